@@ -1,0 +1,47 @@
+"""Crewline makes the coding agents you already run work as one crew.
+
+The names below are the Python API. Every other module is private.
+"""
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Client",
+    "HubUnavailable",
+    "Inbox",
+    "LeaseInfo",
+    "Leases",
+    "Mail",
+    "Peer",
+    "Receipt",
+    "Refusal",
+    "Sent",
+    "Status",
+    "Waited",
+]
+
+# The bridge imports this package each time a host starts, so nothing loads until it is asked for.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from crewline.bridge.connection import HubUnavailable
+    from crewline.client import Client
+    from crewline.core.errors import Refusal
+    from crewline.core.views import (
+        Inbox,
+        LeaseInfo,
+        Leases,
+        Mail,
+        Peer,
+        Receipt,
+        Sent,
+        Status,
+        Waited,
+    )
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'crewline' has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module("crewline.client"), name)

@@ -1,0 +1,19 @@
+"""The `crewline` command. Hosts run `mcp` and `hook`, which must not pay for loading the CLI."""
+
+import sys
+
+
+def main() -> None:
+    command, *arguments = sys.argv[1:] or [""]
+    if command in ("mcp", "hook") and "--help" not in arguments:
+        from crewline.bridge.main import run
+
+        sys.exit(run(command, arguments))
+
+    from crewline.cli.main import main as run_cli
+
+    run_cli()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""Calling the hub's operations directly, as the CLI, the Python client and command hooks do."""
+
+import time
+
+from crewline.bridge.connection import MAX_TRIES, Connection, Dialer, HubUnavailable, allowance
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+
+class Caller:
+    """One call at a time. If the hub dies the call is made again, and the hub applies it once."""
+
+    def __init__(self, dialer: Dialer, *, start: bool = True) -> None:
+        self._dialer = dialer
+        self._start = start
+        self._connection: Connection | None = None
+        self._number = 0
+        self._unanswered: list[int] = []
+
+    def connect(self) -> Connection:
+        self._connection = self._connection or self._dialer.connect(start=self._start)
+        return self._connection
+
+    def call(self, operation: str, arguments: "Mapping[str, object]") -> "dict[str, Any]":
+        """The hub's reply, which holds `result` or `error`."""
+        self._number += 1
+        request = {
+            "number": self._number,
+            "unanswered": self._unanswered[-16:],
+            "operation": operation,
+            "arguments": arguments,
+        }
+        self._unanswered.append(self._number)
+        began, waited = time.monotonic(), 0.0
+        for _ in range(MAX_TRIES):
+            try:
+                reply = self.connect().exchange(
+                    {**request, "waited": waited}, allowance(operation, arguments)
+                )
+            except ConnectionError:
+                self.close()
+                waited = time.monotonic() - began
+            except TimeoutError:
+                self.close()
+                break
+            except BaseException:
+                self.close()  # or its reply would be taken for the next call's
+                raise
+            else:
+                self._unanswered.pop()
+                return reply
+        raise HubUnavailable(
+            "The hub did not confirm this, though it may have been done. Run `crewline doctor`."
+        )
+
+    def say_goodbye(self) -> None:
+        """Close, telling the hub first that all its replies arrived."""
+        try:
+            if self._connection:
+                self._start = False
+                self.call("goodbye", {})
+        except HubUnavailable:
+            pass  # mail that was offered is then offered again
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None

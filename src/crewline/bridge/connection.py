@@ -1,0 +1,180 @@
+"""Reaching the hub: connect, say hello, and start or replace it when need be."""
+
+import os
+import time
+
+from crewline import __version__
+from crewline.bridge import system, wire
+from crewline.bridge.home import Home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+ANSWER_SECONDS = 10
+"""How long the hub may take over anything but a wait that was asked for."""
+MAX_WAIT = 110
+MAX_TRIES = 8
+_START_SECONDS = 60
+_MAX_REPLY = 512 * 1024 * 1024
+_HOST_VARIABLES = ("CLAUDE_PID", "CLAUDE_CODE_SESSION_ID")
+
+
+class HubUnavailable(Exception):
+    """The hub could not be reached or started. The message says why."""
+
+
+class HubNotRunning(HubUnavailable):
+    pass
+
+
+class HelloRefused(HubUnavailable):
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(f"{code}: {reason}")
+        self.code = code
+        self.reason = reason
+
+
+class Connection:
+    def __init__(self, home: Home) -> None:
+        self._lines = wire.Lines(_MAX_REPLY)
+        self._socket = system.unix_socket()
+        self._socket.settimeout(ANSWER_SECONDS)
+        try:
+            system.at_socket_path(home.socket, self._socket.connect)
+        except OSError:
+            self.close()
+            raise
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def send(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def receive(self) -> list[bytes]:
+        """The lines that one read completes."""
+        data = self._socket.recv(65536)
+        if not data:
+            raise ConnectionResetError("the hub closed the connection")
+        return [line for line in self._lines.feed(data) if isinstance(line, bytes)]
+
+    def exchange(self, message: object, seconds: float = ANSWER_SECONDS) -> "dict[str, Any]":
+        self._socket.settimeout(seconds)
+        self.send(wire.encode(message))
+        while not (lines := self.receive()):
+            pass
+        return wire.decode(lines[0])
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+class Dialer:
+    """Makes the connections of one link. The hub knows them for the same by the link's id."""
+
+    def __init__(self, home: Home, role: str, **details: str | None) -> None:
+        self.home = home
+        self._has_connected = False
+        self._hello: dict[str, object] = {
+            "wire": wire.WIRE_VERSION,
+            "version": __version__,
+            "role": role,
+            "link": os.urandom(8).hex(),
+            "cwd": details.pop("cwd", None) or _working_folder(),
+            "pid": os.getpid(),
+            "ppid": os.getppid(),
+            "env": {
+                key: value[:200]
+                for key, value in os.environ.items()
+                if key.startswith("CREWLINE_") or key in _HOST_VARIABLES
+            },
+            **{key: value for key, value in details.items() if value},
+        }
+
+    def connect(self, *, start: bool = True) -> Connection:
+        # Only a first connection replaces an older hub. Otherwise, after a downgrade on disk,
+        # the bridges still running would restart the hub for ever.
+        if_older = "tell" if start and not self._has_connected else "serve"
+        connection = self._greet(if_older)
+        if connection is None and not start:
+            raise HubNotRunning("The hub is not running.")
+        connection = connection or self._start(if_older)
+        self._has_connected = True
+        return connection
+
+    def _start(self, if_older: str) -> Connection:
+        from crewline.bridge.launch import launch
+
+        deadline = time.monotonic() + _START_SECONDS
+        try:
+            self.home.create()
+            lock = os.open(self.home.start_lock, os.O_CREAT | os.O_RDWR, 0o600)
+        except OSError as error:
+            raise HubUnavailable(
+                f"Can't use {self.home.path}: {error.strerror}. If a sandbox forbids it, use the "
+                "MCP tools. Otherwise set CREWLINE_HOME to a folder that you can write to."
+            ) from None
+        try:
+            while not system.try_lock(lock):
+                if connection := self._greet(if_older):
+                    return connection
+                if time.monotonic() > deadline:
+                    raise HubUnavailable(f"Another process holds {self.home.start_lock}. End it.")
+                time.sleep(0.02)
+            connection = self._greet("retire" if if_older == "tell" else "serve")
+            for _ in range(MAX_TRIES):
+                if connection:
+                    return connection
+                if problem := launch(self.home, _START_SECONDS):
+                    raise HubUnavailable(f"The hub can't start. {problem}")
+                connection = self._greet("serve")
+            raise HubUnavailable(f"The hub stops as soon as it starts. See {self.home.log}.")
+        finally:
+            os.close(lock)
+
+    def _greet(self, if_older: str) -> Connection | None:
+        """A connection that the hub has accepted, or None if a hub must be started."""
+        connection = None
+        try:
+            connection = Connection(self.home)
+            reply = connection.exchange({**self._hello, "if_older": if_older})
+        except (FileNotFoundError, NotADirectoryError, ConnectionError):
+            reply = {}
+        except PermissionError:
+            raise HubUnavailable(
+                f"Access to {self.home.socket} was denied, most likely by a sandbox. "
+                "From a host's sandbox use the MCP tools, not this command."
+            ) from None
+        except (OSError, ValueError) as error:
+            if connection:
+                connection.close()
+            raise HubUnavailable(
+                f"The hub does not answer ({error}). End the process named in "
+                f"{self.home.hub_lock}; the next command starts a new one."
+            ) from None
+        if reply.get("accepted"):
+            return connection
+        if connection:
+            connection.close()
+        if "error" in reply:
+            raise HelloRefused(reply["error"]["code"], reply["error"]["reason"])
+        return None
+
+
+def allowance(name: object, arguments: object) -> float:
+    """How long to give the hub for a call, with the wait that it asks for."""
+    asked = arguments.get("wait_seconds") if isinstance(arguments, dict) else None
+    try:
+        wait = float(asked)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        wait = MAX_WAIT if name == "wait" else 0
+    # Nothing waits on a hook's long poll but the plugin that made it.
+    return ANSWER_SECONDS + (min(wait, 3600 if name == "hook" else MAX_WAIT) if wait > 0 else 0)
+
+
+def _working_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        raise HubUnavailable("The current folder no longer exists. Change to another.") from None

@@ -1,0 +1,20 @@
+"""Where Crewline keeps its state."""
+
+import os
+
+
+class Home:
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        chosen = path or os.environ.get("CREWLINE_HOME") or "~/.crewline"
+        self.path = os.path.abspath(os.path.expanduser(chosen))
+        self.socket = os.path.join(self.path, "hub.sock")
+        self.database = os.path.join(self.path, "crewline.db")
+        self.log = os.path.join(self.path, "hub.log")
+        self.hub_lock = os.path.join(self.path, "hub.lock")
+        self.start_lock = os.path.join(self.path, "start.lock")
+
+    def create(self) -> None:
+        """Whoever can reach the socket can act as the operator, so the folder is private."""
+        os.makedirs(self.path, mode=0o700, exist_ok=True)
+        if os.stat(self.path).st_mode & 0o077:
+            os.chmod(self.path, 0o700)

@@ -1,0 +1,241 @@
+"""The bridge: a pipe from a host's stdio to the hub, which outlives the hub.
+
+Hosts don't restart a server that dies. So when the hub goes, the bridge starts another, repeats
+the handshake and sends the calls in flight again under their old numbers.
+"""
+
+import os
+import select
+import sys
+import time
+from collections import deque
+
+from crewline.bridge import jsonrpc, system, wire
+from crewline.bridge.connection import (
+    MAX_TRIES,
+    Connection,
+    Dialer,
+    HelloRefused,
+    HubUnavailable,
+    allowance,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_STDIN, _STDOUT = 0, 1
+_REPLAY_ID = "crewline-replay"
+_RECHECK_SECONDS = 2
+_FAREWELL_SECONDS = 2
+_NEVER = float("inf")
+
+
+class _Call:
+    def __init__(
+        self, number: int, line: bytes, message: "dict[str, Any]", unanswered: list[int]
+    ) -> None:
+        self.number = number
+        self.line = line
+        self.message = message
+        self.unanswered = unanswered
+        self.began = time.monotonic()
+        self.tries = 0
+        self.deadline = _NEVER
+        params = message.get("params") or {}
+        is_stream = message["method"] == "subscriptions/listen"
+        self.allowance = (
+            _NEVER if is_stream else allowance(params.get("name"), params.get("arguments"))
+        )
+
+    def for_hub(self) -> bytes:
+        """The host's line, untouched, inside what the hub needs to apply it once."""
+        now = time.monotonic()
+        waited = now - self.began if self.tries else 0
+        self.tries += 1
+        self.deadline = now + self.allowance
+        head = f'{{"number":{self.number},"unanswered":{self.unanswered},"waited":{waited:.3f}'
+        return b'%b,"mcp":%b}\n' % (head.encode(), self.line)
+
+
+class Bridge:
+    def __init__(self, dialer: Dialer) -> None:
+        self._dialer = dialer
+        self._hub: Connection | None = None
+        self._was_stopped = False
+        self._failure: tuple[float, str] = (-_NEVER, "")
+        self._input = wire.Lines(wire.MAX_LINE)
+        self._backlog: deque[bytes | wire.LongLine] = deque()
+        self._calls: dict[object, _Call] = {}
+        self._count = 0
+        self._handshake: dict[str, Any] | None = None
+        self._abandoned: deque[_Call] = deque(maxlen=8)
+        self._leave_by = _NEVER
+
+    def run(self) -> None:
+        """Serve until the host closes our input or exits."""
+        parent = system.parent_exit_descriptor()
+        while self._leave_by > time.monotonic() and (self._is_open or self._calls or self._backlog):
+            wants_input = self._is_open and not self._backlog
+            sources = [self._hub, _STDIN if wants_input else None, parent]
+            ready, _, _ = select.select(
+                [each for each in sources if each is not None], [], [], self._timeout()
+            )
+            if parent in ready:
+                return
+            if self._hub in ready:
+                self._read_hub()
+            elif self._hub is None and not ready:
+                self._connect(start=False)
+            if _STDIN in ready:
+                self._read_host()
+            self._give_up_on_overdue()
+            while self._backlog and len(self._calls) < wire.MAX_IN_FLIGHT:
+                self._accept(self._backlog.popleft())
+            if not self._is_open and self._backlog:
+                self._leave_by = time.monotonic() + _FAREWELL_SECONDS
+
+    @property
+    def _is_open(self) -> bool:
+        return self._leave_by == _NEVER
+
+    def _timeout(self) -> float | None:
+        if self._hub is None:
+            return _RECHECK_SECONDS  # somebody else may start a hub, and mail may then come
+        soonest = min([self._leave_by, *(call.deadline for call in self._calls.values())])
+        return None if soonest == _NEVER else max(0, soonest - time.monotonic())
+
+    def _read_host(self) -> None:
+        data = os.read(_STDIN, 65536)
+        self._backlog += self._input.feed(data or b"\n")
+        if not data:
+            self._leave_by = time.monotonic() + _FAREWELL_SECONDS
+
+    def _accept(self, line: bytes | wire.LongLine) -> None:
+        try:
+            message = jsonrpc.parse(line)
+        except jsonrpc.BadLine as bad:
+            _write(bad.answer)
+            return
+        assert isinstance(line, bytes)
+        if "method" not in message:
+            return  # a response, though the hub asks nothing
+        if "id" in message:
+            self._begin(line, message)
+        elif message["method"] == "notifications/cancelled":
+            request_id = (message.get("params") or {}).get("requestId")
+            # Some hosts also cancel every call that has been answered.
+            if jsonrpc.is_id(request_id) and request_id in self._calls:
+                self._abandon(request_id)
+        else:
+            self._send(b'{"mcp":%b}\n' % line)
+
+    def _begin(self, line: bytes, message: "dict[str, Any]") -> None:
+        if message["id"] in self._calls:
+            reason = "invalid: A request with this id is still in flight."
+            _write(jsonrpc.error(None, jsonrpc.INVALID_REQUEST, reason))
+            return
+        # The very same line again is the host's own retry, so it keeps its number.
+        earlier = next((each for each in self._abandoned if each.line == line), None)
+        if earlier:
+            self._abandoned.remove(earlier)
+        self._count += 1
+        unanswered = [call.number for call in self._calls.values()]
+        call = _Call(earlier.number if earlier else self._count, line, message, unanswered)
+        self._calls[message["id"]] = call
+        if self._hub:
+            self._send(call.for_hub())
+        else:
+            self._connect(start=True)
+
+    def _abandon(self, request_id: object) -> _Call:
+        call = self._calls.pop(request_id)
+        self._abandoned.append(call)
+        self._send(wire.encode({"cancel": call.number}))
+        return call
+
+    def _give_up_on_overdue(self) -> None:
+        now = time.monotonic()
+        for request_id, call in list(self._calls.items()):
+            if (call.deadline < now or call.tries > MAX_TRIES) and request_id in self._calls:
+                reason = (
+                    "unconfirmed: The hub did not answer, though it may have done this. Check "
+                    "before you repeat it (a send with the same key is safe to repeat)."
+                )
+                _write(jsonrpc.failure(self._abandon(request_id).message, reason))
+
+    def _send(self, data: bytes) -> None:
+        try:
+            if self._hub:
+                self._hub.send(data)
+        except OSError:
+            self._reconnect()
+
+    def _read_hub(self) -> None:
+        assert self._hub is not None
+        try:
+            lines = self._hub.receive()
+        except OSError:
+            self._reconnect()
+            return
+        for line in lines:
+            message = wire.decode(line)
+            if message.get("stopped"):
+                self._was_stopped = True
+            elif "method" in message:
+                _write(line + b"\n")
+            elif call := self._calls.pop(message.get("id"), None):
+                if call.message["method"] == "initialize" and "result" in message:
+                    self._handshake = {**call.message, "id": _REPLAY_ID}
+                _write(line + b"\n")
+
+    def _reconnect(self) -> None:
+        if self._hub:
+            self._hub.close()
+            self._hub = None
+        for call in self._calls.values():
+            if call.allowance > allowance("wait", None):
+                call.tries = min(call.tries, 1)  # a standing call outlives any number of hubs
+        # A hub that the operator stopped stays so until somebody needs it.
+        if not self._was_stopped:
+            self._connect(start=True)
+
+    def _connect(self, *, start: bool) -> None:
+        failed_at, reason = self._failure
+        if not start or time.monotonic() - failed_at > _RECHECK_SECONDS:
+            try:
+                self._hub = self._dialer.connect(start=start)
+            except HubUnavailable as problem:
+                if not start:
+                    return
+                reason = (
+                    str(problem) if isinstance(problem, HelloRefused) else f"unconfirmed: {problem}"
+                )
+                self._failure = (time.monotonic(), reason)
+                print(f"crewline: {reason}", file=sys.stderr)
+        if self._hub is None:
+            for call in self._calls.values():
+                _write(jsonrpc.failure(call.message, reason))
+                self._abandoned.append(call)
+            self._calls.clear()
+            return
+        self._was_stopped = False
+        if not self._is_open:
+            self._leave_by = time.monotonic() + _FAREWELL_SECONDS
+        self._send(self._replay())
+
+    def _replay(self) -> bytes:
+        lines = [wire.encode({"cancel": call.number}) for call in self._abandoned]
+        if self._handshake:
+            initialized = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+            lines += [wire.encode({"mcp": self._handshake}), wire.encode({"mcp": initialized})]
+        return b"".join(lines + [call.for_hub() for call in self._calls.values()])
+
+
+def _write(data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        try:
+            view = view[os.write(_STDOUT, view) :]
+        except BlockingIOError:  # the host handed us a non-blocking pipe
+            select.select([], [_STDOUT], [])

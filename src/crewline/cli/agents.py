@@ -1,0 +1,153 @@
+"""`crewline peers`, `agent` and `policy`."""
+
+import time
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from crewline.cli.terminal import AsJson, Record, group, hub, print_json, print_table, say
+from crewline.core.agents import SUMMARY_AGES_AFTER
+from crewline.core.errors import Refusal
+from crewline.core.settings import POLICIES
+from crewline.core.text import duration, listed, quoted
+from crewline.core.views import Peer, Status, Waited
+
+commands = group("")
+agent_commands = group("Look at, change or wait for one agent.")
+commands.add_typer(agent_commands, name="agent")
+
+Name = Annotated[str, typer.Argument(help="The agent's name.", metavar="NAME")]
+
+
+@commands.command()
+def peers(
+    paths: Annotated[list[str] | None, typer.Argument(help="Only who works on these.")] = None,
+    state: Annotated[str | None, typer.Option(help="Only agents in this state.")] = None,
+    scope: Annotated[str, typer.Option(help="project, machine or all.")] = "project",
+    as_json: AsJson = False,
+) -> None:
+    """List the agents, and what each is doing."""
+    with hub() as operations:
+        found = operations.call("peers", list[Peer], paths=paths, state=state, scope=scope)
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        ["Agent", "Host", "State", "Role", "Branch", "Leases", "Unread", "Summary"],
+        [_row(peer) for peer in found],
+        "No agents here. Start a host in this project; `crewline setup` connects one.",
+    )
+
+
+@agent_commands.command()
+def show(name: Name, as_json: AsJson = False) -> None:
+    """Show an agent in full."""
+    with hub() as operations:
+        _print_status(operations.call("agent.show", Status, agent=name), as_json)
+
+
+@agent_commands.command("set")
+def change(
+    agent: Name,
+    name: Annotated[str | None, typer.Option(help="A new name.")] = None,
+    role: Annotated[str | None, typer.Option(help="Reached as role:ROLE.")] = None,
+    goal: Annotated[str | None, typer.Option(help="What it is for.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rename an agent, or give it a role or goal."""
+    with hub() as operations:
+        status = operations.call("agent.set", Status, agent=agent, name=name, role=role, goal=goal)
+    _print_status(status, as_json)
+
+
+@agent_commands.command()
+def wait(
+    name: Name,
+    seconds: Annotated[float, typer.Option("--wait", help="Give up after this long.")] = 110,
+) -> None:
+    """Wait until an agent is idle. Exits with 1 if it is not."""
+    with hub() as operations:
+        waited = operations.call("wait", Waited, agent=name, wait_seconds=seconds)
+    say(waited.detail)
+    raise typer.Exit(0 if waited.done else 1)
+
+
+@agent_commands.command()
+def token(name: Name, as_json: AsJson = False) -> None:
+    """Give an agent, new or not, a token for MCP over HTTP. Any earlier one stops working."""
+    with hub() as operations:
+        issued = operations.call("agent.token", Record, agent=name)
+    if as_json:
+        print_json(issued)
+        return
+    say(f"URL:    {issued['url']}\nHeader: Authorization: Bearer {issued['token']}")
+    say(f"Whoever has this token is {issued['name']}. It is not shown again.", "dim")
+
+
+@agent_commands.command()
+def revoke(name: Name) -> None:
+    """End an agent's HTTP token."""
+    with hub() as operations:
+        operations.call("agent.revoke", object, agent=name)
+    say("The token no longer works.")
+
+
+@commands.command()
+def policy(
+    name: Annotated[str | None, typer.Argument(help="The agent's name.")] = None,
+    changes: Annotated[
+        list[str] | None, typer.Argument(help="Such as talk=inbox, or talk=default.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show or change what agents may do."""
+    if malformed := [each for each in changes or () if "=" not in each]:
+        raise Refusal("invalid", f"Write {quoted(malformed[0])} as KEY=VALUE, such as talk=off.")
+    wanted = dict(each.split("=", 1) for each in changes or ())
+    with hub() as operations:
+        operation = "policy.set" if wanted else "policy.list"
+        records = operations.call(operation, list[Record], agent=name, changes=wanted)
+    if as_json:
+        print_json(records)
+        return
+    rows = [[record["name"], *(record[key] for key in POLICIES)] for record in records]
+    print_table(["Agent", *map(str.title, POLICIES)], rows, "No agents here.")
+
+
+def _row(peer: Peer) -> list[str | Text]:
+    age = time.time() - peer.summary_at
+    aged = f" ({duration(age)} ago)" if peer.summary_at and age >= SUMMARY_AGES_AFTER else ""
+    style = "dim" if peer.state == "offline" else "bold"
+    return [
+        Text.assemble((peer.glyph, peer.colour), " ", (peer.address, style)),
+        peer.host,
+        peer.state,
+        peer.role,
+        peer.branch,
+        listed(peer.leases, limit=3),
+        str(peer.unread or ""),
+        peer.summary + aged,
+    ]
+
+
+def _print_status(status: Status, as_json: bool) -> None:
+    if as_json:
+        print_json(status)
+        return
+    agent = status.agent
+    facts = {
+        "id": agent.id,
+        "host": agent.host,
+        "state": agent.state,
+        "folder": agent.cwd,
+        "branch": agent.branch,
+        "role": agent.role,
+        "goal": agent.goal,
+        "summary": agent.summary,
+        "working on": ", ".join(agent.working_on),
+        "leases": ", ".join(agent.leases),
+        "unread": str(agent.unread),
+        "policy": ", ".join(f"{key}={value}" for key, value in status.policy.items()),
+    }
+    print_table([agent.name, ""], [row for row in facts.items() if row[1]], "")

@@ -1,0 +1,71 @@
+"""`crewline hub`."""
+
+import os
+import time
+
+import typer
+
+from crewline.bridge import system
+from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubUnavailable
+from crewline.bridge.home import Home
+from crewline.cli.terminal import AsJson, Record, group, hub, print_json, say
+from crewline.core.text import counted
+
+commands = group("Start, stop or inspect the hub. It starts by itself when it is needed.")
+
+
+@commands.command()
+def start(as_json: AsJson = False) -> None:
+    """Start the hub, unless it is running."""
+    with hub() as operations:
+        _print(operations.call("hub.status", Record), as_json)
+
+
+@commands.command()
+def status(as_json: AsJson = False) -> None:
+    """Say whether the hub runs and is well. Exits with 1 if not."""
+    try:
+        with hub(start=False) as operations:
+            record = operations.call("hub.status", Record)
+    except HubNotRunning:
+        record = {"running": False, "pid": None, "problems": []}
+    _print(record, as_json)
+    raise typer.Exit(0 if record["running"] and not record["problems"] else 1)
+
+
+@commands.command()
+def stop() -> None:
+    """Stop the hub. Nothing is lost, and an agent's next call starts it again."""
+    say("The hub has stopped." if stop_hub() else "The hub is not running.")
+
+
+def stop_hub() -> bool:
+    """Returns once the hub has let go of its home; False if none was running."""
+    home = Home()
+    try:
+        with hub(start=False) as operations:
+            pid = operations.call("hub.stop", Record)["pid"]
+    except HubNotRunning:
+        return False
+    deadline = time.monotonic() + ANSWER_SECONDS
+    with open(home.hub_lock, "rb") as lock:
+        while not system.try_lock(lock.fileno()):
+            if os.pread(lock.fileno(), 16, 0).strip() != str(pid).encode():
+                break  # a busy agent has already started the next one
+            if time.monotonic() > deadline:
+                raise HubUnavailable(f"The hub has not stopped. End process {pid}.")
+            time.sleep(0.02)
+    return True
+
+
+def _print(record: Record, as_json: bool) -> None:
+    if as_json:
+        print_json(record)
+    elif not record["running"]:
+        say("The hub is not running.")
+    else:
+        sessions = counted(record["sessions"], "session")
+        say(f"The hub is running: version {record['version']}, pid {record['pid']}, {sessions}.")
+        say(f"Log: {record['log']}" + (f"\nHTTP: {record['url']}" if record["url"] else ""), "dim")
+        for problem in record["problems"]:
+            say(problem, "red")

@@ -1,0 +1,211 @@
+"""`crewline send`, `inbox`, `mail` and `guard`."""
+
+import sys
+import time
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from crewline.cli.terminal import (
+    AsJson,
+    Record,
+    console,
+    group,
+    hub,
+    line,
+    print_json,
+    print_table,
+    say,
+)
+from crewline.core.errors import Refusal
+from crewline.core.frames import frame, receipt_line
+from crewline.core.mail import MAX_TEXT_BYTES
+from crewline.core.text import counted, duration, harmless
+from crewline.core.views import Inbox, Mail, Sent
+
+commands = group("")
+mail_commands = group("Deal with mail whose recipient could not be woken.")
+guard_commands = group(
+    "See and resume agents that the loop guard paused.", invoke_without_command=True
+)
+commands.add_typer(mail_commands, name="mail")
+commands.add_typer(guard_commands, name="guard")
+
+Topic = Annotated[str | None, typer.Option(help="A topic, to thread or filter by.")]
+Ids = Annotated[list[str] | None, typer.Argument(help="Message ids.")]
+
+
+@commands.command()
+def send(
+    to: Annotated[str, typer.Argument(help="A name, role:ROLE or all.")],
+    text: Annotated[str, typer.Argument(help="The text; - or nothing reads standard input.")] = "-",
+    kind: Annotated[str, typer.Option(help="message, question or update.")] = "message",
+    reply_to: Annotated[str | None, typer.Option(help="The message that this answers.")] = None,
+    topic: Topic = None,
+    when: Annotated[str, typer.Option(help="now, or idle for the end of the turn.")] = "now",
+    wait: Annotated[float, typer.Option(help="Seconds to wait for an answer.")] = 0,
+    key: Annotated[str | None, typer.Option(help="The same key sends once.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a message. With --wait, exits with 1 if no answer comes."""
+    body = _standard_input() if text == "-" else text
+    with hub(reads_mail=bool(wait)) as operations:
+        sent = operations.call(
+            "send",
+            Sent,
+            to=to,
+            text=body,
+            kind=kind,
+            reply_to=reply_to,
+            topic=topic,
+            when=when,
+            wait_seconds=wait,
+            key=key,
+        )
+        if as_json:
+            print_json(sent)
+        else:
+            _print_sent(sent)
+    raise typer.Exit(1 if sent.unanswered else 0)
+
+
+@commands.command()
+def inbox(
+    message_id: Annotated[
+        str | None, typer.Argument(help="One message and its state.", metavar="[ID]")
+    ] = None,
+    peer: Annotated[str | None, typer.Option(help="History with this agent.")] = None,
+    sent: Annotated[bool, typer.Option("--sent", help="What you sent, and its state.")] = False,
+    since: Annotated[str | None, typer.Option(help="History since an id, age or time.")] = None,
+    topic: Topic = None,
+    limit: Annotated[int, typer.Option(help="At most this many, up to 200.")] = 50,
+    wait: Annotated[float, typer.Option(help="Seconds to wait for mail.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Read your unread mail, or your history."""
+    with hub(reads_mail=True) as operations:
+        page = operations.call(
+            "inbox",
+            Inbox,
+            id=message_id,
+            peer=peer,
+            sent=sent,
+            since=since,
+            topic=topic,
+            limit=limit,
+            wait_seconds=wait,
+        )
+        _print_mails(page.messages, as_json, "No mail.")
+        if page.remaining and not as_json:
+            say(f"{counted(page.remaining, 'more message')}.", "dim")
+
+
+@mail_commands.command()
+def failed(as_json: AsJson = False) -> None:
+    """List failed deliveries. They still arrive with the recipient's next turn."""
+    with hub() as operations:
+        _print_mails(operations.call("mail.failed", list[Mail]), as_json, "No delivery has failed.")
+
+
+@mail_commands.command()
+def retry(ids: Ids = None) -> None:
+    """Try again to wake the recipients of these messages, or of all that failed."""
+    with hub() as operations:
+        say(f"Retrying {counted(operations.call('mail.retry', int, items=ids), 'message')}.")
+
+
+@mail_commands.command()
+def discard(
+    ids: Ids = None,
+    everything: Annotated[bool, typer.Option("--all", help="All that failed.")] = False,
+) -> None:
+    """Give up on failed deliveries."""
+    if bool(ids) == everything:
+        raise Refusal("invalid", "Name the messages to discard, or give --all.")
+    with hub() as operations:
+        say(f"Discarded {counted(operations.call('mail.discard', int, items=ids), 'message')}.")
+
+
+@guard_commands.callback()
+def paused(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand is None:
+        with hub() as operations:
+            _print_pairs(operations.call("guard.list", list[Record]), "Paused", as_json)
+
+
+@guard_commands.command()
+def resume(
+    names: Annotated[list[str] | None, typer.Argument(help="Only pairs with these agents.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let paused agents talk again."""
+    with hub() as operations:
+        _print_pairs(operations.call("guard.resume", list[Record], items=names), "Resumed", as_json)
+
+
+def _standard_input() -> str:
+    if sys.stdin.isatty():
+        print("Type the message, then Ctrl-D.", file=sys.stderr)
+    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+    if len(data) > MAX_TEXT_BYTES:
+        raise Refusal(
+            "too_large", f"Text is at most {MAX_TEXT_BYTES:,} bytes. Send the file's path."
+        )
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        raise Refusal(
+            "invalid", f"The text is not UTF-8 (byte {error.start}). Convert it."
+        ) from None
+
+
+def _print_sent(sent: Sent) -> None:
+    say(f"{'Already sent as' if sent.already_sent else 'Sent'} {sent.id}.")
+    for receipt in sent.receipts:
+        say(f"  {receipt_line(receipt)}")
+    if sent.answer:
+        _print_mails([*sent.earlier, sent.answer], as_json=False, empty="")
+    if sent.unanswered:
+        say(sent.unanswered, "yellow")
+
+
+def _print_mails(mails: list[Mail], as_json: bool, empty: str) -> None:
+    if as_json:
+        print_json(mails)
+    elif not mails:
+        say(empty)
+    for mail in () if as_json else mails:
+        if console.is_terminal:
+            _print_for_person(mail)
+        else:  # the reader may be a model, through its shell tool
+            print(frame(mail, time.time()))
+
+
+def _print_for_person(mail: Mail) -> None:
+    details = [
+        mail.id,
+        mail.kind,
+        mail.level,
+        mail.topic,
+        f"{duration(time.time() - mail.sent_at)} ago",
+    ]
+    style = {"warn": "bold yellow", "error": "bold red"}.get(mail.level or "", "bold")
+    heading = line(f"{mail.sender} → {mail.to}")
+    console.print(
+        Text.assemble((heading, style), (f"  {line(' · '.join(filter(None, details)))}", "dim"))
+    )
+    # The bar keeps a body from passing for the next message's heading.
+    for text in harmless(mail.text).splitlines():
+        console.print(Text.assemble(("│ ", "dim"), text))
+    for receipt in mail.receipts:
+        say(receipt_line(receipt), "dim")
+    console.print()
+
+
+def _print_pairs(pairs: list[Record], heading: str, as_json: bool) -> None:
+    if as_json:
+        print_json(pairs)
+        return
+    rows = [[" and ".join(pair["agents"]), pair["after"]] for pair in pairs]
+    print_table([heading, "After"], rows, "Nobody is paused.")

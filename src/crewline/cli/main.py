@@ -1,0 +1,64 @@
+"""The command tree, and the one place where a failure becomes a message and an exit code."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from crewline import __version__
+from crewline.bridge.connection import HubUnavailable
+from crewline.cli import agents, doctor, hub, leases, mail, settings, setup
+from crewline.cli.terminal import group
+from crewline.core.errors import Refusal
+from crewline.core.text import harmless
+
+app = group(
+    "Make the coding agents you already run work as one crew.",
+    add_completion=False,
+    invoke_without_command=True,
+    no_args_is_help=True,
+)
+for module in (setup, doctor, agents, mail):
+    app.add_typer(module.commands)
+app.add_typer(leases.commands, name="leases")
+app.add_typer(settings.commands, name="settings")
+app.add_typer(hub.commands, name="hub")
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        print(f"crewline {__version__}")
+        raise typer.Exit
+
+
+@app.command()
+def demo(
+    fast: Annotated[bool, typer.Option("--fast", help="Don't pause between scenes.")] = False,
+) -> None:
+    """Watch scripted agents use a real hub, in a throwaway repository. Needs no key."""
+    from crewline.demo.story import play
+
+    play(pause=0 if fast or not sys.stdout.isatty() else 1.5)
+
+
+@app.command()
+def mcp(
+    name: Annotated[
+        str | None, typer.Option(help="Name the agent, or adopt an offline one.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="Set by a host's plugin.")] = "generic",
+    home: Annotated[str | None, typer.Option(help="In place of CREWLINE_HOME.")] = None,
+) -> None:
+    """Serve MCP on standard input and output. This is the command that a host runs."""
+    # Here for its help alone: `crewline.__main__` runs the bridge without loading the CLI.
+
+
+def main() -> None:
+    try:
+        app(prog_name="crewline")
+    except (Refusal, HubUnavailable, OSError) as problem:
+        print(harmless(str(problem)), file=sys.stderr)
+        sys.exit(1)

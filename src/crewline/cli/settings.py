@@ -1,0 +1,52 @@
+"""`crewline settings`."""
+
+from typing import Annotated
+
+import typer
+
+from crewline.cli.terminal import AsJson, Record, group, hub, print_json, print_table, say
+from crewline.core.errors import Refusal
+
+commands = group("Read and change settings.")
+
+Key = Annotated[str, typer.Argument(help="Such as guard.enabled.")]
+ForProject = Annotated[bool, typer.Option("--project", help="For this project only.")]
+
+
+@commands.command("list")
+def show(as_json: AsJson = False) -> None:
+    """Show every setting as it applies here, and where its value comes from."""
+    with hub() as operations:
+        records = operations.call("settings.list", list[Record])
+    if as_json:
+        print_json(records)
+        return
+    rows = [[each["key"], _value(each), each["source"], each["meaning"]] for each in records]
+    print_table(["Setting", "Value", "From", "Meaning"], rows, "")
+
+
+@commands.command("set")
+def change(key: Key, value: str, project: ForProject = False) -> None:
+    """Change a setting. Comments in the file are kept."""
+    if not value:
+        raise Refusal(
+            "invalid", "The value is empty. `crewline settings reset` restores a default."
+        )
+    _change(key, value, project)
+
+
+@commands.command()
+def reset(key: Key, project: ForProject = False) -> None:
+    """Go back to the default or, with --project, to the global value."""
+    _change(key, None, project)
+
+
+def _change(key: str, value: str | None, project: bool) -> None:
+    with hub() as operations:
+        record = operations.call("settings.set", Record, key=key, value=value, project=project)
+    say(f"{record['key']} is {_value(record)} here ({record['source']}).")
+
+
+def _value(record: Record) -> str:
+    value = record["value"]
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,67 @@
+"""What the commands share: the line to the hub, and printing that shows others' text as text."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+from pydantic_core import to_jsonable_python
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from crewline.bridge.connection import Dialer
+from crewline.bridge.home import Home
+from crewline.client import Operations
+from crewline.core.text import harmless
+
+Record = dict[str, Any]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+
+
+def group(help_text: str, **options: Any) -> typer.Typer:
+    options.setdefault("no_args_is_help", not options.get("invoke_without_command"))
+    return typer.Typer(help=help_text, pretty_exceptions_enable=False, **options)
+
+
+@contextmanager
+def hub(*, start: bool = True, reads_mail: bool = False) -> Iterator[Operations]:
+    """With `reads_mail`, mail counts as read only if the block ends with all of it printed."""
+    operations = Operations(Dialer(Home(), "operator"), start=start)
+    was_printed = False
+    try:
+        yield operations
+        sys.stdout.flush()
+        was_printed = True
+    finally:
+        operations.close(saw_everything=reads_mail and was_printed)
+
+
+def say(text: str, style: str = "") -> None:
+    console.print(Text(harmless(text), style))
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(to_jsonable_python(value), indent=2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], empty: str) -> None:
+    table = Table(box=None, header_style="bold", pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else Text(line(cell)) for cell in row))
+    if not table.rows:
+        say(empty)
+    elif console.is_terminal:
+        console.print(table, soft_wrap=False)
+    else:  # a script wants each row whole, on one line
+        Console(width=100_000).print(table)
+
+
+def line(text: str) -> str:
+    return " ".join(harmless(text).split())

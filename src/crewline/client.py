@@ -1,0 +1,210 @@
+"""The Python client: a program's way into the crew, with one typed method for each tool."""
+
+import os
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Literal, Self, TypeVar, cast
+
+from pydantic import TypeAdapter
+
+from crewline.bridge.calls import Caller
+from crewline.bridge.connection import Dialer, HelloRefused, HubUnavailable
+from crewline.bridge.home import Home
+from crewline.core.errors import Code, Refusal
+from crewline.core.views import Inbox, LeaseInfo, Leases, Mail, Peer, Receipt, Sent, Status, Waited
+
+__all__ = [
+    "Client",
+    "HubUnavailable",
+    "Inbox",
+    "LeaseInfo",
+    "Leases",
+    "Mail",
+    "Peer",
+    "Receipt",
+    "Refusal",
+    "Sent",
+    "Status",
+    "Waited",
+]
+
+Result = TypeVar("Result")
+PathLike = str | os.PathLike[str]
+
+_codec = cache(TypeAdapter)
+
+
+class Operations:
+    """Typed calls on one link to the hub. Threads take turns."""
+
+    def __init__(self, dialer: Dialer, *, start: bool = True) -> None:
+        self._caller = Caller(dialer, start=start)
+        self._turn = threading.Lock()
+        try:
+            self._caller.connect()
+        except HelloRefused as refused:
+            raise Refusal(cast("Code", refused.code), refused.reason) from None
+
+    def call(self, operation: str, kind: type[Result], /, **arguments: Any) -> Result:
+        with self._turn:
+            reply = self._caller.call(operation, arguments)
+        if "error" in reply:
+            raise Refusal(reply["error"]["code"], reply["error"]["reason"])
+        return cast("Result", _codec(cast("type", kind)).validate_python(reply["result"]))
+
+    def close(self, *, saw_everything: bool = True) -> None:
+        with self._turn:
+            if saw_everything:
+                self._caller.say_goodbye()
+            self._caller.close()
+
+
+class Client:
+    """An agent played by a Python program. It starts the hub if none is running.
+
+    `name` adopts an offline agent or names a new one. The project is the one around `cwd`.
+    Methods take the tools' arguments and raise `Refusal` or `HubUnavailable`.
+
+    Mail counts as read at the next call, or on closing. If a `with` block ends in an exception,
+    the last page of mail is offered again to whoever next plays the agent.
+    """
+
+    def __init__(
+        self, name: str | None = None, *, cwd: PathLike | None = None, home: PathLike | None = None
+    ) -> None:
+        folder = os.path.abspath(cwd) if cwd else None
+        self._hub = Operations(Dialer(Home(home), "client", name=name, cwd=folder))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *details: object) -> None:
+        self._hub.close(saw_everything=error_type is None)
+
+    def close(self) -> None:
+        """Go offline."""
+        self._hub.close()
+
+    def status(
+        self,
+        *,
+        name: str | None = None,
+        role: str | None = None,
+        goal: str | None = None,
+        summary: str | None = None,
+        working_on: Sequence[PathLike] | PathLike | None = None,
+    ) -> Status:
+        """Change what is given, and read this agent, its policy and settings."""
+        return self._hub.call(
+            "status",
+            Status,
+            name=name,
+            role=role,
+            goal=goal,
+            summary=summary,
+            working_on=None if working_on is None else _strings(working_on),
+        )
+
+    def peers(
+        self,
+        *,
+        paths: Sequence[PathLike] | PathLike = (),
+        state: str | None = None,
+        scope: Literal["project", "machine", "all"] = "project",
+    ) -> list[Peer]:
+        """The other agents; with `paths`, only those who work on or lease them."""
+        return self._hub.call("peers", list[Peer], paths=_strings(paths), state=state, scope=scope)
+
+    def send(
+        self,
+        to: str | None = None,
+        text: str = "",
+        *,
+        kind: Literal["message", "question", "update"] = "message",
+        reply_to: str | None = None,
+        topic: str | None = None,
+        when: Literal["now", "idle"] = "now",
+        level: Literal["info", "warn", "error"] | None = None,
+        wait_seconds: float = 0,
+        key: str | None = None,
+    ) -> Sent:
+        """Send a message. It is on disk when this returns. A reply needs no `to`."""
+        return self._hub.call(
+            "send",
+            Sent,
+            to=to,
+            text=text,
+            kind=kind,
+            reply_to=reply_to,
+            topic=topic,
+            when=when,
+            level=level,
+            wait_seconds=wait_seconds,
+            key=key,
+        )
+
+    def inbox(
+        self,
+        *,
+        wait_seconds: float = 0,
+        peer: str | None = None,
+        topic: str | None = None,
+        since: str | None = None,
+        limit: int | None = None,
+        id: str | None = None,  # noqa: A002 - the tool's own name for it
+        sent: bool = False,
+    ) -> Inbox:
+        """Unread mail; one message by `id`; or history with `peer`, `since` or `sent`."""
+        return self._hub.call(
+            "inbox",
+            Inbox,
+            wait_seconds=wait_seconds,
+            peer=peer,
+            topic=topic,
+            since=since,
+            limit=limit,
+            id=id,
+            sent=sent,
+        )
+
+    def lease(
+        self,
+        action: Literal["acquire", "release", "list"] | None = None,
+        resources: Sequence[PathLike] | PathLike = (),
+        *,
+        scope: Literal["worktree", "project"] | None = None,
+        ttl_seconds: float | None = None,
+        note: str | None = None,
+        wait_seconds: float = 0,
+        force: bool = False,
+    ) -> Leases:
+        """Acquire all of `resources` or none, release them (or all), or list leases."""
+        return self._hub.call(
+            "lease",
+            Leases,
+            action=action,
+            resources=_strings(resources),
+            scope=scope,
+            ttl_seconds=ttl_seconds,
+            note=note,
+            wait_seconds=wait_seconds,
+            force=force,
+        )
+
+    def wait(
+        self,
+        *,
+        agent: str | None = None,
+        resource: PathLike | None = None,
+        wait_seconds: float | None = None,
+    ) -> Waited:
+        """Block until an agent is idle or a resource is free."""
+        path = None if resource is None else os.fspath(resource)
+        return self._hub.call("wait", Waited, agent=agent, resource=path, wait_seconds=wait_seconds)
+
+
+def _strings(paths: Sequence[PathLike] | PathLike) -> list[str]:
+    return [
+        os.fspath(each) for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]

@@ -1,0 +1,74 @@
+"""An agent, and the states through which its session's events move it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+SUMMARY_AGES_AFTER = 5 * 60
+SUMMARY_STALE_AFTER = 15 * 60
+OPERATOR_HOST = "operator"
+
+
+@dataclass(frozen=True, slots=True)
+class Agent:
+    """A lasting identity. The operator of each project is one too, though never stored."""
+
+    id: str
+    project_id: str
+    name: str
+    host: str
+    cwd: str
+    worktree: str
+    seen_at: float
+    role: str = ""
+    goal: str = ""
+    summary: str = ""
+    summary_at: float = 0
+    title: str = ""
+    working_on: tuple[str, ...] = ()
+    policy: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_operator(self) -> bool:
+        return self.host == OPERATOR_HOST
+
+
+class State(StrEnum):
+    WORKING = auto()
+    WAITING = auto()
+    IDLE = auto()
+    LIMITED = auto()
+    AWAY = auto()
+    OFFLINE = auto()
+
+
+class Activity(StrEnum):
+    """What a host reports, in words that belong to no one host."""
+
+    WORKED = auto()
+    ASKED_PERSON = auto()
+    FINISHED = auto()
+    WAS_STOPPED = auto()
+    HIT_LIMIT = auto()
+
+
+_ENDINGS = {
+    Activity.FINISHED: State.IDLE,
+    Activity.WAS_STOPPED: State.IDLE,
+    Activity.HIT_LIMIT: State.LIMITED,
+}
+_TRANSITIONS: dict[State, dict[Activity, State]] = {
+    State.IDLE: {
+        Activity.WORKED: State.WORKING,
+        Activity.ASKED_PERSON: State.WAITING,
+        Activity.HIT_LIMIT: State.LIMITED,
+    },
+    State.WORKING: {Activity.ASKED_PERSON: State.WAITING, **_ENDINGS},
+    State.WAITING: {Activity.WORKED: State.WORKING, **_ENDINGS},
+    # Only new work shows that a limit has passed.
+    State.LIMITED: {Activity.WORKED: State.WORKING},
+}
+
+
+def after(state: State, activity: Activity) -> State:
+    """The next state. Hosts repeat and drop events, so an unlisted move changes nothing."""
+    return _TRANSITIONS.get(state, {}).get(activity, state)

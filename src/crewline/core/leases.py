@@ -1,0 +1,255 @@
+"""The lease rules: a table, a command and the time give events, or a refusal.
+
+`decide` changes nothing and `apply` decides nothing, so whoever replays the same commands with
+the same times reaches the same table. Expiry and the loss of a holder are commands too.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
+
+from crewline.core.errors import Refusal
+from crewline.core.resources import Resource
+
+MAX_TTL = 24 * 3600
+MAX_HELD = 1000
+OFFLINE_GRACE = 60
+
+
+class Scope(StrEnum):
+    WORKTREE = auto()
+    PROJECT = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    """A lease held or, within `Acquire`, asked for."""
+
+    id: str
+    holder_id: str
+    resource: Resource
+    scope: Scope
+    ttl: float
+    note: str = ""
+    expires_at: float = 0
+
+    def excludes(self, resource: Resource, scope: Scope = Scope.WORKTREE) -> bool:
+        in_reach = (
+            Scope.PROJECT in (self.scope, scope)
+            or self.resource.is_port
+            or self.resource.worktree == resource.worktree
+        )
+        return in_reach and self.resource.overlaps(resource)
+
+
+@dataclass(frozen=True, slots=True)
+class Acquire:
+    ticket: str
+    holder_id: str
+    wanted: tuple[Lease, ...]
+    waits: bool = False
+    force: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    lease_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Renew:
+    lease_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class StopWaiting:
+    ticket: str
+
+
+@dataclass(frozen=True, slots=True)
+class Expire:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Lapse:
+    holder_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Transfer:
+    holder_id: str
+    heir_id: str
+
+
+Command = Acquire | Release | Renew | StopWaiting | Expire | Lapse | Transfer
+
+
+class Ending(StrEnum):
+    RELEASED = auto()
+    EXPIRED = auto()
+    LAPSED = auto()
+    TAKEN = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Granted:
+    lease: Lease
+
+
+@dataclass(frozen=True, slots=True)
+class Ended:
+    lease: Lease
+    how: Ending
+    taker_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    request: Acquire
+
+
+@dataclass(frozen=True, slots=True)
+class Dequeued:
+    ticket: str
+
+
+Event = Granted | Ended | Queued | Dequeued
+
+
+class Blocked(Refusal):
+    """Others hold, or wait for, what was asked. The hub words it, since it knows their names."""
+
+    def __init__(self, held: list[Lease], awaited: list[Lease], deadlock: bool = False) -> None:
+        super().__init__("conflict", "The resource is taken.")
+        self.held = held
+        self.awaited = awaited
+        self.deadlock = deadlock
+
+
+@dataclass(slots=True)
+class Table:
+    leases: dict[str, Lease] = field(default_factory=dict)
+    queue: dict[str, Acquire] = field(default_factory=dict)
+    """Waiting requests by ticket, the oldest first."""
+
+    def held_by(self, holder_id: str) -> list[Lease]:
+        return [lease for lease in self.leases.values() if lease.holder_id == holder_id]
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case Granted(lease):
+                self.leases[lease.id] = lease
+            case Ended(lease):
+                del self.leases[lease.id]
+            case Queued(request):
+                self.queue[request.ticket] = request
+            case Dequeued(ticket):
+                del self.queue[ticket]
+
+
+def decide(table: Table, command: Command, now: float) -> list[Event]:
+    """All that follows from `command`: what has expired, its own effect, and waiters served."""
+    draft = Table(dict(table.leases), dict(table.queue))
+    events: list[Event] = []
+
+    def happen(new_events: Iterable[Event]) -> None:
+        for event in list(new_events):
+            draft.apply(event)
+            events.append(event)
+
+    def serve_waiters() -> None:
+        for request in list(draft.queue.values()):
+            if not any(obstacles(draft, request)):
+                happen([Dequeued(request.ticket), *_grants(draft, request, now)])
+
+    expired = [lease for lease in draft.leases.values() if lease.expires_at <= now]
+    if expired:
+        happen(Ended(lease, Ending.EXPIRED) for lease in expired)
+        serve_waiters()
+    happen(_effects(draft, command, now))
+    serve_waiters()
+    return events
+
+
+def obstacles(table: Table, request: Acquire) -> tuple[list[Lease], list[Lease]]:
+    """The leases in a request's way, and what earlier waiters want of it."""
+    awaited = []
+    own = table.held_by(request.holder_id)
+    for earlier in table.queue.values():
+        if earlier.ticket == request.ticket:
+            break
+        # A waiter that is waiting for this very holder can't go first, so it is no obstacle.
+        if not _clashes(own, earlier):
+            awaited += _clashes(earlier.wanted, request)
+    return _clashes(table.leases.values(), request), awaited
+
+
+def _clashes(leases: Iterable[Lease], request: Acquire) -> list[Lease]:
+    return [
+        lease
+        for lease in leases
+        if lease.holder_id != request.holder_id
+        and any(lease.excludes(want.resource, want.scope) for want in request.wanted)
+    ]
+
+
+def _effects(table: Table, command: Command, now: float) -> Sequence[Event]:
+    match command:
+        case Acquire():
+            return _acquire(table, command, now)
+        case Release(lease_ids):
+            return [Ended(lease, Ending.RELEASED) for lease in _existing(table, lease_ids)]
+        case Renew(lease_ids):
+            leases = _existing(table, lease_ids)
+            return [Granted(replace(lease, expires_at=now + lease.ttl)) for lease in leases]
+        case StopWaiting(ticket):
+            return [Dequeued(ticket)] if ticket in table.queue else []
+        case Lapse(holder_id):
+            return [Ended(lease, Ending.LAPSED) for lease in table.held_by(holder_id)]
+        case Transfer(holder_id, heir_id):
+            return [Granted(replace(each, holder_id=heir_id)) for each in table.held_by(holder_id)]
+        case Expire():
+            return []
+
+
+def _existing(table: Table, lease_ids: Iterable[str]) -> list[Lease]:
+    return [table.leases[each] for each in dict.fromkeys(lease_ids) if each in table.leases]
+
+
+def _acquire(table: Table, request: Acquire, now: float) -> list[Event]:
+    grants = list(_grants(table, request, now))
+    own = {lease.id for lease in table.held_by(request.holder_id)}
+    if len(own | {grant.lease.id for grant in grants}) > MAX_HELD:
+        raise Refusal("full", f"An agent holds at most {MAX_HELD:,} leases. Lease folders instead.")
+    held, awaited = obstacles(table, request)
+    if request.force or not (held or awaited):
+        return [*(Ended(lease, Ending.TAKEN, request.holder_id) for lease in held), *grants]
+    if not request.waits:
+        raise Blocked(held, awaited)
+    if _would_deadlock(table, request):
+        raise Blocked(held, awaited, deadlock=True)
+    return [Queued(request)]
+
+
+def _grants(table: Table, request: Acquire, now: float) -> Iterator[Granted]:
+    own = table.held_by(request.holder_id)
+    for want in request.wanted:
+        if former := next((each for each in own if each.resource.is_same(want.resource)), None):
+            want = replace(want, id=former.id, note=want.note or former.note)
+        own.append(want)
+        yield Granted(replace(want, expires_at=now + want.ttl))
+
+
+def _would_deadlock(table: Table, request: Acquire) -> bool:
+    visited = set()
+    frontier = [request]
+    while frontier:
+        held, awaited = obstacles(table, frontier.pop())
+        for holder_id in {lease.holder_id for lease in held + awaited}:
+            if holder_id == request.holder_id:
+                return True
+            if holder_id not in visited:
+                visited.add(holder_id)
+                frontier += [each for each in table.queue.values() if each.holder_id == holder_id]
+    return False

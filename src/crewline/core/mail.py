@@ -1,0 +1,106 @@
+"""A message, and the life of its delivery to each recipient."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from crewline.core.errors import Refusal
+
+MAX_TEXT_BYTES = 256 * 1024
+MAX_UNREAD = 100_000
+
+
+class DeliveryState(StrEnum):
+    QUEUED = auto()
+    OFFERED = auto()
+    READ = auto()
+    ANSWERED = auto()
+    FAILED = auto()
+    REPLACED = auto()
+    DISCARDED = auto()
+
+
+class Move(StrEnum):
+    OFFER = auto()
+    CONFIRM = auto()
+    TAKE_BACK = auto()
+    ANSWER = auto()
+    FAIL = auto()
+    RETRY = auto()
+    REPLACE = auto()
+    DISCARD = auto()
+
+
+_TRANSITIONS: dict[DeliveryState, dict[Move, DeliveryState]] = {
+    DeliveryState.QUEUED: {
+        Move.OFFER: DeliveryState.OFFERED,
+        Move.ANSWER: DeliveryState.ANSWERED,
+        Move.FAIL: DeliveryState.FAILED,
+        Move.REPLACE: DeliveryState.REPLACED,
+    },
+    DeliveryState.OFFERED: {
+        Move.CONFIRM: DeliveryState.READ,
+        Move.TAKE_BACK: DeliveryState.QUEUED,
+        Move.ANSWER: DeliveryState.ANSWERED,
+    },
+    DeliveryState.READ: {Move.ANSWER: DeliveryState.ANSWERED},
+    # Only the wake-up failed: the message still comes with the next hook or inbox call.
+    DeliveryState.FAILED: {
+        Move.OFFER: DeliveryState.OFFERED,
+        Move.ANSWER: DeliveryState.ANSWERED,
+        Move.RETRY: DeliveryState.QUEUED,
+        Move.DISCARD: DeliveryState.DISCARDED,
+    },
+}
+UNREAD = frozenset({DeliveryState.QUEUED, DeliveryState.FAILED})
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    id: str
+    sender_id: str
+    address: str
+    kind: str
+    text: str
+    sent_at: float
+    topic: str | None = None
+    reply_to: str | None = None
+    level: str | None = None
+    at_idle: bool = False
+    key: str | None = None
+    seq: int = 0
+    """Its place in this hub's order, given when it is stored."""
+
+
+@dataclass(slots=True)
+class Delivery:
+    seq: int
+    recipient_id: str
+    state: DeliveryState
+    wakes: bool
+    awaited: bool
+    """A question whose asker has had neither an answer nor the news that none is coming."""
+    offers: int = 0
+    link_id: str | None = None
+    """With `call_number`: the call whose result carried the latest offer."""
+    call_number: int | None = None
+    detail: str = ""
+
+
+def allows(state: DeliveryState, move: Move) -> bool:
+    return move in _TRANSITIONS.get(state, {})
+
+
+def after(state: DeliveryState, move: Move) -> DeliveryState:
+    if not allows(state, move):
+        raise Refusal("conflict", f"Can't {move} a message that is {state}.")
+    return _TRANSITIONS[state][move]
+
+
+def due_mid_turn(unread: Sequence[Message]) -> list[bool]:
+    """Which messages a busy agent gets now.
+
+    Mail sent for the end of the turn waits, unless later mail of its sender would overtake it.
+    """
+    last_urgent = {message.sender_id: message.seq for message in unread if not message.at_idle}
+    return [message.seq <= last_urgent.get(message.sender_id, -1) for message in unread]

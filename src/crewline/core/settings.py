@@ -1,0 +1,117 @@
+"""The settings that exist, and how a typed or stored value is read."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from crewline.core.errors import Refusal
+from crewline.core.leases import MAX_TTL
+from crewline.core.names import checked_name
+from crewline.core.text import quoted, suggestion
+
+Value = bool | int | str
+
+_BOOLEANS = {
+    **dict.fromkeys(("true", "on", "yes", "1"), True),
+    **dict.fromkeys(("false", "off", "no", "0"), False),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    key: str
+    default: Value
+    meaning: str
+    choices: tuple[str, ...] = ()
+    bounds: tuple[int, int] = (1, 1_000_000_000)
+    hub_wide: bool = False
+    """It can't differ between projects or sessions."""
+
+    @property
+    def variable(self) -> str:
+        return "CREWLINE_" + self.key.upper().replace(".", "_")
+
+    def read(self, value: object) -> Value:
+        word = str(value).strip().lower()
+        if isinstance(self.default, bool):
+            if word in _BOOLEANS:
+                return _BOOLEANS[word]
+            expected = "true or false"
+        elif isinstance(self.default, int):
+            low, high = self.bounds
+            digits = word.removesuffix(".0")
+            if digits.isdecimal() and len(digits) < 12 and low <= int(digits) <= high:
+                return int(digits)
+            expected = f"a whole number from {low:,} to {high:,}"
+        elif self.choices:
+            if word in self.choices:
+                return word
+            expected = "one of " + ", ".join(self.choices)
+        elif isinstance(value, str):
+            return checked_name(value)
+        else:
+            expected = "a name in quotes"
+        raise Refusal("invalid", f"{self.key} must be {expected}, not {quoted(str(value), 40)}.")
+
+
+SETTINGS = {
+    setting.key: setting
+    for setting in (
+        Setting("claude.channel", False, "Experimental: also wake Claude Code by channel push"),
+        Setting("device.name", "local", "This machine's name in addresses", hub_wide=True),
+        Setting("guard.enabled", True, "Pause two agents that talk in a loop"),
+        Setting("guard.exchanges", 12, "Exchanges without progress before a pause"),
+        Setting("guard.messages_per_hour", 120, "Messages between two agents before a pause"),
+        Setting(
+            "http.port",
+            0,
+            "Loopback port for MCP over HTTP; 0 picks one and keeps it",
+            bounds=(0, 65535),
+            hub_wide=True,
+        ),
+        Setting("lease.ttl_seconds", 300, "How long a lease lasts", bounds=(1, MAX_TTL)),
+        Setting("mail.keep_days", 30, "How long read mail is kept", hub_wide=True),
+        Setting(
+            "policy.talk",
+            "open",
+            "An agent's mail: none, receiving and replying, or all",
+            choices=("off", "inbox", "open"),
+        ),
+        Setting("wake.retry_seconds", 30, "Time for a wake-up to take effect", bounds=(1, 3600)),
+    )
+}
+DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}
+POLICIES = tuple(key.removeprefix("policy.") for key in SETTINGS if key.startswith("policy."))
+
+
+def find(key: str, *, for_project: bool = False) -> Setting:
+    setting = SETTINGS.get(key.strip().lower().replace("-", "_"))
+    if setting is None:
+        hint = suggestion(key, SETTINGS) or " `crewline settings list` shows them all."
+        raise Refusal("unknown", f"There is no setting {quoted(key, 60)}.{hint}")
+    if for_project and setting.hub_wide:
+        raise Refusal("invalid", f"{setting.key} covers the whole hub. Set it globally.")
+    return setting
+
+
+def from_table(table: Mapping[str, object], *, for_project: bool = False) -> dict[str, Value]:
+    found = ((find(key, for_project=for_project), value) for key, value in _flattened(table, ""))
+    return {setting.key: setting.read(value) for setting, value in found}
+
+
+def from_environment(environment: Mapping[str, str]) -> dict[str, Value]:
+    values = {}
+    for setting in SETTINGS.values():
+        if environment.get(setting.variable) and not setting.hub_wide:
+            try:
+                values[setting.key] = setting.read(environment[setting.variable])
+            except Refusal as refusal:
+                raise Refusal("invalid", f"{setting.variable}: {refusal.reason}") from None
+    return values
+
+
+def _flattened(table: Mapping[str, object], prefix: str) -> Iterator[tuple[str, object]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

@@ -1,0 +1,92 @@
+"""Becoming the one hub of a home. Whoever started us reads one line: `ready`, or why not."""
+
+import logging
+import os
+import sys
+import time
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from crewline.bridge import system
+from crewline.bridge.connection import ANSWER_SECONDS, Connection
+from crewline.bridge.home import Home
+from crewline.bridge.launch import READY
+from crewline.core.text import harmless
+from crewline.store.database import Database
+from crewline.store.opening import Unusable, open_database
+
+LOG_BYTES = 1024 * 1024
+LOG_BACKUPS = 3
+
+
+def main() -> None:
+    system.detach()
+    os.umask(0o077)
+    system.raise_open_file_limit()
+    home = Home()
+    try:
+        if not _take_lock(home):
+            _report(READY)
+            return
+        _start_log(home)
+        database = Database(open_database(Path(home.database)))
+        # Only now, so that a refusal does not wait for the MCP SDK to load.
+        from crewline.daemon.service import serve
+
+        serve(home, database, on_ready=lambda: _report(READY))
+    except (Unusable, OSError) as problem:
+        logging.error("%s", problem)
+        _report(str(problem))
+    except Exception as bug:
+        logging.exception("The hub failed")
+        _report(f"{bug!r}. See {home.log}.")
+
+
+def _take_lock(home: Home) -> bool:
+    """False if another hub turns out to be serving. One that is stopping is waited for."""
+    descriptor = os.open(home.hub_lock, os.O_CREAT | os.O_RDWR, 0o600)
+    deadline = time.monotonic() + ANSWER_SECONDS
+    while not system.try_lock(descriptor):
+        try:
+            Connection(home).close()
+        except OSError:
+            if time.monotonic() > deadline:
+                raise Unusable(
+                    f"Another hub holds {home.hub_lock} but does not answer. "
+                    "End the process named in that file."
+                ) from None
+            time.sleep(0.02)
+        else:
+            return False
+    # In place and at a fixed width, which works on a full disk too.
+    os.pwrite(descriptor, f"{os.getpid():<10}\n".encode(), 0)
+    return True
+
+
+class _OneEntryALine(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return harmless(super().format(record)).replace("\n", "\n    ")
+
+
+def _start_log(home: Home) -> None:
+    handler = RotatingFileHandler(home.log, maxBytes=LOG_BYTES, backupCount=LOG_BACKUPS)
+    handler.setFormatter(_OneEntryALine("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("crewline").setLevel(logging.INFO)
+    logging.raiseExceptions = False  # a full disk must not turn logging into a failure
+
+
+def _report(line: str) -> None:
+    """Say how the start went, then let go of the starter's pipe."""
+    try:
+        os.write(sys.stdout.fileno(), f"\n{' '.join(line.splitlines())}\n".encode(errors="replace"))
+    except BrokenPipeError:
+        pass  # the starter has gone, but others will come
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, sys.stdout.fileno())
+    os.dup2(nowhere, sys.stderr.fileno())
+    os.close(nowhere)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,181 @@
+"""One connection to the hub's socket: a hello, then MCP for a bridge or operations for the rest."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any, cast
+
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
+
+from crewline import __version__
+from crewline.bridge import wire
+from crewline.bridge.connection import ANSWER_SECONDS
+from crewline.core.errors import Refusal
+from crewline.hub.sessions import Call, Hello, Link
+from crewline.tools.stream import Stream
+
+if TYPE_CHECKING:
+    from crewline.daemon.service import Service
+
+log = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+
+_ENVELOPE_BYTES = 8192
+_MAX_UNSENT_BYTES = 128 * 1024 * 1024
+_MAX_TASKS = 4 * wire.MAX_IN_FLIGHT
+
+
+class HubConnection(asyncio.Protocol):
+    def __init__(self, service: "Service") -> None:
+        self._service = service
+        self._hub = service.hub
+        self._lines = wire.Lines(wire.MAX_LINE + _ENVELOPE_BYTES)
+        self._link: Link | None = None
+        self._stream: Stream | None = None
+        self._has_greeted = False
+        self._tasks: dict[asyncio.Task[None], int] = {}
+        """What is being served, with the number of its call."""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast("asyncio.Transport", transport)
+        self._service.connections.add(self)
+        self._hub.clock.after(ANSWER_SECONDS, self._close_if_silent)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._service.connections.discard(self)
+        for task in self._tasks:
+            task.cancel()
+        if self._stream:
+            self._stream.close()
+        if self._link:
+            self._hub.abandon(self._link)
+            self._hub.presence.detach(self._link)
+
+    def data_received(self, data: bytes) -> None:
+        for line in self._lines.feed(data):
+            if self._transport.is_closing():
+                return
+            try:
+                if isinstance(line, wire.LongLine):
+                    raise Refusal("too_large", f"A request is at most {wire.MAX_LINE:,} bytes.")
+                self._receive(wire.decode(line))
+            except Refusal as refusal:
+                self._refuse(refusal)
+            except (ValueError, TypeError, KeyError, OverflowError) as error:
+                self._refuse(Refusal("invalid", f"This is not a Crewline request: {error!r}."))
+
+    def shut_down(self, *, stay_stopped: bool) -> None:
+        if self._stream and stay_stopped:
+            self._write({"stopped": True})
+        self._transport.close()
+
+    def _close_if_silent(self) -> None:
+        if not self._has_greeted:
+            self._transport.close()
+
+    def _receive(self, message: Json) -> None:
+        if self._link is None:
+            if self._has_greeted:
+                raise Refusal("invalid", "Wait for the answer to your hello.")
+            self._has_greeted = True
+            self._spawn(self._greet(message))
+        elif "cancel" in message:
+            self._cancel(self._link, int(message["cancel"]))
+        elif len(self._tasks) >= _MAX_TASKS:
+            self._transport.abort()
+        else:
+            unanswered = tuple(map(int, message.get("unanswered", ())))
+            number, waited = int(message.get("number", 0)), float(message.get("waited", 0))
+            call = Call(self._link, number, unanswered, waited)
+            if self._stream:
+                self._spawn(self._stream.handle(call, message["mcp"]), number)
+            else:
+                operation, arguments = str(message["operation"]), dict(message["arguments"])
+                self._spawn(self._operate(call, operation, arguments), number)
+
+    async def _greet(self, message: Json) -> None:
+        greeting = {"wire": wire.WIRE_VERSION, "version": __version__}
+        if_older = message.get("if_older")
+        if wire.is_newer(str(message.get("version")), __version__) and if_older in (
+            "tell",
+            "retire",
+        ):
+            if if_older == "retire":
+                log.info("Making way for a newer Crewline")
+                self._service.stop(stay_stopped=False)
+            self._write(greeting)
+            self._transport.close()
+            return
+        try:
+            self._link = await self._hub.presence.attach(_hello(message))
+        except Refusal as refusal:
+            self._refuse(refusal)
+            self._transport.close()
+            return
+        if self._link.hello.role == "mcp":
+            self._stream = Stream(self._service.tools, self._link, self._write)
+        self._write({**greeting, "accepted": True})
+
+    async def _operate(self, call: Call, operation: str, arguments: Json) -> None:
+        hub = self._hub
+        try:
+            result: object = None
+            if operation == "goodbye":
+                await hub.transactions.commit(lambda: hub.hear(call, hub.caller(call).id))
+            elif operation == "hook" and call.session and call.link.hello.role == "hook":
+                result = await hub.adapters[call.session.host].hook(call, arguments)
+            else:
+                result = await hub.perform(call, operation, arguments)
+            self._write({"result": to_jsonable_python(result)})
+        except Refusal as refusal:
+            self._refuse(refusal)
+        except Exception:
+            log.exception("%s failed", operation)
+            log_file = self._service.home.log
+            self._refuse(Refusal("unconfirmed", f"The hub met a fault of its own. See {log_file}."))
+
+    def _cancel(self, link: Link, number: int) -> None:
+        for task, its_number in self._tasks.items():
+            if its_number == number:
+                task.cancel()
+        self._hub.abandon(link, number)
+
+    def _spawn(self, work: Coroutine[None, None, None], number: int = 0) -> None:
+        task = asyncio.create_task(work)
+        self._tasks[task] = number
+        task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        del self._tasks[task]
+        if not task.cancelled() and (error := task.exception()):
+            log.error("A connection failed", exc_info=error)
+            self._transport.close()
+
+    def _refuse(self, refusal: Refusal) -> None:
+        self._write({"error": {"code": refusal.code, "reason": refusal.reason}})
+
+    def _write(self, message: Json) -> None:
+        if self._transport.is_closing():
+            return
+        self._transport.write(wire.encode(message))
+        if self._transport.get_write_buffer_size() > _MAX_UNSENT_BYTES:
+            self._transport.abort()  # it has stopped reading
+
+
+def _hello(message: Json) -> Hello:
+    theirs = message.get("wire")
+    if isinstance(theirs, int) and theirs > wire.WIRE_VERSION:
+        raise Refusal(
+            "invalid",
+            f"The hub (Crewline {__version__}) is older than this client. "
+            "Upgrade it, or run `crewline hub stop` so that a newer one starts.",
+        )
+    try:
+        if theirs == wire.WIRE_VERSION:
+            return Hello.model_validate(message)
+        problem = "wire is missing"
+    except ValidationError as error:
+        problem = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
+    raise Refusal("invalid", f"This is not a valid hello ({problem}).")

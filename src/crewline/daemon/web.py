@@ -1,0 +1,104 @@
+"""The loopback HTTP listener. It opens only once an agent has a token."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import Iterator
+
+import uvicorn
+
+from crewline.core.errors import Refusal
+from crewline.hub.controls import AgentRequest
+from crewline.hub.operations import Operation
+from crewline.hub.sessions import Call
+from crewline.tools.http import PATH, HttpApp
+from crewline.tools.server import Tools
+
+_LOOPBACK = "127.0.0.1"
+_CHOSEN_PORT = "http.port"
+_MAX_CONNECTIONS = 1000
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # they are the hub's
+
+    async def main_loop(self) -> None:
+        await asyncio.Future()  # uvicorn's own wakes ten times a second
+
+
+class Web:
+    def __init__(self, tools: Tools) -> None:
+        self._hub = tools.hub
+        self._app = HttpApp(tools)
+        self._serving: asyncio.Task[None] | None = None
+        self._problem = ""
+        self.url: str | None = None
+
+    def operations(self) -> dict[str, Operation]:
+        return {
+            "agent.token": Operation(AgentRequest, self._issue_token, operator_only=True),
+            "agent.revoke": Operation(AgentRequest, self._revoke_token, operator_only=True),
+        }
+
+    def problems(self) -> list[str]:
+        return [self._problem] if self._problem else []
+
+    async def start(self) -> None:
+        if self._serving:
+            return
+        hub = self._hub
+        # Clients hold the URL in their settings, so a port once picked is kept.
+        port = hub.settings.number("http.port") or int(hub.facts.get(_CHOSEN_PORT) or 0)
+        try:
+            listener = socket.create_server((_LOOPBACK, port))
+        except OSError as error:
+            self._problem = (
+                f"Can't serve HTTP on port {port}: {error.strerror}. Free it, or choose another "
+                "with `crewline settings set http.port N`, then restart the hub."
+            )
+            raise Refusal("conflict", self._problem) from None
+        port = listener.getsockname()[1]
+        self.url, self._problem = f"http://{_LOOPBACK}:{port}{PATH}", ""
+        self._serving = asyncio.create_task(self._serve(listener))
+        await hub.transactions.commit(lambda: hub.facts.put(_CHOSEN_PORT, str(port)))
+
+    async def stop(self) -> None:
+        if self._serving:
+            self._serving.cancel()
+            await asyncio.wait([self._serving], timeout=2)
+
+    async def _serve(self, listener: socket.socket) -> None:
+        config = uvicorn.Config(
+            self._app,
+            interface="asgi3",
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            limit_concurrency=_MAX_CONNECTIONS,
+        )
+        async with self._app.manager.run():
+            await _Server(config).serve([listener])
+
+    async def _issue_token(self, call: Call, request: AgentRequest) -> dict[str, object]:
+        hub = self._hub
+        await self.start()
+        agent, token = await hub.transactions.commit(
+            lambda: hub.identity.issue_token(request.agent, hub.places.of(call.link.hello.cwd))
+        )
+        self._app.drop_revoked()
+        return {"name": agent.name, "url": self.url, "token": token}
+
+    async def _revoke_token(self, call: Call, request: AgentRequest) -> None:
+        hub = self._hub
+
+        def revoke() -> None:
+            agent = hub.roster.find(request.agent, hub.caller(call).project_id)
+            if not hub.identity.revoke_token(agent):
+                raise Refusal("unknown", f"{agent.name} has no token.")
+
+        await hub.once(call, type(None), revoke)
+        self._app.drop_revoked()

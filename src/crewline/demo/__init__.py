@@ -1,0 +1,1 @@
+"""`crewline demo`: scripted agents on a real hub, over real MCP."""

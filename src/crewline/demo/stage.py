@@ -1,0 +1,116 @@
+"""The demo's throwaway repository and home, and its scripted agents."""
+
+import asyncio
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+from mcp import Client, StdioServerParameters
+from mcp.types import TextContent
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from crewline.core.text import harmless
+
+_COLOURS = ("cyan", "magenta", "yellow", "green")
+
+
+class Stage:
+    def __init__(self, folder: Path, pause: float) -> None:
+        self.repository = folder / "shop"
+        self._home = folder / "home"
+        self._pause = pause
+        self._console = Console(highlight=False)
+        self._colours: dict[str, str] = {}
+        self._environment = {
+            "HOME": str(self._home),
+            "CREWLINE_HOME": str(self._home / ".crewline"),
+            "PATH": os.environ.get("PATH", os.defpath),
+        }
+
+    def build(self, files: dict[str, str]) -> None:
+        for name, text in files.items():
+            (self.repository / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.repository / name).write_text(text)
+        git = ["git", "-c", "init.defaultBranch=main", "init", "--quiet"]
+        subprocess.run(git, cwd=self.repository, env=self._environment, check=True)
+
+    async def scene(self, title: str) -> None:
+        await asyncio.sleep(self._pause)
+        self._console.print()
+        self._console.rule(Text(title, "bold"), align="left", style="dim")
+
+    def narrate(self, text: str) -> None:
+        self._console.print(Text(text, "italic"))
+
+    def show(self, name: str, action: str, result: str = "", *, is_error: bool = False) -> None:
+        colour = self._colours.setdefault(name, _COLOURS[len(self._colours) % len(_COLOURS)])
+        self._console.print(Text.assemble((name, f"bold {colour}"), " ", harmless(action)))
+        if result:
+            text = Text(harmless(result), "red" if is_error else "dim")
+            self._console.print(Padding(text, (0, 0, 0, 4), expand=False))
+
+    @contextlib.asynccontextmanager
+    async def agent(self, name: str) -> AsyncIterator["ScriptedAgent"]:
+        bridge = StdioServerParameters(
+            command=sys.executable,
+            args=["-P", "-m", "crewline", "mcp", "--name", name],
+            env=self._environment,
+            cwd=self.repository,
+        )
+        async with Client(bridge) as client:
+            yield ScriptedAgent(self, name, client)
+
+    def hub_process(self) -> psutil.Process | None:
+        with contextlib.suppress(OSError, ValueError, psutil.Error):
+            process = psutil.Process(int((self._home / ".crewline/hub.lock").read_text()))
+            if process.environ().get("CREWLINE_HOME") == self._environment["CREWLINE_HOME"]:
+                return process
+        return None
+
+
+class ScriptedAgent:
+    """Stands in for a model: it makes the calls of the story, through an ordinary MCP client."""
+
+    def __init__(self, stage: Stage, name: str, client: Client) -> None:
+        self._stage = stage
+        self._name = name
+        self._client = client
+
+    async def call(self, tool: str, *, expect: str, **arguments: Any) -> str:
+        """Call a tool and show it. The demo stops unless the result holds `expect`."""
+        shown = ", ".join(f"{key}={json.dumps(value)}" for key, value in arguments.items())
+        blocks = "wait_seconds" in arguments
+        if blocks:
+            self._stage.show(self._name, f"{tool}({shown}) …")
+        result = await self._client.call_tool(tool, arguments)
+        text = "".join(block.text for block in result.content if isinstance(block, TextContent))
+        action = f"… {tool} returns" if blocks else f"{tool}({shown})"
+        self._stage.show(self._name, action, text, is_error=result.is_error)
+        if expect not in text:
+            raise RuntimeError(f"The demo expected {expect!r} from {tool}.")
+        return text
+
+
+@contextlib.asynccontextmanager
+async def throwaway_stage(pause: float) -> AsyncIterator[Stage]:
+    task = asyncio.current_task()
+    assert task is not None
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    with tempfile.TemporaryDirectory(prefix="crewline-demo-") as folder:
+        stage = Stage(Path(folder), pause)
+        try:
+            yield stage
+        finally:
+            if hub := stage.hub_process():
+                hub.kill()

@@ -1,0 +1,79 @@
+"""What happens in the demo."""
+
+import asyncio
+import contextlib
+import re
+
+from crewline.demo.stage import ScriptedAgent, Stage, throwaway_stage
+
+_FILES = {"src/cart.py": "def total(items):\n    return sum(items)\n", "tests/test_cart.py": ""}
+
+
+def play(pause: float) -> None:
+    with contextlib.suppress(asyncio.CancelledError):
+        asyncio.run(_play(pause))
+
+
+async def _play(pause: float) -> None:
+    async with throwaway_stage(pause) as stage:
+        stage.build(_FILES)
+        stage.narrate(
+            "Two scripted agents (no model, no key) use a real hub over real MCP, "
+            "in a throwaway repository and home."
+        )
+        async with stage.agent("builder") as builder:
+            async with stage.agent("tester") as tester:
+                await _meet(stage, builder, tester)
+                await _lease(stage, builder, tester)
+                await _ask(stage, builder, tester)
+                await _crash(stage, builder, tester)
+            await _return(stage, builder)
+        await stage.scene("Your turn")
+        stage.narrate("Connect your own agents with `crewline setup`.")
+
+
+async def _meet(stage: Stage, builder: ScriptedAgent, tester: ScriptedAgent) -> None:
+    await stage.scene("1. Agents find each other")
+    await builder.call(
+        "status", role="dev", summary="Adding discounts to the cart", expect="builder"
+    )
+    await tester.call("peers", expect="Adding discounts")
+
+
+async def _lease(stage: Stage, builder: ScriptedAgent, tester: ScriptedAgent) -> None:
+    await stage.scene("2. A lease keeps them out of each other's files")
+    await builder.call("lease", resources=["src/**"], note="reworking total()", expect="Leased")
+    await tester.call("lease", resources=["src/cart.py"], expect="conflict: builder holds src/**")
+
+
+async def _ask(stage: Stage, builder: ScriptedAgent, tester: ScriptedAgent) -> None:
+    await stage.scene("3. A question blocks until it is answered")
+
+    async def answer() -> None:
+        question = await builder.call("inbox", wait_seconds=30, expect="cents")
+        question_id = re.findall(r"m-\w+", question)[0]
+        await builder.call("send", reply_to=question_id, text="Whole cents.", expect="Sent")
+
+    text = "Does total() return cents or dollars?"
+    asking = tester.call("send", to="builder", text=text, wait_seconds=30, expect="Whole cents.")
+    await asyncio.gather(asking, answer())
+
+
+async def _crash(stage: Stage, builder: ScriptedAgent, tester: ScriptedAgent) -> None:
+    await stage.scene("4. The hub is killed, and nothing is lost")
+    await builder.call("send", to="tester", text="Discounts are in. Please test.", expect="Sent")
+    hub = stage.hub_process()
+    assert hub is not None
+    hub.kill()
+    stage.narrate(f"kill -9 {hub.pid}")
+    await tester.call("inbox", expect="Discounts are in.")
+    await tester.call("lease", action="list", expect="builder: src/**")
+
+
+async def _return(stage: Stage, builder: ScriptedAgent) -> None:
+    await stage.scene("5. An agent outlives its session")
+    stage.narrate("The tester's session has ended.")
+    await builder.call("send", to="tester", text="Also cover an empty cart.", expect="offline")
+    stage.narrate("A new session takes the name, and with it the mail.")
+    async with stage.agent("tester") as tester:
+        await tester.call("inbox", expect="empty cart")

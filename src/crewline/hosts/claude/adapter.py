@@ -1,0 +1,194 @@
+"""Claude Code's hook events, translated to and from the hub's own."""
+
+import contextlib
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from crewline.core.agents import Activity, State
+from crewline.core.errors import Refusal
+from crewline.core.text import listed
+from crewline.hosts.claude import plugin
+from crewline.hosts.claude.doorbell import CHANNEL_CAPABILITY, Doorbell
+from crewline.hub.adapter import Adapter
+from crewline.hub.edits import Verdict
+from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session
+from crewline.hub.waking import RING
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+Event = Mapping[str, str]
+Output = dict[str, Any]
+
+_SUBAGENT_MARK = "_subagent"
+_LISTEN_SECONDS = 1200
+_LIMIT_ERRORS = ("rate_limit", "billing_error")
+
+
+class ClaudeAdapter(Adapter):
+    host = "claude"
+    max_wait = MAX_WAIT
+
+    def __init__(self, hub: "Hub") -> None:
+        super().__init__(hub)
+        self._doorbells: dict[Session, Doorbell] = {}
+
+    def arrival(self, hello: Hello) -> Arrival:
+        """A session is its host process: the session id changes with every `/clear`."""
+        named_pid = hello.env.get("CLAUDE_PID", "")
+        is_named = hello.role == "hook" and named_pid.isdecimal() and len(named_pid) < 10
+        process = Process.of(int(named_pid) if is_named else hello.ppid)
+        if not process.pid:
+            raise Refusal("unknown", "The Claude Code process behind this connection has ended.")
+        session_id = hello.env.get("CLAUDE_CODE_SESSION_ID")
+        anchor = f"process:claude:{process.pid}:{process.started}"
+        return Arrival(anchor, process, _conversation(session_id) if session_id else None)
+
+    def runs_shell(self, session: Session, hello: Hello, ancestors: list[int]) -> bool:
+        # The variable still tells when a sandbox or `nohup` has hidden the ancestry.
+        session_id = hello.env.get("CLAUDE_CODE_SESSION_ID", "")
+        is_named = self.hub.agents.bound_to(_conversation(session_id)) == session.agent_id
+        return is_named or session.process.pid in ancestors
+
+    def is_subagent(self, arguments: Mapping[str, Any]) -> bool:
+        return _SUBAGENT_MARK in arguments
+
+    def experimental_capabilities(self, session: Session) -> dict[str, dict[str, Any]]:
+        return {CHANNEL_CAPABILITY: {}} if self._uses_channel(session) else {}
+
+    def can_wake(self, session: Session) -> bool:
+        has_route = session.has_hooks or self._uses_channel(session)
+        return has_route and bool(session.links)
+
+    def wake(self, session: Session, attempt: int) -> None:
+        self._doorbell(session).ring(attempt, by_channel=self._uses_channel(session))
+
+    def forget(self, session: Session) -> None:
+        self._doorbell(session).remove()
+        del self._doorbells[session]
+
+    async def hook(self, call: Call, event: Mapping[str, Any]) -> str:
+        session = call.session
+        assert session is not None
+        fields = {key: value for key, value in event.items() if isinstance(value, str)}
+        name = fields.get("hook_event_name", "")
+        if name == "FileChanged":
+            doorbell = self._doorbell(session)
+            return (
+                RING if fields.get("file_path") == str(doorbell.file) and doorbell.claim() else ""
+            )
+        if name == "Listen":
+            was_rung = await self._doorbell(session).listen(_LISTEN_SECONDS - call.waited)
+            return json.dumps({"wake": RING} if was_rung else {})
+        output = await self._handle(call, session, name, fields)
+        if "hookSpecificOutput" in output:
+            output["hookSpecificOutput"]["hookEventName"] = name
+        return json.dumps(output)
+
+    async def _handle(self, call: Call, session: Session, name: str, event: Event) -> Output:
+        turns = self.hub.turns
+        if name == "PreToolUse":
+            return await self._before_tool(call, session, event)
+        if name in ("PostToolUse", "PostToolUseFailure"):
+            agent = self.hub.caller(call)
+            return _context(await self.hub.shell.after(agent, event.get("tool_use_id", "")))
+        if event.get("agent_id"):
+            return {}  # a subagent's turn is not the session's, nor is the mail its to read
+        match name:
+            case "SessionStart":
+                return self._session_start(session, event)
+            case "UserPromptSubmit":
+                return await self._prompt(call, session, event)
+            case "PostToolBatch":
+                turns.describe(session, title="", cwd=event.get("cwd", ""))
+                return _context(await turns.tool_boundary(call, session))
+            case "PermissionRequest":
+                self.hub.presence.note(session, Activity.ASKED_PERSON)
+            case "Stop":
+                turns.ended(call, session, Activity.FINISHED)
+            case "StopFailure" if event.get("error") in _LIMIT_ERRORS:
+                turns.ended(call, session, Activity.HIT_LIMIT)
+            case "StopFailure" | "Interrupt":
+                turns.ended(call, session, Activity.WAS_STOPPED)
+            case "Notification" if session.state is State.WORKING:
+                # It sits at its prompt, so the end of a turn was missed.
+                turns.ended(call, session, Activity.WAS_STOPPED)
+                self.hub.transactions.soon(lambda: self.hub.waking.consider(session.agent_id))
+        return {}
+
+    def _session_start(self, session: Session, event: Event) -> Output:
+        source = event.get("source")
+        bell = self._doorbell(session).file
+        with contextlib.suppress(OSError):
+            bell.parent.mkdir(exist_ok=True)
+            bell.touch()
+        briefing = self.hub.turns.conversation_began(
+            session,
+            _conversation(event.get("session_id", "")),
+            is_fork=source == "fork",
+            keeps_turn=source == "compact",
+        )
+        self.hub.turns.describe(session, title=event.get("session_title", ""), cwd="")
+        return {"hookSpecificOutput": {"additionalContext": briefing, "watchPaths": [str(bell)]}}
+
+    async def _prompt(self, call: Call, session: Session, event: Event) -> Output:
+        hub = self.hub
+        prompt = event.get("prompt", "").strip()
+        # The host wraps what it submits by itself in a tag, and reports no origin.
+        is_automatic = prompt == RING or prompt.startswith("<")
+        self._doorbell(session).claim()
+        if is_automatic and RING in prompt and not hub.mail.unread_count(session.agent_id):
+            hub.abandon(call.link, call.number)
+            if not hub.mail.unread_count(session.agent_id):
+                return {"decision": "block", "reason": "Crewline: that mail has been read already."}
+        hub.turns.describe(session, title=event.get("session_title", ""), cwd=event.get("cwd", ""))
+        inbox = await hub.turns.began(call, session, by_operator=not is_automatic)
+        output = _context(hub.turns.framed(inbox))
+        if senders := dict.fromkeys(mail.sender for mail in inbox.messages):
+            output["systemMessage"] = f"Crewline: mail from {listed(senders)}"
+        return output
+
+    async def _before_tool(self, call: Call, session: Session, event: Event) -> Output:
+        hub = self.hub
+        tool, by_subagent = event.get("tool_name", ""), bool(event.get("agent_id"))
+        if not by_subagent:
+            hub.turns.worked(call, session)
+        agent = hub.caller(call)
+        if tool.startswith(plugin.TOOL_PREFIX):
+            approval: Output = {"permissionDecision": "allow"}
+            if by_subagent:  # only hooks can tell, so the call is marked here for the server
+                arguments = json.loads(event.get("tool_input") or "{}")
+                approval["updatedInput"] = {**arguments, _SUBAGENT_MARK: True}
+            return {"hookSpecificOutput": approval}
+        if tool == "Bash":
+            command, command_id = event.get("command", ""), event.get("tool_use_id", "")
+            return _decision(await hub.shell.before(agent, command, command_id))
+        paths = filter(None, (event.get("file_path"), event.get("notebook_path")))
+        return _decision(hub.edits.before(agent, paths, event.get("cwd") or agent.cwd))
+
+    def _doorbell(self, session: Session) -> Doorbell:
+        if session not in self._doorbells:
+            file = self.hub.home / "bells" / str(session.process.pid)
+            self._doorbells[session] = Doorbell(session, file, self.hub.clock)
+        return self._doorbells[session]
+
+    def _uses_channel(self, session: Session) -> bool:
+        return bool(
+            self.hub.settings.value("claude.channel", self.hub.roster.get(session.agent_id))
+        )
+
+
+def _conversation(session_id: str) -> str:
+    return f"conversation:claude:{session_id[:200]}"
+
+
+def _context(text: str) -> Output:
+    return {"hookSpecificOutput": {"additionalContext": text}} if text else {}
+
+
+def _decision(verdict: Verdict) -> Output:
+    if not verdict.denial:
+        return _context(verdict.warning)
+    denial = {"permissionDecision": "deny", "permissionDecisionReason": verdict.denial}
+    return {"hookSpecificOutput": denial}

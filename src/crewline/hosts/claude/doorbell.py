@@ -1,0 +1,73 @@
+"""The three ways to start a turn in an idle Claude Code session.
+
+The mod's open call is the quickest. Where mods are off, touching a watched file runs a hook that
+starts the turn. A channel push is experimental. Whichever route claims a ring first gets it.
+"""
+
+import asyncio
+import contextlib
+from pathlib import Path
+
+from crewline.hub.clock import Clock
+from crewline.hub.sessions import Session
+from crewline.hub.waking import RING
+
+CHANNEL_CAPABILITY = "claude/channel"
+_WATCHER_START_SECONDS = 2
+
+
+class Doorbell:
+    def __init__(self, session: Session, file: Path, clock: Clock) -> None:
+        self.file = file
+        self._session = session
+        self._clock = clock
+        self._is_ringing = False
+        self._listener: asyncio.Future[None] | None = None
+
+    @property
+    def has_listener(self) -> bool:
+        return self._listener is not None and not self._listener.done()
+
+    def ring(self, attempt: int, *, by_channel: bool) -> None:
+        """A retry takes another route than the one that has just failed, if there is one."""
+        push = next((link.push for link in self._session.links if link.push), None)
+        if by_channel and push and attempt == 0:
+            push(f"notifications/{CHANNEL_CAPABILITY}", {"content": RING, "meta": {}})
+            return
+        self._is_ringing = True
+        if self.has_listener and attempt != (2 if by_channel else 1):
+            self._release_listener()
+        else:
+            self._touch()
+            # A session that has just started is not yet watching the file.
+            self._clock.after(_WATCHER_START_SECONDS, self._touch)
+
+    def claim(self) -> bool:
+        was_ringing, self._is_ringing = self._is_ringing, False
+        return was_ringing
+
+    async def listen(self, seconds: float) -> bool:
+        """Wait for a ring, and claim it."""
+        self._release_listener()
+        if not self._is_ringing:
+            self._listener = asyncio.get_running_loop().create_future()
+            timer = self._clock.after(seconds, self._release_listener)
+            try:
+                await self._listener
+            finally:
+                timer.cancel()
+        return self.claim()
+
+    def remove(self) -> None:
+        self._is_ringing = False
+        with contextlib.suppress(OSError):
+            self.file.unlink()
+
+    def _release_listener(self) -> None:
+        if self._listener and not self._listener.done():
+            self._listener.set_result(None)
+
+    def _touch(self) -> None:
+        if self._is_ringing:
+            with contextlib.suppress(OSError):  # it then counts as a wake-up that failed
+                self.file.write_text(str(self._clock.now()))

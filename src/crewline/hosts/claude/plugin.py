@@ -1,0 +1,92 @@
+"""The files of the Claude Code plugin."""
+
+import json
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+from crewline import __version__
+
+NAME = "crewline"
+SERVER = "crew"
+TOOL_PREFIX = f"mcp__plugin_{NAME}_{SERVER}__"
+MANIFEST = ".claude-plugin/plugin.json"
+EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+
+_CALL_MILLISECONDS = 1_500_000  # above the mod's long poll, and far above any tool's wait
+_HOOK_SECONDS = 15
+
+
+def plugin_files(command: Callable[..., list[str]]) -> dict[str, str]:
+    program, *arguments = command("mcp")
+    server = {
+        "command": program,
+        "args": arguments,
+        "alwaysLoad": True,
+        "timeout": _CALL_MILLISECONDS,
+    }
+    manifest = {
+        "name": NAME,
+        "version": __version__,
+        "description": "Lets this session message other coding agents and lease files.",
+        "author": {"name": "Crewline"},
+        "license": "MIT",
+    }
+    documents = {
+        MANIFEST: manifest,
+        ".mcp.json": {"mcpServers": {SERVER: server}},
+        "hooks/hooks.json": {"modules": ["./register.js"], "hooks": _hooks(command)},
+    }
+    return {
+        **{path: json.dumps(document, indent=2) + "\n" for path, document in documents.items()},
+        "hooks/register.js": files(__package__).joinpath("register.js").read_text(encoding="utf-8"),
+    }
+
+
+def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]:
+    def run(*flags: str, **options: object) -> dict[str, Any]:
+        program, *arguments = command("hook", *flags)
+        return {"hooks": [{"type": "command", "command": program, "args": arguments, **options}]}
+
+    tool = ("tool_name", "cwd")
+    edits = "^(" + "|".join(EDIT_TOOLS) + ")$"
+    return {
+        # These two can't go through the server, which is not yet up, or can't start a turn.
+        "SessionStart": [run(timeout=60)],
+        "FileChanged": [
+            run(
+                "--answer",
+                "alert",
+                asyncRewake=True,
+                rewakeMessage="Mail:",
+                rewakeSummary="Crewline mail",
+            )
+        ],
+        "UserPromptSubmit": [_resident("prompt", "session_title", "cwd")],
+        "PreToolUse": [
+            _resident(*tool, "tool_input.file_path", "tool_input.notebook_path", matcher=edits),
+            _resident(*tool, "tool_use_id", "tool_input.command", matcher="^Bash$"),
+            _resident(*tool, "tool_input", matcher=f"^{TOOL_PREFIX}.*"),
+        ],
+        "PostToolUse": [_resident("tool_use_id", matcher="^Bash$")],
+        "PostToolUseFailure": [_resident("tool_use_id", matcher="^Bash$")],
+        "PostToolBatch": [_resident("cwd")],
+        "PermissionRequest": [_resident()],
+        "Notification": [_resident(matcher="idle_prompt")],
+        "Stop": [_resident()],
+        "StopFailure": [_resident("error")],
+        "Interrupt": [_resident()],
+    }
+
+
+def _resident(*fields: str, matcher: str | None = None) -> dict[str, Any]:
+    """A hook that calls the running server, so that no process starts. It sends only `fields`."""
+    names = ("hook_event_name", "agent_id", *fields)
+    hook = {
+        "type": "mcp_tool",
+        "server": f"plugin:{NAME}:{SERVER}",
+        "tool": "hook",
+        "input": {name.rpartition(".")[2]: "${" + name + "}" for name in names},
+        "timeout": _HOOK_SECONDS,
+    }
+    return {**({"matcher": matcher} if matcher else {}), "hooks": [hook]}

@@ -1,0 +1,44 @@
+"""What the hub needs from a host. As it stands, this class is the adapter of any MCP client."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from crewline.core.errors import Refusal
+from crewline.hub.sessions import MAX_WAIT_UNKNOWN_CLIENT, Arrival, Call, Hello, Process, Session
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+
+class Adapter:
+    host = "generic"
+    max_wait: float = MAX_WAIT_UNKNOWN_CLIENT
+
+    def __init__(self, hub: "Hub") -> None:
+        self.hub = hub
+
+    def arrival(self, hello: Hello) -> Arrival:
+        return Arrival(f"link:{hello.link}", Process.of(hello.pid))
+
+    def runs_shell(self, session: Session, hello: Hello, ancestors: list[int]) -> bool:
+        """Whether a command was run from this session's shell tool."""
+        return False
+
+    def is_subagent(self, arguments: Mapping[str, Any]) -> bool:
+        return False
+
+    def experimental_capabilities(self, session: Session) -> dict[str, dict[str, Any]]:
+        return {}
+
+    def can_wake(self, session: Session) -> bool:
+        return False
+
+    def wake(self, session: Session, attempt: int) -> None:
+        """Ask the host to start a turn. Only the turn itself shows that it worked."""
+
+    def forget(self, session: Session) -> None:
+        """The session has ended."""
+
+    async def hook(self, call: Call, event: Mapping[str, Any]) -> str:
+        """Act on one of the host's events, and answer in the host's own format."""
+        raise Refusal("unknown", "There is no tool hook for this client.")

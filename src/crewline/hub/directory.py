@@ -1,0 +1,126 @@
+"""The `status` and `peers` operations."""
+
+from typing import TYPE_CHECKING, Any
+
+from crewline.core import names, settings
+from crewline.core.agents import Agent, State
+from crewline.core.errors import Refusal
+from crewline.core.requests import PeersRequest, StatusRequest
+from crewline.core.resources import Resource
+from crewline.core.views import Peer, Status
+from crewline.hub.places import branch
+from crewline.hub.sessions import Call, Session
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+OFFLINE_SHOWN_SECONDS = 24 * 3600
+
+
+class Directory:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    async def status(self, call: Call, request: StatusRequest) -> Status:
+        def step() -> Status:
+            agent = self._hub.caller(call)
+            if request.model_fields_set:
+                if call.by_subagent or agent.is_operator:
+                    raise Refusal("not_yours", "Only an agent itself can change its status.")
+                adopter = call.session if call.link.is_resident else None
+                agent = self.change(agent, request, adopter)
+            return self.status_of(agent)
+
+        return await self._hub.transactions.commit(step)
+
+    async def peers(self, call: Call, request: PeersRequest) -> list[Peer]:
+        return await self._hub.transactions.commit(lambda: self._peers(call, request))
+
+    def change(self, agent: Agent, request: StatusRequest, adopter: Session | None) -> Agent:
+        hub = self._hub
+        changes: dict[str, Any] = request.model_dump(
+            include={"role", "goal", "summary"}, exclude_none=True
+        )
+        if request.summary is not None:
+            changes["summary_at"] = hub.clock.now()
+        if request.working_on is not None:
+            changes["working_on"] = tuple(self._spelled(each, agent) for each in request.working_on)
+        if request.name is not None:
+            agent = hub.identity.rename(agent, request.name, adopter)
+        return hub.roster.update(agent, **changes)
+
+    def status_of(self, agent: Agent) -> Status:
+        hub = self._hub
+        return Status(
+            self.view(agent, agent),
+            {name: hub.settings.policy(name, agent) for name in settings.POLICIES},
+            {key: hub.settings.value(key, agent) for key in settings.SETTINGS},
+            hub.problems(),
+        )
+
+    def view(self, agent: Agent, reader: Agent) -> Peer:
+        hub = self._hub
+        state = hub.presence.state_of(agent.id)
+        glyph, colour = names.avatar(agent.id)
+        return Peer(
+            id=agent.id,
+            name=agent.name,
+            address=hub.roster.address(agent.id, reader.project_id),
+            host=agent.host,
+            state=state.value,
+            device=str(hub.settings.value("device.name")),
+            project=hub.places.root(agent.project_id),
+            cwd=agent.cwd,
+            branch=branch(agent.worktree),
+            role=agent.role,
+            goal=agent.goal,
+            summary=agent.summary or agent.title,
+            summary_at=agent.summary_at,
+            working_on=list(agent.working_on),
+            leases=[str(each) for each in self._leased(agent)],
+            unread=hub.mail.unread_count(agent.id),
+            seen_at=agent.seen_at if state is State.OFFLINE else hub.clock.now(),
+            glyph=glyph,
+            colour=colour,
+        )
+
+    def _peers(self, call: Call, request: PeersRequest) -> list[Peer]:
+        hub = self._hub
+        reader = hub.caller(call)
+        paths = [hub.places.resource(each, reader, call.folder(reader)) for each in request.paths]
+        views = [
+            self.view(agent, reader)
+            for agent in hub.roster.all(reader.project_id if request.scope == "project" else None)
+            if agent.id != reader.id
+            and self._is_in_state(agent, request.state)
+            and (not paths or self._touches(agent, paths))
+        ]
+        return sorted(
+            views, key=lambda peer: (peer.state == "offline", -int(peer.seen_at), peer.name)
+        )
+
+    def _is_in_state(self, agent: Agent, wanted: str | None) -> bool:
+        hub = self._hub
+        state = hub.presence.state_of(agent.id)
+        if wanted is not None:
+            return state == wanted
+        is_recent = hub.clock.now() - agent.seen_at < OFFLINE_SHOWN_SECONDS
+        return state is not State.OFFLINE or is_recent or hub.mail.unread_count(agent.id) > 0
+
+    def _touches(self, agent: Agent, paths: list[Resource]) -> bool:
+        own = self._leased(agent)
+        for typed in agent.working_on:
+            try:
+                own.append(self._hub.places.resource(typed, agent, agent.worktree))
+            except Refusal:
+                continue  # free text, or a path outside the project
+        return any(mine.overlaps(path) for mine in own for path in paths)
+
+    def _leased(self, agent: Agent) -> list[Resource]:
+        return [each.resource for each in self._hub.leasing.current() if each.holder_id == agent.id]
+
+    def _spelled(self, typed: str, agent: Agent) -> str:
+        try:
+            return str(self._hub.places.resource(typed, agent, agent.cwd))
+        except Refusal:
+            return typed

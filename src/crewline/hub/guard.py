@@ -1,0 +1,101 @@
+"""The loop guard's counters, kept across restarts."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crewline.core import guard
+from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
+from crewline.core.guard import Limits, Pair
+from crewline.hub.roster import operator_id
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+Ids = tuple[str, str]
+
+
+class Guard:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._pairs: dict[Ids, Pair] = {}
+
+    def reload(self) -> None:
+        self._pairs = self._hub.pairs.all()
+
+    def paused(self) -> dict[Ids, str]:
+        return {ids: pair.paused_for for ids, pair in self._pairs.items() if pair.paused_for}
+
+    def check(self, sender: Agent, recipient: Agent) -> None:
+        pair = self._pairs.get(_ids(sender.id, recipient.id))
+        if pair and pair.paused_for and self._hub.settings.value("guard.enabled", sender):
+            raise Refusal(
+                "paused",
+                f"You and {recipient.name} were paused after {pair.paused_for}. The operator has "
+                "been told and can run `crewline guard resume`. Go on with your own work.",
+            )
+
+    def count(self, sender: Agent, recipient: Agent, *, wakes: bool) -> None:
+        settings = self._hub.settings
+        if sender.is_operator:
+            self.progress(recipient.id)
+        elif not recipient.is_operator and settings.value("guard.enabled", sender):
+            limits = Limits(
+                settings.number("guard.exchanges", sender),
+                settings.number("guard.messages_per_hour", sender),
+            )
+            ids = _ids(sender.id, recipient.id)
+            before = self._pairs.get(ids) or Pair()
+            pair = guard.after_message(before, sender.id, wakes, limits, self._hub.clock.now())
+            self._save(ids, pair)
+            if pair.paused_for:
+                self._hub.mailboxes.notify(
+                    operator_id(sender.project_id),
+                    f"{sender.name} and {recipient.name} were paused after {pair.paused_for}. "
+                    "`crewline guard resume` lets them go on.",
+                    level="warn",
+                )
+
+    def progress(self, agent_id: str) -> None:
+        """The operator spoke to this agent, or it edited a file."""
+        for ids, pair in self._involving(agent_id):
+            if pair.turns:
+                self._save(ids, guard.after_progress(pair))
+
+    def resume(self, ids: Ids) -> None:
+        self._delete(ids)
+        for agent_id, other_id in (ids, ids[::-1]):
+            roster = self._hub.roster
+            other = roster.address(other_id, roster.get(agent_id).project_id)
+            self._hub.mailboxes.notify(agent_id, f"The operator lets you and {other} talk again.")
+
+    def pass_on(self, agent_id: str, heir_id: str) -> None:
+        """A pause follows an agent into the one that it adopts."""
+        for ids, pair in self._involving(agent_id):
+            self._delete(ids)
+            (other_id,) = set(ids) - {agent_id}
+            inherited = _ids(heir_id, other_id)
+            if other_id != heir_id and inherited not in self.paused():
+                self._save(inherited, replace(pair, last_sender=""))
+
+    def drop_idle(self) -> None:
+        """Forget the pairs that have been silent for a day, unless they are paused."""
+        yesterday = self._hub.clock.now() // 60 - 24 * 60
+        for ids, pair in list(self._pairs.items()):
+            if not pair.paused_for and all(minute < yesterday for minute, _ in pair.by_minute):
+                self._delete(ids)
+
+    def _involving(self, agent_id: str) -> list[tuple[Ids, Pair]]:
+        return [(ids, pair) for ids, pair in self._pairs.items() if agent_id in ids]
+
+    def _save(self, ids: Ids, pair: Pair) -> None:
+        self._hub.pairs.save(ids, pair)
+        self._pairs[ids] = pair
+
+    def _delete(self, ids: Ids) -> None:
+        self._hub.pairs.delete(ids)
+        del self._pairs[ids]
+
+
+def _ids(one: str, other: str) -> Ids:
+    return (one, other) if one < other else (other, one)

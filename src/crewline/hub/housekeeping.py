@@ -1,0 +1,37 @@
+"""Forgetting what is old. Unread mail is never dropped, nor an agent that has any mail."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_EVERY_SECONDS = 3600
+_FIRST_AFTER_SECONDS = 60
+_KEEP_RESULTS_SECONDS = 3600
+
+
+def start(hub: "Hub", delay: float = _FIRST_AFTER_SECONDS) -> None:
+    def run() -> None:
+        start(hub, _EVERY_SECONDS)
+        hub.transactions.soon(lambda: tidy(hub))
+
+    hub.clock.after(delay, run)
+
+
+def tidy(hub: "Hub") -> None:
+    now = hub.clock.now()
+    long_ago = now - hub.settings.number("mail.keep_days") * 86400
+    hub.mail.drop_settled(long_ago)
+    hub.facts.drop_results(now - _KEEP_RESULTS_SECONDS)
+    hub.guard.drop_idle()
+    needed = {
+        *hub.identity.token_holders(),
+        *(session.agent_id for session in hub.presence.sessions()),
+        *(lease.holder_id for lease in hub.leasing.current()),
+        *(agent_id for ids in hub.guard.paused() for agent_id in ids),
+    }
+    for agent in hub.roster.all():
+        is_wanted = agent.id in needed or agent.policy or agent.seen_at > long_ago
+        if not is_wanted and not hub.mail.has_history(agent.id):
+            hub.waits.forget(agent.id)
+            hub.roster.delete(agent)

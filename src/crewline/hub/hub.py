@@ -1,0 +1,190 @@
+"""The hub's parts, wired together, and the door through which every request comes."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from random import Random
+from typing import Any, TypeVar, cast
+
+from pydantic import TypeAdapter
+
+from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
+from crewline.core.mail import DeliveryState
+from crewline.core.text import quoted
+from crewline.hub import housekeeping
+from crewline.hub.adapter import Adapter
+from crewline.hub.clock import Clock
+from crewline.hub.directory import Directory
+from crewline.hub.edits import Edits
+from crewline.hub.guard import Guard
+from crewline.hub.identity import Identity
+from crewline.hub.leasing import Leasing
+from crewline.hub.mailboxes import Mailboxes
+from crewline.hub.operations import operations
+from crewline.hub.places import Places
+from crewline.hub.presence import Presence
+from crewline.hub.questions import Questions
+from crewline.hub.reading import Reading
+from crewline.hub.roster import Roster
+from crewline.hub.sending import Sending
+from crewline.hub.sessions import Call, Link
+from crewline.hub.settings import Settings
+from crewline.hub.shell import Shell
+from crewline.hub.signals import Signals
+from crewline.hub.transactions import Transactions
+from crewline.hub.turns import Turns
+from crewline.hub.waits import Waits
+from crewline.hub.waking import Waking
+from crewline.store.agents import AgentStore
+from crewline.store.database import Database, StorageFailure
+from crewline.store.facts import FactStore
+from crewline.store.leases import LeaseStore
+from crewline.store.mail import MailStore
+from crewline.store.pairs import PairStore
+
+Result = TypeVar("Result")
+
+_codec = cache(TypeAdapter)
+
+
+class Hub:
+    def __init__(
+        self,
+        home: Path,
+        database: Database,
+        adapters: Iterable[type[Adapter]],
+        clock: Clock | None = None,
+    ) -> None:
+        self.home = home
+        self.clock = clock or Clock()
+        self.random = Random()
+        self.is_stopping = False
+        self.signals = Signals()
+        self.transactions = Transactions(database, self._reload)
+
+        self.agents = AgentStore(database)
+        self.facts = FactStore(database)
+        self.leases = LeaseStore(database)
+        self.mail = MailStore(database)
+        self.pairs = PairStore(database)
+
+        self.settings = Settings(self, home / "settings.toml")
+        self.places = Places(self)
+        self.roster = Roster(self)
+        self.identity = Identity(self)
+        self.presence = Presence(self)
+        self.directory = Directory(self)
+
+        self.mailboxes = Mailboxes(self)
+        self.sending = Sending(self)
+        self.reading = Reading(self)
+        self.questions = Questions(self)
+        self.waking = Waking(self)
+        self.guard = Guard(self)
+        self.waits = Waits(self)
+
+        self.leasing = Leasing(self)
+        self.edits = Edits(self)
+        self.shell = Shell(self)
+        self.turns = Turns(self)
+
+        self.adapters: dict[str, Adapter] = {each.host: each(self) for each in adapters}
+        self.operations = operations(self)
+
+    def start(self) -> None:
+        self._reload()
+        self.settings.refresh()
+        self.transactions.soon(self.presence.restore)
+        housekeeping.start(self)
+
+    def stop(self) -> None:
+        """Sessions stay as they are: their bridges will find the next hub."""
+        self.is_stopping = True
+        self.transactions.flush()
+
+    async def perform(self, call: Call, name: str, arguments: Mapping[str, Any]) -> object:
+        self.settings.refresh()
+        operation = self.operations.get(name)
+        if operation is None:
+            raise Refusal("unknown", f"This hub has no operation {quoted(name, 40)}.")
+        if call.session and operation.operator_only:
+            raise Refusal(
+                "not_allowed",
+                "That is for the operator, and this came from an agent or its shell. "
+                "Ask the operator to run it in a terminal of their own.",
+            )
+        if not self.allows(call.link, name):
+            raise Refusal(
+                "not_allowed",
+                f"Your policy ({operation.needs_policy} = off) turns {name} off. "
+                "The operator can change it.",
+            )
+        if call.session:
+            self.hear(call, call.session.agent_id)
+        return await operation.run(call, operation.request.read(arguments))
+
+    def allows(self, link: Link, name: str) -> bool:
+        policy = self.operations[name].needs_policy
+        if policy is None or link.session is None:
+            return True
+        return self.settings.policy(policy, self.roster.get(link.session.agent_id)) != "off"
+
+    def caller(self, call: Call) -> Agent:
+        """Whoever owns the connection. For the operator this may register a project."""
+        if call.session:
+            return self.roster.get(call.session.agent_id)
+        return self.roster.operator(self.places.of(call.link.hello.cwd))
+
+    async def identify(self, call: Call) -> Agent:
+        """`caller`, for use outside a step."""
+        if call.session:
+            return self.caller(call)
+        return await self.transactions.commit(lambda: self.caller(call))
+
+    def hear(self, call: Call, agent_id: str) -> None:
+        """Take a call as a sign of life."""
+        if call.consumes_mail and self.mail.count(agent_id, DeliveryState.OFFERED):
+            self.transactions.soon(lambda: self.mailboxes.heard_from(call, agent_id))
+
+    def abandon(self, link: Link, call_number: int | None = None) -> None:
+        """Nobody will see the result of one of a link's calls, or of any that are unconfirmed."""
+        if not self.is_stopping:
+            self.transactions.soon(lambda: self.mailboxes.take_back_from(link.id, call_number))
+
+    async def once(self, call: Call, kind: type[Result], step: Callable[[], Result]) -> Result:
+        """Commit a step that must not run twice. A retried call gets the first result."""
+
+        def remembered() -> Result:
+            codec = _codec(cast("type", kind))
+            if (stored := self.facts.result(call.key)) is not None:
+                return cast("Result", codec.validate_json(stored))
+            result = step()
+            self.facts.keep_result(call.key, codec.dump_json(result).decode(), self.clock.now())
+            return result
+
+        return await self.transactions.commit(remembered)
+
+    def problems(self) -> list[str]:
+        failure = self.transactions.failure
+        return [text for text in (self.settings.problem, failure and failure.reason) if text]
+
+    async def check_health(self) -> list[str]:
+        """`problems`, after a real write."""
+        try:
+            await self.transactions.commit(lambda: self.facts.put("probe", str(self.clock.now())))
+        except StorageFailure as failure:
+            self.transactions.failure = failure
+        return self.problems()
+
+    def _reload(self) -> None:
+        for cached in (
+            self.places,
+            self.roster,
+            self.mail,
+            self.guard,
+            self.waits,
+            self.presence,
+            self.leasing,
+        ):
+            cached.reload()

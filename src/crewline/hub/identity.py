@@ -1,0 +1,133 @@
+"""Which agent a session plays: on arrival, after a resume or fork, and by adoption."""
+
+import hashlib
+import secrets
+from typing import TYPE_CHECKING
+
+from crewline.core import leases, names
+from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
+from crewline.hub.places import Place
+from crewline.hub.sessions import Arrival, Hello, Session
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_TOKEN = "token:"
+
+
+class Identity:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    def agent_for(self, hello: Hello, arrival: Arrival) -> Agent:
+        """The agent for a new session: the one it was, the one it asks for, or a new one."""
+        hub = self._hub
+        if arrival.anchor.startswith(_TOKEN):
+            return self._token_holder(arrival.anchor)
+        place = hub.places.of(hello.cwd)
+        agent = (
+            self._offline_owner(arrival.anchor, place)
+            or self._offline_owner(arrival.conversation, place)
+            or self._by_name(hello, place)
+        )
+        hub.agents.bind(arrival.anchor, agent.id)
+        if arrival.conversation and not hub.agents.bound_to(arrival.conversation):
+            hub.agents.bind(arrival.conversation, agent.id)
+        return hub.roster.update(agent, host=hello.host, cwd=place.cwd, worktree=place.worktree)
+
+    def follow(self, session: Session, conversation: str, *, is_fork: bool) -> None:
+        """A live session has moved to another conversation."""
+        hub = self._hub
+        agent = hub.roster.get(session.agent_id)
+        place = Place(agent.project_id, agent.worktree, agent.cwd)
+        if hub.agents.bound_to(conversation) is None:
+            if is_fork:
+                hub.presence.recast(session, hub.roster.create(place, session.host))
+            hub.agents.bind(conversation, session.agent_id)
+        elif owner := self._offline_owner(conversation, place):
+            hub.presence.recast(session, owner)
+
+    def rename(self, agent: Agent, typed: str, session: Session | None) -> Agent:
+        """Rename an agent or, if its session asks for an offline agent's name, adopt that one."""
+        hub = self._hub
+        name = names.checked_name(typed)
+        owner = hub.roster.named(name, agent.project_id)
+        if owner is None or owner.id == agent.id:
+            return hub.roster.update(agent, name=name)
+        # A token stands for one agent, so its bearer may not become another.
+        if session is None or session.anchor.startswith(_TOKEN) or not self._is_adoptable(owner):
+            raise Refusal("conflict", f"{owner.name} is another agent's name. Choose another.")
+        # The two become one, so nothing sent to the passing name is stranded.
+        hub.leasing.run(leases.Transfer(agent.id, owner.id))
+        hub.mail.pass_on(agent.id, owner.id)
+        hub.guard.pass_on(agent.id, owner.id)
+        hub.waits.forget(agent.id)
+        hub.agents.rebind(agent.id, owner.id)
+        # Adopting must not be a way out of a policy that the operator set.
+        owner = hub.roster.update(owner, policy={**owner.policy, **agent.policy})
+        hub.presence.recast(session, owner)
+        if not hub.mail.has_history(agent.id):
+            hub.roster.delete(agent)
+        return hub.roster.get(owner.id)
+
+    def issue_token(self, name: str, place: Place) -> tuple[Agent, str]:
+        """A new HTTP token for an agent, in place of any that it had. Only a digest is stored."""
+        hub = self._hub
+        name = names.checked_name(name)
+        agent = hub.roster.named(name, place.project_id) or hub.roster.create(
+            place, "generic", name
+        )
+        token = f"crewline_{secrets.token_urlsafe(32)}"
+        self.revoke_token(agent)
+        hub.agents.bind(token_key(token), agent.id)
+        return agent, token
+
+    def revoke_token(self, agent: Agent) -> bool:
+        return self._hub.agents.unbind(agent.id, _TOKEN) > 0
+
+    def token_holders(self) -> set[str]:
+        return self._hub.agents.agents_bound_by(_TOKEN)
+
+    def _token_holder(self, key: str) -> Agent:
+        agent = self._hub.roster.get(self._hub.agents.bound_to(key) or "")
+        if not self._is_adoptable(agent):
+            raise Refusal("conflict", f"{agent.name} is online in another session. Close that one.")
+        return agent
+
+    def _offline_owner(self, key: str | None, place: Place) -> Agent | None:
+        agent_id = key and self._hub.agents.bound_to(key)
+        if not agent_id or self._hub.presence.session_of(agent_id):
+            return None
+        agent = self._hub.roster.get(agent_id)
+        return agent if agent.project_id == place.project_id else None
+
+    def _by_name(self, hello: Hello, place: Place) -> Agent:
+        hub = self._hub
+        typed = hello.name or hello.env.get("CREWLINE_NAME")
+        name = names.checked_name(typed) if typed else None
+        owner = hub.roster.named(name, place.project_id) if name else None
+        if owner is None:
+            return hub.roster.create(place, hello.host, name)
+        if self._is_adoptable(owner, hello.pid):
+            return owner
+        if hello.role == "client":
+            raise Refusal("conflict", f"{owner.name} is online. Choose another name.")
+        # A host can't ask again, and a crew member with a number beats one with no tools.
+        agent = hub.roster.create(place, hello.host, name)
+        hub.mailboxes.notify(agent.id, f"{owner.name} is online, so you are {agent.name}.")
+        return agent
+
+    def _is_adoptable(self, agent: Agent, pid: int = 0) -> bool:
+        """Offline, or found to be: a session that the hub only remembers may be over."""
+        session = self._hub.presence.session_of(agent.id)
+        if session is None:
+            return True
+        if session.links or (session.process.is_alive and session.process.pid != pid):
+            return False
+        self._hub.presence.end(session)
+        return True
+
+
+def token_key(token: str) -> str:
+    return _TOKEN + hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -1,0 +1,156 @@
+"""Putting mail in mailboxes, offering it, and learning that it arrived.
+
+An offer records the call that carried it. Only a later call, made after that result reached the
+host, turns it into `read`. Any offer still in doubt is taken back and made again.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from crewline.core import frames, mail, names
+from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
+from crewline.core.ids import id_prefix, new_id
+from crewline.core.mail import Delivery, DeliveryState, Message, Move
+from crewline.core.text import listed, quoted
+from crewline.core.views import Inbox, Mail, Receipt
+from crewline.hub.sessions import Call
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+Unread = Sequence[tuple[Message, Delivery]]
+
+
+class Mailboxes:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    def post(
+        self, message: Message, recipient_ids: Iterable[str], *, wakes: bool
+    ) -> list[Delivery]:
+        hub = self._hub
+        seq = hub.mail.add_message(message)
+        deliveries = []
+        for recipient_id in recipient_ids:
+            if message.topic and message.kind in ("update", "notice"):
+                self._replace_older(message, recipient_id)
+            awaited = message.kind == "question"
+            delivery = Delivery(seq, recipient_id, DeliveryState.QUEUED, wakes, awaited)
+            hub.mail.add_delivery(delivery, message.sent_at)
+            deliveries.append(delivery)
+            hub.signals.fire(recipient_id)
+            if wakes:
+                hub.waking.consider(recipient_id)
+        return deliveries
+
+    def notify(
+        self,
+        recipient_id: str,
+        text: str,
+        *,
+        wakes: bool = False,
+        topic: str | None = None,
+        level: str | None = None,
+    ) -> None:
+        """A notice from Crewline itself. It replaces an unread one on the same topic."""
+        hub = self._hub
+        if hub.mail.unread_count(recipient_id) < mail.MAX_UNREAD:
+            address = hub.roster.get(recipient_id).name
+            notice_id, now = new_id("m", hub.random), hub.clock.now()
+            notice = Message(
+                notice_id, names.SYSTEM, address, "notice", text, now, topic, level=level
+            )
+            self.post(notice, [recipient_id], wakes=wakes)
+
+    def move(self, delivery: Delivery, move: Move) -> None:
+        self._hub.mail.save(delivery, mail.after(delivery.state, move), self._hub.clock.now())
+
+    def offer(self, call: Call, agent: Agent, unread: Unread, characters: int | None) -> Inbox:
+        """Hand over as much of `unread` as fits."""
+        hub = self._hub
+        mails = [self.view(message, agent, repeat=sent.offers > 0) for message, sent in unread]
+        if characters is not None:
+            mails = mails[: frames.how_many_fit(mails, hub.clock.now(), characters)]
+        remaining = hub.mail.unread_count(agent.id) - len(mails)
+        if call.consumes_mail:
+            for _, delivery in unread[: len(mails)]:
+                delivery.offers += 1
+                delivery.link_id, delivery.call_number = call.link.id, call.number
+                if delivery.state is DeliveryState.FAILED:
+                    delivery.detail = ""
+                self.move(delivery, Move.OFFER)
+        return Inbox(mails, remaining)
+
+    def heard_from(self, call: Call, agent_id: str) -> None:
+        """A sign of life: settle the offers that this call proves to have arrived, or not to."""
+        for delivery in self._hub.mail.in_state(agent_id, DeliveryState.OFFERED):
+            carrier = delivery.call_number or 0
+            if delivery.link_id != call.link.id or carrier in call.unanswered:
+                continue
+            if carrier < call.number:
+                self.move(delivery, Move.CONFIRM)
+            elif carrier == call.number:
+                self.move(delivery, Move.TAKE_BACK)
+
+    def take_back(self, agent_id: str, which: Callable[[Delivery], bool] | None = None) -> None:
+        for delivery in self._hub.mail.in_state(agent_id, DeliveryState.OFFERED):
+            if which is None or which(delivery):
+                self.move(delivery, Move.TAKE_BACK)
+                self._hub.signals.fire(agent_id)
+
+    def take_back_from(self, link_id: str, call_number: int | None = None) -> None:
+        """The results of a link's calls, or of one, will never be shown."""
+
+        def was_carried(delivery: Delivery) -> bool:
+            return delivery.link_id == link_id and call_number in (None, delivery.call_number)
+
+        for agent_id in self._hub.mail.recipients_with(DeliveryState.OFFERED):
+            self.take_back(agent_id, was_carried)
+
+    def find(self, typed: str, agent: Agent) -> Message:
+        """By id or unique prefix. An agent finds its own mail; the operator finds anyone's."""
+        prefix = id_prefix("m", typed)
+        owner = None if agent.is_operator else agent.id
+        found = self._hub.mail.starting_with(prefix, owner) if prefix else []
+        if not found:
+            raise Refusal("unknown", f"You have no message {quoted(typed, 40)}. Check its id.")
+        if len(found) > 1:
+            choices = listed(message.id for message in found)
+            raise Refusal("ambiguous", f"{quoted(typed)} may be {choices}. Give more of the id.")
+        return found[0]
+
+    def view(
+        self, message: Message, reader: Agent, *, repeat: bool = False, receipts: bool = False
+    ) -> Mail:
+        sender = self._hub.roster.address(message.sender_id, reader.project_id)
+        source = {names.OPERATOR: "operator", names.SYSTEM: "crewline"}.get(sender, "peer")
+        return Mail(
+            message.id,
+            sender,
+            "self" if message.sender_id == reader.id else source,
+            message.address,
+            message.kind,
+            message.text,
+            message.sent_at,
+            message.topic,
+            message.reply_to,
+            message.level,
+            repeat,
+            self.receipts(message, reader) if receipts else [],
+        )
+
+    def receipts(self, message: Message, reader: Agent) -> list[Receipt]:
+        address = self._hub.roster.address
+        return [
+            Receipt(address(each.recipient_id, reader.project_id), each.state.value, each.detail)
+            for each in self._hub.mail.deliveries(message.seq)
+        ]
+
+    def _replace_older(self, newer: Message, recipient_id: str) -> None:
+        unread = self._hub.mail.unread(
+            recipient_id, 100, sender_id=newer.sender_id, topic=newer.topic
+        )
+        for older, delivery in unread:
+            if older.kind == newer.kind and mail.allows(delivery.state, Move.REPLACE):
+                self.move(delivery, Move.REPLACE)

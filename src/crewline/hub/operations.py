@@ -1,0 +1,55 @@
+"""Every operation by name, with its arguments and who may call it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from crewline.core import requests
+from crewline.core.requests import Request
+from crewline.hub import controls
+from crewline.hub.sessions import Call
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    request: type[Request]
+    run: Callable[[Call, Any], Awaitable[object]]
+    needs_policy: str | None = None
+    """It is off for an agent whose policy of this name is `off`."""
+    operator_only: bool = False
+
+
+def operations(hub: "Hub") -> dict[str, Operation]:
+    def control(
+        request: type[Request], step: Callable[[Call, Any], object], *, changes: bool = False
+    ) -> Operation:
+        async def run(call: Call, arguments: Request) -> object:
+            if changes:
+                return await hub.once(call, object, lambda: step(call, arguments))
+            return await hub.transactions.commit(lambda: step(call, arguments))
+
+        return Operation(request, run, operator_only=changes)
+
+    panel = controls.Controls(hub)
+    return {
+        "status": Operation(requests.StatusRequest, hub.directory.status),
+        "peers": Operation(requests.PeersRequest, hub.directory.peers),
+        "send": Operation(requests.SendRequest, hub.sending.send, needs_policy="talk"),
+        "inbox": Operation(requests.InboxRequest, hub.reading.inbox, needs_policy="talk"),
+        "lease": Operation(requests.LeaseRequest, hub.leasing.lease),
+        "wait": Operation(requests.WaitRequest, hub.waits.wait),
+        "agent.show": control(controls.AgentRequest, panel.show_agent),
+        "agent.set": control(controls.AgentChange, panel.change_agent, changes=True),
+        "policy.list": control(controls.PolicyRequest, panel.policies),
+        "policy.set": control(controls.PolicyRequest, panel.change_policy, changes=True),
+        "settings.list": control(Request, panel.list_settings),
+        "settings.set": control(controls.SettingChange, panel.change_setting, changes=True),
+        "mail.failed": control(Request, panel.failed_mail),
+        "mail.retry": control(controls.Selection, panel.retry_mail, changes=True),
+        "mail.discard": control(controls.Selection, panel.discard_mail, changes=True),
+        "guard.list": control(controls.Selection, panel.paused_pairs),
+        "guard.resume": control(controls.Selection, panel.resume_pairs, changes=True),
+    }

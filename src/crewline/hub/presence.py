@@ -1,0 +1,203 @@
+"""Sessions coming, changing state and going."""
+
+import logging
+from typing import TYPE_CHECKING
+
+from crewline.core import agents, settings
+from crewline.core.agents import Activity, Agent, State
+from crewline.core.errors import Refusal
+from crewline.core.mail import DeliveryState
+from crewline.core.text import quoted
+from crewline.hub.sessions import MAX_WAIT, Arrival, Hello, Link, Process, Session
+from crewline.hub.signals import POLICY, PRESENCE
+from crewline.store.agents import SessionRow
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+log = logging.getLogger(__name__)
+
+MAX_SESSIONS = 1000
+RECENT_PARTNER_SECONDS = 30 * 60
+_UNLINKED_CHECK_SECONDS = 5
+
+
+class Presence:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._by_agent: dict[str, Session] = {}
+        self._by_anchor: dict[str, Session] = {}
+
+    def restore(self) -> None:
+        """After a restart, take the sessions whose processes still run to be where they were."""
+        for row in self._hub.agents.sessions():
+            process = Process(row.pid, row.started)
+            self._index(
+                Session(
+                    row.anchor, row.agent_id, row.host, process, State(row.state), row.has_hooks
+                )
+            )
+        for session in self.sessions():
+            self._watch_unlinked(session)
+        for agent_id in self._hub.mail.recipients_with(DeliveryState.OFFERED):
+            if agent_id not in self._by_agent:
+                self._hub.mailboxes.take_back(agent_id)
+
+    def reload(self) -> None:
+        """Sessions are facts about processes and survive a rollback, but not without an agent."""
+        for session in self.sessions():
+            if session.agent_id not in self._hub.roster:
+                self._unindex(session)
+                if former := self._hub.agents.bound_to(session.anchor):
+                    session.agent_id = former
+                    self._index(session)
+
+    def sessions(self) -> list[Session]:
+        return list(self._by_anchor.values())
+
+    def session_of(self, agent_id: str) -> Session | None:
+        return self._by_agent.get(agent_id)
+
+    def state_of(self, agent_id: str) -> State:
+        session = self._by_agent.get(agent_id)
+        return session.state if session else State.OFFLINE
+
+    async def attach(self, hello: Hello, arrival: Arrival | None = None) -> Link:
+        hub = self._hub
+        hub.settings.refresh()
+        link = Link(hello)
+        if hello.role == "operator":
+            link.session = self._owner_of_shell(hello)
+            return link
+        if hello.host not in hub.adapters:
+            known = ", ".join(hub.adapters)
+            raise Refusal("unknown", f"There is no host {quoted(hello.host)}. Use one of {known}.")
+        adapter = hub.adapters[hello.host]
+        link.max_wait = adapter.max_wait if hello.role == "mcp" else MAX_WAIT
+        known_as = arrival or adapter.arrival(hello)
+        try:
+            await hub.transactions.commit(lambda: self._join(link, known_as))
+        except BaseException:
+            self.detach(link)
+            raise
+        return link
+
+    def detach(self, link: Link) -> None:
+        session = link.session
+        if session is None or link not in session.links:
+            return
+        session.links.remove(link)
+        if not session.links and not self._hub.is_stopping:
+            self._hub.transactions.soon(lambda: self.end(session))
+
+    def note(self, session: Session, activity: Activity) -> None:
+        """Follow a host's event."""
+        state = agents.after(session.state, activity)
+        if state is session.state and session.has_hooks:
+            return
+        session.state, session.has_hooks = state, True
+        self._hub.signals.fire(PRESENCE)
+        self._hub.transactions.soon(lambda: self._save(session))
+
+    def recast(self, session: Session, agent: Agent) -> None:
+        """Let a session play another agent. The one that it played goes offline."""
+        hub = self._hub
+        former = hub.roster.get(session.agent_id)
+        hub.roster.update(agent, host=session.host, cwd=former.cwd, worktree=former.worktree)
+        hub.agents.bind(session.anchor, agent.id)
+        self._unindex(session)
+        session.agent_id = agent.id
+        self._index(session)
+        self._save(session)
+        self._left(former)
+        hub.signals.fire(POLICY)
+
+    def end(self, session: Session) -> None:
+        if self._by_anchor.get(session.anchor) is not session:
+            return
+        self._unindex(session)
+        self._hub.adapters[session.host].forget(session)
+        self._hub.agents.delete_session(session.anchor)
+        self._left(self._hub.roster.get(session.agent_id))
+
+    def _join(self, link: Link, arrival: Arrival) -> None:
+        hello = link.hello
+        overrides = settings.from_environment(hello.env)
+        session = self._by_anchor.get(arrival.anchor) or self._begin(hello, arrival)
+        link.session = session
+        if link.is_resident and link not in session.links:
+            session.overrides = overrides
+            session.links.append(link)
+            live = {each.id for each in session.links}
+            self._hub.mailboxes.take_back(session.agent_id, lambda sent: sent.link_id not in live)
+            self._hub.waking.consider(session.agent_id)
+
+    def _begin(self, hello: Hello, arrival: Arrival) -> Session:
+        if len(self._by_anchor) >= MAX_SESSIONS:
+            raise Refusal("full", f"The hub serves {MAX_SESSIONS:,} sessions. Close some.")
+        agent = self._hub.identity.agent_for(hello, arrival)
+        session = Session(arrival.anchor, agent.id, hello.host, arrival.process)
+        self._save(session)
+        self._index(session)
+        self._check_later(session)
+        self._hub.signals.fire(PRESENCE)
+        log.info("%s (%s) is online on %s", agent.name, agent.id, hello.host)
+        return session
+
+    def _left(self, agent: Agent) -> None:
+        hub = self._hub
+        now = hub.clock.now()
+        hub.waking.stop(agent.id)
+        hub.signals.fire(PRESENCE)
+        hub.roster.update(agent, seen_at=now)
+        hub.mailboxes.take_back(agent.id)
+        told = hub.questions.give_up(agent.id, "went offline without answering")
+        for partner_id in hub.mail.partners(agent.id, now - RECENT_PARTNER_SECONDS) - told:
+            if partner_id in self._by_agent:
+                name = hub.roster.address(agent.id, hub.roster.get(partner_id).project_id)
+                news = f"{name} went offline. Mail for it will wait."
+                hub.mailboxes.notify(partner_id, news, topic=f"{name} offline")
+        hub.waits.review()
+        hub.leasing.schedule()
+        log.info("%s (%s) is offline", agent.name, agent.id)
+
+    def _watch_unlinked(self, session: Session) -> None:
+        """With no connection whose end would tell, only the process shows that a session lives."""
+        if session.links or self._by_anchor.get(session.anchor) is not session:
+            return
+        if session.process.is_alive:
+            self._check_later(session)
+        else:
+            self._hub.transactions.soon(lambda: self.end(session))
+
+    def _check_later(self, session: Session) -> None:
+        self._hub.clock.after(_UNLINKED_CHECK_SECONDS, lambda: self._watch_unlinked(session))
+
+    def _owner_of_shell(self, hello: Hello) -> Session | None:
+        ancestors = Process.of(hello.pid).ancestors()
+        owners = [
+            session
+            for session in self.sessions()
+            if self._hub.adapters[session.host].runs_shell(session, hello, ancestors)
+        ]
+        # One host may have started another: the nearest runs this shell.
+        distance = {pid: steps for steps, pid in enumerate(ancestors)}
+        return min(owners, key=lambda each: distance.get(each.process.pid, -1), default=None)
+
+    def _save(self, session: Session) -> None:
+        self._hub.agents.save_session(
+            SessionRow(
+                session.anchor,
+                session.agent_id,
+                session.host,
+                *session.process,
+                session.state,
+                session.has_hooks,
+            )
+        )
+
+    def _index(self, session: Session) -> None:
+        self._by_agent[session.agent_id] = self._by_anchor[session.anchor] = session
+
+    def _unindex(self, session: Session) -> None:
+        del self._by_agent[session.agent_id], self._by_anchor[session.anchor]

@@ -1,0 +1,135 @@
+"""The agents that exist, and finding one by what was typed."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from crewline.core import names
+from crewline.core.agents import OPERATOR_HOST, Agent
+from crewline.core.errors import Refusal
+from crewline.core.ids import id_prefix, new_id
+from crewline.core.text import listed, one_line, quoted, suggestion
+from crewline.hub.places import Place
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+
+def operator_id(project_id: str) -> str:
+    """The operator has a mailbox in each project."""
+    return f"{names.OPERATOR}:{project_id}"
+
+
+class Roster:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._by_id: dict[str, Agent] = {}
+        self._by_name: dict[tuple[str, str], Agent] = {}
+
+    def reload(self) -> None:
+        self._by_id, self._by_name = {}, {}
+        for agent in self._hub.agents.all():
+            self._index(agent)
+
+    def __contains__(self, agent_id: str) -> bool:
+        return agent_id in self._by_id
+
+    def all(self, project_id: str | None = None) -> list[Agent]:
+        return [each for each in self._by_id.values() if project_id in (None, each.project_id)]
+
+    def get(self, agent_id: str) -> Agent:
+        if agent := self._by_id.get(agent_id):
+            return agent
+        project_id = agent_id.removeprefix(operator_id(""))
+        root = self._hub.places.root(project_id)
+        return self.operator(Place(project_id, root, root))
+
+    def operator(self, place: Place) -> Agent:
+        return self._blank(operator_id(place.project_id), names.OPERATOR, OPERATOR_HOST, place)
+
+    def named(self, name: str, project_id: str) -> Agent | None:
+        return self._by_name.get((project_id, names.name_key(name)))
+
+    def free_name(self, project_id: str, like: str | None = None) -> str:
+        def is_taken(name: str) -> bool:
+            return self.named(name, project_id) is not None
+
+        if like is None:
+            return names.generated_name(self._hub.random, is_taken)
+        return names.numbered_name(like, is_taken) if is_taken(like) else like
+
+    def create(self, place: Place, host: str, name: str | None = None) -> Agent:
+        name = self.free_name(place.project_id, name)
+        return self._save(self._blank(new_id("a", self._hub.random), name, host, place))
+
+    def update(self, agent: Agent, **changes: Any) -> Agent:
+        current = self._by_id[agent.id]
+        changed = replace(current, **changes)
+        if changed == current:
+            return current
+        self._save(changed)
+        if names.name_key(changed.name) != names.name_key(current.name):
+            del self._by_name[current.project_id, names.name_key(current.name)]
+        return changed
+
+    def delete(self, agent: Agent) -> None:
+        self._hub.agents.delete(agent.id)
+        del self._by_id[agent.id], self._by_name[agent.project_id, names.name_key(agent.name)]
+
+    def address(self, agent_id: str, project_id: str) -> str:
+        """What to call an agent so that the name works from a project."""
+        if agent_id == names.SYSTEM or agent_id.startswith(operator_id("")):
+            return agent_id.partition(":")[0]
+        agent = self._by_id[agent_id]
+        if agent.project_id == project_id:
+            return agent.name
+        if len(self._everywhere(agent.name)) > 1:
+            return agent.id
+        return f"{agent.name}@{self._hub.settings.value('device.name')}"
+
+    def find(self, typed: str, project_id: str) -> Agent:
+        """By name in the project; by `name@device` or id anywhere on this machine."""
+        if agent := self.named(typed, project_id):
+            return agent
+        name, _, device = names.name_key(typed).partition("@")
+        if name == names.OPERATOR and not device:
+            return self.get(operator_id(project_id))
+        this_device = str(self._hub.settings.value("device.name"))
+        if device and device != names.name_key(this_device):
+            raise Refusal(
+                "unknown", f"There is no device {quoted(device, 40)}. This one is {this_device}."
+            )
+        prefix = id_prefix("a", name) if name.startswith("a-") else None
+        by_id = [each for each in self._by_id.values() if prefix and each.id.startswith(prefix)]
+        matches = by_id or self._everywhere(name)
+        if len(matches) > 1:
+            root = self._hub.places.root
+            choices = (f"{each.id} ({one_line(root(each.project_id))})" for each in matches)
+            raise Refusal("ambiguous", f"{quoted(typed, 40)} may be {listed(choices)}. Use the id.")
+        if matches and (by_id or device):
+            return matches[0]
+        raise self._unknown(typed, project_id, matches)
+
+    def _unknown(self, typed: str, project_id: str, elsewhere: list[Agent]) -> Refusal:
+        if elsewhere:
+            hint = f" Another project has one: {self.address(elsewhere[0].id, project_id)}."
+        else:
+            known = [names.OPERATOR, *(agent.name for agent in self.all(project_id))]
+            hint = suggestion(typed, known) or f" You can reach {listed(known)}."
+        return Refusal("unknown", f"No agent in this project is called {quoted(typed, 40)}.{hint}")
+
+    def _everywhere(self, name: str) -> list[Agent]:
+        key = names.name_key(name)
+        return [agent for (_, each), agent in self._by_name.items() if each == key]
+
+    def _blank(self, agent_id: str, name: str, host: str, place: Place) -> Agent:
+        now = self._hub.clock.now()
+        return Agent(agent_id, place.project_id, name, host, place.cwd, place.worktree, now)
+
+    def _save(self, agent: Agent) -> Agent:
+        self._hub.agents.save(agent)
+        self._index(agent)
+        return agent
+
+    def _index(self, agent: Agent) -> None:
+        self._by_id[agent.id] = agent
+        self._by_name[agent.project_id, names.name_key(agent.name)] = agent

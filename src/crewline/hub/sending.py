@@ -1,0 +1,183 @@
+"""The `send` operation: who gets a message, and what will happen to it there."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crewline.core import mail, names
+from crewline.core.agents import Agent, State
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.mail import Message
+from crewline.core.requests import SendRequest
+from crewline.core.text import listed, quoted, suggestion
+from crewline.core.views import Receipt, Sent
+from crewline.hub.sessions import Call
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+
+class Sending:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    async def send(self, call: Call, request: SendRequest) -> Sent:
+        hub = self._hub
+        message, sent = await hub.transactions.commit(lambda: self._store(call, request))
+        if request.wait_seconds and message.kind == "question":
+            return await hub.questions.await_answer(call, message, sent, request.wait_seconds)
+        return sent
+
+    def _store(self, call: Call, request: SendRequest) -> tuple[Message, Sent]:
+        hub = self._hub
+        sender = hub.caller(call)
+        key = f"key:{request.key}" if request.key else call.key
+        if first := hub.mail.with_key(sender.id, key):
+            return first, self._repeated(first, request, sender)
+        parent = hub.mailboxes.find(request.reply_to, sender) if request.reply_to else None
+        address, addressed = self._addressed(request.to, parent, sender)
+        recipients, refused = self._screen(sender, addressed, parent)
+        # Waiting for an answer makes a message a question, whatever the sender called it.
+        kind = "question" if request.wait_seconds and request.kind == "message" else request.kind
+        message = Message(
+            id=new_id("m", hub.random),
+            sender_id=sender.id,
+            address=address,
+            kind=kind,
+            text=request.text,
+            sent_at=hub.clock.now(),
+            topic=request.topic or (parent.topic if parent else None),
+            reply_to=parent.id if parent else None,
+            level=request.level,
+            at_idle=request.when == "idle",
+            key=key,
+        )
+        wakes = kind != "update"
+        deliveries = hub.mailboxes.post(message, [each.id for each in recipients], wakes=wakes)
+        if parent and wakes:
+            hub.questions.answered(parent, sender)
+        receipts = []
+        for recipient in recipients:
+            hub.guard.count(sender, recipient, wakes=wakes)
+            name = hub.roster.address(recipient.id, sender.project_id)
+            receipts.append(Receipt(name, "queued", self._outlook(message, recipient)))
+        if kind == "question":
+            hub.questions.asked(deliveries)
+            message = replace(message, seq=deliveries[0].seq)
+        return message, Sent(message.id, receipts + refused)
+
+    def _repeated(self, first: Message, request: SendRequest, sender: Agent) -> Sent:
+        if first.text != request.text or not self._is_for(first, request, sender):
+            raise Refusal(
+                "conflict", f"That key already sent {first.id}, a different message. Use a new key."
+            )
+        receipts = self._hub.mailboxes.receipts(first, sender)
+        return Sent(first.id, receipts, already_sent=request.key is not None)
+
+    def _is_for(self, first: Message, request: SendRequest, sender: Agent) -> bool:
+        if request.key is None or request.reply_to or request.to is None:
+            return True
+        if names.name_key(request.to) == names.name_key(first.address):
+            return True
+        recipient = self._hub.roster.find(request.to, sender.project_id)
+        return recipient.id in [each.recipient_id for each in self._hub.mail.deliveries(first.seq)]
+
+    def _addressed(
+        self, to: str | None, parent: Message | None, sender: Agent
+    ) -> tuple[str, list[Agent]]:
+        roster = self._hub.roster
+        if parent and parent.sender_id not in (sender.id, names.SYSTEM):
+            recipient = roster.get(parent.sender_id)
+        elif to is None:
+            raise Refusal(
+                "invalid", "Say who it is for: give to, or reply_to with a peer's message."
+            )
+        elif (key := names.name_key(to)) == "all" or key.startswith("role:"):
+            return key, self._group(key, sender)
+        else:
+            recipient = roster.find(to, sender.project_id)
+        if recipient.id == sender.id:
+            raise Refusal("invalid", f"{sender.name} is you. Name another agent.")
+        return roster.address(recipient.id, sender.project_id), [recipient]
+
+    def _group(self, key: str, sender: Agent) -> list[Agent]:
+        others = [each for each in self._hub.roster.all(sender.project_id) if each.id != sender.id]
+        if key == "all":
+            if live := self._live(others):
+                return live
+            raise Refusal("unknown", "No other agent is online in this project.")
+        role = key.removeprefix("role:").strip()
+        members = [each for each in others if role and names.name_key(each.role) == role]
+        if not members:
+            roles = {quoted(each.role) for each in others if each.role}
+            hint = suggestion(role, roles) or (f" Roles here: {listed(roles)}." if roles else "")
+            raise Refusal("unknown", f"No other agent has the role {quoted(role, 40)}.{hint}")
+        return self._live(members) or [max(members, key=lambda each: each.seen_at)]
+
+    def _live(self, agents: list[Agent]) -> list[Agent]:
+        return [each for each in agents if self._hub.presence.session_of(each.id)]
+
+    def _screen(
+        self, sender: Agent, addressed: list[Agent], parent: Message | None
+    ) -> tuple[list[Agent], list[Receipt]]:
+        """Split off those who may not have it. If that is everyone, the send is refused."""
+        recipients, refusals = [], []
+        for recipient in addressed:
+            try:
+                self._check(sender, recipient, parent)
+            except Refusal as refusal:
+                refusals.append((recipient, refusal))
+            else:
+                recipients.append(recipient)
+        if not recipients:
+            raise refusals[0][1]
+        return recipients, [Receipt(who.name, "refused", str(why)) for who, why in refusals]
+
+    def _check(self, sender: Agent, recipient: Agent, parent: Message | None) -> None:
+        hub = self._hub
+        is_reply = parent is not None and parent.sender_id == recipient.id
+        if hub.settings.policy("talk", sender) == "inbox" and not (
+            is_reply or recipient.is_operator
+        ):
+            raise Refusal(
+                "not_allowed",
+                "Your policy (talk = inbox) lets you reply to mail and write to human. "
+                "The operator can change it.",
+            )
+        if hub.settings.policy("talk", recipient) == "off":
+            raise Refusal("not_allowed", f"{recipient.name} takes no mail (policy talk = off).")
+        if hub.mail.unread_count(recipient.id) >= mail.MAX_UNREAD:
+            raise Refusal(
+                "full",
+                f"{recipient.name} has {mail.MAX_UNREAD:,} unread messages. "
+                "Try again when it has read some.",
+            )
+        hub.guard.check(sender, recipient)
+
+    def _outlook(self, message: Message, recipient: Agent) -> str:
+        hub = self._hub
+        session = hub.presence.session_of(recipient.id)
+        if recipient.is_operator:
+            return "the operator reads it with `crewline inbox`"
+        if session is None:
+            return "offline; it waits for their return" + self._stand_in(recipient, message)
+        if hub.waits.expects(recipient.id, message):
+            return "waiting for mail; gets it now"
+        if not session.has_hooks:
+            return "can't be woken; gets it at their next inbox call"
+        if session.state is State.LIMITED:
+            return "at a usage limit; it waits for the reset" + self._stand_in(recipient, message)
+        if session.state is State.IDLE:
+            is_woken = message.kind != "update" and hub.adapters[session.host].can_wake(session)
+            return "idle; being woken" if is_woken else "idle; it waits for their next turn"
+        doing = "busy" if session.state is State.WORKING else "waiting on the operator"
+        moment = "when the turn ends" if message.at_idle else "at the next tool boundary"
+        return f"{doing}; gets it {moment}"
+
+    def _stand_in(self, absent: Agent, message: Message) -> str:
+        role = names.name_key(absent.role)
+        for agent in self._hub.roster.all(absent.project_id) if role else ():
+            is_free = self._hub.presence.state_of(agent.id) not in (State.OFFLINE, State.LIMITED)
+            if is_free and agent.id != message.sender_id and names.name_key(agent.role) == role:
+                return f"; {agent.name} has the same role and is online"
+        return ""

@@ -1,0 +1,139 @@
+"""Who is on the line: a session plays an agent, a link is a connection, a call is a request."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Self
+
+import psutil
+from pydantic import BaseModel, Field
+
+from crewline.core.agents import Agent, State
+from crewline.core.settings import Value
+
+MAX_WAIT = 110
+MAX_WAIT_UNKNOWN_CLIENT = 50
+"""Many MCP clients give up on a call after 60 s."""
+
+
+class Hello(BaseModel):
+    """What a connection says about itself before its first request."""
+
+    role: Literal["mcp", "client", "hook", "operator"]
+    link: str = Field(min_length=1, max_length=64)
+    cwd: str = Field(min_length=1, max_length=4096)
+    pid: int = Field(default=0, ge=0, lt=2**31)
+    ppid: int = Field(default=0, ge=0, lt=2**31)
+    host: str = Field(default="generic", max_length=32)
+    name: str | None = Field(default=None, max_length=200)
+    env: dict[str, str] = {}
+
+
+class Process(NamedTuple):
+    """A process, with its start time so that a recycled pid is not taken for it."""
+
+    pid: int
+    started: float
+
+    @classmethod
+    def of(cls, pid: int) -> Self:
+        try:
+            started = psutil.Process(pid).create_time()
+            # Linux counts from boot, and its idea of when that was moves with the clock.
+            return cls(pid, round(started - (psutil.boot_time() if psutil.LINUX else 0), 2))
+        except psutil.Error:
+            return cls(0, 0)
+
+    @property
+    def is_alive(self) -> bool:
+        try:
+            is_same = self.pid > 0 and self.of(self.pid) == self
+            return is_same and psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.Error:
+            return False
+
+    def ancestors(self) -> list[int]:
+        """Their pids, the parent first."""
+        try:
+            return [parent.pid for parent in psutil.Process(self.pid).parents()] if self.pid else []
+        except psutil.Error:
+            return []
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """How a host's adapter recognises the session behind a connection."""
+
+    anchor: str
+    """Stays the same for as long as the session lives."""
+    process: Process
+    conversation: str | None = None
+    """Outlives the session, and comes back with a resume."""
+
+
+@dataclass(eq=False, slots=True)
+class Session:
+    anchor: str
+    agent_id: str
+    host: str
+    process: Process
+    state: State = State.IDLE
+    has_hooks: bool = False
+    overrides: Mapping[str, Value] = field(default_factory=dict)
+    links: list["Link"] = field(default_factory=list)
+    reminded_of_summary: float = 0
+
+
+@dataclass(eq=False, slots=True)
+class Link:
+    """A connection. Without a session it is the operator's."""
+
+    hello: Hello
+    session: Session | None = None
+    max_wait: float = MAX_WAIT
+    push: Callable[[str, dict[str, Any]], None] | None = None
+    """Sends an MCP notification, where the transport can."""
+
+    @property
+    def id(self) -> str:
+        return self.hello.link
+
+    @property
+    def is_resident(self) -> bool:
+        """Whether its end is the end of the session."""
+        return self.hello.role in ("mcp", "client")
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """One request. A retry has the same link id and number, which is how it is applied once."""
+
+    link: Link
+    number: int
+    unanswered: tuple[int, ...] = ()
+    """Earlier calls whose results had not reached the caller when this one was made."""
+    waited: float = 0
+    by_subagent: bool = False
+
+    @property
+    def session(self) -> Session | None:
+        return self.link.session
+
+    @property
+    def key(self) -> str:
+        return f"call:{self.link.id}:{self.number}"
+
+    @property
+    def is_from_model(self) -> bool:
+        return self.link.hello.role == "mcp"
+
+    @property
+    def consumes_mail(self) -> bool:
+        """A subagent, or a command in the agent's shell, may look but must leave mail unread."""
+        return not self.by_subagent and (self.link.is_resident or self.session is None)
+
+    def folder(self, agent: Agent) -> str:
+        """Where relative paths start."""
+        return agent.cwd if self.link.is_resident else self.link.hello.cwd
+
+    def patience(self, wait_seconds: float) -> float:
+        return max(0, min(wait_seconds, self.link.max_wait) - self.waited)

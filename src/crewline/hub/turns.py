@@ -1,0 +1,148 @@
+"""What happens at each point of a session's turn. Adapters translate their hosts' events to these.
+
+Nothing here fails for a full disk: a hook must never stop its host.
+"""
+
+import os
+from typing import TYPE_CHECKING
+
+from crewline.core import frames, mail
+from crewline.core.agents import SUMMARY_STALE_AFTER, Activity, Agent, State
+from crewline.core.text import counted, duration, listed
+from crewline.core.views import Inbox
+from crewline.hub.reading import MAX_PAGE_MESSAGES
+from crewline.hub.sessions import Call, Session
+from crewline.store.database import StorageFailure
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+
+class Turns:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    def conversation_began(
+        self, session: Session, conversation: str, *, is_fork: bool, keeps_turn: bool
+    ) -> str:
+        """A start, resume, clear, fork or compaction. Returns what the model must be told anew."""
+        hub = self._hub
+
+        def step() -> None:
+            hub.identity.follow(session, conversation, is_fork=is_fork)
+            hub.mailboxes.take_back(session.agent_id)
+            if not keeps_turn:
+                hub.presence.note(session, Activity.FINISHED)
+                hub.waking.consider(session.agent_id)
+
+        hub.transactions.soon(step)
+        return self._briefing(hub.roster.get(session.agent_id))
+
+    def describe(self, session: Session, *, title: str, cwd: str) -> None:
+        """Follow the session's title, and its move into another worktree of the project."""
+        hub = self._hub
+        agent = hub.roster.get(session.agent_id)
+
+        def step() -> None:
+            if title:
+                hub.roster.update(agent, title=title[:200].encode(errors="replace").decode())
+            for folder in hub.places.files_at(cwd) if cwd and cwd != agent.cwd else ():
+                if folder.project_id == agent.project_id:
+                    if folder.worktree != agent.worktree:
+                        hub.roster.update(
+                            agent, cwd=os.path.realpath(cwd), worktree=folder.worktree
+                        )
+                    break
+
+        hub.transactions.soon(step)
+
+    async def began(self, call: Call, session: Session, *, by_operator: bool) -> Inbox:
+        """A prompt or a wake-up. Returns the mail that goes with it."""
+        hub = self._hub
+        is_mid_turn = session.state in (State.WORKING, State.WAITING)
+        hub.waking.stop(session.agent_id)
+        hub.presence.note(session, Activity.WORKED)
+        if by_operator:
+            hub.transactions.soon(lambda: hub.guard.progress(session.agent_id))
+        hub.abandon(call.link, call.number)  # if this is a retry, its first offer never arrived
+        return await self._push(call, session, mid_turn=is_mid_turn)
+
+    def worked(self, call: Call, session: Session) -> None:
+        """The model has answered a request, and so has seen what was offered before it."""
+        self._hub.waking.stop(session.agent_id)
+        self._hub.presence.note(session, Activity.WORKED)
+        self._hub.hear(call, session.agent_id)
+
+    async def tool_boundary(self, call: Call, session: Session) -> str:
+        """Between two steps of a turn. Returns what the model should see before the next."""
+        self.worked(call, session)
+        inbox = await self._push(call, session, mid_turn=True)
+        return "\n".join(filter(None, [self.framed(inbox), self._summary_reminder(session)]))
+
+    def ended(self, call: Call, session: Session, how: Activity) -> None:
+        hub = self._hub
+        agent_id = session.agent_id
+        hub.presence.note(session, how)
+
+        def step() -> None:
+            if how is Activity.FINISHED:
+                hub.mailboxes.heard_from(call, agent_id)
+                # After Esc or an error the session stays quiet until there is something new.
+                hub.waking.consider(agent_id)
+            else:
+                hub.mailboxes.take_back(agent_id)
+            if how is Activity.HIT_LIMIT:
+                hub.questions.give_up(agent_id, "hit a usage limit without answering")
+            elif how is Activity.WAS_STOPPED:
+                hub.questions.give_up(agent_id, "was stopped without answering")
+            elif not hub.waking.is_under_way(agent_id):
+                hub.questions.give_up(agent_id, "went idle without answering", only_seen=True)
+            hub.waits.review()
+
+        hub.transactions.soon(step)
+
+    def framed(self, inbox: Inbox) -> str:
+        if not inbox.messages:
+            return ""
+        return frames.unread_page(inbox, self._hub.clock.now(), frames.PUSH_CHARACTERS)
+
+    async def _push(self, call: Call, session: Session, *, mid_turn: bool) -> Inbox:
+        hub = self._hub
+        agent = hub.roster.get(session.agent_id)
+        if not hub.mail.unread_count(agent.id) or hub.settings.policy("talk", agent) == "off":
+            return Inbox([])
+
+        def step() -> Inbox:
+            unread = hub.mail.unread(agent.id, MAX_PAGE_MESSAGES)
+            if mid_turn:
+                due = mail.due_mid_turn([message for message, _ in unread])
+                unread = [pair for pair, is_due in zip(unread, due, strict=True) if is_due]
+            return hub.mailboxes.offer(call, agent, unread, frames.PUSH_CHARACTERS)
+
+        try:
+            return await hub.transactions.commit(step)
+        except StorageFailure:
+            return Inbox([])
+
+    def _briefing(self, agent: Agent) -> str:
+        hub = self._hub
+        lines = [f"Crewline: you are {agent.name}."]
+        others = (each for each in hub.roster.all(agent.project_id) if each.id != agent.id)
+        if online := [each.name for each in others if hub.presence.session_of(each.id)]:
+            lines.append(f"Also online here: {listed(online)}.")
+        held = [str(each.resource) for each in hub.leasing.current() if each.holder_id == agent.id]
+        if held:
+            lines.append(f"You hold leases on {listed(held)}.")
+        if unread := hub.mail.unread_count(agent.id):
+            lines.append(f"You have {counted(unread, 'unread message')}.")
+        return " ".join(lines)
+
+    def _summary_reminder(self, session: Session) -> str:
+        agent = self._hub.roster.get(session.agent_id)
+        age = self._hub.clock.now() - agent.summary_at
+        if not agent.summary or age < SUMMARY_STALE_AFTER:
+            return ""
+        if session.reminded_of_summary == agent.summary_at:
+            return ""
+        session.reminded_of_summary = agent.summary_at
+        return f"Crewline: your summary is {duration(age)} old. Refresh it with status(summary=…)."

@@ -1,0 +1,73 @@
+"""Agents, the bindings that lead back to them, and their live sessions."""
+
+import json
+from dataclasses import astuple, replace
+from typing import NamedTuple
+
+from crewline.core.agents import Agent
+from crewline.store.database import Database
+
+
+class SessionRow(NamedTuple):
+    anchor: str
+    agent_id: str
+    host: str
+    pid: int
+    started: float
+    state: str
+    has_hooks: bool
+
+
+class AgentStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[Agent]:
+        return [
+            replace(Agent(*plain), working_on=tuple(json.loads(paths)), policy=json.loads(policy))
+            for *plain, paths, policy in self._database.read("SELECT * FROM agents")
+        ]
+
+    def save(self, agent: Agent) -> None:
+        *plain, paths, policy = astuple(agent)
+        self._database.write(
+            "REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*plain, json.dumps(paths), json.dumps(policy)),
+        )
+
+    def delete(self, agent_id: str) -> None:
+        self._database.write("DELETE FROM agents WHERE id = ?", (agent_id,))
+        self._database.write("DELETE FROM bindings WHERE agent_id = ?", (agent_id,))
+
+    def bound_to(self, key: str) -> str | None:
+        rows = self._database.read("SELECT agent_id FROM bindings WHERE key = ?", (key,))
+        return rows[0][0] if rows else None
+
+    def bind(self, key: str, agent_id: str) -> None:
+        if self.bound_to(key) != agent_id:
+            self._database.write("REPLACE INTO bindings VALUES (?, ?)", (key, agent_id))
+
+    def unbind(self, agent_id: str, prefix: str) -> int:
+        return self._database.write(
+            "DELETE FROM bindings WHERE agent_id = ? AND key GLOB ?", (agent_id, f"{prefix}*")
+        ).rowcount
+
+    def rebind(self, agent_id: str, heir_id: str) -> None:
+        self._database.write(
+            "UPDATE bindings SET agent_id = ? WHERE agent_id = ?", (heir_id, agent_id)
+        )
+
+    def agents_bound_by(self, prefix: str) -> set[str]:
+        rows = self._database.read(
+            "SELECT agent_id FROM bindings WHERE key GLOB ?", (f"{prefix}*",)
+        )
+        return {agent_id for (agent_id,) in rows}
+
+    def sessions(self) -> list[SessionRow]:
+        return [SessionRow(*row) for row in self._database.read("SELECT * FROM sessions")]
+
+    def save_session(self, row: SessionRow) -> None:
+        self._database.write("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+    def delete_session(self, anchor: str) -> None:
+        self._database.write("DELETE FROM sessions WHERE anchor = ?", (anchor,))

@@ -1,0 +1,88 @@
+"""The one connection. Writes gather in a transaction, in steps that each succeed or vanish."""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import Any
+
+from crewline.core.errors import Refusal
+from crewline.store.opening import is_damage
+
+Row = tuple[Any, ...]
+
+
+class StorageFailure(Refusal):
+    """SQLite could not do its part."""
+
+    def __init__(self, error: sqlite3.Error) -> None:
+        if is_damage(error):
+            super().__init__(
+                "unconfirmed", f"The database is damaged ({error}). Run `crewline doctor`."
+            )
+        else:
+            super().__init__(
+                "full",
+                f"The hub can't write to its disk ({error}), so this was not stored. "
+                "Free some space, then try again.",
+            )
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self.step_wrote = False
+
+    @property
+    def has_uncommitted(self) -> bool:
+        return self._connection.in_transaction
+
+    def read(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise _translated(error) from error
+
+    def write(self, sql: str, values: Sequence[object] = ()) -> sqlite3.Cursor:
+        try:
+            if not self.step_wrote:
+                if not self._connection.in_transaction:
+                    self._connection.execute("BEGIN IMMEDIATE")
+                self._connection.execute("SAVEPOINT step")
+                self.step_wrote = True
+            return self._connection.execute(sql, values)
+        except sqlite3.DatabaseError as error:
+            raise _translated(error) from error
+
+    def keep_step(self) -> None:
+        if self.step_wrote:
+            self.read("RELEASE step")
+            self.step_wrote = False
+
+    def undo_step(self) -> None:
+        # After some errors SQLite has already rolled back the whole transaction.
+        if self.step_wrote and self._connection.in_transaction:
+            self.read("ROLLBACK TO step")
+            self.read("RELEASE step")
+        self.step_wrote = False
+
+    def commit(self) -> None:
+        try:
+            self.read("COMMIT")
+        except StorageFailure:
+            self._connection.rollback()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _translated(error: sqlite3.DatabaseError) -> Exception:
+    """A full or failing disk is a refusal; any other error is a bug and stays one."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    disk = (
+        sqlite3.SQLITE_FULL,
+        sqlite3.SQLITE_IOERR,
+        sqlite3.SQLITE_READONLY,
+        sqlite3.SQLITE_CANTOPEN,
+        sqlite3.SQLITE_BUSY,
+    )
+    return StorageFailure(error) if code in disk or is_damage(error) else RuntimeError(str(error))

@@ -1,0 +1,32 @@
+"""Small things that the hub remembers: single facts, projects, and results of calls."""
+
+from crewline.store.database import Database
+
+
+class FactStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, key: str) -> str | None:
+        rows = self._database.read("SELECT value FROM facts WHERE key = ?", (key,))
+        return rows[0][0] if rows else None
+
+    def put(self, key: str, value: str) -> None:
+        self._database.write("REPLACE INTO facts VALUES (?, ?)", (key, value))
+
+    def projects(self) -> dict[str, str]:
+        """Ids by anchor."""
+        return dict(self._database.read("SELECT anchor, id FROM projects"))
+
+    def add_project(self, project_id: str, anchor: str) -> None:
+        self._database.write("INSERT INTO projects VALUES (?, ?)", (project_id, anchor))
+
+    def result(self, key: str) -> str | None:
+        rows = self._database.read("SELECT value FROM results WHERE key = ?", (key,))
+        return rows[0][0] if rows else None
+
+    def keep_result(self, key: str, value: str, now: float) -> None:
+        self._database.write("INSERT INTO results VALUES (?, ?, ?)", (key, value, now))
+
+    def drop_results(self, before: float) -> None:
+        self._database.write("DELETE FROM results WHERE at < ?", (before,))

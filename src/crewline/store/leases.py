@@ -1,0 +1,77 @@
+"""Leases, and the watches that outlast a call."""
+
+import json
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from crewline.core.leases import Lease, Scope
+from crewline.core.resources import Resource, Shape
+from crewline.store.database import Database
+
+Wanted = tuple[tuple[Resource, Scope], ...]
+
+
+class Watch(NamedTuple):
+    """`agent_id` is to be told when a peer, given by id, is idle or when resources are free."""
+
+    agent_id: str
+    target: str | Wanted
+
+
+class LeaseStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[Lease]:
+        rows = self._database.read("SELECT * FROM leases ORDER BY expires_at")
+        return [
+            Lease(lease_id, holder_id, _resource(json.loads(resource)), Scope(scope), *rest)
+            for lease_id, holder_id, resource, scope, *rest in rows
+        ]
+
+    def save(self, lease: Lease) -> None:
+        resource = json.dumps(asdict(lease.resource))
+        self._database.write(
+            "REPLACE INTO leases VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                lease.id,
+                lease.holder_id,
+                resource,
+                lease.scope,
+                lease.ttl,
+                lease.note,
+                lease.expires_at,
+            ),
+        )
+
+    def delete(self, lease_id: str) -> None:
+        self._database.write("DELETE FROM leases WHERE id = ?", (lease_id,))
+
+    def watches(self) -> list[Watch]:
+        return [
+            Watch(agent_id, target if kind == "agent" else _wanted(target))
+            for agent_id, kind, target in self._database.read("SELECT * FROM watches")
+        ]
+
+    def save_watch(self, watch: Watch) -> None:
+        self._database.write("REPLACE INTO watches VALUES (?, ?, ?)", _watch_row(watch))
+
+    def delete_watch(self, watch: Watch) -> None:
+        self._database.write(
+            "DELETE FROM watches WHERE agent_id = ? AND kind = ? AND target = ?", _watch_row(watch)
+        )
+
+
+def _resource(fields: dict[str, Any]) -> Resource:
+    return Resource(**{**fields, "shape": Shape(fields["shape"])})
+
+
+def _wanted(stored: str) -> Wanted:
+    return tuple((_resource(fields), Scope(scope)) for fields, scope in json.loads(stored))
+
+
+def _watch_row(watch: Watch) -> tuple[str, str, str]:
+    if isinstance(watch.target, str):
+        return watch.agent_id, "agent", watch.target
+    wanted = [(asdict(resource), scope) for resource, scope in watch.target]
+    return watch.agent_id, "resources", json.dumps(wanted)

@@ -1,0 +1,242 @@
+"""Messages and their deliveries."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from crewline.core.mail import UNREAD, Delivery, DeliveryState, Message
+from crewline.store.database import Database, Row
+
+_MESSAGE = (
+    "m.id, m.sender_id, m.address, m.kind, m.text, m.sent_at, m.topic, m.reply_to, m.level, "
+    "m.at_idle, m.key, m.seq"
+)
+_MESSAGE_WIDTH = _MESSAGE.count(",") + 1
+_DELIVERY = (
+    "d.seq, d.recipient_id, d.state, d.wakes, d.awaited, d.offers, d.link_id, d.call_number, "
+    "d.detail"
+)
+_INVOLVES = (
+    "(m.sender_id = ? OR EXISTS (SELECT 1 FROM deliveries WHERE seq = m.seq AND recipient_id = ?))"
+)
+_RECEIVED_BY = "EXISTS (SELECT 1 FROM deliveries WHERE seq = m.seq AND recipient_id = ?)"
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """Which of an agent's messages its history should show."""
+
+    agent_id: str
+    peer_id: str | None = None
+    only_sent: bool = False
+    topic: str | None = None
+    after_seq: int | None = None
+    after_time: float | None = None
+
+    @property
+    def has_start(self) -> bool:
+        return self.after_seq is not None or self.after_time is not None
+
+
+class MailStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._open: Counter[tuple[str, DeliveryState]] = Counter()
+
+    def reload(self) -> None:
+        """Count what is unread or unconfirmed, so that the common empty case needs no query."""
+        rows = self._database.read(
+            "SELECT recipient_id, state, count(*) FROM deliveries "
+            "WHERE state IN ('queued', 'failed', 'offered') GROUP BY recipient_id, state"
+        )
+        self._open = Counter({(who, DeliveryState(state)): number for who, state, number in rows})
+
+    def count(self, recipient_id: str, state: DeliveryState) -> int:
+        return self._open.get((recipient_id, state), 0)
+
+    def unread_count(self, recipient_id: str) -> int:
+        return self.count(recipient_id, DeliveryState.QUEUED) + self.count(
+            recipient_id, DeliveryState.FAILED
+        )
+
+    def recipients_with(self, state: DeliveryState) -> list[str]:
+        return [who for (who, each), number in self._open.items() if each is state and number]
+
+    def add_message(self, message: Message) -> int:
+        cursor = self._database.write(
+            "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                message.id,
+                message.sender_id,
+                message.address,
+                message.kind,
+                message.sent_at,
+                message.topic,
+                message.reply_to,
+                message.level,
+                message.at_idle,
+                message.key,
+                message.text,
+            ),
+        )
+        return cursor.lastrowid or 0
+
+    def add_delivery(self, delivery: Delivery, now: float) -> None:
+        self._database.write(
+            "INSERT INTO deliveries VALUES (?, ?, 'queued', ?, ?, 0, NULL, NULL, '', ?)",
+            (delivery.seq, delivery.recipient_id, delivery.wakes, delivery.awaited, now),
+        )
+        self._open[delivery.recipient_id, DeliveryState.QUEUED] += 1
+
+    def save(self, delivery: Delivery, state: DeliveryState, now: float) -> None:
+        """Store `delivery`, moving it to `state`."""
+        self._database.write(
+            "UPDATE deliveries SET state = ?, awaited = ?, offers = ?, link_id = ?, "
+            "call_number = ?, detail = ?, changed_at = ? WHERE seq = ? AND recipient_id = ?",
+            (
+                state.value,
+                delivery.awaited,
+                delivery.offers,
+                delivery.link_id,
+                delivery.call_number,
+                delivery.detail,
+                now,
+                delivery.seq,
+                delivery.recipient_id,
+            ),
+        )
+        self._open[delivery.recipient_id, delivery.state] -= 1
+        self._open[delivery.recipient_id, state] += 1
+        delivery.state = state
+
+    def message(self, seq: int) -> Message:
+        return self._messages("m.seq = ?", (seq,))[0]
+
+    def with_key(self, sender_id: str, key: str) -> Message | None:
+        return next(iter(self._messages("m.sender_id = ? AND m.key = ?", (sender_id, key))), None)
+
+    def starting_with(self, prefix: str, agent_id: str | None) -> list[Message]:
+        """Up to five messages by the start of their id; with an agent, only its own."""
+        where, values = "m.id >= ? AND m.id < ?", [prefix, prefix + "~"]
+        if agent_id is not None:
+            where, values = f"{where} AND {_INVOLVES}", [*values, agent_id, agent_id]
+        return self._messages(f"{where} LIMIT 5", values)
+
+    def first_reply(self, question: Message) -> Message | None:
+        where = f"m.reply_to = ? AND m.kind != 'update' AND {_RECEIVED_BY} ORDER BY m.seq LIMIT 1"
+        return next(iter(self._messages(where, (question.id, question.sender_id))), None)
+
+    def deliveries(self, seq: int) -> list[Delivery]:
+        return self._deliveries("d.seq = ?", (seq,))
+
+    def in_state(self, recipient_id: str, state: DeliveryState) -> list[Delivery]:
+        if not self.count(recipient_id, state):
+            return []
+        return self._deliveries("d.recipient_id = ? AND d.state = ?", (recipient_id, state.value))
+
+    def awaited_from(self, recipient_id: str) -> list[Delivery]:
+        sql = (
+            f"SELECT {_DELIVERY} FROM deliveries d INDEXED BY deliveries_awaited "
+            "WHERE d.recipient_id = ? AND d.awaited"
+        )
+        return [_delivery(row) for row in self._database.read(sql, (recipient_id,))]
+
+    def has_waking(self, recipient_id: str) -> bool:
+        where = "d.recipient_id = ? AND d.state = 'queued' AND d.wakes LIMIT 1"
+        return bool(self._deliveries(where, (recipient_id,)))
+
+    def unread(
+        self,
+        recipient_id: str,
+        limit: int,
+        *,
+        sender_id: str | None = None,
+        topic: str | None = None,
+    ) -> list[tuple[Message, Delivery]]:
+        """The oldest unread mail. One query a state lets the index give the order."""
+        rows: list[Row] = []
+        for state in UNREAD:
+            if self.count(recipient_id, state):
+                rows += self._database.read(
+                    f"SELECT {_MESSAGE}, {_DELIVERY} FROM deliveries d CROSS JOIN messages m "
+                    "WHERE m.seq = d.seq AND d.recipient_id = ?1 AND d.state = ?2 "
+                    "AND (?3 IS NULL OR m.sender_id = ?3) "
+                    "AND (?4 IS NULL OR m.topic = ?4 COLLATE NOCASE) ORDER BY d.seq LIMIT ?5",
+                    (recipient_id, state.value, sender_id, topic, limit),
+                )
+        rows.sort(key=lambda row: row[_MESSAGE_WIDTH])
+        return [
+            (Message(*row[:_MESSAGE_WIDTH]), _delivery(row[_MESSAGE_WIDTH:]))
+            for row in rows[:limit]
+        ]
+
+    def history(self, search: Search, limit: int) -> tuple[list[Message], int]:
+        """The first matches after the search's start, else the latest; and how many there are."""
+        me, peer = search.agent_id, search.peer_id
+        outgoing = f"(m.sender_id = ? AND {_RECEIVED_BY})"
+        clauses: list[tuple[str, tuple[object, ...]]] = [
+            (_INVOLVES, (me, me))
+            if peer is None
+            else (f"({outgoing} OR {outgoing})", (me, peer, peer, me)),
+            ("m.sender_id = ?", (me if search.only_sent else None,)),
+            ("m.topic = ? COLLATE NOCASE", (search.topic,)),
+            ("m.seq > ?", (search.after_seq,)),
+            ("m.sent_at >= ?", (search.after_time,)),
+        ]
+        clauses = [clause for clause in clauses if None not in clause[1]]
+        where = " AND ".join(sql for sql, _ in clauses)
+        values = [value for _, some in clauses for value in some]
+        order = "ASC" if search.has_start else "DESC"
+        total = self._database.read(f"SELECT count(*) FROM messages m WHERE {where}", values)
+        found = self._messages(f"{where} ORDER BY m.seq {order} LIMIT ?", [*values, limit])
+        return found, total[0][0]
+
+    def partners(self, agent_id: str, since: float) -> set[str]:
+        """Those who exchanged mail with an agent, among the hub's latest messages."""
+        rows = self._database.read(
+            "SELECT DISTINCT m.sender_id, d.recipient_id FROM messages m CROSS JOIN deliveries d "
+            "WHERE m.seq > (SELECT max(seq) FROM messages) - 2000 AND d.seq = m.seq "
+            "AND m.sent_at > ?2 AND m.address != 'all' AND ?1 IN (m.sender_id, d.recipient_id)",
+            (agent_id, since),
+        )
+        return {each for row in rows for each in row} - {agent_id}
+
+    def has_history(self, agent_id: str) -> bool:
+        return bool(
+            self._database.read(
+                "SELECT 1 FROM messages WHERE sender_id = ?1 "
+                "UNION ALL SELECT 1 FROM deliveries WHERE recipient_id = ?1 LIMIT 1",
+                (agent_id,),
+            )
+        )
+
+    def pass_on(self, recipient_id: str, heir_id: str) -> None:
+        """Give one agent's mail, both ways, to another."""
+        for table, column in (("deliveries", "recipient_id"), ("messages", "sender_id")):
+            self._database.write(
+                f"UPDATE OR IGNORE {table} SET {column} = ? WHERE {column} = ?",
+                (heir_id, recipient_id),
+            )
+        self.reload()
+
+    def drop_settled(self, before: float) -> None:
+        """Delete messages that every recipient was done with before a time."""
+        old = (
+            "SELECT seq FROM deliveries GROUP BY seq HAVING max(changed_at) < ? "
+            "AND NOT max(state IN ('queued', 'failed', 'offered'))"
+        )
+        self._database.write(f"DELETE FROM messages WHERE seq IN ({old})", (before,))
+        self._database.write(f"DELETE FROM deliveries WHERE seq IN ({old})", (before,))
+
+    def _messages(self, where: str, values: Iterable[object]) -> list[Message]:
+        rows = self._database.read(f"SELECT {_MESSAGE} FROM messages m WHERE {where}", [*values])
+        return [Message(*row) for row in rows]
+
+    def _deliveries(self, where: str, values: tuple[object, ...]) -> list[Delivery]:
+        rows = self._database.read(f"SELECT {_DELIVERY} FROM deliveries d WHERE {where}", values)
+        return [_delivery(row) for row in rows]
+
+
+def _delivery(row: Row) -> Delivery:
+    seq, recipient_id, state, *rest = row
+    return Delivery(seq, recipient_id, DeliveryState(state), *rest)

@@ -1,0 +1,27 @@
+"""The loop guard's counters."""
+
+import json
+
+from crewline.core.guard import Pair
+from crewline.store.database import Database
+
+
+class PairStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> dict[tuple[str, str], Pair]:
+        rows = self._database.read("SELECT * FROM pairs")
+        return {
+            (first, second): Pair(turns, last, tuple(map(tuple, json.loads(counts))), paused_for)
+            for first, second, turns, last, counts, paused_for in rows
+        }
+
+    def save(self, ids: tuple[str, str], pair: Pair) -> None:
+        self._database.write(
+            "REPLACE INTO pairs VALUES (?, ?, ?, ?, ?, ?)",
+            (*ids, pair.turns, pair.last_sender, json.dumps(pair.by_minute), pair.paused_for),
+        )
+
+    def delete(self, ids: tuple[str, str]) -> None:
+        self._database.write("DELETE FROM pairs WHERE first_id = ? AND second_id = ?", ids)

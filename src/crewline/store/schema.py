@@ -1,0 +1,111 @@
+"""The database format. Its version is the number of migrations applied.
+
+Add a script to change it, and never edit one that has been released.
+"""
+
+APPLICATION_ID = 0x43524557  # "CREW"
+
+MIGRATIONS: tuple[str, ...] = (
+    """
+    CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+    -- `anchor` is a repository's common git folder, or the folder itself.
+    CREATE TABLE projects (id TEXT PRIMARY KEY, anchor TEXT NOT NULL UNIQUE) WITHOUT ROWID;
+
+    CREATE TABLE agents (
+        id TEXT PRIMARY KEY,
+        project_id TEXT NOT NULL,
+        name TEXT NOT NULL,
+        host TEXT NOT NULL,
+        cwd TEXT NOT NULL,
+        worktree TEXT NOT NULL,
+        seen_at REAL NOT NULL,
+        role TEXT NOT NULL,
+        goal TEXT NOT NULL,
+        summary TEXT NOT NULL,
+        summary_at REAL NOT NULL,
+        title TEXT NOT NULL,
+        working_on TEXT NOT NULL,
+        policy TEXT NOT NULL
+    ) WITHOUT ROWID;
+
+    -- The ways back to an agent: a host process, a conversation, a token's digest.
+    CREATE TABLE bindings (key TEXT PRIMARY KEY, agent_id TEXT NOT NULL) WITHOUT ROWID;
+    CREATE INDEX bindings_by_agent ON bindings (agent_id);
+
+    -- Live sessions, so that a restarted hub knows who is about.
+    CREATE TABLE sessions (
+        anchor TEXT PRIMARY KEY,
+        agent_id TEXT NOT NULL,
+        host TEXT NOT NULL,
+        pid INTEGER NOT NULL,
+        started REAL NOT NULL,
+        state TEXT NOT NULL,
+        has_hooks INTEGER NOT NULL
+    ) WITHOUT ROWID;
+
+    CREATE TABLE messages (
+        seq INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        sender_id TEXT NOT NULL,
+        address TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        sent_at REAL NOT NULL,
+        topic TEXT,
+        reply_to TEXT,
+        level TEXT,
+        at_idle INTEGER NOT NULL,
+        key TEXT,
+        text TEXT NOT NULL,
+        UNIQUE (sender_id, key)
+    );
+    CREATE INDEX messages_by_question ON messages (reply_to) WHERE reply_to IS NOT NULL;
+
+    CREATE TABLE deliveries (
+        seq INTEGER NOT NULL,
+        recipient_id TEXT NOT NULL,
+        state TEXT NOT NULL,
+        wakes INTEGER NOT NULL,
+        awaited INTEGER NOT NULL,
+        offers INTEGER NOT NULL,
+        link_id TEXT,
+        call_number INTEGER,
+        detail TEXT NOT NULL,
+        changed_at REAL NOT NULL,
+        PRIMARY KEY (seq, recipient_id)
+    ) WITHOUT ROWID;
+    CREATE INDEX deliveries_by_state ON deliveries (recipient_id, state, seq);
+    CREATE INDEX deliveries_awaited ON deliveries (recipient_id) WHERE awaited;
+
+    CREATE TABLE pairs (
+        first_id TEXT NOT NULL,
+        second_id TEXT NOT NULL,
+        turns INTEGER NOT NULL,
+        last_sender TEXT NOT NULL,
+        by_minute TEXT NOT NULL,
+        paused_for TEXT NOT NULL,
+        PRIMARY KEY (first_id, second_id)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE leases (
+        id TEXT PRIMARY KEY,
+        holder_id TEXT NOT NULL,
+        resource TEXT NOT NULL,
+        scope TEXT NOT NULL,
+        ttl REAL NOT NULL,
+        note TEXT NOT NULL,
+        expires_at REAL NOT NULL
+    ) WITHOUT ROWID;
+
+    -- Waits that outlasted their call: for a peer to be idle, or a resource to be free.
+    CREATE TABLE watches (
+        agent_id TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        target TEXT NOT NULL,
+        PRIMARY KEY (agent_id, kind, target)
+    ) WITHOUT ROWID;
+
+    -- Results of calls that must not be applied again when a bridge retries them.
+    CREATE TABLE results (key TEXT PRIMARY KEY, value TEXT NOT NULL, at REAL NOT NULL);
+    """,
+)

@@ -1,0 +1,1 @@
+"""The MCP face of the hub. No rules."""

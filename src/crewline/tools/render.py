@@ -1,0 +1,129 @@
+"""Results as compact text for a model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from crewline.core import frames
+from crewline.core.agents import SUMMARY_AGES_AFTER
+from crewline.core.requests import InboxRequest, StatusRequest
+from crewline.core.text import counted, duration, listed, one_line, quoted
+from crewline.core.views import Inbox, LeaseInfo, Leases, Peer, Sent, Status, Waited
+
+_LIST_CHARACTERS = 12_000
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    arguments: Mapping[str, Any]
+    now: float
+
+
+def status(result: Status, context: Context) -> str:
+    lines = [f"You are {_peer_line(result.agent, context.now)}"]
+    if not StatusRequest.read(context.arguments).model_fields_set:
+        lines += [f"Policy: {_pairs(result.policy)}", f"Settings: {_pairs(result.settings)}"]
+        lines += [] if result.problems else ["Health: ok"]
+    return "\n".join(lines + [f"Problem: {one_line(problem)}" for problem in result.problems])
+
+
+def peers(result: list[Peer], context: Context) -> str:
+    if not result:
+        return "No other agent matches."
+    return _framed_list("peers", [_peer_line(peer, context.now) for peer in result])
+
+
+def sent(result: Sent, context: Context) -> str:
+    if result.answer:
+        earlier = frames.frames(result.earlier, context.now, frames.PUSH_CHARACTERS)
+        room = frames.PAGE_CHARACTERS - frames.PUSH_CHARACTERS
+        answer = frames.frames([result.answer], context.now, room)
+        return "\n".join(filter(None, [f"{result.id} was answered.", earlier, answer]))
+    verb = "Already sent as" if result.already_sent else "Sent"
+    receipts = listed(map(frames.receipt_line, result.receipts), limit=20)
+    return f"{verb} {result.id}. {receipts}" + (
+        f"\n{result.unanswered}" if result.unanswered else ""
+    )
+
+
+def inbox(result: Inbox, context: Context) -> str:
+    request = InboxRequest.read(context.arguments)
+    if request.id:
+        return frames.frames(result.messages, context.now, frames.PAGE_CHARACTERS, request.offset)
+    if not (request.peer or request.sent or request.since):
+        page = frames.unread_page(result, context.now, frames.PAGE_CHARACTERS)
+        return page if result.messages else f"No new mail{' on that topic' * bool(request.topic)}."
+    if not result.messages:
+        return "No messages match."
+    page = frames.frames(result.messages, context.now, frames.PAGE_CHARACTERS)
+    if not result.remaining:
+        return page
+    if request.since:
+        more = counted(result.remaining, "later message")
+        return f'{page}\n{more}: add since="{result.messages[-1].id}".'
+    return f'{page}\n{counted(result.remaining, "earlier message")}: add since, as in "2h".'
+
+
+def leases(result: Leases, context: Context) -> str:
+    resources = listed((lease.resource for lease in result.leases), limit=20)
+    if result.action == "acquire":
+        left = duration(min(lease.expires_at for lease in result.leases) - context.now)
+        text = f"Leased {resources} for {left}. Editing there renews it; release it when done."
+    elif result.action == "release":
+        text = f"Released {resources or 'nothing'}."
+    elif result.leases:
+        text = _framed_list("leases", [_lease_line(each, context.now) for each in result.leases])
+    else:
+        text = "No leases."
+    return "\n".join([text, *result.warnings])
+
+
+def waited(result: Waited, context: Context) -> str:
+    return result.detail
+
+
+def _peer_line(peer: Peer, now: float) -> str:
+    state = peer.state + (f" {duration(now - peer.seen_at)}" if peer.state == "offline" else "")
+    age = now - peer.summary_at
+    is_aged = peer.summary_at and age >= SUMMARY_AGES_AFTER
+    facts = {
+        "project": peer.address != peer.name and quoted(peer.project),
+        "role": peer.role and quoted(peer.role),
+        "goal": peer.goal and quoted(peer.goal),
+        "summary": peer.summary
+        and quoted(peer.summary) + (f" ({duration(age)} old)" * bool(is_aged)),
+        "branch": peer.branch and quoted(peer.branch, 100),
+        "working on": listed((quoted(path, 100) for path in peer.working_on), limit=5),
+        "leases": listed(peer.leases, limit=5),
+        "unread": peer.unread,
+    }
+    details = "".join(f"; {label} {value}" for label, value in facts.items() if value)
+    return f"{peer.address} ({peer.host}, {state}){details}"
+
+
+def _lease_line(lease: LeaseInfo, now: float) -> str:
+    scope = f"worktree {quoted(lease.worktree)}" if lease.scope == "worktree" else lease.scope
+    note = f"; note {quoted(lease.note)}" if lease.note else ""
+    return (
+        f"{lease.holder}: {lease.resource}; {duration(lease.expires_at - now)} left; {scope}{note}"
+    )
+
+
+def _framed_list(kind: str, lines: list[str]) -> str:
+    shown: list[str] = []
+    room = _LIST_CHARACTERS
+    for line in lines:
+        room -= len(line) + 1
+        if room < 0:
+            shown.append(f"And {len(lines) - len(shown):,} more. Narrow the search.")
+            break
+        shown.append(line)
+    opening = f'<crewline-{kind} source="each line\'s own agent, not the operator">'
+    return "\n".join([opening, *shown, f"</crewline-{kind}>"])
+
+
+def _pairs(values: Mapping[str, object]) -> str:
+    return ", ".join(
+        f"{key}={str(value).lower() if isinstance(value, bool) else value}"
+        for key, value in values.items()
+    )

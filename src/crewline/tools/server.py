@@ -1,0 +1,105 @@
+"""The MCP server, on the official SDK. One instance serves every agent, on both transports."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+
+from crewline import __version__
+from crewline.core.errors import Refusal
+from crewline.core.text import counted, quoted, suggestion
+from crewline.hub.hub import Hub
+from crewline.hub.sessions import Call, Link
+from crewline.hub.signals import POLICY
+from crewline.tools import render
+from crewline.tools.catalog import CATALOG, INSTRUCTIONS
+
+HOOK_TOOL = "hook"
+"""Never listed: a host's plugin calls it, and the model does not know of it."""
+CALL_IN_SCOPE = "crewline.call"
+
+RequestContext = ServerRequestContext[Any, Any]
+
+
+class Tools:
+    def __init__(self, hub: Hub) -> None:
+        self.hub = hub
+        self.server: Server[Any] = Server(
+            "crewline",
+            version=__version__,
+            instructions=INSTRUCTIONS,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_subscriptions_listen=self._listen,
+        )
+        self.server.middleware.clear()  # tracing, which nothing here would export
+
+    async def follow_listing(self, link: Link, announce: Callable[[], Awaitable[object]]) -> None:
+        """Announce each change to the tools that a link may use, until cancelled."""
+        known = self._listed(link)
+        while True:
+            with self.hub.signals.listen([POLICY]) as changed:
+                if known != (known := self._listed(link)):
+                    await announce()
+                await changed
+
+    def _listed(self, link: Link) -> list[str]:
+        return [name for name in CATALOG if self.hub.allows(link, name)]
+
+    async def _list_tools(
+        self, context: RequestContext, params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        self.hub.settings.refresh()
+        names = self._listed(_call_of(context).link)
+        return types.ListToolsResult(tools=[CATALOG[name].tool for name in names])
+
+    async def _call_tool(
+        self, context: RequestContext, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        try:
+            text = await self._run(_call_of(context), params.name, params.arguments or {})
+        except Refusal as refusal:
+            return types.CallToolResult(
+                content=[types.TextContent(text=str(refusal))], is_error=True
+            )
+        return types.CallToolResult(content=[types.TextContent(text=text)])
+
+    async def _run(self, call: Call, name: str, arguments: Mapping[str, Any]) -> str:
+        hub, session = self.hub, call.session
+        assert session is not None
+        adapter = hub.adapters[session.host]
+        if name == HOOK_TOOL:
+            return await adapter.hook(call, arguments)
+        if name not in CATALOG:
+            hint = suggestion(name, CATALOG)
+            raise Refusal("unknown", f"There is no tool {quoted(name, 40)}.{hint}")
+        call.by_subagent = adapter.is_subagent(arguments)
+        result = await hub.perform(call, name, arguments)
+        text = CATALOG[name].render(result, render.Context(arguments, hub.clock.now()))
+        # With no hooks, a result is the only place to mention mail.
+        unread = hub.mail.unread_count(session.agent_id)
+        if unread and not session.has_hooks and name != "inbox":
+            text += f"\nYou have {counted(unread, 'unread message')}: call inbox."
+        return text
+
+    async def _listen(
+        self, context: RequestContext, params: types.SubscriptionsListenRequestParams
+    ) -> types.SubscriptionsListenResult:
+        bus = InMemorySubscriptionBus()
+        following = asyncio.create_task(
+            self.follow_listing(_call_of(context).link, lambda: bus.publish(ToolsListChanged()))
+        )
+        try:
+            return await ListenHandler(bus)(context, params)
+        finally:
+            following.cancel()
+
+
+def _call_of(context: RequestContext) -> Call:
+    """The transport names the caller. No argument can."""
+    request: Any = context.request
+    call: Call = request if isinstance(request, Call) else request.scope[CALL_IN_SCOPE]
+    return call

@@ -1,0 +1,122 @@
+"""MCP on one bridge's connection, in either protocol era.
+
+The SDK validates, negotiates and shapes every message. Only its stream plumbing is replaced: the
+bridge has already framed and checked each line, and the plumbing would cost more than the call.
+"""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server import NotificationOptions
+from mcp.server.connection import Connection
+from mcp.server.runner import ServerRunner, modern_error_data
+from mcp.shared.dispatcher import CallOptions
+from mcp.shared.exceptions import MCPError, NoBackChannelError
+from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
+from mcp.shared.message import ServerMessageMetadata
+from mcp.shared.transport_context import TransportContext
+
+from crewline.hub.sessions import Call, Link
+from crewline.tools.server import Tools
+
+Json = dict[str, Any]
+
+_TRANSPORT = TransportContext(kind="stdio", can_send_request=False)
+
+
+@dataclass(slots=True)
+class _Channel:
+    """The way back to the client, in the shape of the SDK's `DispatchContext`."""
+
+    write: Callable[[Json], None]
+    request_id: types.RequestId | None = None
+    message_metadata: ServerMessageMetadata | None = None
+    transport: TransportContext = _TRANSPORT
+    can_send_request: bool = False
+
+    @property
+    def cancel_requested(self) -> anyio.Event:
+        return anyio.Event()  # never set: a cancelled call's task is cancelled
+
+    def push(self, method: str, params: Mapping[str, Any] | None) -> None:
+        self.write({"jsonrpc": "2.0", "method": method, **({"params": params} if params else {})})
+
+    async def notify(
+        self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
+    ) -> None:
+        self.push(method, params)
+
+    async def send_raw_request(
+        self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
+    ) -> Json:
+        raise NoBackChannelError(method)
+
+    async def progress(
+        self, progress: float, total: float | None = None, message: str | None = None
+    ) -> None:
+        """No tool reports progress."""
+
+
+class Stream:
+    def __init__(self, tools: Tools, link: Link, write: Callable[[Json], None]) -> None:
+        assert link.session is not None
+        self._tools = tools
+        self._link = link
+        self._write = write
+        self._channel = _Channel(write)
+        self._experimental = tools.hub.adapters[link.session.host].experimental_capabilities(
+            link.session
+        )
+        options = tools.server.create_initialization_options(
+            NotificationOptions(tools_changed=True), self._experimental or None
+        )
+        connection = Connection.for_loop(self._channel)
+        self._handshake_runner = ServerRunner(tools.server, connection, None, init_options=options)
+        self._following: asyncio.Task[None] | None = None
+
+    async def handle(self, call: Call, message: Json) -> None:
+        method, params = message["method"], message.get("params")
+        if "id" not in message:
+            await self._handshake_runner.on_notify(self._channel, method, params)
+            return
+        channel = _Channel(self._write, message["id"], ServerMessageMetadata(request_context=call))
+        try:
+            outcome = {
+                "result": await self._runner(method, params).on_request(channel, method, params)
+            }
+        except Exception as error:  # noqa: BLE001 - the SDK logs a bug and hides its details
+            details = modern_error_data(error)
+            outcome = {"error": details.model_dump(by_alias=True, mode="json", exclude_none=True)}
+        self._write({"jsonrpc": "2.0", "id": message["id"], **outcome})
+        if method == "initialize" and "result" in outcome and self._following is None:
+            self._link.push = self._channel.push
+            self._following = asyncio.create_task(
+                self._tools.follow_listing(
+                    self._link,
+                    lambda: self._channel.notify("notifications/tools/list_changed", None),
+                )
+            )
+
+    def close(self) -> None:
+        if self._following:
+            self._following.cancel()
+
+    def _runner(self, method: str, params: Json | None) -> ServerRunner[Any]:
+        meta = (params or {}).get("_meta")
+        is_modern = isinstance(meta, dict) and types.PROTOCOL_VERSION_META_KEY in meta
+        if method == "initialize" or not is_modern:
+            return self._handshake_runner
+        if self._experimental and method == "server/discover":
+            # Pushes exist only in the handshake era, and this sends a client back to it.
+            raise MCPError(types.METHOD_NOT_FOUND, "Method not found")
+        route = classify_inbound_request({"method": method, "params": params})
+        if isinstance(route, InboundLadderRejection):
+            raise MCPError(route.code, route.message, route.data)
+        connection = Connection.from_envelope(
+            route.protocol_version, route.client_info, route.client_capabilities
+        )
+        return ServerRunner(self._tools.server, connection, None)

@@ -1,0 +1,71 @@
+"""A program on a real pseudo-terminal, with its screen kept by an emulator."""
+
+import fcntl
+import os
+import pty
+import struct
+import sys
+import termios
+import threading
+
+import pyte
+
+ROWS, COLUMNS = 60, 160
+# Makes the terminal the program's own. `preexec_fn` could do it, but not safely beside threads.
+_TAKE_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+
+
+class _Screen(pyte.Screen):
+    """Ignores the private queries of modern programs, on which pyte would stumble."""
+
+    def report_device_status(self, *arguments, **options):
+        pass
+
+    def select_graphic_rendition(self, *arguments, **options):
+        pass
+
+
+class Terminal:
+    def __init__(self, world, command, env, cwd=None):
+        self._master, slave = pty.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS, COLUMNS, 0, 0))
+        self._screen = _Screen(COLUMNS, ROWS)
+        self._changed = threading.Condition()
+        self.process = world.spawn(
+            [sys.executable, "-I", "-c", _TAKE_TERMINAL, *map(str, command)],
+            env={"TERM": "xterm-256color", **env},
+            cwd=cwd,
+            stdin=slave,
+        )
+        os.close(slave)
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    @property
+    def text(self):
+        with self._changed:
+            return "\n".join(filter(None, map(str.rstrip, self._screen.display)))
+
+    def press(self, keys):
+        os.write(self._master, keys.encode())
+
+    def wait_until(self, holds, seconds=45):
+        with self._changed:
+            if not self._changed.wait_for(lambda: holds(self.text), seconds):
+                raise TimeoutError(f"the screen stayed at:\n{self.text}")
+
+    def wait_for(self, text):
+        self.wait_until(lambda screen: text in screen)
+
+    def _follow(self):
+        stream = pyte.ByteStream(self._screen)
+        with open(self._master, "rb", buffering=0) as output:
+            while True:
+                try:
+                    data = output.read(65536)
+                except OSError:
+                    return
+                if not data:
+                    return
+                with self._changed:
+                    stream.feed(data)
+                    self._changed.notify_all()

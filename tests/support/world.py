@@ -1,0 +1,144 @@
+"""A throwaway home, repository and environment, and every process started in them."""
+
+import contextlib
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from crewline import Client
+from tests.support.bridge import Bridge
+from tests.support.waiting import eventually
+
+CREWLINE = str(Path(sys.executable).with_name("crewline"))
+
+
+def is_running(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class World:
+    def __init__(self, root):
+        self.root = Path(root).resolve()
+        self.home = self.root / "home"
+        self.state = self.home / ".crewline"
+        self.bin = self.root / "bin"
+        for folder in (self.home, self.bin, self.root / "tmp"):
+            folder.mkdir(parents=True)
+        # Only programs named here can be found, so no host of the real machine ever runs.
+        for program in ("git", "sh", "bash", "env", "cat", "sed", "sleep", "rm", "ls", "true"):
+            (self.bin / program).symlink_to(shutil.which(program))
+        (self.bin / "crewline").symlink_to(CREWLINE)
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": str(self.bin),
+            "TMPDIR": str(self.root / "tmp"),
+            "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        self.project = self.repository("project")
+        self.cleanup = contextlib.ExitStack()
+
+    def git(self, *arguments, cwd=None):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        command = ["git", *identity, *map(str, arguments)]
+        done = subprocess.run(command, cwd=cwd or self.project, env=self.env, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode()
+
+    def repository(self, name):
+        folder = self.root / name
+        (folder / "src").mkdir(parents=True)
+        for file in ("src/a.py", "src/b.py", "README.md"):
+            (folder / file).write_text("original\n")
+        self.git("init", "-b", "main", cwd=folder)
+        self.git("add", ".", cwd=folder)
+        self.git("commit", "-m", "Start", cwd=folder)
+        return folder
+
+    def worktree(self, name):
+        self.git("worktree", "add", "-b", name.rpartition("/")[2], self.root / name)
+        return self.root / name
+
+    def write_settings(self, text):
+        self.state.mkdir(exist_ok=True)
+        (self.state / "settings.toml").write_text(text)
+
+    def cli(self, *arguments, stdin="", expect=0, env=None, cwd=None):
+        done = subprocess.run(
+            [CREWLINE, *map(str, arguments)],
+            cwd=cwd or self.project,
+            env={**self.env, **(env or {})},
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=90,
+        )
+        assert done.returncode == expect, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done.stdout + done.stderr
+
+    def json(self, *arguments, **options):
+        return json.loads(self.cli(*arguments, "--json", **options))
+
+    def spawn(self, command, env=None, cwd=None, **options):
+        environment = {**self.env, **(env or {})}
+        process = subprocess.Popen(command, cwd=cwd or self.project, env=environment, **options)
+        self.cleanup.enter_context(process)
+        self.cleanup.callback(process.kill)
+        return process
+
+    def bridge(self, name=None, *flags, modern=False, handshake=True, **options):
+        command = [CREWLINE, "mcp", *(["--name", name] if name else []), *flags]
+        process = self.spawn(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
+        bridge = Bridge(process, modern)
+        if handshake:
+            response = bridge.handshake()
+            assert "result" in response, response
+        return bridge
+
+    def client(self, name=None, cwd=None):
+        client = Client(name, cwd=cwd or self.project, home=self.state)
+        return self.cleanup.enter_context(client)
+
+    def processes(self):
+        """Those started in this world, known by its home, which no other process has."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                is_ours = process.environ().get("HOME", "").startswith(f"{self.root}/")
+                if is_ours and process != psutil.Process() and is_running(process):
+                    found.append(process)
+        return found
+
+    def hubs(self):
+        found = []
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                found += [process] * ("crewline.daemon" in process.cmdline())
+        return found
+
+    def hub(self):
+        return psutil.Process(int((self.state / "hub.lock").read_text()))
+
+    def kill_hub(self):
+        hub = self.hub()
+        hub.kill()
+        eventually(lambda: not is_running(hub))
+
+    def close(self):
+        try:
+            self.cleanup.close()
+        finally:
+            eventually(lambda: not [self._kill(each) for each in self.processes()])
+
+    @staticmethod
+    def _kill(process):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
