@@ -1,11 +1,11 @@
-"""The `crewline` command. Hosts run `mcp` and `hook`, which must not pay for loading the CLI."""
+"""The `crewline` command. What hosts run must not pay for loading the CLI."""
 
 import sys
 
 
 def main() -> None:
     command, *arguments = sys.argv[1:] or [""]
-    if command in ("mcp", "hook") and "--help" not in arguments:
+    if command in ("mcp", "hook", "listen") and "--help" not in arguments:
         from crewline.bridge.main import run
 
         sys.exit(run(command, arguments))

@@ -31,6 +31,7 @@ def watcher(world):
 @pytest.fixture
 def start_claude(world, watcher):
     claude.install(world)
+    world.write_settings("wake.retry_seconds = 3600")  # so that a retry can't hide a lost wake-up
 
     def start(name, *flags, **options):
         session = claude.Claude(world, name, *flags, **options).ready()

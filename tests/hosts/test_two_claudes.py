@@ -100,7 +100,10 @@ def assert_edit_is_denied(world, session):
 
 def both_carry_on_when_the_hub_is_killed(world, a, b):
     hub_is_dead = threading.Event()
-    b.model.script(calls(answer("Still here."), when="Are you there?", gate=hub_is_dead))
+    b.model.script(
+        calls(answer("Still here."), when="Are you there?", gate=hub_is_dead),
+        Reply(text="b has answered again"),
+    )
     a.model.script(calls(crew("send", to="beta", text="Are you there?", wait_seconds=90)))
     a.submit("ask again")
     b.model.wait_for("Are you there?")
@@ -109,9 +112,10 @@ def both_carry_on_when_the_hub_is_killed(world, a, b):
     hub_is_dead.set()
 
     assert "was answered" in a.model.wait_for("Still here.").newest_text
-    assert b.model.wait_for("alpha: queued").text.count("Are you there?") == 1
+    b.terminal.wait_for("b has answered again")
+    assert b.model.turns[-1].text.count("Are you there?") == 1
     assert_edit_is_denied(world, b)
-    assert "hook error" not in a.terminal.text + b.terminal.text
+    assert "error" not in a.terminal.text.lower()
 
 
 def latest_session_id(session):

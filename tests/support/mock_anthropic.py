@@ -200,7 +200,7 @@ class MockAnthropic(ThreadingHTTPServer):
             for index, reply in enumerate(self._replies):
                 if reply.matches(request):
                     return self._replies.pop(index)
-            return Reply(text=_SUMMARY if "<summary>" in request.newest_text else "")
+            return Reply(text=_SUMMARY if "<analysis>" in request.newest_text else "")
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -237,7 +237,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._send(reply, "application/json", json.dumps(message))
 
-    do_GET = do_HEAD = do_POST
+    do_GET = do_HEAD = do_POST  # noqa: N815
 
     def _send_error(self, reply: Reply) -> None:
         kind = _ERROR_TYPES.get(reply.status, "api_error")
@@ -255,5 +255,5 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(data)
 
-    def log_message(self, format: str, *args: Any) -> None:
+    def log_message(self, *arguments: Any) -> None:
         """Stay quiet: requests are in ``MockAnthropic.requests``."""

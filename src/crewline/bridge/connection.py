@@ -169,8 +169,7 @@ def allowance(name: object, arguments: object) -> float:
         wait = float(asked)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
         wait = MAX_WAIT if name == "wait" else 0
-    # Nothing waits on a hook's long poll but the plugin that made it.
-    return ANSWER_SECONDS + (min(wait, 3600 if name == "hook" else MAX_WAIT) if wait > 0 else 0)
+    return ANSWER_SECONDS + (min(wait, MAX_WAIT) if wait > 0 else 0)
 
 
 def _working_folder() -> str:

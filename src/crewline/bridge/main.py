@@ -1,11 +1,15 @@
-"""`crewline mcp` and `crewline hook`. Their few flags are read by hand, to start quickly."""
+"""The commands that hosts run. Their few flags are read by hand, to start quickly."""
 
 import sys
 
 from crewline.bridge.connection import Dialer, HubUnavailable
 from crewline.bridge.home import Home
 
-_FLAGS = {"mcp": ("--name", "--host", "--home"), "hook": ("--host", "--home", "--answer")}
+_FLAGS = {
+    "mcp": ("--name", "--host", "--home"),
+    "hook": ("--host", "--home", "--answer"),
+    "listen": ("--host", "--home"),
+}
 
 
 def run(command: str, arguments: list[str]) -> int:
@@ -21,10 +25,14 @@ def run(command: str, arguments: list[str]) -> int:
             from crewline.bridge.hook import run_hook
 
             return run_hook(dialer, alert=flags.get("--answer") == "alert")
+        if command == "listen":
+            from crewline.bridge.listener import run_listener
 
-        from crewline.bridge.pipe import Bridge
+            run_listener(dialer)
+        else:
+            from crewline.bridge.pipe import Bridge
 
-        Bridge(dialer).run()
+            Bridge(dialer).run()
     except (KeyboardInterrupt, BrokenPipeError):
         pass  # how hosts say goodbye
     return 0

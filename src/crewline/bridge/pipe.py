@@ -52,7 +52,7 @@ class _Call:
         """The host's line, untouched, inside what the hub needs to apply it once."""
         now = time.monotonic()
         waited = now - self.began if self.tries else 0
-        self.tries += 1
+        self.tries += self.allowance != _NEVER  # a stream outlives any number of hubs
         self.deadline = now + self.allowance
         head = f'{{"number":{self.number},"unanswered":{self.unanswered},"waited":{waited:.3f}'
         return b'%b,"mcp":%b}\n' % (head.encode(), self.line)
@@ -63,7 +63,8 @@ class Bridge:
         self._dialer = dialer
         self._hub: Connection | None = None
         self._was_stopped = False
-        self._failure: tuple[float, str] = (-_NEVER, "")
+        self._failed_at = -_NEVER
+        self._failure = ""
         self._input = wire.Lines(wire.MAX_LINE)
         self._backlog: deque[bytes | wire.LongLine] = deque()
         self._calls: dict[object, _Call] = {}
@@ -193,31 +194,25 @@ class Bridge:
         if self._hub:
             self._hub.close()
             self._hub = None
-        for call in self._calls.values():
-            if call.allowance > allowance("wait", None):
-                call.tries = min(call.tries, 1)  # a standing call outlives any number of hubs
         # A hub that the operator stopped stays so until somebody needs it.
         if not self._was_stopped:
             self._connect(start=True)
 
     def _connect(self, *, start: bool) -> None:
-        failed_at, reason = self._failure
-        if not start or time.monotonic() - failed_at > _RECHECK_SECONDS:
-            try:
-                self._hub = self._dialer.connect(start=start)
-            except HubUnavailable as problem:
-                if not start:
-                    return
-                reason = (
-                    str(problem) if isinstance(problem, HelloRefused) else f"unconfirmed: {problem}"
-                )
-                self._failure = (time.monotonic(), reason)
-                print(f"crewline: {reason}", file=sys.stderr)
-        if self._hub is None:
-            for call in self._calls.values():
-                _write(jsonrpc.failure(call.message, reason))
-                self._abandoned.append(call)
-            self._calls.clear()
+        # A start that has just failed is not tried again for every call, so hooks stay quick.
+        may_start = start and time.monotonic() - self._failed_at > _RECHECK_SECONDS
+        try:
+            self._hub = self._dialer.connect(start=may_start)
+        except HubUnavailable as problem:
+            if may_start:
+                code = "" if isinstance(problem, HelloRefused) else "unconfirmed: "
+                self._failed_at, self._failure = time.monotonic(), f"{code}{problem}"
+                print(f"crewline: {self._failure}", file=sys.stderr)
+            if start:
+                for call in self._calls.values():
+                    _write(jsonrpc.failure(call.message, self._failure))
+                    self._abandoned.append(call)
+                self._calls.clear()
             return
         self._was_stopped = False
         if not self._is_open:

@@ -160,7 +160,8 @@ def decide(table: Table, command: Command, now: float) -> list[Event]:
 
     def serve_waiters() -> None:
         for request in list(draft.queue.values()):
-            if not any(obstacles(draft, request)):
+            is_held = _clashes(draft.leases.values(), request)  # the common case, and cheap
+            if not is_held and not any(obstacles(draft, request)):
                 happen([Dequeued(request.ticket), *_grants(draft, request, now)])
 
     expired = [lease for lease in draft.leases.values() if lease.expires_at <= now]

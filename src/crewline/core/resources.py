@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from crewline.core import globs
 from crewline.core.errors import Refusal
@@ -46,16 +46,6 @@ class Resource:
         text = unicodedata.normalize("NFC", self.text)
         return text.casefold() if self.ignores_case else text
 
-    @cached_property
-    def patterns(self) -> tuple[globs.Pattern, ...]:
-        if self.shape is Shape.FILE:
-            return (globs.literal(self.key),)
-        if self.shape is Shape.FOLDER:
-            return ((*globs.literal(self.key), globs.ANY_SEGMENTS),)
-        # As in a .gitignore, `src/*` takes in the folders that it matches.
-        below = () if has_extension(self.text) else (globs.ANY_SEGMENTS,)
-        return tuple((*pattern, *below) for pattern in globs.readings(self.key))
-
     def overlaps(self, other: "Resource") -> bool:
         """Whether some file or name is in both, whichever worktrees they lie in."""
         if self.is_port or other.is_port:
@@ -64,12 +54,28 @@ class Resource:
             return False
         if Shape.NAME in (self.shape, other.shape) or self.shape is other.shape is Shape.FILE:
             return self.shape is other.shape and self.key == other.key
-        return any(globs.intersect(a, b) for a in self.patterns for b in other.patterns)
+        return _paths_overlap(self.shape, self.key, other.shape, other.key)
 
     def is_same(self, other: "Resource") -> bool:
         if (self.shape is Shape.NAME) != (other.shape is Shape.NAME) or self.key != other.key:
             return False
         return self.shape is Shape.NAME or self.worktree == other.worktree
+
+
+@lru_cache(maxsize=8192)
+def _paths_overlap(shape: Shape, key: str, other_shape: Shape, other_key: str) -> bool:
+    theirs = _patterns(other_shape, other_key)
+    return any(globs.intersect(a, b) for a in _patterns(shape, key) for b in theirs)
+
+
+def _patterns(shape: Shape, key: str) -> tuple[globs.Pattern, ...]:
+    if shape is Shape.FILE:
+        return (globs.literal(key),)
+    if shape is Shape.FOLDER:
+        return ((*globs.literal(key), globs.ANY_SEGMENTS),)
+    # As in a .gitignore, `src/*` takes in the folders that it matches.
+    below = () if has_extension(key) else (globs.ANY_SEGMENTS,)
+    return tuple((*pattern, *below) for pattern in globs.readings(key))
 
 
 def has_extension(path: str) -> bool:

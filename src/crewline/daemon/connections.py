@@ -12,7 +12,7 @@ from crewline import __version__
 from crewline.bridge import wire
 from crewline.bridge.connection import ANSWER_SECONDS
 from crewline.core.errors import Refusal
-from crewline.hub.sessions import Call, Hello, Link
+from crewline.hub.sessions import MAX_WAIT, Call, Hello, Link
 from crewline.tools.stream import Stream
 
 if TYPE_CHECKING:
@@ -119,15 +119,8 @@ class HubConnection(asyncio.Protocol):
         self._write({**greeting, "accepted": True})
 
     async def _operate(self, call: Call, operation: str, arguments: Json) -> None:
-        hub = self._hub
         try:
-            result: object = None
-            if operation == "goodbye":
-                await hub.transactions.commit(lambda: hub.hear(call, hub.caller(call).id))
-            elif operation == "hook" and call.session and call.link.hello.role == "hook":
-                result = await hub.adapters[call.session.host].hook(call, arguments)
-            else:
-                result = await hub.perform(call, operation, arguments)
+            result = await self._result(call, operation, arguments)
             self._write({"result": to_jsonable_python(result)})
         except Refusal as refusal:
             self._refuse(refusal)
@@ -135,6 +128,19 @@ class HubConnection(asyncio.Protocol):
             log.exception("%s failed", operation)
             log_file = self._service.home.log
             self._refuse(Refusal("unconfirmed", f"The hub met a fault of its own. See {log_file}."))
+
+    async def _result(self, call: Call, operation: str, arguments: Json) -> object:
+        hub, role, session = self._hub, call.link.hello.role, call.session
+        if session and not hub.presence.is_live(session):
+            raise Refusal("unknown", "The session that this came from has ended.")
+        if session and role == "hook":
+            return await hub.adapters[session.host].hook(call, arguments)
+        if session and role == "listen":
+            return await hub.adapters[session.host].listen(session, call.patience(MAX_WAIT))
+        if operation == "goodbye":
+            await hub.transactions.commit(lambda: hub.hear(call, hub.caller(call).id))
+            return None
+        return await hub.perform(call, operation, arguments)
 
     def _cancel(self, link: Link, number: int) -> None:
         for task, its_number in self._tasks.items():

@@ -36,6 +36,10 @@ class Adapter:
     def wake(self, session: Session, attempt: int) -> None:
         """Ask the host to start a turn. Only the turn itself shows that it worked."""
 
+    async def listen(self, session: Session, seconds: float) -> str:
+        """Hold a listener's call until there is a wake-up, and return its text."""
+        raise Refusal("unknown", "This host has no listener.")
+
     def forget(self, session: Session) -> None:
         """The session has ended."""
 

@@ -56,10 +56,13 @@ class Places:
         if "\0" in path or not _is_utf8(path):
             return []
         real = os.path.realpath(path)
+        tops: dict[str, str] = {}
+        for top in _upwards(real):
+            if project_id := self._ids.get(_common_git_folder(top) or top):
+                tops.setdefault(project_id, top)  # a worktree may lie inside the main checkout
         return [
             Resource(Shape.FILE, _relative(real, top), project_id, top, _ignores_case(top))
-            for top in _upwards(real)
-            if (project_id := self._ids.get(_common_git_folder(top) or top))
+            for project_id, top in tops.items()
         ]
 
     def resource(self, typed: str, agent: Agent, cwd: str) -> Resource:

@@ -58,6 +58,9 @@ class Presence:
     def session_of(self, agent_id: str) -> Session | None:
         return self._by_agent.get(agent_id)
 
+    def is_live(self, session: Session) -> bool:
+        return self._by_anchor.get(session.anchor) is session
+
     def state_of(self, agent_id: str) -> State:
         session = self._by_agent.get(agent_id)
         return session.state if session else State.OFFLINE
@@ -113,7 +116,7 @@ class Presence:
         hub.signals.fire(POLICY)
 
     def end(self, session: Session) -> None:
-        if self._by_anchor.get(session.anchor) is not session:
+        if not self.is_live(session):
             return
         self._unindex(session)
         self._hub.adapters[session.host].forget(session)
@@ -133,6 +136,8 @@ class Presence:
             self._hub.waking.consider(session.agent_id)
 
     def _begin(self, hello: Hello, arrival: Arrival) -> Session:
+        if hello.role == "listen":
+            raise Refusal("unknown", "That session has not connected yet.")
         if len(self._by_anchor) >= MAX_SESSIONS:
             raise Refusal("full", f"The hub serves {MAX_SESSIONS:,} sessions. Close some.")
         agent = self._hub.identity.agent_for(hello, arrival)
@@ -163,7 +168,7 @@ class Presence:
 
     def _watch_unlinked(self, session: Session) -> None:
         """With no connection whose end would tell, only the process shows that a session lives."""
-        if session.links or self._by_anchor.get(session.anchor) is not session:
+        if session.links or not self.is_live(session):
             return
         if session.process.is_alive:
             self._check_later(session)

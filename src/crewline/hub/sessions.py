@@ -18,7 +18,7 @@ MAX_WAIT_UNKNOWN_CLIENT = 50
 class Hello(BaseModel):
     """What a connection says about itself before its first request."""
 
-    role: Literal["mcp", "client", "hook", "operator"]
+    role: Literal["mcp", "client", "hook", "listen", "operator"]
     link: str = Field(min_length=1, max_length=64)
     cwd: str = Field(min_length=1, max_length=4096)
     pid: int = Field(default=0, ge=0, lt=2**31)

@@ -22,7 +22,6 @@ Event = Mapping[str, str]
 Output = dict[str, Any]
 
 _SUBAGENT_MARK = "_subagent"
-_LISTEN_SECONDS = 1200
 _LIMIT_ERRORS = ("rate_limit", "billing_error")
 
 
@@ -64,6 +63,9 @@ class ClaudeAdapter(Adapter):
     def wake(self, session: Session, attempt: int) -> None:
         self._doorbell(session).ring(attempt, by_channel=self._uses_channel(session))
 
+    async def listen(self, session: Session, seconds: float) -> str:
+        return RING if await self._doorbell(session).listen(seconds) else ""
+
     def forget(self, session: Session) -> None:
         self._doorbell(session).remove()
         del self._doorbells[session]
@@ -78,9 +80,6 @@ class ClaudeAdapter(Adapter):
             return (
                 RING if fields.get("file_path") == str(doorbell.file) and doorbell.claim() else ""
             )
-        if name == "Listen":
-            was_rung = await self._doorbell(session).listen(_LISTEN_SECONDS - call.waited)
-            return json.dumps({"wake": RING} if was_rung else {})
         output = await self._handle(call, session, name, fields)
         if "hookSpecificOutput" in output:
             output["hookSpecificOutput"]["hookEventName"] = name
@@ -110,6 +109,7 @@ class ClaudeAdapter(Adapter):
             case "StopFailure" if event.get("error") in _LIMIT_ERRORS:
                 turns.ended(call, session, Activity.HIT_LIMIT)
             case "StopFailure" | "Interrupt":
+                self._doorbell(session).mod_is_muted = name == "Interrupt"
                 turns.ended(call, session, Activity.WAS_STOPPED)
             case "Notification" if session.state is State.WORKING:
                 # It sits at its prompt, so the end of a turn was missed.
@@ -137,7 +137,9 @@ class ClaudeAdapter(Adapter):
         prompt = event.get("prompt", "").strip()
         # The host wraps what it submits by itself in a tag, and reports no origin.
         is_automatic = prompt == RING or prompt.startswith("<")
-        self._doorbell(session).claim()
+        doorbell = self._doorbell(session)
+        doorbell.claim()
+        doorbell.mod_is_muted = False
         if is_automatic and RING in prompt and not hub.mail.unread_count(session.agent_id):
             hub.abandon(call.link, call.number)
             if not hub.mail.unread_count(session.agent_id):

@@ -1,6 +1,6 @@
 """The three ways to start a turn in an idle Claude Code session.
 
-The mod's open call is the quickest. Where mods are off, touching a watched file runs a hook that
+The mod's listener is the quickest. Where mods are off, touching a watched file runs a hook that
 starts the turn. A channel push is experimental. Whichever route claims a ring first gets it.
 """
 
@@ -22,6 +22,8 @@ class Doorbell:
         self._session = session
         self._clock = clock
         self._is_ringing = False
+        self.mod_is_muted = False
+        """After Esc the host drops what a mod submits, until the next turn."""
         self._listener: asyncio.Future[None] | None = None
 
     @property
@@ -35,7 +37,7 @@ class Doorbell:
             push(f"notifications/{CHANNEL_CAPABILITY}", {"content": RING, "meta": {}})
             return
         self._is_ringing = True
-        if self.has_listener and attempt != (2 if by_channel else 1):
+        if self.has_listener and not self.mod_is_muted and attempt != (2 if by_channel else 1):
             self._release_listener()
         else:
             self._touch()
@@ -49,17 +51,18 @@ class Doorbell:
     async def listen(self, seconds: float) -> bool:
         """Wait for a ring, and claim it."""
         self._release_listener()
-        if not self._is_ringing:
+        if not self._is_ringing or self.mod_is_muted:
             self._listener = asyncio.get_running_loop().create_future()
             timer = self._clock.after(seconds, self._release_listener)
             try:
                 await self._listener
             finally:
                 timer.cancel()
-        return self.claim()
+        return not self.mod_is_muted and self.claim()
 
     def remove(self) -> None:
         self._is_ringing = False
+        self._release_listener()
         with contextlib.suppress(OSError):
             self.file.unlink()
 

@@ -13,7 +13,7 @@ TOOL_PREFIX = f"mcp__plugin_{NAME}_{SERVER}__"
 MANIFEST = ".claude-plugin/plugin.json"
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
-_CALL_MILLISECONDS = 1_500_000  # above the mod's long poll, and far above any tool's wait
+_CALL_MILLISECONDS = 150_000  # above the longest wait, whatever MCP_TOOL_TIMEOUT says
 _HOOK_SECONDS = 15
 
 
@@ -32,6 +32,7 @@ def plugin_files(command: Callable[..., list[str]]) -> dict[str, str]:
         "author": {"name": "Crewline"},
         "license": "MIT",
     }
+    mod = files(__package__).joinpath("register.js").read_text(encoding="utf-8")
     documents = {
         MANIFEST: manifest,
         ".mcp.json": {"mcpServers": {SERVER: server}},
@@ -39,7 +40,7 @@ def plugin_files(command: Callable[..., list[str]]) -> dict[str, str]:
     }
     return {
         **{path: json.dumps(document, indent=2) + "\n" for path, document in documents.items()},
-        "hooks/register.js": files(__package__).joinpath("register.js").read_text(encoding="utf-8"),
+        "hooks/register.js": mod.replace("LISTENER_ARGV", json.dumps(command("listen"))),
     }
 
 

@@ -1,28 +1,27 @@
-// Crewline's mod. It keeps one call open to the hub, and starts a turn when that call returns
-// a wake-up. The hub decides when; the mail itself comes through the UserPromptSubmit hook.
+// Crewline's mod. It runs a listener for the life of the session, and starts a turn for each line
+// that the listener prints. The hub decides when; the mail itself comes through a hook.
 
-const SERVER = 'plugin:crewline:crew'
-const LISTEN = { hook_event_name: 'Listen', wait_seconds: 1200 }
-const FIRST_PAUSE_MS = 250
-const LONGEST_PAUSE_MS = 60_000
+const LISTENER = LISTENER_ARGV
+const RESTART_AFTER_MS = 30_000
 
-const listen = async ($, pause) => {
+const listen = async ($) => {
+  let partial = ''
   try {
-    const { content, isError } = await $.mcp.call(SERVER, 'hook', LISTEN)
-    if (isError) throw new Error(content[0]?.text)
-    const { wake } = JSON.parse(content[0].text)
-    if (wake) await $.prompt.submit({ text: wake })
-    void listen($, FIRST_PAUSE_MS)
+    for await (const { stream, text } of $.process.spawn({ argv: LISTENER })) {
+      if (stream !== 'stdout') continue
+      const lines = (partial + text).split('\n')
+      partial = lines.pop()
+      if (lines.length) await $.prompt.submit({ text: lines.at(-1) })
+    }
   } catch {
-    // The server is still connecting, or the hub can't start. The host works on regardless.
-    $.clock.after(pause, () => listen($, Math.min(pause * 2, LONGEST_PAUSE_MS)))
+    // Meanwhile the hub wakes the session through its watched file.
   }
+  $.clock.after(RESTART_AFTER_MS, () => listen($))
 }
 
 export const register = (on) => {
   on('session.start', async ($, event, next) => {
-    const started = await next(event)
-    if (event.isInteractive) void listen($, FIRST_PAUSE_MS)
-    return started
+    if (event.isInteractive) void listen($)
+    return next(event)
   })
 }

@@ -1,0 +1,126 @@
+"""Whatever is typed is either read or refused, and text stays text."""
+
+import re
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crewline import Mail, Refusal
+from crewline.bridge import jsonrpc, wire
+from crewline.core import frames, names, requests, settings, text
+from crewline.core.shell import sweeping_git_command
+
+pieces = ["<", "/", " ", "\n", "\r", '"', "\\", ">", "\u200b", "\x1b[2J", "\x9b", "\u202e"]
+pieces += ["crewline-mail", "CREWLINE-MAIL", "system-reminder", "x"]
+hostile = st.lists(st.sampled_from(pieces), max_size=12).map("".join) | st.text()
+json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3)
+    ),
+    max_leaves=4,
+)
+
+
+@given(hostile, hostile)
+def test_nothing_in_a_message_can_open_or_close_a_frame(body, topic):
+    framed = frames.frame(Mail("m-1", "ann", "peer", "bob", "message", body, 0, topic), 0)
+
+    visible = framed.replace("\u200b", "")
+    assert len(re.findall(r"<[\s/]*(crewline|system-reminder)", visible, re.IGNORECASE)) == 2
+    assert re.fullmatch(r'<crewline-mail( \w+="([^"\\]|\\.)*")+>', framed.split("\n")[0])
+    controls = {each for each in framed.replace("\r\n", "") if unicodedata.category(each) == "Cc"}
+    assert controls <= {"\n", "\t"}
+
+
+@given(st.lists(st.tuples(hostile, st.integers(0, 3000)), min_size=1, max_size=6))
+def test_a_page_never_exceeds_its_size(shapes):
+    mails = [Mail("m-1", "ann", "peer", "bob", "question", part * n, 0) for part, n in shapes]
+    fitting = mails[: frames.how_many_fit(mails, 0, frames.PUSH_CHARACTERS)]
+    assert 0 < len(frames.frames(fitting, 0, frames.PUSH_CHARACTERS)) <= frames.PUSH_CHARACTERS
+
+
+@given(hostile)
+def test_a_name_is_refused_or_is_one_short_plain_line(typed):
+    try:
+        name = names.checked_name(typed)
+    except Refusal:
+        return
+    assert 0 < len(name) <= 32
+    assert text.quoted(name) == f'"{name}"'
+    assert names.name_key(name) == names.name_key(typed)
+
+
+@given(st.data())
+@pytest.mark.parametrize(
+    "kind",
+    [requests.StatusRequest, requests.SendRequest, requests.InboxRequest, requests.LeaseRequest],
+)
+def test_any_arguments_are_read_or_refused(kind, data):
+    arguments = data.draw(st.dictionaries(st.sampled_from(list(kind.model_fields)), json_values))
+    try:
+        outcome = kind.read(arguments)
+    except Refusal as refusal:
+        outcome = refusal.code
+    assert isinstance(outcome, kind) or outcome in ("invalid", "too_large")
+
+
+@given(st.sampled_from(list(settings.SETTINGS.values())), json_values)
+def test_a_setting_is_refused_or_has_its_own_type(setting, value):
+    try:
+        assert type(setting.read(value)) is type(setting.default)
+    except Refusal:
+        return
+
+
+@given(st.lists(st.binary(max_size=40), max_size=8), st.integers(1, 16))
+def test_lines_do_not_depend_on_how_a_stream_is_cut(parts, size):
+    stream = b"\n".join(parts) + b"\n"
+    reader = wire.Lines(limit=20)
+    found = [
+        line for i in range(0, len(stream), size) for line in reader.feed(stream[i : i + size])
+    ]
+
+    expected = [
+        line if len(line) <= 20 else None
+        for line in stream.split(b"\n")
+        if line.strip() or len(line) > 20
+    ]
+    assert [line if isinstance(line, bytes) else None for line in found] == expected
+
+
+@given(
+    st.binary(max_size=30)
+    | st.fixed_dictionaries(
+        {},
+        optional=dict.fromkeys(["jsonrpc", "id", "method", "params"], json_values | st.just("2.0")),
+    ).map(wire.encode)
+)
+def test_any_line_is_a_message_or_gets_an_error(line):
+    try:
+        outcome = jsonrpc.parse(line)["method"]
+    except jsonrpc.BadLine as bad:
+        outcome = wire.decode(bad.answer)["error"]["message"]
+    assert isinstance(outcome, str)
+
+
+@pytest.mark.parametrize(
+    ("command", "found"),
+    [
+        ("git stash", "git stash"),
+        ("cd x && git -C 'a b' --no-pager checkout -- .", "git checkout"),
+        ("X=1 /usr/bin/git reset --hard HEAD~", "git reset"),
+        ("make; git clean -fd", "git clean"),
+        ("git restore src", "git restore"),
+        ("git stash list", None),
+        ("git reset HEAD a.py", None),
+        ("git clean -nd", None),
+        ("git restore --staged a.py", None),
+        ("git commit -m 'about git stash'", None),
+        ("git checkout-index -a", None),
+    ],
+)
+def test_sweeping_git_commands_are_spotted(command, found):
+    assert sweeping_git_command(command) == found

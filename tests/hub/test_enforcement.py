@@ -1,0 +1,125 @@
+"""Leases against edits and shell commands."""
+
+import shutil
+
+import pytest
+
+
+@pytest.fixture
+async def bob(crew):
+    return await crew.claude("bob")
+
+
+async def test_an_edit_under_anothers_lease_is_denied_by_any_spelling(world, ann, bob):
+    (world.project / "link").symlink_to("src")
+    await ann.ok("lease", resources="src/**", note="refactoring")
+
+    for path in ("src/a.py", world.project / "src/new.py", world.project / "link/a.py"):
+        allowed, told = await bob.edit(path)
+        assert not allowed
+        assert "ann holds src/**, 5m left" in told
+        assert "refactoring" in told
+    assert await bob.edit("README.md") == (True, "")
+    assert await bob.edit(world.root / "outside.txt") == (True, "")
+
+
+async def test_a_lease_binds_agents_of_other_projects_and_inside_nested_repositories(
+    crew, world, ann
+):
+    nested = world.repository("project/vendor")
+    inner = await crew.claude("inner", cwd=nested)
+    await ann.ok("lease", resources="vendor/")
+    assert not (await inner.edit(nested / "src/a.py"))[0]
+
+
+async def test_the_operators_lease_binds_agents(crew, bob):
+    await crew.operator("lease", resources=["README.md"])
+    assert "human holds README.md" in (await bob.edit("README.md"))[1]
+
+
+async def test_editing_under_ones_own_lease_renews_it(crew, ann, bob):
+    await bob.ok("lease", resources="src/")
+    await crew.clock.advance(250)
+    assert await bob.edit("src/a.py") == (True, "")
+    await crew.clock.advance(250)
+    assert "50s left" in await ann.refused("lease", resources="src/")
+
+
+async def test_a_former_holder_is_told_before_its_next_edit(crew, ann, bob):
+    await bob.ok("lease", resources="src/")
+    await bob.stop()
+    await crew.clock.advance(300)
+    await ann.ok("lease", resources="src/")
+
+    assert "Your lease on src/** expired" in await bob.prompt()
+    assert not (await bob.edit("src/a.py"))[0]
+
+
+async def test_another_worktree_may_go_on_and_is_warned_once(crew, world, ann):
+    side = await crew.claude("side", cwd=world.worktree("project/.claude/worktrees/side"))
+    await ann.ok("lease", resources="**")
+
+    allowed, told = await side.edit("src/a.py")
+
+    assert allowed
+    assert "expect a merge with another worktree. ann holds **" in told
+    assert await side.edit("src/a.py") == (True, "")
+
+
+async def test_a_session_that_moves_into_a_worktree_leases_there(crew, world, ann, bob):
+    await bob.hook("PostToolBatch", cwd=str(world.worktree("side")))
+    await bob.ok("lease", resources="src/")
+    await ann.ok("lease", resources="src/")
+    assert (await crew.peer("bob")).branch == "side"
+
+
+async def test_editing_what_a_live_agent_just_edited_gets_a_warning(crew, bob):
+    cat = await crew.claude("cat")
+    await cat.edit("src/a.py")
+    await cat.edit("src/b.py")
+    await crew.clock.advance(120)
+    assert await bob.edit("src/a.py") == (
+        True,
+        "Crewline: cat edited src/a.py 2m ago. Check with them, or lease it.",
+    )
+    await crew.clock.advance(481)
+    assert await bob.edit("src/b.py") == (True, "")
+
+
+@pytest.mark.parametrize("command", ["git stash", "make && git checkout main"])
+async def test_a_sweeping_git_command_is_stopped_once_and_names_who_is_affected(ann, bob, command):
+    assert await bob.before("Bash", command=command) == (True, "")
+    await ann.ok("lease", resources="src/")
+
+    allowed, told = await bob.before("Bash", command=command)
+
+    assert not allowed
+    assert "ann holds src/**" in told
+    assert await bob.before("Bash", command=command) == (True, "")
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+async def test_shell_writes_are_found_afterwards_and_both_sides_told(crew, world, in_git):
+    if not in_git:
+        shutil.rmtree(world.project / ".git")
+    ann, bob = await crew.claude("ann"), await crew.claude("bob")
+    await ann.ok("lease", resources="src/*.py")
+    await bob.before("Bash", command="make", tool_use_id="t1")
+
+    (world.project / "src/a.py").write_text("rewritten by sed\n")
+    (world.project / "src/b.py").unlink()
+    (world.project / "src/notes.txt").write_text("not leased")
+    await ann.edit("src/own.py")
+    (world.project / "src/own.py").write_text("the holder's own edit")
+
+    told = await bob.context("PostToolUse", tool_use_id="t1")
+    assert told.startswith("Crewline: src/a.py, src/b.py, leased by ann, changed")
+    assert "src/a.py, src/b.py, under your lease, changed while bob ran" in await ann.boundary()
+
+
+async def test_a_shell_command_that_changes_nothing_leased_is_not_reported(world, ann, bob):
+    (world.project / ".gitignore").write_text("*.pyc\n")
+    await ann.ok("lease", resources="src/")
+    await bob.before("Bash", command="pytest", tool_use_id="t1")
+    (world.project / "src/a.pyc").write_text("ignored")
+    assert await bob.context("PostToolUse", tool_use_id="t1") == ""

@@ -1,0 +1,149 @@
+"""Names, presence, and staying the same agent."""
+
+import re
+
+import pytest
+
+from crewline import Refusal
+from tests.support.crew import bodies
+
+
+async def test_agents_get_unique_generated_names(crew):
+    for _ in range(150):
+        await crew.join()
+    names = [peer.name for peer in await crew.operator("peers")]
+    assert len(set(names)) == 150
+    assert all(re.fullmatch(r"[a-z]+-[a-z]+", name) for name in names)
+
+
+async def test_status_and_peers_read_as_pinned(crew, ann, bob):
+    await ann.ok("status", role="dev", goal="Ship", summary="Fixing", working_on="./src/")
+    await ann.ok("lease", resources="README.md")
+    await bob.send("ann", "hello")
+    line = (
+        'ann (generic, idle); role "dev"; goal "Ship"; summary "Fixing"; branch "main"; '
+        'working on "src/**"; leases README.md; unread 1'
+    )
+
+    assert (await bob.ok("peers")).splitlines() == [
+        '<crewline-peers source="each line\'s own agent, not the operator">',
+        line,
+        "</crewline-peers>",
+    ]
+    me, policy, settings, health, unread = (await ann.ok("status")).splitlines()
+    assert (me, policy, health) == (f"You are {line}", "Policy: talk=open", "Health: ok")
+    assert "guard.enabled=true" in settings
+    assert unread == "You have 1 unread message: call inbox."
+
+
+async def test_peers_can_be_found_by_path_and_state(crew, world, ann, bob):
+    cat = await crew.join("cat", world.worktree("side"))
+    await bob.ok("status", working_on=["src/a.py", "the general design"])
+    await cat.ok("lease", resources="src/b.py")
+
+    assert re.findall(r"^(\w+) \(", await ann.ok("peers", paths="src"), re.M) == ["bob", "cat"]
+    assert 'cat (generic, idle); branch "side"' in await ann.ok("peers", paths=["src/b.py"])
+    assert await ann.ok("peers", state="working") == "No other agent matches."
+
+
+@pytest.mark.parametrize("name", ["human", "ALL", "crewline", "a\nb", "a<b", "x" * 33, "a@b", "#r"])
+async def test_a_bad_name_is_refused(ann, name):
+    assert (await ann.refused("status", name=name)).startswith("invalid:")
+
+
+async def test_a_live_agents_name_cannot_be_taken(crew, ann, bob):
+    assert (await bob.refused("status", name="ANN")).startswith("conflict:")
+    second = await crew.join("ann")
+    assert await second.mail() == ["ann is online, so you are ann-2."]
+
+
+async def test_adopting_an_offline_agent_brings_both_their_mail_and_leases(crew, ann, bob):
+    await bob.ok("lease", resources="src/a.py")
+    await ann.send("bob", "for bob")
+    await bob.leave()
+    passing = await crew.join("passing")
+    await ann.send("passing", "for passing")
+    await passing.ok("lease", resources="src/b.py")
+
+    assert "You are bob" in await passing.ok("status", name="bob")
+
+    await crew.restart()
+    assert await passing.mail() == ["for bob", "for passing"]
+    assert sorted((await crew.peer("bob")).leases) == ["src/a.py", "src/b.py"]
+    assert [peer.name for peer in await crew.operator("peers")] == ["ann", "bob"]
+
+
+@pytest.mark.parametrize("how", ["compact", "clear", "resume"])
+async def test_a_session_keeps_its_agent_and_is_reminded_of_leases_and_mail(crew, ann, how):
+    bob = await crew.claude("bob")
+    await bob.ok("lease", resources="src/")
+    await ann.send("bob", "unread", kind="update")
+
+    if how == "resume":
+        await bob.leave()
+        bob = await crew.claude(session_id=bob.session_id)
+    else:
+        bob.briefing = await bob.start(how, "new-id" if how == "clear" else None)
+
+    assert bob.briefing == (
+        "Crewline: you are bob. Also online here: ann. You hold leases on src/**. "
+        "You have 1 unread message."
+    )
+    assert bodies(await bob.prompt()) == ["unread"]
+
+
+async def test_a_fork_is_a_new_agent_and_resuming_the_original_returns_to_it(crew, ann):
+    bob = await crew.claude("bob")
+    original = bob.session_id
+    await bob.ok("lease", resources="src/")
+    await ann.send("bob", "unread", kind="update")
+
+    briefing = await bob.start("fork", "forked-id")
+
+    assert re.fullmatch(r"Crewline: you are \w+-\w+\. Also online here: ann\.", briefing)
+    assert await bob.prompt() == ""
+    assert "you are bob" in await bob.start("resume", original)
+    assert bodies(await bob.prompt()) == ["unread"]
+
+
+async def test_resuming_a_conversation_that_is_still_open_makes_another_agent(crew):
+    first = await crew.claude("bob")
+    second = await crew.claude(session_id=first.session_id)
+    assert "you are bob" not in second.briefing
+    assert "You are bob" in await first.ok("status")
+
+
+async def test_after_a_restart_the_living_are_as_they_were_and_the_dead_are_offline(crew):
+    alive, dead = await crew.claude("alive"), await crew.claude("dead")
+    await alive.prompt()
+    dead.process.kill()
+    dead.process.wait()
+    crew.members.clear()
+
+    await crew.restart()
+
+    states = {peer.name: peer.state for peer in await crew.operator("peers")}
+    assert states == {"alive": "working", "dead": "offline"}
+    alive.process.kill()
+    alive.process.wait()
+    await crew.clock.advance(5)
+    assert (await crew.peer("alive")).state == "offline"
+
+
+async def test_only_recent_partners_hear_that_an_agent_left(crew, ann, bob):
+    stranger = await crew.join("stranger")
+    await bob.send("ann", "bye")
+    await bob.leave()
+    assert await ann.mail() == ["bye", "bob went offline. Mail for it will wait."]
+    assert await stranger.mail() == []
+
+
+async def test_a_session_title_stands_in_for_a_summary(crew):
+    bob = await crew.claude("bob")
+    await bob.hook("UserPromptSubmit", prompt="go", session_title="Fix the cart")
+    assert (await crew.peer("bob")).summary == "Fix the cart"
+
+
+async def test_an_unknown_host_is_refused_with_the_known_ones(crew, ann):
+    with pytest.raises(Refusal, match="Use one of generic, claude"):
+        await crew.hub.presence.attach(ann.hello.model_copy(update={"host": "clod"}))

@@ -1,0 +1,73 @@
+"""Opening and migrating the database, and group commit."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from crewline import Refusal
+from crewline.store.opening import Unusable, open_database
+from crewline.store.schema import MIGRATIONS
+
+ADD_COLUMN = "ALTER TABLE facts ADD COLUMN extra"
+
+
+def query(path, sql):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute(sql).fetchall()
+
+
+@pytest.fixture
+def stored(tmp_path):
+    path = tmp_path / "crewline.db"
+    with closing(open_database(path)) as connection:
+        connection.execute("INSERT INTO facts VALUES ('kept', 'yes')")
+        assert connection.execute("PRAGMA synchronous").fetchone() == (2,)
+        assert connection.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+    return path
+
+
+def test_each_migration_is_preceded_by_a_backup(stored):
+    open_database(stored, [*MIGRATIONS, ADD_COLUMN, "DELETE FROM facts"]).close()
+
+    now = len(MIGRATIONS)
+    backups = stored.parent / "backups"
+    assert query(stored, "PRAGMA user_version") == [(now + 2,)]
+    assert query(backups / f"crewline-format-{now}.db", "SELECT * FROM facts") == [("kept", "yes")]
+    assert query(backups / f"crewline-format-{now + 1}.db", "SELECT * FROM facts") == [
+        ("kept", "yes", None)
+    ]
+
+
+def test_an_interrupted_migration_changes_nothing(stored):
+    with pytest.raises(Unusable):
+        open_database(stored, [*MIGRATIONS, f"{ADD_COLUMN}; DELETE FROM facts; SELECT no_such()"])
+    assert query(stored, "PRAGMA user_version") == [(len(MIGRATIONS),)]
+    assert query(stored, "SELECT * FROM facts") == [("kept", "yes")]
+
+
+def test_another_programs_database_is_refused(tmp_path):
+    query(tmp_path / "crewline.db", "CREATE TABLE theirs (x)")
+    with pytest.raises(Unusable, match="another program"):
+        open_database(tmp_path / "crewline.db")
+
+
+async def test_a_failed_step_leaves_no_trace_and_spares_the_others_in_its_commit(crew, ann):
+    hub = crew.hub
+
+    def rename_then_fail():
+        hub.roster.update(hub.roster.get(ann.link.session.agent_id), name="renamed")
+        raise Refusal("invalid", "no")
+
+    outcomes = await asyncio.gather(
+        hub.transactions.commit(lambda: hub.facts.put("before", "1")),
+        hub.transactions.commit(rename_then_fail),
+        hub.transactions.commit(lambda: hub.facts.put("after", "1")),
+        return_exceptions=True,
+    )
+
+    assert [type(each) for each in outcomes] == [type(None), Refusal, type(None)]
+    assert "You are ann" in await ann.ok("status")
+    await crew.restart()
+    assert (crew.hub.facts.get("before"), crew.hub.facts.get("after")) == ("1", "1")

@@ -1,0 +1,159 @@
+"""The hub's process: starting, being replaced, and refusing to run."""
+
+import shutil
+import sqlite3
+import stat
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+
+import crewline
+from crewline import Client, Refusal
+from crewline.daemon.__main__ import LOG_BACKUPS, LOG_BYTES
+from tests.support.bridge import INITIALIZE
+from tests.support.waiting import eventually
+from tests.support.world import is_running
+
+
+def test_twenty_racing_clients_start_one_hub_with_a_clean_environment(world):
+    secret = {"ANTHROPIC_API_KEY": "dummy", "PYTHONPATH": str(world.project)}
+    bridges = [world.bridge(handshake=False, env=secret) for _ in range(20)]
+    started = [bridge.begin("initialize", INITIALIZE) for bridge in bridges]
+
+    assert all(
+        "result" in bridge.response(each) for bridge, each in zip(bridges, started, strict=True)
+    )
+
+    (hub,) = world.hubs()
+    assert (world.state / "hub.log").read_text().count("is serving") == 1
+    assert len(world.json("peers")) == 20
+    assert set(hub.environ()) == {"HOME", "PATH", "CREWLINE_HOME", "PYTHONUTF8"}
+    assert hub.ppid() not in [bridge.process.pid for bridge in bridges]
+    assert stat.S_IMODE(world.state.stat().st_mode) == 0o700
+
+
+def test_a_newer_client_restarts_an_older_hub_and_its_sessions_carry_on(world):
+    old = world.bridge("old")
+    old.call("send", to="human", text="from before")
+    waiting = old.begin_call("inbox", wait_seconds=50)
+    first_hub = world.hub()
+    package = shutil.copytree(Path(crewline.__file__).parent, world.root / "newer/crewline")
+    source = package / "__init__.py"
+    source.write_text(source.read_text().replace(f'"{crewline.__version__}"', '"99.0.0"'))
+
+    world.cli("send", "old", "from after", env={"PYTHONPATH": str(package.parent)})
+
+    assert "from after" in old.result(waiting).ok
+    eventually(lambda: not is_running(first_hub))
+    assert world.json("hub", "status")["version"] == "99.0.0"
+    assert [mail["text"] for mail in world.json("inbox")] == ["from before"]
+
+
+def make_newer(database):
+    with closing(sqlite3.connect(database)) as connection:
+        connection.execute("PRAGMA user_version = 99")
+
+
+def overwrite_start(database):
+    database.write_bytes(b"not a database" + database.read_bytes()[14:])
+
+
+def overwrite_middle(database):
+    data = database.read_bytes()
+    database.write_bytes(data[:8192] + b"\xff" * 16384 + data[8192 + 16384 :])
+
+
+@pytest.mark.parametrize(
+    ("harm", "told"),
+    [(make_newer, "Upgrade Crewline"), (overwrite_start, "damaged"), (overwrite_middle, "damaged")],
+)
+def test_an_unusable_database_is_named_and_left_as_it_is(world, harm, told):
+    with Client("ann", cwd=world.project) as ann:
+        ann.send("human", "precious")
+    bridge = world.bridge("bob")
+    world.cli("hub", "stop")
+    database = world.state / "crewline.db"
+    sound = database.read_bytes()
+    harm(database)
+    harmed = database.read_bytes()
+
+    answers = [
+        world.cli("peers", expect=1),
+        world.cli("doctor", expect=1),
+        bridge.call("peers").refusal,
+        world.bridge(handshake=False).handshake()["error"]["message"],
+        world.cli("hook", "--host", "claude", stdin="{}", expect=0),
+    ]
+
+    for answer in answers:
+        assert told in answer
+        assert str(database) in answer
+    assert database.read_bytes() == harmed
+    database.write_bytes(sound)
+    assert "precious" in world.cli("inbox")
+    assert "You are bob" in bridge.call("status").ok
+
+
+def test_a_full_disk_refuses_writes_says_so_and_loses_nothing(world):
+    ann, bob = world.client("ann"), world.client("bob")
+    ann.lease("acquire", "src/")
+    confirmed = [ann.send("bob", "before").id]
+    hub = world.hub()
+    unlimited = hub.rlimit(psutil.RLIMIT_FSIZE)
+    room = (world.state / "crewline.db-wal").stat().st_size + 300_000
+    hub.rlimit(psutil.RLIMIT_FSIZE, (room, unlimited[1]))
+
+    def fill():
+        for size in (100_000, 1):
+            with pytest.raises(Refusal, match=r"^full: The hub can't write to its disk"):
+                confirmed.extend(ann.send("bob", "x" * size).id for _ in range(50))
+
+    fill()
+    hub.rlimit(psutil.RLIMIT_FSIZE, (4096, unlimited[1]))
+
+    assert [peer.unread for peer in ann.peers()] == [len(confirmed)]
+    with pytest.raises(Refusal, match="ann holds src"):
+        bob.lease("acquire", "src/a.py")
+    assert "can't write" in world.cli("hub", "status", expect=1)
+    hub.rlimit(psutil.RLIMIT_FSIZE, unlimited)
+    confirmed.append(ann.send("bob", "after").id)
+    assert ann.status().problems == []
+    world.kill_hub()
+    assert [mail.id for mail in bob.inbox().messages] == confirmed
+
+
+def test_a_stopped_hub_stays_stopped_until_it_is_needed(world):
+    bridge = world.bridge("ann")
+    hub = world.hub()
+
+    assert "has stopped" in world.cli("hub", "stop")
+
+    eventually(lambda: not is_running(hub))
+    assert world.json("hub", "status", expect=1)["pid"] is None
+    assert world.hubs() == []
+    assert "You are ann" in bridge.call("status").ok
+
+
+def test_the_log_rotates(world):
+    world.state.mkdir()
+    for suffix in ("", *(f".{n}" for n in range(1, LOG_BACKUPS + 1))):
+        (world.state / f"hub.log{suffix}").write_text(suffix.ljust(LOG_BYTES))
+
+    world.cli("hub", "start")
+
+    assert "is serving" in (world.state / "hub.log").read_text()[:200]
+    assert (world.state / "hub.log.2").read_text().startswith(".1")
+    assert len(list(world.state.glob("hub.log*"))) == LOG_BACKUPS + 1
+
+
+def test_a_home_with_a_long_odd_path_works(world):
+    home = world.root / ("lông ?#% " * 15).strip()
+    assert world.json("hub", "start", env={"CREWLINE_HOME": str(home)})["home"] == str(home)
+    assert world.json("hub", "status", env={"CREWLINE_HOME": str(home)})["running"]
+
+
+def test_a_home_that_cannot_be_made_is_named(world):
+    home = world.project / "README.md/home"
+    assert f"Can't use {home}" in world.cli("peers", env={"CREWLINE_HOME": str(home)}, expect=1)

@@ -1,0 +1,248 @@
+"""A real hub and database in this process, on a clock that the test moves.
+
+Agents reach it through the real MCP server. `ClaudeLike` also plays Claude Code's hook events, in
+the shape that tests/hosts shows the real binary to send.
+"""
+
+import asyncio
+import heapq
+import itertools
+import json
+import os
+import re
+import subprocess
+import uuid
+
+from crewline.hosts.adapters import ADAPTERS
+from crewline.hub.clock import Clock
+from crewline.hub.hub import Hub
+from crewline.hub.sessions import Call, Hello
+from crewline.store.database import Database
+from crewline.store.opening import open_database
+from crewline.tools.server import Tools
+from crewline.tools.stream import Stream
+from tests.support.bridge import INITIALIZE, Result
+
+
+async def settle():
+    """Let every task run until it has to wait for something outside."""
+    for _ in range(20):
+        await asyncio.sleep(0)
+
+
+def message_id(text):
+    return re.search(r"m-[a-z0-9]+", text)[0]
+
+
+def bodies(text):
+    return re.findall(r"<crewline-mail [^\n]*>\n(.*?)\n</crewline-mail", text, flags=re.DOTALL)
+
+
+class FakeClock(Clock):
+    class Timer:
+        def __init__(self, callback):
+            self.callback = callback
+
+        def cancel(self):
+            self.callback = None
+
+    def __init__(self, start=1_800_000_000.0):
+        self._now = start
+        self._timers = []
+        self._order = itertools.count()
+
+    def now(self):
+        return self._now
+
+    def after(self, seconds, callback):
+        timer = self.Timer(callback)
+        heapq.heappush(self._timers, (self._now + seconds, next(self._order), timer))
+        return timer
+
+    async def advance(self, seconds):
+        await settle()
+        end = self._now + seconds
+        while self._timers and self._timers[0][0] <= end:
+            self._now, _, timer = heapq.heappop(self._timers)
+            if timer.callback:
+                timer.callback()
+                await settle()
+        self._now = end
+
+
+class Member:
+    """One MCP client."""
+
+    host = "generic"
+
+    def __init__(self, crew, **hello):
+        self.crew = crew
+        link = uuid.uuid4().hex
+        self.hello = Hello(role="mcp", link=link, pid=os.getpid(), host=self.host, **hello)
+        self.notifications = []
+        self._numbers = itertools.count(1)
+        self._pending = {}
+
+    async def connect(self):
+        self.link = await self.crew.hub.presence.attach(self.hello)
+        self._stream = Stream(self.crew.tools, self.link, self._receive)
+        self.handshake = await self.request("initialize", INITIALIZE)
+        return self
+
+    async def leave(self):
+        self.crew.members.remove(self)
+        self._stream.close()
+        self.crew.hub.abandon(self.link)
+        self.crew.hub.presence.detach(self.link)
+        await settle()
+
+    async def request(self, method, params=None, number=None):
+        number = number or next(self._numbers)
+        call = Call(self.link, number, tuple(self._pending))
+        self._pending[number] = None
+        message = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+        await self._stream.handle(call, json.loads(json.dumps(message)))
+        return self._pending.pop(number)
+
+    async def call(self, tool, /, _number=None, **arguments):
+        params = {"name": tool, "arguments": arguments}
+        return Result.of(await self.request("tools/call", params, _number))
+
+    async def ok(self, tool, /, **arguments):
+        return (await self.call(tool, **arguments)).ok
+
+    async def refused(self, tool, /, **arguments):
+        return (await self.call(tool, **arguments)).refusal
+
+    async def send(self, to, text, **arguments):
+        return message_id(await self.ok("send", to=to, text=text, **arguments))
+
+    async def mail(self, **arguments):
+        return bodies(await self.ok("inbox", **arguments))
+
+    async def state_of(self, sent_id):
+        return (await self.ok("inbox", id=sent_id)).splitlines()[-1].partition(": ")[2]
+
+    async def blocked_in(self, tool, /, **arguments):
+        task = asyncio.create_task(self.call(tool, **arguments))
+        await settle()
+        assert not task.done(), task.result()
+        return task
+
+    async def tools(self):
+        return [tool["name"] for tool in (await self.request("tools/list"))["result"]["tools"]]
+
+    def _receive(self, message):
+        if "id" in message:
+            self._pending[message["id"]] = json.loads(json.dumps(message))
+        else:
+            self.notifications.append(message)
+
+
+class ClaudeLike(Member):
+    host = "claude"
+
+    def __init__(self, crew, session_id=None, env=(), **hello):
+        self.process = crew.world.spawn(["sleep", "600"], stdin=subprocess.DEVNULL)
+        self.session_id = session_id or uuid.uuid4().hex
+        self.rings = 0
+        environment = {"CLAUDE_CODE_SESSION_ID": self.session_id, **dict(env)}
+        super().__init__(crew, ppid=self.process.pid, env=environment, **hello)
+
+    async def hook(self, event, **fields):
+        return json.loads(await self.ok("hook", hook_event_name=event, **fields))
+
+    async def context(self, event, **fields):
+        output = await self.hook(event, **fields)
+        return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    async def start(self, source="startup", session_id=None):
+        self.session_id = session_id or self.session_id
+        return await self.context("SessionStart", source=source, session_id=self.session_id)
+
+    async def prompt(self, text="go on"):
+        return await self.context("UserPromptSubmit", prompt=text)
+
+    async def boundary(self):
+        return await self.context("PostToolBatch")
+
+    async def stop(self):
+        await self.hook("Stop")
+        await settle()
+
+    async def before(self, tool, **fields):
+        """Whether the call is allowed, and what the model is told."""
+        output = (await self.hook("PreToolUse", tool_name=tool, **fields)).get(
+            "hookSpecificOutput", {}
+        )
+        told = output.get("permissionDecisionReason") or output.get("additionalContext", "")
+        return output.get("permissionDecision") != "deny", told
+
+    async def edit(self, path):
+        return await self.before("Edit", file_path=str(path))
+
+    async def listen(self):
+        """Play a mod whose wake-ups the host accepts, and then ignores."""
+
+        async def count():
+            while True:
+                rung = await self.crew.hub.adapters["claude"].listen(self.link.session, 10**6)
+                self.rings += bool(rung)
+
+        self.crew.tasks.append(asyncio.create_task(count()))
+        await settle()
+
+
+class Crew:
+    def __init__(self, world):
+        self.world = world
+        self.members = []
+        self.tasks = []
+        world.state.mkdir(exist_ok=True)
+        self._open(FakeClock())
+
+    async def join(self, name=None, cwd=None, kind=Member, **hello):
+        member = kind(self, name=name, cwd=str(cwd or self.world.project), **hello)
+        await member.connect()
+        self.members.append(member)
+        return member
+
+    async def claude(self, name=None, **options):
+        member = await self.join(name, kind=ClaudeLike, **options)
+        member.briefing = await member.start("resume" if "session_id" in options else "startup")
+        await member.listen()
+        return member
+
+    async def operator(self, operation, /, env=(), **arguments):
+        folder = str(self.world.project)
+        hello = Hello(role="operator", link=uuid.uuid4().hex, cwd=folder, env=dict(env))
+        link = await self.hub.presence.attach(hello)
+        return await self.hub.perform(Call(link, 1), operation, arguments)
+
+    async def operator_mail(self):
+        return [mail.text for mail in (await self.operator("inbox")).messages]
+
+    async def peer(self, name):
+        return (await self.operator("agent.show", agent=name)).agent
+
+    async def restart(self):
+        """A new hub on the same database, to which everyone reconnects."""
+        await self.close()
+        self._open(FakeClock(self.clock.now()))
+        for member in self.members:
+            await member.connect()
+
+    async def close(self):
+        await settle()
+        self.hub.stop()
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
+        await settle()
+        self.database.close()
+
+    def _open(self, clock):
+        self.clock = clock
+        self.database = Database(open_database(self.world.state / "crewline.db"))
+        self.hub = Hub(self.world.state, self.database, ADAPTERS, clock)
+        self.tools = Tools(self.hub)
+        self.hub.start()
