@@ -65,11 +65,15 @@ class Bridge:
             json.dumps({"jsonrpc": "2.0", "method": method, "params": params}).encode() + b"\n"
         )
 
-    def begin(self, method, params=None, request_id=None):
+    def encode(self, method, params=None, request_id=None):
         request_id = request_id or next(self._ids)
         params = {**(params or {}), **self._meta}
         message = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
-        self.write(json.dumps(message).encode() + b"\n")
+        return request_id, json.dumps(message).encode() + b"\n"
+
+    def begin(self, method, params=None, request_id=None):
+        request_id, line = self.encode(method, params, request_id)
+        self.write(line)
         return request_id
 
     def begin_call(self, tool, **arguments):

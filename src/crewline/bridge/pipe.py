@@ -90,9 +90,9 @@ class Bridge:
                 self._connect(start=False)
             if _STDIN in ready:
                 self._read_host()
+            self._accept_backlog()
             self._give_up_on_overdue()
-            while self._backlog and len(self._calls) < wire.MAX_IN_FLIGHT:
-                self._accept(self._backlog.popleft())
+            self._accept_backlog()
             if not self._is_open and self._backlog:
                 self._leave_by = time.monotonic() + _FAREWELL_SECONDS
 
@@ -111,6 +111,10 @@ class Bridge:
         self._backlog += self._input.feed(data or b"\n")
         if not data:
             self._leave_by = time.monotonic() + _FAREWELL_SECONDS
+
+    def _accept_backlog(self) -> None:
+        while self._backlog and len(self._calls) < wire.MAX_IN_FLIGHT:
+            self._accept(self._backlog.popleft())
 
     def _accept(self, line: bytes | wire.LongLine) -> None:
         try:

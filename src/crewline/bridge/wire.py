@@ -55,6 +55,8 @@ class Lines:
 
     def feed(self, data: bytes) -> list[bytes | LongLine]:
         *complete, rest = data.split(b"\n")
+        if not (rest or self._partial or self._head) and len(data) <= self._limit:
+            return [line for line in complete if line.strip()]  # the usual case, and a hot one
         lines: list[bytes | LongLine] = []
         for piece in complete:
             self._add(piece)

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.mail import DeliveryState
+from crewline.core.requests import Request
 from crewline.core.text import quoted
 from crewline.hub import housekeeping
 from crewline.hub.adapter import Adapter
@@ -104,6 +105,11 @@ class Hub:
         self.transactions.flush()
 
     async def perform(self, call: Call, name: str, arguments: Mapping[str, Any]) -> object:
+        request = self.admit(call, name, arguments)
+        return await self.operations[name].run(call, request)
+
+    def admit(self, call: Call, name: str, arguments: Mapping[str, Any]) -> Request:
+        """Check that the caller may do this, and read its arguments."""
         self.settings.refresh()
         operation = self.operations.get(name)
         if operation is None:
@@ -122,7 +128,7 @@ class Hub:
             )
         if call.session:
             self.hear(call, call.session.agent_id)
-        return await operation.run(call, operation.request.read(arguments))
+        return operation.request.read(arguments)
 
     def allows(self, link: Link, name: str) -> bool:
         policy = self.operations[name].needs_policy

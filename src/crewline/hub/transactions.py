@@ -92,6 +92,6 @@ class Transactions:
             log.error("%s", failure)
         self.failure = failure
         waiters, self._waiters = self._waiters, []
-        for waiter in waiters:
+        for waiter in reversed(waiters):  # whoever was woken by a step is the one in a hurry
             if not waiter.done():
                 waiter.set_result(failure)

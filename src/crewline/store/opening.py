@@ -31,6 +31,8 @@ def open_database(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3
         try:
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("PRAGMA synchronous = FULL")
+            # A short log is soon reused, and overwriting a file syncs faster than extending it.
+            connection.execute("PRAGMA wal_autocheckpoint = 256")
             connection.execute("PRAGMA temp_store = MEMORY")
             _migrate(connection, path, version, migrations)
         except BaseException:

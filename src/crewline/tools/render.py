@@ -6,7 +6,7 @@ from typing import Any
 
 from crewline.core import frames
 from crewline.core.agents import SUMMARY_AGES_AFTER
-from crewline.core.requests import InboxRequest, StatusRequest
+from crewline.core.requests import InboxRequest
 from crewline.core.text import counted, duration, listed, one_line, quoted
 from crewline.core.views import Inbox, LeaseInfo, Leases, Peer, Sent, Status, Waited
 
@@ -15,13 +15,14 @@ _LIST_CHARACTERS = 12_000
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    arguments: Mapping[str, Any]
+    request: Any
+    """The tool's arguments, as the hub read them."""
     now: float
 
 
 def status(result: Status, context: Context) -> str:
     lines = [f"You are {_peer_line(result.agent, context.now)}"]
-    if not StatusRequest.read(context.arguments).model_fields_set:
+    if not context.request.model_fields_set:
         lines += [f"Policy: {_pairs(result.policy)}", f"Settings: {_pairs(result.settings)}"]
         lines += [] if result.problems else ["Health: ok"]
     return "\n".join(lines + [f"Problem: {one_line(problem)}" for problem in result.problems])
@@ -47,7 +48,7 @@ def sent(result: Sent, context: Context) -> str:
 
 
 def inbox(result: Inbox, context: Context) -> str:
-    request = InboxRequest.read(context.arguments)
+    request: InboxRequest = context.request
     if request.id:
         return frames.frames(result.messages, context.now, frames.PAGE_CHARACTERS, request.offset)
     if not (request.peer or request.sent or request.since):

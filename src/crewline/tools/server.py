@@ -32,9 +32,9 @@ class Tools:
             version=__version__,
             instructions=INSTRUCTIONS,
             on_list_tools=self._list_tools,
-            on_call_tool=self._call_tool,
             on_subscriptions_listen=self._listen,
         )
+        self.server.add_request_handler("tools/call", types.CallToolRequestParams, self._call_tool)
         self.server.middleware.clear()  # tracing, which nothing here would export
 
     async def follow_listing(self, link: Link, announce: Callable[[], Awaitable[object]]) -> None:
@@ -58,14 +58,15 @@ class Tools:
 
     async def _call_tool(
         self, context: RequestContext, params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    ) -> dict[str, Any]:
+        is_error = False
         try:
             text = await self._run(_call_of(context), params.name, params.arguments or {})
         except Refusal as refusal:
-            return types.CallToolResult(
-                content=[types.TextContent(text=str(refusal))], is_error=True
-            )
-        return types.CallToolResult(content=[types.TextContent(text=text)])
+            text, is_error = str(refusal), True
+        # The SDK validates this anyway; building its model first would do the work twice.
+        content = [{"type": "text", "text": text}]
+        return {"content": content, "isError": is_error, "resultType": "complete"}
 
     async def _run(self, call: Call, name: str, arguments: Mapping[str, Any]) -> str:
         hub, session = self.hub, call.session
@@ -77,8 +78,9 @@ class Tools:
             hint = suggestion(name, CATALOG)
             raise Refusal("unknown", f"There is no tool {quoted(name, 40)}.{hint}")
         call.by_subagent = adapter.is_subagent(arguments)
-        result = await hub.perform(call, name, arguments)
-        text = CATALOG[name].render(result, render.Context(arguments, hub.clock.now()))
+        request = hub.admit(call, name, arguments)
+        result = await hub.operations[name].run(call, request)
+        text = CATALOG[name].render(result, render.Context(request, hub.clock.now()))
         # With no hooks, a result is the only place to mention mail.
         unread = hub.mail.unread_count(session.agent_id)
         if unread and not session.has_hooks and name != "inbox":

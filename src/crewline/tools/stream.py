@@ -26,6 +26,11 @@ from crewline.tools.server import Tools
 Json = dict[str, Any]
 
 _TRANSPORT = TransportContext(kind="stdio", can_send_request=False)
+_ENVELOPE_KEYS = (
+    types.PROTOCOL_VERSION_META_KEY,
+    types.CLIENT_INFO_META_KEY,
+    types.CLIENT_CAPABILITIES_META_KEY,
+)
 
 
 @dataclass(slots=True)
@@ -76,6 +81,7 @@ class Stream:
         )
         connection = Connection.for_loop(self._channel)
         self._handshake_runner = ServerRunner(tools.server, connection, None, init_options=options)
+        self._modern: tuple[list[object], ServerRunner[Any]] | None = None
         self._following: asyncio.Task[None] | None = None
 
     async def handle(self, call: Call, message: Json) -> None:
@@ -107,16 +113,19 @@ class Stream:
 
     def _runner(self, method: str, params: Json | None) -> ServerRunner[Any]:
         meta = (params or {}).get("_meta")
-        is_modern = isinstance(meta, dict) and types.PROTOCOL_VERSION_META_KEY in meta
-        if method == "initialize" or not is_modern:
+        if method == "initialize" or not isinstance(meta, dict) or _ENVELOPE_KEYS[0] not in meta:
             return self._handshake_runner
         if self._experimental and method == "server/discover":
             # Pushes exist only in the handshake era, and this sends a client back to it.
             raise MCPError(types.METHOD_NOT_FOUND, "Method not found")
-        route = classify_inbound_request({"method": method, "params": params})
-        if isinstance(route, InboundLadderRejection):
-            raise MCPError(route.code, route.message, route.data)
-        connection = Connection.from_envelope(
-            route.protocol_version, route.client_info, route.client_capabilities
-        )
-        return ServerRunner(self._tools.server, connection, None)
+        # A client repeats one envelope on every request, so it is read once.
+        envelope = [meta.get(key) for key in _ENVELOPE_KEYS]
+        if self._modern is None or self._modern[0] != envelope:
+            route = classify_inbound_request({"method": method, "params": params})
+            if isinstance(route, InboundLadderRejection):
+                raise MCPError(route.code, route.message, route.data)
+            connection = Connection.from_envelope(
+                route.protocol_version, route.client_info, route.client_capabilities
+            )
+            self._modern = envelope, ServerRunner(self._tools.server, connection, None)
+        return self._modern[1]
