@@ -165,10 +165,12 @@ class Dialer:
 def allowance(name: object, arguments: object) -> float:
     """How long to give the hub for a call, with the wait that it asks for."""
     asked = arguments.get("wait_seconds") if isinstance(arguments, dict) else None
-    try:
-        wait = float(asked)  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
-        wait = MAX_WAIT if name == "wait" else 0
+    wait: float = MAX_WAIT if name == "wait" else 0
+    if asked:
+        try:
+            wait = float(asked)
+        except (TypeError, ValueError, OverflowError):
+            pass  # the hub will refuse it
     return ANSWER_SECONDS + (min(wait, MAX_WAIT) if wait > 0 else 0)
 
 

@@ -22,7 +22,7 @@ class BadLine(Exception):
 
 
 def is_id(value: object) -> bool:
-    return isinstance(value, str | int) and not isinstance(value, bool)
+    return type(value) in (str, int)
 
 
 def parse(line: bytes | wire.LongLine) -> "dict[str, Any]":

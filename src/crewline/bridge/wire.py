@@ -13,6 +13,7 @@ MAX_IN_FLIGHT = 128
 
 _KEPT_OF_LONG_LINE = 256
 _encode = json.JSONEncoder(separators=(",", ":")).encode
+_decode = json.JSONDecoder().decode
 
 
 def encode(message: object) -> bytes:
@@ -22,7 +23,7 @@ def encode(message: object) -> bytes:
 def decode(line: bytes) -> "dict[str, Any]":
     """Raises ValueError for anything but a JSON object in UTF-8."""
     try:
-        message = json.loads(line.decode())
+        message = _decode(line.decode())
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if not isinstance(message, dict):

@@ -42,6 +42,8 @@ def frame(mail: Mail, now: float, room: int | None = None, offset: int = 0) -> s
 
 def how_many_fit(mails: Sequence[Mail], now: float, characters: int) -> int:
     """At least one, which is then cut short; a later message comes whole or waits."""
+    if len(mails) <= 1:
+        return len(mails)
     room = characters - _RESERVE
     for number, mail in enumerate(mails):
         room -= len(mail.text) if len(mail.text) > room else len(frame(mail, now)) + 1

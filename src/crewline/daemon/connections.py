@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, cast
 
@@ -90,7 +91,7 @@ class HubConnection(asyncio.Protocol):
             number, waited = int(message.get("number", 0)), float(message.get("waited", 0))
             call = Call(self._link, number, unanswered, waited)
             if self._stream:
-                self._spawn(self._stream.handle(call, message["mcp"]), number)
+                self._spawn(self._serve_mcp(self._stream, call, message["mcp"]), number)
             else:
                 operation, arguments = str(message["operation"]), dict(message["arguments"])
                 self._spawn(self._operate(call, operation, arguments), number)
@@ -117,6 +118,11 @@ class HubConnection(asyncio.Protocol):
         if self._link.hello.role == "mcp":
             self._stream = Stream(self._service.tools, self._link, self._write)
         self._write({**greeting, "accepted": True})
+
+    async def _serve_mcp(self, stream: Stream, call: Call, message: Json) -> None:
+        await stream.handle(call, message)
+        if call.was_woken:
+            os.sched_yield()  # its bridge wakes on this core, and would wait for our next reply
 
     async def _operate(self, call: Call, operation: str, arguments: Json) -> None:
         try:

@@ -113,6 +113,8 @@ class Call:
     """Earlier calls whose results had not reached the caller when this one was made."""
     waited: float = 0
     by_subagent: bool = False
+    was_woken: bool = False
+    """It blocked, and another call's work has ended the wait."""
 
     @property
     def session(self) -> Session | None:

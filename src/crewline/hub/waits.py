@@ -97,6 +97,7 @@ class Waits:
                         project_id = hub.roster.get(agent_id).project_id
                         raise Stalemate(hub.roster.address(blocked.stuck_with, project_id))
                     await changed
+                    call.was_woken = not blocked.is_over
         finally:
             timer.cancel()
             self._blocked[agent_id].remove(blocked)

@@ -6,7 +6,9 @@ from typing import Any
 
 from mcp import types
 from mcp.server import Server, ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from crewline import __version__
 from crewline.core.errors import Refusal
@@ -20,6 +22,7 @@ from crewline.tools.catalog import CATALOG, INSTRUCTIONS
 HOOK_TOOL = "hook"
 """Never listed: a host's plugin calls it, and the model does not know of it."""
 CALL_IN_SCOPE = "crewline.call"
+_PLAIN = {"name", "arguments", "_meta"}
 
 RequestContext = ServerRequestContext[Any, Any]
 
@@ -32,10 +35,11 @@ class Tools:
             version=__version__,
             instructions=INSTRUCTIONS,
             on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
             on_subscriptions_listen=self._listen,
         )
-        self.server.add_request_handler("tools/call", types.CallToolRequestParams, self._call_tool)
-        self.server.middleware.clear()  # tracing, which nothing here would export
+        self.server.middleware[:] = [self._shortcut]  # in place of tracing, which nothing exports
+        self._stamp = {types.SERVER_INFO_META_KEY: self.server.server_info_stamp}
 
     async def follow_listing(self, link: Link, announce: Callable[[], Awaitable[object]]) -> None:
         """Announce each change to the tools that a link may use, until cancelled."""
@@ -56,17 +60,34 @@ class Tools:
         names = self._listed(_call_of(context).link)
         return types.ListToolsResult(tools=[CATALOG[name].tool for name in names])
 
+    async def _shortcut(self, ctx: RequestContext, call_next: CallNext) -> HandlerResult:
+        """Serve a plain tool call without the SDK's four passes of model validation.
+
+        Our results have one fixed shape, and the hub checks arguments itself. Anything unusual
+        takes the SDK's full path.
+        """
+        params = ctx.params or {}
+        name, arguments = params.get("name"), params.get("arguments")
+        is_plain = isinstance(name, str) and isinstance(arguments, dict) and params.keys() <= _PLAIN
+        if ctx.method != "tools/call" or not is_plain:
+            return await call_next(ctx)
+        result = await self._result(_call_of(ctx), params["name"], params["arguments"])
+        if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            result |= {"resultType": "complete", "_meta": self._stamp}
+        return result
+
     async def _call_tool(
         self, context: RequestContext, params: types.CallToolRequestParams
-    ) -> dict[str, Any]:
-        is_error = False
+    ) -> types.CallToolResult:
+        result = await self._result(_call_of(context), params.name, params.arguments or {})
+        return types.CallToolResult.model_validate(result)
+
+    async def _result(self, call: Call, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         try:
-            text = await self._run(_call_of(context), params.name, params.arguments or {})
+            text, is_error = await self._run(call, name, arguments), False
         except Refusal as refusal:
             text, is_error = str(refusal), True
-        # The SDK validates this anyway; building its model first would do the work twice.
-        content = [{"type": "text", "text": text}]
-        return {"content": content, "isError": is_error, "resultType": "complete"}
+        return {"content": [{"type": "text", "text": text}], "isError": is_error}
 
     async def _run(self, call: Call, name: str, arguments: Mapping[str, Any]) -> str:
         hub, session = self.hub, call.session
