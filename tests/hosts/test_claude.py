@@ -8,23 +8,21 @@ import psutil
 import pytest
 
 from tests.support import claude
-from tests.support.claude import calls, crew
-from tests.support.mock_anthropic import MockAnthropic, Reply, ToolUse
+from tests.support.claude import Claude
+from tests.support.mock_anthropic import MockAnthropic
+from tests.support.model import Reply, ToolUse, calls
 from tests.support.waiting import eventually
 from tests.support.world import is_running
 
 pytestmark = pytest.mark.host
 
+crew, bash = Claude.crew, Claude.shell
 TOOLS = {crew(name).name for name in ("status", "peers", "send", "inbox", "lease", "wait")}
 
 
 def listeners(session):
     children = psutil.Process(session.terminal.process.pid).children()
     return [child for child in children if is_running(child) and "listen" in child.cmdline()]
-
-
-def bash(command):
-    return ToolUse("Bash", {"command": command})
 
 
 def test_tools_are_loaded_and_need_no_approval_and_the_mod_wakes_it(watcher, start_claude):
@@ -93,14 +91,6 @@ def test_after_esc_it_is_idle_and_can_be_woken(watcher, start_claude):
     assert bob.model.wait_for("wake up")
 
 
-def test_a_usage_limit_shows_as_limited(watcher, start_claude):
-    bob = start_claude("bob")
-    bob.model.script(Reply(status=429, headers={"retry-after": "3600"}))
-    bob.submit("go")
-    watcher.wait_for_state("bob", "limited")
-    assert "usage limit" in watcher.client.send("bob", "hello").receipts[0].detail
-
-
 def test_reading_works_in_plan_mode(watcher, start_claude):
     bob = start_claude("bob", mode="plan")
     assert "watcher (generic, idle)" in bob.result_of(crew("peers"))
@@ -148,15 +138,6 @@ def test_its_shell_acts_as_the_agent_and_is_watched_for_writes(world, watcher, s
     assert [notice.text[:8] for notice in notices] == ["src/a.py", "src/b.py"]
 
 
-def test_write_is_denied_too(world, watcher, start_claude):
-    bob = start_claude("bob")
-    watcher.client.lease("acquire", "src/")
-    file = world.project / "src/new.py"
-    result = bob.result_of(ToolUse("Write", {"file_path": str(file), "content": "x"}))
-    assert "watcher holds src/**" in result
-    assert not file.exists()
-
-
 def test_killed_it_goes_offline_and_a_resume_gets_its_mail_but_a_fork_does_not(
     watcher, start_claude
 ):
@@ -171,13 +152,13 @@ def test_killed_it_goes_offline_and_a_resume_gets_its_mail_but_a_fork_does_not(
     eventually(lambda: not any(map(is_running, children)), seconds=5)
     watcher.client.send("bob", "while you were out")
 
-    fork = start_claude(None, "--fork-session", resume=bob.session_id)
+    fork = start_claude(None, "--fork-session", resume=bob.conversation)
     first, second = fork.turn(calls(crew("status")))
     assert "You are bob" not in second.newest_text
     assert "leases" not in second.newest_text
     assert "while you were out" not in first.text + second.text
 
-    resumed = start_claude(None, resume=bob.session_id)
+    resumed = start_claude(None, resume=bob.conversation)
     assert resumed.model.wait_for("while you were out")
 
 
@@ -194,7 +175,7 @@ def test_a_hub_that_cannot_start_does_not_stop_the_host(world, start_claude):
 
 
 def test_a_one_shot_run_is_not_held_up_and_uninstall_takes_the_tools_away(world):
-    claude.install(world)
+    Claude.install(world)
 
     def tools_of_a_run():
         with MockAnthropic() as model:

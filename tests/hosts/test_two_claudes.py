@@ -1,16 +1,17 @@
 """The main job, on two real Claude Code terminals."""
 
-import json
 import re
 import threading
 import time
 
 import pytest
 
-from tests.support.claude import answer, calls, crew
-from tests.support.mock_anthropic import Reply, ToolUse
+from tests.support.claude import Claude
+from tests.support.model import Reply, ToolUse, calls
 
 pytestmark = [pytest.mark.host, pytest.mark.timeout(300)]
+
+answer, crew = Claude.answer, Claude.crew
 
 
 def test_two_sessions_talk_wake_each_other_and_keep_out_of_each_others_files(
@@ -31,16 +32,15 @@ def test_two_sessions_talk_wake_each_other_and_keep_out_of_each_others_files(
         watcher.client.send("beta", f"sent before {how}", kind="update")
         began = time.time()
         if how == "--resume":
-            session_id = latest_session_id(b)
+            session_id = b.conversation
             b.exit()
             watcher.wait_for_state("beta", "offline")
             b = start_claude(None, resume=session_id)
             watcher.wait_for_state("beta", "idle")
+        elif how == "/compact":
+            b.compact()
         else:
-            b.submit(how)
-            b.terminal.wait_until(
-                lambda screen, how=how: ("Compacted" in screen) == (how == "/compact")
-            )
+            b.clear()
         first, second = b.turn(calls(crew("status")))
         assert first.time > began
         assert "you are beta" in first.text
@@ -116,7 +116,3 @@ def both_carry_on_when_the_hub_is_killed(world, a, b):
     assert b.model.turns[-1].text.count("Are you there?") == 1
     assert_edit_is_denied(world, b)
     assert "error" not in a.terminal.text.lower()
-
-
-def latest_session_id(session):
-    return json.loads(session.model.turns[-1].body["metadata"]["user_id"])["session_id"]

@@ -7,20 +7,31 @@ from crewline.bridge.calls import Caller
 from crewline.bridge.connection import Dialer, HubUnavailable
 
 _ALERT = 2
+_MAX_EVENT = 64 * 1024 * 1024
+_MAX_FIELD = 20_000
 
 
 def run_hook(dialer: Dialer, *, alert: bool) -> int:
     """With `alert`, an answer goes to stderr with exit code 2, which hosts take as a signal."""
     caller = Caller(dialer)
     try:
-        reply = caller.call("hook", wire.decode(sys.stdin.buffer.read(wire.MAX_LINE)))
-    except (HubUnavailable, ValueError) as problem:
+        event = wire.decode(sys.stdin.buffer.read(_MAX_EVENT))
+        reply = caller.call("hook", {key: _shortened(value) for key, value in event.items()})
+    except (HubUnavailable, ValueError, RecursionError) as problem:
         reply = {"error": {"reason": str(problem)}}
-    finally:
-        caller.close()
     if "error" in reply:
         print(f"crewline: {reply['error']['reason']}", file=sys.stderr)
     elif reply["result"]:
-        print(reply["result"], file=sys.stderr if alert else sys.stdout)
+        print(reply["result"], file=sys.stderr if alert else sys.stdout, flush=True)
+        caller.say_goodbye()  # mail in the answer is now with the host
         return _ALERT if alert else 0
     return 0
+
+
+def _shortened(value: object) -> object:
+    """An event may hold a whole file, and the edit must be checked all the same."""
+    if isinstance(value, dict):
+        return {key: _shortened(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_shortened(each) for each in value[:20]]
+    return value[:_MAX_FIELD] if isinstance(value, str) else value

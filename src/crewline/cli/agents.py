@@ -34,7 +34,7 @@ def peers(
         print_json(found)
         return
     print_table(
-        ["Agent", "Host", "State", "Role", "Branch", "Leases", "Unread", "Summary"],
+        ["Agent", "Host", "State", "Role", "Branch", "Leases", "Unread", "Context", "Summary"],
         [_row(peer) for peer in found],
         "No agents here. Start a host in this project; `crewline setup` connects one.",
     )
@@ -122,13 +122,25 @@ def _row(peer: Peer) -> list[str | Text]:
     return [
         Text.assemble((peer.glyph, peer.colour), " ", (peer.address, style)),
         peer.host,
-        peer.state,
+        _state(peer),
         peer.role,
         peer.branch,
         listed(peer.leases, limit=3),
         str(peer.unread or ""),
+        _context(peer),
         peer.summary + aged,
     ]
+
+
+def _state(peer: Peer) -> str:
+    return peer.state + (f" for {duration(peer.resets_at - time.time())}" if peer.resets_at else "")
+
+
+def _context(peer: Peer) -> str:
+    if peer.context_tokens is None:
+        return ""
+    share = f" ({peer.context_tokens / peer.context_window:.0%})" if peer.context_window else ""
+    return f"{peer.context_tokens:,}{share}"
 
 
 def _print_status(status: Status, as_json: bool) -> None:
@@ -139,7 +151,8 @@ def _print_status(status: Status, as_json: bool) -> None:
     facts = {
         "id": agent.id,
         "host": agent.host,
-        "state": agent.state,
+        "state": _state(agent),
+        "context": _context(agent),
         "folder": agent.cwd,
         "branch": agent.branch,
         "role": agent.role,

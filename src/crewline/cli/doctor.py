@@ -1,6 +1,7 @@
 """`crewline doctor`."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import typer
 from rich.text import Text
@@ -11,6 +12,7 @@ from crewline.cli.terminal import AsJson, Record, console, group, hub, line, pri
 from crewline.core.errors import Refusal
 from crewline.core.text import counted
 from crewline.core.views import Mail
+from crewline.hosts.checking import check
 from crewline.hosts.installers import INSTALLERS
 from crewline.hosts.installing import Finding
 
@@ -22,9 +24,9 @@ def doctor(as_json: AsJson = False) -> None:
     """Check the hub and each host, and name the fix for whatever is wrong."""
     installers = [installer(Home()) for installer in INSTALLERS.values()]
     findings = [*_hub_findings()]
-    for installer in installers:
-        is_present = installer.is_present()
-        findings += installer.check() if is_present else [Finding(installer.title, "not found")]
+    with ThreadPoolExecutor() as pool:  # a host may take seconds to say its version
+        for some in pool.map(lambda installer: [*check(installer)], installers):
+            findings += some
     if as_json:
         print_json(findings)
     for finding in () if as_json else findings:

@@ -1,8 +1,13 @@
 """`crewline setup` and `uninstall`."""
 
 import json
+import shutil
 import sys
-from collections.abc import Callable
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,12 +17,20 @@ from crewline.cli.hub import stop_hub
 from crewline.cli.terminal import group, say
 from crewline.core.errors import Refusal
 from crewline.core.text import quoted, suggestion
+from crewline.hosts.changes import Step
 from crewline.hosts.installers import INSTALLERS
-from crewline.hosts.installing import Change, Installer, command
+from crewline.hosts.installing import Installer, command
 
 commands = group("")
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
+Plans = Mapping[str, Callable[[], list[Step]]]
+
+
+@dataclass
+class _Outcome:
+    has_changed: bool = False
+    has_failed: bool = False
 
 
 @commands.command()
@@ -29,28 +42,32 @@ def setup(
 ) -> None:
     """Connect your hosts to Crewline. Shows what it will change, and can be repeated."""
     home = Home()
-    chosen = [_installer(name)(home) for name in dict.fromkeys(hosts or ())]
+    chosen = [_installer(name)(home) for name in hosts or ()]
     chosen = chosen or [each for each in _all(home) if each.is_present()]
+    outcome = _carry_out({each.profile.title: each.install for each in chosen}, home, yes)
     if not chosen:
         say(f"No host was found. Name one to connect it anyway: {', '.join(INSTALLERS)}.")
-    elif _carry_out(chosen, lambda installer: installer.install(), yes):
-        say("Done. Restart your sessions, then check with `crewline doctor`.", "green")
-    else:
+    elif outcome.has_changed:
+        say("Restart your sessions, then check with `crewline doctor`.", "green")
+    elif not outcome.has_failed:
         say("Everything is up to date.")
     if not hosts:
         program, *arguments = command(home, "mcp")
         snippet = {"mcpServers": {"crewline": {"command": program, "args": arguments}}}
         say(f"\nFor any other MCP client:\n{json.dumps(snippet)}")
+    raise typer.Exit(outcome.has_failed)
 
 
 @commands.command()
 def uninstall(yes: Yes = False) -> None:
     """Take Crewline out of every host and stop the hub. Your mail and settings stay."""
     home = Home()
-    if not _carry_out(_all(home), lambda installer: installer.uninstall(), yes):
+    outcome = _carry_out({each.profile.title: each.uninstall for each in _all(home)}, home, yes)
+    if outcome == _Outcome():
         say("Crewline is not installed in any host.")
     stop_hub()
     say(f"Your mail and settings are still in {home.path}. Delete that folder to remove them.")
+    raise typer.Exit(outcome.has_failed)
 
 
 def _all(home: Home) -> list[Installer]:
@@ -58,28 +75,59 @@ def _all(home: Home) -> list[Installer]:
 
 
 def _installer(name: str) -> type[Installer]:
-    if installer := INSTALLERS.get(name.lower().removesuffix("-code")):
+    if installer := INSTALLERS.get(name.lower().removesuffix("-code").removesuffix("-cli")):
         return installer
     hint = suggestion(name, INSTALLERS) or f" Setup knows {', '.join(INSTALLERS)}."
     raise Refusal("unknown", f"There is no host {quoted(name, 40)}.{hint}")
 
 
-def _carry_out(
-    installers: list[Installer], plan: Callable[[Installer], list[Change]], yes: bool
-) -> bool:
-    changes = []
-    for installer in installers:
-        if planned := plan(installer):
-            say(installer.title, "bold")
-            say("\n".join(f"  {change}" for change in planned))
-            changes += planned
-    if changes and not yes and not _agrees():
+def _carry_out(plans: Plans, home: Home, yes: bool) -> _Outcome:
+    """Show every plan, ask once, then apply them. One that fails does not hold up the others."""
+    outcome = _Outcome()
+
+    def fail(title: str, problem: Refusal | OSError) -> None:
+        outcome.has_failed = True
+        say(f"{title}: {problem.reason if isinstance(problem, Refusal) else problem}", "red")
+
+    planned = {}
+    for title, plan in plans.items():
+        try:
+            if steps := plan():
+                planned[title] = steps
+                say(title, "bold")
+                say("\n".join(f"  {step}" for step in steps))
+        except (Refusal, OSError) as problem:
+            fail(title, problem)
+    if planned and not yes and not _agrees():
         raise Refusal("unconfirmed", "Nothing was changed. Answer y, or add --yes.")
-    for change in changes:
-        change.apply()
-    return bool(changes)
+    _back_up(
+        [path for steps in planned.values() for step in steps for path in step.to_back_up], home
+    )
+    for title, steps in planned.items():
+        try:
+            for step in steps:
+                step.apply()
+            outcome.has_changed = True
+        except (Refusal, OSError) as problem:
+            fail(title, problem)
+    return outcome
 
 
 def _agrees() -> bool:
     print("Go ahead? [y/N] ", end="", flush=True)
     return sys.stdin.readline(100).strip().lower() in ("y", "yes")
+
+
+def _back_up(paths: Iterable[Path], home: Home) -> None:
+    existing = {path.absolute() for path in paths if path.is_file()}
+    if not existing:
+        return
+    home.create()
+    backups = Path(home.path, "backups")
+    backups.mkdir(exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix=time.strftime("setup-%Y%m%d-%H%M%S-"), dir=backups))
+    for path in existing:
+        copy = folder / path.relative_to(path.anchor)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(path, copy)
+    say(f"Your files as they were are in {folder}.", "dim")

@@ -8,6 +8,8 @@ from crewline.core.errors import Refusal
 
 MAX_TEXT_BYTES = 256 * 1024
 MAX_UNREAD = 100_000
+WITH_HOST = "host"
+"""In place of a link's id: the host has taken the offer, so any sign of life confirms it."""
 
 
 class DeliveryState(StrEnum):

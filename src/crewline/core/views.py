@@ -30,6 +30,10 @@ class Peer:
     seen_at: float
     glyph: str
     colour: str
+    context_tokens: int | None = None
+    context_window: int | None = None
+    resets_at: float | None = None
+    """When its usage limit ends. This and the two above are None unless the host has said."""
 
 
 @dataclass(frozen=True, slots=True)

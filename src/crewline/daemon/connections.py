@@ -139,14 +139,23 @@ class HubConnection(asyncio.Protocol):
         hub, role, session = self._hub, call.link.hello.role, call.session
         if session and not hub.presence.is_live(session):
             raise Refusal("unknown", "The session that this came from has ended.")
-        if session and role == "hook":
-            return await hub.adapters[session.host].hook(call, arguments)
+        if role == "hook":
+            return await self._hook(call, operation, arguments)
         if session and role == "listen":
             return await hub.adapters[session.host].listen(session, call.patience(MAX_WAIT))
         if operation == "goodbye":
             await hub.transactions.commit(lambda: hub.hear(call, hub.caller(call).id))
             return None
         return await hub.perform(call, operation, arguments)
+
+    async def _hook(self, call: Call, operation: str, event: Json) -> str:
+        hub, link = self._hub, call.link
+        if operation == "goodbye":
+            hub.transactions.soon(lambda: hub.mailboxes.leave_with_host(link.id))
+            return ""
+        if call.session is None:
+            await hub.presence.route(call, {}, event)
+        return await hub.adapters[link.hello.host].hook(call, event)
 
     def _cancel(self, link: Link, number: int) -> None:
         for task, its_number in self._tasks.items():

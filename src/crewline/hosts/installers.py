@@ -3,4 +3,5 @@
 from crewline.hosts.claude.installer import ClaudeInstaller
 from crewline.hosts.installing import Installer
 
-INSTALLERS: dict[str, type[Installer]] = {each.host: each for each in (ClaudeInstaller,)}
+_ALL: tuple[type[Installer], ...] = (ClaudeInstaller,)
+INSTALLERS = {each.profile.host: each for each in _ALL}

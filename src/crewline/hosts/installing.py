@@ -1,6 +1,5 @@
-"""What every host's installer shares: changes are planned, shown, and only then made."""
+"""What every host's installer has in common."""
 
-import os
 import shutil
 import sys
 from abc import ABC, abstractmethod
@@ -9,30 +8,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from crewline.bridge.home import Home
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    """A file to write or, with no content, a file or folder of ours to remove."""
-
-    path: Path
-    content: str | None
-
-    def __str__(self) -> str:
-        if self.content is None:
-            return f"remove {self.path}"
-        return f"{'update' if self.path.exists() else 'create'} {self.path}"
-
-    def apply(self) -> None:
-        if self.content is not None:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            draft = self.path.with_name(f".{self.path.name}.draft")
-            draft.write_text(self.content, encoding="utf-8")
-            draft.replace(self.path)
-        elif self.path.is_dir() and not self.path.is_symlink():
-            shutil.rmtree(self.path)
-        else:
-            self.path.unlink(missing_ok=True)
+from crewline.hosts.changes import Step
+from crewline.hosts.profiles import Profile
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,29 +22,56 @@ class Finding:
 
 
 class Installer(ABC):
-    host: ClassVar[str]
-    title: ClassVar[str]
+    """Planning changes nothing. A file that can't be understood raises Refusal, naming it."""
+
+    profile: ClassVar[Profile]
 
     def __init__(self, home: Home) -> None:
         self.home = home
 
+    @property
     @abstractmethod
-    def is_present(self) -> bool:
-        """Whether the host seems to be on this machine."""
+    def configuration(self) -> Path:
+        """The host's own folder."""
 
     @abstractmethod
-    def install(self) -> list[Change]:
+    def install(self) -> list[Step]:
         """What must change for Crewline to be installed and current."""
 
     @abstractmethod
-    def uninstall(self) -> list[Change]:
+    def uninstall(self) -> list[Step]:
         """What must change for all of ours, and nothing else, to be gone."""
 
-    @abstractmethod
-    def check(self) -> list[Finding]: ...
+    def problems(self, version: str | None) -> list[Finding]:
+        """What keeps a current install from working: disabled, untrusted, doubled, unsupported."""
+        return []
+
+    @property
+    def program(self) -> str | None:
+        return shutil.which(self.profile.host)
+
+    def is_present(self) -> bool:
+        return self.program is not None or self.configuration.is_dir()
+
+    def is_installed(self) -> bool:
+        return bool(self.uninstall())
 
     def command(self, *arguments: str) -> list[str]:
-        return command(self.home, *arguments, "--host", self.host)
+        return command(self.home, *arguments, "--host", self.profile.host)
+
+    def problem(self, detail: str, fix: str) -> Finding:
+        return Finding(self.profile.title, detail, fix)
+
+    def doubles(self, servers: object, file: Path, ours: str = "") -> list[Finding]:
+        """Other entries in a table of MCP servers that run Crewline, doubling each session."""
+        return [
+            self.problem(
+                f"Crewline is installed twice, also as the server {name}",
+                f"Remove that server from {file}.",
+            )
+            for name, entry in (servers.items() if isinstance(servers, dict) else ())
+            if name != ours and _runs_bridge(entry)
+        ]
 
 
 def command(home: Home, *arguments: str) -> list[str]:
@@ -75,9 +79,7 @@ def command(home: Home, *arguments: str) -> list[str]:
     return [sys.executable, "-E", "-P", "-m", "crewline", *arguments, "--home", home.path]
 
 
-def differences(wanted: dict[Path, str]) -> list[Change]:
-    return [
-        Change(path, content)
-        for path, content in wanted.items()
-        if not (os.path.isfile(path) and path.read_bytes() == content.encode())
-    ]
+def _runs_bridge(entry: object) -> bool:
+    parts = [entry.get("command"), entry.get("args")] if isinstance(entry, dict) else []
+    words = (each for part in parts for each in (part if isinstance(part, list) else [part]))
+    return {"crewline", "mcp"} <= {Path(each).name for each in words if isinstance(each, str)}

@@ -1,13 +1,27 @@
-"""What the hub needs from a host. As it stands, this class is the adapter of any MCP client."""
+"""What the hub needs from a host. As it stands, this class is the adapter of any MCP client.
+
+An adapter only translates: it tells `hub.turns`, `hub.edits` and `hub.shell` what the host is
+doing, and gives their answers back in the host's own format.
+"""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from crewline.core.errors import Refusal
-from crewline.hub.sessions import MAX_WAIT_UNKNOWN_CLIENT, Arrival, Call, Hello, Process, Session
+from crewline.hub.sessions import (
+    MAX_WAIT_UNKNOWN_CLIENT,
+    Arrival,
+    Call,
+    Hello,
+    Process,
+    Session,
+    Usage,
+)
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
+
+Json = Mapping[str, Any]
 
 
 class Adapter:
@@ -17,18 +31,26 @@ class Adapter:
     def __init__(self, hub: "Hub") -> None:
         self.hub = hub
 
-    def arrival(self, hello: Hello) -> Arrival:
+    def arrival(self, hello: Hello) -> Arrival | None:
+        """The session behind a connection, or None if each of its calls names one."""
         return Arrival(f"link:{hello.link}", Process.of(hello.pid))
+
+    def arrival_of_call(self, hello: Hello, meta: Json, arguments: Json) -> Arrival | None:
+        """The session that a call names. Give the bridge as its process: see `Presence.attach`."""
+        return None
 
     def runs_shell(self, session: Session, hello: Hello, ancestors: list[int]) -> bool:
         """Whether a command was run from this session's shell tool."""
         return False
 
-    def is_subagent(self, arguments: Mapping[str, Any]) -> bool:
+    def is_subagent(self, meta: Json, arguments: Json) -> bool:
         return False
 
     def experimental_capabilities(self, session: Session) -> dict[str, dict[str, Any]]:
         return {}
+
+    def usage(self, session: Session) -> Usage:
+        return Usage()
 
     def can_wake(self, session: Session) -> bool:
         return False
@@ -43,6 +65,6 @@ class Adapter:
     def forget(self, session: Session) -> None:
         """The session has ended."""
 
-    async def hook(self, call: Call, event: Mapping[str, Any]) -> str:
+    async def hook(self, call: Call, event: Json) -> str:
         """Act on one of the host's events, and answer in the host's own format."""
         raise Refusal("unknown", "There is no tool hook for this client.")

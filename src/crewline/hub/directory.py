@@ -9,7 +9,7 @@ from crewline.core.requests import PeersRequest, StatusRequest
 from crewline.core.resources import Resource
 from crewline.core.views import Peer, Status
 from crewline.hub.places import branch
-from crewline.hub.sessions import Call, Session
+from crewline.hub.sessions import Call, Session, Usage
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -61,6 +61,8 @@ class Directory:
     def view(self, agent: Agent, reader: Agent) -> Peer:
         hub = self._hub
         state = hub.presence.state_of(agent.id)
+        session = hub.presence.session_of(agent.id)
+        usage = hub.adapters[session.host].usage(session) if session else Usage()
         glyph, colour = names.avatar(agent.id)
         return Peer(
             id=agent.id,
@@ -82,6 +84,9 @@ class Directory:
             seen_at=agent.seen_at if state is State.OFFLINE else hub.clock.now(),
             glyph=glyph,
             colour=colour,
+            context_tokens=usage.tokens,
+            context_window=usage.window,
+            resets_at=usage.resets_at if state is State.LIMITED else None,
         )
 
     def _peers(self, call: Call, request: PeersRequest) -> list[Peer]:

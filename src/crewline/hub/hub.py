@@ -29,7 +29,7 @@ from crewline.hub.questions import Questions
 from crewline.hub.reading import Reading
 from crewline.hub.roster import Roster
 from crewline.hub.sending import Sending
-from crewline.hub.sessions import Call, Link
+from crewline.hub.sessions import Call, Link, Session
 from crewline.hub.settings import Settings
 from crewline.hub.shell import Shell
 from crewline.hub.signals import Signals
@@ -114,13 +114,18 @@ class Hub:
         operation = self.operations.get(name)
         if operation is None:
             raise Refusal("unknown", f"This hub has no operation {quoted(name, 40)}.")
+        if call.session is None and call.link.hello.role != "operator":
+            raise Refusal(
+                "unknown",
+                "The host did not say which session this call is from. Run `crewline doctor`.",
+            )
         if call.session and operation.operator_only:
             raise Refusal(
                 "not_allowed",
                 "That is for the operator, and this came from an agent or its shell. "
                 "Ask the operator to run it in a terminal of their own.",
             )
-        if not self.allows(call.link, name):
+        if not self.allows(call.session, name):
             raise Refusal(
                 "not_allowed",
                 f"Your policy ({operation.needs_policy} = off) turns {name} off. "
@@ -130,11 +135,11 @@ class Hub:
             self.hear(call, call.session.agent_id)
         return operation.request.read(arguments)
 
-    def allows(self, link: Link, name: str) -> bool:
+    def allows(self, session: Session | None, name: str) -> bool:
         policy = self.operations[name].needs_policy
-        if policy is None or link.session is None:
+        if policy is None or session is None:
             return True
-        return self.settings.policy(policy, self.roster.get(link.session.agent_id)) != "off"
+        return self.settings.policy(policy, self.roster.get(session.agent_id)) != "off"
 
     def caller(self, call: Call) -> Agent:
         """Whoever owns the connection. For the operator this may register a project."""
@@ -148,9 +153,11 @@ class Hub:
             return self.caller(call)
         return await self.transactions.commit(lambda: self.caller(call))
 
-    def hear(self, call: Call, agent_id: str) -> None:
-        """Take a call as a sign of life."""
-        if call.consumes_mail and self.mail.count(agent_id, DeliveryState.OFFERED):
+    def hear(self, call: Call | None, agent_id: str) -> None:
+        """Take a call, or with None an event that came another way, as a sign of life."""
+        if (call is None or call.consumes_mail) and self.mail.count(
+            agent_id, DeliveryState.OFFERED
+        ):
             self.transactions.soon(lambda: self.mailboxes.heard_from(call, agent_id))
 
     def abandon(self, link: Link, call_number: int | None = None) -> None:

@@ -25,7 +25,7 @@ class Identity:
         hub = self._hub
         if arrival.anchor.startswith(_TOKEN):
             return self._token_holder(arrival.anchor)
-        place = hub.places.of(hello.cwd)
+        place = hub.places.of(arrival.cwd or hello.cwd)
         agent = (
             self._offline_owner(arrival.anchor, place)
             or self._offline_owner(arrival.conversation, place)

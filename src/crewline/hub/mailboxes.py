@@ -11,7 +11,7 @@ from crewline.core import frames, mail, names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix, new_id
-from crewline.core.mail import Delivery, DeliveryState, Message, Move
+from crewline.core.mail import WITH_HOST, Delivery, DeliveryState, Message, Move
 from crewline.core.text import listed, quoted
 from crewline.core.views import Inbox, Mail, Receipt
 from crewline.hub.sessions import Call
@@ -66,32 +66,50 @@ class Mailboxes:
     def move(self, delivery: Delivery, move: Move) -> None:
         self._hub.mail.save(delivery, mail.after(delivery.state, move), self._hub.clock.now())
 
-    def offer(self, call: Call, agent: Agent, unread: Unread, characters: int | None) -> Inbox:
-        """Hand over as much of `unread` as fits."""
+    def offer(
+        self, call: Call | None, agent: Agent, unread: Unread, characters: int | None
+    ) -> Inbox:
+        """Hand over as much of `unread` as fits: in a call's result, or else to the host."""
         hub = self._hub
         mails = [self.view(message, agent, repeat=sent.offers > 0) for message, sent in unread]
         if characters is not None:
             mails = mails[: frames.how_many_fit(mails, hub.clock.now(), characters)]
         remaining = hub.mail.unread_count(agent.id) - len(mails)
-        if call.consumes_mail:
+        if call is None or call.consumes_mail:
+            carrier = (call.link.id, call.number) if call else (WITH_HOST, None)
             for _, delivery in unread[: len(mails)]:
                 delivery.offers += 1
-                delivery.link_id, delivery.call_number = call.link.id, call.number
+                delivery.link_id, delivery.call_number = carrier
                 if delivery.state is DeliveryState.FAILED:
                     delivery.detail = ""
                 self.move(delivery, Move.OFFER)
         return Inbox(mails, remaining)
 
-    def heard_from(self, call: Call, agent_id: str) -> None:
-        """A sign of life: settle the offers that this call proves to have arrived, or not to."""
+    def heard_from(self, call: Call | None, agent_id: str) -> None:
+        """A sign of life: settle the offers that it proves to have arrived, or not to."""
+        session = self._hub.presence.session_of(agent_id)
+        arrived = {WITH_HOST}
+        if session and (call is None or call.link.hello.role == "hook"):
+            # It came by another way than the session's results, and the host sent it after them.
+            arrived.update(link.id for link in session.links)
         for delivery in self._hub.mail.in_state(agent_id, DeliveryState.OFFERED):
             carrier = delivery.call_number or 0
-            if delivery.link_id != call.link.id or carrier in call.unanswered:
-                continue
-            if carrier < call.number:
+            if delivery.link_id in arrived:
                 self.move(delivery, Move.CONFIRM)
-            elif carrier == call.number:
-                self.move(delivery, Move.TAKE_BACK)
+            elif call and delivery.link_id == call.link.id and carrier not in call.unanswered:
+                if carrier < call.number:
+                    self.move(delivery, Move.CONFIRM)
+                elif carrier == call.number:
+                    self.move(delivery, Move.TAKE_BACK)
+
+    def leave_with_host(self, link_id: str) -> None:
+        """A command hook has printed what it was offered, and will make no later call."""
+        hub = self._hub
+        for agent_id in hub.mail.recipients_with(DeliveryState.OFFERED):
+            for delivery in hub.mail.in_state(agent_id, DeliveryState.OFFERED):
+                if delivery.link_id == link_id:
+                    delivery.link_id, delivery.call_number = WITH_HOST, None
+                    hub.mail.save(delivery, delivery.state, hub.clock.now())
 
     def take_back(self, agent_id: str, which: Callable[[Delivery], bool] | None = None) -> None:
         for delivery in self._hub.mail.in_state(agent_id, DeliveryState.OFFERED):

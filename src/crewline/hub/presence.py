@@ -1,14 +1,16 @@
 """Sessions coming, changing state and going."""
 
 import logging
+from functools import partial
 from typing import TYPE_CHECKING
 
 from crewline.core import agents, settings
 from crewline.core.agents import Activity, Agent, State
 from crewline.core.errors import Refusal
-from crewline.core.mail import DeliveryState
+from crewline.core.mail import WITH_HOST, DeliveryState
 from crewline.core.text import quoted
-from crewline.hub.sessions import MAX_WAIT, Arrival, Hello, Link, Process, Session
+from crewline.hub.adapter import Json
+from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Link, Process, Session
 from crewline.hub.signals import POLICY, PRESENCE
 from crewline.store.agents import SessionRow
 
@@ -32,11 +34,9 @@ class Presence:
         """After a restart, take the sessions whose processes still run to be where they were."""
         for row in self._hub.agents.sessions():
             process = Process(row.pid, row.started)
-            self._index(
-                Session(
-                    row.anchor, row.agent_id, row.host, process, State(row.state), row.has_hooks
-                )
-            )
+            session = Session(row.anchor, row.agent_id, row.host, process, State(row.state))
+            session.has_hooks, session.notes = row.has_hooks, row.notes
+            self._index(session)
         for session in self.sessions():
             self._watch_unlinked(session)
         for agent_id in self._hub.mail.recipients_with(DeliveryState.OFFERED):
@@ -58,6 +58,12 @@ class Presence:
     def session_of(self, agent_id: str) -> Session | None:
         return self._by_agent.get(agent_id)
 
+    def sessions_on(self, link: Link) -> list[Session]:
+        """Those that a resident link keeps alive."""
+        if link.session:
+            return [link.session] if link in link.session.links else []
+        return [session for session in self.sessions() if link in session.links]
+
     def is_live(self, session: Session) -> bool:
         return self._by_anchor.get(session.anchor) is session
 
@@ -78,20 +84,46 @@ class Presence:
         adapter = hub.adapters[hello.host]
         link.max_wait = adapter.max_wait if hello.role == "mcp" else MAX_WAIT
         known_as = arrival or adapter.arrival(hello)
+
+        def join() -> None:
+            if known_as:
+                link.session = self._join(link, known_as)
+                return
+            # A bridge that is back after a restart of the hub carries the sessions that it did.
+            bridge = Process.of(hello.pid)
+            for session in self.sessions():
+                if bridge.pid and (session.process, session.host) == (bridge, hello.host):
+                    self._join(link, Arrival(session.anchor, bridge))
+
         try:
-            await hub.transactions.commit(lambda: self._join(link, known_as))
+            await hub.transactions.commit(join)
         except BaseException:
             self.detach(link)
             raise
         return link
 
-    def detach(self, link: Link) -> None:
-        session = link.session
-        if session is None or link not in session.links:
+    async def route(self, call: Call, meta: Json, arguments: Json) -> None:
+        """Give a call the session that it names, on a link that has none of its own."""
+        link = call.link
+        arrival = self._hub.adapters[link.hello.host].arrival_of_call(link.hello, meta, arguments)
+        if arrival is None:
             return
-        session.links.remove(link)
-        if not session.links and not self._hub.is_stopping:
-            self._hub.transactions.soon(lambda: self.end(session))
+        call.session = self._by_anchor.get(arrival.anchor)
+        if call.session is None or (link.is_resident and link not in call.session.links):
+            call.session = await self._hub.transactions.commit(lambda: self._join(link, arrival))
+
+    def detach(self, link: Link) -> None:
+        for session in self.sessions() if link.is_resident else ():
+            if link in session.links:
+                session.links.remove(link)
+                if not session.links and not self._hub.is_stopping:
+                    self._hub.transactions.soon(partial(self.end, session))
+
+    def remember(self, session: Session, **notes: object) -> None:
+        """Add to a session's notes, which must suit JSON. Only a change is written."""
+        if not notes.items() <= session.notes.items():
+            session.notes.update(notes)
+            self._hub.transactions.soon(lambda: self._save(session))
 
     def note(self, session: Session, activity: Activity) -> None:
         """Follow a host's event."""
@@ -123,17 +155,20 @@ class Presence:
         self._hub.agents.delete_session(session.anchor)
         self._left(self._hub.roster.get(session.agent_id))
 
-    def _join(self, link: Link, arrival: Arrival) -> None:
+    def _join(self, link: Link, arrival: Arrival) -> Session:
         hello = link.hello
         overrides = settings.from_environment(hello.env)
         session = self._by_anchor.get(arrival.anchor) or self._begin(hello, arrival)
-        link.session = session
         if link.is_resident and link not in session.links:
+            if session.process != arrival.process:
+                session.process = arrival.process
+                self._save(session)
             session.overrides = overrides
             session.links.append(link)
-            live = {each.id for each in session.links}
+            live = {WITH_HOST, *(each.id for each in session.links)}
             self._hub.mailboxes.take_back(session.agent_id, lambda sent: sent.link_id not in live)
             self._hub.waking.consider(session.agent_id)
+        return session
 
     def _begin(self, hello: Hello, arrival: Arrival) -> Session:
         if hello.role == "listen":
@@ -142,8 +177,8 @@ class Presence:
             raise Refusal("full", f"The hub serves {MAX_SESSIONS:,} sessions. Close some.")
         agent = self._hub.identity.agent_for(hello, arrival)
         session = Session(arrival.anchor, agent.id, hello.host, arrival.process)
-        self._save(session)
         self._index(session)
+        self._save(session)
         self._check_later(session)
         self._hub.signals.fire(PRESENCE)
         log.info("%s (%s) is online on %s", agent.name, agent.id, hello.host)
@@ -190,6 +225,8 @@ class Presence:
         return min(owners, key=lambda each: distance.get(each.process.pid, -1), default=None)
 
     def _save(self, session: Session) -> None:
+        if not self.is_live(session):
+            return  # a late event of a session that has ended
         self._hub.agents.save_session(
             SessionRow(
                 session.anchor,
@@ -198,6 +235,7 @@ class Presence:
                 *session.process,
                 session.state,
                 session.has_hooks,
+                session.notes,
             )
         )
 

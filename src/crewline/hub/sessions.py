@@ -68,6 +68,17 @@ class Arrival:
     process: Process
     conversation: str | None = None
     """Outlives the session, and comes back with a resume."""
+    cwd: str | None = None
+    """Its folder, if that is not the connection's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What a host says of its context and its usage limit. None is unknown, never a guess."""
+
+    tokens: int | None = None
+    window: int | None = None
+    resets_at: float | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -78,6 +89,8 @@ class Session:
     process: Process
     state: State = State.IDLE
     has_hooks: bool = False
+    notes: dict[str, Any] = field(default_factory=dict)
+    """What its adapter must still know after a restart of the hub."""
     overrides: Mapping[str, Value] = field(default_factory=dict)
     links: list["Link"] = field(default_factory=list)
     reminded_of_summary: float = 0
@@ -85,10 +98,11 @@ class Session:
 
 @dataclass(eq=False, slots=True)
 class Link:
-    """A connection. Without a session it is the operator's."""
+    """A connection."""
 
     hello: Hello
     session: Session | None = None
+    """None for the operator, and where each call names its own session."""
     max_wait: float = MAX_WAIT
     push: Callable[[str, dict[str, Any]], None] | None = None
     """Sends an MCP notification, where the transport can."""
@@ -115,10 +129,10 @@ class Call:
     by_subagent: bool = False
     was_woken: bool = False
     """It blocked, and another call's work has ended the wait."""
+    session: Session | None = None
 
-    @property
-    def session(self) -> Session | None:
-        return self.link.session
+    def __post_init__(self) -> None:
+        self.session = self.session or self.link.session
 
     @property
     def key(self) -> str:
@@ -131,7 +145,8 @@ class Call:
     @property
     def consumes_mail(self) -> bool:
         """A subagent, or a command in the agent's shell, may look but must leave mail unread."""
-        return not self.by_subagent and (self.link.is_resident or self.session is None)
+        is_from_shell = self.link.hello.role == "operator" and self.session is not None
+        return not (self.by_subagent or is_from_shell)
 
     def folder(self, agent: Agent) -> str:
         """Where relative paths start."""

@@ -1,5 +1,6 @@
 """What happens at each point of a session's turn. Adapters translate their hosts' events to these.
 
+`call` is the hook that brought the event, or None if the adapter learned of it another way.
 Nothing here fails for a full disk: a hook must never stop its host.
 """
 
@@ -67,7 +68,11 @@ class Turns:
         hub.abandon(call.link, call.number)  # if this is a retry, its first offer never arrived
         return await self._push(call, session, mid_turn=is_mid_turn)
 
-    def worked(self, call: Call, session: Session) -> None:
+    async def mail_for_wake_up(self, session: Session) -> str:
+        """For a host whose wake-up fires no hook, and so must bring the mail itself."""
+        return self.framed(await self._push(None, session, mid_turn=False))
+
+    def worked(self, call: Call | None, session: Session) -> None:
         """The model has answered a request, and so has seen what was offered before it."""
         self._hub.waking.stop(session.agent_id)
         self._hub.presence.note(session, Activity.WORKED)
@@ -79,7 +84,7 @@ class Turns:
         inbox = await self._push(call, session, mid_turn=True)
         return "\n".join(filter(None, [self.framed(inbox), self._summary_reminder(session)]))
 
-    def ended(self, call: Call, session: Session, how: Activity) -> None:
+    def ended(self, call: Call | None, session: Session, how: Activity) -> None:
         hub = self._hub
         agent_id = session.agent_id
         hub.presence.note(session, how)
@@ -106,7 +111,7 @@ class Turns:
             return ""
         return frames.unread_page(inbox, self._hub.clock.now(), frames.PUSH_CHARACTERS)
 
-    async def _push(self, call: Call, session: Session, *, mid_turn: bool) -> Inbox:
+    async def _push(self, call: Call | None, session: Session, *, mid_turn: bool) -> Inbox:
         hub = self._hub
         agent = hub.roster.get(session.agent_id)
         if not hub.mail.unread_count(agent.id) or hub.settings.policy("talk", agent) == "off":

@@ -1,14 +1,14 @@
 """Waking an idle session: one wake-up at a time, retried, and reported when it does not work.
 
-A wake-up carries no mail. The turn that it starts fetches the mail, so a lost or doubled wake-up
-can neither lose nor double a message.
+Where it can, a wake-up carries no mail and the turn that it starts fetches it. Mail that went with
+a wake-up is taken back if no turn follows, so a lost wake-up loses no message.
 """
 
 from typing import TYPE_CHECKING
 
 from crewline.core import names
 from crewline.core.agents import State
-from crewline.core.mail import DeliveryState, Move
+from crewline.core.mail import WITH_HOST, DeliveryState, Move
 from crewline.core.text import counted, listed
 from crewline.hub.clock import Timer
 from crewline.hub.roster import operator_id
@@ -43,6 +43,8 @@ class Waking:
         session = hub.presence.session_of(agent_id)
         if session is None or session.state is not State.IDLE:
             return
+        if attempt:
+            hub.mailboxes.take_back(agent_id, lambda sent: sent.link_id == WITH_HOST)
         adapter, agent = hub.adapters[session.host], hub.roster.get(agent_id)
         if not (adapter.can_wake(session) and hub.mail.has_waking(agent_id)):
             return

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import astuple, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crewline.core.agents import Agent
 from crewline.store.database import Database
@@ -16,6 +16,7 @@ class SessionRow(NamedTuple):
     started: float
     state: str
     has_hooks: bool
+    notes: dict[str, Any]
 
 
 class AgentStore:
@@ -64,10 +65,14 @@ class AgentStore:
         return {agent_id for (agent_id,) in rows}
 
     def sessions(self) -> list[SessionRow]:
-        return [SessionRow(*row) for row in self._database.read("SELECT * FROM sessions")]
+        rows = (SessionRow(*row) for row in self._database.read("SELECT * FROM sessions"))
+        return [row._replace(notes=json.loads(str(row.notes))) for row in rows]
 
     def save_session(self, row: SessionRow) -> None:
-        self._database.write("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        self._database.write(
+            "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (*row[:-1], json.dumps(row.notes)),
+        )
 
     def delete_session(self, anchor: str) -> None:
         self._database.write("DELETE FROM sessions WHERE anchor = ?", (anchor,))

@@ -41,7 +41,8 @@ MIGRATIONS: tuple[str, ...] = (
         pid INTEGER NOT NULL,
         started REAL NOT NULL,
         state TEXT NOT NULL,
-        has_hooks INTEGER NOT NULL
+        has_hooks INTEGER NOT NULL,
+        notes TEXT NOT NULL
     ) WITHOUT ROWID;
 
     CREATE TABLE messages (

@@ -85,6 +85,8 @@ def waited(result: Waited, context: Context) -> str:
 
 def _peer_line(peer: Peer, now: float) -> str:
     state = peer.state + (f" {duration(now - peer.seen_at)}" if peer.state == "offline" else "")
+    if peer.resets_at:
+        state += f" for {duration(peer.resets_at - now)}"
     age = now - peer.summary_at
     is_aged = peer.summary_at and age >= SUMMARY_AGES_AFTER
     facts = {

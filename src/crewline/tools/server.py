@@ -1,7 +1,7 @@
 """The MCP server, on the official SDK. One instance serves every agent, on both transports."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from mcp import types
@@ -13,6 +13,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from crewline import __version__
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, quoted, suggestion
+from crewline.hub.adapter import Json
 from crewline.hub.hub import Hub
 from crewline.hub.sessions import Call, Link
 from crewline.hub.signals import POLICY
@@ -51,7 +52,13 @@ class Tools:
                 await changed
 
     def _listed(self, link: Link) -> list[str]:
-        return [name for name in CATALOG if self.hub.allows(link, name)]
+        """Sessions that share a link share its list, so it holds what any of them may use."""
+        sessions = self.hub.presence.sessions_on(link)
+        return [
+            name
+            for name in CATALOG
+            if not sessions or any(self.hub.allows(session, name) for session in sessions)
+        ]
 
     async def _list_tools(
         self, context: RequestContext, params: types.PaginatedRequestParams | None
@@ -71,7 +78,7 @@ class Tools:
         is_plain = isinstance(name, str) and isinstance(arguments, dict) and params.keys() <= _PLAIN
         if ctx.method != "tools/call" or not is_plain:
             return await call_next(ctx)
-        result = await self._result(_call_of(ctx), params["name"], params["arguments"])
+        result = await self._result(ctx, params["name"], params["arguments"])
         if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
             result |= {"resultType": "complete", "_meta": self._stamp}
         return result
@@ -79,32 +86,38 @@ class Tools:
     async def _call_tool(
         self, context: RequestContext, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        result = await self._result(_call_of(context), params.name, params.arguments or {})
+        result = await self._result(context, params.name, params.arguments or {})
         return types.CallToolResult.model_validate(result)
 
-    async def _result(self, call: Call, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    async def _result(self, context: RequestContext, name: str, arguments: Json) -> dict[str, Any]:
+        meta = (context.params or {}).get("_meta")
         try:
-            text, is_error = await self._run(call, name, arguments), False
+            text = await self._run(
+                _call_of(context), name, meta if isinstance(meta, dict) else {}, arguments
+            )
+            is_error = False
         except Refusal as refusal:
             text, is_error = str(refusal), True
         return {"content": [{"type": "text", "text": text}], "isError": is_error}
 
-    async def _run(self, call: Call, name: str, arguments: Mapping[str, Any]) -> str:
-        hub, session = self.hub, call.session
-        assert session is not None
-        adapter = hub.adapters[session.host]
+    async def _run(self, call: Call, name: str, meta: Json, arguments: Json) -> str:
+        hub = self.hub
+        adapter = hub.adapters[call.link.hello.host]
+        if call.session is None:
+            await hub.presence.route(call, meta, arguments)
         if name == HOOK_TOOL:
             return await adapter.hook(call, arguments)
         if name not in CATALOG:
             hint = suggestion(name, CATALOG)
             raise Refusal("unknown", f"There is no tool {quoted(name, 40)}.{hint}")
-        call.by_subagent = adapter.is_subagent(arguments)
+        call.by_subagent = adapter.is_subagent(meta, arguments)
         request = hub.admit(call, name, arguments)
         result = await hub.operations[name].run(call, request)
         text = CATALOG[name].render(result, render.Context(request, hub.clock.now()))
         # With no hooks, a result is the only place to mention mail.
-        unread = hub.mail.unread_count(session.agent_id)
-        if unread and not session.has_hooks and name != "inbox":
+        session = call.session
+        unread = hub.mail.unread_count(session.agent_id) if session and not session.has_hooks else 0
+        if unread and name != "inbox":
             text += f"\nYou have {counted(unread, 'unread message')}: call inbox."
         return text
 

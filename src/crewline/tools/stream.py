@@ -68,14 +68,12 @@ class _Channel:
 
 class Stream:
     def __init__(self, tools: Tools, link: Link, write: Callable[[Json], None]) -> None:
-        assert link.session is not None
         self._tools = tools
         self._link = link
         self._write = write
         self._channel = _Channel(write)
-        self._experimental = tools.hub.adapters[link.session.host].experimental_capabilities(
-            link.session
-        )
+        adapter = tools.hub.adapters[link.hello.host]
+        self._experimental = link.session and adapter.experimental_capabilities(link.session)
         options = tools.server.create_initialization_options(
             NotificationOptions(tools_changed=True), self._experimental or None
         )

@@ -3,23 +3,24 @@
 import contextlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
-from crewline.core.text import listed
+from crewline.hosts import hooks, transcripts
 from crewline.hosts.claude import plugin
 from crewline.hosts.claude.doorbell import CHANNEL_CAPABILITY, Doorbell
-from crewline.hub.adapter import Adapter
-from crewline.hub.edits import Verdict
-from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session
+from crewline.hosts.claude.transcript import read_usage
+from crewline.hosts.hooks import Output
+from crewline.hub.adapter import Adapter, Json
+from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
 from crewline.hub.waking import RING
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
 
 Event = Mapping[str, str]
-Output = dict[str, Any]
 
 _SUBAGENT_MARK = "_subagent"
 _LIMIT_ERRORS = ("rate_limit", "billing_error")
@@ -50,11 +51,15 @@ class ClaudeAdapter(Adapter):
         is_named = self.hub.agents.bound_to(_conversation(session_id)) == session.agent_id
         return is_named or session.process.pid in ancestors
 
-    def is_subagent(self, arguments: Mapping[str, Any]) -> bool:
+    def is_subagent(self, meta: Json, arguments: Json) -> bool:
         return _SUBAGENT_MARK in arguments
 
     def experimental_capabilities(self, session: Session) -> dict[str, dict[str, Any]]:
         return {CHANNEL_CAPABILITY: {}} if self._uses_channel(session) else {}
+
+    def usage(self, session: Session) -> Usage:
+        usage = transcripts.usage_in(session.notes.get("transcript", ""), read_usage)
+        return replace(usage, window=session.notes.get("window"))
 
     def can_wake(self, session: Session) -> bool:
         has_route = session.has_hooks or self._uses_channel(session)
@@ -70,7 +75,7 @@ class ClaudeAdapter(Adapter):
         self._doorbell(session).remove()
         del self._doorbells[session]
 
-    async def hook(self, call: Call, event: Mapping[str, Any]) -> str:
+    async def hook(self, call: Call, event: Json) -> str:
         session = call.session
         assert session is not None
         fields = {key: value for key, value in event.items() if isinstance(value, str)}
@@ -80,10 +85,7 @@ class ClaudeAdapter(Adapter):
             return (
                 RING if fields.get("file_path") == str(doorbell.file) and doorbell.claim() else ""
             )
-        output = await self._handle(call, session, name, fields)
-        if "hookSpecificOutput" in output:
-            output["hookSpecificOutput"]["hookEventName"] = name
-        return json.dumps(output)
+        return hooks.encoded(await self._handle(call, session, name, fields), name)
 
     async def _handle(self, call: Call, session: Session, name: str, event: Event) -> Output:
         turns = self.hub.turns
@@ -91,9 +93,10 @@ class ClaudeAdapter(Adapter):
             return await self._before_tool(call, session, event)
         if name in ("PostToolUse", "PostToolUseFailure"):
             agent = self.hub.caller(call)
-            return _context(await self.hub.shell.after(agent, event.get("tool_use_id", "")))
+            return hooks.context(await self.hub.shell.after(agent, event.get("tool_use_id", "")))
         if event.get("agent_id"):
             return {}  # a subagent's turn is not the session's, nor is the mail its to read
+        self._note_usage(session, event)
         match name:
             case "SessionStart":
                 return self._session_start(session, event)
@@ -101,7 +104,7 @@ class ClaudeAdapter(Adapter):
                 return await self._prompt(call, session, event)
             case "PostToolBatch":
                 turns.describe(session, title="", cwd=event.get("cwd", ""))
-                return _context(await turns.tool_boundary(call, session))
+                return hooks.context(await turns.tool_boundary(call, session))
             case "PermissionRequest":
                 self.hub.presence.note(session, Activity.ASKED_PERSON)
             case "Stop":
@@ -116,6 +119,12 @@ class ClaudeAdapter(Adapter):
                 turns.ended(call, session, Activity.WAS_STOPPED)
                 self.hub.transactions.soon(lambda: self.hub.waking.consider(session.agent_id))
         return {}
+
+    def _note_usage(self, session: Session, event: Event) -> None:
+        if path := event.get("transcript_path"):
+            self.hub.presence.remember(session, transcript=path[:4096])
+        if (window := event.get("context_window_size", "")).isdecimal():
+            self.hub.presence.remember(session, window=int(window[:12]))
 
     def _session_start(self, session: Session, event: Event) -> Output:
         source = event.get("source")
@@ -146,10 +155,7 @@ class ClaudeAdapter(Adapter):
                 return {"decision": "block", "reason": "Crewline: that mail has been read already."}
         hub.turns.describe(session, title=event.get("session_title", ""), cwd=event.get("cwd", ""))
         inbox = await hub.turns.began(call, session, by_operator=not is_automatic)
-        output = _context(hub.turns.framed(inbox))
-        if senders := dict.fromkeys(mail.sender for mail in inbox.messages):
-            output["systemMessage"] = f"Crewline: mail from {listed(senders)}"
-        return output
+        return hooks.context(hub.turns.framed(inbox)) | hooks.mail_notice(inbox)
 
     async def _before_tool(self, call: Call, session: Session, event: Event) -> Output:
         hub = self.hub
@@ -165,9 +171,9 @@ class ClaudeAdapter(Adapter):
             return {"hookSpecificOutput": approval}
         if tool == "Bash":
             command, command_id = event.get("command", ""), event.get("tool_use_id", "")
-            return _decision(await hub.shell.before(agent, command, command_id))
+            return hooks.decision(await hub.shell.before(agent, command, command_id))
         paths = filter(None, (event.get("file_path"), event.get("notebook_path")))
-        return _decision(hub.edits.before(agent, paths, event.get("cwd") or agent.cwd))
+        return hooks.decision(hub.edits.before(agent, paths, event.get("cwd") or agent.cwd))
 
     def _doorbell(self, session: Session) -> Doorbell:
         if session not in self._doorbells:
@@ -183,14 +189,3 @@ class ClaudeAdapter(Adapter):
 
 def _conversation(session_id: str) -> str:
     return f"conversation:claude:{session_id[:200]}"
-
-
-def _context(text: str) -> Output:
-    return {"hookSpecificOutput": {"additionalContext": text}} if text else {}
-
-
-def _decision(verdict: Verdict) -> Output:
-    if not verdict.denial:
-        return _context(verdict.warning)
-    denial = {"permissionDecision": "deny", "permissionDecisionReason": verdict.denial}
-    return {"hookSpecificOutput": denial}

@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from crewline import __version__
+from crewline.hosts.changes import as_json
 
 NAME = "crewline"
 SERVER = "crew"
@@ -15,6 +16,7 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 _CALL_MILLISECONDS = 150_000  # above the longest wait, whatever MCP_TOOL_TIMEOUT says
 _HOOK_SECONDS = 15
+_WINDOW = "context_window.context_window_size"
 
 
 def plugin_files(command: Callable[..., list[str]]) -> dict[str, str]:
@@ -39,7 +41,7 @@ def plugin_files(command: Callable[..., list[str]]) -> dict[str, str]:
         "hooks/hooks.json": {"modules": ["./register.js"], "hooks": _hooks(command)},
     }
     return {
-        **{path: json.dumps(document, indent=2) + "\n" for path, document in documents.items()},
+        **{path: as_json(document) for path, document in documents.items()},
         "hooks/register.js": mod.replace("LISTENER_ARGV", json.dumps(command("listen"))),
     }
 
@@ -63,7 +65,7 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
                 rewakeSummary="Crewline mail",
             )
         ],
-        "UserPromptSubmit": [_resident("prompt", "session_title", "cwd")],
+        "UserPromptSubmit": [_resident("prompt", "session_title", "cwd", "transcript_path")],
         "PreToolUse": [
             _resident(*tool, "tool_input.file_path", "tool_input.notebook_path", matcher=edits),
             _resident(*tool, "tool_use_id", "tool_input.command", matcher="^Bash$"),
@@ -71,10 +73,10 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
         ],
         "PostToolUse": [_resident("tool_use_id", matcher="^Bash$")],
         "PostToolUseFailure": [_resident("tool_use_id", matcher="^Bash$")],
-        "PostToolBatch": [_resident("cwd")],
+        "PostToolBatch": [_resident("cwd", _WINDOW)],
         "PermissionRequest": [_resident()],
         "Notification": [_resident(matcher="idle_prompt")],
-        "Stop": [_resident()],
+        "Stop": [_resident(_WINDOW)],
         "StopFailure": [_resident("error")],
         "Interrupt": [_resident()],
     }

@@ -1,0 +1,109 @@
+"""What `crewline doctor` asks of every host."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from subprocess import PIPE
+
+from crewline.core.errors import Refusal
+from crewline.core.text import counted
+from crewline.hosts.installing import Finding, Installer
+
+_VERSION_SECONDS = 30
+
+
+def check(installer: Installer) -> Iterator[Finding]:
+    title = installer.profile.title
+    if not installer.is_present():
+        yield Finding(title, "not found")
+        return
+    version = _version(installer.program) if installer.program else None
+    yield _version_finding(installer, version)
+    setup = f"Run `crewline setup {installer.profile.host}`, then restart {title}."
+    try:
+        if not installer.is_installed():
+            yield installer.problem("the plugin is not installed", setup)
+            return
+        problems = installer.problems(version)
+        if not problems and installer.install():
+            problems = [
+                installer.problem("the plugin is from another version, home or Python", setup)
+            ]
+    except Refusal as refusal:
+        problems = [installer.problem("its configuration is in the way", refusal.reason)]
+    yield from problems or [Finding(title, f"the plugin is installed in {installer.configuration}")]
+    yield _round_trip(installer)
+
+
+def _version(program: str) -> str | None:
+    try:
+        printed = subprocess.run(
+            [program, "--version"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_VERSION_SECONDS,
+        ).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    found = re.search(rb"\d{1,9}\.\d{1,9}\.\d{1,9}", printed)
+    return found[0].decode() if found else None
+
+
+def _version_finding(installer: Installer, version: str | None) -> Finding:
+    profile, program = installer.profile, installer.program
+    if program is None:
+        return Finding(profile.title, f"{profile.host} is not on PATH, so its version is unknown")
+    if version is None:
+        return installer.problem(
+            f"`{program} --version` gave no version", f"Reinstall {profile.title}."
+        )
+    tested = "" if version == profile.tested_version else f" (tested with {profile.tested_version})"
+    return Finding(profile.title, f"version {version}{tested} at {program}")
+
+
+def _round_trip(installer: Installer) -> Finding:
+    """Run the host's own command for the server, list the tools, and have the hub write to disk."""
+    failed = "a round trip through its server failed"
+    try:
+        answers, complaint = _ask_server([*installer.command("mcp"), "--host", "probe"])
+    except OSError as error:
+        return installer.problem(failed, f"{error}. Reinstall Crewline.")
+    try:
+        results = {each["id"]: each["result"] for each in map(json.loads, answers)}
+        tools, problems = results[1]["tools"], json.loads(results[2]["content"][0]["text"])
+    except (ValueError, LookupError):
+        return installer.problem(failed, complaint or "The hub did not answer. See its log.")
+    if problems:
+        return installer.problem(failed, " ".join(problems))
+    detail = f"its server reached the hub and lists {counted(len(tools), 'tool')}"
+    return Finding(installer.profile.title, detail)
+
+
+def _ask_server(command: list[str]) -> tuple[list[str], str]:
+    """Its answers and its last complaint. The bridge answers in time even for a hub that hangs."""
+    hello = {
+        "protocolVersion": "2025-11-25",
+        "capabilities": {},
+        "clientInfo": {"name": "doctor", "version": "0"},
+    }
+    requests: list[dict[str, object]] = [
+        {"id": 0, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 1, "method": "tools/list"},
+        {"id": 2, "method": "tools/call", "params": {"name": "hook", "arguments": {}}},
+    ]
+    # Hosts pass on little of their environment.
+    environment = {name: os.environ[name] for name in ("HOME", "PATH") if name in os.environ}
+    with subprocess.Popen(
+        command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, text=True, bufsize=1
+    ) as server:
+        assert server.stdin is not None
+        assert server.stdout is not None
+        answers = []
+        for request in requests:
+            server.stdin.write(json.dumps({"jsonrpc": "2.0", **request}) + "\n")
+            if "id" in request:
+                answers.append(server.stdout.readline())
+        return answers, server.communicate()[1].strip().rpartition("\n")[2]

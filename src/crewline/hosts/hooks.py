@@ -1,0 +1,34 @@
+"""Hook output in the shape that Claude Code, Codex and Gemini CLI have in common."""
+
+import json
+from typing import Any
+
+from crewline.core.text import listed
+from crewline.core.views import Inbox
+from crewline.hub.edits import Verdict
+
+Output = dict[str, Any]
+
+
+def context(text: str) -> Output:
+    """Text for the model's next request."""
+    return {"hookSpecificOutput": {"additionalContext": text}} if text else {}
+
+
+def decision(verdict: Verdict) -> Output:
+    if not verdict.denial:
+        return context(verdict.warning)
+    denial = {"permissionDecision": "deny", "permissionDecisionReason": verdict.denial}
+    return {"hookSpecificOutput": denial}
+
+
+def mail_notice(inbox: Inbox) -> Output:
+    """A line for the operator, who does not see what a hook adds to a turn."""
+    senders = dict.fromkeys(mail.sender for mail in inbox.messages)
+    return {"systemMessage": f"Crewline: mail from {listed(senders)}"} if senders else {}
+
+
+def encoded(output: Output, event_name: str) -> str:
+    if "hookSpecificOutput" in output:
+        output["hookSpecificOutput"]["hookEventName"] = event_name
+    return json.dumps(output)

@@ -1,0 +1,16 @@
+"""The stand-in for a host when `crewline doctor` tries a bridge. It joins no crew."""
+
+import json
+
+from crewline.hub.adapter import Adapter, Json
+from crewline.hub.sessions import Arrival, Call, Hello
+
+
+class ProbeAdapter(Adapter):
+    host = "probe"
+
+    def arrival(self, hello: Hello) -> Arrival | None:
+        return None
+
+    async def hook(self, call: Call, event: Json) -> str:
+        return json.dumps(await self.hub.check_health())

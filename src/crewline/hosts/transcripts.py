@@ -1,0 +1,57 @@
+"""Reading the end of a host's transcript: a file of JSON lines that it is still writing."""
+
+import json
+import os
+import stat
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from crewline.hub.sessions import Usage
+
+Row = dict[str, Any]
+Reader = Callable[[Iterator[Row]], Usage]
+
+_TAIL_BYTES = 1024 * 1024
+
+
+def usage_in(path: str, read: Reader) -> Usage:
+    """What `read` makes of the latest rows, the newest first. An unchanged file is read once."""
+    try:
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode):  # opening a pipe would hang the hub
+            return _usage(path, status.st_size, status.st_mtime_ns, read)
+    except (OSError, ValueError):
+        pass
+    return Usage()
+
+
+def at(row: object, *keys: str) -> Any:
+    """What lies under nested keys, or None."""
+    for key in keys:
+        row = row.get(key) if isinstance(row, dict) else None
+    return row
+
+
+def whole(value: object) -> int | None:
+    """A count or a time from a host, or None if it can't be one."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return int(value) if 0 <= value < 2**53 else None
+
+
+@lru_cache(maxsize=1024)
+def _usage(path: str, size: int, changed_at: int, read: Reader) -> Usage:
+    with open(path, "rb") as file:
+        file.seek(max(0, size - _TAIL_BYTES))
+        return read(_rows(file.read(_TAIL_BYTES)))
+
+
+def _rows(tail: bytes) -> Iterator[Row]:
+    for line in reversed(tail.split(b"\n")):
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError):
+            continue  # the first line is cut, and the last may be unfinished
+        if isinstance(row, dict):
+            yield row

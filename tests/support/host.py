@@ -1,0 +1,100 @@
+"""A real, pinned host in a terminal, talking to a scripted model. A subclass drives one host."""
+
+import re
+import time
+import uuid
+from pathlib import Path
+
+from tests.support.model import Reply, calls
+
+PACKAGES = Path(__file__).parents[2] / ".dev/hosts/node_modules"
+KEY = "dummy-key"
+NO_NETWORK = {"HTTPS_PROXY": "http://127.0.0.1:9", "NO_PROXY": "127.0.0.1,localhost"}
+
+
+def pinned(pattern):
+    found = sorted(PACKAGES.glob(pattern))
+    assert found, f"The pinned host ({pattern}) is missing. Run the tests with scripts/test."
+    return found[0]
+
+
+class Host:
+    """`Host(world, resume=None)` starts it with its default sandbox, and sets the first two."""
+
+    model = terminal = None
+    profile = None
+
+    @classmethod
+    def install(cls, world):
+        """Put its program on the world's PATH, get past first-run dialogs, and run setup."""
+        raise NotImplementedError
+
+    @staticmethod
+    def crew(tool, arguments=None, /, **more):
+        """A scripted call of one of Crewline's tools. `arguments` may be a function."""
+        raise NotImplementedError
+
+    @staticmethod
+    def write(path, text):
+        """A scripted call of the host's own tool for writing a new file."""
+        raise NotImplementedError
+
+    @staticmethod
+    def shell(command):
+        raise NotImplementedError
+
+    @classmethod
+    def answer(cls, text):
+        """A scripted reply to the last question that the model has been shown."""
+
+        def arguments(request):
+            question = re.findall(r'reply_to="(m-\w+)", text', request.text)[-1]
+            return {"reply_to": question, "text": text}
+
+        return cls.crew("send", arguments)
+
+    @property
+    def conversation(self):
+        """The id with which the conversation of its latest turn is resumed."""
+        raise NotImplementedError
+
+    def ready(self):
+        """Wait until it takes input, and return it."""
+        raise NotImplementedError
+
+    def draft(self, screen=None):
+        """What is in its prompt box."""
+        raise NotImplementedError
+
+    def clear(self):
+        raise NotImplementedError
+
+    def compact(self):
+        raise NotImplementedError
+
+    def exit(self):
+        raise NotImplementedError
+
+    def kill(self):
+        self.terminal.process.kill()
+
+    def type(self, text):
+        self.terminal.press(text)
+        self.terminal.wait_until(lambda screen: text in self.draft(screen))
+
+    def submit(self, text):
+        self.type(text)
+        self.terminal.press("\r")
+        self.terminal.wait_until(lambda screen: text not in self.draft(screen))
+
+    def turn(self, *replies, **last):
+        """Prompt it, play `replies`, and return the requests of that turn once it has ended."""
+        mark, began = f"turn-{uuid.uuid4().hex[:8]}", time.time()
+        self.model.script(*replies, Reply(text=f"done-{mark}", **last))
+        self.submit(mark)
+        self.terminal.wait_for(f"done-{mark}")
+        return [request for request in self.model.turns if request.time >= began]
+
+    def result_of(self, tool):
+        """What the model is shown after it makes one call."""
+        return self.turn(calls(tool))[1].newest_text
