@@ -39,7 +39,9 @@ class Operations:
     """Typed calls on one link to the hub. Threads take turns."""
 
     def __init__(self, dialer: Dialer, *, start: bool = True) -> None:
+        self._dialer = dialer
         self._caller = Caller(dialer, start=start)
+        self._is_online = dialer.role == "client"
         self._turn = threading.Lock()
         try:
             self._caller.connect()
@@ -55,8 +57,9 @@ class Operations:
 
     def close(self, *, saw_everything: bool = True) -> None:
         with self._turn:
-            if saw_everything:
-                self._caller.say_goodbye()
+            if not (saw_everything and self._caller.say_goodbye()) and self._is_online:
+                self._dialer.leave_farewell()
+            self._is_online = False
             self._caller.close()
 
 
@@ -74,6 +77,8 @@ class Client:
         self, name: str | None = None, *, cwd: PathLike | None = None, home: PathLike | None = None
     ) -> None:
         folder = os.path.abspath(cwd) if cwd else None
+        if folder and not os.path.isdir(folder):
+            raise Refusal("invalid", f"There is no folder {folder!r}. Give the project's as cwd.")
         self._hub = Operations(Dialer(Home(home), "client", name=name, cwd=folder))
 
     def __enter__(self) -> Self:

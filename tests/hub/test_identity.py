@@ -5,7 +5,7 @@ import re
 import pytest
 
 from crewline import Refusal
-from tests.support.crew import bodies
+from tests.support.crew import bodies, message_id
 
 
 async def test_agents_get_unique_generated_names(crew):
@@ -147,3 +147,47 @@ async def test_a_session_title_stands_in_for_a_summary(crew):
 async def test_an_unknown_host_is_refused_with_the_known_ones(crew, ann):
     with pytest.raises(Refusal, match="Use one of generic, claude"):
         await crew.hub.presence.attach(ann.hello.model_copy(update={"host": "clod"}))
+
+
+async def test_a_queued_lease_request_follows_its_agent_into_the_one_it_adopts(crew, ann, bob):
+    await bob.leave()
+    passing, cat = await crew.join("passing"), await crew.join("cat")
+    await ann.ok("lease", resources="src/a.py")
+    first = await passing.blocked_in("lease", resources="src/a.py", wait_seconds=40)
+    await cat.blocked_in("lease", resources="src/a.py", wait_seconds=40)
+
+    await passing.ok("status", name="bob")
+    await ann.ok("lease", action="release")
+
+    assert (await first).ok.startswith("Leased src/a.py")
+    assert "bob: src/a.py" in await ann.ok("lease")
+
+
+async def test_an_adopters_blocked_calls_get_the_adopted_agents_mail(crew, ann, bob):
+    await bob.leave()
+    passing = await crew.join("passing")
+    asking = await passing.blocked_in("send", to="ann", text="Why?", wait_seconds=40)
+    reading = await passing.blocked_in("inbox", topic="news", wait_seconds=40)
+
+    await passing.ok("status", name="bob")
+    await ann.send("bob", "hello", topic="news")
+    assert "hello" in (await reading).ok
+    await ann.send("bob", "Because.", reply_to=message_id(await ann.ok("inbox")))
+    assert "Because." in (await asking).ok
+
+
+async def test_waits_for_an_agent_follow_it_into_the_one_it_adopts(crew, ann, bob):
+    await bob.leave()
+    passing, cat = await crew.claude("passing"), await crew.join("cat")
+    await passing.prompt()
+    gave_up = await cat.blocked_in("wait", agent="passing", wait_seconds=1)
+    waiting = await ann.blocked_in("wait", agent="passing", wait_seconds=40)
+    await crew.clock.advance(1)
+    await gave_up
+
+    await passing.ok("status", name="bob")
+    assert await cat.mail() == []
+    await passing.stop()
+
+    assert (await waiting).ok == "bob is idle."
+    assert await cat.mail() == ["bob is idle."]

@@ -56,16 +56,18 @@ class Caller:
             "The hub did not confirm this, though it may have been done. Run `crewline doctor`."
         )
 
-    def say_goodbye(self) -> None:
-        """Close, telling the hub first that all its replies arrived."""
+    def say_goodbye(self) -> bool:
+        """Close, telling the hub first that all its replies arrived. False if it did not hear."""
         try:
             if self._connection:
                 self._start = False
                 self.call("goodbye", {})
+                return True
         except HubUnavailable:
             pass  # mail that was offered is then offered again
         finally:
             self.close()
+        return False
 
     def close(self) -> None:
         if self._connection:

@@ -75,6 +75,7 @@ class Dialer:
 
     def __init__(self, home: Home, role: str, **details: str | None) -> None:
         self.home = home
+        self.role = role
         self._has_connected = False
         self._hello: dict[str, object] = {
             "wire": wire.WIRE_VERSION,
@@ -102,6 +103,16 @@ class Dialer:
         connection = connection or self._start(if_older)
         self._has_connected = True
         return connection
+
+    def leave_farewell(self) -> None:
+        """Tell the next hub that this link is over, though its process lives on."""
+        folder = os.path.join(self.home.path, "closed")
+        try:
+            if not os.path.isdir(folder):
+                os.mkdir(folder)
+            os.close(os.open(f"{folder}/link:{self._hello['link']}", os.O_CREAT, 0o600))
+        except OSError:
+            pass  # its session then ends with the process
 
     def _start(self, if_older: str) -> Connection:
         from crewline.bridge.launch import launch

@@ -209,9 +209,18 @@ def _effects(table: Table, command: Command, now: float) -> Sequence[Event]:
         case Lapse(holder_id):
             return [Ended(lease, Ending.LAPSED) for lease in table.held_by(holder_id)]
         case Transfer(holder_id, heir_id):
-            return [Granted(replace(each, holder_id=heir_id)) for each in table.held_by(holder_id)]
+            return list(_transfer(table, holder_id, heir_id))
         case Expire():
             return []
+
+
+def _transfer(table: Table, holder_id: str, heir_id: str) -> Iterator[Event]:
+    for lease in table.held_by(holder_id):
+        yield Granted(replace(lease, holder_id=heir_id))
+    for request in table.queue.values():
+        if request.holder_id == holder_id:  # under the same ticket it keeps its place
+            wanted = tuple(replace(want, holder_id=heir_id) for want in request.wanted)
+            yield Queued(replace(request, holder_id=heir_id, wanted=wanted))
 
 
 def _existing(table: Table, lease_ids: Iterable[str]) -> list[Lease]:

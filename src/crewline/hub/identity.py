@@ -62,13 +62,13 @@ class Identity:
         hub.leasing.run(leases.Transfer(agent.id, owner.id))
         hub.mail.pass_on(agent.id, owner.id)
         hub.guard.pass_on(agent.id, owner.id)
-        hub.waits.forget(agent.id)
+        hub.waits.pass_on(agent.id, owner.id)
         hub.agents.rebind(agent.id, owner.id)
         # Adopting must not be a way out of a policy that the operator set.
         owner = hub.roster.update(owner, policy={**owner.policy, **agent.policy})
         hub.presence.recast(session, owner)
         if not hub.mail.has_history(agent.id):
-            hub.roster.delete(agent)
+            hub.roster.merge(agent, owner)
         return hub.roster.get(owner.id)
 
     def issue_token(self, name: str, place: Place) -> tuple[Agent, str]:
@@ -123,7 +123,7 @@ class Identity:
         session = self._hub.presence.session_of(agent.id)
         if session is None:
             return True
-        if session.links or (session.process.is_alive and session.process.pid != pid):
+        if session.links or (self._hub.presence.may_return(session) and session.process.pid != pid):
             return False
         self._hub.presence.end(session)
         return True

@@ -1,6 +1,7 @@
 """The `lease` operation: runs the lease rules, stores their events and tells those affected."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crewline.core import leases
@@ -141,18 +142,23 @@ class Leasing:
             for resource, scope in wanted
         )
 
+        def holder() -> Agent:
+            """The caller may adopt another agent while this waits."""
+            return hub.caller(call) if call.session else agent
+
         def attempt(*, waits: bool) -> Leases | None:
             # After a wait this renews what the rules have just granted, and so reports it.
             if call.key not in self._table.queue:
-                self.run(Acquire(call.key, agent.id, asked, waits, request.force))
-            return None if call.key in self._table.queue else self._acquired(agent, wanted)
+                own = tuple(replace(each, holder_id=holder().id) for each in asked)
+                self.run(Acquire(call.key, holder().id, own, waits, request.force))
+            return None if call.key in self._table.queue else self._acquired(holder(), wanted)
 
         def last_attempt() -> Leases | Refusal | None:
             self.run(leases.StopWaiting(call.key))
             try:
                 return attempt(waits=False)
             except Blocked as blocked:
-                later = hub.waits.watch(Watch(agent.id, wanted)) if request.wait_seconds else ""
+                later = hub.waits.watch(Watch(holder().id, wanted)) if request.wait_seconds else ""
                 return self._refusal(blocked, agent, later)
 
         outcome: Leases | Refusal | None = None
@@ -164,7 +170,7 @@ class Leasing:
                     request.wait_seconds,
                     lambda: attempt(waits=True),
                     depends_on=lambda: [
-                        each.holder_id for each in self.in_the_way(agent.id, wanted)
+                        each.holder_id for each in self.in_the_way(holder().id, wanted)
                     ],
                 )
             outcome = outcome or await hub.transactions.commit(last_attempt)

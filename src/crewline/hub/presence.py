@@ -1,8 +1,11 @@
 """Sessions coming, changing state and going."""
 
+import contextlib
 import logging
+import os
 from functools import partial
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from crewline.core import agents, settings
 from crewline.core.agents import Activity, Agent, State
@@ -66,6 +69,10 @@ class Presence:
 
     def is_live(self, session: Session) -> bool:
         return self._by_anchor.get(session.anchor) is session
+
+    def may_return(self, session: Session) -> bool:
+        """Whether a session with no connection can still make one."""
+        return session.process.is_alive and not os.path.exists(self._farewell(session))
 
     def state_of(self, agent_id: str) -> State:
         session = self._by_agent.get(agent_id)
@@ -153,6 +160,9 @@ class Presence:
         self._unindex(session)
         self._hub.adapters[session.host].forget(session)
         self._hub.agents.delete_session(session.anchor)
+        if os.path.exists(farewell := self._farewell(session)):
+            with contextlib.suppress(OSError):
+                os.unlink(farewell)
         self._left(self._hub.roster.get(session.agent_id))
 
     def _join(self, link: Link, arrival: Arrival) -> Session:
@@ -205,10 +215,14 @@ class Presence:
         """With no connection whose end would tell, only the process shows that a session lives."""
         if session.links or not self.is_live(session):
             return
-        if session.process.is_alive:
+        if self.may_return(session):
             self._check_later(session)
         else:
             self._hub.transactions.soon(lambda: self.end(session))
+
+    def _farewell(self, session: Session) -> str:
+        """The file that a client leaves when it closes with no hub to tell."""
+        return f"{self._hub.home}/closed/{quote(session.anchor.encode(errors='replace'), ':')}"
 
     def _check_later(self, session: Session) -> None:
         self._hub.clock.after(_UNLINKED_CHECK_SECONDS, lambda: self._watch_unlinked(session))

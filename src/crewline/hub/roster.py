@@ -19,11 +19,16 @@ def operator_id(project_id: str) -> str:
     return f"{names.OPERATOR}:{project_id}"
 
 
+def _former_name(agent: Agent, name: str) -> str:
+    return f"former-name:{agent.project_id}:{names.name_key(name)}"
+
+
 class Roster:
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
         self._by_id: dict[str, Agent] = {}
         self._by_name: dict[tuple[str, str], Agent] = {}
+        self._heirs: dict[str, str] = {}
 
     def reload(self) -> None:
         self._by_id, self._by_name = {}, {}
@@ -37,11 +42,17 @@ class Roster:
         return [each for each in self._by_id.values() if project_id in (None, each.project_id)]
 
     def get(self, agent_id: str) -> Agent:
-        if agent := self._by_id.get(agent_id):
+        if agent := self._by_id.get(agent_id) or self._by_id.get(self.latest(agent_id)):
             return agent
         project_id = agent_id.removeprefix(operator_id(""))
         root = self._hub.places.root(project_id)
         return self.operator(Place(project_id, root, root))
+
+    def latest(self, agent_id: str) -> str:
+        """An id that a call in flight remembers may have been merged into another since."""
+        while agent_id not in self._by_id and agent_id in self._heirs:
+            agent_id = self._heirs[agent_id]
+        return agent_id
 
     def operator(self, place: Place) -> Agent:
         return self._blank(operator_id(place.project_id), names.OPERATOR, OPERATOR_HOST, place)
@@ -69,17 +80,25 @@ class Roster:
         self._save(changed)
         if names.name_key(changed.name) != names.name_key(current.name):
             del self._by_name[current.project_id, names.name_key(current.name)]
+            self._hub.agents.bind(_former_name(agent, current.name), agent.id)
         return changed
+
+    def was_called(self, agent: Agent, name: str) -> bool:
+        return self._hub.agents.bound_to(_former_name(agent, name)) == agent.id
 
     def delete(self, agent: Agent) -> None:
         self._hub.agents.delete(agent.id)
         del self._by_id[agent.id], self._by_name[agent.project_id, names.name_key(agent.name)]
 
+    def merge(self, agent: Agent, heir: Agent) -> None:
+        self.delete(agent)
+        self._heirs[agent.id] = heir.id
+
     def address(self, agent_id: str, project_id: str) -> str:
         """What to call an agent so that the name works from a project."""
         if agent_id == names.SYSTEM or agent_id.startswith(operator_id("")):
             return agent_id.partition(":")[0]
-        agent = self._by_id[agent_id]
+        agent = self.get(agent_id)
         if agent.project_id == project_id:
             return agent.name
         if len(self._everywhere(agent.name)) > 1:

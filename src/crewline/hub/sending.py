@@ -88,6 +88,12 @@ class Sending:
         roster = self._hub.roster
         if parent and parent.sender_id not in (sender.id, names.SYSTEM):
             recipient = roster.get(parent.sender_id)
+            if to and self._is_someone_else(to, recipient, sender):
+                raise Refusal(
+                    "invalid",
+                    f"A reply to {parent.id} goes to {recipient.name}, not to {quoted(to, 40)}. "
+                    "Leave out to, or reply_to.",
+                )
         elif to is None:
             raise Refusal(
                 "invalid", "Say who it is for: give to, or reply_to with a peer's message."
@@ -99,6 +105,18 @@ class Sending:
         if recipient.id == sender.id:
             raise Refusal("invalid", f"{sender.name} is you. Name another agent.")
         return roster.address(recipient.id, sender.project_id), [recipient]
+
+    def _is_someone_else(self, to: str, asker: Agent, sender: Agent) -> bool:
+        key = names.name_key(to)
+        if key == "all" or key.startswith("role:"):
+            return key.removeprefix("role:").strip() != names.name_key(asker.role)
+        try:
+            named = self._hub.roster.find(to, sender.project_id)
+        except Refusal:
+            return False  # a name that is nobody's can only mean the asker
+        if named.id == asker.id or (named.is_operator and asker.is_operator):
+            return False
+        return not self._hub.roster.was_called(asker, to)
 
     def _group(self, key: str, sender: Agent) -> list[Agent]:
         others = [each for each in self._hub.roster.all(sender.project_id) if each.id != sender.id]

@@ -82,43 +82,50 @@ class Waits:
 
         def time_is_up() -> None:
             blocked.is_over = True
-            hub.signals.fire(agent_id)
+            hub.signals.fire(blocked.agent_id)
 
         timer = hub.clock.after(seconds, time_is_up)
         self._blocked.setdefault(agent_id, []).append(blocked)
         try:
             while True:
-                with hub.signals.listen((agent_id, *keys)) as changed:
+                with hub.signals.listen((blocked.agent_id, *keys)) as changed:
                     result = await hub.transactions.commit(look)
                     if result is not None or blocked.is_over:
                         return result
                     self._break_circle(blocked)
                     if blocked.stuck_with:
-                        project_id = hub.roster.get(agent_id).project_id
+                        project_id = hub.roster.get(blocked.agent_id).project_id
                         raise Stalemate(hub.roster.address(blocked.stuck_with, project_id))
                     await changed
                     call.was_woken = not blocked.is_over
         finally:
             timer.cancel()
-            self._blocked[agent_id].remove(blocked)
-            if not self._blocked[agent_id]:
-                del self._blocked[agent_id]
+            self._blocked[blocked.agent_id].remove(blocked)
+            if not self._blocked[blocked.agent_id]:
+                del self._blocked[blocked.agent_id]
 
     async def wait(self, call: Call, request: WaitRequest) -> Waited:
         hub = self._hub
         agent = await hub.identify(call)
-        watch = Watch(agent.id, self._target(call, agent, request))
+        target = self._target(call, agent, request)
         seconds = call.link.max_wait if request.wait_seconds is None else request.wait_seconds
+
+        def current() -> Watch:
+            """Either side may adopt another agent while this waits."""
+            latest = hub.roster.latest
+            return Watch(latest(agent.id), latest(target) if isinstance(target, str) else target)
+
         news = await self.until(
             call,
             agent.id,
             seconds,
-            lambda: self._news(watch),
+            lambda: self._news(current()),
             keys=(PRESENCE, LEASES),
-            depends_on=lambda: self._awaited_agents(watch),
+            depends_on=lambda: self._awaited_agents(current()),
         )
 
         def give_up() -> Waited:
+            watch = current()
             if last_news := news or self._news(watch):
                 return Waited(True, last_news)
             later = self.watch(watch) if seconds else ""
@@ -146,6 +153,19 @@ class Waits:
     def unwatch(self, watch: Watch) -> None:
         if watch in self._watches:
             self._drop(watch)
+
+    def pass_on(self, agent_id: str, heir_id: str) -> None:
+        """Blocked calls and watches, an agent's own and those on it, follow it into its heir."""
+        for blocked in self._blocked.pop(agent_id, ()):
+            blocked.agent_id = heir_id
+            self._blocked.setdefault(heir_id, []).append(blocked)
+        self._hub.signals.fire(agent_id)
+        for watch in [each for each in self._watches if agent_id in each]:
+            self._drop(watch)
+            watcher_id = heir_id if watch.agent_id == agent_id else watch.agent_id
+            target = heir_id if watch.target == agent_id else watch.target
+            if watcher_id != target:
+                self.watch(Watch(watcher_id, target))
 
     def forget(self, agent_id: str) -> None:
         for watch in [each for each in self._watches if each.agent_id == agent_id]:

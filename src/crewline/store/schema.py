@@ -29,7 +29,7 @@ MIGRATIONS: tuple[str, ...] = (
         policy TEXT NOT NULL
     ) WITHOUT ROWID;
 
-    -- The ways back to an agent: a host process, a conversation, a token's digest.
+    -- The ways back to an agent: a host process, a conversation, a token's digest, a former name.
     CREATE TABLE bindings (key TEXT PRIMARY KEY, agent_id TEXT NOT NULL) WITHOUT ROWID;
     CREATE INDEX bindings_by_agent ON bindings (agent_id);
 
