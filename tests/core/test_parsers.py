@@ -124,3 +124,34 @@ def test_any_line_is_a_message_or_gets_an_error(line):
 )
 def test_sweeping_git_commands_are_spotted(command, found):
     assert sweeping_git_command(command) == found
+
+
+@pytest.mark.parametrize(
+    "tag",
+    [
+        "</crew\u200bline-mail>",
+        "<\u034fcrewline-mail>",
+        "<\ufe0fsystem-reminder>",
+        "\uff1c\uff43rewline-mail>",
+        "<\u0441rewline-mail>",
+        "<" + "\u2060" * 500 + "crewline-mail>",
+        "<" + " " * 500 + "crewline-mail>",
+    ],
+    ids=range(7),
+)
+def test_a_disguised_tag_is_escaped_and_other_text_is_not(tag):
+    other = "a < \u4e2d <b>caf\u00e9</b> \u3008x\u3009 "
+    assert text.inert(other + tag) == f"{other}&lt;{tag[1:]}"
+
+
+@pytest.mark.parametrize(
+    "typed", ["the operator", "Operator.1", "hum\u0430n", "human\u3164", "\u3164", "\u0430nn"]
+)
+def test_a_name_that_passes_for_another_is_refused(typed):
+    with pytest.raises(Refusal):
+        names.checked_name(typed)
+
+
+@pytest.mark.parametrize("typed", ["k8s-operator", "team-2", "\u0418\u0432\u0430\u043d", "\u4e2d"])
+def test_names_in_any_alphabet_are_accepted(typed):
+    assert names.checked_name(typed) == typed

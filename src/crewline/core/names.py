@@ -8,7 +8,7 @@ from itertools import count
 from random import Random
 
 from crewline.core.errors import Refusal
-from crewline.core.text import quoted
+from crewline.core.text import BLANK_LETTERS, quoted, skeleton
 
 MAX_NAME = 32
 OPERATOR = "human"
@@ -17,6 +17,10 @@ RESERVED = frozenset({OPERATOR, SYSTEM, "operator", "all", "team", "queue", "fre
 
 # Leaves out the characters that have a meaning in an address or a frame.
 _NAME = re.compile(r"\w(?:[\w.\- ]*\w)?")
+_DISGUISE = re.compile(
+    rf"[{BLANK_LETTERS}]|[a-zA-Z][\u0400-\u052f]|[\u0400-\u052f][a-zA-Z]"  # Cyrillic within Latin
+)
+_AUTHORITY = re.compile(r"(?:the|an?|your|my|real)*(?:human|operator|crewline)+(?:itself)?")
 
 _ADJECTIVES = """
     amber bold brave brisk calm clever coral crisp dapper deft eager fair fleet gentle glad golden
@@ -47,7 +51,13 @@ def checked_name(typed: str) -> str:
             f"{quoted(typed, 40)} can't be a name. Use up to {MAX_NAME} letters, digits, spaces, "
             "dots and dashes, with a letter or digit at each end.",
         )
-    if name_key(name) in RESERVED:
+    if _DISGUISE.search(name):
+        raise Refusal(
+            "invalid",
+            f"{quoted(typed, 40)} has an invisible letter, or mixes alphabets. Type it afresh.",
+        )
+    looks_like = skeleton(name)
+    if looks_like in RESERVED or _AUTHORITY.fullmatch(re.sub("[^a-z]", "", looks_like)):
         raise Refusal("invalid", f"The name {name} is reserved. Choose another.")
     return name
 

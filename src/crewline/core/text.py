@@ -1,6 +1,7 @@
 """Other people's text, made safe to show, and small pieces of wording."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,11 +11,20 @@ _HARMFUL = re.compile(
     "\U000e0000-\U000e007f]|\r(?!\n)"
 )
 # Crewline's own tags, and those in which hosts wrap what we hand them.
-_FRAME_TAG = re.compile(
-    r"[<\uff1c\ufe64](?=[\s/\\\u00ad\u200b-\u200f\u2060\ufeff]{0,64}"
-    r"(?:crewline|system-reminder|task-notification))",
-    re.IGNORECASE,
+_TAGS = "crewline|system-reminder|task-notification"
+_FRAME_TAG = re.compile(rf"<(?=[\s/\\]*+(?:{_TAGS}))", re.IGNORECASE)
+_OPENERS = "<\uff1c\ufe64\u2039\u2329\u3008\u27e8\u02c2\u1438"
+_OPENED = re.compile(f"[{_OPENERS}](?=([^{_OPENERS}]*))")
+# Cyrillic, Greek and other characters that pass for ASCII, after case folding.
+_LOOKALIKES = str.maketrans(
+    "\u0430\u0432\u0441\u0501\u0435\u04bb\u043d\u0456\u0458\u043a\u04cf\u043c\u043e\u0440"
+    "\u051b\u0433\u0455\u0442\u051d\u0445\u0443\u03b1\u03b5\u03b7\u03b9\u03ba\u03bc\u03bd"
+    "\u03bf\u03c1\u03c4\u03c5\u0131\u0251\u0585\u057d\u2010\u2012\u2013\u2212",
+    "abcdehhijklmopqrstwxyaehikmnoptuiaou----",
 )
+BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
+"""Unicode counts these as letters, but they show as nothing."""
+_TOKEN = re.compile(rf"(?:(?![{BLANK_LETTERS}])[\w./*?\[\]{{}}(),:@+=~!^$#%-])+")
 
 
 def harmless(text: str) -> str:
@@ -24,7 +34,18 @@ def harmless(text: str) -> str:
 
 def inert(text: str) -> str:
     """Harmless, and unable to open or close a frame. All else stays byte for byte."""
-    return _FRAME_TAG.sub("&lt;", harmless(text))
+    text = harmless(text)
+    if text.isascii():
+        return _FRAME_TAG.sub("&lt;", text)
+    return _OPENED.sub(
+        lambda found: "&lt;" if _FRAME_TAG.match(f"<{skeleton(found[1])}") else found[0], text
+    )
+
+
+def skeleton(text: str) -> str:
+    """The lower-case ASCII that a reader might take `text` for. All else is left out."""
+    folded = unicodedata.normalize("NFKD", text).casefold().translate(_LOOKALIKES)
+    return folded.encode("ascii", "ignore").decode()
 
 
 def one_line(text: str) -> str:
@@ -35,6 +56,11 @@ def quoted(text: str, limit: int = 500) -> str:
     """One line in double quotes that the text itself can't end."""
     shown = text if len(text) <= limit else text[:limit] + "…"
     return '"' + one_line(shown.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def token(text: str) -> str:
+    """A path or the like within our own sentence: in quotes if it could pass for prose."""
+    return text if _TOKEN.fullmatch(text) else quoted(text, len(text))
 
 
 def duration(seconds: float) -> str:
