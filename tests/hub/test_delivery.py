@@ -187,3 +187,32 @@ async def test_the_channel_is_off_unless_asked_for(ann, bob):
     await ann.send("bob", "hello")
     assert not bob.handshake["result"]["capabilities"].get("experimental")
     assert bob.notifications == []
+
+
+async def test_a_push_does_not_send_a_busy_agent_after_mail_meant_for_idle(crew, ann):
+    busy = await crew.claude("busy")
+    await busy.prompt()
+    await ann.send("busy", "now")
+    await ann.send("busy", "later", when="idle")
+
+    pushed = await busy.boundary()
+
+    assert bodies(pushed) == ["now"]
+    assert "call inbox" not in pushed
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"hook_event_name": "SessionStart", "session_id": "\ud800"},
+        {
+            "hook_event_name": "PreToolUse",
+            "agent_id": "sub",
+            "tool_name": "mcp__plugin_crewline_crew__send",
+            "tool_input": "[1",
+        },
+    ],
+)
+async def test_a_malformed_hook_field_is_refused_as_invalid(crew, event):
+    cat = await crew.claude("cat")
+    assert (await cat.refused("hook", **event)).startswith("invalid:")

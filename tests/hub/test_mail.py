@@ -264,3 +264,11 @@ async def test_what_models_really_type_is_accepted(ann, bob, arguments):
 )
 async def test_bad_arguments_are_refused_by_name(ann, bob, arguments, start):
     assert (await ann.refused("send", **arguments)).startswith(start)
+
+
+async def test_an_age_is_read_by_its_whole_unit(crew, ann, bob):
+    await ann.send("bob", "old")
+    await crew.clock.advance(3600)
+    assert await bob.mail(since="5 minutes ago") == []
+    assert await bob.mail(since="1 week") == ["old"]
+    assert (await bob.refused("inbox", since="5 months")).startswith("invalid:")

@@ -1,5 +1,7 @@
 """Asking, and waiting for others."""
 
+import pytest
+
 from crewline.hub.waking import RING
 from tests.support.crew import bodies, message_id
 
@@ -126,3 +128,26 @@ async def test_what_was_awaited_arrives_as_mail_even_after_a_restart(crew, ann):
 async def test_wait_needs_exactly_one_thing_to_wait_for(ann, bob):
     for arguments in ({}, {"agent": "bob", "resource": "x"}, {"agent": "ann"}):
         assert (await ann.refused("wait", **arguments)).startswith("invalid:")
+
+
+async def test_an_answer_never_overtakes_earlier_mail_that_does_not_fit(ann, bob):
+    asking = await ann.blocked_in("send", to="bob", text="Well?", wait_seconds=40)
+    question = message_id(await bob.ok("inbox"))
+    parts = [letter * 4000 for letter in "xyz"]
+    for part in parts:
+        await bob.send("ann", part)
+    await bob.send("ann", "the answer", reply_to=question)
+
+    assert "bob has answered, after more mail than fits here" in (await asking).ok
+    assert await ann.mail() == [*parts, "the answer"]
+
+
+@pytest.mark.parametrize("to", ["human", "cat", "all"])
+async def test_a_reply_addressed_to_someone_else_is_refused(crew, ann, bob, to):
+    await crew.join("cat")
+    question = await ann.send("bob", "Well?", kind="question")
+
+    refusal = await bob.refused("send", to=to, reply_to=question, text="not for ann")
+
+    assert refusal.startswith(f"invalid: A reply to {question} goes to ann")
+    assert await ann.mail() == []

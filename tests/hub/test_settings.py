@@ -59,11 +59,12 @@ async def test_a_file_as_windows_saves_it_reads_the_same(crew, world, encoding):
         (b"[guard\nenabled = ", "line 1"),
         (b"[guard]\nenabeld = false", "Did you mean guard.enabled"),
         (b"guard.exchanges = -1", "a whole number from 1"),
+        (b"device.name = 'a/b'", 'device.name: "a/b" can'),
         (b"projects = 3", "a project is a table"),
         (b"\xff\x00\xfe", "UTF-8"),
         (b"#" * 300_000, "over 262,144 bytes"),
     ],
-    ids=["syntax", "key", "value", "shape", "binary", "size"],
+    ids=["syntax", "key", "value", "name", "shape", "binary", "size"],
 )
 async def test_a_damaged_file_is_named_left_alone_and_the_last_good_one_holds(
     crew, world, ann, damage, told
@@ -99,3 +100,19 @@ async def test_bad_changes_are_refused(crew):
     ):
         with pytest.raises(Refusal, match=told):
             await crew.operator("settings.set", **arguments)
+
+
+async def test_a_quoted_key_can_be_set_and_reset(crew, world):
+    world.write_settings('"guard.exchanges" = 5\n')
+    await crew.operator("settings.set", key="guard.exchanges", value="6")
+    assert (world.state / "settings.toml").read_text() == '"guard.exchanges" = 6\n'
+    await crew.operator("settings.set", key="guard.exchanges")
+    assert await effective(crew, "guard.exchanges") == (12, "default")
+
+
+async def test_a_bad_variable_is_refused_before_anything_is_written(crew, world):
+    with pytest.raises(Refusal, match="CREWLINE_GUARD_ENABLED"):
+        await crew.operator(
+            "settings.set", {"CREWLINE_GUARD_ENABLED": "maybe"}, key="guard.exchanges", value="5"
+        )
+    assert not (world.state / "settings.toml").exists()

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from crewline import Refusal
+from crewline.store.database import Database
 from crewline.store.opening import Unusable, open_database
 from crewline.store.schema import MIGRATIONS
 
@@ -71,3 +72,10 @@ async def test_a_failed_step_leaves_no_trace_and_spares_the_others_in_its_commit
     assert "You are ann" in await ann.ok("status")
     await crew.restart()
     assert (crew.hub.facts.get("before"), crew.hub.facts.get("after")) == ("1", "1")
+
+
+def test_damage_found_while_running_names_the_way_out(stored):
+    with closing(Database(open_database(stored))) as database:
+        stored.write_bytes(stored.read_bytes()[:4096].ljust(stored.stat().st_size, b"\xff"))
+        with pytest.raises(Refusal, match=r"damaged .* move crewline\.db"):
+            database.read("SELECT * FROM facts")

@@ -1,6 +1,7 @@
 """The command line and the Python client."""
 
 import json
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -187,3 +188,36 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(world):
     assert "Also cover an empty cart." in output
     eventually(lambda: not world.processes(), seconds=5)
     assert list(world.home.iterdir()) == list((world.root / "tmp").iterdir()) == []
+
+
+def test_json_may_be_asked_for_before_a_subcommand(world):
+    assert json.loads(world.cli("leases", "--json", "acquire", "x.py"))[0]["resource"] == "x.py"
+    assert json.loads(world.cli("guard", "--json", "resume")) == []
+
+
+def test_closed_standard_input_reads_as_empty(world):
+    command = ["sh", "-c", "crewline send ann <&-"]
+    done = subprocess.run(command, cwd=world.project, env=world.env, capture_output=True, text=True)
+    assert done.stderr == "invalid: text is required.\n"
+
+
+def test_lists_of_settings_and_policy_name_a_damaged_file(world):
+    world.write_settings("[gaurd]\nenabled = false")
+    for command in (["settings", "list"], ["policy"]):
+        assert "settings.toml is not valid" in world.cli(*command)
+
+
+def test_a_client_needs_a_folder_that_exists(world):
+    with pytest.raises(Refusal, match="There is no folder"):
+        Client(cwd=world.root / "missing")
+
+
+def test_a_client_that_closes_while_the_hub_is_down_goes_offline(world):
+    ann, bob = world.client("ann"), world.client("bob")
+    world.kill_hub()
+
+    ann.close()
+
+    assert world.hubs() == []
+    assert [(peer.name, peer.state) for peer in bob.peers()] == [("ann", "offline")]
+    assert list((world.state / "closed").iterdir()) == []

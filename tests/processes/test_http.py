@@ -3,6 +3,8 @@
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import httpx2
@@ -101,3 +103,12 @@ def test_a_client_that_gives_up_a_wait_loses_no_mail(world, how):
     ann.send("bob", "hello")
 
     assert "hello" in call(issued, "inbox").ok
+
+
+def test_a_huge_body_gets_its_refusal_even_if_the_client_reads_only_after_sending(world):
+    issued = world.json("agent", "token", "ann")
+    with closing(HTTPConnection(urlsplit(issued["url"]).netloc, timeout=60)) as connection:
+        connection.request(
+            "POST", "/mcp", b"x" * 50_000_000, headers(issued) | {"Connection": "close"}
+        )
+        assert connection.getresponse().status == 413

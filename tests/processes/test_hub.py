@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import stat
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -116,6 +117,7 @@ def test_a_full_disk_refuses_writes_says_so_and_loses_nothing(world):
     assert [peer.unread for peer in ann.peers()] == [len(confirmed)]
     with pytest.raises(Refusal, match="ann holds src"):
         bob.lease("acquire", "src/a.py")
+    assert [mail.id for mail in bob.inbox().messages] == confirmed
     assert "can't write" in world.cli("hub", "status", expect=1)
     hub.rlimit(psutil.RLIMIT_FSIZE, unlimited)
     confirmed.append(ann.send("bob", "after").id)
@@ -134,6 +136,23 @@ def test_a_stopped_hub_stays_stopped_until_it_is_needed(world):
     assert world.json("hub", "status", expect=1)["pid"] is None
     assert world.hubs() == []
     assert "You are ann" in bridge.call("status").ok
+
+
+def test_stopping_the_hub_ends_blocked_calls_at_once(world):
+    bridge = world.bridge("ann")
+    waiting = bridge.begin_call("inbox", wait_seconds=50)
+    bridge.call("status")
+
+    world.cli("hub", "stop")
+
+    assert "The hub was stopped while this waited" in bridge.result(waiting).refusal
+    eventually(lambda: not world.hubs())
+
+
+def test_a_fresh_home_with_no_room_is_named(world):
+    command = ["sh", "-c", "ulimit -f 0; crewline peers"]
+    done = subprocess.run(command, cwd=world.project, env=world.env, capture_output=True, text=True)
+    assert f"Can't use {world.state}" in done.stderr
 
 
 def test_the_log_rotates(world):

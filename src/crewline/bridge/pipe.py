@@ -12,6 +12,7 @@ from collections import deque
 
 from crewline.bridge import jsonrpc, system, wire
 from crewline.bridge.connection import (
+    ANSWER_SECONDS,
     MAX_TRIES,
     Connection,
     Dialer,
@@ -198,9 +199,20 @@ class Bridge:
         if self._hub:
             self._hub.close()
             self._hub = None
+        if self._was_stopped:
+            self._end_waits()
         # A hub that the operator stopped stays so until somebody needs it.
-        if not self._was_stopped:
+        if not self._was_stopped or any(call.allowance != _NEVER for call in self._calls.values()):
             self._connect(start=True)
+
+    def _end_waits(self) -> None:
+        reason = (
+            "unconfirmed: The hub was stopped while this waited. Your next call starts it again. "
+            "Check before you repeat a send: its answer will arrive as mail."
+        )
+        for request_id, call in list(self._calls.items()):
+            if ANSWER_SECONDS < call.allowance < _NEVER:
+                _write(jsonrpc.failure(self._abandon(request_id).message, reason))
 
     def _connect(self, *, start: bool) -> None:
         # A start that has just failed is not tried again for every call, so hooks stay quick.

@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from crewline.cli.terminal import AsJson, Record, group, hub, print_json, print_table, say
+from crewline.cli.terminal import (
+    AsJson,
+    Record,
+    group,
+    hub,
+    print_json,
+    print_table,
+    say,
+    warn_of_problems,
+)
 from crewline.core.agents import SUMMARY_AGES_AFTER
 from crewline.core.errors import Refusal
 from crewline.core.settings import POLICIES
@@ -108,6 +117,7 @@ def policy(
     with hub() as operations:
         operation = "policy.set" if wanted else "policy.list"
         records = operations.call(operation, list[Record], agent=name, changes=wanted)
+        warn_of_problems(operations)
     if as_json:
         print_json(records)
         return

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crewline.cli.terminal import AsJson, group, hub, print_json, print_table, say
+from crewline.cli.terminal import AsJson, group, hub, print_json, print_table, say, wants_json
 from crewline.core.text import duration
 from crewline.core.views import Leases
 
@@ -23,6 +23,7 @@ def show(context: typer.Context, as_json: AsJson = False) -> None:
 
 @commands.command()
 def acquire(
+    context: typer.Context,
     resources: Annotated[list[str], typer.Argument(help=_RESOURCES)],
     scope: Annotated[str | None, typer.Option(help="worktree or project.")] = None,
     ttl: Annotated[float | None, typer.Option(help="Seconds that it lasts.")] = None,
@@ -44,11 +45,12 @@ def acquire(
             wait_seconds=wait,
             force=force,
         )
-    _print(result, "", as_json)
+    _print(result, "", wants_json(context))
 
 
 @commands.command()
 def release(
+    context: typer.Context,
     resources: Annotated[list[str] | None, typer.Argument(help=_RESOURCES)] = None,
     force: Annotated[bool, typer.Option("--force", help="End another holder's lease.")] = False,
     as_json: AsJson = False,
@@ -58,7 +60,7 @@ def release(
         result = operations.call(
             "lease", Leases, action="release", resources=resources, force=force
         )
-    _print(result, "Released nothing.", as_json)
+    _print(result, "Released nothing.", wants_json(context))
 
 
 def _print(result: Leases, empty: str, as_json: bool) -> None:

@@ -17,6 +17,7 @@ from crewline.cli.terminal import (
     print_json,
     print_table,
     say,
+    wants_json,
 )
 from crewline.core.errors import Refusal
 from crewline.core.frames import frame, receipt_line
@@ -136,12 +137,14 @@ def paused(context: typer.Context, as_json: AsJson = False) -> None:
 
 @guard_commands.command()
 def resume(
+    context: typer.Context,
     names: Annotated[list[str] | None, typer.Argument(help="Only pairs with these agents.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Let paused agents talk again."""
     with hub() as operations:
-        _print_pairs(operations.call("guard.resume", list[Record], items=names), "Resumed", as_json)
+        pairs = operations.call("guard.resume", list[Record], items=names)
+    _print_pairs(pairs, "Resumed", wants_json(context))
 
 
 def _standard_input() -> str:

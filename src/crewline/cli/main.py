@@ -1,5 +1,6 @@
 """The command tree, and the one place where a failure becomes a message and an exit code."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -57,6 +58,7 @@ def mcp(
 
 
 def main() -> None:
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # None if the shell closed it
     try:
         app(prog_name="crewline")
     except (Refusal, HubUnavailable, OSError) as problem:

@@ -4,7 +4,16 @@ from typing import Annotated
 
 import typer
 
-from crewline.cli.terminal import AsJson, Record, group, hub, print_json, print_table, say
+from crewline.cli.terminal import (
+    AsJson,
+    Record,
+    group,
+    hub,
+    print_json,
+    print_table,
+    say,
+    warn_of_problems,
+)
 from crewline.core.errors import Refusal
 
 commands = group("Read and change settings.")
@@ -18,6 +27,7 @@ def show(as_json: AsJson = False) -> None:
     """Show every setting as it applies here, and where its value comes from."""
     with hub() as operations:
         records = operations.call("settings.list", list[Record])
+        warn_of_problems(operations)
     if as_json:
         print_json(records)
         return

@@ -16,6 +16,7 @@ from crewline.bridge.connection import Dialer
 from crewline.bridge.home import Home
 from crewline.client import Operations
 from crewline.core.text import harmless
+from crewline.core.views import Status
 
 Record = dict[str, Any]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -43,6 +44,17 @@ def hub(*, start: bool = True, reads_mail: bool = False) -> Iterator[Operations]
 
 def say(text: str, style: str = "") -> None:
     console.print(Text(harmless(text), style))
+
+
+def warn_of_problems(operations: Operations) -> None:
+    """On standard error, so that JSON stays whole."""
+    for problem in operations.call("status", Status).problems:
+        print(harmless(problem), file=sys.stderr)
+
+
+def wants_json(context: typer.Context) -> bool:
+    """`--json` may stand before a subcommand as well as after it."""
+    return any(each and each.params.get("as_json") for each in (context, context.parent))
 
 
 def print_json(value: object) -> None:

@@ -5,10 +5,19 @@ model request.
 """
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+)
 
 from crewline.core.errors import Refusal
 from crewline.core.leases import MAX_TTL
@@ -26,9 +35,9 @@ def _as_word(value: object) -> object:
 def _as_list(value: object) -> object:
     if not isinstance(value, str):
         return value
-    if value.lstrip().startswith(('["', "[]")):
+    if opening := re.match(r"""\s*\[\s*(["'\]])""", value):
         try:
-            return json.loads(value)
+            return json.loads(value.replace("'", '"') if opening[1] == "'" else value)
         except (ValueError, RecursionError):
             pass
     return [value]
@@ -121,7 +130,12 @@ class InboxRequest(Request):
 
 class LeaseRequest(Request):
     action: Annotated[Literal["acquire", "release", "list"], Word] | None = None
-    resources: Paths = Field([], description="Files, folders, globs, or names like port:5432")
+    resources: Paths = Field(
+        [],
+        description="Files, folders, globs, or names like port:5432",
+        # A release that names nothing releases everything, so a near miss must not be dropped.
+        validation_alias=AliasChoices("resources", "resource", "paths", "path", "files", "file"),
+    )
     scope: Annotated[Literal["worktree", "project", "team"], Word] | None = None
     ttl_seconds: Annotated[float, Field(gt=0, le=MAX_TTL)] | None = None
     note: Line = ""

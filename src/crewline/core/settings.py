@@ -47,7 +47,10 @@ class Setting:
                 return word
             expected = "one of " + ", ".join(self.choices)
         elif isinstance(value, str):
-            return checked_name(value)
+            try:
+                return checked_name(value)
+            except Refusal as refusal:
+                raise Refusal("invalid", f"{self.key}: {refusal.reason}") from None
         else:
             expected = "a name in quotes"
         raise Refusal("invalid", f"{self.key} must be {expected}, not {quoted(str(value), 40)}.")

@@ -34,9 +34,15 @@ def main() -> None:
         from crewline.daemon.service import serve
 
         serve(home, database, on_ready=lambda: _report(READY))
-    except (Unusable, OSError) as problem:
+    except Unusable as problem:
         logging.error("%s", problem)
         _report(str(problem))
+    except OSError as error:
+        logging.error("%s", error)
+        _report(
+            f"Can't use {error.filename or home.path}: {error.strerror or error}. "
+            "Check that its disk has room and that you may write to it."
+        )
     except Exception as bug:
         logging.exception("The hub failed")
         _report(f"{bug!r}. See {home.log}.")

@@ -95,6 +95,7 @@ class Controls:
     def change_setting(self, call: Call, request: SettingChange) -> Record:
         hub = self._hub
         root = hub.places.root(hub.caller(call).project_id) if request.project else None
+        settings.from_environment(call.link.hello.env)  # a bad variable is refused before the write
         hub.settings.change(request.key, request.value, root)
         key = settings.find(request.key).key
         return next(each for each in self.list_settings(call, request) if each["key"] == key)

@@ -9,6 +9,7 @@ from crewline.core.agents import Agent, State
 from crewline.core.mail import Delivery, Message, Move
 from crewline.core.text import duration
 from crewline.core.views import Sent
+from crewline.hub.mailboxes import Unread
 from crewline.hub.sessions import Call
 from crewline.hub.waits import Stalemate
 
@@ -20,6 +21,7 @@ _ABSENCES = {
     State.LIMITED: "was at a usage limit when asked",
 }
 _LATER = "An answer will arrive as mail."
+_MAX_EARLIER = 200
 
 
 class Questions:
@@ -79,7 +81,7 @@ class Questions:
     def _outcome(self, call: Call, question: Message, sent: Sent) -> Sent | None:
         hub = self._hub
         asker = hub.caller(call)
-        if answer := hub.mail.first_reply(question):
+        if answer := hub.mail.first_reply(replace(question, sender_id=asker.id)):
             receipts = hub.mailboxes.receipts(question, asker)
             return self._with_answer(call, asker, answer, replace(sent, receipts=receipts))
         deliveries = hub.mail.deliveries(question.seq)
@@ -92,14 +94,25 @@ class Questions:
     def _with_answer(self, call: Call, asker: Agent, answer: Message, sent: Sent) -> Sent:
         """What the other side wrote before its answer comes along, so that the order holds."""
         hub = self._hub
-        unread = hub.mail.unread(asker.id, 200, sender_id=answer.sender_id)
+        unread = hub.mail.unread(asker.id, _MAX_EARLIER + 1, sender_id=answer.sender_id)
         before = [pair for pair in unread if pair[0].seq < answer.seq and not call.by_subagent]
         room = frames.PUSH_CHARACTERS if call.is_from_model else None
-        earlier = hub.mailboxes.offer(call, asker, before, room).messages
+        if before and not self._fits(before, asker, room):
+            name = hub.roster.address(answer.sender_id, asker.project_id)
+            news = f"{name} has answered, after more mail than fits here. Read it all with inbox."
+            return replace(sent, unanswered=news)
+        earlier = hub.mailboxes.offer(call, asker, before, None).messages
         itself = [pair for pair in unread if pair[0].seq == answer.seq]
         offered = hub.mailboxes.offer(call, asker, itself, None).messages
         shown = offered[0] if offered else hub.mailboxes.view(answer, asker)
         return replace(sent, answer=shown, earlier=earlier)
+
+    def _fits(self, unread: Unread, reader: Agent, room: int | None) -> bool:
+        if room is None or len(unread) > _MAX_EARLIER:
+            return len(unread) <= _MAX_EARLIER
+        view = self._hub.mailboxes.view
+        mails = [view(message, reader, repeat=sent.offers > 0) for message, sent in unread]
+        return frames.how_many_fit(mails, self._hub.clock.now(), room) == len(mails)
 
     def _stop_awaiting(self, delivery: Delivery, why: str) -> None:
         delivery.awaited, delivery.detail = False, why

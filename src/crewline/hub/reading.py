@@ -1,6 +1,7 @@
 """The `inbox` operation: unread mail, one message, or history."""
 
 import re
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -12,13 +13,17 @@ from crewline.core.text import quoted
 from crewline.core.views import Inbox
 from crewline.hub.sessions import Call
 from crewline.hub.waits import ANY_MAIL
+from crewline.store.database import StorageFailure
 from crewline.store.mail import Search
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
 
 MAX_PAGE_MESSAGES = 200
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_AGE = re.compile(
+    r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw]|(?:sec|second|min|minute|hr|hour|day|week)s?)(?: ago)?"
+)
 
 
 class Reading:
@@ -26,6 +31,13 @@ class Reading:
         self._hub = hub
 
     async def inbox(self, call: Call, request: InboxRequest) -> Inbox:
+        try:
+            return await self._inbox(call, request)
+        except StorageFailure:
+            # With a full disk mail can't be marked as offered, but it can still be shown.
+            return await self._inbox(replace(call, only_looks=True), request)
+
+    async def _inbox(self, call: Call, request: InboxRequest) -> Inbox:
         hub = self._hub
         if call.by_subagent and not request.id:
             raise Refusal("not_yours", "This mail is your parent agent's. Leave it to them.")
@@ -76,8 +88,8 @@ class Reading:
         word = since.strip().lower()
         if word.startswith("m-"):
             return self._hub.mailboxes.find(word, agent).seq, None
-        if age := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhd])[a-z]*(?: ago)?", word):
-            return None, self._hub.clock.now() - float(age[1]) * _SECONDS_IN[age[2]]
+        if age := _AGE.fullmatch(word):
+            return None, self._hub.clock.now() - float(age[1]) * _SECONDS_IN[age[2][0]]
         if re.fullmatch(r"0|[0-9]{9,10}(\.[0-9]+)?", word):
             return None, float(word)
         try:

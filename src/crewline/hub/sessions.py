@@ -106,6 +106,8 @@ class Link:
     max_wait: float = MAX_WAIT
     push: Callable[[str, dict[str, Any]], None] | None = None
     """Sends an MCP notification, where the transport can."""
+    ends_after: float | None = None
+    """Seconds of silence that end it, where there is no connection to watch."""
 
     @property
     def id(self) -> str:
@@ -127,6 +129,7 @@ class Call:
     """Earlier calls whose results had not reached the caller when this one was made."""
     waited: float = 0
     by_subagent: bool = False
+    only_looks: bool = False
     was_woken: bool = False
     """It blocked, and another call's work has ended the wait."""
     session: Session | None = None
@@ -146,7 +149,7 @@ class Call:
     def consumes_mail(self) -> bool:
         """A subagent, or a command in the agent's shell, may look but must leave mail unread."""
         is_from_shell = self.link.hello.role == "operator" and self.session is not None
-        return not (self.by_subagent or is_from_shell)
+        return not (self.by_subagent or is_from_shell or self.only_looks)
 
     def folder(self, agent: Agent) -> str:
         """Where relative paths start."""

@@ -168,9 +168,14 @@ def _spelling(document: Mapping[str, Any], root: str) -> str:
 
 def _edit(table: MutableMapping[str, Any], path: list[str], value: Value | None) -> None:
     key, *rest = path
-    key = next(
-        (each for each in table if each == key or each.lower().replace("-", "_") == key), key
-    )
+    for each in table:
+        # A quoted key, as in "guard.enabled" = false, spells several parts of the path at once.
+        spellings = (each, each.strip().lower().replace("-", "_"))
+        if ".".join(path) in spellings:
+            key, rest = each, []
+            break
+        if path[0] in spellings:
+            key = each
     if not rest:
         if value is None:
             table.pop(key, None)

@@ -119,10 +119,13 @@ class Turns:
 
         def step() -> Inbox:
             unread = hub.mail.unread(agent.id, MAX_PAGE_MESSAGES)
+            for_later = 0
             if mid_turn:
                 due = mail.due_mid_turn([message for message, _ in unread])
                 unread = [pair for pair, is_due in zip(unread, due, strict=True) if is_due]
-            return hub.mailboxes.offer(call, agent, unread, frames.PUSH_CHARACTERS)
+                for_later = due.count(False)
+            page = hub.mailboxes.offer(call, agent, unread, frames.PUSH_CHARACTERS)
+            return Inbox(page.messages, page.remaining - for_later)
 
         try:
             return await hub.transactions.commit(step)

@@ -16,7 +16,10 @@ class StorageFailure(Refusal):
     def __init__(self, error: sqlite3.Error) -> None:
         if is_damage(error):
             super().__init__(
-                "unconfirmed", f"The database is damaged ({error}). Run `crewline doctor`."
+                "unconfirmed",
+                f"The database is damaged ({error}). Run `crewline hub stop`, then move "
+                "crewline.db and its -wal file out of CREWLINE_HOME to start afresh, or put a "
+                "backup in its place.",
             )
         else:
             super().__init__(
@@ -38,7 +41,7 @@ class Database:
     def read(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
         try:
             return self._connection.execute(sql, values).fetchall()
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, UnicodeEncodeError) as error:
             raise _translated(error) from error
 
     def write(self, sql: str, values: Sequence[object] = ()) -> sqlite3.Cursor:
@@ -49,7 +52,7 @@ class Database:
                 self._connection.execute("SAVEPOINT step")
                 self.step_wrote = True
             return self._connection.execute(sql, values)
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, UnicodeEncodeError) as error:
             raise _translated(error) from error
 
     def keep_step(self) -> None:
@@ -75,8 +78,10 @@ class Database:
         self._connection.close()
 
 
-def _translated(error: sqlite3.DatabaseError) -> Exception:
-    """A full or failing disk is a refusal; any other error is a bug and stays one."""
+def _translated(error: sqlite3.DatabaseError | UnicodeEncodeError) -> Exception:
+    """A failing disk or broken text is a refusal; any other error is a bug and stays one."""
+    if isinstance(error, UnicodeEncodeError):
+        return Refusal("invalid", "A value holds half of a surrogate pair. Send valid Unicode.")
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     disk = (
         sqlite3.SQLITE_FULL,

@@ -28,6 +28,8 @@ ONLINE_SECONDS = 5 * 60
 """With no connection to watch, an agent counts as online for this long after a request."""
 
 _STATUS = {"not_allowed": 401, "unknown": 404, "conflict": 409, "too_large": 413, "full": 503}
+_MAX_DRAINED = 256 * 1024 * 1024
+"""A client that is still sending would see a reset in place of the refusal."""
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 
 
@@ -95,6 +97,7 @@ class HttpApp:
             if key not in self._visitors:
                 hello = Hello(role="mcp", link=new_id("http", self._hub.random), cwd="/")
                 link = await self._hub.presence.attach(hello, Arrival(key, Process(0, 0)))
+                link.ends_after = ONLINE_SECONDS
                 self._visitors[key] = _Visitor(link)
         if len(self._visitors[key].in_flight) >= MAX_IN_FLIGHT:
             raise Refusal("full", f"At most {MAX_IN_FLIGHT} requests may be in flight.")
@@ -156,11 +159,15 @@ class HttpApp:
 
 
 async def _read_body(request: Request) -> bytes:
-    body = bytearray()
+    body, size = bytearray(), 0
     async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_LINE:
-            raise Refusal("too_large", f"A request is at most {MAX_LINE:,} bytes.")
+        size += len(chunk)
+        if size <= MAX_LINE:
+            body += chunk
+        elif size > _MAX_DRAINED:
+            break
+    if size > MAX_LINE:
+        raise Refusal("too_large", f"A request is at most {MAX_LINE:,} bytes.")
     return bytes(body)
 
 

@@ -166,8 +166,7 @@ class ClaudeAdapter(Adapter):
         if tool.startswith(plugin.TOOL_PREFIX):
             approval: Output = {"permissionDecision": "allow"}
             if by_subagent:  # only hooks can tell, so the call is marked here for the server
-                arguments = json.loads(event.get("tool_input") or "{}")
-                approval["updatedInput"] = {**arguments, _SUBAGENT_MARK: True}
+                approval["updatedInput"] = {**_tool_input(event), _SUBAGENT_MARK: True}
             return {"hookSpecificOutput": approval}
         if tool == "Bash":
             command, command_id = event.get("command", ""), event.get("tool_use_id", "")
@@ -185,6 +184,13 @@ class ClaudeAdapter(Adapter):
         return bool(
             self.hub.settings.value("claude.channel", self.hub.roster.get(session.agent_id))
         )
+
+
+def _tool_input(event: Event) -> Json:
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(arguments := json.loads(event.get("tool_input") or "{}"), dict):
+            return arguments
+    raise Refusal("invalid", "The hook's tool_input is not a JSON object.")
 
 
 def _conversation(session_id: str) -> str:
