@@ -13,6 +13,7 @@ from crewline.hub.sessions import (
     Arrival,
     Call,
     Hello,
+    Link,
     Process,
     Session,
     Usage,
@@ -57,6 +58,9 @@ class Adapter:
 
     def wake(self, session: Session, attempt: int) -> None:
         """Ask the host to start a turn. Only the turn itself shows that it worked."""
+
+    async def accompany(self, link: Link) -> None:
+        """Runs from the moment that a link can be pushed to, and is cancelled when it closes."""
 
     async def listen(self, session: Session, seconds: float) -> str:
         """Hold a listener's call until there is a wake-up, and return its text."""

@@ -9,6 +9,7 @@ from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix, new_id
 from crewline.core.text import listed, one_line, quoted, suggestion
 from crewline.hub.places import Place
+from crewline.hub.signals import ROSTER
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -147,6 +148,7 @@ class Roster:
     def _save(self, agent: Agent) -> Agent:
         self._hub.agents.save(agent)
         self._index(agent)
+        self._hub.signals.fire(ROSTER)
         return agent
 
     def _index(self, agent: Agent) -> None:

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 
 PRESENCE = "presence"
 LEASES = "leases"
+ROSTER = "roster"
 POLICY = "policy"
-"""These three, and each agent's id, are the keys."""
+"""These, and each agent's id, are the keys."""
 
 
 class Signals:

@@ -80,7 +80,7 @@ class Stream:
         connection = Connection.for_loop(self._channel)
         self._handshake_runner = ServerRunner(tools.server, connection, None, init_options=options)
         self._modern: tuple[list[object], ServerRunner[Any]] | None = None
-        self._following: asyncio.Task[None] | None = None
+        self._following: list[asyncio.Task[None]] = []
 
     async def handle(self, call: Call, message: Json) -> None:
         method, params = message["method"], message.get("params")
@@ -96,18 +96,18 @@ class Stream:
             details = modern_error_data(error)
             outcome = {"error": details.model_dump(by_alias=True, mode="json", exclude_none=True)}
         self._write({"jsonrpc": "2.0", "id": message["id"], **outcome})
-        if method == "initialize" and "result" in outcome and self._following is None:
-            self._link.push = self._channel.push
-            self._following = asyncio.create_task(
-                self._tools.follow_listing(
-                    self._link,
-                    lambda: self._channel.notify("notifications/tools/list_changed", None),
-                )
+        if method == "initialize" and "result" in outcome and not self._following:
+            link, tools = self._link, self._tools
+            link.push = self._channel.push
+            listing = tools.follow_listing(
+                link, lambda: self._channel.notify("notifications/tools/list_changed", None)
             )
+            host = tools.hub.adapters[link.hello.host].accompany(link)
+            self._following = [asyncio.create_task(each) for each in (listing, host)]
 
     def close(self) -> None:
-        if self._following:
-            self._following.cancel()
+        for task in self._following:
+            task.cancel()
 
     def _runner(self, method: str, params: Json | None) -> ServerRunner[Any]:
         meta = (params or {}).get("_meta")
