@@ -1,11 +1,15 @@
 """The adapters that the hub loads. Installers are listed apart, so that the CLI stays light."""
 
 from crewline.hosts.claude.adapter import ClaudeAdapter
+from crewline.hosts.opencode.adapter import OpencodeAdapter
+from crewline.hosts.opencode.sidebar import SidebarAdapter
 from crewline.hosts.probe import ProbeAdapter
 from crewline.hub.adapter import Adapter
 
 ADAPTERS: tuple[type[Adapter], ...] = (
     Adapter,
     ClaudeAdapter,
+    OpencodeAdapter,
+    SidebarAdapter,
     ProbeAdapter,
 )

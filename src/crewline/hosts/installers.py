@@ -2,6 +2,7 @@
 
 from crewline.hosts.claude.installer import ClaudeInstaller
 from crewline.hosts.installing import Installer
+from crewline.hosts.opencode.installer import OpencodeInstaller
 
-_ALL: tuple[type[Installer], ...] = (ClaudeInstaller,)
+_ALL: tuple[type[Installer], ...] = (ClaudeInstaller, OpencodeInstaller)
 INSTALLERS = {each.profile.host: each for each in _ALL}

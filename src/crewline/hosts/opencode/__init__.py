@@ -1,0 +1,1 @@
+"""opencode. docs/opencode.md says how the pieces fit."""

@@ -1,0 +1,190 @@
+// Crewline's plugin. It reports what opencode's sessions do, and carries out the hub's answers.
+
+import { connect } from './bridge.js'
+
+const PREFIX = 'crew_'
+const GUARDED = ['write', 'edit', 'apply_patch', 'bash']
+const START_MS = 30_000
+
+const server = async ({ client, directory }) => {
+  const sessions = new Map()
+  const warnings = new WeakMap()
+
+  const toast = (message, variant = 'info') =>
+    client.tui.showToast({ body: { title: 'Crewline', message, variant } }).catch(() => {})
+
+  const infoOf = async (id) => (await client.session.get({ path: { id }, throwOnError: true })).data
+
+  // What the hub is told of a session. A subagent's `root` is the session that started it.
+  const sessionOf = async (id) => {
+    if (sessions.has(id)) return sessions.get(id)
+    const { parentID, title } = await infoOf(id)
+    const parent = parentID && (await sessionOf(parentID))
+    const session = { id, title, dialogs: new Set() }
+    session.root = parent ? parent.root : session
+    if (!sessions.has(id)) sessions.set(id, session)
+    return sessions.get(id)
+  }
+
+  const metaOf = ({ id, root }) => ({ 'crewline/session': root.id, 'crewline/subagent': root.id !== id })
+
+  const report = (session, event, details) => {
+    const { id, title, tokens, window } = session.root
+    const facts = { session: id, by_subagent: id !== session.id, title, tokens, window }
+    return hub.hook({ event, ...facts, ...details }, metaOf(session))
+  }
+
+  const wake = async ({ id, text, fresh }) => {
+    // Left out, the agent would fall back to `build`, and a session in plan mode could write.
+    const { agent, model } = await infoOf(id)
+    if (!agent) return
+    if (fresh) id = (await client.session.create({ body: {} })).data.id
+    const body = {
+      agent,
+      model: model && { providerID: model.providerID, modelID: model.id },
+      variant: model?.variant === 'default' ? undefined : model?.variant,
+      parts: [{ type: 'text', text }],
+    }
+    await client.session.promptAsync({ path: { id }, body })
+    if (fresh) await client.tui.publish({ body: { type: 'tui.session.select', properties: { sessionID: id } } })
+  }
+
+  // Adds text to the request that is about to be made, and to the history that later ones replay.
+  const append = async (messages, text) => {
+    const last = messages.at(-1)
+    let part = last.parts.findLast(({ state }) => ['completed', 'error'].includes(state?.status))
+    if (part) {
+      part.state[part.state.status === 'error' ? 'error' : 'output'] += `\n\n${text}`
+    } else {
+      const { info, parts } = messages.findLast(({ info }) => info.role === 'user')
+      const id = `${parts.at(-1)?.id ?? 'prt_'}c`
+      part = { id, sessionID: info.sessionID, messageID: info.id, type: 'text', text, synthetic: true }
+      parts.push(part)
+    }
+    const url = `/session/${part.sessionID}/message/${part.messageID}/part/${part.id}`
+    await client._client.patch({ url, body: part }) // the plugin's client has no method for it
+  }
+
+  const beforeRequest = async (messages) => {
+    const { info, parts } = messages.at(-1)
+    const session = await sessionOf(info.sessionID)
+    if (session.isCompacting) return // these are the messages to sum up
+    session.finish = session.error = undefined
+    const typed = parts.find((part) => info.role === 'user' && part.type === 'text' && !part.synthetic)
+    const { text, notice, hidden = [] } = await report(session, 'request', { prompt: typed?.text.slice(0, 200) })
+    const user = messages.findLast(({ info }) => info.role === 'user').info
+    for (const name of hidden) user.tools = { ...user.tools, [PREFIX + name]: false }
+    if (notice) void toast(notice)
+    if (text) await append(messages, text)
+  }
+
+  const follow = (session, type, { status, info, error, id, requestID }) => {
+    const { dialogs } = session.root
+    if (/^(permission|question)\.(asked|replied|rejected)$/.test(type)) {
+      if (type.endsWith('.asked')) dialogs.add(id)
+      else dialogs.delete(requestID)
+      return report(session, 'dialogs', { open: dialogs.size })
+    }
+    if (session !== session.root) return
+    if (type === 'message.updated' && info.finish && info.time.created >= (session.answeredAt ?? 0)) {
+      session.answeredAt = info.time.created
+      session.finish = info.finish
+      if (info.summary) session.tokens = undefined
+      else session.tokens = info.tokens.total || session.tokens
+    } else if (type === 'session.error') {
+      session.error = { name: error?.name, status: error?.data?.statusCode }
+    } else if (type === 'session.updated' && info.title !== session.title) {
+      session.title = info.title
+      return report(session, 'title')
+    } else if (type === 'session.status' && status.type !== session.status) {
+      const wasRetrying = session.status === 'retry'
+      session.status = status.type
+      if (status.type === 'retry') return report(session, 'retry', { at: status.next / 1000 })
+      if (status.type === 'busy') return wasRetrying && report(session, 'busy')
+      dialogs.clear()
+      session.isCompacting = false
+      return report(session, 'idle', { finish: session.finish, error: session.error })
+    } else if (type === 'session.compacted' || type === 'session.deleted') {
+      if (type === 'session.deleted') sessions.delete(session.id)
+      return report(session, type.replace('session.', ''))
+    }
+  }
+
+  const hub = connect(directory, { 'notifications/crewline/wake': wake })
+  const tooLate = new Promise((_, reject) => setTimeout(reject, START_MS, new Error('The hub is not answering.')).unref())
+  let instructions, tools
+  try {
+    ;[{ instructions }, { tools }] = await Promise.race([Promise.all([hub.open(), hub.request('tools/list')]), tooLate])
+  } catch (error) {
+    hub.close()
+    let warn = () => toast(`This opencode is not in the crew. ${error.message}`, 'warning')
+    return { 'chat.message': async () => void (warn = void warn?.()) }
+  }
+  const listed = new Map(tools.map((tool) => [PREFIX + tool.name, tool]))
+
+  const pluginTool = ({ name, description, inputSchema }) => ({
+    description,
+    args: inputSchema.properties,
+    execute: async (args, { sessionID, abort }) => hub.call(name, args, metaOf(await sessionOf(sessionID)), abort),
+  })
+
+  return {
+    tool: Object.fromEntries([...listed].map(([name, tool]) => [name, pluginTool(tool)])),
+
+    // Without this, opencode marks every argument as required.
+    'tool.definition': async ({ toolID }, output) => {
+      if (listed.has(toolID)) output.jsonSchema = listed.get(toolID).inputSchema
+    },
+
+    // Some providers take only one system message.
+    'experimental.chat.system.transform': async ({ sessionID }, { system }) => {
+      if (sessionID) system.push(`${system.pop() ?? ''}\n\n${instructions} Its tools start with ${PREFIX}.`)
+    },
+
+    'experimental.chat.messages.transform': (_, { messages }) => beforeRequest(messages).catch(() => {}),
+
+    'experimental.session.compacting': async ({ sessionID }) => {
+      const session = await sessionOf(sessionID).catch(() => {})
+      if (!session) return
+      session.isCompacting = true
+      await report(session, 'busy')
+    },
+
+    'chat.params': async ({ sessionID, agent, model }) => {
+      const session = sessions.get(sessionID) ?? {}
+      if (agent === 'compaction') session.isCompacting = false
+      else if (agent !== 'title') session.window = model.limit?.context || undefined
+    },
+
+    'tool.execute.before': async ({ tool, sessionID, callID }, { args }) => {
+      const session = GUARDED.includes(tool) && (await sessionOf(sessionID).catch(() => {}))
+      if (!session || !args) return
+      // Only what names files: the content may be more than a request can hold.
+      const patch = String(args.patchText ?? '').match(/^.*\*\*\* .*$/gm)?.join('\n')
+      const details = { tool, call: callID, path: args.filePath, patch, command: args.command }
+      const { denial, warning } = await report(session, 'before_tool', details)
+      if (denial) throw new Error(denial)
+      if (warning) warnings.set(args, warning)
+    },
+
+    'tool.execute.after': async ({ tool, sessionID, callID, args }, output) => {
+      const session = tool === 'bash' && sessions.get(sessionID)
+      const warning = session ? (await report(session, 'after_shell', { call: callID })).warning : warnings.get(args)
+      if (warning) output.output += `\n\n${warning}`
+    },
+
+    'shell.env': async ({ sessionID }, { env }) => {
+      if (sessions.has(sessionID)) env.OPENCODE_SESSION_ID = sessions.get(sessionID).root.id
+    },
+
+    event: async ({ event: { type, properties } }) => {
+      const session = sessions.get(properties?.sessionID)
+      if (session) await follow(session, type, properties)
+    },
+
+    dispose: async () => hub.close(),
+  }
+}
+
+// opencode 2 asks for `setup`, and has none of the hooks above.
+export default { id: 'crewline', server, setup() {} }

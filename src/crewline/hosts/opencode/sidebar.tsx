@@ -1,0 +1,58 @@
+/** @jsxImportSource @opentui/solid */
+// Crewline's sidebar. The hub pushes its rows, ready to show, and is told when the screen is cleared.
+
+import { createEffect, createSignal, For, Show } from 'solid-js'
+import { connect } from './bridge.js'
+
+const tui = async (api) => {
+  const [crew, setCrew] = createSignal({ rows: [], more: 0 })
+  const hub = connect(api.state.path.directory || process.cwd(), { 'notifications/crewline/crew': setCrew })
+  api.lifecycle.onDispose(hub.close)
+  hub.open().catch(() => {}) // without a hub there is no crew to show
+
+  // `/new` only leads from a session to the home screen, and no server event tells of it.
+  const Watcher = () => {
+    let shown, left
+    createEffect(() => {
+      const { name, params } = api.route.current
+      if (name === 'home' && shown) {
+        ;[left, shown] = [shown, undefined]
+        void hub.hook({ left })
+      } else if (name === 'session') {
+        if (left) void hub.hook({ left, opened: params.sessionID })
+        ;[left, shown] = [undefined, params.sessionID]
+      }
+    })
+    return null
+  }
+
+  const Row = ({ row, session }) => {
+    const theme = () => api.theme.current
+    const shade = (colour) => (row.is_stale ? theme().textMuted : colour)
+    return (
+      <box>
+        <text fg={shade(theme().text)} wrapMode="none">
+          <span style={{ fg: shade(row.colour) }}>{row.glyph}</span> {row.name}
+          {row.session === session() ? ' (you)' : ''} <span style={{ fg: theme().textMuted }}>{row.state}</span>
+        </text>
+        <Show when={row.summary}>
+          <text fg={shade(theme().text)} marginLeft={2}>{row.summary}</text>
+        </Show>
+      </box>
+    )
+  }
+
+  const Crew = (_, slot) => (
+    <box visible={crew().rows.length > 0}>
+      <text fg={api.theme.current.text}><b>Crew</b></text>
+      <For each={crew().rows}>{(row) => <Row row={row} session={() => slot.session_id} />}</For>
+      <Show when={crew().more}>
+        <text fg={api.theme.current.textMuted}>and {crew().more} more</text>
+      </Show>
+    </box>
+  )
+
+  api.slots.register({ order: 150, slots: { app: () => <Watcher />, sidebar_content: Crew } })
+}
+
+export default { id: 'crewline-sidebar', tui, setup() {} }

@@ -1,0 +1,90 @@
+"""The real, pinned opencode."""
+
+import json
+import re
+
+from crewline.hosts.opencode.plugin import TOOL_PREFIX
+from crewline.hosts.profiles import OPENCODE
+from tests.support.host import KEY, NO_NETWORK, Host, pinned
+from tests.support.mock_chat import SIDE_REPLY, MockChat
+from tests.support.model import ToolUse
+from tests.support.terminal import Terminal
+
+PATCHING_MODEL = "gpt-5"
+"""opencode gives a model of this name `apply_patch` in place of `write` and `edit`."""
+
+
+def binary():
+    return pinned("opencode-*-*/bin/opencode")
+
+
+def environment(model, **settings):
+    limits = {"limit": {"context": 200_000, "output": 4000}}
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{model.url}/v1", "apiKey": KEY},
+        "models": {"plain": limits, PATCHING_MODEL: limits},
+    }
+    mock = {"model": "mock/plain", "enabled_providers": ["mock"], "provider": {"mock": provider}}
+    return {
+        "OPENCODE_CONFIG_CONTENT": json.dumps(mock | settings),
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "npm_config_offline": "true",  # or it waits a minute for its plugins' type declarations
+        **NO_NETWORK,
+    }
+
+
+class Opencode(Host):
+    profile = OPENCODE
+
+    def __init__(self, world, *, resume=None, flags=(), settings=None):
+        self.model = world.cleanup.enter_context(MockChat())
+        command = [binary(), *(["--session", resume] if resume else []), *flags]
+        self.terminal = Terminal(world, command, environment(self.model, **settings or {}))
+
+    @classmethod
+    def install(cls, world):
+        (world.bin / "opencode").symlink_to(binary())
+        world.cli("setup", "opencode", "--yes")
+
+    @staticmethod
+    def crew(tool, arguments=None, /, **more):
+        return ToolUse(TOOL_PREFIX + tool, arguments or more)
+
+    @staticmethod
+    def write(path, text):
+        return ToolUse("write", {"filePath": str(path), "content": text})
+
+    @staticmethod
+    def shell(command):
+        return ToolUse("bash", {"command": command})
+
+    @property
+    def conversation(self):
+        return self.model.turns[-1].headers["x-opencode-session-id"]
+
+    def ready(self):
+        self.terminal.wait_until(lambda screen: " · plain" in screen or " · gpt" in screen, 90)
+        return self
+
+    def draft(self, screen=None):
+        """The prompt box is the last run of lines with a bar, and ends with the mode."""
+        boxes = re.findall(r"(?:^ *┃.*\n)+(?= *╹)", screen or self.terminal.text, re.MULTILINE)
+        return " ".join(boxes[-1].replace("┃", "").split()) if boxes else ""
+
+    def command(self, name):
+        self.type(name)
+        self.terminal.press("\r")
+
+    def clear(self):
+        self.command("/new")
+        self.terminal.wait_for("Ask anything")
+
+    def compact(self):
+        self.command("/compact")
+        self.terminal.wait_until(lambda screen: SIDE_REPLY in screen.partition("Compaction")[2])
+
+    def exit(self):
+        self.command("/exit")
+        self.terminal.process.wait(30)
