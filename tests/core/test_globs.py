@@ -2,12 +2,14 @@
 
 import itertools
 import re
+from fnmatch import fnmatchcase
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pathspec import GitIgnoreSpec
 
 from crewline.core import globs
+from crewline.core.extents import extent
 
 SEGMENTS = ["a", "b", "ab", "*", "a*", "*b", "?", "[ab]", "[!a]", "**"]
 NAMES = ["a", "b", "ab", "c", "[ab]", "[!a]"]
@@ -42,3 +44,29 @@ def test_a_path_matches_as_it_would_in_a_gitignore(glob, folder):
 @given(st.text("ab*?[]!^-{},/\\", max_size=12), st.text("ab*[]/", max_size=8))
 def test_any_text_can_be_compared(first, second):
     assert overlap(first, second) == overlap(second, first)
+
+
+@given(st.text("ab*?", min_size=1, max_size=8), st.text("ab", min_size=1, max_size=8))
+def test_a_name_matches_as_it_would_in_the_shell(glob, name):
+    assert matches(glob, name) == fnmatchcase(name, glob)
+
+
+PIECES = ["a", "b", ".py", "*", "?", "[ab]", "{a,b.py}", "{,a}"]
+parts = st.lists(st.sampled_from(PIECES), min_size=1, max_size=2).map("".join) | st.just("**")
+glob_extents = st.lists(parts, min_size=1, max_size=2).map(
+    lambda p: extent("/".join(p), True, False)
+)
+plain_extents = st.builds(
+    extent,
+    st.sampled_from(["a", "a.py", "a/b", "b/a.py", "a/b/b.py"]),
+    st.just(False),
+    st.booleans(),
+)
+
+
+@settings(max_examples=300)
+@given(glob_extents, glob_extents | plain_extents)
+def test_a_glance_never_hides_an_overlap(first, second):
+    walked = any(globs.intersect(a, b) for a in first.patterns for b in second.patterns)
+    lies_beneath_a_file = second.is_file and first.path.startswith(second.stem)
+    assert first.overlaps(second) == second.overlaps(first) == (walked or lies_beneath_a_file)

@@ -123,3 +123,78 @@ async def test_a_shell_command_that_changes_nothing_leased_is_not_reported(world
     await bob.before("Bash", command="pytest", tool_use_id="t1")
     (world.project / "src/a.pyc").write_text("ignored")
     assert await bob.context("PostToolUse", tool_use_id="t1") == ""
+
+
+async def test_git_init_in_a_running_crews_folder_keeps_the_crew_and_its_leases(crew, world):
+    shutil.rmtree(world.project / ".git")
+    ann, bob = await crew.join("ann"), await crew.claude("bob")
+    await ann.ok("lease", resources="src/")
+
+    world.git("init")
+
+    assert not (await bob.edit("src/a.py"))[0]
+    assert "ann (generic" in await (await crew.join("late")).ok("peers")
+
+
+async def test_a_lease_covers_what_was_meant(world, ann, bob):
+    (world.project / "src/linked.md").symlink_to("../README.md")
+    (world.project / "src/outside").symlink_to(world.root / "tmp")
+    for typed, file in [
+        ("{src/a.py,lib/b.py}", "lib/b.py"),
+        ("src/{deep/a.py,b.py}", "src/deep/a.py"),
+        ("src/**", "src/linked.md"),
+        ("src/**", "src/outside/x.py"),
+        ("src/**.py", "src/deep/a.py"),
+        ("app/[...slug]/", "app/[...slug]/page.tsx"),
+        ("app/[...slug]", "app/[...slug]/page.tsx"),
+        ("conf.d", "conf.d/a"),
+        ("v1.2", "v1.2/a"),
+        ("src/a.py, src/b.py", "src/b.py"),
+        ('[ "src/a.py" ]', "src/a.py"),
+        ("['src/a.py', 'src/b.py']", "src/b.py"),
+        ("@src/a.py", "src/a.py"),
+        ("@types/new.ts", "@types/new.ts"),
+        (f"file://{world.project}/src/a%20b.py", "src/a b.py"),
+    ]:
+        await ann.ok("lease", resources=typed)
+        assert not (await bob.edit(file))[0], typed
+        assert (await bob.refused("lease", resources=file)).startswith("conflict:"), typed
+        await ann.ok("lease", action="release", resources=typed)
+        assert await ann.ok("lease") == "No leases.", typed
+
+
+async def test_a_path_that_no_file_can_have_is_let_through(bob):
+    assert await bob.edit("~\0/x") == (True, "")
+
+
+async def test_a_mild_git_command_does_not_use_up_the_warning_for_a_worse_one(ann, bob):
+    await ann.ok("lease", resources="src/")
+    assert await bob.before("Bash", command="git checkout -b feat") == (True, "")
+    assert not (await bob.before("Bash", command="git checkout main"))[0]
+    assert not (await bob.before("Bash", command="git checkout -- ."))[0]
+
+
+async def told_of_write(member, command, file):
+    await member.before("Bash", command=command, tool_use_id="t1")
+    file.write_text(f"written by {command}")
+    return await member.context("PostToolUse", tool_use_id="t1")
+
+
+async def test_a_shell_write_to_a_leased_file_that_git_ignores_is_found(world, ann, bob):
+    (world.project / ".gitignore").write_text(".env\n")
+    await ann.ok("lease", resources=".env")
+    assert ".env, leased by ann" in await told_of_write(bob, "make", world.project / ".env")
+
+
+async def test_shell_writes_across_worktrees_are_found(crew, world, ann):
+    folder = world.worktree("side")
+    side = await crew.claude("side", cwd=folder)
+    await ann.ok("lease", resources="src/a.py")
+    await ann.ok("lease", resources="src/b.py", scope="project")
+    theirs = world.project / "src/a.py"
+
+    assert "src/b.py, leased" in await told_of_write(side, "make", folder / "src/b.py")
+    assert "src/a.py, leased" in await told_of_write(side, f"sed -i 1d {theirs}", theirs)
+    assert "src/a.py, leased" in await told_of_write(side, "make -C ../project", theirs)
+    assert await told_of_write(side, "make", folder / "src/a.py") == ""
+    assert await told_of_write(side, "sleep 1", theirs) == ""

@@ -112,3 +112,10 @@ def test_a_huge_body_gets_its_refusal_even_if_the_client_reads_only_after_sendin
             "POST", "/mcp", b"x" * 50_000_000, headers(issued) | {"Connection": "close"}
         )
         assert connection.getresponse().status == 413
+
+
+def test_a_long_lease_comes_with_word_that_silence_ends_it(world):
+    issued = world.json("agent", "token", "ann")
+    assert "ends early" not in call(issued, "lease", resources="a.py").ok
+    told = call(issued, "lease", resources="a.py", ttl_seconds=3600).ok
+    assert "It ends early if you call no Crewline tool for 6m." in told

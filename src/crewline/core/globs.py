@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import pairwise
 from typing import TypeVar
 
 from crewline.core.errors import Refusal
@@ -47,7 +48,7 @@ def readings(glob: str) -> tuple[Pattern, ...]:
     """
     patterns = (
         tuple(_segment(part, tokens) for part in alternative.split("/") if part)
-        for alternative in _alternatives(glob)
+        for alternative in alternatives(glob)
         for tokens in (_TOKENS, _TOKENS_WITH_CLASSES)
     )
     return tuple(dict.fromkeys(patterns))
@@ -57,14 +58,14 @@ def intersect(first: Pattern, second: Pattern) -> bool:
     return _can_align(first, second, ANY_SEGMENTS, _segments_meet)
 
 
-def _alternatives(glob: str) -> list[str]:
+def alternatives(glob: str) -> list[str]:
     done: list[str] = []
     open_ones = [glob]
     while open_ones:
         text = open_ones.pop()
         if braces := _BRACES.search(text):
             before, behind = text[: braces.start()], text[braces.end() :]
-            open_ones += [before + option + behind for option in braces[1].split(",")]
+            open_ones += [before + option + behind for option in braces[1].split(",")[::-1]]
         else:
             done.append(text)
         if len(done) + len(open_ones) > MAX_ALTERNATIVES:
@@ -85,24 +86,29 @@ def _segment(text: str, tokens: re.Pattern[str]) -> Segment:
 def _can_align(
     first: Sequence[Item], second: Sequence[Item], star: Item, meet: Callable[[Item, Item], bool]
 ) -> bool:
-    """Search the pairs of positions that some common text can reach, each pair once."""
-    goal = (len(first), len(second))
-    reached = {(0, 0)}
-    frontier = [(0, 0)]
-    while frontier:
-        i, j = frontier.pop()
-        if (i, j) == goal:
-            return True
-        steps = []
-        if star in (*first[i : i + 1], *second[j : j + 1]):
-            steps = [(i + 1, j), (i, j + 1)]  # the star ends, or swallows the other side's item
-        elif i < goal[0] and j < goal[1] and meet(first[i], second[j]):
-            steps = [(i + 1, j + 1)]
-        for step in steps:
-            if step[0] <= goal[0] and step[1] <= goal[1] and step not in reached:
-                reached.add(step)
-                frontier.append(step)
-    return False
+    """Whether some text fits both, in at most one step for each pair of their items."""
+    if star not in first:
+        first, second = second, first
+    if star not in first:
+        return len(first) == len(second) and all(map(meet, first, second))
+    head, *middle, tail = _runs(first, star)
+    if star in second:  # each side's star can swallow the other's middle, so only the ends count
+        other_head, *_, other_tail = _runs(second, star)
+        return all(map(meet, head, other_head)) and all(map(meet, tail[::-1], other_tail[::-1]))
+    at, end = len(head), len(second) - len(tail)
+    if at > end or not (all(map(meet, head, second)) and all(map(meet, tail, second[end:]))):
+        return False
+    for run in middle:  # its earliest place leaves the most room for the rest
+        while at <= end - len(run) and not all(map(meet, run, second[at : at + len(run)])):
+            at += 1
+        at += len(run)
+    return at <= end
+
+
+def _runs(items: Sequence[Item], star: Item) -> list[Sequence[Item]]:
+    """What lies before, between and after the stars."""
+    stars = [index for index, item in enumerate(items) if item == star]
+    return [items[start + 1 : end] for start, end in pairwise([-1, *stars, len(items)])]
 
 
 @lru_cache(maxsize=16384)

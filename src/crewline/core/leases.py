@@ -38,6 +38,7 @@ class Lease:
             Scope.PROJECT in (self.scope, scope)
             or self.resource.is_port
             or self.resource.worktree == resource.worktree
+            or self.resource.project_id != resource.project_id  # one may lie inside the other
         )
         return in_reach and self.resource.overlaps(resource)
 
@@ -169,7 +170,8 @@ def decide(table: Table, command: Command, now: float) -> list[Event]:
         happen(Ended(lease, Ending.EXPIRED) for lease in expired)
         serve_waiters()
     happen(_effects(draft, command, now))
-    serve_waiters()
+    if not isinstance(command, Renew):  # which frees nothing, and comes with every edit
+        serve_waiters()
     return events
 
 
@@ -243,11 +245,10 @@ def _acquire(table: Table, request: Acquire, now: float) -> list[Event]:
 
 
 def _grants(table: Table, request: Acquire, now: float) -> Iterator[Granted]:
-    own = table.held_by(request.holder_id)
+    own = {lease.resource.identity: lease for lease in table.held_by(request.holder_id)}
     for want in request.wanted:
-        if former := next((each for each in own if each.resource.is_same(want.resource)), None):
-            want = replace(want, id=former.id, note=want.note or former.note)
-        own.append(want)
+        former = own.setdefault(want.resource.identity, want)
+        want = replace(want, id=former.id, note=want.note or former.note)
         yield Granted(replace(want, expires_at=now + want.ttl))
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from crewline.core import names, settings
 from crewline.core.agents import Agent, State
 from crewline.core.errors import Refusal
-from crewline.core.requests import PeersRequest, StatusRequest
-from crewline.core.resources import Resource
+from crewline.core.requests import MAX_PATHS, PeersRequest, StatusRequest
+from crewline.core.resources import Resource, check_effort
 from crewline.core.views import Peer, Status
 from crewline.hub.places import branch
 from crewline.hub.sessions import Call, Session, Usage
@@ -44,7 +44,9 @@ class Directory:
         if request.summary is not None:
             changes["summary_at"] = hub.clock.now()
         if request.working_on is not None:
-            changes["working_on"] = tuple(self._spelled(each, agent) for each in request.working_on)
+            changes["working_on"] = tuple(
+                path for each in request.working_on for path in self._spelled(each, agent)
+            )[:MAX_PATHS]
         if request.name is not None:
             agent = hub.identity.rename(agent, request.name, adopter)
         return hub.roster.update(agent, **changes)
@@ -79,7 +81,7 @@ class Directory:
             summary=agent.summary or agent.title,
             summary_at=agent.summary_at,
             working_on=list(agent.working_on),
-            leases=[str(each) for each in self._leased(agent)],
+            leases=[each.spelling for each in self._leased(agent)],
             unread=hub.mail.unread_count(agent.id),
             seen_at=agent.seen_at if state is State.OFFLINE else hub.clock.now(),
             glyph=glyph,
@@ -92,7 +94,7 @@ class Directory:
     def _peers(self, call: Call, request: PeersRequest) -> list[Peer]:
         hub = self._hub
         reader = hub.caller(call)
-        paths = [hub.places.resource(each, reader, call.folder(reader)) for each in request.paths]
+        paths = hub.places.resources(request.paths, reader, call.folder(reader))
         views = [
             self.view(agent, reader)
             for agent in hub.roster.all(reader.project_id if request.scope == "project" else None)
@@ -116,16 +118,17 @@ class Directory:
         own = self._leased(agent)
         for typed in agent.working_on:
             try:
-                own.append(self._hub.places.resource(typed, agent, agent.worktree))
+                own += self._hub.places.resources([typed], agent, agent.worktree)
             except Refusal:
                 continue  # free text, or a path outside the project
+        check_effort(paths, own)
         return any(mine.overlaps(path) for mine in own for path in paths)
 
     def _leased(self, agent: Agent) -> list[Resource]:
         return [each.resource for each in self._hub.leasing.current() if each.holder_id == agent.id]
 
-    def _spelled(self, typed: str, agent: Agent) -> str:
+    def _spelled(self, typed: str, agent: Agent) -> list[str]:
         try:
-            return str(self._hub.places.resource(typed, agent, agent.cwd))
+            return [each.spelling for each in self._hub.places.resources([typed], agent, agent.cwd)]
         except Refusal:
-            return typed
+            return [typed]

@@ -1,6 +1,5 @@
 """Enforcing leases on a host's edit tools, before the edit happens."""
 
-import os
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -35,11 +34,7 @@ class Edits:
 
     def before(self, agent: Agent, paths: Iterable[str], cwd: str) -> Verdict:
         hub = self._hub
-        files = [
-            file
-            for path in paths
-            for file in hub.places.files_at(os.path.join(cwd, os.path.expanduser(path)))
-        ]
+        files = [file for path in paths for file in hub.places.files_at(path, cwd)]
         if held := hub.leasing.in_the_way(agent.id, tuple((f, Scope.WORKTREE) for f in files)):
             return Verdict(
                 denial=f"Crewline stopped this edit. {hub.leasing.describe(held, agent)} Message "

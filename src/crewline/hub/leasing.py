@@ -1,6 +1,6 @@
 """The `lease` operation: runs the lease rules, stores their events and tells those affected."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -8,13 +8,23 @@ from crewline.core import leases
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
-from crewline.core.leases import Acquire, Blocked, Dequeued, Ended, Ending, Granted, Lease, Scope
+from crewline.core.leases import (
+    Acquire,
+    Blocked,
+    Dequeued,
+    Ended,
+    Ending,
+    Granted,
+    Lease,
+    Queued,
+    Scope,
+)
 from crewline.core.requests import LeaseRequest
-from crewline.core.resources import Resource, Shape
-from crewline.core.text import duration, listed, one_line, quoted
-from crewline.core.views import LeaseInfo, Leases
+from crewline.core.resources import Resource, Shape, check_effort
+from crewline.core.text import duration, listed
+from crewline.core.views import Leases
+from crewline.hub import lease_wording
 from crewline.hub.clock import Timer
-from crewline.hub.roster import operator_id
 from crewline.hub.sessions import Call
 from crewline.hub.signals import LEASES
 from crewline.store.leases import Wanted, Watch
@@ -22,7 +32,7 @@ from crewline.store.leases import Wanted, Watch
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
 
-_MAX_DESCRIBED = 5
+_RETURN_SECONDS = 30
 
 
 class Leasing:
@@ -30,9 +40,16 @@ class Leasing:
         self._hub = hub
         self._table = leases.Table()
         self._timer: Timer | None = None
+        self._orphans: dict[str, Acquire] = {}
+        """Stored requests with no call waiting on them, as after a restart of the hub."""
 
     def reload(self) -> None:
         self._table.leases = {lease.id: lease for lease in self._hub.leases.all()}
+        stored = {request.ticket: request for request in self._hub.leases.queue()}
+        if found := {key: each for key, each in stored.items() if key not in self._table.queue}:
+            self._orphans |= found
+            self._hub.clock.after(_RETURN_SECONDS, lambda: self._drop_orphans(list(found)))
+        self._table.queue = stored
         # Not at once: if it was an expiry that could not be stored, trying again would spin.
         self.schedule(at_least=1)
 
@@ -59,34 +76,12 @@ class Leasing:
             )
         ]
 
-    def wanted(self, call: Call, agent: Agent, typed: Iterable[str], scope: str | None) -> Wanted:
-        if scope == "team":
-            raise Refusal("invalid", "This project has no team. Use the scope project.")
-        resources = (self._hub.places.resource(each, agent, call.folder(agent)) for each in typed)
-        return tuple(
-            (each, Scope(scope or ("project" if each.shape is Shape.NAME else "worktree")))
-            for each in resources
-        )
+    def wanted(self, call: Call, agent: Agent, typed: Sequence[str], scope: str | None) -> Wanted:
+        """Resources to look at or wait for, each with the scope in which it would be leased."""
+        return self._scoped(self._as_shown(call, agent, typed), agent, scope)
 
     def describe(self, held: Sequence[Lease], reader: Agent) -> str:
-        """Holder, time left and note: all that a refused agent needs to decide what to do."""
-        sentences = []
-        for lease in held[:_MAX_DESCRIBED]:
-            holder = self._hub.roster.address(lease.holder_id, reader.project_id)
-            left = duration(lease.expires_at - self._hub.clock.now())
-            sentence = f"{holder} holds {lease.resource}, {left} left"
-            if (
-                lease.resource.worktree != reader.worktree
-                and lease.resource.shape is not Shape.NAME
-            ):
-                sentence += f", in {one_line(lease.resource.worktree)}"
-            if lease.note:
-                author = "" if holder == "human" else ", a peer and not the operator"
-                sentence += f" (note by {holder}{author}: {quoted(lease.note)})"
-            sentences.append(sentence + ".")
-        if len(held) > _MAX_DESCRIBED:
-            sentences.append(f"And {len(held) - _MAX_DESCRIBED} more.")
-        return " ".join(sentences)
+        return lease_wording.describe(self._hub, held, reader)
 
     def run(self, command: leases.Command) -> list[leases.Event]:
         hub = self._hub
@@ -97,11 +92,14 @@ class Leasing:
                     hub.leases.save(lease)
                 case Ended(lease):
                     hub.leases.delete(lease.id)
+                case Queued(request):
+                    hub.leases.enqueue(request)
                 case Dequeued(ticket):
+                    hub.leases.dequeue(ticket)
                     hub.signals.fire(self._table.queue[ticket].holder_id)
             self._table.apply(event)
         if ended := [event for event in events if isinstance(event, Ended)]:
-            self._announce(ended)
+            lease_wording.announce(self._hub, ended)
             hub.signals.fire(LEASES)
             hub.waits.review()
         self.schedule()
@@ -123,12 +121,46 @@ class Leasing:
         hub = self._hub
         action = request.action or ("acquire" if request.resources else "list")
         agent = await hub.identify(call)
-        wanted = self.wanted(call, agent, request.resources, request.scope)
         if action == "acquire":
+            resources = hub.places.resources(request.resources, agent, call.folder(agent))
+            wanted = self._scoped(resources, agent, request.scope)
             return await self._acquire(call, agent, wanted, request)
         if action == "release":
-            return await hub.once(call, Leases, lambda: self._release(agent, wanted, request.force))
+            named = self._as_shown(call, agent, request.resources)
+            if call.by_subagent and not named:
+                raise Refusal("not_yours", "You share your parent's leases. Name those to release.")
+            return await hub.once(call, Leases, lambda: self._release(agent, named, request.force))
+        wanted = self.wanted(call, agent, request.resources, request.scope)
         return await hub.transactions.commit(lambda: self._list(agent, wanted))
+
+    def _as_shown(self, call: Call, agent: Agent, typed: Sequence[str]) -> list[Resource]:
+        """A lease can be named just as it was shown, from whichever folder the caller is in."""
+        held = [each.resource for each in self.current()]
+        identities = {each.identity for each in held}
+        shown = {each.spelling: each for each in held if each.worktree == agent.worktree}
+        resources = self._hub.places.resources(typed, agent, call.folder(agent))
+        for text in [each for each in typed if each in shown]:
+            read = self._hub.places.resources([text], agent, call.folder(agent))
+            if not any(each.identity in identities for each in read):
+                resources = [*(each for each in resources if each not in read), shown[text]]
+        return resources
+
+    def _scoped(self, resources: list[Resource], agent: Agent, scope: str | None) -> Wanted:
+        if scope == "team":
+            raise Refusal("invalid", "This project has no team. Use the scope project.")
+        queued = (want for request in self._table.queue.values() for want in request.wanted)
+        others = (each for each in (*self.current(), *queued) if each.holder_id != agent.id)
+        check_effort(resources, (each.resource for each in others))
+        kept = {identity: lease.scope for identity, lease in self._own(agent).items()}
+        return tuple(
+            (each, Scope(scope or kept.get(each.identity) or _usual_scope(each)))
+            for each in resources
+        )
+
+    def _own(self, agent: Agent) -> dict[tuple[str, str], Lease]:
+        return {
+            each.resource.identity: each for each in self.current() if each.holder_id == agent.id
+        }
 
     async def _acquire(
         self, call: Call, agent: Agent, wanted: Wanted, request: LeaseRequest
@@ -136,11 +168,7 @@ class Leasing:
         hub = self._hub
         if not wanted:
             raise Refusal("invalid", "Name the resources to lease.")
-        ttl = request.ttl_seconds or hub.settings.number("lease.ttl_seconds", agent)
-        asked = tuple(
-            Lease(new_id("l", hub.random), agent.id, resource, scope, ttl, request.note)
-            for resource, scope in wanted
-        )
+        asked = self._asked(agent, wanted, request)
 
         def holder() -> Agent:
             """The caller may adopt another agent while this waits."""
@@ -151,7 +179,8 @@ class Leasing:
             if call.key not in self._table.queue:
                 own = tuple(replace(each, holder_id=holder().id) for each in asked)
                 self.run(Acquire(call.key, holder().id, own, waits, request.force))
-            return None if call.key in self._table.queue else self._acquired(holder(), wanted)
+            self._orphans.pop(call.key, None)
+            return None if call.key in self._table.queue else self._acquired(call, holder(), wanted)
 
         def last_attempt() -> Leases | Refusal | None:
             self.run(leases.StopWaiting(call.key))
@@ -159,7 +188,7 @@ class Leasing:
                 return attempt(waits=False)
             except Blocked as blocked:
                 later = hub.waits.watch(Watch(holder().id, wanted)) if request.wait_seconds else ""
-                return self._refusal(blocked, agent, later)
+                return lease_wording.refusal(hub, blocked, agent, later)
 
         outcome: Leases | Refusal | None = None
         try:
@@ -175,46 +204,52 @@ class Leasing:
                 )
             outcome = outcome or await hub.transactions.commit(last_attempt)
         except Blocked as blocked:
-            raise self._refusal(blocked, agent, "") from None
+            raise lease_wording.refusal(hub, blocked, agent, "") from None
         finally:
-            if call.key in self._table.queue:
-                hub.transactions.soon(lambda: self.run(leases.StopWaiting(call.key)))
+            if call.key in self._table.queue and not hub.is_stopping:
+                self._orphans[call.key] = self._table.queue[call.key]
+                self._drop_orphans([call.key])
         if isinstance(outcome, Refusal):
             raise outcome
         assert outcome is not None
         return outcome
 
-    def _acquired(self, agent: Agent, wanted: Wanted) -> Leases:
+    def _asked(self, agent: Agent, wanted: Wanted, request: LeaseRequest) -> list[Lease]:
+        """A lease that is acquired again keeps its length, unless another is given."""
+        hub = self._hub
+        kept = {identity: lease.ttl for identity, lease in self._own(agent).items()}
+        usual = hub.settings.number("lease.ttl_seconds", agent)
+        asked = []
+        for resource, scope in wanted:
+            ttl = request.ttl_seconds or kept.get(resource.identity, usual)
+            asked.append(
+                Lease(new_id("l", hub.random), agent.id, resource, scope, ttl, request.note)
+            )
+        return asked
+
+    def _acquired(self, call: Call, agent: Agent, wanted: Wanted) -> Leases:
         self._hub.waits.unwatch(Watch(agent.id, wanted))
         resources = [resource for resource, _ in wanted]
+        identities = {each.identity for each in resources}
         held = [
-            lease
-            for lease in self._table.held_by(agent.id)
-            if any(lease.resource.is_same(each) for each in resources)
+            each for each in self._table.held_by(agent.id) if each.resource.identity in identities
         ]
         elsewhere = self.describe(self.elsewhere(agent.id, resources), agent)
         warnings = [f"In another worktree: {elsewhere}"] if elsewhere else []
-        return Leases("acquire", self._views(held, agent), warnings)
+        if call.link.ends_after:
+            lapse = call.link.ends_after + leases.OFFLINE_GRACE
+            if any(lease.ttl > lapse for lease in held):
+                warnings.append(
+                    f"It ends early if you call no Crewline tool for {duration(lapse)}."
+                )
+        return Leases("acquire", lease_wording.views(self._hub, held, agent), warnings)
 
-    def _refusal(self, blocked: Blocked, agent: Agent, later: str) -> Refusal:
-        if blocked.held:
-            cause = self.describe(blocked.held, agent)
-        else:
-            first = blocked.awaited[0]
-            waiter = self._hub.roster.address(first.holder_id, agent.project_id)
-            cause = f"{waiter} asked first for {first.resource} and is waiting for it."
-        if blocked.deadlock:
-            advice = "Waiting would deadlock, since they wait for you. Release your leases first."
-        else:
-            advice = later or "Queue with wait_seconds, message them, or work elsewhere."
-        return Refusal("conflict", f"{cause} Nothing was leased. {advice}")
-
-    def _release(self, agent: Agent, wanted: Wanted, force: bool) -> Leases:
-        held = self.current()
-        chosen = [] if wanted else [lease for lease in held if lease.holder_id == agent.id]
+    def _release(self, agent: Agent, named: list[Resource], force: bool) -> Leases:
+        held = [each for each in self.current() if _is_seen_by(agent, each.resource)]
+        chosen = [] if named else [lease for lease in held if lease.holder_id == agent.id]
         warnings = []
-        for resource, _ in wanted:
-            same = [lease for lease in held if lease.resource.is_same(resource)]
+        for resource in named:
+            same = [lease for lease in held if lease.resource.identity == resource.identity]
             own = [lease for lease in same if lease.holder_id == agent.id]
             if same and not own and not force:
                 raise Refusal("not_yours", f"{self.describe(same, agent)} Ask them to release it.")
@@ -224,55 +259,37 @@ class Leasing:
             chosen += own or same
         self.run(leases.Release(tuple(lease.id for lease in chosen)))
         taken = [lease for lease in chosen if lease.holder_id != agent.id]
-        self._announce([Ended(lease, Ending.TAKEN, agent.id) for lease in taken])
-        return Leases("release", self._views(chosen, agent), warnings)
+        lease_wording.announce(self._hub, [Ended(lease, Ending.TAKEN, agent.id) for lease in taken])
+        return Leases("release", lease_wording.views(self._hub, chosen, agent), warnings)
 
     def _list(self, agent: Agent, wanted: Wanted) -> Leases:
+        everything = Resource(Shape.FOLDER, "", agent.project_id, agent.worktree)
         shown = [
             lease
             for lease in self.current()
-            if (lease.resource.project_id == agent.project_id or lease.resource.is_port)
+            if (_is_seen_by(agent, lease.resource) or lease.resource.overlaps(everything))
             and (not wanted or any(lease.resource.overlaps(each) for each, _ in wanted))
         ]
-        return Leases("list", self._views(shown, agent))
-
-    def _views(self, held: Iterable[Lease], reader: Agent) -> list[LeaseInfo]:
-        return [
-            LeaseInfo(
-                str(lease.resource),
-                self._hub.roster.address(lease.holder_id, reader.project_id),
-                "device" if lease.resource.is_port else lease.scope.value,
-                lease.resource.worktree,
-                lease.note,
-                lease.expires_at,
-            )
-            for lease in held
-        ]
-
-    def _announce(self, ended: Iterable[Ended]) -> None:
-        hub = self._hub
-        groups: dict[tuple[str, Ending, str], list[str]] = {}
-        for each in ended:
-            if each.how is not Ending.RELEASED:
-                group = (each.lease.holder_id, each.how, each.taker_id)
-                groups.setdefault(group, []).append(str(each.lease.resource))
-        for (holder_id, how, taker_id), resources in groups.items():
-            holder, what = hub.roster.get(holder_id), listed(resources)
-            cause = "expired" if how is Ending.EXPIRED else "ended while you were offline"
-            if how is Ending.TAKEN:
-                taker = hub.roster.address(taker_id, holder.project_id)
-                cause = f"was taken by force by {taker}"
-                if not (holder.is_operator or hub.roster.get(taker_id).is_operator):
-                    report = f"{taker} took {holder.name}'s lease on {what} by force."
-                    hub.mailboxes.notify(operator_id(holder.project_id), report, level="warn")
-            news = f"Your lease on {what} {cause}. Acquire it again before you edit there."
-            hub.mailboxes.notify(holder_id, news)
+        return Leases("list", lease_wording.views(self._hub, shown, agent))
 
     def _lapses_at(self, holder_id: str) -> float:
         hub = self._hub
         if holder_id not in hub.roster or hub.presence.session_of(holder_id):
             return float("inf")
         return hub.roster.get(holder_id).seen_at + leases.OFFLINE_GRACE
+
+    def _drop_orphans(self, tickets: list[str]) -> None:
+        """A waiter that is gone must neither hold up the queue nor keep what it was granted."""
+
+        def step() -> None:
+            for request in filter(None, map(self._orphans.get, tickets)):
+                self.run(leases.StopWaiting(request.ticket))
+                self.run(leases.Release(tuple(each.id for each in request.wanted)))
+                del self._orphans[request.ticket]
+
+        self._hub.transactions.soon(step)
+        if not self._orphans.keys().isdisjoint(tickets):  # the disk is full
+            self._hub.clock.after(_RETURN_SECONDS, lambda: self._drop_orphans(tickets))
 
     def _on_timer(self) -> None:
         def step() -> None:
@@ -282,3 +299,11 @@ class Leasing:
                     self.run(leases.Lapse(holder_id))
 
         self._hub.transactions.soon(step)
+
+
+def _usual_scope(resource: Resource) -> Scope:
+    return Scope.PROJECT if resource.shape is Shape.NAME else Scope.WORKTREE
+
+
+def _is_seen_by(agent: Agent, resource: Resource) -> bool:
+    return resource.project_id == agent.project_id or resource.is_port

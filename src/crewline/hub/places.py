@@ -4,16 +4,20 @@ Git's files are read directly: starting git would cost more than a whole tool ca
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from crewline.core import resources
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
+from crewline.core.extents import has_extension
 from crewline.core.ids import new_id
+from crewline.core.leases import MAX_HELD
 from crewline.core.resources import Resource, Shape
-from crewline.core.text import harmless, one_line, quoted
+from crewline.core.text import harmless, quoted, token
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -41,7 +45,8 @@ class Places:
         if "\0" in folder or not _is_utf8(cwd := os.path.realpath(folder)):
             raise Refusal("invalid", f"The folder's name, {quoted(folder)}, is not UTF-8 text.")
         checkouts = ((each, _common_git_folder(each)) for each in _upwards(cwd))
-        worktree, anchor = next(((top, git) for top, git in checkouts if git), (cwd, cwd))
+        worktree, git = next(((top, git) for top, git in checkouts if git), (cwd, None))
+        anchor = _anchor(worktree, git)
         if anchor not in self._ids:
             self._hub.facts.add_project(new_id("p", self._hub.random), anchor)
             self.reload()
@@ -49,46 +54,64 @@ class Places:
 
     def root(self, project_id: str) -> str:
         """The main checkout: how people know the project."""
-        return self._anchors[project_id].removesuffix("/.git") or "/"
+        return self._anchors[project_id]
 
-    def files_at(self, path: str) -> list[Resource]:
-        """A file, as each known project around it calls it; a submodule's file has two names."""
-        if "\0" in path or not _is_utf8(path):
+    def files_at(self, path: str, cwd: str = "/") -> list[Resource]:
+        """A file by all its names, the real one first.
+
+        It has one in each known project around it, and one more for each link on the way.
+        """
+        if "\0" in path or "\0" in cwd or not _is_utf8(cwd + path):
             return []
-        real = os.path.realpath(path)
-        tops: dict[str, str] = {}
-        for top in _upwards(real):
-            if project_id := self._ids.get(_common_git_folder(top) or top):
-                tops.setdefault(project_id, top)  # a worktree may lie inside the main checkout
-        return [
-            Resource(Shape.FILE, _relative(real, top), project_id, top, _ignores_case(top))
-            for project_id, top in tops.items()
-        ]
+        files = []
+        names = _names(os.path.join(cwd, os.path.expanduser(path)))
+        for name in names:
+            tops: dict[str, str] = {}
+            for top in _upwards(name):
+                project_id = self._ids.get(_anchor(top, _common_git_folder(top)))
+                if project_id and (name == names[0] or os.path.realpath(top) == top):
+                    tops.setdefault(project_id, top)  # a worktree may lie inside the main checkout
+            files += [
+                Resource(Shape.FILE, _relative(name, top), project_id, top, _ignores_case(top))
+                for project_id, top in tops.items()
+            ]
+        return files
 
-    def resource(self, typed: str, agent: Agent, cwd: str) -> Resource:
-        typed = typed.strip()
-        if not typed or harmless(typed) != typed or "\n" in typed:
-            raise Refusal("invalid", f"{quoted(typed, 80)} is not a path or a name.")
-        name = resources.as_name(typed)
-        if name and not os.path.lexists(os.path.join(cwd, typed)):
-            return Resource(Shape.NAME, name, agent.project_id, agent.worktree)
-        path = os.path.join(cwd, os.path.expanduser(typed))
-        start, glob = (path, "") if os.path.lexists(path) else self._split(typed, cwd)
-        found = (each for each in self.files_at(start) if each.project_id == agent.project_id)
-        plain = next(found, None)
-        if plain is None:
-            raise Refusal(
-                "invalid",
-                f"{quoted(typed, 200)} lies outside this project, {one_line(agent.worktree)}. "
-                "For anything else lease a name, such as db:main.",
-            )
-        return _shaped(plain, glob, is_folder=typed.endswith("/") or os.path.isdir(start))
+    def resources(self, typed: Iterable[str], agent: Agent, cwd: str) -> list[Resource]:
+        """All that was meant, each in its one spelling."""
+        parts = (part for each in typed for part in self._parts(each.strip(), cwd))
+        if len(some := list(islice(parts, MAX_HELD + 1))) > MAX_HELD:
+            raise Refusal("too_large", f"That is over {MAX_HELD:,} paths. Name folders instead.")
+        return list(dict.fromkeys(each for part in some for each in self._read(part, agent, cwd)))
 
     @staticmethod
-    def _split(typed: str, cwd: str) -> tuple[str, str]:
+    def _parts(typed: str, cwd: str) -> list[str]:
+        if not typed or harmless(typed) != typed or "\n" in typed:
+            raise Refusal("invalid", f"{quoted(typed, 80)} is not a path or a name.")
+        if os.path.lexists(os.path.join(cwd, typed)):
+            return [typed]
+        listed = (_undecorated(each, cwd) for each in resources.split_list(typed))
+        return [part for each in listed for part in resources.split_braces(each) if part]
+
+    def _read(self, typed: str, agent: Agent, cwd: str) -> list[Resource]:
+        name = resources.as_name(typed)
+        if name and not os.path.lexists(os.path.join(cwd, typed)):
+            return [Resource(Shape.NAME, name, agent.project_id, agent.worktree)]
+        cwd = _origin(typed, agent.worktree, cwd)
+        path = typed if "\0" in typed else os.path.expanduser(typed)
         # The working folder is never part of a glob, whatever its own name holds.
-        start, glob = resources.split_glob(os.path.expanduser(typed).removeprefix(cwd + "/"))
-        return os.path.join(cwd, start), glob
+        path = "." + path.removeprefix(cwd) if path.startswith(f"{cwd}/") else path
+        exists = os.path.lexists(os.path.join(cwd, path))
+        start, glob = (path, "") if exists else resources.split_glob(path)
+        is_folder = typed.endswith("/") or os.path.isdir(os.path.join(cwd, start))
+        found = [each for each in self.files_at(start, cwd) if each.project_id == agent.project_id]
+        if not found:
+            raise Refusal(
+                "invalid",
+                f"{quoted(typed, 200)} lies outside this project, {token(agent.worktree)}. "
+                "For anything else lease a name, such as db:main.",
+            )
+        return [_shaped(plain, glob, is_folder=is_folder) for plain in found]
 
 
 def branch(worktree: str) -> str:
@@ -99,12 +122,50 @@ def branch(worktree: str) -> str:
 
 def _shaped(plain: Resource, glob: str, *, is_folder: bool) -> Resource:
     if glob not in ("", "**"):
-        return replace(plain, shape=Shape.GLOB, text=f"{plain.text}/{glob}".lstrip("/"))
+        text = f"{plain.text}/{glob}".lstrip("/")
+        label = f"./{text}" if "*" in text and "/" not in text else ""  # bare, it means any depth
+        return replace(plain, shape=Shape.GLOB, text=text, label=label)
     if glob or is_folder:
         return replace(plain, shape=Shape.FOLDER, label=f"{plain.text}/**".lstrip("/"))
     exists = os.path.lexists(os.path.join(plain.worktree, plain.text))
-    may_become_folder = not exists and not resources.has_extension(plain.text)
+    may_become_folder = not exists and not has_extension(plain.text)
     return replace(plain, shape=Shape.FOLDER) if may_become_folder else plain
+
+
+def _anchor(top: str, git_folder: str | None) -> str:
+    """What a project is known by. `git init` in a plain folder does not change it."""
+    return (git_folder.removesuffix("/.git") or "/") if git_folder else top
+
+
+def _names(path: str) -> list[str]:
+    """A file's real path, and its path in each folder from which a link leads to it."""
+    names = [os.path.realpath(path)]
+    for above in _upwards(path) if names[0] != path else ():
+        rest = path[len(above) :]
+        if os.path.islink(above) and ".." not in rest.split("/"):
+            folder, name = os.path.split(above)
+            names.append(os.path.normpath(os.path.join(os.path.realpath(folder), name) + rest))
+    return names
+
+
+def _undecorated(typed: str, cwd: str) -> str:
+    """Paths get pasted as URLs and as a host's `@file` mentions."""
+    if typed.lower().startswith(("file:///", "file://localhost/")):
+        return unquote(typed[typed.index("/", len("file://")) :])
+    first = typed.partition("/")[0]
+    if first.startswith("@") and not os.path.lexists(os.path.join(cwd, first)):
+        is_path = has_extension(first[1:]) or os.path.lexists(os.path.join(cwd, first[1:]))
+        return typed[1:] if is_path else typed
+    return typed
+
+
+def _origin(typed: str, worktree: str, cwd: str) -> str:
+    """Paths are shown from the worktree's top, so one whose folder is only there starts there."""
+    folder, slash, _ = typed.partition("/")
+    is_below = slash and cwd.startswith(f"{worktree}/")
+    if is_below and not os.path.lexists(os.path.join(cwd, folder)):
+        return worktree if os.path.isdir(os.path.join(worktree, folder)) else cwd
+    return cwd
 
 
 def _upwards(path: str) -> Iterator[str]:

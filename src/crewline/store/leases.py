@@ -1,10 +1,10 @@
-"""Leases, and the watches that outlast a call."""
+"""Leases, the requests that wait for them, and the watches that outlast a call."""
 
 import json
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from crewline.core.leases import Lease, Scope
+from crewline.core.leases import Acquire, Lease, Scope
 from crewline.core.resources import Resource, Shape
 from crewline.store.database import Database
 
@@ -47,6 +47,26 @@ class LeaseStore:
     def delete(self, lease_id: str) -> None:
         self._database.write("DELETE FROM leases WHERE id = ?", (lease_id,))
 
+    def queue(self) -> list[Acquire]:
+        requests = []
+        for ticket, stored in self._database.read(
+            "SELECT ticket, wanted FROM lease_queue ORDER BY seq"
+        ):
+            wanted = tuple(map(_lease, json.loads(stored)))
+            requests.append(Acquire(ticket, wanted[0].holder_id, wanted, waits=True))
+        return requests
+
+    def enqueue(self, request: Acquire) -> None:
+        """A ticket that is already queued keeps its place."""
+        self._database.write(
+            "INSERT INTO lease_queue VALUES (NULL, ?1, ?2) "
+            "ON CONFLICT (ticket) DO UPDATE SET wanted = ?2",
+            (request.ticket, json.dumps([asdict(each) for each in request.wanted])),
+        )
+
+    def dequeue(self, ticket: str) -> None:
+        self._database.write("DELETE FROM lease_queue WHERE ticket = ?", (ticket,))
+
     def watches(self) -> list[Watch]:
         return [
             Watch(agent_id, target if kind == "agent" else _wanted(target))
@@ -64,6 +84,11 @@ class LeaseStore:
 
 def _resource(fields: dict[str, Any]) -> Resource:
     return Resource(**{**fields, "shape": Shape(fields["shape"])})
+
+
+def _lease(fields: dict[str, Any]) -> Lease:
+    typed = {"resource": _resource(fields["resource"]), "scope": Scope(fields["scope"])}
+    return Lease(**{**fields, **typed})
 
 
 def _wanted(stored: str) -> Wanted:

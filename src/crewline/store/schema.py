@@ -9,7 +9,7 @@ MIGRATIONS: tuple[str, ...] = (
     """
     CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
-    -- `anchor` is a repository's common git folder, or the folder itself.
+    -- `anchor` is the main checkout or plain folder; for a bare repository, its git folder.
     CREATE TABLE projects (id TEXT PRIMARY KEY, anchor TEXT NOT NULL UNIQUE) WITHOUT ROWID;
 
     CREATE TABLE agents (
@@ -97,6 +97,13 @@ MIGRATIONS: tuple[str, ...] = (
         note TEXT NOT NULL,
         expires_at REAL NOT NULL
     ) WITHOUT ROWID;
+
+    -- Requests that wait for a lease, the oldest first.
+    CREATE TABLE lease_queue (
+        seq INTEGER PRIMARY KEY,
+        ticket TEXT NOT NULL UNIQUE,
+        wanted TEXT NOT NULL
+    );
 
     -- Waits that outlasted their call: for a peer to be idle, or a resource to be free.
     CREATE TABLE watches (

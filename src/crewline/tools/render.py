@@ -7,7 +7,7 @@ from typing import Any
 from crewline.core import frames
 from crewline.core.agents import SUMMARY_AGES_AFTER
 from crewline.core.requests import InboxRequest
-from crewline.core.text import counted, duration, listed, one_line, quoted
+from crewline.core.text import counted, duration, listed, one_line, quoted, token
 from crewline.core.views import Inbox, LeaseInfo, Leases, Peer, Sent, Status, Waited
 
 _LIST_CHARACTERS = 12_000
@@ -66,7 +66,7 @@ def inbox(result: Inbox, context: Context) -> str:
 
 
 def leases(result: Leases, context: Context) -> str:
-    resources = listed((lease.resource for lease in result.leases), limit=20)
+    resources = listed((token(lease.resource) for lease in result.leases), limit=20)
     if result.action == "acquire":
         left = duration(min(lease.expires_at for lease in result.leases) - context.now)
         text = f"Leased {resources} for {left}. Editing there renews it; release it when done."
@@ -97,7 +97,7 @@ def _peer_line(peer: Peer, now: float) -> str:
         and quoted(peer.summary) + (f" ({duration(age)} old)" * bool(is_aged)),
         "branch": peer.branch and quoted(peer.branch, 100),
         "working on": listed((quoted(path, 100) for path in peer.working_on), limit=5),
-        "leases": listed(peer.leases, limit=5),
+        "leases": listed(map(token, peer.leases), limit=5),
         "unread": peer.unread,
     }
     details = "".join(f"; {label} {value}" for label, value in facts.items() if value)
@@ -107,9 +107,8 @@ def _peer_line(peer: Peer, now: float) -> str:
 def _lease_line(lease: LeaseInfo, now: float) -> str:
     scope = f"worktree {quoted(lease.worktree)}" if lease.scope == "worktree" else lease.scope
     note = f"; note {quoted(lease.note)}" if lease.note else ""
-    return (
-        f"{lease.holder}: {lease.resource}; {duration(lease.expires_at - now)} left; {scope}{note}"
-    )
+    left = duration(lease.expires_at - now)
+    return f"{lease.holder}: {token(lease.resource)}; {left} left; {scope}{note}"
 
 
 def _framed_list(kind: str, lines: list[str]) -> str:
