@@ -1,7 +1,8 @@
 """The drivers of all the hosts, by name."""
 
 from tests.support.claude import Claude
+from tests.support.codex import Codex
 from tests.support.opencode import Opencode
 
-_ALL = (Claude, Opencode)
+_ALL = (Claude, Codex, Opencode)
 HOSTS = {each.profile.host: each for each in _ALL}

@@ -17,7 +17,14 @@ MAX_WAIT = 110
 MAX_TRIES = 8
 _START_SECONDS = 60
 _MAX_REPLY = 512 * 1024 * 1024
-_HOST_VARIABLES = ("CLAUDE_PID", "CLAUDE_CODE_SESSION_ID", "OPENCODE_SESSION_ID")
+_HOST_VARIABLES = (
+    "CLAUDE_PID",
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_HOME",
+    "CODEX_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "OPENCODE_SESSION_ID",
+)
 
 
 class HubUnavailable(Exception):
@@ -86,7 +93,7 @@ class Dialer:
             "pid": os.getpid(),
             "ppid": os.getppid(),
             "env": {
-                key: value[:200]
+                key: value[:4096]
                 for key, value in os.environ.items()
                 if key.startswith("CREWLINE_") or key in _HOST_VARIABLES
             },

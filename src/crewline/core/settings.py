@@ -60,6 +60,12 @@ SETTINGS = {
     setting.key: setting
     for setting in (
         Setting("claude.channel", False, "Experimental: also wake Claude Code by channel push"),
+        Setting(
+            "codex.wake",
+            "output",
+            "Wake Codex with the mail as a tool's output, or with a fixed prompt",
+            choices=("output", "prompt"),
+        ),
         Setting("device.name", "local", "This machine's name in addresses", hub_wide=True),
         Setting("guard.enabled", True, "Pause two agents that talk in a loop"),
         Setting("guard.exchanges", 12, "Exchanges without progress before a pause"),

@@ -1,6 +1,7 @@
 """The adapters that the hub loads. Installers are listed apart, so that the CLI stays light."""
 
 from crewline.hosts.claude.adapter import ClaudeAdapter
+from crewline.hosts.codex.adapter import CodexAdapter
 from crewline.hosts.opencode.adapter import OpencodeAdapter
 from crewline.hosts.opencode.sidebar import SidebarAdapter
 from crewline.hosts.probe import ProbeAdapter
@@ -9,6 +10,7 @@ from crewline.hub.adapter import Adapter
 ADAPTERS: tuple[type[Adapter], ...] = (
     Adapter,
     ClaudeAdapter,
+    CodexAdapter,
     OpencodeAdapter,
     SidebarAdapter,
     ProbeAdapter,

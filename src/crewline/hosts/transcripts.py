@@ -5,25 +5,29 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from crewline.hub.sessions import Usage
 
 Row = dict[str, Any]
-Reader = Callable[[Iterator[Row]], Usage]
+Found = TypeVar("Found")
 
 _TAIL_BYTES = 1024 * 1024
 
 
-def usage_in(path: str, read: Reader) -> Usage:
+def usage_in(path: str, read: Callable[[Iterator[Row]], Usage]) -> Usage:
+    return read_end(path, read) or Usage()
+
+
+def read_end(path: str, read: Callable[[Iterator[Row]], Found]) -> Found | None:
     """What `read` makes of the latest rows, the newest first. An unchanged file is read once."""
     try:
         status = os.stat(path)
         if stat.S_ISREG(status.st_mode):  # opening a pipe would hang the hub
-            return _usage(path, status.st_size, status.st_mtime_ns, read)
+            return cast("Found", _read(path, status.st_size, status.st_mtime_ns, read))
     except (OSError, ValueError):
         pass
-    return Usage()
+    return None
 
 
 def at(row: object, *keys: str) -> Any:
@@ -41,7 +45,7 @@ def whole(value: object) -> int | None:
 
 
 @lru_cache(maxsize=1024)
-def _usage(path: str, size: int, changed_at: int, read: Reader) -> Usage:
+def _read(path: str, size: int, changed_at: int, read: Callable[[Iterator[Row]], object]) -> object:
     with open(path, "rb") as file:
         file.seek(max(0, size - _TAIL_BYTES))
         return read(_rows(file.read(_TAIL_BYTES)))

@@ -105,12 +105,12 @@ class Tools:
         adapter = hub.adapters[call.link.hello.host]
         if call.session is None:
             await hub.presence.route(call, meta, arguments)
+        call.by_subagent = adapter.is_subagent(meta, arguments)
         if name == HOOK_TOOL:
             return await adapter.hook(call, arguments)
         if name not in CATALOG:
             hint = suggestion(name, CATALOG)
             raise Refusal("unknown", f"There is no tool {quoted(name, 40)}.{hint}")
-        call.by_subagent = adapter.is_subagent(meta, arguments)
         request = hub.admit(call, name, arguments)
         result = await hub.operations[name].run(call, request)
         text = CATALOG[name].render(result, render.Context(request, hub.clock.now()))

@@ -1,0 +1,1 @@
+"""Codex CLI. docs/codex.md says how the pieces fit."""

@@ -1,0 +1,116 @@
+"""Editing the user's config.toml so that every byte that is not ours stays as it is."""
+
+import tomllib
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Table
+
+from crewline.hosts.changes import Change, Step, read_text, unreadable
+
+Keys = tuple[str, ...]
+
+_MARK = "# Crewline:"
+_BOM = "\ufeff"
+
+
+class Config:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._original = read_text(path)
+        self._text = self._original.removeprefix(_BOM)
+        self._newline = "\r\n" if "\r\n" in self._text else "\n"
+        self._data = self._parsed(self._text)
+
+    def get(self, *keys: str) -> Any:
+        found: Any = self._data
+        for key in keys:
+            found = found.get(key) if isinstance(found, dict) else None
+        return found
+
+    def table(self, *keys: str) -> dict[str, Any]:
+        for depth in range(1, len(keys) + 1):
+            if not isinstance(self.get(*keys[:depth]), dict | None):
+                raise unreadable(self.path, f"{'.'.join(keys[:depth])} is not a table")
+        return self.get(*keys) or {}
+
+    def changes(self) -> list[Step]:
+        content = _BOM * self._original.startswith(_BOM) + self._text
+        if content == self._original:
+            return []
+        is_gone = not content and not self.path.is_symlink()
+        return [Change(self.path, None if is_gone else content, is_users=True)]
+
+    def add_default(self, key: str, value: int, why: str) -> None:
+        """A top-level key, unless the user has set it. Its comment marks it as ours."""
+        if self.get(key) is None:
+            self._become(f"{key} = {value} {_MARK} {why}{self._newline}{self._text}")
+
+    def remove_default(self, key: str, value: int) -> None:
+        lines = self._text.splitlines(keepends=True)
+        ours = f"{key} = {value} {_MARK}"
+        self._become("".join(line for line in lines if not line.startswith(ours)))
+
+    def update(self, keys: Keys, values: Mapping[str, object]) -> None:
+        if values.items() <= self.table(*keys).items():
+            return
+        if self.get(*keys) is None and self._append(keys, values):
+            return
+        document = table = self._document()
+        for key in keys:
+            table = table.setdefault(key, tomlkit.inline_table())
+        table.update(values)
+        self._become(document.as_string())
+
+    def remove(self, keys: Keys) -> None:
+        if self.get(*keys) is None:
+            return
+        document = parent = self._document()
+        for key in keys[:-1]:
+            parent = parent[key]
+        table = parent[keys[-1]]
+        marker = uuid.uuid4().hex
+        if isinstance(table, Table) and not table.is_super_table():
+            # Deleting it whole would take along the comments that head the user's next table.
+            for key in list(table):
+                del table[key]
+            table.comment(marker)
+        if marker not in document.as_string():
+            del parent[keys[-1]]
+        kept: list[str] = []
+        for line in document.as_string().splitlines(keepends=True):
+            if marker not in line:
+                kept.append(line)
+            elif kept and not kept[-1].strip():
+                kept.pop()
+        self._become("".join(kept))
+
+    def _append(self, keys: Keys, values: Mapping[str, object]) -> bool:
+        """False if its parent is an inline table, which no later header may extend."""
+        header = ".".join(tomlkit.key(key).as_string() for key in keys)
+        block = f"\n[{header}]\n{tomlkit.dumps(values)}".replace("\n", self._newline)
+        try:
+            self._data = tomllib.loads(self._text + block)
+        except tomllib.TOMLDecodeError:
+            return False
+        self._text += block
+        return True
+
+    def _document(self) -> Any:
+        try:
+            return tomlkit.parse(self._text)
+        except TOMLKitError as error:
+            raise unreadable(self.path, error) from None
+
+    def _become(self, text: str) -> None:
+        self._data, self._text = self._parsed(text), text
+
+    def _parsed(self, text: str) -> dict[str, Any]:
+        try:
+            return tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise unreadable(self.path, error) from None

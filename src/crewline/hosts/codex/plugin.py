@@ -1,0 +1,85 @@
+"""The files of the Codex plugin."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from crewline import __version__
+from crewline.hosts.changes import OwnFolder, as_json
+
+NAME = "crewline"
+ID = f"{NAME}@{NAME}"
+
+_MANIFEST = ".codex-plugin/plugin.json"
+_START_SECONDS = 60  # it may have to start the hub
+_CALL_SECONDS = 150  # above the longest wait
+_HOOK_SECONDS = 15
+_ENDING_SECONDS = 3  # the most that Codex allows
+_CONTEXT_TOKENS = 10_000  # the default would cut a full push of mail that is not ASCII
+
+
+def folder(codex_home: Path, command: Callable[..., list[str]]) -> OwnFolder:
+    """Codex loads an enabled plugin from its cache, with no need for a marketplace."""
+    program, *arguments = command("mcp")
+    server = {
+        "command": program,
+        "args": arguments,
+        "env": {"CODEX_HOME": str(codex_home)},
+        "omit_tools_from": ["deferred"],
+        "default_tools_approval_mode": "approve",
+        "startup_timeout_sec": _START_SECONDS,
+        "tool_timeout_sec": _CALL_SECONDS,
+    }
+    manifest = {
+        "name": NAME,
+        "version": __version__,
+        "description": "Lets this session message other coding agents and lease files.",
+    }
+    documents = {
+        _MANIFEST: manifest,
+        ".mcp.json": {"mcpServers": {NAME: server}},
+        "hooks/hooks.json": {"hooks": _hooks(command)},
+    }
+    files = {f"{NAME}/local/{path}": as_json(document) for path, document in documents.items()}
+    return OwnFolder(codex_home / "plugins/cache" / NAME, files, f"{NAME}/local/{_MANIFEST}")
+
+
+def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]:
+    """A change to one of these, or to the server that it calls, costs it the user's trust."""
+    with_mail = {"additionalContextLimit": _CONTEXT_TOKENS}
+    farewell = {
+        "type": "command",
+        "command": shlex.join(command("hook")),
+        "timeout": _ENDING_SECONDS,
+    }
+    tool = ("tool_name", "tool_use_id")
+    return {
+        "SessionStart": [_resident("cwd", timeout=_START_SECONDS)],
+        "UserPromptSubmit": [_resident("cwd", "prompt", **with_mail)],
+        "PreModelRequest": [_resident("kind", "transcript_path")],
+        "PostModelRequest": [_resident("kind", "status", "turn_id")],
+        "PreToolUse": [
+            {"matcher": "^(Bash|apply_patch)$", **_resident(*tool, "cwd", "tool_input.command")}
+        ],
+        "PostToolUse": [_resident(*tool, **with_mail)],
+        "PermissionRequest": [_resident()],
+        "Stop": [_resident()],
+        "Interrupt": [_resident(timeout=_ENDING_SECONDS)],
+        # Threads share a server, so its exit does not tell. This event can't go through it.
+        "SessionEnd": [{"hooks": [farewell]}],
+    }
+
+
+def _resident(*fields: str, **options: object) -> dict[str, Any]:
+    """A hook that calls the running server. It fails if the event lacks one of `fields`."""
+    names = ("hook_event_name", "session_id", *fields)
+    hook = {
+        "type": "mcp_tool",
+        "server": NAME,
+        "tool": "hook",
+        "input": {name.rpartition(".")[2]: "${" + name + "}" for name in names},
+        "timeout": _HOOK_SECONDS,
+        **options,
+    }
+    return {"hooks": [hook]}

@@ -1,0 +1,206 @@
+"""The three ways to start a turn in an idle Codex thread.
+
+In the daemon the mail itself starts it, as a tool's output, so that a peer never speaks as the
+user. For a provider that rejects such an item, a fixed prompt rings instead. Outside the daemon
+that prompt goes through `codex queue`.
+"""
+
+import asyncio
+import contextlib
+import logging
+import os
+from collections.abc import Coroutine
+from dataclasses import dataclass, replace
+from subprocess import DEVNULL
+from typing import TYPE_CHECKING, Any, Self
+
+import psutil
+
+from crewline.core.agents import State
+from crewline.core.mail import WITH_HOST
+from crewline.hosts.codex import daemon, plugin
+from crewline.hosts.codex.daemon import Daemon, DaemonFailure
+from crewline.hosts.transcripts import at
+from crewline.hub.roster import operator_id
+from crewline.hub.sessions import Link, Session
+from crewline.hub.waking import RING
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+log = logging.getLogger(__name__)
+
+ANCHOR = "thread:codex:"
+UNANSWERED = "unanswered_wake_up"
+"""A session's note: the turn of a tool output that the provider has not yet accepted."""
+
+_WAKE_SECONDS = 30
+_UNLOAD_SECONDS = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class _Thread:
+    id: str
+    codex_home: str
+    program: str
+    arguments: list[str]
+    """Those of the Codex process that runs it."""
+
+    @classmethod
+    def of(cls, session: Session) -> Self | None:
+        """All of it comes from the bridge, which says it again to a restarted hub."""
+        for hello in (link.hello for link in session.links):
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(hello.ppid)
+                home = hello.env.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+                thread_id = session.anchor.removeprefix(ANCHOR)
+                return cls(thread_id, home, process.exe(), process.cmdline()[1:])
+        return None
+
+    @property
+    def is_in_daemon(self) -> bool:
+        return "unix://" in self.arguments
+
+    @property
+    def ends_with_its_turn(self) -> bool:
+        return not {"exec", "e", "review"}.isdisjoint(self.arguments)
+
+
+class Waker:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._tasks: dict[Session, asyncio.Task[None]] = {}
+        self._stand_ins: dict[Session, Link] = {}
+        self._strict_providers: set[str] = set()
+
+    def can_wake(self, session: Session) -> bool:
+        thread = _Thread.of(session)
+        return thread is not None and not thread.ends_with_its_turn
+
+    def wake(self, session: Session) -> None:
+        # While a rejected turn is being undone, that ends in a wake-up of its own.
+        is_undoing = session in self._stand_ins and not self._tasks[session].done()
+        if not is_undoing and (thread := _Thread.of(session)):
+            self._start(session, self._wake(session, thread))
+
+    def undo_rejected(self, session: Session) -> None:
+        """The rejected item would fail every later request too, so take its turn back."""
+        if (thread := _Thread.of(session)) and session not in self._stand_ins:
+            # Codex reloads the thread, perhaps with a new bridge. The agent must stay online.
+            stand_in = self._stand_ins[session] = replace(session.links[0], push=None)
+            session.links.append(stand_in)
+            self._hub.clock.after(_WAKE_SECONDS, lambda: self.release(session))
+            self._start(session, self._undo(session, thread))
+
+    def is_reloading(self, session: Session) -> bool:
+        return session in self._stand_ins
+
+    def release(self, session: Session) -> None:
+        """The thread has a bridge again, or has had its time."""
+        if stand_in := self._stand_ins.pop(session, None):
+            self._hub.presence.detach(stand_in)
+
+    def forget(self, session: Session) -> None:
+        self._stand_ins.pop(session, None)
+        if task := self._tasks.pop(session, None):
+            task.cancel()
+
+    def _start(self, session: Session, work: Coroutine[None, None, None]) -> None:
+        if earlier := self._tasks.get(session):
+            earlier.cancel()
+        self._tasks[session] = asyncio.create_task(work)
+
+    async def _wake(self, session: Session, thread: _Thread) -> None:
+        if thread.is_in_daemon:
+            try:
+                async with asyncio.timeout(_WAKE_SECONDS), daemon.connect(thread.codex_home) as to:
+                    await self._start_turn(to, session, thread)
+                return
+            except TimeoutError:
+                return  # the hub will try again
+            except DaemonFailure as failure:
+                log.warning("Codex's daemon did not wake thread %s: %s", thread.id, failure)
+                await self._hub.transactions.commit(lambda: self._take_back(session))
+        if self._is_due(session):
+            await _queue_ring(thread)
+
+    async def _start_turn(self, to: Daemon, session: Session, thread: _Thread) -> None:
+        hub = self._hub
+        found = await _at_rest(to, thread)
+        if at(found, "status", "type") == "notLoaded":  # the hub has missed its end
+            hub.transactions.soon(lambda: hub.presence.end(session))
+            return
+        if not self._is_due(session):
+            return
+        wanted = hub.settings.value("codex.wake", hub.roster.get(session.agent_id))
+        if wanted == "prompt" or _provider(thread, found) in self._strict_providers:
+            await _ring(to, thread)
+        elif mail := await hub.turns.mail_for_wake_up(session):
+            output = {"namespace": plugin.NAME, "name": "inbox", "output": mail}
+            started = await to.call("turn/start", threadId=thread.id, input=[], toolOutput=output)
+            turn_id = session.notes.get(UNANSWERED) or at(started, "turn", "id")
+            hub.presence.remember(session, **{UNANSWERED: turn_id})
+
+    async def _undo(self, session: Session, thread: _Thread) -> None:
+        hub = self._hub
+        turn_id = session.notes.get(UNANSWERED)
+        try:
+            async with asyncio.timeout(_WAKE_SECONDS), daemon.connect(thread.codex_home) as to:
+                self._strict_providers.add(_provider(thread, await _at_rest(to, thread)))
+                await to.call("thread/revert", threadId=thread.id, beforeTurnId=turn_id)
+                hub.presence.remember(session, **{UNANSWERED: None})
+                await _ring(to, thread)
+            outcome = "That turn was taken back, and a prompt wakes it now."
+        except (DaemonFailure, TimeoutError) as failure:
+            log.warning("Codex's daemon did not revert thread %s: %s", thread.id, failure)
+            outcome = "That turn could not be taken back: if its requests keep failing, use /clear."
+        agent = hub.roster.get(session.agent_id)
+        news = (
+            f"{agent.name}'s provider rejected a wake-up by tool output. {outcome} "
+            "`crewline settings set codex.wake prompt` avoids this."
+        )
+        operator = operator_id(agent.project_id)
+        hub.transactions.soon(lambda: hub.mailboxes.notify(operator, news, level="warn"))
+
+    def _is_due(self, session: Session) -> bool:
+        return session.state is State.IDLE and self._hub.mail.has_waking(session.agent_id)
+
+    def _take_back(self, session: Session) -> None:
+        self._hub.mailboxes.take_back(session.agent_id, lambda sent: sent.link_id == WITH_HOST)
+
+
+async def _at_rest(to: Daemon, thread: _Thread) -> Any:
+    """The thread, once it is between turns. For Codex a turn outlasts its Stop hook."""
+    while at(found := await to.thread(thread.id), "status", "type") == "active":
+        await to.status_change(thread.id)
+        await asyncio.sleep(_UNLOAD_SECONDS)  # if its terminal closed mid-turn, it goes only now
+    return found
+
+
+def _provider(thread: _Thread, found: object) -> str:
+    return f"{thread.codex_home}:{at(found, 'modelProvider')}"
+
+
+async def _ring(to: Daemon, thread: _Thread) -> None:
+    await to.call("turn/start", threadId=thread.id, input=[{"type": "text", "text": RING}])
+
+
+async def _queue_ring(thread: _Thread) -> None:
+    kept = {name: os.environ[name] for name in ("HOME", "PATH") if name in os.environ}
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *(thread.program, "queue", f"--thread={thread.id}", f"--message={RING}"),
+            env={**kept, "CODEX_HOME": thread.codex_home},
+            stdin=DEVNULL,
+            stdout=DEVNULL,
+            stderr=asyncio.subprocess.PIPE,
+        )
+        try:
+            _, complaint = await asyncio.wait_for(process.communicate(), _WAKE_SECONDS)
+        finally:
+            if process.returncode is None:
+                process.kill()
+        if process.returncode:
+            log.warning("`codex queue` failed for thread %s: %r", thread.id, complaint[-500:])
+    except OSError as error:
+        log.warning("`codex queue` failed for thread %s: %r", thread.id, error)
