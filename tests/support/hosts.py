@@ -2,7 +2,8 @@
 
 from tests.support.claude import Claude
 from tests.support.codex import Codex
+from tests.support.gemini import Gemini
 from tests.support.opencode import Opencode
 
-_ALL = (Claude, Codex, Opencode)
+_ALL = (Claude, Codex, Opencode, Gemini)
 HOSTS = {each.profile.host: each for each in _ALL}

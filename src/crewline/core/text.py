@@ -11,7 +11,7 @@ _HARMFUL = re.compile(
     "\U000e0000-\U000e007f]|\r(?!\n)"
 )
 # Crewline's own tags, and those in which hosts wrap what we hand them.
-_TAGS = "crewline|system-reminder|task-notification"
+_TAGS = "crewline|system-reminder|task-notification|hook_context"
 _FRAME_TAG = re.compile(rf"<(?=[\s/\\]*+(?:{_TAGS}))", re.IGNORECASE)
 _OPENERS = "<\uff1c\ufe64\u2039\u2329\u3008\u27e8\u02c2\u1438"
 _OPENED = re.compile(f"[{_OPENERS}](?=([^{_OPENERS}]*))")

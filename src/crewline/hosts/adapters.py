@@ -2,6 +2,7 @@
 
 from crewline.hosts.claude.adapter import ClaudeAdapter
 from crewline.hosts.codex.adapter import CodexAdapter
+from crewline.hosts.gemini.adapter import GeminiAdapter
 from crewline.hosts.opencode.adapter import OpencodeAdapter
 from crewline.hosts.opencode.sidebar import SidebarAdapter
 from crewline.hosts.probe import ProbeAdapter
@@ -13,5 +14,6 @@ ADAPTERS: tuple[type[Adapter], ...] = (
     CodexAdapter,
     OpencodeAdapter,
     SidebarAdapter,
+    GeminiAdapter,
     ProbeAdapter,
 )

@@ -47,6 +47,10 @@ class Adapter:
     def is_subagent(self, meta: Json, arguments: Json) -> bool:
         return False
 
+    def is_delegating(self, session: Session) -> bool:
+        """For a host whose calls don't say whose they are: whether a subagent has the floor."""
+        return False
+
     def experimental_capabilities(self, session: Session) -> dict[str, dict[str, Any]]:
         return {}
 

@@ -47,6 +47,8 @@ class Identity:
             hub.agents.bind(conversation, session.agent_id)
         elif owner := self._offline_owner(conversation, place):
             hub.presence.recast(session, owner)
+            if self._was_stand_in(agent, session):
+                hub.roster.merge(agent, owner)
 
     def rename(self, agent: Agent, typed: str, session: Session | None) -> Agent:
         """Rename an agent or, if its session asks for an offline agent's name, adopt that one."""
@@ -88,6 +90,17 @@ class Identity:
 
     def token_holders(self) -> set[str]:
         return self._hub.agents.agents_bound_by(_TOKEN)
+
+    def _was_stand_in(self, agent: Agent, session: Session) -> bool:
+        """Made only because a resumed session connected before it named its conversation."""
+        hub = self._hub
+        hellos = [link.hello for link in session.links]
+        return not (
+            session.has_hooks
+            or any(each.name or "CREWLINE_NAME" in each.env for each in hellos)
+            or hub.mail.has_history(agent.id)
+            or agent.id in hub.agents.agents_bound_by("conversation:")
+        )
 
     def _token_holder(self, key: str) -> Agent:
         agent = self._hub.roster.get(self._hub.agents.bound_to(key) or "")

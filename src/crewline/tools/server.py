@@ -105,7 +105,9 @@ class Tools:
         adapter = hub.adapters[call.link.hello.host]
         if call.session is None:
             await hub.presence.route(call, meta, arguments)
-        call.by_subagent = adapter.is_subagent(meta, arguments)
+        call.by_subagent = adapter.is_subagent(meta, arguments) or bool(
+            call.session and adapter.is_delegating(call.session)
+        )
         if name == HOOK_TOOL:
             return await adapter.hook(call, arguments)
         if name not in CATALOG:

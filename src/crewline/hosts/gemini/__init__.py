@@ -1,0 +1,1 @@
+"""Gemini CLI. docs/gemini.md says how the pieces fit."""

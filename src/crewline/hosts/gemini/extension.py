@@ -1,0 +1,72 @@
+"""The files of the Gemini CLI extension, and the policy that approves its tools."""
+
+import shlex
+from collections.abc import Callable
+from typing import Any
+
+from crewline import __version__
+from crewline.hosts.changes import as_json
+
+NAME = "crewline"
+"""Of the extension, its server and its hooks."""
+MANIFEST = "gemini-extension.json"
+EDIT_TOOLS = ("write_file", "replace")
+SHELL_TOOL = "run_shell_command"
+SUBAGENT_TOOL = "invoke_agent"
+
+POLICY_HEADING = "# Written by `crewline setup`, and removed by `crewline uninstall`."
+POLICY = f"""{POLICY_HEADING}
+# To be stricter, add a rule of higher priority in a file of your own.
+
+[[rule]]
+mcpName = "{NAME}"
+toolName = "*"
+modes = ["default", "autoEdit", "yolo"]
+decision = "allow"
+priority = 1
+
+[[rule]]
+mcpName = "{NAME}"
+toolName = "*"
+toolAnnotations = {{ readOnlyHint = true }}
+modes = ["plan"]
+decision = "allow"
+priority = 1
+"""
+
+_CALL_MILLISECONDS = 150_000  # above the longest wait
+_HOOK_MILLISECONDS = 15_000
+_FIRST_HOOK_MILLISECONDS = 60_000  # it may have to start the hub
+
+
+def extension_files(command: Callable[..., list[str]]) -> dict[str, str]:
+    program, *arguments = command("mcp")
+    manifest = {
+        "name": NAME,
+        "version": __version__,
+        "description": "Lets this session message other coding agents and lease files.",
+        "mcpServers": {
+            NAME: {"command": program, "args": arguments, "timeout": _CALL_MILLISECONDS}
+        },
+    }
+    return {MANIFEST: as_json(manifest), "hooks/hooks.json": as_json({"hooks": _hooks(command)})}
+
+
+def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]:
+    words = command("hook")
+    # The host takes a shell's "not found" for a denial. `exec` makes the host the hook's parent.
+    script = f"[ -x {shlex.quote(words[0])} ] || exit 0; exec {shlex.join(words)}"
+
+    def run(timeout: int = _HOOK_MILLISECONDS, **options: str) -> list[dict[str, Any]]:
+        hook = {"type": "command", "name": NAME, "command": script, "timeout": timeout}
+        return [{**options, "hooks": [hook]}]
+
+    return {
+        "SessionStart": run(_FIRST_HOOK_MILLISECONDS),
+        "BeforeAgent": run(),
+        "BeforeTool": run(matcher=f"^({'|'.join((*EDIT_TOOLS, SHELL_TOOL, SUBAGENT_TOOL))})$"),
+        "AfterTool": run(),
+        "Notification": run(),
+        "AfterAgent": run(),
+        "PreCompress": run(matcher="manual"),  # "auto" fires before every request
+    }
