@@ -8,26 +8,32 @@ from crewline.hosts.profiles import OPENCODE
 from tests.support.host import KEY, NO_NETWORK, Host, pinned
 from tests.support.mock_chat import SIDE_REPLY, MockChat
 from tests.support.model import ToolUse
-from tests.support.terminal import Terminal
+from tests.support.terminal import COLUMNS, Terminal
 
 PATCHING_MODEL = "gpt-5"
 """opencode gives a model of this name `apply_patch` in place of `write` and `edit`."""
+_SIDEBAR_COLUMN = COLUMNS - 42
 
 
 def binary():
     return pinned("opencode-*-*/bin/opencode")
 
 
-def environment(model, **settings):
+def environment(model, settings=None):
     limits = {"limit": {"context": 200_000, "output": 4000}}
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{model.url}/v1", "apiKey": KEY},
         "models": {"plain": limits, PATCHING_MODEL: limits},
     }
-    mock = {"model": "mock/plain", "enabled_providers": ["mock"], "provider": {"mock": provider}}
+    mock = {
+        "model": "mock/plain",
+        "enabled_providers": ["mock"],
+        "provider": {"mock": provider},
+        "snapshot": False,  # it would run git twice for each request
+    }
     return {
-        "OPENCODE_CONFIG_CONTENT": json.dumps(mock | settings),
+        "OPENCODE_CONFIG_CONTENT": json.dumps(mock | (settings or {})),
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
         "npm_config_offline": "true",  # or it waits a minute for its plugins' type declarations
@@ -38,10 +44,10 @@ def environment(model, **settings):
 class Opencode(Host):
     profile = OPENCODE
 
-    def __init__(self, world, *, resume=None, flags=(), settings=None):
+    def __init__(self, world, *, resume=None, settings=None):
         self.model = world.cleanup.enter_context(MockChat())
-        command = [binary(), *(["--session", resume] if resume else []), *flags]
-        self.terminal = Terminal(world, command, environment(self.model, **settings or {}))
+        command = [binary(), *(["--session", resume] if resume else [])]
+        self.terminal = Terminal(world, command, environment(self.model, settings))
 
     @classmethod
     def install(cls, world):
@@ -55,6 +61,11 @@ class Opencode(Host):
     @staticmethod
     def write(path, text):
         return ToolUse("write", {"filePath": str(path), "content": text})
+
+    @staticmethod
+    def patch(*lines):
+        text = "\n".join(["*** Begin Patch", *lines, "*** End Patch"])
+        return ToolUse("apply_patch", {"patchText": text})
 
     @staticmethod
     def shell(command):
@@ -72,6 +83,11 @@ class Opencode(Host):
         """The prompt box is the last run of lines with a bar, and ends with the mode."""
         boxes = re.findall(r"(?:^ *┃.*\n)+(?= *╹)", screen or self.terminal.text, re.MULTILINE)
         return " ".join(boxes[-1].replace("┃", "").split()) if boxes else ""
+
+    def sidebar(self, screen=None):
+        """Its lines, as one."""
+        lines = (screen or self.terminal.text).splitlines()
+        return " ".join(" ".join(line[_SIDEBAR_COLUMN:] for line in lines).split())
 
     def command(self, name):
         self.type(name)

@@ -21,8 +21,9 @@ class _Screen(pyte.Screen):
     def report_device_status(self, *arguments, **options):
         pass
 
-    def select_graphic_rendition(self, *arguments, **options):
-        pass
+    def select_graphic_rendition(self, *arguments, private=False):
+        if not private:
+            super().select_graphic_rendition(*arguments)
 
 
 class Terminal:
@@ -44,6 +45,14 @@ class Terminal:
     def text(self):
         with self._changed:
             return "\n".join(filter(None, map(str.rstrip, self._screen.display)))
+
+    def colour_of(self, text):
+        """That of its first character, where it is first shown."""
+        with self._changed:
+            for row, line in enumerate(self._screen.display):
+                if text in line:
+                    return self._screen.buffer[row][line.index(text)].fg
+        return None
 
     def press(self, keys):
         os.write(self._master, keys.encode())
