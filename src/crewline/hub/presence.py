@@ -236,7 +236,13 @@ class Presence:
         ]
         # One host may have started another: the nearest runs this shell.
         distance = {pid: steps for steps, pid in enumerate(ancestors)}
-        return min(owners, key=lambda each: distance.get(each.process.pid, -1), default=None)
+
+        def steps_to(session: Session) -> int:
+            # Where the session's process is its bridge, the host is that one's parent.
+            pids = [session.process.pid, *session.process.ancestors()[:1]]
+            return next((distance[pid] for pid in pids if pid in distance), -1)
+
+        return min(owners, key=steps_to, default=None)
 
     def _save(self, session: Session) -> None:
         if not self.is_live(session):
