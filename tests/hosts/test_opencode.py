@@ -4,6 +4,7 @@ import subprocess
 import threading
 import time
 
+import psutil
 import pytest
 
 from crewline.hub.waking import ATTEMPTS, RING
@@ -51,6 +52,7 @@ def test_one_opencode_at_work(world, watcher, join):
         a_subagent_is_held_to_leases_and_leaves_mail_unread,
         a_dialog_is_waiting_and_an_error_ends_a_turn,
         an_abort_cancels_the_call_and_ends_the_turn,
+        a_killed_bridge_is_replaced,
         a_tool_that_is_off_is_unlisted_and_refused,
         a_wake_up_keeps_plan_mode,
         an_ignored_wake_up_is_retried_and_reported,
@@ -170,6 +172,18 @@ def an_abort_cancels_the_call_and_ends_the_turn(world, watcher, bob):
     assert "repeat=" not in bob.model.turns[-1].newest_text  # the dead call was never offered it
 
 
+def a_killed_bridge_is_replaced(world, watcher, bob):
+    children = psutil.Process(bob.terminal.process.pid).children()
+    (bridge,) = (each for each in children if {"mcp", "opencode"} <= set(each.cmdline()))
+
+    bridge.kill()
+
+    watcher.wait_for_state("bob", "offline")
+    assert "You are bob" in bob.result_of(bob.crew("status"))
+    (notice,) = watcher.client.inbox().messages
+    assert "bob went offline" in notice.text
+
+
 def a_tool_that_is_off_is_unlisted_and_refused(world, watcher, bob):
     world.cli("policy", "bob", "talk=off")
     first, _ = bob.turn(calls(bob.crew("send", to="watcher", text="Psst.")))
@@ -177,6 +191,7 @@ def a_tool_that_is_off_is_unlisted_and_refused(world, watcher, bob):
 
     assert {"crew_send", "crew_peers"} & set(first.tool_names) == {"crew_peers"}
     assert watcher.client.inbox().messages == []
+    assert "crew_send" in bob.turn()[0].tool_names
 
 
 def a_wake_up_keeps_plan_mode(world, watcher, bob):

@@ -85,6 +85,15 @@ def test_uninstall_undoes_install(folder, installer, users):
     assert not installer.is_installed()
 
 
+def test_uninstall_finds_the_entry_where_opencode_2_copied_it(folder, installer):
+    apply(installer.install())
+    (folder / "cli.json").write_text(json.dumps({"plugins": ["mine", ENTRY]}))
+
+    apply(installer.uninstall())
+
+    assert contents(folder) == {folder / "cli.json": b'{"plugins": ["mine"]}'}
+
+
 def test_a_linked_file_stays_a_link(world, folder, installer):
     dotfile = world.home / "tui.json"
     dotfile.write_text("{}")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _SESSION, _SUBAGENT = "crewline/session", "crewline/subagent"
 _WAKE = "notifications/crewline/wake"
 _UNTITLED = "New session - "
+_AT_WORK = (State.WORKING, State.WAITING)
 _LIMIT_STATUSES = (402, 429)
 _LIMIT_SECONDS = 120
 """opencode retries a usage limit like any other error. Only the length of the wait tells."""
@@ -98,15 +99,17 @@ class OpencodeAdapter(Adapter):
     def _follow(self, call: Call, session: Session, name: object, event: Json) -> None:
         hub = self.hub
         match name:
-            case "busy":
+            case "busy" if session.state not in _AT_WORK:
                 hub.waking.stop(session.agent_id)
                 hub.presence.note(session, Activity.WORKED)
             case "retry" if (whole(event.get("at")) or 0) > hub.clock.now() + _LIMIT_SECONDS:
-                hub.presence.remember(session, resets_at=whole(event["at"]))
+                hub.presence.remember(session, resets_at=whole(event["at"]), will_retry=True)
                 hub.turns.ended(call, session, Activity.HIT_LIMIT)
-            case "idle" if session.state in (State.WORKING, State.WAITING):
-                hub.presence.remember(session, resets_at=None)
+            case "idle" if session.state in _AT_WORK:
+                hub.presence.remember(session, resets_at=None, will_retry=False)
                 hub.turns.ended(call, session, _ending(event))
+            case "idle":
+                hub.presence.remember(session, will_retry=False)
             case "compacted":
                 hub.presence.remember(session, is_briefed=False)
             case "deleted":
@@ -121,7 +124,7 @@ class OpencodeAdapter(Adapter):
     async def _request(self, call: Call, session: Session, event: Json) -> dict[str, Any]:
         """The model is about to be asked: the one moment at which it is told anything."""
         turns, briefing, notice = self.hub.turns, "", None
-        prompt, is_mid_turn = text(event, "prompt"), session.state in (State.WORKING, State.WAITING)
+        prompt, is_mid_turn = text(event, "prompt"), session.state in _AT_WORK
         if not session.notes["is_briefed"]:
             self.hub.presence.remember(session, is_briefed=True)
             known_as = conversation(session.notes["id"])

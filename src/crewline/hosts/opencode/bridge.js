@@ -15,7 +15,8 @@ const connect = (cwd, pushes) => {
   let child, greeting
   let count = 0
 
-  const write = (message) => child?.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`)
+  const write = (message) =>
+    child?.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`)
 
   const settle = (id, { result, error }) => {
     const call = pending.get(id)
@@ -77,7 +78,10 @@ const connect = (cwd, pushes) => {
   }
 
   // Crewline failing never stops opencode: a hook that fails has nothing to say.
-  const hook = (event, _meta) => call('hook', event, _meta).then(JSON.parse).catch(() => ({}))
+  const hook = (event, _meta) =>
+    call('hook', event, _meta)
+      .then(JSON.parse)
+      .catch(() => ({}))
 
   return { open, request, call, hook, close: () => child?.stdin.end() }
 }

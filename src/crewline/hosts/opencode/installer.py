@@ -6,15 +6,17 @@ from pathlib import Path
 
 from crewline.core.errors import Refusal
 from crewline.hosts import jsonc
-from crewline.hosts.changes import Change, Step, differences, read_text, unreadable
+from crewline.hosts.changes import Change, Step, as_json, differences, read_text, unreadable
 from crewline.hosts.installing import Finding, Installer, command
 from crewline.hosts.opencode import plugin
 from crewline.hosts.profiles import OPENCODE
 
 _ENTRY = f"./{plugin.SIDEBAR}"
 _TUI_FILES = ("tui.json", "tui.jsonc")
+_LISTS = {**dict.fromkeys(_TUI_FILES, "plugin"), "cli.json": "plugins"}
+"""Where the entry may be: opencode 2 copies it into cli.json."""
 _SETTINGS_FILES = ("config.json", "opencode.json", "opencode.jsonc")
-_ONLY_OURS = jsonc.with_item("", "plugin", _ENTRY)
+_ONLY_OURS = as_json({"$schema": "https://opencode.ai/tui.json", "plugin": [_ENTRY]})
 
 
 class OpencodeInstaller(Installer):
@@ -37,16 +39,15 @@ class OpencodeInstaller(Installer):
         steps = differences({folder / name: content for name, content in files.items()})
         candidates = [folder / name for name in _TUI_FILES]
         if not any(_without_entry(each) for each in candidates):
-            file = next((each for each in candidates if each.exists()), candidates[0])
-            content = _edited(file, lambda text: jsonc.with_item(text, "plugin", _ENTRY))
-            steps.append(Change(file, content, is_users=True))
+            steps.append(_with_entry(candidates))
         return steps
 
     def uninstall(self) -> list[Step]:
         steps: list[Step] = []
         for folder in _folders():
-            for file in (folder / name for name in _TUI_FILES):
-                if plugin.SIDEBAR in read_text(file) and (change := _without_entry(file)):
+            for name, key in _LISTS.items():
+                file = folder / name
+                if plugin.SIDEBAR in read_text(file) and (change := _without_entry(file, key)):
                     steps.append(change)
             files = (folder / plugin.SIDEBAR, folder / plugin.SERVER)
             steps += [Change(each, None) for each in files if _is_ours(each)]
@@ -88,10 +89,18 @@ def _is_ours(path: Path) -> bool:
         return False
 
 
-def _without_entry(file: Path) -> Change | None:
+def _with_entry(candidates: list[Path]) -> Change:
+    file = next((each for each in candidates if each.exists()), None)
+    if file is None:
+        return Change(candidates[0], _ONLY_OURS)
+    content = _edited(file, lambda text: jsonc.with_item(text, "plugin", _ENTRY))
+    return Change(file, content, is_users=True)
+
+
+def _without_entry(file: Path, key: str = "plugin") -> Change | None:
     """None if the file does not list the sidebar."""
     before = read_text(file)
-    after = _edited(file, lambda text: jsonc.without_items(text, "plugin", _is_entry))
+    after = _edited(file, lambda text: jsonc.without_items(text, key, _is_entry))
     if after == before:
         return None
     is_only_ours = before == _ONLY_OURS and not file.is_symlink()

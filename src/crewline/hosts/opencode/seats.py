@@ -1,7 +1,7 @@
 """Which of the hub's sessions an opencode session is.
 
 opencode's sessions don't end: they leave the screen. So each has a seat of its own, except that the
-one which follows `/new` takes the seat of the one that was cleared, if that is idle.
+one which follows `/new` takes the seat of the one that was cleared, if that is at rest.
 """
 
 from typing import TYPE_CHECKING
@@ -44,7 +44,7 @@ class Seats:
                 self._hub.presence.remember(seat, is_cleared=opened is None, successor=opened)
 
     def _vacated_for(self, session_id: str, seats: list[Session]) -> Session | None:
-        idle = [each for each in seats if each.state is State.IDLE]
+        idle = [each for each in seats if _is_at_rest(each)]
         if agent_id := self._hub.agents.bound_to(conversation(session_id)):
             return next((each for each in idle if each.agent_id == agent_id), None)
         # A session's first request may come before or after the news that it is on screen.
@@ -54,3 +54,8 @@ class Seats:
 
     def _all(self) -> list[Session]:
         return [each for each in self._hub.presence.sessions() if each.host == "opencode"]
+
+
+def _is_at_rest(seat: Session) -> bool:
+    has_given_up = seat.state is State.LIMITED and not seat.notes.get("will_retry")
+    return seat.state is State.IDLE or has_given_up

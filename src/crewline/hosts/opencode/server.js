@@ -4,7 +4,13 @@ import { connect } from './bridge.js'
 
 const PREFIX = 'crew_'
 const GUARDED = ['write', 'edit', 'apply_patch', 'bash']
+const DIALOG = /^(permission|question)\.(asked|replied|rejected)$/
 const START_MS = 30_000
+
+const tooLate = () =>
+  new Promise((_, reject) => {
+    setTimeout(reject, START_MS, new Error('The hub does not answer.')).unref()
+  })
 
 const server = async ({ client, directory }) => {
   const sessions = new Map()
@@ -26,7 +32,10 @@ const server = async ({ client, directory }) => {
     return sessions.get(id)
   }
 
-  const metaOf = ({ id, root }) => ({ 'crewline/session': root.id, 'crewline/subagent': root.id !== id })
+  const metaOf = ({ id, root }) => ({
+    'crewline/session': root.id,
+    'crewline/subagent': root.id !== id,
+  })
 
   const report = (session, event, details) => {
     const { id, title, tokens, window } = session.root
@@ -46,7 +55,10 @@ const server = async ({ client, directory }) => {
       parts: [{ type: 'text', text }],
     }
     await client.session.promptAsync({ path: { id }, body })
-    if (fresh) await client.tui.publish({ body: { type: 'tui.session.select', properties: { sessionID: id } } })
+    if (fresh)
+      await client.tui.publish({
+        body: { type: 'tui.session.select', properties: { sessionID: id } },
+      })
   }
 
   // Adds text to the request that is about to be made, and to the history that later ones replay.
@@ -58,7 +70,14 @@ const server = async ({ client, directory }) => {
     } else {
       const { info, parts } = messages.findLast(({ info }) => info.role === 'user')
       const id = `${parts.at(-1)?.id ?? 'prt_'}c`
-      part = { id, sessionID: info.sessionID, messageID: info.id, type: 'text', text, synthetic: true }
+      part = {
+        id,
+        sessionID: info.sessionID,
+        messageID: info.id,
+        type: 'text',
+        text,
+        synthetic: true,
+      }
       parts.push(part)
     }
     const url = `/session/${part.sessionID}/message/${part.messageID}/part/${part.id}`
@@ -70,62 +89,78 @@ const server = async ({ client, directory }) => {
     const session = await sessionOf(info.sessionID)
     if (session.isCompacting) return // these are the messages to sum up
     session.finish = session.error = undefined
-    const typed = parts.find((part) => info.role === 'user' && part.type === 'text' && !part.synthetic)
-    const { text, notice, hidden = [] } = await report(session, 'request', { prompt: typed?.text.slice(0, 200) })
+    const typed = parts.find(
+      (part) => info.role === 'user' && part.type === 'text' && !part.synthetic,
+    )
+    const {
+      text,
+      notice,
+      hidden = [],
+    } = await report(session, 'request', { prompt: typed?.text.slice(0, 200) })
     const user = messages.findLast(({ info }) => info.role === 'user').info
     for (const name of hidden) user.tools = { ...user.tools, [PREFIX + name]: false }
     if (notice) void toast(notice)
     if (text) await append(messages, text)
   }
 
-  const follow = (session, type, { status, info, error, id, requestID }) => {
+  const followDialog = (session, type, { id, requestID }) => {
     const { dialogs } = session.root
-    if (/^(permission|question)\.(asked|replied|rejected)$/.test(type)) {
-      if (type.endsWith('.asked')) dialogs.add(id)
-      else dialogs.delete(requestID)
-      return report(session, 'dialogs', { open: dialogs.size })
-    }
-    if (session !== session.root) return
-    if (type === 'message.updated' && info.finish && info.time.created >= (session.answeredAt ?? 0)) {
+    if (type.endsWith('.asked')) dialogs.add(id)
+    else dialogs.delete(requestID)
+    return report(session, 'dialogs', { open: dialogs.size })
+  }
+
+  // The events of a session that is no subagent.
+  const events = {
+    'message.updated': (session, { info }) => {
+      if (!info.finish || info.time.created < session.answeredAt) return
       session.answeredAt = info.time.created
       session.finish = info.finish
-      if (info.summary) session.tokens = undefined
-      else session.tokens = info.tokens.total || session.tokens
-    } else if (type === 'session.error') {
+      session.tokens = info.summary ? undefined : info.tokens.total || session.tokens
+    },
+    'session.error': (session, { error }) => {
       session.error = { name: error?.name, status: error?.data?.statusCode }
-    } else if (type === 'session.updated' && info.title !== session.title) {
-      session.title = info.title
-      return report(session, 'title')
-    } else if (type === 'session.status' && status.type !== session.status) {
-      const wasRetrying = session.status === 'retry'
-      session.status = status.type
+    },
+    'session.status': (session, { status }) => {
+      const wasRetrying = session.isRetrying
+      session.isRetrying = status.type === 'retry'
       if (status.type === 'retry') return report(session, 'retry', { at: status.next / 1000 })
       if (status.type === 'busy') return wasRetrying && report(session, 'busy')
-      dialogs.clear()
+      session.dialogs.clear()
       session.isCompacting = false
       return report(session, 'idle', { finish: session.finish, error: session.error })
-    } else if (type === 'session.compacted' || type === 'session.deleted') {
-      if (type === 'session.deleted') sessions.delete(session.id)
-      return report(session, type.replace('session.', ''))
-    }
+    },
+    'session.updated': (session, { info }) => {
+      if (info.title === session.title) return
+      session.title = info.title
+      return report(session, 'title')
+    },
+    'session.compacted': (session) => report(session, 'compacted'),
+    'session.deleted': (session) => {
+      sessions.delete(session.id)
+      return report(session, 'deleted')
+    },
   }
 
   const hub = connect(directory, { 'notifications/crewline/wake': wake })
-  const tooLate = new Promise((_, reject) => setTimeout(reject, START_MS, new Error('The hub is not answering.')).unref())
   let instructions, tools
   try {
-    ;[{ instructions }, { tools }] = await Promise.race([Promise.all([hub.open(), hub.request('tools/list')]), tooLate])
+    tools = (await Promise.race([hub.request('tools/list'), tooLate()])).tools
+    instructions = (await hub.open()).instructions
   } catch (error) {
     hub.close()
-    let warn = () => toast(`This opencode is not in the crew. ${error.message}`, 'warning')
-    return { 'chat.message': async () => void (warn = void warn?.()) }
+    // Until the first prompt there may be no screen to show it on.
+    let warning
+    const message = `This opencode is not in the crew. ${error.message}`
+    return { 'chat.message': async () => void (warning ??= toast(message, 'warning')) }
   }
   const listed = new Map(tools.map((tool) => [PREFIX + tool.name, tool]))
 
   const pluginTool = ({ name, description, inputSchema }) => ({
     description,
     args: inputSchema.properties,
-    execute: async (args, { sessionID, abort }) => hub.call(name, args, metaOf(await sessionOf(sessionID)), abort),
+    execute: async (args, { sessionID, abort }) =>
+      hub.call(name, args, metaOf(await sessionOf(sessionID)), abort),
   })
 
   return {
@@ -138,15 +173,18 @@ const server = async ({ client, directory }) => {
 
     // Some providers take only one system message.
     'experimental.chat.system.transform': async ({ sessionID }, { system }) => {
-      if (sessionID) system.push(`${system.pop() ?? ''}\n\n${instructions} Its tools start with ${PREFIX}.`)
+      if (sessionID)
+        system.push(`${system.pop() ?? ''}\n\n${instructions} Its tools start with ${PREFIX}.`)
     },
 
-    'experimental.chat.messages.transform': (_, { messages }) => beforeRequest(messages).catch(() => {}),
+    'experimental.chat.messages.transform': (_, { messages }) =>
+      beforeRequest(messages).catch(() => {}),
 
     'experimental.session.compacting': async ({ sessionID }) => {
       const session = await sessionOf(sessionID).catch(() => {})
       if (!session) return
       session.isCompacting = true
+      session.error = undefined
       await report(session, 'busy')
     },
 
@@ -160,7 +198,10 @@ const server = async ({ client, directory }) => {
       const session = GUARDED.includes(tool) && (await sessionOf(sessionID).catch(() => {}))
       if (!session || !args) return
       // Only what names files: the content may be more than a request can hold.
-      const patch = String(args.patchText ?? '').match(/^.*\*\*\* .*$/gm)?.join('\n')
+      const patch = String(args.patchText ?? '')
+        .split('\n')
+        .filter((line) => line.includes('*** '))
+        .join('\n')
       const details = { tool, call: callID, path: args.filePath, patch, command: args.command }
       const { denial, warning } = await report(session, 'before_tool', details)
       if (denial) throw new Error(denial)
@@ -169,17 +210,24 @@ const server = async ({ client, directory }) => {
 
     'tool.execute.after': async ({ tool, sessionID, callID, args }, output) => {
       const session = tool === 'bash' && sessions.get(sessionID)
-      const warning = session ? (await report(session, 'after_shell', { call: callID })).warning : warnings.get(args)
+      const warning = session
+        ? (await report(session, 'after_shell', { call: callID })).warning
+        : warnings.get(args)
       if (warning) output.output += `\n\n${warning}`
     },
 
     'shell.env': async ({ sessionID }, { env }) => {
-      if (sessions.has(sessionID)) env.OPENCODE_SESSION_ID = sessions.get(sessionID).root.id
+      const session = sessions.get(sessionID)
+      if (!session) return
+      env.OPENCODE_SESSION_ID = session.root.id
+      void report(session, 'busy') // the operator's own `!` command asks no model
     },
 
     event: async ({ event: { type, properties } }) => {
       const session = sessions.get(properties?.sessionID)
-      if (session) await follow(session, type, properties)
+      if (!session) return
+      if (DIALOG.test(type)) await followDialog(session, type, properties)
+      else if (session === session.root) await events[type]?.(session, properties)
     },
 
     dispose: async () => hub.close(),

@@ -6,7 +6,9 @@ import { connect } from './bridge.js'
 
 const tui = async (api) => {
   const [crew, setCrew] = createSignal({ rows: [], more: 0 })
-  const hub = connect(api.state.path.directory || process.cwd(), { 'notifications/crewline/crew': setCrew })
+  const hub = connect(api.state.path.directory || process.cwd(), {
+    'notifications/crewline/crew': setCrew,
+  })
   api.lifecycle.onDispose(hub.close)
   hub.open().catch(() => {}) // without a hub there is no crew to show
 
@@ -33,10 +35,13 @@ const tui = async (api) => {
       <box>
         <text fg={shade(theme().text)} wrapMode="none">
           <span style={{ fg: shade(row.colour) }}>{row.glyph}</span> {row.name}
-          {row.session === session() ? ' (you)' : ''} <span style={{ fg: theme().textMuted }}>{row.state}</span>
+          {row.session === session() ? ' (you)' : ''}{' '}
+          <span style={{ fg: theme().textMuted }}>{row.state}</span>
         </text>
         <Show when={row.summary}>
-          <text fg={shade(theme().text)} marginLeft={2}>{row.summary}</text>
+          <text fg={shade(theme().text)} marginLeft={2}>
+            {row.summary}
+          </text>
         </Show>
       </box>
     )
@@ -44,7 +49,9 @@ const tui = async (api) => {
 
   const Crew = (_, slot) => (
     <box visible={crew().rows.length > 0}>
-      <text fg={api.theme.current.text}><b>Crew</b></text>
+      <text fg={api.theme.current.text}>
+        <b>Crew</b>
+      </text>
       <For each={crew().rows}>{(row) => <Row row={row} session={() => slot.session_id} />}</For>
       <Show when={crew().more}>
         <text fg={api.theme.current.textMuted}>and {crew().more} more</text>
