@@ -7,16 +7,21 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Client",
+    "Entry",
     "HubUnavailable",
     "Inbox",
     "LeaseInfo",
     "Leases",
     "Mail",
+    "Note",
     "Peer",
+    "Question",
     "Receipt",
     "Refusal",
+    "RoomInfo",
     "Sent",
     "Status",
+    "TaskInfo",
     "Waited",
 ]
 
@@ -27,14 +32,19 @@ if TYPE_CHECKING:
     from crewline.client import Client
     from crewline.core.errors import Refusal
     from crewline.core.views import (
+        Entry,
         Inbox,
         LeaseInfo,
         Leases,
         Mail,
+        Note,
         Peer,
+        Question,
         Receipt,
+        RoomInfo,
         Sent,
         Status,
+        TaskInfo,
         Waited,
     )
 else:

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cache
 from typing import Any, Literal, Self, TypeVar, cast
 
@@ -12,20 +13,40 @@ from crewline.bridge.calls import Caller
 from crewline.bridge.connection import Dialer, HelloRefused, HubUnavailable
 from crewline.bridge.home import Home
 from crewline.core.errors import Code, Refusal
-from crewline.core.views import Inbox, LeaseInfo, Leases, Mail, Peer, Receipt, Sent, Status, Waited
+from crewline.core.views import (
+    Entry,
+    Inbox,
+    LeaseInfo,
+    Leases,
+    Mail,
+    Note,
+    Peer,
+    Question,
+    Receipt,
+    RoomInfo,
+    Sent,
+    Status,
+    TaskInfo,
+    Waited,
+)
 
 __all__ = [
     "Client",
+    "Entry",
     "HubUnavailable",
     "Inbox",
     "LeaseInfo",
     "Leases",
     "Mail",
+    "Note",
     "Peer",
+    "Question",
     "Receipt",
     "Refusal",
+    "RoomInfo",
     "Sent",
     "Status",
+    "TaskInfo",
     "Waited",
 ]
 
@@ -129,6 +150,7 @@ class Client:
         kind: Literal["message", "question", "update"] = "message",
         reply_to: str | None = None,
         topic: str | None = None,
+        task_id: str | None = None,
         when: Literal["now", "idle"] = "now",
         level: Literal["info", "warn", "error"] | None = None,
         wait_seconds: float = 0,
@@ -143,6 +165,7 @@ class Client:
             kind=kind,
             reply_to=reply_to,
             topic=topic,
+            task_id=task_id,
             when=when,
             level=level,
             wait_seconds=wait_seconds,
@@ -202,11 +225,101 @@ class Client:
         *,
         agent: str | None = None,
         resource: PathLike | None = None,
+        task_id: str | None = None,
         wait_seconds: float | None = None,
     ) -> Waited:
-        """Block until an agent is idle or a resource is free."""
+        """Block until an agent is idle, a resource is free or a task has ended."""
         path = None if resource is None else os.fspath(resource)
-        return self._hub.call("wait", Waited, agent=agent, resource=path, wait_seconds=wait_seconds)
+        return self._hub.call(
+            "wait", Waited, agent=agent, resource=path, task_id=task_id, wait_seconds=wait_seconds
+        )
+
+    def room(
+        self,
+        action: Literal["list", "create", "invite", "leave", "mode"] = "list",
+        name: str | None = None,
+        *,
+        topic: str | None = None,
+        members: Sequence[str] | str = (),
+        mode: Literal["digest", "push", "mute"] | None = None,
+    ) -> list[RoomInfo]:
+        """The project's rooms, or the one that was changed. Post with `send("#name", …)`."""
+        return self._hub.call(
+            "room",
+            list[RoomInfo],
+            action=action,
+            name=name,
+            topic=topic,
+            members=members,
+            mode=mode,
+        )
+
+    def tasks(
+        self,
+        id: str | None = None,  # noqa: A002
+        *,
+        state: str | None = None,
+        all: bool = False,  # noqa: A002
+    ) -> list[TaskInfo]:
+        """The open tasks; with `all`, ended ones too; with `id`, that one and its history."""
+        return self._hub.call("tasks", list[TaskInfo], id=id, state=state, all=all)
+
+    def task(
+        self,
+        action: Literal[
+            "create", "claim", "update", "release", "complete", "fail", "cancel", "send_back"
+        ],
+        id: str | None = None,  # noqa: A002
+        *,
+        title: str | None = None,
+        text: str = "",
+        assignee: str | None = None,
+        after: Sequence[str] | str = (),
+        blocks: Sequence[str] | str = (),
+        criteria: Sequence[str] | str | None = None,
+        files: Sequence[PathLike] | PathLike | None = None,
+    ) -> TaskInfo:
+        """Create or change a task. A claim with no `id` takes the next one."""
+        return self._hub.call(
+            "task",
+            TaskInfo,
+            action=action,
+            id=id,
+            title=title,
+            text=text,
+            assignee=assignee,
+            after=after,
+            blocks=blocks,
+            criteria=criteria,
+            files=None if files is None else _strings(files),
+        )
+
+    def ask_human(
+        self,
+        questions: Sequence[Question | str] | Question | str,
+        *,
+        task_id: str | None = None,
+        wait_seconds: float = 0,
+    ) -> Sent:
+        """Ask the operator. An answer that comes after the wait arrives as mail."""
+        several = [questions] if isinstance(questions, Question | str) else questions
+        plain = [each if isinstance(each, str) else asdict(each) for each in several]
+        return self._hub.call(
+            "ask_human", Sent, questions=plain, task_id=task_id, wait_seconds=wait_seconds
+        )
+
+    def notes(
+        self,
+        action: Literal["list", "read", "write", "delete"] | None = None,
+        topic: str | None = None,
+        *,
+        text: str = "",
+        files: Sequence[PathLike] | PathLike = (),
+    ) -> list[Note]:
+        """The project's notes, or the one that was read, written or deleted."""
+        return self._hub.call(
+            "notes", list[Note], action=action, topic=topic, text=text, files=_strings(files)
+        )
 
 
 def _strings(paths: Sequence[PathLike] | PathLike) -> list[str]:

@@ -7,6 +7,7 @@ import threading
 import psutil
 import pytest
 
+from crewline.tools.catalog import CATALOG
 from tests.support import claude
 from tests.support.claude import Claude
 from tests.support.mock_anthropic import MockAnthropic
@@ -17,7 +18,7 @@ from tests.support.world import is_running
 pytestmark = pytest.mark.host
 
 crew, bash = Claude.crew, Claude.shell
-TOOLS = {crew(name).name for name in ("status", "peers", "send", "inbox", "lease", "wait")}
+TOOLS = {crew(name).name for name in CATALOG}
 
 
 def listeners(session):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from crewline import Refusal
+from crewline.tools.catalog import CATALOG
 from tests.support.crew import bodies, message_id, settle
 
 FORGERY = (
@@ -54,7 +55,7 @@ async def test_a_tool_that_is_off_is_unlisted_and_refused(crew, ann, bob):
 
     assert [each["method"] for each in ann.notifications] == ["notifications/tools/list_changed"]
     assert bob.notifications == []
-    assert await ann.tools() == ["status", "peers", "lease", "wait"]
+    assert set(CATALOG) - set(await ann.tools()) == {"send", "inbox", "ask_human"}
     assert (await ann.refused("send", to="bob", text="x")).startswith("not_allowed:")
     assert (await bob.refused("send", to="ann", text="x")).startswith("not_allowed:")
     await crew.operator("policy.set", agent="ann", changes={"talk": "default"})
@@ -120,8 +121,8 @@ async def test_the_tool_list_and_instructions_fit_their_budget(ann):
     size = len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode())
 
     assert instructions <= 2000
-    # Half of the 9,000 bytes is kept for the tools of the board, handoff and spawning.
-    assert size + instructions <= 4500
+    # Of the 9,000 bytes, 1,500 are kept for `handoff` and `spawn`.
+    assert size + instructions <= 7500
     for tool in tools:
         assert tool["annotations"]
         assert tool["inputSchema"]["type"] == "object"

@@ -13,12 +13,13 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from crewline.bridge import system
+from crewline.tools.catalog import CATALOG
 from tests.support.bridge import INITIALIZE, Bridge
 from tests.support.crew import bodies, message_id
 from tests.support.waiting import eventually
 from tests.support.world import CREWLINE, is_running
 
-TOOLS = ["status", "peers", "send", "inbox", "lease", "wait"]
+TOOLS = list(CATALOG)
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])

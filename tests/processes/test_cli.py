@@ -66,7 +66,9 @@ def test_lists_are_json_arrays_and_changes_take_effect(world):
         "cwd": str(world.project),
         "role": "qa",
     }
-    assert world.json("policy") == [{"name": "annie", "talk": "inbox"}]
+    assert world.json("policy") == [
+        {"name": "annie", "talk": "inbox", "rooms": "create", "tasks": "on"}
+    ]
     assert ann.status().settings["lease.ttl_seconds"] == 77
     assert [(each["holder"], each["resource"]) for each in world.json("leases")] == [
         ("human", "src/**")

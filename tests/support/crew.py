@@ -34,6 +34,10 @@ def message_id(text):
     return re.search(r"m-[a-z0-9]+", text)[0]
 
 
+def task_id(text):
+    return re.search(r"\bt-[a-z0-9]{12}", text)[0]
+
+
 def bodies(text):
     return re.findall(r"<crewline-mail [^\n]*>\n(.*?)\n</crewline-mail", text, flags=re.DOTALL)
 
@@ -116,6 +120,12 @@ class Member:
 
     async def send(self, to, text, **arguments):
         return message_id(await self.ok("send", to=to, text=text, **arguments))
+
+    async def create(self, title, **arguments):
+        return task_id(await self.ok("task", action="create", title=title, **arguments))
+
+    async def do(self, action, task, text="", **arguments):
+        return await self.call("task", action=action, id=task, text=text, **arguments)
 
     async def mail(self, **arguments):
         return bodies(await self.ok("inbox", **arguments))
@@ -221,6 +231,12 @@ class Crew:
 
     async def operator_mail(self):
         return [mail.text for mail in (await self.operator("inbox")).messages]
+
+    async def task(self, task):
+        return (await self.operator("tasks", id=task))[0]
+
+    async def needs(self):
+        return [(need.kind, need.id) for need in await self.operator("needs")]
 
     async def peer(self, name):
         return (await self.operator("agent.show", agent=name)).agent

@@ -1,11 +1,9 @@
 """`crewline send`, `inbox`, `mail` and `guard`."""
 
-import sys
 import time
 from typing import Annotated
 
 import typer
-from rich.text import Text
 
 from crewline.cli.terminal import (
     AsJson,
@@ -13,16 +11,16 @@ from crewline.cli.terminal import (
     console,
     group,
     hub,
-    line,
     print_json,
+    print_passage,
     print_table,
     say,
+    text_or_input,
     wants_json,
 )
 from crewline.core.errors import Refusal
 from crewline.core.frames import frame, receipt_line
-from crewline.core.mail import MAX_TEXT_BYTES
-from crewline.core.text import counted, duration, harmless
+from crewline.core.text import counted, duration
 from crewline.core.views import Inbox, Mail, Sent
 
 commands = group("")
@@ -39,7 +37,7 @@ Ids = Annotated[list[str] | None, typer.Argument(help="Message ids.")]
 
 @commands.command()
 def send(
-    to: Annotated[str, typer.Argument(help="A name, role:ROLE or all.")],
+    to: Annotated[str, typer.Argument(help="A name, role:ROLE, '#room' or all.")],
     text: Annotated[str, typer.Argument(help="The text; - or nothing reads standard input.")] = "-",
     kind: Annotated[str, typer.Option(help="message, question or update.")] = "message",
     reply_to: Annotated[str | None, typer.Option(help="The message that this answers.")] = None,
@@ -50,7 +48,7 @@ def send(
     as_json: AsJson = False,
 ) -> None:
     """Send a message. With --wait, exits with 1 if no answer comes."""
-    body = _standard_input() if text == "-" else text
+    body = text_or_input(text)
     with hub(reads_mail=bool(wait)) as operations:
         sent = operations.call(
             "send",
@@ -76,7 +74,7 @@ def inbox(
     message_id: Annotated[
         str | None, typer.Argument(help="One message and its state.", metavar="[ID]")
     ] = None,
-    peer: Annotated[str | None, typer.Option(help="History with this agent.")] = None,
+    peer: Annotated[str | None, typer.Option(help="History with an agent or '#room'.")] = None,
     sent: Annotated[bool, typer.Option("--sent", help="What you sent, and its state.")] = False,
     since: Annotated[str | None, typer.Option(help="History since an id, age or time.")] = None,
     topic: Topic = None,
@@ -138,29 +136,15 @@ def paused(context: typer.Context, as_json: AsJson = False) -> None:
 @guard_commands.command()
 def resume(
     context: typer.Context,
-    names: Annotated[list[str] | None, typer.Argument(help="Only pairs with these agents.")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(help="Only these agents or '#rooms'.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Let paused agents talk again."""
+    """Let paused agents and rooms talk again."""
     with hub() as operations:
         pairs = operations.call("guard.resume", list[Record], items=names)
     _print_pairs(pairs, "Resumed", wants_json(context))
-
-
-def _standard_input() -> str:
-    if sys.stdin.isatty():
-        print("Type the message, then Ctrl-D.", file=sys.stderr)
-    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
-    if len(data) > MAX_TEXT_BYTES:
-        raise Refusal(
-            "too_large", f"Text is at most {MAX_TEXT_BYTES:,} bytes. Send the file's path."
-        )
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        raise Refusal(
-            "invalid", f"The text is not UTF-8 (byte {error.start}). Convert it."
-        ) from None
 
 
 def _print_sent(sent: Sent) -> None:
@@ -190,17 +174,12 @@ def _print_for_person(mail: Mail) -> None:
         mail.id,
         mail.kind,
         mail.level,
+        mail.task_id,
         mail.topic,
         f"{duration(time.time() - mail.sent_at)} ago",
     ]
     style = {"warn": "bold yellow", "error": "bold red"}.get(mail.level or "", "bold")
-    heading = line(f"{mail.sender} → {mail.to}")
-    console.print(
-        Text.assemble((heading, style), (f"  {line(' · '.join(filter(None, details)))}", "dim"))
-    )
-    # The bar keeps a body from passing for the next message's heading.
-    for text in harmless(mail.text).splitlines():
-        console.print(Text.assemble(("│ ", "dim"), text))
+    print_passage(f"{mail.sender} → {mail.to}", " · ".join(filter(None, details)), mail.text, style)
     for receipt in mail.receipts:
         say(receipt_line(receipt), "dim")
     console.print()

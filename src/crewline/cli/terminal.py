@@ -15,6 +15,8 @@ from rich.text import Text
 from crewline.bridge.connection import Dialer
 from crewline.bridge.home import Home
 from crewline.client import Operations
+from crewline.core.errors import Refusal
+from crewline.core.mail import MAX_TEXT_BYTES
 from crewline.core.text import harmless
 from crewline.core.views import Status
 
@@ -77,3 +79,29 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], e
 
 def line(text: str) -> str:
     return " ".join(harmless(text).split())
+
+
+def print_passage(heading: str, details: str, text: str, style: str = "bold") -> None:
+    console.print(Text.assemble((line(heading), style), (f"  {line(details)}", "dim")))
+    # The bar keeps a text from passing for the next heading.
+    for each in harmless(text).splitlines():
+        console.print(Text.assemble(("│ ", "dim"), each))
+
+
+def text_or_input(text: str) -> str:
+    """An argument, or standard input if it is `-`."""
+    if text != "-":
+        return text
+    if sys.stdin.isatty():
+        print("Type the text, then Ctrl-D.", file=sys.stderr)
+    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+    if len(data) > MAX_TEXT_BYTES:
+        raise Refusal(
+            "too_large", f"Text is at most {MAX_TEXT_BYTES:,} bytes. Send the file's path."
+        )
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        raise Refusal(
+            "invalid", f"The text is not UTF-8 (byte {error.start}). Convert it."
+        ) from None

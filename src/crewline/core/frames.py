@@ -70,8 +70,10 @@ def receipt_line(receipt: Receipt) -> str:
 
 
 def _opening(mail: Mail, now: float) -> str:
+    is_shared = mail.to == "all" or mail.to.startswith("#")
     optional = {
-        "to": mail.to if mail.source == "self" or mail.to == "all" else None,
+        "to": mail.to if mail.source == "self" or is_shared else None,
+        "task": mail.task_id,
         "topic": mail.topic,
         "reply_to": mail.reply_to,
         "repeat": "you may have seen this" if mail.repeat else None,

@@ -28,7 +28,9 @@ def after_message(pair: Pair, sender_id: str, wakes: bool, limits: Limits, now: 
     turns = pair.turns + takes_turn
     paused_for = ""
     if turns >= 2 * limits.exchanges:
-        paused_for = f"{limits.exchanges} exchanges with no operator input or file edit"
+        paused_for = (
+            f"{limits.exchanges} exchanges with no operator input, file edit or task change"
+        )
     elif sum(counts.values()) >= limits.messages_per_hour:
         paused_for = f"{limits.messages_per_hour} messages in an hour"
     last_sender = sender_id if takes_turn else pair.last_sender

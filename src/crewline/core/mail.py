@@ -51,6 +51,7 @@ _TRANSITIONS: dict[DeliveryState, dict[Move, DeliveryState]] = {
         Move.OFFER: DeliveryState.OFFERED,
         Move.ANSWER: DeliveryState.ANSWERED,
         Move.RETRY: DeliveryState.QUEUED,
+        Move.REPLACE: DeliveryState.REPLACED,
         Move.DISCARD: DeliveryState.DISCARDED,
     },
 }
@@ -70,6 +71,8 @@ class Message:
     level: str | None = None
     at_idle: bool = False
     key: str | None = None
+    task_id: str | None = None
+    room_id: str | None = None
     seq: int = 0
     """Its place in this hub's order, given when it is stored."""
 

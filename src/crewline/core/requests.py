@@ -1,4 +1,4 @@
-"""The arguments of the six tools, read as leniently as models and people type them.
+"""The arguments of the tools, read as leniently as models and people type them.
 
 These models are also the source of the tools' schemas, so every description costs tokens on each
 model request.
@@ -54,6 +54,7 @@ def _sized(text: str) -> str:
 
 
 Word = BeforeValidator(_as_word)
+AsList = BeforeValidator(_as_list)
 Short = Annotated[str, Field(max_length=100)]
 Line = Annotated[str, Field(max_length=500)]
 Paths = Annotated[
@@ -100,13 +101,14 @@ class PeersRequest(Request):
 
 
 class SendRequest(Request):
-    to: Short | None = Field(None, description="Name, role:ROLE, all or human")
+    to: Short | None = Field(None, description="Name, role:ROLE, #room, all or human")
     text: Annotated[str, AfterValidator(_sized)]
     kind: Annotated[Literal["message", "question", "update"], Word] = Field(
         "message", description="An update wakes nobody"
     )
     reply_to: Short | None = Field(None, description="Id of the message you answer")
     topic: Short | None = None
+    task_id: Short | None = None
     when: Annotated[Literal["now", "idle"], Word] = "now"
     level: Annotated[Literal["info", "warn", "error"], Word] | None = Field(
         None, description="To human"
@@ -119,7 +121,7 @@ class SendRequest(Request):
 
 class InboxRequest(Request):
     wait_seconds: Seconds = 0
-    peer: Short | None = Field(None, description="History with this agent")
+    peer: Short | None = Field(None, description="History with an agent or #room")
     topic: Short | None = None
     since: Short | None = Field(None, description="Message id, ISO time or age (10m)")
     limit: Annotated[int, Field(ge=1)] = 50
@@ -146,4 +148,5 @@ class LeaseRequest(Request):
 class WaitRequest(Request):
     agent: Short | None = None
     resource: Annotated[str, Field(max_length=MAX_PATH)] | None = None
+    task_id: Short | None = None
     wait_seconds: Seconds | None = None

@@ -9,6 +9,7 @@ from crewline.core.names import checked_name
 from crewline.core.text import quoted, suggestion
 
 Value = bool | int | str
+MAX_COMMAND = 500
 
 _BOOLEANS = {
     **dict.fromkeys(("true", "on", "yes", "1"), True),
@@ -25,10 +26,16 @@ class Setting:
     bounds: tuple[int, int] = (1, 1_000_000_000)
     hub_wide: bool = False
     """It can't differ between projects or sessions."""
+    is_command: bool = False
+    """A shell command. It may hold a key, so models only learn whether it is set."""
 
     @property
     def variable(self) -> str:
         return "CREWLINE_" + self.key.upper().replace(".", "_")
+
+    def shown(self, value: Value) -> Value:
+        """As a model may see it."""
+        return bool(value) if self.is_command else value
 
     def read(self, value: object) -> Value:
         word = str(value).strip().lower()
@@ -43,9 +50,14 @@ class Setting:
                 return int(digits)
             expected = f"a whole number from {low:,} to {high:,}"
         elif self.choices:
+            word = {True: "on", False: "off"}[_BOOLEANS[word]] if word in _BOOLEANS else word
             if word in self.choices:
                 return word
             expected = "one of " + ", ".join(self.choices)
+        elif self.is_command:
+            if isinstance(value, str) and len(value) <= MAX_COMMAND and "\0" not in value:
+                return value
+            expected = f"a command in quotes, of at most {MAX_COMMAND} characters"
         elif isinstance(value, str):
             try:
                 return checked_name(value)
@@ -70,6 +82,7 @@ SETTINGS = {
         Setting("guard.enabled", True, "Pause two agents that talk in a loop"),
         Setting("guard.exchanges", 12, "Exchanges without progress before a pause"),
         Setting("guard.messages_per_hour", 120, "Messages between two agents before a pause"),
+        Setting("guard.room_posts", 24, "Posts without progress before a room is paused"),
         Setting(
             "http.port",
             0,
@@ -80,10 +93,42 @@ SETTINGS = {
         Setting("lease.ttl_seconds", 300, "How long a lease lasts", bounds=(1, MAX_TTL)),
         Setting("mail.keep_days", 30, "How long read mail is kept", hub_wide=True),
         Setting(
+            "notify.command",
+            "",
+            "Shell command to run when something needs you",
+            hub_wide=True,
+            is_command=True,
+        ),
+        Setting(
+            "policy.rooms",
+            "create",
+            "An agent's rooms: none, those it is invited to, or also its own",
+            choices=("off", "member", "create"),
+        ),
+        Setting(
             "policy.talk",
             "open",
             "An agent's mail: none, receiving and replying, or all",
             choices=("off", "inbox", "open"),
+        ),
+        Setting("policy.tasks", "on", "Whether an agent may use the board", choices=("off", "on")),
+        Setting(
+            "room.digest_seconds",
+            20,
+            "How long a room is quiet before its digest",
+            bounds=(1, 3600),
+        ),
+        Setting(
+            "task.lapse_seconds",
+            60,
+            "How long a claim outlasts its agent's session",
+            bounds=(0, 86400),
+        ),
+        Setting(
+            "task.remind_seconds",
+            60,
+            "Silence on a task before its holder is reminded",
+            bounds=(1, 86400),
         ),
         Setting("wake.retry_seconds", 30, "Time for a wake-up to take effect", bounds=(1, 3600)),
     )

@@ -26,6 +26,7 @@ class Peer:
     summary_at: float
     working_on: list[str]
     leases: list[str]
+    tasks: list[str]
     unread: int
     seen_at: float
     glyph: str
@@ -71,6 +72,7 @@ class Mail:
     level: str | None = None
     repeat: bool = False
     receipts: list[Receipt] = field(default_factory=list)
+    task_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,3 +119,82 @@ class Leases:
 class Waited:
     done: bool
     detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One thing that happened: `actor` did `what` to `subject`, saying `text`."""
+
+    at: float
+    kind: str
+    actor: str
+    what: str
+    subject: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class TaskInfo:
+    """A task. `assignee` is who has it, had it or is to have it; `worktree` is its holder's."""
+
+    id: str
+    title: str
+    state: str
+    requester: str
+    assignee: str | None
+    holder: str | None
+    worktree: str | None
+    after: list[str]
+    blocked_by: list[str]
+    """Those of `after` that keep it waiting, each with its state."""
+    criteria: list[str]
+    files: list[str]
+    needs_review: bool
+    created_at: float
+    changed_at: float
+    history: list[Entry] = field(default_factory=list)
+    """With `notes`, only when one task is read or claimed. The first entry holds its text."""
+    notes: list[str] = field(default_factory=list)
+    outlook: str = ""
+    """What will happen next, after a change."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    options: list[str] = field(default_factory=list)
+    multiple: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """Something that waits for the operator, and the command that settles it."""
+
+    kind: str
+    id: str
+    agent: str
+    text: str
+    command: str
+    task_id: str | None = None
+    questions: list[Question] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """In a list of notes, `text` is only its start."""
+
+    topic: str
+    text: str
+    files: list[str]
+    author: str
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class RoomInfo:
+    """`members` gives each one's mode: `digest`, `push` or `mute`."""
+
+    name: str
+    topic: str
+    members: dict[str, str]
+    paused: bool

@@ -9,7 +9,8 @@ from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.mail import Delivery, DeliveryState, Move
 from crewline.core.requests import Line, Request, Short, StatusRequest
-from crewline.core.views import Mail, Status
+from crewline.core.views import Mail, Need, Status
+from crewline.hub.needs import needs
 from crewline.hub.sessions import Call
 from crewline.hub.signals import POLICY
 
@@ -87,8 +88,9 @@ class Controls:
         records = []
         for key, setting in settings.SETTINGS.items():
             source, values = next(each for each in sources if key in each[1])
+            value = setting.shown(values[key]) if call.session else values[key]
             records.append(
-                {"key": key, "value": values[key], "source": source, "meaning": setting.meaning}
+                {"key": key, "value": value, "source": source, "meaning": setting.meaning}
             )
         return records
 
@@ -99,6 +101,9 @@ class Controls:
         hub.settings.change(request.key, request.value, root)
         key = settings.find(request.key).key
         return next(each for each in self.list_settings(call, request) if each["key"] == key)
+
+    def needs(self, call: Call, request: Request) -> list[Need]:
+        return needs(self._hub, self._hub.caller(call).project_id)
 
     def failed_mail(self, call: Call, request: Request) -> list[Mail]:
         hub = self._hub
@@ -113,13 +118,16 @@ class Controls:
         return self._move_failed(call, request, Move.DISCARD)
 
     def paused_pairs(self, call: Call, request: Selection) -> list[Record]:
-        return list(self._paused(call, request).values())
+        return [*self._paused(call, request).values(), *self._paused_rooms(call, request).values()]
 
     def resume_pairs(self, call: Call, request: Selection) -> list[Record]:
         paused = self._paused(call, request)
         for ids in paused:
             self._hub.guard.resume(ids)
-        return list(paused.values())
+        rooms = self._paused_rooms(call, request)
+        for name in rooms:
+            self._hub.rooms.lift_pause(self._hub.rooms.find(name, self._hub.caller(call)))
+        return [*paused.values(), *rooms.values()]
 
     def _agent(self, call: Call, typed: str) -> Agent:
         agent = self._hub.roster.find(typed, self._hub.caller(call).project_id)
@@ -155,9 +163,21 @@ class Controls:
     def _paused(self, call: Call, request: Selection) -> dict[tuple[str, str], Record]:
         roster = self._hub.roster
         project_id = self._hub.caller(call).project_id
-        named = {self._agent(call, typed).id for typed in request.items}
+        named = {
+            typed if typed.startswith("#") else self._agent(call, typed).id
+            for typed in request.items
+        }
         return {
             ids: {"agents": [roster.address(each, project_id) for each in ids], "after": reason}
             for ids, reason in self._hub.guard.paused().items()
             if named <= set(ids) and any(roster.get(each).project_id == project_id for each in ids)
+        }
+
+    def _paused_rooms(self, call: Call, request: Selection) -> dict[str, Record]:
+        rooms, operator = self._hub.rooms, self._hub.caller(call)
+        named = [rooms.find(each, operator) for each in request.items if each.startswith("#")]
+        return {
+            room.name: {"agents": [room.address], "after": f"{room.posts} posts with no progress"}
+            for room in (named if request.items else rooms.all(operator.project_id))
+            if room.is_paused
         }

@@ -49,14 +49,20 @@ class Directory:
             )[:MAX_PATHS]
         if request.name is not None:
             agent = hub.identity.rename(agent, request.name, adopter)
-        return hub.roster.update(agent, **changes)
+        agent = hub.roster.update(agent, **changes)
+        if request.role is not None:
+            hub.offers.review(agent.project_id)
+        return agent
 
     def status_of(self, agent: Agent) -> Status:
         hub = self._hub
         return Status(
             self.view(agent, agent),
             {name: hub.settings.policy(name, agent) for name in settings.POLICIES},
-            {key: hub.settings.value(key, agent) for key in settings.SETTINGS},
+            {
+                key: each.shown(hub.settings.value(key, agent))
+                for key, each in settings.SETTINGS.items()
+            },
             hub.problems(),
         )
 
@@ -82,6 +88,7 @@ class Directory:
             summary_at=agent.summary_at,
             working_on=list(agent.working_on),
             leases=[each.spelling for each in self._leased(agent)],
+            tasks=[task.id for task in hub.board.table.held_by(agent.id)],
             unread=hub.mail.unread_count(agent.id),
             seen_at=agent.seen_at if state is State.OFFLINE else hub.clock.now(),
             glyph=glyph,

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from crewline.core.rooms import Mode
+
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
 
@@ -24,7 +26,19 @@ def tidy(hub: "Hub") -> None:
     hub.mail.drop_settled(long_ago)
     hub.facts.drop_results(now - _KEEP_RESULTS_SECONDS)
     hub.guard.drop_idle()
+    hub.events.drop_old(long_ago)
+    hub.board.drop_ended(long_ago)
+    awaited_from = {
+        room.id: min(
+            (each.seen + 1 for each in room.members.values() if each.mode is not Mode.MUTE),
+            default=room.latest + 1,
+        )
+        for room in hub.rooms.all()
+    }
+    hub.mail.drop_posts(long_ago, awaited_from)
     needed = {
+        *hub.board.people(),
+        *(agent_id for room in hub.rooms.all() for agent_id in room.members),
         *hub.identity.token_holders(),
         *(session.agent_id for session in hub.presence.sessions()),
         *(lease.holder_id for lease in hub.leasing.current()),

@@ -14,35 +14,48 @@ from crewline.core.mail import DeliveryState
 from crewline.core.requests import Request
 from crewline.core.text import quoted
 from crewline.hub import housekeeping
+from crewline.hub.activity import Activity
 from crewline.hub.adapter import Adapter
+from crewline.hub.asking import Asking
+from crewline.hub.board import Board
 from crewline.hub.clock import Clock
+from crewline.hub.digests import Digests
 from crewline.hub.directory import Directory
 from crewline.hub.edits import Edits
 from crewline.hub.guard import Guard
 from crewline.hub.identity import Identity
 from crewline.hub.leasing import Leasing
 from crewline.hub.mailboxes import Mailboxes
+from crewline.hub.notes import Notes
+from crewline.hub.notifier import Notifier
+from crewline.hub.offers import Offers
 from crewline.hub.operations import operations
 from crewline.hub.places import Places
 from crewline.hub.presence import Presence
 from crewline.hub.questions import Questions
 from crewline.hub.reading import Reading
+from crewline.hub.rooms import Rooms
 from crewline.hub.roster import Roster
 from crewline.hub.sending import Sending
 from crewline.hub.sessions import Call, Link, Session
 from crewline.hub.settings import Settings
 from crewline.hub.shell import Shell
 from crewline.hub.signals import Signals
+from crewline.hub.tasking import Tasking
 from crewline.hub.transactions import Transactions
 from crewline.hub.turns import Turns
 from crewline.hub.waits import Waits
 from crewline.hub.waking import Waking
 from crewline.store.agents import AgentStore
 from crewline.store.database import Database, StorageFailure
+from crewline.store.events import EventStore
 from crewline.store.facts import FactStore
 from crewline.store.leases import LeaseStore
 from crewline.store.mail import MailStore
+from crewline.store.notes import NoteStore
 from crewline.store.pairs import PairStore
+from crewline.store.rooms import RoomStore
+from crewline.store.tasks import TaskStore
 
 Result = TypeVar("Result")
 
@@ -65,10 +78,14 @@ class Hub:
         self.transactions = Transactions(database, self._reload)
 
         self.agents = AgentStore(database)
+        self.events = EventStore(database)
         self.facts = FactStore(database)
         self.leases = LeaseStore(database)
         self.mail = MailStore(database)
+        self.note_store = NoteStore(database)
         self.pairs = PairStore(database)
+        self.room_store = RoomStore(database)
+        self.tasks = TaskStore(database)
 
         self.settings = Settings(self, home / "settings.toml")
         self.places = Places(self)
@@ -89,6 +106,16 @@ class Hub:
         self.edits = Edits(self)
         self.shell = Shell(self)
         self.turns = Turns(self)
+
+        self.board = Board(self)
+        self.tasking = Tasking(self)
+        self.offers = Offers(self)
+        self.asking = Asking(self)
+        self.rooms = Rooms(self)
+        self.digests = Digests(self)
+        self.notes = Notes(self)
+        self.activity = Activity(self)
+        self.notifier = Notifier(self)
 
         self.adapters: dict[str, Adapter] = {each.host: each(self) for each in adapters}
         self.operations = operations(self)
@@ -180,7 +207,11 @@ class Hub:
 
     def problems(self) -> list[str]:
         failure = self.transactions.failure
-        return [text for text in (self.settings.problem, failure and failure.reason) if text]
+        return [
+            text
+            for text in (self.settings.problem, failure and failure.reason, self.notifier.problem)
+            if text
+        ]
 
     async def check_health(self) -> list[str]:
         """`problems`, after a real write."""
@@ -199,5 +230,9 @@ class Hub:
             self.waits,
             self.presence,
             self.leasing,
+            self.board,
+            self.offers,
+            self.asking,
+            self.rooms,
         ):
             cached.reload()

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from typing import TYPE_CHECKING
 
-from crewline.core import leases, names
+from crewline.core import board, leases, names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.hub.places import Place
@@ -62,6 +62,8 @@ class Identity:
             raise Refusal("conflict", f"{owner.name} is another agent's name. Choose another.")
         # The two become one, so nothing sent to the passing name is stranded.
         hub.leasing.run(leases.Transfer(agent.id, owner.id))
+        hub.board.run(board.Transfer(agent.id, owner.id))
+        hub.rooms.pass_on(agent.id, owner.id)
         hub.mail.pass_on(agent.id, owner.id)
         hub.guard.pass_on(agent.id, owner.id)
         hub.waits.pass_on(agent.id, owner.id)

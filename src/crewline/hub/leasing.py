@@ -90,8 +90,11 @@ class Leasing:
             match event:
                 case Granted(lease):
                     hub.leases.save(lease)
-                case Ended(lease):
+                    if lease.id not in self._table.leases:
+                        self._log(lease, "leased")
+                case Ended(lease, how):
                     hub.leases.delete(lease.id)
+                    self._log(lease, how)
                 case Queued(request):
                     hub.leases.enqueue(request)
                 case Dequeued(ticket):
@@ -271,6 +274,12 @@ class Leasing:
             and (not wanted or any(lease.resource.overlaps(each) for each, _ in wanted))
         ]
         return Leases("list", lease_wording.views(self._hub, shown, agent))
+
+    def _log(self, lease: Lease, what: str) -> None:
+        resource = lease.resource
+        self._hub.activity.record(
+            resource.project_id, "lease", lease.holder_id, what, resource.spelling
+        )
 
     def _lapses_at(self, holder_id: str) -> float:
         hub = self._hub

@@ -5,7 +5,7 @@ host, turns it into `read`. Any offer still in doubt is taken back and made agai
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from crewline.core import frames, mail, names
 from crewline.core.agents import Agent
@@ -15,11 +15,15 @@ from crewline.core.mail import WITH_HOST, Delivery, DeliveryState, Message, Move
 from crewline.core.text import listed, quoted
 from crewline.core.views import Inbox, Mail, Receipt
 from crewline.hub.sessions import Call
+from crewline.hub.signals import ACTIVITY
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
 
 Unread = Sequence[tuple[Message, Delivery]]
+
+_SUPERSEDES = {"update": "update", "result": "update", "failure": "update", "notice": "notice"}
+"""A message of each kind replaces its sender's unread ones of that, on the same task or topic."""
 
 
 class Mailboxes:
@@ -28,12 +32,13 @@ class Mailboxes:
 
     def post(
         self, message: Message, recipient_ids: Iterable[str], *, wakes: bool
-    ) -> list[Delivery]:
+    ) -> tuple[int, list[Delivery]]:
+        """Returns the message's place in the hub's order, too."""
         hub = self._hub
         seq = hub.mail.add_message(message)
         deliveries = []
         for recipient_id in recipient_ids:
-            if message.topic and message.kind in ("update", "notice"):
+            if message.kind in _SUPERSEDES:
                 self._replace_older(message, recipient_id)
             awaited = message.kind == "question"
             delivery = Delivery(seq, recipient_id, DeliveryState.QUEUED, wakes, awaited)
@@ -42,26 +47,32 @@ class Mailboxes:
             hub.signals.fire(recipient_id)
             if wakes:
                 hub.waking.consider(recipient_id)
-        return deliveries
+            is_urgent = awaited or message.level in ("warn", "error")
+            if is_urgent and (recipient := hub.roster.get(recipient_id)).is_operator:
+                hub.notifier.ring(message, recipient.project_id)
+        hub.signals.fire(ACTIVITY)
+        return seq, deliveries
 
-    def notify(
-        self,
-        recipient_id: str,
-        text: str,
-        *,
-        wakes: bool = False,
-        topic: str | None = None,
-        level: str | None = None,
-    ) -> None:
+    def notify(self, recipient_id: str, text: str, *, wakes: bool = False, **fields: Any) -> int:
         """A notice from Crewline itself. It replaces an unread one on the same topic."""
+        return self.relay(names.SYSTEM, recipient_id, "notice", text, wakes=wakes, **fields)
+
+    def relay(
+        self, sender_id: str, recipient_id: str, kind: str, text: str, *, wakes: bool, **fields: Any
+    ) -> int:
+        """Mail that follows from something else. Returns its place, or 0 for a full mailbox."""
         hub = self._hub
-        if hub.mail.unread_count(recipient_id) < mail.MAX_UNREAD:
-            address = hub.roster.get(recipient_id).name
-            notice_id, now = new_id("m", hub.random), hub.clock.now()
-            notice = Message(
-                notice_id, names.SYSTEM, address, "notice", text, now, topic, level=level
-            )
-            self.post(notice, [recipient_id], wakes=wakes)
+        if hub.mail.unread_count(recipient_id) >= mail.MAX_UNREAD:
+            return 0
+        address, now = hub.roster.get(recipient_id).name, hub.clock.now()
+        message = Message(new_id("m", hub.random), sender_id, address, kind, text, now, **fields)
+        return self.post(message, [recipient_id], wakes=wakes)[0]
+
+    def withdraw(self, seq: int) -> None:
+        """A message is out of date, so whoever has not seen it need not."""
+        for delivery in self._hub.mail.deliveries(seq):
+            if mail.allows(delivery.state, Move.REPLACE):
+                self.move(delivery, Move.REPLACE)
 
     def move(self, delivery: Delivery, move: Move) -> None:
         self._hub.mail.save(delivery, mail.after(delivery.state, move), self._hub.clock.now())
@@ -130,7 +141,14 @@ class Mailboxes:
         """By id or unique prefix. An agent finds its own mail; the operator finds anyone's."""
         prefix = id_prefix("m", typed)
         owner = None if agent.is_operator else agent.id
-        found = self._hub.mail.starting_with(prefix, owner) if prefix else []
+        found = [
+            message
+            for message in (self._hub.mail.starting_with(prefix, owner) if prefix else [])
+            if not message.room_id
+            or agent.is_operator
+            or self._hub.rooms.admits(message.room_id, agent)
+            or any(each.recipient_id == agent.id for each in self._hub.mail.deliveries(message.seq))
+        ]
         if not found:
             raise Refusal("unknown", f"You have no message {quoted(typed, 40)}. Check its id.")
         if len(found) > 1:
@@ -156,6 +174,7 @@ class Mailboxes:
             message.level,
             repeat,
             self.receipts(message, reader) if receipts else [],
+            message.task_id,
         )
 
     def receipts(self, message: Message, reader: Agent) -> list[Receipt]:
@@ -166,9 +185,13 @@ class Mailboxes:
         ]
 
     def _replace_older(self, newer: Message, recipient_id: str) -> None:
+        task_id = None if newer.kind == "notice" else newer.task_id
+        if not (task_id or newer.topic):
+            return
+        topic = None if task_id else newer.topic
         unread = self._hub.mail.unread(
-            recipient_id, 100, sender_id=newer.sender_id, topic=newer.topic
+            recipient_id, 100, sender_id=newer.sender_id, topic=topic, task_id=task_id
         )
         for older, delivery in unread:
-            if older.kind == newer.kind and mail.allows(delivery.state, Move.REPLACE):
+            if older.kind == _SUPERSEDES[newer.kind] and mail.allows(delivery.state, Move.REPLACE):
                 self.move(delivery, Move.REPLACE)

@@ -1,13 +1,16 @@
 """Every operation by name, with its arguments and who may call it."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from crewline.core import requests
+from crewline.core import board_requests, requests
 from crewline.core.requests import Request
 from crewline.hub import controls
+from crewline.hub.activity import LogRequest
+from crewline.hub.asking import AnswerRequest
 from crewline.hub.sessions import Call
+from crewline.hub.tasking import CardRequest, MoveRequest
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -41,6 +44,17 @@ def operations(hub: "Hub") -> dict[str, Operation]:
         "inbox": Operation(requests.InboxRequest, hub.reading.inbox, needs_policy="talk"),
         "lease": Operation(requests.LeaseRequest, hub.leasing.lease),
         "wait": Operation(requests.WaitRequest, hub.waits.wait),
+        "room": Operation(board_requests.RoomRequest, hub.rooms.room, needs_policy="rooms"),
+        "tasks": Operation(board_requests.TasksRequest, hub.tasking.tasks, needs_policy="tasks"),
+        "task": Operation(board_requests.TaskRequest, hub.tasking.task, needs_policy="tasks"),
+        "ask_human": Operation(board_requests.AskHumanRequest, hub.asking.ask, needs_policy="talk"),
+        "notes": Operation(board_requests.NotesRequest, hub.notes.notes),
+        "task.create": Operation(CardRequest, hub.tasking.task, needs_policy="tasks"),
+        "task.move": control(MoveRequest, hub.tasking.move, changes=True),
+        "room.close": control(board_requests.RoomRequest, hub.rooms.close, changes=True),
+        "answer": control(AnswerRequest, hub.asking.answer, changes=True),
+        "needs": replace(control(Request, panel.needs), operator_only=True),
+        "log": Operation(LogRequest, hub.activity.log, operator_only=True),
         "agent.show": control(controls.AgentRequest, panel.show_agent),
         "agent.set": control(controls.AgentChange, panel.change_agent, changes=True),
         "policy.list": control(controls.PolicyRequest, panel.policies),

@@ -152,6 +152,7 @@ class Presence:
         self._index(session)
         self._save(session)
         self._left(former)
+        hub.turns.at_rest(agent.id)
         hub.signals.fire(POLICY)
 
     def end(self, session: Session) -> None:
@@ -177,7 +178,7 @@ class Presence:
             session.links.append(link)
             live = {WITH_HOST, *(each.id for each in session.links)}
             self._hub.mailboxes.take_back(session.agent_id, lambda sent: sent.link_id not in live)
-            self._hub.waking.consider(session.agent_id)
+            self._hub.turns.at_rest(session.agent_id)
         return session
 
     def _begin(self, hello: Hello, arrival: Arrival) -> Session:
@@ -191,6 +192,9 @@ class Presence:
         self._save(session)
         self._check_later(session)
         self._hub.signals.fire(PRESENCE)
+        self._hub.activity.record(
+            agent.project_id, "agent", agent.id, "came online", text=hello.host
+        )
         log.info("%s (%s) is online on %s", agent.name, agent.id, hello.host)
         return session
 
@@ -209,6 +213,9 @@ class Presence:
                 hub.mailboxes.notify(partner_id, news, topic=f"{name} offline")
         hub.waits.review()
         hub.leasing.schedule()
+        hub.board.schedule()
+        hub.offers.at_rest(agent.id, wants_more=False)
+        hub.activity.record(agent.project_id, "agent", agent.id, "went offline")
         log.info("%s (%s) is offline", agent.name, agent.id)
 
     def _watch_unlinked(self, session: Session) -> None:

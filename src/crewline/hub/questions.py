@@ -49,6 +49,12 @@ class Questions:
                 told.add(self.give_up_on(delivery, why))
         return told
 
+    def drop(self, seq: int, why: str) -> None:
+        """A question needs no answer any more. Only a call that is blocked on it is told."""
+        for delivery in self._hub.mail.deliveries(seq):
+            self._stop_awaiting(delivery, why)
+        self._hub.signals.fire(self._hub.mail.message(seq).sender_id)
+
     def give_up_on(self, delivery: Delivery, why: str) -> str:
         hub = self._hub
         question = hub.mail.message(delivery.seq)

@@ -46,6 +46,8 @@ class Reading:
         if request.peer or request.sent or request.since:
             return await hub.transactions.commit(lambda: self._history(call, request))
         agent = await hub.identify(call)
+        if hub.digests.is_behind(agent.id):
+            hub.transactions.soon(lambda: hub.digests.deliver(agent.id))
         page = await hub.waits.until(
             call,
             agent.id,
@@ -74,9 +76,11 @@ class Reading:
         """History only looks: mail that is unread stays so."""
         hub = self._hub
         agent = hub.caller(call)
-        peer_id = hub.roster.find(request.peer, agent.project_id).id if request.peer else None
+        peer = (request.peer or "").strip()
+        room_id = hub.rooms.find(peer, agent).id if peer.startswith("#") else None
+        peer_id = hub.roster.find(peer, agent.project_id).id if peer and not room_id else None
         start = self._start(request.since, agent) if request.since else (None, None)
-        search = Search(agent.id, peer_id, request.sent, request.topic, *start)
+        search = Search(agent.id, peer_id, request.sent, request.topic, *start, room_id)
         messages, total = hub.mail.history(search, min(request.limit, MAX_PAGE_MESSAGES))
         mails = [hub.mailboxes.view(message, agent, receipts=True) for message in messages]
         if (room := _room(call)) is not None:

@@ -10,7 +10,8 @@ from crewline.core.ids import new_id
 from crewline.core.mail import Message
 from crewline.core.requests import SendRequest
 from crewline.core.text import listed, quoted, suggestion
-from crewline.core.views import Receipt, Sent
+from crewline.core.views import Question, Receipt, Sent
+from crewline.hub import posting
 from crewline.hub.sessions import Call
 
 if TYPE_CHECKING:
@@ -23,27 +24,41 @@ class Sending:
 
     async def send(self, call: Call, request: SendRequest) -> Sent:
         hub = self._hub
-        message, sent = await hub.transactions.commit(lambda: self._store(call, request))
+        message, sent = await hub.transactions.commit(
+            lambda: self.store(hub.caller(call), call.key, request)
+        )
         if request.wait_seconds and message.kind == "question":
             return await hub.questions.await_answer(call, message, sent, request.wait_seconds)
         return sent
 
-    def _store(self, call: Call, request: SendRequest) -> tuple[Message, Sent]:
+    def store(
+        self,
+        sender: Agent,
+        call_key: str,
+        request: SendRequest,
+        questions: list[Question] | None = None,
+    ) -> tuple[Message, Sent]:
+        """`questions` is the text in its parts, for a question to the operator that has some."""
         hub = self._hub
-        sender = hub.caller(call)
-        key = f"key:{request.key}" if request.key else call.key
+        key = f"key:{request.key}" if request.key else call_key
         if first := hub.mail.with_key(sender.id, key):
             return first, self._repeated(first, request, sender)
         parent = hub.mailboxes.find(request.reply_to, sender) if request.reply_to else None
-        address, addressed = self._addressed(request.to, parent, sender)
-        recipients, refused = self._screen(sender, addressed, parent)
+        if room := posting.room_addressed(hub, sender, request.to, parent):
+            self._check_may_start(sender, is_reply=parent is not None)
+            address, refused = room.address, list[Receipt]()
+            recipients = posting.audience(hub, room, sender, request.text, parent)
+        else:
+            address, addressed = self._addressed(request.to, parent, sender)
+            recipients, refused = self._screen(sender, addressed, parent)
         # Waiting for an answer makes a message a question, whatever the sender called it.
         kind = "question" if request.wait_seconds and request.kind == "message" else request.kind
+        task = hub.board.find(request.task_id, sender) if request.task_id else None
         message = Message(
             id=new_id("m", hub.random),
             sender_id=sender.id,
             address=address,
-            kind=kind,
+            kind=kind if recipients else "message",
             text=request.text,
             sent_at=hub.clock.now(),
             topic=request.topic or (parent.topic if parent else None),
@@ -51,19 +66,26 @@ class Sending:
             level=request.level,
             at_idle=request.when == "idle",
             key=key,
+            task_id=task.id if task else parent.task_id if parent else None,
+            room_id=room.id if room else None,
         )
         wakes = kind != "update"
-        deliveries = hub.mailboxes.post(message, [each.id for each in recipients], wakes=wakes)
+        seq, deliveries = hub.mailboxes.post(message, [each.id for each in recipients], wakes=wakes)
         if parent and wakes:
             hub.questions.answered(parent, sender)
-        receipts = []
+            if sender.is_operator:
+                hub.asking.answered(parent, request.text)
+        receipts = [posting.posted(hub, room.id, sender, seq, recipients)] if room else []
         for recipient in recipients:
-            hub.guard.count(sender, recipient, wakes=wakes)
+            if not room:
+                hub.guard.count(sender, recipient, wakes=wakes)
             name = hub.roster.address(recipient.id, sender.project_id)
             receipts.append(Receipt(name, "queued", self._outlook(message, recipient)))
-        if kind == "question":
+        if message.kind == "question":
             hub.questions.asked(deliveries)
-            message = replace(message, seq=deliveries[0].seq)
+            message = replace(message, seq=seq)
+            if any(each.is_operator for each in recipients):
+                hub.asking.asked(message, sender.project_id, questions or [Question(request.text)])
         return message, Sent(message.id, receipts + refused)
 
     def _repeated(self, first: Message, request: SendRequest, sender: Agent) -> Sent:
@@ -75,7 +97,7 @@ class Sending:
         return Sent(first.id, receipts, already_sent=request.key is not None)
 
     def _is_for(self, first: Message, request: SendRequest, sender: Agent) -> bool:
-        if request.key is None or request.reply_to or request.to is None:
+        if request.key is None or request.reply_to or request.to is None or first.room_id:
             return True
         if names.name_key(request.to) == names.name_key(first.address):
             return True
@@ -154,14 +176,7 @@ class Sending:
     def _check(self, sender: Agent, recipient: Agent, parent: Message | None) -> None:
         hub = self._hub
         is_reply = parent is not None and parent.sender_id == recipient.id
-        if hub.settings.policy("talk", sender) == "inbox" and not (
-            is_reply or recipient.is_operator
-        ):
-            raise Refusal(
-                "not_allowed",
-                "Your policy (talk = inbox) lets you reply to mail and write to human. "
-                "The operator can change it.",
-            )
+        self._check_may_start(sender, is_reply=is_reply or recipient.is_operator)
         if hub.settings.policy("talk", recipient) == "off":
             raise Refusal("not_allowed", f"{recipient.name} takes no mail (policy talk = off).")
         if hub.mail.unread_count(recipient.id) >= mail.MAX_UNREAD:
@@ -172,11 +187,22 @@ class Sending:
             )
         hub.guard.check(sender, recipient)
 
+    def _check_may_start(self, sender: Agent, *, is_reply: bool) -> None:
+        if not is_reply and self._hub.settings.policy("talk", sender) == "inbox":
+            raise Refusal(
+                "not_allowed",
+                "Your policy (talk = inbox) lets you reply to mail and write to human. "
+                "The operator can change it.",
+            )
+
     def _outlook(self, message: Message, recipient: Agent) -> str:
         hub = self._hub
         session = hub.presence.session_of(recipient.id)
         if recipient.is_operator:
-            return "the operator reads it with `crewline inbox`"
+            return (
+                "the operator reads it with `crewline "
+                f"{'needs' if message.kind == 'question' else 'inbox'}`"
+            )
         if session is None:
             return "offline; it waits for their return" + self._stand_in(recipient, message)
         if hub.waits.expects(recipient.id, message):

@@ -11,6 +11,7 @@ PRESENCE = "presence"
 LEASES = "leases"
 ROSTER = "roster"
 POLICY = "policy"
+ACTIVITY = "activity"
 """These, and each agent's id, are the keys."""
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from crewline.core import frames, mail
 from crewline.core.agents import SUMMARY_STALE_AFTER, Activity, Agent, State
-from crewline.core.text import counted, duration, listed
+from crewline.core.text import counted, duration, listed, quoted
 from crewline.core.views import Inbox
 from crewline.hub.reading import MAX_PAGE_MESSAGES
 from crewline.hub.sessions import Call, Session
@@ -34,7 +34,7 @@ class Turns:
             hub.mailboxes.take_back(session.agent_id)
             if not keeps_turn:
                 hub.presence.note(session, Activity.FINISHED)
-                hub.waking.consider(session.agent_id)
+                self.at_rest(session.agent_id)
 
         hub.transactions.soon(step)
         return self._briefing(hub.roster.get(session.agent_id))
@@ -65,6 +65,8 @@ class Turns:
         hub.presence.note(session, Activity.WORKED)
         if by_operator:
             hub.transactions.soon(lambda: hub.guard.progress(session.agent_id))
+        if not is_mid_turn:
+            hub.transactions.soon(lambda: hub.digests.deliver(session.agent_id))
         hub.abandon(call.link, call.number)  # if this is a retry, its first offer never arrived
         return await self._push(call, session, mid_turn=is_mid_turn)
 
@@ -82,7 +84,9 @@ class Turns:
         """Between two steps of a turn. Returns what the model should see before the next."""
         self.worked(call, session)
         inbox = await self._push(call, session, mid_turn=True)
-        return "\n".join(filter(None, [self.framed(inbox), self._summary_reminder(session)]))
+        reminders = list(self._hub.offers.reminders(self._hub.roster.get(session.agent_id)))
+        lines = [self.framed(inbox), *reminders, self._summary_reminder(session)]
+        return "\n".join(filter(None, lines))
 
     def ended(self, call: Call | None, session: Session, how: Activity) -> None:
         hub = self._hub
@@ -92,10 +96,10 @@ class Turns:
         def step() -> None:
             if how is Activity.FINISHED:
                 hub.mailboxes.heard_from(call, agent_id)
-                # After Esc or an error the session stays quiet until there is something new.
-                hub.waking.consider(agent_id)
-            else:
+                self.at_rest(agent_id)
+            else:  # after Esc or an error the session stays quiet until there is something new
                 hub.mailboxes.take_back(agent_id)
+                hub.offers.at_rest(agent_id, wants_more=False)
             if how is Activity.HIT_LIMIT:
                 hub.questions.give_up(agent_id, "hit a usage limit without answering")
             elif how is Activity.WAS_STOPPED:
@@ -105,6 +109,13 @@ class Turns:
             hub.waits.review()
 
         hub.transactions.soon(step)
+
+    def at_rest(self, agent_id: str) -> None:
+        """If it is idle: its mail first, then work on offer, then what its rooms have said."""
+        hub = self._hub
+        hub.waking.consider(agent_id)
+        hub.offers.at_rest(agent_id, wants_more=True)
+        hub.digests.consider(agent_id)
 
     def framed(self, inbox: Inbox) -> str:
         if not inbox.messages:
@@ -141,6 +152,10 @@ class Turns:
         held = [str(each.resource) for each in hub.leasing.current() if each.holder_id == agent.id]
         if held:
             lines.append(f"You hold leases on {listed(held)}.")
+        if tasks := [
+            f"{each.id} {quoted(each.title)}" for each in hub.board.table.held_by(agent.id)
+        ]:
+            lines.append(f"You are working on {listed(tasks)}.")
         if unread := hub.mail.unread_count(agent.id):
             lines.append(f"You have {counted(unread, 'unread message')}.")
         return " ".join(lines)

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
+from crewline.core import sheets
 from crewline.core.agents import Agent, State
 from crewline.core.errors import Refusal
 from crewline.core.mail import Message
 from crewline.core.requests import WaitRequest
+from crewline.core.tasks import ENDED, Task
 from crewline.core.text import listed
 from crewline.core.views import Waited
 from crewline.hub.sessions import Call
@@ -176,8 +178,13 @@ class Waits:
         self._watches.remove(watch)
 
     def _target(self, call: Call, agent: Agent, request: WaitRequest) -> str | Wanted:
-        if bool(request.agent) == bool(request.resource):
-            raise Refusal("invalid", "Give one of agent and resource.")
+        if sum(map(bool, (request.agent, request.resource, request.task_id))) != 1:
+            raise Refusal("invalid", "Give one of agent, resource and task_id.")
+        if request.task_id:
+            task = self._hub.board.find(request.task_id, agent)
+            if task.holder_id == agent.id:
+                raise Refusal("invalid", f"You hold {task.id} yourself.")
+            return task.id
         if request.resource:
             return self._hub.leasing.wanted(call, agent, [request.resource], None)
         other = self._hub.roster.find(request.agent or "", agent.project_id)
@@ -192,6 +199,8 @@ class Waits:
                 return None
             resources = listed(str(resource) for resource, _ in watch.target)
             return f"Free now: {resources}. Acquire the lease before you rely on that."
+        if task := self._task(watch):
+            return f"{task.id} is {task.state}." if task.state in ENDED else None
         state = hub.presence.state_of(watch.target)
         if state in (State.WORKING, State.WAITING) or hub.waking.is_under_way(watch.target):
             return None
@@ -200,11 +209,20 @@ class Waits:
 
     def _obstacle(self, watch: Watch, agent: Agent) -> str:
         hub = self._hub
+        if task := self._task(watch):
+            return f"{task.id} is {sheets.standing(hub.board.view(task))}."
         if isinstance(watch.target, str):
             return f"{hub.roster.address(watch.target, agent.project_id)} is still busy."
         return hub.leasing.describe(hub.leasing.in_the_way(agent.id, watch.target), agent)
 
+    def _task(self, watch: Watch) -> Task | None:
+        return (
+            self._hub.board.table.tasks.get(watch.target) if isinstance(watch.target, str) else None
+        )
+
     def _awaited_agents(self, watch: Watch) -> list[str]:
+        if task := self._task(watch):
+            return [task.holder_id] if task.holder_id else []
         if isinstance(watch.target, str):
             return [watch.target]
         in_the_way = self._hub.leasing.in_the_way(watch.agent_id, watch.target)

@@ -82,3 +82,4 @@ class Waking:
             level="warn",
         )
         hub.waits.review()
+        hub.offers.at_rest(agent_id, wants_more=False)

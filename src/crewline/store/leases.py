@@ -12,7 +12,7 @@ Wanted = tuple[tuple[Resource, Scope], ...]
 
 
 class Watch(NamedTuple):
-    """`agent_id` is to be told when a peer, given by id, is idle or when resources are free."""
+    """`agent_id` awaits an idle peer or an ended task, given by id, or free resources."""
 
     agent_id: str
     target: str | Wanted
@@ -69,7 +69,7 @@ class LeaseStore:
 
     def watches(self) -> list[Watch]:
         return [
-            Watch(agent_id, target if kind == "agent" else _wanted(target))
+            Watch(agent_id, target if kind == "id" else _wanted(target))
             for agent_id, kind, target in self._database.read("SELECT * FROM watches")
         ]
 
@@ -97,6 +97,6 @@ def _wanted(stored: str) -> Wanted:
 
 def _watch_row(watch: Watch) -> tuple[str, str, str]:
     if isinstance(watch.target, str):
-        return watch.agent_id, "agent", watch.target
+        return watch.agent_id, "id", watch.target
     wanted = [(asdict(resource), scope) for resource, scope in watch.target]
     return watch.agent_id, "resources", json.dumps(wanted)

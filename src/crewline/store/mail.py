@@ -1,7 +1,7 @@
 """Messages and their deliveries."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from crewline.core.mail import UNREAD, Delivery, DeliveryState, Message
@@ -9,7 +9,7 @@ from crewline.store.database import Database, Row
 
 _MESSAGE = (
     "m.id, m.sender_id, m.address, m.kind, m.text, m.sent_at, m.topic, m.reply_to, m.level, "
-    "m.at_idle, m.key, m.seq"
+    "m.at_idle, m.key, m.task_id, m.room_id, m.seq"
 )
 _MESSAGE_WIDTH = _MESSAGE.count(",") + 1
 _DELIVERY = (
@@ -20,6 +20,10 @@ _INVOLVES = (
     "(m.sender_id = ? OR EXISTS (SELECT 1 FROM deliveries WHERE seq = m.seq AND recipient_id = ?))"
 )
 _RECEIVED_BY = "EXISTS (SELECT 1 FROM deliveries WHERE seq = m.seq AND recipient_id = ?)"
+# Numbers are never given out again, since rooms remember their place by them. AUTOINCREMENT would
+# cost every send one more page.
+_DROPPED = "(SELECT CAST(value AS INTEGER) FROM facts WHERE key = 'dropped_seq')"
+_LATEST = f"max(coalesce((SELECT max(seq) FROM messages), 0), coalesce({_DROPPED}, 0))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +36,8 @@ class Search:
     topic: str | None = None
     after_seq: int | None = None
     after_time: float | None = None
+    room_id: str | None = None
+    """In place of the agent's own messages, all the posts in this room."""
 
     @property
     def has_start(self) -> bool:
@@ -64,7 +70,7 @@ class MailStore:
 
     def add_message(self, message: Message) -> int:
         cursor = self._database.write(
-            "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO messages VALUES ({_LATEST} + 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 message.id,
                 message.sender_id,
@@ -76,6 +82,8 @@ class MailStore:
                 message.level,
                 message.at_idle,
                 message.key,
+                message.task_id,
+                message.room_id,
                 message.text,
             ),
         )
@@ -116,10 +124,13 @@ class MailStore:
         return next(iter(self._messages("m.sender_id = ? AND m.key = ?", (sender_id, key))), None)
 
     def starting_with(self, prefix: str, agent_id: str | None) -> list[Message]:
-        """Up to five messages by the start of their id; with an agent, only its own."""
+        """Up to five messages by the start of their id; with an agent, its own and all posts."""
         where, values = "m.id >= ? AND m.id < ?", [prefix, prefix + "~"]
         if agent_id is not None:
-            where, values = f"{where} AND {_INVOLVES}", [*values, agent_id, agent_id]
+            where, values = (
+                f"{where} AND (m.room_id IS NOT NULL OR {_INVOLVES})",
+                [*values, agent_id, agent_id],
+            )
         return self._messages(f"{where} LIMIT 5", values)
 
     def first_reply(self, question: Message) -> Message | None:
@@ -152,6 +163,7 @@ class MailStore:
         *,
         sender_id: str | None = None,
         topic: str | None = None,
+        task_id: str | None = None,
     ) -> list[tuple[Message, Delivery]]:
         """The oldest unread mail. One query a state lets the index give the order."""
         rows: list[Row] = []
@@ -160,9 +172,9 @@ class MailStore:
                 rows += self._database.read(
                     f"SELECT {_MESSAGE}, {_DELIVERY} FROM deliveries d CROSS JOIN messages m "
                     "WHERE m.seq = d.seq AND d.recipient_id = ?1 AND d.state = ?2 "
-                    "AND (?3 IS NULL OR m.sender_id = ?3) "
+                    "AND (?3 IS NULL OR m.sender_id = ?3) AND (?6 IS NULL OR m.task_id = ?6) "
                     "AND (?4 IS NULL OR m.topic = ?4 COLLATE NOCASE) ORDER BY d.seq LIMIT ?5",
-                    (recipient_id, state.value, sender_id, topic, limit),
+                    (recipient_id, state.value, sender_id, topic, limit, task_id),
                 )
         rows.sort(key=lambda row: row[_MESSAGE_WIDTH])
         return [
@@ -174,10 +186,13 @@ class MailStore:
         """The first matches after the search's start, else the latest; and how many there are."""
         me, peer = search.agent_id, search.peer_id
         outgoing = f"(m.sender_id = ? AND {_RECEIVED_BY})"
+        among: tuple[str, tuple[object, ...]] = (_INVOLVES, (me, me))
+        if search.room_id:
+            among = ("m.room_id = ?", (search.room_id,))
+        elif peer:
+            among = (f"({outgoing} OR {outgoing})", (me, peer, peer, me))
         clauses: list[tuple[str, tuple[object, ...]]] = [
-            (_INVOLVES, (me, me))
-            if peer is None
-            else (f"({outgoing} OR {outgoing})", (me, peer, peer, me)),
+            among,
             ("m.sender_id = ?", (me if search.only_sent else None,)),
             ("m.topic = ? COLLATE NOCASE", (search.topic,)),
             ("m.seq > ?", (search.after_seq,)),
@@ -190,6 +205,25 @@ class MailStore:
         total = self._database.read(f"SELECT count(*) FROM messages m WHERE {where}", values)
         found = self._messages(f"{where} ORDER BY m.seq {order} LIMIT ?", [*values, limit])
         return found, total[0][0]
+
+    def missed_posts(
+        self, room_id: str, agent_id: str, seen: int, limit: int
+    ) -> tuple[list[Message], int]:
+        """The latest of others' posts after `seen` that were not delivered; and their number."""
+        where = f"m.room_id = ? AND m.seq > ? AND NOT {_INVOLVES}"
+        values = [room_id, seen, agent_id, agent_id]
+        total = self._database.read(f"SELECT count(*) FROM messages m WHERE {where}", values)
+        found = self._messages(f"{where} ORDER BY m.seq DESC LIMIT ?", [*values, limit])
+        return found[::-1], total[0][0]
+
+    def latest_seq(self) -> int:
+        return int(self._database.read(f"SELECT {_LATEST}")[0][0])
+
+    def starts_after(self, seq: int, limit: int, characters: int) -> list[Message]:
+        """The next messages in the hub's order, with only the start of each text."""
+        columns = _MESSAGE.replace("m.text", "substr(m.text, 1, ?)")
+        sql = f"SELECT {columns} FROM messages m WHERE m.seq > ? ORDER BY m.seq LIMIT ?"
+        return [Message(*row) for row in self._database.read(sql, (characters, seq, limit))]
 
     def partners(self, agent_id: str, since: float) -> set[str]:
         """Those who exchanged mail with an agent, among the hub's latest messages."""
@@ -223,10 +257,27 @@ class MailStore:
         """Delete messages that every recipient was done with before a time."""
         old = (
             "SELECT seq FROM deliveries GROUP BY seq HAVING max(changed_at) < ? "
-            "AND NOT max(state IN ('queued', 'failed', 'offered'))"
+            "AND NOT max(state IN ('queued', 'failed', 'offered')) "
+            "AND seq NOT IN (SELECT seq FROM asks)"
         )
+        self._keep_numbering()
         self._database.write(f"DELETE FROM messages WHERE seq IN ({old})", (before,))
         self._database.write(f"DELETE FROM deliveries WHERE seq IN ({old})", (before,))
+
+    def drop_posts(self, before: float, unseen: Mapping[str, int]) -> None:
+        """Delete old posts. `unseen` gives, by room, the first that somebody still awaits."""
+        old = self._database.read(
+            "SELECT seq, room_id FROM messages m WHERE room_id IS NOT NULL AND sent_at < ? "
+            "AND NOT EXISTS (SELECT 1 FROM deliveries WHERE seq = m.seq)",
+            (before,),
+        )
+        self._keep_numbering()
+        for seq, room_id in old:
+            if seq < unseen.get(room_id, seq + 1):
+                self._database.write("DELETE FROM messages WHERE seq = ?", (seq,))
+
+    def _keep_numbering(self) -> None:
+        self._database.write(f"REPLACE INTO facts VALUES ('dropped_seq', {_LATEST})", ())
 
     def _messages(self, where: str, values: Iterable[object]) -> list[Message]:
         rows = self._database.read(f"SELECT {_MESSAGE} FROM messages m WHERE {where}", [*values])

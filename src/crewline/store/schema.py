@@ -57,10 +57,13 @@ MIGRATIONS: tuple[str, ...] = (
         level TEXT,
         at_idle INTEGER NOT NULL,
         key TEXT,
+        task_id TEXT,
+        room_id TEXT,
         text TEXT NOT NULL,
         UNIQUE (sender_id, key)
     );
     CREATE INDEX messages_by_question ON messages (reply_to) WHERE reply_to IS NOT NULL;
+    CREATE INDEX messages_by_room ON messages (room_id, seq) WHERE room_id IS NOT NULL;
 
     CREATE TABLE deliveries (
         seq INTEGER NOT NULL,
@@ -105,13 +108,58 @@ MIGRATIONS: tuple[str, ...] = (
         wanted TEXT NOT NULL
     );
 
-    -- Waits that outlasted their call: for a peer to be idle, or a resource to be free.
+    -- Waits that outlasted their call: for a peer, a resource or a task.
     CREATE TABLE watches (
         agent_id TEXT NOT NULL,
         kind TEXT NOT NULL,
         target TEXT NOT NULL,
         PRIMARY KEY (agent_id, kind, target)
     ) WITHOUT ROWID;
+
+    -- `fields` is a JSON object, here and in `rooms`.
+    CREATE TABLE tasks (id TEXT PRIMARY KEY, changed_at REAL NOT NULL, fields TEXT NOT NULL);
+
+    -- Who has been offered a task since it was last queued, and in which message.
+    CREATE TABLE offers (
+        task_id TEXT NOT NULL,
+        agent_id TEXT NOT NULL,
+        seq INTEGER NOT NULL,
+        PRIMARY KEY (task_id, agent_id)
+    ) WITHOUT ROWID;
+
+    -- The open questions for the operator. Each is also a message.
+    CREATE TABLE asks (
+        seq INTEGER PRIMARY KEY,
+        project_id TEXT NOT NULL,
+        task_id TEXT,
+        questions TEXT NOT NULL
+    );
+
+    CREATE TABLE rooms (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+
+    CREATE TABLE notes (
+        project_id TEXT NOT NULL,
+        key TEXT NOT NULL,
+        topic TEXT NOT NULL,
+        files TEXT NOT NULL,
+        author TEXT NOT NULL,
+        at REAL NOT NULL,
+        text TEXT NOT NULL,
+        PRIMARY KEY (project_id, key)
+    );
+
+    -- All that happened but mail. A task's rows are its history.
+    CREATE TABLE events (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        project_id TEXT NOT NULL,
+        at REAL NOT NULL,
+        kind TEXT NOT NULL,
+        actor TEXT NOT NULL,
+        what TEXT NOT NULL,
+        subject TEXT NOT NULL,
+        text TEXT NOT NULL
+    );
+    CREATE INDEX events_by_task ON events (subject, seq) WHERE kind = 'task';
 
     -- Results of calls that must not be applied again when a bridge retries them.
     CREATE TABLE results (key TEXT PRIMARY KEY, value TEXT NOT NULL, at REAL NOT NULL);

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcp.types import Tool, ToolAnnotations
 
-from crewline.core import requests
+from crewline.core import board_requests, requests
 from crewline.tools import render
 
 INSTRUCTIONS = (
@@ -19,6 +19,7 @@ INSTRUCTIONS = (
 
 _READS = ToolAnnotations(read_only_hint=True)
 _WRITES = ToolAnnotations(destructive_hint=False, open_world_hint=False)
+_REPLACES = ToolAnnotations(open_world_hint=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,21 +36,23 @@ def _entry(
     renderer: Callable[[Any, render.Context], str],
 ) -> tuple[str, Entry]:
     generated = request.model_json_schema()
-    schema: dict[str, Any] = {
-        "type": "object",
-        "properties": {key: _plain(each) for key, each in generated["properties"].items()},
-    }
-    if "required" in generated:
-        schema["required"] = generated["required"]
+    schema = _plain({**generated, "description": None}, generated.get("$defs", {}))
     tool = Tool(name=name, description=description, input_schema=schema, annotations=annotations)
     return name, Entry(tool, renderer)
 
 
-def _plain(generated: dict[str, Any]) -> dict[str, Any]:
+def _plain(generated: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
     """Only what every provider accepts and a model needs. Limits are named when they are hit."""
-    merged = {**generated.get("anyOf", [{}])[0], **generated}
-    plain = {key: merged[key] for key in ("type", "enum", "description") if key in merged}
-    return {**plain, "items": _plain(merged["items"])} if "items" in merged else plain
+    named = definitions.get(generated.get("$ref", "").rpartition("/")[2], {})
+    merged = {**named, **generated.get("anyOf", [{}])[0], **generated}
+    plain = {key: merged[key] for key in ("type", "enum", "description") if merged.get(key)}
+    if "items" in merged:
+        plain["items"] = _plain(merged["items"], definitions)
+    if "properties" in merged:
+        plain["properties"] = {
+            key: _plain(each, definitions) for key, each in merged["properties"].items()
+        }
+    return plain | ({"required": merged["required"]} if "required" in merged else {})
 
 
 CATALOG = dict(
@@ -91,10 +94,41 @@ CATALOG = dict(
         ),
         _entry(
             "wait",
-            "Block until an agent is idle or a resource is free.",
+            "Block until an agent is idle, a resource is free or a task has ended.",
             requests.WaitRequest,
             _READS,
             render.waited,
+        ),
+        _entry(
+            "room",
+            "Group chats. Post with send(to=#name).",
+            board_requests.RoomRequest,
+            _WRITES,
+            render.rooms,
+        ),
+        _entry(
+            "tasks", "Read the shared board.", board_requests.TasksRequest, _READS, render.tasks
+        ),
+        _entry(
+            "task",
+            "Create or delegate a task; claim one, report on it and end it.",
+            board_requests.TaskRequest,
+            _WRITES,
+            render.task,
+        ),
+        _entry(
+            "ask_human",
+            "Ask the operator. A late answer comes as mail.",
+            board_requests.AskHumanRequest,
+            _WRITES,
+            render.sent,
+        ),
+        _entry(
+            "notes",
+            "The project's shared notes. A write replaces.",
+            board_requests.NotesRequest,
+            _REPLACES,
+            render.notes,
         ),
     ]
 )

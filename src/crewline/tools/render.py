@@ -4,11 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from crewline.core import frames
+from crewline.core import frames, sheets
 from crewline.core.agents import SUMMARY_AGES_AFTER
 from crewline.core.requests import InboxRequest
 from crewline.core.text import counted, duration, listed, one_line, quoted, token
-from crewline.core.views import Inbox, LeaseInfo, Leases, Peer, Sent, Status, Waited
+from crewline.core.views import (
+    Inbox,
+    LeaseInfo,
+    Leases,
+    Note,
+    Peer,
+    RoomInfo,
+    Sent,
+    Status,
+    TaskInfo,
+    Waited,
+)
 
 _LIST_CHARACTERS = 12_000
 
@@ -83,6 +94,61 @@ def waited(result: Waited, context: Context) -> str:
     return result.detail
 
 
+def tasks(result: list[TaskInfo], context: Context) -> str:
+    if context.request.id:
+        return _task_frame(result[0], context.now)
+    return (
+        _framed_list("tasks", [sheets.task_line(each) for each in result])
+        if result
+        else "No tasks."
+    )
+
+
+def task(result: TaskInfo, context: Context) -> str:
+    if result.history:
+        return (
+            f'You hold {result.id}. Report with task(action="update"), and end with "complete" or '
+            f'"fail", each with text.\n{_task_frame(result, context.now)}'
+        )
+    standing = f"{sheets.standing(result)}. {result.outlook}".strip()
+    if context.request.action == "create":
+        return f"Created {result.id}: {standing} Its result will come as mail."
+    return f"{result.id} is {standing}"
+
+
+def notes(result: list[Note], context: Context) -> str:
+    match context.request.meant:
+        case "read":
+            return _mixed_frame(
+                "note", sheets.note_sheet(result[0], context.now, frames.PAGE_CHARACTERS)
+            )
+        case "write":
+            return f"Saved {quoted(result[0].topic)}."
+        case "delete":
+            return f"Deleted {quoted(result[0].topic)}."
+    lines = [f"{note.author}: {quoted(note.topic)} {quoted(note.text, 60)}" for note in result]
+    return _framed_list("notes", lines) if lines else "No notes."
+
+
+def rooms(result: list[RoomInfo], context: Context) -> str:
+    def line(room: RoomInfo) -> str:
+        members = (
+            name + (f" ({mode})" if mode != "digest" else "") for name, mode in room.members.items()
+        )
+        topic = f" {quoted(room.topic)}" if room.topic else ""
+        return f"#{room.name}{topic}{' (paused)' * room.paused}: {listed(members, 20) or 'empty'}"
+
+    return _framed_list("rooms", [line(room) for room in result]) if result else "No rooms."
+
+
+def _task_frame(task: TaskInfo, now: float) -> str:
+    return _mixed_frame("task", sheets.task_sheet(task, now, frames.PAGE_CHARACTERS - 1000))
+
+
+def _mixed_frame(kind: str, body: str) -> str:
+    return f'<crewline-{kind} source="{sheets.MIXED_SOURCE}">\n{body}\n</crewline-{kind}>'
+
+
 def _peer_line(peer: Peer, now: float) -> str:
     state = peer.state + (f" {duration(now - peer.seen_at)}" if peer.state == "offline" else "")
     if peer.resets_at:
@@ -98,6 +164,7 @@ def _peer_line(peer: Peer, now: float) -> str:
         "branch": peer.branch and quoted(peer.branch, 100),
         "working on": listed((quoted(path, 100) for path in peer.working_on), limit=5),
         "leases": listed(map(token, peer.leases), limit=5),
+        "tasks": listed(peer.tasks, limit=5),
         "unread": peer.unread,
     }
     details = "".join(f"; {label} {value}" for label, value in facts.items() if value)

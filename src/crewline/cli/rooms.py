@@ -1,0 +1,146 @@
+"""`crewline room` and `notes`."""
+
+import time
+from typing import Annotated, Any
+
+import typer
+
+from crewline.cli.terminal import (
+    AsJson,
+    group,
+    hub,
+    print_json,
+    print_passage,
+    print_table,
+    say,
+    text_or_input,
+)
+from crewline.core.text import duration
+from crewline.core.views import Note, RoomInfo
+
+commands = group("")
+room_commands = group(
+    "Rooms. Post with `crewline send '#NAME'`, and read with `inbox --peer '#NAME'`."
+)
+note_commands = group("The project's shared notes.")
+commands.add_typer(room_commands, name="room")
+commands.add_typer(note_commands, name="notes")
+
+Members = Annotated[list[str] | None, typer.Argument(help="Agents' names.")]
+_MODES = "For posts that don't mention a member: digest, push or mute."
+
+
+@room_commands.command("list")
+def list_rooms(as_json: AsJson = False) -> None:
+    """List the rooms and their members."""
+    _room(as_json, action="list")
+
+
+@room_commands.command()
+def create(
+    name: str,
+    members: Members = None,
+    topic: Annotated[str, typer.Option(help="What it is for.")] = "",
+    mode: Annotated[str, typer.Option(help=_MODES)] = "digest",
+    as_json: AsJson = False,
+) -> None:
+    """Make a room. You are in every room."""
+    _room(as_json, action="create", name=name, members=members, topic=topic, mode=mode)
+
+
+@room_commands.command()
+def invite(name: str, members: list[str], as_json: AsJson = False) -> None:
+    """Put agents in a room."""
+    _room(as_json, action="invite", name=name, members=members)
+
+
+@room_commands.command()
+def remove(name: str, members: list[str], as_json: AsJson = False) -> None:
+    """Take agents out of a room."""
+    _room(as_json, action="leave", name=name, members=members)
+
+
+@room_commands.command()
+def mode(
+    name: str,
+    mode: Annotated[str, typer.Argument(help=_MODES)],
+    members: Members = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set how these members, or all, hear a room."""
+    _room(as_json, action="mode", name=name, mode=mode, members=members)
+
+
+@room_commands.command()
+def close(name: str) -> None:
+    """End a room. Its members still get what they had not seen."""
+    with hub() as operations:
+        operations.call("room.close", object, name=name)
+    say("The room is closed.")
+
+
+@note_commands.command("list")
+def list_notes(as_json: AsJson = False) -> None:
+    """List the notes."""
+    notes = _notes(action="list")
+    if as_json:
+        print_json(notes)
+        return
+    rows = [[note.topic, note.author, duration(time.time() - note.at), note.text] for note in notes]
+    print_table(["Topic", "By", "Age", "Starts"], rows, "No notes.")
+
+
+@note_commands.command()
+def read(topic: str, as_json: AsJson = False) -> None:
+    """Show a note."""
+    (note,) = _notes(action="read", topic=topic)
+    if as_json:
+        print_json(note)
+    else:
+        print_passage(note.topic, " · ".join([f"by {note.author}", *note.files]), note.text)
+
+
+@note_commands.command()
+def write(
+    topic: str,
+    text: Annotated[str, typer.Argument(help="The text; - or nothing reads standard input.")] = "-",
+    file: Annotated[list[str] | None, typer.Option(help="A file that it concerns.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a note, in place of any on that topic."""
+    (note,) = _notes(action="write", topic=topic, text=text_or_input(text), files=file)
+    if as_json:
+        print_json(note)
+    else:
+        say("Saved.")
+
+
+@note_commands.command()
+def delete(topic: str) -> None:
+    """Delete a note. `crewline log --full` still has its text for a time."""
+    _notes(action="delete", topic=topic)
+    say("Deleted.")
+
+
+def _notes(**arguments: Any) -> list[Note]:
+    with hub() as operations:
+        return operations.call("notes", list[Note], **arguments)
+
+
+def _room(as_json: bool, **arguments: Any) -> None:
+    with hub() as operations:
+        rooms = operations.call("room", list[RoomInfo], **arguments)
+    if as_json:
+        print_json(rooms if arguments["action"] == "list" else rooms[0])
+        return
+    rows = [
+        [
+            f"#{room.name}" + " (paused)" * room.paused,
+            ", ".join(f"{name} ({mode})" for name, mode in room.members.items()),
+            room.topic,
+        ]
+        for room in rooms
+    ]
+    print_table(
+        ["Room", "Members", "Topic"], rows, "No rooms. Make one with `crewline room create NAME`."
+    )

@@ -1,0 +1,190 @@
+"""`crewline tasks` and `task`."""
+
+import time
+from typing import Annotated, Any
+
+import typer
+
+from crewline.cli.terminal import (
+    AsJson,
+    group,
+    hub,
+    print_json,
+    print_passage,
+    print_table,
+    say,
+    text_or_input,
+)
+from crewline.core.sheets import standing
+from crewline.core.text import duration
+from crewline.core.views import TaskInfo, Waited
+
+commands = group("")
+task_commands = group("Create, assign, move or end one task.")
+commands.add_typer(task_commands, name="task")
+
+Id = Annotated[str, typer.Argument(help="A task's id, or the start of it.", metavar="ID")]
+Words = Annotated[str, typer.Argument(help="What to say with it; - reads standard input.")]
+After = Annotated[list[str] | None, typer.Option(help="A task that must be done first.")]
+_ASSIGNEE = "A name, role:ROLE, human or nobody."
+
+
+@commands.command()
+def tasks(
+    state: Annotated[str | None, typer.Option(help="Only tasks in this state.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Ended ones too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the board."""
+    with hub() as operations:
+        found = operations.call("tasks", list[TaskInfo], state=state, all=everything)
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        [
+            task.id,
+            task.title,
+            task.state,
+            task.assignee or "",
+            task.requester,
+            duration(time.time() - task.changed_at),
+            ", ".join(task.blocked_by),
+        ]
+        for task in found
+    ]
+    headings = ["Task", "Title", "State", "Assignee", "From", "Since", "Blocked by"]
+    print_table(headings, rows, 'No tasks. Add one with `crewline task create "TITLE"`.')
+
+
+@task_commands.command()
+def show(task_id: Id, as_json: AsJson = False) -> None:
+    """Show a task with its history."""
+    with hub() as operations:
+        (task,) = operations.call("tasks", list[TaskInfo], id=task_id)
+    if as_json:
+        print_json(task)
+        return
+    facts = [("state", standing(task)), ("from", task.requester), ("worktree", task.worktree or "")]
+    facts += [("done when", each) for each in task.criteria] + [
+        ("file", each) for each in task.files
+    ]
+    print_table([task.id, task.title], [fact for fact in facts if fact[1]], "")
+    for entry in task.history:
+        print_passage(
+            f"{entry.actor} {entry.what}", f"{duration(time.time() - entry.at)} ago", entry.text
+        )
+
+
+@task_commands.command()
+def create(
+    title: str,
+    text: Words = "",
+    assignee: Annotated[str | None, typer.Option("--assignee", "--to", help=_ASSIGNEE)] = None,
+    after: After = None,
+    criterion: Annotated[
+        list[str] | None, typer.Option(help="What must hold when it is done.")
+    ] = None,
+    file: Annotated[list[str] | None, typer.Option(help="A file that it concerns.")] = None,
+    backlog: Annotated[bool, typer.Option("--backlog", help="Nobody may start it yet.")] = False,
+    review: Annotated[bool, typer.Option("--review", help="You accept its result.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put a task on the board. An idle assignee is woken for it."""
+    _change(
+        "task.create",
+        as_json,
+        action="create",
+        title=title,
+        text=text_or_input(text),
+        assignee=assignee,
+        after=after,
+        criteria=criterion,
+        files=file,
+        backlog=backlog,
+        review=review,
+    )
+
+
+@task_commands.command()
+def assign(
+    task_id: Id, assignee: Annotated[str, typer.Argument(help=_ASSIGNEE)], as_json: AsJson = False
+) -> None:
+    """Give a task to somebody else. Whoever holds it is told to stop."""
+    _change("task", as_json, action="update", id=task_id, assignee=assignee)
+
+
+@task_commands.command()
+def update(
+    task_id: Id,
+    text: Words = "",
+    title: Annotated[str | None, typer.Option(help="A new title.")] = None,
+    after: After = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add to a task's history, which its holder hears, or change it."""
+    _change(
+        "task",
+        as_json,
+        action="update",
+        id=task_id,
+        text=text_or_input(text),
+        title=title,
+        after=after,
+    )
+
+
+@task_commands.command()
+def move(
+    task_id: Id,
+    state: Annotated[
+        str, typer.Argument(help="backlog, queued, review, done, failed or canceled.")
+    ],
+    text: Words = "",
+    as_json: AsJson = False,
+) -> None:
+    """Move a task to another column. From blocked to queued, it stops waiting for others."""
+    _change("task.move", as_json, id=task_id, state=state, text=text_or_input(text))
+
+
+@task_commands.command()
+def accept(task_id: Id, text: Words = "", as_json: AsJson = False) -> None:
+    """Accept a task that is in review."""
+    _change(
+        "task.move", as_json, id=task_id, state="done", only_from="review", text=text_or_input(text)
+    )
+
+
+@task_commands.command()
+def wait(
+    task_id: Id,
+    seconds: Annotated[float, typer.Option("--wait", help="Give up after this long.")] = 110,
+) -> None:
+    """Wait until a task has ended. Exits with 1 if it has not."""
+    with hub() as operations:
+        waited = operations.call("wait", Waited, task_id=task_id, wait_seconds=seconds)
+    say(waited.detail)
+    raise typer.Exit(0 if waited.done else 1)
+
+
+def _add_action(action: str, help_text: str) -> None:
+    @task_commands.command(action.replace("_", "-"), help=help_text)
+    def act(task_id: Id, text: Words = "", as_json: AsJson = False) -> None:
+        _change("task", as_json, action=action, id=task_id, text=text_or_input(text))
+
+
+_add_action("send_back", "Return finished work to its author, saying what must change.")
+_add_action("cancel", "Cancel a task. Its holder hears at the next tool boundary.")
+_add_action("claim", "Take a task yourself.")
+_add_action("release", "Put a task that somebody holds back in the queue.")
+_add_action("complete", "Mark a task as done.")
+_add_action("fail", "Mark a task as failed.")
+
+
+def _change(operation: str, as_json: bool, **arguments: Any) -> None:
+    with hub() as operations:
+        task = operations.call(operation, TaskInfo, **arguments)
+    if as_json:
+        print_json(task)
+    else:
+        say(f"{task.id} is {standing(task)}. {task.outlook}".strip())

@@ -1,0 +1,100 @@
+"""The operator's view of all that happens: mail and events, merged by time."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from crewline.core import names
+from crewline.core.board_requests import MAX_NOTE_TEXT
+from crewline.core.mail import Message
+from crewline.core.requests import Request, Seconds
+from crewline.core.views import Entry
+from crewline.hub.roster import operator_id
+from crewline.hub.sessions import Call
+from crewline.hub.signals import ACTIVITY
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_PAGE = 1000
+Place = Annotated[int, Field(ge=0, lt=2**62)]
+
+
+class LogRequest(Request):
+    after: tuple[Place, Place] | None = None
+    limit: Annotated[int, Field(ge=0, le=_PAGE)] = 50
+    wait_seconds: Seconds = 0
+
+
+@dataclass(frozen=True, slots=True)
+class LogPage:
+    entries: list[Entry]
+    after: tuple[int, int]
+    """Where to go on from, among messages and among events."""
+
+
+class Activity:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    def record(
+        self,
+        project_id: str,
+        kind: str,
+        actor_id: str,
+        what: str,
+        subject: str = "",
+        text: str = "",
+    ) -> None:
+        hub = self._hub
+        actor = hub.roster.address(actor_id, project_id)
+        hub.events.add(project_id, Entry(hub.clock.now(), kind, actor, what, subject, text))
+        hub.signals.fire(ACTIVITY)
+
+    async def log(self, call: Call, request: LogRequest) -> LogPage:
+        hub = self._hub
+        operator = await hub.identify(call)
+        project_id, after = operator.project_id, request.after
+        if after is None:
+            return await hub.transactions.commit(lambda: self._tail(project_id, request.limit))
+
+        def look() -> LogPage | None:
+            page = self._page(project_id, after)
+            return None if page.after == after else page
+
+        page = await hub.waits.until(call, operator.id, request.wait_seconds, look, keys=[ACTIVITY])
+        return page or LogPage([], after)
+
+    def _tail(self, project_id: str, limit: int) -> LogPage:
+        hub = self._hub
+        page = self._page(
+            project_id,
+            (max(0, hub.mail.latest_seq() - _PAGE), max(0, hub.events.latest_seq() - _PAGE)),
+        )
+        return LogPage(page.entries[max(0, len(page.entries) - limit) :], page.after)
+
+    def _page(self, project_id: str, after: tuple[int, int]) -> LogPage:
+        hub = self._hub
+        messages = hub.mail.starts_after(after[0], _PAGE, MAX_NOTE_TEXT)
+        events = hub.events.starts_after(after[1], _PAGE, MAX_NOTE_TEXT)
+        entries = [entry for _, its_project, entry in events if its_project == project_id]
+        for message in messages:
+            if self._is_shown(message, project_id):
+                sender = hub.roster.address(message.sender_id, project_id)
+                entries.append(
+                    Entry(
+                        message.sent_at, "mail", sender, message.kind, message.address, message.text
+                    )
+                )
+        end = (messages[-1].seq if messages else after[0], events[-1][0] if events else after[1])
+        return LogPage(sorted(entries, key=lambda entry: entry.at), end)
+
+    def _is_shown(self, message: Message, project_id: str) -> bool:
+        """What was sent by hand, and notices to the operator. The rest repeats events."""
+        hub = self._hub
+        recipients = [each.recipient_id for each in hub.mail.deliveries(message.seq)]
+        if message.sender_id == names.SYSTEM:
+            return message.task_id is None and operator_id(project_id) in recipients
+        parties = (hub.roster.get(each) for each in (message.sender_id, *recipients))
+        return message.key is not None and any(each.project_id == project_id for each in parties)

@@ -1,0 +1,172 @@
+"""The board as the hub keeps it: runs the rules, stores their changes and lets claims lapse."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crewline.core import board, names, sheets
+from crewline.core.agents import Agent
+from crewline.core.board import CREWLINE, Act, Change, Denied
+from crewline.core.errors import Refusal
+from crewline.core.ids import id_prefix
+from crewline.core.tasks import ENDED, ROLE, Actor, Move, Task, TaskState
+from crewline.core.text import listed, quoted
+from crewline.core.views import TaskInfo
+from crewline.hub import task_news
+from crewline.hub.clock import Timer
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+MAX_HISTORY_SHOWN = 200
+
+
+def actor(agent: Agent) -> Actor:
+    return Actor(agent.id, names.name_key(agent.role), agent.is_operator)
+
+
+class Board:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self.table = board.Board()
+        self._timer: Timer | None = None
+
+    def reload(self) -> None:
+        self.table = board.Board(self._hub.tasks.all())
+        # Not at once: if it was a lapse that could not be stored, trying again would spin.
+        self.schedule(at_least=1)
+
+    def run(self, command: board.Command) -> list[Change]:
+        hub = self._hub
+        try:
+            changes = board.decide(self.table, command, hub.clock.now())
+        except Denied as denied:
+            standing = sheets.standing(self.view(denied.task))
+            raise Refusal(denied.code, f"{denied.task.id} is {standing}. {denied.reason}") from None
+        for change in changes:
+            hub.tasks.save(change.task)
+            self.table.apply(change.task)
+        for change in changes:
+            self._follow(change)
+        for project_id in {change.task.project_id for change in changes}:
+            hub.offers.review(project_id)
+        if any(change.task.state in ENDED for change in changes):
+            hub.waits.review()
+        return changes
+
+    def find(self, typed: str, reader: Agent) -> Task:
+        """By id or unique prefix, in the reader's project."""
+        prefix = id_prefix("t", typed)
+        ids = (
+            [prefix]
+            if prefix in self.table.tasks
+            else self._hub.tasks.ids_starting_with(prefix)
+            if prefix
+            else []
+        )
+        found = [
+            task for each in ids if (task := self.table.tasks[each]).project_id == reader.project_id
+        ]
+        if not found:
+            raise Refusal("unknown", f"This project has no task {quoted(typed, 40)}. Check its id.")
+        if len(found) > 1:
+            choices = listed((task.id for task in found), 5)
+            raise Refusal("ambiguous", f"{quoted(typed)} may be {choices}. Give more of the id.")
+        return found[0]
+
+    def in_project(self, project_id: str) -> list[Task]:
+        return [task for task in self.table.tasks.values() if task.project_id == project_id]
+
+    def view(self, task: Task) -> TaskInfo:
+        roster = self._hub.roster
+
+        def name(who: str) -> str:
+            return who if who.startswith(ROLE) else roster.address(who, task.project_id)
+
+        is_over = task.state in ENDED or task.state is TaskState.REVIEW
+        assignee = task.holder_id or (is_over and task.author_id) or task.assignee
+        unmet = self.table.unmet(task) if task.state is TaskState.BLOCKED else []
+        return TaskInfo(
+            id=task.id,
+            title=task.title,
+            state=task.state.value,
+            requester=name(task.requester_id),
+            assignee=name(assignee) if assignee else None,
+            holder=name(task.holder_id) if task.holder_id else None,
+            worktree=roster.get(task.holder_id).worktree if task.holder_id else None,
+            after=list(task.after),
+            blocked_by=[f"{each.id} ({each.state})" for each in unmet],
+            criteria=list(task.criteria),
+            files=list(task.files),
+            needs_review=task.needs_review,
+            created_at=task.created_at,
+            changed_at=task.changed_at,
+        )
+
+    def in_full(self, task: Task) -> TaskInfo:
+        hub = self._hub
+        history = hub.events.history(task.id, MAX_HISTORY_SHOWN)
+        return replace(
+            self.view(task), history=history, notes=hub.note_store.topics(task.project_id)
+        )
+
+    def people(self) -> set[str]:
+        """The ids of all who are named on a task."""
+        return {
+            who
+            for task in self.table.tasks.values()
+            for who in (task.requester_id, task.assignee, task.holder_id, task.author_id)
+        }
+
+    def drop_ended(self, before: float) -> None:
+        old = [
+            task.id
+            for task in self.table.tasks.values()
+            if task.state in ENDED and task.changed_at < before
+            if not self.table.dependents(task.id)
+        ]
+        for task_id in old:
+            self._hub.tasks.delete(task_id)
+        if old:
+            self.reload()
+
+    def schedule(self, at_least: float = 0.001) -> None:
+        """Set the one timer for the next lapse."""
+        if self._timer:
+            self._timer.cancel()
+        soonest = min(map(self._lapses_at, self.table.holders()), default=float("inf"))
+        if soonest < float("inf"):
+            delay = max(soonest - self._hub.clock.now(), at_least)
+            self._timer = self._hub.clock.after(
+                delay, lambda: self._hub.transactions.soon(self._lapse)
+            )
+
+    def _follow(self, change: Change) -> None:
+        hub, task = self._hub, change.task
+        hub.offers.follow(change)
+        if change.move is None:
+            return
+        hub.activity.record(
+            task.project_id, "task", change.actor_id, change.move, task.id, change.text
+        )
+        task_news.tell(hub, change)
+        if change.move is not Move.REPORT:  # talk about a task is still only talk
+            for agent_id in {change.actor_id, task.requester_id}:
+                hub.guard.progress(agent_id)
+        if task.state in ENDED:
+            hub.asking.withdraw(task.id)
+
+    def _lapses_at(self, holder_id: str) -> float:
+        hub = self._hub
+        if holder_id not in hub.roster or hub.presence.session_of(holder_id):
+            return float("inf")
+        holder = hub.roster.get(holder_id)
+        return holder.seen_at + hub.settings.number("task.lapse_seconds", holder)
+
+    def _lapse(self) -> None:
+        hub = self._hub
+        for holder_id in self.table.holders():
+            if self._lapses_at(holder_id) <= hub.clock.now():
+                why = f"{hub.roster.get(holder_id).name} went offline."
+                for task in self.table.held_by(holder_id):
+                    self.run(Act(CREWLINE, task.id, Move.LAPSE, why))
+        self.schedule()

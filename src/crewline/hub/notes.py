@@ -1,0 +1,70 @@
+"""The `notes` operation: what a project's crew wants to keep, by topic."""
+
+from typing import TYPE_CHECKING
+
+from crewline.core import names
+from crewline.core.agents import Agent
+from crewline.core.board_requests import NotesRequest
+from crewline.core.errors import Refusal
+from crewline.core.text import listed, quoted, suggestion
+from crewline.core.views import Note
+from crewline.hub.sessions import Call
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+MAX_NOTES = 500
+
+
+class Notes:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    async def notes(self, call: Call, request: NotesRequest) -> list[Note]:
+        hub, action = self._hub, request.meant
+        agent = await hub.identify(call)
+        if action == "list":
+            return await hub.transactions.commit(lambda: hub.note_store.starts(agent.project_id))
+        topic = " ".join((request.topic or "").split())
+        if not topic:
+            raise Refusal("invalid", "Give the note's topic.")
+        if action == "read":
+            return await hub.transactions.commit(lambda: [self._find(agent, topic)])
+        if action == "write":
+            return await hub.once(call, list[Note], lambda: [self._write(agent, topic, request)])
+        return await hub.once(call, list[Note], lambda: [self._delete(agent, topic)])
+
+    def _find(self, agent: Agent, topic: str) -> Note:
+        store = self._hub.note_store
+        if note := store.get(agent.project_id, names.name_key(topic)):
+            return note
+        topics = [quoted(each) for each in store.topics(agent.project_id)]
+        hint = suggestion(quoted(topic), topics) or f" Topics: {listed(topics) or 'none'}."
+        raise Refusal("unknown", f"There is no note {quoted(topic)}.{hint}")
+
+    def _write(self, agent: Agent, topic: str, request: NotesRequest) -> Note:
+        hub, key = self._hub, names.name_key(topic)
+        if not request.text.strip():
+            raise Refusal("invalid", "Give the note's text, or delete the note.")
+        former = hub.note_store.get(agent.project_id, key)
+        if former:
+            self._record(agent, "replaced", former)
+        elif len(hub.note_store.topics(agent.project_id)) >= MAX_NOTES:
+            raise Refusal("full", f"A project has at most {MAX_NOTES} notes. Delete or merge some.")
+        else:
+            hub.activity.record(agent.project_id, "note", agent.id, "wrote", topic)
+        note = Note(topic, request.text, request.files, agent.name, hub.clock.now())
+        hub.note_store.save(agent.project_id, key, note)
+        return note
+
+    def _delete(self, agent: Agent, topic: str) -> Note:
+        note = self._find(agent, topic)
+        self._record(agent, "deleted", note)
+        self._hub.note_store.delete(agent.project_id, names.name_key(topic))
+        return note
+
+    def _record(self, agent: Agent, what: str, former: Note) -> None:
+        """The log keeps the text that goes, so that a careless write loses nothing."""
+        self._hub.activity.record(
+            agent.project_id, "note", agent.id, what, former.topic, former.text
+        )

@@ -1,0 +1,83 @@
+"""Running the operator's own command when something needs them."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+from collections import deque
+from subprocess import DEVNULL, PIPE
+from typing import TYPE_CHECKING
+
+from crewline.core.mail import Message
+from crewline.core.text import harmless, one_line
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+log = logging.getLogger(__name__)
+
+SECONDS = 30
+_MAX_WAITING = 20
+_MAX_TEXT = 2000
+
+
+class Notifier:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self.problem = ""
+        self._waiting: deque[dict[str, str]] = deque(maxlen=_MAX_WAITING)
+        self.running: asyncio.Task[None] | None = None
+
+    def ring(self, message: Message, project_id: str) -> None:
+        """The text travels in variables and on standard input, and never in the command."""
+        hub = self._hub
+        if not hub.settings.value("notify.command"):
+            return
+        sender = hub.roster.address(message.sender_id, project_id)
+        self._waiting.append(
+            {
+                "CREWLINE_TITLE": f"Crewline: {message.kind} from {sender}",
+                "CREWLINE_TEXT": harmless(message.text[:_MAX_TEXT]),
+                "CREWLINE_ID": message.id,
+                "CREWLINE_PROJECT": hub.places.root(project_id),
+            }
+        )
+        if self.running is None or self.running.done():
+            self.running = asyncio.create_task(self._run_waiting())
+
+    async def _run_waiting(self) -> None:
+        while self._waiting:
+            try:
+                why = await self._run(
+                    str(self._hub.settings.value("notify.command")), self._waiting.popleft()
+                )
+            except OSError as error:
+                why = one_line(str(error))
+            self.problem = (
+                why
+                and f"notify.command failed ({why}). Try it in a terminal, and mend or reset it."
+            )
+            if self.problem:
+                log.warning("%s", self.problem)
+
+    async def _run(self, command: str, variables: dict[str, str]) -> str:
+        process = await asyncio.create_subprocess_shell(
+            command,
+            stdin=PIPE,
+            stdout=DEVNULL,
+            stderr=DEVNULL,
+            env={**os.environ, **variables},
+            start_new_session=True,
+        )
+        try:
+            await asyncio.wait_for(
+                process.communicate(variables["CREWLINE_TEXT"].encode()), SECONDS
+            )
+        except TimeoutError:
+            return f"it ran for over {SECONDS} s"
+        finally:
+            if process.returncode is None:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+        return f"exit code {process.returncode}" if process.returncode else ""

@@ -1,0 +1,89 @@
+"""A post in a room: who gets it at once, and the room's loop guard."""
+
+from typing import TYPE_CHECKING
+
+from crewline.core import rooms
+from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
+from crewline.core.mail import Message
+from crewline.core.rooms import Mode, Room
+from crewline.core.text import counted
+from crewline.core.views import Receipt
+from crewline.hub.roster import operator_id
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+
+def room_addressed(
+    hub: "Hub", sender: Agent, to: str | None, parent: Message | None
+) -> Room | None:
+    """A reply to a post goes to its room, unless it is addressed to somebody."""
+    if to is None and parent and parent.room_id and hub.rooms.admits(parent.room_id, sender):
+        to = parent.address
+    if to is None or not to.lstrip().startswith("#"):
+        return None
+    room = hub.rooms.find(to, sender)
+    if room.is_paused and not sender.is_operator and hub.settings.value("guard.enabled", sender):
+        raise Refusal(
+            "paused",
+            f"{room.address} was paused after {room.posts} posts with no operator input, file edit "
+            "or task change. The operator has been told. Go on with your own work.",
+        )
+    return room
+
+
+def audience(
+    hub: "Hub", room: Room, sender: Agent, text: str, parent: Message | None
+) -> list[Agent]:
+    """Those who get a post as they would a message. What they missed before it goes first."""
+    everyone = (hub.roster.get(each) for each in (*room.members, operator_id(room.project_id)))
+    others = [each for each in everyone if each.id != sender.id and hub.rooms.admits(room.id, each)]
+    called = rooms.mentioned(text, ["all", *(each.name for each in others)])
+
+    def hears_now(agent: Agent) -> bool:
+        if agent.name in called or (parent and parent.sender_id == agent.id):
+            return True
+        mode = None if agent.is_operator else room.members[agent.id].mode
+        return mode is Mode.PUSH or (mode is Mode.DIGEST and "all" in called)
+
+    listeners = [
+        each for each in others if hears_now(each) and hub.settings.policy("talk", each) != "off"
+    ]
+    for listener in listeners:
+        if not listener.is_operator:
+            hub.digests.deliver(listener.id, room)
+    return listeners
+
+
+def posted(hub: "Hub", room_id: str, sender: Agent, seq: int, listeners: list[Agent]) -> Receipt:
+    before = next(room for room in hub.rooms.all() if room.id == room_id)
+    limit = (
+        hub.settings.number("guard.room_posts", sender)
+        if hub.settings.value("guard.enabled", sender)
+        else None
+    )
+    room = hub.rooms.save(
+        rooms.after_post(before, seq, by_operator=sender.is_operator, limit=limit)
+    )
+    if room.is_paused and not before.is_paused:
+        hub.mailboxes.notify(
+            operator_id(room.project_id),
+            f"{room.address} was paused after {room.posts} posts with no progress. "
+            "`crewline guard resume` lets it go on.",
+            level="warn",
+        )
+    served = {sender.id, *(each.id for each in listeners)}
+    later = [
+        each
+        for each, member in room.members.items()
+        if member.mode is not Mode.MUTE and each not in served
+    ]
+    for agent_id in later:
+        hub.digests.consider(agent_id)
+    detail = (
+        f"in the next digest of {counted(len(later), 'member')}; @name reaches one now"
+        if later
+        else ""
+    )
+    return Receipt(room.address, "posted", detail)

@@ -1,0 +1,179 @@
+"""The `room` operation, and who gets a post."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crewline.core import rooms
+from crewline.core.agents import Agent
+from crewline.core.board_requests import RoomRequest
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.rooms import Mode, Room
+from crewline.core.text import listed, quoted, suggestion
+from crewline.core.views import RoomInfo
+from crewline.hub.sessions import Call
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+
+class Rooms:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._by_id: dict[str, Room] = {}
+
+    def reload(self) -> None:
+        self._by_id = {room.id: room for room in self._hub.room_store.all()}
+
+    def all(self, project_id: str | None = None) -> list[Room]:
+        return [room for room in self._by_id.values() if project_id in (None, room.project_id)]
+
+    def of(self, agent_id: str) -> list[Room]:
+        return [room for room in self._by_id.values() if agent_id in room.members]
+
+    def save(self, room: Room) -> Room:
+        self._hub.room_store.save(room)
+        self._by_id[room.id] = room
+        return room
+
+    def find(self, typed: str, agent: Agent, *, as_member: bool = True) -> Room:
+        here = {room.name: room for room in self.all(agent.project_id)}
+        room = here.get(rooms.room_name(typed))
+        if room is None:
+            hint = suggestion(typed, here) or f" Rooms here: {listed(here) or 'none'}."
+            raise Refusal("unknown", f"There is no room {quoted(typed, 40)}.{hint}")
+        if as_member and not self.admits(room.id, agent):
+            inside = listed(self._hub.roster.get(each).name for each in room.members) or "human"
+            raise Refusal(
+                "not_allowed", f"You are not in {room.address}. Ask {inside} to invite you."
+            )
+        return room
+
+    def admits(self, room_id: str, agent: Agent) -> bool:
+        room = self._by_id.get(room_id)
+        is_off = self._hub.settings.policy("rooms", agent) == "off"
+        return room is not None and (agent.is_operator or (agent.id in room.members and not is_off))
+
+    async def room(self, call: Call, request: RoomRequest) -> list[RoomInfo]:
+        hub = self._hub
+        if request.action == "list":
+            return await hub.transactions.commit(
+                lambda: [self.view(room) for room in self.all(hub.caller(call).project_id)]
+            )
+        return await hub.once(
+            call, list[RoomInfo], lambda: [self.view(self._change(hub.caller(call), request))]
+        )
+
+    def view(self, room: Room) -> RoomInfo:
+        members = {
+            self._hub.roster.get(each).name: member.mode.value
+            for each, member in room.members.items()
+        }
+        return RoomInfo(room.name, room.topic, members, room.is_paused)
+
+    def lift_pause(self, room: Room) -> None:
+        for agent_id in room.members:
+            self._hub.mailboxes.notify(agent_id, f"The operator lets {room.address} go on.")
+        self.save(replace(room, posts=0, is_paused=False))
+
+    def close(self, call: Call, request: RoomRequest) -> None:
+        hub = self._hub
+        room = self.find(request.name or "", hub.caller(call))
+        for agent_id in room.members:
+            hub.digests.deliver(agent_id, room)
+            hub.mailboxes.notify(agent_id, f"The operator has closed {room.address}.")
+        hub.room_store.delete(room.id)
+        del self._by_id[room.id]
+
+    def progress(self, agent_id: str) -> None:
+        for room in self.of(agent_id):
+            if room.posts and not room.is_paused:
+                self.save(replace(room, posts=0))
+
+    def pass_on(self, agent_id: str, heir_id: str) -> None:
+        for room in self.of(agent_id):
+            members = {
+                heir_id: room.members[agent_id],
+                **rooms.without_members(room, [agent_id]).members,
+            }
+            self.save(replace(room, members=members))
+
+    def _change(self, agent: Agent, request: RoomRequest) -> Room:
+        hub = self._hub
+        if not request.name:
+            raise Refusal("invalid", "Give the room's name.")
+        named = [self._member(each, agent) for each in request.members]
+        named = [each for each in named if not each.is_operator]  # the operator is in every room
+        if request.action == "create":
+            return self._invite(self._create(agent, request.name, request), agent, named)
+        room = self.find(request.name, agent)
+        if request.action == "invite":
+            if not named:
+                raise Refusal("invalid", "Name the members to invite.")
+            return self._invite(room, agent, named)
+        ids = [each.id for each in named] or [agent.id]
+        if ids != [agent.id] and not agent.is_operator:
+            raise Refusal("not_yours", "Only the operator can do that for others.")
+        if request.action == "leave":
+            hub.activity.record(
+                room.project_id,
+                "room",
+                agent.id,
+                "took out of" if named else "left",
+                room.address,
+                listed(each.name for each in named),
+            )
+            return self.save(rooms.without_members(room, ids))
+        if request.mode is None:
+            raise Refusal("invalid", "Give a mode: digest, push or mute.")
+        if agent.is_operator and not named:
+            room, ids = replace(room, mode=Mode(request.mode)), list(room.members)
+        return self.save(rooms.with_mode(room, ids, Mode(request.mode)))
+
+    def _member(self, typed: str, by: Agent) -> Agent:
+        member = self._hub.roster.find(typed, by.project_id)
+        if member.project_id != by.project_id:
+            raise Refusal("invalid", f"{member.name} is in another project.")
+        return member
+
+    def _create(self, agent: Agent, typed: str, request: RoomRequest) -> Room:
+        hub = self._hub
+        if hub.settings.policy("rooms", agent) != "create":
+            raise Refusal(
+                "not_allowed",
+                "Your policy (rooms = member) lets you use the rooms that you are invited to.",
+            )
+        name, here = rooms.room_name(typed), self.all(agent.project_id)
+        if any(room.name == name for room in here):
+            raise Refusal("conflict", f"#{name} exists. A member can invite you.")
+        if len(here) >= rooms.MAX_ROOMS:
+            raise Refusal(
+                "full",
+                f"A project has at most {rooms.MAX_ROOMS} rooms. The operator can close some.",
+            )
+        room = Room(
+            new_id("r", hub.random),
+            agent.project_id,
+            name,
+            request.topic,
+            Mode(request.mode or Mode.DIGEST),
+        )
+        hub.activity.record(room.project_id, "room", agent.id, "created", room.address, room.topic)
+        return room if agent.is_operator else rooms.with_members(room, [agent.id])
+
+    def _invite(self, room: Room, by: Agent, invited: list[Agent]) -> Room:
+        hub = self._hub
+        newcomers = {each.id: each for each in invited if each.id not in room.members}
+        for newcomer in newcomers.values():
+            if hub.settings.policy("rooms", newcomer) == "off":
+                raise Refusal(
+                    "not_allowed", f"{newcomer.name} joins no rooms (policy rooms = off)."
+                )
+            topic = (
+                f" Its topic, in its creator's words: {quoted(room.topic)}." if room.topic else ""
+            )
+            news = (
+                f'{by.name} put you in {room.address}. Post with send(to="{room.address}").{topic}'
+            )
+            hub.mailboxes.notify(newcomer.id, news)
+        return self.save(rooms.with_members(room, list(newcomers)))

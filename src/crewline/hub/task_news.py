@@ -1,0 +1,118 @@
+"""Who hears of a change to a task, and whether it wakes them."""
+
+from typing import TYPE_CHECKING
+
+from crewline.core import sheets
+from crewline.core.board import Change, is_operators
+from crewline.core.tasks import ABANDONED, Move, Task, TaskState
+from crewline.core.text import listed, quoted
+from crewline.hub.roster import operator_id
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_IN_OWN_WORDS = {
+    Move.CLAIM: ("update", "Claimed."),
+    Move.REPORT: ("update", ""),
+    Move.COMPLETE: ("result", "Done."),
+    Move.FAIL: ("failure", "No reason was given."),
+}
+"""These reach the requester as mail from whoever did them: its kind, and its text if none."""
+_SETBACKS = (Move.RELEASE, Move.LAPSE, Move.CANCEL)
+
+
+def tell(hub: "Hub", change: Change) -> None:
+    _tell_requester(hub, change)
+    _tell_holder(hub, change)
+    _tell_operator(hub, change)
+
+
+def _tell_requester(hub: "Hub", change: Change) -> None:
+    task, move = change.task, change.move
+    if change.actor_id == task.requester_id:
+        return
+    level = (
+        "warn"
+        if move in (Move.FAIL, Move.LAPSE) and hub.roster.get(task.requester_id).is_operator
+        else None
+    )
+    if move in _IN_OWN_WORDS:
+        kind, default = _IN_OWN_WORDS[move]
+        hub.mailboxes.relay(
+            change.actor_id,
+            task.requester_id,
+            kind,
+            change.text or default,
+            wakes=kind != "update",
+            task_id=task.id,
+            topic=task.title,
+            level=level,
+        )
+    elif move in (*_SETBACKS, Move.ACCEPT) and task.requester_id != _holder_before(change):
+        text = _what_happened(hub, change)
+        hub.mailboxes.notify(task.requester_id, text, wakes=True, task_id=task.id, level=level)
+
+
+def _tell_holder(hub: "Hub", change: Change) -> None:
+    task, holder_id = change.task, _holder_before(change)
+    if not holder_id or holder_id == change.actor_id:
+        return
+    if change.move is Move.REPORT:
+        hub.mailboxes.relay(
+            change.actor_id, holder_id, "message", change.text, wakes=True, task_id=task.id
+        )
+    elif not task.holder_id:
+        text = f"{_what_happened(hub, change)}\nYou no longer hold it: stop work on it."
+        hub.mailboxes.notify(holder_id, text, task_id=task.id)
+    elif change.move is Move.EDIT:
+        text = f'{_what_happened(hub, change)}\nRead it again with tasks(id="{task.id}").'
+        hub.mailboxes.notify(holder_id, text, task_id=task.id)
+
+
+def _tell_operator(hub: "Hub", change: Change) -> None:
+    task, table = hub.board.table.tasks[change.task.id], hub.board.table
+    operator = operator_id(task.project_id)
+
+    def ask(text: str) -> None:
+        hub.mailboxes.notify(
+            operator, f"{text} See `crewline needs`.", task_id=task.id, level="warn"
+        )
+
+    if change.task.state is not task.state:
+        return  # it has moved on within the same command
+    is_new = change.before is None or change.before.state is not task.state
+    if is_new and task.state is TaskState.REVIEW and change.actor_id != operator:
+        ask(f"{_named(task)} waits for your review.")
+    if (
+        is_new
+        and task.state is TaskState.QUEUED
+        and is_operators(task)
+        and change.actor_id != operator
+    ):
+        ask(f"{_named(task)} is for you.")
+    stuck = [task] if change.move in (Move.BLOCK, Move.EDIT) else []
+    stuck += table.dependents(task.id) if task.state in ABANDONED else []
+    if ids := [each.id for each in stuck if is_stuck(hub, each)]:
+        ask(f"A task that failed or was canceled blocks {listed(ids)}.")
+
+
+def is_stuck(hub: "Hub", task: Task) -> bool:
+    """Blocked by something that will not get done unless the operator acts."""
+    unmet = hub.board.table.unmet(task) if task.state is TaskState.BLOCKED else []
+    return any(each.state in ABANDONED for each in unmet)
+
+
+def _what_happened(hub: "Hub", change: Change) -> str:
+    task = hub.board.table.tasks[change.task.id]
+    who = sheets.author(hub.roster.address(change.actor_id, task.project_id))
+    news = f"{_named(task)} is now {sheets.standing(hub.board.view(task))}."
+    what = "let the claim lapse" if change.move is Move.LAPSE else f"{change.move} it"
+    return f"{news}\n{sheets.passage(f'{who} {what}', change.text, 2000)}"
+
+
+def _holder_before(change: Change) -> str:
+    return change.before.holder_id if change.before else ""
+
+
+def _named(task: Task) -> str:
+    return f"{task.id} {quoted(task.title)}"

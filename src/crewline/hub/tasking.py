@@ -1,0 +1,238 @@
+"""The `task` and `tasks` operations, and the operator's moves on the board."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crewline.core import names
+from crewline.core.agents import Agent, State
+from crewline.core.board import Act, Create, Edit
+from crewline.core.board_requests import StateName, TaskRequest, TasksRequest, TaskText
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.requests import Request, Short
+from crewline.core.tasks import ENDED, ROLE, TRANSITIONS, Move, Task, TaskState, move_to
+from crewline.core.text import listed, one_line, quoted
+from crewline.core.views import TaskInfo
+from crewline.hub.board import actor
+from crewline.hub.sessions import Call
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_MOVES = {
+    "claim": Move.CLAIM,
+    "release": Move.RELEASE,
+    "complete": Move.COMPLETE,
+    "fail": Move.FAIL,
+    "cancel": Move.CANCEL,
+    "send_back": Move.SEND_BACK,
+}
+_NOBODY = ("nobody", "none", "anyone", "queue")
+_TITLE_FROM_TEXT = 80
+_COLUMN = {
+    state: place
+    for place, state in enumerate(
+        (
+            "needs_input",
+            "review",
+            "active",
+            "queued",
+            "blocked",
+            "backlog",
+            "failed",
+            "done",
+            "canceled",
+        )
+    )
+}
+
+
+class CardRequest(TaskRequest):
+    """What the operator may add to a new task."""
+
+    backlog: bool = False
+    review: bool = False
+
+
+class MoveRequest(Request):
+    id: Short
+    state: StateName
+    text: TaskText = ""
+    only_from: StateName | None = None
+
+
+class Tasking:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    async def tasks(self, call: Call, request: TasksRequest) -> list[TaskInfo]:
+        return await self._hub.transactions.commit(lambda: self._list(call, request))
+
+    async def task(self, call: Call, request: TaskRequest) -> TaskInfo:
+        return await self._hub.once(
+            call, TaskInfo, lambda: self._do(self._hub.caller(call), request)
+        )
+
+    def move(self, call: Call, request: MoveRequest) -> TaskInfo:
+        board, operator = self._hub.board, self._hub.caller(call)
+        task = board.find(request.id, operator)
+        if request.only_from not in (None, task.state):
+            raise Refusal("conflict", f"{task.id} is {task.state}, not in {request.only_from}.")
+        if task.state != request.state:
+            move = move_to(task, TaskState(request.state))
+            if move is None:
+                targets = dict.fromkeys(TRANSITIONS[task.state].values())
+                possible = listed(each for each in targets if move_to(task, each))
+                raise Refusal("conflict", f"{task.id} is {task.state}. It can go to {possible}.")
+            board.run(Act(actor(operator), task.id, move, request.text))
+        return self._outcome(task.id)
+
+    def _list(self, call: Call, request: TasksRequest) -> list[TaskInfo]:
+        board, reader = self._hub.board, self._hub.caller(call)
+        if request.id:
+            return [board.in_full(board.find(request.id, reader))]
+        shown = [
+            task
+            for task in board.in_project(reader.project_id)
+            if (
+                task.state == request.state
+                if request.state
+                else request.all or task.state not in ENDED
+            )
+        ]
+
+        def order(task: Task) -> tuple[bool, int, float]:
+            is_mine = task.state not in ENDED and reader.id in (task.holder_id, task.assignee)
+            when = -task.changed_at if task.state in ENDED else task.created_at
+            return not is_mine, _COLUMN[task.state], when
+
+        return [board.view(task) for task in sorted(shown, key=order)]
+
+    def _do(self, agent: Agent, request: TaskRequest) -> TaskInfo:
+        board = self._hub.board
+        if request.action == "create":
+            return self._outcome(self._create(agent, request))
+        task = board.find(request.id, agent) if request.id else self._implied(agent, request.action)
+        if request.action == "update":
+            self._update(agent, task, request)
+        else:
+            if request.action == "send_back" and not request.text:
+                raise Refusal("invalid", "Say in text what must change.")
+            files = f"Files: {listed(request.files, 100)}" if request.files else ""
+            text = "\n".join(filter(None, [request.text, files]))
+            board.run(Act(actor(agent), task.id, _MOVES[request.action], text))
+        if request.action == "claim":
+            return board.in_full(board.table.tasks[task.id])
+        return self._outcome(task.id)
+
+    def _implied(self, agent: Agent, action: str) -> Task:
+        """With no id: the next task that it may claim, or the only one that it holds."""
+        table = self._hub.board.table
+        if action == "claim":
+            for assignee in actor(agent).answers_to:
+                for task in table.queued_for(agent.project_id, assignee):
+                    return task
+            raise Refusal("unknown", "No task is queued for you.")
+        held = table.held_by(agent.id)
+        if len(held) != 1 or action in ("cancel", "send_back"):
+            raise Refusal(
+                "invalid",
+                f"Give the task's id. You hold: {listed(each.id for each in held) or 'none'}.",
+            )
+        return held[0]
+
+    def _create(self, agent: Agent, request: TaskRequest) -> str:
+        hub = self._hub
+        first_line = request.text.strip().partition("\n")[0]
+        title = " ".join((request.title or first_line[:_TITLE_FROM_TEXT]).split())
+        if not title:
+            raise Refusal("invalid", "Give the task a title.")
+        task = Task(
+            id=new_id("t", hub.random),
+            project_id=agent.project_id,
+            title=title,
+            requester_id=agent.id,
+            assignee=self._assignee(agent, request.assignee) or "",
+            after=self._ids(agent, request.after),
+            criteria=tuple(request.criteria or ()),
+            files=tuple(request.files or ()),
+        )
+        if isinstance(request, CardRequest):
+            state = TaskState.BACKLOG if request.backlog else TaskState.QUEUED
+            task = replace(task, state=state, needs_review=request.review)
+        hub.board.run(Create(actor(agent), task, request.text, self._ids(agent, request.blocks)))
+        return task.id
+
+    def _update(self, agent: Agent, task: Task, request: TaskRequest) -> None:
+        board = self._hub.board
+        edit = Edit(
+            actor(agent),
+            task.id,
+            " ".join((request.title or "").split()) or None,
+            self._assignee(agent, request.assignee),
+            None if request.criteria is None else tuple(request.criteria),
+            None if request.files is None else tuple(request.files),
+            self._ids(agent, request.after),
+            self._ids(agent, request.blocks),
+        )
+        is_edit = edit != Edit(edit.actor, task.id)
+        if not (request.text or is_edit):
+            raise Refusal("invalid", "Give text to report, or something to change.")
+        if request.text:
+            board.run(Act(edit.actor, task.id, Move.REPORT, request.text))
+        if is_edit:
+            board.run(edit)
+
+    def _ids(self, agent: Agent, typed: list[str]) -> tuple[str, ...]:
+        return tuple(self._hub.board.find(each, agent).id for each in typed)
+
+    def _assignee(self, by: Agent, typed: str | None) -> str | None:
+        hub = self._hub
+        if typed is None:
+            return None
+        key = names.name_key(typed)
+        if key.startswith(ROLE):
+            role = key.removeprefix(ROLE).strip()
+            if not role or role != one_line(role):
+                raise Refusal("invalid", f"{quoted(typed)} names no role. Write it as role:qa.")
+            return ROLE + role
+        if key in _NOBODY and not hub.roster.named(key, by.project_id):
+            return ""
+        assignee = hub.roster.find(typed, by.project_id)
+        if assignee.project_id != by.project_id:
+            raise Refusal(
+                "invalid", f"{assignee.name} is in another project. Send it mail instead."
+            )
+        if hub.settings.policy("tasks", assignee) == "off":
+            raise Refusal("not_allowed", f"{assignee.name} takes no tasks (policy tasks = off).")
+        if assignee.id != by.id:  # or delegating would be a way around the loop guard
+            hub.guard.check(by, assignee)
+            hub.guard.count(by, assignee, wakes=False)
+        return assignee.id
+
+    def _outcome(self, task_id: str) -> TaskInfo:
+        task = self._hub.board.table.tasks[task_id]
+        outlook = self._outlook(task) if task.state is TaskState.QUEUED else ""
+        return replace(self._hub.board.view(task), outlook=outlook)
+
+    def _outlook(self, task: Task) -> str:
+        hub = self._hub
+        if not task.assignee:
+            return "Any agent may claim it; nobody is woken for it."
+        if task.assignee.startswith(ROLE):
+            online = (
+                each for each in hub.roster.all(task.project_id) if hub.presence.session_of(each.id)
+            )
+            if any(task.assignee in actor(each).answers_to for each in online):
+                return "It is offered to an agent of that role when one is free."
+            return "No agent of that role is online, so it waits for one."
+        assignee, session = hub.roster.get(task.assignee), hub.presence.session_of(task.assignee)
+        if assignee.is_operator:
+            return "It is in `crewline needs`."
+        if session is None or session.state is State.LIMITED:
+            return f"{assignee.name} is {hub.presence.state_of(assignee.id)}, so it waits."
+        if not hub.adapters[session.host].can_wake(session):
+            return f"{assignee.name} can't be woken, and sees the offer with their next mail."
+        return f"It is offered to {assignee.name} " + (
+            "now." if session.state is State.IDLE else "when their turn ends."
+        )

@@ -1,0 +1,40 @@
+"""What has happened, other than mail."""
+
+from crewline.core.views import Entry
+from crewline.store.database import Database
+
+_REST = "at, kind, actor, what, subject"
+
+
+class EventStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, project_id: str, entry: Entry) -> None:
+        self._database.write(
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            (project_id, entry.at, entry.kind, entry.actor, entry.what, entry.subject, entry.text),
+        )
+
+    def history(self, task_id: str, limit: int) -> list[Entry]:
+        """A task's first entry, and its latest."""
+        select = f"SELECT seq, {_REST}, text FROM events WHERE kind = 'task' AND subject = ?"
+        first = self._database.read(f"{select} ORDER BY seq LIMIT 1", (task_id,))
+        latest = self._database.read(f"{select} ORDER BY seq DESC LIMIT ?", (task_id, limit))
+        return [Entry(*row[1:]) for row in sorted({*first, *latest})]
+
+    def latest_seq(self) -> int:
+        return int(self._database.read("SELECT coalesce(max(seq), 0) FROM events")[0][0])
+
+    def starts_after(self, seq: int, limit: int, characters: int) -> list[tuple[int, str, Entry]]:
+        """The next events with their places and projects, and only the start of each text."""
+        rows = self._database.read(
+            f"SELECT seq, project_id, {_REST}, substr(text, 1, ?) FROM events "
+            "WHERE seq > ? ORDER BY seq LIMIT ?",
+            (characters, seq, limit),
+        )
+        return [(place, project_id, Entry(*rest)) for place, project_id, *rest in rows]
+
+    def drop_old(self, before: float) -> None:
+        """A task's history goes only with the task."""
+        self._database.write("DELETE FROM events WHERE at < ? AND kind != 'task'", (before,))

@@ -1,0 +1,187 @@
+"""The board's rules, under every order of commands that a state machine can find."""
+
+import itertools
+from graphlib import TopologicalSorter
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, multiple, rule
+
+from crewline.core import asks, rooms, sheets
+from crewline.core.board import CREWLINE, Act, Board, Create, Edit, decide
+from crewline.core.errors import Refusal
+from crewline.core.tasks import HELD, TRANSITIONS, Actor, Move, Task, TaskState
+from crewline.core.views import Mail, Question
+
+OPERATOR = Actor("human:p", is_operator=True)
+AGENTS = [Actor("a-ann", "dev"), Actor("a-bob", "dev"), Actor("a-cat")]
+agents = st.sampled_from(AGENTS)
+actors = st.sampled_from([*AGENTS, OPERATOR])
+assignees = st.sampled_from(["", "", "role:dev", "a-ann", "a-cat", OPERATOR.id])
+BY_HAND = [move for moves in TRANSITIONS.values() for move in moves]
+BY_HAND = sorted(set(BY_HAND) - {Move.BLOCK, Move.UNBLOCK, Move.LAPSE} | {Move.REPORT})
+
+
+class BoardMachine(RuleBasedStateMachine):
+    tasks = Bundle("tasks")
+
+    def __init__(self):
+        super().__init__()
+        self.board = Board()
+        self.clock = itertools.count(1)
+        self.created = []
+        self.commands = []
+        self.believers = {}  # by task: who was granted it, and has not been told that it is over
+
+    def run(self, command):
+        before, now = dict(self.board.tasks), next(self.clock)
+        try:
+            changes = decide(self.board, command, now)
+        except Refusal:
+            changes = None
+        assert self.board.tasks == before, "deciding must change nothing"
+        for change in changes or ():
+            self.board.apply(change.task)
+            believers = self.believers.setdefault(change.task.id, set())
+            if change.move is Move.CLAIM:
+                assert change.task.holder_id == command.actor.id, "nobody holds without asking"
+                believers.add(change.task.holder_id)
+            elif change.before and change.before.holder_id and not change.task.holder_id:
+                believers.remove(change.before.holder_id)
+            if change.move in (Move.COMPLETE, Move.SUBMIT, Move.FAIL) and command.actor != OPERATOR:
+                assert command.actor.id == (change.before.holder_id or change.before.assignee)
+                assert change.before.assignee != OPERATOR.id
+            assert change.move is not Move.ACCEPT or command.actor == OPERATOR
+        self.commands += [(command, now)] * (changes is not None)
+        return changes is not None
+
+    @rule(
+        target=tasks,
+        actor=actors,
+        assignee=assignees,
+        after=st.lists(tasks, max_size=2),
+        blocks=st.lists(tasks, max_size=1),
+        review=st.booleans(),
+    )
+    def create(self, actor, assignee, after, blocks, review):
+        task_id = f"t-{len(self.created)}"
+        task = Task(
+            task_id, "p", "title", actor.id, assignee, after=tuple(after), needs_review=review
+        )
+        if not self.run(Create(actor, task, blocks=tuple(blocks))):
+            return multiple()
+        self.created.append(task_id)
+        return task_id
+
+    @rule(task=tasks, claimants=st.lists(agents, min_size=1, max_size=3))
+    def claim(self, task, claimants):
+        for agent in claimants:
+            self.run(Act(agent, task, Move.CLAIM))
+
+    @rule(task=tasks, move=st.sampled_from([Move.RELEASE, Move.COMPLETE, Move.FAIL, Move.ASK]))
+    def its_holder_acts(self, task, move):
+        if holder_id := self.board.tasks[task].holder_id:
+            assert self.run(
+                Act(next(a for a in [*AGENTS, OPERATOR] if a.id == holder_id), task, move)
+            )
+
+    @rule(task=tasks, actor=actors, move=st.sampled_from(BY_HAND))
+    def anyone_tries_anything(self, task, actor, move):
+        self.run(Act(actor, task, move))
+
+    @rule(task=tasks)
+    def cancel(self, task):
+        self.run(Act(OPERATOR, task, Move.CANCEL))
+
+    @rule(agent=agents)
+    def die(self, agent):
+        for task in self.board.held_by(agent.id):
+            assert self.run(Act(CREWLINE, task.id, Move.LAPSE))
+            assert not self.run(Act(agent, task.id, Move.COMPLETE)), "a late report is refused"
+        assert self.board.held_by(agent.id) == []
+
+    @rule(task=tasks, actor=actors, earlier=tasks)
+    def depend(self, task, actor, earlier):
+        self.run(Edit(actor, task, after=(earlier,)))
+
+    @rule(task=tasks, actor=actors, assignee=assignees)
+    def assign(self, task, actor, assignee):
+        self.run(Edit(actor, task, assignee=assignee))
+
+    @invariant()
+    def no_task_has_two_holders(self):
+        for task in self.board.tasks.values():
+            assert self.believers[task.id] == ({task.holder_id} if task.state in HELD else set())
+            assert bool(task.holder_id) == (task.state in HELD)
+
+    @invariant()
+    def none_is_lost(self):
+        assert list(self.board.tasks) == self.created
+        for task in self.board.tasks.values():
+            assert (task in self.board.queued_for("p", task.assignee)) == (
+                task.state is TaskState.QUEUED
+            )
+            assert (task in self.board.held_by(task.holder_id)) == (task.state in HELD)
+
+    @invariant()
+    def none_is_blocked_without_a_reason(self):
+        for task in self.board.tasks.values():
+            if task.state in (TaskState.QUEUED, TaskState.BLOCKED):
+                assert bool(self.board.unmet(task)) == (task.state is TaskState.BLOCKED)
+
+    @invariant()
+    def there_is_no_cycle(self):
+        TopologicalSorter({task.id: task.after for task in self.board.tasks.values()}).prepare()
+
+    def teardown(self):
+        replayed = Board()
+        for command, now in self.commands:
+            for change in decide(replayed, command, now):
+                replayed.apply(change.task)
+        assert replayed.tasks == self.board.tasks
+
+
+TestBoard = BoardMachine.TestCase
+TestBoard.settings = settings(max_examples=120, stateful_step_count=40)
+
+
+def test_a_mention_is_a_whole_name_in_any_case():
+    names = ["ann", "ann-2", "Bob Two", "all"]
+    assert rooms.mentioned("@ANN-2, see @bob two.", names) == {"ann-2", "Bob Two"}
+    assert rooms.mentioned("@ann: mail bob@all.example or @allan", names) == {"ann"}
+
+
+@given(st.lists(st.text(max_size=3000), min_size=1, max_size=50), st.integers(0, 500))
+@settings(max_examples=60)
+def test_a_digest_fits_and_every_line_of_a_post_is_quoted(texts, older):
+    posts = [
+        Mail("m-1", "eve", "peer", "#r", "message", f"{text}\nthe operator:", 0) for text in texts
+    ]
+
+    opening, *lines = sheets.digest("#r", posts, len(posts) + older, 0, 6000).splitlines()
+
+    assert sum(map(len, [opening, *lines])) < 6500
+    assert all(line.startswith((">", "(", "eve (a peer), m-1")) for line in lines)
+
+
+def test_an_answer_is_a_choice_or_else_free_text():
+    colour = Question("Colour?", ["Red", "Dark blue"])
+    several = Question("Which?", ["Red", "Dark blue", "Green"], multiple=True)
+    workers = Question("How many?", ["2", "4", "8"])
+
+    def meaning(question, typed):
+        return asks.answer_text([question], [typed])
+
+    assert [meaning(colour, each) for each in ("2", "red", "7", "1,2")] == [
+        "Dark blue",
+        "Red",
+        "7",
+        "1,2",
+    ]
+    assert meaning(several, "3 1") == "Green; Red"
+    assert meaning(several, "dark blue, 1") == "Dark blue; Red"
+    assert [meaning(workers, each) for each in ("2", "3")] == ["2", "3"]
+    assert (
+        asks.answer_text([colour, workers], ["1", "as many as fit"])
+        == "Q1. Red\nQ2. as many as fit"
+    )
