@@ -5,7 +5,7 @@ import sys
 from crewline.bridge.connection import Dialer, HubUnavailable
 from crewline.bridge.home import Home
 
-_FLAGS = {
+FLAGS = {
     "mcp": ("--name", "--host", "--home"),
     "hook": ("--host", "--home", "--answer"),
     "listen": ("--host", "--home"),
@@ -14,7 +14,7 @@ _FLAGS = {
 
 def run(command: str, arguments: list[str]) -> int:
     try:
-        flags = _read_flags(arguments, _FLAGS[command])
+        flags = _read_flags(arguments, FLAGS[command])
         home = Home(flags.get("--home"))
         dialer = Dialer(home, command, name=flags.get("--name"), host=flags.get("--host"))
     except (ValueError, HubUnavailable) as problem:

@@ -1,0 +1,126 @@
+"""The manual against the code: its reference pages, links, commands and example."""
+
+import re
+import shlex
+import subprocess
+import sys
+from itertools import takewhile
+
+import pytest
+import typer
+
+from crewline.bridge.main import FLAGS
+from tests.support.reference import CLI, ROOT, pages
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def prose(text):
+    return FENCE.sub("", text)
+
+
+def blocks(text, *languages):
+    return [body for language, body in FENCE.findall(text) if language in languages]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(read(page)), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def broken_links(page, text):
+    for target in re.findall(r"\]\((?![a-z]+:)([^)\s]+)", prose(text)):
+        path, _, anchor = target.partition("#")
+        file = page.parent / path if path else page
+        if not file.exists() or (anchor and anchor not in anchors(file)):
+            yield target
+
+
+def broken_commands(text):
+    """A command in a shell block must be whole. One in a sentence may leave out its arguments."""
+    script = "".join(blocks(text, "sh", "bash", "console", "")).replace("\\\n", " ")
+    shown = [
+        *((each, True) for each in re.findall(r"(?m)(?:^ *|[$|&;] )(crewline .*)", script)),
+        *((each, False) for each in re.findall(r"`(crewline\s[^`]*)`", prose(text))),
+    ]
+    for line, is_whole in shown:
+        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+        lexer.whitespace_split = True
+        _, *words = takewhile(lambda word: not re.fullmatch("[|&;<>]+", word), lexer)
+        if problem := mistake_in([each for each in words if each not in ("…", "--help")], is_whole):
+            yield f"{line}: {problem}"
+
+
+def mistake_in(words, is_whole):
+    """Parses as the CLI does, and runs nothing."""
+    if words and words[0] in FLAGS.keys() - CLI.commands.keys():  # only hosts run these
+        unknown = [each for each in words if each.startswith("-") and each not in FLAGS[words[0]]]
+        return unknown and f"no option {unknown[0]}"
+    command = CLI
+    while hasattr(command, "commands"):
+        options = list(takewhile(lambda word: word.startswith("-"), words))
+        if unknown := set(options) - {flag for each in command.params for flag in each.opts}:
+            return f"no option {unknown.pop()}"
+        if words == options:
+            return is_whole and not command.invoke_without_command and "it needs a subcommand"
+        name, *words = words[len(options) :]
+        if name not in command.commands:
+            return f"no command {name}"
+        command = command.commands[name]
+    try:
+        command.make_context(command.name, words)
+    except typer.BadParameter as error:  # in a sentence, a value may be absent or a placeholder
+        return is_whole and error.format_message()
+    except typer.TyperException as error:
+        return (is_whole or "requires an argument" not in str(error)) and str(error)
+    return None
+
+
+def test_the_reference_pages_are_what_the_code_says():
+    stale = [page.name for page, text in pages().items() if read(page) != text]
+    assert not stale, "Run scripts/reference, and commit what it writes."
+
+
+def test_every_link_leads_somewhere():
+    assert [(page.name, each) for page in PAGES for each in broken_links(page, read(page))] == []
+
+
+def test_every_command_shown_parses():
+    assert [(page.name, each) for page in PAGES for each in broken_commands(read(page))] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[a](gone.md)",
+        "[a](docs/mail.md#gone)",
+        "`crewline pears`",
+        "`crewline hub\nrestart`",
+        "`crewline peers --gone`",
+        "`crewline leases --gone`",
+        "`crewline listen --gone`",
+        "`crewline doctor extra`",
+        "```sh\ncrewline send  # to nobody\n```",
+        "```sh\ncrewline hub\n```",
+        "```sh\necho hi | crewline send ann --wait soon\n```",
+    ],
+)
+def test_a_mistake_in_a_page_is_found(text):
+    assert len([*broken_links(PAGES[0], text), *broken_commands(text)]) == 1
+
+
+def test_the_python_example_prints_what_its_comments_say(world):
+    example = blocks(read(ROOT / "docs/python.md"), "python")[0]
+    run = world.spawn([sys.executable, "-c", example], stdout=subprocess.PIPE, text=True)
+    assert run.communicate(timeout=60)[0].splitlines() == re.findall(r"print.*# (.*)", example)
+
+
+def test_the_settings_example_is_valid(world):
+    world.write_settings(blocks(read(ROOT / "docs/settings.md"), "toml")[0])
+    status = world.client().status()
+    assert (status.problems, status.settings["guard.exchanges"]) == ([], 20)
