@@ -49,6 +49,7 @@ def test_one_opencode_at_work(world, watcher, join):
         mail_follows_a_failed_tool,
         a_patch_to_a_leased_file_is_denied,
         its_shell_acts_as_the_agent_and_is_watched,
+        its_shell_commits_its_own_leased_files_alone,
         a_subagent_is_held_to_leases_and_leaves_mail_unread,
         a_dialog_is_waiting_and_an_error_ends_a_turn,
         an_abort_cancels_the_call_and_ends_the_turn,
@@ -118,6 +119,25 @@ def its_shell_acts_as_the_agent_and_is_watched(world, watcher, bob):
     sent, notice = watcher.client.inbox().messages
     assert (sent.sender, sent.text) == ("bob", "from the shell")
     assert "changed while bob ran a shell command" in notice.text
+
+
+def its_shell_commits_its_own_leased_files_alone(world, watcher, bob):
+    world.cli("setup", "--pre-commit", "--yes")
+    world.git("add", "free.py", "src/b.py")
+    commit = "git -c user.name=test -c user.email=test@example.invalid commit -m Mine"
+
+    _, leased, refused, committed = bob.turn(
+        calls(bob.crew("lease", resources=["free.py"])),
+        calls(bob.shell(commit)),
+        calls(bob.shell(f"{commit} free.py")),
+    )
+
+    assert "Leased free.py" in leased.newest_text
+    assert "watcher holds src/**" in refused.newest_text
+    assert "--no-verify" not in refused.newest_text
+    assert "not checked" not in committed.newest_text
+    assert world.git("show", "--name-only", "--format=%s").split() == ["Mine", "free.py"]
+    bob.turn(calls(bob.crew("lease", action="release")))
 
 
 def a_subagent_is_held_to_leases_and_leaves_mail_unread(world, watcher, bob):

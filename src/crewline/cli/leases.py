@@ -1,12 +1,21 @@
 """`crewline leases`."""
 
+import sys
 import time
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from crewline.bridge.connection import Dialer, HubUnavailable
+from crewline.bridge.home import Home
+from crewline.cli.pre_commit import REFUSED
+from crewline.cli.repository import Repository
 from crewline.cli.terminal import AsJson, group, hub, print_json, print_table, say, wants_json
-from crewline.core.text import duration
+from crewline.client import Operations
+from crewline.core.commits import Surroundings, objection
+from crewline.core.errors import Refusal
+from crewline.core.text import duration, harmless
 from crewline.core.views import Leases
 
 commands = group("List leases, or take and release your own.", invoke_without_command=True)
@@ -61,6 +70,27 @@ def release(
             "lease", Leases, action="release", resources=resources, force=force
         )
     _print(result, "Released nothing.", wants_json(context))
+
+
+@commands.command()
+def check(
+    home: Annotated[str | None, typer.Option(help="In place of CREWLINE_HOME.")] = None,
+) -> None:
+    """Exit with 3 if others hold leases on staged files. The pre-commit hook runs this."""
+    repository = Repository(Path.cwd())
+    try:
+        dialer = Dialer(Home(home), "operator", cwd=str(repository.top))
+        operations = Operations(dialer, start=False)
+        try:
+            around = operations.call("lease.check", Surroundings)
+        finally:
+            operations.close(saw_everything=False)
+    except (HubUnavailable, Refusal) as problem:
+        print(harmless(f"Crewline: leases were not checked. {problem}"), file=sys.stderr)
+        return
+    if around.checkouts and (reason := objection(around, repository.staged())):
+        print(harmless(reason), file=sys.stderr)
+        raise typer.Exit(REFUSED)
 
 
 def _print(result: Leases, empty: str, as_json: bool) -> None:

@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from crewline.bridge.home import Home
+from crewline.cli import pre_commit
 from crewline.cli.hub import stop_hub
 from crewline.cli.terminal import group, say
 from crewline.core.errors import Refusal
@@ -24,7 +25,7 @@ from crewline.hosts.installing import Installer, command
 commands = group("")
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
-Plans = Mapping[str, Callable[[], list[Step]]]
+Plans = dict[str, Callable[[], list[Step]]]
 
 
 @dataclass
@@ -39,19 +40,34 @@ def setup(
         list[str] | None, typer.Argument(help="Hosts to connect; by default all that are found.")
     ] = None,
     yes: Yes = False,
+    checks_commits: Annotated[
+        bool,
+        typer.Option(
+            "--pre-commit",
+            help="Refuse commits of others' leased files in this repository. "
+            "Connects only the hosts that you name.",
+        ),
+    ] = False,
 ) -> None:
     """Connect your hosts to Crewline. Shows what it will change, and can be repeated."""
     home = Home()
     chosen = [_installer(name)(home) for name in hosts or ()]
-    chosen = chosen or [each for each in _all(home) if each.is_present()]
-    outcome = _carry_out({each.profile.title: each.install for each in chosen}, home, yes)
-    if not chosen:
+    finds_hosts = not (hosts or checks_commits)
+    if finds_hosts:
+        chosen = [each for each in _all(home) if each.is_present()]
+    plans: Plans = {each.profile.title: each.install for each in chosen}
+    if checks_commits:
+        plans[pre_commit.TITLE] = lambda: pre_commit.install(home)
+    outcome = _carry_out(plans, home, yes)
+    if not plans:
         say(f"No host was found. Name one to connect it anyway: {', '.join(INSTALLERS)}.")
+    elif outcome.has_changed and not chosen:
+        say("Commits in this repository are now checked against leases.", "green")
     elif outcome.has_changed:
         say("Restart your sessions, then check with `crewline doctor`.", "green")
     elif not outcome.has_failed:
         say("Everything is up to date.")
-    if not hosts:
+    if finds_hosts:
         program, *arguments = command(home, "mcp")
         snippet = {"mcpServers": {"crewline": {"command": program, "args": arguments}}}
         say(f"\nFor any other MCP client:\n{json.dumps(snippet)}")
@@ -60,9 +76,11 @@ def setup(
 
 @commands.command()
 def uninstall(yes: Yes = False) -> None:
-    """Take Crewline out of every host and stop the hub. Your mail and settings stay."""
+    """Take Crewline out of hosts and git hooks, and stop the hub. Your mail and settings stay."""
     home = Home()
-    outcome = _carry_out({each.profile.title: each.uninstall for each in _all(home)}, home, yes)
+    plans: Plans = {each.profile.title: each.uninstall for each in _all(home)}
+    plans[pre_commit.TITLE] = lambda: pre_commit.uninstall(home)
+    outcome = _carry_out(plans, home, yes)
     if outcome == _Outcome():
         say("Crewline is not installed in any host.")
     stop_hub()

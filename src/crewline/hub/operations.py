@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from crewline.core import board_requests, requests
 from crewline.core.requests import Request
-from crewline.hub import controls
+from crewline.hub import commits, controls
 from crewline.hub.activity import LogRequest
 from crewline.hub.asking import AnswerRequest
 from crewline.hub.sessions import Call
@@ -55,6 +55,7 @@ def operations(hub: "Hub") -> dict[str, Operation]:
         "answer": control(AnswerRequest, hub.asking.answer, changes=True),
         "needs": replace(control(Request, panel.needs), operator_only=True),
         "log": Operation(LogRequest, hub.activity.log, operator_only=True),
+        "lease.check": control(Request, lambda call, _: commits.surroundings(hub, call)),
         "agent.show": control(controls.AgentRequest, panel.show_agent),
         "agent.set": control(controls.AgentChange, panel.change_agent, changes=True),
         "policy.list": control(controls.PolicyRequest, panel.policies),
