@@ -44,6 +44,12 @@ class Claude(Host):
 
     @classmethod
     def install(cls, world):
+        cls.configure(world)
+        world.cli("setup", "claude", "--yes")
+
+    @staticmethod
+    def configure(world):
+        """As a user has it before Crewline comes."""
         (world.bin / "claude").symlink_to(binary())
         settings = {
             "hasCompletedOnboarding": True,
@@ -51,7 +57,6 @@ class Claude(Host):
             "hasSeenAutoDefaultNudge": True,
         }
         (world.home / ".claude.json").write_text(json.dumps(settings))
-        world.cli("setup", "claude", "--yes")
 
     @staticmethod
     def crew(tool, arguments=None, /, **more):
