@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from bench import crewline, hcom
+from bench import crewline, hcom, wake
 from bench.figures import percentile
 from tests.support.world import World
 
@@ -71,8 +71,11 @@ class Benchmark:
         )
         yield Row("Bridge memory, largest (MB)", max(memory), None, 12)
 
+    def wake(self):
+        return (Row(*row) for row in wake.rows(self.hcom_program, max(self.n // 5, 5)))
 
-SECTIONS = ("latency", "rate", "hooks", "startup")
+
+SECTIONS = ("latency", "rate", "hooks", "startup", "wake")
 
 
 def main():
