@@ -13,9 +13,8 @@ import re
 import subprocess
 import uuid
 
-from crewline.hosts.adapters import ADAPTERS
+from crewline.daemon.assembly import assemble
 from crewline.hub.clock import Clock
-from crewline.hub.hub import Hub
 from crewline.hub.sessions import Call, Hello
 from crewline.store.database import Database
 from crewline.store.opening import open_database
@@ -259,6 +258,6 @@ class Crew:
     def _open(self, clock):
         self.clock = clock
         self.database = Database(open_database(self.world.state / "crewline.db"))
-        self.hub = Hub(self.world.state, self.database, ADAPTERS, clock)
+        self.hub = assemble(self.world.state, self.database, clock)
         self.tools = Tools(self.hub)
         self.hub.start()

@@ -59,4 +59,6 @@ def _change(key: str, value: str | None, project: bool) -> None:
 
 def _value(record: Record) -> str:
     value = record["value"]
+    if isinstance(value, list):
+        return ", ".join(value) or "empty"
     return str(value).lower() if isinstance(value, bool) else str(value)

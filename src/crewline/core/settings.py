@@ -1,6 +1,7 @@
 """The settings that exist, and how a typed or stored value is read."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from crewline.core.errors import Refusal
@@ -8,9 +9,11 @@ from crewline.core.leases import MAX_TTL
 from crewline.core.names import checked_name
 from crewline.core.text import quoted, suggestion
 
-Value = bool | int | str
+Value = bool | int | str | list[str]
 MAX_COMMAND = 500
+MAX_ITEMS = 100
 
+_COMMA = re.compile(r",(?![^{}]*})")  # one in a glob's braces separates nothing
 _BOOLEANS = {
     **dict.fromkeys(("true", "on", "yes", "1"), True),
     **dict.fromkeys(("false", "off", "no", "0"), False),
@@ -29,6 +32,9 @@ class Setting:
     is_command: bool = False
     """A shell command. It may hold a key, so models only learn whether it is set."""
 
+    parse: Callable[[str], Value] | None = None
+    """For a value with a form of its own."""
+
     @property
     def variable(self) -> str:
         return "CREWLINE_" + self.key.upper().replace(".", "_")
@@ -38,6 +44,28 @@ class Setting:
         return bool(value) if self.is_command else value
 
     def read(self, value: object) -> Value:
+        if self.parse:
+            return self.parse(str(value).strip().lower())
+        return self._read_list(value) if isinstance(self.default, list) else self._read_one(value)
+
+    def _read_list(self, value: object) -> list[str]:
+        """A TOML array or, as typed on a command line, items with commas between."""
+        if isinstance(value, str):
+            value = [each.strip(" \"'") for each in _COMMA.split(_unbracketed(value.strip()))]
+        if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+            raise Refusal("invalid", f'{self.key} must be a list of texts, such as ["a", "b"].')
+        items = [each.strip().lower() if self.choices else each for each in value if each]
+        if len(items) > MAX_ITEMS or any(len(each) > MAX_COMMAND or "\0" in each for each in items):
+            raise Refusal(
+                "invalid", f"{self.key} takes {MAX_ITEMS} items of up to {MAX_COMMAND} characters."
+            )
+        for item in items if self.choices else ():
+            if item not in self.choices:
+                known = ", ".join(self.choices)
+                raise Refusal("invalid", f"{self.key} may list {known}, not {quoted(item, 40)}.")
+        return list(dict.fromkeys(items))
+
+    def _read_one(self, value: object) -> Value:
         word = str(value).strip().lower()
         if isinstance(self.default, bool):
             if word in _BOOLEANS:
@@ -161,6 +189,11 @@ def from_environment(environment: Mapping[str, str]) -> dict[str, Value]:
             except Refusal as refusal:
                 raise Refusal("invalid", f"{setting.variable}: {refusal.reason}") from None
     return values
+
+
+def _unbracketed(text: str) -> str:
+    is_array = text.startswith("[") and text.endswith("]") and not text[1:-1].count("]")
+    return text[1:-1] if is_array else text
 
 
 def _flattened(table: Mapping[str, object], prefix: str) -> Iterator[tuple[str, object]]:

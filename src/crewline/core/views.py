@@ -43,7 +43,7 @@ class Status:
 
     agent: Peer
     policy: dict[str, str]
-    settings: dict[str, bool | int | str]
+    settings: dict[str, bool | int | str | list[str]]
     problems: list[str]
 
 

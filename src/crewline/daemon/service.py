@@ -17,10 +17,9 @@ from crewline.bridge import system
 from crewline.bridge.home import Home
 from crewline.core.errors import Refusal
 from crewline.core.requests import Request
+from crewline.daemon.assembly import assemble
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.web import Web
-from crewline.hosts.adapters import ADAPTERS
-from crewline.hub.hub import Hub
 from crewline.hub.operations import Operation
 from crewline.hub.sessions import Call
 from crewline.store.database import Database
@@ -44,7 +43,7 @@ def serve(home: Home, database: Database, on_ready: Callable[[], None]) -> None:
 class Service:
     def __init__(self, home: Home, database: Database) -> None:
         self.home = home
-        self.hub = Hub(Path(home.path), database, ADAPTERS)
+        self.hub = assemble(Path(home.path), database)
         self.tools = Tools(self.hub)
         self.connections: set[HubConnection] = set()
         self._web = Web(self.tools)

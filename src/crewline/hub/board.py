@@ -154,6 +154,8 @@ class Board:
                 hub.guard.progress(agent_id)
         if task.state in ENDED:
             hub.asking.withdraw(task.id)
+        for extension in hub.extensions:
+            extension.task_changed(change)
 
     def _lapses_at(self, holder_id: str) -> float:
         hub = self._hub

@@ -59,6 +59,8 @@ class Guard:
     def progress(self, agent_id: str) -> None:
         """The operator spoke to this agent, or it edited a file or changed a task."""
         self._hub.rooms.progress(agent_id)
+        for extension in self._hub.extensions:
+            extension.made_progress(agent_id)
         for ids, pair in self._involving(agent_id):
             if pair.turns:
                 self._save(ids, guard.after_progress(pair))

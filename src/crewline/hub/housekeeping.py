@@ -28,6 +28,8 @@ def tidy(hub: "Hub") -> None:
     hub.guard.drop_idle()
     hub.events.drop_old(long_ago)
     hub.board.drop_ended(long_ago)
+    for extension in hub.extensions:
+        extension.tidy(long_ago)
     awaited_from = {
         room.id: min(
             (each.seen + 1 for each in room.members.values() if each.mode is not Mode.MUTE),

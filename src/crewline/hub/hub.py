@@ -22,6 +22,7 @@ from crewline.hub.clock import Clock
 from crewline.hub.digests import Digests
 from crewline.hub.directory import Directory
 from crewline.hub.edits import Edits
+from crewline.hub.extension import Extension
 from crewline.hub.guard import Guard
 from crewline.hub.identity import Identity
 from crewline.hub.leasing import Leasing
@@ -58,6 +59,7 @@ from crewline.store.rooms import RoomStore
 from crewline.store.tasks import TaskStore
 
 Result = TypeVar("Result")
+Part = TypeVar("Part", bound=Extension)
 
 _codec = cache(TypeAdapter)
 
@@ -68,6 +70,7 @@ class Hub:
         home: Path,
         database: Database,
         adapters: Iterable[type[Adapter]],
+        extensions: Iterable[type[Extension]] = (),
         clock: Clock | None = None,
     ) -> None:
         self.home = home
@@ -117,13 +120,23 @@ class Hub:
         self.activity = Activity(self)
         self.notifier = Notifier(self)
 
+        self.extensions: list[Extension] = []
+        for kind in extensions:  # one may look up those before it
+            self.extensions.append(kind(self))
         self.adapters: dict[str, Adapter] = {each.host: each(self) for each in adapters}
         self.operations = operations(self)
+        for extension in self.extensions:
+            self.operations |= extension.operations()
+
+    def extension(self, kind: type[Part]) -> Part:
+        return next(each for each in self.extensions if isinstance(each, kind))
 
     def start(self) -> None:
         self._reload()
         self.settings.refresh()
         self.transactions.soon(self.presence.restore)
+        for extension in self.extensions:
+            self.transactions.soon(extension.start)
         housekeeping.start(self)
 
     def stop(self) -> None:
@@ -236,3 +249,5 @@ class Hub:
             self.rooms,
         ):
             cached.reload()
+        for extension in self.extensions:
+            extension.reload()

@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 
 
 def needs(hub: "Hub", project_id: str) -> list[Need]:
-    return [*_questions(hub, project_id), *_tasks(hub, project_id), *_stoppages(hub, project_id)]
+    return [
+        *_questions(hub, project_id),
+        *_tasks(hub, project_id),
+        *(need for extension in hub.extensions for need in extension.needs(project_id)),
+        *_stoppages(hub, project_id),
+    ]
 
 
 def _questions(hub: "Hub", project_id: str) -> Iterator[Need]:

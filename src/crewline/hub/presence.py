@@ -151,7 +151,7 @@ class Presence:
         session.agent_id = agent.id
         self._index(session)
         self._save(session)
-        self._left(former)
+        self._left(former, session)
         hub.turns.at_rest(agent.id)
         hub.signals.fire(POLICY)
 
@@ -164,7 +164,7 @@ class Presence:
         if os.path.exists(farewell := self._farewell(session)):
             with contextlib.suppress(OSError):
                 os.unlink(farewell)
-        self._left(self._hub.roster.get(session.agent_id))
+        self._left(self._hub.roster.get(session.agent_id), session)
 
     def _join(self, link: Link, arrival: Arrival) -> Session:
         hello = link.hello
@@ -198,7 +198,7 @@ class Presence:
         log.info("%s (%s) is online on %s", agent.name, agent.id, hello.host)
         return session
 
-    def _left(self, agent: Agent) -> None:
+    def _left(self, agent: Agent, session: Session) -> None:
         hub = self._hub
         now = hub.clock.now()
         hub.waking.stop(agent.id)
@@ -211,6 +211,8 @@ class Presence:
                 name = hub.roster.address(agent.id, hub.roster.get(partner_id).project_id)
                 news = f"{name} went offline. Mail for it will wait."
                 hub.mailboxes.notify(partner_id, news, topic=f"{name} offline")
+        for extension in hub.extensions:
+            extension.agent_left(agent, session)
         hub.waits.review()
         hub.leasing.schedule()
         hub.board.schedule()

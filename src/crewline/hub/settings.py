@@ -79,7 +79,12 @@ class Settings:
         raise KeyError(key)
 
     def number(self, key: str, agent: Agent | None = None) -> int:
-        return int(self.value(key, agent))
+        return int(str(self.value(key, agent)))
+
+    def items(self, key: str, agent: Agent | None = None) -> list[str]:
+        value = self.value(key, agent)
+        assert isinstance(value, list)
+        return value
 
     def policy(self, name: str, agent: Agent) -> str:
         if agent.is_operator:

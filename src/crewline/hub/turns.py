@@ -13,10 +13,14 @@ from crewline.core.text import counted, duration, listed, quoted
 from crewline.core.views import Inbox
 from crewline.hub.reading import MAX_PAGE_MESSAGES
 from crewline.hub.sessions import Call, Session
+from crewline.hub.waking import RING
 from crewline.store.database import StorageFailure
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
+
+OURS = "[Crewline] "
+"""A prompt that Crewline submits, other than a wake-up, starts so and is not the operator's."""
 
 
 class Turns:
@@ -28,16 +32,18 @@ class Turns:
     ) -> str:
         """A start, resume, clear, fork or compaction. Returns what the model must be told anew."""
         hub = self._hub
+        told: list[str] = []
 
         def step() -> None:
             hub.identity.follow(session, conversation, is_fork=is_fork)
             hub.mailboxes.take_back(session.agent_id)
+            told.extend(each.conversation_began(session, conversation) for each in hub.extensions)
             if not keeps_turn:
                 hub.presence.note(session, Activity.FINISHED)
                 self.at_rest(session.agent_id)
 
         hub.transactions.soon(step)
-        return self._briefing(hub.roster.get(session.agent_id))
+        return "\n".join(filter(None, [self._briefing(hub.roster.get(session.agent_id)), *told]))
 
     def describe(self, session: Session, *, title: str, cwd: str) -> None:
         """Follow the session's title, and its move into another worktree of the project."""
@@ -57,16 +63,23 @@ class Turns:
 
         hub.transactions.soon(step)
 
-    async def began(self, call: Call, session: Session, *, by_operator: bool) -> Inbox:
+    async def began(self, call: Call, session: Session, prompt: str) -> Inbox:
         """A prompt or a wake-up. Returns the mail that goes with it."""
+        request = "" if prompt.startswith((OURS, RING)) else prompt
         hub = self._hub
         is_mid_turn = session.state in (State.WORKING, State.WAITING)
         hub.waking.stop(session.agent_id)
         hub.presence.note(session, Activity.WORKED)
-        if by_operator:
-            hub.transactions.soon(lambda: hub.guard.progress(session.agent_id))
-        if not is_mid_turn:
-            hub.transactions.soon(lambda: hub.digests.deliver(session.agent_id))
+
+        def step() -> None:
+            for extension in hub.extensions:
+                extension.turn_began(session, request)
+            if request:
+                hub.guard.progress(session.agent_id)
+            if not is_mid_turn:
+                hub.digests.deliver(session.agent_id)
+
+        hub.transactions.soon(step)
         hub.abandon(call.link, call.number)  # if this is a retry, its first offer never arrived
         return await self._push(call, session, mid_turn=is_mid_turn)
 
@@ -94,6 +107,8 @@ class Turns:
         hub.presence.note(session, how)
 
         def step() -> None:
+            for extension in hub.extensions:
+                extension.turn_ended(session, how)
             if how is Activity.FINISHED:
                 hub.mailboxes.heard_from(call, agent_id)
                 self.at_rest(agent_id)

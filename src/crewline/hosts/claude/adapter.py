@@ -154,7 +154,7 @@ class ClaudeAdapter(Adapter):
             if not hub.mail.unread_count(session.agent_id):
                 return {"decision": "block", "reason": "Crewline: that mail has been read already."}
         hub.turns.describe(session, title=event.get("session_title", ""), cwd=event.get("cwd", ""))
-        inbox = await hub.turns.began(call, session, by_operator=not is_automatic)
+        inbox = await hub.turns.began(call, session, "" if is_automatic else prompt)
         return hooks.context(hub.turns.framed(inbox)) | hooks.mail_notice(inbox)
 
     async def _before_tool(self, call: Call, session: Session, event: Event) -> Output:

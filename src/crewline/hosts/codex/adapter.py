@@ -129,7 +129,7 @@ class CodexAdapter(Adapter):
                 return {"decision": "block", "reason": "Crewline: that mail has been read already."}
         self._stop_looking(session)
         hub.turns.describe(session, title="", cwd=event.get("cwd", ""))
-        inbox = await hub.turns.began(call, session, by_operator=not is_ring)
+        inbox = await hub.turns.began(call, session, event.get("prompt", ""))
         return hooks.context(hub.turns.framed(inbox)) | hooks.mail_notice(inbox)
 
     def _before_request(self, session: Session, event: Event) -> None:

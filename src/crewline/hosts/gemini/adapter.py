@@ -112,7 +112,7 @@ class GeminiAdapter(Adapter):
         briefing = self._briefing_if_due(session, event)
         hub.turns.describe(session, title="", cwd=_text(event, "cwd"))
         is_for_mail = _text(event, "prompt") == RING
-        inbox = await hub.turns.began(call, session, by_operator=not is_for_mail)
+        inbox = await hub.turns.began(call, session, _text(event, "prompt"))
         shown = [mail.id for mail in inbox.messages]
         dropped = listed(each for each in self._turns[session].shown if each not in shown)
         self._turns[session] = _Turn(shown=shown, is_in_vain=is_for_mail and not shown)

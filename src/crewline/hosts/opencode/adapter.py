@@ -134,7 +134,7 @@ class OpencodeAdapter(Adapter):
         else:
             if is_mid_turn:
                 turns.worked(call, session)
-            inbox = await turns.began(call, session, by_operator=prompt not in ("", RING))
+            inbox = await turns.began(call, session, prompt)
             mail, notice = turns.framed(inbox), hooks.mail_notice(inbox).get("systemMessage")
         return {"text": "\n".join(filter(None, [briefing, mail])), "notice": notice}
 

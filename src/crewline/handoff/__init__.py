@@ -1,0 +1,1 @@
+"""The work outlives the session: briefs, snapshots, parked work and the watcher."""

@@ -1,0 +1,54 @@
+"""A part that is built on the hub, as handoffs and workers are.
+
+The hub tells each extension what happens, within the step in which it does, and knows no more of
+it. What an extension stores there is so committed together with its cause.
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from crewline.core.agents import Activity, Agent
+from crewline.core.board import Change
+from crewline.core.views import Need
+from crewline.hub.sessions import Session
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+    from crewline.hub.operations import Operation
+
+
+class Extension:
+    def __init__(self, hub: "Hub") -> None:
+        self.hub = hub
+
+    def operations(self) -> dict[str, "Operation"]:
+        return {}
+
+    def reload(self) -> None:
+        """Read again what is cached: at the start, and after a step has been rolled back."""
+
+    def start(self) -> None:
+        """Take up what the last hub left unfinished."""
+
+    def tidy(self, before: float) -> None:
+        """Forget what has been over since then."""
+
+    def needs(self, project_id: str) -> Iterable[Need]:
+        return ()
+
+    def conversation_began(self, session: Session, conversation: str) -> str:
+        """Returns what the model must be told. It may be asked again for the same one."""
+        return ""
+
+    def turn_began(self, session: Session, request: str) -> None:
+        """`request` is the operator's prompt, and empty for a turn that began another way."""
+
+    def turn_ended(self, session: Session, how: Activity) -> None: ...
+
+    def agent_left(self, agent: Agent, session: Session) -> None:
+        """Its session has ended, or now plays another agent."""
+
+    def task_changed(self, change: Change) -> None: ...
+
+    def made_progress(self, agent_id: str) -> None:
+        """A prompt from the operator, a file edit or a change to a task."""
