@@ -262,6 +262,19 @@ async def test_a_release_names_its_resource_by_any_likely_word(crew, ann):
     assert await ann.ok("lease", action="release", paths=["b.py"]) == "Released b.py."
 
 
+async def test_a_release_that_may_mean_one_resource_never_releases_all(crew, ann):
+    await ann.ok("lease", resources=["a.py", "b.py", "c.py"])
+
+    for word in ("name", "file_path", "Resources"):
+        refusal = await ann.refused("lease", action=" Release", **{word: "a.py"})
+        assert refusal.startswith(f'invalid: lease has no argument "{word}"')
+    assert await ann.ok("lease", action="release", resources=[], path="a.py") == "Released a.py."
+
+    assert (await crew.peer("ann")).leases == ["b.py", "c.py"]
+    added_by_hosts = {"wait_for_previous": True, "_call": "7", "name": ""}
+    assert await ann.ok("lease", action="release", **added_by_hosts) == "Released b.py, c.py."
+
+
 async def test_a_subagent_must_name_what_it_releases(crew):
     cat = await crew.claude("cat")
     await cat.ok("lease", resources=["a.py", "b.py"])

@@ -22,10 +22,12 @@ from pydantic import (
 from crewline.core.errors import Refusal
 from crewline.core.leases import MAX_TTL
 from crewline.core.mail import MAX_TEXT_BYTES
-from crewline.core.text import one_line
+from crewline.core.text import one_line, quoted
 
 MAX_PATHS = 100
 MAX_PATH = 1024
+
+_RESOURCE_WORDS = ("resources", "resource", "paths", "path", "files", "file")
 
 
 def _as_word(value: object) -> object:
@@ -135,14 +137,29 @@ class LeaseRequest(Request):
     resources: Paths = Field(
         [],
         description="Files, folders, globs, or names like port:5432",
-        # A release that names nothing releases everything, so a near miss must not be dropped.
-        validation_alias=AliasChoices("resources", "resource", "paths", "path", "files", "file"),
+        validation_alias=AliasChoices(*_RESOURCE_WORDS),
     )
     scope: Annotated[Literal["worktree", "project", "team"], Word] | None = None
     ttl_seconds: Annotated[float, Field(gt=0, le=MAX_TTL)] | None = None
     note: Line = ""
     wait_seconds: Seconds = 0
     force: bool = False
+
+    @classmethod
+    def read(cls, arguments: Mapping[str, Any]) -> Self:
+        """A release that names nothing releases everything, so a near miss must not be dropped."""
+        given = {key: value for key, value in arguments.items() if value not in ([], "")}
+        request = super().read(given)
+        if request.action == "release" and not request.resources:
+            for key, value in given.items():
+                is_known = key in cls.model_fields or key in _RESOURCE_WORDS or key.startswith("_")
+                if isinstance(value, str | list) and not is_known:
+                    raise Refusal(
+                        "invalid",
+                        f"lease has no argument {quoted(key, 40)}, so nothing was released. "
+                        "Give resources, or action alone to release all of yours.",
+                    )
+        return request
 
 
 class WaitRequest(Request):
