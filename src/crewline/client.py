@@ -62,7 +62,7 @@ class Operations:
     def __init__(self, dialer: Dialer, *, start: bool = True) -> None:
         self._dialer = dialer
         self._caller = Caller(dialer, start=start)
-        self._is_online = dialer.role == "client"
+        self._is_closed = False
         self._turn = threading.Lock()
         try:
             self._caller.connect()
@@ -71,6 +71,8 @@ class Operations:
 
     def call(self, operation: str, kind: type[Result], /, **arguments: Any) -> Result:
         with self._turn:
+            if self._is_closed:
+                raise Refusal("invalid", "This client is closed. Make a new one.")
             reply = self._caller.call(operation, arguments)
         if "error" in reply:
             raise Refusal(reply["error"]["code"], reply["error"]["reason"])
@@ -78,9 +80,12 @@ class Operations:
 
     def close(self, *, saw_everything: bool = True) -> None:
         with self._turn:
-            if not (saw_everything and self._caller.say_goodbye()) and self._is_online:
+            if self._is_closed:
+                return
+            self._is_closed = True
+            was_heard = saw_everything and self._caller.say_goodbye()
+            if not was_heard and self._dialer.role == "client":
                 self._dialer.leave_farewell()
-            self._is_online = False
             self._caller.close()
 
 

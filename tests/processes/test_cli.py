@@ -203,10 +203,20 @@ def test_closed_standard_input_reads_as_empty(world):
     assert done.stderr == "invalid: text is required.\n"
 
 
-def test_lists_of_settings_and_policy_name_a_damaged_file(world):
+def test_a_damaged_settings_file_is_named_by_lists_status_doctor_and_the_log(world):
     world.write_settings("[gaurd]\nenabled = false")
-    for command in (["settings", "list"], ["policy"]):
-        assert "settings.toml is not valid" in world.cli(*command)
+
+    reports = [
+        world.cli("settings", "list"),
+        world.cli("policy"),
+        world.cli("hub", "status", expect=1),
+        world.cli("doctor", expect=1),
+        (world.state / "hub.log").read_text(),
+    ]
+
+    for report in reports:
+        assert f"{world.state}/settings.toml is not valid" in report
+        assert "Did you mean guard.enabled" in report
 
 
 def test_a_client_needs_a_folder_that_exists(world):
@@ -214,12 +224,14 @@ def test_a_client_needs_a_folder_that_exists(world):
         Client(cwd=world.root / "missing")
 
 
-def test_a_client_that_closes_while_the_hub_is_down_goes_offline(world):
+def test_a_client_that_closes_while_the_hub_is_down_goes_offline_for_good(world):
     ann, bob = world.client("ann"), world.client("bob")
     world.kill_hub()
 
     ann.close()
 
+    with pytest.raises(Refusal, match="This client is closed"):
+        ann.status()
     assert world.hubs() == []
     assert [(peer.name, peer.state) for peer in bob.peers()] == [("ann", "offline")]
     assert list((world.state / "closed").iterdir()) == []

@@ -106,6 +106,17 @@ def test_a_client_that_gives_up_a_wait_loses_no_mail(world, how):
     assert "hello" in call(issued, "inbox").ok
 
 
+def test_stopping_the_hub_ends_a_blocked_request(world):
+    issued, bob = world.json("agent", "token", "ann"), world.client("bob")
+    with ThreadPoolExecutor() as pool:
+        blocked = pool.submit(post, issued, body("send", to="bob", text="Well?", wait_seconds=50))
+        assert bob.inbox(wait_seconds=30).messages
+
+        world.cli("hub", "stop")
+
+        assert blocked.exception(timeout=20) or blocked.result().is_server_error
+
+
 def test_a_huge_body_gets_its_refusal_even_if_the_client_reads_only_after_sending(world):
     issued = world.json("agent", "token", "ann")
     with closing(HTTPConnection(urlsplit(issued["url"]).netloc, timeout=60)) as connection:

@@ -4,6 +4,8 @@ import shutil
 import sqlite3
 import stat
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from crewline import Client, Refusal
 from crewline.daemon.__main__ import LOG_BACKUPS, LOG_BYTES
 from tests.support.bridge import INITIALIZE
 from tests.support.waiting import eventually
-from tests.support.world import is_running
+from tests.support.world import CREWLINE, is_running
 
 
 def test_twenty_racing_clients_start_one_hub_with_a_clean_environment(world):
@@ -139,14 +141,45 @@ def test_a_stopped_hub_stays_stopped_until_it_is_needed(world):
 
 
 def test_stopping_the_hub_ends_blocked_calls_at_once(world):
-    bridge = world.bridge("ann")
+    bridge, client = world.bridge("ann"), world.client("bob")
+    world.bridge("silent")
     waiting = bridge.begin_call("inbox", wait_seconds=50)
-    bridge.call("status")
+    command = [CREWLINE, "send", "silent", "Well?", "--wait", "50"]
+    asking = world.spawn(command, stderr=subprocess.PIPE, text=True)
+    with ThreadPoolExecutor() as pool:
+        blocked = pool.submit(client.send, "silent", "Well?", wait_seconds=50)
+        eventually(lambda: "unread 2" in bridge.call("peers").ok)
 
-    world.cli("hub", "stop")
+        world.cli("hub", "stop")
 
-    assert "The hub was stopped while this waited" in bridge.result(waiting).refusal
+        told = [bridge.result(waiting).refusal, asking.stderr.read(), str(blocked.exception())]
+    for each in told:
+        assert each.startswith("unconfirmed: The hub was stopped while this waited")
     eventually(lambda: not world.hubs())
+    assert len(client.inbox(sent=True).messages) == 1
+
+
+WITHOUT_SOCKETS = """
+import sys
+from crewline.__main__ import main
+
+def deny(event, arguments):
+    if event == "socket.connect":
+        raise PermissionError(1, "Operation not permitted")
+
+sys.addaudithook(deny)
+main()
+"""
+
+
+def test_a_command_that_may_not_open_sockets_names_the_sandbox_and_starts_no_hub(world):
+    run = world.spawn(
+        [sys.executable, "-c", WITHOUT_SOCKETS, "peers"], stderr=subprocess.PIPE, text=True
+    )
+
+    assert "most likely by a sandbox" in run.stderr.read()
+    assert run.wait() == 1
+    assert not world.state.exists()
 
 
 def test_a_fresh_home_with_no_room_is_named(world):

@@ -2,7 +2,16 @@
 
 import time
 
-from crewline.bridge.connection import MAX_TRIES, Connection, Dialer, HubUnavailable, allowance
+from crewline.bridge import wire
+from crewline.bridge.connection import (
+    ANSWER_SECONDS,
+    MAX_TRIES,
+    WAIT_WAS_STOPPED,
+    Connection,
+    Dialer,
+    HubUnavailable,
+    allowance,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,9 +28,13 @@ class Caller:
         self._connection: Connection | None = None
         self._number = 0
         self._unanswered: list[int] = []
+        self._stopped_call = 0
 
     def connect(self) -> Connection:
-        self._connection = self._connection or self._dialer.connect(start=self._start)
+        if self._connection is None:
+            self._connection = self._dialer.connect(start=self._start)
+            if self._stopped_call:  # mail may have been offered in the result that never came
+                self._connection.send(wire.encode({"cancel": self._stopped_call}))
         return self._connection
 
     def call(self, operation: str, arguments: "Mapping[str, object]") -> "dict[str, Any]":
@@ -34,12 +47,10 @@ class Caller:
             "arguments": arguments,
         }
         self._unanswered.append(self._number)
-        began, waited = time.monotonic(), 0.0
+        began, waited, seconds = time.monotonic(), 0.0, allowance(operation, arguments)
         for _ in range(MAX_TRIES):
             try:
-                reply = self.connect().exchange(
-                    {**request, "waited": waited}, allowance(operation, arguments)
-                )
+                reply = self.connect().exchange({**request, "waited": waited}, seconds)
             except ConnectionError:
                 self.close()
                 waited = time.monotonic() - began
@@ -50,8 +61,13 @@ class Caller:
                 self.close()  # or its reply would be taken for the next call's
                 raise
             else:
-                self._unanswered.pop()
-                return reply
+                if not reply.get("stopped"):
+                    self._unanswered.pop()
+                    return reply
+                self.close()
+                if seconds > ANSWER_SECONDS:  # waiting on would undo the operator's stop
+                    self._stopped_call = self._number
+                    return {"error": {"code": "unconfirmed", "reason": WAIT_WAS_STOPPED}}
         raise HubUnavailable(
             "The hub did not confirm this, though it may have been done. Run `crewline doctor`."
         )

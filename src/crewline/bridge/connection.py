@@ -15,6 +15,10 @@ ANSWER_SECONDS = 10
 """How long the hub may take over anything but a wait that was asked for."""
 MAX_WAIT = 110
 MAX_TRIES = 8
+WAIT_WAS_STOPPED = (
+    "The hub was stopped while this waited. Your next call starts it again. "
+    "Check before you repeat a send: its answer will arrive as mail."
+)
 _START_SECONDS = 60
 _MAX_REPLY = 512 * 1024 * 1024
 _HOST_VARIABLES = (

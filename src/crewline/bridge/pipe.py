@@ -14,6 +14,7 @@ from crewline.bridge import jsonrpc, system, wire
 from crewline.bridge.connection import (
     ANSWER_SECONDS,
     MAX_TRIES,
+    WAIT_WAS_STOPPED,
     Connection,
     Dialer,
     HelloRefused,
@@ -206,10 +207,7 @@ class Bridge:
             self._connect(start=True)
 
     def _end_waits(self) -> None:
-        reason = (
-            "unconfirmed: The hub was stopped while this waited. Your next call starts it again. "
-            "Check before you repeat a send: its answer will arrive as mail."
-        )
+        reason = f"unconfirmed: {WAIT_WAS_STOPPED}"
         for request_id, call in list(self._calls.items()):
             if ANSWER_SECONDS < call.allowance < _NEVER:
                 _write(jsonrpc.failure(self._abandon(request_id).message, reason))

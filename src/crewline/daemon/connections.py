@@ -68,7 +68,8 @@ class HubConnection(asyncio.Protocol):
                 self._refuse(Refusal("invalid", f"This is not a Crewline request: {error!r}."))
 
     def shut_down(self, *, stay_stopped: bool) -> None:
-        if self._stream and stay_stopped:
+        is_in_call = self._link and not all(task.done() for task in self._tasks)
+        if stay_stopped and (self._stream or is_in_call):
             self._write({"stopped": True})
         self._transport.close()
 
