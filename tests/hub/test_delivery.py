@@ -86,6 +86,17 @@ async def test_failed_deliveries_can_be_listed_retried_and_discarded(crew, ann, 
     assert bodies(await bob.prompt(RING)) == ["keep"]
 
 
+async def test_mail_that_just_misses_a_turn_starts_the_next(ann, bob):
+    await bob.prompt()
+    await bob.boundary()
+    sent_id = await ann.send("bob", "hello")
+
+    await bob.stop()
+
+    assert (bob.rings, await ann.state_of(sent_id)) == (1, "queued")
+    assert bodies(await bob.prompt(RING)) == ["hello"]
+
+
 async def test_mail_for_idle_waits_for_the_end_of_the_turn(ann, bob):
     await bob.prompt()
     assert "when the turn ends" in await ann.ok("send", to="bob", text="later", when="idle")
