@@ -38,8 +38,12 @@ class Config:
                 raise unreadable(self.path, f"{'.'.join(keys[:depth])} is not a table")
         return self.get(*keys) or {}
 
+    @property
+    def content(self) -> str:
+        return _BOM * self._original.startswith(_BOM) + self._text
+
     def changes(self) -> list[Step]:
-        content = _BOM * self._original.startswith(_BOM) + self._text
+        content = self.content
         if content == self._original:
             return []
         is_gone = not content and not self.path.is_symlink()
@@ -87,18 +91,26 @@ class Config:
                 kept.append(line)
             elif kept and not kept[-1].strip():
                 kept.pop()
-        self._become("".join(kept))
+        self._become(self._with_same_ending("".join(kept)))
 
     def _append(self, keys: Keys, values: Mapping[str, object]) -> bool:
         """False if its parent is an inline table, which no later header may extend."""
         header = ".".join(tomlkit.key(key).as_string() for key in keys)
-        block = f"\n[{header}]\n{tomlkit.dumps(values)}".replace("\n", self._newline)
+        gap = "\n\n" if self._ends_mid_line else "\n"
+        block = f"{gap}[{header}]\n{tomlkit.dumps(values)}".replace("\n", self._newline)
+        text = self._with_same_ending(self._text + block)
         try:
-            self._data = tomllib.loads(self._text + block)
+            self._data, self._text = tomllib.loads(text), text
         except tomllib.TOMLDecodeError:
             return False
-        self._text += block
         return True
+
+    @property
+    def _ends_mid_line(self) -> bool:
+        return self._text[-1:] not in ("", "\n")
+
+    def _with_same_ending(self, text: str) -> str:
+        return text.removesuffix(self._newline) if self._ends_mid_line else text
 
     def _document(self) -> Any:
         try:

@@ -4,7 +4,7 @@ import os
 from functools import partial
 from pathlib import Path
 
-from crewline.hosts.changes import Action, OwnFolder, Step
+from crewline.hosts.changes import Action, Change, OwnFolder, Step
 from crewline.hosts.codex import plugin, trust
 from crewline.hosts.codex.config import Config, Keys
 from crewline.hosts.installing import Finding, Installer
@@ -39,8 +39,7 @@ class CodexInstaller(Installer):
                 f"trust Crewline's hooks, and no others, in {config.path}: "
                 "Codex will run them without asking you to review them"
             )
-            grant = partial(trust.grant, self.program, self.configuration)
-            steps.append(Action(description, grant, [config.path]))
+            steps.append(Action(description, partial(self._trust, self.program), [config.path]))
         return steps
 
     def uninstall(self) -> list[Step]:
@@ -48,7 +47,7 @@ class CodexInstaller(Installer):
         for key in self._our_hooks(config):
             config.remove((*_TRUST, key))
             if not config.get(*_TRUST):
-                config.remove(_TRUST)  # Codex wrote this header along with them
+                config.remove(_TRUST)  # Codex writes this header when it records trust
         config.remove(_ENTRY)
         config.remove_default(_UNLOAD_DELAY, 0)
         return [*config.changes(), *self._folder().uninstall()]
@@ -65,11 +64,23 @@ class CodexInstaller(Installer):
             found += self.doubles(Config(file).get("mcp_servers"), file)
         return found
 
+    def _trust(self, program: str) -> None:
+        """Codex reformats the file as it records trust, so only its entries are taken over."""
+        config = self._config()
+        trust.grant(program, self.configuration)
+        rewritten = self._config()
+        for keys in ((*_TRUST, key) for key in self._our_hooks(rewritten)):
+            if config.get(*keys) != rewritten.get(*keys):
+                config.remove(keys)
+                config.update(keys, rewritten.table(*keys))
+        Change(config.path, config.content).apply()
+
     def _switched_off(self, config: Config) -> list[Finding]:
         switches: dict[Keys, str] = {
             ("features", "plugins"): "plugins are off",
             ("features", "hooks"): f"hooks are off, {_LOST}",
             (*_ENTRY, "enabled"): "the plugin is disabled",
+            (*_ENTRY, "mcp_servers", plugin.NAME, "enabled"): "its server is disabled",
             **{
                 (*_TRUST, key, "enabled"): f"its hook {key} is disabled"
                 for key in self._our_hooks(config)
@@ -105,4 +116,4 @@ class CodexInstaller(Installer):
 
 
 def _dotted(keys: Keys) -> str:
-    return ".".join(key if key.isalpha() else f'"{key}"' for key in keys)
+    return ".".join(key if key.isidentifier() else f'"{key}"' for key in keys)
