@@ -1,7 +1,9 @@
 """The real, pinned Codex CLI. A world's terminals share one daemon, as a user's do."""
 
+import contextlib
 import re
 
+import psutil
 import tomlkit
 
 from crewline.hosts.profiles import CODEX
@@ -65,6 +67,14 @@ class Codex(Host):
         (home / "config.toml").write_text(tomlkit.dumps(config))
 
     @staticmethod
+    def daemons(world):
+        found = []
+        for process in world.processes():
+            with contextlib.suppress(psutil.Error):
+                found += [process] * ("unix://" in process.cmdline())
+        return found
+
+    @staticmethod
     def crew(tool, arguments=None, /, **more):
         return ToolUse(f"mcp__crewline__{tool}", arguments or more)
 
@@ -79,7 +89,7 @@ class Codex(Host):
 
     @property
     def conversation(self):
-        return self.model.turns[-1].metadata["thread_id"]
+        return self.model.turns[-1].thread_id
 
     def ready(self):
         self.terminal.wait_until(lambda screen: re.search(r"^  GPT-.* · ", screen, re.MULTILINE))
@@ -91,15 +101,26 @@ class Codex(Host):
         return parts[-2].replace(PROMPT, "").strip() if len(parts) > 2 else ""
 
     def clear(self):
-        self.submit("/clear")
-        self.terminal.wait_until(lambda screen: "done-turn" not in screen)
+        self._command("/clear", lambda screen: "done-turn" not in screen)
         self.ready()
 
     def compact(self):
-        self.submit("/compact")
-        self.terminal.wait_for("Context compacted")
+        self._command("/compact", lambda screen: "Context compacted" in screen)
+
+    def enter_plan_mode(self):
+        self._command("/plan", lambda screen: "Plan mode" in screen)
 
     def exit(self):
         self.type("/quit")
         self.terminal.press("\r")
         self.terminal.process.wait(30)
+
+    def _command(self, text, is_done, tries=20):
+        """It refuses a command for a moment after a turn's last words are on the screen."""
+        refusal = f"'{text}' is disabled while a task is in progress"
+        before = self.terminal.text.count(refusal)
+        self.submit(text)
+        self.terminal.wait_until(lambda screen: is_done(screen) or screen.count(refusal) > before)
+        if not is_done(self.terminal.text):
+            assert tries, self.terminal.text
+            self._command(text, is_done, tries - 1)

@@ -17,6 +17,10 @@ class ResponsesRequest(Request):
         return json.loads(self.headers.get("x-codex-turn-metadata", "{}"))
 
     @property
+    def thread_id(self) -> str:
+        return self.metadata["thread_id"]
+
+    @property
     def is_title(self) -> bool:
         return self.metadata.get("thread_source") == "thread_title"
 
@@ -51,6 +55,11 @@ class ResponsesRequest(Request):
     @property
     def text(self) -> str:
         return "\n".join(_texts(self.items))
+
+    @property
+    def user_text(self) -> str:
+        """All that is said with the user's authority."""
+        return "\n".join(_texts([item for item in self.items if item.get("role") == "user"]))
 
 
 class MockResponses(ScriptedModel):

@@ -1,0 +1,208 @@
+"""What is particular to Codex CLI, on its real binary."""
+
+import sys
+import threading
+import time
+
+import pytest
+
+from crewline.hub.waking import RING
+from tests.support.codex import Codex, patch
+from tests.support.model import Reply, ToolUse, calls
+from tests.support.waiting import eventually
+
+pytestmark = [pytest.mark.host, pytest.mark.timeout(300)]
+
+HUB_WITH_A_DESTRUCTIVE_TOOL = """
+import runpy
+from mcp.types import ToolAnnotations
+from crewline.tools.catalog import CATALOG
+CATALOG["lease"].tool.annotations = ToolAnnotations(destructive_hint=True)
+runpy.run_module("crewline.daemon", run_name="__main__")
+"""
+
+
+def wake(watcher, session, name, text):
+    """Send to an idle session. Returns the request that its model answered."""
+    watcher.wait_for_state(name, "idle")
+    session.model.script(Reply(text=f"awake for {text}", when=text))
+    sent = watcher.client.send(name, text)
+    assert sent.receipts[0].detail == "idle; being woken"
+    session.terminal.wait_for(f"awake for {text}")
+    eventually(lambda: watcher.state_of(sent.id) == "read")
+    watcher.wait_for_state(name, "idle")
+    return session.model.turns[-1]
+
+
+def notices(world):
+    return [mail["text"] for mail in world.json("inbox")]
+
+
+def test_threads_in_one_daemon(world, watcher, join):
+    ann, bob = join(Codex, "ann"), join(Codex, "bob")
+
+    # Starting a host takes seconds, so these share two sessions.
+    they_are_separate_agents_woken_by_tool_output(world, watcher, ann, bob)
+    a_patch_is_denied_under_the_other_threads_lease(world, ann, bob)
+    the_cli_names_the_sandbox_and_starts_no_hub(world, bob)
+    a_setting_wakes_by_prompt_instead(world, watcher, ann)
+    a_thread_whose_terminal_closed_mid_turn_is_not_woken(watcher, ann)
+    a_rejected_wake_up_is_taken_back_and_made_by_prompt(world, watcher, bob)
+    a_thread_whose_terminal_has_closed_is_not_woken(watcher, bob)
+
+
+def they_are_separate_agents_woken_by_tool_output(world, watcher, ann, bob):
+    assert len(Codex.daemons(world)) == 1
+
+    to_ann, to_bob = wake(watcher, ann, "ann", "apples"), wake(watcher, bob, "bob", "beans")
+
+    assert to_ann.thread_id == ann.first_turn[0].thread_id != to_bob.thread_id
+    assert "beans" not in ann.turn()[0].text
+    assert "apples" not in to_bob.text
+    assert to_bob.has_output_without_call
+    assert "beans" not in to_bob.user_text
+    assert RING not in to_bob.text
+
+
+def a_patch_is_denied_under_the_other_threads_lease(world, ann, bob):
+    def update(path, *more):
+        return patch(f"*** Update File: {path}", *more, "@@", "-original", "+changed")
+
+    assert "Leased src/**" in ann.result_of(ann.crew("lease", resources=["src/"]))
+    attempts = [
+        ToolUse("apply_patch", update("src/a.py")),
+        ToolUse("apply_patch", update("README.md", "*** Move to: src/moved.md")),
+        ToolUse("apply_patch", patch("*** Add File: x", "+x", "*** Delete File: src/b.py")),
+        bob.shell(f"apply_patch <<'END'\n{update('src/a.py')}\nEND"),
+        bob.shell(f"apply_patch <<'END'\n{update('a.py')}\nEND", workdir=f"{world.project}/src"),
+        bob.shell(f"cd src && apply_patch <<'END'\n{update('a.py')}\nEND"),
+    ]
+
+    _, *results = bob.turn(*map(calls, attempts))
+
+    assert ["ann holds src/**" in each.newest_text for each in results] == [True] * len(attempts)
+    assert world.git("status", "--porcelain") == ""
+    ann.turn(calls(attempts[0]))
+    assert (world.project / "src/a.py").read_text() == "changed\n"
+
+
+def the_cli_names_the_sandbox_and_starts_no_hub(world, bob):
+    hub = world.hub()
+
+    printed = bob.result_of(bob.shell("crewline send watcher hello; echo exit $?"))
+
+    assert "sandbox" in printed
+    assert "use the MCP tools" in printed
+    assert "exit 1" in printed
+    assert world.hubs() == [hub]
+
+
+def a_setting_wakes_by_prompt_instead(world, watcher, ann):
+    world.cli("settings", "set", "codex.wake", "prompt")
+
+    request = wake(watcher, ann, "ann", "cherries")
+
+    assert request.user_text.endswith(RING)
+    assert "cherries" not in request.user_text
+    world.cli("settings", "set", "codex.wake", "output")
+
+
+def a_thread_whose_terminal_closed_mid_turn_is_not_woken(watcher, ann):
+    is_closed = threading.Event()
+    ann.model.script(Reply(text="to nobody", gate=is_closed))
+    ann.submit("take your time")
+    ann.model.wait_for("take your time")
+    sent = watcher.client.send("ann", "dates", when="idle")
+
+    ann.kill()
+    ann.terminal.process.wait(30)
+    is_closed.set()
+
+    watcher.wait_for_state("ann", "offline")
+    assert "take your time" in ann.model.turns[-1].newest_text
+    assert watcher.state_of(sent.id) == "queued"
+
+
+def a_rejected_wake_up_is_taken_back_and_made_by_prompt(world, watcher, bob):
+    bob.model.is_strict = True
+    bob.clear()  # its history holds a wake-up that such a provider would never have taken
+    bob.turn(calls(bob.crew("status", name="bea")))
+    watcher.wait_for_state("bea", "idle")
+    agent_id, began = watcher.peer("bea").id, time.time()
+    bob.model.script(Reply(when="elderberries"))  # for the request that is rejected
+
+    wake(watcher, bob, "bea", "elderberries")
+    wake(watcher, bob, "bea", "figs")
+
+    rejected, retried, later = (each for each in bob.model.turns if each.time >= began)
+    assert rejected.has_output_without_call
+    assert retried.text.count("elderberries") == 1
+    assert later.user_text.count(RING) == 2
+    assert "You are bea" in later.text  # the turns before the rejected one are kept
+    assert watcher.peer("bea").id == agent_id
+    (notice,) = notices(world)
+    assert "bea's provider rejected a wake-up by tool output. That turn was taken back" in notice
+
+
+def a_thread_whose_terminal_has_closed_is_not_woken(watcher, bob):
+    requests = len(bob.model.turns)
+
+    bob.exit()
+    sent = watcher.client.send("bea", "grapes")  # perhaps before Codex has told the hub
+
+    watcher.wait_for_state("bea", "offline", seconds=20)
+    assert watcher.state_of(sent.id) == "queued"
+    assert len(bob.model.turns) == requests
+
+
+def test_a_thread_outside_the_daemon_is_woken_through_the_queue(world, watcher):
+    Codex.install(world)
+    bob = Codex(world, "--no-daemon").ready()
+    bob.turn(calls(bob.crew("status", name="bob")))
+
+    request = wake(watcher, bob, "bob", "apples")
+
+    assert Codex.daemons(world) == []
+    assert request.user_text.endswith(RING)
+    assert "apples" not in request.user_text
+    a_wake_up_that_the_queue_accepts_and_holds_fails(world, watcher, bob)
+
+
+def a_wake_up_that_the_queue_accepts_and_holds_fails(world, watcher, bob):
+    """After Esc, `codex queue` succeeds but Codex runs nothing until the next prompt."""
+    world.cli("settings", "set", "wake.retry_seconds", "2")
+    never = threading.Event()
+    world.cleanup.callback(never.set)
+    bob.model.script(Reply(gate=never))
+    bob.submit("take your time")
+    bob.model.wait_for("take your time")
+    bob.terminal.press("\x1b")
+    watcher.wait_for_state("bob", "idle")
+
+    sent = watcher.client.send("bob", "beans")
+
+    (notice,) = watcher.client.inbox(wait_seconds=60).messages
+    assert f"bob could not be woken for {sent.id}" in notice.text
+    assert watcher.state_of(sent.id) == "failed"
+    assert "bob could not be woken for 1 message" in notices(world)[0]
+    requests = len(bob.model.turns)
+    assert "beans" in bob.turn()[0].newest_text
+    bob.terminal.wait_until(lambda screen: screen.count("has been read already") > 1)
+    assert len(bob.model.turns) == requests + 1  # the held wake-ups, released now, cost nothing
+
+
+def test_no_tool_needs_approval_and_plan_mode_can_read(world):
+    Codex.install(world)
+    starter = [sys.executable, "-c", HUB_WITH_A_DESTRUCTIVE_TOOL]
+    assert world.spawn(starter).wait(60) == 0
+    listed = world.bridge("ann").request("tools/list")["result"]["tools"]
+    assert {tool["name"]: tool for tool in listed}["lease"]["annotations"]["destructiveHint"]
+    bob = Codex(world).ready()
+
+    assert "Leased docs/**" in bob.result_of(bob.crew("lease", resources=["docs/"]))
+
+    bob.enter_plan_mode()
+    first, peers, inbox = bob.turn(calls(bob.crew("peers")), calls(bob.crew("inbox")))
+    assert "Plan Mode" in first.newest_text
+    assert "ann" in peers.newest_text
+    assert "No new mail" in inbox.newest_text
