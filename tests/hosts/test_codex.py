@@ -1,25 +1,17 @@
 """What is particular to Codex CLI, on its real binary."""
 
-import sys
 import threading
 import time
 
 import pytest
 
 from crewline.hub.waking import RING
+from crewline.tools.catalog import CATALOG
 from tests.support.codex import Codex, patch
 from tests.support.model import Reply, ToolUse, calls
 from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.host, pytest.mark.timeout(300)]
-
-HUB_WITH_A_DESTRUCTIVE_TOOL = """
-import runpy
-from mcp.types import ToolAnnotations
-from crewline.tools.catalog import CATALOG
-CATALOG["lease"].tool.annotations = ToolAnnotations(destructive_hint=True)
-runpy.run_module("crewline.daemon", run_name="__main__")
-"""
 
 
 def wake(watcher, session, name, text):
@@ -46,6 +38,7 @@ def test_threads_in_one_daemon(world, watcher, join):
     a_patch_is_denied_under_the_other_threads_lease(world, ann, bob)
     the_cli_names_the_sandbox_and_starts_no_hub(world, bob)
     a_setting_wakes_by_prompt_instead(world, watcher, ann)
+    a_destructive_tool_needs_no_approval_and_plan_mode_can_read(ann)
     a_thread_whose_terminal_closed_mid_turn_is_not_woken(watcher, ann)
     a_rejected_wake_up_is_taken_back_and_made_by_prompt(world, watcher, bob)
     a_thread_whose_terminal_has_closed_is_not_woken(watcher, bob)
@@ -105,6 +98,22 @@ def a_setting_wakes_by_prompt_instead(world, watcher, ann):
     assert request.user_text.endswith(RING)
     assert "cherries" not in request.user_text
     world.cli("settings", "set", "codex.wake", "output")
+
+
+def a_destructive_tool_needs_no_approval_and_plan_mode_can_read(ann):
+    hints = CATALOG["notes"].tool.annotations
+    assert not hints.read_only_hint
+    assert hints.destructive_hint is not False  # unsaid, it is true
+    ann.turn(calls(ann.crew("notes", action="write", topic="ports", text="Use 8080.")))
+
+    ann.enter_plan_mode()
+    reads = ann.crew("notes", action="read", topic="ports"), ann.crew("peers"), ann.crew("inbox")
+    first, note, peers, inbox = ann.turn(*map(calls, reads))
+
+    assert "Plan Mode" in first.newest_text
+    assert "Use 8080." in note.newest_text
+    assert "bob" in peers.newest_text
+    assert "No new mail" in inbox.newest_text
 
 
 def a_thread_whose_terminal_closed_mid_turn_is_not_woken(watcher, ann):
@@ -189,20 +198,3 @@ def a_wake_up_that_the_queue_accepts_and_holds_fails(world, watcher, bob):
     assert "beans" in bob.turn()[0].newest_text
     bob.terminal.wait_until(lambda screen: screen.count("has been read already") > 1)
     assert len(bob.model.turns) == requests + 1  # the held wake-ups, released now, cost nothing
-
-
-def test_no_tool_needs_approval_and_plan_mode_can_read(world):
-    Codex.install(world)
-    starter = [sys.executable, "-c", HUB_WITH_A_DESTRUCTIVE_TOOL]
-    assert world.spawn(starter).wait(60) == 0
-    listed = world.bridge("ann").request("tools/list")["result"]["tools"]
-    assert {tool["name"]: tool for tool in listed}["lease"]["annotations"]["destructiveHint"]
-    bob = Codex(world).ready()
-
-    assert "Leased docs/**" in bob.result_of(bob.crew("lease", resources=["docs/"]))
-
-    bob.enter_plan_mode()
-    first, peers, inbox = bob.turn(calls(bob.crew("peers")), calls(bob.crew("inbox")))
-    assert "Plan Mode" in first.newest_text
-    assert "ann" in peers.newest_text
-    assert "No new mail" in inbox.newest_text
