@@ -237,7 +237,7 @@ async def test_a_failed_dependency_goes_to_the_operator_who_can_waive_it(crew, a
 async def test_review_is_the_operators_and_sending_back_returns_work_to_its_author(crew, bob):
     task = (await crew.operator("task.create", action="create", title="Fix", review=True)).id
     await bob.do("claim", task)
-    assert (await bob.do("complete", task, "Try one.")).ok == f"{task} is review, by bob."
+    assert (await bob.do("complete", task, "Try one.")).ok == f"{task} is in review, by bob."
     assert await crew.needs() == [("review", task)]
 
     for action in ("complete", "send_back", "claim", "update", "fail"):

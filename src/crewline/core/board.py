@@ -105,9 +105,8 @@ class Board:
         return list(self._under(("after", task_id)))
 
     def unmet(self, task: Task) -> list[Task]:
-        return [
-            self.tasks[each] for each in task.after if self.tasks[each].state is not TaskState.DONE
-        ]
+        earlier = (self.tasks[each] for each in task.after)
+        return [each for each in earlier if each.state is not TaskState.DONE]
 
     def apply(self, task: Task) -> None:
         old = set(_keys(self.tasks[task.id])) if task.id in self.tasks else set()
@@ -150,7 +149,7 @@ def decide(board: Board, command: Command, now: float) -> list[Change]:
 
 
 def is_operators(task: Task) -> bool:
-    return task.assignee.startswith(f"{OPERATOR}:")
+    return any(each.startswith(f"{OPERATOR}:") for each in (task.assignee, task.holder_id))
 
 
 class _Draft:
@@ -195,9 +194,10 @@ class _Draft:
 def _create(draft: _Draft, command: Create) -> None:
     if len(draft.board.tasks) >= MAX_TASKS:
         raise Refusal("full", f"The hub keeps {MAX_TASKS:,} tasks. Ended ones go with old mail.")
-    task = replace(
-        command.task, created_at=draft.now, after=tuple(dict.fromkeys(command.task.after))
-    )
+    after = tuple(dict.fromkeys(command.task.after))
+    task = replace(command.task, created_at=draft.now, after=after)
+    if task.state is TaskState.BACKLOG and not command.actor.is_operator:
+        raise Refusal("not_allowed", "The backlog is the operator's. Create it unassigned.")
     draft.put(task, command.actor, Move.CREATE, command.text)
     draft.settle(task.id)
     for blocked_id in command.blocks:
@@ -225,18 +225,15 @@ def _consequences(draft: _Draft, actor: Actor, move: Move, task: Task) -> dict[s
     match move:
         case Move.CLAIM:
             return {"holder_id": actor.id}
-        case Move.COMPLETE | Move.SUBMIT | Move.FAIL if (
-            not task.holder_id and task.state is TaskState.QUEUED
-        ):
+        case Move.COMPLETE | Move.SUBMIT | Move.FAIL if task.state is TaskState.QUEUED:
             return {"author_id": actor.id}
         case Move.RELEASE | Move.LAPSE if task.assignee == (task.holder_id or actor.id):
             return {"assignee": ""}
         case Move.SEND_BACK if task.author_id:
             return {"assignee": task.author_id}
         case Move.WAIVE:
-            return {
-                "after": tuple(each for each in task.after if draft[each].state is TaskState.DONE)
-            }
+            met = (each for each in task.after if draft[each].state is TaskState.DONE)
+            return {"after": tuple(met)}
     return {}
 
 
@@ -247,9 +244,7 @@ def _check(actor: Actor, move: Move, task: Task) -> None:
     is_withdrawal = move in (Move.CANCEL, Move.REPORT) and actor.id == task.requester_id
     if is_operators(task) and not is_withdrawal:
         raise Denied("not_yours", "This task is the operator's.", task)
-    is_doer = actor.id == task.holder_id or (
-        task.state is TaskState.QUEUED and task.assignee == actor.id
-    )
+    is_doer = actor.id == (task.assignee if task.state is TaskState.QUEUED else task.holder_id)
     match move:
         case Move.CLAIM:
             if task.state is TaskState.QUEUED and task.assignee not in actor.answers_to:
@@ -274,6 +269,8 @@ def _is_party(actor: Actor, task: Task) -> bool:
 def _not_held(actor: Actor, task: Task) -> Denied:
     if task.author_id == actor.id:
         return Denied("not_yours", "You no longer hold it, so this was not recorded.", task)
+    if task.state is TaskState.QUEUED and task.assignee in actor.answers_to:
+        return Denied("not_yours", "Claim it first, then try again.", task)
     return Denied("not_yours", "You don't hold it.", task)
 
 
@@ -293,6 +290,10 @@ def _edit(draft: _Draft, command: Edit) -> None:
     task = _editable(draft, actor, command.task_id)
     wanted = {name: getattr(command, name) for name in ("title", "assignee", "criteria", "files")}
     changes = {name: new for name, new in wanted.items() if new not in (None, getattr(task, name))}
+    may_reword = actor.is_operator or actor.id == task.requester_id
+    if changes.keys() & {"title", "criteria"} and not may_reword:
+        reason = "Its title and criteria are its requester's. Try again without them."
+        raise Denied("not_yours", reason, task)
     if task.holder_id and changes.get("assignee", task.holder_id) != task.holder_id:
         draft.move(task, actor, Move.RELEASE, assignee=changes.pop("assignee"))
     if changes:

@@ -1,9 +1,10 @@
 """The arguments of the board's tools. As in `requests`, every description costs tokens."""
 
 import json
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from crewline.core.requests import AsList, Line, Paths, Request, Seconds, Short, Word
 from crewline.core.rooms import MAX_MEMBERS
@@ -12,17 +13,46 @@ MAX_TASK_TEXT = 20_000
 MAX_NOTE_TEXT = 20_000
 MAX_QUESTIONS = 12
 
-Ids = Annotated[list[Short], Field(max_length=100), AsList]
+_STATES = {
+    "cancelled": "canceled",
+    "complete": "done",
+    "completed": "done",
+    "in_progress": "active",
+    "pending": "queued",
+    "todo": "queued",
+}
+_ACTIONS = {"assign": "update", "done": "complete", "finish": "complete", "start": "claim"}
+
+
+def _one_of(synonyms: dict[str, str]) -> BeforeValidator:
+    def as_word(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        word = re.sub("[- ]", "_", value.strip().lower())
+        return synonyms.get(word, word)
+
+    return BeforeValidator(as_word)
+
+
+def _also(*names: str) -> Any:
+    """Unknown arguments are ignored, so what a model calls by another name would be lost."""
+    return Field(validation_alias=AliasChoices(*names))
+
+
+def _split_at_commas(items: object) -> object:
+    if not isinstance(items, list):
+        return items
+    parts = (each.split(",") if isinstance(each, str) else [each] for each in items)
+    return [part for some in parts for part in some if str(part).strip()]
+
+
+_AtCommas = BeforeValidator(_split_at_commas)
+Ids = Annotated[list[Short], Field(max_length=100), _AtCommas, AsList]
+Members = Annotated[list[Short], Field(max_length=MAX_MEMBERS), _AtCommas, AsList]
 Lines = Annotated[list[Line], Field(max_length=20), AsList]
 TaskText = Annotated[str, Field(max_length=MAX_TASK_TEXT)]
-
-
-def _as_state(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    word = value.strip().lower().replace("-", "_").replace(" ", "_")
-    return {"cancelled": "canceled"}.get(word, word)
-
+TaskId = Annotated[Short | None, _also("id", "task_id", "taskId")]
+_TEXT = ("text", "description", "result", "reason", "summary", "message", "content", "body")
 
 StateName = Annotated[
     Literal[
@@ -36,29 +66,42 @@ StateName = Annotated[
         "failed",
         "canceled",
     ],
-    BeforeValidator(_as_state),
+    _one_of(_STATES),
 ]
 
 
 class TasksRequest(Request):
-    id: Short | None = Field(None, description="One task with its history")
-    state: StateName | None = None
+    id: TaskId = Field(None, description="One task with its history")
+    state: Annotated[StateName | None, _also("state", "status")] = None
     all: bool = Field(False, description="Ended ones too")
 
 
 class TaskRequest(Request):
     action: Annotated[
         Literal["create", "claim", "update", "release", "complete", "fail", "cancel", "send_back"],
-        BeforeValidator(_as_state),
+        _one_of(_ACTIONS),
     ]
-    id: Short | None = Field(None, description="Omit to claim the next")
-    title: Annotated[str, Field(max_length=200)] | None = None
-    text: TaskText = Field("", description="Request, progress, result or reason")
-    assignee: Short | None = Field(None, description="Name, role:ROLE, human or nobody")
-    after: Ids = Field([], description="Task ids")
+    id: TaskId = Field(None, description="Omit to claim the next")
+    title: Annotated[str | None, Field(max_length=200), _also("title", "subject")] = None
+    text: Annotated[TaskText, _also(*_TEXT)] = Field(
+        "", description="Request, progress, result or reason"
+    )
+    assignee: Annotated[Short | None, _also("assignee", "to", "owner")] = Field(
+        None, description="Name, role:ROLE, human or nobody"
+    )
+    after: Annotated[Ids, _also("after", "depends_on", "blocked_by")] = Field(
+        [], description="Task ids"
+    )
     blocks: Ids = Field([])
     criteria: Lines | None = None
     files: Paths | None = None
+
+
+def _label(option: object) -> object:
+    """On one line, so that an option can't pass for several."""
+    if isinstance(option, dict):
+        option = option.get("label") or option.get("text") or option.get("value")
+    return " ".join(option.split()) if isinstance(option, str) else option
 
 
 class Asked(Request):
@@ -74,7 +117,7 @@ class Asked(Request):
             return {"text": value}
         options = value.get("options") or []
         if isinstance(options, list):
-            options = [each.get("label") if isinstance(each, dict) else each for each in options]
+            options = [_label(each) for each in options if each not in (None, "")]
         return {
             "text": value.get("text") or value.get("question"),
             "options": options,
@@ -98,11 +141,17 @@ class AskHumanRequest(Request):
     task_id: Short | None = None
     wait_seconds: Seconds = 0
 
+    @model_validator(mode="before")
+    @classmethod
+    def _one_question_unwrapped(cls, value: dict[str, Any]) -> dict[str, Any]:
+        is_unwrapped = "questions" not in value and value.keys() & {"question", "text"}
+        return {**value, "questions": [value]} if is_unwrapped else value
+
 
 class NotesRequest(Request):
     action: Annotated[Literal["list", "read", "write", "delete"], Word] | None = None
-    topic: Short | None = None
-    text: Annotated[str, Field(max_length=MAX_NOTE_TEXT)] = ""
+    topic: Annotated[Short | None, _also("topic", "title", "name")] = None
+    text: Annotated[str, Field(max_length=MAX_NOTE_TEXT), _also("text", "content", "body")] = ""
     files: Paths = Field([])
 
     @property
@@ -112,9 +161,9 @@ class NotesRequest(Request):
 
 class RoomRequest(Request):
     action: Annotated[Literal["list", "create", "invite", "leave", "mode"], Word] = "list"
-    name: Short | None = None
+    name: Annotated[Short | None, _also("name", "room")] = None
     topic: Line = ""
-    members: Annotated[list[Short], Field(max_length=MAX_MEMBERS), AsList] = Field([])
+    members: Members = Field([])
     mode: Annotated[Literal["digest", "push", "mute"], Word] | None = Field(
         None, description="For posts without your @name"
     )

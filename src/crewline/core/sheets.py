@@ -29,13 +29,13 @@ def passage(heading: str, text: str, room: int) -> str:
 
 def standing(task: TaskInfo) -> str:
     """Its state, who has it, and why it waits."""
-    words = task.state
+    words = f"in {task.state}" if task.state in ("backlog", "review") else task.state
     if task.holder:
         words += f", held by {task.holder}"
-    elif task.assignee:
-        words += (
-            f", {'for' if task.state in ('backlog', 'blocked', 'queued') else 'by'} {task.assignee}"
-        )
+    elif task.assignee and task.state in ("backlog", "blocked", "queued"):
+        words += f", for {task.assignee}"
+    elif task.assignee and task.state != "canceled":  # "by" would name it as the one who canceled
+        words += f", by {task.assignee}"
     if task.blocked_by:
         words += f", after {listed(task.blocked_by, 5)}"
     return words
@@ -48,6 +48,7 @@ def task_line(task: TaskInfo) -> str:
 def task_sheet(task: TaskInfo, now: float, characters: int) -> str:
     facts = {
         "Done when": listed((quoted(each) for each in task.criteria), 20),
+        "Comes after, with results in tasks(id)": listed(task.after, 20),
         "Files": listed((quoted(each, 200) for each in task.files), 20),
         "Notes to read with notes(topic)": listed(map(quoted, task.notes), 20),
     }

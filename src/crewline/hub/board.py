@@ -56,16 +56,9 @@ class Board:
     def find(self, typed: str, reader: Agent) -> Task:
         """By id or unique prefix, in the reader's project."""
         prefix = id_prefix("t", typed)
-        ids = (
-            [prefix]
-            if prefix in self.table.tasks
-            else self._hub.tasks.ids_starting_with(prefix)
-            if prefix
-            else []
-        )
-        found = [
-            task for each in ids if (task := self.table.tasks[each]).project_id == reader.project_id
-        ]
+        ids = self._hub.tasks.ids_starting_with(prefix) if prefix else []
+        anywhere = (self.table.tasks[each] for each in ids)
+        found = [task for task in anywhere if task.project_id == reader.project_id]
         if not found:
             raise Refusal("unknown", f"This project has no task {quoted(typed, 40)}. Check its id.")
         if len(found) > 1:

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 from crewline.core import frames, sheets
 from crewline.core.agents import Agent, State
 from crewline.core.board import Change
+from crewline.core.mail import UNREAD
 from crewline.core.tasks import Move, Task, TaskState
 from crewline.core.text import duration, quoted
+from crewline.hub import task_news
 from crewline.hub.board import actor
 from crewline.hub.sessions import Session
 
@@ -61,8 +63,12 @@ class Offers:
 
     def at_rest(self, agent_id: str, *, wants_more: bool) -> None:
         """Its turn or session has ended, or never began, so what it passed over goes to others."""
-        self._considering.pop(agent_id, None)
-        self.review(self._hub.roster.get(agent_id).project_id, but="" if wants_more else agent_id)
+        hub = self._hub
+        task_id = self._considering.pop(agent_id, "")
+        offer = hub.mail.deliveries(self._made.get(task_id, {}).get(agent_id, 0)) if task_id else []
+        if any(each.state not in UNREAD for each in offer):
+            task_news.tell_passed_over(hub, hub.board.table.tasks[task_id], agent_id)
+        self.review(hub.roster.get(agent_id).project_id, but="" if wants_more else agent_id)
 
     def reminders(self, agent: Agent) -> Iterator[str]:
         hub = self._hub
@@ -83,14 +89,12 @@ class Offers:
     def _offer_next(self, agent: Agent, session: Session) -> None:
         hub = self._hub
         task = next(self._candidates(agent), None)
-        if task is None or "off" in (
-            hub.settings.policy(each, agent) for each in ("tasks", "talk")
-        ):
+        policies = (hub.settings.policy(each, agent) for each in ("tasks", "talk"))
+        if task is None or "off" in policies:
             return
         sheet = sheets.task_sheet(hub.board.in_full(task), hub.clock.now(), _OFFER_CHARACTERS)
         text = f'Work is on offer. To take it: task(action="claim", id="{task.id}").\n{sheet}'
-        # Work that is for anyone is no reason to start a turn in a session that a person may be
-        # using.
+        # Work for anyone is no reason to start a turn in a session that a person may be using.
         wakes = bool(task.assignee)
         seq = hub.mailboxes.notify(agent.id, text, wakes=wakes, task_id=task.id)
         self._record(task, agent.id, seq)

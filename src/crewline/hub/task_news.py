@@ -18,7 +18,7 @@ _IN_OWN_WORDS = {
     Move.FAIL: ("failure", "No reason was given."),
 }
 """These reach the requester as mail from whoever did them: its kind, and its text if none."""
-_SETBACKS = (Move.RELEASE, Move.LAPSE, Move.CANCEL)
+_IN_OUR_WORDS = (Move.RELEASE, Move.LAPSE, Move.CANCEL, Move.SHELVE, Move.ACCEPT)
 
 
 def tell(hub: "Hub", change: Change) -> None:
@@ -27,15 +27,20 @@ def tell(hub: "Hub", change: Change) -> None:
     _tell_operator(hub, change)
 
 
+def tell_passed_over(hub: "Hub", task: Task, agent_id: str) -> None:
+    """An offer is made once, so without this a delegation could stall unseen."""
+    if task.assignee == agent_id != task.requester_id:
+        name = hub.roster.get(agent_id).name
+        text = f"{name} saw {_named(task)} and has not claimed it. Ask why, or reassign it."
+        hub.mailboxes.notify(task.requester_id, text, task_id=task.id)
+
+
 def _tell_requester(hub: "Hub", change: Change) -> None:
     task, move = change.task, change.move
-    if change.actor_id == task.requester_id:
+    if task.requester_id in (change.actor_id, _holder_before(change)):
         return
-    level = (
-        "warn"
-        if move in (Move.FAIL, Move.LAPSE) and hub.roster.get(task.requester_id).is_operator
-        else None
-    )
+    is_alarming = move in (Move.FAIL, Move.LAPSE) and hub.roster.get(task.requester_id).is_operator
+    level = "warn" if is_alarming else None
     if move in _IN_OWN_WORDS:
         kind, default = _IN_OWN_WORDS[move]
         hub.mailboxes.relay(
@@ -48,9 +53,11 @@ def _tell_requester(hub: "Hub", change: Change) -> None:
             topic=task.title,
             level=level,
         )
-    elif move in (*_SETBACKS, Move.ACCEPT) and task.requester_id != _holder_before(change):
+    elif move in _IN_OUR_WORDS:
+        is_passed_on = move is Move.RELEASE and task.assignee in hub.roster
+        wakes = not is_passed_on and move is not Move.SHELVE
         text = _what_happened(hub, change)
-        hub.mailboxes.notify(task.requester_id, text, wakes=True, task_id=task.id, level=level)
+        hub.mailboxes.notify(task.requester_id, text, wakes=wakes, task_id=task.id, level=level)
 
 
 def _tell_holder(hub: "Hub", change: Change) -> None:
@@ -74,24 +81,21 @@ def _tell_operator(hub: "Hub", change: Change) -> None:
     operator = operator_id(task.project_id)
 
     def ask(text: str) -> None:
-        hub.mailboxes.notify(
-            operator, f"{text} See `crewline needs`.", task_id=task.id, level="warn"
-        )
+        notice = f"{text} See `crewline needs`."
+        hub.mailboxes.notify(operator, notice, task_id=task.id, level="warn")
 
-    if change.task.state is not task.state:
+    before, after = change.before, change.task
+    if after.state is not task.state:
         return  # it has moved on within the same command
-    is_new = change.before is None or change.before.state is not task.state
-    if is_new and task.state is TaskState.REVIEW and change.actor_id != operator:
-        ask(f"{_named(task)} waits for your review.")
-    if (
-        is_new
-        and task.state is TaskState.QUEUED
-        and is_operators(task)
-        and change.actor_id != operator
-    ):
-        ask(f"{_named(task)} is for you.")
-    stuck = [task] if change.move in (Move.BLOCK, Move.EDIT) else []
-    stuck += table.dependents(task.id) if task.state in ABANDONED else []
+    is_new = before is None or (before.state, before.assignee) != (after.state, after.assignee)
+    if is_new and change.actor_id != operator:
+        if task.state is TaskState.REVIEW:
+            ask(f"{_named(task)} waits for your review.")
+        elif task.state is TaskState.QUEUED and is_operators(task):
+            ask(f"{_named(task)} is for you.")
+    gained_dependency = before is not None and before.after != after.after
+    stuck = [task] if change.move is Move.BLOCK or gained_dependency else []
+    stuck += table.dependents(task.id) if is_new and task.state in ABANDONED else []
     if ids := [each.id for each in stuck if is_stuck(hub, each)]:
         ask(f"A task that failed or was canceled blocks {listed(ids)}.")
 

@@ -27,24 +27,11 @@ _MOVES = {
     "cancel": Move.CANCEL,
     "send_back": Move.SEND_BACK,
 }
-_NOBODY = ("nobody", "none", "anyone", "queue")
+_NOBODY = ("nobody", "none", "null", "unassigned", "anyone", "any", "all", "queue")
+_ONESELF = ("me", "myself", "self")
 _TITLE_FROM_TEXT = 80
-_COLUMN = {
-    state: place
-    for place, state in enumerate(
-        (
-            "needs_input",
-            "review",
-            "active",
-            "queued",
-            "blocked",
-            "backlog",
-            "failed",
-            "done",
-            "canceled",
-        )
-    )
-}
+_COLUMNS = "needs_input review active queued blocked backlog failed done canceled"
+_COLUMN = {state: place for place, state in enumerate(_COLUMNS.split())}
 
 
 class CardRequest(TaskRequest):
@@ -91,15 +78,11 @@ class Tasking:
         board, reader = self._hub.board, self._hub.caller(call)
         if request.id:
             return [board.in_full(board.find(request.id, reader))]
-        shown = [
-            task
-            for task in board.in_project(reader.project_id)
-            if (
-                task.state == request.state
-                if request.state
-                else request.all or task.state not in ENDED
-            )
-        ]
+        shown = board.in_project(reader.project_id)
+        if request.state:
+            shown = [task for task in shown if task.state == request.state]
+        elif not request.all:
+            shown = [task for task in shown if task.state not in ENDED]
 
         def order(task: Task) -> tuple[bool, int, float]:
             is_mine = task.state not in ENDED and reader.id in (task.holder_id, task.assignee)
@@ -111,7 +94,10 @@ class Tasking:
     def _do(self, agent: Agent, request: TaskRequest) -> TaskInfo:
         board = self._hub.board
         if request.action == "create":
-            return self._outcome(self._create(agent, request))
+            created = self._outcome(self._create(agent, request))
+            if created.assignee == agent.name and created.state == "queued":
+                return replace(created, outlook="Claim it when you start.")
+            return created
         task = board.find(request.id, agent) if request.id else self._implied(agent, request.action)
         if request.action == "update":
             self._update(agent, task, request)
@@ -135,10 +121,8 @@ class Tasking:
             raise Refusal("unknown", "No task is queued for you.")
         held = table.held_by(agent.id)
         if len(held) != 1 or action in ("cancel", "send_back"):
-            raise Refusal(
-                "invalid",
-                f"Give the task's id. You hold: {listed(each.id for each in held) or 'none'}.",
-            )
+            ids = listed(each.id for each in held) or "none"
+            raise Refusal("invalid", f"Give the task's id. You hold: {ids}.")
         return held[0]
 
     def _create(self, agent: Agent, request: TaskRequest) -> str:
@@ -170,8 +154,9 @@ class Tasking:
             task.id,
             " ".join((request.title or "").split()) or None,
             self._assignee(agent, request.assignee),
-            None if request.criteria is None else tuple(request.criteria),
-            None if request.files is None else tuple(request.files),
+            # Some models fill in every argument, so an empty list must not wipe what is there.
+            tuple(request.criteria or ()) or None,
+            tuple(request.files or ()) or None,
             self._ids(agent, request.after),
             self._ids(agent, request.blocks),
         )
@@ -179,6 +164,8 @@ class Tasking:
         if not (request.text or is_edit):
             raise Refusal("invalid", "Give text to report, or something to change.")
         if request.text:
+            if task.holder_id not in ("", agent.id) and agent.id == task.requester_id:
+                self._count_as_mail(agent, self._hub.roster.get(task.holder_id), wakes=True)
             board.run(Act(edit.actor, task.id, Move.REPORT, request.text))
         if is_edit:
             board.run(edit)
@@ -196,8 +183,8 @@ class Tasking:
             if not role or role != one_line(role):
                 raise Refusal("invalid", f"{quoted(typed)} names no role. Write it as role:qa.")
             return ROLE + role
-        if key in _NOBODY and not hub.roster.named(key, by.project_id):
-            return ""
+        if key in (*_NOBODY, *_ONESELF) and not hub.roster.named(key, by.project_id):
+            return by.id if key in _ONESELF else ""
         assignee = hub.roster.find(typed, by.project_id)
         if assignee.project_id != by.project_id:
             raise Refusal(
@@ -205,10 +192,14 @@ class Tasking:
             )
         if hub.settings.policy("tasks", assignee) == "off":
             raise Refusal("not_allowed", f"{assignee.name} takes no tasks (policy tasks = off).")
-        if assignee.id != by.id:  # or delegating would be a way around the loop guard
-            hub.guard.check(by, assignee)
-            hub.guard.count(by, assignee, wakes=False)
+        if assignee.id != by.id:
+            self._count_as_mail(by, assignee, wakes=False)
         return assignee.id
+
+    def _count_as_mail(self, sender: Agent, recipient: Agent, *, wakes: bool) -> None:
+        """Or the board would be a way around the loop guard."""
+        self._hub.guard.check(sender, recipient)
+        self._hub.guard.count(sender, recipient, wakes=wakes)
 
     def _outcome(self, task_id: str) -> TaskInfo:
         task = self._hub.board.table.tasks[task_id]
@@ -220,9 +211,8 @@ class Tasking:
         if not task.assignee:
             return "Any agent may claim it; nobody is woken for it."
         if task.assignee.startswith(ROLE):
-            online = (
-                each for each in hub.roster.all(task.project_id) if hub.presence.session_of(each.id)
-            )
+            crew = hub.roster.all(task.project_id)
+            online = (each for each in crew if hub.presence.session_of(each.id))
             if any(task.assignee in actor(each).answers_to for each in online):
                 return "It is offered to an agent of that role when one is free."
             return "No agent of that role is online, so it waits for one."
@@ -233,6 +223,5 @@ class Tasking:
             return f"{assignee.name} is {hub.presence.state_of(assignee.id)}, so it waits."
         if not hub.adapters[session.host].can_wake(session):
             return f"{assignee.name} can't be woken, and sees the offer with their next mail."
-        return f"It is offered to {assignee.name} " + (
-            "now." if session.state is State.IDLE else "when their turn ends."
-        )
+        when = "now" if session.state is State.IDLE else "when their turn ends"
+        return f"It is offered to {assignee.name} {when}."

@@ -167,10 +167,12 @@ class Turns:
         held = [str(each.resource) for each in hub.leasing.current() if each.holder_id == agent.id]
         if held:
             lines.append(f"You hold leases on {listed(held)}.")
-        if tasks := [
-            f"{each.id} {quoted(each.title)}" for each in hub.board.table.held_by(agent.id)
-        ]:
-            lines.append(f"You are working on {listed(tasks)}.")
+        for label, tasks in (
+            ("You are working on", hub.board.table.held_by(agent.id)),
+            ("Queued for you:", hub.board.table.queued_for(agent.project_id, agent.id)),
+        ):
+            if titles := listed(f"{each.id} {quoted(each.title)}" for each in tasks):
+                lines.append(f"{label} {titles}.")
         if unread := hub.mail.unread_count(agent.id):
             lines.append(f"You have {counted(unread, 'unread message')}.")
         return " ".join(lines)

@@ -91,17 +91,16 @@ def leases(result: Leases, context: Context) -> str:
 
 
 def waited(result: Waited, context: Context) -> str:
+    if result.done and context.request.task_id:
+        return f"{result.detail} Its outcome is in its requester's mail, and in tasks(id)."
     return result.detail
 
 
 def tasks(result: list[TaskInfo], context: Context) -> str:
     if context.request.id:
         return _task_frame(result[0], context.now)
-    return (
-        _framed_list("tasks", [sheets.task_line(each) for each in result])
-        if result
-        else "No tasks."
-    )
+    lines = [sheets.task_line(each) for each in result]
+    return _framed_list("tasks", lines) if lines else "No tasks."
 
 
 def task(result: TaskInfo, context: Context) -> str:
@@ -112,16 +111,16 @@ def task(result: TaskInfo, context: Context) -> str:
         )
     standing = f"{sheets.standing(result)}. {result.outlook}".strip()
     if context.request.action == "create":
-        return f"Created {result.id}: {standing} Its result will come as mail."
+        later = "" if result.assignee == result.requester else " Its result will come as mail."
+        return f"Created {result.id}: {standing}{later}"
     return f"{result.id} is {standing}"
 
 
 def notes(result: list[Note], context: Context) -> str:
     match context.request.meant:
         case "read":
-            return _mixed_frame(
-                "note", sheets.note_sheet(result[0], context.now, frames.PAGE_CHARACTERS)
-            )
+            sheet = sheets.note_sheet(result[0], context.now, frames.PAGE_CHARACTERS)
+            return _mixed_frame("note", sheet)
         case "write":
             return f"Saved {quoted(result[0].topic)}."
         case "delete":
