@@ -1,0 +1,269 @@
+"""How Crewline runs git in other people's checkouts, and what it reads there.
+
+An agent may have written the repository's configuration, so no program named in it is ever run.
+Paths are relative to the top of the checkout, and stay as the file system has them until they are
+`spelled` for a record.
+"""
+
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from crewline.core.checkouts import ChangedFile, Commit, Survey
+from crewline.core.errors import Refusal
+from crewline.core.text import quoted
+
+MAX_FILES = 500
+MAX_COMMITS = 30
+MAX_SUBJECT = 300
+SECONDS = 120
+
+ABSENT, FILE, PROGRAM, LINK, SUBMODULE = "000000", "100644", "100755", "120000", "160000"
+
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=",  # an older git takes `false` for a program's name
+    "core.safecrlf=false",
+    "log.showSignature=false",
+    "submodule.recurse=false",
+    "worktree.useRelativePaths=false",
+)
+_ENVIRONMENT = {
+    "GIT_ALLOW_PROTOCOL": "none",  # or a partial clone would fetch what it lacks
+    "GIT_COMMITTER_NAME": "Crewline",
+    "GIT_COMMITTER_EMAIL": "crewline@localhost",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_SWITCHED_OFF = {
+    "filter": {"clean": "", "smudge": "", "process": "", "required": "false"},
+    "hook": {"enabled": "false"},
+}
+_NO_CHECKOUT = (b"not a git repository", b"must be run in a work tree")
+
+
+@dataclass(frozen=True)
+class Change:
+    """A path that differs from HEAD, with its mode there and in the worktree, as git sees them."""
+
+    path: str
+    before: str
+    after: str
+    tracked: bool = True
+    old_path: str = ""
+
+
+class Checkout:
+    def __init__(self, top: Path) -> None:
+        self.top = top
+        self._overrides: dict[str, str] = {}
+        self._overrides = dict(self._programs_switched_off())
+
+    @classmethod
+    def around(cls, folder: str | Path) -> "Checkout | None":
+        if not os.path.isdir(folder):
+            return None
+        done = _run(Path(folder), ["rev-parse", "--show-toplevel"], {})
+        if done.returncode and any(words in done.stderr for words in _NO_CHECKOUT):
+            return None
+        return cls(Path(_line(_output(done, Path(folder)))))
+
+    def run(self, *arguments: str, feed: bytes = b"") -> bytes:
+        return _output(_run(self.top, arguments, self._overrides, feed), self.top)
+
+    def ask(self, *arguments: str) -> str:
+        """The one line of an answer, or nothing if git says no."""
+        done = _run(self.top, arguments, self._overrides)
+        return "" if done.returncode else _line(done.stdout)
+
+    def fields(self, *arguments: str, feed: bytes = b"") -> list[str]:
+        """What a command prints under `-z`."""
+        return os.fsdecode(self.run(*arguments, feed=feed)).split("\0")[:-1]
+
+    def commit(self, name: str) -> str:
+        """The id of that commit, or nothing."""
+        return self.ask("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
+
+    def branch(self) -> str:
+        """Nothing on a detached HEAD."""
+        return self.ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
+
+    def folder(self, option: str) -> Path:
+        return (self.top / _line(self.run("rev-parse", option))).resolve()
+
+    def changes(self, *, renames: bool = False) -> list[Change]:
+        """Staged or not, and untracked. A nested repository counts as a submodule."""
+        status = ("status", "--porcelain=v2", "-z", "--untracked-files=all")
+        # Git would look into submodules under their own configuration.
+        options = ("--ignore-submodules=dirty", "--renames" if renames else "--no-renames")
+        found: dict[str, Change] = {}
+        for change in _read_status(iter(self.fields(*status, *options))):
+            if removed := found.get(change.path):  # from the index alone
+                change = Change(change.path, removed.before, change.after, tracked=False)
+            found[change.path] = change
+        for path in self._edited_submodules():
+            found.setdefault(path, Change(path, SUBMODULE, SUBMODULE))
+        return [each for each in found.values() if (each.before, each.after) != (ABSENT, ABSENT)]
+
+    def _edited_submodules(self) -> Iterator[str]:
+        if not os.path.exists(self.top / ".gitmodules"):
+            return
+        for entry in self.fields("ls-files", "--stage", "-z"):
+            path = entry.partition("\t")[2]
+            inner = entry.startswith(SUBMODULE) and Checkout.around(self.top / path)
+            if inner and inner.top == self.top / path and inner.changes():
+                yield path
+
+    def _programs_switched_off(self) -> Iterator[tuple[str, str]]:
+        """Filters that the user installed for all repositories, such as Git LFS, stay on."""
+        listed = self.fields("config", "--list", "--name-only", "--show-scope", "-z")
+        for scope, key in zip(listed[::2], listed[1::2], strict=True):
+            section, name = key.partition(".")[0], key.rpartition(".")[0]
+            if name != section and (section == "hook" or scope not in ("system", "global")):
+                for setting, value in _SWITCHED_OFF.get(section, {}).items():
+                    yield f"{name}.{setting}", value
+
+
+def survey(worktree: str, since: float, ignore: Sequence[str]) -> Survey | None:
+    """Uncommitted changes by path, and commits from the newest. None outside a repository."""
+    checkout = Checkout.around(worktree)
+    if checkout is None:
+        return None
+    changes = _not_ignored(checkout.changes(renames=True), matcher(ignore))
+    # A folder of generated files must not crowd out the edits.
+    ranked = sorted(changes, key=lambda change: (not change.tracked, change.path.count("/")))
+    shown = sorted(ranked[:MAX_FILES], key=lambda change: change.path)
+    head = checkout.commit("HEAD")
+    return Survey(
+        branch=spelled(checkout.branch()),
+        head=head,
+        files=tuple(_changed_file(checkout.top, change) for change in shown),
+        commits=tuple(_commits(checkout, head, since)) if head else (),
+        more_files=len(ranked) - len(shown),
+    )
+
+
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a path falls under these gitignore patterns."""
+    try:
+        spec = GitIgnoreSpec.from_lines(patterns)
+    except ValueError as error:
+        why = quoted(str(error), 200)
+        raise Refusal("invalid", f"{why}. Correct it in handoff.ignore_files.") from None
+    # The library's wildcards stop at a line break.
+    return lambda path: spec.match_file(path.replace("\n", " "))
+
+
+def spelled(name: str | Path) -> str:
+    """Valid UTF-8, with any other byte written as in `\\xff`."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _read_status(fields: Iterator[str]) -> Iterator[Change]:
+    for field in fields:
+        if field[0] == "?":
+            mode = SUBMODULE if field.endswith("/") else FILE
+            yield Change(field[2:].removesuffix("/"), ABSENT, mode, tracked=False)
+        elif field[0] == "1":
+            parts = field.split(" ", 8)
+            yield Change(parts[8], parts[3], parts[5])
+        elif field[0] == "u":
+            parts = field.split(" ", 10)
+            yield Change(parts[10], parts[4], parts[6])
+        elif field[0] == "2":
+            parts, old_path = field.split(" ", 9), next(fields)
+            if parts[5] == ABSENT:
+                yield Change(old_path, parts[3], ABSENT)
+            else:
+                yield Change(parts[9], parts[3], parts[5], old_path=old_path)
+
+
+def _not_ignored(changes: list[Change], ignored: Callable[[str], bool]) -> Iterator[Change]:
+    for change in changes:
+        old_path = "" if ignored(change.old_path) else change.old_path
+        if ignored(change.path + "/" * (change.after == SUBMODULE)):
+            if old_path:
+                yield Change(old_path, change.before, ABSENT)
+        elif old_path == change.old_path:
+            yield change
+        else:
+            yield Change(change.path, ABSENT, change.after)
+
+
+def _changed_file(top: Path, change: Change) -> ChangedFile:
+    path = spelled(change.path)
+    if change.after == ABSENT:
+        return ChangedFile(path, "deleted", None)
+    changed_at = None
+    with suppress(OSError):
+        changed_at = (top / change.path).lstat().st_mtime
+    if change.old_path:
+        return ChangedFile(path, "renamed", changed_at, spelled(change.old_path))
+    return ChangedFile(path, "added" if change.before == ABSENT else "modified", changed_at)
+
+
+def _commits(checkout: Checkout, head: str, since: float) -> Iterator[Commit]:
+    limits = (f"--max-count={MAX_COMMITS}", f"--max-age={max(0, int(since))}")
+    form = ("-z", "--encoding=UTF-8", "--format=%H %ct %s")
+    for entry in checkout.fields("log", *limits, *form, head, "--"):
+        commit, at, subject = entry.split(" ", 2)
+        yield Commit(commit, spelled(subject)[:MAX_SUBJECT], float(at))
+
+
+def _run(
+    folder: Path, arguments: Sequence[str], overrides: dict[str, str], feed: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(overrides))}
+    for index, (key, value) in enumerate(overrides.items()):  # `-c` can't take a key with a `=`
+        environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+    pipe = subprocess.PIPE
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise Refusal(
+            "invalid",
+            f"Can't run git in {spelled(folder)}: {error.strerror}. "
+            "Check that the folder is there and that git is on the PATH.",
+        ) from None
+    with process:
+        try:
+            output, errors = process.communicate(feed, timeout=SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise Refusal(
+                "too_large",
+                f"Git took over {SECONDS} s in {spelled(folder)}. See whether `git status` "
+                "works there, and add large generated folders to .gitignore.",
+            ) from None
+    return subprocess.CompletedProcess(command, process.returncode, output, errors)
+
+
+def _output(done: subprocess.CompletedProcess[bytes], folder: Path) -> bytes:
+    if done.returncode:
+        why = quoted(done.stderr.decode(errors="backslashreplace").strip())
+        raise Refusal(
+            "invalid", f"Git failed in {spelled(folder)}: {why}. Put that right and try again."
+        )
+    return done.stdout
+
+
+def _line(output: bytes) -> str:
+    return os.fsdecode(output).removesuffix("\n")
