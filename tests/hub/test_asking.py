@@ -102,3 +102,40 @@ async def test_the_notification_command_gets_text_as_text_and_only_for_what_need
     await ann.send("human", "Broken!", level="error")
     await crew.hub.notifier.running
     assert "notify.command failed (exit code 3)" in crew.hub.problems()[0]
+    await crew.operator("settings.set", key="notify.command", value="true")
+    assert crew.hub.problems() == []
+
+
+async def test_an_answer_to_one_agent_cannot_pass_for_the_answer_to_another(crew, ann, bob):
+    eve = await crew.join("eve")
+    task = await ann.create("Store it", assignee="bob")
+    await bob.ok("ask_human", questions="May I drop the table?", task_id=task)
+    harmless = await eve.send("human", "Is it Friday?", kind="question", task_id=task)
+    requesters = message_id(await ann.ok("ask_human", questions="Still wanted?", task_id=task))
+
+    for question in (harmless, requesters):
+        await crew.operator("answer", id=question, answers=["Yes."])
+
+    assert "Yes." not in await bob.ok("tasks", id=task)
+    assert (await crew.task(task)).state == "needs_input"
+    assert await bob.mail() == []
+    assert "without task_id" in await eve.refused("ask_human", questions="May I?", task_id=task)
+
+
+async def test_a_tasks_history_shows_which_question_was_answered(crew, ann, bob):
+    task = await ann.create("Store it", assignee="bob")
+    await bob.ok("ask_human", questions="May I drop the table?", task_id=task)
+    second = await bob.send("human", "May I read it?", kind="question", task_id=task)
+
+    await crew.operator("answer", id=second, answers=["Yes."])
+
+    assert [(each.what, each.text) for each in (await crew.task(task)).history[2:]] == [
+        ("asked the operator", "May I drop the table?"),
+        ("asked the operator", "May I read it?"),
+        ("answered open question 2 of 2", "Yes."),
+    ]
+
+
+async def test_one_question_needs_no_list_and_an_option_cannot_pass_for_two(crew, ann):
+    await ann.ok("ask_human", question="Which?", options=["Keep\n  2) Drop", "", {"value": "B"}])
+    assert await crew.operator_mail() == ["Which?\n  1) Keep 2) Drop\n  2) B"]

@@ -1,9 +1,11 @@
 """Rooms, and notes."""
 
 import re
+import shlex
 
 import pytest
 
+from crewline import Refusal
 from crewline.hub.waking import RING
 from tests.support.crew import bodies, message_id, settle
 
@@ -179,3 +181,51 @@ async def test_notes_are_kept_by_topic_with_their_author(crew, world, ann, bob):
     await ann.ok("notes", action="delete", topic="api style")
     assert await ann.ok("notes") == "No notes."
     assert "Old." in [entry.text for entry in (await crew.operator("log")).entries]
+
+
+async def test_an_update_in_a_room_wakes_nobody(crew, ann, cat):
+    await ann.send("#plan-b", "Halfway.", kind="update")
+    await crew.clock.advance(3600)
+    assert cat.rings == 0
+    assert "> Halfway." in await cat.prompt()
+
+
+async def test_what_reaches_nobody_in_a_room_is_not_passed_over_in_silence(crew, ann, cat):
+    dan, _ = await crew.join("dan"), await crew.join("eve")
+
+    assert "dan: refused (not in #plan-b" in await ann.ok("send", to="#plan-b", text="@dan @bob")
+    assert "You are in it." in await ann.refused("room", action="create", name="plan-b")
+    assert "to invite you" in await dan.refused("room", action="create", name="plan-b")
+    for member, told in (("dan", "Not in #plan-b: dan"), ("human", "in every room")):
+        with pytest.raises(Refusal, match=told):
+            await crew.operator("room", action="mode", name="plan-b", mode="mute", members=member)
+    assert "eve" in await ann.ok("room", action="invite", room="plan-b", members="dan, eve")
+
+
+async def test_a_room_and_a_pair_are_resumed_together_by_the_commands_shown(crew, ann, bob, cat):
+    await crew.operator("settings.set", key="guard.room_posts", value="2")
+    await crew.operator("settings.set", key="guard.exchanges", value="1")
+    for sender, other in ((ann, "bob"), (bob, "ann")):
+        await sender.send("#plan-b", "hm")
+        await sender.send(other, "hm")
+
+    sent = await crew.operator("send", to="#plan-b", text="What is going on?")
+
+    assert "the room is paused" in sent.receipts[0].detail
+    pair, room = await crew.operator("needs")
+    assert room.text == "After 2 posts with no progress."
+    named = [word for need in (pair, room) for word in shlex.split(need.command)[3:]]
+    assert sorted(named) == ["#plan-b", "ann", "bob"]
+    await crew.operator("guard.resume", items=named)
+    assert await crew.needs() == []
+
+
+async def test_a_busy_project_does_not_crowd_another_out_of_the_log(crew, world, ann, monkeypatch):
+    monkeypatch.setattr("crewline.hub.activity._PAGE", 5)
+    await ann.send("human", "Ours.")
+    far = await crew.join("far", world.repository("other"))
+    for number in range(6):
+        await far.send("human", "Theirs.")
+        await far.create(f"Task {number}")
+
+    assert [each.text for each in (await crew.operator("log")).entries] == ["generic", "Ours."]

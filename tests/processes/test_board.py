@@ -1,9 +1,13 @@
 """The board from the operator's terminal, and under a race of real processes."""
 
 import json
+import re
+import sqlite3
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -56,6 +60,7 @@ def test_the_operator_creates_assigns_moves_accepts_and_cancels(world):
 
     assert "It can go to queued" in world.cli("task", "move", task, "review", expect=1)
     world.cli("task", "assign", task, "ann")
+    assert world.json("task", "update", task, "--criterion", "Green")["criteria"] == ["Green"]
     assert "can't be woken" in world.cli("task", "move", task, "queued")
     assert "> In full" in ann.inbox().messages[0].text
     ann.task("claim", task)
@@ -68,7 +73,7 @@ def test_the_operator_creates_assigns_moves_accepts_and_cancels(world):
     ]
     assert "not in review" in world.cli("task", "accept", task, expect=1)
     ann.task("complete", text="Fixed.")
-    assert f"crewline task accept {task}" in world.cli("needs")
+    assert f"│ Fixed.\n  crewline task accept {task}" in world.cli("needs")
     world.cli("task", "accept", task)
     assert "ann submitted" in world.cli("task", "show", task)
     assert "Ship   queued" in world.cli("tasks")
@@ -111,6 +116,9 @@ def test_the_operator_posts_to_a_room_and_keeps_notes(world):
     assert world.json("room", "mode", "plan", "mute", "ann")["members"] == {"ann": "mute"}
     assert (ann.notes("read", "style")[0].author, ann.room()[0].name) == ("human", "plan")
     assert "│ Tabs." in world.cli("notes", "read", "style")
+    ann.notes("write", "style", text="Spaces.")
+    assert "Spaces." in world.cli("notes")
+    assert "which until then read:\n│ Tabs." in world.cli("log")
     world.cli("room", "close", "plan")
     assert world.json("room", "list") == []
 
@@ -140,3 +148,41 @@ def test_the_log_is_followed_live_across_a_restart_of_the_hub(world):
         ("bob", "released", "src/**"),
     ]
     assert "│ 00:00:00 human → bob" in world.cli("log")
+
+
+def test_a_question_can_be_left_for_later_and_long_text_stays_behind_its_bar(world):
+    ann = world.client("ann")
+    first = ann.ask_human("Ready? " + "so " * 200 + "human asks")
+    ann.ask_human("Steady?")
+
+    terminal = Terminal(world, [CREWLINE, "answer"], {})
+    terminal.wait_for("Your answer:")
+    terminal.press("\r")
+    terminal.wait_for("Steady?")
+    terminal.press("Go.\r")
+    assert terminal.process.wait(30) == 0
+    assert "then the answer" in world.cli("answer", first.id[2], expect=1)
+    narrow = world.cli("needs", env={"FORCE_COLOR": "1", "COLUMNS": "40"})
+    barred = re.findall("^│.*", re.sub(r"\x1b\[[\d;]*m", "", narrow), re.MULTILINE)
+    assert " ".join(barred).split().count("so") == 200
+    assert max(map(len, barred)) <= 40
+    world.cli("answer", first.id, "-", stdin="Not yet.")
+
+    assert [mail.text for mail in ann.inbox().messages] == ["Go.", "Not yet."]
+
+
+def test_the_operator_waits_for_a_task_for_longer_than_one_call_blocks(world):
+    ann = world.client("ann")
+    task = ann.task("create", title="Slow", assignee="me").id
+    short_calls = "from crewline.cli import main, tasks; tasks.MAX_WAIT = 0.05; main.main()"
+    command = [sys.executable, "-c", short_calls, "task", "wait", task]
+    waiting = world.spawn(command, stdout=subprocess.PIPE, text=True)
+
+    def has_outlasted_a_call():
+        with closing(sqlite3.connect(f"file:{world.state}/crewline.db?mode=ro", uri=True)) as store:
+            return store.execute("SELECT 1 FROM watches").fetchone()
+
+    eventually(has_outlasted_a_call)
+    ann.task("complete", task)
+
+    assert waiting.communicate(timeout=30)[0] == f"{task} is done.\n"

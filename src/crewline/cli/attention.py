@@ -9,18 +9,30 @@ from typing import Annotated
 import typer
 
 from crewline.bridge.connection import MAX_WAIT
-from crewline.cli.terminal import AsJson, Record, group, hub, print_json, print_passage, say
+from crewline.cli.terminal import (
+    AsJson,
+    Record,
+    group,
+    hub,
+    print_json,
+    print_passage,
+    say,
+    text_or_input,
+)
+from crewline.client import Operations
 from crewline.core import asks
 from crewline.core.board_requests import MAX_TASK_TEXT
 from crewline.core.errors import Refusal
 from crewline.core.frames import receipt_line
 from crewline.core.ids import id_prefix
-from crewline.core.text import quoted
+from crewline.core.text import listed, quoted
 from crewline.core.views import Entry, Need, Sent
 
 commands = group("")
 
+JsonLines = Annotated[bool, typer.Option("--json", help="An array; with -f, an object a line.")]
 _LOG_LINES, _LOG_CHARACTERS = 4, 400
+_SHORTEST_ID = 3
 
 
 @commands.command()
@@ -30,9 +42,10 @@ def needs(as_json: AsJson = False) -> None:
         found = operations.call("needs", list[Need])
     if as_json:
         print_json(found)
-    elif not found:
+        return
+    if not found:
         say("Nothing needs you.")
-    for need in () if as_json else found:
+    for need in found:
         _print_need(need)
         say(f"  {need.command}\n", "cyan")
 
@@ -50,22 +63,20 @@ def answer(
 ) -> None:
     """Answer an agent. What you leave out, it asks you for."""
     with hub() as operations:
-        questions = [
-            each for each in operations.call("needs", list[Need]) if each.kind == "question"
-        ]
+        waiting = [need for need in operations.call("needs", list[Need]) if need.kind == "question"]
         if question_id:
-            questions = _matching(questions, question_id)
-        elif as_json or not sys.stdin.isatty():
-            return print_json(questions) if as_json else needs()
-        elif not questions:
-            say("No question waits for you.")
-        for need in questions:
-            sent = operations.call("answer", Sent, id=need.id, answers=answers or _ask(need))
-            if as_json:
-                print_json(sent)
-            else:
-                say(f"Answered {need.id}. {', '.join(map(receipt_line, sent.receipts))}")
-    return None
+            need = _matching(waiting, question_id)
+            typed = [text_or_input(each) for each in answers] if answers else _ask(need)
+            _send_answer(operations, need, typed, as_json)
+        elif as_json:
+            print_json(waiting)
+        elif not waiting or not sys.stdin.isatty():
+            needs()
+        else:
+            say("An empty answer leaves a question for later.", "dim")
+            for need in waiting:
+                if typed := _ask(need):
+                    _send_answer(operations, need, typed, as_json)
 
 
 @commands.command()
@@ -73,9 +84,7 @@ def log(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on as things happen.")] = False,
     limit: Annotated[int, typer.Option("--limit", "-n", help="Start this far back.")] = 50,
     full: Annotated[bool, typer.Option("--full", help="Don't shorten long texts.")] = False,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="An array; with -f, an object a line.")
-    ] = False,
+    as_json: JsonLines = False,
 ) -> None:
     """Show what the crew has been doing: mail, tasks, leases, notes, and who came and went."""
     with hub() as operations:
@@ -94,40 +103,47 @@ def log(
             page = operations.call("log", Record, after=page["after"], wait_seconds=MAX_WAIT)
 
 
-def _matching(questions: list[Need], typed: str) -> list[Need]:
-    found = [
-        need
-        for need in questions
-        if need.id.startswith(id_prefix("m", typed) or " ")
-        or (need.task_id or "").startswith(id_prefix("t", typed) or " ")
-    ]
-    if len(found) != 1:
-        raise Refusal(
-            "ambiguous" if found else "unknown",
-            f"{quoted(typed, 40)} fits {len(found) or 'no'} open questions in this project. See "
-            "`crewline needs`.",
-        )
-    return found
+def _matching(questions: list[Need], typed: str) -> Need:
+    def fits(prefix: str, whole: str | None) -> bool:
+        start = id_prefix(prefix, typed)
+        return bool(start and whole and whole.startswith(start))
+
+    found = [need for need in questions if fits("m", need.id) or fits("t", need.task_id)]
+    # A choice typed in place of the id must not pass for the start of one.
+    if not found or len(typed) < _SHORTEST_ID:
+        reason = f"{quoted(typed, 40)} fits no open questions in this project"
+        raise Refusal("unknown", f"{reason}. Give an id from `crewline needs`, then the answer.")
+    if len(found) > 1:
+        choices = listed(need.id for need in found)
+        raise Refusal("ambiguous", f"{quoted(typed, 40)} may be {choices}. Give one of them.")
+    return found[0]
 
 
 def _ask(need: Need) -> list[str]:
+    """An answer for each of its questions, or none if one is left empty."""
     answers = []
     for question in need.questions:
         print_passage(f"{need.agent} asks", need.task_id or "", asks.as_text([question]))
-        print(
-            "Your choice, or any text: " if question.options else "Your answer: ",
-            end="",
-            flush=True,
-        )
+        prompt = "Your choice, or any text: " if question.options else "Your answer: "
+        print(prompt, end="" if sys.stdin.isatty() else "\n", flush=True)
         answers.append(sys.stdin.readline(MAX_TASK_TEXT + 1).strip())
+        if not answers[-1]:
+            return []
     return answers
+
+
+def _send_answer(operations: Operations, need: Need, answers: list[str], as_json: bool) -> None:
+    sent = operations.call("answer", Sent, id=need.id, answers=answers)
+    if as_json:
+        print_json(sent)
+    else:
+        say(f"Answered {need.id}. {', '.join(map(receipt_line, sent.receipts))}")
 
 
 def _print_need(need: Need) -> None:
     details = [need.id, need.task_id if need.task_id != need.id else None, f"from {need.agent}"]
-    print_passage(
-        need.kind.capitalize(), " · ".join(filter(None, details)), need.text, "bold yellow"
-    )
+    heading = need.kind.capitalize()
+    print_passage(heading, " · ".join(filter(None, details)), need.text, "bold yellow")
 
 
 def _print_entry(entry: Entry, full: bool) -> None:
@@ -135,8 +151,12 @@ def _print_entry(entry: Entry, full: bool) -> None:
     if not full:
         start = "\n".join(text[:_LOG_CHARACTERS].splitlines()[:_LOG_LINES])
         text = text if start == text.rstrip("\n") else f"{start} …"
-    deed = f"→ {entry.subject}" if entry.kind == "mail" else f"{entry.what} {entry.subject}"
-    clock = time.strftime("%H:%M:%S", time.localtime(entry.at))
-    print_passage(
-        f"{clock} {entry.actor} {deed}", entry.what if entry.kind == "mail" else entry.kind, text
-    )
+    deed, details = f"{entry.what} {entry.subject}", entry.kind
+    if entry.kind == "mail":
+        deed, details = f"→ {entry.subject}", entry.what
+    elif entry.kind == "note" and text:
+        details = "note, which until then read:"
+    at = time.localtime(entry.at)
+    is_today = at[:3] == time.localtime()[:3]
+    clock = time.strftime("%H:%M:%S" if is_today else "%Y-%m-%d %H:%M:%S", at)
+    print_passage(f"{clock} {entry.actor} {deed}", details, text)

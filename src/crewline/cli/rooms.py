@@ -20,14 +20,27 @@ from crewline.core.views import Note, RoomInfo
 
 commands = group("")
 room_commands = group(
-    "Rooms. Post with `crewline send '#NAME'`, and read with `inbox --peer '#NAME'`."
+    "Rooms. Post with `crewline send '#NAME'`, and read with `inbox --peer '#NAME'`.",
+    invoke_without_command=True,
 )
-note_commands = group("The project's shared notes.")
+note_commands = group("The project's shared notes.", invoke_without_command=True)
 commands.add_typer(room_commands, name="room")
 commands.add_typer(note_commands, name="notes")
 
 Members = Annotated[list[str] | None, typer.Argument(help="Agents' names.")]
 _MODES = "For posts that don't mention a member: digest, push or mute."
+
+
+@room_commands.callback()
+def _rooms_by_default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_rooms()
+
+
+@note_commands.callback()
+def _notes_by_default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_notes()
 
 
 @room_commands.command("list")
@@ -133,14 +146,10 @@ def _room(as_json: bool, **arguments: Any) -> None:
     if as_json:
         print_json(rooms if arguments["action"] == "list" else rooms[0])
         return
-    rows = [
-        [
-            f"#{room.name}" + " (paused)" * room.paused,
-            ", ".join(f"{name} ({mode})" for name, mode in room.members.items()),
-            room.topic,
-        ]
-        for room in rooms
-    ]
-    print_table(
-        ["Room", "Members", "Topic"], rows, "No rooms. Make one with `crewline room create NAME`."
-    )
+    empty = "No rooms. Make one with `crewline room create NAME`."
+    print_table(["Room", "Members", "Topic"], map(_room_row, rooms), empty)
+
+
+def _room_row(room: RoomInfo) -> list[str]:
+    members = ", ".join(f"{name} ({mode})" for name, mode in room.members.items())
+    return [f"#{room.name}" + " (paused)" * room.paused, members, room.topic]

@@ -1,10 +1,12 @@
 """`crewline tasks` and `task`."""
 
+import math
 import time
 from typing import Annotated, Any
 
 import typer
 
+from crewline.bridge.connection import MAX_WAIT
 from crewline.cli.terminal import (
     AsJson,
     group,
@@ -26,6 +28,9 @@ commands.add_typer(task_commands, name="task")
 Id = Annotated[str, typer.Argument(help="A task's id, or the start of it.", metavar="ID")]
 Words = Annotated[str, typer.Argument(help="What to say with it; - reads standard input.")]
 After = Annotated[list[str] | None, typer.Option(help="A task that must be done first.")]
+Criteria = Annotated[list[str] | None, typer.Option(help="What must hold when it is done.")]
+Files = Annotated[list[str] | None, typer.Option(help="A file that it concerns.")]
+State = Annotated[str, typer.Argument(help="backlog, queued, review, done, failed or canceled.")]
 _ASSIGNEE = "A name, role:ROLE, human or nobody."
 
 
@@ -66,14 +71,17 @@ def show(task_id: Id, as_json: AsJson = False) -> None:
         print_json(task)
         return
     facts = [("state", standing(task)), ("from", task.requester), ("worktree", task.worktree or "")]
-    facts += [("done when", each) for each in task.criteria] + [
-        ("file", each) for each in task.files
-    ]
+    facts += [("review", "you accept its result")] * task.needs_review
+    for label, values in (
+        ("after", task.after),
+        ("done when", task.criteria),
+        ("file", task.files),
+    ):
+        facts += [(label, each) for each in values]
     print_table([task.id, task.title], [fact for fact in facts if fact[1]], "")
     for entry in task.history:
-        print_passage(
-            f"{entry.actor} {entry.what}", f"{duration(time.time() - entry.at)} ago", entry.text
-        )
+        age = duration(time.time() - entry.at)
+        print_passage(f"{entry.actor} {entry.what}", f"{age} ago", entry.text)
 
 
 @task_commands.command()
@@ -82,10 +90,8 @@ def create(
     text: Words = "",
     assignee: Annotated[str | None, typer.Option("--assignee", "--to", help=_ASSIGNEE)] = None,
     after: After = None,
-    criterion: Annotated[
-        list[str] | None, typer.Option(help="What must hold when it is done.")
-    ] = None,
-    file: Annotated[list[str] | None, typer.Option(help="A file that it concerns.")] = None,
+    criterion: Criteria = None,
+    file: Files = None,
     backlog: Annotated[bool, typer.Option("--backlog", help="Nobody may start it yet.")] = False,
     review: Annotated[bool, typer.Option("--review", help="You accept its result.")] = False,
     as_json: AsJson = False,
@@ -120,29 +126,17 @@ def update(
     text: Words = "",
     title: Annotated[str | None, typer.Option(help="A new title.")] = None,
     after: After = None,
+    criterion: Criteria = None,
+    file: Files = None,
     as_json: AsJson = False,
 ) -> None:
     """Add to a task's history, which its holder hears, or change it."""
-    _change(
-        "task",
-        as_json,
-        action="update",
-        id=task_id,
-        text=text_or_input(text),
-        title=title,
-        after=after,
-    )
+    changes = {"title": title, "after": after, "criteria": criterion, "files": file}
+    _change("task", as_json, action="update", id=task_id, text=text_or_input(text), **changes)
 
 
 @task_commands.command()
-def move(
-    task_id: Id,
-    state: Annotated[
-        str, typer.Argument(help="backlog, queued, review, done, failed or canceled.")
-    ],
-    text: Words = "",
-    as_json: AsJson = False,
-) -> None:
+def move(task_id: Id, state: State, text: Words = "", as_json: AsJson = False) -> None:
     """Move a task to another column. From blocked to queued, it stops waiting for others."""
     _change("task.move", as_json, id=task_id, state=state, text=text_or_input(text))
 
@@ -150,19 +144,25 @@ def move(
 @task_commands.command()
 def accept(task_id: Id, text: Words = "", as_json: AsJson = False) -> None:
     """Accept a task that is in review."""
-    _change(
-        "task.move", as_json, id=task_id, state="done", only_from="review", text=text_or_input(text)
-    )
+    words = text_or_input(text)
+    _change("task.move", as_json, id=task_id, state="done", only_from="review", text=words)
 
 
 @task_commands.command()
 def wait(
     task_id: Id,
-    seconds: Annotated[float, typer.Option("--wait", help="Give up after this long.")] = 110,
+    seconds: Annotated[
+        float | None, typer.Option("--wait", help="Give up after this long.")
+    ] = None,
 ) -> None:
     """Wait until a task has ended. Exits with 1 if it has not."""
+    deadline = time.monotonic() + (math.inf if seconds is None else seconds)
     with hub() as operations:
-        waited = operations.call("wait", Waited, task_id=task_id, wait_seconds=seconds)
+        while True:  # one call blocks for only so long
+            left = max(0, min(deadline - time.monotonic(), MAX_WAIT))
+            waited = operations.call("wait", Waited, task_id=task_id, wait_seconds=left)
+            if waited.done or left < MAX_WAIT:
+                break
     say(waited.detail)
     raise typer.Exit(0 if waited.done else 1)
 

@@ -83,9 +83,12 @@ def line(text: str) -> str:
 
 def print_passage(heading: str, details: str, text: str, style: str = "bold") -> None:
     console.print(Text.assemble((line(heading), style), (f"  {line(details)}", "dim")))
-    # The bar keeps a text from passing for the next heading.
-    for each in harmless(text).splitlines():
-        console.print(Text.assemble(("│ ", "dim"), each))
+    # The bar keeps a text from passing for the next heading, so no line is left for the terminal
+    # to wrap.
+    for each in map(Text, harmless(text).splitlines()):
+        rows = each.wrap(console, max(console.width - 2, 1)) if console.is_terminal else [each]
+        for row in rows:
+            console.print(Text.assemble(("│ ", "dim"), row))
 
 
 def text_or_input(text: str) -> str:

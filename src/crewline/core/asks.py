@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from crewline.core.errors import Refusal
-from crewline.core.text import counted
 from crewline.core.views import Question
 
 
@@ -23,10 +22,10 @@ def answer_text(questions: Sequence[Question], typed: Sequence[str]) -> str:
     if len(questions) == 1:
         typed = [" ".join(typed)]  # an answer that was typed without quotes
     if len(typed) != len(questions) or not all(each.strip() for each in typed):
-        raise Refusal(
-            "invalid",
-            f"Give {counted(len(questions), 'answer')}, in order, each a choice or text in quotes.",
+        several = (
+            f"{len(questions)} answers, in order, each" if len(questions) > 1 else "an answer:"
         )
+        raise Refusal("invalid", f"Give {several} a choice or text in quotes.")
     answers = [_meaning(*pair) for pair in zip(questions, typed, strict=True)]
     if len(answers) == 1:
         return answers[0]

@@ -90,8 +90,10 @@ def caught_up(room: Room, agent_id: str) -> Room:
 
 def after_post(room: Room, seq: int, *, by_operator: bool, limit: int | None) -> Room:
     """Count one post. The one that reaches the limit still goes through; the next does not."""
+    if room.is_paused:
+        return replace(room, latest=seq)
     posts = 0 if by_operator or limit is None else room.posts + 1
-    is_paused = room.is_paused or (limit is not None and posts >= limit)
+    is_paused = limit is not None and posts >= limit
     return replace(room, latest=seq, posts=posts, is_paused=is_paused)
 
 

@@ -67,28 +67,30 @@ class Activity:
         return page or LogPage([], after)
 
     def _tail(self, project_id: str, limit: int) -> LogPage:
+        """The project's own latest, however busy other projects have been since."""
         hub = self._hub
-        page = self._page(
-            project_id,
-            (max(0, hub.mail.latest_seq() - _PAGE), max(0, hub.events.latest_seq() - _PAGE)),
-        )
-        return LogPage(page.entries[max(0, len(page.entries) - limit) :], page.after)
+        people = [operator_id(project_id), *(each.id for each in hub.roster.all(project_id))]
+        messages = hub.mail.latest_starts(people, _PAGE, MAX_NOTE_TEXT)
+        events = hub.events.latest_starts(project_id, limit, MAX_NOTE_TEXT)
+        entries = self._merged(project_id, messages, events)
+        end = (hub.mail.latest_seq(), hub.events.latest_seq())
+        return LogPage(entries[max(0, len(entries) - limit) :], end)
 
     def _page(self, project_id: str, after: tuple[int, int]) -> LogPage:
         hub = self._hub
         messages = hub.mail.starts_after(after[0], _PAGE, MAX_NOTE_TEXT)
         events = hub.events.starts_after(after[1], _PAGE, MAX_NOTE_TEXT)
-        entries = [entry for _, its_project, entry in events if its_project == project_id]
-        for message in messages:
-            if self._is_shown(message, project_id):
-                sender = hub.roster.address(message.sender_id, project_id)
-                entries.append(
-                    Entry(
-                        message.sent_at, "mail", sender, message.kind, message.address, message.text
-                    )
-                )
+        own = [entry for _, its_project, entry in events if its_project == project_id]
         end = (messages[-1].seq if messages else after[0], events[-1][0] if events else after[1])
-        return LogPage(sorted(entries, key=lambda entry: entry.at), end)
+        return LogPage(self._merged(project_id, messages, own), end)
+
+    def _merged(self, project_id: str, messages: list[Message], events: list[Entry]) -> list[Entry]:
+        def as_entry(mail: Message) -> Entry:
+            sender = self._hub.roster.address(mail.sender_id, project_id)
+            return Entry(mail.sent_at, "mail", sender, mail.kind, mail.address, mail.text)
+
+        shown = [as_entry(each) for each in messages if self._is_shown(each, project_id)]
+        return sorted([*events, *shown], key=lambda entry: entry.at)
 
     def _is_shown(self, message: Message, project_id: str) -> bool:
         """What was sent by hand, and notices to the operator. The rest repeats events."""

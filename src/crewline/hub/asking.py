@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from crewline.core import asks, names
+from crewline.core import asks, names, sheets
+from crewline.core.agents import Agent
 from crewline.core.board import Act
-from crewline.core.board_requests import MAX_TASK_TEXT, AskHumanRequest
+from crewline.core.board_requests import MAX_TASK_TEXT, AskHumanRequest, TaskText
 from crewline.core.errors import Refusal
 from crewline.core.mail import Message
 from crewline.core.requests import Request, SendRequest, Short
-from crewline.core.tasks import Move
+from crewline.core.tasks import Move, Task, TaskState
 from crewline.core.views import Question, Sent
 from crewline.hub.board import actor
 from crewline.hub.roster import operator_id
@@ -26,9 +27,7 @@ MAX_OPEN = 1000
 
 class AnswerRequest(Request):
     id: Short
-    answers: Annotated[
-        list[Annotated[str, Field(max_length=MAX_TASK_TEXT)]], Field(max_length=1000)
-    ]
+    answers: Annotated[list[TaskText], Field(max_length=1000)]
 
 
 class Asking:
@@ -54,35 +53,41 @@ class Asking:
         question = hub.mailboxes.find(request.id, hub.caller(call))
         ask = self.open.get(question.seq)
         if ask is None:
-            raise Refusal(
-                "conflict", f"{question.id} is not an open question. See `crewline needs`."
-            )
-        reply = SendRequest.read(
-            {"text": asks.answer_text(ask.questions, request.answers), "reply_to": question.id}
-        )
+            reason = f"{question.id} is not an open question. See `crewline needs`."
+            raise Refusal("conflict", reason)
+        text = asks.answer_text(ask.questions, request.answers)
+        reply = SendRequest.read({"text": text, "reply_to": question.id})
         return hub.sending.store(hub.roster.get(operator_id(ask.project_id)), call.key, reply)[1]
 
     def asked(self, question: Message, project_id: str, questions: list[Question]) -> None:
+        """Only its holder's question joins a task, whose history then shows what was answered."""
+        hub = self._hub
         if len(self.open) >= MAX_OPEN:
-            raise Refusal(
-                "full", f"{MAX_OPEN:,} questions wait for the operator. Decide yourself, or wait."
-            )
-        ask = self.open[question.seq] = Ask(question.seq, project_id, question.task_id, questions)
-        self._hub.tasks.add_ask(ask)
+            reason = f"{MAX_OPEN:,} questions wait for the operator. Decide yourself, or wait."
+            raise Refusal("full", reason)
+        task = hub.board.table.tasks.get(question.task_id or "")
+        task_id = task.id if task and task.holder_id == question.sender_id else None
+        if task_id:
+            asker = actor(hub.roster.get(question.sender_id))
+            hub.board.run(Act(asker, task_id, Move.ASK, question.text[:MAX_TASK_TEXT]))
+        ask = self.open[question.seq] = Ask(question.seq, project_id, task_id, questions)
+        hub.tasks.add_ask(ask)
 
     def answered(self, question: Message, text: str) -> None:
         """The operator has replied, by whichever command."""
         hub, ask = self._hub, self.open.get(question.seq)
         if ask is None:
             return
+        on_its_task = [each for each in self.open.values() if each.task_id == ask.task_id]
         self._close(ask)
         operator = hub.roster.get(operator_id(ask.project_id))
         hub.questions.answered(question, operator)
         task = hub.board.table.tasks.get(ask.task_id or "")
         if task is None:
             return
-        if any(each.task_id == task.id for each in self.open.values()):
-            hub.activity.record(task.project_id, "task", operator.id, Move.ANSWER, task.id, text)
+        if len(on_its_task) > 1:
+            what = f"{Move.ANSWER} open question {on_its_task.index(ask) + 1} of {len(on_its_task)}"
+            hub.activity.record(task.project_id, "task", operator.id, what, task.id, text)
         else:
             hub.board.run(Act(actor(operator), task.id, Move.ANSWER, text))
         if task.holder_id not in ("", question.sender_id):
@@ -101,20 +106,22 @@ class Asking:
         hub = self._hub
         asker = hub.caller(call)
         questions = [Question(each.text, each.options, each.multiple) for each in request.questions]
-        text = asks.as_text(questions)
         is_retry = hub.mail.with_key(asker.id, call.key) is not None
         if request.task_id and not is_retry:
-            task = hub.board.find(request.task_id, asker)
-            if not task.holder_id and task.assignee == asker.id:
-                hub.board.run(Act(actor(asker), task.id, Move.CLAIM))
-            hub.board.run(Act(actor(asker), task.id, Move.ASK, text))
-        asking = {
-            "to": names.OPERATOR,
-            "kind": "question",
-            "text": text,
-            "task_id": request.task_id,
-        }
-        return hub.sending.store(asker, call.key, SendRequest.read(asking), questions)
+            self._take_up(asker, hub.board.find(request.task_id, asker))
+        asking = {"to": names.OPERATOR, "kind": "question", "task_id": request.task_id}
+        message = SendRequest.read({**asking, "text": asks.as_text(questions)})
+        return hub.sending.store(asker, call.key, message, questions)
+
+    def _take_up(self, asker: Agent, task: Task) -> None:
+        """An assignee that asks about a task has begun it. A stranger to it is refused."""
+        board = self._hub.board
+        if task.state is TaskState.QUEUED and task.assignee == asker.id:
+            board.run(Act(actor(asker), task.id, Move.CLAIM))
+        elif asker.id not in (task.holder_id, task.assignee, task.requester_id):
+            standing = sheets.standing(board.view(task))
+            reason = f"{task.id} is {standing}. Claim it first, or ask without task_id."
+            raise Refusal("not_yours", reason)
 
     def _close(self, ask: Ask) -> None:
         self._hub.tasks.delete_ask(ask.seq)

@@ -163,10 +163,9 @@ class Controls:
     def _paused(self, call: Call, request: Selection) -> dict[tuple[str, str], Record]:
         roster = self._hub.roster
         project_id = self._hub.caller(call).project_id
-        named = {
-            typed if typed.startswith("#") else self._agent(call, typed).id
-            for typed in request.items
-        }
+        named = {self._agent(call, each).id for each in request.items if not each.startswith("#")}
+        if request.items and not named:
+            return {}
         return {
             ids: {"agents": [roster.address(each, project_id) for each in ids], "after": reason}
             for ids, reason in self._hub.guard.paused().items()

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from crewline.core import frames, rooms, sheets
 from crewline.core.agents import State
+from crewline.core.mail import Message
 from crewline.core.rooms import Mode, Room
 from crewline.hub.clock import Timer
 
@@ -25,13 +26,8 @@ class Digests:
         hub = self._hub
         if agent_id in self._timers or hub.presence.state_of(agent_id) is not State.IDLE:
             return
-        times = [
-            post.sent_at
-            for room in self._behind(agent_id)
-            for post in hub.mail.missed_posts(
-                room.id, agent_id, room.members[agent_id].seen, _MAX_POSTS
-            )[0]
-        ]
+        missed = (self._missed(room, agent_id)[0] for room in self._behind(agent_id))
+        times = [post.sent_at for posts in missed for post in posts if post.kind != "update"]
         if not times:
             return
         quiet = hub.settings.number("room.digest_seconds", hub.roster.get(agent_id))
@@ -50,13 +46,16 @@ class Digests:
         for room in self._behind(agent_id):
             if only and room.id != only.id:
                 continue
-            seen, reader = room.members[agent_id].seen, hub.roster.get(agent_id)
-            posts, total = hub.mail.missed_posts(room.id, agent_id, seen, _MAX_POSTS)
+            posts, total = self._missed(room, agent_id)
             hub.rooms.save(rooms.caught_up(room, agent_id))
             if posts:
-                mails = [hub.mailboxes.view(post, reader) for post in posts]
+                mails = [hub.mailboxes.view(post, hub.roster.get(agent_id)) for post in posts]
                 text = sheets.digest(room.address, mails, total, hub.clock.now(), _CHARACTERS)
                 hub.mailboxes.notify(agent_id, text, wakes=wakes)
+
+    def _missed(self, room: Room, agent_id: str) -> tuple[list[Message], int]:
+        seen = room.members[agent_id].seen
+        return self._hub.mail.missed_posts(room.id, agent_id, seen, _MAX_POSTS)
 
     def _behind(self, agent_id: str) -> list[Room]:
         hub = self._hub

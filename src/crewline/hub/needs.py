@@ -1,5 +1,6 @@
 """All that waits for the operator, gathered from where each thing lives."""
 
+import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,8 @@ from crewline.hub.task_news import is_stuck
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
 
+_RESULT_CHARACTERS = 1000
+
 
 def needs(hub: "Hub", project_id: str) -> list[Need]:
     return [
@@ -27,12 +30,10 @@ def needs(hub: "Hub", project_id: str) -> list[Need]:
 def _questions(hub: "Hub", project_id: str) -> Iterator[Need]:
     for ask in hub.asking.open.values():
         if ask.project_id == project_id:
-            message = hub.mail.message(ask.seq)
-            asker = hub.roster.address(message.sender_id, project_id)
-            command = f"crewline answer {message.id}"
-            yield Need(
-                "question", message.id, asker, message.text, command, ask.task_id, ask.questions
-            )
+            mail = hub.mail.message(ask.seq)
+            asker = hub.roster.address(mail.sender_id, project_id)
+            command = f"crewline answer {mail.id}"
+            yield Need("question", mail.id, asker, mail.text, command, mail.task_id, ask.questions)
 
 
 def _tasks(hub: "Hub", project_id: str) -> Iterator[Need]:
@@ -40,9 +41,11 @@ def _tasks(hub: "Hub", project_id: str) -> Iterator[Need]:
         is_due = task.state not in (*ENDED, TaskState.BACKLOG, TaskState.BLOCKED)
         if task.state is TaskState.REVIEW:
             view = hub.board.view(task)
-            command = f"crewline task accept {task.id}"
+            author, command = view.assignee or view.requester, f"crewline task accept {task.id}"
+            latest = hub.events.history(task.id, 1)[-1]
+            result = latest.text[:_RESULT_CHARACTERS] if latest.actor == author else ""
             yield Need(
-                "review", task.id, view.assignee or view.requester, task.title, command, task.id
+                "review", task.id, author, f"{task.title}\n{result}".strip(), command, task.id
             )
         elif is_stuck(hub, task):
             view = hub.board.view(task)
@@ -55,26 +58,16 @@ def _tasks(hub: "Hub", project_id: str) -> Iterator[Need]:
 
 
 def _stoppages(hub: "Hub", project_id: str) -> Iterator[Need]:
+    def paused(parties: list[str], reason: str) -> Need:
+        command = f"crewline guard resume {shlex.join(parties)}"
+        return Need("paused", " and ".join(parties), names.SYSTEM, f"After {reason}.", command)
+
     for ids, reason in hub.guard.paused().items():
         if any(hub.roster.get(each).project_id == project_id for each in ids):
-            pair = " and ".join(hub.roster.address(each, project_id) for each in ids)
-            yield Need(
-                "paused",
-                pair,
-                names.SYSTEM,
-                f"After {reason}.",
-                f"crewline guard resume {' '.join(ids)}",
-            )
+            yield paused([hub.roster.address(each, project_id) for each in ids], reason)
     for room in hub.rooms.all(project_id):
         if room.is_paused:
-            text = f"After {room.posts} posts with no progress."
-            yield Need(
-                "paused",
-                room.address,
-                names.SYSTEM,
-                text,
-                f"crewline guard resume '{room.address}'",
-            )
+            yield paused([room.address], f"{room.posts} posts with no progress")
     for agent in hub.roster.all(project_id):
         if failed := hub.mail.count(agent.id, DeliveryState.FAILED):
             text = f"It could not be woken for {counted(failed, 'message')}."

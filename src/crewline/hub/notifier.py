@@ -20,19 +20,26 @@ log = logging.getLogger(__name__)
 SECONDS = 30
 _MAX_WAITING = 20
 _MAX_TEXT = 2000
+_ADVICE = "Of your variables it has only HOME, PATH and TZ. Mend or reset it."
 
 
 class Notifier:
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
-        self.problem = ""
+        self._failures: dict[str, str] = {}
+        """Why the latest run failed, by its command."""
         self._waiting: deque[dict[str, str]] = deque(maxlen=_MAX_WAITING)
         self.running: asyncio.Task[None] | None = None
+
+    @property
+    def problem(self) -> str:
+        why = self._failures.get(self._command())
+        return f"notify.command failed ({why}). {_ADVICE}" if why else ""
 
     def ring(self, message: Message, project_id: str) -> None:
         """The text travels in variables and on standard input, and never in the command."""
         hub = self._hub
-        if not hub.settings.value("notify.command"):
+        if not self._command():
             return
         sender = hub.roster.address(message.sender_id, project_id)
         self._waiting.append(
@@ -46,20 +53,19 @@ class Notifier:
         if self.running is None or self.running.done():
             self.running = asyncio.create_task(self._run_waiting())
 
+    def _command(self) -> str:
+        return str(self._hub.settings.value("notify.command"))
+
     async def _run_waiting(self) -> None:
         while self._waiting:
+            command = self._command()
             try:
-                why = await self._run(
-                    str(self._hub.settings.value("notify.command")), self._waiting.popleft()
-                )
+                why = await self._run(command, self._waiting.popleft())
             except OSError as error:
                 why = one_line(str(error))
-            self.problem = (
-                why
-                and f"notify.command failed ({why}). Try it in a terminal, and mend or reset it."
-            )
-            if self.problem:
-                log.warning("%s", self.problem)
+            self._failures = {command: why}
+            if why:
+                log.warning("notify.command failed (%s)", why)
 
     async def _run(self, command: str, variables: dict[str, str]) -> str:
         process = await asyncio.create_subprocess_shell(
@@ -70,10 +76,9 @@ class Notifier:
             env={**os.environ, **variables},
             start_new_session=True,
         )
+        text = variables["CREWLINE_TEXT"].encode()
         try:
-            await asyncio.wait_for(
-                process.communicate(variables["CREWLINE_TEXT"].encode()), SECONDS
-            )
+            await asyncio.wait_for(process.communicate(text), SECONDS)
         except TimeoutError:
             return f"it ran for over {SECONDS} s"
         finally:

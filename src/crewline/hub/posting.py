@@ -47,25 +47,42 @@ def audience(
         mode = None if agent.is_operator else room.members[agent.id].mode
         return mode is Mode.PUSH or (mode is Mode.DIGEST and "all" in called)
 
-    listeners = [
-        each for each in others if hears_now(each) and hub.settings.policy("talk", each) != "off"
-    ]
+    reachable = (each for each in others if hub.settings.policy("talk", each) != "off")
+    listeners = [each for each in reachable if hears_now(each)]
     for listener in listeners:
         if not listener.is_operator:
             hub.digests.deliver(listener.id, room)
     return listeners
 
 
-def posted(hub: "Hub", room_id: str, sender: Agent, seq: int, listeners: list[Agent]) -> Receipt:
-    before = next(room for room in hub.rooms.all() if room.id == room_id)
-    limit = (
-        hub.settings.number("guard.room_posts", sender)
-        if hub.settings.value("guard.enabled", sender)
-        else None
-    )
-    room = hub.rooms.save(
-        rooms.after_post(before, seq, by_operator=sender.is_operator, limit=limit)
-    )
+def posted(
+    hub: "Hub", room_id: str, sender: Agent, post: Message, listeners: list[Agent]
+) -> list[Receipt]:
+    room = _count(hub, hub.rooms.get(room_id), sender, post.seq)
+    served = {sender.id, *(each.id for each in listeners)}
+    hearing = (each for each, member in room.members.items() if member.mode is not Mode.MUTE)
+    later = [each for each in hearing if each not in served]
+    for agent_id in later:
+        hub.digests.consider(agent_id)
+    details = []
+    if later:
+        members = counted(len(later), "member")
+        details.append(f"in the next digest of {members}; @name reaches one now")
+    if room.is_paused:
+        details.append("the room is paused until `crewline guard resume`")
+    crew = {each.name: each for each in hub.roster.all(room.project_id)}
+    called = sorted(rooms.mentioned(post.text, list(crew)))
+    outside = [name for name in called if crew[name].id not in room.members]
+    return [
+        Receipt(room.address, "posted", "; ".join(details)),
+        *(Receipt(name, "refused", f"not in {room.address}; invite them") for name in outside),
+    ]
+
+
+def _count(hub: "Hub", before: Room, sender: Agent, seq: int) -> Room:
+    is_guarded = hub.settings.value("guard.enabled", sender)
+    limit = hub.settings.number("guard.room_posts", sender) if is_guarded else None
+    room = rooms.after_post(before, seq, by_operator=sender.is_operator, limit=limit)
     if room.is_paused and not before.is_paused:
         hub.mailboxes.notify(
             operator_id(room.project_id),
@@ -73,17 +90,4 @@ def posted(hub: "Hub", room_id: str, sender: Agent, seq: int, listeners: list[Ag
             "`crewline guard resume` lets it go on.",
             level="warn",
         )
-    served = {sender.id, *(each.id for each in listeners)}
-    later = [
-        each
-        for each, member in room.members.items()
-        if member.mode is not Mode.MUTE and each not in served
-    ]
-    for agent_id in later:
-        hub.digests.consider(agent_id)
-    detail = (
-        f"in the next digest of {counted(len(later), 'member')}; @name reaches one now"
-        if later
-        else ""
-    )
-    return Receipt(room.address, "posted", detail)
+    return hub.rooms.save(room)

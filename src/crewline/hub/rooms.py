@@ -28,6 +28,9 @@ class Rooms:
     def all(self, project_id: str | None = None) -> list[Room]:
         return [room for room in self._by_id.values() if project_id in (None, room.project_id)]
 
+    def get(self, room_id: str) -> Room:
+        return self._by_id[room_id]
+
     def of(self, agent_id: str) -> list[Room]:
         return [room for room in self._by_id.values() if agent_id in room.members]
 
@@ -43,10 +46,7 @@ class Rooms:
             hint = suggestion(typed, here) or f" Rooms here: {listed(here) or 'none'}."
             raise Refusal("unknown", f"There is no room {quoted(typed, 40)}.{hint}")
         if as_member and not self.admits(room.id, agent):
-            inside = listed(self._hub.roster.get(each).name for each in room.members) or "human"
-            raise Refusal(
-                "not_allowed", f"You are not in {room.address}. Ask {inside} to invite you."
-            )
+            raise Refusal("not_allowed", f"You are not in {room.address}. {self._way_in(room)}")
         return room
 
     def admits(self, room_id: str, agent: Agent) -> bool:
@@ -56,19 +56,20 @@ class Rooms:
 
     async def room(self, call: Call, request: RoomRequest) -> list[RoomInfo]:
         hub = self._hub
+
+        def everything() -> list[RoomInfo]:
+            return [self.view(room) for room in self.all(hub.caller(call).project_id)]
+
+        def changed() -> list[RoomInfo]:
+            return [self.view(self._change(hub.caller(call), request))]
+
         if request.action == "list":
-            return await hub.transactions.commit(
-                lambda: [self.view(room) for room in self.all(hub.caller(call).project_id)]
-            )
-        return await hub.once(
-            call, list[RoomInfo], lambda: [self.view(self._change(hub.caller(call), request))]
-        )
+            return await hub.transactions.commit(everything)
+        return await hub.once(call, list[RoomInfo], changed)
 
     def view(self, room: Room) -> RoomInfo:
-        members = {
-            self._hub.roster.get(each).name: member.mode.value
-            for each, member in room.members.items()
-        }
+        agent = self._hub.roster.get
+        members = {agent(each).name: member.mode.value for each, member in room.members.items()}
         return RoomInfo(room.name, room.topic, members, room.is_paused)
 
     def lift_pause(self, room: Room) -> None:
@@ -82,6 +83,7 @@ class Rooms:
         for agent_id in room.members:
             hub.digests.deliver(agent_id, room)
             hub.mailboxes.notify(agent_id, f"The operator has closed {room.address}.")
+        self._record(hub.caller(call), "closed", room)
         hub.room_store.delete(room.id)
         del self._by_id[room.id]
 
@@ -92,14 +94,10 @@ class Rooms:
 
     def pass_on(self, agent_id: str, heir_id: str) -> None:
         for room in self.of(agent_id):
-            members = {
-                heir_id: room.members[agent_id],
-                **rooms.without_members(room, [agent_id]).members,
-            }
-            self.save(replace(room, members=members))
+            others = rooms.without_members(room, [agent_id]).members
+            self.save(replace(room, members={heir_id: room.members[agent_id], **others}))
 
     def _change(self, agent: Agent, request: RoomRequest) -> Room:
-        hub = self._hub
         if not request.name:
             raise Refusal("invalid", "Give the room's name.")
         named = [self._member(each, agent) for each in request.members]
@@ -111,18 +109,16 @@ class Rooms:
             if not named:
                 raise Refusal("invalid", "Name the members to invite.")
             return self._invite(room, agent, named)
-        ids = [each.id for each in named] or [agent.id]
-        if ids != [agent.id] and not agent.is_operator:
+        if not agent.is_operator and any(each.id != agent.id for each in named):
             raise Refusal("not_yours", "Only the operator can do that for others.")
+        if outside := [each.name for each in named if each.id not in room.members]:
+            raise Refusal("unknown", f"Not in {room.address}: {listed(outside)}.")
+        if agent.is_operator and not named and (request.members or request.action == "leave"):
+            raise Refusal("invalid", "The operator is in every room. Name agents.")
+        ids = [each.id for each in named] or [agent.id]
         if request.action == "leave":
-            hub.activity.record(
-                room.project_id,
-                "room",
-                agent.id,
-                "took out of" if named else "left",
-                room.address,
-                listed(each.name for each in named),
-            )
+            what = "took out of" if agent.is_operator else "left"
+            self._record(agent, what, room, listed(each.name for each in named))
             return self.save(rooms.without_members(room, ids))
         if request.mode is None:
             raise Refusal("invalid", "Give a mode: digest, push or mute.")
@@ -144,36 +140,36 @@ class Rooms:
                 "Your policy (rooms = member) lets you use the rooms that you are invited to.",
             )
         name, here = rooms.room_name(typed), self.all(agent.project_id)
-        if any(room.name == name for room in here):
-            raise Refusal("conflict", f"#{name} exists. A member can invite you.")
+        for room in here:
+            if room.name == name:
+                advice = "You are in it." if self.admits(room.id, agent) else self._way_in(room)
+                raise Refusal("conflict", f"{room.address} exists. {advice}")
         if len(here) >= rooms.MAX_ROOMS:
-            raise Refusal(
-                "full",
-                f"A project has at most {rooms.MAX_ROOMS} rooms. The operator can close some.",
-            )
-        room = Room(
-            new_id("r", hub.random),
-            agent.project_id,
-            name,
-            request.topic,
-            Mode(request.mode or Mode.DIGEST),
-        )
-        hub.activity.record(room.project_id, "room", agent.id, "created", room.address, room.topic)
+            reason = f"A project has at most {rooms.MAX_ROOMS} rooms. The operator can close some."
+            raise Refusal("full", reason)
+        mode = Mode(request.mode or Mode.DIGEST)
+        room = Room(new_id("r", hub.random), agent.project_id, name, request.topic, mode)
+        self._record(agent, "created", room, room.topic)
         return room if agent.is_operator else rooms.with_members(room, [agent.id])
 
     def _invite(self, room: Room, by: Agent, invited: list[Agent]) -> Room:
         hub = self._hub
         newcomers = {each.id: each for each in invited if each.id not in room.members}
+        news = f'{by.name} put you in {room.address}. Post with send(to="{room.address}").'
+        if room.topic:
+            news += f" Its topic, in its creator's words: {quoted(room.topic)}."
         for newcomer in newcomers.values():
             if hub.settings.policy("rooms", newcomer) == "off":
-                raise Refusal(
-                    "not_allowed", f"{newcomer.name} joins no rooms (policy rooms = off)."
-                )
-            topic = (
-                f" Its topic, in its creator's words: {quoted(room.topic)}." if room.topic else ""
-            )
-            news = (
-                f'{by.name} put you in {room.address}. Post with send(to="{room.address}").{topic}'
-            )
+                reason = f"{newcomer.name} joins no rooms (policy rooms = off)."
+                raise Refusal("not_allowed", reason)
             hub.mailboxes.notify(newcomer.id, news)
+        if newcomers:
+            self._record(by, "invited to", room, listed(each.name for each in newcomers.values()))
         return self.save(rooms.with_members(room, list(newcomers)))
+
+    def _way_in(self, room: Room) -> str:
+        inside = listed(self._hub.roster.get(each).name for each in room.members) or "human"
+        return f"Ask {inside} to invite you."
+
+    def _record(self, agent: Agent, what: str, room: Room, text: str = "") -> None:
+        self._hub.activity.record(room.project_id, "room", agent.id, what, room.address, text)

@@ -58,7 +58,7 @@ class Sending:
             id=new_id("m", hub.random),
             sender_id=sender.id,
             address=address,
-            kind=kind if recipients else "message",
+            kind="message" if kind == "question" and not recipients else kind,
             text=request.text,
             sent_at=hub.clock.now(),
             topic=request.topic or (parent.topic if parent else None),
@@ -75,7 +75,9 @@ class Sending:
             hub.questions.answered(parent, sender)
             if sender.is_operator:
                 hub.asking.answered(parent, request.text)
-        receipts = [posting.posted(hub, room.id, sender, seq, recipients)] if room else []
+        receipts = []
+        if room:
+            receipts = posting.posted(hub, room.id, sender, replace(message, seq=seq), recipients)
         for recipient in recipients:
             if not room:
                 hub.guard.count(sender, recipient, wakes=wakes)
@@ -199,10 +201,8 @@ class Sending:
         hub = self._hub
         session = hub.presence.session_of(recipient.id)
         if recipient.is_operator:
-            return (
-                "the operator reads it with `crewline "
-                f"{'needs' if message.kind == 'question' else 'inbox'}`"
-            )
+            command = "needs" if message.kind == "question" else "inbox"
+            return f"the operator reads it with `crewline {command}`"
         if session is None:
             return "offline; it waits for their return" + self._stand_in(recipient, message)
         if hub.waits.expects(recipient.id, message):

@@ -26,6 +26,14 @@ class EventStore:
     def latest_seq(self) -> int:
         return int(self._database.read("SELECT coalesce(max(seq), 0) FROM events")[0][0])
 
+    def latest_starts(self, project_id: str, limit: int, characters: int) -> list[Entry]:
+        rows = self._database.read(
+            f"SELECT {_REST}, substr(text, 1, ?) FROM events "
+            "WHERE project_id = ? ORDER BY seq DESC LIMIT ?",
+            (characters, project_id, limit),
+        )
+        return [Entry(*row) for row in reversed(rows)]
+
     def starts_after(self, seq: int, limit: int, characters: int) -> list[tuple[int, str, Entry]]:
         """The next events with their places and projects, and only the start of each text."""
         rows = self._database.read(

@@ -1,5 +1,6 @@
 """Messages and their deliveries."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ _MESSAGE = (
     "m.id, m.sender_id, m.address, m.kind, m.text, m.sent_at, m.topic, m.reply_to, m.level, "
     "m.at_idle, m.key, m.task_id, m.room_id, m.seq"
 )
+_MESSAGE_START = _MESSAGE.replace("m.text", "substr(m.text, 1, ?)")
 _MESSAGE_WIDTH = _MESSAGE.count(",") + 1
 _DELIVERY = (
     "d.seq, d.recipient_id, d.state, d.wakes, d.awaited, d.offers, d.link_id, d.call_number, "
@@ -221,9 +223,19 @@ class MailStore:
 
     def starts_after(self, seq: int, limit: int, characters: int) -> list[Message]:
         """The next messages in the hub's order, with only the start of each text."""
-        columns = _MESSAGE.replace("m.text", "substr(m.text, 1, ?)")
-        sql = f"SELECT {columns} FROM messages m WHERE m.seq > ? ORDER BY m.seq LIMIT ?"
+        sql = f"SELECT {_MESSAGE_START} FROM messages m WHERE m.seq > ? ORDER BY m.seq LIMIT ?"
         return [Message(*row) for row in self._database.read(sql, (characters, seq, limit))]
+
+    def latest_starts(self, agent_ids: list[str], limit: int, characters: int) -> list[Message]:
+        """Likewise, the latest messages from or to any of these agents."""
+        among = "IN (SELECT value FROM json_each(?2))"
+        rows = self._database.read(
+            f"SELECT {_MESSAGE_START} FROM messages m WHERE m.sender_id {among} OR EXISTS "
+            f"(SELECT 1 FROM deliveries WHERE seq = m.seq AND +recipient_id {among}) "
+            "ORDER BY m.seq DESC LIMIT ?3",
+            (characters, json.dumps(agent_ids), limit),
+        )
+        return [Message(*row) for row in reversed(rows)]
 
     def partners(self, agent_id: str, since: float) -> set[str]:
         """Those who exchanged mail with an agent, among the hub's latest messages."""
