@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from bench import crewline, hcom, wake
+from bench import crewline, full_store, hcom, wake
 from bench.figures import percentile
 from tests.support.world import World
 
@@ -74,8 +74,11 @@ class Benchmark:
     def wake(self):
         return (Row(*row) for row in wake.rows(self.hcom_program, max(self.n // 5, 5)))
 
+    def store(self):
+        return (Row(*row) for row in full_store.rows(self.n))
 
-SECTIONS = ("latency", "rate", "hooks", "startup", "wake")
+
+SECTIONS = ("latency", "rate", "hooks", "startup", "wake", "store")
 
 
 def main():
