@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -69,6 +70,16 @@ class Stage:
         )
         async with Client(bridge) as client:
             yield ScriptedAgent(self, name, client)
+
+    def operator(self, *arguments: str, expect: str) -> None:
+        """Run a command as the person would, and show it."""
+        command = [sys.executable, "-P", "-m", "crewline", *arguments]
+        done = subprocess.run(
+            command, cwd=self.repository, env=self._environment, capture_output=True, text=True
+        )
+        self.show("you", f"$ crewline {shlex.join(arguments)}", (done.stdout + done.stderr).strip())
+        if expect not in done.stdout:
+            raise RuntimeError(f"The demo expected {expect!r} from crewline {arguments[0]}.")
 
     def hub_process(self) -> psutil.Process | None:
         with contextlib.suppress(OSError, ValueError, psutil.Error):

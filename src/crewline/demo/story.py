@@ -26,6 +26,7 @@ async def _play(pause: float) -> None:
                 await _meet(stage, builder, tester)
                 await _lease(stage, builder, tester)
                 await _ask(stage, builder, tester)
+                await _delegate(stage, builder, tester)
                 await _crash(stage, builder, tester)
             await _return(stage, builder)
         await stage.scene("Your turn")
@@ -59,8 +60,26 @@ async def _ask(stage: Stage, builder: ScriptedAgent, tester: ScriptedAgent) -> N
     await asyncio.gather(asking, answer())
 
 
+async def _delegate(stage: Stage, builder: ScriptedAgent, tester: ScriptedAgent) -> None:
+    await stage.scene("4. Work is delegated, and a decision comes to you")
+    created = await builder.call(
+        "task", action="create", title="Test the rounding", assignee="tester", expect="Created"
+    )
+    task_id = re.findall(r"t-\w+", created)[0]
+    await tester.call("task", action="claim", expect=f"You hold {task_id}")
+    question = {"text": "Which way does half a cent go?", "options": ["Up", "Down"]}
+    await tester.call("ask_human", questions=[question], task_id=task_id, expect="crewline needs")
+    stage.operator("needs", expect="half a cent")
+    stage.operator("answer", task_id, "2", expect="Answered")
+    await tester.call("inbox", expect="Down")
+    await tester.call(
+        "task", action="complete", text="It rounds down. 4 tests pass.", expect="done"
+    )
+    await builder.call("inbox", expect="4 tests pass")
+
+
 async def _crash(stage: Stage, builder: ScriptedAgent, tester: ScriptedAgent) -> None:
-    await stage.scene("4. The hub is killed, and nothing is lost")
+    await stage.scene("5. The hub is killed, and nothing is lost")
     await builder.call("send", to="tester", text="Discounts are in. Please test.", expect="Sent")
     hub = stage.hub_process()
     assert hub is not None
@@ -71,7 +90,7 @@ async def _crash(stage: Stage, builder: ScriptedAgent, tester: ScriptedAgent) ->
 
 
 async def _return(stage: Stage, builder: ScriptedAgent) -> None:
-    await stage.scene("5. An agent outlives its session")
+    await stage.scene("6. An agent outlives its session")
     stage.narrate("The tester's session has ended.")
     await builder.call("send", to="tester", text="Also cover an empty cart.", expect="offline")
     stage.narrate("A new session takes the name, and with it the mail.")
