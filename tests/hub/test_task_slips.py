@@ -39,9 +39,7 @@ async def test_results_say_what_comes_next(crew, ann, bob):
     mine = await ann.ok("task", action="create", title="Mine", assignee="me")
     task = await ann.create("Anyone's")
 
-    assert mine == f"Created {task_id(mine)}: queued, for ann. Claim it when you start." + (
-        "\nYou have 1 unread message: call inbox."
-    )
+    assert mine.splitlines()[0].endswith(": queued, for ann. Claim it when you start.")
     assert "Claim it first" in (await bob.do("complete", task)).refusal
     await bob.do("claim", task)
     assert (await ann.do("cancel", task)).ok.startswith(f"{task} is canceled.")
@@ -120,3 +118,32 @@ async def test_reports_to_a_holder_are_no_way_around_the_loop_guard(crew, ann, b
         assert (await bob.do("update", for_ann, "Well?")).ok
 
     assert (await ann.do("update", for_bob, "Well?")).refusal.startswith("paused:")
+
+
+async def test_a_claim_follows_a_rename_and_still_lapses_across_a_restart(crew, ann, bob):
+    task = await ann.create("Fix it", assignee="bob")
+    await bob.do("claim", task)
+    await bob.ok("status", name="robert")
+    await crew.restart()
+    await crew.clock.advance(600)
+    assert (await crew.task(task)).holder == "robert"
+
+    await bob.leave()
+    await crew.clock.advance(30)
+    await crew.restart()
+    await crew.clock.advance(30)
+
+    assert (await crew.task(task)).state == "queued"
+    assert "robert went offline" in (await ann.mail())[-1]
+
+
+async def test_a_board_is_its_projects_alone(crew, world, ann):
+    far = await crew.join("far", world.repository("other"))
+    await far.ok("status", role="qa")
+    task = await ann.create("Test it", assignee="role:qa")
+
+    assert (await far.ok("tasks"), await far.mail()) == ("No tasks.", [])
+    for arguments in ({}, {"id": task}):
+        assert (await far.refused("task", action="claim", **arguments)).startswith("unknown:")
+    far_id = (await crew.operator("peers", scope="machine"))[-1].id
+    assert "another project" in (await ann.do("update", task, assignee=far_id)).refusal

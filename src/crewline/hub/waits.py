@@ -216,9 +216,8 @@ class Waits:
         return hub.leasing.describe(hub.leasing.in_the_way(agent.id, watch.target), agent)
 
     def _task(self, watch: Watch) -> Task | None:
-        return (
-            self._hub.board.table.tasks.get(watch.target) if isinstance(watch.target, str) else None
-        )
+        tasks = self._hub.board.table.tasks
+        return tasks.get(watch.target) if isinstance(watch.target, str) else None
 
     def _awaited_agents(self, watch: Watch) -> list[str]:
         if task := self._task(watch):

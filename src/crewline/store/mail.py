@@ -129,10 +129,8 @@ class MailStore:
         """Up to five messages by the start of their id; with an agent, its own and all posts."""
         where, values = "m.id >= ? AND m.id < ?", [prefix, prefix + "~"]
         if agent_id is not None:
-            where, values = (
-                f"{where} AND (m.room_id IS NOT NULL OR {_INVOLVES})",
-                [*values, agent_id, agent_id],
-            )
+            where += f" AND (m.room_id IS NOT NULL OR {_INVOLVES})"
+            values += [agent_id, agent_id]
         return self._messages(f"{where} LIMIT 5", values)
 
     def first_reply(self, question: Message) -> Message | None:
