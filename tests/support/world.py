@@ -118,10 +118,13 @@ class World:
         return found
 
     def hubs(self):
+        return self.running("crewline.daemon")
+
+    def running(self, argument):
         found = []
         for process in self.processes():
             with contextlib.suppress(psutil.Error):
-                found += [process] * ("crewline.daemon" in process.cmdline())
+                found += [process] * (argument in process.cmdline())
         return found
 
     def hub(self):
