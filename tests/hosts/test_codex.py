@@ -38,6 +38,7 @@ def test_threads_in_one_daemon(world, watcher, join):
     a_patch_is_denied_under_the_other_threads_lease(world, ann, bob)
     the_cli_names_the_sandbox_and_starts_no_hub(world, bob)
     a_setting_wakes_by_prompt_instead(world, watcher, ann)
+    the_queue_wakes_when_the_daemon_cannot_be_reached(world, watcher, ann)
     a_destructive_tool_needs_no_approval_and_plan_mode_can_read(ann)
     a_thread_whose_terminal_closed_mid_turn_is_not_woken(watcher, ann)
     a_rejected_wake_up_is_taken_back_and_made_by_prompt(world, watcher, bob)
@@ -98,6 +99,18 @@ def a_setting_wakes_by_prompt_instead(world, watcher, ann):
     assert request.user_text.endswith(RING)
     assert "cherries" not in request.user_text
     world.cli("settings", "set", "codex.wake", "output")
+
+
+def the_queue_wakes_when_the_daemon_cannot_be_reached(world, watcher, ann):
+    socket = world.home / ".codex/app-server-control/app-server-control.sock"
+    hidden = socket.rename(socket.with_suffix(".hidden"))
+
+    request = wake(watcher, ann, "ann", "currants")
+
+    assert request.user_text.count(RING) == 2
+    assert "currants" not in request.user_text
+    assert len(Codex.daemons(world)) == 1
+    hidden.rename(socket)
 
 
 def a_destructive_tool_needs_no_approval_and_plan_mode_can_read(ann):

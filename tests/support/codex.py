@@ -1,9 +1,7 @@
 """The real, pinned Codex CLI. A world's terminals share one daemon, as a user's do."""
 
-import contextlib
 import re
 
-import psutil
 import tomlkit
 
 from crewline.hosts.profiles import CODEX
@@ -68,11 +66,7 @@ class Codex(Host):
 
     @staticmethod
     def daemons(world):
-        found = []
-        for process in world.processes():
-            with contextlib.suppress(psutil.Error):
-                found += [process] * ("unix://" in process.cmdline())
-        return found
+        return world.running("unix://")
 
     @staticmethod
     def crew(tool, arguments=None, /, **more):
