@@ -2,8 +2,11 @@
 
 import time
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crewline.handoff.times import read_time
 
@@ -39,8 +42,79 @@ def _in_new_york():
         ("tomorrow 9am", "2026-12-26T14:00Z"),
         ("9am tomorrow", "2026-12-26T14:00Z"),
         ("in 2h", "2026-12-25T10:00Z"),
+        ("Weekly limit reached · resets Mon 9am · /upgrade to go on", "2026-12-28T14:00Z"),
+        ("resets 3pm\n(America/Argentina/Buenos_Aires)", "2026-12-25T18:00Z"),
+        ("Claude AI usage limit reached|1798179222", "2026-12-25T06:13:42Z"),
+        ("Your quota will reset after 2h3m4s.", "2026-12-25T10:03:04Z"),
+        ("Please retry in 34.5s.", "2026-12-25T08:00:34.5Z"),
+        ("Access resets at 3:04\u202fPM PST.\n/stats for details", "2026-12-25T23:04Z"),
+        ("Access resets at 3:04 PM GMT+5:30.", "2026-12-25T09:34Z"),
+        ("It will reset in 1 day, 2 hours and 5 minutes. To go on, pay.", "2026-12-26T10:05Z"),
+        ("resets Jan. 2 at 12 a.m.", "2027-01-02T05:00Z"),
+        ("Sun, 27 Dec 2026 15:00:00 GMT", "2026-12-27T15:00Z"),
+        ("2026-12-26 10:00", "2026-12-26T15:00Z"),
+        ("2026-12-26T10:00:00.000Z", "2026-12-26T10:00Z"),
+        ("2026-12-26", "2026-12-26T05:00Z"),
+        ("1798179222000", "2026-12-25T06:13:42Z"),
+        ("noon", "2026-12-25T17:00Z"),
+        ("in an hour", "2026-12-25T09:00Z"),
+        ("PT1H30M", "2026-12-25T09:30Z"),
         ("90m", "2026-12-25T09:30Z"),
     ],
 )
 def test_what_hosts_and_models_write(text, moment):
     assert read_time(text, NOW) == at(moment)
+
+
+@pytest.mark.parametrize(
+    ("now", "text", "moment"),
+    [
+        ("2026-12-25T23:50Z", "resets 12:10am (UTC)", "2026-12-26T00:10Z"),
+        ("2026-12-25T15:02Z", "3pm UTC", "2026-12-25T15:02Z"),
+        ("2026-12-25T15:02:01Z", "3pm UTC", "2026-12-26T15:00Z"),
+        ("2026-12-26T00:00:30Z", "23:59 UTC", "2026-12-26T00:00:30Z"),
+        ("2026-12-25T20:00Z", "tomorrow 9am (Asia/Tokyo)", "2026-12-27T00:00Z"),
+        ("2026-12-31T20:00Z", "resets Jan 1, 3am (UTC)", "2027-01-01T03:00Z"),
+        ("2027-01-01T01:00Z", "resets Dec 31, 11pm (UTC)", "2026-12-31T23:00Z"),
+        ("2027-12-25T00:00Z", "Feb 29 9am UTC", "2028-02-29T09:00Z"),
+        # The clocks go back, and 01:30 comes twice; then forward, and 02:30 never comes.
+        ("2026-11-01T04:00Z", "1:30am", "2026-11-01T06:30Z"),
+        ("2026-10-24T22:00Z", "resets 2:30am (Europe/Paris)", "2026-10-25T01:30Z"),
+        ("2026-10-31T16:00Z", "9am", "2026-11-01T14:00Z"),
+        ("2027-03-14T05:00Z", "2:30am", "2027-03-14T07:30Z"),
+        ("2027-03-13T17:00Z", "in 24h", "2027-03-14T17:00Z"),
+    ],
+)
+def test_around_midnight_new_year_and_changes_of_the_clock(now, text, moment):
+    assert read_time(text, at(now)) == at(moment)
+
+
+def test_what_is_unclear_is_not_guessed():
+    unclear = (
+        "|soon|3|2026|tomorrow|25:00|13pm|3:75|in 2|in 2 months|-5m|in 2h30|12/01 3pm|Feb 30 3pm"
+        "|resets Dec 27|resets 3pm (Mars/Olympus)|3pm IST|Monday Dec 27 3pm|Try again later."
+        "|try again in 2 to 3 hours|resets 3pm next week|The build took 5 minutes|9999-01-01"
+        "|resets 3pm. Try again in 5 minutes.|in 99999999999 days|3pm (../../etc/passwd)"
+    )
+    assert [text for text in unclear.split("|") if read_time(text, NOW) is not None] == []
+
+
+@given(
+    st.integers(int(NOW), int(NOW) + 400 * 86400),
+    st.integers(5, 22 * 60),
+    st.sampled_from(["UTC", "Europe/Paris", "Asia/Kolkata", "Australia/Lord_Howe"]),
+    st.sampled_from(["%I:%M%p", "%H:%M", "%b %d, %I:%M %p", "%B %d, %Y at %H:%M", "%a %H:%M"]),
+)
+def test_a_moment_is_read_back_as_a_host_would_write_it(now, minutes, zone, form):
+    moment = datetime.fromtimestamp((now // 60 + minutes) * 60, ZoneInfo(zone))
+    later = moment.replace(fold=1).timestamp()
+    assert read_time(f"Limit hit · resets {moment:{form}} ({zone})", now) == later
+
+
+WORDS = "resets in at tomorrow dec 27th 0 31 9999 3 : pm h , ( ) utc + - t z . mon p \u0663 \0"
+
+
+@given(st.lists(st.sampled_from([*WORDS.split(), " ", " ", "\n"])).map("".join))
+def test_any_text_gives_a_plausible_moment_or_none(text):
+    moment = read_time(text, NOW)
+    assert moment is None or abs(moment - NOW) < 11 * 365 * 86400

@@ -25,10 +25,11 @@ _VENDORS = "|".join(
         r"(?:AIza|ya29\.|hvs\.|AGE-SECRET-KEY-1)[\w-]{30,}+",
         r"SG\.[\w-]{20,30}\.[\w-]{40,}+",
         r"\d{8,10}:AA[\w-]{33,}+",
-        r"eyJ[\w-]{8,}+(?:\.[\w-]*+){2,4}+",
+        r"eyJ[\w-]{8,}+(?:\.[\w-]*+){2}(?:\.[\w-]++){0,2}+",
     )
 )
 _KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+# Each keeps its group `kept` and loses the rest.
 _SHAPES = tuple(
     re.compile(pattern, re.ASCII)
     for pattern in (
@@ -38,17 +39,19 @@ _SHAPES = tuple(
         r"|(?:(?:\s|\\[nr])*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]++))++)",
         rf"(?P<kept>){_START}(?:{_VENDORS})",
         r"(?P<kept>hooks\.slack\.com/services/|discord\.com/api/webhooks/)[\w/-]{20,}+",
-        r"(?P<kept>://[^\s:/\"'\[]{0,200}+:)(?![$<{*])[^\s/\"']{1,500}(?=@[\w\[])",
+        r"(?P<kept>://[^\s:/\"'\[]{0,200}+:)(?![$<{*]|\d+[?#,])[^\s/\"']{1,500}(?=@[\w\[])",
+        r"(?P<kept>://)(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]{20,}+(?=@|:\[redacted\]@)",
         r"(?P<kept>\bBearer )(?=[\w.~+/-]{0,40}\d)[\w.~+/-]{20,}+=*+",
         r"(?P<kept>\bcurl [^\n]{0,200}?(?<= )(?:-u|--user)[ =]?[\"']?[\w.@-]{1,100}+:)"
-        r"(?![$<{])[^\s\"']++",
+        r"(?![$<{\[])[^\s\"']++",
     )
 )
 
+# A name and the sign of an assignment, or the gap between a flag and its value.
 _NAMED = re.compile(
     r"(?<![\w.-])(?P<name>[\w.-]++)"
     r"(?P<sign>(?:\\?[\"']\]?)?(?:: ?(?:str|string) (?==))?[ \t]{0,40}+(?::=|=>|=(?!=)|:(?!:))"
-    r"[ \t]{0,40}+| (?<=[a-z] ))",
+    r"[ \t]{0,40}+|(?P<gap>(?<=[a-z])(?: |\\?[\"'], ?(?=\\?[\"']))))",
     re.ASCII,
 )
 _SECRET_NAME = re.compile(
@@ -57,7 +60,10 @@ _SECRET_NAME = re.compile(
     r"|(?:api|access|account|auth|app|secret|private|signing|encryption|master|license|client"
     r"|subscription)_?key|(?<![a-z])cookie)(?:_\d+)?$"
 )
-_KEY_VARIABLE = re.compile(r"(?<!PUBLIC)(?<!CACHE)(?<!PRIMARY)(?<!SORT)(?<!FOREIGN)_KEY$")
+# Many a constant is called `…_KEY`, so there the value must look random too.
+_RANDOM = re.compile(r"(?:\\?[\"'])?(?=[A-Za-z_+/-]{0,40}\d)[\w+/-]{16}")
+_NEXT_FLAG = re.compile(r"(?:\\?[\"'])?-")
+_TYPE_NAME = re.compile(r"(?:[A-Z][a-z]+){2,}")
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[.-]")
 _SCHEME = re.compile(r"(?:bearer|basic|token|negotiate|apikey|bot) ", re.IGNORECASE)
 _OPENING = re.compile(r"\\?[\"']")
@@ -67,17 +73,21 @@ _QUOTED = {
     '\\"': re.compile(r'(?:[^"\\\n]++|\\[^"\n])*+'),
     "\\'": re.compile(r"(?:[^'\\\n]++|\\[^'\n])*+"),
 }
+# Punctuation belongs to an unquoted value only in its middle, and not before the next `name=`.
 _BARE = re.compile(r"(?:[^\s\"'`\\,;&)}]++|[,;&)}]++(?![\w-]{1,40}=)(?=[\w!@#%^*]))*+")
 _REST_OF_HEADER = re.compile(r"[^\r\n\"'`\\]*+")
 _BLOCK = re.compile(r"[|>][+-]?\r?\n([ \t]++)(?P<lines>[^\r\n]*+(?:\r?\n\1[^\r\n]*+)*+)")
+# Variables, placeholders, paths and constants, which stand where a secret would.
 _STAND_IN = re.compile(
-    r"\$[{(]|\$[A-Z_]{2}|\$[a-z_]{1,40}\b|\{[{\w.]{1,60}\}|\{\{|<[\w -]{1,60}>|%[s(]|\*{3}|\.{3}|…"
+    r"\$[{(]|\$[A-Z_]{2}|\$[a-z_]{1,40}\b|\{[{\w.]{1,60}\}|\{\{|<[\w -]{1,60}>|%[s(]|\*{3}|\.{3}|…|# "
     r"|(?:~|\.\.?)/|/(?:etc|run|home|var|tmp|Users)/"
     r"|(?i:true|false|none|null|nil|undefined|yes|no|include|omit|same-origin)(?![\w!@#-])"
 )
 _EXPRESSION = re.compile(
-    r"[A-Za-z_][\w.:]{0,100}+[(\[<]|[\[({]|[fbr][\"']|(?:self|this|process|os|settings)\."
+    r"[A-Za-z_][\w.:]{0,100}+[(\[<](?:[\w.*:| -]{0,60}+[\"'(\[\]>),=]|\r?\n)"
+    r"|[\[({]|[fbr]{1,2}[\"']|(?:self|this|process|os|settings)\."
 )
+_COUNT = re.compile(r"-?\d{1,5}(?![^\s\"',;)}\]])")
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z_.-]{0,39}+[.:?!\]]?(?![^\s\"'`\\,;&)}])")
 _NEVER_A_SECRET = frozenset(
     [
@@ -130,12 +140,21 @@ def redacted(text: str) -> str:
         text = shape.sub(rf"\g<kept>{REDACTED}", text)
     pieces, done = [], 0
     for named in _NAMED.finditer(text):
-        if named.start() < done or (named["sign"] == " " and not named["name"].startswith("--")):
+        if named.start() < done or not _announces_secret(text, named):
             continue
-        if _is_secret_name(named["name"][-100:]) and (value := _value(text, named)) and value[0]:
+        if (value := _value(text, named)) and value[0]:
             pieces += [text[done : value.start(value.lastgroup or 0)], REDACTED]
             done = value.end()
     return "".join([*pieces, text[done:]])
+
+
+def _announces_secret(text: str, named: re.Match[str]) -> bool:
+    name = named["name"]
+    if named["gap"] and (not name.startswith("--") or _NEXT_FLAG.match(text, named.end())):
+        return False
+    if _is_secret_name(name[-100:]):
+        return True
+    return name.endswith("_KEY") and "PUBLIC" not in name and bool(_RANDOM.match(text, named.end()))
 
 
 @lru_cache(maxsize=4096)
@@ -143,7 +162,7 @@ def _is_secret_name(name: str) -> bool:
     words = _WORD_BREAK.sub("_", name).lower()
     if words.startswith(("__no_", "__ask_", "__with_")):  # switches, which take no value
         return False
-    return bool(_SECRET_NAME.search(words) or _KEY_VARIABLE.search(name))
+    return bool(_SECRET_NAME.search(words))
 
 
 def _value(text: str, named: re.Match[str]) -> re.Match[str] | None:
@@ -154,7 +173,7 @@ def _value(text: str, named: re.Match[str]) -> re.Match[str] | None:
     scheme = _SCHEME.match(text, start) if name.endswith("authorization") else None
     if scheme:
         start = scheme.end()
-    if _STAND_IN.match(text, start):
+    if _STAND_IN.match(text, start) or (name.endswith("token") and _COUNT.match(text, start)):
         return None
     if opening:
         # In `input("Password: ")` the quote closes a string.
@@ -166,8 +185,6 @@ def _value(text: str, named: re.Match[str]) -> re.Match[str] | None:
         return None
     word = _IDENTIFIER.match(text, start)
     if word and not _is_secret_word(text, named, word, after_scheme=bool(scheme)):
-        return None
-    if named["sign"] == " " and text.startswith("-", start):
         return None
     return (_REST_OF_HEADER if name.endswith("cookie") else _BARE).match(text, start)
 
@@ -182,13 +199,17 @@ def _is_secret_word(
     in_a_call = text.startswith((",", ")"), word.end())
     if sign == "=" and (name.isupper() or name.startswith("--")) and not in_a_call:
         return True
-    if _is_secret_name(value) or (sign == " " and value.isupper()):
+    passed_on = name.lower().endswith(value.lower()) or ("_" in value and _is_secret_name(value))
+    if passed_on or (value.isupper() and (sign == " " or "_" in value)):
         return False
     if after_scheme or sign == " ":
         return True
-    if in_a_call or "." in value or "_" in value:
+    if in_a_call or ("=" in sign and not value.replace("-", "").isalpha()):
         return False
     if sign == "=":
         return True
+    if _TYPE_NAME.fullmatch(value) or ("=" in sign and ("." in name or "pass" not in name.lower())):
+        return False
+    # A line of its own, as in YAML or an INI file.
     before = text[max(0, named.start() - 80) : named.start()]
     return bool(_LINE_START.search(before) and _LINE_END.match(text, word.end()))

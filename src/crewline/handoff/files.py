@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 from crewline.core.checkouts import LeftOut
 from crewline.handoff.git import (
     ABSENT,
+    CLOSED_FOLDER,
     FILE,
     LINK,
     PROGRAM,
@@ -68,7 +70,7 @@ class Entry:
 
 def look_at(top: Path, path: str) -> Entry:
     """Never follows a link. Raises OSError for what git can't hold or we can't see."""
-    if is_behind_link(top, path):
+    if any(os.path.islink(top / folder) for folder in Path(path).parents[:-1]):
         return Entry(path, ABSENT)
     try:
         found = (top / path).lstat()
@@ -83,8 +85,36 @@ def look_at(top: Path, path: str) -> Entry:
     return Entry(path, PROGRAM if found.st_mode & stat.S_IXUSR else FILE, found.st_size)
 
 
-def is_behind_link(top: Path, path: str) -> bool:
-    return any(os.path.islink(top / folder) for folder in Path(path).parents[:-1])
+def put(top: Path, entry: Entry, content: bytes) -> None:
+    """Make the path hold just that, clearing away what is in the way. Never follows a link."""
+    file = top / entry.path
+    folders = [top / folder for folder in Path(entry.path).parents[:-1]]
+    for folder in reversed(folders):
+        if folder.is_symlink() or folder.is_file():
+            folder.unlink()
+        folder.mkdir(exist_ok=True)
+    if file.is_dir() and not file.is_symlink():
+        shutil.rmtree(file)
+    file.unlink(missing_ok=True)
+    if entry.mode == LINK:
+        file.symlink_to(os.fsdecode(content))
+    elif entry.mode != ABSENT:
+        file.touch(mode=0o777 if entry.mode == PROGRAM else 0o666)
+        file.write_bytes(content)
+    else:
+        for folder in folders:
+            if not any(folder.iterdir()):
+                folder.rmdir()
+
+
+def holds(top: Path, entry: Entry, content: bytes) -> bool:
+    """Whether the path has that content. Permissions don't count."""
+    try:
+        found = look_at(top, entry.path)
+        same_kind = all((found.mode == mode) == (entry.mode == mode) for mode in (ABSENT, LINK))
+        return same_kind and found.read(top, len(content) + 1) == content
+    except OSError:
+        return False
 
 
 def choose(checkout: Checkout, ignore: Sequence[str]) -> tuple[list[Entry], list[LeftOut]]:
@@ -97,6 +127,8 @@ def choose(checkout: Checkout, ignore: Sequence[str]) -> tuple[list[Entry], list
         outcome: Entry | str
         if SUBMODULE in (change.before, change.after):
             outcome = "it is a submodule" if change.tracked else "it is a nested repository"
+        elif change.after == CLOSED_FOLDER:
+            outcome = "the folder can't be read"
         elif ignored(change.path):
             outcome = "it matches handoff.ignore_files"
         elif change.path in encrypted or is_secret(change.path):

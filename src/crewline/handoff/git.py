@@ -6,6 +6,7 @@ Paths are relative to the top of the checkout, and stay as the file system has t
 """
 
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +26,7 @@ MAX_SUBJECT = 300
 SECONDS = 120
 
 ABSENT, FILE, PROGRAM, LINK, SUBMODULE = "000000", "100644", "100755", "120000", "160000"
+CLOSED_FOLDER = "040000"
 
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -47,6 +49,7 @@ _SWITCHED_OFF = {
     "filter": {"clean": "", "smudge": "", "process": "", "required": "false"},
     "hook": {"enabled": "false"},
 }
+_CLOSED = re.compile(r"warning: could not open directory '(.+?)/': ", re.DOTALL)
 _NO_CHECKOUT = (b"not a git repository", b"must be run in a work tree")
 
 
@@ -86,7 +89,7 @@ class Checkout:
 
     def fields(self, *arguments: str, feed: bytes = b"") -> list[str]:
         """What a command prints under `-z`."""
-        return os.fsdecode(self.run(*arguments, feed=feed)).split("\0")[:-1]
+        return _fields(self.run(*arguments, feed=feed))
 
     def commit(self, name: str) -> str:
         """The id of that commit, or nothing."""
@@ -104,14 +107,23 @@ class Checkout:
         status = ("status", "--porcelain=v2", "-z", "--untracked-files=all")
         # Git would look into submodules under their own configuration.
         options = ("--ignore-submodules=dirty", "--renames" if renames else "--no-renames")
+        done = _run(self.top, (*status, *options), self._overrides)
         found: dict[str, Change] = {}
-        for change in _read_status(iter(self.fields(*status, *options))):
+        for change in _read_status(iter(_fields(_output(done, self.top)))):
             if removed := found.get(change.path):  # from the index alone
                 change = Change(change.path, removed.before, change.after, tracked=False)
             found[change.path] = change
+        for path in _CLOSED.findall(os.fsdecode(done.stderr)):
+            found[path] = Change(path, ABSENT, CLOSED_FOLDER, tracked=False)
         for path in self._edited_submodules():
             found.setdefault(path, Change(path, SUBMODULE, SUBMODULE))
         return [each for each in found.values() if (each.before, each.after) != (ABSENT, ABSENT)]
+
+    def skipped_filters(self) -> list[str]:
+        """The repository's own filters that some tracked file would pass through."""
+        keys = (key for key in self._overrides if key.endswith(".smudge"))
+        names = (key.removeprefix("filter.").removesuffix(".smudge") for key in keys)
+        return [name for name in names if self.ask("ls-files", f":(attr:filter={name})")]
 
     def _edited_submodules(self) -> Iterator[str]:
         if not os.path.exists(self.top / ".gitmodules"):
@@ -137,7 +149,8 @@ def survey(worktree: str, since: float, ignore: Sequence[str]) -> Survey | None:
     checkout = Checkout.around(worktree)
     if checkout is None:
         return None
-    changes = _not_ignored(checkout.changes(renames=True), matcher(ignore))
+    known = [change for change in checkout.changes(renames=True) if change.after != CLOSED_FOLDER]
+    changes = _not_ignored(known, matcher(ignore))
     # A folder of generated files must not crowd out the edits.
     ranked = sorted(changes, key=lambda change: (not change.tracked, change.path.count("/")))
     shown = sorted(ranked[:MAX_FILES], key=lambda change: change.path)
@@ -188,7 +201,7 @@ def _read_status(fields: Iterator[str]) -> Iterator[Change]:
 
 def _not_ignored(changes: list[Change], ignored: Callable[[str], bool]) -> Iterator[Change]:
     for change in changes:
-        old_path = "" if ignored(change.old_path) else change.old_path
+        old_path = "" if change.old_path and ignored(change.old_path) else change.old_path
         if ignored(change.path + "/" * (change.after == SUBMODULE)):
             if old_path:
                 yield Change(old_path, change.before, ABSENT)
@@ -263,6 +276,10 @@ def _output(done: subprocess.CompletedProcess[bytes], folder: Path) -> bytes:
             "invalid", f"Git failed in {spelled(folder)}: {why}. Put that right and try again."
         )
     return done.stdout
+
+
+def _fields(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 def _line(output: bytes) -> str:

@@ -17,13 +17,15 @@ from crewline.core.errors import Refusal
 from crewline.core.text import counted, quoted
 from crewline.handoff import files
 from crewline.handoff.files import Entry
-from crewline.handoff.git import ABSENT, LINK, PROGRAM, SUBMODULE, Checkout, spelled
+from crewline.handoff.git import ABSENT, SUBMODULE, Checkout, spelled
 
 MAX_BYTES = 25 * 2**20
 MAX_LEFT_OUT = 200
 
 _NAME = re.compile(r"\w[\w-]{0,99}", re.ASCII)
+_COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 _UNPUSHED = ("--not", "--remotes")
+_BRANCH_NAME = ("check-ref-format", "--branch")
 _BEST_PACKING = 8  # a history this many times the limit on disk is not worth packing to find out
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -57,7 +59,7 @@ def take(worktree: str, name: str, folder: str | Path, ignore: Sequence[str]) ->
             if room < 0:
                 travels, room = False, MAX_BYTES
         _save(bundle, packed)
-        notes = [*_unfinished(checkout)]
+        notes = [*_caveats(checkout)]
     if not travels:
         why = f"they fill the {_limit()}, so there is no bundle and the snapshot stays here"
         notes.append(LeftOut("(unpushed commits)", why))
@@ -77,7 +79,7 @@ def differences(snapshot: Snapshot, worktree: str) -> list[str]:
     return [
         spelled(entry.path)
         for entry, content in _changes(snapshot, checkout).items()
-        if not _holds(checkout.top, entry, content)
+        if not files.holds(checkout.top, entry, content)
     ]
 
 
@@ -195,12 +197,15 @@ def _save(bundle: Path, packed: bytes) -> None:
     partial.replace(bundle)
 
 
-def _unfinished(checkout: Checkout) -> Iterator[LeftOut]:
+def _caveats(checkout: Checkout) -> Iterator[LeftOut]:
     records = checkout.folder("--git-dir")
     for sign, operation in _UNFINISHED.items():
         if (records / sign).exists():
             why = "the files are kept as they stand, but only the first checkout can continue it"
             yield LeftOut(f"({operation} in progress)", why)
+    for name in checkout.skipped_filters():
+        why = "the repository's own filters are not run, so unchanged files come back as stored"
+        yield LeftOut(f"(filter {spelled(name)})", why)
 
 
 def _abridged(left_out: list[LeftOut]) -> list[LeftOut]:
@@ -212,9 +217,7 @@ def _abridged(left_out: list[LeftOut]) -> list[LeftOut]:
 
 def _fetch(snapshot: Snapshot, checkout: Checkout) -> None:
     """Bring the snapshot's objects in from its bundle, unless they are all there."""
-    if not re.fullmatch(
-        r"[0-9a-f]{40,64} (?:[0-9a-f]{40,64})?", f"{snapshot.commit} {snapshot.base}"
-    ):
+    if not all(map(_COMMIT_ID.fullmatch, (snapshot.commit, snapshot.base or snapshot.commit))):
         raise Refusal("invalid", "The snapshot's commit ids are damaged. Take a new snapshot.")
     whole = ("rev-list", "--objects", "--disk-usage", snapshot.commit, "--not", "--all", "--")
     if checkout.ask(*whole):
@@ -249,15 +252,6 @@ def _changes(snapshot: Snapshot, checkout: Checkout) -> dict[Entry, bytes]:
     return contents
 
 
-def _holds(top: Path, entry: Entry, content: bytes) -> bool:
-    try:
-        found = files.look_at(top, entry.path)
-        same_kind = all((found.mode == mode) == (entry.mode == mode) for mode in (ABSENT, LINK))
-        return same_kind and found.read(top, len(content) + 1) == content
-    except OSError:
-        return False
-
-
 def _draft(snapshot: Snapshot, checkout: Checkout, target: Path, branch: str) -> Checkout:
     place = target.with_name(f"{target.name}.crewline-draft")
     ref = f"refs/heads/{branch}"
@@ -265,6 +259,9 @@ def _draft(snapshot: Snapshot, checkout: Checkout, target: Path, branch: str) ->
     _require_free(checkout, branch, snapshot.base, ours=(place, target))
     if place.exists():
         shutil.rmtree(place)
+    if target.exists():
+        target.rmdir()
+    checkout.ask("worktree", "remove", str(target))  # git remembers one that was deleted by hand
     # Forced twice, it takes the place of a draft that a crash left registered and locked.
     options = ("--force", "--force", "--detach", "--no-checkout", "--lock", "--reason", _RESTORING)
     checkout.run("worktree", "add", *options, str(place), snapshot.commit)
@@ -276,17 +273,13 @@ def _draft(snapshot: Snapshot, checkout: Checkout, target: Path, branch: str) ->
     draft.run("symbolic-ref", "HEAD", ref)
     changes = _changes(snapshot, draft)
     for entry in sorted(changes, key=lambda entry: entry.mode != ABSENT):
-        _write(place, entry, changes[entry])
+        files.put(place, entry, changes[entry])
     return draft
 
 
 def _require_free(checkout: Checkout, branch: str, base: str, ours: Sequence[Path]) -> None:
     """A branch at the base that no other worktree is on may be left from a crash, and will do."""
-    if (
-        "\0" in branch
-        or checkout.ask("check-ref-format", "--branch", branch) != branch
-        or not branch
-    ):
+    if not branch.isprintable() or not branch or checkout.ask(*_BRANCH_NAME, branch) != branch:
         raise Refusal("invalid", f"{quoted(branch, 100)} can't name a branch. Choose another name.")
     listed = os.fsdecode(checkout.run("worktree", "list", "--porcelain")).split("\n\n")
     own = tuple(f"worktree {path}\n" for path in ours)
@@ -296,29 +289,6 @@ def _require_free(checkout: Checkout, branch: str, base: str, ours: Sequence[Pat
         raise Refusal(
             "conflict", f"The branch {quoted(branch, 100)} is taken. Choose another name."
         )
-
-
-def _write(top: Path, entry: Entry, content: bytes) -> None:
-    file = top / entry.path
-    if files.is_behind_link(top, entry.path):
-        raise Refusal("invalid", "The snapshot has a file behind a link. Take a new snapshot.")
-    if file.is_dir() and not file.is_symlink():
-        shutil.rmtree(file)
-    elif os.path.lexists(file):
-        file.unlink()
-    if entry.mode == ABSENT:
-        for folder in Path(entry.path).parents[:-1]:
-            if (top / folder).is_dir() and not any((top / folder).iterdir()):
-                (top / folder).rmdir()
-        return
-    if blocking := next((each for each in file.parents if each.is_file()), None):
-        blocking.unlink()  # a file whose deletion was left out
-    file.parent.mkdir(parents=True, exist_ok=True)
-    if entry.mode == LINK:
-        file.symlink_to(os.fsdecode(content))
-    else:
-        file.touch(mode=0o777 if entry.mode == PROGRAM else 0o666)
-        file.write_bytes(content)
 
 
 def _read(file: Path) -> bytes:

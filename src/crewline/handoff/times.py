@@ -6,12 +6,13 @@ because work that resumes at a wrong time is worse than a visible retry.
 
 import re
 import time
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime, timedelta, timezone, tzinfo
 from datetime import time as time_of_day
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 MAX_TEXT = 4000
+_MAX_PHRASE = 100
 JUST_NOW = 120
 _LATELY = 7 * 86400  # a date without a year this far back is over, rather than a year away
 _FURTHEST = 10 * 366 * 86400
@@ -52,13 +53,14 @@ _ZONE_NAMES = {"pt": "america/los_angeles", "et": "america/new_york"}
 
 _NOTICE = re.compile(
     r"(?:\b(?:resets?|resetting|try again|retry|available again)\b:?|limit reached\|) ?"
-    r"(?=(.*?)(?:[.!,]?$|[.!] |[;|\n\"·\u2219•\u2014]| - |,? (?:or|to|and then) ))"
+    r"(?=(.*?)(?:[.!,]?$|[.!]\s|[;|\n\"·\u2219•\u2014]|,? (?:or|to|and then) ))"
 )
 _EPOCH = re.compile(r"(?P<seconds>\d{10}(?:\.\d+)?)|\d{13}")
-_AMOUNT = re.compile(r"(\d+(?:\.\d+)?|an?(?= )) ?([a-z]+)(?:,? and |,? ?)")
+_AMOUNT = re.compile(r"(\d+(?:\.\d+)?|an?(?= )) ?([a-z]++)(?:,? and |,? ?)")
 _SPAN = re.compile(
     rf"(?:in |after |\+)?(?:about |~)?(?P<amounts>(?:{_AMOUNT.pattern})+?)(?:from now)?"
 )
+_ISO_SPAN = re.compile(r"p(\d+w|\d+d)?(?:t((?:[\d.]+[hms])+))?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{4}-?\d\d-?\d\dt[\d:.,]+(?:z|[+-][\d:]+)?")
 _CLOCK = (
     r"(?P<clock>noon|midnight|(?P<hour>\d\d?)(?=:| ?[ap]m)"
@@ -82,14 +84,23 @@ def read_time(text: str, now: float) -> float | None:
     """Seconds since the epoch, or None. Only a time with a day can lie in the past."""
     if len(text) > MAX_TEXT:
         return None
-    text = re.sub(r"[^\S\n]+", " ", text.strip().lower())
-    text = re.sub(r"(?<![a-z])([ap])\.m\b\.?", r"\1m", text)
+    text = _tidied(text)
     phrases = _NOTICE.findall(text) or [text.removesuffix(".")]
     moments = {_read(phrase.strip(), now) for phrase in phrases} - {None}
     return moments.pop() if len(moments) == 1 else None
 
 
+def _tidied(text: str) -> str:
+    """Without the full stops and line breaks that don't end a phrase."""
+    text = re.sub(r"[^\S\n]+", " ", text.strip().lower())
+    text = re.sub(r" ?\n ?(?=[\d(]|[ap]m\b)", " ", text)
+    text = re.sub(r"(?<![a-z])([ap])\.m\b\.?", r"\1m", text)
+    return re.sub(r"\b(jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.(?= \d)", r"\1", text)
+
+
 def _read(phrase: str, now: float) -> float | None:
+    if len(phrase) > _MAX_PHRASE:
+        return None
     try:
         moment = _moment(re.sub("^(?:at|on) ", "", phrase), now)
     except (ValueError, OverflowError, LookupError):  # no such date, unit or zone
@@ -110,6 +121,8 @@ def _moment(phrase: str, now: float) -> float | None:
                 return _on_the_calendar(found, now)
             except LookupError:
                 continue  # in "9am tomorrow", the first form takes the day for a zone
+    if iso := _ISO_SPAN.fullmatch(phrase):
+        phrase = "".join(iso.groups(""))
     if span := _SPAN.fullmatch(phrase):
         amounts = _AMOUNT.findall(span["amounts"])
         return now + sum((1 if n[0] == "a" else float(n)) * _UNITS[unit] for n, unit in amounts)
@@ -172,7 +185,7 @@ def _zone(name: str | None) -> tzinfo | None:
         shift = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return timezone(shift if offset[1] == "+" else -shift)
     if name in _ZONE_HOURS:
-        return timezone(timedelta(hours=_ZONE_HOURS[name])) if _ZONE_HOURS[name] else UTC
+        return timezone(timedelta(hours=_ZONE_HOURS[name]))
     for local, west in zip(time.tzname, (time.timezone, time.altzone), strict=True):
         if name == local.lower():
             return timezone(timedelta(seconds=-west))
@@ -185,7 +198,7 @@ def _zone_keys() -> dict[str, str]:
 
 
 def _place_in(names: list[str], start: str) -> int:
-    return [index for index, name in enumerate(names) if name.startswith(start)][0]  # noqa: RUF015
+    return {name[: len(start)]: index for index, name in enumerate(names)}[start]
 
 
 def _later(moment: datetime) -> float:
