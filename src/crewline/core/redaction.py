@@ -79,7 +79,8 @@ _REST_OF_HEADER = re.compile(r"[^\r\n\"'`\\]*+")
 _BLOCK = re.compile(r"[|>][+-]?\r?\n([ \t]++)(?P<lines>[^\r\n]*+(?:\r?\n\1[^\r\n]*+)*+)")
 # Variables, placeholders, paths and constants, which stand where a secret would.
 _STAND_IN = re.compile(
-    r"\$[{(]|\$[A-Z_]{2}|\$[a-z_]{1,40}\b|\{[{\w.]{1,60}\}|\{\{|<[\w -]{1,60}>|%[s(]|\*{3}|\.{3}|…|# "
+    r"\$[{(]|\$[A-Z_]{2}|\$[a-z_]{1,40}\b|\{[{\w.]{1,60}\}|\{\{|<[\w -]{1,60}>|%[s(]"
+    r"|\*{3}|\.{3}|…|# "
     r"|(?:~|\.\.?)/|/(?:etc|run|home|var|tmp|Users)/"
     r"|(?i:true|false|none|null|nil|undefined|yes|no|include|omit|same-origin)(?![\w!@#-])"
 )
