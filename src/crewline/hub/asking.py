@@ -82,6 +82,8 @@ class Asking:
         self._close(ask)
         operator = hub.roster.get(operator_id(ask.project_id))
         hub.questions.answered(question, operator)
+        for extension in hub.extensions:
+            extension.answered(question, text)
         task = hub.board.table.tasks.get(ask.task_id or "")
         if task is None:
             return
@@ -96,11 +98,13 @@ class Asking:
 
     def withdraw(self, task_id: str) -> None:
         """The task has ended, so its questions need no answer."""
-        hub = self._hub
         for ask in [each for each in self.open.values() if each.task_id == task_id]:
-            self._close(ask)
-            hub.mailboxes.withdraw(ask.seq)
-            hub.questions.drop(ask.seq, "need not answer, since the task has ended")
+            self.drop(ask.seq, "the task has ended")
+
+    def drop(self, seq: int, why: str) -> None:
+        self._close(self.open[seq])
+        self._hub.mailboxes.withdraw(seq)
+        self._hub.questions.drop(seq, f"need not answer, since {why}")
 
     def _store(self, call: Call, request: AskHumanRequest) -> tuple[Message, Sent]:
         hub = self._hub

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from crewline.core.agents import Activity, Agent
 from crewline.core.board import Change
+from crewline.core.mail import Message
 from crewline.core.views import Need
 from crewline.hub.sessions import Session
 
@@ -35,6 +36,19 @@ class Extension:
 
     def needs(self, project_id: str) -> Iterable[Need]:
         return ()
+
+    def problems(self) -> Iterable[str]:
+        """Each names its fix."""
+        return ()
+
+    def can_wake(self, session: Session) -> bool:
+        """Whether it starts this session's turns, in place of the host's adapter."""
+        return False
+
+    def wake(self, session: Session) -> None: ...
+
+    def answered(self, question: Message, text: str) -> None:
+        """The operator has answered."""
 
     def conversation_began(self, session: Session, conversation: str) -> str:
         """Returns what the model must be told. It may be asked again for the same one."""

@@ -98,7 +98,7 @@ class Offers:
         wakes = bool(task.assignee)
         seq = hub.mailboxes.notify(agent.id, text, wakes=wakes, task_id=task.id)
         self._record(task, agent.id, seq)
-        if wakes and hub.adapters[session.host].can_wake(session):
+        if wakes and hub.waking.can_wake(session):
             self._considering[agent.id] = task.id
 
     def _candidates(self, agent: Agent) -> Iterator[Task]:

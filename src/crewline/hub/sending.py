@@ -212,7 +212,7 @@ class Sending:
         if session.state is State.LIMITED:
             return "at a usage limit; it waits for the reset" + self._stand_in(recipient, message)
         if session.state is State.IDLE:
-            is_woken = message.kind != "update" and hub.adapters[session.host].can_wake(session)
+            is_woken = message.kind != "update" and hub.waking.can_wake(session)
             return "idle; being woken" if is_woken else "idle; it waits for their next turn"
         doing = "busy" if session.state is State.WORKING else "waiting on the operator"
         moment = "when the turn ends" if message.at_idle else "at the next tool boundary"

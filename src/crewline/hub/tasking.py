@@ -221,7 +221,7 @@ class Tasking:
             return "It is in `crewline needs`."
         if session is None or session.state is State.LIMITED:
             return f"{assignee.name} is {hub.presence.state_of(assignee.id)}, so it waits."
-        if not hub.adapters[session.host].can_wake(session):
+        if not hub.waking.can_wake(session):
             return f"{assignee.name} can't be woken, and sees the offer with their next mail."
         when = "now" if session.state is State.IDLE else "when their turn ends"
         return f"It is offered to {assignee.name} {when}."

@@ -12,6 +12,7 @@ from crewline.core.mail import WITH_HOST, DeliveryState, Move
 from crewline.core.text import counted, listed
 from crewline.hub.clock import Timer
 from crewline.hub.roster import operator_id
+from crewline.hub.sessions import Session
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -29,6 +30,11 @@ class Waking:
     def is_under_way(self, agent_id: str) -> bool:
         return agent_id in self._retries
 
+    def can_wake(self, session: Session) -> bool:
+        hub = self._hub
+        by_extension = any(each.can_wake(session) for each in hub.extensions)
+        return by_extension or hub.adapters[session.host].can_wake(session)
+
     def consider(self, agent_id: str) -> None:
         if agent_id not in self._retries:
             self._try(agent_id, 0)
@@ -45,8 +51,8 @@ class Waking:
             return
         if attempt:
             hub.mailboxes.take_back(agent_id, lambda sent: sent.link_id == WITH_HOST)
-        adapter, agent = hub.adapters[session.host], hub.roster.get(agent_id)
-        if not (adapter.can_wake(session) and hub.mail.has_waking(agent_id)):
+        agent = hub.roster.get(agent_id)
+        if not (self.can_wake(session) and hub.mail.has_waking(agent_id)):
             return
         if hub.settings.policy("talk", agent) == "off":
             return
@@ -57,7 +63,10 @@ class Waking:
             hub.settings.number("wake.retry_seconds", agent),
             lambda: hub.transactions.soon(lambda: self._try(agent_id, attempt + 1)),
         )
-        adapter.wake(session, attempt)
+        if owner := next((each for each in hub.extensions if each.can_wake(session)), None):
+            owner.wake(session)
+        else:
+            hub.adapters[session.host].wake(session, attempt)
 
     def _fail(self, agent_id: str) -> None:
         hub = self._hub
