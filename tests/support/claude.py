@@ -5,7 +5,7 @@ import re
 import uuid
 
 from crewline.hosts.profiles import CLAUDE
-from tests.support.host import KEY, NO_NETWORK, Host, pinned
+from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_anthropic import MockAnthropic
 from tests.support.model import ToolUse
 from tests.support.terminal import Terminal
@@ -57,6 +57,12 @@ class Claude(Host):
             "hasSeenAutoDefaultNudge": True,
         }
         (world.home / ".claude.json").write_text(json.dumps(settings))
+
+    @classmethod
+    def for_workers(cls, world):
+        model = world.cleanup.enter_context(MockAnthropic())
+        give_workers(world, environment(model))
+        return model
 
     @staticmethod
     def crew(tool, arguments=None, /, **more):

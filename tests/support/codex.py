@@ -5,7 +5,7 @@ import re
 import tomlkit
 
 from crewline.hosts.profiles import CODEX
-from tests.support.host import KEY, NO_NETWORK, Host, pinned
+from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_responses import MockResponses
 from tests.support.model import ToolUse
 from tests.support.terminal import Terminal
@@ -67,6 +67,11 @@ class Codex(Host):
     @staticmethod
     def daemons(world):
         return world.running("unix://")
+
+    @classmethod
+    def for_workers(cls, world):
+        give_workers(world, NO_NETWORK)
+        return world.codex_model
 
     @staticmethod
     def crew(tool, arguments=None, /, **more):

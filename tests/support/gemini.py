@@ -7,7 +7,7 @@ import shutil
 import time
 
 from crewline.hosts.profiles import GEMINI
-from tests.support.host import KEY, NO_NETWORK, Host, pinned
+from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_gemini import MockGemini
 from tests.support.model import ToolUse
 from tests.support.terminal import Terminal
@@ -66,6 +66,12 @@ class Gemini(Host):
         (world.home / ".gemini/policies/tests.toml").write_text(_MAY_LIST)
         (world.home / ".gemini/settings.json").write_text(json.dumps(settings))
         world.cli("setup", "gemini", "--yes")
+
+    @classmethod
+    def for_workers(cls, world):
+        model = world.cleanup.enter_context(MockGemini())
+        give_workers(world, environment(model) | {"GEMINI_MODEL": MODEL})
+        return model
 
     @staticmethod
     def crew(tool, arguments=None, /, **more):

@@ -18,6 +18,13 @@ def pinned(pattern):
     return found[0]
 
 
+def give_workers(world, variables):
+    """Add to `workers.env`, as the operator would. A later `write_settings` undoes it."""
+    (setting,) = (each for each in world.json("settings", "list") if each["key"] == "workers.env")
+    names = ",".join([*setting["value"], *variables])
+    world.cli("settings", "set", "workers.env", names, env=variables)
+
+
 class Host:
     """`Host(world, resume=None)` starts it with its default sandbox, and sets the first two."""
 
@@ -27,6 +34,11 @@ class Host:
     @classmethod
     def install(cls, world):
         """Put its program on the world's PATH, get past first-run dialogs, and run setup."""
+        raise NotImplementedError
+
+    @classmethod
+    def for_workers(cls, world):
+        """After `install`: point this host's workers at a scripted model, and return that."""
         raise NotImplementedError
 
     @staticmethod

@@ -5,7 +5,7 @@ import re
 
 from crewline.hosts.opencode.plugin import TOOL_PREFIX
 from crewline.hosts.profiles import OPENCODE
-from tests.support.host import KEY, NO_NETWORK, Host, pinned
+from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_chat import SIDE_REPLY, MockChat
 from tests.support.model import ToolUse
 from tests.support.terminal import COLUMNS, Terminal
@@ -53,6 +53,12 @@ class Opencode(Host):
     def install(cls, world):
         (world.bin / "opencode").symlink_to(binary())
         world.cli("setup", "opencode", "--yes")
+
+    @classmethod
+    def for_workers(cls, world):
+        model = world.cleanup.enter_context(MockChat())
+        give_workers(world, environment(model))
+        return model
 
     @staticmethod
     def crew(tool, arguments=None, /, **more):

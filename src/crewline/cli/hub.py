@@ -9,6 +9,7 @@ from crewline.bridge import system
 from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubUnavailable
 from crewline.bridge.home import Home
 from crewline.cli.terminal import AsJson, Record, group, hub, print_json, say
+from crewline.cli.workers import share_environment
 from crewline.core.text import counted
 
 commands = group("Start, stop or inspect the hub. It starts by itself when it is needed.")
@@ -16,8 +17,9 @@ commands = group("Start, stop or inspect the hub. It starts by itself when it is
 
 @commands.command()
 def start(as_json: AsJson = False) -> None:
-    """Start the hub, unless it is running."""
+    """Start the hub, unless it is running. Workers get this terminal's PATH and `workers.env`."""
     with hub() as operations:
+        share_environment(operations)
         _print(operations.call("hub.status", Record), as_json)
 
 

@@ -14,6 +14,7 @@ from crewline.cli.terminal import (
     say,
     warn_of_problems,
 )
+from crewline.cli.workers import share_environment
 from crewline.core.errors import Refusal
 
 commands = group("Read and change settings.")
@@ -54,6 +55,8 @@ def reset(key: Key, project: ForProject = False) -> None:
 def _change(key: str, value: str | None, project: bool) -> None:
     with hub() as operations:
         record = operations.call("settings.set", Record, key=key, value=value, project=project)
+        if record["key"] == "workers.env":
+            share_environment(operations)
     say(f"{record['key']} is {_value(record)} here ({record['source']}).")
 
 

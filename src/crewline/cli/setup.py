@@ -21,6 +21,7 @@ from crewline.core.text import quoted, suggestion
 from crewline.hosts.changes import Step
 from crewline.hosts.installers import INSTALLERS
 from crewline.hosts.installing import Installer, command
+from crewline.workers.environment import note_setup
 
 commands = group("")
 
@@ -59,6 +60,7 @@ def setup(
     if checks_commits:
         plans[pre_commit.TITLE] = lambda: pre_commit.install(home)
     outcome = _carry_out(plans, home, yes)
+    note_setup(Path(home.path), [each.profile.host for each in chosen])
     if not plans:
         say(f"No host was found. Name one to connect it anyway: {', '.join(INSTALLERS)}.")
     elif outcome.has_changed and not chosen:

@@ -14,6 +14,7 @@ MAX_COMMAND = 500
 MAX_ITEMS = 100
 
 _COMMA = re.compile(r",(?![^{}]*})")  # one in a glob's braces separates nothing
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _BOOLEANS = {
     **dict.fromkeys(("true", "on", "yes", "1"), True),
     **dict.fromkeys(("false", "off", "no", "0"), False),
@@ -31,6 +32,8 @@ class Setting:
     """It can't differ between projects or sessions."""
     is_command: bool = False
     """A shell command. It may hold a key, so models only learn whether it is set."""
+
+    names_variables: bool = False
 
     parse: Callable[[str], Value] | None = None
     """For a value with a form of its own."""
@@ -59,6 +62,9 @@ class Setting:
             raise Refusal(
                 "invalid", f"{self.key} takes {MAX_ITEMS} items of up to {MAX_COMMAND} characters."
             )
+        if self.names_variables and not all(map(_VARIABLE.fullmatch, items)):
+            # What was typed may hold a key, so it is not repeated.
+            raise Refusal("invalid", f"{self.key} takes only names, such as OPENAI_API_KEY.")
         for item in items if self.choices else ():
             if item not in self.choices:
                 known = ", ".join(self.choices)
@@ -159,6 +165,19 @@ SETTINGS = {
             bounds=(1, 86400),
         ),
         Setting("wake.retry_seconds", 30, "Time for a wake-up to take effect", bounds=(1, 3600)),
+        Setting(
+            "workers.env",
+            [],
+            "Names of the variables that workers get from your terminal",
+            hub_wide=True,
+            names_variables=True,
+        ),
+        Setting(
+            "workers.permissions",
+            "edit",
+            "What a worker may do unasked: read, also edit its worktree, or anything",
+            choices=("read", "edit", "all"),
+        ),
     )
 }
 DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}

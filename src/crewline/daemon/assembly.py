@@ -3,13 +3,17 @@
 from pathlib import Path
 
 from crewline.hosts.adapters import ADAPTERS
+from crewline.hosts.runners import RUNNERS
 from crewline.hub.clock import Clock
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
 from crewline.store.database import Database
+from crewline.workers.service import Workers
 
-EXTENSIONS: tuple[type[Extension], ...] = ()
+EXTENSIONS: tuple[type[Extension], ...] = (Workers,)
 
 
 def assemble(home: Path, database: Database, clock: Clock | None = None) -> Hub:
-    return Hub(home, database, ADAPTERS, EXTENSIONS, clock)
+    hub = Hub(home, database, ADAPTERS, EXTENSIONS, clock)
+    hub.extension(Workers).runners = RUNNERS
+    return hub

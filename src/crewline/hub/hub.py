@@ -57,6 +57,7 @@ from crewline.store.notes import NoteStore
 from crewline.store.pairs import PairStore
 from crewline.store.rooms import RoomStore
 from crewline.store.tasks import TaskStore
+from crewline.store.workers import WorkerStore
 
 Result = TypeVar("Result")
 Part = TypeVar("Part", bound=Extension)
@@ -89,6 +90,7 @@ class Hub:
         self.pairs = PairStore(database)
         self.room_store = RoomStore(database)
         self.tasks = TaskStore(database)
+        self.worker_store = WorkerStore(database)
 
         self.settings = Settings(self, home / "settings.toml")
         self.places = Places(self)
@@ -220,11 +222,8 @@ class Hub:
 
     def problems(self) -> list[str]:
         failure = self.transactions.failure
-        return [
-            text
-            for text in (self.settings.problem, failure and failure.reason, self.notifier.problem)
-            if text
-        ]
+        own = (self.settings.problem, failure.reason if failure else "", self.notifier.problem)
+        return [*filter(None, own), *(text for each in self.extensions for text in each.problems())]
 
     async def check_health(self) -> list[str]:
         """`problems`, after a real write."""

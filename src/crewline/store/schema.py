@@ -137,6 +137,10 @@ MIGRATIONS: tuple[str, ...] = (
 
     CREATE TABLE rooms (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
 
+    -- A worker, and under the same id what it was ordered to do. Both hold a JSON object.
+    CREATE TABLE workers (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+    CREATE TABLE orders (id TEXT PRIMARY KEY, ordered TEXT NOT NULL);
+
     CREATE TABLE notes (
         project_id TEXT NOT NULL,
         key TEXT NOT NULL,

@@ -14,6 +14,8 @@ from crewline.hub.adapter import Adapter, Json
 from crewline.hub.edits import Verdict
 from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Link, Session, Usage
 from crewline.hub.waking import RING
+from crewline.workers.runner import Spent
+from crewline.workers.service import Workers
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -118,6 +120,13 @@ class OpencodeAdapter(Adapter):
     def _note_facts(self, session: Session, event: Json) -> None:
         tokens, window = whole(event.get("tokens")), whole(event.get("window"))
         self.hub.presence.remember(session, tokens=tokens, window=window)
+        read, written = (whole(at(event, "spent", key)) for key in ("input", "output"))
+        if read and written is not None:
+            dollars = at(event, "spent", "dollars")
+            spent = Spent(
+                read, written, dollars if whole(dollars) is not None and dollars else None
+            )
+            self.hub.extension(Workers).note_spending(session, spent)
         if not (title := text(event, "title")).startswith(_UNTITLED):
             self.hub.turns.describe(session, title=title, cwd="")
 

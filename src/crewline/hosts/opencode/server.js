@@ -15,6 +15,7 @@ const tooLate = () =>
 const server = async ({ client, directory }) => {
   const sessions = new Map()
   const warnings = new WeakMap()
+  const spent = { input: 0, output: 0, dollars: 0 } // by all sessions, for when this is a worker
 
   const toast = (message, variant = 'info') =>
     client.tui.showToast({ body: { title: 'Crewline', message, variant } }).catch(() => {})
@@ -39,7 +40,7 @@ const server = async ({ client, directory }) => {
 
   const report = (session, event, details) => {
     const { id, title, tokens, window } = session.root
-    const facts = { session: id, by_subagent: id !== session.id, title, tokens, window }
+    const facts = { session: id, by_subagent: id !== session.id, title, tokens, window, spent }
     return hub.hook({ event, ...facts, ...details }, metaOf(session))
   }
 
@@ -108,6 +109,14 @@ const server = async ({ client, directory }) => {
     if (type.endsWith('.asked')) dialogs.add(id)
     else dialogs.delete(requestID)
     return report(session, 'dialogs', { open: dialogs.size })
+  }
+
+  const count = (session, { role, time, tokens, cost }) => {
+    if (role !== 'assistant' || !time.completed || time.created <= session.countedAt) return
+    session.countedAt = time.created
+    spent.input += tokens.input + tokens.cache.read + tokens.cache.write
+    spent.output += tokens.output + tokens.reasoning
+    spent.dollars += cost
   }
 
   // The events of a session that is no subagent.
@@ -226,6 +235,7 @@ const server = async ({ client, directory }) => {
     event: async ({ event: { type, properties } }) => {
       const session = sessions.get(properties?.sessionID)
       if (!session) return
+      if (type === 'message.updated') count(session, properties.info)
       if (DIALOG.test(type)) await followDialog(session, type, properties)
       else if (session === session.root) await events[type]?.(session, properties)
     },

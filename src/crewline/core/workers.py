@@ -1,0 +1,162 @@
+"""A worker: what it was ordered to do, the states that it passes through, and what it may do."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Any
+
+from crewline.core.errors import Refusal
+from crewline.core.text import quoted
+
+COMMAND = "command"
+HOSTS = ("claude", "codex", "opencode", "gemini", COMMAND)
+MAX_PROMPT_BYTES = 256 * 1024
+MAX_SECONDS = 7 * 86400
+MAX_HELD = 20
+
+ALLOW, DENY = "Allow", "Deny"
+
+# An edit there could run a program, or widen what the next worker may do.
+_GUARDED = re.compile(
+    r"\.(git|crewline|claude|codex|gemini|opencode|mcp\.json|env)|opencode\.jsonc?", re.IGNORECASE
+)
+
+
+class WorkerState(StrEnum):
+    STARTING = auto()
+    WORKING = auto()
+    WAITING = auto()
+    IDLE = auto()
+    LIMITED = auto()
+    ENDED = auto()
+
+
+class Move(StrEnum):
+    WORK = auto()
+    ASK = auto()
+    REST = auto()
+    HIT_LIMIT = auto()
+    END = auto()
+
+
+_WORK = {Move.WORK: WorkerState.WORKING}
+_ASK = {Move.ASK: WorkerState.WAITING}
+_REST = {Move.REST: WorkerState.IDLE}
+_HIT_LIMIT = {Move.HIT_LIMIT: WorkerState.LIMITED}
+_END = {Move.END: WorkerState.ENDED}
+_TRANSITIONS: dict[WorkerState, dict[Move, WorkerState]] = {
+    WorkerState.STARTING: _WORK | _REST | _END,
+    WorkerState.WORKING: _ASK | _REST | _HIT_LIMIT | _END,
+    WorkerState.WAITING: _WORK | _REST | _HIT_LIMIT | _END,
+    WorkerState.IDLE: _WORK | _ASK | _HIT_LIMIT | _END,
+    # Only new work shows that a limit has passed.
+    WorkerState.LIMITED: _WORK | _END,
+    WorkerState.ENDED: {},
+}
+
+
+def after(state: WorkerState, move: Move) -> WorkerState:
+    """The next state. Hosts repeat events, so an unlisted move changes nothing."""
+    return _TRANSITIONS[state].get(move, state)
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    project_id: str
+    host: str
+    """One of `HOSTS`. `command` runs the shell command below, with the prompt on its stdin."""
+    cwd: str
+    prompt: str
+    purpose: str
+    """The caller's own note of what this is for."""
+    max_seconds: float
+    command: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Worker:
+    id: str
+    order: Order
+    state: WorkerState
+    started_at: float
+    changed_at: float
+    """When its state last changed, or a turn ended."""
+    turns: int = 0
+    """How many have ended."""
+    cause: str = ""
+    """Why it ended, or why its last turn failed."""
+    resets_at: float | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    dollars: float | None = None
+    """None while the price is unknown."""
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    """A host's request for permission."""
+
+    id: str
+    what: str
+    """The tool and its arguments, in the host's and the model's words."""
+    paths: tuple[str, ...] = ()
+    """The files, if it is an edit that the host leaves to us to judge."""
+
+
+@dataclass(slots=True)
+class Run:
+    """A worker with all that the next hub needs to carry on with it."""
+
+    worker: Worker
+    permissions: str
+    read_to: tuple[int, int] = (0, 0)
+    """In its supervisor's journal: the part, and the place in that."""
+    host_process: tuple[int, str] | None = None
+    outbox: list[dict[str, Any]] = field(default_factory=list)
+    """Numbered instructions that the supervisor has not confirmed."""
+    instructions: int = 0
+    held: list[str] = field(default_factory=list)
+    """Prompts that wait for the turn to end."""
+    is_in_turn: bool = False
+    has_hit_limit: bool = False
+    has_session: bool = False
+    stop_cause: str = ""
+    wishes: dict[str, Wish] = field(default_factory=dict)
+    """By the id of the question that the operator was asked."""
+    memory: dict[str, Any] = field(default_factory=dict)
+    """Its runner's."""
+
+
+def check(order: Order) -> None:
+    if order.host not in HOSTS:
+        known = ", ".join(HOSTS)
+        raise Refusal("unknown", f"There is no host {quoted(order.host, 40)}. Use one of {known}.")
+    if (order.host == COMMAND) != bool(order.command.strip()):
+        raise Refusal("invalid", f"Give a command with the host {COMMAND}, and with no other.")
+    if not 0 < order.max_seconds <= MAX_SECONDS:
+        raise Refusal("invalid", f"Give a worker more than 0 and at most {MAX_SECONDS:,} seconds.")
+    if order.prompt or order.host != COMMAND:
+        check_prompt(order.prompt)
+
+
+def check_prompt(text: str) -> None:
+    if not text.strip():
+        raise Refusal("invalid", "The prompt is empty. Say what the worker should do.")
+    if (size := len(text.encode(errors="replace"))) > MAX_PROMPT_BYTES:
+        raise Refusal(
+            "too_large",
+            f"The prompt is {size:,} bytes and the limit is {MAX_PROMPT_BYTES:,}. "
+            "Put it in a file and give the path.",
+        )
+
+
+def may_go_ahead(permissions: str, real_paths: Sequence[str], worktree: str) -> bool:
+    """Whether a wish is granted without asking. It has paths only if it is an edit."""
+    if permissions == "all":
+        return True
+    inside = worktree.rstrip("/") + "/"
+    return (permissions == "edit" and bool(real_paths)) and all(
+        path.startswith(inside) and not any(map(_GUARDED.fullmatch, path[len(inside) :].split("/")))
+        for path in real_paths
+    )

@@ -1,0 +1,88 @@
+"""The Agent Client Protocol, which opencode and Gemini CLI speak as workers."""
+
+import json
+
+from crewline.core.agents import Activity
+from crewline.core.workers import Wish
+from crewline.hosts import rpc
+from crewline.workers.runner import Ended, Events, Failed, Json, Ready
+
+_NEEDS_LOGIN = (-32000, 401)
+
+
+class AcpRunner(rpc.RpcRunner):
+    def on_update(self, update: Json) -> Events:
+        yield from ()
+
+    def on_usage(self, usage: Json) -> Events:
+        """The figures that end a turn, which are empty if it failed."""
+        yield from ()
+
+    def is_limit(self, error: Json) -> bool:
+        raise NotImplementedError
+
+    def greet(self) -> Events:
+        yield self.call("initialize", protocolVersion=1, clientCapabilities={})
+
+    def prompt(self, text: str) -> Events:
+        self.memory["was_interrupted"] = False
+        words = [{"type": "text", "text": text}]
+        yield self.call("session/prompt", sessionId=self.memory["session"], prompt=words)
+
+    def interrupt(self) -> Events:
+        self.memory["was_interrupted"] = True
+        yield rpc.notification("session/cancel", sessionId=self.memory["session"])
+
+    def on_result(self, method: str, result: Json) -> Events:
+        if method == "initialize":
+            yield self.call("session/new", cwd=self.cwd, mcpServers=[])
+        elif method == "session/new":
+            self.memory["session"] = result["sessionId"]
+            yield Ready()
+        elif method == "session/prompt":
+            yield from self.on_usage(result.get("usage") or {})
+            reason = result.get("stopReason")
+            if reason == "cancelled" or self.memory["was_interrupted"]:
+                yield Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
+            elif reason == "end_turn":
+                yield Ended(Activity.FINISHED)
+            else:
+                yield Ended(Activity.WAS_STOPPED, f"Its turn was cut short: {reason}.")
+
+    def on_error(self, method: str, error: Json) -> Events:
+        detail = f"{error['message']} {json.dumps(error['data']) if error.get('data') else ''}"
+        login = self.not_logged_in(detail) if error["code"] in _NEEDS_LOGIN else ""
+        if method != "session/prompt":
+            yield Failed(login or f"It refused to start: {detail}")
+            return
+        yield from self.on_usage({})
+        if self.is_limit(error):
+            yield Ended(Activity.HIT_LIMIT)
+        else:
+            yield Ended(Activity.WAS_STOPPED, login or f"Its turn failed: {detail}")
+
+    def on_notification(self, method: str, params: Json) -> Events:
+        if method == "session/update":
+            yield from self.on_update(params["update"])
+
+    def on_request(self, request_id: str, method: str, params: Json) -> Events:
+        if method != "session/request_permission":
+            yield from super().on_request(request_id, method, params)
+            return
+        options = {each["kind"]: each["optionId"] for each in params["options"]}
+
+        def choice(kind: str) -> Json:
+            if kind not in options:
+                return {"outcome": {"outcome": "cancelled"}}
+            return {"outcome": {"outcome": "selected", "optionId": options[kind]}}
+
+        wish = _wish(request_id, params["toolCall"])
+        yield self.wish(wish, if_granted=choice("allow_once"), if_denied=choice("reject_once"))
+
+
+def _wish(request_id: str, call: Json) -> Wish:
+    paths = tuple(str(each["path"]) for each in call.get("locations") or ())
+    if call.get("kind") == "edit" and paths:
+        return Wish(request_id, f"edit {', '.join(paths)}", paths)
+    arguments = json.dumps(call["rawInput"], ensure_ascii=False) if call.get("rawInput") else ""
+    return Wish(request_id, f"{call.get('kind', '')} {call.get('title', '')} {arguments}")

@@ -1,0 +1,139 @@
+"""Claude Code as a worker: JSON lines both ways, with its permission prompts sent to us."""
+
+import json
+from pathlib import Path
+
+from crewline.core.agents import Activity
+from crewline.core.workers import Wish
+from crewline.hosts.claude import plugin
+from crewline.hosts.transcripts import at, whole
+from crewline.workers.runner import (
+    Began,
+    Ended,
+    Environment,
+    Events,
+    Failed,
+    Json,
+    Ready,
+    Runner,
+    Say,
+    Spent,
+    Withdrew,
+)
+
+_LIMIT_ERRORS = ("rate_limit", "billing_error")
+_INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_MODEL_INPUTS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_NOTHING = (0, 0, 0)
+
+
+class ClaudeRunner(Runner):
+    host = "claude"
+
+    def plugin(self, environment: Environment) -> Path:
+        folder = environment.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
+        return Path(folder, "skills", plugin.NAME, plugin.MANIFEST)
+
+    def arguments(self) -> list[str]:
+        # A rule to ask beats one of the user's to allow.
+        asking = json.dumps({"permissions": {"ask": [*plugin.EDIT_TOOLS, "Bash"]}})
+        mode = ["manual", "--settings", asking] if self.permissions == "read" else ["acceptEdits"]
+        return [
+            *("--print", "--verbose"),
+            *("--input-format", "stream-json", "--output-format", "stream-json"),
+            *("--permission-prompt-tool", "stdio", "--permission-mode", *mode),
+            *("--disallowedTools", "AskUserQuestion"),  # nobody would see it; there is ask_human
+        ]
+
+    def greet(self) -> Events:
+        yield _control("initialize")
+
+    def prompt(self, text: str) -> Events:
+        yield Say({"type": "user", "message": {"role": "user", "content": text}})
+
+    def interrupt(self) -> Events:
+        yield _control("interrupt")
+
+    def answer(self, wish: Wish, denial: str) -> Events:
+        verdict = {"behavior": "deny", "message": denial} if denial else {"behavior": "allow"}
+        yield _response(wish.id, subtype="success", response=verdict)
+
+    def hear(self, message: Json) -> Events:
+        match message:
+            case {"type": "control_response", "response": {"request_id": "initialize"} as response}:
+                error = response.get("error")
+                yield Failed(f"It refused to start: {error}") if error else Ready()
+            case {"type": "control_request", "request_id": request_id, "request": request}:
+                if request["subtype"] == "can_use_tool":
+                    arguments = json.dumps(request["input"], ensure_ascii=False)
+                    yield Wish(request_id, f"{request['tool_name']} {arguments}")
+                else:
+                    yield _response(request_id, subtype="error", error="A worker has no user.")
+            case {"type": "control_cancel_request", "request_id": request_id}:
+                yield Withdrew(request_id)
+            case {"type": "system", "subtype": "init", "session_id": conversation}:
+                self._follow(conversation)
+                yield Began()
+            case {"type": "rate_limit_event", "rate_limit_info": limit}:
+                is_hit = limit["status"] == "rejected"
+                self.memory["resets_at"] = whole(limit.get("resetsAt")) if is_hit else None
+            case {"type": "assistant"}:
+                yield from self._reply(message)
+            case {"type": "result"}:
+                yield from self._result(message)
+
+    def _follow(self, conversation: str) -> None:
+        """The host counts from nothing after a `/clear`."""
+        if self.memory.get("conversation") != conversation:
+            self.memory.update(conversation=conversation, earlier=self._totals(), current=_NOTHING)
+
+    def _reply(self, message: Json) -> Events:
+        """A running count, which the turn's result corrects. A reply comes once for each block."""
+        memory, reply = self.memory, message["message"]
+        if not message.get("parent_tool_use_id"):
+            memory["error"] = message.get("error")
+        if reply["id"] not in memory.get("counted", []):
+            memory["counted"] = [*memory.get("counted", [])[-20:], reply["id"]]
+            read, written, dollars = memory.get("current", _NOTHING)
+            read += sum(whole(at(reply, "usage", key)) or 0 for key in _INPUTS)
+            written += whole(at(reply, "usage", "output_tokens")) or 0
+            memory["current"] = read, written, dollars
+            yield self._spent()
+
+    def _result(self, result: Json) -> Events:
+        self._follow(result["session_id"])
+        if models := (result.get("modelUsage") or {}).values():
+            self.memory["current"] = (
+                sum(whole(each.get(key)) or 0 for each in models for key in _MODEL_INPUTS),
+                sum(whole(each.get("outputTokens")) or 0 for each in models),
+                float(result.get("total_cost_usd") or 0),
+            )
+            yield self._spent()
+        error, resets_at = self.memory.pop("error", None), self.memory.pop("resets_at", None)
+        detail = result.get("result") or " ".join(result.get("errors", [])) or result["subtype"]
+        if str(result.get("terminal_reason")).startswith("aborted"):
+            yield Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
+        elif not result.get("is_error"):
+            yield Ended(Activity.FINISHED)
+        elif error in _LIMIT_ERRORS or result.get("api_error_status") == 429:
+            yield Ended(Activity.HIT_LIMIT, resets_at=resets_at)
+        elif error == "authentication_failed":
+            yield Ended(Activity.WAS_STOPPED, self.not_logged_in(detail))
+        else:
+            yield Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
+
+    def _totals(self) -> list[float]:
+        parts = (self.memory.get(key, _NOTHING) for key in ("earlier", "current"))
+        return [sum(each) for each in zip(*parts, strict=True)]
+
+    def _spent(self) -> Spent:
+        read, written, dollars = self._totals()
+        return Spent(int(read), int(written), dollars or None)
+
+
+def _control(subtype: str) -> Say:
+    return Say({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}})
+
+
+def _response(request_id: str, **fields: object) -> Say:
+    return Say({"type": "control_response", "response": {"request_id": request_id, **fields}})

@@ -1,0 +1,148 @@
+"""Codex as a worker: one thread in an app server of its own."""
+
+import json
+from pathlib import Path
+
+from crewline import __version__
+from crewline.core.agents import Activity
+from crewline.core.workers import Wish
+from crewline.hosts import rpc
+from crewline.hosts.codex import plugin
+from crewline.hosts.transcripts import at, whole
+from crewline.workers.runner import (
+    Began,
+    Ended,
+    Environment,
+    Events,
+    Failed,
+    Json,
+    Ready,
+    Spent,
+    Withdrew,
+)
+
+_SANDBOXES = {"read": "read-only", "edit": "workspace-write", "all": "danger-full-access"}
+_DECISIONS: dict[str, Json] = {
+    "if_granted": {"decision": "accept"},
+    "if_denied": {"decision": "decline"},
+}
+
+
+class CodexRunner(rpc.RpcRunner):
+    host = "codex"
+
+    def plugin(self, environment: Environment) -> Path:
+        folder = environment.get("CODEX_HOME") or Path.home() / ".codex"
+        return Path(folder, "plugins/cache", plugin.NAME)
+
+    def arguments(self) -> list[str]:
+        return ["app-server"]
+
+    def greet(self) -> Events:
+        yield self.call("initialize", clientInfo={"name": "crewline", "version": __version__})
+
+    def prompt(self, text: str) -> Events:
+        self.memory.update(turn=None, must_interrupt=False)
+        words = [{"type": "text", "text": text}]
+        yield self.call("turn/start", threadId=self.memory["thread"], input=words)
+
+    def interrupt(self) -> Events:
+        """It takes the turn's id, and so may have to wait for that."""
+        memory = self.memory
+        memory["must_interrupt"] = not memory.get("turn")
+        if memory.get("turn"):
+            yield self.call("turn/interrupt", threadId=memory["thread"], turnId=memory["turn"])
+
+    def on_result(self, method: str, result: Json) -> Events:
+        if method == "initialize":
+            yield rpc.notification("initialized")
+            yield self.call(
+                "thread/start",
+                cwd=self.cwd,
+                sandbox=_SANDBOXES[self.permissions],
+                approvalPolicy="on-request",
+                approvalsReviewer="user",
+            )
+        elif method == "thread/start":
+            self.memory["thread"] = result["thread"]["id"]
+            yield Ready()
+
+    def on_error(self, method: str, error: Json) -> Events:
+        if method == "turn/start":
+            yield Ended(Activity.WAS_STOPPED, f"Its turn failed: {error['message']}")
+        elif method != "turn/interrupt":
+            yield Failed(f"It refused to start: {error['message']}")
+
+    def on_request(self, request_id: str, method: str, params: Json) -> Events:
+        def wish(what: str) -> Wish:
+            reason = params.get("reason")
+            return Wish(request_id, f"{what} (its reason: {reason})" if reason else what)
+
+        match method:
+            case "item/commandExecution/requestApproval":
+                target = params.get("command") or json.dumps(params.get("networkApprovalContext"))
+                yield self.wish(wish(f"run {target}"), **_DECISIONS)
+            case "item/fileChange/requestApproval":
+                paths = self.memory.get("changes", {}).get(params["itemId"], ["files"])
+                yield self.wish(wish(f"edit {', '.join(paths)}"), **_DECISIONS)
+            case "item/permissions/requestApproval":
+                yield self.wish(
+                    wish(f"for this turn, {json.dumps(params['permissions'])}"),
+                    if_granted={"permissions": params["permissions"], "scope": "turn"},
+                    if_denied={"permissions": {}},
+                )
+            case "mcpServer/elicitation/request" if at(params, "_meta", "codex_approval_kind"):
+                arguments = json.dumps(at(params, "_meta", "tool_params"), ensure_ascii=False)
+                yield self.wish(
+                    wish(f"{params['message']} {arguments}"),
+                    if_granted={"action": "accept", "content": {}},
+                    if_denied={"action": "decline"},
+                )
+            case _:
+                yield from super().on_request(request_id, method, params)
+
+    def on_notification(self, method: str, params: Json) -> Events:
+        memory = self.memory
+        is_ours = params.get("threadId") == memory.get("thread")  # and not a subagent's
+        match method:
+            case "turn/started" if is_ours:
+                memory["turn"] = params["turn"]["id"]
+                yield Began()
+                if memory.get("must_interrupt"):
+                    yield from self.interrupt()
+            case "turn/completed" if is_ours:
+                memory["turn"] = None
+                yield self._ending(params["turn"])
+            case "item/started" if params["item"]["type"] == "fileChange":
+                memory.setdefault("changes", {})[params["item"]["id"]] = _paths(params["item"])
+            case "item/completed":
+                memory.get("changes", {}).pop(params["item"]["id"], None)
+            case "serverRequest/resolved":
+                yield Withdrew(json.dumps(params["requestId"]))
+            case "thread/tokenUsage/updated":
+                total, threads = params["tokenUsage"]["total"], memory.setdefault("tokens", {})
+                threads[params["threadId"]] = int(total["inputTokens"]), int(total["outputTokens"])
+                yield Spent(*map(sum, zip(*threads.values(), strict=True)))
+            case "account/rateLimits/updated":
+                windows = (at(params, "rateLimits", name) for name in ("primary", "secondary"))
+                full = [each for each in windows if (whole(at(each, "usedPercent")) or 0) >= 100]
+                memory["resets_at"] = max(
+                    (whole(each["resetsAt"]) or 0 for each in full), default=0
+                )
+
+    def _ending(self, turn: Json) -> Ended:
+        kind, detail = at(turn, "error", "codexErrorInfo"), at(turn, "error", "message")
+        if turn["status"] == "completed":
+            return Ended(Activity.FINISHED)
+        if turn["status"] == "interrupted":
+            return Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
+        if kind == "usageLimitExceeded":
+            return Ended(Activity.HIT_LIMIT, resets_at=self.memory.get("resets_at") or None)
+        if kind == "unauthorized" or "401 Unauthorized" in str(detail):
+            return Ended(Activity.WAS_STOPPED, self.not_logged_in(detail))
+        return Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
+
+
+def _paths(item: Json) -> list[str]:
+    named = ((each["path"], at(each, "kind", "move_path")) for each in item["changes"])
+    return [path for pair in named for path in pair if path]

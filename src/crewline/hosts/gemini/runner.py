@@ -1,0 +1,50 @@
+"""Gemini CLI as a worker. Under ACP it fires no tool hooks, so it must ask before every edit."""
+
+from pathlib import Path
+
+from crewline.core.workers import Wish
+from crewline.hosts import rpc
+from crewline.hosts.acp import AcpRunner
+from crewline.hosts.gemini import extension
+from crewline.hosts.transcripts import whole
+from crewline.workers.runner import CalledTool, Environment, Events, Json, Spent
+
+_READ_ONLY = Path(__file__).with_name("read-only.toml")
+
+
+class GeminiRunner(AcpRunner):
+    host = "gemini"
+    has_tool_hooks = False
+
+    def plugin(self, environment: Environment) -> Path:
+        home = environment.get("GEMINI_CLI_HOME") or Path.home()
+        return Path(home, ".gemini/extensions", extension.NAME, extension.MANIFEST)
+
+    def arguments(self) -> list[str]:
+        asking = ["--admin-policy", str(_READ_ONLY)] if self.permissions == "read" else []
+        return ["--acp", "--approval-mode", "default", *asking]
+
+    def answer(self, wish: Wish, denial: str) -> Events:
+        """The model is told no reason for a rejection, but is shown an error that is a string."""
+        (verdict,) = super().answer(wish, denial)
+        yield rpc.failure(wish.id, denial) if denial else verdict
+
+    def is_limit(self, error: Json) -> bool:
+        return bool(error["code"] == 429)
+
+    def on_update(self, update: Json) -> Events:
+        if update["sessionUpdate"] == "tool_call":
+            yield CalledTool()
+        elif update["sessionUpdate"] == "usage_update":
+            # One request's tokens, both ways. They count as input until the turn's result tells.
+            self.memory["in_turn"] = self.memory.get("in_turn", 0) + (whole(update["used"]) or 0)
+            read, written = self.memory.get("tokens", (0, 0))
+            yield Spent(read + self.memory["in_turn"], written)
+
+    def on_usage(self, usage: Json) -> Events:
+        read, written = self.memory.get("tokens", (0, 0))
+        in_turn = self.memory.pop("in_turn", 0)
+        read += whole(usage.get("inputTokens")) or in_turn
+        written += sum(whole(usage.get(key)) or 0 for key in ("outputTokens", "thoughtTokens"))
+        self.memory["tokens"] = read, written
+        yield Spent(read, written)

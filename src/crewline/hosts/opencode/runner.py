@@ -1,0 +1,41 @@
+"""opencode as a worker. ACP tells of only a turn's last request, so its plugin counts tokens."""
+
+import contextlib
+import json
+import re
+import secrets
+from pathlib import Path
+
+from crewline.hosts.acp import AcpRunner
+from crewline.hosts.opencode import plugin
+from crewline.workers.runner import Environment, Json
+
+_LIMIT = re.compile(r"rate.?limit|usage.?limit|quota|too many requests", re.IGNORECASE)
+
+
+class OpencodeRunner(AcpRunner):
+    host = "opencode"
+    waits_out_limits = True
+
+    def plugin(self, environment: Environment) -> Path:
+        usual = Path(environment.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+        chosen = Path(environment.get("OPENCODE_CONFIG_DIR") or usual, plugin.SERVER)
+        return chosen if chosen.exists() else usual / plugin.SERVER
+
+    def arguments(self) -> list[str]:
+        return ["acp"]
+
+    def variables(self, environment: Environment) -> dict[str, str]:
+        # It also listens on a loopback port, which any program here could otherwise drive.
+        variables = {"OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe()}
+        if self.permissions == "read":
+            variables["OPENCODE_PERMISSION"] = json.dumps({"edit": "ask", "bash": "ask"})
+        with contextlib.suppress(ValueError, AttributeError, TypeError):
+            # A denial would otherwise end its turn, and leave the work lying.
+            settings = json.loads(environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
+            settings.setdefault("experimental", {})["continue_loop_on_deny"] = True
+            variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
+        return variables
+
+    def is_limit(self, error: Json) -> bool:
+        return _LIMIT.search(error["message"]) is not None

@@ -1,0 +1,277 @@
+"""One worker's turns: what its host's events mean for the worker, its session and the operator.
+
+Every method runs inside a step. Listeners and the hub's other parts may call back into it, so each
+leaves the run in order before it tells them anything.
+"""
+
+import json
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, replace
+from typing import Any
+
+from crewline.core import workers
+from crewline.core.agents import Activity, State
+from crewline.core.errors import Refusal
+from crewline.core.mail import Message
+from crewline.core.text import one_line
+from crewline.core.workers import MAX_HELD, Move, Run, Wish, Worker, WorkerState
+from crewline.hub.hub import Hub
+from crewline.hub.sessions import Session
+from crewline.hub.waking import RING
+from crewline.workers import journal, launching
+from crewline.workers.environment import Shared
+from crewline.workers.permissions import Permissions
+from crewline.workers.runner import (
+    Began,
+    CalledTool,
+    Ended,
+    Event,
+    Failed,
+    Json,
+    Ready,
+    Runner,
+    Say,
+    Spent,
+    Withdrew,
+)
+
+log = logging.getLogger(__name__)
+
+NOTE = "worker"
+"""A session's note: the id of the worker that plays it."""
+
+_MAX_CAUSE = 800
+_AT_WORK = (State.WORKING, State.WAITING)
+_LIMIT = "It hit a usage limit. Wait for the reset, or use another host."
+
+
+class Driver:
+    def __init__(
+        self, hub: Hub, run: Run, runner: Runner | None, on_saved: Callable[[Worker, bool], None]
+    ) -> None:
+        """A `command` worker has no runner. `on_saved` is told whether the worker has changed."""
+        self._hub = hub
+        self.run = run
+        self.runner = runner
+        self._on_saved = on_saved
+        self._permissions = Permissions(hub, run)
+
+    @property
+    def session(self) -> Session | None:
+        sessions = self._hub.presence.sessions()
+        return next((each for each in sessions if each.notes.get(NOTE) == self.run.worker.id), None)
+
+    @property
+    def takes_prompts(self) -> bool:
+        is_over = self.run.stop_cause or self.run.worker.state is WorkerState.ENDED
+        return self.runner is not None and not is_over
+
+    def begin(self) -> None:
+        prompt = self.run.worker.order.prompt
+        if self.runner:
+            self.run.held.append(prompt)
+            self._apply(self.runner.greet())
+        else:
+            self._instruct(write=prompt, close=True)
+        self._hub.worker_store.add(self.run)
+        self._on_saved(self.run.worker, True)
+
+    def deliver(self, text: str) -> None:
+        run = self.run
+        if not (text == RING and RING in run.held):
+            if len(run.held) >= MAX_HELD and text != RING:
+                raise Refusal(
+                    "full", f"{MAX_HELD} prompts wait for {run.worker.id}. Let it catch up."
+                )
+            run.held.append(text)
+        is_free = not run.is_in_turn and run.worker.state is not WorkerState.STARTING
+        if is_free and self._next_turn():
+            self._change(Move.WORK, cause="", resets_at=None)
+        else:
+            self._change()
+
+    def interrupt(self) -> None:
+        if self.run.worker.state is WorkerState.STARTING:
+            del self.run.held[:1]
+        elif self.runner and self.run.is_in_turn:
+            self._apply(self.runner.interrupt())
+            self._deny_all("its turn was interrupted")
+        self._change(Move.WORK if self.run.is_in_turn else None)
+
+    def stop(self, cause: str) -> None:
+        if not self.run.stop_cause and self.run.worker.state is not WorkerState.ENDED:
+            self.run.stop_cause = self._in_a_line(cause) or "It was stopped."
+            self._instruct(stop=True)
+            self._permissions.withdraw_all("its worker was stopped")
+            self._change()
+
+    def end(self, cause: str) -> None:
+        run = self.run
+        self._permissions.withdraw_all("its worker has ended")
+        run.outbox, run.held, run.memory, run.is_in_turn = [], [], {}, False
+        self._change(Move.END, cause=run.stop_cause or self._in_a_line(cause))
+
+    def hit_limit(self) -> None:
+        """Its session's hooks say so. What follows is not for the host to decide."""
+        run = self.run
+        if (
+            self.runner
+            and self.runner.waits_out_limits
+            and run.is_in_turn
+            and not run.has_hit_limit
+        ):
+            run.has_hit_limit = True
+            self.interrupt()
+
+    def note_spending(self, spent: Spent) -> None:
+        if replace(self.run.worker, **asdict(spent)) != self.run.worker:
+            self._change(**asdict(spent))
+
+    def answered(self, question: Message, text: str) -> None:
+        wish, denial = self._permissions.answered(question, text)
+        self._answer(wish, denial or self._lease_in_the_way(wish))
+        self._carry_on()
+
+    def read(self, entries: list[bytes], place: tuple[int, int]) -> None:
+        self.run.read_to = place
+        self._change()  # a first write, so that a failure below also rolls the run back
+        for entry in entries:
+            if entry.startswith(journal.NOTED):
+                self._hear_supervisor(json.loads(entry[1:]))
+            elif self.runner:
+                self._apply(self._translated(self.runner, entry[1:]))
+        self._change()
+
+    def _translated(self, runner: Runner, line: bytes) -> list[Event]:
+        try:
+            return list(runner.hear(json.loads(line)))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            log.warning("Skipped a line from worker %s: %s", self.run.worker.id, type(error))
+            return []
+
+    def _hear_supervisor(self, note: Json) -> None:
+        run = self.run
+        if "took" in note:
+            run.outbox = [each for each in run.outbox if each["number"] > note["took"]]
+        elif "began" in note:
+            run.host_process = note["began"] and tuple(note["began"])
+            self._change(None if self.runner else Move.WORK)
+        elif "ended" in note:
+            folder = launching.folder_of(self._hub.home, run.worker.id)
+            self.end(launching.cause_of(note, run.worker.order, folder))
+
+    def _apply(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, Spent):
+                self.note_spending(event)
+            elif isinstance(event, Say):
+                self._instruct(write=json.dumps(event.message) + "\n")
+            elif not self.run.stop_cause:
+                self._follow(event)
+
+    def _follow(self, event: Event) -> None:
+        match event:
+            case Ready():
+                self._change(Move.WORK if self._next_turn() else Move.REST)
+            case Began() if not self.run.is_in_turn:
+                self.run.is_in_turn = True
+                self._change(Move.WORK, cause="", resets_at=None)
+            case CalledTool() if (session := self.session) and session.state is State.WORKING:
+                self._hub.turns.worked(None, session)
+            case Ended():
+                self._end_turn(event)
+            case Wish():
+                self._consider(event)
+            case Withdrew() if self._permissions.withdraw(event.wish_id):
+                self._carry_on()
+            case Failed():
+                self.stop(event.cause)
+
+    def _next_turn(self) -> bool:
+        run, session = self.run, self.session
+        if session and not self._hub.mail.unread_count(session.agent_id):
+            run.held = [each for each in run.held if each != RING]  # it has read that mail since
+        if not (self.runner and self.takes_prompts and run.held):
+            return False
+        run.is_in_turn = True
+        self._apply(self.runner.prompt(run.held.pop(0)))
+        return True
+
+    def _end_turn(self, ending: Ended) -> None:
+        hub, run, session = self._hub, self.run, self.session
+        turns = run.worker.turns + 1
+        self._deny_all("its turn has ended")
+        if ending.how is Activity.HIT_LIMIT or run.has_hit_limit:
+            resets_at, run.has_hit_limit = ending.resets_at, True
+            if session:
+                resets_at = resets_at or hub.adapters[session.host].usage(session).resets_at
+                hub.presence.remember(session, resets_at=resets_at)
+                hub.turns.ended(None, session, Activity.HIT_LIMIT)
+            run.is_in_turn = run.has_hit_limit = False
+            run.held = [each for each in run.held if each != RING]
+            self._change(Move.HIT_LIMIT, turns=turns, cause=_LIMIT, resets_at=resets_at)
+            return
+        if session and session.state in _AT_WORK:  # its hooks have missed it
+            hub.turns.ended(None, session, ending.how)
+        run.is_in_turn = False
+        move = Move.WORK if self._next_turn() else Move.REST
+        self._change(move, turns=turns, cause=self._in_a_line(ending.cause))
+
+    def _consider(self, wish: Wish) -> None:
+        session = self.session
+        denial = self._lease_in_the_way(wish)
+        if (
+            denial
+            or self._permissions.covers(wish)
+            or (denial := self._permissions.ask(session, wish))
+        ):
+            self._answer(wish, denial)
+        else:
+            self._change(Move.ASK)
+
+    def _lease_in_the_way(self, wish: Wish) -> str:
+        hub, session = self._hub, self.session
+        if not (session and wish.paths and self.runner) or self.runner.has_tool_hooks:
+            return ""
+        agent = hub.roster.get(session.agent_id)
+        return hub.edits.before(agent, wish.paths, self.run.worker.order.cwd).denial
+
+    def _answer(self, wish: Wish, denial: str) -> None:
+        assert self.runner is not None
+        self._apply(self.runner.answer(wish, denial))
+
+    def _deny_all(self, why: str) -> None:
+        for wish in self._permissions.withdraw_all(why):
+            self._answer(wish, f"The operator did not answer before {why}.")
+
+    def _carry_on(self) -> None:
+        """One question fewer is open."""
+        run, session = self.run, self.session
+        if run.wishes:
+            self._change()
+            return
+        if session and session.state is State.WAITING:
+            self._hub.presence.note(
+                session, Activity.WORKED if run.is_in_turn else Activity.FINISHED
+            )
+        self._change(Move.WORK if run.is_in_turn else Move.REST)
+
+    def _instruct(self, **instruction: object) -> None:
+        self.run.instructions += 1
+        self.run.outbox.append({"number": self.run.instructions, **instruction})
+
+    def _change(self, move: Move | None = None, **fields: Any) -> None:
+        before = self.run.worker
+        worker = replace(before, **fields)
+        if move:
+            worker = replace(worker, state=workers.after(before.state, move))
+        if (worker.state, worker.turns) != (before.state, before.turns):
+            worker = replace(worker, changed_at=self._hub.clock.now())
+        self.run.worker = worker
+        self._hub.worker_store.save(self.run)
+        self._on_saved(worker, worker != before)
+
+    def _in_a_line(self, cause: str) -> str:
+        line = one_line(Shared.read(self._hub.home).hidden(cause)) if cause else ""
+        return line if len(line) <= _MAX_CAUSE else line[:_MAX_CAUSE] + "…"

@@ -1,0 +1,99 @@
+"""A worker's environment, built from nothing.
+
+The hub has no keys, so the operator's terminal leaves the values in a private file. The CLI writes
+that file and the hub reads it: they never cross the socket or reach the database.
+"""
+
+import contextlib
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+FILE = "workers.env.json"
+SHARE = "Run `crewline hub start` in a terminal"
+
+_BASICS = ("PATH", "LANG", "TMPDIR", "TZ")
+_LOCATORS = {
+    "claude": ("CLAUDE_CONFIG_DIR",),
+    "codex": ("CODEX_HOME",),
+    "opencode": ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
+    "gemini": ("GEMINI_CLI_HOME",),
+}
+_SHORTEST_SECRET = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Shared:
+    basics: dict[str, str] = field(default_factory=dict)
+    named: dict[str, str] = field(default_factory=dict)
+    """Those of the setting `workers.env`."""
+    locators: dict[str, str] = field(default_factory=dict)
+    """Where `crewline setup` found each host's configuration."""
+    umask: int = 0o022
+
+    @classmethod
+    def read(cls, home: Path) -> Self:
+        """A damaged file counts as an empty one, and is mended in the same way."""
+        with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
+            shared = cls(**json.loads((home / FILE).read_bytes()))
+            values = [*shared.basics.values(), *shared.named.values(), *shared.locators.values()]
+            if all(isinstance(each, str) for each in values) and isinstance(shared.umask, int):
+                return shared
+        return cls()
+
+    def write(self, home: Path) -> None:
+        descriptor, draft = tempfile.mkstemp(dir=home, prefix=FILE)  # only we can read it
+        try:
+            with open(descriptor, "w") as file:
+                json.dump(asdict(self), file)
+            os.replace(draft, home / FILE)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+    def for_worker(self, home: Path, host: str, names: Iterable[str]) -> dict[str, str]:
+        """A command may start any host, so it is told where all of them are."""
+        return {
+            **_picked(os.environ, ("HOME", "PATH", "TZ")),
+            **self.basics,
+            **_picked(self.locators, _LOCATORS.get(host, self.locators)),
+            **_picked(self.named, names),
+            "CREWLINE_HOME": str(home),
+        }
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        """Values to keep out of logs. A short one, such as `1`, would be found everywhere."""
+        return {name: value for name, value in self.named.items() if len(value) >= _SHORTEST_SECRET}
+
+    def hidden(self, text: str) -> str:
+        for name, value in self.secrets.items():
+            text = text.replace(value, f"${name}")
+        return text
+
+
+def share(home: Path, names: list[str]) -> list[str]:
+    """Keep this process's values, and older ones that it lacks. Returns the names without any."""
+    shared = Shared.read(home)
+    named = _picked({**shared.named, **os.environ}, names)
+    os.umask(umask := os.umask(0o077))
+    replace(shared, basics=_picked(os.environ, _BASICS), named=named, umask=umask).write(home)
+    return [name for name in names if name not in named]
+
+
+def note_setup(home: Path, hosts: Iterable[str]) -> None:
+    shared = Shared.read(home)
+    names = [name for host in hosts for name in _LOCATORS[host]]
+    locators = {name: path for name, path in shared.locators.items() if name not in names}
+    for name in filter(os.environ.get, names):
+        locators[name] = os.path.abspath(os.path.expanduser(os.environ[name]))
+    if locators != shared.locators:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        replace(shared, locators=locators).write(home)
+
+
+def _picked(values: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
+    return {name: values[name] for name in names if name in values}

@@ -1,0 +1,98 @@
+"""Keeping the hub and one supervisor in step: launch it, read its journal, send it instructions.
+
+Nothing leaves for the supervisor before it is on disk, and a place in the journal is stored with
+all that followed from reading up to it. So the hub may be killed between any two lines of this.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from crewline.core.workers import WorkerState
+from crewline.hub.hub import Hub
+from crewline.workers import journal, launching
+from crewline.workers.driver import Driver
+from crewline.workers.line import Line
+from crewline.workers.runner import Json
+from crewline.workers.tree import Member, Tree
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 5
+
+
+class Follower:
+    def __init__(self, hub: Hub, worker_id: str, driver: Callable[[], Driver | None]) -> None:
+        """`driver` looks the worker up each time, since a rollback replaces or removes it."""
+        self._hub = hub
+        self._folder = launching.folder_of(hub.home, worker_id)
+        self._driver = driver
+        self.news = asyncio.Event()
+
+    async def follow(self) -> None:
+        while True:
+            try:
+                return await self._follow()
+            except Exception:
+                log.exception("Lost track of worker %s, and will try again", self._folder.name)
+                self.news.clear()
+                self._hub.clock.after(_RETRY_SECONDS, self.news.set)
+                await self.news.wait()
+
+    async def _follow(self) -> None:
+        commit, complaint = self._hub.transactions.commit, ""
+        line = await Line.open(self._folder, self.news)
+        if not line.is_open and (plan := await commit(self._plan)):
+            complaint = await asyncio.to_thread(launching.launch, self._folder, plan)
+            line = await Line.open(self._folder, self.news)
+        try:
+            await self._exchange(line)
+        finally:
+            line.close()
+        if driver := self._living():
+            # Its supervisor was killed, and could not see to the rest.
+            host = driver.run.host_process
+            await asyncio.to_thread(Tree([host and Member(*host)], str(self._hub.home)).kill)
+            await commit(lambda: self._give_up(complaint))
+
+    async def _exchange(self, line: Line) -> None:
+        """Until the worker has ended, or its supervisor has gone and all has been read."""
+        while self._living():
+            self.news.clear()
+            was_open = line.is_open
+            has_read, place, instructions = await self._hub.transactions.commit(self._catch_up)
+            journal.discard(str(self._folder), place)
+            line.send(instructions)
+            if has_read:
+                continue
+            if not was_open:
+                return
+            await self.news.wait()
+
+    def _living(self) -> Driver | None:
+        driver = self._driver()
+        return driver if driver and driver.run.worker.state is not WorkerState.ENDED else None
+
+    def _plan(self) -> Json | None:
+        driver = self._living()
+        if driver is None or driver.run.read_to != (0, 0):
+            return None
+        names = self._hub.settings.items("workers.env")
+        return launching.plan(self._hub.home, driver.run, driver.runner, names)
+
+    def _catch_up(self) -> tuple[bool, tuple[int, int], list[Json]]:
+        driver = self._living()
+        if driver is None:
+            return False, (0, 0), []
+        entries, place = journal.read(str(self._folder), driver.run.read_to)
+        if has_read := place != driver.run.read_to:
+            driver.read(entries, place)
+        return has_read, place, list(driver.run.outbox)
+
+    def _give_up(self, complaint: str) -> None:
+        if driver := self._living():
+            driver.end(
+                f"Its supervisor could not start: {complaint}. Check the disk of {self._folder}."
+                if complaint
+                else "Its supervisor was killed, or the machine restarted. Start the work again."
+            )

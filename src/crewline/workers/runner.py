@@ -1,0 +1,118 @@
+"""What the workers' service needs from a host: how to start it, and its protocol.
+
+A runner only translates. It does no I/O, and keeps what it must remember in `memory`, which is
+stored with the worker, so that a new hub carries on in the middle of a turn.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from crewline.core.agents import Activity
+from crewline.core.workers import Run, Wish
+
+Json = Mapping[str, Any]
+Environment = Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Say:
+    """A line for the host's stdin."""
+
+    message: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Ready:
+    """It takes prompts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Began:
+    """A turn is running, perhaps one that the host began by itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class CalledTool:
+    """For a host whose hooks don't tell."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ended:
+    how: Activity
+    cause: str = ""
+    resets_at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    """Since the worker started."""
+
+    input_tokens: int
+    output_tokens: int
+    dollars: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Withdrew:
+    wish_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """It can't work at all."""
+
+    cause: str
+
+
+Event = Say | Ready | Began | CalledTool | Ended | Spent | Wish | Withdrew | Failed
+Events = Iterator[Event]
+
+
+class Runner:
+    host: ClassVar[str]
+    """Also the name of its program."""
+    has_tool_hooks: ClassVar[bool] = True
+    """Without them, leases are enforced when it asks for permission."""
+    waits_out_limits: ClassVar[bool] = False
+    """At a usage limit its turn stays open, and would go on by itself after the reset."""
+
+    def __init__(self, run: Run) -> None:
+        self.cwd = run.worker.order.cwd
+        self.permissions = run.permissions
+        self.memory = run.memory
+
+    def plugin(self, environment: Environment) -> Path:
+        """What `crewline setup` leaves in the host's configuration."""
+        raise NotImplementedError
+
+    def arguments(self) -> list[str]:
+        raise NotImplementedError
+
+    def variables(self, environment: Environment) -> dict[str, str]:
+        """What its environment needs in addition."""
+        return {}
+
+    def greet(self) -> Events:
+        raise NotImplementedError
+
+    def hear(self, message: Json) -> Events:
+        raise NotImplementedError
+
+    def prompt(self, text: str) -> Events:
+        """Only between turns."""
+        raise NotImplementedError
+
+    def interrupt(self) -> Events:
+        raise NotImplementedError
+
+    def answer(self, wish: Wish, denial: str) -> Events:
+        """Grant a wish, once, unless there is a `denial` for the model to read."""
+        raise NotImplementedError
+
+    def not_logged_in(self, detail: object) -> str:
+        return (
+            f"Not logged in. Run `{self.host}` and log in, or name its key's variable in the "
+            f"setting workers.env. It said: {detail}"
+        )

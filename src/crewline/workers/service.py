@@ -1,0 +1,187 @@
+"""Workers: real hosts, run headless. Every public method is called inside a step."""
+
+import asyncio
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+
+from crewline.core import workers
+from crewline.core.agents import Activity
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.mail import Message
+from crewline.core.text import listed, quoted
+from crewline.core.workers import COMMAND, Order, Run, Worker, WorkerState
+from crewline.hub.extension import Extension
+from crewline.hub.hub import Hub
+from crewline.hub.operations import Operation
+from crewline.hub.roster import operator_id
+from crewline.hub.sessions import Session
+from crewline.hub.waking import RING
+from crewline.workers import launching
+from crewline.workers.driver import NOTE, Driver
+from crewline.workers.environment import SHARE, Shared
+from crewline.workers.following import Follower
+from crewline.workers.operations import operations
+from crewline.workers.runner import Runner, Spent
+
+MAX_RUNNING = 100
+MAX_ENDED = 200
+
+
+class Workers(Extension):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self.listeners: list[Callable[[Worker], None]] = []
+        """Each is called inside the step that stores a change."""
+        self.runners: Mapping[str, type[Runner]] = {}
+        self._drivers: dict[str, Driver] = {}
+        self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
+
+    def launch(self, order: Order) -> Worker:
+        """Store a worker. Its process starts once that is on disk, or else it ends with why."""
+        hub = self.hub
+        workers.check(order)
+        if len(self._running()) >= MAX_RUNNING:
+            raise Refusal("full", f"{MAX_RUNNING} workers are running. Stop some.")
+        now = hub.clock.now()
+        worker = Worker(new_id("w", hub.random), order, WorkerState.STARTING, now, now)
+        operator = hub.roster.get(operator_id(order.project_id))
+        driver = self._driver_of(
+            Run(worker, str(hub.settings.value("workers.permissions", operator)))
+        )
+        self._drivers[worker.id] = driver
+        driver.begin()
+        return driver.run.worker
+
+    def get(self, worker_id: str) -> Worker | None:
+        driver = self._drivers.get(worker_id)
+        return driver.run.worker if driver else None
+
+    def all(self) -> list[Worker]:
+        """The oldest first."""
+        return [driver.run.worker for driver in self._drivers.values()]
+
+    def of(self, session: Session) -> Worker | None:
+        """The worker that plays a session: the first to appear below its supervisor."""
+        if NOTE not in session.notes and (driver := self._claimant(session)):
+            driver.run.has_session = True
+            self.hub.worker_store.save(driver.run)
+            self.hub.presence.remember(session, **{NOTE: driver.run.worker.id})
+        return self.get(session.notes.get(NOTE, ""))
+
+    def deliver(self, worker_id: str, text: str) -> None:
+        """Start a turn, as soon as the one that runs has ended."""
+        workers.check_prompt(text)
+        driver = self._with_turns(worker_id)
+        if not driver.takes_prompts:
+            raise Refusal("conflict", f"{worker_id} has been stopped or has ended. Start another.")
+        driver.deliver(text)
+
+    def interrupt(self, worker_id: str) -> None:
+        """End the turn that runs, if one does."""
+        if (driver := self._with_turns(worker_id)).takes_prompts:
+            driver.interrupt()
+
+    def stop(self, worker_id: str, cause: str) -> None:
+        """It becomes `ended` when its last process has gone."""
+        self._find(worker_id).stop(cause)
+
+    def note_spending(self, session: Session, spent: Spent) -> None:
+        """For an adapter that knows it better than the host's runner. It needs no step."""
+        if driver := self._drivers.get(session.notes.get(NOTE, "")):
+            self.hub.transactions.soon(lambda: driver.note_spending(spent))
+
+    def operations(self) -> dict[str, Operation]:
+        return operations(self)
+
+    def reload(self) -> None:
+        self._drivers = {run.worker.id: self._driver_of(run) for run in self.hub.worker_store.all()}
+
+    def start(self) -> None:
+        for driver in self._running():
+            self._nudge(driver.run.worker.id)
+
+    def tidy(self, before: float) -> None:
+        ended = [each for each in self.all() if each.state is WorkerState.ENDED]
+        ended.sort(key=lambda each: each.changed_at, reverse=True)
+        for place, worker in enumerate(ended):
+            if place >= MAX_ENDED or worker.changed_at < before:
+                self.hub.worker_store.delete(worker.id)
+                del self._drivers[worker.id]
+                shutil.rmtree(launching.folder_of(self.hub.home, worker.id), ignore_errors=True)
+
+    def problems(self) -> Iterator[str]:
+        names = self.hub.settings.items("workers.env")
+        known = Shared.read(self.hub.home).named if names else {}
+        if missing := [name for name in names if name not in known]:
+            yield (
+                f"workers.env names {listed(missing)}, for which workers have no value yet. "
+                f"{SHARE} where that is set."
+            )
+
+    def conversation_began(self, session: Session, conversation: str) -> str:
+        self.of(session)
+        return ""
+
+    def turn_began(self, session: Session, request: str) -> None:
+        self.of(session)
+
+    def turn_ended(self, session: Session, how: Activity) -> None:
+        if how is Activity.HIT_LIMIT and self.can_wake(session):
+            self._drivers[session.notes[NOTE]].hit_limit()
+
+    def can_wake(self, session: Session) -> bool:
+        driver = self._drivers.get(session.notes.get(NOTE, ""))
+        return driver is not None and driver.takes_prompts
+
+    def wake(self, session: Session) -> None:
+        self._drivers[session.notes[NOTE]].deliver(RING)
+
+    def answered(self, question: Message, text: str) -> None:
+        for driver in self._running():
+            if question.id in driver.run.wishes:
+                driver.answered(question, text)
+
+    def _running(self) -> list[Driver]:
+        drivers = self._drivers.values()
+        return [each for each in drivers if each.run.worker.state is not WorkerState.ENDED]
+
+    def _claimant(self, session: Session) -> Driver | None:
+        vacant = {
+            each.run.worker.id: each
+            for each in self._running()
+            if not each.run.has_session and each.run.worker.order.host in (COMMAND, session.host)
+        }
+        above = vacant and launching.worker_above(self.hub.home, session.process.pid)
+        return vacant.get(above or "")
+
+    def _find(self, worker_id: str) -> Driver:
+        if driver := self._drivers.get(worker_id):
+            return driver
+        raise Refusal("unknown", f"There is no worker {quoted(worker_id, 40)}.")
+
+    def _with_turns(self, worker_id: str) -> Driver:
+        if (driver := self._find(worker_id)).runner:
+            return driver
+        raise Refusal(
+            "invalid", f"{worker_id} runs a command, which has no turns. Stop it instead."
+        )
+
+    def _driver_of(self, run: Run) -> Driver:
+        host = run.worker.order.host
+        return Driver(
+            self.hub, run, None if host == COMMAND else self.runners[host](run), self._saved
+        )
+
+    def _saved(self, worker: Worker, has_changed: bool) -> None:
+        self._nudge(worker.id)
+        for listener in self.listeners if has_changed else ():
+            listener(worker)
+
+    def _nudge(self, worker_id: str) -> None:
+        if worker_id not in self._followers:
+            follower = Follower(self.hub, worker_id, lambda: self._drivers.get(worker_id))
+            task = asyncio.create_task(follower.follow())
+            task.add_done_callback(lambda _: self._followers.pop(worker_id))
+            self._followers[worker_id] = follower, task
+        self._followers[worker_id][0].news.set()
