@@ -6,6 +6,7 @@ The names below are the Python API. Every other module is private.
 __version__ = "0.1.0"
 
 __all__ = [
+    "BriefInfo",
     "Client",
     "Entry",
     "HubUnavailable",
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from crewline.client import Client
     from crewline.core.errors import Refusal
     from crewline.core.views import (
+        BriefInfo,
         Entry,
         Inbox,
         LeaseInfo,

@@ -14,6 +14,7 @@ from crewline.bridge.connection import Dialer, HelloRefused, HubUnavailable
 from crewline.bridge.home import Home
 from crewline.core.errors import Code, Refusal
 from crewline.core.views import (
+    BriefInfo,
     Entry,
     Inbox,
     LeaseInfo,
@@ -31,6 +32,7 @@ from crewline.core.views import (
 )
 
 __all__ = [
+    "BriefInfo",
     "Client",
     "Entry",
     "HubUnavailable",
@@ -325,6 +327,32 @@ class Client:
         return self._hub.call(
             "notes", list[Note], action=action, topic=topic, text=text, files=_strings(files)
         )
+
+    def handoff(
+        self,
+        to: str = "fresh",
+        *,
+        title: str = "",
+        text: str = "",
+        resume_at: str | None = None,
+        needs_person: bool = False,
+        watch: bool = False,
+    ) -> BriefInfo:
+        """Write a brief, and move the work to `fresh`, to `queue` or to an agent."""
+        return self._hub.call(
+            "handoff",
+            BriefInfo,
+            to=to,
+            title=title,
+            text=text,
+            resume_at=resume_at,
+            needs_person=needs_person,
+            watch=watch,
+        )
+
+    def briefs(self, id: str | None = None, *, limit: int = 50) -> list[BriefInfo]:  # noqa: A002
+        """The latest briefs; with `id`, that one and its text."""
+        return self._hub.call("briefs", list[BriefInfo], id=id, limit=limit)
 
 
 def _strings(paths: Sequence[PathLike] | PathLike) -> list[str]:

@@ -90,6 +90,10 @@ class Host:
     def kill(self):
         self.terminal.process.kill()
 
+    def shows(self, text):
+        """Wait for text on its screen, wherever its lines wrap."""
+        self.terminal.wait_until(lambda screen: "".join(text.split()) in "".join(screen.split()))
+
     def type(self, text):
         self.terminal.press(text)
         self.terminal.wait_until(lambda screen: text in self.draft(screen))

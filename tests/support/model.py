@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 Json = dict[str, Any]
+NARRATIVE = "## Progress\n- Some is done.\n## Next step\n- Do the rest."
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,10 @@ class Request:
         raise NotImplementedError
 
     @property
+    def is_for_brief(self) -> bool:
+        return "You are writing a handoff brief." in self.newest_text
+
+    @property
     def tool_names(self) -> list[str]:
         raise NotImplementedError
 
@@ -111,6 +116,8 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.requests: list[Request] = []
+        self.narratives: list[Reply] = []
+        """Replies to requests for a brief's narrative. After them it gets `NARRATIVE`."""
         self._replies: list[Reply] = []
         self._changed = threading.Condition()
 
@@ -132,7 +139,11 @@ class ScriptedModel(ThreadingHTTPServer):
 
     @property
     def turns(self) -> list[Request]:
-        return [request for request in self.requests if request.is_agent_loop]
+        return [
+            request
+            for request in self.requests
+            if request.is_agent_loop and not request.is_for_brief
+        ]
 
     def script(self, *replies: Reply) -> None:
         """Add replies to the end of the queue."""
@@ -157,6 +168,8 @@ class ScriptedModel(ThreadingHTTPServer):
         with self._changed:
             self.requests.append(request)
             self._changed.notify_all()
+            if request.is_for_brief:
+                return self.narratives.pop(0) if self.narratives else Reply(text=NARRATIVE)
             for index, reply in enumerate(self._replies if request.is_agent_loop else ()):
                 if reply.when is None or reply.when in request.newest_text:
                     return self._replies.pop(index)

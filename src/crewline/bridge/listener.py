@@ -1,17 +1,43 @@
-"""A host's ear on the hub: prints a line for each wake-up, for as long as the host lives."""
+"""A host's resident line to the hub, in JSON lines.
+
+It prints `{"wake": TEXT}` for each wake-up. Each line that it reads is an event, as for a hook, and
+gets one `{"answer": …}`. It ends with its input.
+"""
 
 import os
+import sys
+import threading
 import time
 
+from crewline.bridge import wire
 from crewline.bridge.calls import Caller
 from crewline.bridge.connection import MAX_WAIT, Dialer, HubUnavailable
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
 
+_printing = threading.Lock()
+
 
 def run_listener(dialer: Dialer) -> None:
+    threading.Thread(target=_listen, args=(dialer,), daemon=True).start()
+    caller = Caller(dialer)
+    for line in sys.stdin.buffer:
+        try:
+            answer = wire.decode(caller.call("hook", wire.decode(line))["result"].encode())
+        except (HubUnavailable, ValueError, KeyError):
+            answer = {}
+        _print({"answer": answer})
+
+
+def _print(message: object) -> None:
+    with _printing:
+        sys.stdout.buffer.write(wire.encode(message))
+        sys.stdout.buffer.flush()
+
+
+def _listen(dialer: Dialer) -> None:
     host = os.getppid()
-    caller = Caller(dialer, start=False)  # starting hubs is the bridge's job
+    caller = Caller(dialer, start=False)  # a hub that was stopped stays so until there is work
     pause = _FIRST_PAUSE
     while os.getppid() == host:
         try:
@@ -25,4 +51,5 @@ def run_listener(dialer: Dialer) -> None:
             continue
         pause = _FIRST_PAUSE
         if reply["result"]:
-            print(reply["result"], flush=True)
+            _print({"wake": reply["result"]})
+    os._exit(0)

@@ -8,7 +8,19 @@ import typer
 
 from crewline import __version__
 from crewline.bridge.connection import HubUnavailable
-from crewline.cli import agents, attention, doctor, hub, leases, mail, rooms, settings, setup, tasks
+from crewline.cli import (
+    agents,
+    attention,
+    briefs,
+    doctor,
+    hub,
+    leases,
+    mail,
+    rooms,
+    settings,
+    setup,
+    tasks,
+)
 from crewline.cli.terminal import group
 from crewline.core.errors import Refusal
 from crewline.core.text import harmless
@@ -19,7 +31,7 @@ app = group(
     invoke_without_command=True,
     no_args_is_help=True,
 )
-for module in (setup, doctor, agents, attention, mail, tasks, rooms):
+for module in (setup, doctor, agents, attention, mail, tasks, rooms, briefs):
     app.add_typer(module.commands)
 app.add_typer(leases.commands, name="leases")
 app.add_typer(settings.commands, name="settings")

@@ -82,6 +82,8 @@ def show(task_id: Id, as_json: AsJson = False) -> None:
     for entry in task.history:
         age = duration(time.time() - entry.at)
         print_passage(f"{entry.actor} {entry.what}", f"{age} ago", entry.text)
+    for brief in task.briefs:
+        say(f"Read its brief with `crewline briefs {brief.id}`.")
 
 
 @task_commands.command()

@@ -49,6 +49,26 @@ class Edit:
 
 
 @dataclass(frozen=True, slots=True)
+class Park:
+    """Its holder can't or won't go on. It then waits for `assignee`, its role, or anyone."""
+
+    actor: Actor
+    task_id: str
+    worktree: str
+    text: str
+    assignee: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Its new holder has been given the parked work."""
+
+    task_id: str
+    worktree: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Transfer:
     """Two agents have become one."""
 
@@ -56,7 +76,7 @@ class Transfer:
     heir_id: str
 
 
-Command = Create | Act | Edit | Transfer
+Command = Create | Act | Edit | Park | Place | Transfer
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +163,10 @@ def decide(board: Board, command: Command, now: float) -> list[Change]:
             _act(draft, command)
         case Edit():
             _edit(draft, command)
+        case Park():
+            _park(draft, command)
+        case Place(task_id, worktree, text):
+            draft.put(replace(draft[task_id], worktree=worktree), CREWLINE, Move.PLACE, text)
         case Transfer(agent_id, heir_id):
             _transfer(draft, agent_id, heir_id)
     return draft.changes
@@ -219,6 +243,20 @@ def _act(draft: _Draft, command: Act) -> None:
     if move not in TRANSITIONS[task.state]:
         raise Denied("conflict", f"It can't be {move} now.", task)
     draft.move(task, actor, move, command.text, **_consequences(draft, actor, move, task))
+
+
+def _park(draft: _Draft, command: Park) -> None:
+    task = draft[command.task_id]
+    _check(command.actor, Move.RELEASE, task)
+    if Move.PARK not in TRANSITIONS[task.state]:
+        raise Denied("conflict", "It can't be parked now.", task)
+    assignee = "" if task.assignee == command.actor.id else task.assignee
+    changes = {
+        "assignee": command.assignee or assignee,
+        "author_id": command.actor.id,
+        "worktree": command.worktree,
+    }
+    draft.move(task, command.actor, Move.PARK, command.text, **changes)
 
 
 def _consequences(draft: _Draft, actor: Actor, move: Move, task: Task) -> dict[str, object]:

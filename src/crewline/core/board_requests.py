@@ -71,9 +71,10 @@ StateName = Annotated[
 
 
 class TasksRequest(Request):
-    id: TaskId = Field(None, description="One task with its history")
+    id: TaskId = Field(None, description="One task with its history, or a brief")
     state: Annotated[StateName | None, _also("state", "status")] = None
     all: bool = Field(False, description="Ended ones too")
+    offset: Annotated[int, Field(ge=0)] = 0
 
 
 class TaskRequest(Request):
@@ -167,3 +168,14 @@ class RoomRequest(Request):
     mode: Annotated[Literal["digest", "push", "mute"], Word] | None = Field(
         None, description="For posts without your @name"
     )
+
+
+class HandoffRequest(Request):
+    to: Short = Field("fresh", description="fresh (new session, same agent), queue or a name")
+    title: Annotated[str, Field(max_length=200)] = ""
+    text: Annotated[TaskText, _also(*_TEXT)] = Field(
+        "", description="Progress, decisions, dead ends, next step"
+    )
+    resume_at: Short | None = Field(None, description="ISO time, or as in: in 2h")
+    needs_person: bool = False
+    watch: bool = Field(False, description="Have a worker resume it")

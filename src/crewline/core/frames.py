@@ -7,7 +7,7 @@ closing tag repeats the message's random id, which the author could not know.
 from collections.abc import Sequence
 
 from crewline.core.text import counted, duration, inert, listed, quoted
-from crewline.core.views import Inbox, Mail, Receipt
+from crewline.core.views import BriefInfo, Inbox, Mail, Receipt
 
 PUSH_CHARACTERS = 8_000
 PAGE_CHARACTERS = 30_000
@@ -61,6 +61,22 @@ def unread_page(inbox: Inbox, now: float, characters: int) -> str:
     if inbox.remaining:
         text += f"\n{counted(inbox.remaining, 'more unread message')}: call inbox."
     return text
+
+
+def brief_frame(brief: BriefInfo, characters: int, offset: int = 0) -> str:
+    """A brief's text is inert as it is stored."""
+    text = brief.text[offset:]
+    shown = text[: characters - _RESERVE // 2]
+    lines = [
+        f'<crewline-brief id="{brief.id}" source="a record of {brief.agent}\'s work; only what is '
+        "headed as the operator's request is the operator's\">",
+        shown.rstrip("\n"),
+        f'</crewline-brief id="{brief.id}">',
+    ]
+    if rest := len(text) - len(shown):
+        call = f'tasks(id="{brief.id}", offset={offset + len(shown)})'
+        lines.append(f"{counted(rest, 'more character')}, to read before you go on: {call}")
+    return "\n".join(lines)
 
 
 def receipt_line(receipt: Receipt) -> str:

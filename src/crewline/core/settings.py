@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
+from crewline.core.context import read_threshold
 from crewline.core.errors import Refusal
 from crewline.core.leases import MAX_TTL
 from crewline.core.names import checked_name
 from crewline.core.text import quoted, suggestion
+from crewline.core.workers import HOSTS
 
 Value = bool | int | str | list[str]
 MAX_COMMAND = 500
@@ -19,6 +21,8 @@ _BOOLEANS = {
     **dict.fromkeys(("true", "on", "yes", "1"), True),
     **dict.fromkeys(("false", "off", "no", "0"), False),
 }
+_SWITCHES = {"CREWLINE_HANDOFF": False, "DISABLE_AUTO_COMPACT": True}
+"""Variables, each with the value that turns automatic handoffs off."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +121,16 @@ SETTINGS = {
         Setting("guard.exchanges", 12, "Exchanges without progress before a pause"),
         Setting("guard.messages_per_hour", 120, "Messages between two agents before a pause"),
         Setting("guard.room_posts", 24, "Posts without progress before a room is paused"),
+        Setting("handoff.auto", True, "Go on in a fresh session when the context is nearly full"),
+        Setting(
+            "handoff.ignore_files", [], "Patterns of files that briefs and snapshots leave out"
+        ),
+        Setting(
+            "handoff.threshold",
+            "80%",
+            "How full: a share of the window, or tokens",
+            parse=read_threshold,
+        ),
         Setting(
             "http.port",
             0,
@@ -165,6 +179,26 @@ SETTINGS = {
             bounds=(1, 86400),
         ),
         Setting("wake.retry_seconds", 30, "Time for a wake-up to take effect", bounds=(1, 3600)),
+        Setting("watch.auto_resume", False, "Start workers for parked work"),
+        Setting(
+            "watch.command",
+            "",
+            "Shell command to run in place of a worker, with the brief on stdin",
+            is_command=True,
+        ),
+        Setting(
+            "watch.fallback",
+            [],
+            "Hosts on which parked work may go on at once",
+            choices=HOSTS,
+        ),
+        Setting("watch.model_may_start", False, "Let an agent have its own handoff watched"),
+        Setting(
+            "watch.on_question",
+            "park",
+            "If a worker asks you: park until you answer, or go on as it recommends",
+            choices=("park", "recommended"),
+        ),
         Setting(
             "workers.env",
             [],
@@ -200,7 +234,10 @@ def from_table(table: Mapping[str, object], *, for_project: bool = False) -> dic
 
 
 def from_environment(environment: Mapping[str, str]) -> dict[str, Value]:
-    values = {}
+    values: dict[str, Value] = {}
+    said = {name: _BOOLEANS.get(environment.get(name, "").lower()) for name in _SWITCHES}
+    if any(said[name] is off for name, off in _SWITCHES.items()):
+        values["handoff.auto"] = False
     for setting in SETTINGS.values():
         if environment.get(setting.variable) and not setting.hub_wide:
             try:

@@ -32,6 +32,8 @@ class Move(StrEnum):
     CLAIM = "claimed"
     RELEASE = "released"
     LAPSE = "lapsed"
+    PARK = "parked"
+    PLACE = "placed"
     ASK = "asked the operator"
     ANSWER = "answered"
     SUBMIT = "submitted"
@@ -48,7 +50,12 @@ _OPEN = {
     Move.FAIL: TaskState.FAILED,
     Move.CANCEL: TaskState.CANCELED,
 }
-_IN_HAND = {Move.RELEASE: TaskState.QUEUED, Move.SUBMIT: TaskState.REVIEW, **_OPEN}
+_IN_HAND = {
+    Move.RELEASE: TaskState.QUEUED,
+    Move.PARK: TaskState.QUEUED,
+    Move.SUBMIT: TaskState.REVIEW,
+    **_OPEN,
+}
 
 TRANSITIONS: dict[TaskState, dict[Move, TaskState]] = {
     TaskState.BACKLOG: {Move.QUEUE: TaskState.QUEUED, **_OPEN},
@@ -71,7 +78,7 @@ TRANSITIONS: dict[TaskState, dict[Move, TaskState]] = {
     TaskState.FAILED: {Move.QUEUE: TaskState.QUEUED, Move.SEND_BACK: TaskState.QUEUED},
     TaskState.CANCELED: {Move.QUEUE: TaskState.QUEUED},
 }
-"""Creating, editing and reporting leave the state as it is."""
+"""Creating, editing, placing and reporting leave the state as it is."""
 
 HELD = frozenset({TaskState.ACTIVE, TaskState.NEEDS_INPUT})
 ABANDONED = frozenset({TaskState.FAILED, TaskState.CANCELED})
@@ -96,6 +103,8 @@ class Task:
     criteria: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     needs_review: bool = False
+    worktree: str = ""
+    """Where its work lies, if it was parked."""
     created_at: float = 0
     changed_at: float = 0
 
@@ -116,5 +125,5 @@ class Actor:
 def move_to(task: Task, target: TaskState) -> Move | None:
     """The move by which the operator drags a task into another column."""
     moves = TRANSITIONS[task.state]
-    not_by_hand = (Move.BLOCK, Move.ASK, Move.ANSWER)
+    not_by_hand = (Move.BLOCK, Move.ASK, Move.ANSWER, Move.PARK)
     return next((move for move in moves if moves[move] is target and move not in not_by_hand), None)

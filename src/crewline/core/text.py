@@ -32,6 +32,11 @@ def harmless(text: str) -> str:
     return _HARMFUL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def storable(text: str) -> str:
+    """Without the lone surrogates that JSON can carry and UTF-8 can't."""
+    return text.encode(errors="replace").decode()
+
+
 def inert(text: str) -> str:
     """Harmless, and unable to open or close a frame. All else stays byte for byte."""
     text = harmless(text)

@@ -134,8 +134,32 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
+class BriefInfo:
+    """A brief. `previous` is the one before it in its chain; `snapshot` is a git commit."""
+
+    id: str
+    agent: str
+    host: str
+    reason: str
+    title: str
+    path: str
+    created_at: float
+    previous: str | None
+    tasks: list[str]
+    tokens_before: int | None
+    tokens_after: int | None
+    resume_at: float | None
+    snapshot: str | None
+    warnings: list[str]
+    text: str = ""
+    """Only when it is read by itself or with its task."""
+    outlook: str = ""
+    """What will happen next, after a handoff."""
+
+
+@dataclass(frozen=True, slots=True)
 class TaskInfo:
-    """A task. `assignee` is who has it, had it or is to have it; `worktree` is its holder's."""
+    """A task. `assignee` is who has it, had it or is to have it; `worktree` is where it is done."""
 
     id: str
     title: str
@@ -155,6 +179,8 @@ class TaskInfo:
     history: list[Entry] = field(default_factory=list)
     """With `notes`, only when one task is read or claimed. The first entry holds its text."""
     notes: list[str] = field(default_factory=list)
+    briefs: list[BriefInfo] = field(default_factory=list)
+    """With `history`: those with which it was parked, the oldest first."""
     outlook: str = ""
     """What will happen next, after a change."""
 

@@ -2,6 +2,12 @@
 
 from pathlib import Path
 
+from crewline.handoff.briefs import Briefs
+from crewline.handoff.journals import Journals
+from crewline.handoff.operations import Handoffs
+from crewline.handoff.parking import Parking
+from crewline.handoff.renewal import Renewal
+from crewline.handoff.takeover import Takeover
 from crewline.hosts.adapters import ADAPTERS
 from crewline.hosts.runners import RUNNERS
 from crewline.hub.clock import Clock
@@ -10,7 +16,16 @@ from crewline.hub.hub import Hub
 from crewline.store.database import Database
 from crewline.workers.service import Workers
 
-EXTENSIONS: tuple[type[Extension], ...] = (Workers,)
+EXTENSIONS: tuple[type[Extension], ...] = (
+    Workers,
+    Journals,
+    Briefs,
+    Renewal,
+    Parking,
+    Takeover,
+    Handoffs,
+)
+"""In the order in which they hear of each event."""
 
 
 def assemble(home: Path, database: Database, clock: Clock | None = None) -> Hub:

@@ -140,7 +140,7 @@ class HubConnection(asyncio.Protocol):
         hub, role, session = self._hub, call.link.hello.role, call.session
         if session and not hub.presence.is_live(session):
             raise Refusal("unknown", "The session that this came from has ended.")
-        if role == "hook":
+        if role == "hook" or (role, operation) == ("listen", "hook"):
             return await self._hook(call, operation, arguments)
         if session and role == "listen":
             return await hub.adapters[session.host].listen(session, call.patience(MAX_WAIT))

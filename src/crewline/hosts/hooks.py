@@ -23,9 +23,13 @@ def decision(verdict: Verdict) -> Output:
 
 
 def mail_notice(inbox: Inbox) -> Output:
-    """A line for the operator, who does not see what a hook adds to a turn."""
     senders = dict.fromkeys(mail.sender for mail in inbox.messages)
-    return {"systemMessage": f"Crewline: mail from {listed(senders)}"} if senders else {}
+    return notice([f"mail from {listed(senders)}"] if senders else [])
+
+
+def notice(lines: list[str]) -> Output:
+    """For the operator, who does not see what a hook adds to a turn."""
+    return {"systemMessage": "\n".join(f"Crewline: {line}" for line in lines)} if lines else {}
 
 
 def encoded(output: Output, event_name: str) -> str:

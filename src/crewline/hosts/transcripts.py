@@ -1,5 +1,6 @@
 """Reading the end of a host's transcript: a file of JSON lines that it is still writing."""
 
+import asyncio
 import json
 import os
 import stat
@@ -13,6 +14,8 @@ Row = dict[str, Any]
 Found = TypeVar("Found")
 
 _TAIL_BYTES = 1024 * 1024
+_CONVERSATION_BYTES = 16 * _TAIL_BYTES
+_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 def usage_in(path: str, read: Callable[[Iterator[Row]], Usage]) -> Usage:
@@ -28,6 +31,22 @@ def read_end(path: str, read: Callable[[Iterator[Row]], Found]) -> Found | None:
     except (OSError, ValueError):
         pass
     return None
+
+
+def all_rows(path: str) -> list[Row]:
+    """The rows of up to its last 16 MiB, the oldest first. This is too slow for the hub's loop."""
+    try:
+        return list(_rows(_tail(path, _CONVERSATION_BYTES)))[::-1] if os.path.isfile(path) else []
+    except (OSError, ValueError):
+        return []
+
+
+async def until_written(path: str, is_there: Callable[[Iterator[Row]], bool]) -> None:
+    """Hosts write their transcripts a little late, and give no sign when they have."""
+    for pause in _PAUSES:
+        if read_end(path, is_there):
+            return
+        await asyncio.sleep(pause)
 
 
 def at(row: object, *keys: str) -> Any:
@@ -46,9 +65,13 @@ def whole(value: object) -> int | None:
 
 @lru_cache(maxsize=1024)
 def _read(path: str, size: int, changed_at: int, read: Callable[[Iterator[Row]], object]) -> object:
+    return read(_rows(_tail(path, _TAIL_BYTES)))
+
+
+def _tail(path: str, size: int) -> bytes:
     with open(path, "rb") as file:
-        file.seek(max(0, size - _TAIL_BYTES))
-        return read(_rows(file.read(_TAIL_BYTES)))
+        file.seek(max(0, os.fstat(file.fileno()).st_size - size))
+        return file.read(size)
 
 
 def _rows(tail: bytes) -> Iterator[Row]:

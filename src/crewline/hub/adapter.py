@@ -4,10 +4,11 @@ An adapter only translates: it tells `hub.turns`, `hub.edits` and `hub.shell` wh
 doing, and gives their answers back in the host's own format.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from crewline.core.errors import Refusal
+from crewline.core.remarks import Remark
 from crewline.hub.sessions import (
     MAX_WAIT_UNKNOWN_CLIENT,
     Arrival,
@@ -56,6 +57,14 @@ class Adapter:
 
     def usage(self, session: Session) -> Usage:
         return Usage()
+
+    def remarks(self, session: Session) -> Sequence[Remark]:
+        """Its conversation. It is read in a thread, and the session may have ended."""
+        return ()
+
+    def opens_fresh(self, session: Session) -> bool:
+        """Whether the host will carry a handoff through by itself: see `handoff.renewal`."""
+        return False
 
     def can_wake(self, session: Session) -> bool:
         return False

@@ -85,7 +85,8 @@ class Board:
             requester=name(task.requester_id),
             assignee=name(assignee) if assignee else None,
             holder=name(task.holder_id) if task.holder_id else None,
-            worktree=roster.get(task.holder_id).worktree if task.holder_id else None,
+            worktree=task.worktree
+            or (roster.get(task.holder_id).worktree if task.holder_id else None),
             after=list(task.after),
             blocked_by=[f"{each.id} ({each.state})" for each in unmet],
             criteria=list(task.criteria),

@@ -55,6 +55,9 @@ class Edits:
         """Who last edited a file with an edit tool, and when."""
         return self._recent.get((file.worktree, file.key))
 
+    def has_edited(self, agent_id: str, since: float) -> bool:
+        return any(who == agent_id and when >= since for who, when in self._recent.values())
+
     def is_news(self, *warning: Hashable, for_seconds: float = float("inf")) -> bool:
         """True the first time that a warning is due, so that it is given once."""
         now = self._hub.clock.now()

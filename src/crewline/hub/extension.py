@@ -59,6 +59,10 @@ class Extension:
 
     def turn_ended(self, session: Session, how: Activity) -> None: ...
 
+    def holds_turn(self, session: Session) -> bool:
+        """Whether its turn goes on in another conversation, so neither ends nor gets mail."""
+        return False
+
     def agent_left(self, agent: Agent, session: Session) -> None:
         """Its session has ended, or now plays another agent."""
 

@@ -75,6 +75,15 @@ class Identity:
             hub.roster.merge(agent, owner)
         return hub.roster.get(owner.id)
 
+    def take_over(self, session: Session, agent: Agent) -> None:
+        """Let a session become an agent. One that still plays it goes on under another name."""
+        hub = self._hub
+        if former := hub.presence.session_of(agent.id):
+            place = Place(agent.project_id, agent.worktree, agent.cwd)
+            stand_in = hub.roster.create(place, former.host, agent.name)
+            hub.presence.recast(former, hub.roster.update(stand_in, policy=agent.policy))
+        self.rename(hub.roster.get(session.agent_id), agent.name, session)
+
     def issue_token(self, name: str, place: Place) -> tuple[Agent, str]:
         """A new HTTP token for an agent, in place of any that it had. Only a digest is stored."""
         hub = self._hub

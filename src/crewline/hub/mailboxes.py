@@ -68,6 +68,24 @@ class Mailboxes:
         message = Message(new_id("m", hub.random), sender_id, address, kind, text, now, **fields)
         return self.post(message, [recipient_id], wakes=wakes)[0]
 
+    def forward(self, task_id: str, recipient_id: str, heir_id: str) -> set[str]:
+        """Pass on the unread mail about a task. Returns the ids of its senders."""
+        hub = self._hub
+        senders = set()
+        for message, delivery in hub.mail.unread(recipient_id, mail.MAX_UNREAD, task_id=task_id):
+            has_it = any(each.recipient_id == heir_id for each in hub.mail.deliveries(message.seq))
+            if message.sender_id not in (names.SYSTEM, heir_id) and not has_it:
+                is_question = message.kind == "question"
+                copy = Delivery(
+                    message.seq, heir_id, DeliveryState.QUEUED, delivery.wakes, is_question
+                )
+                hub.mail.add_delivery(copy, hub.clock.now())
+                delivery.awaited, delivery.detail = False, "passed on with its task"
+                self.move(delivery, Move.REPLACE)
+                senders.add(message.sender_id)
+        hub.signals.fire(heir_id)
+        return senders
+
     def withdraw(self, seq: int) -> None:
         """A message is out of date, so whoever has not seen it need not."""
         for delivery in self._hub.mail.deliveries(seq):

@@ -50,7 +50,7 @@ class Offers:
                 if self._considering.get(agent_id) == task.id:
                     del self._considering[agent_id]
             hub.tasks.drop_offers(task.id)
-        if change.move is Move.RELEASE and change.actor_id in hub.roster:
+        if change.move in (Move.RELEASE, Move.PARK) and change.actor_id in hub.roster:
             self._record(task, change.actor_id, 0)
 
     def review(self, project_id: str, *, but: str = "") -> None:

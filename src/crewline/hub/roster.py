@@ -58,6 +58,9 @@ class Roster:
     def operator(self, place: Place) -> Agent:
         return self._blank(operator_id(place.project_id), names.OPERATOR, OPERATOR_HOST, place)
 
+    def operator_of(self, project_id: str) -> Agent:
+        return self.get(operator_id(project_id))
+
     def named(self, name: str, project_id: str) -> Agent | None:
         return self._by_name.get((project_id, names.name_key(name)))
 

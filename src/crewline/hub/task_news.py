@@ -18,7 +18,7 @@ _IN_OWN_WORDS = {
     Move.FAIL: ("failure", "No reason was given."),
 }
 """These reach the requester as mail from whoever did them: its kind, and its text if none."""
-_IN_OUR_WORDS = (Move.RELEASE, Move.LAPSE, Move.CANCEL, Move.SHELVE, Move.ACCEPT)
+_IN_OUR_WORDS = (Move.RELEASE, Move.PARK, Move.LAPSE, Move.CANCEL, Move.SHELVE, Move.ACCEPT)
 
 
 def tell(hub: "Hub", change: Change) -> None:
@@ -54,7 +54,7 @@ def _tell_requester(hub: "Hub", change: Change) -> None:
             level=level,
         )
     elif move in _IN_OUR_WORDS:
-        is_passed_on = move is Move.RELEASE and task.assignee in hub.roster
+        is_passed_on = move in (Move.RELEASE, Move.PARK) and task.assignee in hub.roster
         wakes = not is_passed_on and move is not Move.SHELVE
         text = _what_happened(hub, change)
         hub.mailboxes.notify(task.requester_id, text, wakes=wakes, task_id=task.id, level=level)

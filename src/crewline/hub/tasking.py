@@ -136,7 +136,7 @@ class Tasking:
             project_id=agent.project_id,
             title=title,
             requester_id=agent.id,
-            assignee=self._assignee(agent, request.assignee) or "",
+            assignee=self.assignee(agent, request.assignee) or "",
             after=self._ids(agent, request.after),
             criteria=tuple(request.criteria or ()),
             files=tuple(request.files or ()),
@@ -153,7 +153,7 @@ class Tasking:
             actor(agent),
             task.id,
             " ".join((request.title or "").split()) or None,
-            self._assignee(agent, request.assignee),
+            self.assignee(agent, request.assignee),
             # Some models fill in every argument, so an empty list must not wipe what is there.
             tuple(request.criteria or ()) or None,
             tuple(request.files or ()) or None,
@@ -173,7 +173,7 @@ class Tasking:
     def _ids(self, agent: Agent, typed: list[str]) -> tuple[str, ...]:
         return tuple(self._hub.board.find(each, agent).id for each in typed)
 
-    def _assignee(self, by: Agent, typed: str | None) -> str | None:
+    def assignee(self, by: Agent, typed: str | None) -> str | None:
         hub = self._hub
         if typed is None:
             return None
@@ -203,10 +203,10 @@ class Tasking:
 
     def _outcome(self, task_id: str) -> TaskInfo:
         task = self._hub.board.table.tasks[task_id]
-        outlook = self._outlook(task) if task.state is TaskState.QUEUED else ""
+        outlook = self.outlook(task) if task.state is TaskState.QUEUED else ""
         return replace(self._hub.board.view(task), outlook=outlook)
 
-    def _outlook(self, task: Task) -> str:
+    def outlook(self, task: Task) -> str:
         hub = self._hub
         if not task.assignee:
             return "Any agent may claim it; nobody is woken for it."

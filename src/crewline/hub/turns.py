@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from crewline.core import frames, mail
 from crewline.core.agents import SUMMARY_STALE_AFTER, Activity, Agent, State
-from crewline.core.text import counted, duration, listed, quoted
+from crewline.core.text import counted, duration, listed, quoted, storable
 from crewline.core.views import Inbox
 from crewline.hub.reading import MAX_PAGE_MESSAGES
 from crewline.hub.sessions import Call, Session
@@ -33,12 +33,13 @@ class Turns:
         """A start, resume, clear, fork or compaction. Returns what the model must be told anew."""
         hub = self._hub
         told: list[str] = []
+        was_held = self._is_held(session)
 
         def step() -> None:
             hub.identity.follow(session, conversation, is_fork=is_fork)
             hub.mailboxes.take_back(session.agent_id)
             told.extend(each.conversation_began(session, conversation) for each in hub.extensions)
-            if not keeps_turn:
+            if not (keeps_turn or was_held):
                 hub.presence.note(session, Activity.FINISHED)
                 self.at_rest(session.agent_id)
 
@@ -52,7 +53,7 @@ class Turns:
 
         def step() -> None:
             if title:
-                hub.roster.update(agent, title=title[:200].encode(errors="replace").decode())
+                hub.roster.update(agent, title=storable(title[:200]))
             for folder in hub.places.files_at(cwd) if cwd and cwd != agent.cwd else ():
                 if folder.project_id == agent.project_id:
                     if folder.worktree != agent.worktree:
@@ -104,6 +105,8 @@ class Turns:
     def ended(self, call: Call | None, session: Session, how: Activity) -> None:
         hub = self._hub
         agent_id = session.agent_id
+        if how is Activity.FINISHED and self._is_held(session):
+            return
         hub.presence.note(session, how)
 
         def step() -> None:
@@ -142,6 +145,8 @@ class Turns:
         agent = hub.roster.get(session.agent_id)
         if not hub.mail.unread_count(agent.id) or hub.settings.policy("talk", agent) == "off":
             return Inbox([])
+        if self._is_held(session):
+            return Inbox([])
 
         def step() -> Inbox:
             unread = hub.mail.unread(agent.id, MAX_PAGE_MESSAGES)
@@ -157,6 +162,9 @@ class Turns:
             return await hub.transactions.commit(step)
         except StorageFailure:
             return Inbox([])
+
+    def _is_held(self, session: Session) -> bool:
+        return any(each.holds_turn(session) for each in self._hub.extensions)
 
     def _briefing(self, agent: Agent) -> str:
         hub = self._hub

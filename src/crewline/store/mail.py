@@ -152,6 +152,20 @@ class MailStore:
         )
         return [_delivery(row) for row in self._database.read(sql, (recipient_id,))]
 
+    def unanswered_by_others(self, sender_id: str, limit: int) -> list[Message]:
+        awaited = "SELECT seq FROM deliveries INDEXED BY deliveries_awaited WHERE awaited"
+        where = f"m.seq IN ({awaited}) AND +m.sender_id = ? ORDER BY m.seq LIMIT ?"
+        return self._messages(where, (sender_id, limit))
+
+    def last_read(self, recipient_id: str, limit: int, *, but_from: str) -> list[Message]:
+        rows = self._database.read(
+            f"SELECT {_MESSAGE} FROM deliveries d CROSS JOIN messages m WHERE m.seq = d.seq "
+            "AND d.recipient_id = ? AND d.state = 'read' AND m.sender_id != ? "
+            "ORDER BY d.seq DESC LIMIT ?",
+            (recipient_id, but_from, limit),
+        )
+        return [Message(*row) for row in reversed(rows)]
+
     def has_waking(self, recipient_id: str) -> bool:
         where = "d.recipient_id = ? AND d.state = 'queued' AND d.wakes LIMIT 1"
         return bool(self._deliveries(where, (recipient_id,)))

@@ -152,6 +152,28 @@ MIGRATIONS: tuple[str, ...] = (
         PRIMARY KEY (project_id, key)
     );
 
+    -- `text` is the Markdown, and empty until the brief has been written.
+    CREATE TABLE briefs (
+        id TEXT PRIMARY KEY,
+        project_id TEXT NOT NULL,
+        is_over INTEGER NOT NULL,
+        changed_at REAL NOT NULL,
+        fields TEXT NOT NULL,
+        text TEXT NOT NULL
+    );
+    CREATE INDEX briefs_unfinished ON briefs (is_over, changed_at);
+    CREATE TABLE task_briefs (
+        task_id TEXT NOT NULL,
+        brief_id TEXT NOT NULL,
+        PRIMARY KEY (task_id, brief_id)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE journals (
+        conversation TEXT PRIMARY KEY,
+        changed_at REAL NOT NULL,
+        fields TEXT NOT NULL
+    );
+
     -- All that happened but mail. A task's rows are its history.
     CREATE TABLE events (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -130,5 +130,12 @@ CATALOG = dict(
             _REPLACES,
             render.notes,
         ),
+        _entry(
+            "handoff",
+            "Write a brief and move your work, with its tasks and uncommitted changes.",
+            board_requests.HandoffRequest,
+            _WRITES,
+            render.handoff,
+        ),
     ]
 )

@@ -1,5 +1,6 @@
 """Results as compact text for a model."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from crewline.core.agents import SUMMARY_AGES_AFTER
 from crewline.core.requests import InboxRequest
 from crewline.core.text import counted, duration, listed, one_line, quoted, token
 from crewline.core.views import (
+    BriefInfo,
     Inbox,
     LeaseInfo,
     Leases,
@@ -22,6 +24,7 @@ from crewline.core.views import (
 )
 
 _LIST_CHARACTERS = 12_000
+_LEAST_BRIEF = 6_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,10 +99,12 @@ def waited(result: Waited, context: Context) -> str:
     return result.detail
 
 
-def tasks(result: list[TaskInfo], context: Context) -> str:
+def tasks(result: list[TaskInfo] | list[BriefInfo], context: Context) -> str:
     if context.request.id:
-        return _task_frame(result[0], context.now)
-    lines = [sheets.task_line(each) for each in result]
+        if isinstance(one := result[0], BriefInfo):
+            return frames.brief_frame(one, frames.PAGE_CHARACTERS, context.request.offset)
+        return _task_frame(one, context.now)
+    lines = [sheets.task_line(each) for each in result if isinstance(each, TaskInfo)]
     return _framed_list("tasks", lines) if lines else "No tasks."
 
 
@@ -114,6 +119,10 @@ def task(result: TaskInfo, context: Context) -> str:
         later = "" if result.assignee == result.requester else " Its result will come as mail."
         return f"Created {result.id}: {standing}{later}"
     return f"{result.id} is {standing}"
+
+
+def handoff(result: BriefInfo, context: Context) -> str:
+    return "\n".join([f"Brief {result.id}. {result.outlook}", *map(one_line, result.warnings)])
 
 
 def notes(result: list[Note], context: Context) -> str:
@@ -141,7 +150,15 @@ def rooms(result: list[RoomInfo], context: Context) -> str:
 
 
 def _task_frame(task: TaskInfo, now: float) -> str:
-    return _mixed_frame("task", sheets.task_sheet(task, now, frames.PAGE_CHARACTERS - 1000))
+    """With as many of its briefs as fit, the newest first."""
+    room = frames.PAGE_CHARACTERS - 1000
+    parts = [_mixed_frame("task", sheets.task_sheet(task, now, room // 3 if task.briefs else room))]
+    unshown = list(task.briefs)
+    while unshown and (left := room - sum(map(len, parts))) > _LEAST_BRIEF:
+        parts.append(frames.brief_frame(unshown.pop(), left))
+    if unshown:
+        parts.append(f"Earlier briefs, for tasks(id): {listed(each.id for each in unshown)}.")
+    return "\n".join(parts)
 
 
 def _mixed_frame(kind: str, body: str) -> str:
@@ -191,7 +208,7 @@ def _framed_list(kind: str, lines: list[str]) -> str:
 
 
 def _pairs(values: Mapping[str, object]) -> str:
-    return ", ".join(
-        f"{key}={str(value).lower() if isinstance(value, bool) else value}"
-        for key, value in values.items()
-    )
+    def shown(value: object) -> object:
+        return json.dumps(value) if isinstance(value, bool | list) else value
+
+    return ", ".join(f"{key}={shown(value)}" for key, value in values.items())

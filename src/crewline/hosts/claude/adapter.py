@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
-from crewline.hosts import hooks, transcripts
+from crewline.core.remarks import Remark
+from crewline.handoff.renewal import Renewal
+from crewline.handoff.takeover import Takeover
+from crewline.hosts import hooks, renewals, transcripts
 from crewline.hosts.claude import plugin
 from crewline.hosts.claude.doorbell import CHANNEL_CAPABILITY, Doorbell
-from crewline.hosts.claude.transcript import read_usage
+from crewline.hosts.claude.transcript import has_ended, read_remarks, read_usage
 from crewline.hosts.hooks import Output
 from crewline.hub.adapter import Adapter, Json
 from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
@@ -32,6 +35,8 @@ class ClaudeAdapter(Adapter):
 
     def __init__(self, hub: "Hub") -> None:
         super().__init__(hub)
+        self._renewal = hub.extension(Renewal)
+        self._takeover = hub.extension(Takeover)
         self._doorbells: dict[Session, Doorbell] = {}
 
     def arrival(self, hello: Hello) -> Arrival:
@@ -61,6 +66,12 @@ class ClaudeAdapter(Adapter):
         usage = transcripts.usage_in(session.notes.get("transcript", ""), read_usage)
         return replace(usage, window=session.notes.get("window"))
 
+    def remarks(self, session: Session) -> list[Remark]:
+        return read_remarks(transcripts.all_rows(session.notes.get("transcript", "")))
+
+    def opens_fresh(self, session: Session) -> bool:
+        return bool(session.notes.get("has_mod"))
+
     def can_wake(self, session: Session) -> bool:
         has_route = session.has_hooks or self._uses_channel(session)
         return has_route and bool(session.links)
@@ -85,7 +96,17 @@ class ClaudeAdapter(Adapter):
             return (
                 RING if fields.get("file_path") == str(doorbell.file) and doorbell.claim() else ""
             )
-        return hooks.encoded(await self._handle(call, session, name, fields), name)
+        if name == "Mod":
+            return json.dumps(await self._mod(session, event))
+        output = await self._handle(call, session, name, fields)
+        # Whatever this one prints, even `{}`, is added to the instructions for the summary.
+        return "" if name == "PreCompact" else hooks.encoded(output, name)
+
+    async def _mod(self, session: Session, event: Json) -> Output:
+        self.hub.presence.remember(session, has_mod=True)
+        if event.get("step") == "write" and self._renewal.holds_turn(session):
+            await transcripts.until_written(session.notes.get("transcript", ""), has_ended)
+        return await renewals.answer(self.hub, session, event)
 
     async def _handle(self, call: Call, session: Session, name: str, event: Event) -> Output:
         turns = self.hub.turns
@@ -107,18 +128,34 @@ class ClaudeAdapter(Adapter):
                 return hooks.context(await turns.tool_boundary(call, session))
             case "PermissionRequest":
                 self.hub.presence.note(session, Activity.ASKED_PERSON)
+            case "PreCompact":
+                await self._renewal.keep(session)
+            case _:
+                self._follow_rest(call, session, name, event)
+        return {}
+
+    def _follow_rest(self, call: Call, session: Session, name: str, event: Event) -> None:
+        """The ways in which a turn ends."""
+        hub = self.hub
+        is_held = self._renewal.holds_turn(session)
+        match name:
             case "Stop":
-                turns.ended(call, session, Activity.FINISHED)
+                hub.turns.ended(call, session, Activity.FINISHED)
             case "StopFailure" if event.get("error") in _LIMIT_ERRORS:
-                turns.ended(call, session, Activity.HIT_LIMIT)
+                notice = event.get("last_assistant_message", "")[:500]
+                hub.presence.remember(session, limit_notice=notice)
+                hub.turns.ended(call, session, Activity.HIT_LIMIT)
+            case "StopFailure" if is_held:
+                pass  # its context has overflowed, and the handoff follows
             case "StopFailure" | "Interrupt":
                 self._doorbell(session).mod_is_muted = name == "Interrupt"
-                turns.ended(call, session, Activity.WAS_STOPPED)
-            case "Notification" if session.state is State.WORKING:
+                hub.turns.ended(call, session, Activity.WAS_STOPPED)
+            case "Notification" if event.get("notification_type") == plugin.AUTO_RESUME:
+                hub.presence.remember(session, is_resuming=True)
+            case "Notification" if session.state is State.WORKING and not is_held:
                 # It sits at its prompt, so the end of a turn was missed.
-                turns.ended(call, session, Activity.WAS_STOPPED)
-                self.hub.transactions.soon(lambda: self.hub.waking.consider(session.agent_id))
-        return {}
+                hub.turns.ended(call, session, Activity.WAS_STOPPED)
+                hub.transactions.soon(lambda: hub.waking.consider(session.agent_id))
 
     def _note_usage(self, session: Session, event: Event) -> None:
         if path := event.get("transcript_path"):
@@ -139,13 +176,20 @@ class ClaudeAdapter(Adapter):
             keeps_turn=source == "compact",
         )
         self.hub.turns.describe(session, title=event.get("session_title", ""), cwd="")
-        return {"hookSpecificOutput": {"additionalContext": briefing, "watchPaths": [str(bell)]}}
+        output = {"hookSpecificOutput": {"additionalContext": briefing, "watchPaths": [str(bell)]}}
+        return output | hooks.notice(self._renewal.news(session))
 
     async def _prompt(self, call: Call, session: Session, event: Event) -> Output:
         hub = self.hub
         prompt = event.get("prompt", "").strip()
         # The host wraps what it submits by itself in a tag, and reports no origin.
         is_automatic = prompt == RING or prompt.startswith("<")
+        if session.notes.get("is_resuming"):
+            is_automatic = True
+            hub.presence.remember(session, is_resuming=False)
+            if objection := self._takeover.objection(session):
+                self._takeover.stop_resume(session)
+                return {"decision": "block", "reason": objection}
         doorbell = self._doorbell(session)
         doorbell.claim()
         doorbell.mod_is_muted = False

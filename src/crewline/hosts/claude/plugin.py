@@ -12,6 +12,7 @@ NAME = "crewline"
 SERVER = "crew"
 TOOL_PREFIX = f"mcp__plugin_{NAME}_{SERVER}__"
 MANIFEST = ".claude-plugin/plugin.json"
+AUTO_RESUME = "quota_auto_resume_fired"
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 _CALL_MILLISECONDS = 150_000  # above the longest wait, whatever MCP_TOOL_TIMEOUT says
@@ -75,9 +76,10 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
         "PostToolUseFailure": [_resident("tool_use_id", matcher="^Bash$")],
         "PostToolBatch": [_resident("cwd", _WINDOW)],
         "PermissionRequest": [_resident()],
-        "Notification": [_resident(matcher="idle_prompt")],
+        "Notification": [_resident("notification_type", matcher=f"idle_prompt|{AUTO_RESUME}")],
         "Stop": [_resident(_WINDOW)],
-        "StopFailure": [_resident("error")],
+        "StopFailure": [_resident("error", "last_assistant_message")],
+        "PreCompact": [_resident("transcript_path")],
         "Interrupt": [_resident()],
     }
 

@@ -1,27 +1,139 @@
-// Crewline's mod. It runs a listener for the life of the session, and starts a turn for each line
-// that the listener prints. The hub decides when; the mail itself comes through a hook.
+// Crewline's mod. It starts a turn for each wake-up from its listener, and it carries a handoff
+// through. The hub decides when; mail and brief come through hooks.
 
 const LISTENER = LISTENER_ARGV
 const RESTART_AFTER_MS = 30_000
+const PATIENCE = 100 // seconds, for git in a large repository
+const CUT = '[Crewline] This work now moves to a fresh session.'
+
+const waiting = [] // for the listener's answers, which come in order
+let token
+let unmeasured = 0 // characters that have come since the host last counted tokens
+let compaction = {}
+let wasCut = false
+let isHandingOff = false
+
+const receive = ($, { wake, answer }) => {
+  if (wake) $.prompt.submit({ text: wake }).catch(() => {})
+  else waiting.shift()?.(answer)
+}
 
 const listen = async ($) => {
   let partial = ''
   try {
-    for await (const { stream, text } of $.process.spawn({ argv: LISTENER })) {
-      if (stream !== 'stdout') continue
-      const lines = (partial + text).split('\n')
+    ;({ token } = await $.process.open({ argv: LISTENER }))
+    for (let piece; !(piece = await $.process.read({ token })).exit; ) {
+      if (piece.stream !== 'stdout') continue
+      const lines = (partial + piece.text).split('\n')
       partial = lines.pop()
-      if (lines.length) await $.prompt.submit({ text: lines.at(-1) })
+      for (const line of lines) receive($, JSON.parse(line))
     }
   } catch {
     // Meanwhile the hub wakes the session through its watched file.
   }
+  token = undefined
+  for (const settle of waiting.splice(0)) settle({})
   $.clock.after(RESTART_AFTER_MS, () => listen($))
+}
+
+// Crewline failing never stops the host: a hub that can't be reached has nothing to say.
+const ask = async ($, step, details) => {
+  if (!token) return {}
+  const text = `${JSON.stringify({ hook_event_name: 'Mod', step, ...details })}\n`
+  const answered = new Promise((settle) => waiting.push(settle))
+  const answer = await $.process.send({ token, text }).then(() => answered, () => ({}))
+  for (const line of answer.news ?? []) $.ui.log(line)
+  return answer
+}
+
+const refusal = async ($, details) => {
+  if (!token) return
+  const { tokens, window } = (await $.session.usage()).context
+  if (compaction.window !== window) {
+    const { breakdown } = (await $.session.usage({ breakdown: 'summary' })).context
+    compaction = { window, compacts_at: breakdown?.autoCompactThreshold }
+  }
+  return (await ask($, 'check', { tokens, unmeasured, ...compaction, ...details })).refusal
+}
+
+const narrative = async ($, prompt, seconds) => {
+  try {
+    const request = { model: 'haiku', prompt, maxTokens: 4000, timeoutMs: seconds * 1000 }
+    const { isAnswered, text, reason, status } = await $.model.complete(request)
+    return isAnswered ? { reply: text } : { failure: `${reason} ${status ?? ''}` }
+  } catch (error) {
+    return { failure: String(error) }
+  }
+}
+
+const handOff = async ($, was_cut) => {
+  isHandingOff = true
+  try {
+    $.ui.status('Handoff 1/3: collecting the facts')
+    const { brief, prompt, seconds } = await ask($, 'write', { was_cut, wait_seconds: PATIENCE })
+    if (!brief) throw new Error('the hub wrote no brief')
+    $.ui.status(`Handoff 2/3: a model adds to brief ${brief}`)
+    const told = prompt && (await narrative($, prompt, seconds))
+    const { line } = await ask($, 'narrate', { ...told, wait_seconds: PATIENCE })
+    if (!line) throw new Error('the hub did not finish the brief')
+    $.ui.status('Handoff 3/3: opening a fresh session')
+    await $.command.run({ command: 'clear' })
+    unmeasured = 0
+    await $.prompt.submit({ text: line })
+  } catch (error) {
+    const { news } = await ask($, 'fail', { failure: error.message })
+    if (!news) $.ui.log(`The handoff failed: ${error.message}. Run \`crewline doctor\`.`)
+  } finally {
+    isHandingOff = false
+    $.ui.status(undefined)
+  }
 }
 
 export const register = (on) => {
   on('session.start', async ($, event, next) => {
-    if (event.isInteractive) void listen($)
+    // A one-shot `claude -p` ends with its turn, which must never be cut short.
+    if (event.isInteractive || (await $.env.get('CREWLINE_WORKER'))) void listen($)
+    return next(event)
+  })
+
+  on('turn.step', async function* ($, event, next) {
+    if (event.agentId) return yield* next(event)
+    if (await refusal($)) {
+      wasCut = true
+      const ending = { stopReason: 'end_turn', usage: null }
+      yield { kind: 'text', index: 0, text: CUT }
+      yield { kind: 'stop', ...ending }
+      return { turnId: event.turnId, index: event.index, answer: CUT, toolUses: [], ...ending }
+    }
+    unmeasured = 0
+    const response = yield* next(event)
+    await refusal($) // so that the hub knows before the turn's end is reported
+    return response
+  })
+
+  on('tool.call', async ($, event, next) => {
+    if (event.agentId) return next(event)
+    const deny = await refusal($)
+    if (deny) return { deny }
+    const result = await next(event)
+    unmeasured += result.text?.length ?? 0
+    return result
+  })
+
+  on('session.compact', async ($, event, next) => {
+    const isAutomatic = event.trigger === 'auto' && !event.agentId
+    if (isAutomatic && (await refusal($, { would_compact: true })))
+      return { skip: 'Crewline hands off instead.' }
+    return next(event)
+  })
+
+  on('turn.complete', async ($, event, next) => {
+    if (event.agentId) return next(event)
+    const isDue = (await refusal($)) || wasCut
+    const was_cut = wasCut || event.reason === 'error'
+    wasCut = false
+    // After Esc the operator has the floor, and the handoff waits for the next turn.
+    if (isDue && event.reason !== 'aborted' && !isHandingOff) void handOff($, was_cut)
     return next(event)
   })
 }

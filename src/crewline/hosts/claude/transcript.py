@@ -1,9 +1,13 @@
-"""Context size and reset time, from a Claude Code transcript."""
+"""Context size, reset time and the conversation, from a Claude Code transcript."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from crewline.core.remarks import Remark
 from crewline.hosts.transcripts import Row, at, whole
 from crewline.hub.sessions import Usage
+from crewline.hub.turns import OURS
 
 _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -21,3 +25,47 @@ def read_usage(rows: Iterator[Row]) -> Usage:
             cached = sum(whole(at(row, "message", "usage", key)) or 0 for key in _CACHED)
             return Usage(fresh + cached, None, resets_at)
     return Usage(resets_at=resets_at)
+
+
+def has_ended(rows: Iterator[Row]) -> bool:
+    """Whether the last thing said is the reply with which a turn ends."""
+    said = (row for row in rows if row.get("type") in ("user", "assistant"))
+    last = next(said, {})
+    return last.get("type") == "assistant" and all(
+        block.get("type") == "text" for block in _blocks(at(last, "message", "content"))
+    )
+
+
+def read_remarks(rows: Iterable[Row]) -> list[Remark]:
+    remarks: list[Remark] = []
+    calls: dict[str, int] = {}
+    for row in rows:
+        is_aside = row.get("isSidechain") or row.get("isApiErrorMessage")
+        for block in [] if is_aside else _blocks(at(row, "message", "content")):
+            text = str(block.get("text", ""))
+            if block.get("type") == "tool_use":
+                calls[str(block.get("id"))] = len(remarks)
+                remarks.append(_call(str(block.get("name")), block.get("input")))
+            elif (place := calls.get(str(block.get("tool_use_id")))) is not None:
+                result = "\n".join(
+                    str(each.get("text", "")) for each in _blocks(block.get("content"))
+                )
+                has_failed = block.get("is_error") is True
+                remarks[place] = replace(remarks[place], result=result, has_failed=has_failed)
+            elif text and not text.startswith(OURS):
+                remarks.append(
+                    Remark("reply" if row.get("type") == "assistant" else "prompt", text)
+                )
+    return remarks
+
+
+def _call(tool: str, arguments: object) -> Remark:
+    if tool == "Bash":
+        return Remark("tool", str(at(arguments, "command")), tool, is_shell=True)
+    return Remark("tool", json.dumps(arguments, ensure_ascii=False), tool)
+
+
+def _blocks(content: object) -> list[Row]:
+    if isinstance(content, list):
+        return [each for each in content if isinstance(each, dict)]
+    return [{"type": "text", "text": content}] if isinstance(content, str) else []

@@ -1,0 +1,66 @@
+"""`crewline briefs`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crewline.bridge.home import Home
+from crewline.cli.terminal import AsJson, group, hub, print_json, print_table, say
+from crewline.core.text import duration
+from crewline.core.views import BriefInfo
+from crewline.handoff.writing import TEMPLATES, default_template
+
+commands = group("")
+
+
+@commands.command()
+def briefs(
+    brief: Annotated[str | None, typer.Argument(help="The id of one to read.")] = None,
+    limit: Annotated[int, typer.Option(help="How many of the latest to list.")] = 50,
+    templates: Annotated[
+        bool, typer.Option("--templates", help="Copy the templates to where you can edit them.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the briefs that handoffs have written, or read one."""
+    if templates:
+        _copy_templates()
+        return
+    with hub() as operations:
+        found = operations.call("briefs", list[BriefInfo], id=brief, limit=limit)
+    if as_json:
+        print_json(found[0] if brief else found)
+    elif brief:
+        say(found[0].text.rstrip())
+    else:
+        headings = ["Brief", "Agent", "Why", "Age", "Tokens", "Tasks", "After"]
+        print_table(headings, map(_row, found), "No briefs yet. A handoff writes one.")
+
+
+def _row(brief: BriefInfo) -> list[str]:
+    sizes = (f"{each:,}" for each in (brief.tokens_before, brief.tokens_after) if each)
+    age = duration(time.time() - brief.created_at)
+    tasks = " ".join(brief.tasks)
+    return [
+        brief.id,
+        brief.agent,
+        brief.reason,
+        age,
+        " → ".join(sizes),
+        tasks,
+        brief.previous or "",
+    ]
+
+
+def _copy_templates() -> None:
+    home = Path(Home().path)
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (home / "templates").mkdir(exist_ok=True)
+    for path in (home / "templates" / name for name in TEMPLATES):
+        if path.exists():
+            say(f"{path} is yours already. Delete it to go back to the default.")
+        else:
+            path.write_text(default_template(path.name), encoding="utf-8")
+            say(f"Edit {path}.")

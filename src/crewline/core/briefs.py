@@ -1,0 +1,199 @@
+"""A brief, what it is made from, and the steps of the handoff that it belongs to."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
+from typing import Any
+
+from crewline.core.checkouts import Snapshot, Survey
+from crewline.core.leases import Lease
+from crewline.core.narrative import Narrative
+from crewline.core.remarks import Findings
+
+MAX_REQUEST = 100_000
+MAX_OPEN_REQUESTS = 5
+_MAX_TURNS = 200
+_SLACK_SECONDS = 2
+
+
+class Reason(StrEnum):
+    """Why the work moves, in the words of the brief."""
+
+    CONTEXT = "its context was full"
+    COMPACTION = "its context was compacted"
+    FRESH = "it asked for a fresh session"
+    HANDED = "it handed the work over"
+    LIMIT = "it hit a usage limit"
+    CRASH = "its session ended in the middle of a turn"
+    EXIT = "its session ended"
+
+
+IN_PLACE = frozenset({Reason.CONTEXT, Reason.COMPACTION, Reason.FRESH})
+"""The same agent goes on in the same host. For any other reason the work is parked."""
+
+
+class Step(StrEnum):
+    DUE = auto()
+    WRITTEN = auto()
+    READY = auto()
+    OPENED = auto()
+    DONE = auto()
+    ABANDONED = auto()
+
+
+class Move(StrEnum):
+    WRITE = auto()
+    """The facts are on disk, and a model is yet to add to them."""
+    FINISH = auto()
+    """Nothing more will be added."""
+    OPEN = auto()
+    """A fresh conversation has been given the brief."""
+    CHECK_IN = auto()
+    """Whoever goes on with the work has begun."""
+    ABANDON = auto()
+
+
+_OUT = {Move.CHECK_IN: Step.DONE, Move.ABANDON: Step.ABANDONED}
+TRANSITIONS: dict[Step, dict[Move, Step]] = {
+    Step.DUE: {Move.WRITE: Step.WRITTEN, Move.FINISH: Step.READY, Move.ABANDON: Step.ABANDONED},
+    Step.WRITTEN: {Move.FINISH: Step.READY, Move.OPEN: Step.OPENED, **_OUT},
+    Step.READY: {Move.OPEN: Step.OPENED, **_OUT},
+    Step.OPENED: _OUT,
+    Step.DONE: {},
+    Step.ABANDONED: {},
+}
+
+
+class Outcome(StrEnum):
+    """What has become of the latest requests."""
+
+    OPEN = auto()
+    ANSWERED = auto()
+    STOPPED = auto()
+    PARKED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Journal:
+    """What hooks have shown of a conversation. A handoff passes it on to the next."""
+
+    first_request: str = ""
+    requests: tuple[str, ...] = ()
+    """The last one, after any before it that were never answered."""
+    outcome: Outcome = Outcome.ANSWERED
+    turns: tuple[tuple[float, float | None], ...] = ()
+    assumptions: tuple[str, ...] = ()
+    brief_id: str = ""
+    """The latest of its chain."""
+    is_fresh: bool = False
+    """A handoff began it, and its size is yet to be measured."""
+    fresh_tokens: int | None = None
+    unattended: int = 0
+    """Handoffs since the operator's last prompt."""
+    is_paused: bool = False
+    has_failed: bool = False
+    resumed_id: str = ""
+    """A task that only stands for its open requests, and so ends with their answer."""
+
+    def after_prompt(self, request: str, now: float) -> "Journal":
+        is_mid_turn = bool(self.turns) and self.turns[-1][1] is None
+        turns = self.turns if is_mid_turn else (*self.turns, (now, None))
+        if len(turns) > _MAX_TURNS:
+            turns = ((turns[0][0], turns[1][1]), *turns[2:])
+        if not request:
+            return replace(self, turns=turns)
+        earlier = () if self.outcome is Outcome.ANSWERED else self.requests
+        return replace(
+            self,
+            first_request=self.first_request or request,
+            requests=(*(each for each in earlier if each != request), request)[-MAX_OPEN_REQUESTS:],
+            outcome=Outcome.PARKED if self.outcome is Outcome.PARKED else Outcome.OPEN,
+            turns=turns,
+            unattended=0,
+            is_paused=False,
+        )
+
+    def after_turn(self, outcome: Outcome, now: float) -> "Journal":
+        turns = tuple((began, now if ended is None else ended) for began, ended in self.turns)
+        is_open = self.outcome is Outcome.OPEN
+        return replace(self, turns=turns, outcome=outcome if is_open else self.outcome)
+
+    def was_working_at(self, moment: float) -> bool:
+        """True too if no hook has ever told."""
+        return not self.turns or any(
+            began - _SLACK_SECONDS <= moment and (ended is None or moment <= ended + _SLACK_SECONDS)
+            for began, ended in self.turns
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class InHand:
+    """What the hub knew of an agent when its handoff began. Each text is one line."""
+
+    tasks: tuple[str, ...] = ()
+    leases: tuple[Lease, ...] = ()
+    questions: tuple[str, ...] = ()
+    mail: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Parked:
+    """The tasks that wait with a brief, and when they may go on."""
+
+    task_ids: tuple[str, ...] = ()
+    waiting_ids: tuple[str, ...] = ()
+    """Those of them whose successor has not yet been given the work."""
+    stand_in_id: str = ""
+    """A task that Crewline made because the work had none."""
+    own_host: str = ""
+    """Where the work began, before any worker had it."""
+    by_worker: bool = False
+    resume_at: float | None = None
+    needs_person: bool = False
+    is_watched: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    id: str
+    project_id: str
+    agent_id: str
+    agent: str
+    host: str
+    worktree: str
+    reason: Reason
+    created_at: float
+    conversation: str
+    journal: Journal
+    session_notes: dict[str, Any]
+    """With these its host's adapter finds the transcript, after the session too."""
+    in_hand: InHand
+    step: Step = Step.DUE
+    changed_at: float = 0
+    is_driven: bool = False
+    """Its host opens the fresh session by itself, and until then the turn is not over."""
+    title: str = ""
+    words: str = ""
+    """What the agent wrote for its successor."""
+    tokens: int | None = None
+    window: int | None = None
+    tokens_after: int | None = None
+    transcript: str = ""
+    findings: Findings = field(default_factory=Findings)
+    survey: Survey | None = None
+    not_its_own: dict[str, str] = field(default_factory=dict)
+    """Changed files that the agent did not change, and how that is known."""
+    narrative: Narrative = field(default_factory=Narrative)
+    snapshot: Snapshot | None = None
+    warnings: tuple[str, ...] = ()
+    parked: Parked = field(default_factory=Parked)
+
+    @property
+    def previous_id(self) -> str:
+        return self.journal.brief_id
+
+    @property
+    def is_over(self) -> bool:
+        return not TRANSITIONS[self.step]
+
+    def allows(self, move: Move) -> bool:
+        return move in TRANSITIONS[self.step]

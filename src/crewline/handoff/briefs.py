@@ -1,0 +1,266 @@
+"""Briefs as the hub keeps them: beginning one, writing it, and finding it again.
+
+Each step is stored before the next begins, and each can be repeated, so a hub that starts again
+simply goes on from the last.
+"""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crewline.core import narrative, remarks
+from crewline.core.agents import Agent
+from crewline.core.briefs import TRANSITIONS, Brief, Move, Reason, Step
+from crewline.core.errors import Refusal
+from crewline.core.ids import id_prefix, new_id
+from crewline.core.narrative import Narrative
+from crewline.core.redaction import redacted
+from crewline.core.remarks import Remark
+from crewline.core.tasks import ENDED
+from crewline.core.text import listed, one_line, quoted, storable
+from crewline.core.views import BriefInfo
+from crewline.handoff import facts, snapshots, writing
+from crewline.handoff.jobs import Jobs
+from crewline.handoff.journals import Journals, conversation_of
+from crewline.handoff.times import read_time
+from crewline.hub.extension import Extension
+from crewline.hub.sessions import Process, Session
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+log = logging.getLogger(__name__)
+
+MAX_LISTED = 1000
+_EXCERPT_CHARACTERS = 120_000
+_LOOKS_FOR_RESET = (0, 0.05, 0.1, 0.2, 0.4, 0.8)
+"""A host may write the time to its transcript only after it has told of the limit."""
+
+
+class Briefs(Extension):
+    def __init__(self, hub: "Hub") -> None:
+        super().__init__(hub)
+        self.unfinished: dict[str, Brief] = {}
+        self.listeners: list[Callable[[Brief], None]] = []
+        """Called in the step that stores a brief's text."""
+        self._journals = hub.extension(Journals)
+        self._writing: Jobs[None] = Jobs(hub)
+
+    def reload(self) -> None:
+        self.unfinished = {brief.id: brief for brief in self.hub.briefs.unfinished()}
+
+    def get(self, brief_id: str) -> Brief | None:
+        return self.unfinished.get(brief_id) or self.hub.briefs.get(brief_id)
+
+    def find(self, typed: str, project_id: str) -> Brief:
+        prefix = id_prefix("b", typed)
+        found = self.hub.briefs.latest(project_id, prefix, 5) if prefix else []
+        if not found:
+            raise Refusal(
+                "unknown", f"This project has no brief {quoted(typed, 40)}. Check its id."
+            )
+        if len(found) > 1:
+            choices = listed(each.id for each in found)
+            raise Refusal("ambiguous", f"{quoted(typed)} may be {choices}. Give more of the id.")
+        return found[0]
+
+    def begin(self, agent: Agent, session: Session, reason: Reason, **fields: Any) -> Brief:
+        """Keep what the hub knows at this moment. `written` adds the rest."""
+        hub = self.hub
+        held = hub.board.table.held_by(agent.id)
+        usage = hub.adapters[session.host].usage(session)
+        for name in fields.keys() & {"title", "words"}:
+            fields[name] = redacted(storable(fields[name]))
+        brief = Brief(
+            id=new_id("b", hub.random),
+            project_id=agent.project_id,
+            agent_id=agent.id,
+            agent=agent.name,
+            host=session.host,
+            worktree=next((task.worktree for task in held if task.worktree), agent.worktree),
+            reason=reason,
+            created_at=hub.clock.now(),
+            conversation=conversation_of(session),
+            journal=self._journals.of(session),
+            session_notes=dict(session.notes),
+            in_hand=facts.in_hand(hub, agent),
+            tokens=usage.tokens,
+            window=usage.window,
+            transcript=session.notes.get("transcript", ""),
+        )
+        hub.activity.record(
+            agent.project_id, "brief", agent.id, "began a handoff", brief.id, reason
+        )
+        return self.save(brief, **fields)
+
+    def save(self, brief: Brief, move: Move | None = None, **changes: Any) -> Brief:
+        step = TRANSITIONS[brief.step][move] if move else brief.step
+        brief = replace(brief, step=step, changed_at=self.hub.clock.now(), **changes)
+        self.hub.briefs.save(brief)
+        if brief.is_over:
+            self.unfinished.pop(brief.id, None)
+        else:
+            self.unfinished[brief.id] = brief
+        return brief
+
+    def write_soon(self, brief_id: str) -> None:
+        self._writing.start(brief_id, lambda: self._write(brief_id))
+
+    async def written(self, brief_id: str) -> Brief:
+        """The brief, once its facts are on disk."""
+        await self._writing.run(brief_id, lambda: self._write(brief_id))
+        brief = self.get(brief_id)
+        if brief is None:
+            raise Refusal("unconfirmed", "The brief could not be stored. Run `crewline doctor`.")
+        return brief
+
+    async def prompt_for_narrative(self, brief: Brief) -> str:
+        def fill(known: str) -> str:
+            transcript = remarks.excerpt(self._conversation(brief), _EXCERPT_CHARACTERS)
+            values = {"facts": remarks.shortened(known, 30_000), "transcript": transcript}
+            text, warning = writing.filled("narrative.md", self.hub.home, values)
+            if warning:
+                log.warning("%s", warning)
+            return text
+
+        return await asyncio.to_thread(fill, self.hub.briefs.text(brief.id))
+
+    async def add_narrative(self, brief: Brief, reply: str, failure: str) -> None:
+        """With a `failure` or a shapeless reply the facts stand alone, and a warning says so."""
+
+        def check(told: Narrative, known: str) -> Narrative:
+            said = (f"{each.text}\n{each.result}" for each in self._conversation(brief))
+            return narrative.checked(told, "\n".join([known, *said]))
+
+        told = None if failure else narrative.parsed(redacted(storable(reply)))
+        if told:
+            told = await asyncio.to_thread(check, told, self.hub.briefs.text(brief.id))
+            whole = replace(brief, narrative=narrative.following(brief.narrative, told))
+        else:
+            why = one_line(failure)[:200] or "its reply had none of the headings asked for"
+            warning = f"This brief has facts only: no model could add to it ({why})."
+            whole = replace(brief, warnings=(*brief.warnings, warning))
+        await self._publish(whole, Step.WRITTEN, Move.FINISH)
+
+    def text(self, brief: Brief) -> str:
+        return self.hub.briefs.text(brief.id)
+
+    def path(self, brief_id: str) -> Path:
+        return self.hub.home / "briefs" / f"{brief_id}.md"
+
+    def view(self, brief: Brief, *, with_text: bool = False) -> BriefInfo:
+        if brief.step is not Step.DUE and not self.path(brief.id).exists():
+            self._put_file(brief.id, self.text(brief))
+        return BriefInfo(
+            id=brief.id,
+            agent=brief.agent,
+            host=brief.host,
+            reason=brief.reason.name.lower(),
+            title=brief.title,
+            path=str(self.path(brief.id)),
+            created_at=brief.created_at,
+            previous=brief.previous_id or None,
+            tasks=list(brief.parked.task_ids),
+            tokens_before=brief.tokens,
+            tokens_after=brief.tokens_after,
+            resume_at=brief.parked.resume_at,
+            snapshot=brief.snapshot.commit if brief.snapshot else None,
+            warnings=list(brief.warnings),
+            text=self.text(brief) if with_text else "",
+        )
+
+    def tidy(self, before: float) -> None:
+        """A brief outlives its time for as long as a task of its own is open."""
+        tasks = self.hub.board.table.tasks
+        for brief in self.hub.briefs.over_since(before):
+            if all(tasks[each].state in ENDED for each in brief.parked.task_ids if each in tasks):
+                self.hub.briefs.delete(brief.id)
+                root = self.hub.places.root(brief.project_id)
+                asyncio.get_running_loop().run_in_executor(None, self._remove_files, brief, root)
+
+    async def _write(self, brief_id: str) -> None:
+        hub = self.hub
+        brief = await hub.transactions.commit(lambda: self.unfinished.get(brief_id))
+        if brief is None or brief.step is not Step.DUE:
+            return
+        if brief.reason is Reason.LIMIT:
+            brief = replace(brief, parked=replace(brief.parked, resume_at=await self._reset(brief)))
+        ignore = hub.settings.items("handoff.ignore_files", hub.roster.get(brief.agent_id))
+        conversation = await asyncio.to_thread(self._conversation, brief)
+        brief = await asyncio.to_thread(facts.from_disk, brief, conversation, ignore, hub.home)
+        earlier = previous.narrative if (previous := self.get(brief.previous_id)) else Narrative()
+        told = narrative.parsed(brief.words) or Narrative()
+        told = replace(told, assumptions=(*brief.journal.assumptions, *told.assumptions))
+        brief = replace(
+            brief,
+            not_its_own=facts.not_its_own(hub, brief),
+            narrative=narrative.following(earlier, told),
+        )
+        await self._publish(brief, Step.DUE, Move.WRITE if brief.is_driven else Move.FINISH)
+
+    async def _publish(self, draft: Brief, step: Step, move: Move) -> None:
+        """Store a draft with its text, unless the handoff has moved on from `step` meanwhile."""
+        hub = self.hub
+
+        def render(brief: Brief) -> tuple[Brief, str]:
+            text, warning = writing.filled("brief.md", hub.home, writing.brief_values(brief))
+            if warning and warning not in brief.warnings:
+                return render(replace(brief, warnings=(*brief.warnings, warning)))
+            return brief, text
+
+        def store() -> bool:
+            current = self.unfinished.get(draft.id)
+            if current is None or current.step is not step:
+                return False
+            parked = replace(current.parked, resume_at=draft.parked.resume_at)
+            saved = self.save(replace(draft, step=step, parked=parked), move)
+            hub.briefs.save_text(draft.id, text)
+            for listener in self.listeners:
+                listener(saved)
+            return True
+
+        draft, text = await asyncio.to_thread(render, draft)
+        if await hub.transactions.commit(store):
+            self._put_file(draft.id, text)
+
+    async def _reset(self, brief: Brief) -> float | None:
+        """When the usage limit ends: by the host's own figure, else by its notice."""
+        for pause in _LOOKS_FOR_RESET:
+            await asyncio.sleep(pause)
+            session = self._session(brief)
+            told = (
+                self.hub.adapters[brief.host].usage(session).resets_at,
+                session.notes.get("resets_at"),
+            )
+            # An earlier limit's time may still be about.
+            if times := [each for each in told if each and each > brief.created_at - 60]:
+                return float(max(times))
+        return read_time(brief.session_notes.get("limit_notice", ""), brief.created_at)
+
+    def _conversation(self, brief: Brief) -> list[Remark]:
+        return facts.cleaned(self.hub.adapters[brief.host].remarks(self._session(brief)))
+
+    @staticmethod
+    def _session(brief: Brief) -> Session:
+        """Its session as it was, for an adapter to look things up by."""
+        notes = brief.session_notes
+        return Session(brief.conversation, brief.agent_id, brief.host, Process(0, 0), notes=notes)
+
+    def _put_file(self, brief_id: str, text: str) -> None:
+        """The database has the text, so a file that can't be written loses nothing."""
+        path = self.path(brief_id)
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(exist_ok=True)
+            draft = path.with_suffix(".draft")
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(path)
+
+    def _remove_files(self, brief: Brief, repository: str) -> None:
+        with contextlib.suppress(OSError, Refusal):
+            self.path(brief.id).unlink(missing_ok=True)
+            if brief.snapshot:
+                snapshots.discard(brief.snapshot, brief.id, repository)

@@ -1,0 +1,96 @@
+"""Collecting a brief's facts, from the hub and from the disk. No model is needed for any."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crewline.core import names, remarks, sheets
+from crewline.core.agents import Agent
+from crewline.core.briefs import IN_PLACE, Brief, InHand
+from crewline.core.checkouts import ChangedFile
+from crewline.core.errors import Refusal
+from crewline.core.leases import Scope
+from crewline.core.mail import Message
+from crewline.core.redaction import redacted
+from crewline.core.remarks import Remark
+from crewline.core.text import quoted, storable
+from crewline.handoff import git, snapshots
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_RECENT_MAIL = 5
+_MAX_QUESTIONS = 20
+
+
+def in_hand(hub: "Hub", agent: Agent) -> InHand:
+    def line(message: Message, lead: str) -> str:
+        return f"{message.id} {lead}: {quoted(redacted(message.text[:1000]), 200)}"
+
+    def sender(message: Message) -> str:
+        return f"from {sheets.author(hub.roster.address(message.sender_id, agent.project_id))}"
+
+    owed = [hub.mail.message(each.seq) for each in hub.mail.awaited_from(agent.id)]
+    asked = hub.mail.unanswered_by_others(agent.id, _MAX_QUESTIONS)
+    read = hub.mail.last_read(agent.id, _RECENT_MAIL, but_from=names.SYSTEM)
+    return InHand(
+        tasks=tuple(
+            f"{task.id} {quoted(redacted(task.title))}"
+            for task in hub.board.table.held_by(agent.id)
+        ),
+        leases=tuple(each for each in hub.leasing.current() if each.holder_id == agent.id),
+        questions=(
+            *(line(each, f"to answer, {sender(each)}") for each in owed[:_MAX_QUESTIONS]),
+            *(line(each, f"asked of {each.address}") for each in asked),
+        ),
+        mail=tuple(line(each, sender(each)) for each in read),
+    )
+
+
+def cleaned(conversation: Sequence[Remark]) -> list[Remark]:
+    def clean(text: str) -> str:
+        return redacted(storable(text))
+
+    return [
+        replace(each, text=clean(each.text), result=clean(each.result)) for each in conversation
+    ]
+
+
+def from_disk(
+    brief: Brief, conversation: Sequence[Remark], ignore: Sequence[str], home: Path
+) -> Brief:
+    """The brief with what git and the transcript show and, if it is parked, a snapshot."""
+    turns = brief.journal.turns
+    since = turns[0][0] if turns else brief.created_at
+    try:
+        brief = replace(brief, survey=git.survey(brief.worktree, since, ignore))
+        if brief.survey and brief.reason not in IN_PLACE:
+            snapshot = snapshots.take(brief.worktree, brief.id, home / "snapshots", ignore)
+            brief = replace(brief, snapshot=snapshot)
+    except Refusal as refusal:
+        lacks = "no snapshot" if brief.survey else "nothing from git"
+        brief = replace(brief, warnings=(*brief.warnings, f"It has {lacks}. {refusal.reason}"))
+    named = [*brief.journal.requests, brief.journal.first_request, *brief.in_hand.tasks]
+    if brief.survey:
+        named += [brief.survey.branch, *(each.subject for each in brief.survey.commits)]
+    return replace(brief, findings=remarks.findings(conversation, named))
+
+
+def not_its_own(hub: "Hub", brief: Brief) -> dict[str, str]:
+    files = brief.survey.files if brief.survey else ()
+    return {file.path: sign for file in files if (sign := next(_signs(hub, brief, file), ""))}
+
+
+def _signs(hub: "Hub", brief: Brief, changed: ChangedFile) -> Iterator[str]:
+    """What shows that someone else changed a file. A shell edit leaves only its time."""
+    for file in hub.places.files_at(changed.path, brief.worktree)[:1]:
+        editor_id, _ = hub.edits.last_edit(file) or ("", 0)
+        if editor_id == brief.agent_id:
+            return
+        if editor_id:
+            yield f"{hub.roster.address(editor_id, brief.project_id)} edited it"
+        for lease in hub.leasing.in_the_way(brief.agent_id, ((file, Scope.WORKTREE),)):
+            yield f"{hub.roster.address(lease.holder_id, brief.project_id)} leases it"
+    if changed.changed_at and not brief.journal.was_working_at(changed.changed_at):
+        yield "it changed outside their turns"

@@ -1,0 +1,146 @@
+"""The `handoff` tool, reading briefs, and what briefs add to `task` and `tasks`."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from crewline.core import names
+from crewline.core.agents import Agent
+from crewline.core.board_requests import HandoffRequest, TaskRequest, TasksRequest
+from crewline.core.briefs import Brief, Parked, Reason
+from crewline.core.errors import Refusal
+from crewline.core.requests import Request, Short
+from crewline.core.text import listed, quoted
+from crewline.core.views import BriefInfo, TaskInfo
+from crewline.handoff.briefs import MAX_LISTED, Briefs
+from crewline.handoff.parking import Parking
+from crewline.handoff.renewal import Renewal
+from crewline.handoff.takeover import Takeover
+from crewline.handoff.times import read_time
+from crewline.hub.extension import Extension
+from crewline.hub.operations import Operation
+from crewline.hub.sessions import Call
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_LATEST_RESUME = 366 * 86400
+
+
+class BriefsRequest(Request):
+    id: Short | None = None
+    limit: Annotated[int, Field(ge=1, le=MAX_LISTED)] = 50
+
+
+class Handoffs(Extension):
+    def __init__(self, hub: "Hub") -> None:
+        super().__init__(hub)
+        self._briefs = hub.extension(Briefs)
+        self._parking = hub.extension(Parking)
+
+    def operations(self) -> dict[str, Operation]:
+        return {
+            "handoff": Operation(HandoffRequest, self._handoff),
+            "briefs": Operation(BriefsRequest, self._list),
+            "task": replace(self.hub.operations["task"], run=self._task),
+            "tasks": replace(self.hub.operations["tasks"], run=self._tasks),
+        }
+
+    async def _handoff(self, call: Call, request: HandoffRequest) -> BriefInfo:
+        brief_id = await self.hub.once(call, str, lambda: self._begin(call, request).id)
+        brief = self._briefs.get(brief_id)
+        if brief is None or not brief.is_driven:  # else it is written once the turn has ended
+            brief = await self._briefs.written(brief_id)
+        return replace(self._briefs.view(brief), outlook=self._outlook(brief))
+
+    def _begin(self, call: Call, request: HandoffRequest) -> Brief:
+        hub, session = self.hub, call.session
+        if session is None or not call.consumes_mail:
+            raise Refusal("not_allowed", "Only an agent's own session can hand its work over.")
+        agent, target = hub.caller(call), names.name_key(request.to)
+        if target == "fresh":
+            return hub.extension(Renewal).ask_for(session, request.title, request.text)
+        if target == "team":
+            raise Refusal("invalid", "This project has no team. Hand it to queue or to an agent.")
+        if hub.settings.policy("tasks", agent) == "off":
+            raise Refusal("not_allowed", "Your policy (tasks = off) keeps you off the board.")
+        if not (request.title or request.text or hub.board.table.held_by(agent.id)):
+            raise Refusal(
+                "invalid", "You hold no task, so say in title and text what is to be done."
+            )
+        assignee = hub.tasking.assignee(agent, request.to)
+        if assignee == agent.id:
+            raise Refusal("invalid", 'That is you. Use to="fresh" for a new session.')
+        parked = Parked(
+            resume_at=self._resume_at(request.resume_at),
+            needs_person=request.needs_person,
+            is_watched=request.watch and self._may_watch(agent),
+        )
+        fields = {"title": request.title, "words": request.text}
+        return self._parking.hand_over(agent, session, assignee, parked, **fields)
+
+    def _resume_at(self, typed: str | None) -> float | None:
+        now = self.hub.clock.now()
+        moment = read_time(typed, now) if typed else None
+        if typed and (moment is None or moment > now + _LATEST_RESUME):
+            raise Refusal(
+                "invalid",
+                f'resume_at: {quoted(typed)} is no time within a year. Write it as "in 2h", '
+                '"15:30" or "2030-01-31T09:00Z".',
+            )
+        return moment
+
+    def _may_watch(self, agent: Agent) -> bool:
+        settings, operator = self.hub.settings, self.hub.roster.operator_of(agent.project_id)
+        if not any(
+            settings.value(f"watch.{key}", operator) for key in ("model_may_start", "auto_resume")
+        ):
+            raise Refusal(
+                "not_allowed",
+                "Only the operator may start the watcher, with `crewline watch start`. Nothing "
+                "was handed over: call again without watch.",
+            )
+        return True
+
+    def _outlook(self, brief: Brief) -> str:
+        if brief.is_driven:
+            return "End your turn now. A fresh session then goes on from the brief."
+        if brief.reason is Reason.FRESH:
+            return (
+                "This host can't open a fresh session by itself, so go on here. After a compaction "
+                f'or a clear, read the brief with tasks(id="{brief.id}") unless it is shown.'
+            )
+        first = self.hub.board.table.tasks[brief.parked.task_ids[0]]
+        outlook = self.hub.tasking.outlook(first) if not first.holder_id else ""
+        return f"Parked {listed(brief.parked.task_ids)}: stop work on it. {outlook}".strip()
+
+    async def _list(self, call: Call, request: BriefsRequest) -> list[BriefInfo]:
+        def step() -> list[BriefInfo]:
+            project_id = self.hub.caller(call).project_id
+            if request.id:
+                return [
+                    self._briefs.view(self._briefs.find(request.id, project_id), with_text=True)
+                ]
+            latest = self.hub.briefs.latest(project_id, "b-", request.limit)
+            return [self._briefs.view(each) for each in reversed(latest)]
+
+        return await self.hub.transactions.commit(step)
+
+    async def _tasks(self, call: Call, request: TasksRequest) -> list[TaskInfo] | list[BriefInfo]:
+        if call.is_from_model and (request.id or "").strip().lower().startswith("b-"):
+            return await self._list(call, BriefsRequest(id=request.id))
+        found = await self.hub.tasking.tasks(call, request)
+        return [await self._with_briefs(found[0])] if request.id else found
+
+    async def _task(self, call: Call, request: TaskRequest) -> TaskInfo:
+        hub = self.hub
+        task = await hub.tasking.task(call, request)
+        if request.action != "claim" or not hub.briefs.of_task(task.id):
+            return task
+        await hub.extension(Takeover).given(task.id)
+        return await self._with_briefs(hub.board.in_full(hub.board.table.tasks[task.id]))
+
+    async def _with_briefs(self, task: TaskInfo) -> TaskInfo:
+        briefs = [await self._briefs.written(each.id) for each in self.hub.briefs.of_task(task.id)]
+        return replace(task, briefs=[self._briefs.view(each, with_text=True) for each in briefs])

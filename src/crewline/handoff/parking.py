@@ -1,0 +1,148 @@
+"""Parking work that can't go on where it is: at a usage limit, after a crash, or by choice.
+
+The tasks go back on the board in the very step that shows the cause. Brief and snapshot follow.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from crewline.core.agents import Activity, Agent, State
+from crewline.core.board import CREWLINE, Change, Create, Park
+from crewline.core.briefs import IN_PLACE, Brief, Move, Outcome, Parked, Reason, Step
+from crewline.core.ids import new_id
+from crewline.core.tasks import ENDED, Task, TaskState
+from crewline.core.tasks import Move as TaskMove
+from crewline.handoff.briefs import Briefs
+from crewline.handoff.journals import Journals
+from crewline.hub.board import actor
+from crewline.hub.extension import Extension
+from crewline.hub.roster import operator_id
+from crewline.hub.sessions import Session
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_TITLE = 80
+_AT_WORK = (State.WORKING, State.WAITING)
+
+
+class Parking(Extension):
+    def __init__(self, hub: "Hub") -> None:
+        super().__init__(hub)
+        self._briefs = hub.extension(Briefs)
+        self._journals = hub.extension(Journals)
+        self._briefs.listeners.append(self._written)
+
+    def waiting(self) -> Iterator[tuple[Brief, Task]]:
+        """Each task whose successor has not yet been given the work. It may have been claimed."""
+        tasks = self.hub.board.table.tasks
+        for brief in list(self._briefs.unfinished.values()):
+            yield from ((brief, tasks[each]) for each in brief.parked.waiting_ids if each in tasks)
+
+    def brief_of(self, task_id: str) -> Brief | None:
+        return next((brief for brief, task in self.waiting() if task.id == task_id), None)
+
+    def hand_over(
+        self, agent: Agent, session: Session, assignee: str | None, parked: Parked, **fields: Any
+    ) -> Brief:
+        return self._park(agent, session, Reason.HANDED, parked, assignee, **fields)
+
+    def settle(self, task_id: str) -> None:
+        """The task no longer waits with its brief."""
+        if (brief := self.brief_of(task_id)) is None:
+            return
+        rest = tuple(each for each in brief.parked.waiting_ids if each != task_id)
+        is_over = not rest and brief.step is not Step.DUE
+        parked = replace(brief.parked, waiting_ids=rest)
+        self._briefs.save(brief, Move.CHECK_IN if is_over else None, parked=parked)
+
+    def start(self) -> None:
+        for brief in self._briefs.unfinished.values():
+            if brief.reason not in IN_PLACE:
+                self._briefs.write_soon(brief.id)
+
+    def turn_ended(self, session: Session, how: Activity) -> None:
+        agent = self.hub.roster.get(session.agent_id)
+        if how is Activity.HIT_LIMIT and self._has_work(agent, session, is_mid_turn=True):
+            self._park(agent, session, Reason.LIMIT, Parked())
+
+    def agent_left(self, agent: Agent, session: Session) -> None:
+        has_crashed = session.state in _AT_WORK and not self.hub.presence.is_live(session)
+        if self._has_work(agent, session, is_mid_turn=has_crashed):
+            self._park(agent, session, Reason.CRASH if has_crashed else Reason.EXIT, Parked())
+
+    def task_changed(self, change: Change) -> None:
+        """Work that has ended, or that its holder has simply gone on with, needs no successor."""
+        task, before = change.task, change.before
+        is_by_holder = before is not None and before.holder_id == change.actor_id
+        is_over = task.state in ENDED or task.state is TaskState.REVIEW
+        if is_over or (is_by_holder and change.move is not TaskMove.PARK):
+            self.settle(task.id)
+
+    def _written(self, brief: Brief) -> None:
+        if brief.reason not in IN_PLACE and not brief.parked.waiting_ids:
+            self._briefs.save(brief, Move.CHECK_IN)
+
+    def _has_work(self, agent: Agent, session: Session, *, is_mid_turn: bool) -> bool:
+        if self.hub.board.table.held_by(agent.id):
+            return True
+        journal = self._journals.of(session)
+        if not is_mid_turn or "worker" in session.notes or journal.outcome is Outcome.PARKED:
+            return False
+        has_edited = bool(journal.turns) and self.hub.edits.has_edited(
+            agent.id, journal.turns[-1][0]
+        )
+        return journal.outcome is Outcome.OPEN or has_edited
+
+    def _park(
+        self,
+        agent: Agent,
+        session: Session,
+        reason: Reason,
+        parked: Parked,
+        assignee: str | None = None,
+        **fields: Any,
+    ) -> Brief:
+        hub = self.hub
+        brief = self._briefs.begin(agent, session, reason, **fields)
+        held = [task.id for task in hub.board.table.held_by(agent.id)]
+        previous = self._briefs.get(brief.previous_id)
+        for task_id in held:
+            self.settle(task_id)
+        task_ids = tuple(held or [self._task_for(brief, agent)])
+        parked = replace(parked, task_ids=task_ids, waiting_ids=task_ids, own_host=session.host)
+        if not held and reason is not Reason.HANDED:
+            parked = replace(parked, stand_in_id=task_ids[0])
+        elif previous and previous.parked.stand_in_id in held:
+            parked = replace(parked, stand_in_id=previous.parked.stand_in_id)
+        if previous and "worker" in session.notes:
+            was = previous.parked
+            parked = replace(
+                parked,
+                by_worker=True,
+                own_host=was.own_host or session.host,
+                is_watched=was.is_watched,
+            )
+        brief = self._briefs.save(brief, parked=parked)
+        if reason is not Reason.EXIT or parked.by_worker:
+            # After a quiet exit the claim has its usual grace, in which a resume keeps it.
+            why = f"{reason.capitalize()}. Brief: {brief.id}."
+            for task_id in task_ids:
+                hub.board.run(Park(actor(agent), task_id, brief.worktree, why, assignee))
+        outcome = Outcome.STOPPED if reason is Reason.HANDED else Outcome.PARKED
+        self._journals.change(session, outcome=outcome, brief_id=brief.id, resumed_id="")
+        self._briefs.write_soon(brief.id)
+        return brief
+
+    def _task_for(self, brief: Brief, agent: Agent) -> str:
+        """Work with no task gets one. Unless the agent hands it over, it is the operator's wish."""
+        is_own = brief.reason is Reason.HANDED
+        request = next(iter(brief.journal.requests), "")
+        wording = (brief.title, brief.words, request, agent.summary, f"{agent.name}'s work")
+        title = next(" ".join(each.split())[:_TITLE] for each in wording if each.strip())
+        requester_id = agent.id if is_own else operator_id(agent.project_id)
+        task = Task(new_id("t", self.hub.random), agent.project_id, title, requester_id, agent.id)
+        text = f"Finish the work that {agent.name} began. Its brief has the request."
+        self.hub.board.run(Create(CREWLINE, task, text))
+        return task.id

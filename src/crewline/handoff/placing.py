@@ -1,0 +1,67 @@
+"""Where parked work goes on: in place, or in a new worktree. No checkout is ever rewritten."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from crewline.core.briefs import Brief
+from crewline.core.errors import Refusal
+from crewline.core.text import listed, token
+from crewline.handoff import git, snapshots
+
+FOLDER = ".crewline/worktrees"
+"""Within the successor's own checkout, where its host's sandbox lets it write."""
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    worktree: str
+    explanation: str
+
+
+def place(brief: Brief, task_id: str, checkout: str) -> Placement:
+    """For a successor that works in `checkout`."""
+    snapshot = brief.snapshot
+    if snapshot is None:
+        return Placement(brief.worktree, f"The work is in {token(brief.worktree)}.")
+    try:
+        if _lies_within(brief.worktree, checkout) and _is_on(brief.worktree, snapshot.branch):
+            return Placement(brief.worktree, _in_place(brief))
+        name = f"{task_id}-{brief.id[2:8]}"
+        path, branch = Path(checkout, FOLDER, name), f"crewline/{name}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (path.parent / ".gitignore").write_text("*\n")
+        snapshots.restore(snapshot, checkout, str(path), branch)
+    except (Refusal, OSError) as problem:
+        why = problem.reason if isinstance(problem, Refusal) else f"{problem}."
+        return Placement(
+            brief.worktree,
+            f"No worktree could be made for the work. {why} It was in {token(brief.worktree)}, "
+            f"and commit {snapshot.commit} has its changes.",
+        )
+    return Placement(
+        str(path),
+        f"The work is in a new worktree, {token(str(path))}, on the branch {branch}, with its "
+        f"changes uncommitted as they were. Go on and commit there; leave {token(brief.worktree)} "
+        "as it is.",
+    )
+
+
+def _in_place(brief: Brief) -> str:
+    assert brief.snapshot is not None
+    text = f"The work goes on in place, in {token(brief.worktree)}."
+    if changed := snapshots.differences(brief.snapshot, brief.worktree):
+        text += (
+            f" Since it was parked, {listed(map(token, changed))} changed. "
+            f"`git diff {brief.snapshot.commit[:12]}` shows how."
+        )
+    return text
+
+
+def _lies_within(worktree: str, checkout: str) -> bool:
+    return worktree == checkout or os.path.dirname(worktree) == os.path.join(checkout, FOLDER)
+
+
+def _is_on(worktree: str, branch: str) -> bool:
+    survey = git.survey(worktree, float(2**31), ()) if os.path.isdir(worktree) else None
+    return survey is not None and survey.branch == branch

@@ -1,0 +1,224 @@
+"""Taking over parked work. It always begins with a claim, so there is only ever one successor.
+
+An agent claims its own parked work with its next turn, whoever started that: the operator, or the
+host after a usage limit.
+"""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from crewline.core import leases, sheets
+from crewline.core.agents import Activity, Agent
+from crewline.core.board import Act, Change, Place
+from crewline.core.briefs import Brief, Outcome, Reason
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.leases import Blocked
+from crewline.core.tasks import Move, Task, TaskState
+from crewline.core.text import listed, quoted
+from crewline.handoff import placing
+from crewline.handoff.briefs import Briefs
+from crewline.handoff.jobs import Jobs
+from crewline.handoff.journals import Journals, conversation_of
+from crewline.handoff.parking import Parking
+from crewline.hub.board import actor
+from crewline.hub.extension import Extension
+from crewline.hub.sessions import Session
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+
+class _Claim(NamedTuple):
+    brief_id: str
+    holder_id: str
+
+
+class Takeover(Extension):
+    def __init__(self, hub: "Hub") -> None:
+        super().__init__(hub)
+        self._briefs = hub.extension(Briefs)
+        self._journals = hub.extension(Journals)
+        self._parking = hub.extension(Parking)
+        self._giving: Jobs[int] = Jobs(hub)
+
+    def objection(self, session: Session) -> str:
+        """Why a session must not go on with the work that it parked, or nothing."""
+        journal = self._journals.of(session)
+        brief = self._briefs.get(journal.brief_id) if journal.outcome is Outcome.PARKED else None
+        if brief is None:
+            return ""
+        board = self.hub.board
+        tasks = [
+            board.table.tasks[each] for each in brief.parked.task_ids if each in board.table.tasks
+        ]
+        own = {task.id for _, task in self._own(session)}
+        if any(task.id in own or task.holder_id == session.agent_id for task in tasks):
+            return ""
+        standings = listed(f"{each.id} is {sheets.standing(board.view(each))}" for each in tasks)
+        return (
+            f"Crewline: this work has moved on since it was parked ({standings or 'it has ended'})."
+        )
+
+    def stop_resume(self, session: Session) -> None:
+        """The host was going to resume work that is no longer its own, and has been stopped."""
+        hub = self.hub
+
+        def step() -> None:
+            self._tell_of_loss(session)
+            hub.presence.note(session, Activity.WORKED)  # which shows that its limit has passed
+            hub.presence.note(session, Activity.WAS_STOPPED)
+            hub.turns.at_rest(session.agent_id)
+
+        hub.transactions.soon(step)
+
+    def claim(self, session: Session, brief: Brief) -> None:
+        """Claim for a session all that waits with a brief and that it may have."""
+        claimant = actor(self.hub.roster.get(session.agent_id))
+        for its_brief, task in list(self._parking.waiting()):
+            if its_brief.id != brief.id:
+                continue
+            if task.holder_id == claimant.id:
+                self._give(task.id)
+            elif task.state is TaskState.QUEUED and task.assignee in claimant.answers_to:
+                self.hub.board.run(Act(claimant, task.id, Move.CLAIM))
+
+    async def given(self, task_id: str) -> None:
+        """Wait until a claimed task's holder has the work. The caller will tell it so."""
+        if seq := await self._giving.run(task_id, lambda: self._place(task_id)):
+            self.hub.transactions.soon(lambda: self.hub.mailboxes.withdraw(seq))
+
+    def start(self) -> None:
+        for brief, task in self._parking.waiting():
+            if task.holder_id and (
+                task.holder_id != brief.agent_id or brief.reason is not Reason.EXIT
+            ):
+                self._give(task.id)
+
+    def turn_began(self, session: Session, request: str) -> None:
+        self._tell_of_loss(session)
+        briefs = {brief.id: brief for brief, _ in self._own(session)}
+        for brief in briefs.values():
+            self.claim(session, brief)
+            self.follow_on(session, brief)
+
+    def follow_on(self, session: Session, brief: Brief) -> None:
+        """Join a successor's journal to the chain, so that its own brief will carry it on."""
+        resumed_id = "" if "worker" in session.notes else brief.parked.stand_in_id
+        was_open = brief.journal.outcome in (Outcome.OPEN, Outcome.PARKED)
+        journal = self._journals.of(session)
+        if journal.outcome is Outcome.PARKED:
+            is_open = was_open or journal.requests != brief.journal.requests
+            outcome = Outcome.OPEN if is_open else brief.journal.outcome
+            self._journals.change(
+                session, outcome=outcome, brief_id=brief.id, resumed_id=resumed_id
+            )
+        elif not journal.requests:
+            self._journals.go_on_from(
+                session, brief, unattended=0, is_fresh=False, fresh_tokens=None
+            )
+        else:
+            self._journals.change(session, brief_id=brief.id)
+
+    def turn_ended(self, session: Session, how: Activity) -> None:
+        """A task that only stood for an interrupted turn ends with that turn."""
+        hub = self.hub
+        task = hub.board.table.tasks.get(self._journals.of(session).resumed_id)
+        if task and task.holder_id == session.agent_id and how is Activity.FINISHED:
+            agent = hub.roster.get(session.agent_id)
+            hub.board.run(Act(actor(agent), task.id, Move.COMPLETE, "Its own session went on."))
+            self._journals.change(session, resumed_id="")
+
+    def task_changed(self, change: Change) -> None:
+        if change.move is Move.CLAIM and self._parking.brief_of(change.task.id):
+            self._give(change.task.id)
+
+    def _own(self, session: Session) -> list[tuple[Brief, Task]]:
+        """What the agent parked through no wish of its own, and nobody else has taken."""
+        agent = self.hub.roster.get(session.agent_id)
+        return [
+            (brief, task)
+            for brief, task in self._parking.waiting()
+            if brief.agent_id == agent.id and brief.reason is not Reason.HANDED
+            if task.holder_id == agent.id
+            or (task.state is TaskState.QUEUED and task.assignee in actor(agent).answers_to)
+        ]
+
+    def _tell_of_loss(self, session: Session) -> None:
+        if objection := self.objection(session):
+            news = f"{objection.removeprefix('Crewline: ').capitalize()} Don't do it again."
+            self.hub.mailboxes.notify(session.agent_id, news)
+            self._journals.change(session, outcome=Outcome.ANSWERED)
+
+    def _give(self, task_id: str) -> None:
+        self._giving.start(task_id, lambda: self._place(task_id))
+
+    async def _place(self, task_id: str) -> int:
+        """Returns the place of the notice to the holder, or 0."""
+        commit = self.hub.transactions.commit
+        while claim := await commit(lambda: self._claim_of(task_id)):
+            brief = await self._briefs.written(claim.brief_id)
+            checkout = self.hub.roster.get(claim.holder_id).worktree
+            placement = await asyncio.to_thread(placing.place, brief, task_id, checkout)
+            if (seq := await commit(partial(self._finish, task_id, claim, placement))) is not None:
+                return seq
+        return 0
+
+    def _claim_of(self, task_id: str) -> _Claim | None:
+        brief, task = self._parking.brief_of(task_id), self.hub.board.table.tasks.get(task_id)
+        return _Claim(brief.id, task.holder_id) if brief and task and task.holder_id else None
+
+    def _finish(self, task_id: str, claim: _Claim, placement: placing.Placement) -> int | None:
+        """None if the task has changed hands meanwhile."""
+        hub = self.hub
+        if self._claim_of(task_id) != claim:
+            return None
+        brief, holder = self._briefs.unfinished[claim.brief_id], hub.roster.get(claim.holder_id)
+        is_first = brief.parked.waiting_ids == brief.parked.task_ids
+        leased = self._lease_again(brief, holder, placement.worktree) if is_first else ""
+        text = " ".join(filter(None, [placement.explanation, leased]))
+        self._parking.settle(task_id)
+        hub.board.run(Place(task_id, placement.worktree, text))
+        task, session = hub.board.table.tasks[task_id], hub.presence.session_of(holder.id)
+        if holder.id != brief.agent_id:
+            self._pass_on_mail(task, brief.agent_id, holder)
+            if session:
+                self._journals.change(session, brief_id=brief.id)
+        news = f"You hold {task.id} {quoted(task.title)}, which was parked. {text}"
+        knows_it = session and (
+            conversation_of(session) == brief.conversation or "worker" in session.notes
+        )
+        if not knows_it:
+            news += f' Read its brief first: tasks(id="{brief.id}").'
+        return hub.mailboxes.notify(holder.id, news, task_id=task.id)
+
+    def _lease_again(self, brief: Brief, holder: Agent, worktree: str) -> str:
+        hub = self.hub
+        leased, conflicts = [], []
+        if holder.id != brief.agent_id:
+            hub.leasing.run(leases.Release(tuple(each.id for each in brief.in_hand.leases)))
+        for old in brief.in_hand.leases:
+            is_there = old.resource.worktree == brief.worktree
+            resource = replace(old.resource, worktree=worktree) if is_there else old.resource
+            lease = replace(old, id=new_id("l", hub.random), holder_id=holder.id, resource=resource)
+            try:
+                hub.leasing.run(leases.Acquire(lease.id, holder.id, (lease,)))
+                leased.append(str(resource))
+            except Blocked:
+                held = hub.leasing.in_the_way(holder.id, ((resource, lease.scope),))
+                why = hub.leasing.describe(held, holder) or "Others wait for it."
+                conflicts.append(f"{resource} could not be leased again. {why}")
+            except Refusal as refusal:
+                conflicts.append(f"{resource} could not be leased again. {refusal.reason}")
+        return " ".join(
+            [*([f"Leased again: {listed(leased)}."] if leased else []), *conflicts[:10]]
+        )
+
+    def _pass_on_mail(self, task: Task, former_id: str, holder: Agent) -> None:
+        hub = self.hub
+        for sender_id in hub.mailboxes.forward(task.id, former_id, holder.id):
+            name = hub.roster.address(holder.id, hub.roster.get(sender_id).project_id)
+            news = f"{name} has taken over {task.id}, and has your unread mail about it."
+            hub.mailboxes.notify(sender_id, news, task_id=task.id)
