@@ -137,9 +137,8 @@ class Supervisor:
             self._wait(left)
 
     def _wait(self, seconds: float) -> None:
-        if self._journal.flush() and self._hub:
-            with contextlib.suppress(OSError):  # it has gone, or has bytes enough to read
-                self._hub.send(b"\n")
+        if self._journal.flush():
+            self._tell_hub()
         is_full = self._journal.is_full
         pipes = [each for each in self._outputs if not (is_full and self._is_speech(each))]
         sources: list[Any] = [self._signals, self._listener, *filter(None, [self._hub]), *pipes]
@@ -153,10 +152,16 @@ class Supervisor:
             elif source is self._listener:
                 self._hub, self._from_hub = self._listener.accept()[0], wire.Lines(MAX_LINE)
                 self._hub.setblocking(False)
+                self._tell_hub()  # it may have looked before the last flush
             elif self._hub and source is self._hub:
                 self._hear_hub(self._hub)
             elif source in self._outputs:
                 self._hear_host(source)
+
+    def _tell_hub(self) -> None:
+        if self._hub:
+            with contextlib.suppress(OSError):  # it has gone, or has bytes enough to read
+                self._hub.send(b"\n")
 
     def _hear_signals(self) -> None:
         if set(self._signals.recv(4096)) - {signal.SIGCHLD}:

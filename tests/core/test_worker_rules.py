@@ -1,0 +1,57 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crewline.core import workers
+from crewline.core.errors import Refusal
+from crewline.core.workers import Move, Order, WorkerState
+
+
+@given(st.lists(st.sampled_from(Move)))
+def test_a_worker_never_starts_again_and_stays_ended(moves):
+    state = WorkerState.STARTING
+    for done, move in enumerate(moves, 1):
+        before, state = state, workers.after(state, move)
+        assert state is not WorkerState.STARTING or before is WorkerState.STARTING
+        assert (state is WorkerState.ENDED) == (Move.END in moves[:done])
+
+
+@pytest.mark.parametrize(
+    ("permissions", "paths", "expected"),
+    [
+        ("edit", ["/p/a.py", "/p/.github/b", "/p/.gitignore"], True),
+        ("edit", [], False),
+        ("edit", ["/p/a.py", "/elsewhere"], False),
+        ("edit", ["/p2/a.py"], False),
+        ("edit", ["/p/.git/hooks/pre-commit"], False),
+        ("edit", ["/p/sub/.Gemini/settings.json"], False),
+        ("edit", ["/p/opencode.jsonc"], False),
+        ("read", ["/p/a.py"], False),
+        ("all", [], True),
+    ],
+)
+def test_what_a_worker_may_do_unasked(permissions, paths, expected):
+    assert workers.may_go_ahead(permissions, paths, "/p") is expected
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        ({"host": "cursor"}, "unknown"),
+        ({"host": "command"}, "invalid"),
+        ({"command": "ls"}, "invalid"),
+        ({"prompt": " \n"}, "invalid"),
+        ({"prompt": "é" * 140_000}, "too_large"),
+        ({"max_seconds": 0}, "invalid"),
+        ({"max_seconds": float("nan")}, "invalid"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_order_is_refused(change, code):
+    order = Order("p", "claude", "/p", "Work.", "", 60)
+    workers.check(order)
+    with pytest.raises(Refusal) as refused:
+        workers.check(replace(order, **change))
+    assert refused.value.code == code
