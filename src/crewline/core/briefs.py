@@ -44,7 +44,7 @@ class Move(StrEnum):
     WRITE = auto()
     """The facts are on disk, and a model is yet to add to them."""
     FINISH = auto()
-    """Nothing more will be added."""
+    """Nothing more is waited for."""
     OPEN = auto()
     """A fresh conversation has been given the brief."""
     CHECK_IN = auto()
@@ -56,7 +56,7 @@ _OUT = {Move.CHECK_IN: Step.DONE, Move.ABANDON: Step.ABANDONED}
 TRANSITIONS: dict[Step, dict[Move, Step]] = {
     Step.DUE: {Move.WRITE: Step.WRITTEN, Move.FINISH: Step.READY, Move.ABANDON: Step.ABANDONED},
     Step.WRITTEN: {Move.FINISH: Step.READY, Move.OPEN: Step.OPENED, **_OUT},
-    Step.READY: {Move.OPEN: Step.OPENED, **_OUT},
+    Step.READY: {Move.FINISH: Step.READY, Move.OPEN: Step.OPENED, **_OUT},
     Step.OPENED: _OUT,
     Step.DONE: {},
     Step.ABANDONED: {},

@@ -144,7 +144,7 @@ class Briefs(Extension):
             why = one_line(failure)[:200] or "its reply had none of the headings asked for"
             warning = f"This brief has facts only: no model could add to it ({why})."
             whole = replace(brief, warnings=(*brief.warnings, warning))
-        await self._publish(whole, Step.WRITTEN, Move.FINISH)
+        await self._publish(whole, brief.step, Move.FINISH)
 
     def text(self, brief: Brief) -> str:
         return self.hub.briefs.text(brief.id)

@@ -34,8 +34,6 @@ if TYPE_CHECKING:
 NARRATIVE_SECONDS = 60
 STALL_SECONDS = 2 * NARRATIVE_SECONDS
 REFUSAL = "Crewline is moving this work to a fresh session, so this did not run. End your turn now."
-SHOWN_CHARACTERS = 8_500
-"""Hosts put a hook's text in a file once it is over 10,000, and the briefing comes with it."""
 _PAUSED = f"after {MAX_UNATTENDED} handoffs in a row with no prompt from you"
 
 
@@ -116,8 +114,8 @@ class Renewal(Extension):
             then = "If nothing is left to do, give your last reply again and stop."
         return f"{OURS}This is a fresh session: brief {brief.id} has what came before. {then}"
 
-    async def keep(self, session: Session) -> None:
-        """The host is about to compact, or may be."""
+    async def keep(self, session: Session, **sizes: int | None) -> None:
+        """The host is about to compact, or may be. If it already has, give the `tokens` before."""
 
         def step() -> Brief | None:
             if not self._is_on(session) or self.holds_turn(session):
@@ -125,7 +123,7 @@ class Renewal(Extension):
             asked = self.under_way(session)
             self._abandon(session)
             words = {"title": asked.title, "words": asked.words} if asked else {}
-            return self._begin(session, Reason.COMPACTION, **words)
+            return self._begin(session, Reason.COMPACTION, **words, **sizes)
 
         if brief := await self.hub.transactions.commit(step):
             await self._briefs.written(brief.id)
@@ -168,7 +166,8 @@ class Renewal(Extension):
         elif brief.step is not Step.OPENED or self._journals.of(session).brief_id != brief.id:
             self._abandon(session)  # the operator has cleared or compacted it first
             return ""
-        return frames.brief_frame(self._briefs.view(brief, with_text=True), SHOWN_CHARACTERS)
+        room = self.hub.adapters[session.host].brief_characters
+        return frames.brief_frame(self._briefs.view(brief, with_text=True), room)
 
     def turn_began(self, session: Session, request: str) -> None:
         brief = self.under_way(session)

@@ -29,6 +29,8 @@ Json = Mapping[str, Any]
 class Adapter:
     host = "generic"
     max_wait: float = MAX_WAIT_UNKNOWN_CLIENT
+    brief_characters = 8_500
+    """Hosts put a hook's text in a file once it is over 10,000, and the briefing comes with it."""
 
     def __init__(self, hub: "Hub") -> None:
         self.hub = hub
