@@ -8,12 +8,22 @@ import pytest
 from tests.support.claude import Claude
 from tests.support.codex import Codex
 from tests.support.gemini import Gemini
+from tests.support.host import KEY, NO_NETWORK, give_workers
 from tests.support.hosts import HOSTS
 from tests.support.model import Reply, calls
 from tests.support.waiting import eventually
 from tests.support.workers import Foreman
 
 pytestmark = [pytest.mark.host, pytest.mark.timeout(300)]
+
+ALLOWING = {
+    Claude: (".claude/settings.json", '{"permissions": {"allow": ["Write", "Edit"]}}'),
+    Gemini: (
+        ".gemini/policies/edits.toml",
+        '[[rule]]\ntoolName = "write_file"\ndecision = "allow"\npriority = 900',
+    ),
+}
+"""The other two allow an edit by default."""
 
 
 class Bob:
@@ -59,6 +69,9 @@ class Bob:
 @pytest.mark.parametrize("host", HOSTS.values(), ids=HOSTS)
 def test_a_worker_from_start_to_stop(world, watcher, host):
     bob = Bob(world, host)
+    if host is Codex:
+        config = world.home / ".codex/config.toml"
+        config.write_text(config.read_text().replace(str(world.project), "/another"))
 
     # Starting a host takes seconds, so these share one session.
     it_starts_and_counts_what_it_spends(watcher, bob)
@@ -67,8 +80,35 @@ def test_a_worker_from_start_to_stop(world, watcher, host):
     it_edits_its_worktree_but_not_a_leased_file(world, watcher, bob)
     it_asks_the_operator_across_a_restart_of_the_hub(world, watcher, bob)
     it_can_be_interrupted(world, watcher, bob)
+    it_says_why_a_turn_failed(bob)
     it_reports_a_usage_limit(watcher, bob)
     it_leaves_no_process_when_stopped(world, watcher, bob)
+    if host is Codex:
+        assert str(world.project) not in config.read_text(), "It made Codex trust the project."
+
+
+@pytest.mark.parametrize("host", HOSTS.values(), ids=HOSTS)
+def test_a_worker_that_may_only_read_asks_before_an_edit_that_its_host_allows(world, host):
+    world.write_settings('workers.permissions = "read"')
+    bob = Bob(world, host)
+    if host in ALLOWING:
+        (world.home / ALLOWING[host][0]).write_text(ALLOWING[host][1])
+
+    bob.begin("Edit.", calls(host.write(world.project / "new.py", "x\n")))
+
+    bob.foreman.wait_for(bob.id, "waiting")
+    assert "new.py" in bob.foreman.needs()[0].text
+    assert not (world.project / "new.py").exists()
+
+
+def test_gemini_does_not_work_without_its_tools_in_an_untrusted_folder(world):
+    Gemini.install(world)
+    give_workers(world, {"GEMINI_API_KEY": KEY, **NO_NETWORK})
+    foreman = Foreman(world)
+
+    worker = foreman.wait_for(foreman.start("gemini", "Work."), "ended")
+
+    assert worker.cause.startswith(f"Gemini CLI does not trust {world.project}.")
 
 
 def it_starts_and_counts_what_it_spends(watcher, bob):
@@ -165,6 +205,14 @@ def it_can_be_interrupted(world, watcher, bob):
         assert len(bob.finish()) == 1
         assert (bob.worker.cause, bob.foreman.needs()) == ("Its turn was interrupted.", [])
         watcher.wait_for_state("bob", "idle")
+
+
+def it_says_why_a_turn_failed(bob):
+    status = 402 if bob.host is Claude else 400  # one that the host does not retry
+
+    bob.turn("Fail.", Reply(status=status, text="not for you"))
+
+    assert "not for you" in bob.worker.cause
 
 
 def it_reports_a_usage_limit(watcher, bob):

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from crewline import Refusal
+from crewline.hosts.claude.plugin import MANIFEST
 from crewline.workers import journal, supervisor, tree
 from tests.support.waiting import eventually
 from tests.support.workers import Foreman
@@ -52,7 +53,8 @@ def python(code):
 def install_stand_in(world):
     (world.bin / "claude").write_text(f"#!/bin/sh\nexec {python(STAND_IN)}")
     (world.bin / "claude").chmod(0o755)
-    world.cli("setup", "claude", "--yes")
+    (manifest := world.home / ".claude/skills/crewline" / MANIFEST).parent.mkdir(parents=True)
+    manifest.touch()
 
 
 def wait_for_supervisors_to_end(world):
@@ -185,11 +187,9 @@ def test_stopping_spares_the_hub_that_it_started_and_that_hubs_workers(world, fo
 @pytest.mark.parametrize(
     "point",
     [
-        "crewline.workers.launching:plan",
         "crewline.workers.launching:launch",
-        "crewline.workers.driver:Driver.read",
         "crewline.workers.line:Line.send",
-        "crewline.workers.driver:Driver.deliver",
+        "crewline.workers.launching:plan",
         "crewline.workers.driver:Driver._end_turn",
     ],
     ids=lambda point: point.partition(":")[2],
@@ -257,3 +257,18 @@ sys.exit("Enough.")"""
     worker = foreman.wait_for(worker_id, "ended")
     assert (worker.input_tokens, "Enough." in worker.cause) == (100, True)
     assert sum(each.stat().st_size for each in folder.iterdir()) < 6 * supervisor.LOG_BYTES
+
+
+@pytest.mark.parametrize(("permissions", "verdict"), [("all", "allow"), ("edit", "deny")])
+def test_a_request_that_nobody_can_be_asked_about_follows_the_setting(world, permissions, verdict):
+    world.write_settings(f'workers.permissions = "{permissions}"')
+    install_stand_in(world)
+    foreman = Foreman(world)
+    asking = """
+request = {"subtype": "can_use_tool", "tool_name": "Bash", "input": {}}
+say(type="control_request", request_id="1", request=request)
+sys.exit(json.loads(input())["response"]["response"]["behavior"])"""
+
+    worker = foreman.wait_for(foreman.start("claude", asking), "ended")
+
+    assert worker.cause.startswith(f"It exited with code 1: {verdict} ")

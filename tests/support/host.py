@@ -5,6 +5,7 @@ import time
 import uuid
 from pathlib import Path
 
+from crewline.workers.environment import Shared
 from tests.support.model import Reply, calls
 
 PACKAGES = Path(__file__).parents[2] / ".dev/hosts/node_modules"
@@ -20,8 +21,7 @@ def pinned(pattern):
 
 def give_workers(world, variables):
     """Add to `workers.env`, as the operator would. A later `write_settings` undoes it."""
-    (setting,) = (each for each in world.json("settings", "list") if each["key"] == "workers.env")
-    names = ",".join([*setting["value"], *variables])
+    names = ",".join([*Shared.read(world.state).named, *variables])
     world.cli("settings", "set", "workers.env", names, env=variables)
 
 

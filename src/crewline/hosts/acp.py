@@ -11,6 +11,9 @@ _NEEDS_LOGIN = (-32000, 401)
 
 
 class AcpRunner(rpc.RpcRunner):
+    def on_session(self) -> Events:
+        yield Ready()
+
     def on_update(self, update: Json) -> Events:
         yield from ()
 
@@ -38,7 +41,7 @@ class AcpRunner(rpc.RpcRunner):
             yield self.call("session/new", cwd=self.cwd, mcpServers=[])
         elif method == "session/new":
             self.memory["session"] = result["sessionId"]
-            yield Ready()
+            yield from self.on_session()
         elif method == "session/prompt":
             yield from self.on_usage(result.get("usage") or {})
             reason = result.get("stopReason")

@@ -65,7 +65,9 @@ class ClaudeRunner(Runner):
                 yield Failed(f"It refused to start: {error}") if error else Ready()
             case {"type": "control_request", "request_id": request_id, "request": request}:
                 if request["subtype"] == "can_use_tool":
-                    arguments = json.dumps(request["input"], ensure_ascii=False)
+                    # Short ones first, or a file's content could push its path out of sight.
+                    ordered = sorted(request["input"].items(), key=lambda pair: len(str(pair[1])))
+                    arguments = json.dumps(dict(ordered), ensure_ascii=False)
                     yield Wish(request_id, f"{request['tool_name']} {arguments}")
                 else:
                     yield _response(request_id, subtype="error", error="A worker has no user.")

@@ -56,9 +56,9 @@ class CodexRunner(rpc.RpcRunner):
     def on_result(self, method: str, result: Json) -> Events:
         if method == "initialize":
             yield rpc.notification("initialized")
+            # Given a `cwd`, Codex would mark that project as trusted in the user's configuration.
             yield self.call(
                 "thread/start",
-                cwd=self.cwd,
                 sandbox=_SANDBOXES[self.permissions],
                 approvalPolicy="on-request",
                 approvalsReviewer="user",

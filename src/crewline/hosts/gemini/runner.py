@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from crewline.core.text import token
 from crewline.core.workers import Wish
 from crewline.hosts import rpc
 from crewline.hosts.acp import AcpRunner
 from crewline.hosts.gemini import extension
 from crewline.hosts.transcripts import whole
-from crewline.workers.runner import CalledTool, Environment, Events, Json, Spent
+from crewline.workers.runner import CalledTool, Environment, Events, Failed, Json, Ready, Say, Spent
 
 _READ_ONLY = Path(__file__).with_name("read-only.toml")
 
@@ -23,6 +24,26 @@ class GeminiRunner(AcpRunner):
     def arguments(self) -> list[str]:
         asking = ["--admin-policy", str(_READ_ONLY)] if self.permissions == "read" else []
         return ["--acp", "--approval-mode", "default", *asking]
+
+    def on_session(self) -> Events:
+        """In a folder that it does not trust it has none of our tools, and only this shows it."""
+        yield self._set_mode("autoEdit")
+
+    def on_result(self, method: str, result: Json) -> Events:
+        if method != "session/set_mode":
+            yield from super().on_result(method, result)
+        elif self.memory["mode"] == "default":
+            yield Ready()
+        else:
+            yield self._set_mode("default")
+
+    def on_error(self, method: str, error: Json) -> Events:
+        if method == "session/set_mode" and "untrusted" in str(error):
+            yield Failed(
+                f"Gemini CLI does not trust {token(self.cwd)}. Run `gemini` there, and trust it."
+            )
+        else:
+            yield from super().on_error(method, error)
 
     def answer(self, wish: Wish, denial: str) -> Events:
         """The model is told no reason for a rejection, but is shown an error that is a string."""
@@ -48,3 +69,7 @@ class GeminiRunner(AcpRunner):
         written += sum(whole(usage.get(key)) or 0 for key in ("outputTokens", "thoughtTokens"))
         self.memory["tokens"] = read, written
         yield Spent(read, written)
+
+    def _set_mode(self, mode: str) -> Say:
+        self.memory["mode"] = mode
+        return self.call("session/set_mode", sessionId=self.memory["session"], modeId=mode)

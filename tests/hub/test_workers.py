@@ -1,0 +1,96 @@
+"""What the parts that are built on workers rely on. The supervisors are real."""
+
+import asyncio
+from dataclasses import replace
+
+import pytest
+
+from crewline.core.errors import Refusal
+from crewline.core.workers import Order
+from crewline.hub.sessions import Hello
+from crewline.workers import tree
+from crewline.workers.service import Workers
+
+
+def workers(crew):
+    return crew.hub.extension(Workers)
+
+
+async def launch(crew, command, **changes):
+    def step():
+        place = crew.hub.places.of(str(crew.world.project))
+        order = Order(place.project_id, "command", place.cwd, "", "a test", 60, command)
+        return workers(crew).launch(replace(order, **changes)).id
+
+    return await crew.hub.transactions.commit(step)
+
+
+async def until(crew, worker_id, state):
+    reached = asyncio.Event()
+    workers(crew).listeners.append(lambda worker: worker.state == state and reached.set())
+    while workers(crew).get(worker_id).state != state:
+        await asyncio.wait_for(reached.wait(), 30)
+        reached.clear()
+
+
+async def worker_of(crew, session):
+    worker = await crew.hub.transactions.commit(lambda: workers(crew).of(session))
+    return worker and worker.id
+
+
+async def session_in(crew, pid, link):
+    hello = Hello(role="mcp", link=link, pid=pid, cwd=str(crew.world.project))
+    return (await crew.hub.presence.attach(hello)).session
+
+
+async def test_listeners_hear_each_change_and_old_workers_are_forgotten(crew):
+    heard = []
+    workers(crew).listeners.append(lambda worker: heard.append(worker.state))
+
+    await until(crew, worker_id := await launch(crew, "true"), "ended")
+
+    assert heard == ["starting", "working", "ended"]
+    await crew.restart()
+    assert workers(crew).get(worker_id).order.purpose == "a test"
+    crew.hub.transactions.soon(lambda: workers(crew).tidy(crew.clock.now() + 1))
+    await crew.restart()
+    assert (workers(crew).all(), list((crew.world.state / "workers").iterdir())) == ([], [])
+
+
+async def test_nothing_starts_if_its_step_fails_or_it_is_stopped_first(crew):
+    def refuse(worker):
+        raise Refusal("conflict", "No.")
+
+    workers(crew).listeners.append(refuse)
+    with pytest.raises(Refusal):
+        await launch(crew, "echo > refused")
+    workers(crew).listeners[:] = [lambda worker: workers(crew).stop(worker.id, "Not needed.")]
+
+    await until(crew, await launch(crew, "echo > stopped"), "ended")
+
+    assert [each.cause for each in workers(crew).all()] == ["Not needed."]
+    assert crew.world.git("status", "--short") == ""
+
+
+async def test_only_the_first_session_below_a_worker_is_its_own(crew, ann):
+    await until(crew, worker_id := await launch(crew, "exec sleep 60"), "working")
+    (host,) = crew.world.running(tree.SUPERVISOR)[0].children()
+    first, nested = [await session_in(crew, host.pid, link) for link in ("first", "nested")]
+    assert await worker_of(crew, ann.link.session) is None
+
+    crew.hub.turns.conversation_began(first, "a", is_fork=False, keeps_turn=True)
+
+    assert [await worker_of(crew, each) for each in (nested, first)] == [None, worker_id]
+    await crew.restart()
+    nested, first = [await session_in(crew, host.pid, link) for link in ("nested", "first")]
+    assert [await worker_of(crew, each) for each in (nested, first)] == [None, worker_id]
+
+
+@pytest.mark.parametrize(
+    "operation", ["start", "list", "deliver", "interrupt", "stop", "variables"]
+)
+async def test_an_agents_shell_may_not_direct_workers(crew, operation):
+    bob = await crew.claude("bob")
+
+    with pytest.raises(Refusal, match="for the operator"):
+        await crew.operator(f"worker.{operation}", env={"CLAUDE_CODE_SESSION_ID": bob.session_id})
