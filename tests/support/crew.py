@@ -22,6 +22,8 @@ from crewline.tools.server import Tools
 from crewline.tools.stream import Stream
 from tests.support.bridge import INITIALIZE, Result
 
+START = 1_800_000_000.0
+
 
 async def settle():
     """Let every task run until it has to wait for something outside."""
@@ -49,7 +51,7 @@ class FakeClock(Clock):
         def cancel(self):
             self.callback = None
 
-    def __init__(self, start=1_800_000_000.0):
+    def __init__(self, start=START):
         self._now = start
         self._timers = []
         self._order = itertools.count()
@@ -179,6 +181,23 @@ class ClaudeLike(Member):
         await self.hook("Stop")
         await settle()
 
+    async def mod(self, step, **fields):
+        return await self.hook("Mod", step=step, **fields)
+
+    async def is_due(self, tokens, window=200_000, **fields):
+        return "refusal" in await self.mod("check", tokens=tokens, window=window, **fields)
+
+    async def hand_off(self, **narration):
+        """Play the mod through a handoff that is due. Returns what the fresh session is told."""
+        await self.stop()
+        await self.mod("write", was_cut=True)
+        line = (await self.mod("narrate", **narration))["line"]
+        briefing = await self.start("clear", uuid.uuid4().hex)
+        return "\n".join([briefing, line, await self.prompt(line)])
+
+    async def hit_limit(self, notice=""):
+        await self.hook("StopFailure", error="rate_limit", last_assistant_message=notice)
+
     async def before(self, tool, **fields):
         """Whether the call is allowed, and what the model is told."""
         output = (await self.hook("PreToolUse", tool_name=tool, **fields)).get(
@@ -203,12 +222,12 @@ class ClaudeLike(Member):
 
 
 class Crew:
-    def __init__(self, world):
+    def __init__(self, world, start=START):
         self.world = world
         self.members = []
         self.tasks = []
         world.state.mkdir(exist_ok=True)
-        self._open(FakeClock())
+        self._open(FakeClock(start))
 
     async def join(self, name=None, cwd=None, kind=Member, **hello):
         member = kind(self, name=name, cwd=str(cwd or self.world.project), **hello)
@@ -236,6 +255,19 @@ class Crew:
 
     async def needs(self):
         return [(need.kind, need.id) for need in await self.operator("needs")]
+
+    async def briefs(self, count):
+        """The project's briefs with their texts, once that many have been written."""
+        found = await self.until(lambda found: len(found) >= count, "briefs")
+        return [(await self.operator("briefs", id=each.id))[0] for each in found]
+
+    async def until(self, holds, operation, /, **arguments):
+        """For what threads and processes do, which the clock does not drive."""
+        async with asyncio.timeout(30):
+            while not holds(result := await self.operator(operation, **arguments)):
+                await asyncio.sleep(0.01)
+                await self.clock.advance(0)
+        return result
 
     async def peer(self, name):
         return (await self.operator("agent.show", agent=name)).agent

@@ -20,6 +20,7 @@ from crewline.cli import (
     settings,
     setup,
     tasks,
+    watch,
 )
 from crewline.cli.terminal import group
 from crewline.core.errors import Refusal
@@ -35,6 +36,7 @@ for module in (setup, doctor, agents, attention, mail, tasks, rooms, briefs):
     app.add_typer(module.commands)
 app.add_typer(leases.commands, name="leases")
 app.add_typer(settings.commands, name="settings")
+app.add_typer(watch.commands, name="watch")
 app.add_typer(hub.commands, name="hub")
 
 

@@ -146,7 +146,8 @@ class Parked:
     """A task that Crewline made because the work had none."""
     own_host: str = ""
     """Where the work began, before any worker had it."""
-    by_worker: bool = False
+    purpose: str = ""
+    """That of the worker that parked it, if one did."""
     resume_at: float | None = None
     needs_person: bool = False
     is_watched: bool = False

@@ -18,6 +18,10 @@ def author(name: str) -> str:
     return {names.OPERATOR: "the operator", names.SYSTEM: "Crewline"}.get(name, f"{name} (a peer)")
 
 
+def mixed_frame(kind: str, body: str) -> str:
+    return f'<crewline-{kind} source="{MIXED_SOURCE}">\n{body}\n</crewline-{kind}>'
+
+
 def passage(heading: str, text: str, room: int) -> str:
     if not text:
         return f"{heading}."

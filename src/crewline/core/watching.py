@@ -41,7 +41,7 @@ def next_attempt(
         return max(earliest, limited_until.get(host, 0) + AFTER_RESET)
 
     own = COMMAND if has_command else parked.own_host
-    pause = 0 if parked.resume_at or parked.by_worker else AFTER_PARKING
+    pause = 0 if parked.resume_at or parked.purpose else AFTER_PARKING
     choices = [Attempt(own, max(free_at(parked.own_host), brief.created_at + pause))]
     choices += [Attempt(host, free_at(host)) for host in fallback if host != parked.own_host]
     runnable = [

@@ -7,7 +7,9 @@ from crewline.handoff.journals import Journals
 from crewline.handoff.operations import Handoffs
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
+from crewline.handoff.successors import Successors
 from crewline.handoff.takeover import Takeover
+from crewline.handoff.watcher import Watcher
 from crewline.hosts.adapters import ADAPTERS
 from crewline.hosts.runners import RUNNERS
 from crewline.hub.clock import Clock
@@ -22,7 +24,9 @@ EXTENSIONS: tuple[type[Extension], ...] = (
     Briefs,
     Renewal,
     Parking,
+    Successors,
     Takeover,
+    Watcher,
     Handoffs,
 )
 """In the order in which they hear of each event."""

@@ -19,6 +19,8 @@ from crewline.hub.board import actor
 from crewline.hub.extension import Extension
 from crewline.hub.roster import operator_id
 from crewline.hub.sessions import Session
+from crewline.workers.driver import NOTE
+from crewline.workers.service import Workers
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -32,6 +34,7 @@ class Parking(Extension):
         super().__init__(hub)
         self._briefs = hub.extension(Briefs)
         self._journals = hub.extension(Journals)
+        self._workers = hub.extension(Workers)
         self._briefs.listeners.append(self._written)
 
     def waiting(self) -> Iterator[tuple[Brief, Task]]:
@@ -88,7 +91,7 @@ class Parking(Extension):
         if self.hub.board.table.held_by(agent.id):
             return True
         journal = self._journals.of(session)
-        if not is_mid_turn or "worker" in session.notes or journal.outcome is Outcome.PARKED:
+        if not is_mid_turn or NOTE in session.notes or journal.outcome is Outcome.PARKED:
             return False
         has_edited = bool(journal.turns) and self.hub.edits.has_edited(
             agent.id, journal.turns[-1][0]
@@ -116,16 +119,16 @@ class Parking(Extension):
             parked = replace(parked, stand_in_id=task_ids[0])
         elif previous and previous.parked.stand_in_id in held:
             parked = replace(parked, stand_in_id=previous.parked.stand_in_id)
-        if previous and "worker" in session.notes:
-            was = previous.parked
+        if worker := self._workers.of(session):
+            was = previous.parked if previous and previous.parked.own_host else parked
             parked = replace(
                 parked,
-                by_worker=True,
-                own_host=was.own_host or session.host,
+                purpose=worker.order.purpose,
+                own_host=was.own_host,
                 is_watched=was.is_watched,
             )
         brief = self._briefs.save(brief, parked=parked)
-        if reason is not Reason.EXIT or parked.by_worker:
+        if reason is not Reason.EXIT or worker:
             # After a quiet exit the claim has its usual grace, in which a resume keeps it.
             why = f"{reason.capitalize()}. Brief: {brief.id}."
             for task_id in task_ids:

@@ -27,6 +27,7 @@ from crewline.hub.extension import Extension
 from crewline.hub.roster import operator_id
 from crewline.hub.sessions import Session
 from crewline.hub.turns import OURS
+from crewline.workers.driver import NOTE
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -190,7 +191,7 @@ class Renewal(Extension):
     def made_progress(self, agent_id: str) -> None:
         """Nobody prompts a worker, so its work is what shows that it is not going in circles."""
         session = self.hub.presence.session_of(agent_id)
-        if session and "worker" in session.notes and self._journals.of(session).unattended:
+        if session and NOTE in session.notes and self._journals.of(session).unattended:
             self._journals.change(session, unattended=0, is_paused=False)
 
     def _check(self, session: Session, gauge: Gauge, would_compact: bool) -> None:

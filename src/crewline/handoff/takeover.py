@@ -26,6 +26,7 @@ from crewline.handoff.parking import Parking
 from crewline.hub.board import actor
 from crewline.hub.extension import Extension
 from crewline.hub.sessions import Session
+from crewline.workers.driver import NOTE
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -106,7 +107,7 @@ class Takeover(Extension):
 
     def follow_on(self, session: Session, brief: Brief) -> None:
         """Join a successor's journal to the chain, so that its own brief will carry it on."""
-        resumed_id = "" if "worker" in session.notes else brief.parked.stand_in_id
+        resumed_id = "" if NOTE in session.notes else brief.parked.stand_in_id
         was_open = brief.journal.outcome in (Outcome.OPEN, Outcome.PARKED)
         journal = self._journals.of(session)
         if journal.outcome is Outcome.PARKED:
@@ -188,7 +189,7 @@ class Takeover(Extension):
                 self._journals.change(session, brief_id=brief.id)
         news = f"You hold {task.id} {quoted(task.title)}, which was parked. {text}"
         knows_it = session and (
-            conversation_of(session) == brief.conversation or "worker" in session.notes
+            conversation_of(session) == brief.conversation or NOTE in session.notes
         )
         if not knows_it:
             news += f' Read its brief first: tasks(id="{brief.id}").'

@@ -68,5 +68,8 @@ class Extension:
 
     def task_changed(self, change: Change) -> None: ...
 
+    def settings_changed(self) -> None:
+        """This one may come outside a step."""
+
     def made_progress(self, agent_id: str) -> None:
         """A prompt from the operator, a file edit or a change to a task."""

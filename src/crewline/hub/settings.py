@@ -58,6 +58,8 @@ class Settings:
             if text != last_good:
                 self._hub.transactions.soon(lambda: self._hub.facts.put(_LAST_GOOD, text))
         self._hub.signals.fire(POLICY)
+        for extension in self._hub.extensions:
+            extension.settings_changed()
 
     def sources(self, agent: Agent | None) -> list[tuple[str, Mapping[str, Value]]]:
         """The layers that apply to an agent, the strongest first."""

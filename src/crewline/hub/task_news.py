@@ -53,6 +53,8 @@ def _tell_requester(hub: "Hub", change: Change) -> None:
             topic=task.title,
             level=level,
         )
+    elif move is Move.PARK and hub.roster.get(task.requester_id).is_operator:
+        pass  # they hear once the brief is written, with what will happen next
     elif move in _IN_OUR_WORDS:
         is_passed_on = move in (Move.RELEASE, Move.PARK) and task.assignee in hub.roster
         wakes = not is_passed_on and move is not Move.SHELVE

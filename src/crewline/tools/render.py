@@ -129,7 +129,7 @@ def notes(result: list[Note], context: Context) -> str:
     match context.request.meant:
         case "read":
             sheet = sheets.note_sheet(result[0], context.now, frames.PAGE_CHARACTERS)
-            return _mixed_frame("note", sheet)
+            return sheets.mixed_frame("note", sheet)
         case "write":
             return f"Saved {quoted(result[0].topic)}."
         case "delete":
@@ -152,17 +152,15 @@ def rooms(result: list[RoomInfo], context: Context) -> str:
 def _task_frame(task: TaskInfo, now: float) -> str:
     """With as many of its briefs as fit, the newest first."""
     room = frames.PAGE_CHARACTERS - 1000
-    parts = [_mixed_frame("task", sheets.task_sheet(task, now, room // 3 if task.briefs else room))]
+    parts = [
+        sheets.mixed_frame("task", sheets.task_sheet(task, now, room // 3 if task.briefs else room))
+    ]
     unshown = list(task.briefs)
     while unshown and (left := room - sum(map(len, parts))) > _LEAST_BRIEF:
         parts.append(frames.brief_frame(unshown.pop(), left))
     if unshown:
         parts.append(f"Earlier briefs, for tasks(id): {listed(each.id for each in unshown)}.")
     return "\n".join(parts)
-
-
-def _mixed_frame(kind: str, body: str) -> str:
-    return f'<crewline-{kind} source="{sheets.MIXED_SOURCE}">\n{body}\n</crewline-{kind}>'
 
 
 def _peer_line(peer: Peer, now: float) -> str:

@@ -62,6 +62,7 @@ class Shared:
             **_picked(self.locators, _LOCATORS.get(host, self.locators)),
             **_picked(self.named, names),
             "CREWLINE_HOME": str(home),
+            "CREWLINE_WORKER": "1",
         }
 
     @property

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 Event = Mapping[str, str]
 
 _SUBAGENT_MARK = "_subagent"
+_HOSTS_TAG = re.compile(r"<(?:[a-z]+-[a-z-]+|channel)[ >]")
 _LIMIT_ERRORS = ("rate_limit", "billing_error")
 
 
@@ -183,7 +185,7 @@ class ClaudeAdapter(Adapter):
         hub = self.hub
         prompt = event.get("prompt", "").strip()
         # The host wraps what it submits by itself in a tag, and reports no origin.
-        is_automatic = prompt == RING or prompt.startswith("<")
+        is_automatic = prompt == RING or bool(_HOSTS_TAG.match(prompt))
         if session.notes.get("is_resuming"):
             is_automatic = True
             hub.presence.remember(session, is_resuming=False)
