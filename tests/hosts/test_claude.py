@@ -1,6 +1,5 @@
 """One real Claude Code, and the corners of its behaviour."""
 
-import json
 import subprocess
 import threading
 
@@ -40,8 +39,7 @@ def test_tools_are_loaded_and_need_no_approval_and_the_mod_wakes_it(watcher, sta
 
 
 def test_without_the_mod_it_is_woken_through_the_watched_file(world, watcher, start_claude):
-    hooks = world.home / ".claude/skills/crewline/hooks/hooks.json"
-    hooks.write_text(json.dumps({"hooks": json.loads(hooks.read_text())["hooks"]}))
+    Claude.turn_mod_off(world)
     bob = start_claude("bob")
     bob.type("half a thought")
 

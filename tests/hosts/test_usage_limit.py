@@ -24,6 +24,7 @@ class Limited:
         self.world = world
         world.write_settings(settings)
         Claude.install(world)
+        world.cli("hub", "start")  # a client in this process would give it another world's HOME
         self.boss = world.client("boss")
         self.task = self.boss.task("create", title="Discounts").id
         self.reset_in = reset_in

@@ -58,6 +58,12 @@ class Claude(Host):
         }
         (world.home / ".claude.json").write_text(json.dumps(settings))
 
+    @staticmethod
+    def turn_mod_off(world):
+        """For the sessions that start from now on."""
+        hooks = world.home / ".claude/skills/crewline/hooks/hooks.json"
+        hooks.write_text(json.dumps({"hooks": json.loads(hooks.read_text())["hooks"]}))
+
     @classmethod
     def for_workers(cls, world):
         model = world.cleanup.enter_context(MockAnthropic())

@@ -42,8 +42,10 @@ class Stage:
         for name, text in files.items():
             (self.repository / name).parent.mkdir(parents=True, exist_ok=True)
             (self.repository / name).write_text(text)
-        git = ["git", "-c", "init.defaultBranch=main", "init", "--quiet"]
-        subprocess.run(git, cwd=self.repository, env=self._environment, check=True)
+        options = ("init.defaultBranch=main", "user.name=demo", "user.email=demo@example.invalid")
+        git = ["git", *(word for option in options for word in ("-c", option))]
+        for command in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "-m", "Start"]):
+            subprocess.run([*git, *command], cwd=self.repository, env=self._environment, check=True)
 
     async def scene(self, title: str) -> None:
         await asyncio.sleep(self._pause)

@@ -7,6 +7,7 @@ import re
 from crewline.demo.stage import ScriptedAgent, Stage, throwaway_stage
 
 _FILES = {"src/cart.py": "def total(items):\n    return sum(items)\n", "tests/test_cart.py": ""}
+_HALF_DONE = "def percent_off(cents, percent):\n    return cents * (100 - percent) // 100\n"
 
 
 def play(pause: float) -> None:
@@ -29,6 +30,8 @@ async def _play(pause: float) -> None:
                 await _delegate(stage, builder, tester)
                 await _crash(stage, builder, tester)
             await _return(stage, builder)
+            await _hand_off(stage, builder)
+        await _take_over(stage)
         await stage.scene("Your turn")
         stage.narrate("Connect your own agents with `crewline setup`.")
 
@@ -96,3 +99,22 @@ async def _return(stage: Stage, builder: ScriptedAgent) -> None:
     stage.narrate("A new session takes the name, and with it the mail.")
     async with stage.agent("tester") as tester:
         await tester.call("inbox", expect="empty cart")
+
+
+async def _hand_off(stage: Stage, builder: ScriptedAgent) -> None:
+    await stage.scene("7. The work outlives the session")
+    (stage.repository / "src/discount.py").write_text(_HALF_DONE)
+    stage.narrate("The builder has begun src/discount.py, and must stop. It has committed nothing.")
+    words = "Percentages work. Coupons are next. Don't use floats: they lost a cent."
+    await builder.call("handoff", to="queue", title="Finish discounts", text=words, expect="Parked")
+
+
+async def _take_over(stage: Stage) -> None:
+    stage.narrate(
+        "Its session has ended. Another agent claims the work, and gets the brief and the lease. "
+        "On a real host, a full context, a usage limit or a crash starts this by itself."
+    )
+    async with stage.agent("finisher") as finisher:
+        await finisher.call("task", action="claim", expect="src/discount.py: added")
+        await finisher.call("task", action="complete", text="Coupons work too.", expect="done")
+    stage.operator("briefs", expect="builder")

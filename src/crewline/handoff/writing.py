@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from crewline.core.briefs import Brief, Outcome
-from crewline.core.checkouts import ChangedFile
+from crewline.core.checkouts import ChangedFile, Survey
 from crewline.core.redaction import redacted
 from crewline.core.text import counted, inert, one_line, quoted, token
 
@@ -64,8 +64,7 @@ def brief_values(brief: Brief) -> dict[str, object]:
         "leases": [str(each.resource) for each in brief.in_hand.leases],
         "questions": brief.in_hand.questions,
         "mail": brief.in_hand.mail,
-        "branch": survey
-        and f"{token(survey.branch or 'none')} at {survey.head[:12] or 'no commit'}",
+        "branch": _branch(survey) if survey else "",
         "files": _files(brief),
         "commits": [f"{each.id[:12]} {quoted(each.subject)}" for each in survey.commits]
         if survey
@@ -87,6 +86,11 @@ def moment(seconds: float) -> str:
 
 def size(tokens: int, window: int | None) -> str:
     return f"{tokens:,} of {window:,} tokens" if window else f"{tokens:,} tokens"
+
+
+def _branch(survey: Survey) -> str:
+    name = token(survey.branch) if survey.branch else "none (detached)"
+    return f"{name} at {survey.head[:12]}" if survey.head else f"{name}, with no commit yet"
 
 
 def _files(brief: Brief) -> list[str]:
