@@ -10,6 +10,7 @@ from crewline import __version__
 from crewline.bridge.connection import HubUnavailable
 from crewline.cli import (
     agents,
+    approvals,
     attention,
     briefs,
     doctor,
@@ -32,7 +33,7 @@ app = group(
     invoke_without_command=True,
     no_args_is_help=True,
 )
-for module in (setup, doctor, agents, attention, mail, tasks, rooms, briefs):
+for module in (setup, doctor, agents, attention, mail, tasks, rooms, briefs, approvals):
     app.add_typer(module.commands)
 app.add_typer(leases.commands, name="leases")
 app.add_typer(settings.commands, name="settings")

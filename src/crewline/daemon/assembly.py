@@ -15,10 +15,12 @@ from crewline.hosts.runners import RUNNERS
 from crewline.hub.clock import Clock
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
+from crewline.project.approvals import Approvals
 from crewline.store.database import Database
 from crewline.workers.service import Workers
 
 EXTENSIONS: tuple[type[Extension], ...] = (
+    Approvals,
     Workers,
     Journals,
     Briefs,

@@ -48,6 +48,7 @@ from crewline.hub.turns import Turns
 from crewline.hub.waits import Waits
 from crewline.hub.waking import Waking
 from crewline.store.agents import AgentStore
+from crewline.store.approvals import ApprovalStore
 from crewline.store.briefs import BriefStore
 from crewline.store.database import Database, StorageFailure
 from crewline.store.events import EventStore
@@ -83,6 +84,7 @@ class Hub:
         self.transactions = Transactions(database, self._reload)
 
         self.agents = AgentStore(database)
+        self.approval_store = ApprovalStore(database)
         self.briefs = BriefStore(database)
         self.events = EventStore(database)
         self.facts = FactStore(database)

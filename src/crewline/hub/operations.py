@@ -24,17 +24,30 @@ class Operation:
     """It is off for an agent whose policy of this name is `off`."""
     operator_only: bool = False
 
+    @staticmethod
+    def for_operator(
+        hub: "Hub",
+        request: type[Request],
+        step: Callable[[Call, Any], object],
+        *,
+        changes: bool = True,
+    ) -> "Operation":
+        """One step. If it `changes` something, a retried call does not run it again."""
 
-def operations(hub: "Hub") -> dict[str, Operation]:
-    def control(
-        request: type[Request], step: Callable[[Call, Any], object], *, changes: bool = False
-    ) -> Operation:
         async def run(call: Call, arguments: Request) -> object:
             if changes:
                 return await hub.once(call, object, lambda: step(call, arguments))
             return await hub.transactions.commit(lambda: step(call, arguments))
 
-        return Operation(request, run, operator_only=changes)
+        return Operation(request, run, operator_only=True)
+
+
+def operations(hub: "Hub") -> dict[str, Operation]:
+    def control(
+        request: type[Request], step: Callable[[Call, Any], object], *, changes: bool = False
+    ) -> Operation:
+        operation = Operation.for_operator(hub, request, step, changes=changes)
+        return replace(operation, operator_only=changes)
 
     panel = controls.Controls(hub)
     return {

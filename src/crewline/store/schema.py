@@ -141,6 +141,14 @@ MIGRATIONS: tuple[str, ...] = (
     CREATE TABLE workers (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
     CREATE TABLE orders (id TEXT PRIMARY KEY, ordered TEXT NOT NULL);
 
+    -- `digest` is the SHA-256 of a file's content.
+    CREATE TABLE approvals (
+        project_id TEXT NOT NULL,
+        path TEXT NOT NULL,
+        digest TEXT NOT NULL,
+        PRIMARY KEY (project_id, path, digest)
+    ) WITHOUT ROWID;
+
     CREATE TABLE notes (
         project_id TEXT NOT NULL,
         key TEXT NOT NULL,

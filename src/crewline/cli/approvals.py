@@ -1,0 +1,80 @@
+"""Approving what a repository's files ask for."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crewline.cli.terminal import AsJson, Record, group, hub, print_json, print_passage, say
+from crewline.client import Operations
+from crewline.core.errors import Refusal
+from crewline.core.text import listed, quoted
+
+commands = group("")
+
+_OPEN = ("new", "changed")
+
+
+@commands.command()
+def approve(
+    files: Annotated[
+        list[str] | None, typer.Argument(help="Paths or names. Without any, all that need it.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take approvals back.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Read and approve the files in .crewline/ that run commands or widen permissions."""
+    with hub() as operations:
+        everything = operations.call("approval.list", list[Record])
+        chosen = [_find(everything, typed) for typed in files] if files else everything
+        if revoke:
+            for petition in chosen:
+                if petition["state"] != "new":
+                    operations.call("approval.revoke", object, path=petition["path"])
+                say(f"{petition['path']} is not approved.")
+        elif as_json and not yes:
+            print_json(chosen)
+        elif not chosen:
+            say("Nothing here needs approval.")
+        elif not all([_settle(operations, each, yes) for each in chosen]):  # noqa: C419
+            raise typer.Exit(1)
+
+
+def _find(petitions: list[Record], typed: str) -> Record:
+    whole = str(Path(typed).absolute().parent.resolve() / Path(typed).name)
+    found = [
+        each
+        for each in petitions
+        if whole.endswith(f"/{each['path']}")
+        or typed.lower() in (Path(each["path"]).stem.lower(), Path(each["path"]).name.lower())
+    ]
+    paths = listed(each["path"] for each in found or petitions) or "none"
+    if not found:
+        reason = f"{quoted(typed, 80)} is no file that needs approval. Those here: {paths}."
+        raise Refusal("unknown", reason)
+    if len(found) > 1:
+        raise Refusal("ambiguous", f"{quoted(typed, 80)} may be {paths}. Give one of them.")
+    return found[0]
+
+
+def _settle(operations: Operations, petition: Record, yes: bool) -> bool:
+    """Whether it is approved afterwards."""
+    path, state = petition["path"], petition["state"]
+    if state not in _OPEN:
+        say(f"{path} is approved." if state == "approved" else petition["asks"][0])
+        return bool(state == "approved")
+    if not yes:
+        print_passage(path, state, petition["text"])
+    say(f"{path} asks for:", "bold")
+    for each in petition["asks"]:
+        say(f"  {each}")
+    if not yes and not sys.stdin.isatty():
+        say("To approve it, run this in a terminal or add --yes.")
+        return False
+    if not yes and not typer.confirm("Approve it?"):
+        return False
+    operations.call("approval.grant", object, path=path, digest=petition["digest"])
+    say(f"Approved {path}. A change to it needs approval again.", "green")
+    return True

@@ -1,0 +1,121 @@
+"""Approvals: a repository's commands, code and wider permissions count only with the operator's.
+
+An approval is of one file's exact content, in one project, and holds in all of its worktrees.
+"""
+
+import shlex
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from crewline.core.errors import Refusal
+from crewline.core.personas import Persona, widenings
+from crewline.core.requests import Line, Request
+from crewline.core.settings import SETTINGS
+from crewline.core.text import listed, token
+from crewline.hub.extension import Extension
+from crewline.hub.hub import Hub
+from crewline.hub.operations import Operation
+from crewline.hub.sessions import Call
+from crewline.project import files
+from crewline.project.files import Asks, Kind, Source
+from crewline.project.personas import PERSONAS, read_persona
+
+
+class ApprovalRequest(Request):
+    path: Line
+    digest: Line = ""
+    """Of the content that the operator saw."""
+
+
+@dataclass(frozen=True, slots=True)
+class Petition:
+    path: str
+    state: str
+    """`approved`, `new`, `changed` or `invalid`."""
+    asks: list[str]
+    """What it would be allowed, or why it is invalid."""
+    digest: str = ""
+    text: str = ""
+
+
+class Approvals(Extension):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self.kinds: dict[Kind, Asks] = {
+            PERSONAS: lambda source, project_id: self._widenings(read_persona(source), project_id)
+        }
+        self.listeners: list[Callable[[str], None]] = []
+        """Each gets the project's id, inside the step that grants or revokes."""
+
+    def is_approved(self, project_id: str, source: Source) -> bool:
+        approved = self.hub.approval_store.digests(project_id, source.path)
+        return source.is_built_in or source.digest in approved
+
+    def require(self, project_id: str, source: Source, asks: list[str]) -> None:
+        if asks and not self.is_approved(project_id, source):
+            raise Refusal(
+                "not_allowed",
+                f"{token(source.path)} asks for {listed(asks, 3)}, and the operator has not "
+                "approved it as it is now. They can: `crewline approve "
+                f"{shlex.quote(source.path)}`.",
+            )
+
+    def persona(self, project_id: str, checkout: str, name: str) -> Persona:
+        """Refused if it allows more than the settings do, and is not approved."""
+        source = PERSONAS.find(checkout, name)
+        persona = read_persona(source)
+        self.require(project_id, source, self._widenings(persona, project_id))
+        return persona
+
+    def petitions(self, project_id: str, checkout: str) -> Iterator[Petition]:
+        """The files that need approval, whether or not they have it."""
+        for kind, read_asks in self.kinds.items():
+            for path in kind.paths(checkout):
+                try:
+                    source = files.read(Path(checkout, path), path)
+                    if asks := read_asks(source, project_id):
+                        state = self._state(project_id, source)
+                        yield Petition(path, state, asks, source.digest, source.text)
+                except Refusal as refusal:
+                    yield Petition(path, "invalid", [refusal.reason])
+
+    def operations(self) -> dict[str, Operation]:
+        hub = self.hub
+        return {
+            "approval.list": Operation.for_operator(hub, Request, self._list, changes=False),
+            "approval.grant": Operation.for_operator(hub, ApprovalRequest, self._grant),
+            "approval.revoke": Operation.for_operator(hub, ApprovalRequest, self._revoke),
+        }
+
+    def _list(self, call: Call, _: Request) -> list[Petition]:
+        operator = self.hub.caller(call)
+        return list(self.petitions(operator.project_id, operator.worktree))
+
+    def _grant(self, call: Call, request: ApprovalRequest) -> None:
+        operator, path = self.hub.caller(call), request.path
+        if not any(path in kind.paths(operator.worktree) for kind in self.kinds):
+            raise Refusal("unknown", f"{token(path)} is no file that takes an approval.")
+        if files.read(Path(operator.worktree, path), path).digest != request.digest:
+            raise Refusal("conflict", f"{path} has changed since it was shown. Look at it again.")
+        self.hub.approval_store.add(operator.project_id, path, request.digest)
+        self._tell(operator.project_id)
+
+    def _revoke(self, call: Call, request: ApprovalRequest) -> None:
+        project_id = self.hub.caller(call).project_id
+        if not self.hub.approval_store.digests(project_id, request.path):
+            raise Refusal("unknown", f"{token(request.path)} has no approval.")
+        self.hub.approval_store.remove(project_id, request.path)
+        self._tell(project_id)
+
+    def _tell(self, project_id: str) -> None:
+        for listener in self.listeners:
+            listener(project_id)
+
+    def _state(self, project_id: str, source: Source) -> str:
+        approved = self.hub.approval_store.digests(project_id, source.path)
+        return "approved" if source.digest in approved else "changed" if approved else "new"
+
+    def _widenings(self, persona: Persona, project_id: str) -> list[str]:
+        operator = self.hub.roster.operator_of(project_id)
+        return widenings(persona, {key: self.hub.settings.value(key, operator) for key in SETTINGS})

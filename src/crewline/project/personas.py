@@ -1,0 +1,90 @@
+"""Reading personas, and the limits that they share with pipelines."""
+
+import re
+from pathlib import Path
+
+from crewline.core.budgets import Limits
+from crewline.core.personas import TIERS, Engine, Persona
+from crewline.core.settings import POLICIES, SETTINGS
+from crewline.core.text import one_line, quoted, suggestion
+from crewline.core.workers import COMMAND, HOSTS
+from crewline.project.document import Node, parse
+from crewline.project.files import Kind, Source
+
+PERSONAS = Kind("persona", Path(__file__).with_name("built_in"))
+MAX_PROMPT = 20_000
+
+_KEYS = ("prompt", "role", "host", "model", "tools", "policy", "tiers")
+_MODEL = re.compile(r"[A-Za-z0-9][\w.:/@+\[\]-]*")
+_PERMISSIONS = SETTINGS["workers.permissions"].choices
+
+
+def read_persona(source: Source) -> Persona:
+    fields = parse(source).fields(_KEYS, required=["prompt"])
+    engine = _engine(fields, Engine())
+    permissions, commands = _tools(fields["tools"]) if "tools" in fields else ("", ())
+    policy = fields["policy"].fields(POLICIES) if "policy" in fields else {}
+    tiers = fields["tiers"].fields(TIERS) if "tiers" in fields else {}
+    return Persona(
+        source.name,
+        fields["prompt"].text(MAX_PROMPT),
+        one_line(fields["role"].text()) if "role" in fields else source.name,
+        engine,
+        permissions,
+        commands,
+        {name: _policy(name, node) for name, node in policy.items()},
+        {
+            tier: tuple(
+                _engine(each.fields(("host", "model", "quota")), engine) for each in node.items(10)
+            )
+            for tier, node in tiers.items()
+        },
+    )
+
+
+def read_limits(node: Node) -> Limits:
+    fields = node.fields(("minutes", "tokens", "dollars"))
+    return Limits(
+        fields["minutes"].number(0.01, 10_000) if "minutes" in fields else None,
+        fields["tokens"].whole(1, 10_000_000_000) if "tokens" in fields else None,
+        fields["dollars"].number(0.0001, 100_000) if "dollars" in fields else None,
+    )
+
+
+def _engine(fields: dict[str, Node], usual: Engine) -> Engine:
+    hosts = [each for each in HOSTS if each != COMMAND]
+    host = fields["host"].choice(hosts) if "host" in fields else usual.host
+    model = usual.model if host == usual.host else ""
+    if node := fields.get("model"):
+        model = node.text(200)
+        if not _MODEL.fullmatch(model):
+            raise node.refusal(f"{quoted(model, 40)} is no model's id. Write it as its host does.")
+        if not host:
+            raise node.refusal("A model belongs to a host. Add the key host.")
+    return Engine(host, model, fields["quota"].whole(0, 100_000) if "quota" in fields else None)
+
+
+def _tools(node: Node) -> tuple[str, tuple[str, ...]]:
+    levels, commands = [], []
+    for item in node.items():
+        typed = item.text(500)
+        word, _, command = typed.partition(" ")
+        if word.lower() == "run" and command:
+            commands.append(one_line(command))
+        elif typed.lower() in _PERMISSIONS:
+            levels.append(typed.lower())
+        else:
+            raise item.refusal(
+                f"tools takes read, edit, all and `run COMMAND`, not {quoted(typed, 40)}."
+                + suggestion(typed, _PERMISSIONS)
+            )
+    # An empty list asks for as little as there is.
+    usual = "" if commands else _PERMISSIONS[0]
+    return max(levels, key=_PERMISSIONS.index, default=usual), tuple(commands)
+
+
+def _policy(name: str, node: Node) -> str:
+    choices = SETTINGS[f"policy.{name}"].choices
+    if str(node.value).lower() in ("true", "false", "yes", "no"):
+        return choices[-1] if node.flag() else choices[0]
+    return node.choice(choices)

@@ -1,0 +1,19 @@
+"""The contents of a project's files that the operator has approved."""
+
+from crewline.store.database import Database
+
+
+class ApprovalStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def digests(self, project_id: str, path: str) -> list[str]:
+        sql = "SELECT digest FROM approvals WHERE project_id = ? AND path = ?"
+        return [digest for (digest,) in self._database.read(sql, (project_id, path))]
+
+    def add(self, project_id: str, path: str, digest: str) -> None:
+        self._database.write("REPLACE INTO approvals VALUES (?, ?, ?)", (project_id, path, digest))
+
+    def remove(self, project_id: str, path: str) -> None:
+        sql = "DELETE FROM approvals WHERE project_id = ? AND path = ?"
+        self._database.write(sql, (project_id, path))
