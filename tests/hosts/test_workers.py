@@ -81,6 +81,8 @@ def test_a_worker_from_start_to_stop(world, watcher, host):
     it_asks_the_operator_across_a_restart_of_the_hub(world, watcher, bob)
     it_can_be_interrupted(world, watcher, bob)
     it_says_why_a_turn_failed(bob)
+    if host is Claude:
+        it_stays_at_work_through_a_handoff(bob)
     it_reports_a_usage_limit(watcher, bob)
     it_leaves_no_process_when_stopped(world, watcher, bob)
     if host is Codex:
@@ -213,6 +215,16 @@ def it_says_why_a_turn_failed(bob):
     bob.turn("Fail.", Reply(status=status, text="not for you"))
 
     assert "not for you" in bob.worker.cause
+
+
+def it_stays_at_work_through_a_handoff(bob):
+    filling = calls(bob.host.shell("ls"), input_tokens=900_000)
+    spent = bob.worker.input_tokens
+
+    _, fresh = bob.turn("Fill it.", filling)
+
+    assert "This is a fresh session" in fresh.newest_text
+    assert bob.worker.input_tokens >= spent + 900_100
 
 
 def it_reports_a_usage_limit(watcher, bob):

@@ -5,7 +5,7 @@ import json
 from crewline.core.agents import Activity
 from crewline.core.workers import Wish
 from crewline.hosts import rpc
-from crewline.workers.runner import Ended, Events, Failed, Json, Ready
+from crewline.workers.runner import INTERRUPTED, Ended, Events, Failed, Json, Ready
 
 _NEEDS_LOGIN = (-32000, 401)
 
@@ -46,7 +46,7 @@ class AcpRunner(rpc.RpcRunner):
             yield from self.on_usage(result.get("usage") or {})
             reason = result.get("stopReason")
             if reason == "cancelled" or self.memory["was_interrupted"]:
-                yield Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
+                yield INTERRUPTED
             elif reason == "end_turn":
                 yield Ended(Activity.FINISHED)
             else:

@@ -23,6 +23,7 @@ from crewline.workers import journal, launching
 from crewline.workers.environment import Shared
 from crewline.workers.permissions import Permissions
 from crewline.workers.runner import (
+    INTERRUPTED,
     Began,
     CalledTool,
     Ended,
@@ -85,8 +86,9 @@ class Driver:
                     "full", f"{MAX_HELD} prompts wait for {run.worker.id}. Let it catch up."
                 )
             run.held.append(text)
-        is_free = not run.is_in_turn and run.worker.state is not WorkerState.STARTING
-        if is_free and self._next_turn():
+        is_renewing = run.worker.state is WorkerState.WORKING and self._is_held()
+        is_busy = run.is_in_turn or is_renewing or run.worker.state is WorkerState.STARTING
+        if not is_busy and self._next_turn():
             self._change(Move.WORK, cause="", resets_at=None)
         else:
             self._change()
@@ -212,11 +214,21 @@ class Driver:
             run.held = [each for each in run.held if each != RING]
             self._change(Move.HIT_LIMIT, turns=turns, cause=_LIMIT, resets_at=resets_at)
             return
+        if ending != INTERRUPTED and self._is_held():
+            run.is_in_turn = False  # the host goes on by itself, and it counts as one turn
+            return
         if session and session.state in _AT_WORK:  # its hooks have missed it
             hub.turns.ended(None, session, ending.how)
         run.is_in_turn = False
         move = Move.WORK if self._next_turn() else Move.REST
         self._change(move, turns=turns, cause=self._in_a_line(ending.cause))
+
+    def _is_held(self) -> bool:
+        """Whether a handoff is moving its turn to a fresh conversation."""
+        session = self.session
+        return session is not None and any(
+            each.holds_turn(session) for each in self._hub.extensions
+        )
 
     def _consider(self, wish: Wish) -> None:
         session = self.session

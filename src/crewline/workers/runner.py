@@ -66,6 +66,8 @@ class Failed:
     cause: str
 
 
+INTERRUPTED = Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
+
 Event = Say | Ready | Began | CalledTool | Ended | Spent | Wish | Withdrew | Failed
 Events = Iterator[Event]
 

@@ -8,6 +8,7 @@ from crewline.core.workers import Wish
 from crewline.hosts.claude import plugin
 from crewline.hosts.transcripts import at, whole
 from crewline.workers.runner import (
+    INTERRUPTED,
     Began,
     Ended,
     Environment,
@@ -44,6 +45,9 @@ class ClaudeRunner(Runner):
             *("--permission-prompt-tool", "stdio", "--permission-mode", *mode),
             *("--disallowedTools", "AskUserQuestion"),  # nobody would see it; there is ask_human
         ]
+
+    def variables(self, environment: Environment) -> dict[str, str]:
+        return {"CREWLINE_WORKER": "1"}  # tells the mod that this process outlasts its turn
 
     def greet(self) -> Events:
         yield _control("initialize")
@@ -114,7 +118,7 @@ class ClaudeRunner(Runner):
         error, resets_at = self.memory.pop("error", None), self.memory.pop("resets_at", None)
         detail = result.get("result") or " ".join(result.get("errors", [])) or result["subtype"]
         if str(result.get("terminal_reason")).startswith("aborted"):
-            yield Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
+            yield INTERRUPTED
         elif not result.get("is_error"):
             yield Ended(Activity.FINISHED)
         elif error in _LIMIT_ERRORS or result.get("api_error_status") == 429:

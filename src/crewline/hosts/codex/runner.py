@@ -10,6 +10,7 @@ from crewline.hosts import rpc
 from crewline.hosts.codex import plugin
 from crewline.hosts.transcripts import at, whole
 from crewline.workers.runner import (
+    INTERRUPTED,
     Began,
     Ended,
     Environment,
@@ -135,7 +136,7 @@ class CodexRunner(rpc.RpcRunner):
         if turn["status"] == "completed":
             return Ended(Activity.FINISHED)
         if turn["status"] == "interrupted":
-            return Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
+            return INTERRUPTED
         if kind == "usageLimitExceeded":
             return Ended(Activity.HIT_LIMIT, resets_at=self.memory.get("resets_at") or None)
         if kind == "unauthorized" or "401 Unauthorized" in str(detail):
