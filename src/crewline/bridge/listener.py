@@ -1,7 +1,7 @@
 """A host's resident line to the hub, in JSON lines.
 
 It prints `{"wake": TEXT}` for each wake-up. Each line that it reads is an event, as for a hook, and
-gets one `{"answer": …}`. It ends with its input.
+gets one `{"answer": …}` with the event's `number`. It ends with its input.
 """
 
 import os
@@ -22,11 +22,13 @@ def run_listener(dialer: Dialer) -> None:
     threading.Thread(target=_listen, args=(dialer,), daemon=True).start()
     caller = Caller(dialer)
     for line in sys.stdin.buffer:
+        event = {}
         try:
-            answer = wire.decode(caller.call("hook", wire.decode(line))["result"].encode())
+            event = wire.decode(line)
+            answer = wire.decode(caller.call("hook", event)["result"].encode())
         except (HubUnavailable, ValueError, KeyError):
             answer = {}
-        _print({"answer": answer})
+        _print({"answer": answer, "number": event.get("number")})
 
 
 def _print(message: object) -> None:

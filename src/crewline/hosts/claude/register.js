@@ -6,16 +6,17 @@ const RESTART_AFTER_MS = 30_000
 const PATIENCE = 100 // seconds, for git in a large repository
 const CUT = '[Crewline] This work now moves to a fresh session.'
 
-const waiting = [] // for the listener's answers, which come in order
+const waiting = new Map() // for the listener's answers, by number: Esc may abort a question
+let asked = 0
 let token
 let unmeasured = 0 // characters that have come since the host last counted tokens
 let compaction = {}
 let wasCut = false
 let isHandingOff = false
 
-const receive = ($, { wake, answer }) => {
+const receive = ($, { wake, answer, number }) => {
   if (wake) $.prompt.submit({ text: wake }).catch(() => {})
-  else waiting.shift()?.(answer)
+  else waiting.get(number)?.(answer)
 }
 
 const listen = async ($) => {
@@ -32,16 +33,18 @@ const listen = async ($) => {
     // Meanwhile the hub wakes the session through its watched file.
   }
   token = undefined
-  for (const settle of waiting.splice(0)) settle({})
+  for (const settle of waiting.values()) settle({})
   $.clock.after(RESTART_AFTER_MS, () => listen($))
 }
 
 // Crewline failing never stops the host: a hub that can't be reached has nothing to say.
 const ask = async ($, step, details) => {
   if (!token) return {}
-  const text = `${JSON.stringify({ hook_event_name: 'Mod', step, ...details })}\n`
-  const answered = new Promise((settle) => waiting.push(settle))
+  const number = ++asked
+  const text = `${JSON.stringify({ hook_event_name: 'Mod', step, number, ...details })}\n`
+  const answered = new Promise((settle) => waiting.set(number, settle))
   const answer = await $.process.send({ token, text }).then(() => answered, () => ({}))
+  waiting.delete(number)
   for (const line of answer.news ?? []) $.ui.log(line)
   return answer
 }
