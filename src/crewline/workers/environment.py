@@ -62,7 +62,6 @@ class Shared:
             **_picked(self.locators, _LOCATORS.get(host, self.locators)),
             **_picked(self.named, names),
             "CREWLINE_HOME": str(home),
-            "CREWLINE_WORKER": "1",
         }
 
     @property
