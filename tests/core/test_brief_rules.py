@@ -61,7 +61,7 @@ def test_any_reply_gives_bounded_lines_or_nothing(reply):
 
 def test_only_figures_without_evidence_are_marked():
     told = Narrative(progress=("1,200 rows in 3.5s, 41 tests, 97% of utf8 in v2/a1.py",))
-    checked = narrative.checked(told, "wrote 1200 rows, took 3.5 s; 141 passed")
+    checked = narrative.checked(told, "wrote 1200 rows, took 3.5 s; 141 passed in 41ac9e-c97")
     assert checked.progress == (
         "1,200 rows in 3.5s, 41 (unverified) tests, 97% (unverified) of utf8 in v2/a1.py",
     )

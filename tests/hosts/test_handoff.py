@@ -14,7 +14,7 @@ FRESH = "This is a fresh session"
 FULL = 60_000
 FIRST_REQUEST = "Add discounts to the cart, see #12"
 FIRST_NARRATIVE = """## Progress
-- Wrote cart.py; 41 lines so far.
+- Wrote cart.py; 73,519 lines so far.
 ## Decisions
 - Prices stay in whole cents.
 ## Next step
@@ -78,7 +78,7 @@ def it_hands_off_mid_turn_with_lease_task_and_mail(world, watcher, bob):
         "src/cart.py: added",
         "$ ls no-such-file",
         "Run the tests.",
-        "41 (unverified) lines",
+        "73,519 (unverified) lines",
     ):
         assert fact in fresh.text
     watcher.wait_for_state("bob", "idle")

@@ -23,6 +23,8 @@ _HEADING = re.compile(
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)]) +")
 _NOTHING = re.compile(r"\W*(?:none|nothing|n/?a)?\W*", re.IGNORECASE)
 _FIGURE = re.compile(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)*")
+# Digits within an id or a hash are no evidence.
+_SHOWN = re.compile(rf"(?<![^\W_])((?>{_FIGURE.pattern}))[a-zA-Z]{{0,3}}+(?![^\W_])")
 _STATED = re.compile(rf"(?<![\w.,/-])((?>{_FIGURE.pattern}))(?:[%\w]{{1,3}}+)?+(?![\w/])")
 
 
@@ -55,7 +57,7 @@ def parsed(reply: str) -> Narrative | None:
 
 def checked(narrative: Narrative, evidence: str) -> Narrative:
     """Mark each figure that the evidence does not hold."""
-    known = {_plain(each) for each in _FIGURE.findall(evidence)}
+    known = {_plain(each) for each in _SHOWN.findall(evidence)}
 
     def marked(figure: re.Match[str]) -> str:
         return figure[0] + UNVERIFIED * (_plain(figure[1]) not in known)
