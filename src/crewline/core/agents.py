@@ -6,6 +6,8 @@ from enum import StrEnum, auto
 SUMMARY_AGES_AFTER = 5 * 60
 SUMMARY_STALE_AFTER = 15 * 60
 OPERATOR_HOST = "operator"
+PERSON_HOST = "person"
+"""The operator of another device, who has no more say here than any peer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,12 @@ class Agent:
     title: str = ""
     working_on: tuple[str, ...] = ()
     policy: dict[str, str] = field(default_factory=dict)
+    device: str = ""
+    """The id of another device, where it lives. Its name then ends in `@` and that device's."""
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.device)
 
     @property
     def is_operator(self) -> bool:

@@ -14,6 +14,7 @@ WITH_HOST = "host"
 
 class DeliveryState(StrEnum):
     QUEUED = auto()
+    RELAYED = auto()
     OFFERED = auto()
     READ = auto()
     ANSWERED = auto()
@@ -23,6 +24,7 @@ class DeliveryState(StrEnum):
 
 
 class Move(StrEnum):
+    RELAY = auto()
     OFFER = auto()
     CONFIRM = auto()
     TAKE_BACK = auto()
@@ -35,7 +37,15 @@ class Move(StrEnum):
 
 _TRANSITIONS: dict[DeliveryState, dict[Move, DeliveryState]] = {
     DeliveryState.QUEUED: {
+        Move.RELAY: DeliveryState.RELAYED,
         Move.OFFER: DeliveryState.OFFERED,
+        Move.ANSWER: DeliveryState.ANSWERED,
+        Move.FAIL: DeliveryState.FAILED,
+        Move.REPLACE: DeliveryState.REPLACED,
+    },
+    # On its way to another device, or there. That device's receipts move it on.
+    DeliveryState.RELAYED: {
+        Move.CONFIRM: DeliveryState.READ,
         Move.ANSWER: DeliveryState.ANSWERED,
         Move.FAIL: DeliveryState.FAILED,
         Move.REPLACE: DeliveryState.REPLACED,

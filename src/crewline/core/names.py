@@ -43,7 +43,8 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().removeprefix("@").casefold()
 
 
-def checked_name(typed: str) -> str:
+def plain_name(typed: str) -> str:
+    """For what nobody addresses, such as a team. It may be a reserved word."""
     name = unicodedata.normalize("NFKC", typed).strip().removeprefix("@")
     if len(name) > MAX_NAME or not _NAME.fullmatch(name):
         raise Refusal(
@@ -56,6 +57,11 @@ def checked_name(typed: str) -> str:
             "invalid",
             f"{quoted(typed, 40)} has an invisible letter, or mixes alphabets. Type it afresh.",
         )
+    return name
+
+
+def checked_name(typed: str) -> str:
+    name = plain_name(typed)
     looks_like = skeleton(name)
     if looks_like in RESERVED or _AUTHORITY.fullmatch(re.sub("[^a-z]", "", looks_like)):
         raise Refusal("invalid", f"The name {name} is reserved. Choose another.")

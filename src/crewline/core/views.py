@@ -45,6 +45,7 @@ class Status:
     policy: dict[str, str]
     settings: dict[str, bool | int | str | list[str]]
     problems: list[str]
+    notices: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,10 @@ class Receipt:
 
 @dataclass(frozen=True, slots=True)
 class Mail:
-    """A message. `source` is `peer`, `operator`, `crewline` or `self`."""
+    """A message. `source` is `peer`, `operator`, `crewline` or `self`.
+
+    `trust` is `inform` if it comes from a device whose requests are not to be carried out.
+    """
 
     id: str
     sender: str
@@ -73,6 +77,7 @@ class Mail:
     repeat: bool = False
     receipts: list[Receipt] = field(default_factory=list)
     task_id: str | None = None
+    trust: str = "act"
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,7 +69,7 @@ class Activity:
     def _tail(self, project_id: str, limit: int) -> LogPage:
         """The project's own latest, however busy other projects have been since."""
         hub = self._hub
-        people = [operator_id(project_id), *(each.id for each in hub.roster.all(project_id))]
+        people = [operator_id(project_id), *(each.id for each in hub.roster.known(project_id))]
         messages = hub.mail.latest_starts(people, _PAGE, MAX_NOTE_TEXT)
         events = hub.events.latest_starts(project_id, limit, MAX_NOTE_TEXT)
         entries = self._merged(project_id, messages, events)

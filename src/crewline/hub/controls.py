@@ -138,7 +138,8 @@ class Controls:
     def _failed(self, reader: Agent) -> list[Delivery]:
         return [
             delivery
-            for agent in self._hub.roster.all(reader.project_id)
+            for agent in self._hub.roster.known()
+            if agent.project_id == reader.project_id or not self._hub.places.root(agent.project_id)
             for delivery in self._hub.mail.in_state(agent.id, DeliveryState.FAILED)
         ]
 
@@ -156,6 +157,9 @@ class Controls:
         for delivery in chosen:
             delivery.detail = ""
             hub.mailboxes.move(delivery, move)
+            if move is Move.RETRY and hub.roster.is_remote(delivery.recipient_id):
+                recipient = hub.roster.get(delivery.recipient_id)
+                hub.remotes.carry(hub.mail.message(delivery.seq), recipient)
         for recipient_id in {delivery.recipient_id for delivery in chosen}:
             hub.waking.consider(recipient_id)
         return len(chosen)

@@ -1,9 +1,10 @@
 """The `status` and `peers` operations."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from crewline.core import names, settings
-from crewline.core.agents import Agent, State
+from crewline.core.agents import PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
 from crewline.core.requests import MAX_PATHS, PeersRequest, StatusRequest
 from crewline.core.resources import Resource, check_effort
@@ -34,6 +35,7 @@ class Directory:
         return await self._hub.transactions.commit(step)
 
     async def peers(self, call: Call, request: PeersRequest) -> list[Peer]:
+        await self._hub.remotes.settled()
         return await self._hub.transactions.commit(lambda: self._peers(call, request))
 
     def change(self, agent: Agent, request: StatusRequest, adopter: Session | None) -> Agent:
@@ -64,6 +66,7 @@ class Directory:
                 for key, each in settings.SETTINGS.items()
             },
             hub.problems(),
+            [text for each in hub.extensions for text in each.notices(agent)],
         )
 
     def view(self, agent: Agent, reader: Agent) -> Peer:
@@ -72,7 +75,7 @@ class Directory:
         session = hub.presence.session_of(agent.id)
         usage = hub.adapters[session.host].usage(session) if session else Usage()
         glyph, colour = names.avatar(agent.id)
-        return Peer(
+        peer = Peer(
             id=agent.id,
             name=agent.name,
             address=hub.roster.address(agent.id, reader.project_id),
@@ -81,7 +84,7 @@ class Directory:
             device=str(hub.settings.value("device.name")),
             project=hub.places.root(agent.project_id),
             cwd=agent.cwd,
-            branch=branch(agent.worktree),
+            branch="" if agent.is_remote else branch(agent.worktree),
             role=agent.role,
             goal=agent.goal,
             summary=agent.summary or agent.title,
@@ -97,15 +100,19 @@ class Directory:
             context_window=usage.window,
             resets_at=usage.resets_at if state is State.LIMITED else None,
         )
+        return hub.remotes.view(agent, peer) if agent.is_remote else peer
 
     def _peers(self, call: Call, request: PeersRequest) -> list[Peer]:
         hub = self._hub
         reader = hub.caller(call)
         paths = hub.places.resources(request.paths, reader, call.folder(reader))
+        crew = hub.roster.all() if request.scope == "machine" else hub.roster.known()
         views = [
             self.view(agent, reader)
-            for agent in hub.roster.all(reader.project_id if request.scope == "project" else None)
+            for agent in crew
             if agent.id != reader.id
+            and agent.host != PERSON_HOST
+            and (request.scope != "project" or agent.project_id == reader.project_id)
             and self._is_in_state(agent, request.state)
             and (not paths or self._touches(agent, paths))
         ]
@@ -119,13 +126,14 @@ class Directory:
         if wanted is not None:
             return state == wanted
         is_recent = hub.clock.now() - agent.seen_at < OFFLINE_SHOWN_SECONDS
-        return state is not State.OFFLINE or is_recent or hub.mail.unread_count(agent.id) > 0
+        return hub.presence.is_online(agent.id) or is_recent or hub.mail.unread_count(agent.id) > 0
 
     def _touches(self, agent: Agent, paths: list[Resource]) -> bool:
         own = self._leased(agent)
-        for typed in agent.working_on:
+        top = self._hub.places.root(agent.project_id) if agent.is_remote else agent.worktree
+        for typed in agent.working_on if top else ():
             try:
-                own += self._hub.places.resources([typed], agent, agent.worktree)
+                own += self._hub.places.resources([typed], replace(agent, worktree=top), top)
             except Refusal:
                 continue  # free text, or a path outside the project
         check_effort(paths, own)

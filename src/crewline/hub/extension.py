@@ -31,6 +31,9 @@ class Extension:
     def start(self) -> None:
         """Take up what the last hub left unfinished."""
 
+    def hub_stops(self) -> None:
+        """Nothing may be written after this."""
+
     def tidy(self, before: float) -> None:
         """Forget what has been over since then."""
 
@@ -39,6 +42,10 @@ class Extension:
 
     def problems(self) -> Iterable[str]:
         """Each names its fix."""
+        return ()
+
+    def notices(self, agent: Agent) -> Iterable[str]:
+        """What an agent should know, or pass on to the operator, when it reads its status."""
         return ()
 
     def can_wake(self, session: Session) -> bool:

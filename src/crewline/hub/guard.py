@@ -26,9 +26,13 @@ class Guard:
     def paused(self) -> dict[Ids, str]:
         return {ids: pair.paused_for for ids, pair in self._pairs.items() if pair.paused_for}
 
+    def is_paused(self, one: Agent, other: Agent) -> bool:
+        pair = self._pairs.get(_ids(one.id, other.id))
+        return bool(pair and pair.paused_for and self._hub.settings.value("guard.enabled", one))
+
     def check(self, sender: Agent, recipient: Agent) -> None:
-        pair = self._pairs.get(_ids(sender.id, recipient.id))
-        if pair and pair.paused_for and self._hub.settings.value("guard.enabled", sender):
+        if self.is_paused(sender, recipient):
+            pair = self._pairs[_ids(sender.id, recipient.id)]
             raise Refusal(
                 "paused",
                 f"You and {recipient.name} were paused after {pair.paused_for}. The operator has "
@@ -50,7 +54,7 @@ class Guard:
             self._save(ids, pair)
             if pair.paused_for:
                 self._hub.mailboxes.notify(
-                    operator_id(sender.project_id),
+                    operator_id((recipient if sender.is_remote else sender).project_id),
                     f"{sender.name} and {recipient.name} were paused after {pair.paused_for}. "
                     "`crewline guard resume` lets them go on.",
                     level="warn",

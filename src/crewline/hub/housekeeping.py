@@ -46,7 +46,7 @@ def tidy(hub: "Hub") -> None:
         *(lease.holder_id for lease in hub.leasing.current()),
         *(agent_id for ids in hub.guard.paused() for agent_id in ids),
     }
-    for agent in hub.roster.all():
+    for agent in hub.roster.known():
         is_wanted = agent.id in needed or agent.policy or agent.seen_at > long_ago
         if not is_wanted and not hub.mail.has_history(agent.id):
             hub.waits.forget(agent.id)

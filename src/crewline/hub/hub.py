@@ -35,6 +35,7 @@ from crewline.hub.places import Places
 from crewline.hub.presence import Presence
 from crewline.hub.questions import Questions
 from crewline.hub.reading import Reading
+from crewline.hub.remotes import Remotes
 from crewline.hub.rooms import Rooms
 from crewline.hub.roster import Roster
 from crewline.hub.sending import Sending
@@ -59,6 +60,7 @@ from crewline.store.notes import NoteStore
 from crewline.store.pairs import PairStore
 from crewline.store.rooms import RoomStore
 from crewline.store.tasks import TaskStore
+from crewline.store.teams import TeamStore
 from crewline.store.workers import WorkerStore
 
 Result = TypeVar("Result")
@@ -94,6 +96,7 @@ class Hub:
         self.pairs = PairStore(database)
         self.room_store = RoomStore(database)
         self.tasks = TaskStore(database)
+        self.team_store = TeamStore(database)
         self.worker_store = WorkerStore(database)
 
         self.settings = Settings(self, home / "settings.toml")
@@ -102,6 +105,7 @@ class Hub:
         self.identity = Identity(self)
         self.presence = Presence(self)
         self.directory = Directory(self)
+        self.remotes = Remotes()
 
         self.mailboxes = Mailboxes(self)
         self.sending = Sending(self)
@@ -148,6 +152,8 @@ class Hub:
     def stop(self) -> None:
         """Sessions stay as they are: their bridges will find the next hub."""
         self.is_stopping = True
+        for extension in self.extensions:
+            extension.hub_stops()
         self.transactions.flush()
 
     async def perform(self, call: Call, name: str, arguments: Mapping[str, Any]) -> object:

@@ -34,24 +34,36 @@ class Mailboxes:
         self, message: Message, recipient_ids: Iterable[str], *, wakes: bool
     ) -> tuple[int, list[Delivery]]:
         """Returns the message's place in the hub's order, too."""
+        seq = self._hub.mail.add_message(message)
+        return seq, self.deliver(message, seq, recipient_ids, wakes=wakes)
+
+    def deliver(
+        self, message: Message, seq: int, recipient_ids: Iterable[str], *, wakes: bool
+    ) -> list[Delivery]:
+        """Give a stored message to those who don't have it yet."""
         hub = self._hub
-        seq = hub.mail.add_message(message)
         deliveries = []
+        only_informs = self._only_informs(message.sender_id)
         for recipient_id in recipient_ids:
+            if hub.roster.is_remote(recipient_id):
+                if not message.room_id:  # a post reaches other devices in its team's log
+                    deliveries.append(self._carry(message, seq, recipient_id))
+                continue
             if message.kind in _SUPERSEDES:
                 self._replace_older(message, recipient_id)
+            may_wake = wakes and (not only_informs or self._is_first_answer(message, recipient_id))
             awaited = message.kind == "question"
-            delivery = Delivery(seq, recipient_id, DeliveryState.QUEUED, wakes, awaited)
+            delivery = Delivery(seq, recipient_id, DeliveryState.QUEUED, may_wake, awaited)
             hub.mail.add_delivery(delivery, message.sent_at)
             deliveries.append(delivery)
             hub.signals.fire(recipient_id)
-            if wakes:
+            if may_wake:
                 hub.waking.consider(recipient_id)
-            is_urgent = awaited or message.level in ("warn", "error")
+            is_urgent = (awaited or message.level in ("warn", "error")) and not only_informs
             if is_urgent and (recipient := hub.roster.get(recipient_id)).is_operator:
                 hub.notifier.ring(message, recipient.project_id)
         hub.signals.fire(ACTIVITY)
-        return seq, deliveries
+        return deliveries
 
     def notify(self, recipient_id: str, text: str, *, wakes: bool = False, **fields: Any) -> int:
         """A notice from Crewline itself. It replaces an unread one on the same topic."""
@@ -60,8 +72,13 @@ class Mailboxes:
     def relay(
         self, sender_id: str, recipient_id: str, kind: str, text: str, *, wakes: bool, **fields: Any
     ) -> int:
-        """Mail that follows from something else. Returns its place, or 0 for a full mailbox."""
+        """Mail that follows from something else. Returns its place, or 0 for a full mailbox.
+
+        A remote agent gets none: its own device sees the same cause, and tells it.
+        """
         hub = self._hub
+        if hub.roster.is_remote(recipient_id):
+            return 0
         if hub.mail.unread_count(recipient_id) >= mail.MAX_UNREAD:
             return 0
         address, now = hub.roster.get(recipient_id).name, hub.clock.now()
@@ -94,6 +111,7 @@ class Mailboxes:
 
     def move(self, delivery: Delivery, move: Move) -> None:
         self._hub.mail.save(delivery, mail.after(delivery.state, move), self._hub.clock.now())
+        self._hub.remotes.delivery_changed(delivery)
 
     def offer(
         self, call: Call | None, agent: Agent, unread: Unread, characters: int | None
@@ -193,6 +211,7 @@ class Mailboxes:
             repeat,
             self.receipts(message, reader) if receipts else [],
             message.task_id,
+            "inform" if self._only_informs(message.sender_id) else "act",
         )
 
     def receipts(self, message: Message, reader: Agent) -> list[Receipt]:
@@ -201,6 +220,28 @@ class Mailboxes:
             Receipt(address(each.recipient_id, reader.project_id), each.state.value, each.detail)
             for each in self._hub.mail.deliveries(message.seq)
         ]
+
+    def _only_informs(self, sender_id: str) -> bool:
+        roster = self._hub.roster
+        return roster.is_remote(sender_id) and not self._hub.remotes.may_act(roster.get(sender_id))
+
+    def _is_first_answer(self, message: Message, recipient_id: str) -> bool:
+        """To a question that the recipient put to the sender."""
+        question = self._hub.mail.with_id(message.reply_to or "")
+        if question is None or (question.kind, question.sender_id) != ("question", recipient_id):
+            return False
+        return any(
+            each.recipient_id == message.sender_id and mail.allows(each.state, Move.ANSWER)
+            for each in self._hub.mail.deliveries(question.seq)
+        )
+
+    def _carry(self, message: Message, seq: int, recipient_id: str) -> Delivery:
+        hub = self._hub
+        is_question = message.kind == "question"
+        delivery = Delivery(seq, recipient_id, DeliveryState.QUEUED, False, is_question)
+        hub.mail.add_delivery(delivery, message.sent_at)
+        hub.remotes.carry(message, hub.roster.get(recipient_id))
+        return delivery
 
     def _replace_older(self, newer: Message, recipient_id: str) -> None:
         task_id = None if newer.kind == "notice" else newer.task_id

@@ -53,8 +53,8 @@ class Places:
         return Place(self._ids[anchor], worktree, cwd)
 
     def root(self, project_id: str) -> str:
-        """The main checkout: how people know the project."""
-        return self._anchors[project_id]
+        """The main checkout: how people know the project. Empty for one of another device."""
+        return self._anchors.get(project_id, "")
 
     def files_at(self, path: str, cwd: str = "/") -> list[Resource]:
         """A file by all its names, the real one first.

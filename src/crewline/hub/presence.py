@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+from collections.abc import Set
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -76,7 +77,12 @@ class Presence:
 
     def state_of(self, agent_id: str) -> State:
         session = self._by_agent.get(agent_id)
+        if session is None and self._hub.roster.is_remote(agent_id):
+            return self._hub.remotes.state_of(self._hub.roster.get(agent_id))
         return session.state if session else State.OFFLINE
+
+    def is_online(self, agent_id: str) -> bool:
+        return self.state_of(agent_id) not in (State.OFFLINE, State.AWAY)
 
     async def attach(self, hello: Hello, arrival: Arrival | None = None) -> Link:
         hub = self._hub
@@ -166,6 +172,16 @@ class Presence:
                 os.unlink(farewell)
         self._left(self._hub.roster.get(session.agent_id), session)
 
+    def tell_partners(self, agent: Agent, but: Set[str] = frozenset()) -> None:
+        """Those who have lately had mail with an agent hear that it has gone."""
+        hub = self._hub
+        since = hub.clock.now() - RECENT_PARTNER_SECONDS
+        for partner_id in hub.mail.partners(agent.id, since) - but:
+            if partner_id in self._by_agent:
+                name = hub.roster.address(agent.id, hub.roster.get(partner_id).project_id)
+                news = f"{name} went offline. Mail for it will wait."
+                hub.mailboxes.notify(partner_id, news, topic=f"{name} offline")
+
     def _join(self, link: Link, arrival: Arrival) -> Session:
         hello = link.hello
         overrides = settings.from_environment(hello.env)
@@ -206,11 +222,7 @@ class Presence:
         hub.roster.update(agent, seen_at=now)
         hub.mailboxes.take_back(agent.id)
         told = hub.questions.give_up(agent.id, "went offline without answering")
-        for partner_id in hub.mail.partners(agent.id, now - RECENT_PARTNER_SECONDS) - told:
-            if partner_id in self._by_agent:
-                name = hub.roster.address(agent.id, hub.roster.get(partner_id).project_id)
-                news = f"{name} went offline. Mail for it will wait."
-                hub.mailboxes.notify(partner_id, news, topic=f"{name} offline")
+        self.tell_partners(agent, but=told)
         for extension in hub.extensions:
             extension.agent_left(agent, session)
         hub.waits.review()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _ABSENCES = {
     State.OFFLINE: "was offline when asked",
+    State.AWAY: "was away when asked",
     State.LIMITED: "was at a usage limit when asked",
 }
 _LATER = "An answer will arrive as mail."
@@ -123,3 +124,4 @@ class Questions:
     def _stop_awaiting(self, delivery: Delivery, why: str) -> None:
         delivery.awaited, delivery.detail = False, why
         self._hub.mail.save(delivery, delivery.state, self._hub.clock.now())
+        self._hub.remotes.delivery_changed(delivery)

@@ -40,6 +40,11 @@ class Roster:
         return agent_id in self._by_id
 
     def all(self, project_id: str | None = None) -> list[Agent]:
+        """Those on this device."""
+        return [each for each in self.known(project_id) if not each.is_remote]
+
+    def known(self, project_id: str | None = None) -> list[Agent]:
+        """Those on any device."""
         return [each for each in self._by_id.values() if project_id in (None, each.project_id)]
 
     def get(self, agent_id: str) -> Agent:
@@ -76,14 +81,22 @@ class Roster:
         name = self.free_name(place.project_id, name)
         return self._save(self._blank(new_id("a", self._hub.random), name, host, place))
 
+    def admit(self, agent: Agent) -> Agent:
+        """Add an agent of another device, which gave it its id."""
+        return self._save(agent)
+
+    def is_remote(self, agent_id: str) -> bool:
+        agent = self._by_id.get(agent_id)
+        return agent is not None and agent.is_remote
+
     def update(self, agent: Agent, **changes: Any) -> Agent:
         current = self._by_id[agent.id]
         changed = replace(current, **changes)
         if changed == current:
             return current
+        del self._by_name[current.project_id, names.name_key(current.name)]
         self._save(changed)
         if names.name_key(changed.name) != names.name_key(current.name):
-            del self._by_name[current.project_id, names.name_key(current.name)]
             self._hub.agents.bind(_former_name(agent, current.name), agent.id)
         return changed
 
@@ -107,10 +120,12 @@ class Roster:
             return agent.name
         if len(self._everywhere(agent.name)) > 1:
             return agent.id
+        if agent.is_remote:
+            return agent.name
         return f"{agent.name}@{self._hub.settings.value('device.name')}"
 
     def find(self, typed: str, project_id: str) -> Agent:
-        """By name in the project; by `name@device` or id anywhere on this machine."""
+        """By name in the project; by `name@device` or id anywhere."""
         if agent := self.named(typed, project_id):
             return agent
         name, _, device = names.name_key(typed).partition("@")
@@ -118,15 +133,19 @@ class Roster:
             return self.get(operator_id(project_id))
         this_device = str(self._hub.settings.value("device.name"))
         if device and device != names.name_key(this_device):
-            raise Refusal(
-                "unknown", f"There is no device {quoted(device, 40)}. This one is {this_device}."
-            )
+            name = f"{name}@{device}"
+            if not any(each.endswith(f"@{device}") for _, each in self._by_name):
+                doubt = self._hub.remotes.doubt()
+                reason = f"There is no device {quoted(device, 40)} with agents that you can reach."
+                raise Refusal("unknown", f"{reason} This one is {this_device}. {doubt}".strip())
         prefix = id_prefix("a", name) if name.startswith("a-") else None
         by_id = [each for each in self._by_id.values() if prefix and each.id.startswith(prefix)]
         matches = by_id or self._everywhere(name)
         if len(matches) > 1:
             root = self._hub.places.root
-            choices = (f"{each.id} ({one_line(root(each.project_id))})" for each in matches)
+            choices = (
+                f"{each.id} ({one_line(root(each.project_id) or each.cwd)})" for each in matches
+            )
             raise Refusal("ambiguous", f"{quoted(typed, 40)} may be {listed(choices)}. Use the id.")
         if matches and (by_id or device):
             return matches[0]
@@ -136,8 +155,18 @@ class Roster:
         if elsewhere:
             hint = f" Another project has one: {self.address(elsewhere[0].id, project_id)}."
         else:
-            known = [names.OPERATOR, *(agent.name for agent in self.all(project_id))]
-            hint = suggestion(typed, known) or f" You can reach {listed(known)}."
+            known = [names.OPERATOR, *(agent.name for agent in self.known(project_id))]
+            remote = (each.name for each in self.known() if each.is_remote)
+            namesakes = [
+                each
+                for each in remote
+                if names.name_key(each).startswith(f"{names.name_key(typed)}@")
+            ]
+            hint = (
+                f" On another device there is {listed(namesakes)}."
+                if namesakes
+                else suggestion(typed, known) or f" You can reach {listed(known)}."
+            )
         return Refusal("unknown", f"No agent in this project is called {quoted(typed, 40)}.{hint}")
 
     def _everywhere(self, name: str) -> list[Agent]:

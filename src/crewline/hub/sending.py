@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crewline.core import mail, names
-from crewline.core.agents import Agent, State
+from crewline.core.agents import PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.mail import Message
@@ -24,6 +24,8 @@ class Sending:
 
     async def send(self, call: Call, request: SendRequest) -> Sent:
         hub = self._hub
+        if request.to and request.to.find("@") > 0:
+            await hub.remotes.settled()
         message, sent = await hub.transactions.commit(
             lambda: self.store(hub.caller(call), call.key, request)
         )
@@ -82,7 +84,10 @@ class Sending:
             if not room:
                 hub.guard.count(sender, recipient, wakes=wakes)
             name = hub.roster.address(recipient.id, sender.project_id)
-            receipts.append(Receipt(name, "queued", self._outlook(message, recipient)))
+            if not recipient.is_remote:
+                receipts.append(Receipt(name, "queued", self._outlook(message, recipient)))
+            elif not room:
+                receipts.append(hub.remotes.receipt(recipient))
         if message.kind == "question":
             hub.questions.asked(deliveries)
             message = replace(message, seq=seq)
@@ -143,11 +148,13 @@ class Sending:
         return not self._hub.roster.was_called(asker, to)
 
     def _group(self, key: str, sender: Agent) -> list[Agent]:
-        others = [each for each in self._hub.roster.all(sender.project_id) if each.id != sender.id]
+        crew = self._hub.roster.known(sender.project_id)
+        others = [each for each in crew if each.id != sender.id and each.host != PERSON_HOST]
         if key == "all":
             if live := self._live(others):
                 return live
-            raise Refusal("unknown", "No other agent is online in this project.")
+            doubt = self._hub.remotes.doubt()
+            raise Refusal("unknown", f"No other agent is online in this project. {doubt}".strip())
         role = key.removeprefix("role:").strip()
         members = [each for each in others if role and names.name_key(each.role) == role]
         if not members:
@@ -157,7 +164,7 @@ class Sending:
         return self._live(members) or [max(members, key=lambda each: each.seen_at)]
 
     def _live(self, agents: list[Agent]) -> list[Agent]:
-        return [each for each in agents if self._hub.presence.session_of(each.id)]
+        return [each for each in agents if self._hub.presence.is_online(each.id)]
 
     def _screen(
         self, sender: Agent, addressed: list[Agent], parent: Message | None
@@ -179,7 +186,9 @@ class Sending:
         hub = self._hub
         is_reply = parent is not None and parent.sender_id == recipient.id
         self._check_may_start(sender, is_reply=is_reply or recipient.is_operator)
-        if hub.settings.policy("talk", recipient) == "off":
+        if recipient.is_remote:
+            hub.remotes.check(sender, recipient)
+        elif hub.settings.policy("talk", recipient) == "off":
             raise Refusal("not_allowed", f"{recipient.name} takes no mail (policy talk = off).")
         if hub.mail.unread_count(recipient.id) >= mail.MAX_UNREAD:
             raise Refusal(

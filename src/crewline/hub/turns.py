@@ -8,7 +8,7 @@ import os
 from typing import TYPE_CHECKING
 
 from crewline.core import frames, mail
-from crewline.core.agents import SUMMARY_STALE_AFTER, Activity, Agent, State
+from crewline.core.agents import PERSON_HOST, SUMMARY_STALE_AFTER, Activity, Agent, State
 from crewline.core.text import counted, duration, listed, quoted, storable
 from crewline.core.views import Inbox
 from crewline.hub.reading import MAX_PAGE_MESSAGES
@@ -169,8 +169,9 @@ class Turns:
     def _briefing(self, agent: Agent) -> str:
         hub = self._hub
         lines = [f"Crewline: you are {agent.name}."]
-        others = (each for each in hub.roster.all(agent.project_id) if each.id != agent.id)
-        if online := [each.name for each in others if hub.presence.session_of(each.id)]:
+        others = (each for each in hub.roster.known(agent.project_id) if each.id != agent.id)
+        agents = (each for each in others if each.host != PERSON_HOST)
+        if online := [each.name for each in agents if hub.presence.is_online(each.id)]:
             lines.append(f"Also online here: {listed(online)}.")
         held = [str(each.resource) for each in hub.leasing.current() if each.holder_id == agent.id]
         if held:

@@ -25,15 +25,20 @@ class AgentStore:
 
     def all(self) -> list[Agent]:
         return [
-            replace(Agent(*plain), working_on=tuple(json.loads(paths)), policy=json.loads(policy))
-            for *plain, paths, policy in self._database.read("SELECT * FROM agents")
+            replace(
+                Agent(*plain),
+                working_on=tuple(json.loads(paths)),
+                policy=json.loads(policy),
+                device=device,
+            )
+            for *plain, paths, policy, device in self._database.read("SELECT * FROM agents")
         ]
 
     def save(self, agent: Agent) -> None:
-        *plain, paths, policy = astuple(agent)
+        *plain, paths, policy, device = astuple(agent)
         self._database.write(
-            "REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*plain, json.dumps(paths), json.dumps(policy)),
+            "REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*plain, json.dumps(paths), json.dumps(policy), device),
         )
 
     def delete(self, agent_id: str) -> None:

@@ -122,6 +122,13 @@ class MailStore:
     def message(self, seq: int) -> Message:
         return self._messages("m.seq = ?", (seq,))[0]
 
+    def with_id(self, message_id: str) -> Message | None:
+        return next(iter(self._messages("m.id = ?", (message_id,))), None)
+
+    def origin(self, seq: int) -> tuple[str, str]:
+        """A message's id and its sender's."""
+        return self._database.read("SELECT id, sender_id FROM messages WHERE seq = ?", (seq,))[0]
+
     def with_key(self, sender_id: str, key: str) -> Message | None:
         return next(iter(self._messages("m.sender_id = ? AND m.key = ?", (sender_id, key))), None)
 
@@ -281,7 +288,7 @@ class MailStore:
         """Delete messages that every recipient was done with before a time."""
         old = (
             "SELECT seq FROM deliveries GROUP BY seq HAVING max(changed_at) < ? "
-            "AND NOT max(state IN ('queued', 'failed', 'offered')) "
+            "AND NOT max(state IN ('queued', 'relayed', 'failed', 'offered')) "
             "AND seq NOT IN (SELECT seq FROM asks)"
         )
         self._keep_numbering()

@@ -26,7 +26,8 @@ MIGRATIONS: tuple[str, ...] = (
         summary_at REAL NOT NULL,
         title TEXT NOT NULL,
         working_on TEXT NOT NULL,
-        policy TEXT NOT NULL
+        policy TEXT NOT NULL,
+        device TEXT NOT NULL
     ) WITHOUT ROWID;
 
     -- The ways back to an agent: a host process, a conversation, a token's digest, a former name.
@@ -181,6 +182,31 @@ MIGRATIONS: tuple[str, ...] = (
         changed_at REAL NOT NULL,
         fields TEXT NOT NULL
     );
+
+    -- Other devices, and the teams of this one.
+    CREATE TABLE devices (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+    CREATE TABLE teams (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+
+    -- What another device has yet to confirm.
+    CREATE TABLE outbox (
+        device_id TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        item TEXT NOT NULL,
+        PRIMARY KEY (device_id, number)
+    );
+
+    -- This device's entries on their way into a team's log, and the outcomes of confirmed ones.
+    CREATE TABLE postings (
+        team_id TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        key TEXT,
+        is_over INTEGER NOT NULL,
+        at REAL NOT NULL,
+        fields TEXT NOT NULL,
+        PRIMARY KEY (team_id, number),
+        UNIQUE (team_id, key)
+    );
+    CREATE INDEX postings_open ON postings (team_id, number) WHERE NOT is_over;
 
     -- All that happened but mail. A task's rows are its history.
     CREATE TABLE events (

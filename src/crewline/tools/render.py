@@ -39,6 +39,7 @@ def status(result: Status, context: Context) -> str:
     if not context.request.model_fields_set:
         lines += [f"Policy: {_pairs(result.policy)}", f"Settings: {_pairs(result.settings)}"]
         lines += [] if result.problems else ["Health: ok"]
+    lines += map(one_line, result.notices)
     return "\n".join(lines + [f"Problem: {one_line(problem)}" for problem in result.problems])
 
 
@@ -164,13 +165,14 @@ def _task_frame(task: TaskInfo, now: float) -> str:
 
 
 def _peer_line(peer: Peer, now: float) -> str:
-    state = peer.state + (f" {duration(now - peer.seen_at)}" if peer.state == "offline" else "")
+    is_absent = peer.state in ("offline", "away")
+    state = peer.state + (f" {duration(now - peer.seen_at)}" if is_absent else "")
     if peer.resets_at:
         state += f" for {duration(peer.resets_at - now)}"
     age = now - peer.summary_at
     is_aged = peer.summary_at and age >= SUMMARY_AGES_AFTER
     facts = {
-        "project": peer.address != peer.name and quoted(peer.project),
+        "project": peer.address != peer.name and peer.project and quoted(peer.project),
         "role": peer.role and quoted(peer.role),
         "goal": peer.goal and quoted(peer.goal),
         "summary": peer.summary

@@ -12,7 +12,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from crewline import __version__
 from crewline.core.errors import Refusal
-from crewline.core.text import counted, quoted, suggestion
+from crewline.core.text import counted, one_line, quoted, suggestion
 from crewline.hub.adapter import Json
 from crewline.hub.hub import Hub
 from crewline.hub.sessions import Call, Link
@@ -116,6 +116,8 @@ class Tools:
         request = hub.admit(call, name, arguments)
         result = await hub.operations[name].run(call, request)
         text = CATALOG[name].render(result, render.Context(request, hub.clock.now()))
+        if name == "peers" and (doubt := hub.remotes.doubt()):
+            text += f"\n{one_line(doubt)}"
         # With no hooks, a result is the only place to mention mail.
         session = call.session
         unread = hub.mail.unread_count(session.agent_id) if session and not session.has_hooks else 0

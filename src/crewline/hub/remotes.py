@@ -1,0 +1,43 @@
+"""All that the hub asks about agents on other devices. Teams give the answers.
+
+A remote agent is a row in the roster like any other, but has no session here.
+"""
+
+from crewline.core.agents import Agent, State
+from crewline.core.mail import Delivery, Message
+from crewline.core.views import Peer, Receipt
+
+
+class Remotes:
+    """The answers of a hub that knows no other device."""
+
+    async def settled(self) -> None:
+        """Returns once a hub that has just started has had time to hear who is about."""
+
+    def doubt(self) -> str:
+        """Why remote agents may be missing or out of date, if so."""
+        return ""
+
+    def state_of(self, agent: Agent) -> State:
+        return State.AWAY
+
+    def view(self, agent: Agent, peer: Peer) -> Peer:
+        """`peer`, with what only the agent's own device knows."""
+        return peer
+
+    def may_act(self, agent: Agent) -> bool:
+        """False for one that only informs: it wakes nobody and blocks no edit."""
+        return not agent.is_remote
+
+    def check(self, sender: Agent, recipient: Agent) -> None:
+        """Refuses mail that has no way to a remote agent."""
+
+    def carry(self, message: Message, recipient: Agent) -> None:
+        """Take a message to its recipient's device."""
+
+    def receipt(self, recipient: Agent) -> Receipt:
+        """What will become of a message that has just been sent to it."""
+        return Receipt(recipient.name, "queued")
+
+    def delivery_changed(self, delivery: Delivery) -> None:
+        """Any delivery: its sender or its recipient may be remote."""
