@@ -19,9 +19,7 @@ async def answer(hub: "Hub", session: Session, event: Json) -> dict[str, Any]:
     result: dict[str, Any] = {}
     match event.get("step"):
         case "check":
-            if renewal.check(
-                session, _gauge(event), would_compact=bool(event.get("would_compact"))
-            ):
+            if renewal.check(session, gauge(event), would_compact=bool(event.get("would_compact"))):
                 result = {"refusal": REFUSAL}
         case "write":
             if request := await renewal.write(session, was_cut=bool(event.get("was_cut"))):
@@ -36,7 +34,7 @@ async def answer(hub: "Hub", session: Session, event: Json) -> dict[str, Any]:
     return {**result, "news": renewal.news(session)}
 
 
-def _gauge(event: Json) -> Gauge:
+def gauge(event: Json) -> Gauge:
     names = ("tokens", "window", "compacts_at", "unmeasured")
     tokens, window, compacts_at, unmeasured = (whole(event.get(name)) for name in names)
     return Gauge(tokens, window, compacts_at, unmeasured or 0)

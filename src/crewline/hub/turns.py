@@ -66,6 +66,13 @@ class Turns:
 
     async def began(self, call: Call, session: Session, prompt: str) -> Inbox:
         """A prompt or a wake-up. Returns the mail that goes with it."""
+        is_mid_turn = session.state in (State.WORKING, State.WAITING)
+        self.begin(session, prompt)
+        self._hub.abandon(call.link, call.number)  # if a retry, its first offer never arrived
+        return await self._push(call, session, mid_turn=is_mid_turn)
+
+    def begin(self, session: Session, prompt: str) -> None:
+        """By itself, for a turn whose first request can take no mail."""
         request = "" if prompt.startswith((OURS, RING)) else prompt
         hub = self._hub
         is_mid_turn = session.state in (State.WORKING, State.WAITING)
@@ -81,8 +88,6 @@ class Turns:
                 hub.digests.deliver(session.agent_id)
 
         hub.transactions.soon(step)
-        hub.abandon(call.link, call.number)  # if this is a retry, its first offer never arrived
-        return await self._push(call, session, mid_turn=is_mid_turn)
 
     async def mail_for_wake_up(self, session: Session) -> str:
         """For a host whose wake-up fires no hook, and so must bring the mail itself."""
