@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.claude import Claude
 from tests.support.model import Reply, calls
+from tests.support.opencode import Opencode
 from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.host, pytest.mark.timeout(300)]
@@ -21,7 +22,7 @@ FIRST_NARRATIVE = """## Progress
 - Run the tests."""
 
 
-@pytest.fixture(params=[Claude], ids=lambda host: host.profile.host)
+@pytest.fixture(params=[Claude, Opencode], ids=lambda host: host.profile.host)
 def host(request):
     return request.param
 
@@ -53,8 +54,9 @@ def it_hands_off_mid_turn_with_lease_task_and_mail(world, watcher, bob):
         calls(bob.crew("task", action="claim", id=task)),
         calls(bob.crew("lease", resources=["src/"], ttl_seconds=999)),
         calls(bob.write(world.project / "src/cart.py", "cents = True\n")),
-        calls(bob.shell("ls no-such-file")),
-        calls(bob.write(world.project / "src/late.py", "x\n"), input_tokens=FULL),
+        calls(bob.shell("ls no-such-file"), input_tokens=49_000),
+        # Its text alone crosses the threshold too, for a host that tells a reply's size late.
+        calls(bob.write(world.project / "src/late.py", "x" * 44_000), input_tokens=FULL),
         Reply(text="went on", when=FRESH, input_tokens=9_000),
     )
 

@@ -1,7 +1,9 @@
 """The real, pinned opencode."""
 
+import contextlib
 import json
 import re
+import sqlite3
 
 from crewline.hosts.opencode.plugin import TOOL_PREFIX
 from crewline.hosts.profiles import OPENCODE
@@ -39,6 +41,13 @@ def environment(model, settings=None):
         "npm_config_offline": "true",  # or it waits a minute for its plugins' type declarations
         **NO_NETWORK,
     }
+
+
+def sessions(world):
+    """The ids of all that it has stored, hidden ones too."""
+    file = world.home / ".local/share/opencode/opencode.db"
+    with contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as database:
+        return {each for (each,) in database.execute("SELECT id FROM session")}
 
 
 class Opencode(Host):
@@ -94,6 +103,17 @@ class Opencode(Host):
         """Its lines, as one."""
         lines = (screen or self.terminal.text).splitlines()
         return " ".join(" ".join(line[_SIDEBAR_COLUMN:] for line in lines).split())
+
+    def toast(self, screen=None):
+        """Its text, without the spaces at which it wraps. It lies between two bars."""
+        lines = re.findall(r"┃([^┃\n]{1,60})┃", screen or self.terminal.text)
+        return "".join("".join(lines).split())
+
+    def shows(self, text):
+        words = "".join(text.split())
+        self.terminal.wait_until(
+            lambda screen: words in self.toast(screen) or words in "".join(screen.split())
+        )
 
     def command(self, name):
         self.type(name)

@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING, Any
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
 from crewline.core.patches import patched_paths
-from crewline.hosts import hooks
+from crewline.core.remarks import Remark
+from crewline.handoff.journals import Journals
+from crewline.handoff.renewal import REFUSAL, Renewal
+from crewline.handoff.takeover import Takeover
+from crewline.hosts import hooks, renewals
+from crewline.hosts.opencode.history import read_remarks
 from crewline.hosts.opencode.seats import Seats, conversation
 from crewline.hosts.transcripts import at, whole
 from crewline.hub.adapter import Adapter, Json
@@ -36,6 +41,8 @@ class OpencodeAdapter(Adapter):
     def __init__(self, hub: "Hub") -> None:
         super().__init__(hub)
         self._seats = Seats(hub)
+        self._renewal = hub.extension(Renewal)
+        self._takeover = hub.extension(Takeover)
 
     def arrival(self, hello: Hello) -> None:
         """One bridge serves all the sessions of an opencode process in one folder."""
@@ -52,6 +59,13 @@ class OpencodeAdapter(Adapter):
 
     def usage(self, session: Session) -> Usage:
         return Usage(*(session.notes.get(key) for key in ("tokens", "window", "resets_at")))
+
+    def remarks(self, session: Session) -> list[Remark]:
+        return read_remarks(session.notes.get("database", ""), session.notes.get("id", ""))
+
+    def opens_fresh(self, session: Session) -> bool:
+        """Only a screen follows the work to another session. A program would take it for ended."""
+        return bool(session.notes.get("has_screen")) and not session.notes.get("is_headless")
 
     def can_wake(self, session: Session) -> bool:
         return "id" in session.notes and any(link.push for link in session.links)
@@ -77,7 +91,11 @@ class OpencodeAdapter(Adapter):
         call.by_subagent = event.get("by_subagent") is True
         self._seats.take(session, text(event, "session")[:200])
         self._note_facts(session, event)
-        return json.dumps(await self._handle(call, session, event))
+        answer = await self._handle(call, session, event)
+        if news := [*answer.pop("news", ()), *self._renewal.news(session)]:
+            journal = self.hub.extension(Journals).of(session)
+            answer |= {"news": news, "is_failure": journal.has_failed or journal.is_paused}
+        return json.dumps(answer)
 
     async def _handle(self, call: Call, session: Session, event: Json) -> dict[str, Any]:
         hub = self.hub
@@ -95,8 +113,51 @@ class OpencodeAdapter(Adapter):
             case "dialogs" if session.state is State.WAITING:
                 hub.presence.note(session, Activity.WORKED)
             case name if not call.by_subagent:
+                return await self._steer(call, session, name, event)
+        return {}
+
+    async def _steer(
+        self, call: Call, session: Session, name: object, event: Json
+    ) -> dict[str, Any]:
+        """The events at which the work may move on, or prove to have."""
+        hub = self.hub
+        match name:
+            case "handoff":
+                return await renewals.answer(hub, session, event)
+            case "heir":
+                hub.presence.remember(session, heir=text(event, "heir")[:200])
+                return {"is_noted": True}
+            case "compacting":
+                if prompt := text(event, "prompt"):  # it compacts before a prompt's request
+                    hub.turns.begin(session, prompt)
+                self._follow(call, session, "busy", event)
+                if event.get("is_automatic") and self._is_due(session, event, would_compact=True):
+                    return {"stop": True}
+                await self._renewal.keep(session)
+            case "resume" if session.state is State.LIMITED:
+                if objection := self._takeover.objection(session):
+                    return {"objection": objection.removeprefix("Crewline: ")}
+                hub.presence.remember(session, resets_at=None, will_retry=False)
+                hub.turns.begin(session, "")
+            case "idle" if session.state is State.LIMITED and event.get("was_cut"):
+                hub.presence.remember(session, resets_at=None, will_retry=False)
+                self._takeover.stop_resume(session)
+            case "idle" if session.state in _AT_WORK and self._hands_off(session, event):
+                return {"hand_off": True}
+            case _:
                 self._follow(call, session, name, event)
         return {}
+
+    def _is_due(self, session: Session, event: Json, *, would_compact: bool = False) -> bool:
+        return self.opens_fresh(session) and self._renewal.check(
+            session, renewals.gauge(event), would_compact=would_compact
+        )
+
+    def _hands_off(self, session: Session, ending: Json) -> bool:
+        """After Esc the operator has the floor, and the handoff waits for the next turn."""
+        has_overflowed = at(ending.get("error"), "name") == "ContextOverflowError"
+        may = ending.get("was_cut") or has_overflowed or _ending(ending) is Activity.FINISHED
+        return bool(may) and self._is_due(session, ending, would_compact=has_overflowed)
 
     def _follow(self, call: Call, session: Session, name: object, event: Json) -> None:
         hub = self.hub
@@ -119,7 +180,13 @@ class OpencodeAdapter(Adapter):
 
     def _note_facts(self, session: Session, event: Json) -> None:
         tokens, window = whole(event.get("tokens")), whole(event.get("window"))
-        self.hub.presence.remember(session, tokens=tokens, window=window)
+        self.hub.presence.remember(
+            session,
+            tokens=tokens,
+            window=window,
+            database=text(event, "database")[:4096],
+            is_headless=event.get("is_headless") is True,
+        )
         read, written = (whole(at(event, "spent", key)) for key in ("input", "output"))
         if read and written is not None:
             dollars = at(event, "spent", "dollars")
@@ -139,17 +206,25 @@ class OpencodeAdapter(Adapter):
             known_as = conversation(session.notes["id"])
             briefing = turns.conversation_began(session, known_as, is_fork=False, keeps_turn=True)
         if is_mid_turn and not prompt:
+            if self._is_due(session, event):
+                turns.worked(call, session)
+                return {"stop": True}
             mail = await turns.tool_boundary(call, session)
         else:
             if is_mid_turn:
                 turns.worked(call, session)
             inbox = await turns.began(call, session, prompt)
+            if self._is_due(session, event):  # only now, since a prompt ends a pause
+                self.hub.abandon(call.link, call.number)
+                return {"text": briefing, "stop": True}
             mail, notice = turns.framed(inbox), hooks.mail_notice(inbox).get("systemMessage")
         return {"text": "\n".join(filter(None, [briefing, mail])), "notice": notice}
 
     async def _before_tool(self, call: Call, session: Session, event: Json) -> Verdict:
         hub, agent = self.hub, self.hub.caller(call)
         hub.hear(call, agent.id)
+        if not call.by_subagent and self._is_due(session, event):
+            return Verdict(denial=REFUSAL)
         if event.get("tool") == "bash":
             return await hub.shell.before(agent, text(event, "command"), text(event, "call"))
         paths = filter(None, [text(event, "path"), *patched_paths(text(event, "patch"))])

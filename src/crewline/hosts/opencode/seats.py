@@ -1,7 +1,8 @@
 """Which of the hub's sessions an opencode session is.
 
 opencode's sessions don't end: they leave the screen. So each has a seat of its own, except that the
-one which follows `/new` takes the seat of the one that was cleared, if that is at rest.
+one which follows `/new` takes the seat of the one that was cleared, if that is at rest, and
+the heir that a handoff opens takes the seat of the one that it goes on from.
 """
 
 from typing import TYPE_CHECKING
@@ -34,8 +35,19 @@ class Seats:
     def take(self, seat: Session, session_id: str) -> None:
         if seat.notes.get("id") != session_id:
             self._hub.presence.remember(
-                seat, id=session_id, is_briefed=False, is_cleared=False, successor=None
+                seat,
+                id=session_id,
+                transcript=f"opencode export {session_id}",
+                is_briefed=False,
+                is_cleared=False,
+                successor=None,
+                heir=None,
             )
+
+    def note_shown(self, session_id: str) -> None:
+        for seat in self._all():
+            if seat.notes.get("id") == session_id:
+                self._hub.presence.remember(seat, has_screen=True)
 
     def note_clear(self, left: str, opened: str | None) -> None:
         """The screen went from one session to the home screen, and perhaps on to another."""
@@ -44,6 +56,8 @@ class Seats:
                 self._hub.presence.remember(seat, is_cleared=opened is None, successor=opened)
 
     def _vacated_for(self, session_id: str, seats: list[Session]) -> Session | None:
+        if left := next((each for each in seats if each.notes.get("heir") == session_id), None):
+            return left
         idle = [each for each in seats if _is_at_rest(each)]
         if agent_id := self._hub.agents.bound_to(conversation(session_id)):
             return next((each for each in idle if each.agent_id == agent_id), None)

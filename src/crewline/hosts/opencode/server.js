@@ -1,33 +1,68 @@
 // Crewline's plugin. It reports what opencode's sessions do, and carries out the hub's answers.
 
+import { homedir } from 'node:os'
+import { resolve } from 'node:path'
 import { connect } from './bridge.js'
+import { handoffs, limitsOf, manner, measure, PATIENCE } from './handoff.js'
+import { toaster } from './toasts.js'
 
 const PREFIX = 'crew_'
 const GUARDED = ['write', 'edit', 'apply_patch', 'bash']
 const DIALOG = /^(permission|question)\.(asked|replied|rejected)$/
+const OURS = /^\[?Crewline[\]:] /
 const START_MS = 30_000
+const PROMPT_END = 100_000 // characters from each end of a prompt, which is more than the hub keeps
+const PROCESS = {
+  // Whoever runs these waits on one session, and would not follow the work to another.
+  is_headless: ['run', 'acp'].some((command) => process.argv.includes(command)),
+  database: resolve(
+    process.env.XDG_DATA_HOME || resolve(homedir(), '.local/share'),
+    'opencode',
+    process.env.OPENCODE_DB || 'opencode.db',
+  ),
+}
 
 const tooLate = () =>
   new Promise((_, reject) => {
     setTimeout(reject, START_MS, new Error('The hub does not answer.')).unref()
   })
 
+// What the operator has typed or attached since the model last spoke.
+const promptParts = (messages) =>
+  messages
+    .slice(messages.findLastIndex(({ info }) => info.role !== 'user') + 1)
+    .flatMap(({ parts }) => parts)
+    .filter(({ type, synthetic }) => ['text', 'file', 'agent'].includes(type) && !synthetic)
+
+// Only what names files: the content may be more than a request can hold.
+const targetsOf = ({ filePath, patchText, command }) => {
+  const headings = String(patchText ?? '')
+    .split('\n')
+    .filter((line) => line.includes('*** '))
+  return { path: filePath, patch: headings.join('\n'), command }
+}
+
+const textOf = (parts) => {
+  const text = parts.flatMap((part) => part.text ?? []).join('\n\n')
+  return text.slice(0, PROMPT_END) + text.slice(PROMPT_END).slice(-PROMPT_END)
+}
+
 const server = async ({ client, directory }) => {
   const sessions = new Map()
   const warnings = new WeakMap()
   const spent = { input: 0, output: 0, dollars: 0 } // by all sessions, for when this is a worker
 
-  const toast = (message, variant = 'info') =>
-    client.tui.showToast({ body: { title: 'Crewline', message, variant } }).catch(() => {})
+  const toasts = toaster(client)
 
   const infoOf = async (id) => (await client.session.get({ path: { id }, throwOnError: true })).data
 
   // What the hub is told of a session. A subagent's `root` is the session that started it.
   const sessionOf = async (id) => {
     if (sessions.has(id)) return sessions.get(id)
+    if (handoff.isNarrator(id)) throw new Error('This session is no part of the crew.')
     const { parentID, title } = await infoOf(id)
     const parent = parentID && (await sessionOf(parentID))
-    const session = { id, title, dialogs: new Set() }
+    const session = { id, title, dialogs: new Set(), unmeasured: 0, unsent: new Map() }
     session.root = parent ? parent.root : session
     if (!sessions.has(id)) sessions.set(id, session)
     return sessions.get(id)
@@ -38,23 +73,30 @@ const server = async ({ client, directory }) => {
     'crewline/subagent': root.id !== id,
   })
 
-  const report = (session, event, details) => {
-    const { id, title, tokens, window } = session.root
-    const facts = { session: id, by_subagent: id !== session.id, title, tokens, window, spent }
-    return hub.hook({ event, ...facts, ...details }, metaOf(session))
+  const report = async (session, event, details) => {
+    const { id, title, tokens, unmeasured, limits } = session.root
+    const facts = { session: id, by_subagent: id !== session.id, title, spent, ...PROCESS }
+    const context = { tokens, unmeasured, ...limits }
+    const answer = await hub.hook({ event, ...facts, ...context, ...details }, metaOf(session))
+    for (const line of answer.news ?? []) toasts.add(line, answer.is_failure ? 'failure' : 'news')
+    return answer
+  }
+
+  const handoff = handoffs({ client, toasts, report, forget: ({ id }) => sessions.delete(id) })
+
+  // Ends the turn from within a hook, so that what would follow the hook never happens.
+  // The fresh session gets the parts of a prompt that so goes `unsent`.
+  const cut = (session, unsent = []) => {
+    session.wasCut = true
+    for (const part of unsent) session.unsent.set(part.id, part)
+    return client.session.abort({ path: { id: session.id } })
   }
 
   const wake = async ({ id, text, fresh }) => {
-    // Left out, the agent would fall back to `build`, and a session in plan mode could write.
-    const { agent, model } = await infoOf(id)
-    if (!agent) return
+    const info = await infoOf(id)
+    if (!info.agent) return
     if (fresh) id = (await client.session.create({ body: {} })).data.id
-    const body = {
-      agent,
-      model: model && { providerID: model.providerID, modelID: model.id },
-      variant: model?.variant === 'default' ? undefined : model?.variant,
-      parts: [{ type: 'text', text }],
-    }
+    const body = { ...manner(info), parts: [{ type: 'text', text }] }
     await client.session.promptAsync({ path: { id }, body })
     if (fresh)
       await client.tui.publish({
@@ -86,21 +128,23 @@ const server = async ({ client, directory }) => {
   }
 
   const beforeRequest = async (messages) => {
-    const { info, parts } = messages.at(-1)
-    const session = await sessionOf(info.sessionID)
+    const session = await sessionOf(messages.at(-1).info.sessionID)
     if (session.isCompacting) return // these are the messages to sum up
     session.finish = session.error = undefined
-    const typed = parts.find(
-      (part) => info.role === 'user' && part.type === 'text' && !part.synthetic,
-    )
-    const {
-      text,
-      notice,
-      hidden = [],
-    } = await report(session, 'request', { prompt: typed?.text.slice(0, 200) })
+    Object.assign(session, measure(messages))
+    const typed = promptParts(messages)
+    const prompt = textOf(typed)
+    if (session === session.root && prompt && !OURS.test(prompt)) toasts.dismiss()
+    const answer = session.isHandingOff ? { stop: true } : await report(session, 'request', { prompt })
+    const { text, notice, hidden = [], stop } = answer
     const user = messages.findLast(({ info }) => info.role === 'user').info
     for (const name of hidden) user.tools = { ...user.tools, [PREFIX + name]: false }
-    if (notice) void toast(notice)
+    if (notice) toasts.add(notice)
+    if (stop) {
+      if (text) await append(messages, text).catch(() => {})
+      return cut(session, typed)
+    }
+    session.unsent.clear()
     if (text) await append(messages, text)
   }
 
@@ -123,6 +167,7 @@ const server = async ({ client, directory }) => {
   const events = {
     'message.updated': (session, { info }) => {
       if (!info.finish || info.time.created < session.answeredAt) return
+      if (info.time.created !== session.answeredAt) session.unmeasured = 0
       session.answeredAt = info.time.created
       session.finish = info.finish
       session.tokens = info.summary ? undefined : info.tokens.total || session.tokens
@@ -130,14 +175,19 @@ const server = async ({ client, directory }) => {
     'session.error': (session, { error }) => {
       session.error = { name: error?.name, status: error?.data?.statusCode }
     },
-    'session.status': (session, { status }) => {
-      const wasRetrying = session.isRetrying
+    'session.status': async (session, { status }) => {
+      if (status.type === 'busy') return
       session.isRetrying = status.type === 'retry'
       if (status.type === 'retry') return report(session, 'retry', { at: status.next / 1000 })
-      if (status.type === 'busy') return wasRetrying && report(session, 'busy')
       session.dialogs.clear()
       session.isCompacting = false
-      return report(session, 'idle', { finish: session.finish, error: session.error })
+      const { finish, error, wasCut, isEnding, isHandingOff } = session
+      session.wasCut = false
+      if (isHandingOff || isEnding) return // an abort ends a turn twice
+      session.isEnding = wasCut
+      const { hand_off } = await report(session, 'idle', { finish, error, was_cut: wasCut })
+      session.isEnding = false
+      if (hand_off && !session.isHandingOff) void handoff.run(session, wasCut || Boolean(error))
     },
     'session.updated': (session, { info }) => {
       if (info.title === session.title) return
@@ -161,7 +211,7 @@ const server = async ({ client, directory }) => {
     // Until the first prompt there may be no screen to show it on.
     let warning
     const message = `This opencode is not in the crew. ${error.message}`
-    return { 'chat.message': async () => void (warning ??= toast(message, 'warning')) }
+    return { 'chat.message': async () => void (warning ??= toasts.add(message, 'failure', 20_000)) }
   }
   const listed = new Map(tools.map((tool) => [PREFIX + tool.name, tool]))
 
@@ -182,7 +232,7 @@ const server = async ({ client, directory }) => {
 
     // Some providers take only one system message.
     'experimental.chat.system.transform': async ({ sessionID }, { system }) => {
-      if (sessionID)
+      if (sessionID && !handoff.isNarrator(sessionID))
         system.push(`${system.pop() ?? ''}\n\n${instructions} Its tools start with ${PREFIX}.`)
     },
 
@@ -194,34 +244,48 @@ const server = async ({ client, directory }) => {
       if (!session) return
       session.isCompacting = true
       session.error = undefined
-      await report(session, 'busy')
+      const path = { id: sessionID }
+      const { data: latest = [] } = await client.session.messages({ path, query: { limit: 10 } })
+      const order = latest.flatMap(({ parts }) => parts).findLast(({ type }) => type === 'compaction')
+      const typed = promptParts(latest)
+      const details = { is_automatic: order?.auto, prompt: textOf(typed), wait_seconds: PATIENCE }
+      if (session.isHandingOff || (await report(session, 'compacting', details)).stop)
+        await cut(session, typed)
     },
 
     'chat.params': async ({ sessionID, agent, model }) => {
-      const session = sessions.get(sessionID) ?? {}
+      const session = sessions.get(sessionID)
+      if (!session || agent === 'title') return
       if (agent === 'compaction') session.isCompacting = false
-      else if (agent !== 'title') session.window = model.limit?.context || undefined
+      else session.limits = limitsOf(model.limit ?? {})
+      if (!session.isRetrying) return
+      // No other hook comes between the wait for a retry and its request.
+      session.isRetrying = false
+      const { objection } = await report(session, 'resume')
+      if (!objection) return
+      toasts.add(objection, 'failure')
+      await cut(session)
     },
 
     'tool.execute.before': async ({ tool, sessionID, callID }, { args }) => {
-      const session = GUARDED.includes(tool) && (await sessionOf(sessionID).catch(() => {}))
-      if (!session || !args) return
-      // Only what names files: the content may be more than a request can hold.
-      const patch = String(args.patchText ?? '')
-        .split('\n')
-        .filter((line) => line.includes('*** '))
-        .join('\n')
-      const details = { tool, call: callID, path: args.filePath, patch, command: args.command }
+      const session = await sessionOf(sessionID).catch(() => {})
+      if (!session) return
+      // opencode tells the size of a reply only after its tools have run.
+      session.unmeasured += JSON.stringify(args ?? '').length
+      const details = { tool, call: callID, ...(GUARDED.includes(tool) && targetsOf(args ?? {})) }
       const { denial, warning } = await report(session, 'before_tool', details)
       if (denial) throw new Error(denial)
       if (warning) warnings.set(args, warning)
     },
 
     'tool.execute.after': async ({ tool, sessionID, callID, args }, output) => {
-      const session = tool === 'bash' && sessions.get(sessionID)
-      const warning = session
-        ? (await report(session, 'after_shell', { call: callID })).warning
-        : warnings.get(args)
+      const session = sessions.get(sessionID)
+      if (!session) return
+      session.unmeasured += JSON.stringify(output?.output ?? output?.content ?? '').length
+      const warning =
+        tool === 'bash'
+          ? (await report(session, 'after_shell', { call: callID })).warning
+          : warnings.get(args)
       if (warning) output.output += `\n\n${warning}`
     },
 

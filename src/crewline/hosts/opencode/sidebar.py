@@ -26,7 +26,10 @@ class SidebarAdapter(Adapter):
         """A screen is no session."""
 
     async def hook(self, call: Call, event: Json) -> str:
-        Seats(self.hub).note_clear(text(event, "left"), text(event, "opened")[:200] or None)
+        if shown := text(event, "shown"):
+            Seats(self.hub).note_shown(shown)
+        else:
+            Seats(self.hub).note_clear(text(event, "left"), text(event, "opened")[:200] or None)
         return "{}"
 
     async def accompany(self, link: Link) -> None:

@@ -1,5 +1,5 @@
 /** @jsxImportSource @opentui/solid */
-// Crewline's sidebar. The hub pushes its rows, ready to show, and is told when the screen is cleared.
+// Crewline's sidebar. The hub pushes its rows, ready to show, and is told what is on screen.
 
 import { createEffect, createSignal, For, Show } from 'solid-js'
 import { connect } from './bridge.js'
@@ -11,6 +11,13 @@ const tui = async (api) => {
   })
   api.lifecycle.onDispose(hub.close)
   hub.open().catch(() => {}) // without a hub there is no crew to show
+
+  const onScreen = () => api.route.current.name === 'session' && api.route.current.params.sessionID
+
+  const [heir, setHeir] = createSignal()
+  api.event.on('session.created', ({ properties: { info } }) => {
+    if (info.metadata?.['crewline.follows'] === onScreen()) setHeir(info.id)
+  })
 
   // `/new` only leads from a session to the home screen, and no server event tells of it.
   const Watcher = () => {
@@ -24,6 +31,17 @@ const tui = async (api) => {
         if (left) void hub.hook({ left, opened: params.sessionID })
         ;[left, shown] = [undefined, params.sessionID]
       }
+    })
+    createEffect(() => {
+      crew() // a session joins the crew only after it has come on screen
+      if (onScreen()) void hub.hook({ shown: onScreen() })
+    })
+    createEffect(() => {
+      // A session that is shown before it has loaded gets drawn over the toast.
+      const sessionID = heir()
+      if (!sessionID || !api.state.session.get(sessionID)) return
+      setHeir(undefined)
+      api.route.navigate('session', { sessionID })
     })
     return null
   }
