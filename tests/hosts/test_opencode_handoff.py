@@ -6,29 +6,32 @@ import time
 
 import pytest
 
+from crewline.hosts.opencode.plugin import SIDEBAR_HOST
 from tests.support import opencode
 from tests.support.mock_chat import SIDE_REPLY, MockChat
 from tests.support.model import NARRATIVE, Reply, ToolUse, calls
 from tests.support.opencode import Opencode
+from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.host, pytest.mark.timeout(400)]
 
 FRESH = "This is a fresh session"
 OVER_THE_WINDOW = 199_000
 LONG_REQUEST = "Add discounts. " + "Mind the cents. " * 15 + "Then round half up."
-# Another plugin of the user's. The file `reset` ends a wait of hours, and `refuse` fails a prompt.
+# Another plugin of the user's. The file `reset` ends a long wait; `refuse` fails a new session.
 MEDDLING_PLUGIN = """
 import { existsSync, rmSync } from 'node:fs'
 const reset = `${process.env.HOME}/reset`
 export const plugin = async ({ client }) => {
   const { setTimeout: wait } = globalThis
   globalThis.setTimeout = (then, ms, ...more) => {
-    if (!(ms > 7_000_000 && ms < 7_300_000)) return wait(then, ms, ...more)
+    const isLong = (ms > 7_000_000 && ms < 7_300_000) || (ms === 60_000 && more[0] instanceof Error)
+    if (!isLong) return wait(then, ms, ...more)
     const look = setInterval(() => {
       if (!existsSync(reset)) return
       rmSync(reset)
       clearInterval(look)
-      then()
+      then(...more)
     }, 20)
     return look
   }
@@ -53,7 +56,7 @@ def test_the_work_outlives_its_session(world, watcher, join):
         it_goes_on_after_a_limit_if_nobody_has_taken_the_work,
         it_is_stopped_after_a_limit_if_somebody_has,
         a_handoff_that_it_asks_for_keeps_mode_draft_and_a_late_prompt,
-        a_handoff_takes_the_place_of_compaction,
+        a_handoff_takes_the_place_of_compaction_even_if_the_model_is_late,
         a_failed_handoff_stays_on_screen_and_leaves_it_to_compact,
         a_kill_parks_the_task_with_the_failing_command,
     ):
@@ -134,7 +137,7 @@ def a_handoff_that_it_asks_for_keeps_mode_draft_and_a_late_prompt(world, watcher
     bob.model.wait_for("now whole")
 
 
-def a_handoff_takes_the_place_of_compaction(world, watcher, bob):
+def a_handoff_takes_the_place_of_compaction_even_if_the_model_is_late(world, watcher, bob):
     task = ToolUse("task", {"description": "Help", "prompt": "Help", "subagent_type": "general"})
     before, briefs = len(bob.model.requests), len(world.json("briefs"))
     bob.model.script(
@@ -145,9 +148,14 @@ def a_handoff_takes_the_place_of_compaction(world, watcher, bob):
         Reply(text="not compacted", when=FRESH),
     )
 
+    bob.model.narratives.append(Reply(gate=threading.Event()))
+
     bob.submit("fill it")
+    eventually(lambda: bob.model.requests[-1].is_for_brief)
+    (world.home / "reset").touch()
 
     bob.terminal.wait_for("not compacted")
+    bob.shows("no model could add to it (no reply in 60 s)")
     aside = [each for each in bob.model.requests[before:] if not each.is_agent_loop]
     assert [each.is_for_brief for each in aside] == [True]
     assert len(world.json("briefs")) == briefs + 1, "a subagent's context is its own affair"
@@ -195,8 +203,14 @@ def a_kill_parks_the_task_with_the_failing_command(world, watcher, bob):
 def test_a_one_shot_run_compacts_and_gets_its_brief_back(world):
     Opencode.install(world)
     model = world.cleanup.enter_context(MockChat())
+    screen = world.bridge(None, "--host", SIDEBAR_HOST)
+
+    def while_a_screen_shows_it(request):
+        assert screen.call("hook", shown=request.headers["x-opencode-session-id"]).ok
+        return {"command": "ls no-such-file"}
+
     model.script(
-        calls(Opencode.shell("ls no-such-file"), input_tokens=OVER_THE_WINDOW),
+        calls(ToolUse("bash", while_a_screen_shows_it), input_tokens=OVER_THE_WINDOW),
         Reply(text="done at last", when="its context was compacted"),
     )
 

@@ -105,6 +105,28 @@ async def test_a_limited_session_is_at_work_until_it_is_aborted(crew, plugin, si
     assert (await plugin.prompt("new") == name) is gives_up
 
 
+async def test_only_a_session_that_a_screen_has_shown_is_cut_for_a_handoff(plugin, sidebar):
+    full = {"tokens": 190_000, "window": 200_000}
+    await plugin.prompt("one")
+    assert "stop" not in await plugin.report("one", "request", **full)
+
+    await sidebar.ok("hook", shown="one")
+
+    assert (await plugin.report("one", "request", **full))["stop"]
+    assert (await plugin.report("one", "idle", was_cut=True, **full))["hand_off"]
+
+
+async def test_after_esc_a_handoff_waits_for_the_next_turn(crew, plugin, sidebar):
+    full = {"tokens": 190_000, "window": 200_000}
+    name = await plugin.prompt("one")
+    await sidebar.ok("hook", shown="one")
+
+    assert await plugin.report("one", "idle", error={"name": "MessageAbortedError"}, **full) == {}
+
+    assert (await crew.peer(name)).state == "idle"
+    assert (await plugin.report("one", "request", prompt="next", **full))["stop"]
+
+
 async def test_mail_that_beats_the_bridge_to_a_new_hub_wakes_it(crew, plugin, ann):
     name = await plugin.turn("one")
     crew.members.remove(plugin)
