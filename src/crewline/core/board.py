@@ -301,7 +301,8 @@ def _check(actor: Actor, move: Move, task: Task) -> None:
 
 
 def _is_party(actor: Actor, task: Task) -> bool:
-    return actor.is_operator or actor.id in (task.requester_id, task.holder_id, task.assignee)
+    parties = (task.requester_id, task.holder_id, task.assignee)
+    return actor.is_operator or actor.is_crewline or actor.id in parties
 
 
 def _not_held(actor: Actor, task: Task) -> Denied:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from crewline.core.settings import SETTINGS, Value
 
 TIERS = ("easy", "normal", "hard")
+ANY_HOST = "any"
+"""No worker is started: the task waits for an agent of the persona's role."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +18,9 @@ class Engine:
     model: str = ""
     quota: int | None = None
     """Tasks in 24 hours."""
+
+    def __str__(self) -> str:
+        return f"{self.host} ({self.model})" if self.model else self.host
 
 
 @dataclass(frozen=True, slots=True)

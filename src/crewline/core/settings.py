@@ -9,12 +9,13 @@ from crewline.core.errors import Refusal
 from crewline.core.leases import MAX_TTL
 from crewline.core.names import checked_name
 from crewline.core.text import quoted, suggestion
-from crewline.core.workers import HOSTS
+from crewline.core.workers import HOSTS, VENDORS
 
 Value = bool | int | str | list[str]
 MAX_COMMAND = 500
 MAX_ITEMS = 100
 
+_ANY = (0, 10_000_000_000)
 _COMMA = re.compile(r",(?![^{}]*})")  # one in a glob's braces separates nothing
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _BOOLEANS = {
@@ -207,10 +208,29 @@ SETTINGS = {
             names_variables=True,
         ),
         Setting(
+            "workers.host",
+            "auto",
+            "The host of a worker whose persona names none; auto is the first that is set up",
+            choices=("auto", *VENDORS),
+        ),
+        Setting("workers.max_dollars", 0, "Cost at which a task is paused; 0 is none", bounds=_ANY),
+        Setting(
+            "workers.max_minutes", 110, "Work after which a task is paused; 0 is none", bounds=_ANY
+        ),
+        Setting(
+            "workers.max_tokens", 0, "Tokens at which a task is paused; 0 is none", bounds=_ANY
+        ),
+        Setting(
             "workers.permissions",
             "edit",
             "What a worker may do unasked: read, also edit its worktree, or anything",
             choices=("read", "edit", "all"),
+        ),
+        Setting(
+            "workers.stuck_tokens",
+            250_000,
+            "Uncached tokens with no edit after which a worker counts as stuck; 0 is never",
+            bounds=_ANY,
         ),
     )
 }

@@ -10,7 +10,8 @@ from crewline.core.errors import Refusal
 from crewline.core.text import quoted
 
 COMMAND = "command"
-HOSTS = ("claude", "codex", "opencode", "gemini", COMMAND)
+VENDORS = ("claude", "codex", "opencode", "gemini")
+HOSTS = (*VENDORS, COMMAND)
 MAX_PROMPT_BYTES = 256 * 1024
 MAX_SECONDS = 7 * 86400
 MAX_HELD = 20
@@ -72,6 +73,15 @@ class Order:
     """The caller's own note of what this is for."""
     max_seconds: float
     command: str = ""
+    agent_id: str = ""
+    """The agent that it plays, if not a new one."""
+    model: str = ""
+    permissions: str = ""
+    """In place of the setting `workers.permissions`."""
+    commands: tuple[str, ...] = ()
+    """The starts of shell commands that it may run unasked."""
+    max_dollars: float | None = None
+    """For a host that tells the price only when a turn ends, and can end the turn at this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +101,14 @@ class Worker:
     output_tokens: int = 0
     dollars: float | None = None
     """None while the price is unknown."""
+    cached_tokens: int = 0
+    """Those of its input that it had sent before."""
+    stuck: str = ""
+    """The sign that it goes in circles, once its tool calls have shown one."""
+
+    @property
+    def uncached_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens - self.cached_tokens
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from crewline.hub.clock import Clock
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
 from crewline.project.approvals import Approvals
+from crewline.staffing.service import Staffing
 from crewline.store.database import Database
 from crewline.workers.service import Workers
 
@@ -30,6 +31,7 @@ EXTENSIONS: tuple[type[Extension], ...] = (
     Takeover,
     Watcher,
     Handoffs,
+    Staffing,
 )
 """In the order in which they hear of each event."""
 

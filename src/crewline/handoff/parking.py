@@ -127,6 +127,8 @@ class Parking(Extension):
                 own_host=was.own_host,
                 is_watched=was.is_watched,
             )
+            if worker.order.agent_id and reason is not Reason.HANDED:
+                assignee = agent.id  # its next worker will play the same agent
         brief = self._briefs.save(brief, parked=parked)
         if reason is not Reason.EXIT or worker:
             # After a quiet exit the claim has its usual grace, in which a resume keeps it.

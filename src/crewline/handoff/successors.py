@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 TOO_LATE = "Someone else took the work first."
 _RESUME = "resume"
 _CHECKED_IN, _STANDS_IN_FOR = "checked_in", "stands_in_for"
-_SHEET_CHARACTERS, _BRIEF_CHARACTERS = 10_000, 40_000
+_SHEET_CHARACTERS, _BRIEF_CHARACTERS = 16_000, 40_000
 
 
 def purpose(owner: str, task_id: str) -> str:
@@ -46,17 +46,24 @@ class Successors(Extension):
     def order(self, owner: str, task: Task, brief: Brief, host: str, max_seconds: float) -> Order:
         """For a brief that has been written."""
         hub = self.hub
-        sheet = sheets.task_sheet(hub.board.in_full(task), hub.clock.now(), _SHEET_CHARACTERS)
-        prompt = (
-            f"{OURS}Finish the parked task {task.id}. Nobody is at the keyboard. You hold the "
-            "task: "
-            f'when it is done, call Crewline\'s task(action="complete", id="{task.id}", text=…), '
-            "or "
-            f'"fail" if it can\'t be.\n{sheets.mixed_frame("task", sheet)}\n'
-            + frames.brief_frame(self._briefs.view(brief, with_text=True), _BRIEF_CHARACTERS)
-        )
+        prompt = OURS + self.assignment(task, brief)
         cwd = brief.worktree if os.path.isdir(brief.worktree) else hub.places.root(task.project_id)
         return Order(task.project_id, host, cwd, prompt, purpose(owner, task.id), max_seconds)
+
+    def assignment(self, task: Task, brief: Brief | None) -> str:
+        """What a worker is told of its task."""
+        hub = self.hub
+        sheet = sheets.task_sheet(hub.board.in_full(task), hub.clock.now(), _SHEET_CHARACTERS)
+        parts = [
+            f"{'Finish the parked' if brief else 'Do the'} task {task.id}. Nobody is at the "
+            "keyboard. You hold the task: when it is done, call Crewline's "
+            f'task(action="complete", id="{task.id}", text=…), or "fail" if it can\'t be.',
+            sheets.mixed_frame("task", sheet),
+        ]
+        if brief:
+            view = self._briefs.view(brief, with_text=True)
+            parts.append(frames.brief_frame(view, _BRIEF_CHARACTERS))
+        return "\n".join(parts)
 
     def session_of(self, worker: Worker) -> Session | None:
         """Once it has checked in."""

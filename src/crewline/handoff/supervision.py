@@ -25,16 +25,48 @@ if TYPE_CHECKING:
 
 CHECK_IN_SECONDS = 120
 STOPPED = "The watcher was stopped."
-_FINISHED = "Its work has ended."
+UNFINISHED = "It stopped without completing the task."
+FINISHED = "Its work has ended."
 _ASKED = "It waits for the operator's answer."
-_LIMITED = "It hit a usage limit, and waits for the reset."
-NO_FAILURE = frozenset({STOPPED, TOO_LATE, _FINISHED, _ASKED, _LIMITED})
+LIMITED = "It hit a usage limit, and waits for the reset."
+NO_FAILURE = frozenset({STOPPED, TOO_LATE, FINISHED, _ASKED, LIMITED})
 """The causes that don't use up an attempt."""
 
 
 def see_to(hub: "Hub", worker: Worker) -> None:
     if cause := _cause_to_stop(hub, worker):
         hub.extension(Workers).stop(worker.id, cause)
+
+
+def never_checked_in(hub: "Hub", worker: Worker) -> str:
+    """For a worker with no session: the cause to stop it, once it has had its time."""
+    is_late = hub.clock.now() >= worker.started_at + CHECK_IN_SECONDS
+    if worker.order.host != COMMAND and (is_late or worker.turns):
+        advice = f"Start {worker.order.host} there yourself to see why, or run `crewline doctor`."
+        return f"It never checked in. {worker.cause or advice}"
+    return ""
+
+
+def has_given_up(hub: "Hub", worker: Worker, session: Session) -> bool:
+    """For a worker that is idle and holds a task. Unless it waits for something, it is reminded."""
+    agent_id = session.agent_id
+    has_delegated = any(
+        task.requester_id == agent_id != task.holder_id and task.state not in ENDED
+        for task in hub.board.in_project(worker.order.project_id)
+        if task.holder_id or task.assignee not in ("", agent_id) or task.state is TaskState.REVIEW
+    )
+    is_asking = hub.mail.unanswered_by_others(agent_id, 1)
+    if has_delegated or is_asking or hub.waits.is_watching(agent_id):
+        return False  # the news will wake it
+    if session.notes.get("was_reminded"):
+        return True
+    hub.presence.remember(session, was_reminded=True)
+    hub.extension(Workers).deliver(
+        worker.id,
+        f"{OURS}You still hold {listed(each.id for each in hub.board.table.held_by(agent_id))}. "
+        'Finish the work, then call task(action="complete"), or "fail" with the reason.',
+    )
+    return False
 
 
 async def ask_human(hub: "Hub", call: Call, request: AskHumanRequest, worker: Worker) -> Sent:
@@ -81,7 +113,7 @@ def _cause_to_stop(hub: "Hub", worker: Worker) -> str:
     task = hub.board.table.tasks.get(task_of(worker))
     if session := hub.extension(Successors).session_of(worker):
         if worker.state is WorkerState.LIMITED:
-            return _after_limit(hub, worker)
+            return after_limit(hub, worker, task_of(worker))
         is_at_rest = worker.state is WorkerState.IDLE
         is_renewing = hub.extension(Renewal).holds_turn(session)
         return _at_rest(hub, worker, session, task) if is_at_rest and not is_renewing else ""
@@ -90,43 +122,28 @@ def _cause_to_stop(hub: "Hub", worker: Worker) -> str:
     ):
         return TOO_LATE
     if worker.state is WorkerState.LIMITED:
-        return _after_limit(hub, worker)
-    is_late = hub.clock.now() >= worker.started_at + CHECK_IN_SECONDS
-    if worker.order.host != COMMAND and (is_late or worker.turns):
-        advice = f"Start {worker.order.host} there yourself to see why, or run `crewline doctor`."
-        return f"It never checked in. {worker.cause or advice}"
-    return ""
+        return after_limit(hub, worker, task_of(worker))
+    return never_checked_in(hub, worker)
 
 
-def _after_limit(hub: "Hub", worker: Worker) -> str:
-    brief = hub.extension(Parking).brief_of(task_of(worker))
+def after_limit(hub: "Hub", worker: Worker, task_id: str) -> str:
+    """The cause to stop a limited worker, or nothing as yet."""
+    brief = hub.extension(Parking).brief_of(task_id)
     if brief and brief.step is Step.DUE:
         return ""  # which may yet find the time
     resets_at = worker.resets_at or (
         brief and brief.created_at >= worker.started_at and brief.parked.resume_at
     )
     is_known = resets_at and resets_at > worker.changed_at
-    return _LIMITED if is_known else "It hit a usage limit, and no reset time could be read."
+    return LIMITED if is_known else "It hit a usage limit, and no reset time could be read."
 
 
 def _at_rest(hub: "Hub", worker: Worker, session: Session, task: Task | None) -> str:
     held = hub.board.table.held_by(session.agent_id)
     if not held:
         if task is None or task.state in ENDED or task.state is TaskState.REVIEW:
-            return _FINISHED
+            return FINISHED
         return TOO_LATE if task.holder_id else "It gave the work back."
     if all(each.state is TaskState.NEEDS_INPUT for each in held):
         return _ASKED
-    if worker.cause:
-        return worker.cause
-    if hub.mail.unanswered_by_others(session.agent_id, 1):
-        return ""  # the answer will wake it
-    if session.notes.get("was_reminded"):
-        return "It stopped without completing the task."
-    hub.presence.remember(session, was_reminded=True)
-    hub.extension(Workers).deliver(
-        worker.id,
-        f"{OURS}You still hold {listed(each.id for each in held)}. Finish the work, then call "
-        'task(action="complete"), or "fail" with the reason.',
-    )
-    return ""
+    return worker.cause or (UNFINISHED if has_given_up(hub, worker, session) else "")

@@ -17,15 +17,15 @@ from crewline.core.tasks import ENDED, ROLE, Task, TaskState
 from crewline.core.text import counted, quoted
 from crewline.core.views import Need, Sent
 from crewline.core.watching import MAX_ATTEMPTS, RUN_SECONDS, Attempt
-from crewline.core.workers import COMMAND, HOSTS, Worker, WorkerState
+from crewline.core.workers import COMMAND, Worker, WorkerState
 from crewline.handoff import supervision
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.parking import Parking
 from crewline.handoff.successors import Successors, purpose, task_of
 from crewline.handoff.writing import moment
-from crewline.hub.clock import Timer
 from crewline.hub.extension import Extension
 from crewline.hub.operations import Operation
+from crewline.hub.reviews import LONGEST_SLEEP, Review
 from crewline.hub.roster import operator_id
 from crewline.hub.sessions import Call
 from crewline.workers.driver import NOTE
@@ -36,8 +36,6 @@ if TYPE_CHECKING:
 
 _OWNER = "watch"
 _OURS = purpose(_OWNER, "")
-_LONGEST_SLEEP = 60
-"""A timer stands still while the machine sleeps, and knows nothing of a change to the clock."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +64,7 @@ class Watcher(Extension):
         super().__init__(hub)
         self._parking = hub.extension(Parking)
         self._workers = hub.extension(Workers)
-        self._timer: Timer | None = None
+        self._review = Review(hub, self._look)
         self._workers.listeners.append(self._worker_changed)
         hub.extension(Briefs).listeners.append(self._brief_written)
 
@@ -79,14 +77,14 @@ class Watcher(Extension):
         }
 
     def start(self) -> None:
-        self._review_in(0)
+        self._review.soon()
 
     def settings_changed(self) -> None:
-        self._review_in(0)
+        self._review.soon()
 
     def task_changed(self, change: Change) -> None:
-        if self._timer or self._parking.brief_of(change.task.id):
-            self._review_in(0)
+        if self._review.is_due or self._parking.brief_of(change.task.id):
+            self._review.soon()
 
     def needs(self, project_id: str) -> Iterable[Need]:
         for each in self._prospects(project_id):
@@ -94,31 +92,18 @@ class Watcher(Extension):
                 text = f"{each.title}\n{each.outlook}"
                 yield Need("parked", each.task, each.agent, text, "crewline watch start", each.task)
 
-    def _review_in(self, seconds: float) -> None:
-        def review() -> None:
-            self._timer = None
-            self.hub.settings.refresh()
-            self.hub.transactions.soon(self._review)
-            if self.hub.transactions.failure:
-                self._review_in(_LONGEST_SLEEP)
-
-        if self._timer:
-            self._timer.cancel()
-        self._timer = self.hub.clock.after(seconds, review)
-
-    def _review(self) -> None:
+    def _look(self) -> float | None:
         now = self.hub.clock.now()
         for worker in self._running():
             supervision.see_to(self.hub, worker)
-        times = [now + _LONGEST_SLEEP] if self._running() else []
+        times = [now + LONGEST_SLEEP] if self._running() else []
         for brief, task in self._parked():
             attempt = self._next_attempt(brief, task)
             if attempt and attempt.at > self.hub.clock.now():
                 times.append(attempt.at)
             elif attempt and not self._running(task.project_id):
                 self._launch(brief, task, attempt.host)
-        if times and self._timer is None:
-            self._review_in(min(min(times) - now, _LONGEST_SLEEP))
+        return min(times, default=None)
 
     def _launch(self, brief: Brief, task: Task, host: str) -> None:
         hub = self.hub
@@ -146,7 +131,7 @@ class Watcher(Extension):
             brief,
             [Attempt(each.order.host, each.changed_at) for each in self._failures(task)],
             hub.settings.items("watch.fallback", hub.roster.operator_of(project_id)),
-            {host: float(hub.facts.get(f"limited:{host}") or 0) for host in HOSTS},
+            self._workers.limited_until(),
             has_command=bool(self._setting("command", project_id)),
             now=hub.clock.now(),
         )
@@ -210,7 +195,7 @@ class Watcher(Extension):
 
     def _brief_written(self, brief: Brief) -> None:
         if brief.reason is Reason.LIMIT and brief.parked.resume_at:
-            self._note_limit(brief.host, brief.parked.resume_at)
+            self._workers.note_limit(brief.host, brief.parked.resume_at)
         is_news = brief.reason in (Reason.LIMIT, Reason.CRASH) or brief.parked.needs_person
         waiting = [task for each, task in self._parked() if each.id == brief.id]
         if is_news and waiting and not brief.parked.purpose:
@@ -222,11 +207,9 @@ class Watcher(Extension):
                 level="info" if prospect.at else "warn",
                 task_id=prospect.task,
             )
-        self._review_in(0)
+        self._review.soon()
 
     def _worker_changed(self, worker: Worker) -> None:
-        if worker.resets_at:
-            self._note_limit(worker.order.host, worker.resets_at)
         if not worker.order.purpose.startswith(_OURS):
             return
         task = self.hub.board.table.tasks.get(task_of(worker))
@@ -243,12 +226,7 @@ class Watcher(Extension):
             self.hub.mailboxes.notify(
                 operator, f"{news} See `crewline watch status`.", level="warn", task_id=task.id
             )
-        self._review_in(0)
-
-    def _note_limit(self, host: str, until: float) -> None:
-        """Sessions of one host mostly share an account, so no worker is started into its limit."""
-        if until > float(self.hub.facts.get(f"limited:{host}") or 0):
-            self.hub.facts.put(f"limited:{host}", str(until))
+        self._review.soon()
 
     def _record(self, task: Task, what: str, text: str) -> None:
         self.hub.activity.record(task.project_id, "task", names.SYSTEM, what, task.id, text)
@@ -280,7 +258,7 @@ class Watcher(Extension):
             hub, project_id = self.hub, self.hub.caller(call).project_id
             hub.facts.put(f"watched:{project_id}", str(hub.clock.now()))
             hub.settings.change("watch.auto_resume", "true", hub.places.root(project_id))
-            self._review()
+            self._review.now()
 
         await self.hub.transactions.commit(step)
         return await self._status(call, request)

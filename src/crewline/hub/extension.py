@@ -11,7 +11,7 @@ from crewline.core.agents import Activity, Agent
 from crewline.core.board import Change
 from crewline.core.mail import Message
 from crewline.core.views import Need
-from crewline.hub.sessions import Session
+from crewline.hub.sessions import Hello, Session
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -56,6 +56,12 @@ class Extension:
 
     def answered(self, question: Message, text: str) -> None:
         """The operator has answered."""
+
+    def agent_for(self, hello: Hello) -> Agent | None:
+        """The agent that it has started this connection's process to play."""
+        return None
+
+    def session_began(self, session: Session) -> None: ...
 
     def conversation_began(self, session: Session, conversation: str) -> str:
         """Returns what the model must be told. It may be asked again for the same one."""

@@ -54,6 +54,7 @@ from crewline.store.briefs import BriefStore
 from crewline.store.database import Database, StorageFailure
 from crewline.store.events import EventStore
 from crewline.store.facts import FactStore
+from crewline.store.jobs import JobStore
 from crewline.store.leases import LeaseStore
 from crewline.store.mail import MailStore
 from crewline.store.notes import NoteStore
@@ -90,6 +91,7 @@ class Hub:
         self.briefs = BriefStore(database)
         self.events = EventStore(database)
         self.facts = FactStore(database)
+        self.job_store = JobStore(database)
         self.leases = LeaseStore(database)
         self.mail = MailStore(database)
         self.note_store = NoteStore(database)

@@ -29,12 +29,17 @@ class Identity:
         agent = (
             self._offline_owner(arrival.anchor, place)
             or self._offline_owner(arrival.conversation, place)
+            or self.expected(hello)
             or self._by_name(hello, place)
         )
         hub.agents.bind(arrival.anchor, agent.id)
         if arrival.conversation and not hub.agents.bound_to(arrival.conversation):
             hub.agents.bind(arrival.conversation, agent.id)
         return hub.roster.update(agent, host=hello.host, cwd=place.cwd, worktree=place.worktree)
+
+    def expected(self, hello: Hello) -> Agent | None:
+        found = (extension.agent_for(hello) for extension in self._hub.extensions)
+        return next((agent for agent in found if agent and self._is_adoptable(agent)), None)
 
     def follow(self, session: Session, conversation: str, *, is_fork: bool) -> None:
         """A live session has moved to another conversation."""

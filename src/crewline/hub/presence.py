@@ -212,6 +212,8 @@ class Presence:
             agent.project_id, "agent", agent.id, "came online", text=hello.host
         )
         log.info("%s (%s) is online on %s", agent.name, agent.id, hello.host)
+        for extension in self._hub.extensions:
+            extension.session_began(session)
         return session
 
     def _left(self, agent: Agent, session: Session) -> None:

@@ -57,6 +57,9 @@ class Waits:
         wanted = (ANY_MAIL, message.reply_to or ANY_MAIL)
         return any(each.expects in wanted for each in self._blocked.get(agent_id, ()))
 
+    def is_watching(self, agent_id: str) -> bool:
+        return any(watch.agent_id == agent_id for watch in self._watches)
+
     def is_asking(self, agent_id: str, question_id: str) -> bool:
         return any(each.expects == question_id for each in self._blocked.get(agent_id, ()))
 

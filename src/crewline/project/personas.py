@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from crewline.core.budgets import Limits
-from crewline.core.personas import TIERS, Engine, Persona
+from crewline.core.personas import ANY_HOST, TIERS, Engine, Persona
 from crewline.core.settings import POLICIES, SETTINGS
 from crewline.core.text import one_line, quoted, suggestion
-from crewline.core.workers import COMMAND, HOSTS
+from crewline.core.workers import VENDORS
 from crewline.project.document import Node, parse
 from crewline.project.files import Kind, Source
 
@@ -52,15 +52,14 @@ def read_limits(node: Node) -> Limits:
 
 
 def _engine(fields: dict[str, Node], usual: Engine) -> Engine:
-    hosts = [each for each in HOSTS if each != COMMAND]
-    host = fields["host"].choice(hosts) if "host" in fields else usual.host
+    host = fields["host"].choice((*VENDORS, ANY_HOST)) if "host" in fields else usual.host
     model = usual.model if host == usual.host else ""
     if node := fields.get("model"):
         model = node.text(200)
         if not _MODEL.fullmatch(model):
             raise node.refusal(f"{quoted(model, 40)} is no model's id. Write it as its host does.")
-        if not host:
-            raise node.refusal("A model belongs to a host. Add the key host.")
+        if host not in VENDORS:
+            raise node.refusal("A model belongs to a host. Name one with the key host.")
     return Engine(host, model, fields["quota"].whole(0, 100_000) if "quota" in fields else None)
 
 

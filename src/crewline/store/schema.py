@@ -142,6 +142,10 @@ MIGRATIONS: tuple[str, ...] = (
     CREATE TABLE workers (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
     CREATE TABLE orders (id TEXT PRIMARY KEY, ordered TEXT NOT NULL);
 
+    -- Tasks that workers see through, and what several of them have in common.
+    CREATE TABLE jobs (task_id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+    CREATE TABLE job_groups (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+
     -- `digest` is the SHA-256 of a file's content.
     CREATE TABLE approvals (
         project_id TEXT NOT NULL,

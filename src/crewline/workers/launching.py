@@ -32,8 +32,7 @@ def plan(home: Path, run: Run, runner: Runner | None, names: list[str]) -> dict[
     environment = shared.for_worker(home, order.host, names)
     command = ["/bin/sh", "-c", order.command]
     if runner:
-        program = shutil.which(order.host, path=_absolute(environment.get("PATH", "")))
-        command = [program or "", *runner.arguments()]
+        command = [_program(order.host, environment), *runner.arguments()]
         environment |= runner.variables(environment)
     return {
         "problem": run.stop_cause or _problem(order, runner, command[0], environment),
@@ -46,6 +45,11 @@ def plan(home: Path, run: Run, runner: Runner | None, names: list[str]) -> dict[
         "speaks": runner is not None,
         "instructions": list(run.outbox),
     }
+
+
+def can_start(home: Path, runner: type[Runner], names: list[str]) -> bool:
+    environment = Shared.read(home).for_worker(home, runner.host, names)
+    return bool(_program(runner.host, environment)) and os.path.exists(runner.plugin(environment))
 
 
 def launch(folder: Path, planned: Json) -> str:
@@ -111,6 +115,7 @@ def _problem(order: Order, runner: Runner | None, program: str, environment: Env
     return ""
 
 
-def _absolute(path: str) -> str:
-    """A relative entry would let the repository choose the program."""
-    return os.pathsep.join(filter(os.path.isabs, path.split(os.pathsep)))
+def _program(host: str, environment: Environment) -> str:
+    """A relative entry of PATH would let the repository choose it."""
+    folders = filter(os.path.isabs, environment.get("PATH", "").split(os.pathsep))
+    return shutil.which(host, path=os.pathsep.join(folders)) or ""

@@ -52,6 +52,7 @@ class Spent:
     input_tokens: int
     output_tokens: int
     dollars: float | None = None
+    cached_tokens: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,15 +78,19 @@ class Runner:
     """Also the name of its program."""
     has_tool_hooks: ClassVar[bool] = True
     """Without them, leases are enforced when it asks for permission."""
+    tells_price: ClassVar[bool] = False
     waits_out_limits: ClassVar[bool] = False
     """At a usage limit its turn stays open, and would go on by itself after the reset."""
 
     def __init__(self, run: Run) -> None:
         self.cwd = run.worker.order.cwd
+        self.model = run.worker.order.model
+        self.max_dollars = run.worker.order.max_dollars
         self.permissions = run.permissions
         self.memory = run.memory
 
-    def plugin(self, environment: Environment) -> Path:
+    @staticmethod
+    def plugin(environment: Environment) -> Path:
         """What `crewline setup` leaves in the host's configuration."""
         raise NotImplementedError
 

@@ -5,17 +5,16 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 
 from crewline.core import workers
-from crewline.core.agents import Activity
+from crewline.core.agents import Activity, Agent
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.mail import Message
 from crewline.core.text import listed, quoted
-from crewline.core.workers import COMMAND, Order, Run, Worker, WorkerState
+from crewline.core.workers import COMMAND, HOSTS, VENDORS, Order, Run, Worker, WorkerState
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
 from crewline.hub.operations import Operation
-from crewline.hub.roster import operator_id
-from crewline.hub.sessions import Session
+from crewline.hub.sessions import Hello, Session
 from crewline.hub.waking import RING
 from crewline.workers import launching
 from crewline.workers.driver import NOTE, Driver
@@ -45,10 +44,8 @@ class Workers(Extension):
             raise Refusal("full", f"{MAX_RUNNING} workers are running. Stop some.")
         now = hub.clock.now()
         worker = Worker(new_id("w", hub.random), order, WorkerState.STARTING, now, now)
-        operator = hub.roster.get(operator_id(order.project_id))
-        driver = self._driver_of(
-            Run(worker, str(hub.settings.value("workers.permissions", operator)))
-        )
+        usual = hub.settings.value("workers.permissions", hub.roster.operator_of(order.project_id))
+        driver = self._driver_of(Run(worker, order.permissions or str(usual)))
         self._drivers[worker.id] = driver
         driver.begin()
         return driver.run.worker
@@ -63,11 +60,34 @@ class Workers(Extension):
 
     def of(self, session: Session) -> Worker | None:
         """The worker that plays a session: the first to appear below its supervisor."""
-        if NOTE not in session.notes and (driver := self._claimant(session)):
+        if NOTE not in session.notes and (
+            driver := self._claimant(session.host, session.process.pid)
+        ):
             driver.run.has_session = True
             self.hub.worker_store.save(driver.run)
             self.hub.presence.remember(session, **{NOTE: driver.run.worker.id})
         return self.get(session.notes.get(NOTE, ""))
+
+    def session_of(self, worker: Worker) -> Session | None:
+        return self._drivers[worker.id].session
+
+    def usual_host(self, project_id: str) -> str:
+        """The setting's, or else the first that is installed and set up."""
+        hub = self.hub
+        host = str(hub.settings.value("workers.host", hub.roster.operator_of(project_id)))
+        names = hub.settings.items("workers.env")
+        usable = (
+            each for each in VENDORS if launching.can_start(hub.home, self.runners[each], names)
+        )
+        return host if host in VENDORS else next(usable, VENDORS[0])
+
+    def limited_until(self) -> dict[str, float]:
+        return {host: float(self.hub.facts.get(f"limited:{host}") or 0) for host in HOSTS}
+
+    def note_limit(self, host: str, until: float) -> None:
+        """Sessions of one host mostly share an account, so no worker is started into its limit."""
+        if until > float(self.hub.facts.get(f"limited:{host}") or 0):
+            self.hub.facts.put(f"limited:{host}", str(until))
 
     def deliver(self, worker_id: str, text: str) -> None:
         """Start a turn, as soon as the one that runs has ended."""
@@ -119,6 +139,15 @@ class Workers(Extension):
                 f"{SHARE} where that is set."
             )
 
+    def agent_for(self, hello: Hello) -> Agent | None:
+        driver = self._claimant(hello.host, hello.pid)
+        agent_id = driver.run.worker.order.agent_id if driver else ""
+        return self.hub.roster.get(agent_id) if agent_id in self.hub.roster else None
+
+    def session_began(self, session: Session) -> None:
+        if any(each.run.worker.order.agent_id == session.agent_id for each in self._running()):
+            self.of(session)
+
     def conversation_began(self, session: Session, conversation: str) -> str:
         self.of(session)
         return ""
@@ -146,13 +175,13 @@ class Workers(Extension):
         drivers = self._drivers.values()
         return [each for each in drivers if each.run.worker.state is not WorkerState.ENDED]
 
-    def _claimant(self, session: Session) -> Driver | None:
+    def _claimant(self, host: str, pid: int) -> Driver | None:
         vacant = {
             each.run.worker.id: each
             for each in self._running()
-            if not each.run.has_session and each.run.worker.order.host in (COMMAND, session.host)
+            if not each.run.has_session and each.run.worker.order.host in (COMMAND, host)
         }
-        above = vacant and launching.worker_above(self.hub.home, session.process.pid)
+        above = vacant and launching.worker_above(self.hub.home, pid)
         return vacant.get(above or "")
 
     def _find(self, worker_id: str) -> Driver:
@@ -175,6 +204,8 @@ class Workers(Extension):
 
     def _saved(self, worker: Worker, has_changed: bool) -> None:
         self._nudge(worker.id)
+        if worker.resets_at:
+            self.note_limit(worker.order.host, worker.resets_at)
         for listener in self.listeners if has_changed else ():
             listener(worker)
 

@@ -30,8 +30,10 @@ _NOTHING = (0, 0, 0)
 
 class ClaudeRunner(Runner):
     host = "claude"
+    tells_price = True
 
-    def plugin(self, environment: Environment) -> Path:
+    @staticmethod
+    def plugin(environment: Environment) -> Path:
         folder = environment.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
         return Path(folder, "skills", plugin.NAME, plugin.MANIFEST)
 
@@ -44,6 +46,8 @@ class ClaudeRunner(Runner):
             *("--input-format", "stream-json", "--output-format", "stream-json"),
             *("--permission-prompt-tool", "stdio", "--permission-mode", *mode),
             *("--disallowedTools", "AskUserQuestion"),  # nobody would see it; there is ask_human
+            *(("--model", self.model) if self.model else ()),
+            *(("--max-budget-usd", f"{self.max_dollars:.6f}") if self.max_dollars else ()),
         ]
 
     def variables(self, environment: Environment) -> dict[str, str]:

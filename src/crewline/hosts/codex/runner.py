@@ -32,7 +32,8 @@ _DECISIONS: dict[str, Json] = {
 class CodexRunner(rpc.RpcRunner):
     host = "codex"
 
-    def plugin(self, environment: Environment) -> Path:
+    @staticmethod
+    def plugin(environment: Environment) -> Path:
         folder = environment.get("CODEX_HOME") or Path.home() / ".codex"
         return Path(folder, "plugins/cache", plugin.NAME)
 
@@ -63,6 +64,7 @@ class CodexRunner(rpc.RpcRunner):
                 sandbox=_SANDBOXES[self.permissions],
                 approvalPolicy="on-request",
                 approvalsReviewer="user",
+                model=self.model or None,
             )
         elif method == "thread/start":
             self.memory["thread"] = result["thread"]["id"]

@@ -17,13 +17,15 @@ class GeminiRunner(AcpRunner):
     host = "gemini"
     has_tool_hooks = False
 
-    def plugin(self, environment: Environment) -> Path:
+    @staticmethod
+    def plugin(environment: Environment) -> Path:
         home = environment.get("GEMINI_CLI_HOME") or Path.home()
         return Path(home, ".gemini/extensions", extension.NAME, extension.MANIFEST)
 
     def arguments(self) -> list[str]:
         asking = ["--admin-policy", str(_READ_ONLY)] if self.permissions == "read" else []
-        return ["--acp", "--approval-mode", "default", *asking]
+        model = ["--model", self.model] if self.model else []
+        return ["--acp", "--approval-mode", "default", *asking, *model]
 
     def on_session(self) -> Events:
         """In a folder that it does not trust it has none of our tools, and only this shows it."""

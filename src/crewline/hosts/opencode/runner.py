@@ -15,9 +15,11 @@ _LIMIT = re.compile(r"rate.?limit|usage.?limit|quota|too many requests", re.IGNO
 
 class OpencodeRunner(AcpRunner):
     host = "opencode"
+    tells_price = True
     waits_out_limits = True
 
-    def plugin(self, environment: Environment) -> Path:
+    @staticmethod
+    def plugin(environment: Environment) -> Path:
         usual = Path(environment.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
         chosen = Path(environment.get("OPENCODE_CONFIG_DIR") or usual, plugin.SERVER)
         return chosen if chosen.exists() else usual / plugin.SERVER
@@ -34,6 +36,7 @@ class OpencodeRunner(AcpRunner):
             # A denial would otherwise end its turn, and leave the work lying.
             settings = json.loads(environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
             settings.setdefault("experimental", {})["continue_loop_on_deny"] = True
+            settings |= {"model": self.model} if self.model else {}
             variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
         return variables
 

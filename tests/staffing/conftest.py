@@ -1,0 +1,9 @@
+import pytest
+
+from tests.hub.conftest import ann, crew  # noqa: F401
+from tests.support.puppets import Theatre
+
+
+@pytest.fixture
+def theatre(crew):  # noqa: F811
+    return Theatre(crew)

@@ -1,0 +1,167 @@
+"""A staffed task gets done, whatever becomes of its workers."""
+
+from dataclasses import replace
+
+import pytest
+
+from crewline.core.personas import Engine
+from tests.support.puppets import DEV, until
+
+HOUR = 3600
+
+
+async def test_a_worker_plays_its_persona_and_is_stopped_when_its_turn_has_ended(crew, theatre):
+    persona = replace(
+        DEV, engine=Engine("claude", "small"), permissions="read", policy={"rooms": "off"}
+    )
+    task = await theatre.staff(persona=persona, prompt="Use tabs.")
+    await crew.clock.advance(0)
+    assert (await crew.task(task)).state == "queued"
+
+    worker = await theatre.next(task)
+
+    assert worker.prompts[0].startswith("[Crewline] Be brief.\n\nUse tabs.")
+    assert "> Please: Build it." in worker.prompts[0]
+    assert "--permission-mode manual" in worker.arguments
+    assert "--model small" in worker.arguments
+    assert "room" not in await worker.tools()
+    assert [(each.name, each.role) for each in await crew.operator("peers")] == [
+        (worker.name, "dev")
+    ]
+    assert (await crew.task(task)).holder == worker.name
+    await worker.ok("task", action="complete")
+    await worker.spend(10)
+    await worker.end_turn(dollars=0.5)
+    assert await worker.ends() == "Its work has ended."
+    assert str(theatre.staffing.spent(task)) == "0s, 10 tokens, $0.50"
+    assert not theatre.staffing.is_running(task)
+
+
+async def test_the_same_agent_goes_on_after_a_crash_and_a_restart_of_the_hub(
+    crew, world, theatre, ann
+):
+    task = await theatre.staff()
+    first = await theatre.next(task)
+    name = first.name
+    await first.ok("lease", resources=["new.py"])
+    (world.project / "new.py").write_text("half")
+    await first.spend(700)
+
+    await first.crash()
+    await ann.send(name, "Mind the port.")
+    await crew.restart()
+    second = await theatre.next(task)
+
+    assert "<crewline-brief" in second.prompts[0]
+    assert "new.py" in second.prompts[0]
+    assert (second.name, (await crew.peer(name)).leases) == (name, ["new.py"])
+    assert (await crew.task(task)).holder == name
+    await second.spend(300)
+    assert str(theatre.staffing.spent(task)) == "0s, 1,000 tokens, price unknown"
+    assert await ann.mail() == []
+
+
+async def test_three_failures_go_to_the_operator(crew, theatre):
+    task = await theatre.staff()
+    for pause in (0, 0, 30):
+        await crew.clock.advance(pause)
+        await (await theatre.next(task)).crash()
+
+    await until(crew, lambda: theatre.staffing.why_paused(task))
+
+    assert (
+        "3 workers failed at it. The last: It was ended by signal 9"
+        in (await crew.operator_mail())[-1]
+    )
+    assert await crew.needs() == [("worker", task)]
+    await theatre.do("resume", task)
+    await theatre.next(task)
+    assert await crew.needs() == []
+
+
+async def test_a_host_that_cannot_start_falls_back_and_then_goes_to_the_operator(crew, theatre):
+    tiers = {"normal": (Engine("codex"),), "hard": (Engine("codex"), Engine("claude", "big"))}
+    plain, hard = [
+        await theatre.staff(persona=replace(DEV, tiers=tiers), tier=each) for each in tiers
+    ]
+
+    assert "--model big" in (await theatre.next(hard)).arguments
+    why = await until(crew, lambda: theatre.staffing.why_paused(plain))
+    assert why.startswith("1 worker failed at it. The last: codex is not on the workers' PATH.")
+
+
+async def test_a_used_quota_falls_back_and_the_last_one_is_waited_for(crew, theatre):
+    persona = replace(
+        DEV, tiers={"normal": (Engine("claude", "big", 1), Engine("claude", "small", 1))}
+    )
+    tasks = [await theatre.staff(persona=persona) for _ in range(3)]
+    await crew.clock.advance(0)
+
+    assert [each.order.model for each in theatre.workers] == ["big", "small"]
+    assert f"{tasks[2]} waits for its quota on claude, until " in (await crew.operator_mail())[-1]
+    for task in tasks[:2]:
+        await theatre.do("stop", task)
+        await until(crew, lambda task=task: not theatre.staffing.is_running(task))
+    await crew.clock.advance(24 * HOUR - 1)
+    assert len(theatre.workers) == 2
+    await crew.clock.advance(1)
+    assert theatre.workers[2].order.model == "big"
+
+
+async def test_a_usage_limit_is_waited_out_unless_there_is_a_fallback(crew, world, theatre):
+    task = await theatre.staff()
+    await (await theatre.next(task)).run_into_limit(int(crew.clock.now() + HOUR))
+    await until(crew, lambda: theatre.staffing.job(task).waits_for)
+    assert "waits for claude's usage limit" in (await crew.operator_mail())[-1]
+
+    await crew.clock.advance(HOUR)
+    assert len(theatre.workers) == 1
+    await crew.clock.advance(3)
+    second = await theatre.next(task)
+    assert "it hit a usage limit" in second.prompts[0]
+    world.write_settings('watch.fallback = ["gemini"]')
+    await second.run_into_limit()
+
+    await until(crew, lambda: len(theatre.workers) == 3)
+    assert theatre.workers[2].order.host == "gemini"
+
+
+async def test_an_idle_holder_is_reminded_once_and_what_is_sent_back_returns_to_it(crew, theatre):
+    task = await theatre.staff()
+    first = await theatre.next(task)
+    name = first.name
+
+    await first.end_turn()
+    assert f"You still hold {task}" in await first.take_prompt(2)
+    await first.end_turn()
+
+    await first.ends()
+    assert await crew.needs() == [("review", task)]
+    await crew.operator("task", action="send_back", id=task, text="Add a test.")
+    second = await theatre.next(task)
+    assert "> Add a test." in second.prompts[0]
+    assert second.name == name
+
+
+@pytest.mark.parametrize("awaited", ["the operator", "a peer", "a task"])
+async def test_one_that_waits_for_someone_is_left_alone(crew, theatre, ann, awaited):
+    task = await theatre.staff()
+    worker = await theatre.next(task)
+    if awaited == "the operator":
+        await worker.ok("ask_human", questions=[{"text": "Which?"}], task_id=task)
+    elif awaited == "a peer":
+        await worker.send("ann", "Which?", kind="question")
+    else:
+        await worker.create("Help", assignee="ann")
+
+    await worker.end_turn()
+    await crew.clock.advance(HOUR)
+
+    assert (worker.worker.state, worker.worker.turns) == ("idle", 1)
+
+
+async def test_a_persona_for_any_host_leaves_the_task_to_its_role(crew, theatre):
+    task = await theatre.staff(persona=replace(DEV, engine=Engine("any")))
+    await crew.clock.advance(HOUR)
+
+    assert ((await crew.task(task)).assignee, theatre.workers) == ("role:dev", [])
