@@ -44,7 +44,9 @@ def test_mail_reaches_it_however_a_turn_goes(world, watcher, join):
     a_dialog_is_left_alone(world, watcher, bob)
     after_esc_or_an_error_mail_comes_again(watcher, bob)
     a_subagent_gets_no_mail(watcher, bob)
-    it_is_briefed_again_after_compressing_by_itself(watcher, bob)
+    esc_during_the_narrative_keeps_the_brief(watcher, bob)
+    it_hands_off_when_asked_until_it_is_paused(world, watcher, bob)
+    it_gets_a_brief_after_compressing_by_itself(watcher, bob)
 
 
 def mail_outlasts_a_failed_tool_and_cannot_imitate_a_frame(watcher, bob):
@@ -132,19 +134,53 @@ def a_subagent_gets_no_mail(watcher, bob):
     wait_until_read(watcher, sent)
 
 
-def it_is_briefed_again_after_compressing_by_itself(watcher, bob):
-    bob.turn(input_tokens=600_000)
+def esc_during_the_narrative_keeps_the_brief(watcher, bob):
+    never = threading.Event()
+    bob.model.narratives.append(Reply(gate=never))
+    bob.model.script(Reply(text="below its compression point", input_tokens=500_000))
+    bob.submit("fill it")
+    eventually(lambda: bob.model.requests[-1].is_for_brief, 45)
+
+    bob.terminal.press("\x1b")
+    bob.terminal.wait_until(lambda screen: "cancelled" in screen.partition("handoff 2/3")[2])
+    never.set()
+    (after,) = bob.turn()
+
+    assert "(it was interrupted)" in after.newest_text
+    assert "below its compression point" in after.newest_text
     watcher.wait_for_state("bob", "idle")
 
+
+def it_hands_off_when_asked_until_it_is_paused(world, watcher, bob):
+    bob.model.narratives.append(calls(bob.write(world.project / "by-narrator", "x")))
+
+    _, second, third = bob.turn(
+        calls(crew("handoff", to="fresh", text="Mind the rounding.")),
+        calls(crew("handoff", to="fresh")),
+        input_tokens=600_000,
+    )
+
+    assert "Mind the rounding." in second.newest_text.partition("<hook_context>")[2]
+    assert "(it called a tool)" in second.newest_text
+    assert not (world.project / "by-narrator").exists()
+    assert "Do the rest." in third.newest_text
+    bob.shows("handoffs are paused")
+    watcher.wait_for_state("bob", "idle")
+
+
+def it_gets_a_brief_after_compressing_by_itself(watcher, bob):
     first, second = bob.turn(calls(crew("peers")))
 
     assert "Work so far." in first.text
     assert "you are bob" in second.newest_text
+    assert "its context was compacted" in second.newest_text
+    assert "Context: 600,000 of" in second.newest_text
     watcher.wait_for_state("bob", "idle")
     bob.turn(input_tokens=90_000)
     watcher.wait_for_state("bob", "idle")
     bob.compact()
     assert watcher.peer("bob").context_tokens is None
+    assert "Context: 90,000 of" in bob.turn()[0].newest_text
 
 
 def run_once(world, *replies, mode):
@@ -169,11 +205,14 @@ def test_its_shell_acts_as_the_agent_and_its_writes_are_watched(world, watcher):
         "watcher holds src/**": ToolUse("replace", {**edit, "new_string": "mine"}),
     }
 
-    _, *results = run_once(world, *map(calls, steps.values()), mode="yolo")
+    full = (calls(step, input_tokens=500_000) for step in steps.values())
+
+    _, *results = run_once(world, *full, mode="yolo")
 
     for expected, result in zip(steps, results, strict=True):
         assert expected in result.newest_text
     assert (world.project / "src/b.py").read_text() == "original\n"
+    assert "context" not in [each["reason"] for each in world.json("briefs")], "it runs only once"
     message, notice, *_ = watcher.client.inbox().messages
     assert (message.sender, message.text) == ("bob", "from the shell")
     assert notice.text.startswith("src/a.py")

@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from tests.support.claude import Claude
+from tests.support.gemini import Gemini
 from tests.support.model import Reply, calls
 from tests.support.opencode import Opencode
 from tests.support.waiting import eventually
@@ -22,7 +23,7 @@ FIRST_NARRATIVE = """## Progress
 - Run the tests."""
 
 
-@pytest.fixture(params=[Claude, Opencode], ids=lambda host: host.profile.host)
+@pytest.fixture(params=[Claude, Opencode, Gemini], ids=lambda host: host.profile.host)
 def host(request):
     return request.param
 
@@ -107,7 +108,7 @@ def it_hands_off_when_one_result_fills_the_context(world, watcher, bob):
     (world.project / "big.txt").write_text("a line of filler text\n" * 700)
     before = len(bob.model.turns)
 
-    fresh = hand_off(watcher, bob, "third", calls(bob.shell("cat big.txt"), input_tokens=49_000))
+    fresh = hand_off(watcher, bob, "third", calls(bob.read("big.txt"), input_tokens=49_000))
 
     assert bob.model.turns[before + 1 :] == [fresh], "no request was sent with the full context"
 
@@ -119,7 +120,7 @@ def it_pauses_after_two_unattended_handoffs(world, watcher, bob):
         calls(look, when=FRESH),
         calls(look, input_tokens=FULL),
         calls(look, when=FRESH),
-        calls(look, input_tokens=FULL),
+        calls(bob.shell("ls ."), input_tokens=FULL),  # a host may take five alike for a loop
         Reply(text="left to the host", when="README.md", input_tokens=FULL),
     )
 

@@ -1,6 +1,7 @@
 """The real, pinned Codex CLI. A world's terminals share one daemon, as a user's do."""
 
 import re
+import subprocess
 
 import tomlkit
 
@@ -65,6 +66,10 @@ class Codex(Host):
         (home / "config.toml").write_text(tomlkit.dumps(config))
 
     @staticmethod
+    def headless(world, prompt):
+        return world.spawn([binary(), "exec", prompt], NO_NETWORK, stdin=subprocess.DEVNULL)
+
+    @staticmethod
     def daemons(world):
         return world.running("unix://")
 
@@ -104,7 +109,9 @@ class Codex(Host):
         self.ready()
 
     def compact(self):
-        self._command("/compact", lambda screen: "Context compacted" in screen)
+        self._command(
+            "/compact", lambda screen: "Context compacted" in screen.split("done-turn")[-1]
+        )
 
     def enter_plan_mode(self):
         self._command("/plan", lambda screen: "Plan mode" in screen)

@@ -85,6 +85,11 @@ class Gemini(Host):
     def shell(command):
         return ToolUse("run_shell_command", {"command": command})
 
+    @staticmethod
+    def read(path):
+        """Its shell may lose the end of a quick, long output."""
+        return ToolUse("read_file", {"file_path": path})
+
     @property
     def conversation(self):
         latest = max(self._chats.glob("*/chats/*.jsonl"), key=lambda file: file.stat().st_mtime)

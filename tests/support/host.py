@@ -56,6 +56,10 @@ class Host:
         raise NotImplementedError
 
     @classmethod
+    def read(cls, path):
+        return cls.shell(f"cat {path}")
+
+    @classmethod
     def answer(cls, text):
         """A scripted reply to the last question that the model has been shown."""
 

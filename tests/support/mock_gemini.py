@@ -7,7 +7,7 @@ from typing import Any
 from tests.support.model import Json, Reply, Request, Response, ScriptedModel
 
 _SUMMARY = "<state_snapshot>Work so far.</state_snapshot>"
-_LEAST_TOKENS = 20_000  # the host compresses only what it would make smaller
+_LEAST_TOKENS = 9_000  # the host compresses only what it would make smaller
 # One object that satisfies both the model router and the check of who speaks next.
 _VERDICT = {
     "reasoning": "scripted",

@@ -29,6 +29,10 @@ class ResponsesRequest(Request):
         return self.metadata.get("request_kind") == "turn" and not self.is_title
 
     @property
+    def is_for_brief(self) -> bool:
+        return self.metadata.get("request_kind") == "compaction"
+
+    @property
     def tool_names(self) -> list[str]:
         """Those that the script tool's description declares."""
         return re.findall(r"declare const tools: \{ (\w+)\(", json.dumps(self.body))
@@ -66,6 +70,8 @@ class MockResponses(ScriptedModel):
     request_type = ResponsesRequest
     is_strict = False
     """It rejects every request that holds a tool's output with no call before it."""
+    tells_limits = True
+    """It sends rate-limit headers."""
 
     def respond(self, request: ResponsesRequest, reply: Reply | None) -> Response:
         if request.path != "/v1/responses":
@@ -80,7 +86,7 @@ class MockResponses(ScriptedModel):
                 "x-codex-primary-window-minutes": "300",
                 "x-codex-primary-reset-at": str(reply.limited_until),
             }
-            return Response.json({"error": error}, 429, window)
+            return Response.json({"error": error}, 429, window if self.tells_limits else {})
         if reply.status != 200:
             return _error(reply.status, reply.text)
         return Response.stream(_events(reply, request))

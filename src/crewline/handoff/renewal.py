@@ -167,8 +167,8 @@ class Renewal(Extension):
         elif brief.step is not Step.OPENED or self._journals.of(session).brief_id != brief.id:
             self._abandon(session)  # the operator has cleared or compacted it first
             return ""
-        room = self.hub.adapters[session.host].brief_characters
-        return frames.brief_frame(self._briefs.view(brief, with_text=True), room)
+        view = self._briefs.view(brief, with_text=True)
+        return frames.brief_frame(view, self.hub.adapters[session.host].room_for_brief(view.text))
 
     def turn_began(self, session: Session, request: str) -> None:
         brief = self.under_way(session)

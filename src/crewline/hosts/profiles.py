@@ -14,6 +14,8 @@ class Capability(StrEnum):
     COMPACT_AND_RESUME = "Stays the same agent over compact and resume"
     CONTEXT_SIZE = "Reports its context size"
     USAGE_LIMIT = "Reports a usage limit"
+    HANDOFF_IN_PLACE = "Hands off in place when its context is full"
+    FAILED_SUMMARY = "Goes on when the summarising request fails"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,8 @@ CODEX = Profile(
     {
         Capability.JOINS_AT_START: "It joins with its first prompt.",
         Capability.CLEAR: "`/clear` starts a new agent. `status` with the old name adopts the old.",
+        Capability.HANDOFF_IN_PLACE: "It compacts at its own limit, and then gets the brief.",
+        Capability.FAILED_SUMMARY: "Its turn ends. The next prompt compacts, and gets the brief.",
     },
 )
 

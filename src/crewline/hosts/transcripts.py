@@ -56,6 +56,18 @@ def at(row: object, *keys: str) -> Any:
     return row
 
 
+def objects(value: object) -> list[Row]:
+    """Those in what should be a list of them."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def text_of(content: object) -> str:
+    """Of a message's content, which is text or a list of parts."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(each["text"] for each in objects(content) if isinstance(each.get("text"), str))
+
+
 def whole(value: object) -> int | None:
     """A count or a time from a host, or None if it can't be one."""
     if isinstance(value, bool) or not isinstance(value, int | float):

@@ -29,8 +29,6 @@ Json = Mapping[str, Any]
 class Adapter:
     host = "generic"
     max_wait: float = MAX_WAIT_UNKNOWN_CLIENT
-    brief_characters = 8_500
-    """Hosts put a hook's text in a file once it is over 10,000, and the briefing comes with it."""
 
     def __init__(self, hub: "Hub") -> None:
         self.hub = hub
@@ -63,6 +61,10 @@ class Adapter:
     def remarks(self, session: Session) -> Sequence[Remark]:
         """Its conversation. It is read in a thread, and the session may have ended."""
         return ()
+
+    def room_for_brief(self, text: str) -> int:
+        """Hosts put a hook's text in a file past 10,000 characters, and the briefing needs some."""
+        return 8_500
 
     def opens_fresh(self, session: Session) -> bool:
         """Whether the host will carry a handoff through by itself: see `handoff.renewal`."""

@@ -5,9 +5,14 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from crewline.core.agents import Activity, State
+from crewline.core.frames import PUSH_CHARACTERS
 from crewline.core.patches import patched_paths
+from crewline.core.remarks import Remark
+from crewline.handoff.renewal import Renewal
 from crewline.hosts import hooks, transcripts
-from crewline.hosts.codex.rollout import read_failure, read_usage
+from crewline.hosts.codex import compaction
+from crewline.hosts.codex.plugin import CONTEXT_BYTES
+from crewline.hosts.codex.rollout import read_failure, read_remarks, read_usage
 from crewline.hosts.codex.waker import ANCHOR, UNANSWERED, Waker
 from crewline.hosts.hooks import Output
 from crewline.hub.adapter import Adapter, Json
@@ -23,6 +28,8 @@ Event = Mapping[str, str]
 _THREAD_ID = re.compile(r"[\w-]{1,100}", re.ASCII)
 _LIMIT_ERROR = "usage_limit_exceeded"
 _REJECTIONS = ("bad_request", "other")
+_BRIEF_BYTES = CONTEXT_BYTES - 4_000  # the rest is for the briefing
+_MAIL_BYTES = 3 * PUSH_CHARACTERS
 _FIRST_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.05, 30
 
 
@@ -33,6 +40,7 @@ class CodexAdapter(Adapter):
     def __init__(self, hub: "Hub") -> None:
         super().__init__(hub)
         self._waker = Waker(hub)
+        self._renewal = hub.extension(Renewal)
         self._failing: dict[Session, Timer] = {}
         self._has_context: set[Session] = set()
         """Those whose next request already carries something of ours."""
@@ -60,6 +68,13 @@ class CodexAdapter(Adapter):
 
     def usage(self, session: Session) -> Usage:
         return transcripts.usage_in(session.notes.get("transcript", ""), read_usage)
+
+    def remarks(self, session: Session) -> list[Remark]:
+        return read_remarks(transcripts.all_rows(session.notes.get("transcript", "")))
+
+    def room_for_brief(self, text: str) -> int:
+        fitting = text.encode()[:_BRIEF_BYTES].decode(errors="ignore")
+        return CONTEXT_BYTES if fitting == text else len(fitting)
 
     def can_wake(self, session: Session) -> bool:
         return session.has_hooks and self._waker.can_wake(session)
@@ -91,23 +106,30 @@ class CodexAdapter(Adapter):
             self.hub.transactions.soon(lambda: self.hub.presence.end(session))
 
     async def _handle(self, call: Call, session: Session, name: str, event: Event) -> Output:
-        turns = self.hub.turns
         if name == "PreToolUse":
             return await self._before_tool(call, event)
         if name == "PostToolUse":
             return await self._after_tool(call, session, event)
         if call.by_subagent:
             return {}  # a subagent's turn is not the session's, nor is the mail its to read
+        if path := event.get("transcript_path"):
+            self.hub.presence.remember(session, transcript=path[:4096])
         match name:
-            case "SessionStart":  # it comes with a turn, never before one
-                self._waker.release(session)
-                return hooks.context(
-                    turns.conversation_began(
-                        session, session.anchor, is_fork=False, keeps_turn=True
-                    )
-                )
+            case "SessionStart":
+                return await self._session_start(call, session)
+            case "PreCompact":
+                await self._renewal.keep(session)
+            case "PostCompact":
+                await compaction.add_summary(self.hub, session)
             case "UserPromptSubmit":
                 return await self._prompt(call, session, event)
+            case _:
+                self._follow(call, session, name, event)
+        return {}
+
+    def _follow(self, call: Call, session: Session, name: str, event: Event) -> None:
+        """The events that need no answer."""
+        match name:
             case "PreModelRequest":
                 self._before_request(session, event)
             case "PostModelRequest":
@@ -115,10 +137,24 @@ class CodexAdapter(Adapter):
             case "PermissionRequest":
                 self.hub.presence.note(session, Activity.ASKED_PERSON)
             case "Stop":
-                turns.ended(call, session, Activity.FINISHED)
+                self.hub.turns.ended(call, session, Activity.FINISHED)
             case "Interrupt":
-                turns.ended(call, session, Activity.WAS_STOPPED)
-        return {}
+                self.hub.turns.ended(call, session, Activity.WAS_STOPPED)
+
+    async def _session_start(self, call: Call, session: Session) -> Output:
+        """It comes with a turn, never before one. After a compaction that may be mid-turn."""
+        hub = self.hub
+        self._waker.release(session)
+        told = hub.turns.conversation_began(session, session.anchor, is_fork=False, keeps_turn=True)
+        if hub.settings.value("handoff.auto", hub.caller(call)):
+            told += f"\n{compaction.WISH}"
+        # After a long brief, mail waits for the next tool's result or the turn's end.
+        has_room = len(told.encode()) + _MAIL_BYTES < CONTEXT_BYTES
+        is_due = has_room and session.state is State.WORKING
+        if is_due and (news := await hub.turns.tool_boundary(call, session)):
+            self._has_context.add(session)
+            told += f"\n{news}"
+        return hooks.context(told) | hooks.notice(self._renewal.news(session))
 
     async def _prompt(self, call: Call, session: Session, event: Event) -> Output:
         hub = self.hub
@@ -136,8 +172,6 @@ class CodexAdapter(Adapter):
         """The only sign of a turn that no prompt began. It does not yet prove any mail read."""
         hub = self.hub
         self._stop_looking(session)
-        if path := event.get("transcript_path"):
-            hub.presence.remember(session, transcript=path[:4096])
         if event.get("kind") == "sampling":
             self._has_context.discard(session)
             hub.waking.stop(session.agent_id)
@@ -156,12 +190,15 @@ class CodexAdapter(Adapter):
         """No hook follows an error. Either Codex tries again, or its transcript ends the turn."""
         self._stop_looking(session)
         failure = transcripts.read_end(session.notes.get("transcript", ""), read_failure)
-        if failure and failure[0] == turn_id:
-            how = Activity.HIT_LIMIT if failure[1] == _LIMIT_ERROR else Activity.WAS_STOPPED
-            if failure[1] in _REJECTIONS and session.notes.get(UNANSWERED):
+        if failure and failure.turn_id == turn_id:
+            if failure.kind == _LIMIT_ERROR:
+                # A provider that sends no rate-limit headers leaves the reset time only in here.
+                self.hub.presence.remember(session, limit_notice=failure.message[:500])
+                self.hub.turns.ended(None, session, Activity.HIT_LIMIT)
+            elif failure.kind in _REJECTIONS and session.notes.get(UNANSWERED):
                 self._try_again_by_prompt(session)
             else:
-                self.hub.turns.ended(None, session, how)
+                self.hub.turns.ended(None, session, Activity.WAS_STOPPED)
         elif seconds < _LAST_LOOK_SECONDS:
             self._failing[session] = self.hub.clock.after(
                 seconds, lambda: self._look_for_failure(session, turn_id, seconds * 2)

@@ -16,7 +16,9 @@ _START_SECONDS = 60  # it may have to start the hub
 _CALL_SECONDS = 150  # above the longest wait
 _HOOK_SECONDS = 15
 _ENDING_SECONDS = 3  # the most that Codex allows
-_CONTEXT_TOKENS = 10_000  # the default would cut a full push of mail that is not ASCII
+CONTEXT_BYTES = 40_000
+"""The most that Codex lets a hook add. Its default would cut a brief, or mail that is not ASCII."""
+_BRIEF_SECONDS = 100  # for git in a large repository
 
 
 def folder(codex_home: Path, command: Callable[..., list[str]]) -> OwnFolder:
@@ -47,7 +49,7 @@ def folder(codex_home: Path, command: Callable[..., list[str]]) -> OwnFolder:
 
 def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]:
     """A change to one of these, or to the server that it calls, costs it the user's trust."""
-    with_mail = {"additionalContextLimit": _CONTEXT_TOKENS}
+    with_mail = {"additionalContextLimit": CONTEXT_BYTES // 4}
     farewell = {
         "type": "command",
         "command": shlex.join(command("hook")),
@@ -55,7 +57,7 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
     }
     tool = ("tool_name", "tool_use_id")
     return {
-        "SessionStart": [_resident("cwd", timeout=_START_SECONDS)],
+        "SessionStart": [_resident("cwd", timeout=_START_SECONDS, **with_mail)],
         "UserPromptSubmit": [_resident("cwd", "prompt", **with_mail)],
         "PreModelRequest": [_resident("kind", "transcript_path")],
         "PostModelRequest": [_resident("kind", "status", "turn_id")],
@@ -64,6 +66,8 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
         ],
         "PostToolUse": [_resident(*tool, **with_mail)],
         "PermissionRequest": [_resident()],
+        "PreCompact": [_resident("transcript_path", wait_seconds=_BRIEF_SECONDS)],
+        "PostCompact": [_resident()],
         "Stop": [_resident()],
         "Interrupt": [_resident(timeout=_ENDING_SECONDS)],
         # Threads share a server, so its exit does not tell. This event can't go through it.
@@ -71,15 +75,16 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
     }
 
 
-def _resident(*fields: str, **options: object) -> dict[str, Any]:
+def _resident(*fields: str, wait_seconds: int = 0, **options: object) -> dict[str, Any]:
     """A hook that calls the running server. It fails if the event lacks one of `fields`."""
     names = ("hook_event_name", "session_id", *fields)
+    arguments = {name.rpartition(".")[2]: "${" + name + "}" for name in names}
     hook = {
         "type": "mcp_tool",
         "server": NAME,
         "tool": "hook",
-        "input": {name.rpartition(".")[2]: "${" + name + "}" for name in names},
-        "timeout": _HOOK_SECONDS,
+        "input": {**arguments, "wait_seconds": wait_seconds} if wait_seconds else arguments,
+        "timeout": _HOOK_SECONDS + wait_seconds,
         **options,
     }
     return {"hooks": [hook]}

@@ -1,9 +1,18 @@
-"""Context size, reset time and the end of a failed turn, from a thread's transcript."""
+"""Context size, reset time, a failed turn and the conversation, from a thread's transcript."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from crewline.hosts.transcripts import Row, at, whole
+from crewline.core.remarks import Remark
+from crewline.hosts.transcripts import Row, at, text_of, whole
 from crewline.hub.sessions import Usage
+
+
+class Failure(NamedTuple):
+    turn_id: str
+    kind: str
+    message: str
 
 
 def read_usage(rows: Iterator[Row]) -> Usage:
@@ -16,12 +25,64 @@ def read_usage(rows: Iterator[Row]) -> Usage:
     return Usage(resets_at=resets_at)
 
 
-def read_failure(rows: Iterator[Row]) -> tuple[str, str] | None:
-    """The id of the last turn that has ended, and Codex's word for its error, if it had one."""
+def read_failure(rows: Iterator[Row]) -> Failure | None:
+    """That of the last turn that has ended, if it had one."""
     ending = next(_events(rows, "task_complete"), None)
-    if not at(ending, "error"):
+    if not (error := at(ending, "error")):
         return None
-    return str(at(ending, "turn_id")), str(at(ending, "error", "codex_error_info"))
+    parts = at(ending, "turn_id"), at(error, "codex_error_info"), at(error, "message")
+    return Failure(*map(str, parts))
+
+
+def read_summary(rows: Iterator[Row]) -> str | None:
+    """That of a compaction which is the last thing to have happened. It is empty if encrypted."""
+    for row in rows:
+        if row.get("type") == "compacted":
+            message = at(row, "payload", "message")
+            return message if isinstance(message, str) else ""
+        if row.get("type") == "response_item":
+            break
+    return None
+
+
+def read_remarks(rows: Iterable[Row]) -> list[Remark]:
+    """Each tool that a script calls is an item of its own. The script counts only if it fails."""
+    remarks: list[Remark] = []
+    script = ""
+    for payload in (row.get("payload") for row in rows):
+        match at(payload, "type"):
+            case "item_completed" if remark := _remark(at(payload, "item")):
+                remarks.append(remark)
+            case "custom_tool_call":
+                script = str(at(payload, "input"))
+            case "custom_tool_call_output":
+                if (output := text_of(at(payload, "output"))).startswith("Script failed"):
+                    remarks.append(Remark("tool", script, "exec", output, has_failed=True))
+    return remarks
+
+
+def _remark(item: object) -> Remark | None:
+    has_failed = at(item, "status") in ("failed", "declined")
+    match at(item, "type"):
+        case "UserMessage":
+            return Remark("prompt", text_of(at(item, "content")))
+        case "AgentMessage":
+            return Remark("reply", text_of(at(item, "content")))
+        case "CommandExecution":
+            words, output = at(item, "command"), text_of(at(item, "aggregated_output"))
+            command = words[-1] if isinstance(words, list) and words else words  # after `sh -c`
+            return Remark("tool", str(command), "shell", output, True, has_failed)
+        case "FileChange":
+            changes = at(item, "changes")
+            paths = " ".join(changes) if isinstance(changes, dict) else ""
+            output = text_of(at(item, "stdout")) + text_of(at(item, "stderr"))
+            return Remark("tool", paths, "apply_patch", output, has_failed=has_failed)
+        case "McpToolCall":
+            arguments = json.dumps(at(item, "arguments"), ensure_ascii=False)
+            tool = f"{at(item, 'server')}.{at(item, 'tool')}"
+            output = text_of(at(item, "result", "content") or at(item, "error", "message"))
+            return Remark("tool", arguments, tool, output, has_failed=has_failed)
+    return None
 
 
 def _reset_time(count: Row) -> int | None:

@@ -7,15 +7,19 @@ from typing import TYPE_CHECKING
 
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
+from crewline.core.remarks import Remark
 from crewline.core.text import listed
+from crewline.handoff.renewal import Renewal
 from crewline.hosts import hooks, transcripts
 from crewline.hosts.gemini.extension import EDIT_TOOLS, SHELL_TOOL, SUBAGENT_TOOL
-from crewline.hosts.gemini.transcript import read_usage
+from crewline.hosts.gemini.handoff import LAST_STEP, NARRATE, SECOND_STEP, Handoff
+from crewline.hosts.gemini.transcript import read_remarks, read_usage
 from crewline.hosts.hooks import Output
 from crewline.hosts.transcripts import at
 from crewline.hub.adapter import Adapter, Json
 from crewline.hub.edits import Verdict
 from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
+from crewline.hub.turns import OURS
 from crewline.hub.waking import RING
 
 if TYPE_CHECKING:
@@ -48,6 +52,8 @@ class GeminiAdapter(Adapter):
     def __init__(self, hub: "Hub") -> None:
         super().__init__(hub)
         self._turns: defaultdict[Session, _Turn] = defaultdict(_Turn)
+        self._renewal = hub.extension(Renewal)
+        self._handoff = Handoff(hub)
 
     def arrival(self, hello: Hello) -> Arrival:
         """A session is its host process, the parent of both its server and its hooks."""
@@ -67,6 +73,12 @@ class GeminiAdapter(Adapter):
     def usage(self, session: Session) -> Usage:
         return transcripts.usage_in(session.notes.get("transcript", ""), read_usage)
 
+    def remarks(self, session: Session) -> list[Remark]:
+        return read_remarks(transcripts.all_rows(session.notes.get("transcript", "")))
+
+    def opens_fresh(self, session: Session) -> bool:
+        return self._handoff.is_possible(session)
+
     def can_wake(self, session: Session) -> bool:
         return self._turns[session].is_ending
 
@@ -75,6 +87,7 @@ class GeminiAdapter(Adapter):
 
     def forget(self, session: Session) -> None:
         self._turns.pop(session, None)
+        self._handoff.forget(session)
 
     async def hook(self, call: Call, event: Json) -> str:
         session = call.session
@@ -88,9 +101,15 @@ class GeminiAdapter(Adapter):
             case "SessionStart":
                 # Context given here is lost after `/clear`, so the next prompt brings the briefing.
                 self._begin_conversation(session, event, keeps_turn=False)
-                self.hub.presence.remember(session, briefed=None, subagents=0)
+                self.hub.presence.remember(session, briefed=None, subagents=0, narrating=None)
             case "PreCompress":
+                await self._renewal.keep(session)
                 self.hub.presence.remember(session, briefed=None)
+            case "BeforeAgent" if _text(event, "prompt") == NARRATE:
+                step = self._handoff.notice(session, SECOND_STEP)
+                return _context(await self._handoff.begin_narrative(session)) | step
+            case "BeforeModel" if not _subagents(session):
+                return await self._handoff.before_request(session) or self._handoff.notice(session)
             case "BeforeAgent":
                 return await self._prompt(call, session, event)
             case "BeforeTool":
@@ -100,16 +119,20 @@ class GeminiAdapter(Adapter):
             case "Notification" if event.get("notification_type") == "ToolPermission":
                 self.hub.presence.note(session, Activity.ASKED_PERSON)
             case "AfterAgent":
-                return self._end_turn(call, session, event)
+                return await self._end_turn(call, session, event)
         return {}
 
     async def _prompt(self, call: Call, session: Session, event: Json) -> Output:
         hub = self.hub
-        if session.state in (State.WORKING, State.WAITING):
+        is_fresh = _text(event, "prompt").startswith(OURS)
+        self._handoff.learn_of(session, _text(event, "cwd"))
+        if self._handoff.is_narrating(session):
+            await self._handoff.end_narrative(session, "", "it was interrupted")
+        if session.state in (State.WORKING, State.WAITING) and not is_fresh:
             # Esc fires no hook, and takes the whole turn out of the conversation.
             hub.turns.ended(call, session, Activity.WAS_STOPPED)
-            hub.presence.remember(session, briefed=None, subagents=0)
-        briefing = self._briefing_if_due(session, event)
+            hub.presence.remember(session, briefed=None, subagents=0, was_cut=False)
+        briefing = await self._briefing_if_due(session, event)
         hub.turns.describe(session, title="", cwd=_text(event, "cwd"))
         is_for_mail = _text(event, "prompt") == RING
         inbox = await hub.turns.began(call, session, _text(event, "prompt"))
@@ -117,12 +140,15 @@ class GeminiAdapter(Adapter):
         dropped = listed(each for each in self._turns[session].shown if each not in shown)
         self._turns[session] = _Turn(shown=shown, is_in_vain=is_for_mail and not shown)
         reminder = dropped and f"A cancelled turn had read {dropped}: see inbox(id=…)."
-        return _context(briefing, reminder, hub.turns.framed(inbox)) | hooks.mail_notice(inbox)
+        notice = self._handoff.notice(session, LAST_STEP) if is_fresh else hooks.mail_notice(inbox)
+        return _context(briefing, reminder, hub.turns.framed(inbox)) | notice
 
     async def _before_tool(self, call: Call, session: Session, event: Json) -> Output:
         hub = self.hub
         tool, agent, verdict = event.get("tool_name"), hub.caller(call), Verdict()
         self._worked(call, session)
+        if not _subagents(session) and (refusal := await self._handoff.before_tool(session)):
+            return refusal
         if tool == SUBAGENT_TOOL:
             hub.presence.remember(session, subagents=_subagents(session) + 1)
         elif tool == SHELL_TOOL:
@@ -148,23 +174,29 @@ class GeminiAdapter(Adapter):
         warnings, turn.warnings = turn.warnings, []
         if _subagents(session):
             return _context(*warnings)
-        briefing = self._briefing_if_due(session, event)
+        briefing = await self._briefing_if_due(session, event)
         news = await hub.turns.tool_boundary(call, session)
         turn.shown += _MAIL_ID.findall(news)
         return _context(*warnings, briefing, news)
 
-    def _end_turn(self, call: Call, session: Session, event: Json) -> Output:
+    async def _end_turn(self, call: Call, session: Session, event: Json) -> Output:
+        has_failed = _text(event, "prompt_response") == _NO_REPLY
+        self.hub.presence.remember(session, subagents=0)
+        if cleared := await self._handoff.after_turn(session, has_failed=has_failed):
+            self.hub.presence.remember(session, briefed=None)
+            return cleared
         turn = self._turns[session]
         turn.is_ending = not turn.is_in_vain
-        self.hub.presence.remember(session, subagents=0)
-        if _text(event, "prompt_response") != _NO_REPLY:
+        if not has_failed:
             self.hub.turns.ended(call, session, Activity.FINISHED)
         else:  # a request that fails is taken out of the conversation, with its briefing
             self.hub.presence.remember(session, briefed=None)
             self.hub.turns.ended(call, session, Activity.WAS_STOPPED)
         del self._turns[session]
-        # The reason becomes a message from the user, so it must never hold a peer's words.
-        return {"decision": "deny", "reason": RING} if turn.must_go_on else {}
+        if turn.must_go_on:
+            # The reason becomes a message from the user, so it must never hold a peer's words.
+            return {"decision": "deny", "reason": RING}
+        return self._handoff.notice(session)
 
     def _worked(self, call: Call, session: Session) -> None:
         if _subagents(session):  # its work says nothing of what the parent has seen
@@ -177,11 +209,14 @@ class GeminiAdapter(Adapter):
         if warning:
             turn.warnings = [*turn.warnings, warning][-_MAX_WARNINGS:]
 
-    def _briefing_if_due(self, session: Session, event: Json) -> str:
+    async def _briefing_if_due(self, session: Session, event: Json) -> str:
         """No hook tells of `/resume` or of automatic compression, so look for their traces."""
         conversation, tokens = _text(event, "session_id")[:200], self.usage(session).tokens
         has_shrunk = tokens is not None and tokens < session.notes.get("tokens", 0) / 2
-        is_due = has_shrunk or session.notes.get("briefed") != conversation
+        is_new = session.notes.get("briefed") != conversation
+        if has_shrunk and not is_new:  # the transcript still has what compression took
+            await self._renewal.keep(session, tokens=session.notes["tokens"])
+        is_due = has_shrunk or is_new
         self.hub.presence.remember(session, briefed=conversation)
         if tokens or is_due:
             self.hub.presence.remember(session, tokens=tokens or 0)

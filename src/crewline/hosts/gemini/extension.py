@@ -37,6 +37,7 @@ priority = 1
 _CALL_MILLISECONDS = 150_000  # above the longest wait
 _HOOK_MILLISECONDS = 15_000
 _FIRST_HOOK_MILLISECONDS = 60_000  # it may have to start the hub
+_BRIEF_SECONDS = 100  # for git in a large repository
 
 
 def extension_files(command: Callable[..., list[str]]) -> dict[str, str]:
@@ -53,20 +54,25 @@ def extension_files(command: Callable[..., list[str]]) -> dict[str, str]:
 
 
 def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]:
-    words = command("hook")
-    # The host takes a shell's "not found" for a denial. `exec` makes the host the hook's parent.
-    script = f"[ -x {shlex.quote(words[0])} ] || exit 0; exec {shlex.join(words)}"
-
-    def run(timeout: int = _HOOK_MILLISECONDS, **options: str) -> list[dict[str, Any]]:
+    def run(
+        timeout: int = _HOOK_MILLISECONDS, wait: int = 0, **options: str
+    ) -> list[dict[str, Any]]:
+        words = [*command("hook"), *([f"--wait={wait}"] if wait else [])]
+        # The host takes a shell's "not found" for a denial. `exec` makes it the hook's parent.
+        script = f"[ -x {shlex.quote(words[0])} ] || exit 0; exec {shlex.join(words)}"
+        timeout += wait * 1000
         hook = {"type": "command", "name": NAME, "command": script, "timeout": timeout}
         return [{**options, "hooks": [hook]}]
 
     return {
         "SessionStart": run(_FIRST_HOOK_MILLISECONDS),
         "BeforeAgent": run(),
-        "BeforeTool": run(matcher=f"^({'|'.join((*EDIT_TOOLS, SHELL_TOOL, SUBAGENT_TOOL))})$"),
+        "BeforeModel": run(),
+        "BeforeTool": run(),
         "AfterTool": run(),
         "Notification": run(),
-        "AfterAgent": run(),
-        "PreCompress": run(matcher="manual"),  # "auto" fires before every request
+        "AfterAgent": run(wait=_BRIEF_SECONDS),
+        "PreCompress": run(
+            wait=_BRIEF_SECONDS, matcher="manual"
+        ),  # "auto" fires before every request
     }
