@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from crewline.hosts.profiles import Capability
 from tests.support.claude import Claude
 from tests.support.gemini import Gemini
 from tests.support.model import Reply, calls
@@ -30,6 +31,7 @@ def host(request):
 
 def test_the_same_agent_goes_on_in_a_fresh_session(world, watcher, host):
     world.write_settings("wake.retry_seconds = 3600\nhandoff.threshold = 50000")
+    assert not {Capability.HANDOFF_IN_PLACE, Capability.FAILED_SUMMARY} & host.profile.lacks.keys()
     host.install(world)
     bob = host(world).ready()
 

@@ -80,7 +80,9 @@ class Handoff:
             return _cleared(line or f'{OURS}Read your brief, tasks(id="{brief_id}"), and go on.')
         if not await self._is_due(session):
             return {}
-        request = await self._renewal.write(session, was_cut=was_cut or has_failed)
+        # The host itself ends a turn whose results would overflow the window.
+        is_unanswered = (await _gauge(session)).unmeasured > 0
+        request = await self._renewal.write(session, was_cut=was_cut or has_failed or is_unanswered)
         if request and request.prompt:
             self._hub.presence.remember(session, narrating=request.brief_id)
             return _cleared(NARRATE)
@@ -119,16 +121,17 @@ class Handoff:
             await self._briefs.add_narrative(brief, "", f"no reply in {NARRATIVE_SECONDS} s")
 
     async def _is_due(self, session: Session) -> bool:
-        if not self.is_possible(session):
-            return False
-        path = session.notes["transcript"]
-        gauge = transcripts.read_end(path, read_gauge)
-        if gauge is None:  # one huge result may fill all of the transcript's end
-            rows = await asyncio.to_thread(transcripts.all_rows, path)
-            gauge = read_gauge(reversed(rows)) or Gauge(None, None)
-        if gauge.window:
-            gauge = replace(gauge, compacts_at=int(gauge.window * session.notes["compression"]))
-        return self._renewal.check(session, gauge)
+        return self.is_possible(session) and self._renewal.check(session, await _gauge(session))
+
+
+async def _gauge(session: Session) -> Gauge:
+    path = session.notes["transcript"]
+    gauge = transcripts.read_end(path, read_gauge)
+    if gauge is None:  # one huge result may fill all of the transcript's end
+        rows = await asyncio.to_thread(transcripts.all_rows, path)
+        gauge = read_gauge(reversed(rows)) or Gauge(None, None)
+    compacts_at = gauge.window and int(gauge.window * session.notes["compression"])
+    return replace(gauge, compacts_at=compacts_at)
 
 
 def _cleared(line: str) -> Output:
