@@ -87,7 +87,6 @@ class GeminiAdapter(Adapter):
 
     def forget(self, session: Session) -> None:
         self._turns.pop(session, None)
-        self._handoff.forget(session)
 
     async def hook(self, call: Call, event: Json) -> str:
         session = call.session

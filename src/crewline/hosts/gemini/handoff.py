@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from crewline.core.briefs import Brief, Step
 from crewline.core.context import Gauge
 from crewline.handoff.briefs import Briefs
+from crewline.handoff.jobs import Jobs
 from crewline.handoff.renewal import NARRATIVE_SECONDS, REFUSAL, Renewal
 from crewline.hosts import hooks, transcripts
 from crewline.hosts.gemini import process
@@ -36,7 +37,7 @@ class Handoff:
         self._hub = hub
         self._renewal = hub.extension(Renewal)
         self._briefs = hub.extension(Briefs)
-        self._timers: dict[Session, asyncio.Task[None]] = {}
+        self._jobs: Jobs[None] = Jobs(hub)
 
     def is_possible(self, session: Session) -> bool:
         return bool(session.notes.get("is_interactive"))
@@ -93,12 +94,12 @@ class Handoff:
         """What the model is to write from."""
         if (brief := self._awaiting_narrative(session)) is None:
             return ""
-        self.forget(session)
-        self._timers[session] = asyncio.create_task(self._limit_narrative(session))
+        self._hub.clock.after(
+            NARRATIVE_SECONDS, lambda: self._jobs.start(brief.id, lambda: self._give_up(brief.id))
+        )
         return await self._briefs.prompt_for_narrative(brief)
 
     async def end_narrative(self, session: Session, reply: str, failure: str) -> str:
-        self.forget(session)
         line = await self._renewal.narrate(session, reply, failure)
         self._hub.presence.remember(session, narrating=None, was_cut=False)
         return line
@@ -106,18 +107,13 @@ class Handoff:
     def notice(self, session: Session, *steps: str) -> Output:
         return hooks.notice([*steps, *self._renewal.news(session)])
 
-    def forget(self, session: Session) -> None:
-        if timer := self._timers.pop(session, None):
-            timer.cancel()
-
     def _awaiting_narrative(self, session: Session) -> Brief | None:
         brief = self._renewal.under_way(session)
         return brief if brief and brief.step is Step.WRITTEN else None
 
-    async def _limit_narrative(self, session: Session) -> None:
+    async def _give_up(self, brief_id: str) -> None:
         """No hook can end a request. The brief is ready for when it ends, and it is not retried."""
-        await asyncio.sleep(NARRATIVE_SECONDS)
-        if brief := self._awaiting_narrative(session):
+        if (brief := self._briefs.unfinished.get(brief_id)) and brief.step is Step.WRITTEN:
             await self._briefs.add_narrative(brief, "", f"no reply in {NARRATIVE_SECONDS} s")
 
     async def _is_due(self, session: Session) -> bool:
