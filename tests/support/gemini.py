@@ -49,6 +49,8 @@ class Gemini(Host):
             command("--model", MODEL, "--approval-mode", mode, *session, *flags),
             environment(self.model),
         )
+        if resume:  # it takes a prompt before it has loaded the history, which then replaces it
+            self.terminal.wait_for("done-turn")
 
     @classmethod
     def install(cls, world):
