@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
 from typing import Any, Literal, Self, TypeVar, cast
@@ -285,8 +285,14 @@ class Client:
         blocks: Sequence[str] | str = (),
         criteria: Sequence[str] | str | None = None,
         files: Sequence[PathLike] | PathLike | None = None,
+        questions: Sequence[str] | str = (),
+        pieces: Sequence[Mapping[str, object] | str] | str = (),
+        to_stage: str = "",
     ) -> TaskInfo:
-        """Create or change a task. A claim with no `id` takes the next one."""
+        """Create or change a task. A claim with no `id` takes the next one.
+
+        In a pipeline, a piece is a title, or a mapping of `title`, `text`, `files` and `tier`.
+        """
         return self._hub.call(
             "task",
             TaskInfo,
@@ -299,6 +305,9 @@ class Client:
             blocks=blocks,
             criteria=criteria,
             files=None if files is None else _strings(files),
+            questions=questions,
+            pieces=pieces,
+            to_stage=to_stage,
         )
 
     def ask_human(

@@ -169,13 +169,26 @@ def wait(
     raise typer.Exit(0 if waited.done else 1)
 
 
+@task_commands.command()
+def send_back(
+    task_id: Id,
+    text: Words = "",
+    piece: Annotated[list[str] | None, typer.Option(help="In a run: a title, or all.")] = None,
+    file: Files = None,
+    to_stage: Annotated[str, typer.Option(help="In a run: the stage to return it to.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Return finished work to its author, saying what must change."""
+    where = {"pieces": piece, "files": file, "to_stage": to_stage}
+    _change("task", as_json, action="send_back", id=task_id, text=text_or_input(text), **where)
+
+
 def _add_action(action: str, help_text: str) -> None:
     @task_commands.command(action.replace("_", "-"), help=help_text)
     def act(task_id: Id, text: Words = "", as_json: AsJson = False) -> None:
         _change("task", as_json, action=action, id=task_id, text=text_or_input(text))
 
 
-_add_action("send_back", "Return finished work to its author, saying what must change.")
 _add_action("cancel", "Cancel a task. Its holder hears at the next tool boundary.")
 _add_action("claim", "Take a task yourself.")
 _add_action("release", "Put a task that somebody holds back in the queue.")

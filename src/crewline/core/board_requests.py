@@ -8,10 +8,12 @@ from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from crewline.core.requests import AsList, Line, Paths, Request, Seconds, Short, Word
 from crewline.core.rooms import MAX_MEMBERS
+from crewline.core.text import listed
 
 MAX_TASK_TEXT = 20_000
 MAX_NOTE_TEXT = 20_000
 MAX_QUESTIONS = 12
+MAX_PIECES = 50
 
 _STATES = {
     "cancelled": "canceled",
@@ -77,6 +79,29 @@ class TasksRequest(Request):
     offset: Annotated[int, Field(ge=0)] = 0
 
 
+def _as_objects(value: object) -> object:
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            pass  # a text that starts with a bracket
+    return value if isinstance(value, list) else [value]
+
+
+class PieceRequest(Request):
+    title: Annotated[str, Field(min_length=1, max_length=200), _also("title", "name", "id")]
+    text: Annotated[str, Field(max_length=4000), _also(*_TEXT)] = ""
+    files: Paths = Field([])
+    tier: Annotated[Short, Word] = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_models_type_it(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return {"title": value}
+        return {key: each for key, each in value.items() if each not in (None, "")}
+
+
 class TaskRequest(Request):
     action: Annotated[
         Literal["create", "claim", "update", "release", "complete", "fail", "cancel", "send_back"],
@@ -96,6 +121,19 @@ class TaskRequest(Request):
     blocks: Ids = Field([])
     criteria: Lines | None = None
     files: Paths | None = None
+    questions: Annotated[Lines, Field(max_length=MAX_QUESTIONS)] = Field([])
+    pieces: Annotated[
+        list[PieceRequest], Field(max_length=MAX_PIECES), BeforeValidator(_as_objects)
+    ] = Field([], description="In pipelines")
+    to_stage: Short = ""
+
+    @property
+    def in_words(self) -> str:
+        """Its text for a task's history, with the lists that came with it."""
+        lines = [self.text, f"Files: {listed(self.files, 100)}" if self.files else ""]
+        lines += (f"Piece: {each.title}. {each.text}".strip()[:400] for each in self.pieces)
+        lines += (f"Question: {each}" for each in self.questions)
+        return "\n".join(filter(None, lines))
 
 
 def _label(option: object) -> object:
@@ -126,18 +164,9 @@ class Asked(Request):
         }
 
 
-def _as_questions(value: object) -> object:
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
-            pass  # a question that starts with a bracket
-    return value if isinstance(value, list) else [value]
-
-
 class AskHumanRequest(Request):
     questions: Annotated[
-        list[Asked], Field(min_length=1, max_length=MAX_QUESTIONS), BeforeValidator(_as_questions)
+        list[Asked], Field(min_length=1, max_length=MAX_QUESTIONS), BeforeValidator(_as_objects)
     ]
     task_id: Short | None = None
     wait_seconds: Seconds = 0

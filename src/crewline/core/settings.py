@@ -149,6 +149,12 @@ SETTINGS = {
             is_command=True,
         ),
         Setting(
+            "pipeline.check",
+            "",
+            "Shell command, such as your tests, for the stages with `check: true`",
+            is_command=True,
+        ),
+        Setting(
             "policy.rooms",
             "create",
             "An agent's rooms: none, those it is invited to, or also its own",

@@ -15,6 +15,8 @@ HOSTS = (*VENDORS, COMMAND)
 MAX_PROMPT_BYTES = 256 * 1024
 MAX_SECONDS = 7 * 86400
 MAX_HELD = 20
+OUT_OF_TIME = 124
+"""The exit code that `timeout` gives."""
 
 ALLOW, DENY = "Allow", "Deny"
 
@@ -101,6 +103,8 @@ class Worker:
     output_tokens: int = 0
     dollars: float | None = None
     """None while the price is unknown."""
+    exit_code: int | None = None
+    """If it ended by itself, or `OUT_OF_TIME`."""
     cached_tokens: int = 0
     """Those of its input that it had sent before."""
     stuck: str = ""

@@ -48,6 +48,7 @@ _ENVIRONMENT = {
 _SWITCHED_OFF = {
     "filter": {"clean": "", "smudge": "", "process": "", "required": "false"},
     "hook": {"enabled": "false"},
+    "merge": {"driver": "git merge-file %A %O %B"},
 }
 _CLOSED = re.compile(r"warning: could not open directory '(.+?)/': ", re.DOTALL)
 _NO_CHECKOUT = (b"not a git repository", b"must be run in a work tree")
@@ -90,6 +91,10 @@ class Checkout:
     def fields(self, *arguments: str, feed: bytes = b"") -> list[str]:
         """What a command prints under `-z`."""
         return _fields(self.run(*arguments, feed=feed))
+
+    def attempt(self, *arguments: str) -> list[str]:
+        """`fields`, of a command whose failure is an answer too."""
+        return _fields(_run(self.top, arguments, self._overrides).stdout)
 
     def commit(self, name: str) -> str:
         """The id of that commit, or nothing."""

@@ -28,9 +28,7 @@ def place(brief: Brief, task_id: str, checkout: str) -> Placement:
         if _lies_within(brief.worktree, checkout) and _is_on(brief.worktree, snapshot.branch):
             return Placement(brief.worktree, _in_place(brief))
         name = f"{task_id}-{brief.id[2:8]}"
-        path, branch = Path(checkout, FOLDER, name), f"crewline/{name}"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        (path.parent / ".gitignore").write_text("*\n")
+        path, branch = make_folder(checkout) / name, f"crewline/{name}"
         snapshots.restore(snapshot, checkout, str(path), branch)
     except (Refusal, OSError) as problem:
         why = problem.reason if isinstance(problem, Refusal) else f"{problem}."
@@ -45,6 +43,13 @@ def place(brief: Brief, task_id: str, checkout: str) -> Placement:
         f"changes uncommitted as they were. Go on and commit there; leave {token(brief.worktree)} "
         "as it is.",
     )
+
+
+def make_folder(checkout: str) -> Path:
+    folder = Path(checkout, FOLDER)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / ".gitignore").write_text("*\n")
+    return folder
 
 
 def _in_place(brief: Brief) -> str:

@@ -99,9 +99,7 @@ class Board:
     def in_full(self, task: Task) -> TaskInfo:
         hub = self._hub
         history = hub.events.history(task.id, MAX_HISTORY_SHOWN)
-        return replace(
-            self.view(task), history=history, notes=hub.note_store.topics(task.project_id)
-        )
+        return replace(self.view(task), history=history, notes=hub.notes.topics_for(task))
 
     def people(self) -> set[str]:
         """The ids of all who are named on a task."""

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 from crewline.core.agents import Activity, Agent
 from crewline.core.board import Change
+from crewline.core.board_requests import TaskRequest
 from crewline.core.mail import Message
+from crewline.core.tasks import Task
 from crewline.core.views import Need
 from crewline.hub.sessions import Hello, Session
 
@@ -78,6 +80,17 @@ class Extension:
 
     def agent_left(self, agent: Agent, session: Session) -> None:
         """Its session has ended, or now plays another agent."""
+
+    def task_requested(self, agent: Agent, task: Task, request: TaskRequest) -> str | None:
+        """Before a task is completed or sent back. None leaves the request wholly to the board.
+
+        With an empty text the board goes on too; any other says what was done in its place.
+        """
+        return None
+
+    def note_scope(self, task_id: str) -> str:
+        """The id under which this task's holder keeps its notes, if not the project's."""
+        return ""
 
     def task_changed(self, change: Change) -> None: ...
 

@@ -60,6 +60,7 @@ from crewline.store.mail import MailStore
 from crewline.store.notes import NoteStore
 from crewline.store.pairs import PairStore
 from crewline.store.rooms import RoomStore
+from crewline.store.runs import RunStore
 from crewline.store.tasks import TaskStore
 from crewline.store.teams import TeamStore
 from crewline.store.workers import WorkerStore
@@ -97,6 +98,7 @@ class Hub:
         self.note_store = NoteStore(database)
         self.pairs = PairStore(database)
         self.room_store = RoomStore(database)
+        self.run_store = RunStore(database)
         self.tasks = TaskStore(database)
         self.team_store = TeamStore(database)
         self.worker_store = WorkerStore(database)

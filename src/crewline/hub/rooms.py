@@ -84,7 +84,10 @@ class Rooms:
             hub.digests.deliver(agent_id, room)
             hub.mailboxes.notify(agent_id, f"The operator has closed {room.address}.")
         self._record(hub.caller(call), "closed", room)
-        hub.room_store.delete(room.id)
+        self.delete(room)
+
+    def delete(self, room: Room) -> None:
+        self._hub.room_store.delete(room.id)
         del self._by_id[room.id]
 
     def progress(self, agent_id: str) -> None:

@@ -104,12 +104,19 @@ class Tasking:
         else:
             if request.action == "send_back" and not request.text:
                 raise Refusal("invalid", "Say in text what must change.")
-            files = f"Files: {listed(request.files, 100)}" if request.files else ""
-            text = "\n".join(filter(None, [request.text, files]))
-            board.run(Act(actor(agent), task.id, _MOVES[request.action], text))
+            if outlook := self._leave_to_extensions(agent, task, request):
+                return replace(self._outcome(task.id), outlook=outlook)
+            board.run(Act(actor(agent), task.id, _MOVES[request.action], request.in_words))
         if request.action == "claim":
             return board.in_full(board.table.tasks[task.id])
         return self._outcome(task.id)
+
+    def _leave_to_extensions(self, agent: Agent, task: Task, request: TaskRequest) -> str:
+        if request.action in ("complete", "send_back"):
+            for extension in self._hub.extensions:
+                if (outlook := extension.task_requested(agent, task, request)) is not None:
+                    return outlook
+        return ""
 
     def _implied(self, agent: Agent, action: str) -> Task:
         """With no id: the next task that it may claim, or the only one that it holds."""

@@ -154,6 +154,9 @@ MIGRATIONS: tuple[str, ...] = (
         PRIMARY KEY (project_id, path, digest)
     ) WITHOUT ROWID;
 
+    CREATE TABLE runs (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+
+    -- `project_id` is a run's id for the notes of a run.
     CREATE TABLE notes (
         project_id TEXT NOT NULL,
         key TEXT NOT NULL,

@@ -161,6 +161,8 @@ class Driver:
             self._change(None if self.runner else Move.WORK)
         elif "ended" in note:
             folder = launching.folder_of(self._hub.home, run.worker.id)
+            codes = {"exit": note.get("code"), "time": workers.OUT_OF_TIME}
+            run.worker = replace(run.worker, exit_code=codes.get(note["ended"]))
             self.end(launching.cause_of(note, run.worker.order, folder))
 
     def _apply(self, events: Iterable[Event]) -> None:
