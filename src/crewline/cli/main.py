@@ -17,6 +17,7 @@ from crewline.cli import (
     hub,
     leases,
     mail,
+    relay,
     rooms,
     settings,
     setup,
@@ -33,7 +34,7 @@ app = group(
     invoke_without_command=True,
     no_args_is_help=True,
 )
-for module in (setup, doctor, agents, attention, mail, tasks, rooms, briefs, approvals):
+for module in (setup, doctor, agents, attention, mail, tasks, rooms, briefs, approvals, relay):
     app.add_typer(module.commands)
 app.add_typer(leases.commands, name="leases")
 app.add_typer(settings.commands, name="settings")

@@ -1,0 +1,40 @@
+"""What each request's handler is given."""
+
+from dataclasses import dataclass
+
+from crewline.envelopes.codec import encode
+from crewline.envelopes.frames import Refused, Reply
+from crewline.envelopes.layout import MAX_PAYLOAD_BYTES
+from crewline.relay.limits import Limits
+from crewline.relay.store import News, Row, Step
+
+PAGE_BYTES = MAX_PAYLOAD_BYTES // 2
+
+
+@dataclass(frozen=True)
+class Call:
+    step: Step
+    device: str  # who asks, as its login proved
+    limits: Limits
+    is_store_full: bool
+
+    def need_storage(self) -> None:
+        if self.is_store_full:
+            raise Refused("full", "The relay's storage is full. Tell whoever runs it.")
+
+    def announce(self, topic: str) -> None:
+        self.step.news.append(News(topic, "stored"))
+
+    def push(self, topic: str, frame: Reply) -> None:
+        self.step.news.append(News(topic, "push", self.device, encode(frame).decode()))
+
+
+def last_that_fits(sizes: list[Row]) -> int:
+    """Of (number, size) rows, where a page ends. It has the first, however large."""
+    last, total = sizes[0]
+    for number, size in sizes[1:]:
+        total += size
+        if total > PAGE_BYTES:
+            break
+        last = number
+    return int(last)

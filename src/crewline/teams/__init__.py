@@ -1,0 +1,1 @@
+"""Teams and pairs: what a hub shares with other devices, through relays."""
