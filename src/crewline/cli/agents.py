@@ -39,6 +39,7 @@ def peers(
     """List the agents, and what each is doing."""
     with hub() as operations:
         found = operations.call("peers", list[Peer], paths=paths, state=state, scope=scope)
+        warn_of_problems(operations)
     if as_json:
         print_json(found)
         return

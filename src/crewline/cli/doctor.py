@@ -8,15 +8,18 @@ from rich.text import Text
 
 from crewline.bridge.connection import HubUnavailable
 from crewline.bridge.home import Home
+from crewline.cli.teams import dropped_line
 from crewline.cli.terminal import AsJson, Record, console, group, hub, line, print_json
 from crewline.core.errors import Refusal
-from crewline.core.text import counted
+from crewline.core.text import counted, duration
 from crewline.core.views import Mail
 from crewline.hosts.checking import check
 from crewline.hosts.installers import INSTALLERS
 from crewline.hosts.installing import Finding
 
 commands = group("")
+
+_NOTABLE_SKEW_SECONDS = 60
 
 
 @commands.command()
@@ -39,20 +42,40 @@ def doctor(as_json: AsJson = False) -> None:
 def _hub_findings() -> Iterator[Finding]:
     try:
         with hub() as operations:
+            network = operations.call("relays.check", Record)
             status = operations.call("hub.status", Record)
             sessions = counted(status["sessions"], "session")
             yield Finding("Hub", f"version {status['version']} in {status['home']}, {sessions}")
-            for problem in status["problems"]:
+            of_relays = [each.get("problem") for each in network["relays"]]
+            problems = [each for each in status["problems"] if each not in of_relays]
+            for problem in problems:
                 yield Finding("Hub", "it is running, but not well", problem)
-            if not status["problems"]:
+            if not problems:
                 yield Finding(
                     "Storage", "a test write reached the disk, and the settings are valid"
                 )
+            yield from _relay_findings(network)
             if failed := operations.call("mail.failed", list[Mail]):
-                detail = f"{counted(len(failed), 'message')} could not wake a recipient"
+                detail = f"{counted(len(failed), 'message')} could not wake or reach a recipient"
                 yield Finding("Mail", detail, "See `crewline mail failed`.")
             if paused := operations.call("guard.list", list[Record]):
                 detail = f"{counted(len(paused), 'pair')} paused"
                 yield Finding("Loop guard", detail, "See `crewline guard`.")
     except (HubUnavailable, Refusal) as problem:
         yield Finding("Hub", "it can't serve, so hosts work without Crewline", str(problem))
+
+
+def _relay_findings(network: Record) -> Iterator[Finding]:
+    for relay in network["relays"]:
+        if "problem" in relay:
+            yield Finding(
+                "Relay", f"{relay['url']} is out of reach, so mail waits", relay["problem"]
+            )
+            continue
+        detail = f"{relay['url']} answered in {relay['seconds'] * 1000:.1f} ms"
+        if abs(ahead := relay["ahead"]) > _NOTABLE_SKEW_SECONDS:
+            side = "ahead" if ahead > 0 else "behind"
+            detail += f"; its clock is {duration(abs(ahead))} {side}, which does no harm"
+        yield Finding("Relay", detail)
+    if network["dropped"]:
+        yield Finding("Envelopes", f"dropped so far: {dropped_line(network['dropped'])}")

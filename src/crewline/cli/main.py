@@ -17,11 +17,13 @@ from crewline.cli import (
     hub,
     leases,
     mail,
+    pairs,
     relay,
     rooms,
     settings,
     setup,
     tasks,
+    teams,
     watch,
 )
 from crewline.cli.terminal import group
@@ -37,6 +39,8 @@ app = group(
 for module in (setup, doctor, agents, attention, mail, tasks, rooms, briefs, approvals, relay):
     app.add_typer(module.commands)
 app.add_typer(leases.commands, name="leases")
+app.add_typer(teams.commands, name="team")
+app.add_typer(pairs.commands, name="pair")
 app.add_typer(settings.commands, name="settings")
 app.add_typer(watch.commands, name="watch")
 app.add_typer(hub.commands, name="hub")

@@ -49,8 +49,12 @@ def say(text: str, style: str = "") -> None:
 
 
 def warn_of_problems(operations: Operations) -> None:
+    print_problems(operations.call("status", Status).problems)
+
+
+def print_problems(problems: Iterable[str]) -> None:
     """On standard error, so that JSON stays whole."""
-    for problem in operations.call("status", Status).problems:
+    for problem in problems:
         print(harmless(problem), file=sys.stderr)
 
 

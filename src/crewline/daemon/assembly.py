@@ -18,10 +18,12 @@ from crewline.hub.hub import Hub
 from crewline.project.approvals import Approvals
 from crewline.staffing.service import Staffing
 from crewline.store.database import Database
+from crewline.teams.service import Teams
 from crewline.workers.service import Workers
 
 EXTENSIONS: tuple[type[Extension], ...] = (
     Approvals,
+    Teams,
     Workers,
     Journals,
     Briefs,

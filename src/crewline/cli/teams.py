@@ -1,0 +1,194 @@
+"""`crewline team`."""
+
+import getpass
+import shlex
+import sys
+import time
+from typing import Annotated
+
+import typer
+
+from crewline.cli.terminal import (
+    AsJson,
+    Record,
+    group,
+    hub,
+    print_json,
+    print_problems,
+    print_table,
+    say,
+    wants_json,
+)
+from crewline.core.errors import Refusal
+from crewline.core.text import counted, duration
+
+commands = group("Share this project with other devices.", invoke_without_command=True)
+
+Relay = Annotated[str, typer.Option(help="The relay's address.", metavar="URL")]
+OwnName = Annotated[
+    str | None, typer.Option("--device", help="Set device.name: what others call this device.")
+]
+Other = Annotated[str, typer.Argument(help="Its name or fingerprint.", metavar="DEVICE")]
+Hours = Annotated[float, typer.Option(help="How long the invitation lasts, up to 168.")]
+Uses = Annotated[int, typer.Option(help="How many devices it admits.")]
+
+_MAX_PASSWORD = 100
+_MEANINGS = {
+    "act": "Its mail wakes your agents, and they may carry out its requests.",
+    "inform": "Its mail is context only, and wakes nobody.",
+}
+
+
+@commands.callback()
+def show(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand is None:
+        with hub() as operations:
+            team = operations.call("team.show", Record)
+        if as_json:
+            print_json(team)
+            return
+        say(f"Team {team['name']}, on {team['relay']}", "bold")
+        _print_members(team)
+        if team["dropped"]:
+            say(f"Envelopes dropped: {dropped_line(team['dropped'])}.", "dim")
+
+
+@commands.command()
+def create(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="The team's name.")],
+    relay: Relay,
+    device: OwnName = None,
+    hours: Hours = 24,
+    uses: Uses = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Share this project, and print an invitation."""
+    with hub() as operations:
+        team = operations.call(
+            "team.create", Record, name=name, relay=relay, device=device, hours=hours, uses=uses
+        )
+    _print_invitation(team, "Created", wants_json(context))
+
+
+@commands.command()
+def invite(
+    context: typer.Context, hours: Hours = 24, uses: Uses = 10, as_json: AsJson = False
+) -> None:
+    """Print a new invitation."""
+    with hub() as operations:
+        team = operations.call("team.invite", Record, hours=hours, uses=uses)
+    _print_invitation(team, "An invitation to", wants_json(context))
+
+
+@commands.command()
+def join(
+    context: typer.Context,
+    code: Annotated[str, typer.Argument(help="The invitation's code.")],
+    relay: Relay,
+    device: OwnName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Join a team with this clone. The password is asked for, or read from standard input."""
+    password = getpass.getpass() if sys.stdin.isatty() else _piped_password()
+    if not password.strip():
+        raise Refusal("invalid", "Type the invitation's password, or give it on standard input.")
+    with hub() as operations:
+        team = operations.call(
+            "team.join", Record, code=code, password=password, relay=relay, device=device
+        )
+    if wants_json(context):
+        print_json(team)
+        return
+    say(f"Joined team {team['name']} as {team['members'][0]['name']}.")
+    _print_members(team)
+    say("Teammates only inform your agents, until you run `crewline team trust DEVICE act`.", "dim")
+
+
+@commands.command()
+def members(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the team's devices."""
+    with hub() as operations:
+        team = operations.call("team.show", Record)
+    if wants_json(context):
+        print_json(team["members"])
+        print_problems(team["problems"])
+    else:
+        _print_members(team)
+
+
+@commands.command()
+def trust(
+    context: typer.Context,
+    device: Other,
+    level: Annotated[str, typer.Argument(help="act or inform.")],
+    as_json: AsJson = False,
+) -> None:
+    """Say whether a teammate or paired device may wake your agents and ask things of them."""
+    with hub() as operations:
+        other = operations.call("team.trust", Record, other=device, level=level)
+    if wants_json(context):
+        print_json(other)
+    else:
+        say(f"{other['name']} ({other['fingerprint']}) is at {other['trust']}.")
+        say(_MEANINGS[other["trust"]])
+
+
+@commands.command()
+def remove(device: Other) -> None:
+    """Remove a device. The others get a new key, and open invitations end."""
+    with hub() as operations:
+        other = operations.call("team.remove", Record, other=device)
+    say(f"Removed {other['name']}. The team has a new key, and its invitations have ended.")
+    if other["pairing"] == "paired":
+        say("It is still paired with this device. `crewline pair revoke` ends that.", "yellow")
+
+
+@commands.command()
+def leave(
+    force: Annotated[bool, typer.Option("--force", help="Even if the team can't be told.")] = False,
+) -> None:
+    """Leave this project's team, and forget its keys."""
+    with hub() as operations:
+        team = operations.call("team.leave", Record, force=force)
+    say(f"Left team {team['name']}.")
+    if not team["was_told"]:
+        say("It could not be told. Ask a member to run `crewline team remove`.", "yellow")
+
+
+def dropped_line(counts: dict[str, int]) -> str:
+    return ", ".join(f"{number:,} {why}" for why, number in sorted(counts.items()))
+
+
+def presence(device: Record) -> str:
+    if device["state"] == "away" and device["seen_at"]:
+        return f"away {duration(time.time() - device['seen_at'])}"
+    return str(device["state"])
+
+
+def _piped_password() -> str:
+    return sys.stdin.buffer.readline(_MAX_PASSWORD).decode(errors="replace")
+
+
+def _print_members(team: Record) -> None:
+    rows = [
+        [each["name"], presence(each), each["trust"], each["fingerprint"]]
+        for each in team["members"]
+    ]
+    print_table(["Device", "State", "Trust", "Fingerprint"], rows, "")
+    print_problems(team["problems"])
+
+
+def _print_invitation(team: Record, opening: str, as_json: bool) -> None:
+    if as_json:
+        print_json(team)
+        return
+    say(f"{opening} team {team['name']}. This device is {team['members'][0]['name']}.")
+    say("In a clone on another device, run:\n")
+    say(f"  crewline team join {team['code']} --relay {shlex.quote(team['relay'])}\n", "cyan")
+    say(f"Password: {team['password']}", "bold")
+    lasts = duration(round((team["expires_at"] - time.time()) / 60) * 60)
+    say(
+        f"It admits {counted(team['uses'], 'device')} within {lasts}. Keep it from any model.",
+        "dim",
+    )

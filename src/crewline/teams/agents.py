@@ -1,0 +1,227 @@
+"""Agents across devices: how ours are introduced, and how theirs get into the roster.
+
+A device speaks only for its own agents. If it claims an id that is another's, it gets an agent of
+its own under a longer id, and the other is untouched.
+"""
+
+import hashlib
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crewline.core import names
+from crewline.core.agents import PERSON_HOST, Agent, State
+from crewline.core.errors import Refusal
+from crewline.core.teams import Team
+from crewline.core.text import storable
+from crewline.core.views import Peer
+from crewline.hub.places import branch
+from crewline.teams.payloads import MAX_AGENTS, MAX_LISTED, Card, Sighting
+
+if TYPE_CHECKING:
+    from crewline.teams.service import Teams
+
+MAX_PER_DEVICE = 5000
+_LINE = 500
+
+
+def bare(name: str) -> str:
+    return name.partition("@")[0]
+
+
+def wire_id(agent: Agent) -> str:
+    is_person = agent.is_operator or agent.host == PERSON_HOST
+    return names.OPERATOR if is_person else agent.id.partition(".")[0]
+
+
+class RemoteAgents:
+    def __init__(self, teams: "Teams") -> None:
+        self._teams = teams
+        self._hub = teams.hub
+        self._sightings: dict[str, dict[str, Sighting]] = {}
+        """By device and agent, for the devices that are not away."""
+
+    def on(self, device_id: str) -> list[Agent]:
+        return [each for each in self._hub.roster.known() if each.device == device_id]
+
+    def is_away(self, device_id: str) -> bool:
+        return device_id not in self._sightings
+
+    def state_of(self, agent: Agent) -> State:
+        if self.is_away(agent.device):
+            return State.AWAY
+        if agent.host == PERSON_HOST:
+            return State.IDLE
+        sighting = self._sightings[agent.device].get(agent.id)
+        return State(sighting.state) if sighting else State.OFFLINE
+
+    def view(self, agent: Agent, peer: Peer) -> Peer:
+        device = self._teams.devices[agent.device]
+        peer = replace(peer, name=bare(agent.name), device=device.name, unread=0)
+        if self.is_away(device.id):
+            return replace(peer, seen_at=device.seen_at or agent.seen_at)
+        if seen := self._sightings[device.id].get(agent.id):
+            leases, tasks = [*peer.leases, *seen.leases], [*peer.tasks, *seen.tasks]
+            peer = replace(peer, leases=[*dict.fromkeys(leases)], tasks=[*dict.fromkeys(tasks)])
+            return replace(peer, branch=seen.branch, unread=seen.unread)
+        return peer
+
+    def card(self, agent: Agent, device_id: str) -> Card | None:
+        """As it is named between this device and that one. None if they don't share it."""
+        team = self._teams.of(agent.project_id)
+        if team and device_id in team.members:
+            scope = {"team": team.id}
+        elif self._teams.devices.is_paired(device_id) and not (team and agent.is_remote):
+            scope = {"project": agent.project_id.rpartition(":")[2]}
+        else:
+            return None
+        return Card(id=wire_id(agent), name=bare(agent.name), host=agent.host, **scope)
+
+    def sightings(self, device_id: str) -> list[Sighting]:
+        """Of this device's agents, for another: the live ones first, then the latest to leave."""
+        hub = self._hub
+        crew = sorted(
+            hub.roster.all(), key=lambda each: (not hub.presence.is_online(each.id), -each.seen_at)
+        )
+        projects = [team.project_id for team in self._teams.devices.teams_with(device_id)]
+        projects += [each.project_id for each in crew if hub.presence.is_online(each.id)]
+        everyone = [*map(hub.roster.operator_of, dict.fromkeys(projects)), *crew]
+        shared = [(each, card) for each in everyone if (card := self.card(each, device_id))]
+        return [self._sighting(agent, card) for agent, card in shared[:MAX_AGENTS]]
+
+    def project_of(self, device_id: str, card: Card) -> str | None:
+        """Where a remote agent belongs. None if its device has no link that admits it."""
+        for team in self._teams.devices.teams_with(device_id):
+            if team.id == card.team:
+                return team.project_id
+        if card.project and self._teams.devices.is_paired(device_id):
+            return f"{device_id}:{card.project}"
+        return None
+
+    def local(self, card: Card, project_id: str) -> Agent | None:
+        """The agent of this device that a card names, within a project."""
+        roster = self._hub.roster
+        if card.id == names.OPERATOR:
+            return roster.operator_of(project_id) if self._hub.places.root(project_id) else None
+        agent = roster.get(card.id) if roster.latest(card.id) in roster else None
+        return agent if agent and not agent.is_remote and agent.project_id == project_id else None
+
+    def in_team(self, team: Team, device_id: str, card: Card) -> Agent:
+        if device_id != self._teams.device:
+            self._teams.devices.meet(device_id)
+            card = card.model_copy(update={"team": team.id})
+            return self.remote(device_id, card, team.project_id, is_news=False)
+        if agent := self.local(card, team.project_id):
+            return agent
+        hub, root = self._hub, self._hub.places.root(team.project_id)
+        if card.id in hub.roster or card.name == names.OPERATOR:
+            raise Refusal("unknown", f"{card.name} is not an agent of team {team.name}.")
+        name = hub.roster.free_name(team.project_id, card.name)  # it has been forgotten since
+        return hub.roster.admit(
+            Agent(card.id, team.project_id, name, "generic", root, root, hub.clock.now())
+        )
+
+    def remote(self, device_id: str, card: Card, project_id: str, *, is_news: bool) -> Agent:
+        """With `is_news` the card is current, and overrides what was known."""
+        hub = self._hub
+        if (card.id == names.OPERATOR) != (card.name == names.OPERATOR):
+            raise Refusal("invalid", f"Only an operator is called {names.OPERATOR}.")
+        agent_id = self._local_id(device_id, card)
+        known = hub.roster.get(agent_id) if agent_id in hub.roster else None
+        if known and not is_news:
+            return known
+        if not known and len(self.on(device_id)) >= MAX_PER_DEVICE:
+            raise Refusal("full", f"A device may have {MAX_PER_DEVICE:,} agents.")
+        name = f"{card.name}@{self._teams.devices[device_id].name}"
+        holder = hub.roster.named(name, project_id)
+        if holder and holder.id != agent_id:
+            if is_news:
+                hub.roster.update(holder, name=self._numbered(name, project_id))
+            else:
+                name = self._numbered(name, project_id)
+        host = card.host if card.host in hub.adapters else "generic"
+        host = PERSON_HOST if card.id == names.OPERATOR else host
+        if known:
+            return hub.roster.update(known, name=name, host=host, project_id=project_id)
+        now = hub.clock.now()
+        return hub.roster.admit(
+            Agent(agent_id, project_id, name, host, "", "", now, device=device_id)
+        )
+
+    def see(self, device_id: str, sightings: list[Sighting], shift: float) -> None:
+        """`shift` turns that device's times into this one's."""
+        hub, now = self._hub, self._hub.clock.now()
+        before, current = self._sightings.get(device_id, {}), {}
+        for seen in sightings:
+            if (project_id := self.project_of(device_id, seen)) is None:
+                continue  # a link that only one side has made so far
+            agent = self.remote(device_id, seen, project_id, is_news=True)
+            current[agent.id] = seen
+            if seen != before.get(agent.id):
+                hub.roster.update(
+                    agent,
+                    **seen.model_dump(include={"cwd", "role", "goal", "summary"}),
+                    summary_at=seen.summary_at and min(now, seen.summary_at + shift),
+                    seen_at=min(now, seen.seen_at + shift) if seen.state == "offline" else now,
+                    working_on=tuple(seen.working_on),
+                )
+        self._sightings[device_id] = current
+        for agent_id, seen in before.items():
+            has_left = agent_id not in current or current[agent_id].state == "offline"
+            if has_left and seen.state != "offline" and agent_id in hub.roster:
+                hub.presence.tell_partners(hub.roster.get(agent_id))
+        hub.waits.review()
+
+    def lose(self, device_id: str) -> None:
+        """It has gone silent, or is no longer linked."""
+        self._sightings.pop(device_id, None)
+        for agent in self.on(device_id):
+            self._hub.questions.give_up(agent.id, "is on a device that has gone away")
+        self._hub.waits.review()
+
+    def follow_name(self, device_id: str, name: str) -> None:
+        for agent in self.on(device_id):
+            self._hub.roster.update(agent, name=f"{bare(agent.name)}@{name}")
+
+    def _local_id(self, device_id: str, card: Card) -> str:
+        roster, agent_id = self._hub.roster, card.id
+        if agent_id == names.OPERATOR:
+            digest = hashlib.sha256(f"{device_id}:{card.team or card.project}".encode())
+            agent_id = f"a-{digest.hexdigest()[:12]}"
+        longer = f"{agent_id}.{device_id}"
+        is_anothers = roster.latest(agent_id) in roster and roster.get(agent_id).device != device_id
+        return longer if is_anothers or longer in roster else agent_id
+
+    def _numbered(self, address: str, project_id: str) -> str:
+        name, _, device = address.partition("@")
+
+        def is_taken(each: str) -> bool:
+            return self._hub.roster.named(f"{each}@{device}", project_id) is not None
+
+        return f"{names.numbered_name(name, is_taken)}@{device}"
+
+    def _sighting(self, agent: Agent, card: Card) -> Sighting:
+        hub = self._hub
+        if agent.is_operator:
+            return Sighting(**card.model_dump(), cwd=_line(agent.cwd))
+        held = [each for each in hub.leasing.current() if each.holder_id == agent.id]
+        return Sighting.read(
+            {
+                **card.model_dump(),
+                "state": hub.presence.state_of(agent.id).value,
+                "seen_at": agent.seen_at,
+                "cwd": _line(agent.cwd),
+                "branch": _line(branch(agent.worktree)),
+                "role": _line(agent.role)[:100],
+                "goal": _line(agent.goal),
+                "summary": _line(agent.summary or agent.title),
+                "summary_at": agent.summary_at,
+                "working_on": [_line(each) for each in agent.working_on[:MAX_LISTED]],
+                "leases": [_line(each.resource.spelling) for each in held[:MAX_LISTED]],
+                "tasks": [each.id for each in hub.board.table.held_by(agent.id)][:MAX_LISTED],
+                "unread": hub.mail.unread_count(agent.id),
+            }
+        )
+
+
+def _line(text: str) -> str:
+    return storable(text[:_LINE])

@@ -1,0 +1,167 @@
+"""What this device has for another: kept on disk, in order, until that device confirms it."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from crewline.core import mail
+from crewline.core.agents import PERSON_HOST, Agent, State
+from crewline.core.errors import Refusal
+from crewline.core.mail import Delivery, DeliveryState, Message, Move
+from crewline.core.teams import Json, next_number
+from crewline.core.views import Receipt
+from crewline.teams.agents import wire_id
+from crewline.teams.payloads import Payload, Post, Report
+
+if TYPE_CHECKING:
+    from crewline.teams.service import Teams
+
+NOT_WOKEN = "is idle, and is not woken by this device's mail"
+# A reason is shown in Crewline's own voice, so another device can only choose among these.
+_REASONS = {
+    NOT_WOKEN,
+    "could not be woken",
+    "hit a usage limit without answering",
+    "was at a usage limit when asked",
+    "was offline when asked",
+    "was stopped without answering",
+    "went idle without answering",
+    "went offline without answering",
+}
+_REFUSALS = {
+    "unknown": "is not known on its device",
+    "not_allowed": "takes no mail",
+    "full": "has a full mailbox",
+    "discarded": "could not be woken, and its operator discarded the message",
+}
+_MOVES = {
+    "read": Move.CONFIRM,
+    "answered": Move.ANSWER,
+    "replaced": Move.REPLACE,
+    "refused": Move.FAIL,
+}
+_COPIED = ("id", "kind", "text", "sent_at", "topic", "reply_to", "task_id", "level", "at_idle")
+_PAGE = 100
+
+
+def signal(device_id: str) -> str:
+    return f"outbox:{device_id}"
+
+
+class Outbox:
+    def __init__(self, teams: "Teams") -> None:
+        self._teams = teams
+        self._hub = teams.hub
+        self.progress: Counter[str] = Counter()
+        """How often each agent has made progress, for the loop guards of other devices."""
+
+    def check(self, sender: Agent, recipient: Agent) -> None:
+        if not all(self._teams.agents.card(each, recipient.device) for each in (sender, recipient)):
+            device = self._teams.devices[recipient.device].name
+            raise Refusal(
+                "not_allowed",
+                f"{device} is neither paired with this device nor in this project's team. "
+                "The operator can see both with `crewline pair list` and `crewline team`.",
+            )
+
+    def carry(self, message: Message, recipient: Agent) -> None:
+        sender, card = self._hub.roster.get(message.sender_id), self._teams.agents.card
+        self.check(sender, recipient)
+        post = {
+            **{field: getattr(message, field) for field in _COPIED},
+            "sender": card(sender, recipient.device),
+            "recipient": card(recipient, recipient.device),
+            "to_all": message.address == "all",
+            "progress": self.progress[sender.id],
+        }
+        self.queue(recipient.device, Post.read(post))
+
+    def queue(self, device_id: str, item: Payload) -> None:
+        hub, devices = self._hub, self._teams.devices
+        if devices.is_linked(device_id):
+            number = next_number(devices[device_id].queued, hub.clock.now())
+            devices.update(device_id, queued=number)
+            hub.team_store.queue(device_id, number, item.written().decode())
+            hub.signals.fire(signal(device_id))
+
+    def receipt(self, recipient: Agent) -> Receipt:
+        device = self._teams.devices[recipient.device]
+        state = self._teams.agents.state_of(recipient)
+        if problem := self._teams.network.problem_with(device.id):
+            outlook = f"it waits on this device. {problem}"
+        elif state is State.AWAY:
+            outlook = f"{device.name} is away; it waits for their return"
+        elif recipient.host == PERSON_HOST:
+            outlook = f"on its way to the operator of {device.name}"
+        else:
+            outlook = f"{state}; on its way to {device.name}"
+        return Receipt(recipient.name, "queued", outlook)
+
+    def relayed(self, device_id: str, item: Json, detail: str = "") -> None:
+        """A relay has the item on disk, or the device itself has."""
+        delivery = self._delivery_of(device_id, item)
+        if delivery and delivery.state in (DeliveryState.QUEUED, DeliveryState.RELAYED):
+            delivery.detail = delivery.detail or detail
+            self._hub.mail.save(delivery, DeliveryState.RELAYED, self._hub.clock.now())
+
+    def confirmed(self, device_id: str, through: int) -> None:
+        detail = f"has it unread on {self._teams.devices[device_id].name}"
+        for item in self._taken(device_id, through):
+            self.relayed(device_id, item, detail)
+
+    def abandon(self, device_id: str) -> None:
+        for item in self._taken(device_id, self._teams.devices[device_id].queued):
+            if delivery := self._delivery_of(device_id, item):
+                self._follow(delivery, Move.FAIL, "is on a device that is no longer linked")
+
+    def reported(self, device_id: str, report: Report) -> None:
+        delivery = self._delivery(device_id, report.id, report.recipient)
+        if delivery is None:
+            return
+        if report.state == "refused":
+            why = _REFUSALS.get(report.why, "could not be given it")
+        else:
+            why = report.why if report.why in _REASONS or not report.why else "will not answer now"
+        self._follow(delivery, _MOVES.get(report.state), why)
+
+    def _follow(self, delivery: Delivery, move: Move | None, why: str) -> None:
+        hub = self._hub
+        if delivery.state is DeliveryState.QUEUED:
+            hub.mailboxes.move(delivery, Move.RELAY)
+        if move and not mail.allows(delivery.state, move):
+            if (move, delivery.state) != (Move.CONFIRM, DeliveryState.READ):
+                return
+            move = None
+        delivery.detail = why
+        delivery.awaited = delivery.awaited and move is not Move.ANSWER
+        state = mail.after(delivery.state, move) if move else delivery.state
+        hub.mail.save(delivery, state, hub.clock.now())
+        message_id, sender_id = hub.mail.origin(delivery.seq)
+        if delivery.awaited and why:
+            hub.questions.give_up_on(delivery, why)
+        elif move is Move.FAIL:
+            name = hub.roster.get(delivery.recipient_id).name
+            hub.mailboxes.notify(sender_id, f"{name} {why}: {message_id} was not delivered.")
+
+    def _delivery_of(self, device_id: str, item: Json) -> Delivery | None:
+        if item.get("type") != "post":
+            return None
+        return self._delivery(device_id, item["id"], item["recipient"]["id"])
+
+    def _delivery(self, device_id: str, message_id: str, recipient: str) -> Delivery | None:
+        """Only ever one to that device. Its agent may have adopted another since."""
+        hub = self._hub
+        message = hub.mail.with_id(message_id)
+        there = {
+            wire_id(agent): delivery
+            for delivery in (hub.mail.deliveries(message.seq) if message else ())
+            if (agent := hub.roster.get(delivery.recipient_id)).device == device_id
+        }
+        return next(iter(there.values())) if len(there) == 1 else there.get(recipient)
+
+    def _taken(self, device_id: str, through: int) -> Iterator[Json]:
+        store = self._hub.team_store
+        while rows := store.queued(device_id, 0, through, _PAGE):
+            store.drop_queued(device_id, rows[-1][0])
+            yield from (json.loads(item) for _, item in rows)

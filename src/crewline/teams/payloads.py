@@ -1,0 +1,178 @@
+"""What devices say to each other inside their envelopes. All of it is untrusted, so bounded."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from crewline.core import names
+from crewline.core.errors import Refusal
+from crewline.core.mail import MAX_TEXT_BYTES
+from crewline.core.requests import Line, Short
+from crewline.core.teams import MAX_MEMBERS, Json
+from crewline.core.text import one_line
+
+MAX_AGENTS = 200
+MAX_ITEMS = 200
+MAX_LISTED = 10
+
+
+def _agent_name(name: str) -> str:
+    return name if name == names.OPERATOR else names.checked_name(name)
+
+
+def _sized(text: str) -> str:
+    if len(text.encode()) > MAX_TEXT_BYTES:
+        raise ValueError("is too long")
+    return text
+
+
+Number = Annotated[int, Field(ge=0, lt=2**53)]
+Time = Annotated[float, Field(gt=-(2**40), lt=2**40)]
+DeviceId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+MessageId = Annotated[str, Field(pattern=r"^m-[0-9a-z]{12}$")]
+TaskId = Annotated[str, Field(pattern=r"^t-[0-9a-z]{12}$")]
+Name = Annotated[Short, AfterValidator(names.checked_name)]
+Lines = Annotated[list[Line], Field(max_length=MAX_LISTED)]
+
+
+class Payload(BaseModel):
+    """Unknown fields are ignored, so that a later version can add some."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @classmethod
+    def read(cls, given: bytes | str | Json) -> Self:
+        try:
+            if isinstance(given, bytes | str):
+                return cls.model_validate_json(given)
+            return cls.model_validate(given)
+        except ValidationError as error:
+            problem = error.errors(include_input=False, include_url=False)[0]
+            where = ".".join(map(str, problem["loc"]))
+            reason = f"Another device sent a bad {cls.__name__}: {where} {problem['msg']}."
+            raise Refusal("invalid", one_line(reason[:200])) from None
+
+    def written(self) -> bytes:
+        return self.model_dump_json(exclude_none=True).encode()
+
+
+class Card(Payload):
+    """Names an agent, or with the id `human` an operator."""
+
+    id: Annotated[str, Field(pattern=r"^(a-[0-9a-z]{12}|human)$")]
+    name: Annotated[Short, AfterValidator(_agent_name)]
+    host: Short = "generic"
+    team: Short | None = None
+    project: Annotated[str, Field(pattern=r"^p-[0-9a-z]{12}$")] | None = None
+    """Between paired devices, in place of a team: the id of its project on its own device."""
+
+
+class Sighting(Card):
+    """An agent as its device sees it now."""
+
+    state: Literal["working", "waiting", "idle", "limited", "offline"] = "offline"
+    seen_at: Time = 0
+    cwd: Line = ""
+    branch: Line = ""
+    role: Short = ""
+    goal: Line = ""
+    summary: Line = ""
+    summary_at: Time = 0
+    working_on: Lines = []
+    leases: Lines = []
+    tasks: Annotated[list[TaskId], Field(max_length=MAX_LISTED)] = []
+    unread: Number = 0
+
+
+class Post(Payload):
+    """A message, for one recipient."""
+
+    type: Literal["post"] = "post"
+    id: MessageId
+    sender: Card
+    recipient: Card
+    to_all: bool = False
+    kind: Literal["message", "question", "update"]
+    text: Annotated[str, AfterValidator(_sized)]
+    sent_at: Time
+    topic: Short | None = None
+    reply_to: MessageId | None = None
+    task_id: TaskId | None = None
+    level: Literal["info", "warn", "error"] | None = None
+    at_idle: bool = False
+    progress: Number = 0
+    """Changes when the sender has done something that the loop guard counts as progress."""
+
+
+class Report(Payload):
+    """What has become of a message on its recipient's device."""
+
+    type: Literal["report"] = "report"
+    id: MessageId
+    recipient: Short
+    state: Literal["unread", "read", "answered", "replaced", "refused"]
+    why: Short = ""
+
+
+class Batch(Payload):
+    """Items in their sender's order, numbered from `first`. None before `floor` will come again."""
+
+    type: Literal["batch"] = "batch"
+    floor: Number
+    first: Number
+    items: Annotated[list[Json], Field(min_length=1, max_length=MAX_ITEMS)]
+    ahead: Time
+    """The relay's clock less the sender's, by which the sender's times are put right."""
+
+
+class Pulse(Payload):
+    """A sign of life. `have` confirms the recipient's items up to that number."""
+
+    type: Literal["pulse"] = "pulse"
+    number: Number
+    name: Name
+    have: Number
+    ahead: Time
+    is_paired: bool = False
+    wants_answer: bool = False
+    agents: Annotated[list[Sighting], Field(max_length=MAX_AGENTS)] | None = None
+
+
+class Word(Payload):
+    """A knock, or the end of a pairing."""
+
+    type: Literal["knock", "parting"]
+    number: Number
+    name: Name
+
+
+class Letter(Payload):
+    says: Annotated[Batch | Pulse | Word, Field(discriminator="type")]
+
+
+class Record(Payload):
+    """An entry of a team's log."""
+
+    id: Annotated[str, Field(pattern=r"^e-[0-9a-z]{12}$")]
+    number: Number
+    kind: Short
+    body: Json
+
+
+class Named(Payload):
+    """Of a device that joins a team, or can be discovered."""
+
+    name: Name
+
+
+class Welcome(Payload):
+    team: Annotated[Short, AfterValidator(names.plain_name)]
+
+
+class Snapshot(Payload):
+    epoch: Number
+    at: Time
+    members: Annotated[dict[DeviceId, Name], Field(max_length=MAX_MEMBERS)]
+    applied: dict[DeviceId, Number]
+    needs_new_key: bool = False
+    replicas: dict[Short, Any]
