@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from bench import crewline, full_store, hcom, wake
+from bench import crewline, devices, full_store, hcom, wake
 from bench.figures import percentile
 from tests.support.world import World
 
@@ -55,6 +55,11 @@ class Benchmark:
         yield Row("Send to a waiting receiver, p50 (ms)", median(ours), median(theirs), 1 / 3)
         yield Row("The same, p99 (ms)", percentile(ours, 0.99), percentile(theirs, 0.99))
 
+    def devices(self):
+        ours, theirs = self.ours(devices.ours, self.n), devices.theirs(self.hcom_program, self.n)
+        yield Row("From one device to another, p50 (ms)", median(ours), median(theirs), 1 / 5)
+        yield Row("The same, p99 (ms)", percentile(ours, 0.99), percentile(theirs, 0.99))
+
     def rate(self):
         ours, theirs = self.ours(crewline.rate, 40 * self.n), self.theirs(hcom.rate, 4 * self.n)
         yield Row("Durable sends a second, 8 senders", ours, theirs, at_least=5)
@@ -78,7 +83,7 @@ class Benchmark:
         return (Row(*row) for row in full_store.rows(self.n))
 
 
-SECTIONS = ("latency", "rate", "hooks", "startup", "wake", "store")
+SECTIONS = ("latency", "devices", "rate", "hooks", "startup", "wake", "store")
 
 
 def main():

@@ -24,12 +24,15 @@ def _agents(world, *names):
 
 
 def latency(world, n):
+    return timed_sends(*_agents(world, "ann", "bob"), "bob", n)
+
+
+def timed_sends(ann, bob, address, n):
     """From writing `send` to one bridge until another's blocked `inbox` returns the message."""
-    ann, bob = _agents(world, "ann", "bob")
     times = []
     for i in range(n):
         bob.begin_call("inbox", wait_seconds=10)
-        arguments = {"to": "bob", "text": f"m{i} {BODY}"}
+        arguments = {"to": address, "text": f"m{i} {BODY}"}
         sending, line = ann.encode("tools/call", {"name": "send", "arguments": arguments})
         pause_out_of_step()
         start = now()
