@@ -41,6 +41,7 @@ class Reply:
     status: int = 200
     limited_until: int | None = None  # seconds since the epoch
     when: str | None = None  # text that the newest input must contain
+    within: str = ""  # text that the conversation must contain, where several share a model
     gate: threading.Event | None = None  # the reply is held back until this is set
 
     @property
@@ -171,7 +172,8 @@ class ScriptedModel(ThreadingHTTPServer):
             if request.is_for_brief:
                 return self.narratives.pop(0) if self.narratives else Reply(text=NARRATIVE)
             for index, reply in enumerate(self._replies if request.is_agent_loop else ()):
-                if reply.when is None or reply.when in request.newest_text:
+                is_due = reply.when is None or reply.when in request.newest_text
+                if is_due and (not reply.within or reply.within in request.text):
                     return self._replies.pop(index)
         return None
 

@@ -46,8 +46,7 @@ def needs(as_json: AsJson = False) -> None:
     if not found:
         say("Nothing needs you.")
     for need in found:
-        _print_need(need)
-        say(f"  {need.command}\n", "cyan")
+        print_need(need)
 
 
 @commands.command()
@@ -140,10 +139,11 @@ def _send_answer(operations: Operations, need: Need, answers: list[str], as_json
         say(f"Answered {need.id}. {', '.join(map(receipt_line, sent.receipts))}")
 
 
-def _print_need(need: Need) -> None:
+def print_need(need: Need) -> None:
     details = [need.id, need.task_id if need.task_id != need.id else None, f"from {need.agent}"]
     heading = need.kind.capitalize()
     print_passage(heading, " · ".join(filter(None, details)), need.text, "bold yellow")
+    say(f"  {need.command}\n", "cyan")
 
 
 def _print_entry(entry: Entry, full: bool) -> None:

@@ -18,8 +18,10 @@ from crewline.cli import (
     leases,
     mail,
     pairs,
+    pipelines,
     relay,
     rooms,
+    runs,
     settings,
     setup,
     tasks,
@@ -36,8 +38,21 @@ app = group(
     invoke_without_command=True,
     no_args_is_help=True,
 )
-for module in (setup, doctor, agents, attention, mail, tasks, rooms, briefs, approvals, relay):
+for module in (
+    setup,
+    doctor,
+    agents,
+    attention,
+    mail,
+    tasks,
+    rooms,
+    briefs,
+    runs,
+    approvals,
+    relay,
+):
     app.add_typer(module.commands)
+app.add_typer(pipelines.commands, name="pipeline")
 app.add_typer(leases.commands, name="leases")
 app.add_typer(teams.commands, name="team")
 app.add_typer(pairs.commands, name="pair")

@@ -15,6 +15,7 @@ from crewline.hosts.runners import RUNNERS
 from crewline.hub.clock import Clock
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
+from crewline.pipelines.service import Runs
 from crewline.project.approvals import Approvals
 from crewline.staffing.service import Staffing
 from crewline.store.database import Database
@@ -34,6 +35,7 @@ EXTENSIONS: tuple[type[Extension], ...] = (
     Watcher,
     Handoffs,
     Staffing,
+    Runs,
 )
 """In the order in which they hear of each event."""
 

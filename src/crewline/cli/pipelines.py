@@ -1,0 +1,98 @@
+"""`crewline pipeline`. These only read files, so they need no hub and suit a CI job."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crewline.cli.terminal import AsJson, Record, group, print_json, print_table, say
+from crewline.core.errors import Refusal
+from crewline.core.text import counted, harmless
+from crewline.pipelines.definition import Pipeline, Stage
+from crewline.pipelines.reading import PIPELINES, find, read_pipeline
+from crewline.project.files import Source
+from crewline.project.personas import PERSONAS, read_persona
+
+commands = group("List, check and print pipelines.")
+
+Name = Annotated[str, typer.Argument(help="A pipeline's name, or a file.", metavar="NAME|FILE")]
+
+
+@commands.command("list")
+def list_all(as_json: AsJson = False) -> None:
+    """List the built-in pipelines, and those in .crewline/pipelines/."""
+    found: list[Record] = []
+    for name in PIPELINES.names(_checkout()):
+        try:
+            source = PIPELINES.find(_checkout(), name)
+            pipeline = _read(source)
+            stages, about = [stage.id for stage in pipeline.stages], pipeline.description
+            found.append(
+                {"name": name, "path": source.path, "stages": stages, "description": about}
+            )
+        except Refusal as refusal:
+            found.append({"name": name, "path": "", "stages": [], "problem": refusal.reason})
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        [
+            each["name"],
+            each["path"],
+            ", ".join(each["stages"]),
+            each.get("problem") or each["description"],
+        ]
+        for each in found
+    ]
+    print_table(["Pipeline", "File", "Stages", ""], rows, "")
+
+
+@commands.command()
+def check(name: Name, as_json: AsJson = False) -> None:
+    """Check a pipeline and its personas, and show what it would do. It runs nothing."""
+    source = find(_checkout(), os.getcwd(), name)
+    pipeline = _read(source)
+    if as_json:
+        print_json(pipeline)
+        return
+    rows = [
+        [stage.id, _doer(stage), ", ".join(stage.after), _traits(stage)]
+        for stage in pipeline.stages
+    ]
+    print_table(["Stage", "By", "After", ""], rows, "")
+    say(f"{source.path} is valid: {counted(len(pipeline.stages), 'stage')}.", "green")
+
+
+@commands.command()
+def show(name: Name) -> None:
+    """Print a pipeline's file, as a start for your own."""
+    print(harmless(find(_checkout(), os.getcwd(), name).text), end="")
+
+
+def _read(source: Source) -> Pipeline:
+    pipeline = read_pipeline(source, PERSONAS.names(_checkout()))
+    for persona in {stage.persona for stage in pipeline.stages if stage.persona}:
+        read_persona(PERSONAS.find(_checkout(), persona))
+    return pipeline
+
+
+def _checkout() -> str:
+    here = Path.cwd()
+    return str(next((each for each in (here, *here.parents) if (each / ".git").exists()), here))
+
+
+def _doer(stage: Stage) -> str:
+    return stage.persona or ("you" if stage.is_human else "Crewline")
+
+
+def _traits(stage: Stage) -> str:
+    traits = [
+        "splits" * stage.splits,
+        "holds on questions" * stage.holds_on_questions,
+        f"each piece of {stage.pieces_from}, {stage.parallel} at a time" * bool(stage.parallel),
+        "runs your check" * stage.has_operators_checks,
+        *(f"runs `{command}`" for command in stage.checks),
+        f"sends back to {' or '.join(stage.send_back)}" * bool(stage.send_back),
+    ]
+    return "; ".join(filter(None, traits))

@@ -1,0 +1,286 @@
+"""`crewline run` and `runs`."""
+
+import sys
+import time
+from typing import Annotated, Any
+
+import typer
+from rich.text import Text
+
+from crewline.bridge.connection import MAX_WAIT
+from crewline.cli.attention import print_need
+from crewline.cli.terminal import (
+    AsJson,
+    console,
+    group,
+    hub,
+    line,
+    print_json,
+    print_passage,
+    print_table,
+    say,
+    text_or_input,
+    wants_json,
+)
+from crewline.cli.workers import share_environment
+from crewline.client import Operations
+from crewline.core.text import counted, duration, harmless, listed
+from crewline.pipelines.views import JobInfo, Preview, RunInfo
+
+commands = group("")
+run_commands = group("List the runs of pipelines, and steer them.", invoke_without_command=True)
+commands.add_typer(run_commands, name="runs")
+
+Id = Annotated[
+    str, typer.Argument(help="Without it: the open run, or the latest.", metavar="[RUN]")
+]
+JobNumber = Annotated[int | None, typer.Argument(help="One job, as `crewline needs` numbers it.")]
+
+_OPEN = ("running", "paused")
+_STYLES = {"done": "green", **dict.fromkeys(("held", "paused", "asking", "in review"), "yellow")}
+_QUIET = ("starting", "merging")
+"""These pass within moments, and would double the lines of progress."""
+_VERDICTS = {True: "passed", False: "failed", None: "runs"}
+
+
+@commands.command()
+def run(
+    pipeline: Annotated[str, typer.Argument(help="A name, such as story, or a file.")],
+    story: Annotated[str, typer.Argument(help="What should be done; - reads standard input.")],
+    check: Annotated[
+        list[str] | None, typer.Option(help="A command for the stages with `check: true`.")
+    ] = None,
+    detach: Annotated[bool, typer.Option("--detach", "-d", help="Don't follow it.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, and detach.")] = False,
+) -> None:
+    """Take a story through a pipeline, on a branch of its own. Ctrl-C leaves it running."""
+    words = text_or_input(story)
+    with hub() as operations:
+        share_environment(operations)
+        info = operations.call("run.start", RunInfo, pipeline=pipeline, story=words, checks=check)
+        if as_json:
+            print_json(info)
+            return
+        say(f"Started {info.id} on the branch {info.branch}.", "bold")
+        for warning in info.warnings:
+            say(warning, "yellow")
+        if not detach:
+            _follow(operations, info)
+
+
+@run_commands.callback()
+def _list(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand:
+        return
+    with hub() as operations:
+        found = operations.call("run.list", list[RunInfo])
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        [
+            each.id,
+            each.title,
+            each.pipeline,
+            "needs you" if each.needs else each.state,
+            next((job.stage for job in each.jobs if job.state not in ("done", "skipped")), ""),
+            duration(time.time() - each.created_at),
+            str(each.spent),
+        ]
+        for each in found
+    ]
+    headings = ["Run", "Story", "Pipeline", "State", "Stage", "Age", "Spent"]
+    print_table(headings, rows, 'No runs. Start one with `crewline run story "WHAT TO DO"`.')
+
+
+@run_commands.command()
+def show(context: typer.Context, run_id: Id = "", as_json: AsJson = False) -> None:
+    """Show a run's stages, and what it needs of you."""
+    with hub() as operations:
+        info = operations.call("run.show", RunInfo, id=run_id)
+    if wants_json(context):
+        print_json(info)
+        return
+    facts = {
+        "state": info.state,
+        "branch": info.branch,
+        "worktree": info.worktree,
+        "spent": str(info.spent),
+        "notes": listed(note.topic for note in info.notes),
+    }
+    print_table([info.id, info.title], facts.items(), "")
+    say("")
+    rows: list[list[str | Text]] = [
+        [_title(job), _state(job), job.agent or "", job.task_id or "", _details(job)]
+        for job in info.jobs
+    ]
+    print_table(["Stage", "State", "Agent", "Task", ""], rows, "")
+    for warning in info.warnings:
+        say(warning, "yellow")
+    for need in info.needs:
+        print_need(need)
+
+
+@run_commands.command()
+def follow(run_id: Id = "") -> None:
+    """Show a run's progress until it ends. Exits with 1 if it was stopped."""
+    with hub() as operations:
+        _follow(operations, operations.call("run.show", RunInfo, id=run_id))
+
+
+@run_commands.command()
+def pause(run_id: Id = "") -> None:
+    """Pause a run's workers, and begin nothing new."""
+    _steer("run.pause", id=run_id)
+
+
+@run_commands.command()
+def resume(run_id: Id = "", job: JobNumber = None) -> None:
+    """Go on after a pause, a stop or a limit, or give what is held one more try."""
+    _steer("run.resume", id=run_id, job=job)
+
+
+@run_commands.command()
+def skip(run_id: Id = "", job: JobNumber = None) -> None:
+    """Go on past what is held, with its work as it is. The pull-request text says so."""
+    _steer("run.skip", id=run_id, job=job)
+
+
+@run_commands.command()
+def stop(run_id: Id = "") -> None:
+    """End a run's workers and checks. Its branch and worktrees stay."""
+    _steer("run.stop", id=run_id)
+
+
+@run_commands.command()
+def restart(
+    run_id: Id = "",
+    stage: Annotated[str, typer.Option("--from", help="The first stage by default.")] = "",
+) -> None:
+    """Do a stage and all that follows it afresh. What is on the branch stays."""
+    _steer("run.restart", id=run_id, stage=stage)
+
+
+@run_commands.command()
+def pr(run_id: Id = "") -> None:
+    """Print the text for a pull request, in Markdown."""
+    with hub() as operations:
+        print(harmless(operations.call("run.pull_request", str, id=run_id)), end="")
+
+
+@run_commands.command()
+def apply(
+    context: typer.Context,
+    run_id: Id = "",
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the preview as JSON.")] = False,
+) -> None:
+    """Preview a finished run, and merge it into this checkout."""
+    with hub() as operations:
+        run_id = operations.call("run.show", RunInfo, id=run_id).id
+        preview = operations.call("run.preview", Preview, id=run_id)
+        if wants_json(context):
+            print_json(preview)
+        else:
+            _print_preview(preview)
+        if preview.problems or not (yes or wants_json(context) or _is_confirmed()):
+            raise typer.Exit(1)
+        if yes or not wants_json(context):
+            info = operations.call("run.apply", RunInfo, id=run_id, commit=preview.commit)
+            for words in () if wants_json(context) else (f"Applied {run_id}.", *info.warnings):
+                say(words)
+
+
+@run_commands.command()
+def remove(
+    run_id: Annotated[str, typer.Argument(metavar="RUN")],
+    force: Annotated[bool, typer.Option("--force", help="Delete uncommitted work too.")] = False,
+) -> None:
+    """Forget a run that has ended, and delete its worktrees. Its branch stays."""
+    with hub() as operations:
+        info = operations.call("run.remove", RunInfo, id=run_id, force=force)
+    say(f"Removed {info.id}. Its commits are still on {info.branch}.")
+
+
+def _steer(operation: str, **arguments: Any) -> None:
+    with hub() as operations:
+        if operation in ("run.resume", "run.restart"):
+            share_environment(operations)
+        info = operations.call(operation, RunInfo, **arguments)
+    say(f"{info.id} is {info.state}.")
+
+
+def _follow(operations: Operations, info: RunInfo) -> None:
+    before = None
+    try:
+        while True:
+            _print_news(before, info)
+            if info.state not in _OPEN:
+                break
+            waiting = {"seen": info.version, "wait_seconds": MAX_WAIT}
+            before, info = info, operations.call("run.show", RunInfo, id=info.id, **waiting)
+    except KeyboardInterrupt:
+        say(f"\nIt goes on. `crewline runs follow {info.id}` shows it, and `runs stop` ends it.")
+        raise typer.Exit(130) from None
+    for words in (f"{info.id} is {info.state}: {info.spent}.", *info.warnings):
+        say(words, "bold")
+    if info.state == "stopped":
+        raise typer.Exit(1)
+    if info.state == "done":
+        say(f"  crewline runs pr {info.id}\n  crewline runs apply {info.id}", "cyan")
+
+
+def _print_news(before: RunInfo | None, info: RunInfo) -> None:
+    clock = (time.strftime("%H:%M:%S "), "dim")
+    known = {_title(job): job for job in before.jobs} if before else {}
+    for job in info.jobs:
+        was = known.get(_title(job))
+        is_idle = job.state == "waiting" and (was is None or was.state == "waiting")
+        if job != was and job.state not in _QUIET and not is_idle:
+            about = line(" · ".join(filter(None, (job.agent, _details(job)))))
+            console.print(
+                Text.assemble(clock, line(_title(job)), " ", _state(job), (f"  {about}", "dim"))
+            )
+    if info.state in _OPEN and info.state != (before.state if before else "running"):
+        console.print(Text.assemble(clock, f"{info.id} is {info.state}."))
+    for need in info.needs:
+        if before is None or need not in before.needs:
+            print_need(need)
+    sys.stdout.flush()
+
+
+def _title(job: JobInfo) -> str:
+    return f"{job.stage}: {job.piece}" if job.piece else job.stage
+
+
+def _state(job: JobInfo) -> Text:
+    return Text(job.state, _STYLES.get(job.state, "cyan"))
+
+
+def _details(job: JobInfo) -> str:
+    checks = [f"`{command}` {_VERDICTS[passed]}" for command, passed in job.checks.items()]
+    rounds = f"sent work back {counted(job.rounds, 'time')}" if job.rounds else ""
+    return " · ".join(filter(None, (job.detail, *checks, rounds)))
+
+
+def _print_preview(preview: Preview) -> None:
+    heading = f"{counted(len(preview.commits), 'commit')} for {preview.onto}"
+    print_passage(heading, f"from {preview.branch}", "\n".join(preview.commits))
+    rows = [
+        [each.path, "binary" if each.added is None else f"+{each.added} -{each.removed}"]
+        for each in preview.files
+    ]
+    print_table(["File", "Lines"], rows, "No file would change.")
+    if preview.uncommitted:
+        say(
+            f"Left out, as not committed in the run's worktree: {listed(preview.uncommitted)}.",
+            "yellow",
+        )
+    for problem in preview.problems:
+        say(problem, "red")
+
+
+def _is_confirmed() -> bool:
+    if not sys.stdin.isatty():
+        say("To apply it, run this in a terminal or add --yes.")
+    return sys.stdin.isatty() and typer.confirm("Apply it?")

@@ -1,0 +1,1 @@
+"""Pipelines: a story goes in, and a checked branch comes out."""

@@ -1,0 +1,104 @@
+"""A run's tasks on the board: opening one for a job, putting it aside, and telling the operator."""
+
+from collections.abc import Callable
+
+from crewline.core.board import CREWLINE, Act, Create
+from crewline.core.ids import new_id
+from crewline.core.tasks import ENDED, TRANSITIONS, Move, Task, TaskState
+from crewline.hub.hub import Hub
+from crewline.hub.roster import operator_id
+from crewline.pipelines import briefing
+from crewline.pipelines.run import Conflict, Job, Run
+from crewline.staffing.service import Staffing
+
+_MAX_TITLE = 200
+
+
+class Assignments:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._staffing = hub.extension(Staffing)
+
+    def task(self, task_id: str) -> Task | None:
+        """An ended task is forgotten in time, even if its run goes on."""
+        return self._hub.board.table.tasks.get(task_id)
+
+    def give(self, run: Run, job: Job, folder: str) -> None:
+        """To its author again, if it has had one."""
+        if run.stage_of(job).is_human:
+            self._ask_for_sign_off(run, job)
+        else:
+            if self.task(job.task_id):
+                self._reopen(job.task_id, briefing.next_text(run, job))
+            else:
+                job.task_id = new_id("t", self._hub.random)
+                files = job.piece.files if job.piece else ()
+                text = briefing.first_text(run, job, folder)
+                self._create(run, job.task_id, job.title, text, files)
+            self._staff(run, job, job.task_id, folder)
+        job.feedback = []
+
+    def give_conflict(self, run: Run, job: Job, conflict: Conflict, folder: str) -> None:
+        text = briefing.conflict_text(run, job, conflict, folder)
+        if self.task(conflict.task_id):
+            self._reopen(conflict.task_id, f"Conflicts are left. {text}")
+        else:
+            conflict.task_id = new_id("t", self._hub.random)
+            title = f"Resolve the conflict in {job.title}"
+            self._create(run, conflict.task_id, title, text, conflict.files[:100])
+        self._staff(run, job, conflict.task_id, folder)
+
+    def put_aside(self, task_id: str, why: str) -> None:
+        """It waits in the backlog, where nobody can claim it and no worker is kept for it."""
+        self._try(task_id, Move.SEND_BACK, why, when=lambda state: state is TaskState.REVIEW)
+        self._try(task_id, Move.SHELVE, why, when=lambda state: state is not TaskState.BACKLOG)
+
+    def close(self, task_id: str, move: Move, why: str) -> None:
+        self._try(task_id, move, why, when=lambda state: state not in ENDED)
+
+    def hold(self, run: Run, job: Job, why: str) -> None:
+        job.hold = why
+        self.tell_operator(run, f"waits for you at {job.stage_id}. See `crewline needs`.", "warn")
+
+    def tell_operator(self, run: Run, news: str, level: str) -> None:
+        self._hub.mailboxes.notify(operator_id(run.project_id), f"{run.id} {news}", level=level)
+
+    def _ask_for_sign_off(self, run: Run, job: Job) -> None:
+        if self.task(job.task_id):
+            self._reopen(job.task_id, "")
+        else:
+            job.task_id = new_id("t", self._hub.random)
+            title = f"{job.stage_id}: {run.title}"
+            self._create(run, job.task_id, title, f"Accept {run.id}, or send it back.", ())
+        self._try(job.task_id, Move.SUBMIT, briefing.sign_off_text(run, job))
+
+    def _create(
+        self, run: Run, task_id: str, title: str, text: str, files: tuple[str, ...]
+    ) -> None:
+        task = Task(
+            task_id, run.project_id, title[:_MAX_TITLE], operator_id(run.project_id), files=files
+        )
+        self._hub.board.run(Create(CREWLINE, task, text))
+
+    def _reopen(self, task_id: str, text: str) -> None:
+        moves = TRANSITIONS[self._hub.board.table.tasks[task_id].state]
+        move = next((each for each in (Move.SEND_BACK, Move.QUEUE) if each in moves), Move.REPORT)
+        self._hub.board.run(Act(CREWLINE, task_id, move, text))
+
+    def _staff(self, run: Run, job: Job, task_id: str, folder: str) -> None:
+        stage = run.stage_of(job)
+        self._staffing.staff(
+            task_id,
+            run.personas[stage.persona],
+            folder,
+            tier=(job.piece and job.piece.tier) or stage.tier,
+            limits=stage.limits,
+            group=run.id,
+        )
+
+    def _try(
+        self, task_id: str, move: Move, text: str, when: Callable[[TaskState], bool] = bool
+    ) -> None:
+        task = self.task(task_id)
+        if task and when(task.state) and move in TRANSITIONS[task.state]:
+            self._hub.board.run(Act(CREWLINE, task_id, move, text))

@@ -1,0 +1,233 @@
+"""A run's git work. It blocks, and every method can be repeated after a crash.
+
+Each job has a worktree of its own. The run's branch is merged into that, and then only moves
+forward to it, so a conflict stays with the one job and never reaches the branch.
+"""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from crewline.core.errors import Refusal
+from crewline.core.text import listed, token
+from crewline.handoff import placing
+from crewline.handoff.files import is_secret
+from crewline.handoff.git import ABSENT, SUBMODULE, Checkout, spelled
+
+MAX_FILES = 1000
+
+_QUIETLY = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "rerere.enabled=false")
+_MERGE = ("merge", "--quiet", "--no-verify-signatures", "--no-autostash", "--no-squash")
+_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
+_MARKED_BYTES = 16 * 2**20
+_LOCK_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Tip:
+    """Where a job's worktree stands, with the run's branch merged in."""
+
+    commit: str
+    tree: str
+    files: tuple[str, ...] = ()
+    """Those in which it differs from the run's branch."""
+    left_out: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Clash:
+    """A merge that stopped at conflicts, and is still open in the job's worktree."""
+
+    commit: str
+    files: tuple[str, ...]
+
+
+def starting_point(folder: str) -> tuple[str, bool]:
+    """The commit that a run would begin at, and whether the checkout has changes beside it."""
+    checkout = Checkout.around(folder)
+    if checkout is None or not (head := checkout.commit("HEAD")):
+        raise Refusal(
+            "invalid",
+            f"A run starts from a git commit, and {token(folder)} has none. "
+            "Run `git init` if need be, and commit your files.",
+        )
+    if filters := checkout.skipped_filters():
+        raise Refusal(
+            "not_allowed",
+            f"This repository's own git filter {listed(map(token, filters))} would be skipped, "
+            "since Crewline runs no program that a repository configures. "
+            "Move it to your global git configuration.",
+        )
+    return head, any(not each.path.startswith(".crewline/") for each in checkout.changes())
+
+
+class Branches:
+    def __init__(self, root: str, name: str, branch: str, base: str) -> None:
+        """`name` is that of the run's worktree, with which those of its jobs begin."""
+        self._root, self._name, self._branch, self._base = root, name, branch, base
+
+    def folder(self, job: str = "") -> str:
+        return os.path.join(self._root, placing.FOLDER, f"{self._name}-{job}".rstrip("-"))
+
+    def check_folder(self, job: str) -> str:
+        return self.folder(f"{job}.check")
+
+    def tip(self) -> Tip:
+        return _tip(self._own(), f"refs/heads/{self._branch}")
+
+    def catch_up(self, job: str, message: str, author: str, resolved: str = "") -> Tip | Clash:
+        """Commit what the job's worktree holds, and merge the run's branch into it.
+
+        `resolved` is the commit of a clash that somebody has since worked on.
+        """
+        head = self.tip().commit
+        work = self._open(self.folder(job), f"crewline/{self._name}-{job}", head)
+        if merging := work.commit("MERGE_HEAD"):
+            unmerged = _unmerged(work)
+            marked = [path for path in _in_merge(work, merging) if _is_marked(work.top / path)]
+            if unsettled := marked if merging == resolved else sorted({*unmerged, *marked}):
+                return Clash(merging, _shown(unsettled))
+        left_out = _save(work, "" if merging else message, author)
+        try:
+            _change(work, *_MERGE, "--ff", "--no-commit", "-m", f"Merge into: {message}", head)
+        except Refusal:
+            if not (unmerged := _unmerged(work)):
+                raise
+            return Clash(head, _shown(unmerged))
+        _save(work, "", author)
+        tip = _tip(work, "HEAD")
+        files = work.fields("diff", "--name-only", "--no-renames", "-z", head, tip.commit, "--")
+        return Tip(tip.commit, tip.tree, _shown(files), _shown(left_out))
+
+    def land(self, commit: str) -> None:
+        forward(self._own(), commit)
+
+    def lay_out_for_checks(self, job: str, commit: str) -> None:
+        """So that a check sees that commit alone, and nothing that it writes is committed."""
+        copy = self._open(self.check_folder(job), "", commit)
+        _change(copy, "checkout", "--quiet", "--force", "--detach", commit)
+        _change(copy, "clean", "--quiet", "-ffd")
+
+    def clear_up(self, *, own_too: bool = False, force: bool = False) -> list[str]:
+        """Remove the jobs' worktrees. Returns those that are kept for their uncommitted work."""
+        if (repository := Checkout.around(self._root)) is None:
+            return []
+        own, kept = Path(self.folder()), []
+        for folder in [*sorted(own.parent.glob(f"{own.name}-*")), *[own] * own_too]:
+            work = Checkout.around(folder)
+            if work is None or work.top != folder:
+                continue
+            if force or folder.suffix == ".check" or not work.changes():
+                _change(repository, "worktree", "remove", "--force", str(folder))
+            else:
+                kept.append(str(folder))
+        merged = ("--format=%(refname:lstrip=2)", f"--merged=refs/heads/{self._branch}")
+        for branch in repository.ask(
+            "for-each-ref", *merged, f"refs/heads/crewline/{self._name}-*"
+        ).split():
+            if branch != self._branch:
+                repository.ask("branch", "--quiet", "-D", branch)  # not one that is checked out
+        return kept
+
+    def _own(self) -> Checkout:
+        own = self._open(self.folder(), self._branch, self._base)
+        if own.branch() != self._branch:
+            raise Refusal(
+                "conflict",
+                f"{token(self.folder())} is no longer on {self._branch}. Switch it back.",
+            )
+        return own
+
+    def _open(self, folder: str, branch: str, start: str) -> Checkout:
+        """With no branch it is detached."""
+        repository = Checkout.around(self._root)
+        if repository is None:
+            raise Refusal("unknown", f"The checkout {token(self._root)} has gone. Restore it.")
+        found = Checkout.around(folder)
+        if found and str(found.top) == folder:
+            lock = found.folder("--git-dir") / "locked"
+            if not (lock.exists() and lock.read_bytes().strip() == b"initializing"):
+                return found
+        placing.make_folder(self._root)
+        # Half made, or deleted by hand and still remembered.
+        repository.ask("worktree", "remove", "--force", "--force", folder)
+        if not branch:
+            place = ["--detach", folder, start]
+        elif repository.commit(f"refs/heads/{branch}"):
+            place = [folder, branch]
+        else:
+            place = ["--no-track", "-b", branch, folder, start]
+        _change(repository, "worktree", "add", "--quiet", *place)
+        return Checkout(Path(folder))
+
+
+def forward(checkout: Checkout, commit: str) -> None:
+    """Git refuses, and changes nothing, if that would overwrite a file that is not committed."""
+    _change(checkout, *_MERGE, "--ff-only", "--no-overwrite-ignore", commit)
+
+
+def as_author(name: str) -> tuple[str, ...]:
+    return "-c", f"author.name={name or 'Crewline'}", "-c", "author.email=crewline@localhost"
+
+
+def _tip(checkout: Checkout, name: str) -> Tip:
+    commit, tree = checkout.run("rev-parse", name, f"{name}^{{tree}}").decode().split()
+    return Tip(commit, tree)
+
+
+def _save(work: Checkout, message: str, author: str) -> list[str]:
+    """With no message it only concludes a merge. Returns the new files that it left out."""
+    if not (message or work.commit("MERGE_HEAD")):
+        return []
+    left_out = [
+        each.path
+        for each in work.changes()
+        if each.before == ABSENT and not each.tracked
+        if each.after == SUBMODULE or is_secret(each.path)
+    ]
+    paths = os.fsencode("\0".join([".", *(f":(exclude,literal){each}" for each in left_out)]))
+    _change(work, "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul", feed=paths)
+    if not message or work.fields("diff", "--cached", "--name-only", "-z"):
+        words = ("-m", message) if message else ("--no-edit", "--cleanup=strip")
+        _change(work, *as_author(author), "commit", "--quiet", "--no-gpg-sign", *words)
+    return left_out
+
+
+def _unmerged(work: Checkout) -> list[str]:
+    entries = work.fields("ls-files", "--unmerged", "-z")
+    return sorted({entry.partition("\t")[2] for entry in entries})
+
+
+def _in_merge(work: Checkout, other: str) -> list[str]:
+    """The files that are as neither side had them. A worker may have staged one with markers."""
+    ours, theirs = (
+        work.fields("diff", "--name-only", "-z", side, "--") for side in ("HEAD", other)
+    )
+    return sorted(set(ours) & set(theirs))
+
+
+def _is_marked(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(_MARKER.search(file.read(_MARKED_BYTES)))
+
+
+def _shown(paths: Sequence[str]) -> tuple[str, ...]:
+    return tuple(map(spelled, paths[:MAX_FILES]))
+
+
+def _change(checkout: Checkout, *arguments: str, feed: bytes = b"") -> None:
+    """A git that the last hub started, or the operator's own, may still hold a lock."""
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            checkout.run(*_QUIETLY, *arguments, feed=feed)
+            return
+        except Refusal as refusal:
+            if ".lock'" not in refusal.reason or time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)

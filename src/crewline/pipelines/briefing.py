@@ -1,0 +1,152 @@
+"""What a job's task says. Whatever an agent or a check wrote is a passage under its author."""
+
+from collections.abc import Iterator, Sequence
+
+from crewline.core import names
+from crewline.core.sheets import author, passage
+from crewline.core.text import listed, quoted, token
+from crewline.pipelines.run import Check, Conflict, Job, Run
+
+BRIEF_CHARACTERS = 1800
+STORY_NOTE = "story"
+
+_ALL_BRIEFS = 7200
+_LEAST_BRIEF = 100
+_STORY = 3000
+_OUTPUT = 2000
+_FEEDBACK = 4000
+
+
+def first_text(run: Run, job: Job, folder: str) -> str:
+    stage = run.stage_of(job)
+    parts = [
+        f"This is the stage {stage.id} of the pipeline {run.pipeline.name}. "
+        f"Your worktree is {token(folder)}. Work only there. Crewline commits and merges for you. "
+        f"`git diff {run.base[:12]}` shows the work so far. The crew talks in #{run.name}.",
+        *_how_to_end(run, job),
+        *([passage("What this stage does", stage.prompt, 5000)] if stage.prompt else []),
+        *_piece(run, job),
+        *_story(run),
+    ]
+    return "\n".join([*parts, *_news(job), *_received(run, job)])
+
+
+def next_text(run: Run, job: Job) -> str:
+    """For a job that is taken up again."""
+    opening = "Your worktree has caught up with the run. Go on, and end the task as before."
+    others = _received(run, job) if run.stage_of(job).send_back else ()
+    return "\n".join([opening, *_news(job), *others])
+
+
+def sign_off_text(run: Run, job: Job) -> str:
+    """The operator reads this, and `crewline needs` shows its start."""
+    stage = run.stage_of(job)
+    verdicts = [f"{_verdict(check)}." for check in job.checks] or ["No check was run here."]
+    lines = [
+        *filter(None, [stage.prompt]),
+        *verdicts,
+        f"Read it: crewline runs pr {run.id}; git diff {run.base[:12]} {run.branch}",
+    ]
+    if stage.send_back:
+        lines.append(f'Or: crewline task send-back {job.task_id} "WHY" [--piece TITLE|--file PATH]')
+    return "\n".join([*lines, *_received(run, job)])
+
+
+def conflict_text(run: Run, job: Job, conflict: Conflict, folder: str) -> str:
+    others = (each for each in run.jobs if each is not job and {*each.files} & {*conflict.files})
+    lines = [
+        f"Merging the run's branch into the work of {quoted(job.title)} ({job.task_id}) stopped at "
+        f"conflicts in {listed(map(token, conflict.files), 50)}. The merge is open in "
+        f"{token(folder)}. Edit those files so that both sides' changes survive and no conflict "
+        'marker is left, then call task(action="complete"). Crewline commits for you.',
+        *(brief for each in (job, *others) for brief in _brief(each, _ALL_BRIEFS // 8)),
+    ]
+    return "\n".join([*lines, *_story(run)])
+
+
+def failure_text(checks: Sequence[Check]) -> str:
+    return "\n".join(_report(check, _OUTPUT // len(checks)) for check in checks)
+
+
+def _how_to_end(run: Run, job: Job) -> Iterator[str]:
+    stage = run.stage_of(job)
+    yield (
+        f'End with task(action="complete", id="{job.task_id}", text=…), or "fail". Later stages '
+        f"get the first {BRIEF_CHARACTERS:,} characters of that text, so lead with what matters."
+    )
+    if stage.splits:
+        yield (
+            "Add criteria=[…] and pieces=[{title, text, files, tier}]. Pieces are built at the "
+            "same time, unseen by each other, so give each its own files. tier is easy, normal or "
+            "hard."
+        )
+    if stage.holds_on_questions:
+        yield "Add questions=[…] for what only the operator can decide. You will get the answers."
+    if stage.checks:
+        yield f"It is only done when these pass: {listed(map(quoted, stage.checks))}."
+    if stage.send_back:
+        choice = f" to_stage may be {listed(stage.send_back)}." if stage.send_back[1:] else ""
+        yield (
+            f'To have something put right, call task(action="send_back", id="{job.task_id}", '
+            "text=…) with files=[…] or pieces=[titles], and end your turn. It reaches only their "
+            f"authors, and you are called again afterwards.{choice}"
+        )
+
+
+def _piece(run: Run, job: Job) -> Iterator[str]:
+    if job.piece:
+        writer = author(run.jobs_of(run.stage_of(job).pieces_from)[0].author or names.SYSTEM)
+        heading = f"Do only this piece, {quoted(job.piece.title)}, from {writer}"
+        yield passage(heading, job.piece.text, 5000)
+
+
+def _story(run: Run) -> Iterator[str]:
+    yield passage("The story, from the operator", run.story, _STORY)
+    if len(run.story) > _STORY // 2:
+        yield f'notes(topic="{STORY_NOTE}") has it whole.'
+    for question, answer in run.decisions[-10:]:
+        yield passage(f"Asked {quoted(question, 300)}, the operator answered", answer, 500)
+
+
+def _news(job: Job) -> Iterator[str]:
+    for each in job.feedback:
+        yield passage(f"From {author(each.source)}", each.text, _FEEDBACK)
+    for check in job.checks:
+        yield _report(check, _OUTPUT // max(1, len(job.failed_checks)))
+
+
+def _received(run: Run, job: Job) -> Iterator[str]:
+    earlier = [
+        each
+        for stage_id in run.stage_of(job).receives
+        for each in run.jobs_of(stage_id)
+        if not (job.piece and each.piece) or each.piece.title == job.piece.title
+    ]
+    room = max(_LEAST_BRIEF, min(BRIEF_CHARACTERS, _ALL_BRIEFS // max(1, len(earlier))))
+    for each in earlier:
+        yield from _brief(each, room)
+
+
+def _brief(job: Job, room: int) -> Iterator[str]:
+    if not job.task_id:
+        yield from (f"{job.stage_id}: {_verdict(check)}." for check in job.checks)
+        return
+    heading = f"The result of {quoted(job.title)}, by {author(job.author or names.SYSTEM)}"
+    yield passage(f'{heading}, whole in tasks(id="{job.task_id}")', job.result, room)
+    for label, items in (
+        ("Its criteria", job.criteria),
+        ("Its open questions", job.questions),
+        ("It changed", job.files),
+    ):
+        if items:
+            yield f"{label}: {listed(map(quoted, items), max(1, room // 90))}"
+
+
+def _report(check: Check, room: int) -> str:
+    end = "" if check.passed else check.output[-room:]
+    return passage(_verdict(check), end, room * 3)
+
+
+def _verdict(check: Check) -> str:
+    outcome = "passed" if check.passed else f"failed ({check.ending})"
+    return f"The check {quoted(check.command, 200)} {outcome} on {check.commit[:12]}"

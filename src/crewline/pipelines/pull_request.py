@@ -1,0 +1,123 @@
+"""A run's pull-request text. A box is ticked only for a check that passed on these very files."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from crewline.core.budgets import Spending
+from crewline.core.redaction import redacted
+from crewline.core.text import counted, harmless
+from crewline.pipelines.applying import Contents
+from crewline.pipelines.briefing import BRIEF_CHARACTERS
+from crewline.pipelines.run import Job, Run, Step
+
+_LISTED = 100
+_MARKUP = re.compile(r"[\\`*_\[\]<>&#@|~!]")
+
+
+def text(run: Run, contents: Contents, spent: Spending) -> str:
+    sections = {
+        "Story": [_fenced(run.story)] if run.story.strip() != run.title else [],
+        "Checks": [*_checks(run, contents)] or ["None was run, so nothing here is verified."],
+        "Criteria, as agents stated them": _bullets(
+            f"[ ] {_plain(each)}" for job in run.jobs for each in job.criteria
+        ),
+        "Changes": _changes(contents),
+        "Stages": _bullets(_outcome(run, job) for job in _in_order(run)),
+        "The operator's decisions": _bullets(
+            f"{_plain(question)} **{_plain(answer)}**" for question, answer in run.decisions
+        ),
+        "Open questions": _bullets(_plain(each) for job in run.jobs for each in job.questions),
+        "Not committed, as possible secrets or nested repositories": _bullets(
+            _code(each) for job in run.jobs for each in job.left_out
+        ),
+        "Agents' reports, unverified": [*_reports(run)],
+    }
+    parts = [f"# {_plain(run.title)}"]
+    if not all(job.is_finished for job in run.jobs) or run.is_open:
+        parts.append(f"**This run has not finished: it is {run.state}.**")
+    parts += [f"## {name}\n\n" + "\n".join(lines) for name, lines in sections.items() if lines]
+    parts.append(f"Made by the pipeline {_code(run.pipeline.name)}: {spent}.")
+    return "\n\n".join(parts) + "\n"
+
+
+def _checks(run: Run, contents: Contents) -> Iterator[str]:
+    everything = [check for job in _in_order(run) for check in job.checks]
+    for command in run.pipeline.commands:
+        ran = [each for each in everything if each.command == command and each.passed is not None]
+        current = [each for each in ran if each.tree == contents.tree]
+        if current and all(each.passed for each in current):
+            yield f"- [x] {_code(command)} passed on {contents.commit[:12]}"
+        elif current:
+            yield f"- [ ] {_code(command)} **failed** on {contents.commit[:12]}"
+        elif ran:
+            outcome = "passed" if ran[-1].passed else "**failed**"
+            yield (
+                f"- [ ] {_code(command)} {outcome} on {ran[-1].commit[:12]}, "
+                "and has not run on the files as they are now"
+            )
+        else:
+            yield f"- [ ] {_code(command)} has not run"
+
+
+def _changes(contents: Contents) -> list[str]:
+    summary = f"{counted(len(contents.commits), 'commit')}, {counted(len(contents.files), 'file')}."
+    files = (
+        f"{_code(each.path)} "
+        + ("(binary)" if each.added is None else f"+{each.added} -{each.removed}")
+        for each in contents.files
+    )
+    return [summary, "", *_bullets(files)] if contents.files else ["No file has changed."]
+
+
+def _outcome(run: Run, job: Job) -> str:
+    stage = run.stage_of(job)
+    if job.step is not Step.DONE:
+        facts = ["not finished"]
+    elif job.is_skipped:
+        facts = ["**skipped by the operator**"]
+    elif stage.is_human:
+        facts = ["signed off by the operator"]
+    else:
+        facts = [f"done by {_plain(job.author)} ({stage.persona})" if stage.persona else "passed"]
+    if returns := sum(job.number in each.targets for other in run.jobs for each in other.rounds):
+        facts.append(f"sent back {counted(returns, 'time')}")
+    if job.resolved:
+        facts.append(f"conflicts resolved in {', '.join(map(_code, job.resolved[:10]))}")
+    return f"{_plain(job.title)}: {'; '.join(facts)}"
+
+
+def _reports(run: Run) -> Iterator[str]:
+    for job in _in_order(run):
+        if job.result and run.stage_of(job).persona:
+            cut = "…" * (len(job.result) > BRIEF_CHARACTERS)
+            yield f"**{_plain(job.title)}**\n{_fenced(job.result[:BRIEF_CHARACTERS] + cut)}"
+
+
+def _in_order(run: Run) -> list[Job]:
+    return [job for stage in run.pipeline.stages for job in run.jobs_of(stage.id)]
+
+
+def _bullets(items: Iterable[str]) -> list[str]:
+    lines = [f"- {each}" for each in items]
+    rest = len(lines) - _LISTED
+    return lines[:_LISTED] + [f"- and {rest:,} more"] * (rest > 0)
+
+
+def _plain(words: str) -> str:
+    """One line that Markdown shows as it is."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(harmless(redacted(words)).split()))
+
+
+def _code(words: str) -> str:
+    ticks = _ticks(words, 1)
+    gap = " " * (len(ticks) > 1)
+    return f"{ticks}{gap}{' '.join(harmless(redacted(words)).split())}{gap}{ticks}"
+
+
+def _fenced(words: str) -> str:
+    fence = _ticks(words, 3)
+    return f"{fence}text\n{harmless(redacted(words)).strip()}\n{fence}"
+
+
+def _ticks(words: str, least: int) -> str:
+    return "`" * max([least, *(len(each) + 1 for each in re.findall("`+", words))])

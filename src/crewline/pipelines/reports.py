@@ -1,0 +1,129 @@
+"""What `complete` and `send_back` mean for a task of a run."""
+
+from crewline.core import asks, names
+from crewline.core.agents import Agent
+from crewline.core.board import Act
+from crewline.core.board_requests import TaskRequest
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.personas import TIERS
+from crewline.core.requests import SendRequest
+from crewline.core.tasks import Move, Task, TaskState
+from crewline.core.text import listed, quoted
+from crewline.core.views import Question
+from crewline.hub.board import actor
+from crewline.hub.hub import Hub
+from crewline.pipelines import briefing, rules
+from crewline.pipelines.run import Feedback, Job, Piece, Round, Run, RunMove, RunState, Step
+from crewline.pipelines.steps import Steps
+
+_KEPT_FEEDBACK = 4000
+_KEPT_DECISIONS = 50
+
+
+class Reports:
+    def __init__(self, hub: Hub, steps: Steps) -> None:
+        self._hub = hub
+        self._steps = steps
+
+    def complete(self, run: Run, job: Job, agent: Agent, task: Task, request: TaskRequest) -> str:
+        stage = run.stage_of(job)
+        is_doer = agent.is_operator or agent.id == (task.holder_id or task.assignee)
+        if not is_doer or task.id != job.open_task_id or task.id != job.task_id:
+            return ""
+        if task.state is TaskState.NEEDS_INPUT and job.questions and not agent.is_operator:
+            raise Refusal(
+                "conflict", "Your questions are open. End your turn: answers come as mail."
+            )
+        pieces = _pieces(request) if stage.splits else ()
+        job.pieces = pieces or job.pieces
+        job.criteria = tuple(request.criteria or job.criteria)
+        answered = "\n".join(question for question, _ in run.decisions)
+        job.questions = tuple(
+            each for each in request.questions if each.strip() and each not in answered
+        )
+        if not (job.questions and stage.holds_on_questions) or agent.is_operator:
+            return ""
+        self._hub.board.run(Act(actor(agent), task.id, Move.REPORT, request.in_words))
+        questions = [Question(each) for each in job.questions]
+        asking = {"to": names.OPERATOR, "kind": "question", "task_id": task.id}
+        message = SendRequest.read({**asking, "text": asks.as_text(questions)})
+        self._hub.sending.store(agent, new_id("q", self._hub.random), message, questions)
+        return (
+            "It is not complete yet: the operator has your questions. End your turn. When the "
+            "answers come as mail, complete it again, changing what they change."
+        )
+
+    def answered(self, run: Run, job: Job, question: str, answer: str) -> None:
+        run.decisions = [*run.decisions, (question, answer[:2000])][-_KEPT_DECISIONS:]
+        job.questions = tuple(each for each in job.questions if each not in question)
+
+    def send_back(self, run: Run, job: Job, agent: Agent, request: TaskRequest) -> str:
+        """`job` is the sender's own, or the one whose work is meant."""
+        if agent.is_operator and not (run.stage_of(job).is_human and job.step is Step.WORKING):
+            return self._by_operator(run, job, request)
+        sender = job if agent.is_operator else self._checker(run, agent)
+        allowed = run.stage_of(sender).send_back
+        if not allowed:
+            raise Refusal(
+                "not_allowed",
+                f"The stage {sender.stage_id} sends nothing back. Complete or fail it.",
+            )
+        if sender is job:
+            meant = self._meant(
+                run, rules.stage_named(request.to_stage or allowed[0], allowed), request
+            )
+        else:
+            rules.stage_named(job.stage_id, allowed)
+            meant = (job.number,)
+        feedback = [Feedback(agent.name, request.in_words[:_KEPT_FEEDBACK])]
+        if sender.failed_checks:
+            feedback.append(Feedback(names.SYSTEM, briefing.failure_text(sender.failed_checks)))
+        new = Round(meant, tuple(feedback), rules.failure_of(sender, meant, request.text))
+        self._hub.board.run(Act(actor(agent), sender.task_id, Move.REPORT, request.in_words))
+        if why := self._steps.send_back(run, sender, new, is_allowed=agent.is_operator):
+            return f"{why} The operator decides. End your turn."
+        later = "You are asked again afterwards." if agent.is_operator else "End your turn."
+        return f"Sent back to {_titles(run, meant)}. {later}"
+
+    def _by_operator(self, run: Run, job: Job, request: TaskRequest) -> str:
+        is_over = run.state in (RunState.DONE, RunState.APPLIED)
+        state = run.state_after(RunMove.RESTART) if is_over else run.state
+        meant: tuple[int, ...] = (job.number,)
+        if request.to_stage or run.stage_of(job).is_human:
+            authors = [each.id for each in run.pipeline.before(job.stage_id) if each.persona]
+            usual = (*run.stage_of(job).send_back, *authors, "")[0]
+            meant = self._meant(run, rules.stage_named(request.to_stage or usual, authors), request)
+        feedback = Feedback(names.OPERATOR, request.in_words[:_KEPT_FEEDBACK])
+        rules.send_back(run, None, Round(meant, (feedback,), ""))
+        run.state = state
+        if job.held_round:
+            job.begin_again()
+        return f"It goes back to {_titles(run, meant)}."
+
+    def _checker(self, run: Run, agent: Agent) -> Job:
+        for job in run.jobs:
+            task = self._steps.assignments.task(job.open_task_id)
+            if task and task.id == job.task_id and agent.id == (task.holder_id or task.assignee):
+                return job
+        raise Refusal("not_yours", f"You hold no stage of {run.id}, so nothing was sent back.")
+
+    def _meant(self, run: Run, stage_id: str, request: TaskRequest) -> tuple[int, ...]:
+        pieces = [each.title for each in request.pieces]
+        return rules.targets(run, stage_id, pieces, request.files or ())
+
+
+def _pieces(request: TaskRequest) -> tuple[Piece, ...]:
+    pieces: dict[str, Piece] = {}
+    for each in request.pieces:
+        title = " ".join(each.title.split())
+        if not title or title.casefold() in pieces:
+            raise Refusal("invalid", f"Each piece needs a title of its own: {quoted(title, 80)}.")
+        if each.tier not in ("", *TIERS):
+            raise Refusal("invalid", f"A tier is {listed(TIERS)}, not {quoted(each.tier, 40)}.")
+        pieces[title.casefold()] = Piece(title, each.text, tuple(each.files), each.tier)
+    return tuple(pieces.values())
+
+
+def _titles(run: Run, numbers: tuple[int, ...]) -> str:
+    return listed(quoted(job.title) for job in run.jobs if job.number in numbers)

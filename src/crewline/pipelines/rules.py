@@ -1,0 +1,178 @@
+"""A run's rules: which jobs there are, which may begin, and whom work goes back to. No I/O."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+from crewline.core import names
+from crewline.core.errors import Refusal
+from crewline.core.ids import id_prefix
+from crewline.core.text import counted, listed, quoted, suggestion
+from crewline.pipelines.definition import Stage
+from crewline.pipelines.run import Feedback, Job, Piece, Round, Run, Step
+
+MAX_FEEDBACK = 10
+
+_VARYING = re.compile(
+    r"\d+(?:[.:]\d+)*\s?(?:[mµun]?s|sec(?:ond)?s?)\b|\d+:\d\d(?::\d\d)?(?:[.,]\d+)?"
+    r"|0x[0-9a-f]+|\b[0-9a-f]{12,}\b|\S*/tmp\S*|(?:seed|pid|duration\w*|time)\W+[\d.]+"
+)
+"""What differs between two runs of one failing check: times, addresses, temporary files, seeds."""
+
+
+def begin_jobs(run: Run) -> list[Job]:
+    """Bring the jobs in line with the stages and pieces, and begin those whose turn it is."""
+    finished, begun = set[str](), []
+    for stage in run.pipeline.stages:
+        if not finished.issuperset(stage.after):
+            continue
+        _fan_out(run, stage)
+        jobs = run.jobs_of(stage.id)
+        room = (stage.parallel or 1) - sum(job.is_under_way and not job.hold for job in jobs)
+        due = [job for job in jobs if not (job.is_under_way or job.is_finished)]
+        for job in due[: max(room, 0)]:
+            job.begin_again()
+            job.go_on()
+            begun.append(job)
+        if all(job.is_finished for job in jobs):
+            finished.add(stage.id)
+    return begun
+
+
+def is_finished(run: Run) -> bool:
+    has_all = {job.stage_id for job in run.jobs} == {stage.id for stage in run.pipeline.stages}
+    return has_all and all(job.is_finished for job in run.jobs)
+
+
+def targets(
+    run: Run, stage_id: str, pieces: Sequence[str], files: Sequence[str]
+) -> tuple[int, ...]:
+    """The jobs of a stage that are meant. Pieces that are named count, and else the files."""
+    jobs = run.jobs_of(stage_id)
+    if len(jobs) == 1:
+        return (jobs[0].number,)
+    if pieces:
+        meant = [job for typed in pieces for job in _named(jobs, typed)]
+    else:
+        meant = [job for path in files for job in _owners(jobs, path)]
+    if not meant:
+        why = f"No piece has changed {listed(map(quoted, files), 5)}" if files else "Say which"
+        raise Refusal("invalid", f"{why}: give pieces, or files. {_choices(jobs)}")
+    return tuple(dict.fromkeys(job.number for job in meant))
+
+
+def suspects(run: Run, stage_id: str, output: str) -> tuple[int, ...]:
+    """With nobody to judge a failed check: the jobs whose files it names, or else all."""
+    jobs = run.jobs_of(stage_id)
+
+    def is_named(path: str) -> bool:
+        return path in output and bool(re.search(rf"(?<![\w.-]){re.escape(path)}(?!\w)", output))
+
+    named = [job for job in jobs if any(map(is_named, job.files))]
+    return tuple(job.number for job in named or jobs)
+
+
+def failure_of(job: Job, meant: tuple[int, ...], text: str) -> str:
+    """A check's failure is the same however a checker words it."""
+    outputs = [f"{check.command} {check.output}" for check in job.failed_checks]
+    gist = " ".join(_VARYING.sub("", " ".join(outputs or [text]).lower()).split())
+    return hashlib.sha256(f"{sorted(meant)} {gist}".encode(errors="replace")).hexdigest()[:16]
+
+
+def objection(run: Run, job: Job, new: Round) -> str:
+    """Why this round is for the operator to allow, if it is."""
+    if any(earlier.failure == new.failure for earlier in job.rounds):
+        return "The same failure has come up twice."
+    if len(job.rounds) >= (most := run.stage_of(job).max_rounds):
+        return f"It has had its {counted(most, 'round')} of sending work back."
+    return ""
+
+
+def send_back(run: Run, sender: Job | None, new: Round) -> None:
+    """The targets do their work again, and then so does all that has built on it."""
+    for target in filter(None, map(run.job, new.targets)):
+        tell(target, *new.feedback)
+        later = run.pipeline.following(target.stage_id)
+        news = f"The work of {quoted(target.title)} has changed since. Look at it again."
+        for job in run.jobs:
+            is_other_piece = job.piece and target.piece and job.piece.title != target.piece.title
+            has_begun = job.task_id or job.step is not Step.WAITING
+            if job.stage_id in later and has_begun and (job is sender or not is_other_piece):
+                tell(job, Feedback(names.SYSTEM, news))
+    if sender:
+        sender.rounds.append(new)
+        sender.begin_again()
+
+
+def tell(job: Job, *feedback: Feedback) -> None:
+    """What people and agents said outlasts Crewline's own notices."""
+    everything = list(dict.fromkeys([*job.feedback, *feedback]))
+    spare = [each for each in everything if each.source == names.SYSTEM][MAX_FEEDBACK:]
+    job.feedback = [each for each in everything if each not in spare]
+
+
+def drop_from(run: Run, stage_id: str) -> list[Job]:
+    """Forget a stage and all that follows it, so that they are done afresh."""
+    stages = {stage_id, *run.pipeline.following(stage_id)}
+    dropped = [job for job in run.jobs if job.stage_id in stages]
+    run.jobs = [job for job in run.jobs if job.stage_id not in stages]
+    return dropped
+
+
+def stage_named(typed: str, allowed: Sequence[str]) -> str:
+    if (stage_id := typed.strip().lower()) in allowed:
+        return stage_id
+    hint = suggestion(typed, allowed) or f" Use {listed(allowed, 30)}."
+    raise Refusal("unknown", f"{quoted(typed, 40)} is not a stage that can be named here.{hint}")
+
+
+def _fan_out(run: Run, stage: Stage) -> None:
+    """A piece is known by its title. The stage that splits may have changed its mind."""
+    pieces = run.jobs_of(stage.pieces_from)[0].pieces if stage.parallel else ()
+    wanted: dict[str, Piece | None] = {each.title: each for each in pieces} or {"": None}
+    for job in run.jobs_of(stage.id):
+        title = job.piece.title if job.piece else ""
+        if title not in wanted:
+            if not job.is_under_way:
+                run.jobs.remove(job)
+        elif (piece := wanted.pop(title)) != job.piece and piece:
+            job.piece = piece
+            if job.task_id:
+                news = f"Your piece now reads: {piece.text}"
+                tell(job, Feedback(run.jobs_of(stage.pieces_from)[0].author, news))
+    for piece in wanted.values():
+        run.jobs_made += 1
+        run.jobs.append(Job(run.jobs_made, stage.id, piece))
+
+
+def _named(jobs: list[Job], typed: str) -> list[Job]:
+    """By title, place, task id, or a part of the title."""
+    word, task_id = " ".join(typed.casefold().split()), id_prefix("t", typed)
+    titles = [(job, job.piece.title.casefold() if job.piece else "") for job in jobs]
+    if word == "all" and word not in (title for _, title in titles):
+        return jobs
+    for found in (
+        [job for job, title in titles if word in (title, job.title.casefold())],
+        [job for place, job in enumerate(jobs, 1) if word == str(place)],
+        [job for job in jobs if task_id == word and job.task_id.startswith(word)],
+        [job for job, title in titles if word in title],
+    ):
+        if len(found) == 1:
+            return found
+    raise Refusal("unknown", f"{quoted(typed, 80)} does not name one piece. {_choices(jobs)}")
+
+
+def _owners(jobs: list[Job], typed: str) -> list[Job]:
+    """Those that changed a file or folder, or else those that were meant to."""
+    path = re.sub(r"^.*\.crewline/worktrees/[^/]+/|^\./|(::.*|(:\d+)+|/)$", "", typed.strip())
+
+    def has(files: Sequence[str]) -> bool:
+        return any(f"{each}/".startswith(f"{path}/") for each in files)
+
+    changed = [job for job in jobs if has(job.files)]
+    return changed or [job for job in jobs if job.piece and has(job.piece.files)]
+
+
+def _choices(jobs: list[Job]) -> str:
+    titles = (quoted(job.piece.title, 60) for job in jobs if job.piece)
+    return f"The pieces: {listed(titles, 50)}, or all."

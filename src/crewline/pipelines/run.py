@@ -1,0 +1,238 @@
+"""A run and its jobs: all that the next hub needs to carry on with them."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+
+from crewline.core.errors import Refusal
+from crewline.core.personas import Persona
+from crewline.pipelines.definition import Pipeline, Stage
+
+
+class RunState(StrEnum):
+    RUNNING = auto()
+    PAUSED = auto()
+    STOPPED = auto()
+    DONE = auto()
+    APPLIED = auto()
+
+
+class RunMove(StrEnum):
+    PAUSE = "paused"
+    RESUME = "resumed"
+    SKIP = "skipped in part"
+    STOP = "stopped"
+    RESTART = "restarted"
+    FINISH = "finished"
+    APPLY = "applied"
+
+
+_OPEN = {
+    RunMove.PAUSE: RunState.PAUSED,
+    RunMove.RESUME: RunState.RUNNING,
+    RunMove.STOP: RunState.STOPPED,
+    RunMove.RESTART: RunState.RUNNING,
+}
+_TRANSITIONS: dict[RunState, dict[RunMove, RunState]] = {
+    RunState.RUNNING: {**_OPEN, RunMove.SKIP: RunState.RUNNING, RunMove.FINISH: RunState.DONE},
+    RunState.PAUSED: {**_OPEN, RunMove.SKIP: RunState.PAUSED},
+    RunState.STOPPED: {move: state for move, state in _OPEN.items() if move is not RunMove.PAUSE},
+    RunState.DONE: {RunMove.RESTART: RunState.RUNNING, RunMove.APPLY: RunState.APPLIED},
+    RunState.APPLIED: {RunMove.APPLY: RunState.APPLIED},
+}
+
+
+class Step(StrEnum):
+    """A job takes these in order, and begins again when it is given more to do."""
+
+    WAITING = auto()
+    PREPARING = auto()
+    """Its worktree catches up with the run's branch."""
+    PRECHECKING = auto()
+    WORKING = auto()
+    GATHERING = auto()
+    """Its work is committed, and catches up again."""
+    CHECKING = auto()
+    LANDING = auto()
+    DONE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    title: str
+    text: str = ""
+    files: tuple[str, ...] = ()
+    tier: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    command: str
+    commit: str
+    tree: str
+    worker_id: str
+    passed: bool | None = None
+    """None while it runs."""
+    ending: str = ""
+    output: str = ""
+    """The end of it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Feedback:
+    source: str
+    """An agent's name, the operator's or Crewline's."""
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """Work that is sent back."""
+
+    targets: tuple[int, ...]
+    feedback: tuple[Feedback, ...]
+    failure: str
+    """Equal for two rounds that are about the same failure."""
+
+
+@dataclass(slots=True)
+class Conflict:
+    commit: str
+    files: tuple[str, ...]
+    task_id: str = ""
+    attempts: int = 0
+    """How often its task has been completed."""
+    is_due: bool = True
+    """Its task has yet to be given out."""
+    is_open: bool = False
+    """Its task has been given out, and is not done."""
+
+
+@dataclass(slots=True)
+class Job:
+    """A stage, or one piece of a parallel stage."""
+
+    number: int
+    stage_id: str
+    piece: Piece | None = None
+    step: Step = Step.WAITING
+    task_id: str = ""
+    feedback: list[Feedback] = field(default_factory=list)
+    """What it has yet to be told. Until it has, it is not finished."""
+
+    author: str = ""
+    result: str = ""
+    criteria: tuple[str, ...] = ()
+    questions: tuple[str, ...] = ()
+    pieces: tuple[Piece, ...] = ()
+
+    commit: str = ""
+    tree: str = ""
+    files: tuple[str, ...] = ()
+    """All that its work has changed."""
+    left_out: tuple[str, ...] = ()
+    checks: list[Check] = field(default_factory=list)
+    rounds: list[Round] = field(default_factory=list)
+    conflict: Conflict | None = None
+    resolved: tuple[str, ...] = ()
+    """The files in which it had conflicts."""
+
+    hold: str = ""
+    """Why the operator must decide."""
+    held_round: Round | None = None
+    is_skipped: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.number}-{self.stage_id}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.stage_id}: {self.piece.title}" if self.piece else self.stage_id
+
+    @property
+    def is_finished(self) -> bool:
+        return self.step is Step.DONE and not self.feedback
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.step not in (Step.WAITING, Step.DONE)
+
+    @property
+    def task_ids(self) -> list[str]:
+        return list(filter(None, (self.task_id, self.conflict.task_id if self.conflict else "")))
+
+    @property
+    def open_task_id(self) -> str:
+        """The task that it waits for, if it waits for one."""
+        if self.conflict and self.conflict.is_open:
+            return self.conflict.task_id
+        return self.task_id if self.step is Step.WORKING and not self.held_round else ""
+
+    @property
+    def failed_checks(self) -> list[Check]:
+        return [each for each in self.checks if each.passed is False]
+
+    def go_on(self) -> None:
+        steps = list(Step)
+        self.step = steps[steps.index(self.step) + 1]
+
+    def begin_again(self) -> None:
+        self.step, self.hold, self.held_round, self.is_skipped = Step.WAITING, "", None, False
+
+
+@dataclass(slots=True)
+class Run:
+    id: str
+    project_id: str
+    checkout: str
+    story: str
+    pipeline: Pipeline
+    personas: dict[str, Persona]
+    branch: str
+    base: str
+    created_at: float
+    changed_at: float
+    state: RunState = RunState.RUNNING
+    jobs: list[Job] = field(default_factory=list)
+    jobs_made: int = 0
+    decisions: list[tuple[str, str]] = field(default_factory=list)
+    """Questions, each with the operator's answer."""
+    kept: list[str] = field(default_factory=list)
+    """Worktrees that were not removed, since they hold uncommitted work."""
+
+    @property
+    def name(self) -> str:
+        """Of its room and its worktree."""
+        return short_name(self.id)
+
+    @property
+    def title(self) -> str:
+        line = " ".join(self.story.strip().partition("\n")[0].lstrip("# ").split())
+        return line if len(line) <= 72 else f"{line[:71]}…"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in (RunState.RUNNING, RunState.PAUSED)
+
+    def stage_of(self, job: Job) -> Stage:
+        return self.pipeline.stage(job.stage_id)
+
+    def jobs_of(self, stage_id: str) -> list[Job]:
+        return [job for job in self.jobs if job.stage_id == stage_id]
+
+    def job(self, number: int) -> Job | None:
+        return next((job for job in self.jobs if job.number == number), None)
+
+    def state_after(self, move: RunMove) -> RunState:
+        if move not in _TRANSITIONS[self.state]:
+            way_out = {
+                RunState.APPLIED: "Start another.",
+                RunState.DONE: f"See `crewline runs restart {self.id} --from STAGE`.",
+                RunState.STOPPED: f"`crewline runs resume {self.id}` goes on with it.",
+            }.get(self.state, f"Let it finish, or use its branch, {self.branch}, as it is.")
+            raise Refusal("conflict", f"{self.id} is {self.state} and can't be {move}. {way_out}")
+        return _TRANSITIONS[self.state][move]
+
+
+def short_name(run_id: str) -> str:
+    return f"run-{run_id[2:8]}"

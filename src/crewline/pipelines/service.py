@@ -1,0 +1,238 @@
+"""Runs: keeping them, hearing what happens to their tasks, and driving each one on."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import TypeVar
+
+from pydantic import TypeAdapter
+
+from crewline.core import names, rooms
+from crewline.core.agents import Agent
+from crewline.core.board import Change
+from crewline.core.board_requests import TaskRequest
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.mail import Message
+from crewline.core.rooms import Room
+from crewline.core.tasks import Move, Task, TaskState
+from crewline.core.views import Need
+from crewline.hub.extension import Extension
+from crewline.hub.hub import Hub
+from crewline.hub.operations import Operation
+from crewline.hub.signals import ACTIVITY
+from crewline.pipelines import checks, reading, rules, status
+from crewline.pipelines.branches import Clash, Tip
+from crewline.pipelines.briefing import BRIEF_CHARACTERS
+from crewline.pipelines.operations import operations
+from crewline.pipelines.reports import Reports
+from crewline.pipelines.run import Job, Run, RunMove, RunState
+from crewline.pipelines.steps import Chore, Steps, branches_of
+from crewline.project.approvals import Approvals
+from crewline.staffing.service import Staffing
+from crewline.workers.service import Workers
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+_RETRY_SECONDS = 10
+_RESULTS = (Move.COMPLETE, Move.SUBMIT)
+
+
+@cache
+def _codec() -> TypeAdapter[Run]:
+    return TypeAdapter(Run)
+
+
+class Runs(Extension):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self.by_id: dict[str, Run] = {}
+        self.steps = Steps(hub)
+        self._reports = Reports(hub, self.steps)
+        self._staffing = hub.extension(Staffing)
+        self._stored: dict[str, str] = {}
+        self._due: set[str] = set()
+        self._drivers: dict[str, asyncio.Task[None]] = {}
+        hub.extension(Approvals).kinds[reading.PIPELINES] = reading.asks
+        hub.extension(Workers).listeners.append(lambda worker: self._nudge(checks.run_of(worker)))
+        self._staffing.listeners.append(lambda staffed: self._nudge(staffed.group))
+
+    def save(self, run: Run, *, drives_on: bool = True) -> None:
+        if self._stored.get(run.id) != _dumped(run):
+            run.changed_at = self.hub.clock.now()
+            self._stored[run.id], self.by_id[run.id] = _dumped(run), run
+            self.hub.run_store.save(run.id, self._stored[run.id])
+            self.hub.signals.fire(ACTIVITY)
+        if drives_on:
+            self._nudge(run.id)
+
+    def move(self, run: Run, move: RunMove, actor_id: str) -> None:
+        run.state = run.state_after(move)
+        self.hub.activity.record(run.project_id, "run", actor_id, move, run.id, run.title)
+        if not run.is_open and (room := self._room(run)):
+            self.hub.rooms.delete(room)
+        self.save(run)
+
+    def forget(self, run: Run) -> None:
+        self.hub.run_store.delete(run.id)
+        del self.by_id[run.id], self._stored[run.id]
+
+    def is_busy(self, run: Run) -> bool:
+        """Whether a process may be at work in one of its worktrees."""
+        return self._staffing.is_running(run.id) or self.steps.checks.are_running(run)
+
+    def operations(self) -> dict[str, Operation]:
+        return operations(self)
+
+    def reload(self) -> None:
+        runs = [(_codec().validate_json(each), each) for each in self.hub.run_store.all()]
+        self.by_id = {run.id: run for run, _ in runs}
+        self._stored = {run.id: stored for run, stored in runs}
+
+    def start(self) -> None:
+        for run_id in self.by_id:
+            self._nudge(run_id)
+
+    def tidy(self, before: float) -> None:
+        """A run that has not been applied may be all that points to its work."""
+        for run in list(self.by_id.values()):
+            if run.state is RunState.APPLIED and run.changed_at < before and not run.kept:
+                self.forget(run)
+
+    def needs(self, project_id: str) -> Iterator[Need]:
+        for run in self.by_id.values():
+            if run.project_id == project_id and run.is_open:
+                yield from status.needs(self.steps, run)
+
+    def note_scope(self, task_id: str) -> str:
+        found = self._owner(task_id)
+        return found[0].id if found else ""
+
+    def task_requested(self, agent: Agent, task: Task, request: TaskRequest) -> str | None:
+        if (found := self._owner(task.id)) is None:
+            return None
+        run, job = found
+        if request.action == "complete":
+            outlook = self._reports.complete(run, job, agent, task, request)
+        elif agent.is_operator and self._is_for_the_board(run, job, task):
+            return None
+        else:
+            outlook = self._reports.send_back(run, job, agent, request)
+        self.save(run)
+        return outlook
+
+    def task_changed(self, change: Change) -> None:
+        task = change.task
+        if (found := self._owner(task.id)) is None:
+            return
+        run, job = found
+        is_ours = change.actor_id == names.SYSTEM
+        is_reopened = change.move in (Move.QUEUE, Move.SEND_BACK) and not is_ours
+        if is_reopened and not self._is_for_the_board(run, job, task):
+            raise Refusal(
+                "conflict",
+                f"{task.id} belongs to {run.id}. Use `crewline task send-back {task.id} TEXT`, "
+                f"or `crewline runs resume {run.id}`.",
+            )
+        if task.id == job.task_id and change.move in _RESULTS and not is_ours:
+            job.result = change.text[: 2 * BRIEF_CHARACTERS]
+        if task.holder_id in self.hub.roster:
+            holder = self.hub.roster.get(task.holder_id)
+            job.author = holder.name if task.id == job.task_id else job.author
+            self._admit(run, holder)
+        elif task.state is TaskState.DONE and not (job.author or is_ours):
+            job.author = self.hub.roster.address(change.actor_id, run.project_id)
+        self.save(run)
+
+    def answered(self, question: Message, text: str) -> None:
+        if found := self._owner(question.task_id or ""):
+            self._reports.answered(*found, question.text, text)
+            self.save(found[0])
+
+    def _is_for_the_board(self, run: Run, job: Job, task: Task) -> bool:
+        """The run waits for a worker to do this task, whatever state the operator puts it in."""
+        return run.is_open and task.id == job.open_task_id and not run.stage_of(job).is_human
+
+    def _owner(self, task_id: str) -> tuple[Run, Job] | None:
+        for run in self.by_id.values() if task_id else ():
+            for job in run.jobs:
+                if task_id in job.task_ids:
+                    return run, job
+        return None
+
+    def _room(self, run: Run) -> Room | None:
+        here = self.hub.rooms.all(run.project_id)
+        return next((room for room in here if room.name == run.name), None)
+
+    def _admit(self, run: Run, agent: Agent) -> None:
+        new = Room(new_id("r", self.hub.random), run.project_id, run.name, run.title)
+        room = self._room(run) or new
+        if agent.id not in room.members and len(room.members) < rooms.MAX_MEMBERS:
+            self.hub.rooms.save(rooms.with_members(room, [agent.id]))
+
+    def _nudge(self, run_id: str) -> None:
+        run = self.by_id.get(run_id)
+        if run and run.state is RunState.RUNNING:
+            self._due.add(run_id)
+            if run_id not in self._drivers:
+                self._drivers[run_id] = asyncio.create_task(self._drive(run_id))
+
+    async def _drive(self, run_id: str) -> None:
+        """One for each run, so that its git work is done one piece at a time."""
+        commit = self.hub.transactions.commit
+        try:
+            while run_id in self._due:
+                self._due.discard(run_id)
+                if chore := await commit(partial(self._advance, run_id)):
+                    outcome = await _outcome(chore.work)
+                    await commit(partial(self._record, run_id, chore, outcome))
+                elif run := self._at_its_end(run_id):
+                    kept = await _outcome(branches_of(run).clear_up)
+                    await commit(partial(self._finish, run_id, kept))
+        except Exception:
+            log.exception("Could not go on with %s, and will try again", run_id)
+            self.hub.clock.after(_RETRY_SECONDS, partial(self._nudge, run_id))
+        finally:
+            del self._drivers[run_id]
+
+    def _advance(self, run_id: str) -> Chore | None:
+        run = self.by_id.get(run_id)
+        if run is None or run.state is not RunState.RUNNING:
+            return None
+        chore = self.steps.advance(run)
+        self.save(run, drives_on=False)
+        return chore
+
+    def _record(self, run_id: str, chore: Chore, outcome: Tip | Clash | Refusal) -> None:
+        if run := self.by_id.get(run_id):
+            self.steps.record(run, chore, outcome)
+            self.save(run)
+
+    def _at_its_end(self, run_id: str) -> Run | None:
+        run = self.by_id.get(run_id)
+        is_due = run and run.state is RunState.RUNNING and rules.is_finished(run)
+        return run if run and is_due and not self.is_busy(run) else None
+
+    def _finish(self, run_id: str, kept: list[str] | Refusal) -> None:
+        if run := self._at_its_end(run_id):
+            # A worktree that could not be removed is no reason to keep the work from the operator.
+            run.kept = [] if isinstance(kept, Refusal) else kept
+            self.move(run, RunMove.FINISH, names.SYSTEM)
+            news = f"is done, on the branch {run.branch}. See `crewline runs apply {run.id}`."
+            self.steps.assignments.tell_operator(run, news, "info")
+
+
+async def _outcome(work: Callable[[], Result]) -> Result | Refusal:
+    try:
+        return await asyncio.to_thread(work)
+    except Refusal as refusal:
+        return refusal
+    except OSError as error:
+        return Refusal("invalid", f"Its worktree can't be used: {error}. Put that right.")
+
+
+def _dumped(run: Run) -> str:
+    return _codec().dump_json(run).decode()

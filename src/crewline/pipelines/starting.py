@@ -1,0 +1,73 @@
+"""From a pipeline's name to a run with all that it needs frozen in it."""
+
+import re
+from dataclasses import replace
+
+from crewline.core import names
+from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.text import skeleton
+from crewline.core.views import Note
+from crewline.hub.hub import Hub
+from crewline.pipelines import briefing, reading
+from crewline.pipelines.definition import Pipeline
+from crewline.pipelines.run import Run
+from crewline.project.approvals import Approvals
+from crewline.project.files import Source
+from crewline.project.personas import PERSONAS
+
+_SLUG = 32
+
+
+def new_run(
+    hub: Hub, operator: Agent, source: Source, story: str, checks: list[str], base: str
+) -> Run:
+    """`checks` are the operator's own commands, which need no approval."""
+    approvals, project_id, checkout = (
+        hub.extension(Approvals),
+        operator.project_id,
+        operator.worktree,
+    )
+    pipeline = reading.read_pipeline(source, PERSONAS.names(checkout))
+    if (
+        pipeline.commands
+        and not source.is_built_in
+        and source.path not in reading.PIPELINES.paths(checkout)
+    ):
+        raise Refusal(
+            "not_allowed",
+            f"Its checks need your approval. Move it to {reading.PIPELINES.folder}/ first.",
+        )
+    approvals.require(project_id, source, reading.asks(source))
+    personas = {
+        stage.persona: approvals.persona(project_id, checkout, stage.persona)
+        for stage in pipeline.stages
+        if stage.persona
+    }
+    usual = str(hub.settings.value("pipeline.check", operator)).strip()
+    pipeline = _with_checks(pipeline, checks, usual)
+    run_id, now = new_id("r", hub.random), hub.clock.now()
+    run = Run(run_id, project_id, checkout, story, pipeline, personas, "", base, now, now)
+    slug = "-".join(re.findall("[a-z0-9]+", skeleton(run.title)))[:_SLUG].rstrip("-")
+    run.branch = f"crewline/{slug or 'story'}-{run_id[2:8]}"
+    note = Note(briefing.STORY_NOTE, story, [], names.OPERATOR, now)
+    hub.note_store.save(run_id, briefing.STORY_NOTE, note)
+    return run
+
+
+def _with_checks(pipeline: Pipeline, given: list[str], usual: str) -> Pipeline:
+    commands = tuple(dict.fromkeys(filter(None, map(str.strip, given or [usual]))))
+    wanting = [stage for stage in pipeline.stages if stage.has_operators_checks]
+    if given and not wanting:
+        raise Refusal(
+            "invalid", f"No stage of {pipeline.name} has `check: true`. Leave out --check."
+        )
+    if not commands and (
+        idle := [each.id for each in wanting if not (each.persona or each.is_human)]
+    ):
+        raise Refusal("invalid", f"The stage {idle[0]} has no check to run. Add --check COMMAND.")
+    stages = (
+        replace(each, checks=commands) if each in wanting else each for each in pipeline.stages
+    )
+    return replace(pipeline, stages=tuple(stages))

@@ -1,0 +1,212 @@
+"""Taking a run as far as it can go. All is decided from what is stored, so any hub can go on.
+
+Git is slow, so a step that needs it hands back a chore, and later gets its outcome.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from crewline.core import names
+from crewline.core.errors import Refusal
+from crewline.core.tasks import ABANDONED, Move, TaskState
+from crewline.core.text import listed, token
+from crewline.hub.hub import Hub
+from crewline.pipelines import briefing, rules
+from crewline.pipelines.assignments import Assignments
+from crewline.pipelines.branches import Branches, Clash, Tip
+from crewline.pipelines.checks import Checks
+from crewline.pipelines.run import Conflict, Feedback, Job, Round, Run, Step
+from crewline.staffing.service import Staffing
+
+_IN_GIT = (Step.PREPARING, Step.GATHERING, Step.LANDING)
+_GIVEN_UP = ABANDONED | {TaskState.BACKLOG}
+_ATTEMPTS_AT_A_CONFLICT = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Chore:
+    job_number: int
+    step: Step
+    work: Callable[[], Tip | Clash]
+
+
+def branches_of(run: Run) -> Branches:
+    return Branches(run.checkout, run.name, run.branch, run.base)
+
+
+class Steps:
+    def __init__(self, hub: Hub) -> None:
+        self.assignments = Assignments(hub)
+        self.checks = Checks(hub)
+        self._staffing = hub.extension(Staffing)
+
+    def advance(self, run: Run) -> Chore | None:
+        has_moved = True
+        while has_moved:
+            has_moved = bool(rules.begin_jobs(run))
+            for job in run.jobs:
+                try:
+                    has_moved |= not job.hold and self._take_step(run, job)
+                except Refusal as refusal:
+                    self.assignments.hold(run, job, refusal.reason)
+                    has_moved = True  # it has made room for another piece
+        due = (job for job in run.jobs if self._is_due_in_git(job))
+        return next((self._chore(run, job) for job in due), None)
+
+    def record(self, run: Run, chore: Chore, outcome: Tip | Clash | Refusal) -> None:
+        job = run.job(chore.job_number)
+        if job is None or job.step is not chore.step:
+            return  # the operator has restarted it meanwhile
+        if isinstance(outcome, Refusal):
+            self.assignments.hold(run, job, outcome.reason)
+        elif isinstance(outcome, Clash):
+            if job.conflict is None or job.conflict.commit != outcome.commit:
+                job.conflict = Conflict(outcome.commit, outcome.files)
+                job.resolved = tuple(sorted({*job.resolved, *outcome.files}))
+            job.conflict.files = outcome.files
+            job.conflict.is_due = job.conflict.attempts < _ATTEMPTS_AT_A_CONFLICT
+            if not job.conflict.is_due:
+                self.assignments.hold(
+                    run,
+                    job,
+                    f"Conflict markers are still in {listed(map(token, outcome.files))}, in "
+                    f"{token(branches_of(run).folder(job.key))}. You can remove them yourself.",
+                )
+        else:
+            is_changed = job.step is Step.GATHERING and outcome.tree != job.tree
+            if (is_changed and not run.stage_of(job).is_human) or job.step is Step.PREPARING:
+                job.checks = []
+            job.commit, job.tree, job.conflict = outcome.commit, outcome.tree, None
+            job.files, job.left_out = tuple(sorted({*job.files, *outcome.files})), outcome.left_out
+            job.go_on()
+
+    def send_back(self, run: Run, job: Job, new: Round, *, is_allowed: bool = False) -> str:
+        """Returns why the operator must decide first, if they must."""
+        why = "" if is_allowed else rules.objection(run, job, new)
+        if job.step is Step.WORKING:
+            self.assignments.put_aside(
+                job.task_id, why or "It waits for the work that it sent back."
+            )
+        if why:
+            job.held_round = new
+            self.assignments.hold(run, job, why)
+        else:
+            self.checks.stop(job)
+            rules.send_back(run, job, new)
+        return why
+
+    def take_up(self, run: Run, job: Job) -> None:
+        """The operator lets a job that was held, failed or was stopped try again."""
+        job.hold = ""
+        if job.held_round:
+            self.send_back(run, job, job.held_round, is_allowed=True)
+        elif self.is_stuck(job):
+            if job.conflict:
+                job.conflict.is_due = True
+            else:
+                job.step = Step.PRECHECKING
+
+    def skip(self, job: Job) -> None:
+        self.assignments.close(job.task_id, Move.COMPLETE, "The operator skipped it.")
+        job.hold, job.held_round, job.is_skipped = "", None, True
+        job.step = Step.GATHERING
+
+    def can_skip(self, job: Job) -> bool:
+        """Not git's own troubles: skipping those would lose work, or commit conflict markers."""
+        return job.step not in _IN_GIT and self.is_stuck(job)
+
+    def is_stuck(self, job: Job) -> bool:
+        task = self.assignments.task(job.open_task_id)
+        return bool(job.hold or (job.open_task_id and (task is None or task.state in _GIVEN_UP)))
+
+    def _take_step(self, run: Run, job: Job) -> bool:
+        """Whether the job has moved."""
+        if job.conflict:
+            self._see_to_conflict(run, job, job.conflict)
+            return False
+        stage, branches = run.stage_of(job), branches_of(run)
+        folder = branches.check_folder(job.key)
+        match job.step:
+            case Step.PRECHECKING:
+                if stage.checks_first and not self.checks.see_to(run, job, folder):
+                    return False
+                if stage.persona or stage.is_human:
+                    self.assignments.give(run, job, branches.folder(job.key))
+                job.feedback = []
+            case Step.WORKING if stage.is_human and job.feedback:
+                self.assignments.put_aside(job.task_id, "The work is being changed.")
+                job.begin_again()
+                return True
+            case Step.WORKING if not job.task_id or self._is_done(job.task_id):
+                pass
+            case Step.CHECKING if stage.is_human or job.is_skipped:
+                pass
+            case Step.CHECKING if self.checks.see_to(run, job, folder):
+                if job.failed_checks:
+                    self._after_failure(run, job)
+                    return True
+            case _:
+                return False
+        job.go_on()
+        return True
+
+    def _see_to_conflict(self, run: Run, job: Job, conflict: Conflict) -> None:
+        if conflict.is_due:
+            self.assignments.give_conflict(run, job, conflict, branches_of(run).folder(job.key))
+            conflict.is_due, conflict.is_open = False, True
+        elif conflict.is_open and self._is_done(conflict.task_id):
+            conflict.is_open, conflict.attempts = False, conflict.attempts + 1
+
+    def _after_failure(self, run: Run, job: Job) -> None:
+        """It goes to whoever said that the work was done, or else to the likely authors."""
+        stage, text = run.stage_of(job), briefing.failure_text(job.failed_checks)
+        meant: tuple[int, ...] = (job.number,)
+        if not stage.persona and stage.send_back:
+            output = "\n".join(check.output for check in job.failed_checks)
+            meant = rules.suspects(run, stage.send_back[0], output)
+        advice = "Send it back to its author." if stage.checks_first else "Put that right."
+        feedback = Feedback(names.SYSTEM, f"It is not done while a check fails. {advice}\n{text}")
+        new = Round(meant, (feedback,), rules.failure_of(job, meant, ""))
+        if stage.persona or stage.send_back:
+            self.send_back(run, job, new)
+        else:
+            job.held_round = new
+            self.assignments.hold(run, job, "A check failed, and this stage sends nothing back.")
+
+    def _is_done(self, task_id: str) -> bool:
+        task = self.assignments.task(task_id)
+        return task is not None and task.state is TaskState.DONE
+
+    def _is_due_in_git(self, job: Job) -> bool:
+        """Not while a worker may still be writing to its worktree."""
+        conflict = job.conflict
+        if (
+            job.step not in _IN_GIT
+            or job.hold
+            or (conflict and (conflict.is_open or conflict.is_due))
+        ):
+            return False
+        return not any(map(self._staffing.is_running, job.task_ids))
+
+    def _chore(self, run: Run, job: Job) -> Chore:
+        stage, branches, step = run.stage_of(job), branches_of(run), job.step
+        key, author = job.key, job.author
+        subject = job.piece.title if job.piece else f"{stage.id}: {run.title}"
+        message = f"{subject}\n\nRun: {run.id}\nTask: {job.task_id}".replace("\0", "")
+        resolved = job.conflict.commit if job.conflict and job.conflict.attempts else ""
+        is_checked = step is Step.PREPARING if stage.is_human else step is not Step.LANDING
+        is_checked &= bool(stage.checks) and (stage.checks_first or step is Step.GATHERING)
+
+        def work() -> Tip | Clash:
+            tip = (
+                branches.catch_up(key, message, author, resolved)
+                if stage.persona
+                else branches.tip()
+            )
+            if isinstance(tip, Tip) and is_checked:
+                branches.lay_out_for_checks(key, tip.commit)
+            elif isinstance(tip, Tip) and step is Step.LANDING:
+                branches.land(tip.commit)
+            return tip
+
+        return Chore(job.number, step, work)

@@ -1,0 +1,65 @@
+"""What the operations on runs return, and `--json` prints."""
+
+from dataclasses import dataclass, field
+
+from crewline.core.budgets import Spending
+from crewline.core.views import Need, Note
+
+
+@dataclass(frozen=True, slots=True)
+class JobInfo:
+    """A stage, or one piece of it. `state` is a word, and `detail` says more."""
+
+    stage: str
+    piece: str | None
+    state: str
+    detail: str = ""
+    task_id: str | None = None
+    agent: str | None = None
+    rounds: int = 0
+    """How often it has sent work back."""
+    checks: dict[str, bool | None] = field(default_factory=dict)
+    """Whether each command passed. None while it runs."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunInfo:
+    id: str
+    pipeline: str
+    title: str
+    state: str
+    """`running`, `paused`, `stopped`, `done` or `applied`."""
+    branch: str
+    worktree: str
+    room: str
+    created_at: float
+    spent: Spending
+    jobs: list[JobInfo]
+    needs: list[Need]
+    notes: list[Note] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    version: str = ""
+    """Changes with its state, its jobs and its needs."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    """The counts are of lines, and None for a binary file."""
+
+    path: str
+    added: int | None
+    removed: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    """What applying a run would bring. It can't be applied while there are `problems`."""
+
+    branch: str
+    commit: str
+    onto: str
+    commits: list[str]
+    files: list[FileChange]
+    problems: list[str]
+    uncommitted: list[str]
+    """Files in the run's worktree whose changes are not on its branch."""
