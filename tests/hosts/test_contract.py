@@ -36,6 +36,7 @@ def test_it_joins_talks_and_keeps_out_of_leased_files(world, watcher, host):
     it_is_denied_a_leased_edit(world, watcher, bob)
     it_carries_on_when_the_hub_is_killed(world, watcher, bob)
     it_reports_its_context_size(watcher, bob)
+    it_is_metered(world, watcher, bob)
     doctor_finds_nothing_wrong(world, bob)
     it_reports_a_usage_limit(watcher, bob)
     it_goes_offline_when_killed(watcher, bob)
@@ -143,6 +144,17 @@ def it_reports_its_context_size(watcher, bob):
         describe=lambda: watcher.peer("bob"),
     )
     assert watcher.peer("bob").context_window >= 100_000
+
+
+def it_is_metered(world, watcher, bob):
+    def meter():
+        return world.operate("meters").get(watcher.peer("bob").id, {"recent": []})
+
+    eventually(lambda: any(each >= 50_000 for each in meter()["recent"]), describe=meter)
+    bob.turn(input_tokens=12_345, output_tokens=6)
+
+    eventually(lambda: meter()["recent"][-1] == 12_351, describe=meter)
+    assert (meter()["dollars"] > 0) == (bob.profile.host == "claude")
 
 
 def doctor_finds_nothing_wrong(world, bob):

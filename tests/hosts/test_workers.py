@@ -74,7 +74,7 @@ def test_a_worker_from_start_to_stop(world, watcher, host):
         config.write_text(config.read_text().replace(str(world.project), "/another"))
 
     # Starting a host takes seconds, so these share one session.
-    it_starts_and_counts_what_it_spends(watcher, bob)
+    it_starts_and_counts_what_it_spends(world, watcher, bob)
     it_takes_a_prompt_and_mail_while_busy(watcher, bob)
     it_is_woken_for_mail(watcher, bob)
     it_edits_its_worktree_but_not_a_leased_file(world, watcher, bob)
@@ -113,7 +113,7 @@ def test_gemini_does_not_work_without_its_tools_in_an_untrusted_folder(world):
     assert worker.cause.startswith(f"Gemini CLI does not trust {world.project}.")
 
 
-def it_starts_and_counts_what_it_spends(watcher, bob):
+def it_starts_and_counts_what_it_spends(world, watcher, bob):
     prompt = "Begin. " + "`id` $(x) 'é' \"long\"\n" * 5000 + "The end."
     naming = calls(bob.host.crew("status", name="bob"), input_tokens=30_000, output_tokens=7)
 
@@ -126,6 +126,8 @@ def it_starts_and_counts_what_it_spends(watcher, bob):
     worker = eventually(lambda: bob.worker.input_tokens >= 70_000 and bob.worker)
     assert (worker.input_tokens, worker.output_tokens, worker.cause) == (70_000, 12, "")
     assert worker.dollars > 0 if bob.host is Claude else worker.dollars is None
+    meter = world.operate("meters")[watcher.peer("bob").id]
+    assert (meter["tokens"], meter["dollars"]) == (70_012, pytest.approx(worker.dollars or 0))
     if bob.host is Claude:
         bob.turn("/clear")
         bob.turn("Go on.", Reply(input_tokens=1000, output_tokens=1))

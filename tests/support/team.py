@@ -14,9 +14,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from crewline.bridge.connection import Dialer
-from crewline.bridge.home import Home
-from crewline.client import Operations
 from crewline.teams.service import Teams
 from tests.support.crew import Crew
 from tests.support.waiting import eventually
@@ -52,12 +49,6 @@ class Device(World):
     def switch_off(self):
         """Clients and bridges start it again with their next call."""
         self.kill_hub()
-
-    def operate(self, operation, /, **arguments):
-        """What a command does, without the cost of starting one."""
-        operations = Operations(Dialer(Home(self.state), "operator", cwd=str(self.project)))
-        with contextlib.closing(operations):
-            return operations.call(operation, object, **arguments)
 
     def trust(self, other, level="act"):
         self.operate("team.trust", other=other.name, level=level)

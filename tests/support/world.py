@@ -10,6 +10,9 @@ from pathlib import Path
 import psutil
 
 from crewline import Client
+from crewline.bridge.connection import Dialer
+from crewline.bridge.home import Home
+from crewline.client import Operations
 from tests.support.bridge import Bridge
 from tests.support.waiting import eventually
 
@@ -106,6 +109,12 @@ class World:
     def client(self, name=None, cwd=None):
         client = Client(name, cwd=cwd or self.project, home=self.state)
         return self.cleanup.enter_context(client)
+
+    def operate(self, operation, /, **arguments):
+        """One of the operator's operations, without the start of a command."""
+        dialer = Dialer(Home(self.state), "operator", cwd=str(self.project))
+        with contextlib.closing(Operations(dialer)) as operations:
+            return operations.call(operation, object, **arguments)
 
     def processes(self):
         """Those started in this world, known by its home, which no other process has."""

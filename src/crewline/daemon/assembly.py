@@ -18,6 +18,7 @@ from crewline.hub.hub import Hub
 from crewline.pipelines.service import Runs
 from crewline.project.approvals import Approvals
 from crewline.staffing.service import Staffing
+from crewline.staffing.steering import Steering
 from crewline.store.database import Database
 from crewline.teams.service import Teams
 from crewline.workers.service import Workers
@@ -36,6 +37,7 @@ EXTENSIONS: tuple[type[Extension], ...] = (
     Handoffs,
     Staffing,
     Runs,
+    Steering,
 )
 """In the order in which they hear of each event."""
 

@@ -47,6 +47,8 @@ class Briefs(Extension):
         self.unfinished: dict[str, Brief] = {}
         self.listeners: list[Callable[[Brief], None]] = []
         """Called in the step that stores a brief's text."""
+        self.link: Callable[[str], str] | None = None
+        """Gives a brief's address, while a dashboard is served."""
         self._journals = hub.extension(Journals)
         self._writing: Jobs[None] = Jobs(hub)
 

@@ -253,7 +253,8 @@ class Renewal(Extension):
             unattended=brief.journal.unattended + is_handoff,
         )
         what = "handed off to a fresh session" if brief.is_driven else "restored its brief"
-        self._tell(session, f"{what}. The brief is {self._briefs.path(brief.id)}")
+        where = self._briefs.link or self._briefs.path
+        self._tell(session, f"{what}. The brief is {where(brief.id)}")
         for warning in brief.warnings:
             self._tell(session, warning)
         return self._watch(self._briefs.save(brief, Move.OPEN))

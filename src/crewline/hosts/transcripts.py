@@ -5,6 +5,8 @@ import json
 import os
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
@@ -41,6 +43,23 @@ def all_rows(path: str) -> list[Row]:
         return []
 
 
+def tally(path: str, read: Callable[[Row], tuple[object, int] | None]) -> int:
+    """The sum of what `read` finds, reading only what is new. A key's latest number counts."""
+    state = _tally_of(path)
+    with suppress(OSError, ValueError):
+        if not os.path.isfile(path):
+            return 0
+        with open(path, "rb") as file:
+            file.seek(state.offset)
+            while line := file.readline(_CONVERSATION_BYTES):
+                if len(line) < _CONVERSATION_BYTES and not line.endswith(b"\n"):
+                    break  # it is still being written
+                state.offset += len(line)
+                for found in map(read, _rows(line)) if b"tokens" in line else ():
+                    state.counts.update([(str(found[0]), found[1])] if found else [])
+    return sum(state.counts.values())
+
+
 async def until_written(path: str, is_there: Callable[[Iterator[Row]], bool]) -> None:
     """Hosts write their transcripts a little late, and give no sign when they have."""
     for pause in _PAUSES:
@@ -73,6 +92,17 @@ def whole(value: object) -> int | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return int(value) if 0 <= value < 2**53 else None
+
+
+@dataclass
+class _Tally:
+    offset: int = 0
+    counts: dict[str, int] = field(default_factory=dict)
+
+
+@lru_cache(maxsize=256)
+def _tally_of(path: str) -> _Tally:
+    return _Tally()
 
 
 @lru_cache(maxsize=1024)

@@ -58,6 +58,10 @@ class Adapter:
     def usage(self, session: Session) -> Usage:
         return Usage()
 
+    def tokens_in(self, transcript: str) -> int:
+        """All that a conversation has read and written so far. It is called in a thread."""
+        return 0
+
     def remarks(self, session: Session) -> Sequence[Remark]:
         """Its conversation. It is read in a thread, and the session may have ended."""
         return ()

@@ -27,6 +27,7 @@ def tidy(hub: "Hub") -> None:
     hub.facts.drop_results(now - _KEEP_RESULTS_SECONDS)
     hub.guard.drop_idle()
     hub.events.drop_old(long_ago)
+    hub.meter_store.drop_old(long_ago)
     hub.board.drop_ended(long_ago)
     for extension in hub.extensions:
         extension.tidy(long_ago)

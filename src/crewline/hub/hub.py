@@ -27,6 +27,7 @@ from crewline.hub.guard import Guard
 from crewline.hub.identity import Identity
 from crewline.hub.leasing import Leasing
 from crewline.hub.mailboxes import Mailboxes
+from crewline.hub.meters import Meters
 from crewline.hub.notes import Notes
 from crewline.hub.notifier import Notifier
 from crewline.hub.offers import Offers
@@ -57,6 +58,7 @@ from crewline.store.facts import FactStore
 from crewline.store.jobs import JobStore
 from crewline.store.leases import LeaseStore
 from crewline.store.mail import MailStore
+from crewline.store.meters import MeterStore
 from crewline.store.notes import NoteStore
 from crewline.store.pairs import PairStore
 from crewline.store.rooms import RoomStore
@@ -85,7 +87,7 @@ class Hub:
         self.random = Random()
         self.is_stopping = False
         self.signals = Signals()
-        self.transactions = Transactions(database, self._reload)
+        self.transactions = Transactions(database, self._reload, self.signals)
 
         self.agents = AgentStore(database)
         self.approval_store = ApprovalStore(database)
@@ -95,6 +97,7 @@ class Hub:
         self.job_store = JobStore(database)
         self.leases = LeaseStore(database)
         self.mail = MailStore(database)
+        self.meter_store = MeterStore(database)
         self.note_store = NoteStore(database)
         self.pairs = PairStore(database)
         self.room_store = RoomStore(database)
@@ -133,6 +136,7 @@ class Hub:
         self.notes = Notes(self)
         self.activity = Activity(self)
         self.notifier = Notifier(self)
+        self.meters = Meters(self)
 
         self.extensions: list[Extension] = []
         for kind in extensions:  # one may look up those before it

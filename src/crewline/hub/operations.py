@@ -2,11 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from crewline.core import board_requests, requests
 from crewline.core.requests import Request
-from crewline.hub import commits, controls
+from crewline.hub import columns, commits, controls, threads
 from crewline.hub.activity import LogRequest
 from crewline.hub.asking import AnswerRequest
 from crewline.hub.sessions import Call
@@ -49,7 +50,10 @@ def operations(hub: "Hub") -> dict[str, Operation]:
         operation = Operation.for_operator(hub, request, step, changes=changes)
         return replace(operation, operator_only=changes)
 
-    panel = controls.Controls(hub)
+    def look(request: type[Request], step: Callable[[Call, Any], object]) -> Operation:
+        return Operation.for_operator(hub, request, step, changes=False)
+
+    panel, talk = controls.Controls(hub), threads.Threads(hub)
     return {
         "status": Operation(requests.StatusRequest, hub.directory.status),
         "peers": Operation(requests.PeersRequest, hub.directory.peers),
@@ -66,7 +70,12 @@ def operations(hub: "Hub") -> dict[str, Operation]:
         "task.move": control(MoveRequest, hub.tasking.move, changes=True),
         "room.close": control(board_requests.RoomRequest, hub.rooms.close, changes=True),
         "answer": control(AnswerRequest, hub.asking.answer, changes=True),
-        "needs": replace(control(Request, panel.needs), operator_only=True),
+        "needs": look(Request, panel.needs),
+        "meters": look(Request, hub.meters.of_project),
+        "columns": look(columns.ColumnsRequest, partial(columns.columns, hub)),
+        "threads": look(Request, talk.latest),
+        "thread": look(threads.ThreadRequest, talk.show),
+        "thread.read": control(threads.ThreadRequest, talk.mark_read, changes=True),
         "log": Operation(LogRequest, hub.activity.log, operator_only=True),
         "lease.check": control(Request, lambda call, _: commits.surroundings(hub, call)),
         "agent.show": control(controls.AgentRequest, panel.show_agent),

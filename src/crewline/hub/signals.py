@@ -12,6 +12,7 @@ LEASES = "leases"
 ROSTER = "roster"
 POLICY = "policy"
 ACTIVITY = "activity"
+ANYTHING = "anything"
 """These, and each agent's id, are the keys."""
 
 

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from typing import TypeVar
 
+from crewline.hub.signals import ANYTHING, Signals
 from crewline.store.database import Database, StorageFailure
 
 log = logging.getLogger(__name__)
@@ -13,8 +14,11 @@ Result = TypeVar("Result")
 
 
 class Transactions:
-    def __init__(self, database: Database, reload_caches: Callable[[], None]) -> None:
+    def __init__(
+        self, database: Database, reload_caches: Callable[[], None], signals: Signals
+    ) -> None:
         self._database = database
+        self._signals = signals
         self._reload_caches = reload_caches
         self._waiters: list[asyncio.Future[StorageFailure | None]] = []
         self._flush_is_due = False
@@ -95,3 +99,4 @@ class Transactions:
         for waiter in reversed(waiters):  # whoever was woken by a step is the one in a hurry
             if not waiter.done():
                 waiter.set_result(failure)
+        self._signals.fire(ANYTHING)

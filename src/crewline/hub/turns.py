@@ -13,6 +13,7 @@ from crewline.core.text import counted, duration, listed, quoted, storable
 from crewline.core.views import Inbox
 from crewline.hub.reading import MAX_PAGE_MESSAGES
 from crewline.hub.sessions import Call, Session
+from crewline.hub.signals import ANYTHING
 from crewline.hub.waking import RING
 from crewline.store.database import StorageFailure
 
@@ -98,6 +99,7 @@ class Turns:
         self._hub.waking.stop(session.agent_id)
         self._hub.presence.note(session, Activity.WORKED)
         self._hub.hear(call, session.agent_id)
+        self._hub.signals.fire(ANYTHING)  # its context has grown, though nothing is written
 
     async def tool_boundary(self, call: Call, session: Session) -> str:
         """Between two steps of a turn. Returns what the model should see before the next."""
@@ -110,6 +112,7 @@ class Turns:
     def ended(self, call: Call | None, session: Session, how: Activity) -> None:
         hub = self._hub
         agent_id = session.agent_id
+        hub.meters.read_soon(session)
         if how is Activity.FINISHED and self._is_held(session):
             return
         hub.presence.note(session, how)

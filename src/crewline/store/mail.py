@@ -266,6 +266,26 @@ class MailStore:
         )
         return {each for row in rows for each in row} - {agent_id}
 
+    def latest_pairs(self) -> dict[frozenset[str], int]:
+        """Each two who wrote to one another among the hub's latest messages, with their last."""
+        rows = self._database.read(
+            "SELECT m.sender_id, d.recipient_id, max(m.seq) FROM messages m CROSS JOIN "
+            "deliveries d "
+            "WHERE m.seq > (SELECT max(seq) FROM messages) - 5000 AND d.seq = m.seq "
+            "AND m.room_id IS NULL AND m.sender_id != d.recipient_id GROUP BY 1, 2 ORDER BY 3"
+        )
+        return {frozenset({sender, recipient}): seq for sender, recipient, seq in rows}
+
+    def unread_by_origin(self, recipient_id: str) -> dict[str, tuple[int, int]]:
+        """By room, or else by sender: how many messages are unread, and the last of them."""
+        rows = self._database.read(
+            "SELECT coalesce(m.room_id, m.sender_id), count(*), max(m.seq) FROM deliveries d "
+            "CROSS JOIN messages m WHERE m.seq = d.seq AND d.recipient_id = ? "
+            "AND d.state IN ('queued', 'failed') GROUP BY 1",
+            (recipient_id,),
+        )
+        return {origin: (count, seq) for origin, count, seq in rows}
+
     def has_history(self, agent_id: str) -> bool:
         return bool(
             self._database.read(

@@ -215,6 +215,9 @@ MIGRATIONS: tuple[str, ...] = (
     );
     CREATE INDEX postings_open ON postings (team_id, number) WHERE NOT is_over;
 
+    -- What an agent has used; and under other keys, the last total that each source reported.
+    CREATE TABLE meters (key TEXT PRIMARY KEY, changed_at REAL NOT NULL, fields TEXT NOT NULL);
+
     -- All that happened but mail. A task's rows are its history.
     CREATE TABLE events (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,

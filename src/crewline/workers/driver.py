@@ -17,6 +17,7 @@ from crewline.core.mail import Message
 from crewline.core.text import one_line
 from crewline.core.workers import MAX_HELD, Move, Run, Wish, Worker, WorkerState
 from crewline.hub.hub import Hub
+from crewline.hub.meters import WORKER_NOTE
 from crewline.hub.sessions import Session
 from crewline.hub.waking import RING
 from crewline.workers import journal, launching
@@ -39,7 +40,7 @@ from crewline.workers.runner import (
 
 log = logging.getLogger(__name__)
 
-NOTE = "worker"
+NOTE = WORKER_NOTE
 """A session's note: the id of the worker that plays it."""
 
 _MAX_CAUSE = 800

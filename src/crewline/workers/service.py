@@ -9,6 +9,7 @@ from crewline.core.agents import Activity, Agent
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.mail import Message
+from crewline.core.meters import Total
 from crewline.core.text import listed, quoted
 from crewline.core.workers import COMMAND, HOSTS, VENDORS, Order, Run, Worker, WorkerState
 from crewline.hub.extension import Extension
@@ -110,6 +111,9 @@ class Workers(Extension):
         """For an adapter that knows it better than the host's runner. It needs no step."""
         if driver := self._drivers.get(session.notes.get(NOTE, "")):
             self.hub.transactions.soon(lambda: driver.note_spending(spent))
+        else:  # all the sessions of one process share its count
+            total = Total(spent.input_tokens + spent.output_tokens, spent.dollars)
+            self.hub.meters.note(session.agent_id, f"process:{session.process}", total)
 
     def operations(self) -> dict[str, Operation]:
         return operations(self)
@@ -206,6 +210,10 @@ class Workers(Extension):
         self._nudge(worker.id)
         if worker.resets_at:
             self.note_limit(worker.order.host, worker.resets_at)
+        for session in self.hub.presence.sessions() if has_changed else ():
+            if session.notes.get(NOTE) == worker.id:
+                total = Total(worker.input_tokens + worker.output_tokens, worker.dollars)
+                self.hub.meters.note(session.agent_id, worker.id, total)
         for listener in self.listeners if has_changed else ():
             listener(worker)
 

@@ -15,7 +15,7 @@ from crewline.handoff.takeover import Takeover
 from crewline.hosts import hooks, renewals, transcripts
 from crewline.hosts.claude import plugin
 from crewline.hosts.claude.doorbell import CHANNEL_CAPABILITY, Doorbell
-from crewline.hosts.claude.transcript import has_ended, read_remarks, read_usage
+from crewline.hosts.claude.transcript import has_ended, read_remarks, read_tokens, read_usage
 from crewline.hosts.hooks import Output
 from crewline.hub.adapter import Adapter, Json
 from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
@@ -74,6 +74,9 @@ class ClaudeAdapter(Adapter):
     def opens_fresh(self, session: Session) -> bool:
         return bool(session.notes.get("has_mod"))
 
+    def tokens_in(self, transcript: str) -> int:
+        return transcripts.tally(transcript, read_tokens)
+
     def can_wake(self, session: Session) -> bool:
         has_route = session.has_hooks or self._uses_channel(session)
         return has_route and bool(session.links)
@@ -106,6 +109,8 @@ class ClaudeAdapter(Adapter):
 
     async def _mod(self, session: Session, event: Json) -> Output:
         self.hub.presence.remember(session, has_mod=True)
+        if transcripts.whole(event.get("dollars")) is not None:
+            session.notes["dollars"] = event["dollars"]  # stored with the next change of state
         if event.get("step") == "write" and self._renewal.holds_turn(session):
             await transcripts.until_written(session.notes.get("transcript", ""), has_ended)
         return await renewals.answer(self.hub, session, event)

@@ -51,12 +51,14 @@ const ask = async ($, step, details) => {
 
 const refusal = async ($, details) => {
   if (!token) return
-  const { tokens, window } = (await $.session.usage()).context
+  const { context, cost } = await $.session.usage()
+  const { tokens, window } = context
   if (compaction.window !== window) {
     const { breakdown } = (await $.session.usage({ breakdown: 'summary' })).context
     compaction = { window, compacts_at: breakdown?.autoCompactThreshold }
   }
-  return (await ask($, 'check', { tokens, unmeasured, ...compaction, ...details })).refusal
+  const facts = { tokens, unmeasured, dollars: cost?.usd, ...compaction, ...details }
+  return (await ask($, 'check', facts)).refusal
 }
 
 const narrative = async ($, prompt, seconds) => {

@@ -27,6 +27,13 @@ def read_usage(rows: Iterator[Row]) -> Usage:
     return Usage(resets_at=resets_at)
 
 
+def read_tokens(row: Row) -> tuple[object, int] | None:
+    """Each block of a reply has a row, and each row has the whole reply's usage."""
+    keys = ("input_tokens", "output_tokens", *_CACHED)
+    tokens = sum(whole(at(row, "message", "usage", key)) or 0 for key in keys)
+    return (at(row, "message", "id"), tokens) if tokens else None
+
+
 def has_ended(rows: Iterator[Row]) -> bool:
     """Whether the last thing said is the reply with which a turn ends."""
     said = (row for row in rows if row.get("type") in ("user", "assistant"))

@@ -12,7 +12,7 @@ from crewline.handoff.renewal import Renewal
 from crewline.hosts import hooks, transcripts
 from crewline.hosts.codex import compaction
 from crewline.hosts.codex.plugin import CONTEXT_BYTES
-from crewline.hosts.codex.rollout import read_failure, read_remarks, read_usage
+from crewline.hosts.codex.rollout import read_failure, read_remarks, read_tokens, read_usage
 from crewline.hosts.codex.waker import ANCHOR, UNANSWERED, Waker
 from crewline.hosts.hooks import Output
 from crewline.hub.adapter import Adapter, Json
@@ -75,6 +75,9 @@ class CodexAdapter(Adapter):
     def room_for_brief(self, text: str) -> int:
         fitting = text.encode()[:_BRIEF_BYTES].decode(errors="ignore")
         return CONTEXT_BYTES if fitting == text else len(fitting)
+
+    def tokens_in(self, transcript: str) -> int:
+        return transcripts.tally(transcript, read_tokens)
 
     def can_wake(self, session: Session) -> bool:
         return session.has_hooks and self._waker.can_wake(session)

@@ -25,6 +25,11 @@ def read_usage(rows: Iterator[Row]) -> Usage:
     return Usage(resets_at=resets_at)
 
 
+def read_tokens(row: Row) -> tuple[object, int] | None:
+    tokens = whole(at(row, "payload", "info", "total_token_usage", "total_tokens"))
+    return ("total", tokens) if tokens else None
+
+
 def read_failure(rows: Iterator[Row]) -> Failure | None:
     """That of the last turn that has ended, if it had one."""
     ending = next(_events(rows, "task_complete"), None)

@@ -13,7 +13,7 @@ from crewline.handoff.renewal import Renewal
 from crewline.hosts import hooks, transcripts
 from crewline.hosts.gemini.extension import EDIT_TOOLS, SHELL_TOOL, SUBAGENT_TOOL
 from crewline.hosts.gemini.handoff import LAST_STEP, NARRATE, SECOND_STEP, Handoff
-from crewline.hosts.gemini.transcript import read_remarks, read_usage
+from crewline.hosts.gemini.transcript import read_remarks, read_tokens, read_usage
 from crewline.hosts.hooks import Output
 from crewline.hosts.transcripts import at
 from crewline.hub.adapter import Adapter, Json
@@ -78,6 +78,9 @@ class GeminiAdapter(Adapter):
 
     def opens_fresh(self, session: Session) -> bool:
         return self._handoff.is_possible(session)
+
+    def tokens_in(self, transcript: str) -> int:
+        return transcripts.tally(transcript, read_tokens)
 
     def can_wake(self, session: Session) -> bool:
         return self._turns[session].is_ending

@@ -58,6 +58,12 @@ def read_gauge(rows: Iterator[Row]) -> Gauge | None:
     return None
 
 
+def read_tokens(row: Row) -> tuple[object, int] | None:
+    """A reply's row is written again each time that it grows."""
+    tokens = whole(at(row, "tokens", "total"))
+    return (row.get("id"), tokens) if tokens else None
+
+
 def read_last_reply(rows: Iterator[Row]) -> str:
     return next((text_of(row.get("content")) for row in rows if _is_reply(row)), "")
 
