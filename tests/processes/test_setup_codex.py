@@ -193,3 +193,12 @@ def test_an_edit_and_its_undoing_leave_every_byte(tmp_path_factory, top, rest, n
     config.remove_default("delay", 0)
 
     assert config.changes() == []
+
+
+def test_a_config_that_was_empty_is_not_deleted(world, config):
+    config.write_text("")
+
+    world.cli("setup", "codex", "--yes")
+    world.cli("uninstall", "--yes")
+
+    assert config.read_text() == ""

@@ -15,6 +15,7 @@ from crewline.hosts.changes import Change, Step, read_text, unreadable
 Keys = tuple[str, ...]
 
 _MARK = "# Crewline:"
+_WAS_EMPTY = " (this file was empty)"
 _BOM = "\ufeff"
 
 
@@ -46,13 +47,14 @@ class Config:
         content = self.content
         if content == self._original:
             return []
-        is_gone = not content and not self.path.is_symlink()
+        is_gone = not (content or self.path.is_symlink() or _WAS_EMPTY in self._original)
         return [Change(self.path, None if is_gone else content, is_users=True)]
 
     def add_default(self, key: str, value: int, why: str) -> None:
         """A top-level key, unless the user has set it. Its comment marks it as ours."""
         if self.get(key) is None:
-            self._become(f"{key} = {value} {_MARK} {why}{self._newline}{self._text}")
+            note = _WAS_EMPTY if self.path.exists() and not self._original else ""
+            self._become(f"{key} = {value} {_MARK} {why}{note}{self._newline}{self._text}")
 
     def remove_default(self, key: str, value: int) -> None:
         lines = self._text.splitlines(keepends=True)
