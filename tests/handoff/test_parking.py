@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from crewline.handoff.briefs import Briefs
 from tests.support.crew import bodies, task_id
 
 NOTICE = "You've hit your limit · resets in 2 hours"
@@ -282,3 +283,56 @@ async def test_an_old_brief_goes_with_its_file_and_snapshot(crew, world, ann, bo
     await crew.until(lambda _: not world.git("for-each-ref", "refs/crewline"), "briefs")
     assert await crew.operator("briefs") == []
     assert list((world.state / "briefs").iterdir()) == []
+
+
+async def test_work_that_keeps_being_handed_over_goes_to_the_operator(crew, ann, bob, task):
+    cat = await crew.join("cat")
+    for giver, taker, name in ((bob, cat, "cat"), (cat, bob, "bob"), (bob, cat, "cat")):
+        await giver.ok("handoff", to=name)
+        await taker.do("claim", task)
+
+    assert "It is in `crewline needs`" in await cat.ok("handoff", to="bob")
+
+    assert await crew.needs() == [("task", task)]
+    assert (await bob.do("claim", task)).is_error
+
+
+async def test_tasks_parked_together_go_on_in_one_worktree(crew, world, ann, bob, task):
+    others = [await ann.create(title) for title in ("Taxes", "Coupons")]
+    for other in others:
+        await bob.do("claim", other)
+    cat = await crew.join("cat", cwd=world.worktree("other"))
+    await bob.hit_limit(NOTICE)
+    await crew.briefs(1)
+    await ann.do("cancel", task)
+
+    claims = await asyncio.gather(*(cat.do("claim", other) for other in others))
+
+    assert len({(await crew.task(other)).worktree for other in others}) == 1
+    assert len(world.git("worktree", "list").splitlines()) == 3
+    assert sum("Leased again: " in each.ok for each in claims) == 1
+
+
+async def test_work_outlives_its_deleted_worktree(crew, world, ann):
+    other = world.worktree("other")
+    cat = await crew.claude("cat", cwd=other)
+    await cat.prompt("Add taxes")
+    (other / "taxes.py").write_text("rate = 1\n")
+    await cat.hit_limit(NOTICE)
+    (brief,) = await crew.briefs(1)
+    world.git("worktree", "remove", "--force", str(other))
+
+    await ann.do("claim", brief.tasks[0])
+
+    there = Path((await crew.task(brief.tasks[0])).worktree)
+    assert (there / "taxes.py").read_text() == "rate = 1\n"
+
+
+async def test_a_repository_that_was_deleted_first_still_gives_a_brief(crew, world, bob):
+    world.project.rename(world.root / "moved")
+    await bob.hit_limit(NOTICE)
+    (parked,) = crew.hub.briefs.unfinished()
+    await crew.hub.extension(Briefs).written(parked.id)
+    (world.root / "moved").rename(world.project)
+
+    assert "> Add discounts" in (await crew.briefs(1))[0].text

@@ -2,6 +2,7 @@
 
 import pytest
 
+from crewline.workers.driver import NOTE
 from tests.support.crew import task_id
 
 HOUR = 3600
@@ -156,3 +157,55 @@ async def test_a_successor_that_stops_at_a_dialog_moves_nothing(crew, world, bob
     assert "It never checked in" in (await crew.operator_mail())[-1]
     assert (await crew.task(brief.tasks[0])).state == "queued"
     assert (await crew.peer("bob")).state == "limited"
+
+
+async def test_tasks_parked_together_share_their_attempts(crew, world, ann, bob):
+    world.write_settings('watch.command = "true"\nwatch.fallback = ["command"]')
+    for title in ("One", "Two"):
+        await bob.do("claim", await ann.create(title))
+    await crew.operator("watch.start")
+    await park(crew, bob)
+
+    for attempt, pause in enumerate((HOUR // 2, HOUR, 100 * HOUR), 1):
+        await ended(crew, attempt)
+        assert len(await started(crew)) == attempt
+        await crew.clock.advance(pause)
+
+    assert len(await started(crew)) == 3
+
+
+async def test_no_worker_plays_an_agent_that_could_not_complete_a_task(crew, world, bob):
+    world.write_settings('watch.command = "true"\nwatch.auto_resume = true')
+    await crew.operator("policy.set", agent="bob", changes={"tasks": "off"})
+    await park(crew, bob)
+
+    await crew.clock.advance(10 * HOUR)
+
+    assert await started(crew) == []
+    assert "It needs a person" in (await crew.operator_mail())[0]
+
+
+async def test_new_work_that_a_watchers_worker_makes_up_waits_for_a_person(crew, world, ann):
+    world.write_settings('watch.command = "sleep 600"\nwatch.fallback = ["command"]')
+    task = task_id(await ann.ok("handoff", to="queue", title="One"))
+    (prospect,) = (await crew.operator("watch.start")).work
+    worker = await crew.claude("worker")
+    crew.hub.presence.remember(worker.link.session, **{NOTE: prospect.worker})
+    await worker.prompt("[Crewline] Finish it.")
+    await worker.do("complete", task, "Done.")
+
+    more = task_id(await worker.ok("handoff", to="queue", title="And another"))
+
+    outlooks = {each.task: each.outlook for each in (await crew.operator("watch.status")).work}
+    assert "It needs a person" in outlooks[more]
+    await crew.operator("watch.stop")
+    await ended(crew, 1)
+
+
+async def test_a_worker_that_gets_no_mail_is_told_to_ask_where_the_work_is(crew, world, bob):
+    world.write_settings('watch.command = "true"\nwatch.fallback = ["command"]')
+    await crew.operator("policy.set", agent="bob", changes={"talk": "off"})
+    await crew.operator("watch.start")
+    (task,) = (await park(crew, bob)).tasks
+
+    assert f'task(action="claim", id="{task}")' in (await ended(crew, 1))[0].order.prompt

@@ -55,7 +55,7 @@ class Move(StrEnum):
 _OUT = {Move.CHECK_IN: Step.DONE, Move.ABANDON: Step.ABANDONED}
 TRANSITIONS: dict[Step, dict[Move, Step]] = {
     Step.DUE: {Move.WRITE: Step.WRITTEN, Move.FINISH: Step.READY, Move.ABANDON: Step.ABANDONED},
-    Step.WRITTEN: {Move.FINISH: Step.READY, Move.OPEN: Step.OPENED, **_OUT},
+    Step.WRITTEN: {Move.FINISH: Step.READY, **_OUT},
     Step.READY: {Move.FINISH: Step.READY, Move.OPEN: Step.OPENED, **_OUT},
     Step.OPENED: _OUT,
     Step.DONE: {},
@@ -79,6 +79,8 @@ class Journal:
     first_request: str = ""
     requests: tuple[str, ...] = ()
     """The last one, after any before it that were never answered."""
+    interrupted: tuple[str, ...] = ()
+    """Those before them that were stopped short. Only the next can say if they are still wanted."""
     outcome: Outcome = Outcome.ANSWERED
     turns: tuple[tuple[float, float | None], ...] = ()
     assumptions: tuple[str, ...] = ()
@@ -94,6 +96,10 @@ class Journal:
     resumed_id: str = ""
     """A task that only stands for its open requests, and so ends with their answer."""
 
+    @property
+    def is_unanswered(self) -> bool:
+        return self.outcome in (Outcome.OPEN, Outcome.PARKED)
+
     def after_prompt(self, request: str, now: float) -> "Journal":
         is_mid_turn = bool(self.turns) and self.turns[-1][1] is None
         turns = self.turns if is_mid_turn else (*self.turns, (now, None))
@@ -101,11 +107,16 @@ class Journal:
             turns = ((turns[0][0], turns[1][1]), *turns[2:])
         if not request:
             return replace(self, turns=turns)
-        earlier = () if self.outcome is Outcome.ANSWERED else self.requests
+        earlier = self.requests if self.is_unanswered else ()
+        interrupted = {
+            Outcome.ANSWERED: (),
+            Outcome.STOPPED: (*self.interrupted, *self.requests),
+        }.get(self.outcome, self.interrupted)
         return replace(
             self,
             first_request=self.first_request or request,
-            requests=(*(each for each in earlier if each != request), request)[-MAX_OPEN_REQUESTS:],
+            requests=(*_without(request, earlier), request)[-MAX_OPEN_REQUESTS:],
+            interrupted=_without(request, interrupted)[-MAX_OPEN_REQUESTS:],
             outcome=Outcome.PARKED if self.outcome is Outcome.PARKED else Outcome.OPEN,
             turns=turns,
             unattended=0,
@@ -125,6 +136,10 @@ class Journal:
         )
 
 
+def _without(request: str, requests: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(each for each in requests if each != request)
+
+
 @dataclass(frozen=True, slots=True)
 class InHand:
     """What the hub knew of an agent when its handoff began. Each text is one line."""
@@ -142,6 +157,8 @@ class Parked:
     task_ids: tuple[str, ...] = ()
     waiting_ids: tuple[str, ...] = ()
     """Those of them whose successor has not yet been given the work."""
+    is_placed: bool = False
+    """One of them has been given to its successor, and the leases with it."""
     stand_in_id: str = ""
     """A task that Crewline made because the work had none."""
     own_host: str = ""

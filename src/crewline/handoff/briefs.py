@@ -143,10 +143,21 @@ class Briefs(Extension):
             told = await asyncio.to_thread(check, told, self.hub.briefs.text(brief.id))
             whole = replace(brief, narrative=narrative.following(brief.narrative, told))
         else:
-            why = one_line(failure)[:200] or "its reply had none of the headings asked for"
+            why = (
+                one_line(redacted(failure))[:200] or "its reply had none of the headings asked for"
+            )
             warning = f"This brief has facts only: no model could add to it ({why})."
             whole = replace(brief, warnings=(*brief.warnings, warning))
         await self._publish(whole, brief.step, Move.FINISH)
+
+    def add_request(self, brief: Brief, request: str) -> None:
+        """One that came after the brief was begun. The fresh session may open at any moment."""
+        brief = replace(brief, journal=brief.journal.after_prompt(request, self.hub.clock.now()))
+        if brief.step is not Step.DUE:
+            brief, text = self._rendered(brief)
+            self.hub.briefs.save_text(brief.id, text)
+            self._put_file(brief.id, text)
+        self.save(brief)
 
     def text(self, brief: Brief) -> str:
         return self.hub.briefs.text(brief.id)
@@ -207,17 +218,15 @@ class Briefs(Extension):
     async def _publish(self, draft: Brief, step: Step, move: Move) -> None:
         """Store a draft with its text, unless the handoff has moved on from `step` meanwhile."""
         hub = self.hub
-
-        def render(brief: Brief) -> tuple[Brief, str]:
-            text, warning = writing.filled("brief.md", hub.home, writing.brief_values(brief))
-            if warning and warning not in brief.warnings:
-                return render(replace(brief, warnings=(*brief.warnings, warning)))
-            return brief, text
+        draft, text = await asyncio.to_thread(self._rendered, draft)
 
         def store() -> bool:
+            nonlocal draft, text
             current = self.unfinished.get(draft.id)
             if current is None or current.step is not step:
                 return False
+            if current.journal != draft.journal:  # the operator has written meanwhile
+                draft, text = self._rendered(replace(draft, journal=current.journal))
             parked = replace(current.parked, resume_at=draft.parked.resume_at)
             saved = self.save(replace(draft, step=step, parked=parked), move)
             hub.briefs.save_text(draft.id, text)
@@ -225,9 +234,14 @@ class Briefs(Extension):
                 listener(saved)
             return True
 
-        draft, text = await asyncio.to_thread(render, draft)
         if await hub.transactions.commit(store):
-            self._put_file(draft.id, text)
+            self._put_file(draft.id, self.text(draft))
+
+    def _rendered(self, brief: Brief) -> tuple[Brief, str]:
+        text, warning = writing.filled("brief.md", self.hub.home, writing.brief_values(brief))
+        if warning and warning not in brief.warnings:
+            return self._rendered(replace(brief, warnings=(*brief.warnings, warning)))
+        return brief, text
 
     async def _reset(self, brief: Brief) -> float | None:
         """When the usage limit ends: by the host's own figure, else by its notice."""

@@ -20,12 +20,14 @@ from crewline.handoff.takeover import Takeover
 from crewline.handoff.times import read_time
 from crewline.hub.extension import Extension
 from crewline.hub.operations import Operation
+from crewline.hub.roster import operator_id
 from crewline.hub.sessions import Call
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
 
 _LATEST_RESUME = 366 * 86400
+_MAX_HANDOVERS = 3
 
 
 class BriefsRequest(Request):
@@ -72,6 +74,8 @@ class Handoffs(Extension):
         assignee = hub.tasking.assignee(agent, request.to)
         if assignee == agent.id:
             raise Refusal("invalid", 'That is you. Use to="fresh" for a new session.')
+        if self._goes_in_circles(agent):
+            assignee = operator_id(agent.project_id)
         parked = Parked(
             resume_at=self._resume_at(request.resume_at),
             needs_person=request.needs_person,
@@ -79,6 +83,14 @@ class Handoffs(Extension):
         )
         fields = {"title": request.title, "words": request.text}
         return self._parking.hand_over(agent, session, assignee, parked, **fields)
+
+    def _goes_in_circles(self, agent: Agent) -> bool:
+        """Once the operator has passed such a task on, it has its handovers anew."""
+        handovers = (
+            sum(each.reason is Reason.HANDED for each in self.hub.briefs.of_task(task.id))
+            for task in self.hub.board.table.held_by(agent.id)
+        )
+        return any(count % (_MAX_HANDOVERS + 1) == _MAX_HANDOVERS for count in handovers)
 
     def _resume_at(self, typed: str | None) -> float | None:
         now = self.hub.clock.now()

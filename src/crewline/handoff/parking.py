@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from crewline.core.agents import Activity, Agent, State
-from crewline.core.board import CREWLINE, Change, Create, Park
+from crewline.core.board import CREWLINE, Act, Change, Create, Park
 from crewline.core.briefs import IN_PLACE, Brief, Move, Outcome, Parked, Reason, Step
 from crewline.core.ids import new_id
 from crewline.core.tasks import ENDED, Task, TaskState
@@ -59,6 +59,14 @@ class Parking(Extension):
         is_over = not rest and brief.step is not Step.DUE
         parked = replace(brief.parked, waiting_ids=rest)
         self._briefs.save(brief, Move.CHECK_IN if is_over else None, parked=parked)
+
+    def was_quit(self, conversation: str) -> None:
+        """What looked like a crash was the operator's wish, so their request is not to go on."""
+        for brief, task in list(self.waiting()):
+            is_its_crash = brief.conversation == conversation and brief.reason is Reason.CRASH
+            if is_its_crash and task.id == brief.parked.stand_in_id:
+                why = "The operator quit that session."
+                self.hub.board.run(Act(CREWLINE, task.id, TaskMove.CANCEL, why))
 
     def start(self) -> None:
         for brief in self._briefs.unfinished.values():
@@ -119,7 +127,12 @@ class Parking(Extension):
             parked = replace(parked, stand_in_id=task_ids[0])
         elif previous and previous.parked.stand_in_id in held:
             parked = replace(parked, stand_in_id=previous.parked.stand_in_id)
-        if worker := self._workers.of(session):
+        worker = self._workers.of(session)
+        # A worker could not complete the first, and could make itself the second for ever.
+        is_off_board = hub.settings.policy("tasks", agent) == "off"
+        if is_off_board or (worker and worker.order.purpose and not held):
+            parked = replace(parked, needs_person=True)
+        if worker:
             was = previous.parked if previous and previous.parked.own_host else parked
             parked = replace(
                 parked,
@@ -141,13 +154,13 @@ class Parking(Extension):
         return brief
 
     def _task_for(self, brief: Brief, agent: Agent) -> str:
-        """Work with no task gets one. Unless the agent hands it over, it is the operator's wish."""
-        is_own = brief.reason is Reason.HANDED
-        request = next(iter(brief.journal.requests), "")
+        """Work with no task gets one: the operator's only if it stands for their open request."""
+        request = next(iter(brief.journal.requests), "") if brief.journal.is_unanswered else ""
+        is_own = brief.reason is Reason.HANDED or not request
         wording = (brief.title, brief.words, request, agent.summary, f"{agent.name}'s work")
         title = next(" ".join(each.split())[:_TITLE] for each in wording if each.strip())
         requester_id = agent.id if is_own else operator_id(agent.project_id)
         task = Task(new_id("t", self.hub.random), agent.project_id, title, requester_id, agent.id)
-        text = f"Finish the work that {agent.name} began. Its brief has the request."
+        text = f"Finish the work that {agent.name} began. Its brief says what that is."
         self.hub.board.run(Create(CREWLINE, task, text))
         return task.id

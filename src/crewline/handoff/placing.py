@@ -1,6 +1,7 @@
 """Where parked work goes on: in place, or in a new worktree. No checkout is ever rewritten."""
 
 import os
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from crewline.handoff import git, snapshots
 
 FOLDER = ".crewline/worktrees"
 """Within the successor's own checkout, where its host's sandbox lets it write."""
+_one_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,14 +22,28 @@ class Placement:
 
 
 def place(brief: Brief, task_id: str, checkout: str) -> Placement:
-    """For a successor that works in `checkout`."""
+    """For a successor that works in `checkout`. There, tasks parked together stay together."""
+    with _one_at_a_time:
+        placed = (
+            each
+            for each in brief.parked.task_ids
+            if os.path.isdir(Path(checkout, FOLDER, _name(brief, each)))
+        )
+        return _place(brief, next(placed, task_id), checkout)
+
+
+def _name(brief: Brief, task_id: str) -> str:
+    return f"{task_id}-{brief.id[2:8]}"
+
+
+def _place(brief: Brief, task_id: str, checkout: str) -> Placement:
     snapshot = brief.snapshot
     if snapshot is None:
         return Placement(brief.worktree, f"The work is in {token(brief.worktree)}.")
     try:
         if _lies_within(brief.worktree, checkout) and _is_on(brief.worktree, snapshot.branch):
             return Placement(brief.worktree, _in_place(brief))
-        name = f"{task_id}-{brief.id[2:8]}"
+        name = _name(brief, task_id)
         path, branch = make_folder(checkout) / name, f"crewline/{name}"
         snapshots.restore(snapshot, checkout, str(path), branch)
     except (Refusal, OSError) as problem:

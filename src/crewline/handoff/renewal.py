@@ -113,6 +113,8 @@ class Renewal(Extension):
         then = "Go on with the work."
         if brief.journal.outcome is Outcome.ANSWERED and brief.reason is Reason.CONTEXT:
             then = "If nothing is left to do, give your last reply again and stop."
+        elif brief.journal.outcome is Outcome.STOPPED and brief.reason is Reason.CONTEXT:
+            then = "The last request was interrupted: leave it. See only to what came after it."
         return f"{OURS}This is a fresh session: brief {brief.id} has what came before. {then}"
 
     async def keep(self, session: Session, **sizes: int | None) -> None:
@@ -161,11 +163,11 @@ class Renewal(Extension):
     def conversation_began(self, session: Session, conversation: str) -> str:
         if (brief := self.under_way(session)) is None:
             return ""
-        is_same = brief.conversation == conversation
-        if brief.allows(Move.OPEN) and (is_same or brief.reason is not Reason.COMPACTION):
+        is_for_it = brief.conversation == conversation or brief.reason is not Reason.COMPACTION
+        if brief.step is Step.READY and is_for_it:
             brief = self._open(brief, session)
         elif brief.step is not Step.OPENED or self._journals.of(session).brief_id != brief.id:
-            self._abandon(session)  # the operator has cleared or compacted it first
+            self._abandon(session)  # the operator has cleared, compacted or left it first
             return ""
         view = self._briefs.view(brief, with_text=True)
         return frames.brief_frame(view, self.hub.adapters[session.host].room_for_brief(view.text))
@@ -174,6 +176,12 @@ class Renewal(Extension):
         brief = self.under_way(session)
         if brief and brief.step is Step.OPENED:
             self._briefs.save(brief, Move.CHECK_IN)
+        elif brief and brief.is_driven and request:  # this turn is cut, so the brief must carry it
+            self._briefs.add_request(brief, self._journals.of(session).requests[-1])
+
+    def turn_held(self, session: Session) -> None:
+        if brief := self.under_way(session):
+            self._watch(brief)
 
     def turn_ended(self, session: Session, how: Activity) -> None:
         brief = self.under_way(session)

@@ -61,6 +61,12 @@ class Successors(Extension):
             sheets.mixed_frame("task", sheet),
         ]
         if brief:
+            if (
+                hub.settings.policy("talk", hub.roster.get(brief.agent_id)) == "off"
+            ):  # no mail says it
+                parts.append(
+                    f'First call task(action="claim", id="{task.id}"): it says where to work.'
+                )
             view = self._briefs.view(brief, with_text=True)
             parts.append(frames.brief_frame(view, _BRIEF_CHARACTERS))
         return "\n".join(parts)

@@ -99,7 +99,7 @@ class Takeover(Extension):
                 self._give(task.id)
 
     def turn_began(self, session: Session, request: str) -> None:
-        self._tell_of_loss(session)
+        self._tell_of_loss(session, is_prompted=bool(request))
         briefs = {brief.id: brief for brief, _ in self._own(session)}
         for brief in briefs.values():
             self.claim(session, brief)
@@ -108,10 +108,9 @@ class Takeover(Extension):
     def follow_on(self, session: Session, brief: Brief) -> None:
         """Join a successor's journal to the chain, so that its own brief will carry it on."""
         resumed_id = "" if NOTE in session.notes else brief.parked.stand_in_id
-        was_open = brief.journal.outcome in (Outcome.OPEN, Outcome.PARKED)
         journal = self._journals.of(session)
         if journal.outcome is Outcome.PARKED:
-            is_open = was_open or journal.requests != brief.journal.requests
+            is_open = brief.journal.is_unanswered or journal.requests != brief.journal.requests
             outcome = Outcome.OPEN if is_open else brief.journal.outcome
             self._journals.change(
                 session, outcome=outcome, brief_id=brief.id, resumed_id=resumed_id
@@ -147,11 +146,18 @@ class Takeover(Extension):
             or (task.state is TaskState.QUEUED and task.assignee in actor(agent).answers_to)
         ]
 
-    def _tell_of_loss(self, session: Session) -> None:
-        if objection := self.objection(session):
-            news = f"{objection.removeprefix('Crewline: ').capitalize()} Don't do it again."
-            self.hub.mailboxes.notify(session.agent_id, news)
-            self._journals.change(session, outcome=Outcome.ANSWERED)
+    def _tell_of_loss(self, session: Session, *, is_prompted: bool = False) -> None:
+        if not (objection := self.objection(session)):
+            return
+        news = f"{objection.removeprefix('Crewline: ').capitalize()} Don't do it again."
+        self.hub.mailboxes.notify(session.agent_id, news)
+        journal = self._journals.of(session)
+        brief = self._briefs.get(journal.brief_id)
+        # A "go on" before the reset will hit the limit too, and must not be parked as new work.
+        is_early = brief and (brief.parked.resume_at or 0) > self.hub.clock.now()
+        is_new = is_prompted and not is_early
+        outcome = Outcome.OPEN if is_new else Outcome.ANSWERED
+        self._journals.change(session, requests=journal.requests[-1:], outcome=outcome)
 
     def _give(self, task_id: str) -> None:
         self._giving.start(task_id, lambda: self._place(task_id))
@@ -177,7 +183,8 @@ class Takeover(Extension):
         if self._claim_of(task_id) != claim:
             return None
         brief, holder = self._briefs.unfinished[claim.brief_id], hub.roster.get(claim.holder_id)
-        is_first = brief.parked.waiting_ids == brief.parked.task_ids
+        is_first = not brief.parked.is_placed
+        self._briefs.save(brief, parked=replace(brief.parked, is_placed=True))
         leased = self._lease_again(brief, holder, placement.worktree) if is_first else ""
         text = " ".join(filter(None, [placement.explanation, leased]))
         self._parking.settle(task_id)

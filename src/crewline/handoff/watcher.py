@@ -137,12 +137,16 @@ class Watcher(Extension):
         )
 
     def _failures(self, task: Task) -> list[Worker]:
-        """`watch start` gives all work its attempts anew."""
+        """`watch start` gives all work its attempts anew. Tasks parked together share them."""
+        brief = self._parking.brief_of(task.id)
+        purposes = {
+            purpose(_OWNER, each) for each in (brief.parked.task_ids if brief else [task.id])
+        }
         since = float(self.hub.facts.get(f"watched:{task.project_id}") or 0)
         return [
             each
             for each in self._workers.all()
-            if each.order.purpose == purpose(_OWNER, task.id) and each.changed_at >= since
+            if each.order.purpose in purposes and each.changed_at >= since
             if each.state is WorkerState.ENDED and each.cause not in supervision.NO_FAILURE
         ]
 

@@ -44,6 +44,7 @@ def brief_values(brief: Brief) -> dict[str, object]:
     """What a template can use. docs/handoff.md lists these."""
     journal, survey, snapshot = brief.journal, brief.survey, brief.snapshot
     *earlier, request = journal.requests or ("",)
+    shown = (*journal.requests, *journal.interrupted)
     return {
         "id": brief.id,
         "title": one_line(brief.title),
@@ -56,7 +57,8 @@ def brief_values(brief: Brief) -> dict[str, object]:
         "request": request,
         "outcome": _OUTCOMES[journal.outcome],
         "earlier_requests": earlier,
-        "first_request": "" if journal.first_request in journal.requests else journal.first_request,
+        "interrupted_requests": journal.interrupted,
+        "first_request": "" if journal.first_request in shown else journal.first_request,
         "words": brief.words,
         **asdict(brief.narrative),
         **asdict(brief.findings),

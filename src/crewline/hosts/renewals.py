@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from crewline.core.context import Gauge
+from crewline.core.redaction import redacted
 from crewline.handoff.renewal import NARRATIVE_SECONDS, REFUSAL, Renewal
 from crewline.hosts.transcripts import whole
 from crewline.hub.adapter import Json
@@ -30,7 +31,7 @@ async def answer(hub: "Hub", session: Session, event: Json) -> dict[str, Any]:
                 "line": await renewal.narrate(session, str(event.get("reply") or ""), failure)
             }
         case "fail":
-            hub.transactions.soon(lambda: renewal.fail(session, failure[:200]))
+            hub.transactions.soon(lambda: renewal.fail(session, redacted(failure)[:200]))
     return {**result, "news": renewal.news(session)}
 
 

@@ -78,6 +78,9 @@ class Extension:
         """Whether its turn goes on in another conversation, so neither ends nor gets mail."""
         return False
 
+    def turn_held(self, session: Session) -> None:
+        """The host has ended a turn that is held."""
+
     def agent_left(self, agent: Agent, session: Session) -> None:
         """Its session has ended, or now plays another agent."""
 

@@ -114,6 +114,8 @@ class Turns:
         agent_id = session.agent_id
         hub.meters.read_soon(session)
         if how is Activity.FINISHED and self._is_held(session):
+            for extension in hub.extensions:
+                extension.turn_held(session)
             return
         hub.presence.note(session, how)
 

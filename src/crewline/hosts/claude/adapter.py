@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
 from crewline.core.remarks import Remark
+from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
 from crewline.hosts import hooks, renewals, transcripts
@@ -41,7 +42,14 @@ class ClaudeAdapter(Adapter):
         self._takeover = hub.extension(Takeover)
         self._doorbells: dict[Session, Doorbell] = {}
 
-    def arrival(self, hello: Hello) -> Arrival:
+    def arrival(self, hello: Hello) -> Arrival | None:
+        return None if hello.role == "hook" else self._arrival(hello)
+
+    def arrival_of_call(self, hello: Hello, meta: Json, arguments: Json) -> Arrival | None:
+        """`SessionEnd` comes after the server has gone, and must not bring its session back."""
+        return None if arguments.get("hook_event_name") == "SessionEnd" else self._arrival(hello)
+
+    def _arrival(self, hello: Hello) -> Arrival:
         """A session is its host process: the session id changes with every `/clear`."""
         named_pid = hello.env.get("CLAUDE_PID", "")
         is_named = hello.role == "hook" and named_pid.isdecimal() and len(named_pid) < 10
@@ -92,10 +100,14 @@ class ClaudeAdapter(Adapter):
         del self._doorbells[session]
 
     async def hook(self, call: Call, event: Json) -> str:
-        session = call.session
-        assert session is not None
         fields = {key: value for key, value in event.items() if isinstance(value, str)}
         name = fields.get("hook_event_name", "")
+        if name == "SessionEnd":
+            conversation = _conversation(fields.get("session_id", ""))
+            self.hub.transactions.soon(lambda: self.hub.extension(Parking).was_quit(conversation))
+            return ""
+        session = call.session
+        assert session is not None
         if name == "FileChanged":
             doorbell = self._doorbell(session)
             return (

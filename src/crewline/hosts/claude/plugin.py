@@ -55,8 +55,9 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
     tool = ("tool_name", "cwd")
     edits = "^(" + "|".join(EDIT_TOOLS) + ")$"
     return {
-        # These two can't go through the server, which is not yet up, or can't start a turn.
+        # These can't go through the server, which is not up, or can't start a turn.
         "SessionStart": [run(timeout=60)],
+        "SessionEnd": [{"matcher": "prompt_input_exit", **run()}],
         "FileChanged": [
             run(
                 "--answer",
