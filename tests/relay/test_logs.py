@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from crewline.envelopes import frames, logs
-from crewline.envelopes.frames import GetMembers, Join, Read
+from crewline.envelopes.frames import Join, Read
 from crewline.envelopes.invitations import Invitation
 from crewline.envelopes.layout import Rejected, new_id
 from tests.support.devices import known_invitation, never, new_code, refused
@@ -63,8 +63,6 @@ async def test_a_non_member_can_do_nothing_to_a_log_even_with_its_key(devices):
         Read(ring.log, 0),
         frames.GetRotations(ring.log, 0),
         frames.SetSnapshot(ring.log, 1, blob),
-        frames.Broadcast(ring.log, logs.seal_broadcast(eve.key, ring, b"")),
-        GetMembers(ring.log),
         frames.Invite(ring.log, 0, new_code(), eve.id, b"welcome"),
         frames.PutChunk(ring.log, blob, 0, 1, b"x"),
         frames.GetChunk(ring.log, blob, 0),
@@ -77,10 +75,6 @@ async def test_a_non_member_can_do_nothing_to_a_log_even_with_its_key(devices):
             await eve.ask(request)
     await eve.ask(frames.Leave(ring.log))
 
-    await eve.ask(frames.Allow((ann.id,)))
-    await ann.ask(frames.Broadcast(ring.log, logs.seal_broadcast(ann.key, ring, b"")))
-    await ann.ask(frames.Whisper(eve.id, b"after the broadcast"))
-    assert isinstance(await eve.pushes.get(), frames.Whispered)
     page = await ann.ask(Read(ring.log, 0))
     assert (page.head, page.epoch, page.snapshot) == (1, 0, "")
     assert await ann.get_blob(ring.log, blob) == b"blob"
@@ -90,7 +84,6 @@ async def test_a_removed_member_is_told_and_shut_out_and_the_old_key_is_refused(
     ann, eve, bob = await devices(3)
     ring = await ann.create(bob, eve)
     old_code = await ann.invite(ring)
-    await eve.ask(frames.Allow((ann.id,)))
     waiting = asyncio.create_task(eve.ask(Read(ring.log, 0, wait=True)))
     await eve.ask(frames.GetTime())
     rotation = ann.rotation(ring, ann, bob)
@@ -116,26 +109,6 @@ async def test_a_removed_member_is_told_and_shut_out_and_the_old_key_is_refused(
         logs.open_entry(ring, 1, entry.data, never)
     with refused("invalid"):  # readers would change keys while the relay didn't
         await bob.ask(frames.Append(ring.log, new_id(), bob.rotation(new, bob).data))
-    await ann.ask(frames.Broadcast(ring.log, logs.seal_broadcast(ann.key, new, b"")))
-    await ann.ask(frames.Whisper(eve.id, b"after the broadcast"))
-    assert isinstance(await eve.pushed(frames.Heard | frames.Whispered), frames.Whispered)
-
-
-async def test_followers_hear_broadcasts_and_who_comes_and_goes(devices):
-    ann, bob = await devices(2)
-    ring = await ann.create(bob)
-    for each in (ann, bob):
-        await each.ask(Read(ring.log, 0))
-    assert await ann.pushed(frames.Attendance) == frames.Attendance(ring.log, bob.id, True)
-    await ann.ask(frames.Broadcast(ring.log, logs.seal_broadcast(ann.key, ring, b"here")))
-    heard = logs.open_broadcast(ring, (await bob.pushed(frames.Heard)).data, never)
-    assert (heard.author, heard.payload) == (ann.id, b"here")
-
-    await bob.close()
-    assert await ann.pushes.get() == frames.Attendance(ring.log, bob.id, False)
-    members = (await ann.ask(GetMembers(ring.log))).members
-    assert {each.device: each.is_connected for each in members} == {ann.id: True, bob.id: False}
-    assert await ann.whole_log(ring) == []
 
 
 async def test_a_log_goes_with_its_last_member(devices):
@@ -184,7 +157,8 @@ async def test_invitations_lock_and_expire(devices):
         await guessers[0].join(code)
     with refused("expired"):
         await guessers[0].join(await ann.invite(ring, seconds=0))
-    assert len((await ann.ask(GetMembers(ring.log))).members) == 1
+    with refused("not_allowed"):
+        await guessers[0].ask(Read(ring.log, 0))
 
 
 async def test_the_largest_blob_comes_back_whole_and_half_a_blob_is_not_served(devices):

@@ -56,7 +56,7 @@ async def test_a_whisper_reaches_the_connected_and_is_not_kept(devices):
     await bob.ask(Allow((ann.id,)))
     data = bytes(range(256)) * 1000  # far more than one NOTIFY holds
     await ann.ask(Whisper(bob.id, data))
-    assert await bob.pushed(frames.Whispered) == frames.Whispered(ann.id, data)
+    assert await bob.pushes.get() == frames.Whispered(ann.id, data)
     assert await waiting_for(bob) == []
 
 
@@ -109,6 +109,12 @@ async def test_only_devices_that_ask_to_be_found_are(devices):
     assert (await eve.ask(frames.Discover(after=bob.id))).cards == ()
     await bob.ask(frames.Advertise(b""))
     assert (await eve.ask(frames.Discover())).cards == ()
+
+    await bob.ask(frames.Advertise(card))
+    await bob.close()
+    async with asyncio.timeout(30):
+        while (await eve.ask(frames.Discover())).cards:
+            pass
 
 
 async def test_a_later_wait_takes_the_place_of_an_earlier(devices):

@@ -35,18 +35,23 @@ def refused(code):
     assert caught.value.code == code, caught.value.reason
 
 
+async def problem_of(url, key=None):
+    changed = asyncio.Event()
+    line = Line(url, key or DeviceKey.generate(), on_change=changed.set)
+    line.start()
+    try:
+        await asyncio.wait_for(changed.wait(), 30)
+        return line.problem
+    finally:
+        await line.close()
+
+
 class Device(Line):
     def __init__(self, url, key=None):
         self.key = key or DeviceKey.generate()
         self.id = self.key.device
         self.pushes = asyncio.Queue()
         super().__init__(url, self.key, on_push=self.pushes.put_nowait)
-
-    async def pushed(self, kind):
-        async with asyncio.timeout(30):
-            while not isinstance(push := await self.pushes.get(), kind):
-                pass
-        return push
 
     async def create(self, *others):
         ring = Keyring.generate()

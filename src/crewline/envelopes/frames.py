@@ -13,13 +13,13 @@ from crewline.envelopes.keys import MAX_CARD_BYTES, SIGNATURE_BYTES
 from crewline.envelopes.layout import MAX_PAYLOAD_BYTES, OVERHEAD_BYTES
 from crewline.envelopes.logs import (
     MAX_BLOB_BYTES,
-    MAX_BROADCAST_BYTES,
     MAX_MEMBERS,
     MAX_ROTATION_BYTES,
 )
 
 MAX_PAGE = 256
 MAX_KNOCK_BYTES = 1024
+MAX_WHISPER_BYTES = 256 << 10
 MAX_ALLOWED = 1024
 CHUNK_BYTES = 256 << 10
 MAX_CHUNKS = MAX_BLOB_BYTES // CHUNK_BYTES + 1
@@ -30,7 +30,7 @@ BlobId = Annotated[str, Matching("[0-9a-f]{64}")]
 InvitationCode = Annotated[str, Matching("[0-9A-Z]{4}-[0-9A-Z]{4}-[0-9A-Z]{4}")]
 Signature = Annotated[bytes, AtMost(SIGNATURE_BYTES)]
 Envelope = Annotated[bytes, AtMost(MAX_PAYLOAD_BYTES + OVERHEAD_BYTES)]
-PassingEnvelope = Annotated[bytes, AtMost(MAX_BROADCAST_BYTES + OVERHEAD_BYTES)]
+PassingEnvelope = Annotated[bytes, AtMost(MAX_WHISPER_BYTES + OVERHEAD_BYTES)]
 WelcomeEnvelope = Annotated[bytes, AtMost(MAX_WELCOME_BYTES + OVERHEAD_BYTES)]
 CardEnvelope = Annotated[bytes, AtMost(MAX_CARD_BYTES + OVERHEAD_BYTES)]
 ChunkData = Annotated[bytes, AtMost(CHUNK_BYTES)]
@@ -145,19 +145,6 @@ class Rotations(Reply):
 
 
 @dataclass(frozen=True)
-class Member:
-    device: Device
-    is_connected: bool
-
-
-@dataclass(frozen=True)
-class Members(Reply):
-    """Whom the relay lets in. Never seal a key to a device because it is listed here."""
-
-    members: Annotated[tuple[Member, ...], AtMost(MAX_MEMBERS)]
-
-
-@dataclass(frozen=True)
 class Invited(Reply):
     expires: float
 
@@ -174,28 +161,11 @@ class Chunk(Reply):
 
 
 @dataclass(frozen=True)
-class Heard(Reply):
-    """Unasked: another member's broadcast."""
-
-    log: Id
-    data: PassingEnvelope
-
-
-@dataclass(frozen=True)
 class Whispered(Reply):
     """Unasked: what another device whispered to this one."""
 
     sender: Device
     data: PassingEnvelope
-
-
-@dataclass(frozen=True)
-class Attendance(Reply):
-    """Unasked: another member began to follow the log, or its connection ended. A hint only."""
-
-    log: Id
-    device: Device
-    is_connected: bool
 
 
 # From a device
@@ -298,7 +268,7 @@ class Rotate(Request[Appended]):
 
 @dataclass(frozen=True)
 class Read(Request[Page]):
-    """Also makes this connection follow the log, and so get `Heard` and `Attendance`."""
+    """A connection has one waiting read for each log. A later one takes its place."""
 
     log: Id
     after: int
@@ -320,17 +290,6 @@ class SetSnapshot(Request[Done]):
     log: Id
     seq: int
     blob: BlobId
-
-
-@dataclass(frozen=True)
-class Broadcast(Request[Done]):
-    log: Id
-    data: PassingEnvelope
-
-
-@dataclass(frozen=True)
-class GetMembers(Request[Members]):
-    log: Id
 
 
 @dataclass(frozen=True)

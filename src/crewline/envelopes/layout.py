@@ -22,13 +22,12 @@ class Kind(IntEnum):
     LETTER = 1
     ENTRY = 2
     ROTATION = 3
-    BROADCAST = 4
-    SNAPSHOT = 5
-    BLOB = 6
-    WELCOME = 7
-    CARD = 8
-    LOGIN = 9
-    JOIN = 10
+    SNAPSHOT = 4
+    BLOB = 5
+    WELCOME = 6
+    CARD = 7
+    LOGIN = 8
+    JOIN = 9
 
     @property
     def header(self) -> bytes:

@@ -1,4 +1,4 @@
-"""A team's envelopes: entries, rotations, broadcasts, snapshots and blobs.
+"""A team's envelopes: entries, rotations, snapshots and blobs.
 
 Each is encrypted under the key of one epoch and bound to its log. Opening one proves that its
 author holds that key. Who is a member is learnt from entries so opened, never from a relay.
@@ -35,7 +35,6 @@ from crewline.envelopes.layout import (
 MAX_MEMBERS = 256
 MAX_EPOCHS = 1000
 MAX_ROTATION_BYTES = 32 << 10
-MAX_BROADCAST_BYTES = 256 << 10
 MAX_BLOB_BYTES = 25 << 20
 
 
@@ -93,7 +92,10 @@ def seal_rotation(
 def open_entry(ring: Keyring, epoch: int, data: bytes, seen: Seen) -> Opened:
     """`epoch` counts the rotations before this entry. Older keys are known to removed members."""
     kind, entry = _open(ring, data, Kind.ENTRY, Kind.ROTATION)
-    _check_fresh(entry, epoch, seen)
+    if entry.epoch != epoch:
+        raise Rejected("stale", f"It is under key {entry.epoch}, where key {epoch} is in use.")
+    if seen(entry.author, entry.id):
+        raise Rejected("replayed", "This entry has come before.")
     if kind == Kind.ENTRY:
         return entry
     reader = Reader(entry.payload)
@@ -110,17 +112,9 @@ def rotated(key: DeviceKey, ring: Keyring, rotation: Opened) -> Keyring:
         return ring
     if not rotation.grants or key.device not in rotation.grants:
         raise Rejected("unreadable", "The team's next key was not given to this device.")
+    if len(ring.keys) >= MAX_EPOCHS:
+        raise Rejected("malformed", f"A team has at most {MAX_EPOCHS} keys.")
     return Keyring(ring.log, (*ring.keys, key.unseal(rotation.grants[key.device])))
-
-
-def seal_broadcast(key: DeviceKey, ring: Keyring, payload: bytes) -> bytes:
-    return _seal(key, ring, Kind.BROADCAST, new_id(), bounded(payload, MAX_BROADCAST_BYTES))
-
-
-def open_broadcast(ring: Keyring, data: bytes, seen: Seen) -> Opened:
-    _, broadcast = _open(ring, data, Kind.BROADCAST)
-    _check_fresh(broadcast, ring.epoch, seen)
-    return broadcast
 
 
 def seal_snapshot(key: DeviceKey, ring: Keyring, seq: int, payload: bytes) -> bytes:
@@ -157,13 +151,6 @@ def epoch_of(data: bytes, kind: Kind) -> int:
     reader = Reader(data)
     reader.kind(kind)
     return reader.number(2)
-
-
-def _check_fresh(opened: Opened, epoch: int, seen: Seen) -> None:
-    if opened.epoch != epoch:
-        raise Rejected("stale", f"It is under key {opened.epoch}, where key {epoch} is in use.")
-    if seen(opened.author, opened.id):
-        raise Rejected("replayed", "It has come before.")
 
 
 def _place(ring: Keyring, epoch: int) -> bytes:

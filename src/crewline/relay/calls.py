@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from crewline.envelopes.codec import encode
-from crewline.envelopes.frames import Refused, Reply
+from crewline.envelopes.frames import Refused
 from crewline.envelopes.layout import MAX_PAYLOAD_BYTES
 from crewline.relay.limits import Limits
-from crewline.relay.store import News, Row, Step
+from crewline.relay.store import Row, Step
 
 PAGE_BYTES = MAX_PAYLOAD_BYTES // 2
 
@@ -21,12 +20,6 @@ class Call:
     def need_storage(self) -> None:
         if self.is_store_full:
             raise Refused("full", "The relay's storage is full. Tell whoever runs it.")
-
-    def announce(self, topic: str) -> None:
-        self.step.news.append(News(topic, "stored"))
-
-    def push(self, topic: str, frame: Reply) -> None:
-        self.step.news.append(News(topic, "push", self.device, encode(frame).decode()))
 
 
 def last_that_fits(sizes: list[Row]) -> int:

@@ -10,7 +10,7 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from websockets.asyncio.server import ServerConnection, broadcast
@@ -26,7 +26,7 @@ from crewline.relay import blobs, devices, invitations, logs, mailboxes
 from crewline.relay.calls import Call
 from crewline.relay.limits import MIB
 from crewline.relay.pace import Pace
-from crewline.relay.store import News, Unavailable
+from crewline.relay.store import Unavailable
 
 if TYPE_CHECKING:
     from crewline.relay.server import Relay
@@ -45,8 +45,6 @@ HANDLERS: dict[type, Callable[[Call, Any], Reply]] = {
     frames.Rotate: logs.rotate,
     frames.Read: logs.read,
     frames.GetRotations: logs.get_rotations,
-    frames.Broadcast: logs.broadcast,
-    frames.GetMembers: logs.get_members,
     frames.Leave: logs.leave,
     frames.Invite: invitations.invite,
     frames.Join: invitations.join,
@@ -74,23 +72,14 @@ CLOSE_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
-@dataclass(eq=False)
-class Interest:
-    """A connection's interest in its own mailbox, or in a log."""
-
-    is_admitted: bool = False
-    has_news: asyncio.Event = field(default_factory=asyncio.Event)
-    waiting: int | None = None  # the request that waits for news
-    waiter: asyncio.Task[None] | None = None
-
-
 class Connection:
     def __init__(self, relay: "Relay", socket: ServerConnection) -> None:
         self.id = new_id()
         self.device = ""
+        self._is_welcomed = False
         self._relay = relay
         self._socket = socket
-        self._interests: dict[str, Interest] = {}
+        self._waits: dict[str, tuple[int, asyncio.Task[None]]] = {}  # by device or log
         self._answering = asyncio.Lock()  # so that a slow reader has one answer in memory
         self._closing: asyncio.Task[None] | None = None
         limits = relay.limits
@@ -99,34 +88,20 @@ class Connection:
         self._refusals = Pace(limits.refusals_per_second, REFUSAL_SLACK_SECONDS)
 
     async def serve(self) -> None:
-        try:
-            with self._dismissed_on_failure():
-                await self._log_in()
-                while not self._closing:
-                    await self._take(await self._socket.recv(decode=False))
-        finally:
-            followed = [topic for topic, each in self._interests.items() if each.is_admitted]
-            for topic, interest in list(self._interests.items()):
-                self._lose_interest(topic)
-                if interest.waiter:
-                    interest.waiter.cancel()
-            if self.device:
-                await self._relay.depart(self, [each for each in followed if each != self.device])
-            if self._closing:
-                await self._closing
+        with self._dismissed_on_failure():
+            if (n := await self._log_in()) is not None:
+                await self._take_requests(n)
+        if self._closing:
+            await self._closing
 
-    def hear(self, news: News) -> None:
-        interest = self._interests[news.topic]
-        if news.kind != "push":
-            interest.has_news.set()
-            if news.kind == "members" and self.device not in news.text.split(","):
-                interest.is_admitted = False
-        elif interest.is_admitted and news.origin != self.device:
-            if self._socket.transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
-                self._relay.metrics.add("dropped_pushes_total")
-            else:
-                self._relay.metrics.add("sent_bytes_total", len(news.text))
-                broadcast([self._socket], news.text)
+    def push(self, frame: str) -> None:
+        if not self._is_welcomed:
+            return
+        if self._socket.transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
+            self._relay.metrics.add("dropped_pushes_total")
+        else:
+            self._relay.metrics.add("sent_bytes_total", len(frame))
+            broadcast([self._socket], frame)  # the library's way to send without waiting
 
     def dismiss(self, cause: str) -> None:
         if not self._closing:
@@ -157,7 +132,8 @@ class Connection:
             log.exception("A request failed")
             self.dismiss("fault")
 
-    async def _log_in(self) -> None:
+    async def _log_in(self) -> int | None:
+        """The number to answer under, if the device is let in."""
         relay, nonce = self._relay, secrets.token_bytes(32)
         async with asyncio.timeout(relay.limits.login_seconds):
             await self._send(frames.Challenge(VERSION, nonce), 0)
@@ -169,13 +145,24 @@ class Connection:
             reason = "It goes by another address. Ask whoever runs it for the exact one."
             await self._send(frames.No("not_allowed", reason), n)
             self.dismiss("login")
-        elif len(relay.interests.get(login.device, ())) >= relay.limits.connections_per_device:
+        elif len(relay.logged_in[login.device]) >= relay.limits.connections_per_device:
             self.dismiss("crowd")
         else:
             self.device = login.device
-            mailbox = self._interest_in(self.device)
-            await self._send(await relay.arrive(self), n)
-            mailbox.is_admitted = True
+            return n
+        return None
+
+    async def _take_requests(self, login: int) -> None:
+        try:
+            with self._relay.logged_in.holding(self.device, self):
+                await self._send(await self._relay.arrive(self), login)
+                self._is_welcomed = True
+                while not self._closing:
+                    await self._take(await self._socket.recv(decode=False))
+        finally:
+            for _, task in self._waits.values():
+                task.cancel()
+            await self._relay.depart(self)
 
     async def _take(self, data: bytes) -> None:
         metrics = self._relay.metrics
@@ -187,8 +174,8 @@ class Connection:
         async with self._answering:
             if request is None or type(request) not in HANDLERS:
                 await self._send(frames.No("invalid", "The relay knows no such request."), n)
-            elif isinstance(request, frames.Collect | frames.Read):
-                await self._look(n, request)
+            elif isinstance(request, frames.Collect | frames.Read) and request.wait:
+                await self._answer_or_wait(n, request)
             else:
                 await self._send(await self._carry_out(request), n)
 
@@ -203,49 +190,38 @@ class Connection:
             metrics.add("requests_total", type=name)
             metrics.add("request_seconds_total", time.perf_counter() - began, type=name)
 
-    async def _look(self, n: int, request: frames.Collect | frames.Read) -> None:
+    async def _answer_or_wait(self, n: int, request: frames.Collect | frames.Read) -> None:
         topic = request.log if isinstance(request, frames.Read) else self.device
-        interest = self._interest_in(topic)  # before looking, so that no news is missed
-        if request.wait and interest.waiter and interest.waiting is not None:
-            interest.waiter.cancel()
-            await self._send(frames.No("conflict", "A later request waits."), interest.waiting)
-            interest.waiting = None
-        if not interest.is_admitted and isinstance(request, frames.Read):
-            await self._follow(interest, request.log)
-        if await self._try(n, request, topic):
-            return
-        again = replace(request, done=()) if isinstance(request, frames.Collect) else request
-        interest.waiting = n
-        interest.waiter = asyncio.create_task(self._wait(n, again, topic, interest))
-
-    async def _follow(self, interest: Interest, log_id: str) -> None:
-        """The read that comes next checks again, in case a removal came in between."""
-        with contextlib.suppress(Refused):
-            await self._relay.run(self.device, lambda call: logs.attend(call, log_id))
-            interest.is_admitted = True
+        if topic in self._waits:
+            earlier, task = self._waits.pop(topic)
+            task.cancel()
+            await self._send(frames.No("conflict", "A later request waits."), earlier)
+        with contextlib.ExitStack() as listening:
+            has_news = asyncio.Event()  # before looking, so that no news is missed
+            listening.enter_context(self._relay.waiting.holding(topic, has_news))
+            if await self._answer_if_ready(n, request):
+                return
+            again = replace(request, done=()) if isinstance(request, frames.Collect) else request
+            task = asyncio.create_task(self._wait(n, again, topic, has_news))
+            handed_over = listening.pop_all()
+            task.add_done_callback(lambda _: handed_over.close())
+            self._waits[topic] = n, task
 
     async def _wait(
-        self, n: int, request: frames.Collect | frames.Read, topic: str, interest: Interest
+        self, n: int, request: Request[Reply], topic: str, has_news: asyncio.Event
     ) -> None:
         with self._dismissed_on_failure():
-            while interest.waiting is not None:
-                await interest.has_news.wait()
+            while await has_news.wait():
                 async with self._answering:
-                    if await self._try(n, request, topic):
-                        interest.waiting = None
+                    has_news.clear()
+                    if await self._answer_if_ready(n, request):
+                        del self._waits[topic]
+                        return
 
-    async def _try(self, n: int, request: frames.Collect | frames.Read, topic: str) -> bool:
-        """Answers, unless the request would rather wait."""
-        interest = self._interest_in(topic)
-        if request.wait:
-            interest.has_news.clear()
+    async def _answer_if_ready(self, n: int, request: Request[Reply]) -> bool:
         reply = await self._carry_out(request)
-        if request.wait and _is_empty(reply):
+        if _is_empty(reply):
             return False
-        if isinstance(reply, frames.No):
-            interest.is_admitted = False
-            if interest.waiting in (None, n):
-                self._lose_interest(topic)
         await self._send(reply, n)
         return True
 
@@ -259,18 +235,6 @@ class Connection:
             metrics.add("refusals_total", code=reply.code)
             if reply.code in NEEDLESS and self._refusals.spend(1):
                 self.dismiss("flood")
-
-    def _interest_in(self, topic: str) -> Interest:
-        if topic not in self._interests:
-            self._interests[topic] = Interest()
-            self._relay.interests.setdefault(topic, set()).add(self)
-        return self._interests[topic]
-
-    def _lose_interest(self, topic: str) -> None:
-        del self._interests[topic]
-        self._relay.interests[topic].remove(self)
-        if not self._relay.interests[topic]:
-            del self._relay.interests[topic]
 
 
 def _is_empty(reply: Reply) -> bool:

@@ -1,7 +1,5 @@
 """Which devices are connected, to any replica, and which of them want to be found."""
 
-from collections.abc import Iterable
-
 from crewline.envelopes import frames
 from crewline.envelopes.frames import MAX_PAGE, Refused
 from crewline.envelopes.keys import open_card
@@ -29,11 +27,9 @@ def arrive(step: Step, connection: str, replica: str, device: str) -> frames.Tim
     return frames.Time(now)
 
 
-def depart(call: Call, connection: str, followed: Iterable[str]) -> None:
-    call.step.rows("DELETE FROM connections WHERE id = ?", connection)
-    call.step.rows("UPDATE devices SET seen = ? WHERE device = ?", call.step.now(), call.device)
-    for log in followed:
-        call.push(log, frames.Attendance(log, call.device, is_connected=False))
+def depart(step: Step, connection: str, device: str) -> None:
+    step.rows("DELETE FROM connections WHERE id = ?", connection)
+    step.rows("UPDATE devices SET seen = ? WHERE device = ?", step.now(), device)
 
 
 def get_time(call: Call, _: frames.GetTime) -> frames.Time:

@@ -7,9 +7,8 @@ from crewline.envelopes.frames import MAX_PAGE, Refused
 from crewline.envelopes.layout import Kind, Rejected
 from crewline.envelopes.logs import MAX_EPOCHS, MAX_MEMBERS, epoch_of
 from crewline.relay.calls import Call, last_that_fits
-from crewline.relay.devices import IS_CONNECTED
 from crewline.relay.limits import ROW_BYTES
-from crewline.relay.store import News, Row, Step
+from crewline.relay.store import Row, Step
 
 ROTATIONS_PER_PAGE = 32
 TABLES = ("logs", "entries", "rotations", "invitations", "blobs", "chunks")
@@ -139,10 +138,6 @@ def read(call: Call, request: frames.Read) -> frames.Page:
     )
 
 
-def attend(call: Call, log: str) -> None:
-    call.push(enter(call, log).id, frames.Attendance(log, call.device, is_connected=True))
-
-
 def get_rotations(call: Call, request: frames.GetRotations) -> frames.Rotations:
     found = call.step.rows(
         "SELECT seq, at, data FROM rotations WHERE log = ? AND epoch >= ? ORDER BY epoch LIMIT ?",
@@ -151,22 +146,6 @@ def get_rotations(call: Call, request: frames.GetRotations) -> frames.Rotations:
         ROTATIONS_PER_PAGE,
     )
     return frames.Rotations(tuple(frames.Logged(*each) for each in found))
-
-
-def broadcast(call: Call, request: frames.Broadcast) -> frames.Done:
-    enter(call, request.log).check_epoch(_epoch_of(request.data, Kind.BROADCAST))
-    call.push(request.log, frames.Heard(request.log, request.data))
-    return frames.Done()
-
-
-def get_members(call: Call, request: frames.GetMembers) -> frames.Members:
-    log = enter(call, request.log)
-    found = call.step.rows(
-        f"SELECT device, {IS_CONNECTED} FROM members AS listed WHERE log = ? ORDER BY device",
-        call.step.now(),
-        log.id,
-    )
-    return frames.Members(tuple(frames.Member(device, bool(is_in)) for device, is_in in found))
 
 
 def _exists(step: Step, log: str) -> bool:
@@ -197,7 +176,7 @@ def _write(call: Call, log: Log, id_: str, at: float, data: bytes) -> frames.App
     call.step.rows(
         "UPDATE logs SET head = ?, at = ?, size = size + ? WHERE log = ?", seq, at, size, log.id
     )
-    call.announce(log.id)
+    call.step.announce(log.id)
     return frames.Appended(seq, at)
 
 
@@ -208,4 +187,4 @@ def _keep_only(step: Step, log: str, kept: set[str]) -> None:
     if not members & kept:
         for table in TABLES:
             step.rows(f"DELETE FROM {table} WHERE log = ?", log)
-    step.news.append(News(log, "members", text=",".join(members & kept)))
+    step.announce(log)  # so that the waiting read of a former member is refused

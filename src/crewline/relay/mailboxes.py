@@ -1,6 +1,7 @@
 """Each device's mailbox. Only its owner can read it, or drop what is in it."""
 
 from crewline.envelopes import frames
+from crewline.envelopes.codec import encode
 from crewline.envelopes.frames import MAX_PAGE, Refused
 from crewline.relay.calls import Call, last_that_fits
 from crewline.relay.limits import ROW_BYTES
@@ -33,7 +34,8 @@ def send(call: Call, request: frames.Send) -> frames.Done:
 
 def whisper(call: Call, request: frames.Whisper) -> frames.Done:
     _check_may_write(call, request.to)
-    call.push(request.to, frames.Whispered(call.device, request.data))
+    frame = encode(frames.Whispered(call.device, request.data))
+    call.step.announce(request.to, frame.decode())
     return frames.Done()
 
 
@@ -100,7 +102,7 @@ def _store(call: Call, recipient: str, id_: str, data: bytes) -> None:
     parcel = recipient, max(last + 1, int(now * 1e6)), call.device, id_, now, size, data
     step.rows("INSERT INTO parcels VALUES (?, ?, ?, ?, ?, ?, ?)", *parcel)
     _charge(step, recipient, call.device, size)
-    call.announce(recipient)
+    step.announce(recipient)
 
 
 def _charge(step: Step, recipient: str, sender: str, size: int) -> None:

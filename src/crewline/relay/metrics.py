@@ -11,7 +11,7 @@ HELP = {
     "request_seconds_total": "Time from reading a request to having its answer, by type.",
     "refusals_total": "Requests refused, by code.",
     "dismissals_total": "Connections that the relay ended, by cause.",
-    "dropped_pushes_total": "Broadcasts and whispers not passed on to a slow device.",
+    "dropped_pushes_total": "Whispers not passed on to a slow device.",
     "throttled_seconds_total": "Time for which devices were held to their rate.",
     "received_bytes_total": "Bytes of frames received.",
     "sent_bytes_total": "Bytes of frames sent.",

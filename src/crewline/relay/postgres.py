@@ -141,7 +141,7 @@ class PostgresStore:
 def _pieces(all_news: list[News]) -> Iterator[str]:
     """One step's notifications arrive together and in order. Each says how many are to come."""
     for news in all_news:
-        whole = " ".join((news.topic, news.kind, news.origin, news.text))
+        whole = f"{news.topic} {news.frame}"
         starts = range(0, len(whole), PIECE)
         for index, start in enumerate(starts, 1):
             yield f"{len(starts) - index} {whole[start : start + PIECE]}"
@@ -153,7 +153,8 @@ async def _pass_on(listener: psycopg.AsyncConnection[Row], audience: Audience) -
         to_come, _, piece = notification.payload.partition(" ")
         whole += piece
         if to_come == "0":
-            audience.hear(News(*whole.split(" ", 3)))
+            topic, _, frame = whole.partition(" ")
+            audience.hear(News(topic, frame))
             whole = ""
 
 

@@ -19,6 +19,7 @@ from crewline.envelopes.layout import new_id
 from crewline.relay import devices, upkeep
 from crewline.relay.calls import Call
 from crewline.relay.connection import CLOSE_SECONDS, Connection
+from crewline.relay.index import Index
 from crewline.relay.limits import Limits
 from crewline.relay.metrics import CONTENT_TYPE, Metrics
 from crewline.relay.sqlite import SqliteStore
@@ -52,7 +53,8 @@ class Relay:
         self.limits = limits
         self.addresses = addresses
         self.metrics = Metrics()
-        self.interests: dict[str, set[Connection]] = {}  # by device or log
+        self.logged_in: Index[Connection] = Index()  # by device
+        self.waiting: Index[asyncio.Event] = Index()  # by device or log
         self._store = store
         self._replica = new_id()
         self._connections: set[Connection] = set()
@@ -99,17 +101,25 @@ class Relay:
             lambda step: devices.arrive(step, connection.id, self._replica, connection.device)
         )
 
-    async def depart(self, connection: Connection, followed: list[str]) -> None:
+    async def depart(self, connection: Connection) -> None:
         try:
-            await self.run(
-                connection.device, lambda call: devices.depart(call, connection.id, followed)
+            await self._store.run(
+                lambda step: devices.depart(step, connection.id, connection.device)
             )
         except Unavailable:
             self._departed.append(connection.id)
 
+    async def tidy(self) -> None:
+        await upkeep.sweep(self._store, self.limits)
+        await self._renew()
+
     def hear(self, news: News) -> None:
-        for connection in self.interests.get(news.topic, ()):
-            connection.hear(news)
+        if news.frame:
+            for connection in self.logged_in[news.topic]:
+                connection.push(news.frame)
+        else:
+            for has_news in self.waiting[news.topic]:
+                has_news.set()
 
     def store_lost(self) -> None:
         self._dismiss_all("store")
@@ -143,7 +153,7 @@ class Relay:
         if path == "/metrics":
             figures = self.metrics.render(
                 connections=len(self._connections),
-                devices=len({each.device for each in self._connections} - {""}),
+                devices=len(self.logged_in),
                 stored_bytes=self._stored_bytes,
             )
             response = socket.respond(HTTPStatus.OK, figures)
@@ -161,8 +171,7 @@ class Relay:
         while True:
             await asyncio.sleep(self.limits.upkeep_seconds)
             try:
-                await upkeep.sweep(self._store, self.limits)
-                await self._renew()
+                await self.tidy()
             except Unavailable as problem:
                 self.note(problem)
             else:

@@ -67,9 +67,7 @@ class News:
     """What one step tells the connections of every replica, once it is kept."""
 
     topic: str  # a device or a log, whose ids differ in length
-    kind: str  # `stored`: look again; `push`: pass on a frame; `members`: these alone are left
-    origin: str = ""
-    text: str = ""
+    frame: str  # to pass on; if empty, something was stored
 
 
 class Step(ABC):
@@ -88,6 +86,9 @@ class Step(ABC):
     @abstractmethod
     def now(self) -> float:
         """The store's clock, so that replicas agree."""
+
+    def announce(self, topic: str, frame: str = "") -> None:
+        self.news.append(News(topic, frame))
 
     def row(self, sql: str, *values: object) -> Row | None:
         return next(iter(self.rows(sql, *values)), None)

@@ -15,7 +15,7 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any, TypeVar, cast, get_args
 
 from websockets.asyncio.client import ClientConnection, connect
-from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+from websockets.exceptions import ConnectionClosed, InvalidMessage, InvalidStatus
 
 from crewline.envelopes import frames
 from crewline.envelopes.addresses import relay_address
@@ -33,7 +33,7 @@ PING_SECONDS = 20.0
 MAX_UNANSWERED = 32
 
 R = TypeVar("R", bound=Reply)
-Push = frames.Heard | frames.Whispered | frames.Attendance
+Push = frames.Whispered
 log = logging.getLogger(__name__)
 
 
@@ -43,6 +43,12 @@ class LineDown(Exception):
     def __init__(self, reason: str, *, was_sent: bool) -> None:
         super().__init__(reason)
         self.was_sent = was_sent
+
+
+class Dial(connect):
+    def process_redirect(self, exc: Exception) -> Exception:
+        """A relay doesn't get to point this device at another address."""
+        return exc
 
 
 class Line:
@@ -164,7 +170,7 @@ class Line:
             self._hurry.clear()
             try:
                 await self._converse()
-            except (OSError, ValueError, WebSocketException, Rejected, Refused) as error:
+            except Exception as error:  # noqa: BLE001 - whatever it is, say so and dial again
                 self._set(None, f"The relay at {self.url} {_explain(error)}")
             except asyncio.CancelledError:
                 self._set(None, f"The line to {self.url} is closed.")
@@ -177,8 +183,9 @@ class Line:
             pause = min(pause * 2, LONGEST_PAUSE)
 
     async def _converse(self) -> None:
-        async with connect(
+        async with Dial(
             self.url,
+            proxy=None,
             compression=None,
             open_timeout=LOGIN_SECONDS,
             ping_interval=PING_SECONDS,
@@ -244,8 +251,8 @@ def _explain(error: Exception) -> str:
     match error:
         case ssl.SSLCertVerificationError():
             return f"has a certificate that isn't trusted here: {error.verify_message}."
-        case ssl.SSLError():
-            return "doesn't speak TLS. If it has none, its address starts with ws://."
+        case ssl.SSLError() | ConnectionResetError() | InvalidMessage():
+            return "hung up at once. If it is running, check the address: wss:// is for TLS."
         case ConnectionRefusedError():
             return "refuses connections. Is `crewline relay` running there?"
         case TimeoutError():
