@@ -7,6 +7,8 @@ import uuid
 
 import pytest
 
+from crewline.core.remarks import Remark
+from crewline.handoff import facts
 from crewline.handoff.renewal import STALL_SECONDS
 from tests.support.crew import bodies
 
@@ -267,3 +269,14 @@ async def test_an_edited_template_is_used_and_a_broken_one_costs_no_brief(crew, 
         told = await bob.hand_off(reply=NARRATIVE)
         assert f"Warning: {template}" in told
         assert "> Again" in told
+
+
+def test_only_the_end_of_a_huge_conversation_is_worked_through():
+    steps = [Remark("tool", f"step {each}", result="filler " * 10_000) for each in range(200)]
+    last = Remark("reply", "filler " * 500_000 + "API_KEY=sk-ant-" + "a1B2" * 8)
+
+    kept = facts.cleaned([*steps, last])
+
+    assert sum(len(each.text + each.result) for each in kept) < 1_100_000
+    assert kept[-2].text == "step 199"
+    assert kept[-1].text.endswith("API_KEY=[redacted]")

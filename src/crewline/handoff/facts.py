@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 _RECENT_MAIL = 5
 _MAX_QUESTIONS = 20
+_CONVERSATION_CHARACTERS = 1_000_000
+_REMARK_CHARACTERS = 30_000
+"""Far more than is ever shown of one, so a secret that this cuts in two stays out of sight."""
 
 
 def in_hand(hub: "Hub", agent: Agent) -> InHand:
@@ -49,12 +52,18 @@ def in_hand(hub: "Hub", agent: Agent) -> InHand:
 
 
 def cleaned(conversation: Sequence[Remark]) -> list[Remark]:
-    def clean(text: str) -> str:
-        return redacted(storable(text))
+    """Its end, without secrets. Redacting megabytes would stall the hub, even from a thread."""
 
-    return [
-        replace(each, text=clean(each.text), result=clean(each.result)) for each in conversation
-    ]
+    def clean(text: str) -> str:
+        return redacted(storable(remarks.shortened(text, _REMARK_CHARACTERS)))
+
+    kept, room = [], _CONVERSATION_CHARACTERS
+    for each in reversed(conversation):
+        if room <= 0:
+            break
+        kept.append(replace(each, text=clean(each.text), result=clean(each.result)))
+        room -= len(kept[-1].text) + len(kept[-1].result)
+    return kept[::-1]
 
 
 def from_disk(
