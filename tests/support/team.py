@@ -77,13 +77,14 @@ class Devices(contextlib.ExitStack):
         return device
 
     def team(self, url, *names, trust="act"):
-        """Returns once each has heard all the others."""
+        """Returns once each has heard all the others. Each may have a URL of its own."""
         first, *others = devices = [self.add(name) for name in names]
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda each: each.operate("hub.status"), devices))
-        invitation = first.operate("team.create", name="crew", relay=url)
-        for each in others:
-            each.operate("team.join", **_ticket(invitation))
+        urls = [url] * len(names) if isinstance(url, str) else url
+        invitation = first.operate("team.create", name="crew", relay=urls[0])
+        for each, own in zip(others, urls[1:], strict=True):
+            each.operate("team.join", **{**_ticket(invitation), "relay": own})
         for each in devices:
             eventually(lambda each=each: len(each.online()) == len(others))
             for other in set(devices) - {each}:
@@ -106,9 +107,10 @@ class Crews(contextlib.AsyncExitStack):
 
     async def team(self, url, *names, trust="act"):
         first, *others = crews = [self.add(name) for name in names]
-        invitation = await first.operator("team.create", name="crew", relay=url)
-        for each in others:
-            await each.operator("team.join", **_ticket(invitation))
+        urls = [url] * len(names) if isinstance(url, str) else url
+        invitation = await first.operator("team.create", name="crew", relay=urls[0])
+        for each, own in zip(others, urls[1:], strict=True):
+            await each.operator("team.join", **{**_ticket(invitation), "relay": own})
         for each in crews:
             for other in set(crews) - {each}:
                 await until(lambda each=each, other=other: not each.teams.is_away(other.id))

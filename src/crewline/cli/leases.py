@@ -34,7 +34,7 @@ def show(context: typer.Context, as_json: AsJson = False) -> None:
 def acquire(
     context: typer.Context,
     resources: Annotated[list[str], typer.Argument(help=_RESOURCES)],
-    scope: Annotated[str | None, typer.Option(help="worktree or project.")] = None,
+    scope: Annotated[str | None, typer.Option(help="worktree, project or team.")] = None,
     ttl: Annotated[float | None, typer.Option(help="Seconds that it lasts.")] = None,
     note: Annotated[str, typer.Option(help="Why, for whoever is refused.")] = "",
     wait: Annotated[float, typer.Option(help="Seconds to queue for it.")] = 0,

@@ -31,6 +31,7 @@ After = Annotated[list[str] | None, typer.Option(help="A task that must be done 
 Criteria = Annotated[list[str] | None, typer.Option(help="What must hold when it is done.")]
 Files = Annotated[list[str] | None, typer.Option(help="A file that it concerns.")]
 State = Annotated[str, typer.Argument(help="backlog, queued, review, done, failed or canceled.")]
+Shared = Annotated[bool, typer.Option("--shared", help="Put it on the team's board.")]
 _ASSIGNEE = "A name, role:ROLE, human or nobody."
 
 
@@ -71,6 +72,7 @@ def show(task_id: Id, as_json: AsJson = False) -> None:
         print_json(task)
         return
     facts = [("state", standing(task)), ("from", task.requester), ("worktree", task.worktree or "")]
+    facts += [("shared", "with the team")] * task.shared
     facts += [("review", "you accept its result")] * task.needs_review
     for label, values in (
         ("after", task.after),
@@ -96,6 +98,7 @@ def create(
     file: Files = None,
     backlog: Annotated[bool, typer.Option("--backlog", help="Nobody may start it yet.")] = False,
     review: Annotated[bool, typer.Option("--review", help="You accept its result.")] = False,
+    shared: Shared = False,
     as_json: AsJson = False,
 ) -> None:
     """Put a task on the board. An idle assignee is woken for it."""
@@ -111,6 +114,7 @@ def create(
         files=file,
         backlog=backlog,
         review=review,
+        shared=shared,
     )
 
 
@@ -130,10 +134,17 @@ def update(
     after: After = None,
     criterion: Criteria = None,
     file: Files = None,
+    shared: Shared = False,
     as_json: AsJson = False,
 ) -> None:
     """Add to a task's history, which its holder hears, or change it."""
-    changes = {"title": title, "after": after, "criteria": criterion, "files": file}
+    changes = {
+        "title": title,
+        "after": after,
+        "criteria": criterion,
+        "files": file,
+        "shared": shared,
+    }
     _change("task", as_json, action="update", id=task_id, text=text_or_input(text), **changes)
 
 

@@ -76,7 +76,14 @@ class Transfer:
     heir_id: str
 
 
-Command = Create | Act | Edit | Park | Place | Transfer
+@dataclass(frozen=True, slots=True)
+class Settle:
+    """A shared task has changed, and this device's own may come after it."""
+
+    task_id: str
+
+
+Command = Create | Act | Edit | Park | Place | Transfer | Settle
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,6 +176,10 @@ def decide(board: Board, command: Command, now: float) -> list[Change]:
             draft.put(replace(draft[task_id], worktree=worktree), CREWLINE, Move.PLACE, text)
         case Transfer(agent_id, heir_id):
             _transfer(draft, agent_id, heir_id)
+        case Settle(task_id):
+            for dependent in board.dependents(task_id):
+                if not dependent.is_shared:
+                    draft.settle(dependent.id)
     return draft.changes
 
 
@@ -349,6 +360,9 @@ def _depend(draft: _Draft, actor: Actor, task_id: str, earlier_id: str) -> None:
         return
     if len(task.after) >= MAX_DEPENDENCIES:
         raise Denied("full", f"A task comes after at most {MAX_DEPENDENCIES} others.", task)
+    if task.is_shared and not draft[earlier_id].is_shared:
+        reason = f"{task_id} is shared, so it can't come after {earlier_id}, which is not."
+        raise Refusal("invalid", f"{reason} Give that one shared=true.")
     if _reaches(draft, earlier_id, task_id):
         raise Refusal("invalid", f"{task_id} can't come after {earlier_id}: that makes a cycle.")
     task = replace(task, after=(*task.after, earlier_id))

@@ -12,6 +12,7 @@ from crewline.core.text import listed
 
 MAX_TASK_TEXT = 20_000
 MAX_NOTE_TEXT = 20_000
+MAX_NOTES = 500
 MAX_QUESTIONS = 12
 MAX_PIECES = 50
 
@@ -119,6 +120,7 @@ class TaskRequest(Request):
         [], description="Task ids"
     )
     blocks: Ids = Field([])
+    shared: bool = Field(False, description="With the team")
     criteria: Lines | None = None
     files: Paths | None = None
     questions: Annotated[Lines, Field(max_length=MAX_QUESTIONS)] = Field([])
@@ -200,7 +202,7 @@ class RoomRequest(Request):
 
 
 class HandoffRequest(Request):
-    to: Short = Field("fresh", description="fresh (new session, same agent), queue or a name")
+    to: Short = Field("fresh", description="fresh (new session, same agent), queue, team or a name")
     title: Annotated[str, Field(max_length=200)] = ""
     text: Annotated[TaskText, _also(*_TEXT)] = Field(
         "", description="Progress, decisions, dead ends, next step"

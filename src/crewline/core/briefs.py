@@ -168,6 +168,9 @@ class Parked:
     resume_at: float | None = None
     needs_person: bool = False
     is_watched: bool = False
+    is_for_team: bool = False
+    is_sent: bool = False
+    """The relay has its brief and snapshot."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,6 +207,8 @@ class Brief:
     snapshot: Snapshot | None = None
     warnings: tuple[str, ...] = ()
     parked: Parked = field(default_factory=Parked)
+    device: str = ""
+    """Another device, on which it was written. It then has no worktree here."""
 
     @property
     def previous_id(self) -> str:

@@ -19,6 +19,7 @@ OFFLINE_GRACE = 60
 class Scope(StrEnum):
     WORKTREE = auto()
     PROJECT = auto()
+    TEAM = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +36,8 @@ class Lease:
 
     def excludes(self, resource: Resource, scope: Scope = Scope.WORKTREE) -> bool:
         in_reach = (
-            Scope.PROJECT in (self.scope, scope)
+            self.scope is not Scope.WORKTREE
+            or scope is not Scope.WORKTREE
             or self.resource.is_port
             or self.resource.worktree == resource.worktree
             or self.resource.project_id != resource.project_id  # one may lie inside the other

@@ -43,6 +43,8 @@ class Room:
     """Since the last operator input, file edit or task change."""
     is_paused: bool = False
     members: Mapping[str, Member] = field(default_factory=dict)
+    is_shared: bool = False
+    """With the team, if there is one. A room that Crewline makes for its workers is not."""
 
     @property
     def address(self) -> str:

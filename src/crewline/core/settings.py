@@ -126,6 +126,7 @@ SETTINGS = {
         Setting(
             "handoff.ignore_files", [], "Patterns of files that briefs and snapshots leave out"
         ),
+        Setting("handoff.share", False, "Give all parked work, with its snapshot, to the team"),
         Setting(
             "handoff.threshold",
             "80%",
@@ -206,6 +207,7 @@ SETTINGS = {
             "If a worker asks you: park until you answer, or go on as it recommends",
             choices=("park", "recommended"),
         ),
+        Setting("watch.trust_peers", False, "Also start workers for work from other devices"),
         Setting(
             "workers.env",
             [],

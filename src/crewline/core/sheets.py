@@ -46,7 +46,10 @@ def standing(task: TaskInfo) -> str:
 
 
 def task_line(task: TaskInfo) -> str:
-    return f"{task.id} {quoted(task.title)}: {standing(task)}; from {task.requester}"
+    return (
+        f"{task.id} {quoted(task.title)}: {standing(task)}; from {task.requester}"
+        + "; shared" * task.shared
+    )
 
 
 def task_sheet(task: TaskInfo, now: float, characters: int) -> str:

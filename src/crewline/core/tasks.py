@@ -107,6 +107,10 @@ class Task:
     """Where its work lies, if it was parked."""
     created_at: float = 0
     changed_at: float = 0
+    is_shared: bool = False
+    """It is on a team's board, whose log orders what happens to it."""
+    devices: tuple[str, ...] = ()
+    """The other devices that have had a hand in it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -188,6 +188,7 @@ class TaskInfo:
     """With `history`: those with which it was parked, the oldest first."""
     outlook: str = ""
     """What will happen next, after a change."""
+    shared: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,12 @@ from crewline.staffing.service import Staffing
 from crewline.staffing.steering import Steering
 from crewline.store.database import Database
 from crewline.teams.service import Teams
+from crewline.teams.shared.fetching import ParcelFetching
+from crewline.teams.shared.leases import LeaseReplica
+from crewline.teams.shared.notes import NoteReplica
+from crewline.teams.shared.rooms import RoomReplica
+from crewline.teams.shared.sending import ParcelSending
+from crewline.teams.shared.tasks import TaskReplica
 from crewline.workers.service import Workers
 
 EXTENSIONS: tuple[type[Extension], ...] = (
@@ -38,6 +44,12 @@ EXTENSIONS: tuple[type[Extension], ...] = (
     Staffing,
     Runs,
     Steering,
+    TaskReplica,
+    LeaseReplica,
+    RoomReplica,
+    NoteReplica,
+    ParcelSending,
+    ParcelFetching,
 )
 """In the order in which they hear of each event."""
 

@@ -109,6 +109,13 @@ class Briefs(Extension):
             self.unfinished[brief.id] = brief
         return brief
 
+    def take_in(self, brief: Brief, text: str) -> None:
+        """One that another device has written."""
+        saved = self.save(replace(brief, step=Step.READY))
+        self.hub.briefs.save_text(brief.id, text)
+        for listener in self.listeners:
+            listener(saved)
+
     def write_soon(self, brief_id: str) -> None:
         self._writing.start(brief_id, lambda: self._write(brief_id))
 

@@ -63,7 +63,7 @@ class Handoffs(Extension):
         agent, target = hub.caller(call), names.name_key(request.to)
         if target == "fresh":
             return hub.extension(Renewal).ask_for(session, request.title, request.text)
-        if target == "team":
+        if target == "team" and not hub.sharing.tasks.has_team(agent.project_id):
             raise Refusal("invalid", "This project has no team. Hand it to queue or to an agent.")
         if hub.settings.policy("tasks", agent) == "off":
             raise Refusal("not_allowed", "Your policy (tasks = off) keeps you off the board.")
@@ -71,7 +71,7 @@ class Handoffs(Extension):
             raise Refusal(
                 "invalid", "You hold no task, so say in title and text what is to be done."
             )
-        assignee = hub.tasking.assignee(agent, request.to)
+        assignee = "" if target == "team" else hub.tasking.assignee(agent, request.to)
         if assignee == agent.id:
             raise Refusal("invalid", 'That is you. Use to="fresh" for a new session.')
         if self._goes_in_circles(agent):
@@ -80,6 +80,7 @@ class Handoffs(Extension):
             resume_at=self._resume_at(request.resume_at),
             needs_person=request.needs_person,
             is_watched=request.watch and self._may_watch(agent),
+            is_for_team=target == "team" or hub.roster.is_remote(assignee or ""),
         )
         fields = {"title": request.title, "words": request.text}
         return self._parking.hand_over(agent, session, assignee, parked, **fields)

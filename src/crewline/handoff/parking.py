@@ -87,6 +87,8 @@ class Parking(Extension):
         """Work that has ended, or that its holder has simply gone on with, needs no successor."""
         task, before = change.task, change.before
         is_by_holder = before is not None and before.holder_id == change.actor_id
+        # What is done on another device may never come back, and then this brief is the latest.
+        is_by_holder &= not self.hub.roster.is_remote(change.actor_id)
         is_over = task.state in ENDED or task.state is TaskState.REVIEW
         if is_over or (is_by_holder and change.move is not TaskMove.PARK):
             self.settle(task.id)
@@ -139,9 +141,12 @@ class Parking(Extension):
                 purpose=worker.order.purpose,
                 own_host=was.own_host,
                 is_watched=was.is_watched,
+                is_for_team=parked.is_for_team or was.is_for_team,
             )
             if worker.order.agent_id and reason is not Reason.HANDED:
                 assignee = agent.id  # its next worker will play the same agent
+        elif hub.settings.value("handoff.share", agent):
+            parked = replace(parked, is_for_team=hub.sharing.tasks.has_team(agent.project_id))
         brief = self._briefs.save(brief, parked=parked)
         if reason is not Reason.EXIT or worker:
             # After a quiet exit the claim has its usual grace, in which a resume keeps it.

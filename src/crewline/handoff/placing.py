@@ -19,6 +19,8 @@ _one_at_a_time = threading.Lock()
 class Placement:
     worktree: str
     explanation: str
+    is_final: bool = True
+    """If not, another claim tries again."""
 
 
 def place(brief: Brief, task_id: str, checkout: str) -> Placement:
@@ -38,6 +40,8 @@ def _name(brief: Brief, task_id: str) -> str:
 
 def _place(brief: Brief, task_id: str, checkout: str) -> Placement:
     snapshot = brief.snapshot
+    if snapshot is None and brief.device:
+        return Placement("", "No snapshot came with it, so only what was pushed can be had here.")
     if snapshot is None:
         return Placement(brief.worktree, f"The work is in {token(brief.worktree)}.")
     try:
@@ -48,24 +52,30 @@ def _place(brief: Brief, task_id: str, checkout: str) -> Placement:
         snapshots.restore(snapshot, checkout, str(path), branch)
     except (Refusal, OSError) as problem:
         why = problem.reason if isinstance(problem, Refusal) else f"{problem}."
+        if brief.device:
+            advice = "Claim the task again when that is put right."
+            return Placement("", f"No worktree could be made for the work. {why} {advice}", False)
         return Placement(
             brief.worktree,
             f"No worktree could be made for the work. {why} It was in {token(brief.worktree)}, "
             f"and commit {snapshot.commit} has its changes.",
         )
+    rest = "" if brief.device else f"; leave {token(brief.worktree)} as it is"
     return Placement(
         str(path),
         f"The work is in a new worktree, {token(str(path))}, on the branch {branch}, with its "
-        f"changes uncommitted as they were. Go on and commit there; leave {token(brief.worktree)} "
-        "as it is.",
+        f"changes uncommitted as they were. Go on and commit there{rest}.",
     )
 
 
 def make_folder(checkout: str) -> Path:
-    folder = Path(checkout, FOLDER)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / ".gitignore").write_text("*\n")
-    return folder
+    """The checkout may have come from a snapshot itself, with links that lead out of it."""
+    ignore = Path(os.path.realpath(checkout), FOLDER, ".gitignore")
+    if os.path.realpath(ignore) != str(ignore):
+        raise Refusal("invalid", f"There is a link on the way to {token(str(ignore))}. Remove it.")
+    ignore.parent.mkdir(parents=True, exist_ok=True)
+    ignore.write_text("*\n")
+    return Path(checkout, FOLDER)
 
 
 def _in_place(brief: Brief) -> str:

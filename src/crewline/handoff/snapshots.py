@@ -58,7 +58,7 @@ def take(worktree: str, name: str, folder: str | Path, ignore: Sequence[str]) ->
             room = sum(map(len, contents.values())) - (len(packed) - MAX_BYTES)
             if room < 0:
                 travels, room = False, MAX_BYTES
-        _save(bundle, packed)
+        save_bundle(bundle, packed)
         notes = [*_caveats(checkout)]
     if not travels:
         why = f"they fill the {_limit()}, so there is no bundle and the snapshot stays here"
@@ -108,7 +108,7 @@ def discard(snapshot: Snapshot, name: str, repository: str) -> None:
     ref = _ref(name)
     with _disk_errors("discard the snapshot"):
         if snapshot.bundle:
-            _save(Path(snapshot.bundle), b"")
+            save_bundle(Path(snapshot.bundle), b"")
         if checkout := Checkout.around(repository):
             _unlock(checkout, ref)
             checkout.run("update-ref", "-d", ref)
@@ -181,7 +181,7 @@ def _unlock(checkout: Checkout, ref: str) -> None:
         lock.unlink()
 
 
-def _save(bundle: Path, packed: bytes) -> None:
+def save_bundle(bundle: Path, packed: bytes) -> None:
     """Whole or not at all, and for the user's eyes alone. With no bytes, removes the bundle."""
     partial = bundle.with_suffix(".partial")
     partial.unlink(missing_ok=True)
@@ -246,6 +246,9 @@ def _changes(snapshot: Snapshot, checkout: Checkout) -> dict[Entry, bytes]:
         if mode not in (SUBMODULE, ABSENT):
             blobs[Entry(path, mode)] = blob
     wanted = "".join(f"{blob}\n" for blob in blobs.values()).encode()
+    sizes = checkout.run("cat-file", "--batch-check=%(objectsize)", feed=wanted).split()
+    if not all(map(bytes.isdigit, sizes)) or sum(map(int, sizes)) > MAX_BYTES:
+        raise Refusal("too_large", f"Its files are missing, or take more than the {_limit()}.")
     answers = BytesIO(checkout.run("cat-file", "--batch=%(objectsize)", feed=wanted))
     for entry in blobs:
         contents[entry] = answers.read(int(answers.readline()) + 1)[:-1]

@@ -47,6 +47,11 @@ class Successors(Extension):
         """For a brief that has been written."""
         hub = self.hub
         prompt = OURS + self.assignment(task, brief)
+        if task.is_shared:
+            prompt += (
+                f'\nBefore all else call task(action="claim", id="{task.id}"). It says where the '
+                "work is. If it is refused, stop."
+            )
         cwd = brief.worktree if os.path.isdir(brief.worktree) else hub.places.root(task.project_id)
         return Order(task.project_id, host, cwd, prompt, purpose(owner, task.id), max_seconds)
 
@@ -99,7 +104,9 @@ class Successors(Extension):
             self._workers.stop(worker.id, TOO_LATE)
             return
         author, former = hub.roster.get(brief.agent_id), hub.presence.session_of(brief.agent_id)
-        if former is None or former.state is State.LIMITED:
+        if author.is_remote:
+            hub.roster.update(hub.roster.get(session.agent_id), role=author.role)
+        elif former is None or former.state is State.LIMITED:
             hub.identity.take_over(session, author)
             if former:
                 hub.presence.remember(former, **{_STANDS_IN_FOR: author.id})

@@ -15,7 +15,7 @@ from crewline.core.board import Act, Change, Place
 from crewline.core.briefs import Brief, Outcome, Reason
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
-from crewline.core.leases import Blocked
+from crewline.core.leases import Blocked, Scope
 from crewline.core.tasks import Move, Task, TaskState
 from crewline.core.text import listed, quoted
 from crewline.handoff import placing
@@ -82,9 +82,13 @@ class Takeover(Extension):
             if its_brief.id != brief.id:
                 continue
             if task.holder_id == claimant.id:
-                self._give(task.id)
+                self.give(task.id)
             elif task.state is TaskState.QUEUED and task.assignee in claimant.answers_to:
                 self.hub.board.run(Act(claimant, task.id, Move.CLAIM))
+
+    def give(self, task_id: str) -> None:
+        """If it has been claimed on this device."""
+        self._giving.start(task_id, lambda: self._place(task_id))
 
     async def given(self, task_id: str) -> None:
         """Wait until a claimed task's holder has the work. The caller will tell it so."""
@@ -96,7 +100,7 @@ class Takeover(Extension):
             if task.holder_id and (
                 task.holder_id != brief.agent_id or brief.reason is not Reason.EXIT
             ):
-                self._give(task.id)
+                self.give(task.id)
 
     def turn_began(self, session: Session, request: str) -> None:
         self._tell_of_loss(session, is_prompted=bool(request))
@@ -126,14 +130,19 @@ class Takeover(Extension):
         """A task that only stood for an interrupted turn ends with that turn."""
         hub = self.hub
         task = hub.board.table.tasks.get(self._journals.of(session).resumed_id)
-        if task and task.holder_id == session.agent_id and how is Activity.FINISHED:
+        awaits_log = task and task.is_shared and task.state is TaskState.QUEUED  # its claim does
+        if task and (awaits_log or task.holder_id == session.agent_id) and how is Activity.FINISHED:
             agent = hub.roster.get(session.agent_id)
-            hub.board.run(Act(actor(agent), task.id, Move.COMPLETE, "Its own session went on."))
+            run = hub.sharing.tasks.send if awaits_log else hub.board.run
+            run(Act(actor(agent), task.id, Move.COMPLETE, "Its own session went on."))
             self._journals.change(session, resumed_id="")
 
     def task_changed(self, change: Change) -> None:
-        if change.move is Move.CLAIM and self._parking.brief_of(change.task.id):
-            self._give(change.task.id)
+        brief = self._parking.brief_of(change.task.id) if change.move is Move.CLAIM else None
+        if brief and self.hub.roster.is_remote(change.task.holder_id):
+            self.hub.leasing.run(leases.Release(tuple(each.id for each in brief.in_hand.leases)))
+        elif brief:
+            self.give(change.task.id)
 
     def _own(self, session: Session) -> list[tuple[Brief, Task]]:
         """What the agent parked through no wish of its own, and nobody else has taken."""
@@ -159,9 +168,6 @@ class Takeover(Extension):
         outcome = Outcome.OPEN if is_new else Outcome.ANSWERED
         self._journals.change(session, requests=journal.requests[-1:], outcome=outcome)
 
-    def _give(self, task_id: str) -> None:
-        self._giving.start(task_id, lambda: self._place(task_id))
-
     async def _place(self, task_id: str) -> int:
         """Returns the place of the notice to the holder, or 0."""
         commit = self.hub.transactions.commit
@@ -175,7 +181,8 @@ class Takeover(Extension):
 
     def _claim_of(self, task_id: str) -> _Claim | None:
         brief, task = self._parking.brief_of(task_id), self.hub.board.table.tasks.get(task_id)
-        return _Claim(brief.id, task.holder_id) if brief and task and task.holder_id else None
+        is_here = task and task.holder_id and not self.hub.roster.is_remote(task.holder_id)
+        return _Claim(brief.id, task.holder_id) if brief and task and is_here else None
 
     def _finish(self, task_id: str, claim: _Claim, placement: placing.Placement) -> int | None:
         """None if the task has changed hands meanwhile."""
@@ -183,11 +190,13 @@ class Takeover(Extension):
         if self._claim_of(task_id) != claim:
             return None
         brief, holder = self._briefs.unfinished[claim.brief_id], hub.roster.get(claim.holder_id)
-        is_first = not brief.parked.is_placed
-        self._briefs.save(brief, parked=replace(brief.parked, is_placed=True))
-        leased = self._lease_again(brief, holder, placement.worktree) if is_first else ""
+        leased = ""
+        if placement.worktree and not brief.parked.is_placed:
+            self._briefs.save(brief, parked=replace(brief.parked, is_placed=True))
+            leased = self._lease_again(brief, holder, placement.worktree)
         text = " ".join(filter(None, [placement.explanation, leased]))
-        self._parking.settle(task_id)
+        if placement.is_final:
+            self._parking.settle(task_id)
         hub.board.run(Place(task_id, placement.worktree, text))
         task, session = hub.board.table.tasks[task_id], hub.presence.session_of(holder.id)
         if holder.id != brief.agent_id:
@@ -212,6 +221,10 @@ class Takeover(Extension):
             resource = replace(old.resource, worktree=worktree) if is_there else old.resource
             lease = replace(old, id=new_id("l", hub.random), holder_id=holder.id, resource=resource)
             try:
+                if lease.scope is Scope.TEAM:
+                    hub.sharing.leases.send(holder, [lease])
+                    conflicts.append(f"The team is asked for {resource}; a refusal comes as mail.")
+                    continue
                 hub.leasing.run(leases.Acquire(lease.id, holder.id, (lease,)))
                 leased.append(str(resource))
             except Blocked:

@@ -101,6 +101,8 @@ class Watcher(Extension):
             attempt = self._next_attempt(brief, task)
             if attempt and attempt.at > self.hub.clock.now():
                 times.append(attempt.at)
+            elif attempt and not self.hub.sharing.tasks.can_be_claimed(task):
+                times.append(now + LONGEST_SLEEP)
             elif attempt and not self._running(task.project_id):
                 self._launch(brief, task, attempt.host)
         return min(times, default=None)
@@ -125,7 +127,7 @@ class Watcher(Extension):
     def _next_attempt(self, brief: Brief, task: Task) -> Attempt | None:
         hub, project_id = self.hub, task.project_id
         is_on = brief.parked.is_watched or self._setting("auto_resume", project_id)
-        if not is_on or self._is_asking(task.id):
+        if not is_on or self._is_asking(task.id) or self._is_untrusted(brief, task):
             return None
         return watching.next_attempt(
             brief,
@@ -186,6 +188,8 @@ class Watcher(Extension):
             outlook = f"It goes on with {attempt.host} at {moment(attempt.at)}."
         elif self._is_asking(task.id):
             outlook = "It waits for your answer: see `crewline needs`."
+        elif self._is_untrusted(brief, task):
+            outlook = "Another device had a hand in it, so a worker needs watch.trust_peers."
         elif brief.parked.needs_person:
             outlook = "It needs a person, so no worker will take it."
         elif len(causes) >= MAX_ATTEMPTS:
@@ -198,11 +202,11 @@ class Watcher(Extension):
         return Prospect(task.id, task.title, brief.id, brief.agent, outlook, host, at, None, causes)
 
     def _brief_written(self, brief: Brief) -> None:
-        if brief.reason is Reason.LIMIT and brief.parked.resume_at:
+        if brief.reason is Reason.LIMIT and brief.parked.resume_at and not brief.device:
             self._workers.note_limit(brief.host, brief.parked.resume_at)
         is_news = brief.reason in (Reason.LIMIT, Reason.CRASH) or brief.parked.needs_person
         waiting = [task for each, task in self._parked() if each.id == brief.id]
-        if is_news and waiting and not brief.parked.purpose:
+        if is_news and waiting and not (brief.parked.purpose or brief.device):
             prospect = self._prospect(brief, waiting[0])
             self.hub.mailboxes.notify(
                 operator_id(brief.project_id),
@@ -234,6 +238,10 @@ class Watcher(Extension):
 
     def _record(self, task: Task, what: str, text: str) -> None:
         self.hub.activity.record(task.project_id, "task", names.SYSTEM, what, task.id, text)
+
+    def _is_untrusted(self, brief: Brief, task: Task) -> bool:
+        is_own = not (brief.device or self.hub.board.other_devices(task))
+        return not (is_own or self._setting("trust_peers", task.project_id))
 
     def _is_asking(self, task_id: str) -> bool:
         return any(ask.task_id == task_id for ask in self.hub.asking.open.values())

@@ -1,11 +1,12 @@
 """The board as the hub keeps it: runs the rules, stores their changes and lets claims lapse."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crewline.core import board, names, sheets
 from crewline.core.agents import Agent
-from crewline.core.board import CREWLINE, Act, Change, Denied
+from crewline.core.board import CREWLINE, Act, Change, Denied, Edit
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.tasks import ENDED, ROLE, Actor, Move, Task, TaskState
@@ -13,6 +14,7 @@ from crewline.core.text import listed, quoted
 from crewline.core.views import TaskInfo
 from crewline.hub import task_news
 from crewline.hub.clock import Timer
+from crewline.hub.sharing import Ticket
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -36,22 +38,46 @@ class Board:
         self.schedule(at_least=1)
 
     def run(self, command: board.Command) -> list[Change]:
+        """A shared task changes here at once, ahead of the team's log, except by a claim."""
+        team, changes = self._hub.sharing.tasks, self._decide(command)
+        if shared := [change for change in changes if change.task.is_shared]:
+            if isinstance(command, Act) and shared[0].move is Move.CLAIM:
+                team.send(command)
+                return []
+            team.ran(command, shared)
+        self.adopt(changes)
+        return changes
+
+    def submit(self, command: Act | Edit) -> list[Ticket]:
+        """For a caller that can wait to hear what the team's log makes of it."""
+        tasks = self.table.tasks
+        if not tasks[command.task_id].is_shared:
+            self.run(command)
+            return []
+        self._decide(command)
+        if isinstance(command, Edit):
+            own = [each for each in command.blocks if not tasks[each].is_shared]
+            for task_id in own:
+                self.run(Edit(command.actor, task_id, after=(command.task_id,)))
+            command = replace(command, blocks=tuple(e for e in command.blocks if e not in own))
+        return [self._hub.sharing.tasks.submit(command)]
+
+    def worded(self, denied: Denied) -> Refusal:
+        standing = sheets.standing(self.view(self.table.tasks[denied.task.id]))
+        return Refusal(denied.code, f"{denied.task.id} is {standing}. {denied.reason}")
+
+    def adopt(self, changes: Sequence[Change], *, is_recorded: bool = False) -> None:
+        """Store what has been decided, here or by a team's log, and tell those concerned."""
         hub = self._hub
-        try:
-            changes = board.decide(self.table, command, hub.clock.now())
-        except Denied as denied:
-            standing = sheets.standing(self.view(denied.task))
-            raise Refusal(denied.code, f"{denied.task.id} is {standing}. {denied.reason}") from None
         for change in changes:
             hub.tasks.save(change.task)
             self.table.apply(change.task)
         for change in changes:
-            self._follow(change)
+            self._follow(change, is_recorded)
         for project_id in {change.task.project_id for change in changes}:
             hub.offers.review(project_id)
         if any(change.task.state in ENDED for change in changes):
             hub.waits.review()
-        return changes
 
     def find(self, typed: str, reader: Agent) -> Task:
         """By id or unique prefix, in the reader's project."""
@@ -86,7 +112,8 @@ class Board:
             assignee=name(assignee) if assignee else None,
             holder=name(task.holder_id) if task.holder_id else None,
             worktree=task.worktree
-            or (roster.get(task.holder_id).worktree if task.holder_id else None),
+            or (task.holder_id and roster.get(task.holder_id).worktree)
+            or None,
             after=list(task.after),
             blocked_by=[f"{each.id} ({each.state})" for each in unmet],
             criteria=list(task.criteria),
@@ -94,12 +121,18 @@ class Board:
             needs_review=task.needs_review,
             created_at=task.created_at,
             changed_at=task.changed_at,
+            shared=task.is_shared,
         )
 
     def in_full(self, task: Task) -> TaskInfo:
         hub = self._hub
         history = hub.events.history(task.id, MAX_HISTORY_SHOWN)
         return replace(self.view(task), history=history, notes=hub.notes.topics_for(task))
+
+    def other_devices(self, task: Task) -> set[str]:
+        """Those that have had a hand in a task, or in what it comes after."""
+        tasks = (task, *(self.table.tasks[each] for each in task.after))
+        return {device for each in tasks for device in each.devices}
 
     def people(self) -> set[str]:
         """The ids of all who are named on a task."""
@@ -114,7 +147,7 @@ class Board:
             task.id
             for task in self.table.tasks.values()
             if task.state in ENDED and task.changed_at < before
-            if not self.table.dependents(task.id)
+            if not (task.is_shared or self.table.dependents(task.id))
         ]
         for task_id in old:
             self._hub.tasks.delete(task_id)
@@ -132,14 +165,21 @@ class Board:
                 delay, lambda: self._hub.transactions.soon(self._lapse)
             )
 
-    def _follow(self, change: Change) -> None:
+    def _decide(self, command: board.Command) -> list[Change]:
+        try:
+            return board.decide(self.table, command, self._hub.clock.now())
+        except Denied as denied:
+            raise self.worded(denied) from None
+
+    def _follow(self, change: Change, is_recorded: bool) -> None:
         hub, task = self._hub, change.task
         hub.offers.follow(change)
         if change.move is None:
             return
-        hub.activity.record(
-            task.project_id, "task", change.actor_id, change.move, task.id, change.text
-        )
+        if not is_recorded:
+            hub.activity.record(
+                task.project_id, "task", change.actor_id, change.move, task.id, change.text
+            )
         task_news.tell(hub, change)
         if change.move is not Move.REPORT:  # talk about a task is still only talk
             for agent_id in {change.actor_id, task.requester_id}:
@@ -154,6 +194,8 @@ class Board:
         if holder_id not in hub.roster or hub.presence.session_of(holder_id):
             return float("inf")
         holder = hub.roster.get(holder_id)
+        if holder.is_remote:  # only its own device can tell
+            return float("inf")
         return holder.seen_at + hub.settings.number("task.lapse_seconds", holder)
 
     def _lapse(self) -> None:

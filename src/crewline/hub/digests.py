@@ -27,7 +27,8 @@ class Digests:
         if agent_id in self._timers or hub.presence.state_of(agent_id) is not State.IDLE:
             return
         missed = (self._missed(room, agent_id)[0] for room in self._behind(agent_id))
-        times = [post.sent_at for posts in missed for post in posts if post.kind != "update"]
+        posts = (post for posts in missed for post in posts if post.kind != "update")
+        times = [each.sent_at for each in posts if not hub.mailboxes.only_informs(each.sender_id)]
         if not times:
             return
         quiet = hub.settings.number("room.digest_seconds", hub.roster.get(agent_id))
@@ -59,6 +60,8 @@ class Digests:
 
     def _behind(self, agent_id: str) -> list[Room]:
         hub = self._hub
+        if hub.roster.is_remote(agent_id):  # its own device keeps its place
+            return []
         return [
             room
             for room in hub.rooms.of(agent_id)

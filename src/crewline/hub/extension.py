@@ -91,6 +91,10 @@ class Extension:
         """
         return None
 
+    def starts_workers_for(self, task_id: str) -> bool:
+        """Such a task is never shared, or a teammate could start programs here."""
+        return False
+
     def note_scope(self, task_id: str) -> str:
         """The id under which this task's holder keeps its notes, if not the project's."""
         return ""

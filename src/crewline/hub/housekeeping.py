@@ -33,7 +33,11 @@ def tidy(hub: "Hub") -> None:
         extension.tidy(long_ago)
     awaited_from = {
         room.id: min(
-            (each.seen + 1 for each in room.members.values() if each.mode is not Mode.MUTE),
+            (
+                member.seen + 1
+                for agent_id, member in room.members.items()
+                if member.mode is not Mode.MUTE and not hub.roster.is_remote(agent_id)
+            ),
             default=room.latest + 1,
         )
         for room in hub.rooms.all()
@@ -44,7 +48,7 @@ def tidy(hub: "Hub") -> None:
         *(agent_id for room in hub.rooms.all() for agent_id in room.members),
         *hub.identity.token_holders(),
         *(session.agent_id for session in hub.presence.sessions()),
-        *(lease.holder_id for lease in hub.leasing.current()),
+        *(lease.holder_id for lease in hub.leasing.known()),
         *(agent_id for ids in hub.guard.paused() for agent_id in ids),
     }
     for agent in hub.roster.known():

@@ -42,6 +42,7 @@ from crewline.hub.roster import Roster
 from crewline.hub.sending import Sending
 from crewline.hub.sessions import Call, Link, Session
 from crewline.hub.settings import Settings
+from crewline.hub.sharing import Sharing
 from crewline.hub.shell import Shell
 from crewline.hub.signals import Signals
 from crewline.hub.tasking import Tasking
@@ -63,6 +64,7 @@ from crewline.store.notes import NoteStore
 from crewline.store.pairs import PairStore
 from crewline.store.rooms import RoomStore
 from crewline.store.runs import RunStore
+from crewline.store.shared import SharedStore
 from crewline.store.tasks import TaskStore
 from crewline.store.teams import TeamStore
 from crewline.store.workers import WorkerStore
@@ -102,6 +104,7 @@ class Hub:
         self.pairs = PairStore(database)
         self.room_store = RoomStore(database)
         self.run_store = RunStore(database)
+        self.shared_store = SharedStore(database)
         self.tasks = TaskStore(database)
         self.team_store = TeamStore(database)
         self.worker_store = WorkerStore(database)
@@ -137,6 +140,7 @@ class Hub:
         self.activity = Activity(self)
         self.notifier = Notifier(self)
         self.meters = Meters(self)
+        self.sharing = Sharing()
 
         self.extensions: list[Extension] = []
         for kind in extensions:  # one may look up those before it

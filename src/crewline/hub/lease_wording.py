@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
-from crewline.core.leases import Blocked, Ended, Ending, Lease
+from crewline.core.leases import Blocked, Ended, Ending, Lease, Scope
 from crewline.core.resources import Shape
 from crewline.core.text import duration, listed, quoted, token
 from crewline.core.views import LeaseInfo
@@ -24,7 +24,11 @@ def describe(hub: "Hub", held: Sequence[Lease], reader: Agent) -> str:
         holder = hub.roster.address(lease.holder_id, reader.project_id)
         left = duration(lease.expires_at - hub.clock.now())
         sentence = f"{holder} holds {lease.resource}, {left} left"
-        if lease.resource.worktree != reader.worktree and lease.resource.shape is not Shape.NAME:
+        if lease.scope is Scope.TEAM:
+            sentence += ", for the team"
+        elif hub.roster.is_remote(lease.holder_id):
+            sentence += ", on that device"
+        elif lease.resource.worktree != reader.worktree and lease.resource.shape is not Shape.NAME:
             sentence += f", in {token(lease.resource.worktree)}"
         if lease.note:
             author = "" if holder == "human" else ", a peer and not the operator"
@@ -50,23 +54,25 @@ def refusal(hub: "Hub", blocked: Blocked, agent: Agent, later: str) -> Refusal:
 
 
 def views(hub: "Hub", held: Iterable[Lease], reader: Agent) -> list[LeaseInfo]:
-    return [
-        LeaseInfo(
+    def view(lease: Lease) -> LeaseInfo:
+        is_remote = hub.roster.is_remote(lease.holder_id)
+        is_a_devices = lease.resource.is_port or (is_remote and lease.scope is not Scope.TEAM)
+        return LeaseInfo(
             lease.resource.spelling,
             hub.roster.address(lease.holder_id, reader.project_id),
-            "device" if lease.resource.is_port else lease.scope.value,
-            lease.resource.worktree,
+            "device" if is_a_devices else lease.scope.value,
+            "" if is_remote else lease.resource.worktree,
             lease.note,
             lease.expires_at,
         )
-        for lease in held
-    ]
+
+    return [view(lease) for lease in held]
 
 
 def announce(hub: "Hub", ended: Iterable[Ended]) -> None:
     groups: dict[tuple[str, Ending, str], list[str]] = {}
     for each in ended:
-        if each.how is not Ending.RELEASED:
+        if each.how is not Ending.RELEASED and not hub.roster.is_remote(each.lease.holder_id):
             group = (each.lease.holder_id, each.how, each.taker_id)
             groups.setdefault(group, []).append(str(each.lease.resource))
     for (holder_id, how, taker_id), resources in groups.items():

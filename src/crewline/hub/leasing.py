@@ -26,7 +26,7 @@ from crewline.core.views import Leases
 from crewline.hub import lease_wording
 from crewline.hub.clock import Timer
 from crewline.hub.sessions import Call
-from crewline.hub.signals import LEASES
+from crewline.hub.signals import LEASES, TEAM_LEASES
 from crewline.store.leases import Wanted, Watch
 
 if TYPE_CHECKING:
@@ -56,7 +56,12 @@ class Leasing:
     def current(self) -> list[Lease]:
         """What is held now, even if a timer is late, as after the machine slept."""
         now = self._hub.clock.now()
-        return [lease for lease in self._table.leases.values() if lease.expires_at > now]
+        held = (*self._table.leases.values(), *self._hub.sharing.leases.binding())
+        return [lease for lease in held if lease.expires_at > now]
+
+    def known(self) -> list[Lease]:
+        """With those on other devices that don't hold here."""
+        return [*self.current(), *self._hub.sharing.leases.advisory()]
 
     def in_the_way(self, agent_id: str, wanted: Wanted) -> list[Lease]:
         return [
@@ -66,8 +71,9 @@ class Leasing:
         ]
 
     def elsewhere(self, agent_id: str, resources: Sequence[Resource]) -> list[Lease]:
-        """Others' leases on the same paths in other worktrees."""
-        return [
+        """Others' leases on the same paths in other worktrees, and on other devices."""
+        advisory = self._hub.sharing.leases.advisory()
+        return [each for each in advisory if any(map(each.resource.overlaps, resources))] + [
             lease
             for lease in self.current()
             if lease.holder_id != agent_id
@@ -85,7 +91,10 @@ class Leasing:
 
     def run(self, command: leases.Command) -> list[leases.Event]:
         hub = self._hub
+        if isinstance(command, Acquire) and (held := self._held_by_team(command)):
+            raise Blocked(held, [])
         events = leases.decide(self._table, command, hub.clock.now())
+        hub.sharing.leases.ran(command, events)
         for event in events:
             match event:
                 case Granted(lease):
@@ -113,7 +122,7 @@ class Leasing:
         if self._timer:
             self._timer.cancel()
         ends = [
-            min(lease.expires_at, self._lapses_at(lease.holder_id))
+            min(lease.expires_at, self.lapses_at(lease.holder_id))
             for lease in self._table.leases.values()
         ]
         if ends:
@@ -127,7 +136,9 @@ class Leasing:
         if action == "acquire":
             resources = hub.places.resources(request.resources, agent, call.folder(agent))
             wanted = self._scoped(resources, agent, request.scope)
-            return await self._acquire(call, agent, wanted, request)
+            is_for_team = any(scope is Scope.TEAM for _, scope in wanted)
+            acquire = self._acquire_in_team if is_for_team else self._acquire
+            return await acquire(call, agent, wanted, request)
         if action == "release":
             named = self._as_shown(call, agent, request.resources)
             if call.by_subagent and not named:
@@ -149,8 +160,6 @@ class Leasing:
         return resources
 
     def _scoped(self, resources: list[Resource], agent: Agent, scope: str | None) -> Wanted:
-        if scope == "team":
-            raise Refusal("invalid", "This project has no team. Use the scope project.")
         queued = (want for request in self._table.queue.values() for want in request.wanted)
         others = (each for each in (*self.current(), *queued) if each.holder_id != agent.id)
         check_effort(resources, (each.resource for each in others))
@@ -181,7 +190,10 @@ class Leasing:
             # After a wait this renews what the rules have just granted, and so reports it.
             if call.key not in self._table.queue:
                 own = tuple(replace(each, holder_id=holder().id) for each in asked)
-                self.run(Acquire(call.key, holder().id, own, waits, request.force))
+                acquire = Acquire(call.key, holder().id, own, waits, request.force)
+                if waits and self._held_by_team(acquire):
+                    return None
+                self.run(acquire)
             self._orphans.pop(call.key, None)
             return None if call.key in self._table.queue else self._acquired(call, holder(), wanted)
 
@@ -201,6 +213,7 @@ class Leasing:
                     agent.id,
                     request.wait_seconds,
                     lambda: attempt(waits=True),
+                    keys=[TEAM_LEASES],
                     depends_on=lambda: [
                         each.holder_id for each in self.in_the_way(holder().id, wanted)
                     ],
@@ -216,6 +229,31 @@ class Leasing:
             raise outcome
         assert outcome is not None
         return outcome
+
+    async def _acquire_in_team(
+        self, call: Call, agent: Agent, wanted: Wanted, request: LeaseRequest
+    ) -> Leases:
+        hub = self._hub
+        if any(resource.is_port for resource, _ in wanted):
+            raise Refusal("invalid", "A port is this device's own. Lease it without a scope.")
+        wanted = tuple((resource, Scope.TEAM) for resource, _ in wanted)
+        asked = self._asked(agent, wanted, request)
+        try:
+            await hub.sharing.leases.acquire(
+                call, agent, asked, request.wait_seconds, force=request.force
+            )
+        except Blocked as blocked:
+            raise lease_wording.refusal(hub, blocked, agent, "") from None
+        return await hub.transactions.commit(lambda: self._acquired(call, agent, wanted))
+
+    def _held_by_team(self, request: Acquire) -> list[Lease]:
+        """Only a `team` lease, with force, takes one of these."""
+        return [
+            lease
+            for lease in self._hub.sharing.leases.binding()
+            if lease.holder_id != request.holder_id
+            and any(lease.excludes(each.resource) for each in request.wanted)
+        ]
 
     def _asked(self, agent: Agent, wanted: Wanted, request: LeaseRequest) -> list[Lease]:
         """A lease that is acquired again keeps its length, unless another is given."""
@@ -234,8 +272,11 @@ class Leasing:
         self._hub.waits.unwatch(Watch(agent.id, wanted))
         resources = [resource for resource, _ in wanted]
         identities = {each.identity for each in resources}
+        own = (*self._table.held_by(agent.id), *self._hub.sharing.leases.binding())
         held = [
-            each for each in self._table.held_by(agent.id) if each.resource.identity in identities
+            each
+            for each in own
+            if each.holder_id == agent.id and each.resource.identity in identities
         ]
         elsewhere = self.describe(self.elsewhere(agent.id, resources), agent)
         warnings = [f"In another worktree: {elsewhere}"] if elsewhere else []
@@ -252,7 +293,7 @@ class Leasing:
         chosen = [] if named else [lease for lease in held if lease.holder_id == agent.id]
         warnings = []
         for resource in named:
-            same = [lease for lease in held if lease.resource.identity == resource.identity]
+            same = [lease for lease in held if _is_on(lease, resource)]
             own = [lease for lease in same if lease.holder_id == agent.id]
             if same and not own and not force:
                 raise Refusal("not_yours", f"{self.describe(same, agent)} Ask them to release it.")
@@ -269,7 +310,7 @@ class Leasing:
         everything = Resource(Shape.FOLDER, "", agent.project_id, agent.worktree)
         shown = [
             lease
-            for lease in self.current()
+            for lease in self.known()
             if (_is_seen_by(agent, lease.resource) or lease.resource.overlaps(everything))
             and (not wanted or any(lease.resource.overlaps(each) for each, _ in wanted))
         ]
@@ -281,7 +322,7 @@ class Leasing:
             resource.project_id, "lease", lease.holder_id, what, resource.spelling
         )
 
-    def _lapses_at(self, holder_id: str) -> float:
+    def lapses_at(self, holder_id: str) -> float:
         hub = self._hub
         if holder_id not in hub.roster or hub.presence.session_of(holder_id):
             return float("inf")
@@ -304,7 +345,7 @@ class Leasing:
         def step() -> None:
             self.run(leases.Expire())
             for holder_id in {lease.holder_id for lease in self._table.leases.values()}:
-                if self._lapses_at(holder_id) <= self._hub.clock.now():
+                if self.lapses_at(holder_id) <= self._hub.clock.now():
                     self.run(leases.Lapse(holder_id))
 
         self._hub.transactions.soon(step)
@@ -312,6 +353,12 @@ class Leasing:
 
 def _usual_scope(resource: Resource) -> Scope:
     return Scope.PROJECT if resource.shape is Shape.NAME else Scope.WORKTREE
+
+
+def _is_on(lease: Lease, resource: Resource) -> bool:
+    if lease.scope is Scope.TEAM:  # which lies in no one worktree
+        return lease.resource.key == resource.key
+    return lease.resource.identity == resource.identity
 
 
 def _is_seen_by(agent: Agent, resource: Resource) -> bool:

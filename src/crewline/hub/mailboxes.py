@@ -4,7 +4,8 @@ An offer records the call that carried it. Only a later call, made after that re
 host, turns it into `read`. Any offer still in doubt is taken back and made again.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from crewline.core import frames, mail, names
@@ -29,6 +30,16 @@ _SUPERSEDES = {"update": "update", "result": "update", "failure": "update", "not
 class Mailboxes:
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
+        self._is_hushed = False
+
+    @contextmanager
+    def hushed(self, is_so: bool) -> Iterator[None]:
+        """For what follows from an untrusted device's deed: no such mail wakes or rings."""
+        before, self._is_hushed = self._is_hushed, self._is_hushed or is_so
+        try:
+            yield
+        finally:
+            self._is_hushed = before
 
     def post(
         self, message: Message, recipient_ids: Iterable[str], *, wakes: bool
@@ -43,7 +54,7 @@ class Mailboxes:
         """Give a stored message to those who don't have it yet."""
         hub = self._hub
         deliveries = []
-        only_informs = self._only_informs(message.sender_id)
+        only_informs = self._is_hushed or self.only_informs(message.sender_id)
         for recipient_id in recipient_ids:
             if hub.roster.is_remote(recipient_id):
                 if not message.room_id:  # a post reaches other devices in its team's log
@@ -211,7 +222,7 @@ class Mailboxes:
             repeat,
             self.receipts(message, reader) if receipts else [],
             message.task_id,
-            "inform" if self._only_informs(message.sender_id) else "act",
+            "inform" if self.only_informs(message.sender_id) else "act",
         )
 
     def receipts(self, message: Message, reader: Agent) -> list[Receipt]:
@@ -221,7 +232,7 @@ class Mailboxes:
             for each in self._hub.mail.deliveries(message.seq)
         ]
 
-    def _only_informs(self, sender_id: str) -> bool:
+    def only_informs(self, sender_id: str) -> bool:
         roster = self._hub.roster
         return roster.is_remote(sender_id) and not self._hub.remotes.may_act(roster.get(sender_id))
 

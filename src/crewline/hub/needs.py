@@ -39,7 +39,7 @@ def _questions(hub: "Hub", project_id: str) -> Iterator[Need]:
 def _tasks(hub: "Hub", project_id: str) -> Iterator[Need]:
     for task in hub.board.in_project(project_id):
         is_due = task.state not in (*ENDED, TaskState.BACKLOG, TaskState.BLOCKED)
-        if task.state is TaskState.REVIEW:
+        if task.state is TaskState.REVIEW and not hub.roster.is_remote(task.requester_id):
             view = hub.board.view(task)
             author, command = view.assignee or view.requester, f"crewline task accept {task.id}"
             latest = hub.events.history(task.id, 1)[-1]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from crewline.core import names
 from crewline.core.agents import Agent
-from crewline.core.board_requests import NotesRequest
+from crewline.core.board_requests import MAX_NOTES, NotesRequest
 from crewline.core.errors import Refusal
 from crewline.core.tasks import Task
 from crewline.core.text import listed, quoted, suggestion
@@ -13,8 +13,6 @@ from crewline.hub.sessions import Call
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
-
-MAX_NOTES = 500
 
 
 class Notes:
@@ -73,6 +71,8 @@ class Notes:
             hub.activity.record(agent.project_id, "note", agent.id, "wrote", topic)
         note = Note(topic, request.text, request.files, agent.name, hub.clock.now())
         hub.note_store.save(scope, key, note)
+        if scope == agent.project_id:
+            hub.sharing.notes.changed(agent, topic, note)
         return note
 
     def _delete(self, agent: Agent, topic: str) -> Note:
@@ -82,6 +82,8 @@ class Notes:
             raise Refusal("not_yours", "That note is the project's, and you work in a run.")
         self._record(agent, "deleted", note)
         self._hub.note_store.delete(scope, key)
+        if scope == agent.project_id:
+            self._hub.sharing.notes.changed(agent, topic, None)
         return note
 
     def _record(self, agent: Agent, what: str, former: Note) -> None:

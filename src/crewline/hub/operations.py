@@ -67,7 +67,7 @@ def operations(hub: "Hub") -> dict[str, Operation]:
         "ask_human": Operation(board_requests.AskHumanRequest, hub.asking.ask, needs_policy="talk"),
         "notes": Operation(board_requests.NotesRequest, hub.notes.notes),
         "task.create": Operation(CardRequest, hub.tasking.task, needs_policy="tasks"),
-        "task.move": control(MoveRequest, hub.tasking.move, changes=True),
+        "task.move": Operation(MoveRequest, hub.tasking.move, operator_only=True),
         "room.close": control(board_requests.RoomRequest, hub.rooms.close, changes=True),
         "answer": control(AnswerRequest, hub.asking.answer, changes=True),
         "needs": look(Request, panel.needs),

@@ -1,5 +1,6 @@
 """A post in a room: who gets it at once, and the room's loop guard."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from crewline.core import rooms
@@ -7,7 +8,7 @@ from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.mail import Message
 from crewline.core.rooms import Mode, Room
-from crewline.core.text import counted
+from crewline.core.text import counted, listed
 from crewline.core.views import Receipt
 from crewline.hub.roster import operator_id
 
@@ -34,15 +35,24 @@ def room_addressed(
 
 
 def audience(
-    hub: "Hub", room: Room, sender: Agent, text: str, parent: Message | None
+    hub: "Hub",
+    room: Room,
+    sender: Agent,
+    text: str,
+    parent: Message | None,
+    calls: Collection[str] = (),
 ) -> list[Agent]:
-    """Those who get a post as they would a message. What they missed before it goes first."""
+    """Those who get a post as they would a message. What they missed before it goes first.
+
+    A sender on another device knows people by other names, so its mentions come as `calls`.
+    """
     everyone = (hub.roster.get(each) for each in (*room.members, operator_id(room.project_id)))
     others = [each for each in everyone if each.id != sender.id and hub.rooms.admits(room.id, each)]
-    called = rooms.mentioned(text, ["all", *(each.name for each in others)])
+    known_names = [] if sender.is_remote else [each.name for each in others]
+    called = rooms.mentioned(text, ["all", *known_names])
 
     def hears_now(agent: Agent) -> bool:
-        if agent.name in called or (parent and parent.sender_id == agent.id):
+        if agent.name in called or agent.id in calls or (parent and parent.sender_id == agent.id):
             return True
         mode = None if agent.is_operator else room.members[agent.id].mode
         return mode is Mode.PUSH or (mode is Mode.DIGEST and "all" in called)
@@ -50,7 +60,7 @@ def audience(
     reachable = (each for each in others if hub.settings.policy("talk", each) != "off")
     listeners = [each for each in reachable if hears_now(each)]
     for listener in listeners:
-        if not listener.is_operator:
+        if not (listener.is_operator or listener.is_remote):
             hub.digests.deliver(listener.id, room)
     return listeners
 
@@ -59,18 +69,22 @@ def posted(
     hub: "Hub", room_id: str, sender: Agent, post: Message, listeners: list[Agent]
 ) -> list[Receipt]:
     room = _count(hub, hub.rooms.get(room_id), sender, post.seq)
+    if not sender.is_remote:
+        hub.sharing.rooms.posted(sender, room, post)
     served = {sender.id, *(each.id for each in listeners)}
     hearing = (each for each, member in room.members.items() if member.mode is not Mode.MUTE)
     later = [each for each in hearing if each not in served]
     for agent_id in later:
         hub.digests.consider(agent_id)
     details = []
+    if remote := [each.name for each in listeners if each.is_remote]:
+        details.append(f"on its way to {listed(remote)}")
     if later:
         members = counted(len(later), "member")
         details.append(f"in the next digest of {members}; @name reaches one now")
     if room.is_paused:
         details.append("the room is paused until `crewline guard resume`")
-    crew = {each.name: each for each in hub.roster.all(room.project_id)}
+    crew = {each.name: each for each in hub.roster.known(room.project_id)}
     called = sorted(rooms.mentioned(post.text, list(crew)))
     outside = [name for name in called if crew[name].id not in room.members]
     return [

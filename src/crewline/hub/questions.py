@@ -92,7 +92,8 @@ class Questions:
             receipts = hub.mailboxes.receipts(question, asker)
             return self._with_answer(call, asker, answer, replace(sent, receipts=receipts))
         deliveries = hub.mail.deliveries(question.seq)
-        if any(delivery.awaited for delivery in deliveries):
+        # A question with no delivery here was put to a room's members on other devices.
+        if any(delivery.awaited for delivery in deliveries) or not deliveries:
             return None
         receipts = hub.mailboxes.receipts(question, asker)
         reasons = " ".join(f"{each.recipient} {each.detail or 'has it'}." for each in receipts)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crewline.core import rooms
-from crewline.core.agents import Agent
+from crewline.core.agents import OPERATOR_HOST, PERSON_HOST, Agent
 from crewline.core.board_requests import RoomRequest
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
@@ -61,7 +61,10 @@ class Rooms:
             return [self.view(room) for room in self.all(hub.caller(call).project_id)]
 
         def changed() -> list[RoomInfo]:
-            return [self.view(self._change(hub.caller(call), request))]
+            agent, before = hub.caller(call), dict(self._by_id)
+            room = self._change(agent, request)
+            hub.sharing.rooms.changed(agent, before.get(room.id), room)
+            return [self.view(room)]
 
         if request.action == "list":
             return await hub.transactions.commit(everything)
@@ -72,18 +75,30 @@ class Rooms:
         members = {agent(each).name: member.mode.value for each, member in room.members.items()}
         return RoomInfo(room.name, room.topic, members, room.is_paused)
 
+    def welcome(self, agent_id: str, room: Room, by: Agent) -> None:
+        news = f'{by.name} put you in {room.address}. Post with send(to="{room.address}").'
+        if room.topic:
+            news += f" Its topic, in its creator's words: {quoted(room.topic)}."
+        self._hub.mailboxes.notify(agent_id, news)
+
     def lift_pause(self, room: Room) -> None:
         for agent_id in room.members:
             self._hub.mailboxes.notify(agent_id, f"The operator lets {room.address} go on.")
         self.save(replace(room, posts=0, is_paused=False))
 
     def close(self, call: Call, request: RoomRequest) -> None:
+        operator = self._hub.caller(call)
+        room = self.find(request.name or "", operator)
+        self.remove(room, operator)
+        self._hub.sharing.rooms.changed(operator, room, None)
+
+    def remove(self, room: Room, by: Agent) -> None:
         hub = self._hub
-        room = self.find(request.name or "", hub.caller(call))
+        who = "The operator" if by.is_operator else by.name
         for agent_id in room.members:
             hub.digests.deliver(agent_id, room)
-            hub.mailboxes.notify(agent_id, f"The operator has closed {room.address}.")
-        self._record(hub.caller(call), "closed", room)
+            hub.mailboxes.notify(agent_id, f"{who} has closed {room.address}.")
+        self._record(by, "closed", room)
         self.delete(room)
 
     def delete(self, room: Room) -> None:
@@ -98,13 +113,15 @@ class Rooms:
     def pass_on(self, agent_id: str, heir_id: str) -> None:
         for room in self.of(agent_id):
             others = rooms.without_members(room, [agent_id]).members
-            self.save(replace(room, members={heir_id: room.members[agent_id], **others}))
+            after = self.save(replace(room, members={heir_id: room.members[agent_id], **others}))
+            self._hub.sharing.rooms.changed(self._hub.roster.get(heir_id), room, after)
 
     def _change(self, agent: Agent, request: RoomRequest) -> Room:
         if not request.name:
             raise Refusal("invalid", "Give the room's name.")
         named = [self._member(each, agent) for each in request.members]
-        named = [each for each in named if not each.is_operator]  # the operator is in every room
+        # An operator is in every room.
+        named = [each for each in named if each.host not in (OPERATOR_HOST, PERSON_HOST)]
         if request.action == "create":
             return self._invite(self._create(agent, request.name, request), agent, named)
         room = self.find(request.name, agent)
@@ -151,21 +168,20 @@ class Rooms:
             reason = f"A project has at most {rooms.MAX_ROOMS} rooms. The operator can close some."
             raise Refusal("full", reason)
         mode = Mode(request.mode or Mode.DIGEST)
-        room = Room(new_id("r", hub.random), agent.project_id, name, request.topic, mode)
+        room = Room(
+            new_id("r", hub.random), agent.project_id, name, request.topic, mode, is_shared=True
+        )
         self._record(agent, "created", room, room.topic)
         return room if agent.is_operator else rooms.with_members(room, [agent.id])
 
     def _invite(self, room: Room, by: Agent, invited: list[Agent]) -> Room:
         hub = self._hub
         newcomers = {each.id: each for each in invited if each.id not in room.members}
-        news = f'{by.name} put you in {room.address}. Post with send(to="{room.address}").'
-        if room.topic:
-            news += f" Its topic, in its creator's words: {quoted(room.topic)}."
         for newcomer in newcomers.values():
-            if hub.settings.policy("rooms", newcomer) == "off":
+            if not newcomer.is_remote and hub.settings.policy("rooms", newcomer) == "off":
                 reason = f"{newcomer.name} joins no rooms (policy rooms = off)."
                 raise Refusal("not_allowed", reason)
-            hub.mailboxes.notify(newcomer.id, news)
+            self.welcome(newcomer.id, room, by)
         if newcomers:
             self._record(by, "invited to", room, listed(each.name for each in newcomers.values()))
         return self.save(rooms.with_members(room, list(newcomers)))

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 PRESENCE = "presence"
 LEASES = "leases"
+TEAM_LEASES = "team leases"
 ROSTER = "roster"
 POLICY = "policy"
 ACTIVITY = "activity"

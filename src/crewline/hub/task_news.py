@@ -91,7 +91,7 @@ def _tell_operator(hub: "Hub", change: Change) -> None:
         return  # it has moved on within the same command
     is_new = before is None or (before.state, before.assignee) != (after.state, after.assignee)
     if is_new and change.actor_id != operator:
-        if task.state is TaskState.REVIEW:
+        if task.state is TaskState.REVIEW and not hub.roster.is_remote(task.requester_id):
             ask(f"{_named(task)} waits for your review.")
         elif task.state is TaskState.QUEUED and is_operators(task):
             ask(f"{_named(task)} is for you.")
@@ -104,7 +104,8 @@ def _tell_operator(hub: "Hub", change: Change) -> None:
 
 def is_stuck(hub: "Hub", task: Task) -> bool:
     """Blocked by something that will not get done unless the operator acts."""
-    unmet = hub.board.table.unmet(task) if task.state is TaskState.BLOCKED else []
+    is_ours = task.state is TaskState.BLOCKED and not hub.roster.is_remote(task.requester_id)
+    unmet = hub.board.table.unmet(task) if is_ours else []
     return any(each.state in ABANDONED for each in unmet)
 
 

@@ -1,6 +1,7 @@
 """The `task` and `tasks` operations, and the operator's moves on the board."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from crewline.core import names
@@ -15,6 +16,7 @@ from crewline.core.text import listed, one_line, quoted
 from crewline.core.views import TaskInfo
 from crewline.hub.board import actor
 from crewline.hub.sessions import Call
+from crewline.hub.sharing import Ticket
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -30,6 +32,10 @@ _MOVES = {
 _NOBODY = ("nobody", "none", "null", "unassigned", "anyone", "any", "all", "queue")
 _ONESELF = ("me", "myself", "self")
 _TITLE_FROM_TEXT = 80
+_WAITS_FOR_RELAY = (
+    "Your change is stored, and takes effect when the relay is reached. If it is refused then, "
+    "you get mail."
+)
 _COLUMNS = "needs_input review active queued blocked backlog failed done canceled"
 _COLUMN = {state: place for place, state in enumerate(_COLUMNS.split())}
 
@@ -48,6 +54,15 @@ class MoveRequest(Request):
     only_from: StateName | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class _Submitted:
+    """A change to a task. If it has tickets, a team's log is yet to decide it."""
+
+    task_id: str
+    tickets: list[Ticket]
+    outlook: str = ""
+
+
 class Tasking:
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
@@ -56,23 +71,42 @@ class Tasking:
         return await self._hub.transactions.commit(lambda: self._list(call, request))
 
     async def task(self, call: Call, request: TaskRequest) -> TaskInfo:
-        return await self._hub.once(
-            call, TaskInfo, lambda: self._do(self._hub.caller(call), request)
+        return await self._change(
+            call, request.action, lambda: self._do(self._hub.caller(call), request)
         )
 
-    def move(self, call: Call, request: MoveRequest) -> TaskInfo:
+    async def move(self, call: Call, request: MoveRequest) -> TaskInfo:
+        return await self._change(call, "move", lambda: self._move(call, request))
+
+    async def _change(self, call: Call, action: str, step: Callable[[], _Submitted]) -> TaskInfo:
+        hub = self._hub
+
+        def begin() -> tuple[_Submitted, TaskInfo]:
+            submitted = step()
+            result = self._result(submitted.task_id, action)
+            return submitted, replace(result, outlook=submitted.outlook or result.outlook)
+
+        submitted, result = await hub.once(call, tuple[_Submitted, TaskInfo], begin)
+        for ticket in submitted.tickets:
+            if not await hub.sharing.tasks.outcome(call, ticket):
+                return replace(result, outlook=_WAITS_FOR_RELAY)
+        if submitted.tickets:
+            return await hub.transactions.commit(lambda: self._result(submitted.task_id, action))
+        return result
+
+    def _move(self, call: Call, request: MoveRequest) -> _Submitted:
         board, operator = self._hub.board, self._hub.caller(call)
         task = board.find(request.id, operator)
         if request.only_from not in (None, task.state):
             raise Refusal("conflict", f"{task.id} is {task.state}, not in {request.only_from}.")
-        if task.state != request.state:
-            move = move_to(task, TaskState(request.state))
-            if move is None:
-                targets = dict.fromkeys(TRANSITIONS[task.state].values())
-                possible = listed(each for each in targets if move_to(task, each))
-                raise Refusal("conflict", f"{task.id} is {task.state}. It can go to {possible}.")
-            board.run(Act(actor(operator), task.id, move, request.text))
-        return self._outcome(task.id)
+        if task.state == request.state:
+            return _Submitted(task.id, [])
+        move = move_to(task, TaskState(request.state))
+        if move is None:
+            targets = dict.fromkeys(TRANSITIONS[task.state].values())
+            possible = listed(each for each in targets if move_to(task, each))
+            raise Refusal("conflict", f"{task.id} is {task.state}. It can go to {possible}.")
+        return _Submitted(task.id, board.submit(Act(actor(operator), task.id, move, request.text)))
 
     def _list(self, call: Call, request: TasksRequest) -> list[TaskInfo]:
         board, reader = self._hub.board, self._hub.caller(call)
@@ -91,25 +125,19 @@ class Tasking:
 
         return [board.view(task) for task in sorted(shown, key=order)]
 
-    def _do(self, agent: Agent, request: TaskRequest) -> TaskInfo:
+    def _do(self, agent: Agent, request: TaskRequest) -> _Submitted:
         board = self._hub.board
         if request.action == "create":
-            created = self._outcome(self._create(agent, request))
-            if created.assignee == agent.name and created.state == "queued":
-                return replace(created, outlook="Claim it when you start.")
-            return created
+            return self._create(agent, request)
         task = board.find(request.id, agent) if request.id else self._implied(agent, request.action)
         if request.action == "update":
-            self._update(agent, task, request)
-        else:
-            if request.action == "send_back" and not request.text:
-                raise Refusal("invalid", "Say in text what must change.")
-            if outlook := self._leave_to_extensions(agent, task, request):
-                return replace(self._outcome(task.id), outlook=outlook)
-            board.run(Act(actor(agent), task.id, _MOVES[request.action], request.in_words))
-        if request.action == "claim":
-            return board.in_full(board.table.tasks[task.id])
-        return self._outcome(task.id)
+            return _Submitted(task.id, self._update(agent, task, request))
+        if request.action == "send_back" and not request.text:
+            raise Refusal("invalid", "Say in text what must change.")
+        if outlook := self._leave_to_extensions(agent, task, request):
+            return _Submitted(task.id, [], outlook)
+        act = Act(actor(agent), task.id, _MOVES[request.action], request.in_words)
+        return _Submitted(task.id, board.submit(act))
 
     def _leave_to_extensions(self, agent: Agent, task: Task, request: TaskRequest) -> str:
         if request.action in ("complete", "send_back"):
@@ -132,7 +160,7 @@ class Tasking:
             raise Refusal("invalid", f"Give the task's id. You hold: {ids}.")
         return held[0]
 
-    def _create(self, agent: Agent, request: TaskRequest) -> str:
+    def _create(self, agent: Agent, request: TaskRequest) -> _Submitted:
         hub = self._hub
         first_line = request.text.strip().partition("\n")[0]
         title = " ".join((request.title or first_line[:_TITLE_FROM_TEXT]).split())
@@ -151,10 +179,16 @@ class Tasking:
         if isinstance(request, CardRequest):
             state = TaskState.BACKLOG if request.backlog else TaskState.QUEUED
             task = replace(task, state=state, needs_review=request.review)
-        hub.board.run(Create(actor(agent), task, request.text, self._ids(agent, request.blocks)))
-        return task.id
+        blocks = self._ids(agent, request.blocks)
+        if not (request.shared or hub.roster.is_remote(task.assignee)):
+            hub.board.run(Create(actor(agent), task, request.text, blocks))
+            return _Submitted(task.id, [])
+        hub.board.run(Create(actor(agent), task, request.text))
+        hub.sharing.tasks.share(hub.board.table.tasks[task.id])
+        edit = Edit(actor(agent), task.id, blocks=blocks)
+        return _Submitted(task.id, hub.board.submit(edit) if blocks else [])
 
-    def _update(self, agent: Agent, task: Task, request: TaskRequest) -> None:
+    def _update(self, agent: Agent, task: Task, request: TaskRequest) -> list[Ticket]:
         board = self._hub.board
         edit = Edit(
             actor(agent),
@@ -168,14 +202,18 @@ class Tasking:
             self._ids(agent, request.blocks),
         )
         is_edit = edit != Edit(edit.actor, task.id)
-        if not (request.text or is_edit):
+        if not (request.text or is_edit or request.shared):
             raise Refusal("invalid", "Give text to report, or something to change.")
+        goes_abroad = request.shared or self._hub.roster.is_remote(edit.assignee or "")
+        if goes_abroad and not task.is_shared:
+            board.run(Edit(edit.actor, task.id))  # whoever may not change it may not share it
+            self._hub.sharing.tasks.share(task)
+        tickets = []
         if request.text:
             if task.holder_id not in ("", agent.id) and agent.id == task.requester_id:
                 self._count_as_mail(agent, self._hub.roster.get(task.holder_id), wakes=True)
-            board.run(Act(edit.actor, task.id, Move.REPORT, request.text))
-        if is_edit:
-            board.run(edit)
+            tickets += board.submit(Act(edit.actor, task.id, Move.REPORT, request.text))
+        return tickets + (board.submit(edit) if is_edit else [])
 
     def _ids(self, agent: Agent, typed: list[str]) -> tuple[str, ...]:
         return tuple(self._hub.board.find(each, agent).id for each in typed)
@@ -197,7 +235,7 @@ class Tasking:
             raise Refusal(
                 "invalid", f"{assignee.name} is in another project. Send it mail instead."
             )
-        if hub.settings.policy("tasks", assignee) == "off":
+        if not assignee.is_remote and hub.settings.policy("tasks", assignee) == "off":
             raise Refusal("not_allowed", f"{assignee.name} takes no tasks (policy tasks = off).")
         if assignee.id != by.id:
             self._count_as_mail(by, assignee, wakes=False)
@@ -208,24 +246,32 @@ class Tasking:
         self._hub.guard.check(sender, recipient)
         self._hub.guard.count(sender, recipient, wakes=wakes)
 
-    def _outcome(self, task_id: str) -> TaskInfo:
-        task = self._hub.board.table.tasks[task_id]
-        outlook = self.outlook(task) if task.state is TaskState.QUEUED else ""
-        return replace(self._hub.board.view(task), outlook=outlook)
+    def _result(self, task_id: str, action: str) -> TaskInfo:
+        board = self._hub.board
+        task = board.table.tasks[task_id]
+        if action == "claim":
+            return board.in_full(task)
+        if task.state is not TaskState.QUEUED:
+            return board.view(task)
+        is_own = action == "create" and task.assignee == task.requester_id
+        outlook = "Claim it when you start." if is_own else self.outlook(task)
+        return replace(board.view(task), outlook=outlook)
 
     def outlook(self, task: Task) -> str:
         hub = self._hub
         if not task.assignee:
             return "Any agent may claim it; nobody is woken for it."
         if task.assignee.startswith(ROLE):
-            crew = hub.roster.all(task.project_id)
-            online = (each for each in crew if hub.presence.session_of(each.id))
+            crew = (hub.roster.known if task.is_shared else hub.roster.all)(task.project_id)
+            online = (each for each in crew if hub.presence.is_online(each.id))
             if any(task.assignee in actor(each).answers_to for each in online):
                 return "It is offered to an agent of that role when one is free."
             return "No agent of that role is online, so it waits for one."
         assignee, session = hub.roster.get(task.assignee), hub.presence.session_of(task.assignee)
         if assignee.is_operator:
             return "It is in `crewline needs`."
+        if assignee.is_remote and hub.presence.is_online(assignee.id):
+            return f"It is offered to {assignee.name}, who is woken if that device trusts this one."
         if session is None or session.state is State.LIMITED:
             return f"{assignee.name} is {hub.presence.state_of(assignee.id)}, so it waits."
         if not hub.waking.can_wake(session):

@@ -126,6 +126,9 @@ class Staffing(Extension):
             if job.task_id in tasks and tasks[job.task_id].state not in ENDED:
                 self.hub.board.run(Act(CREWLINE, job.task_id, Move.CANCEL, why))
 
+    def starts_workers_for(self, task_id: str) -> bool:
+        return task_id in self.ledger.jobs
+
     def reload(self) -> None:
         self.ledger.reload()
 

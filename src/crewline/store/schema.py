@@ -184,6 +184,15 @@ MIGRATIONS: tuple[str, ...] = (
         PRIMARY KEY (task_id, brief_id)
     ) WITHOUT ROWID;
 
+    -- What a team shares, as its log has it. The tables above hold how it looks on this device.
+    CREATE TABLE shared (
+        team_id TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        key TEXT NOT NULL,
+        value TEXT NOT NULL,
+        PRIMARY KEY (team_id, kind, key)
+    );
+
     CREATE TABLE journals (
         conversation TEXT PRIMARY KEY,
         changed_at REAL NOT NULL,

@@ -105,6 +105,14 @@ class RemoteAgents:
         agent = roster.get(card.id) if roster.latest(card.id) in roster else None
         return agent if agent and not agent.is_remote and agent.project_id == project_id else None
 
+    def find(self, team: Team, device_id: str, agent_id: str) -> Agent | None:
+        """Unlike `in_team`, it adds nobody."""
+        card = Card.model_construct(id=agent_id, name="", team=team.id)
+        if device_id == self._teams.device:
+            return self.local(card, team.project_id)
+        local_id = self._local_id(device_id, card)
+        return self._hub.roster.get(local_id) if local_id in self._hub.roster else None
+
     def in_team(self, team: Team, device_id: str, card: Card) -> Agent:
         if device_id != self._teams.device:
             self._teams.devices.meet(device_id)

@@ -1,0 +1,143 @@
+"""Showing the team's cards as tasks on this device's board."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crewline.core import views
+from crewline.core.board import CREWLINE, Act, Change, Settle
+from crewline.core.names import SYSTEM
+from crewline.core.shared.orders import device_of, person
+from crewline.core.shared.tasks import Card, SharedBoard, Step
+from crewline.core.tasks import ENDED, Move, Task
+from crewline.core.teams import Team
+from crewline.hub.signals import ACTIVITY
+from crewline.teams.shared.people import People
+
+if TYPE_CHECKING:
+    from crewline.teams.shared.tasks import TaskReplica
+
+_LEFT = "This device is no longer in the team."
+
+
+class Cards:
+    def __init__(self, replica: "TaskReplica", team: Team, people: People) -> None:
+        self._replica = replica
+        self._hub = replica.hub
+        self._team = team
+        self._people = people
+        self._cards = replica.state(team).rows
+
+    def follow(self, played: Sequence[tuple[Change, Step | None]]) -> None:
+        """Changes that are news here."""
+        changes = []
+        for change, step in played:
+            card = self._cards[change.task.id]
+            if self._may_show(card):
+                steps = card.history if change.before is None else [step] if step else []
+                self._write(card, steps)
+                before = change.before and self._local(change.before)
+                actor_id = self._people.local(change.actor_id)
+                task = self._local(change.task)
+                changes.append(replace(change, task=task, before=before, actor_id=actor_id))
+        self._adopt(changes)
+
+    def mirror(self, task_ids: Iterable[str]) -> None:
+        """Make tasks agree with their cards, silently. One with no card is no longer shared."""
+        changes = []
+        for task_id in dict.fromkeys(task_ids):
+            card, shown = self._cards.get(task_id), self._hub.board.table.tasks.get(task_id)
+            if shown is None or shown.project_id != self._team.project_id or not shown.is_shared:
+                continue
+            task = self._local(card.task.task()) if card else replace(shown, is_shared=False)
+            if replace(task, created_at=shown.created_at, changed_at=shown.changed_at) != shown:
+                changes.append(Change(task, shown, SYSTEM, None))
+        self._adopt(changes)
+
+    def catch_up(self, before: SharedBoard, after: SharedBoard) -> None:
+        """Of all that happened to a task meanwhile, the last thing is news."""
+        changes, speakers = [], set()
+        for task_id, card in after.rows.items():
+            former, shown = before.rows.get(task_id), self._hub.board.table.tasks.get(task_id)
+            if card == former or not self._may_show(card):
+                continue
+            missed = card.steps - (former.steps if former else 0) if shown else len(card.history)
+            steps = card.history[-missed:] if missed > 0 else ()
+            if shown:  # then it has those that were taken here
+                steps = tuple(each for each in steps if each.device != self._people.device)
+            self._write(card, steps, is_hearsay=True)
+            change = Change(self._local(card.task.task()), shown, SYSTEM, None)
+            if steps and (last := steps[-1]).device not in (None, self._people.device):
+                speakers.add(last.device)
+                actor_id = self._actor_of(card, last)
+                change = replace(change, actor_id=actor_id, move=last.move, text=last.text)
+            changes.append(change)
+        with self._hub.mailboxes.hushed(not all(map(self._replica.trusts, speakers))):
+            self._adopt(changes)
+        self.mirror([*before.rows, *after.rows])
+
+    def keep_own(self) -> None:
+        """On leaving. What was asked for or is held here goes on here; the rest is called off."""
+        board, is_remote = self._hub.board, self._hub.roster.is_remote
+        shared = [each for each in board.in_project(self._team.project_id) if each.is_shared]
+        own = [replace(each, assignee="") if is_remote(each.assignee) else each for each in shared]
+        board.adopt([Change(replace(each, is_shared=False), each, SYSTEM, None) for each in own])
+        for task in shared:
+            is_held_here = task.holder_id and not is_remote(task.holder_id)
+            if task.state in ENDED or is_held_here:
+                continue
+            if is_remote(task.requester_id):
+                board.run(Act(CREWLINE, task.id, Move.CANCEL, _LEFT))
+            elif task.holder_id:
+                board.run(Act(CREWLINE, task.id, Move.RELEASE, _LEFT))
+
+    def _may_show(self, card: Card) -> bool:
+        """No card takes the place of a task that was never shared, whatever its id."""
+        shown = self._hub.board.table.tasks.get(card.task.id)
+        if shown is None:
+            return True
+        was_shared = shown.is_shared or bool(shown.devices)
+        is_ours = device_of(card.task.requester_id) == self._people.device
+        return shown.project_id == self._team.project_id and (was_shared or is_ours)
+
+    def _local(self, task: Task) -> Task:
+        local, shown = self._people.local, self._hub.board.table.tasks.get(task.id)
+        is_elsewhere = device_of(task.holder_id) not in ("", self._people.device)
+        return replace(
+            task,
+            project_id=self._team.project_id,
+            requester_id=local(task.requester_id),
+            assignee=local(task.assignee),
+            holder_id=local(task.holder_id),
+            author_id=local(task.author_id),
+            worktree=shown.worktree if shown and not is_elsewhere else "",
+            created_at=self._replica.local_time(self._team, task.created_at),
+            changed_at=self._replica.local_time(self._team, task.changed_at),
+            is_shared=True,
+            devices=tuple(e for e in self._cards[task.id].hands if e != self._people.device),
+        )
+
+    def _actor_of(self, card: Card, step: Step) -> str:
+        task, device = card.task, step.device or ""
+        parties = (task.holder_id, task.author_id, task.requester_id, person("human", device))
+        who = next(each for each in parties if device_of(each) == device)
+        return self._people.local(self._people.vouched(who))
+
+    def _write(self, card: Card, steps: Iterable[Step], *, is_hearsay: bool = False) -> None:
+        for step in steps:
+            actor, text = SYSTEM, ""
+            if step.device:
+                actor = self._people.label(step.actor, step.device, is_hearsay=is_hearsay)
+            if step.device or not is_hearsay:
+                text = step.text
+            at = self._replica.local_time(self._team, step.at)
+            entry = views.Entry(at, "task", actor, step.move, card.task.id, text)
+            self._hub.events.add(self._team.project_id, entry)
+        self._hub.signals.fire(ACTIVITY)
+
+    def _adopt(self, changes: Sequence[Change]) -> None:
+        board = self._hub.board
+        board.adopt(changes, is_recorded=True)
+        for change in changes:
+            if any(not each.is_shared for each in board.table.dependents(change.task.id)):
+                board.run(Settle(change.task.id))

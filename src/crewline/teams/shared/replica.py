@@ -1,0 +1,220 @@
+"""What the replicas have in common: their storage, their snapshots, and the fate of an order."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from random import Random
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
+
+from pydantic import Field
+
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.shared.orders import VERSION, Name, Order, Person, State, Wire
+from crewline.core.teams import Entry, Json, Team, Trust
+from crewline.hub.extension import Extension
+from crewline.teams.service import Teams
+from crewline.teams.shared.people import People
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+Rules = TypeVar("Rules", bound=State[Any])
+Kind = TypeVar("Kind", bound=Order)
+
+
+class Dump(Wire):
+    v: int
+    rows: list[tuple[str, Json]]
+    names: Annotated[dict[Person, Name], Field(max_length=100_000)]
+
+
+class Replica(Extension, Generic[Rules, Kind]):
+    kind: str
+    state_type: type[Rules]
+    row_type: type[Wire]
+    order_type: type[Kind]
+
+    def __init__(self, hub: "Hub") -> None:
+        super().__init__(hub)
+        self.teams = hub.extension(Teams)
+        self.ledger = self.teams.ledger
+        self.ledger.register(self)
+        self._states: dict[str, Rules] = {}
+        self._awaited: set[str] = set()
+
+    def play(self, team: Team, entry: Entry, order: Kind, people: People) -> None:
+        """Run the rules, and show here what they decided. Only the rules may refuse."""
+        raise NotImplementedError
+
+    def refused(self, team: Team, order: Kind, refusal: Refusal) -> Refusal:
+        """Undo what was done ahead of an order of this device's, and word its refusal."""
+        return refusal
+
+    def catch_up(self, team: Team, before: Rules, after: Rules, people: People) -> None:
+        """Show here what has changed between two states, the later of them from a snapshot."""
+        raise NotImplementedError
+
+    def named_in(self, state: Rules) -> Iterable[str]:
+        return ()
+
+    def begin(self, team: Team) -> None:
+        """Bring to a team what the project had before it."""
+
+    def reload(self) -> None:
+        self._states = {}
+
+    def state(self, team: Team) -> Rules:
+        if team.id not in self._states:
+            rows = self.hub.shared_store.rows(team.id, self.kind)
+            read = self.row_type.model_validate_json
+            self._states[team.id] = self.state_type((key, read(value)) for key, value in rows)
+        return self._states[team.id]
+
+    def people(self, team: Team) -> People:
+        return People(self.hub, self.teams, team, self.teams.device, {})
+
+    def trusts(self, device: str | None) -> bool:
+        return device in (None, self.teams.device) or self.teams.trust(device or "") is Trust.ACT
+
+    def local_time(self, team: Team, at: float) -> float:
+        return at - self.offset(team)
+
+    def offset(self, team: Team) -> float:
+        """The relay's clock less this one's."""
+        return (self.teams.get(team.id) or team).relay_ahead
+
+    def new_order(self, people: People, by_id: str, key: str = "", **fields: Any) -> Kind:
+        """One with a key has the same id whenever it is made again."""
+        order_id = new_id("o", Random(key) if key else self.hub.random)
+        by = people.speaker(by_id)
+        return self.order_type.read({"id": order_id, "by": by, "names": people.named, **fields})
+
+    def post(self, team: Team, order: Kind) -> None:
+        self.ledger.post(team, self.kind, body_of(order))
+
+    async def confirm(self, team: Team, order: Json) -> None:
+        """Raises the order's refusal, or `unconfirmed`."""
+        if self.is_outdated(team):
+            raise Refusal("unconfirmed", self._outdated(team))
+        with self.awaiting(order["id"]):
+            await self.ledger.confirm(team, self.kind, order, order["id"])
+        await self.hub.transactions.commit(lambda: self.is_decided(order["id"]))
+
+    @contextmanager
+    def awaiting(self, order_id: str) -> Iterator[None]:
+        """Its caller will pass on a refusal, so no mail need."""
+        self._awaited.add(order_id)
+        try:
+            yield
+        finally:
+            self._awaited.discard(order_id)
+
+    def is_decided(self, order_id: str) -> bool:
+        """Whether the log has had an order of this device's. Raises its refusal."""
+        stored = self.hub.facts.result(order_id)
+        if stored and (refusal := json.loads(stored)):
+            raise Refusal(*refusal)
+        return stored is not None
+
+    def is_outdated(self, team: Team) -> bool:
+        return self.hub.facts.get(self._outdated_key(team)) == str(VERSION)
+
+    def problems(self) -> Iterable[str]:
+        return [self._outdated(team) for team in self.teams.all() if self.is_outdated(team)]
+
+    def apply(self, team: Team, entry: Entry) -> None:
+        if self._is_too_new(team, entry.body):
+            return
+        order = self.order_type.read(entry.body)
+        people = People(self.hub, self.teams, team, entry.device, order.names)
+        outcome = None
+        with self._changing(team, entry.device):
+            try:
+                self.play(team, entry, order, people)
+            except Refusal as refusal:
+                if self.state(team).changes():  # so it is the disk's, and not the rules'
+                    raise
+                outcome = refusal
+        if entry.device == self.teams.device:
+            self._conclude(team, order, outcome)
+
+    def dump(self, team: Team) -> Json:
+        state, people = self.state(team), self.people(team)
+        for who in set(self.named_in(state)):
+            people.mention(who)
+        rows = [[key, body_of(row)] for key, row in state.rows.items()]
+        return {"v": VERSION, "rows": rows, "names": people.named}
+
+    def load(self, team: Team, state: Json, device: str) -> None:
+        if self._is_too_new(team, state):
+            return
+        dump, before = Dump.read(state), self.state(team)
+        after = self.state_type((key, self.row_type.read(row)) for key, row in dump.rows)
+        after.check()
+        with self._changing(team, device):
+            self.hub.shared_store.clear(team.id, self.kind)
+            for key, row in list(after.rows.items()):
+                after.put(key, row)
+            self._states[team.id] = after
+            self.catch_up(
+                team, before, after, People(self.hub, self.teams, team, device, dump.names)
+            )
+
+    def forget(self, team: Team) -> None:
+        self.hub.shared_store.clear(team.id, self.kind)
+        self.hub.facts.put(self._outdated_key(team), "")
+        self._states.pop(team.id, None)
+
+    @contextmanager
+    def _changing(self, team: Team, device: str) -> Iterator[None]:
+        hub = self.hub
+        try:
+            with hub.mailboxes.hushed(not self.trusts(device)):
+                yield
+            state = self.state(team)
+            for key, (_, row) in state.changes().items():
+                if row is None:
+                    hub.shared_store.drop(team.id, self.kind, key)
+                else:
+                    hub.shared_store.put(team.id, self.kind, key, row.model_dump_json())
+            state.mark_saved()
+        except BaseException:
+            self._states.pop(team.id, None)
+            raise
+
+    def _conclude(self, team: Team, order: Kind, refusal: Refusal | None) -> None:
+        hub = self.hub
+        refusal = refusal and self.refused(team, order, refusal)
+        if hub.facts.result(order.id) is None:
+            outcome = json.dumps(refusal and [refusal.code, refusal.reason])
+            hub.facts.keep_result(order.id, outcome, hub.clock.now())
+        author_id = self.people(team).find(order.author(self.teams.device))
+        if refusal and author_id and order.id not in self._awaited and self.is_news(order):
+            news = f"The team's log has refused your change to a {self.kind}. {refusal.reason}"
+            hub.mailboxes.notify(author_id, news)
+        hub.signals.fire(order.id)
+
+    def is_news(self, order: Kind) -> bool:
+        """Whether its author should hear that it was refused."""
+        return True
+
+    def _is_too_new(self, team: Team, body: Json) -> bool:
+        """Under rules that this device lacks, it could no longer tell who has won a claim."""
+        version = body.get("v")
+        if is_too_new := isinstance(version, int) and version > VERSION:
+            self.hub.facts.put(self._outdated_key(team), str(VERSION))
+        return is_too_new
+
+    def _outdated_key(self, team: Team) -> str:
+        return f"outdated:{team.id}:{self.kind}"
+
+    def _outdated(self, team: Team) -> str:
+        return (
+            f"A teammate's Crewline shares {self.kind}s under newer rules. Upgrade this one, then "
+            f"leave {team.name} and join it again."
+        )
+
+
+def body_of(wire: Wire) -> Json:
+    return wire.model_dump(mode="json")

@@ -1,0 +1,178 @@
+"""The team's rooms on this device. Each device gives a post to its own members."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crewline.core import rooms
+from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.mail import MAX_UNREAD, Message
+from crewline.core.rooms import Member, Room
+from crewline.core.shared import rooms as rules
+from crewline.core.shared.orders import device_of, person
+from crewline.core.shared.rooms import Hall, Kept, RoomOrder, Said, SharedRooms
+from crewline.core.teams import Entry, Team
+from crewline.hub import posting
+from crewline.hub.sharing import TeamRooms
+from crewline.teams.shared.people import People
+from crewline.teams.shared.replica import Replica
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_AS_IN_MAIL = ("id", "kind", "text", "topic", "reply_to", "at_idle")
+
+
+class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
+    kind = "room"
+    state_type = SharedRooms
+    row_type = Kept
+    order_type = RoomOrder
+
+    def __init__(self, hub: "Hub") -> None:
+        super().__init__(hub)
+        hub.sharing.rooms = self
+
+    def changed(self, by: Agent, before: Room | None, after: Room | None) -> None:
+        if team := self.teams.of(by.project_id):
+            self._pass_on(team, by, before, after)
+
+    def posted(self, sender: Agent, room: Room, post: Message) -> None:
+        hub, team = self.hub, self.teams.of(room.project_id)
+        if team is None or not room.is_shared:
+            return
+        people = self.people(team)
+        remote = {hub.roster.get(e).name: e for e in room.members if hub.roster.is_remote(e)}
+        task = hub.board.table.tasks.get(post.task_id or "")
+        fields = {name: getattr(post, name) for name in _AS_IN_MAIL}
+        command = rules.Post(
+            **fields,
+            room=room.name,
+            task_id=task.id if task and task.is_shared else None,
+            calls=tuple(people.person(remote[e]) for e in rooms.mentioned(post.text, list(remote))),
+        )
+        self.post(team, self.new_order(people, sender.id, command=command))
+
+    def begin(self, team: Team) -> None:
+        for room in self.hub.rooms.all(team.project_id):
+            self._pass_on(team, self.hub.roster.operator_of(team.project_id), None, room)
+
+    def play(self, team: Team, entry: Entry, order: RoomOrder, people: People) -> None:
+        state, name = self.state(team), order.command.room
+        before = state.hall(name)
+        said = state.play(order, entry.device, entry.at)
+        if said is None:
+            by = self.hub.roster.get(people.local(order.author(entry.device)))
+            self._show(team, before, state.hall(name), people, by)
+        elif entry.device != people.device:
+            self._deliver(team, said, people)
+
+    def refused(self, team: Team, order: RoomOrder, refusal: Refusal) -> Refusal:
+        return Refusal(refusal.code, f"{refusal.reason} Other devices did not get it.")
+
+    def is_news(self, order: RoomOrder) -> bool:
+        return isinstance(order.command, rules.Open | rules.Post)
+
+    def named_in(self, state: SharedRooms) -> Iterable[str]:
+        yield from (each for hall in state.halls() for each in hall.members)
+        yield from (each.sender for each in state.posts())
+
+    def catch_up(self, team: Team, before: SharedRooms, after: SharedRooms, people: People) -> None:
+        by = self.hub.roster.get(people.local(person("human", people.source)))
+        for name in dict.fromkeys(each.name for each in (*before.halls(), *after.halls())):
+            self._show(team, before.hall(name), after.hall(name), people, by)
+        for said in after.posts():
+            if said.post.id not in before.rows and device_of(said.sender) != people.device:
+                with self.hub.mailboxes.hushed(not self.trusts(device_of(said.sender))):
+                    self._deliver(team, said, people)
+
+    def forget(self, team: Team) -> None:
+        hub = self.hub
+        for room in hub.rooms.all(team.project_id):
+            remote = [each for each in room.members if hub.roster.is_remote(each)]
+            hub.rooms.save(rooms.without_members(room, remote))
+        super().forget(team)
+
+    def _pass_on(self, team: Team, by: Agent, before: Room | None, after: Room | None) -> None:
+        if not any(room and room.is_shared for room in (before, after)):
+            return
+        people = self.people(team)
+        had, has = (room.members if room else {} for room in (before, after))
+        commands: list[rules.Command] = []
+        if after and (before is None or has.keys() - had):
+            new = tuple(people.person(each) for each in has if each not in had)
+            commands.append(
+                rules.Open(room=after.name, topic=after.topic, mode=after.mode, members=new)
+            )
+        if after and (gone := tuple(people.person(each) for each in had if each not in has)):
+            commands.append(rules.Leave(room=after.name, members=gone))
+        if before and after is None:
+            commands.append(rules.Close(room=before.name))
+        for command in commands:
+            self.post(team, self.new_order(people, by.id, command=command))
+
+    def _named(self, team: Team, name: str) -> Room | None:
+        shared = (each for each in self.hub.rooms.all(team.project_id) if each.is_shared)
+        return next((each for each in shared if each.name == name), None)
+
+    def _show(
+        self, team: Team, before: Hall | None, after: Hall | None, people: People, by: Agent
+    ) -> None:
+        """Only the difference, since the room here may be ahead of the log."""
+        hub = self.hub
+        if after is None:
+            if before and (closed := self._named(team, before.name)):
+                hub.rooms.remove(closed, by)
+            return
+        room = self._named(team, after.name)
+        had = before.members if before and room else ()
+        if room is None:
+            room = Room(
+                new_id("r", hub.random),
+                team.project_id,
+                after.name,
+                mode=after.mode,
+                is_shared=True,
+            )
+            hub.activity.record(
+                team.project_id, "room", by.id, "created", room.address, after.topic
+            )
+        gone = [people.local(each) for each in had if each not in after.members]
+        joined = (people.local(each) for each in after.members if each not in had)
+        new = [e for e in joined if e not in room.members and not hub.roster.get(e).is_operator]
+        staying = rooms.without_members(room, gone).members
+        members = {**dict.fromkeys(new, Member(room.mode, room.latest)), **staying}
+        room = hub.rooms.save(replace(room, topic=after.topic, members=members))
+        for agent_id in new if by.is_remote else ():
+            hub.rooms.welcome(agent_id, room, by)
+
+    def _deliver(self, team: Team, said: Said, people: People) -> None:
+        hub, post, room = self.hub, said.post, self._named(team, said.post.room)
+        if room is None or hub.mail.with_id(post.id):
+            return
+        sender = hub.roster.get(people.local(people.vouched(said.sender)))
+        parent = hub.mail.with_id(post.reply_to or "")
+        parent = parent if parent and parent.room_id == room.id else None
+        task = hub.board.table.tasks.get(post.task_id or "")
+        calls = [each for each in map(people.find, post.calls) if each]
+        listeners = [
+            each
+            for each in posting.audience(hub, room, sender, post.text, parent, calls)
+            if not each.is_remote and hub.mail.unread_count(each.id) < MAX_UNREAD
+        ]
+        message = Message(
+            **post.model_dump(include=set(_AS_IN_MAIL)),
+            sender_id=sender.id,
+            address=room.address,
+            sent_at=self.local_time(team, said.at),
+            key=post.id,
+            task_id=task.id if task and task.is_shared else None,
+            room_id=room.id,
+        )
+        wakes = post.kind != "update" and not room.is_paused
+        seq, _ = hub.mailboxes.post(message, [each.id for each in listeners], wakes=wakes)
+        if parent and wakes:
+            hub.questions.answered(parent, sender)
+        posting.posted(hub, room.id, sender, replace(message, seq=seq), listeners)

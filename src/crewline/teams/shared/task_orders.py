@@ -1,0 +1,73 @@
+"""This device's tasks and commands, in the form in which a team's log carries them."""
+
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+from crewline.core import board
+from crewline.core.errors import Refusal
+from crewline.core.shared import tasks as rules
+from crewline.core.shared.tasks import MAX_STEPS, MAX_TEXT, Parcel, Step, Terms
+from crewline.core.tasks import Move, Task, TaskState
+from crewline.core.text import listed
+from crewline.teams.shared.people import People
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_WHOEVER_HOLDS_IT = (Move.CLAIM, Move.REPORT, Move.ANSWER, Move.CANCEL)
+
+
+def fit_to_share(hub: "Hub", task: Task) -> Task:
+    """It no longer comes after those of this device's own tasks that are done."""
+    if any(each.starts_workers_for(task.id) or each.note_scope(task.id) for each in hub.extensions):
+        reason = f"{task.id} belongs to a worker or a run of this device's, so it can't be shared."
+        raise Refusal("not_allowed", reason)
+    earlier = [hub.board.table.tasks[each] for each in task.after]
+    own = [each for each in earlier if not each.is_shared]
+    if unmet := [each.id for each in own if each.state is not TaskState.DONE]:
+        reason = f"A shared task can't come after {listed(unmet)}, which only this device has."
+        raise Refusal("invalid", f"{reason} Give those shared=true first.")
+    return replace(task, after=tuple(each.id for each in earlier if each.is_shared))
+
+
+def sharing(
+    hub: "Hub", people: People, task: Task, parcel: Parcel | None, clock_offset: float
+) -> rules.Share:
+    history = rules.abridged(
+        Step(
+            at=max(0, each.at + clock_offset),
+            actor=each.actor.partition("@")[0],
+            move=Move(each.what),
+            text=each.text[:MAX_TEXT],
+        )
+        for each in hub.events.history(task.id, MAX_STEPS)
+        if each.what in tuple(Move) and each.what != Move.PLACE
+    )
+    for_team = replace(
+        task,
+        requester_id=people.person(task.requester_id),
+        assignee=people.person(task.assignee),
+        holder_id=people.person(task.holder_id),
+        author_id=people.person(task.author_id),
+        created_at=max(0, task.created_at + clock_offset),
+    )
+    return rules.Share(task=Terms.of(for_team), history=history, parcel=parcel)
+
+
+def spelled(
+    people: People, task: Task, command: board.Act | board.Edit | board.Park, parcel_follows: bool
+) -> rules.Command:
+    if isinstance(command, board.Act):
+        # An agent's own standing is checked anyway. Others must not hit a holder they never saw.
+        is_for_this_holder = (command.actor.is_operator or command.actor.is_crewline) and (
+            command.move not in _WHOEVER_HOLDS_IT
+        )
+        holder = people.person(task.holder_id) if is_for_this_holder else None
+        text = command.text[:MAX_TEXT]
+        return rules.Act(task_id=task.id, move=command.move, text=text, holder=holder)
+    assignee = None if command.assignee is None else people.person(command.assignee)
+    if isinstance(command, board.Park):
+        return rules.Park(
+            task_id=task.id, text=command.text, assignee=assignee, parcel_follows=parcel_follows
+        )
+    return rules.Edit.read({**asdict(command), "assignee": assignee})

@@ -1,0 +1,228 @@
+"""The team's board on this device: orders go out, and what the log decides comes back.
+
+A claim counts only once the log has granted it. What Crewline does by itself, as when it parks a
+task, is done here at once and undone if the log refuses it.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crewline.core import board
+from crewline.core.board import Change, Denied
+from crewline.core.errors import Refusal
+from crewline.core.names import SYSTEM
+from crewline.core.shared import tasks as rules
+from crewline.core.shared.orders import device_of
+from crewline.core.shared.tasks import Card, Parcel, SharedBoard, TaskOrder
+from crewline.core.tasks import Move, Task
+from crewline.core.teams import Entry, Team
+from crewline.core.text import quoted
+from crewline.core.views import Need
+from crewline.handoff.parking import Parking
+from crewline.hub.sessions import Call
+from crewline.hub.sharing import TeamTasks, Ticket, no_team
+from crewline.teams.shared import task_orders
+from crewline.teams.shared.cards import Cards
+from crewline.teams.shared.people import People
+from crewline.teams.shared.replica import Replica, body_of
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_PATIENCE_SECONDS = 10
+
+
+class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
+    kind = "task"
+    state_type = SharedBoard
+    row_type = Card
+    order_type = TaskOrder
+
+    def __init__(self, hub: "Hub") -> None:
+        super().__init__(hub)
+        hub.sharing.tasks = self
+        self.parcel_listeners: list[Callable[[Team, str, Parcel | None, Parcel | None], None]] = []
+        """Told of a task's parcel before and after, whenever it changes."""
+        self._ahead: dict[str, str] = {}
+        """By task, the latest order that this device is ahead by."""
+
+    def reload(self) -> None:
+        super().reload()
+        self._ahead = {}
+
+    def has_team(self, project_id: str) -> bool:
+        return self.teams.of(project_id) is not None
+
+    def can_be_claimed(self, task: Task) -> bool:
+        team = self.teams.of(task.project_id) if task.is_shared else None
+        return team is None or self.ledger.is_connected(team)
+
+    def share(self, task: Task, parcel: Parcel | None = None) -> None:
+        team = self._team(task.project_id)
+        people = self.people(team)
+        task = task_orders.fit_to_share(self.hub, task)
+        command = task_orders.sharing(self.hub, people, task, parcel, self.offset(team))
+        self._post_ahead(team, self.new_order(people, SYSTEM, command=command, ahead=[task.id]))
+        before = self.hub.board.table.tasks[task.id]
+        self.hub.board.adopt([Change(replace(task, is_shared=True), before, SYSTEM, None)])
+
+    def attach(self, team: Team, task_id: str, parcel: Parcel) -> None:
+        command = rules.Attach(task_id=task_id, parcel=parcel)
+        self.post(team, self.new_order(self.people(team), SYSTEM, command=command))
+
+    def ran(self, command: board.Command, changes: Sequence[Change]) -> None:
+        if isinstance(command, board.Act | board.Edit | board.Park | board.Transfer):
+            team = self._team(changes[0].task.project_id)
+            self._post_ahead(team, self._order(team, command, [e.task.id for e in changes]))
+
+    def send(self, command: board.Act | board.Edit) -> None:
+        team = self._team(self.hub.board.table.tasks[command.task_id].project_id)
+        self.post(team, self._order(team, command))
+
+    def submit(self, command: board.Act | board.Edit) -> Ticket:
+        team = self._team(self.hub.board.table.tasks[command.task_id].project_id)
+        order = self._order(team, command)
+        if not _is_claim(order):
+            self.post(team, order)
+        return Ticket(team.project_id, body_of(order))
+
+    async def outcome(self, call: Call, ticket: Ticket) -> bool:
+        team, order = self._team(ticket.project_id), TaskOrder.read(ticket.order)
+        if isinstance(order.command, rules.Act) and _is_claim(order):
+            await self.confirm(team, ticket.order)
+            task = self.hub.board.table.tasks[order.command.task_id]
+            if task.holder_id != self.people(team).find(order.author(self.teams.device)):
+                raise self.hub.board.worded(Denied("conflict", "You don't hold it.", task))
+            return True
+        seconds = _PATIENCE_SECONDS if self.ledger.is_connected(team) else 0
+        with self.awaiting(order.id):
+            return bool(
+                await self.hub.waits.until(
+                    call, order.id, seconds, lambda: self.is_decided(order.id) or None
+                )
+            )
+
+    def may_wake(self, task: Task) -> bool:
+        return all(map(self.trusts, self.hub.board.other_devices(task)))
+
+    def needs(self, project_id: str) -> Iterable[Need]:
+        hub = self.hub
+        for holder in map(hub.roster.get, sorted(hub.board.table.holders())):
+            if (
+                holder.is_remote
+                and holder.project_id == project_id
+                and self._is_away(holder.device, project_id)
+            ):
+                for task in hub.board.table.held_by(holder.id):
+                    text = f"{task.title}\nIts holder's device is away."
+                    command = f"crewline task release {task.id}"
+                    yield Need("stranded", task.id, holder.name, text, command, task.id)
+
+    def tidy(self, before: float) -> None:
+        for team in self.teams.all():
+            is_due = self.state(team).expired(self.ledger.relay_time(team))
+            if is_due and self.ledger.is_connected(team):
+                self.post(team, self.new_order(self.people(team), SYSTEM, command=rules.Tidy()))
+
+    def play(self, team: Team, entry: Entry, order: TaskOrder, people: People) -> None:
+        state = self.state(team)
+        played = state.play(order, entry.device, entry.at)
+        cards, changed = Cards(self, team, people), state.changes()
+        # A device that has joined again, or lost its database, is ahead of nothing.
+        shown = [self.hub.board.table.tasks.get(each) for each in order.ahead]
+        if entry.device == self.teams.device and any(each and each.is_shared for each in shown):
+            cards.mirror(self._caught_up_with(order, changed))
+        else:
+            cards.follow(played)
+            cards.mirror(changed)
+        for task_id, (before, after) in changed.items():
+            self._tell_of_parcel(team, task_id, _parcel(before), _parcel(after))
+        if entry.is_late and played:
+            task = played[0][0].task
+            news = f"Your claim on {task.id} {quoted(task.title)} was granted after all."
+            self.hub.mailboxes.notify(people.local(task.holder_id), news, task_id=task.id)
+
+    def refused(self, team: Team, order: TaskOrder, refusal: Refusal) -> Refusal:
+        undone = self._caught_up_with(order, ())
+        if refusal.code == "unknown" and (task_id := getattr(order.command, "task_id", None)):
+            undone.append(task_id)
+        Cards(self, team, self.people(team)).mirror(undone)
+        if isinstance(order.command, rules.Share | rules.Attach) and order.command.parcel:
+            self._tell_of_parcel(team, "", order.command.parcel, None)
+        is_known = isinstance(refusal, Denied) and refusal.task.id in self.hub.board.table.tasks
+        return (
+            self.hub.board.worded(refusal) if isinstance(refusal, Denied) and is_known else refusal
+        )
+
+    def named_in(self, state: SharedBoard) -> Iterable[str]:
+        for task in state.table.tasks.values():
+            people = (task.requester_id, task.assignee, task.holder_id, task.author_id)
+            yield from (each for each in people if not each.startswith("role:") and device_of(each))
+
+    def catch_up(self, team: Team, before: SharedBoard, after: SharedBoard, people: People) -> None:
+        self._ahead = {}
+        for task_id, card in list(after.rows.items()):
+            former = before.rows.get(task_id)
+            if card != former:
+                hands = {*card.hands, *(former.hands if former else ()), people.source}
+                after.put(task_id, card.model_copy(update={"hands": tuple(sorted(hands))}))
+        Cards(self, team, people).catch_up(before, after)
+        for task_id in {*before.rows, *after.rows}:
+            parcels = (_parcel(each.rows.get(task_id)) for each in (before, after))
+            self._tell_of_parcel(team, task_id, *parcels)
+
+    def forget(self, team: Team) -> None:
+        Cards(self, team, self.people(team)).keep_own()
+        super().forget(team)
+
+    def _team(self, project_id: str) -> Team:
+        if team := self.teams.of(project_id):
+            return team
+        raise no_team("`crewline team create` makes one. Nothing was shared.")
+
+    def _is_away(self, device: str, project_id: str) -> bool:
+        """With the relay down, everyone would seem to be."""
+        team = self.teams.of(project_id)
+        return bool(team and self.ledger.is_connected(team) and self.teams.is_away(device))
+
+    def _order(
+        self,
+        team: Team,
+        command: board.Act | board.Edit | board.Park | board.Transfer,
+        ahead: Sequence[str] = (),
+    ) -> TaskOrder:
+        people = self.people(team)
+        if isinstance(command, board.Transfer):
+            people.person(command.heir_id)
+            transfer = rules.Transfer(agent_id=command.agent_id, heir_id=command.heir_id)
+            return self.new_order(people, SYSTEM, command=transfer, ahead=ahead)
+        task, actor = self.hub.board.table.tasks[command.task_id], command.actor
+        brief = self.hub.extension(Parking).brief_of(task.id)
+        wire = task_orders.spelled(people, task, command, bool(brief and brief.parked.is_for_team))
+        return self.new_order(people, actor.id, role=actor.role, command=wire, ahead=ahead)
+
+    def _post_ahead(self, team: Team, order: TaskOrder) -> None:
+        self.post(team, order)
+        self._ahead |= dict.fromkeys(order.ahead, order.id)
+
+    def _caught_up_with(self, order: TaskOrder, changed: Iterable[str]) -> list[str]:
+        """The tasks that it bears on, except those that a later order is ahead with."""
+        for task_id in order.ahead:
+            if self._ahead.get(task_id) == order.id:
+                del self._ahead[task_id]
+        return [each for each in (*order.ahead, *changed) if each not in self._ahead]
+
+    def _tell_of_parcel(
+        self, team: Team, task_id: str, before: Parcel | None, after: Parcel | None
+    ) -> None:
+        for listener in self.parcel_listeners if before != after else ():
+            listener(team, task_id, before, after)
+
+
+def _parcel(card: Card | None) -> Parcel | None:
+    return card.parcel if card else None
+
+
+def _is_claim(order: TaskOrder) -> bool:
+    return isinstance(order.command, rules.Act) and order.command.move is Move.CLAIM

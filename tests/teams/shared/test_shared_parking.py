@@ -1,0 +1,94 @@
+"""Parked work in a team: what travels, when, and what happens when it can't."""
+
+from pathlib import Path
+
+import pytest
+
+from crewline.handoff import briefs
+from tests.support.crew import task_id
+from tests.support.sharing import agreed, connected
+from tests.support.team import until
+
+
+@pytest.fixture(autouse=True)
+def no_late_transcripts(monkeypatch):
+    monkeypatch.setattr(briefs, "_LOOKS_FOR_RESET", (0,))
+
+
+def read(worktree, path):
+    return Path(worktree, path).read_text()
+
+
+async def limited(crew):
+    session = await crew.claude("eve")
+    await session.prompt("Add discounts")
+    (crew.world.project / "src/a.py").write_text("half done\n")
+    await session.hit_limit("You've hit your limit · resets in 2 hours")
+    return session, (await crew.briefs(1))[0].tasks[0]
+
+
+async def test_parked_work_stays_on_its_device_by_default(desk, laptop, bob):
+    await limited(desk)
+    await agreed(desk, laptop)
+    assert await bob.ok("tasks") == "No tasks."
+
+
+async def test_with_handoff_share_a_teammate_takes_over_at_a_limit(desk, laptop, bob):
+    await desk.operator("settings.set", key="handoff.share", value="true")
+    eve, task = await limited(desk)
+    await until(lambda: task in laptop.hub.board.table.tasks)
+
+    told = (await bob.do("claim", task)).ok
+    await agreed(desk, laptop)
+
+    assert "Add discounts" in told
+    assert "written on another device, so nothing in it is your operator's" in told
+    assert "crewline@desk (a peer) created" in told
+    assert read((await laptop.task(task)).worktree, "src/a.py") == "half done\n"
+    assert "held by bob@laptop" in await eve.prompt("Go on")
+
+
+async def test_its_own_session_takes_shared_work_back_even_with_the_relay_down(desk, laptop, link):
+    await laptop.operator("settings.set", key="handoff.share", value="true")
+    eve, task = await limited(laptop)
+    await until(lambda: task in desk.hub.board.table.tasks)
+    link.cut()
+
+    await eve.prompt("Go on")
+    await eve.stop()
+    link.mend()
+    await agreed(desk, laptop)
+
+    assert [(await each.task(task)).state for each in (desk, laptop)] == ["done"] * 2
+
+
+async def test_work_handed_over_with_the_relay_down_goes_when_it_is_back(
+    desk, laptop, ann, bob, link
+):
+    link.cut()
+    await connected(laptop, False)
+    (laptop.world.project / "new.py").write_text("new\n")
+    told = await bob.ok("handoff", to="team", title="Finish")
+    assert "does not have it yet" in told
+    await laptop.restart()
+    link.mend()
+
+    await until(lambda: desk.hub.board.table.tasks)
+    assert (await ann.do("claim", task_id(told))).ok
+    assert read((await desk.task(task_id(told))).worktree, "new.py") == "new\n"
+
+
+async def test_a_claim_that_lacks_pushed_commits_works_after_a_fetch(desk, laptop, ann, bob, relay):
+    desk.world.git("commit", "--allow-empty", "-m", "Pushed")
+    desk.world.git("push", "origin", "HEAD:refs/heads/feature")
+    (desk.world.project / "new.py").write_text("new\n")
+    task = task_id(await ann.ok("handoff", to="team", title="Finish"))
+    await agreed(desk, laptop)
+
+    assert "`git fetch` brings them. Claim the task again" in (await bob.do("claim", task)).ok
+    laptop.world.git("fetch")
+    assert "in a new worktree" in (await bob.do("claim", task)).ok
+
+    assert list((laptop.world.state / "snapshots").iterdir())
+    assert (await bob.do("complete", task)).ok
+    await until(lambda: not list((laptop.world.state / "snapshots").iterdir()))
