@@ -124,3 +124,8 @@ def test_the_settings_example_is_valid(world):
     world.write_settings(blocks(read(ROOT / "docs/settings.md"), "toml")[0])
     status = world.client().status()
     assert (status.problems, status.settings["guard.exchanges"]) == ([], 20)
+
+
+def test_the_pipeline_example_is_valid(world):
+    (world.project / "fix.yml").write_text(blocks(read(ROOT / "docs/pipelines.md"), "yaml")[0])
+    assert "is valid: 3 stages" in world.cli("pipeline", "check", "fix.yml")

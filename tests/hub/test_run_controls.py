@@ -211,3 +211,13 @@ async def test_a_worktree_that_was_deleted_or_half_made_is_made_again(shop, worl
 
     await shop.ends()
     assert world.git("diff", "--name-status", "main", shop.branch) == "A\ta.txt\n"
+
+
+async def test_a_link_in_the_repository_cannot_redirect_worktrees(shop, world):
+    (other := world.root / "other").write_text("mine\n")
+    (world.project / ".crewline/worktrees").mkdir()
+    (world.project / ".crewline/worktrees/.gitignore").symlink_to(other)
+
+    with pytest.raises(Refusal, match="is a link"):
+        await shop.start()
+    assert other.read_text() == "mine\n"

@@ -265,3 +265,18 @@ async def test_the_operator_sends_work_back_from_the_sign_off(shop, crew):
     await crew.operator("task.move", id=(await shop.need()).id, state="done")
     await shop.ends()
     assert [shop.on_branch(f"{name}.txt") for name in "abd"] == ["new\n", "good\n", "new\n"]
+
+
+async def test_work_that_changes_during_a_check_is_checked_again(shop, crew, world):
+    check = f"until ls {world.root}/go; do sleep 0.02; done; {NO_BAD_FILE}"
+    await shop.start(["id: build, persona: dev", VERIFY], checks=[check])
+    dev = await shop.take("build", "dev")
+    await dev.write("a.txt", "good\n").complete()
+    await shop.job("verify", "checking")
+    await crew.operator("task", action="send_back", id=dev.task, text="Change it.")
+    await (await shop.take("build", "dev")).write("a.txt", "bad\n").complete()
+    await shop.job("build", "done")
+
+    (world.root / "go").touch()
+
+    assert "a.txt: bad" in (await shop.take("verify", "qa")).sheet

@@ -190,6 +190,7 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(world):
     assert 'from="human" source="the operator"' in output
     assert "Also cover an empty cart." in output
     assert "Leased again: src/**" in output
+    assert "sign-off: signed off by the operator" in output
     eventually(lambda: not world.processes(), seconds=5)
     assert list(world.home.iterdir()) == list((world.root / "tmp").iterdir()) == []
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -105,13 +106,27 @@ class ScriptedAgent:
         blocks = "wait_seconds" in arguments
         if blocks:
             self._stage.show(self._name, f"{tool}({shown}) …")
-        result = await self._client.call_tool(tool, arguments)
-        text = "".join(block.text for block in result.content if isinstance(block, TextContent))
+        text, is_error = await self._result(tool, arguments)
         action = f"… {tool} returns" if blocks else f"{tool}({shown})"
-        self._stage.show(self._name, action, text, is_error=result.is_error)
+        self._stage.show(self._name, action, text, is_error=is_error)
         if expect not in text:
             raise RuntimeError(f"The demo expected {expect!r} from {tool}.")
         return text
+
+    async def next_task(self, state: str) -> str:
+        """The id of a task in that state, once there is one."""
+        async with asyncio.timeout(60):
+            while True:
+                if found := re.search(
+                    r"\bt-\w+", (await self._result("tasks", {"state": state}))[0]
+                ):
+                    return found[0]
+                await asyncio.sleep(0.1)
+
+    async def _result(self, tool: str, arguments: dict[str, Any]) -> tuple[str, bool]:
+        result = await self._client.call_tool(tool, arguments)
+        blocks = (block.text for block in result.content if isinstance(block, TextContent))
+        return "".join(blocks), result.is_error
 
 
 @contextlib.asynccontextmanager

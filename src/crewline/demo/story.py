@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import re
 
+from crewline.demo import pipeline
 from crewline.demo.stage import ScriptedAgent, Stage, throwaway_stage
 
 _FILES = {"src/cart.py": "def total(items):\n    return sum(items)\n", "tests/test_cart.py": ""}
@@ -17,7 +18,7 @@ def play(pause: float) -> None:
 
 async def _play(pause: float) -> None:
     async with throwaway_stage(pause) as stage:
-        stage.build(_FILES)
+        stage.build(_FILES | pipeline.FILES)
         stage.narrate(
             "Two scripted agents (no model, no key) use a real hub over real MCP, "
             "in a throwaway repository and home."
@@ -32,6 +33,8 @@ async def _play(pause: float) -> None:
             await _return(stage, builder)
             await _hand_off(stage, builder)
         await _take_over(stage)
+        await stage.scene("8. A story goes in, and a checked branch comes out")
+        await pipeline.run_a_story(stage)
         await stage.scene("Your turn")
         stage.narrate("Connect your own agents with `crewline setup`.")
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, token
+from crewline.handoff.committing import as_author
 from crewline.handoff.git import Checkout, spelled
 from crewline.pipelines import branches
 from crewline.pipelines.views import FileChange, Preview
@@ -66,7 +67,7 @@ def apply(folder: str, commit: str, message: str) -> None:
         if clashes:
             raise Refusal("conflict", f"It now conflicts in {_named(clashes)}. Preview it again.")
         merge = ("commit-tree", "--no-gpg-sign", "-p", "HEAD", "-p", commit, "-m", message, tree)
-        commit = checkout.run(*branches.as_author(""), *merge).decode().strip()
+        commit = checkout.run(*as_author(""), *merge).decode().strip()
     branches.forward(checkout, commit)
 
 

@@ -36,7 +36,6 @@ class Assignments:
                 text = briefing.first_text(run, job, folder)
                 self._create(run, job.task_id, job.title, text, files)
             self._staff(run, job, job.task_id, folder)
-        job.feedback = []
 
     def give_conflict(self, run: Run, job: Job, conflict: Conflict, folder: str) -> None:
         text = briefing.conflict_text(run, job, conflict, folder)

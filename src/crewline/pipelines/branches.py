@@ -6,7 +6,6 @@ forward to it, so a conflict stays with the one job and never reaches the branch
 
 import os
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,16 +13,14 @@ from pathlib import Path
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, token
 from crewline.handoff import placing
-from crewline.handoff.files import is_secret
-from crewline.handoff.git import ABSENT, SUBMODULE, Checkout, spelled
+from crewline.handoff.committing import change, commit_all
+from crewline.handoff.git import Checkout, spelled
 
 MAX_FILES = 1000
 
-_QUIETLY = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "rerere.enabled=false")
 _MERGE = ("merge", "--quiet", "--no-verify-signatures", "--no-autostash", "--no-squash")
 _MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 _MARKED_BYTES = 16 * 2**20
-_LOCK_SECONDS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +58,7 @@ def starting_point(folder: str) -> tuple[str, bool]:
             "since Crewline runs no program that a repository configures. "
             "Move it to your global git configuration.",
         )
+    placing.make_folder(folder)
     return head, any(not each.path.startswith(".crewline/") for each in checkout.changes())
 
 
@@ -90,14 +88,15 @@ class Branches:
             marked = [path for path in _in_merge(work, merging) if _is_marked(work.top / path)]
             if unsettled := marked if merging == resolved else sorted({*unmerged, *marked}):
                 return Clash(merging, _shown(unsettled))
-        left_out = _save(work, "" if merging else message, author)
+        left_out = commit_all(work, message, author)
         try:
-            _change(work, *_MERGE, "--ff", "--no-commit", "-m", f"Merge into: {message}", head)
+            change(work, *_MERGE, "--ff", "--no-commit", "-m", f"Merge into: {message}", head)
         except Refusal:
             if not (unmerged := _unmerged(work)):
                 raise
             return Clash(head, _shown(unmerged))
-        _save(work, "", author)
+        if work.commit("MERGE_HEAD"):
+            commit_all(work, message, author)
         tip = _tip(work, "HEAD")
         files = work.fields("diff", "--name-only", "--no-renames", "-z", head, tip.commit, "--")
         return Tip(tip.commit, tip.tree, _shown(files), _shown(left_out))
@@ -108,8 +107,8 @@ class Branches:
     def lay_out_for_checks(self, job: str, commit: str) -> None:
         """So that a check sees that commit alone, and nothing that it writes is committed."""
         copy = self._open(self.check_folder(job), "", commit)
-        _change(copy, "checkout", "--quiet", "--force", "--detach", commit)
-        _change(copy, "clean", "--quiet", "-ffd")
+        change(copy, "checkout", "--quiet", "--force", "--detach", commit)
+        change(copy, "clean", "--quiet", "-ffd")
 
     def clear_up(self, *, own_too: bool = False, force: bool = False) -> list[str]:
         """Remove the jobs' worktrees. Returns those that are kept for their uncommitted work."""
@@ -121,7 +120,7 @@ class Branches:
             if work is None or work.top != folder:
                 continue
             if force or folder.suffix == ".check" or not work.changes():
-                _change(repository, "worktree", "remove", "--force", str(folder))
+                change(repository, "worktree", "remove", "--force", str(folder))
             else:
                 kept.append(str(folder))
         merged = ("--format=%(refname:lstrip=2)", f"--merged=refs/heads/{self._branch}")
@@ -160,40 +159,18 @@ class Branches:
             place = [folder, branch]
         else:
             place = ["--no-track", "-b", branch, folder, start]
-        _change(repository, "worktree", "add", "--quiet", *place)
+        change(repository, "worktree", "add", "--quiet", *place)
         return Checkout(Path(folder))
 
 
 def forward(checkout: Checkout, commit: str) -> None:
     """Git refuses, and changes nothing, if that would overwrite a file that is not committed."""
-    _change(checkout, *_MERGE, "--ff-only", "--no-overwrite-ignore", commit)
-
-
-def as_author(name: str) -> tuple[str, ...]:
-    return "-c", f"author.name={name or 'Crewline'}", "-c", "author.email=crewline@localhost"
+    change(checkout, *_MERGE, "--ff-only", "--no-overwrite-ignore", commit)
 
 
 def _tip(checkout: Checkout, name: str) -> Tip:
     commit, tree = checkout.run("rev-parse", name, f"{name}^{{tree}}").decode().split()
     return Tip(commit, tree)
-
-
-def _save(work: Checkout, message: str, author: str) -> list[str]:
-    """With no message it only concludes a merge. Returns the new files that it left out."""
-    if not (message or work.commit("MERGE_HEAD")):
-        return []
-    left_out = [
-        each.path
-        for each in work.changes()
-        if each.before == ABSENT and not each.tracked
-        if each.after == SUBMODULE or is_secret(each.path)
-    ]
-    paths = os.fsencode("\0".join([".", *(f":(exclude,literal){each}" for each in left_out)]))
-    _change(work, "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul", feed=paths)
-    if not message or work.fields("diff", "--cached", "--name-only", "-z"):
-        words = ("-m", message) if message else ("--no-edit", "--cleanup=strip")
-        _change(work, *as_author(author), "commit", "--quiet", "--no-gpg-sign", *words)
-    return left_out
 
 
 def _unmerged(work: Checkout) -> list[str]:
@@ -218,16 +195,3 @@ def _is_marked(path: Path) -> bool:
 
 def _shown(paths: Sequence[str]) -> tuple[str, ...]:
     return tuple(map(spelled, paths[:MAX_FILES]))
-
-
-def _change(checkout: Checkout, *arguments: str, feed: bytes = b"") -> None:
-    """A git that the last hub started, or the operator's own, may still hold a lock."""
-    deadline = time.monotonic() + _LOCK_SECONDS
-    while True:
-        try:
-            checkout.run(*_QUIETLY, *arguments, feed=feed)
-            return
-        except Refusal as refusal:
-            if ".lock'" not in refusal.reason or time.monotonic() > deadline:
-                raise
-            time.sleep(0.2)

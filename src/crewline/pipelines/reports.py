@@ -97,8 +97,6 @@ class Reports:
         feedback = Feedback(names.OPERATOR, request.in_words[:_KEPT_FEEDBACK])
         rules.send_back(run, None, Round(meant, (feedback,), ""))
         run.state = state
-        if job.held_round:
-            job.begin_again()
         return f"It goes back to {_titles(run, meant)}."
 
     def _checker(self, run: Run, agent: Agent) -> Job:

@@ -105,10 +105,13 @@ def send_back(run: Run, sender: Job | None, new: Round) -> None:
 
 
 def tell(job: Job, *feedback: Feedback) -> None:
-    """What people and agents said outlasts Crewline's own notices."""
+    """Crewline's own notices are bounded, since each of 50 pieces may cause one."""
     everything = list(dict.fromkeys([*job.feedback, *feedback]))
     spare = [each for each in everything if each.source == names.SYSTEM][MAX_FEEDBACK:]
     job.feedback = [each for each in everything if each not in spare]
+    job.is_overtaken = job.step in (Step.PREPARING, Step.PRECHECKING)
+    if job.held_round:  # what the operator was to decide is out of date
+        job.begin_again()
 
 
 def drop_from(run: Run, stage_id: str) -> list[Job]:

@@ -118,6 +118,8 @@ class Job:
     task_id: str = ""
     feedback: list[Feedback] = field(default_factory=list)
     """What it has yet to be told. Until it has, it is not finished."""
+    is_overtaken: bool = False
+    """Feedback came after it had begun to prepare, so its worktree may be out of date."""
 
     author: str = ""
     result: str = ""
@@ -177,7 +179,8 @@ class Job:
         self.step = steps[steps.index(self.step) + 1]
 
     def begin_again(self) -> None:
-        self.step, self.hold, self.held_round, self.is_skipped = Step.WAITING, "", None, False
+        self.step, self.hold, self.held_round = Step.WAITING, "", None
+        self.is_skipped = self.is_overtaken = False
 
 
 @dataclass(slots=True)

@@ -87,6 +87,8 @@ def _job(hub: Hub, steps: Steps, run: Run, job: Job) -> JobInfo:
         state, detail = "delayed", f"waits for {staffed.waits_for}"
     elif task and task.state in _WAITS_FOR_OPERATOR:
         state = _WAITS_FOR_OPERATOR[task.state]
+    elif task and task.state is TaskState.DONE:
+        state = "merging"
     elif job.conflict:
         state, detail = "resolving", f"conflicts in {listed(map(token, job.conflict.files), 5)}"
     elif job.checks and job.checks[-1].passed is None:
@@ -105,6 +107,7 @@ def _job(hub: Hub, steps: Steps, run: Run, job: Job) -> JobInfo:
         doer or None,
         len(job.rounds),
         {check.command: check.passed for check in job.checks},
+        job.number,
     )
 
 

@@ -124,31 +124,44 @@ class Steps:
         if job.conflict:
             self._see_to_conflict(run, job, job.conflict)
             return False
-        stage, branches = run.stage_of(job), branches_of(run)
-        folder = branches.check_folder(job.key)
+        before = job.step
         match job.step:
             case Step.PRECHECKING:
-                if stage.checks_first and not self.checks.see_to(run, job, folder):
-                    return False
-                if stage.persona or stage.is_human:
-                    self.assignments.give(run, job, branches.folder(job.key))
-                job.feedback = []
-            case Step.WORKING if stage.is_human and job.feedback:
-                self.assignments.put_aside(job.task_id, "The work is being changed.")
-                job.begin_again()
-                return True
-            case Step.WORKING if not job.task_id or self._is_done(job.task_id):
-                pass
-            case Step.CHECKING if stage.is_human or job.is_skipped:
-                pass
-            case Step.CHECKING if self.checks.see_to(run, job, folder):
-                if job.failed_checks:
-                    self._after_failure(run, job)
-                    return True
-            case _:
-                return False
+                self._begin_work(run, job)
+            case Step.WORKING:
+                self._await_work(run, job)
+            case Step.CHECKING:
+                self._judge_work(run, job)
+        return job.step is not before or bool(job.hold)
+
+    def _begin_work(self, run: Run, job: Job) -> None:
+        stage, branches = run.stage_of(job), branches_of(run)
+        if stage.checks_first and not self.checks.see_to(run, job, branches.check_folder(job.key)):
+            return
+        if job.is_overtaken:
+            job.begin_again()
+            return
+        if stage.persona or stage.is_human:
+            self.assignments.give(run, job, branches.folder(job.key))
+        job.feedback = []
         job.go_on()
-        return True
+
+    def _await_work(self, run: Run, job: Job) -> None:
+        if run.stage_of(job).is_human and job.feedback:
+            self.assignments.put_aside(job.task_id, "The work is being changed.")
+            job.begin_again()
+        elif not job.task_id or self._is_done(job.task_id):
+            job.go_on()
+
+    def _judge_work(self, run: Run, job: Job) -> None:
+        """The operator's word outweighs a check, and no agent's does."""
+        if run.stage_of(job).is_human or job.is_skipped:
+            job.go_on()
+        elif self.checks.see_to(run, job, branches_of(run).check_folder(job.key)):
+            if job.failed_checks:
+                self._after_failure(run, job)
+            else:
+                job.go_on()
 
     def _see_to_conflict(self, run: Run, job: Job, conflict: Conflict) -> None:
         if conflict.is_due:

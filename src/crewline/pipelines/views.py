@@ -20,6 +20,8 @@ class JobInfo:
     """How often it has sent work back."""
     checks: dict[str, bool | None] = field(default_factory=dict)
     """Whether each command passed. None while it runs."""
+    number: int | None = None
+    """For resuming or skipping it alone. A stage has none until it has begun."""
 
 
 @dataclass(frozen=True, slots=True)
