@@ -25,7 +25,7 @@ from crewline.cli.terminal import (
 from crewline.cli.workers import share_environment
 from crewline.client import Operations
 from crewline.core.text import counted, duration, harmless, listed
-from crewline.pipelines.views import JobInfo, Preview, RunInfo
+from crewline.pipelines.views import JobInfo, Preview, RunInfo, cost
 
 commands = group("")
 run_commands = group("List the runs of pipelines, and steer them.", invoke_without_command=True)
@@ -85,7 +85,7 @@ def _list(context: typer.Context, as_json: AsJson = False) -> None:
             "needs you" if each.needs else each.state,
             next((job.stage for job in each.jobs if job.state not in ("done", "skipped")), ""),
             duration(time.time() - each.created_at),
-            str(each.spent),
+            cost(each.spent),
         ]
         for each in found
     ]
@@ -105,7 +105,7 @@ def show(context: typer.Context, run_id: Id = "", as_json: AsJson = False) -> No
         "state": info.state,
         "branch": info.branch,
         "worktree": info.worktree,
-        "spent": str(info.spent),
+        "spent": cost(info.spent),
         "notes": listed(note.topic for note in info.notes),
     }
     print_table([info.id, info.title], facts.items(), "")
@@ -222,7 +222,7 @@ def _follow(operations: Operations, info: RunInfo) -> None:
     except KeyboardInterrupt:
         say(f"\nIt goes on. `crewline runs follow {info.id}` shows it, and `runs stop` ends it.")
         raise typer.Exit(130) from None
-    for words in (f"{info.id} is {info.state}: {info.spent}.", *info.warnings):
+    for words in (f"{info.id} is {info.state}: {cost(info.spent)}.", *info.warnings):
         say(words, "bold")
     if info.state == "stopped":
         raise typer.Exit(1)
@@ -259,7 +259,7 @@ def _state(job: JobInfo) -> Text:
 
 def _details(job: JobInfo) -> str:
     checks = [f"`{command}` {_VERDICTS[passed]}" for command, passed in job.checks.items()]
-    rounds = f"sent work back {counted(job.rounds, 'time')}" if job.rounds else ""
+    rounds = f"{counted(job.rounds, 'round')} of rework" if job.rounds else ""
     return " · ".join(filter(None, (job.detail, *checks, rounds)))
 
 

@@ -9,6 +9,7 @@ from crewline.core.text import counted, harmless
 from crewline.pipelines.applying import Contents
 from crewline.pipelines.briefing import BRIEF_CHARACTERS
 from crewline.pipelines.run import Job, Run, Step
+from crewline.pipelines.views import cost
 
 _LISTED = 100
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#@|~!]")
@@ -36,7 +37,7 @@ def text(run: Run, contents: Contents, spent: Spending) -> str:
     if not all(job.is_finished for job in run.jobs) or run.is_open:
         parts.append(f"**This run has not finished: it is {run.state}.**")
     parts += [f"## {name}\n\n" + "\n".join(lines) for name, lines in sections.items() if lines]
-    parts.append(f"Made by the pipeline {_code(run.pipeline.name)}: {spent}.")
+    parts.append(f"Made by the pipeline {_code(run.pipeline.name)}: {cost(spent)}.")
     return "\n\n".join(parts) + "\n"
 
 

@@ -138,7 +138,8 @@ class Runs(Extension):
                 f"or `crewline runs resume {run.id}`.",
             )
         if task.id == job.task_id and change.move in _RESULTS and not is_ours:
-            job.result = change.text[: 2 * BRIEF_CHARACTERS]
+            earlier = f"\n\nBefore that: {job.result}" if job.result else ""
+            job.result = (change.text + earlier)[: 2 * BRIEF_CHARACTERS]
         if task.holder_id in self.hub.roster:
             holder = self.hub.roster.get(task.holder_id)
             job.author = holder.name if task.id == job.task_id else job.author

@@ -6,6 +6,11 @@ from crewline.core.budgets import Spending
 from crewline.core.views import Need, Note
 
 
+def cost(spent: Spending) -> str:
+    """Only workers are measured, so no tokens does not mean that it was free."""
+    return str(spent) if spent.tokens else "no spending measured"
+
+
 @dataclass(frozen=True, slots=True)
 class JobInfo:
     """A stage, or one piece of it. `state` is a word, and `detail` says more."""
