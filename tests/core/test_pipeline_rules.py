@@ -34,6 +34,8 @@ def read(text, encoding="utf-8"):
         ("parallel: 3", "receives: review", 12, "receives takes earlier stages"),
         ("parallel: 3", "human: true", 12, "has a persona and is human"),
         ("    persona: dev\n", "", 9, "Nobody does build."),
+        ("description: ", "description:\xa0", 2, "Replace the no-break space"),
+        ("description: ", "```yaml\ndescription: ", 1, "Remove the ``` lines"),
         ("id: build", "id: build it", 9, "can't be an id"),
         ("human: true", "human: true\n    tier: hard", 29, "tier is for a stage with a persona"),
     ],

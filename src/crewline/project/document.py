@@ -30,6 +30,10 @@ _FIXES = {
     "single document": "Remove the second `---`.",
     "special characters": "Remove the character, and save the file as UTF-8.",
 }
+_PASTED = {
+    "```": "Remove the ``` lines around it.",
+    ":\xa0": "Replace the no-break space after the colon, here or just above, with a plain one.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +140,8 @@ def _syntax_refusal(source: Source, error: Any) -> Refusal:
         problem = str(getattr(error, "reason", error))
         line = source.text.count("\n", 0, getattr(error, "position", 0)) + 1
     fix = next((fix for sign, fix in _FIXES.items() if sign in problem), _QUOTE_IT)
+    near = source.text.split("\n")[max(0, line - 2) : line]
+    fix = next((fix for sign, fix in _PASTED.items() if sign in "".join(near)), fix)
     return source.refusal(line, f"This is not valid YAML: {one_line(problem)[:200]}. {fix}")
 
 
