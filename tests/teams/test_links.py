@@ -70,10 +70,13 @@ async def test_devices_with_no_name_or_the_same_one_are_told_apart(crews, relay)
 async def test_when_a_member_leaves_the_others_change_the_key(crews, relay):
     desk, laptop, guest = await crews.team(relay.url, "desk", "laptop", "guest")
     old = await desk.operator("team.invite")
+    await guest.join("eve")
+    await desk.sees("eve@guest")
     await guest.operator("team.leave")
     assert (guest.teams.all(), guest.teams.trust(desk.id)) == ([], "inform")
     await until(lambda: desk.team.epoch == laptop.team.epoch == 1)
     assert desk.team.ring == laptop.team.ring
+    assert await desk.operator("peers") == []
     assert set(desk.team.members) == {desk.id, laptop.id}
     with pytest.raises(Refusal, match="invitation"):
         await guest.join_team(old)

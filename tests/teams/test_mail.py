@@ -1,9 +1,11 @@
 """Mail and presence between hubs in this process, on a real relay."""
 
 import asyncio
+import shutil
 
 import pytest
 
+from crewline.core.errors import Refusal
 from tests.support.crew import bodies, message_id
 from tests.support.relay import Link
 from tests.support.team import until
@@ -104,6 +106,8 @@ async def test_groups_and_names_reach_across_devices(two):
     assert "Did you mean bob@laptop" in await ann.refused("send", to="bop@laptop", text="x")
     assert "no device" in await ann.refused("send", to="bob@phone", text="x")
     assert "bob@laptop" not in await ann.ok("peers", scope="machine")
+    with pytest.raises(Refusal, match="on another device"):
+        await desk.operator("agent.set", agent="bob@laptop", name="local")
     await laptop.operator("settings.set", key="device.name", value="phone")
     await desk.sees("bob@phone")
 
@@ -199,3 +203,32 @@ async def test_a_dead_relay_never_looks_like_an_empty_team(crews, relay):
             await ann.refused("send", to="bob@laptop", text="x"),
         ):
             assert f"The relay at {link.url}" in shown
+
+
+async def test_a_database_put_back_from_a_backup_loses_no_new_mail(two, tmp_path):
+    desk, laptop = two
+    ann, bob = await met(desk, laptop)
+    database, backup = desk.world.state / "crewline.db", tmp_path / "backup"
+    await ann.send("bob@laptop", "before")
+    await desk.switch_off()
+    shutil.copy(database, backup)
+    await desk.switch_on()
+    for _ in range(3):
+        await reaches(ann, await ann.send("bob@laptop", "forgotten"), "relayed (has it")
+    await desk.switch_off()
+    shutil.copy(backup, database)
+    await desk.switch_on()
+    await reaches(ann, await ann.send("bob@laptop", "after"), "relayed (has it")
+    assert await bob.mail() == ["before", *["forgotten"] * 3, "after"]
+
+
+async def test_an_answer_finds_an_asker_that_has_since_adopted_another_agent(two):
+    desk, laptop = two
+    await (await desk.join("elder")).leave()
+    ann, bob = await met(desk, laptop)
+    asked = await ann.send("bob@laptop", "Port?", kind="question")
+    await next_mail(bob)
+    await ann.ok("status", name="elder")
+    await desk.restart()
+    await bob.send(None, "8080", reply_to=asked)
+    assert bodies(await next_mail(ann)) == ["8080"]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.envelopes import frames, logs
-from crewline.envelopes.layout import new_id
+from crewline.envelopes.layout import Kind, new_id
 from crewline.teams import payloads
 from tests.support.crew import bodies
 from tests.support.team import until
@@ -120,6 +120,10 @@ async def test_log_entries_that_are_replayed_or_altered_are_dropped(scene):
         seq = (await log.line.ask(frames.Append(desk.team.id, new_id(), data))).seq
     await until(lambda: desk.team.cursor == seq)
     assert desk.teams.dropped() == {"replayed": 1, "unreadable": 2}
+
+    garbled = first[:1] + Kind.ROTATION.header[1:] + first[2:]
+    await log.line.ask(frames.Rotate(desk.team.id, new_id(), garbled, tuple(desk.team.members)))
+    assert "not genuine" in (await until(desk.hub.problems))[0]
 
 
 ANYTHING = st.recursive(

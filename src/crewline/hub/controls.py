@@ -55,7 +55,7 @@ class Controls:
     def change_agent(self, call: Call, request: AgentChange) -> Status:
         directory = self._hub.directory
         return directory.status_of(
-            directory.change(self._agent(call, request.agent), request, None)
+            directory.change(self._own_agent(call, request.agent), request, None)
         )
 
     def policies(self, call: Call, request: PolicyRequest) -> list[Record]:
@@ -67,7 +67,7 @@ class Controls:
         ]
 
     def change_policy(self, call: Call, request: PolicyRequest) -> list[Record]:
-        agent = self._agent(call, request.agent or "")
+        agent = self._own_agent(call, request.agent or "")
         policy = dict(agent.policy)
         for key, typed in request.changes.items():
             setting = settings.find(f"policy.{key.lower().removeprefix('policy.')}")
@@ -133,6 +133,12 @@ class Controls:
         agent = self._hub.roster.find(typed, self._hub.caller(call).project_id)
         if agent.is_operator:
             raise Refusal("invalid", "human is the operator. Name an agent.")
+        return agent
+
+    def _own_agent(self, call: Call, typed: str) -> Agent:
+        agent = self._agent(call, typed)
+        if agent.is_remote:
+            raise Refusal("not_yours", f"{agent.name} is on another device. Change it there.")
         return agent
 
     def _failed(self, reader: Agent) -> list[Delivery]:

@@ -129,9 +129,9 @@ class Roster:
         if agent := self.named(typed, project_id):
             return agent
         name, _, device = names.name_key(typed).partition("@")
-        if name == names.OPERATOR and not device:
-            return self.get(operator_id(project_id))
         this_device = str(self._hub.settings.value("device.name"))
+        if name == names.OPERATOR and device in ("", names.name_key(this_device)):
+            return self.get(operator_id(project_id))
         if device and device != names.name_key(this_device):
             name = f"{name}@{device}"
             if not any(each.endswith(f"@{device}") for _, each in self._by_name):

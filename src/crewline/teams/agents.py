@@ -5,13 +5,16 @@ its own under a longer id, and the other is untouched.
 """
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from crewline.core import names
 from crewline.core.agents import PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
-from crewline.core.teams import Team
+from crewline.core.teams import Json, Team
 from crewline.core.text import storable
 from crewline.core.views import Peer
 from crewline.hub.places import branch
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
     from crewline.teams.service import Teams
 
 MAX_PER_DEVICE = 5000
+_SHOWN_SECONDS = 7 * 86400
+_STALE_SECONDS = 3600
 _LINE = 500
 
 
@@ -48,7 +53,7 @@ class RemoteAgents:
 
     def state_of(self, agent: Agent) -> State:
         if self.is_away(agent.device):
-            return State.AWAY
+            return State.AWAY if self._teams.devices.is_linked(agent.device) else State.OFFLINE
         if agent.host == PERSON_HOST:
             return State.IDLE
         sighting = self._sightings[agent.device].get(agent.id)
@@ -76,17 +81,23 @@ class RemoteAgents:
             return None
         return Card(id=wire_id(agent), name=bare(agent.name), host=agent.host, **scope)
 
-    def sightings(self, device_id: str) -> list[Sighting]:
-        """Of this device's agents, for another: the live ones first, then the latest to leave."""
+    def sightings(self, device_ids: list[str]) -> dict[str, list[Sighting]]:
+        """What each may see of this device's agents: the live first, then the latest to leave."""
         hub = self._hub
-        crew = sorted(
-            hub.roster.all(), key=lambda each: (not hub.presence.is_online(each.id), -each.seen_at)
-        )
-        projects = [team.project_id for team in self._teams.devices.teams_with(device_id)]
-        projects += [each.project_id for each in crew if hub.presence.is_online(each.id)]
+        since, is_online = hub.clock.now() - _SHOWN_SECONDS, hub.presence.is_online
+        crew = [each for each in hub.roster.all() if is_online(each.id) or each.seen_at > since]
+        crew.sort(key=lambda each: (not is_online(each.id), -each.seen_at))
+        projects = [team.project_id for team in self._teams.all()]
+        projects += [each.project_id for each in crew if is_online(each.id)]
         everyone = [*map(hub.roster.operator_of, dict.fromkeys(projects)), *crew]
-        shared = [(each, card) for each in everyone if (card := self.card(each, device_id))]
-        return [self._sighting(agent, card) for agent, card in shared[:MAX_AGENTS]]
+        facts = cache(self._facts)
+
+        def seen_by(device_id: str) -> Iterator[Sighting]:
+            for agent in everyone:
+                if card := self.card(agent, device_id):
+                    yield Sighting.read({**card.model_dump(), **facts(agent.id)})
+
+        return {each: list(islice(seen_by(each), MAX_AGENTS)) for each in device_ids}
 
     def project_of(self, device_id: str, card: Card) -> str | None:
         """Where a remote agent belongs. None if its device has no link that admits it."""
@@ -164,7 +175,8 @@ class RemoteAgents:
                 continue  # a link that only one side has made so far
             agent = self.remote(device_id, seen, project_id, is_news=True)
             current[agent.id] = seen
-            if seen != before.get(agent.id):
+            is_stale = seen.state != "offline" and now - agent.seen_at > _STALE_SECONDS
+            if is_stale or seen != before.get(agent.id):
                 hub.roster.update(
                     agent,
                     **seen.model_dump(include={"cwd", "role", "goal", "summary"}),
@@ -180,11 +192,16 @@ class RemoteAgents:
         hub.waits.review()
 
     def lose(self, device_id: str) -> None:
-        """It has gone silent, or is no longer linked."""
         self._sightings.pop(device_id, None)
         for agent in self.on(device_id):
             self._hub.questions.give_up(agent.id, "is on a device that has gone away")
         self._hub.waits.review()
+
+    def dismiss(self, device_id: str) -> None:
+        """It is no longer linked. Its agents stay for the sake of old mail, but are not listed."""
+        self.lose(device_id)
+        for agent in self.on(device_id):
+            self._hub.roster.update(agent, seen_at=0, role="")
 
     def follow_name(self, device_id: str, name: str) -> None:
         for agent in self.on(device_id):
@@ -207,28 +224,25 @@ class RemoteAgents:
 
         return f"{names.numbered_name(name, is_taken)}@{device}"
 
-    def _sighting(self, agent: Agent, card: Card) -> Sighting:
-        hub = self._hub
+    def _facts(self, agent_id: str) -> Json:
+        hub, agent = self._hub, self._hub.roster.get(agent_id)
         if agent.is_operator:
-            return Sighting(**card.model_dump(), cwd=_line(agent.cwd))
+            return {"cwd": _line(agent.cwd)}
         held = [each for each in hub.leasing.current() if each.holder_id == agent.id]
-        return Sighting.read(
-            {
-                **card.model_dump(),
-                "state": hub.presence.state_of(agent.id).value,
-                "seen_at": agent.seen_at,
-                "cwd": _line(agent.cwd),
-                "branch": _line(branch(agent.worktree)),
-                "role": _line(agent.role)[:100],
-                "goal": _line(agent.goal),
-                "summary": _line(agent.summary or agent.title),
-                "summary_at": agent.summary_at,
-                "working_on": [_line(each) for each in agent.working_on[:MAX_LISTED]],
-                "leases": [_line(each.resource.spelling) for each in held[:MAX_LISTED]],
-                "tasks": [each.id for each in hub.board.table.held_by(agent.id)][:MAX_LISTED],
-                "unread": hub.mail.unread_count(agent.id),
-            }
-        )
+        return {
+            "state": hub.presence.state_of(agent.id).value,
+            "seen_at": agent.seen_at,
+            "cwd": _line(agent.cwd),
+            "branch": _line(branch(agent.worktree)),
+            "role": _line(agent.role)[:100],
+            "goal": _line(agent.goal),
+            "summary": _line(agent.summary or agent.title),
+            "summary_at": agent.summary_at,
+            "working_on": [_line(each) for each in agent.working_on[:MAX_LISTED]],
+            "leases": [_line(each.resource.spelling) for each in held[:MAX_LISTED]],
+            "tasks": [each.id for each in hub.board.table.held_by(agent.id)][:MAX_LISTED],
+            "unread": hub.mail.unread_count(agent.id),
+        }
 
 
 def _line(text: str) -> str:

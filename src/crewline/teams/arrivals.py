@@ -57,7 +57,7 @@ class Arrivals:
         if delivery.state not in _REPORTED and not delivery.detail:
             return
         message_id, sender_id = hub.mail.origin(delivery.seq)
-        if hub.roster.is_remote(sender_id) and not hub.mail.message(delivery.seq).room_id:
+        if hub.roster.is_remote(sender_id) and hub.mail.with_key(sender_id, _key(message_id)):
             report = {
                 "id": message_id,
                 "recipient": wire_id(hub.roster.get(delivery.recipient_id)),
@@ -109,7 +109,7 @@ class Arrivals:
             address="all" if post.to_all else recipient.name,
             sent_at=min(now, max(post.sent_at + shift, now - _OLDEST_SECONDS)),
             reply_to=post.reply_to if self._may_reply(post, sender) else None,
-            key=f"remote:{post.id}",
+            key=_key(post.id),
             task_id=task.id if task and task.project_id == sender.project_id else None,
         )
         return replace(message, seq=hub.mail.add_message(message))
@@ -156,3 +156,8 @@ class Arrivals:
 
     def _deliveries(self, message: Message) -> list[Delivery]:
         return self._hub.mail.deliveries(message.seq)
+
+
+def _key(message_id: str) -> str:
+    """Tells direct mail from what a team's log brings in a remote agent's name."""
+    return f"remote:{message_id}"

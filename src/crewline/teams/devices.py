@@ -94,7 +94,7 @@ class Devices:
         if device_id in self._by_id and not self.is_linked(device_id):
             self.update(device_id, trust=Trust.INFORM)
             self._teams.outbox.abandon(device_id)
-            self._teams.agents.lose(device_id)
+            self._teams.agents.dismiss(device_id)
         self._teams.links_changed()
 
     def _rename(self, device: Device, name: str) -> Device:

@@ -238,6 +238,8 @@ class Log:
         await hub.transactions.commit(lambda: None)
         if self.team.cursor == before < page.head:
             raise Rejected("stale", "Its next entry is missing, or could not be stored.")
+        if self.team.cursor == page.head and self.team.epoch != page.epoch:
+            raise Rejected("stale", "Its key was changed by an entry that is not genuine.")
         return self.team.cursor < page.head
 
     def _take(self, logged: frames.Logged) -> None:

@@ -42,6 +42,7 @@ _MOVES = {
     "refused": Move.FAIL,
 }
 _COPIED = ("id", "kind", "text", "sent_at", "topic", "reply_to", "task_id", "level", "at_idle")
+_MAX_FORGOTTEN = 10**9
 _PAGE = 100
 
 
@@ -78,12 +79,8 @@ class Outbox:
         self.queue(recipient.device, Post.read(post))
 
     def queue(self, device_id: str, item: Payload) -> None:
-        hub, devices = self._hub, self._teams.devices
-        if devices.is_linked(device_id):
-            number = next_number(devices[device_id].queued, hub.clock.now())
-            devices.update(device_id, queued=number)
-            hub.team_store.queue(device_id, number, item.written().decode())
-            hub.signals.fire(signal(device_id))
+        if self._teams.devices.is_linked(device_id):
+            self._add(device_id, item.written().decode())
 
     def receipt(self, recipient: Agent) -> Receipt:
         device = self._teams.devices[recipient.device]
@@ -106,9 +103,15 @@ class Outbox:
             self._hub.mail.save(delivery, DeliveryState.RELAYED, self._hub.clock.now())
 
     def confirmed(self, device_id: str, through: int) -> None:
-        detail = f"has it unread on {self._teams.devices[device_id].name}"
+        device = self._teams.devices[device_id]
+        if device.queued and 0 < through - device.queued < _MAX_FORGOTTEN:
+            # This database is from a backup, and has used numbers again that are taken already.
+            waiting = list(self._taken(device_id, through))
+            self._teams.devices.update(device_id, queued=through)
+            for item in waiting:
+                self._add(device_id, json.dumps(item))
         for item in self._taken(device_id, through):
-            self.relayed(device_id, item, detail)
+            self.relayed(device_id, item, f"has it unread on {device.name}")
 
     def abandon(self, device_id: str) -> None:
         for item in self._taken(device_id, self._teams.devices[device_id].queued):
@@ -124,6 +127,13 @@ class Outbox:
         else:
             why = report.why if report.why in _REASONS or not report.why else "will not answer now"
         self._follow(delivery, _MOVES.get(report.state), why)
+
+    def _add(self, device_id: str, item: str) -> None:
+        hub, devices = self._hub, self._teams.devices
+        number = next_number(devices[device_id].queued, hub.clock.now())
+        devices.update(device_id, queued=number)
+        hub.team_store.queue(device_id, number, item)
+        hub.signals.fire(signal(device_id))
 
     def _follow(self, delivery: Delivery, move: Move | None, why: str) -> None:
         hub = self._hub

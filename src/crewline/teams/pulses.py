@@ -117,10 +117,10 @@ class Pulses:
 
     def _due(self) -> list[tuple[str, Pulse]]:
         teams, pulses = self._teams, []
-        for device in teams.devices.all():
-            if not self._lines(device.id):
-                continue
-            news = (teams.name, teams.agents.sightings(device.id))
+        reachable = [each for each in teams.devices.all() if self._lines(each.id)]
+        sightings = teams.agents.sightings([each.id for each in reachable])
+        for device in reachable:
+            news = (teams.name, sightings[device.id])
             is_asked = device.id in self._to_ask
             is_news = is_asked or news != self._said.get(device.id)
             if is_news or device.id in self._to_acknowledge:
@@ -140,7 +140,7 @@ class Pulses:
         return pulses
 
     def _is_awaited(self, device_id: str) -> bool:
-        """An answer to a pulse must not ask for another, unless its sender is still away."""
+        """Two devices that take each other to be away must not both stay silent."""
         return self._teams.devices.is_linked(device_id) and self._teams.is_away(device_id)
 
     def _lines(self, device_id: str) -> list[Line]:
