@@ -45,7 +45,7 @@ async def test_mistakes_in_forming_a_team_say_what_to_do(crews, relay):
     assert "16 letters" in await refusal(laptop, "team.join", **ticket, password="short")
     assert "password" in await refusal(laptop, "team.join", **ticket, password="A" * 16)
     assert laptop.teams.all() == []
-    await laptop.join_team(made)
+    assert (await laptop.join_team(made))["members"][1]["state"] == "online"
     assert "used up" in await refusal(
         crews.add("third"), "team.join", **ticket, password=made["password"]
     )
@@ -166,3 +166,10 @@ async def test_mail_on_two_relays_comes_once_and_outlives_either(crews, relay, t
         assert await bob.mail() == texts
         checked = (await desk.operator("relays.check"))["relays"]
         assert [each["url"] for each in checked if "seconds" in each] == [first.url]
+
+        first.cut()
+        for file in second.folder.rglob("relay.db*"):
+            file.unlink()
+        second.start()
+        await ann.send("bob@laptop", "on a relay that has lost its store")
+        assert await bob.mail(wait_seconds=30) == ["on a relay that has lost its store"]

@@ -208,7 +208,7 @@ def test_a_device_back_after_ten_days_loses_nothing_and_a_removed_one_reads_noth
         assert open_snapshot(ring_of(desk), seq, snapshot)
         with pytest.raises(Rejected, match="doesn't have"):
             open_snapshot(ring, seq, snapshot)
-        eve.send("ann@desk", "let me back in")
+        assert "no longer admits" in eve.send("ann@desk", "let me back in").receipts[0].detail
 
         eventually(
             lambda: (

@@ -187,8 +187,8 @@ def _print_invitation(team: Record, opening: str, as_json: bool) -> None:
     say("In a clone on another device, run:\n")
     say(f"  crewline team join {team['code']} --relay {shlex.quote(team['relay'])}\n", "cyan")
     say(f"Password: {team['password']}", "bold")
-    lasts = duration(round((team["expires_at"] - time.time()) / 60) * 60)
+    end = time.strftime("%Y-%m-%d %H:%M", time.localtime(team["expires_at"]))
     say(
-        f"It admits {counted(team['uses'], 'device')} within {lasts}. Keep it from any model.",
+        f"It admits {counted(team['uses'], 'device')} until {end}. Keep it from any model.",
         "dim",
     )

@@ -121,9 +121,12 @@ class Network:
         return list(dict.fromkeys(filter(None, [*lines, *logs])))
 
     def problem_with(self, device_id: str) -> str:
-        """Why no relay can be reached for that device, if none can."""
-        problems = [self.line(url).problem for url in self.teams.devices.relays(device_id)]
-        return " ".join(filter(None, problems)) if all(problems) else ""
+        """Why there is no way to that device, if there is none."""
+        devices = self.teams.devices
+        problems = [self.log(team).problem for team in devices.teams_with(device_id)]
+        if devices.is_paired(device_id):
+            problems += [self.line(url).problem for url in devices[device_id].relays]
+        return " ".join(dict.fromkeys(filter(None, problems))) if all(problems) else ""
 
     async def round_trips(self) -> list[Json]:
         async def timed(url: str) -> Json:

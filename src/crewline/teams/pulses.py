@@ -5,6 +5,8 @@ it, so a device is present only if it has just been heard itself.
 """
 
 import asyncio
+import contextlib
+from collections.abc import Collection
 from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING
@@ -63,6 +65,14 @@ class Pulses:
     def acknowledge(self, device_id: str) -> None:
         self._to_acknowledge.add(device_id)
         self._hub.signals.fire(_DUE)
+
+    async def await_answers(self, device_ids: Collection[str]) -> None:
+        """For a moment, so that those which are on are not shown as away."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(SETTLE_SECONDS):
+                while any(map(self._teams.is_away, device_ids)):
+                    with self._hub.signals.listen([PRESENCE]) as changed:
+                        await changed
 
     async def keep_up(self) -> None:
         hub = self._hub

@@ -78,6 +78,7 @@ class Teaming:
             welcome = await line.ask(frames.Join(invitation.code, proof))
             ring, payload = invitation.open_welcome(welcome.data)
             team = await self._enter(line, Welcome.read(payload).team, ring, project_id)
+        await self._network.pulses.await_answers(team.members)
         return described_team(self._teams, team)
 
     async def remove(self, call: Call, request: operations.Other) -> Json:
