@@ -147,6 +147,7 @@ def test_a_killed_session_parks_its_work_and_a_clean_exit_parks_nothing(
     assert (world.project / "src/rest.py").exists()
     assert watcher.client.tasks(task)[0].state == "done"
 
+    watcher.wait_for_state("ann", "idle")  # its reply is on the screen before its turn has ended
     ann.exit()
 
     watcher.wait_for_state("ann", "offline")
