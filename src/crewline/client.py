@@ -361,6 +361,24 @@ class Client:
             watch=watch,
         )
 
+    def spawn(
+        self,
+        text: str,
+        *,
+        title: str = "",
+        host: Literal["claude", "codex", "opencode", "gemini"] | None = None,
+        persona: str | None = None,
+        branch: str | None = None,
+    ) -> TaskInfo:
+        """Start a worker on a new task. It needs the policy `spawn`."""
+        return self._hub.call(
+            "spawn", TaskInfo, text=text, title=title, host=host, persona=persona, branch=branch
+        )
+
+    def project_tool(self, name: str, /, **arguments: object) -> str:
+        """Run one of the project's approved tools."""
+        return self._hub.call("project_tool", str, name=name, arguments=arguments)
+
     def briefs(self, id: str | None = None, *, limit: int = 50) -> list[BriefInfo]:  # noqa: A002
         """The latest briefs; with `id`, that one and its text."""
         return self._hub.call("briefs", list[BriefInfo], id=id, limit=limit)

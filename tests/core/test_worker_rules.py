@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from crewline.core import workers
 from crewline.core.errors import Refusal
-from crewline.core.workers import Move, Order, WorkerState
+from crewline.core.workers import Move, Order, WorkerState, may_run
 
 
 @given(st.lists(st.sampled_from(Move)))
@@ -33,7 +33,7 @@ def test_a_worker_never_starts_again_and_stays_ended(moves):
     ],
 )
 def test_what_a_worker_may_do_unasked(permissions, paths, expected):
-    assert workers.may_go_ahead(permissions, paths, "/p") is expected
+    assert workers.may_go_ahead, may_run(permissions, paths, "/p") is expected
 
 
 @pytest.mark.parametrize(
@@ -55,3 +55,25 @@ def test_a_bad_order_is_refused(change, code):
     with pytest.raises(Refusal) as refused:
         workers.check(replace(order, **change))
     assert refused.value.code == code
+
+
+@pytest.mark.parametrize(
+    ("command", "may"),
+    [
+        ("npm test", True),
+        ("npm  test -- 'a b'", True),
+        ("/bin/bash -lc 'npm test a'", True),
+        ("npm testing", False),
+        ("npm", False),
+        ("X=1 npm test", False),
+        ("npm test 'open", False),
+        ("./bash -c 'npm test'", False),
+        ("/bin/sh -c 'npm test; id'", False),
+        *(
+            (f"npm test {rest}", False)
+            for rest in ("; id", "&& id", "| id", "> a", "`id`", "$(id)", "\nid")
+        ),
+    ],
+)
+def test_only_one_plain_command_with_an_allowed_start_runs_unasked(command, may):
+    assert may_run(["make", "npm test"], command) is may

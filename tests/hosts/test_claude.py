@@ -6,8 +6,8 @@ import threading
 import psutil
 import pytest
 
-from crewline.tools.catalog import CATALOG
 from tests.support import claude
+from tests.support.bridge import USUAL_TOOLS
 from tests.support.claude import Claude
 from tests.support.mock_anthropic import MockAnthropic
 from tests.support.model import Reply, ToolUse, calls
@@ -17,7 +17,7 @@ from tests.support.world import is_running
 pytestmark = pytest.mark.host
 
 crew, bash = Claude.crew, Claude.shell
-TOOLS = {crew(name).name for name in CATALOG}
+TOOLS = {crew(name).name for name in USUAL_TOOLS}
 
 
 def listeners(session):

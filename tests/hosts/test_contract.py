@@ -7,7 +7,7 @@ import time
 import pytest
 
 from crewline.hosts.profiles import Capability
-from crewline.tools.catalog import CATALOG
+from tests.support.bridge import USUAL_TOOLS
 from tests.support.hosts import HOSTS
 from tests.support.model import Reply, calls
 from tests.support.waiting import eventually
@@ -50,8 +50,8 @@ def it_registers_and_lists_every_tool(watcher, bob):
 
     first, second = bob.turn(calls(bob.crew("status", name="bob")))
 
-    assert {bob.crew(tool).name for tool in CATALOG} <= set(first.tool_names)
-    assert bob.crew("hook").name not in first.tool_names
+    assert {bob.crew(tool).name for tool in USUAL_TOOLS} <= set(first.tool_names)
+    assert not {bob.crew(each).name for each in ("hook", "spawn")} & set(first.tool_names)
     assert "Crewline: you are " in first.text
     assert f"You are bob ({bob.profile.host}, working)" in second.newest_text
     assert [peer.name for peer in watcher.client.peers()] == ["bob"]
@@ -161,7 +161,7 @@ def doctor_finds_nothing_wrong(world, bob):
     profile = bob.profile
     findings = [each["detail"] for each in world.json("doctor") if each["subject"] == profile.title]
     assert findings[0].startswith(f"version {profile.tested_version} at ")
-    assert findings[-1] == f"its server reached the hub and lists {len(CATALOG)} tools"
+    assert findings[-1] == f"its server reached the hub and lists {len(USUAL_TOOLS)} tools"
 
 
 def it_reports_a_usage_limit(watcher, bob):

@@ -55,7 +55,7 @@ async def test_a_tool_that_is_off_is_unlisted_and_refused(crew, ann, bob):
 
     assert [each["method"] for each in ann.notifications] == ["notifications/tools/list_changed"]
     assert bob.notifications == []
-    assert set(CATALOG) - set(await ann.tools()) == {"send", "inbox", "ask_human"}
+    assert set(CATALOG) - set(await ann.tools()) == {"send", "inbox", "ask_human", "spawn"}
     assert (await ann.refused("send", to="bob", text="x")).startswith("not_allowed:")
     assert (await bob.refused("send", to="ann", text="x")).startswith("not_allowed:")
     await crew.operator("policy.set", agent="ann", changes={"talk": "default"})
@@ -80,7 +80,7 @@ async def test_adopting_another_agent_does_not_shed_a_policy(crew, ann, bob):
 
 
 async def test_no_tool_reaches_the_operators_controls(crew, ann):
-    for name in set(crew.hub.operations) - set(await ann.tools()):
+    for name in set(crew.hub.operations) - set(CATALOG):
         assert (await ann.refused(name, agent="ann")).startswith("unknown: There is no tool")
     assert (await ann.refused("hook", hook_event_name="UserPromptSubmit")).startswith("unknown:")
 
@@ -115,14 +115,15 @@ async def test_a_subagent_neither_consumes_mail_nor_changes_the_binding(crew, an
     assert bodies(await bob.boundary()) == ["for the parent"]
 
 
-async def test_the_tool_list_and_instructions_fit_their_budget(ann):
+async def test_the_tool_list_and_instructions_fit_their_budget(crew, ann):
+    await crew.operator("policy.set", agent="ann", changes={"spawn": "on"})
     tools = (await ann.request("tools/list"))["result"]["tools"]
     instructions = len(ann.handshake["result"]["instructions"].encode())
     size = len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode())
 
     assert instructions <= 2000
-    # Of the 9,000 bytes, 1,500 are kept for `handoff` and `spawn`.
-    assert size + instructions <= 7500
+    assert len(tools) == len(CATALOG)
+    assert size + instructions <= 9000
     for tool in tools:
         assert tool["annotations"]
         assert tool["inputSchema"]["type"] == "object"

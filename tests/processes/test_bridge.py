@@ -13,13 +13,10 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from crewline.bridge import system
-from crewline.tools.catalog import CATALOG
-from tests.support.bridge import INITIALIZE, Bridge
+from tests.support.bridge import INITIALIZE, USUAL_TOOLS, Bridge
 from tests.support.crew import bodies, message_id
 from tests.support.waiting import eventually
 from tests.support.world import CREWLINE, is_running
-
-TOOLS = list(CATALOG)
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -29,7 +26,7 @@ async def test_the_sdks_client_works_in_both_eras_and_does_not_notice_the_hub_dy
     )
     async with Client(server, mode=mode) as client:
         assert (client.protocol_version >= "2026") == (mode == "auto")
-        assert [tool.name for tool in (await client.list_tools()).tools] == TOOLS
+        assert [tool.name for tool in (await client.list_tools()).tools] == USUAL_TOOLS
         world.kill_hub()
         assert "You are ann" in (await client.call_tool("status", {})).content[0].text
 
@@ -69,7 +66,7 @@ def test_malformed_lines_get_errors_and_the_connection_goes_on(world):
         bridge.write(line + b"\n")
         assert bridge.receive(lambda message: "error" in message)["error"]["code"] == code
     assert "Did you mean send?" in bridge.call("sned").refusal
-    assert bridge.tools() == TOOLS
+    assert bridge.tools() == USUAL_TOOLS
 
 
 @pytest.mark.parametrize("id_comes_last", [False, True])
@@ -102,7 +99,7 @@ def test_rubbish_on_the_hubs_own_socket_harms_nobody_else(world):
             system.at_socket_path(str(world.state / "hub.sock"), raw.connect)
             raw.sendall(data)
             assert told in raw.recv(4096).decode()
-    assert bridge.tools() == TOOLS
+    assert bridge.tools() == USUAL_TOOLS
 
 
 def test_a_flood_of_requests_is_answered_in_order(world):

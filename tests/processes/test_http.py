@@ -12,8 +12,7 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from crewline.tools.catalog import CATALOG
-from tests.support.bridge import Result
+from tests.support.bridge import USUAL_TOOLS, Result
 from tests.support.waiting import eventually
 
 
@@ -47,7 +46,7 @@ async def test_the_sdks_client_is_the_agent_of_its_token_across_a_restart(world,
         httpx2.AsyncClient(headers={"Authorization": f"Bearer {issued['token']}"}) as http,
         Client(streamable_http_client(issued["url"], http_client=http), mode=mode) as client,
     ):
-        assert len((await client.list_tools()).tools) == len(CATALOG)
+        assert len((await client.list_tools()).tools) == len(USUAL_TOOLS)
         world.kill_hub()
         world.cli("hub", "start")
         await client.call_tool("send", {"to": "bob", "text": "over HTTP"})

@@ -8,6 +8,9 @@ import subprocess
 import time
 from typing import NamedTuple
 
+from crewline.tools.catalog import CATALOG
+
+USUAL_TOOLS = [name for name in CATALOG if name != "spawn"]
 MODERN = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
     "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "0"},

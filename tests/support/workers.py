@@ -45,5 +45,12 @@ class Foreman:
 
         return eventually(look, seconds, describe)
 
+    def call(self, operation, **arguments):
+        return self._operations.call(operation, object, **arguments)
+
+    def approve_all(self):
+        for each in self.call("approval.list"):
+            self.call("approval.grant", path=each["path"], digest=each["digest"])
+
     def needs(self):
         return self._operations.call("needs", list[Need])

@@ -24,6 +24,7 @@ from crewline.cli import (
     runs,
     settings,
     setup,
+    staffing,
     tasks,
     teams,
     watch,
@@ -53,6 +54,8 @@ for module in (
 ):
     app.add_typer(module.commands)
 app.add_typer(pipelines.commands, name="pipeline")
+app.add_typer(staffing.personas)
+app.add_typer(staffing.commands, name="worker")
 app.add_typer(leases.commands, name="leases")
 app.add_typer(teams.commands, name="team")
 app.add_typer(pairs.commands, name="pair")

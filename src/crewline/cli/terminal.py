@@ -87,6 +87,10 @@ def line(text: str) -> str:
 
 def print_passage(heading: str, details: str, text: str, style: str = "bold") -> None:
     console.print(Text.assemble((line(heading), style), (f"  {line(details)}", "dim")))
+    print_quoted(text)
+
+
+def print_quoted(text: str) -> None:
     # The bar keeps a text from passing for the next heading, so no line is left for the terminal
     # to wrap.
     for each in map(Text, harmless(text).splitlines()):

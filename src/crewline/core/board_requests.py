@@ -210,3 +210,11 @@ class HandoffRequest(Request):
     resume_at: Short | None = Field(None, description="ISO time, or as in: in 2h")
     needs_person: bool = False
     watch: bool = Field(False, description="Have a worker resume it")
+
+
+class SpawnRequest(Request):
+    text: Annotated[TaskText, _also(*_TEXT)] = Field(description="The whole task")
+    title: Annotated[str, Field(max_length=200)] = ""
+    host: Annotated[Literal["claude", "codex", "opencode", "gemini"], Word] | None = None
+    persona: Short | None = Field(None, description="dev, qa, reviewer, product or the project's")
+    branch: Short | None = Field(None, description="Gives it a worktree")

@@ -1,11 +1,13 @@
 """A persona: who a worker is, where it runs, and what it may do unasked."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from crewline.core.settings import SETTINGS, Value
 
 TIERS = ("easy", "normal", "hard")
+MODEL = re.compile(r"[A-Za-z0-9][\w.:/@+\[\]-]*")
 ANY_HOST = "any"
 """No worker is started: the task waits for an agent of the persona's role."""
 
@@ -43,12 +45,33 @@ class Persona:
 
 def widenings(persona: Persona, settings: Mapping[str, Value]) -> list[str]:
     """Where it allows more than the operator's settings do."""
-    wanted = {f"policy.{name}": value for name, value in persona.policy.items()}
-    if persona.permissions:
-        wanted["workers.permissions"] = persona.permissions
     wider = [
         f"{key} = {value}, in place of {settings[key]}"
-        for key, value in wanted.items()
-        if SETTINGS[key].choices.index(value) > SETTINGS[key].choices.index(str(settings[key]))
+        for key, value in _wanted(persona).items()
+        if _is_wider(key, value, settings[key])
     ]
     return [*wider, *(f"running `{command}` unasked" for command in persona.commands)]
+
+
+def narrowed(persona: Persona, settings: Mapping[str, Value], most: Mapping[str, str]) -> Persona:
+    """With no more than `most` allows. Both are by the keys of the settings."""
+    wanted = _wanted(persona)
+    wanted |= {
+        key: cap for key, cap in most.items() if _is_wider(key, wanted.get(key, settings[key]), cap)
+    }
+    return replace(
+        persona,
+        permissions=wanted.pop("workers.permissions", ""),
+        commands=() if most.get("workers.permissions") == "read" else persona.commands,
+        policy={key.removeprefix("policy."): value for key, value in wanted.items()},
+    )
+
+
+def _wanted(persona: Persona) -> dict[str, str]:
+    policy = {f"policy.{name}": value for name, value in persona.policy.items()}
+    return policy | ({"workers.permissions": persona.permissions} if persona.permissions else {})
+
+
+def _is_wider(key: str, value: Value, than: Value) -> bool:
+    choices = SETTINGS[key].choices
+    return choices.index(str(value)) > choices.index(str(than))

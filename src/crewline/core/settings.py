@@ -161,6 +161,7 @@ SETTINGS = {
             "An agent's rooms: none, those it is invited to, or also its own",
             choices=("off", "member", "create"),
         ),
+        Setting("policy.spawn", "off", "Whether an agent may start workers", choices=("off", "on")),
         Setting(
             "policy.talk",
             "open",
@@ -174,6 +175,9 @@ SETTINGS = {
             "How long a room is quiet before its digest",
             bounds=(1, 3600),
         ),
+        Setting("spawn.max_children", 3, "Unfinished tasks that one agent may have spawned"),
+        Setting("spawn.max_depth", 2, "How deep workers may spawn workers"),
+        Setting("spawn.per_hour", 8, "Spawns by all of a project's agents in an hour"),
         Setting(
             "task.lapse_seconds",
             60,
@@ -186,6 +190,7 @@ SETTINGS = {
             "Silence on a task before its holder is reminded",
             bounds=(1, 86400),
         ),
+        Setting("tools.timeout_seconds", 120, "How long a project tool may run", bounds=(1, 3600)),
         Setting("wake.retry_seconds", 30, "Time for a wake-up to take effect", bounds=(1, 3600)),
         Setting("watch.auto_resume", False, "Start workers for parked work"),
         Setting(

@@ -1,6 +1,7 @@
 """A worker: what it was ordered to do, the states that it passes through, and what it may do."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -8,6 +9,7 @@ from typing import Any
 
 from crewline.core.errors import Refusal
 from crewline.core.text import quoted
+from crewline.core.trail import Trail
 
 COMMAND = "command"
 VENDORS = ("claude", "codex", "opencode", "gemini")
@@ -24,6 +26,9 @@ ALLOW, DENY = "Allow", "Deny"
 _GUARDED = re.compile(
     r"\.(git|crewline|claude|codex|gemini|opencode|mcp\.json|env)|opencode\.jsonc?", re.IGNORECASE
 )
+
+_BEYOND_ONE_COMMAND = re.compile(r"[;&|<>`$(){}\\\x00-\x1f]")
+_SHELLS = {f"{folder}/{name}" for folder in ("/bin", "/usr/bin") for name in ("sh", "bash", "zsh")}
 
 
 class WorkerState(StrEnum):
@@ -124,6 +129,8 @@ class Wish:
     """The tool and its arguments, in the host's and the model's words."""
     paths: tuple[str, ...] = ()
     """The files, if it is an edit that the host leaves to us to judge."""
+    command: str = ""
+    """If it is for a shell command and nothing else."""
 
 
 @dataclass(slots=True)
@@ -148,6 +155,7 @@ class Run:
     """By the id of the question that the operator was asked."""
     memory: dict[str, Any] = field(default_factory=dict)
     """Its runner's."""
+    trail: Trail = field(default_factory=Trail)
 
 
 def check(order: Order) -> None:
@@ -182,3 +190,21 @@ def may_go_ahead(permissions: str, real_paths: Sequence[str], worktree: str) -> 
         path.startswith(inside) and not any(map(_GUARDED.fullmatch, path[len(inside) :].split("/")))
         for path in real_paths
     )
+
+
+def may_run(allowed: Sequence[str], command: str) -> bool:
+    """Whether it is one plain command that starts with the words of an allowed one."""
+    if not allowed or _BEYOND_ONE_COMMAND.search(command):
+        return False
+    try:
+        words, starts = shlex.split(command), [shlex.split(each) for each in allowed]
+    except ValueError:
+        return False
+    match words:
+        case [shell, "-c" | "-lc", inner] if shell in _SHELLS:  # as Codex wraps each command
+            return may_run(allowed, inner)
+    return any(start and words[: len(start)] == start for start in starts)
+
+
+def is_plain_command(command: str) -> bool:
+    return may_run([command], command)

@@ -17,8 +17,11 @@ from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
 from crewline.pipelines.service import Runs
 from crewline.project.approvals import Approvals
+from crewline.project.toolbox import Toolbox
+from crewline.staffing.panel import Panel
 from crewline.staffing.service import Staffing
 from crewline.staffing.steering import Steering
+from crewline.staffing.spawning import Spawning
 from crewline.store.database import Database
 from crewline.teams.service import Teams
 from crewline.teams.shared.fetching import ParcelFetching
@@ -50,6 +53,9 @@ EXTENSIONS: tuple[type[Extension], ...] = (
     NoteReplica,
     ParcelSending,
     ParcelFetching,
+    Spawning,
+    Panel,
+    Toolbox,
 )
 """In the order in which they hear of each event."""
 

@@ -5,7 +5,19 @@ import json
 from crewline.core.agents import Activity
 from crewline.core.workers import Wish
 from crewline.hosts import rpc
-from crewline.workers.runner import INTERRUPTED, Ended, Events, Failed, Json, Ready
+from crewline.hosts.transcripts import at
+from crewline.workers.runner import (
+    INTERRUPTED,
+    Ended,
+    Events,
+    Failed,
+    Json,
+    Ready,
+    Returned,
+    Spoke,
+    Used,
+    spelled_call,
+)
 
 _NEEDS_LOGIN = (-32000, 401)
 
@@ -23,6 +35,13 @@ class AcpRunner(rpc.RpcRunner):
 
     def is_limit(self, error: Json) -> bool:
         raise NotImplementedError
+
+    def command_of(self, call: Json) -> str:
+        return str(at(call, "rawInput", "command") or "")
+
+    def outcome_of(self, call: Json) -> str:
+        """See `Returned`."""
+        return ""
 
     def greet(self) -> Events:
         yield self.call("initialize", protocolVersion=1, clientCapabilities={})
@@ -66,6 +85,7 @@ class AcpRunner(rpc.RpcRunner):
 
     def on_notification(self, method: str, params: Json) -> Events:
         if method == "session/update":
+            yield from self._deeds(params["update"])
             yield from self.on_update(params["update"])
 
     def on_request(self, request_id: str, method: str, params: Json) -> Events:
@@ -79,13 +99,31 @@ class AcpRunner(rpc.RpcRunner):
                 return {"outcome": {"outcome": "cancelled"}}
             return {"outcome": {"outcome": "selected", "optionId": options[kind]}}
 
-        wish = _wish(request_id, params["toolCall"])
+        yield from _use(params["toolCall"])
+        wish = _wish(request_id, params["toolCall"], self.command_of(params["toolCall"]))
         yield self.wish(wish, if_granted=choice("allow_once"), if_denied=choice("reject_once"))
 
+    def _deeds(self, update: Json) -> Events:
+        match update:
+            case {"sessionUpdate": "agent_message_chunk", "content": {"text": words}}:
+                yield Spoke(words)
+            case {"toolCallId": call_id, "status": "completed" | "failed" as status}:
+                has_failed = status == "failed" or bool(at(update, "rawOutput", "metadata", "exit"))
+                yield Returned(call_id, has_failed, self.outcome_of(update))
+            case {"toolCallId": _}:
+                yield from _use(update)
 
-def _wish(request_id: str, call: Json) -> Wish:
+
+def _wish(request_id: str, call: Json, command: str) -> Wish:
     paths = tuple(str(each["path"]) for each in call.get("locations") or ())
     if call.get("kind") == "edit" and paths:
         return Wish(request_id, f"edit {', '.join(paths)}", paths)
     arguments = json.dumps(call["rawInput"], ensure_ascii=False) if call.get("rawInput") else ""
-    return Wish(request_id, f"{call.get('kind', '')} {call.get('title', '')} {arguments}")
+    what = f"{call.get('kind', '')} {call.get('title', '')} {arguments}"
+    return Wish(request_id, what, command=command if call.get("kind") == "execute" else "")
+
+
+def _use(call: Json) -> Events:
+    if title := call.get("title"):
+        what = spelled_call(title, call["rawInput"]) if call.get("rawInput") else title
+        yield Used(call["toolCallId"], what, is_edit=call.get("kind") == "edit")

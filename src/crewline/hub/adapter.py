@@ -29,6 +29,8 @@ Json = Mapping[str, Any]
 class Adapter:
     host = "generic"
     max_wait: float = MAX_WAIT_UNKNOWN_CLIENT
+    hides_tools = False
+    """It lists them once, and leaves out of each request those that the session may not use."""
 
     def __init__(self, hub: "Hub") -> None:
         self.hub = hub

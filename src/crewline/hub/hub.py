@@ -40,7 +40,7 @@ from crewline.hub.remotes import Remotes
 from crewline.hub.rooms import Rooms
 from crewline.hub.roster import Roster
 from crewline.hub.sending import Sending
-from crewline.hub.sessions import Call, Link, Session
+from crewline.hub.sessions import Call, Hello, Link, Session
 from crewline.hub.settings import Settings
 from crewline.hub.sharing import Sharing
 from crewline.hub.shell import Shell
@@ -204,6 +204,17 @@ class Hub:
         if policy is None or session is None:
             return True
         return self.settings.policy(policy, self.roster.get(session.agent_id)) != "off"
+
+    def may_allow(self, hello: Hello, name: str) -> bool:
+        """For a host that lists its tools before it says for which session."""
+        policy = self.operations[name].needs_policy
+        if policy is None or self.adapters[hello.host].hides_tools:
+            return True
+        if agent := self.identity.expected(hello):
+            return self.settings.policy(policy, agent) != "off"
+        own = (each.policy.get(policy) for each in self.roster.all() if each.host == hello.host)
+        usual = self.settings.everywhere(f"policy.{policy}", hello.env)
+        return any(value not in (None, "off") for value in (*own, *usual))
 
     def caller(self, call: Call) -> Agent:
         """Whoever owns the connection. For the operator this may register a project."""

@@ -38,8 +38,9 @@ class Identity:
         return hub.roster.update(agent, host=hello.host, cwd=place.cwd, worktree=place.worktree)
 
     def expected(self, hello: Hello) -> Agent | None:
+        is_online = self._hub.presence.session_of
         found = (extension.agent_for(hello) for extension in self._hub.extensions)
-        return next((agent for agent in found if agent and self._is_adoptable(agent)), None)
+        return next((agent for agent in found if agent and not is_online(agent.id)), None)
 
     def follow(self, session: Session, conversation: str, *, is_fork: bool) -> None:
         """A live session has moved to another conversation."""

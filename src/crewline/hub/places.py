@@ -42,15 +42,16 @@ class Places:
 
     def of(self, folder: str) -> Place:
         """The project and worktree around a folder. A new project is registered."""
-        if "\0" in folder or not _is_utf8(cwd := os.path.realpath(folder)):
-            raise Refusal("invalid", f"The folder's name, {quoted(folder)}, is not UTF-8 text.")
-        checkouts = ((each, _common_git_folder(each)) for each in _upwards(cwd))
-        worktree, git = next(((top, git) for top, git in checkouts if git), (cwd, None))
-        anchor = _anchor(worktree, git)
+        anchor, worktree, cwd = _locate(folder)
         if anchor not in self._ids:
             self._hub.facts.add_project(new_id("p", self._hub.random), anchor)
             self.reload()
         return Place(self._ids[anchor], worktree, cwd)
+
+    def known(self, folder: str) -> Place | None:
+        """`of`, for use outside a step."""
+        anchor, worktree, cwd = _locate(folder)
+        return Place(self._ids[anchor], worktree, cwd) if anchor in self._ids else None
 
     def root(self, project_id: str) -> str:
         """The main checkout: how people know the project. Empty for one of another device."""
@@ -118,6 +119,15 @@ def branch(worktree: str) -> str:
     head = _first_line(os.path.join(_git_folder(worktree) or worktree, "HEAD"))
     name = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:8]
     return "" if name == ".invalid" else name  # a reftable repository keeps no name here
+
+
+def _locate(folder: str) -> tuple[str, str, str]:
+    """Its project's anchor, its worktree, and its own real path."""
+    if "\0" in folder or not _is_utf8(cwd := os.path.realpath(folder)):
+        raise Refusal("invalid", f"The folder's name, {quoted(folder)}, is not UTF-8 text.")
+    checkouts = ((each, _common_git_folder(each)) for each in _upwards(cwd))
+    worktree, git = next(((top, git) for top, git in checkouts if git), (cwd, None))
+    return _anchor(worktree, git), worktree, cwd
 
 
 def _shaped(plain: Resource, glob: str, *, is_folder: bool) -> Resource:

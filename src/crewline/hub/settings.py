@@ -80,6 +80,11 @@ class Settings:
                 return values[key]
         raise KeyError(key)
 
+    def everywhere(self, key: str, environment: Mapping[str, str]) -> list[Value]:
+        """Each value that it has in some project, or in that environment."""
+        layers = (settings.from_environment(environment), *self._layers.by_project.values())
+        return [self.value(key), *(layer[key] for layer in layers if key in layer)]
+
     def number(self, key: str, agent: Agent | None = None) -> int:
         return int(str(self.value(key, agent)))
 

@@ -14,7 +14,7 @@ ROSTER = "roster"
 POLICY = "policy"
 ACTIVITY = "activity"
 ANYTHING = "anything"
-"""These, and each agent's id, are the keys."""
+"""These, and each agent's and worker's id, are the keys."""
 
 
 class Signals:

@@ -5,14 +5,17 @@ An approval is of one file's exact content, in one project, and holds in all of 
 
 import shlex
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from crewline.core import names
+from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.personas import Persona, widenings
 from crewline.core.requests import Line, Request
 from crewline.core.settings import SETTINGS
 from crewline.core.text import listed, token
+from crewline.core.views import Need
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
 from crewline.hub.operations import Operation
@@ -61,6 +64,11 @@ class Approvals(Extension):
                 f"{shlex.quote(source.path)}`.",
             )
 
+    def checkout_for(self, agent: Agent, kind: Kind) -> str:
+        """Its own worktree, unless that has no such files: they need not have been committed."""
+        has_own = kind.paths(agent.worktree)
+        return agent.worktree if has_own else self.hub.places.root(agent.project_id)
+
     def persona(self, project_id: str, checkout: str, name: str) -> Persona:
         """Refused if it allows more than the settings do, and is not approved."""
         source = PERSONAS.find(checkout, name)
@@ -80,10 +88,18 @@ class Approvals(Extension):
                 except Refusal as refusal:
                     yield Petition(path, "invalid", [refusal.reason])
 
+    def needs(self, project_id: str) -> Iterator[Need]:
+        for each in self.petitions(project_id, self.hub.places.root(project_id)):
+            if each.state in ("new", "changed"):
+                text = f"It is {each.state}, and asks for {listed(each.asks, 3)}."
+                command = f"crewline approve {shlex.quote(each.path)}"
+                yield Need("approval", each.path, names.SYSTEM, text, command)
+
     def operations(self) -> dict[str, Operation]:
         hub = self.hub
         return {
             "approval.list": Operation.for_operator(hub, Request, self._list, changes=False),
+            "persona.list": Operation.for_operator(hub, Request, self._personas, changes=False),
             "approval.grant": Operation.for_operator(hub, ApprovalRequest, self._grant),
             "approval.revoke": Operation.for_operator(hub, ApprovalRequest, self._revoke),
         }
@@ -91,6 +107,19 @@ class Approvals(Extension):
     def _list(self, call: Call, _: Request) -> list[Petition]:
         operator = self.hub.caller(call)
         return list(self.petitions(operator.project_id, operator.worktree))
+
+    def _personas(self, call: Call, _: Request) -> list[dict[str, object]]:
+        operator = self.hub.caller(call)
+        checkout = self.checkout_for(operator, PERSONAS)
+
+        def describe(name: str) -> dict[str, object]:
+            try:
+                persona = self.persona(operator.project_id, checkout, name)
+                return {"path": PERSONAS.find(checkout, name).path, **asdict(persona)}
+            except Refusal as refusal:
+                return {"name": name, "problem": refusal.reason}
+
+        return [describe(name) for name in PERSONAS.names(checkout)]
 
     def _grant(self, call: Call, request: ApprovalRequest) -> None:
         operator, path = self.hub.caller(call), request.path

@@ -27,7 +27,6 @@ _FIXES = {
     "quoted scalar": "Close the quotes. Within double quotes, write \\ twice.",
     "flow": "Close the bracket, or put the text in quotes.",
     "alias": "Put a text that starts with * in quotes.",
-    "single document": "Remove the second `---`.",
     "special characters": "Remove the character, and save the file as UTF-8.",
 }
 _PASTED = {
@@ -118,14 +117,16 @@ def parse(source: Source) -> Node:
     reader = YAML(typ="safe", pure=True)
     reader.composer.warn_double_anchors = False
     try:
-        tree = reader.compose(text)
+        trees = [each for each in reader.compose_all(text) if each.tag != _NULL]
     except YAMLError as error:
         raise _syntax_refusal(source, error) from None
     except (RecursionError, AssertionError, ValueError, OverflowError):
         raise source.refusal(1, "This can't be read as YAML. Use plain keys and lists.") from None
-    if tree is None:
+    if len(trees) > 1:
+        raise source.refusal(trees[1].start_mark.line + 1, "Remove the `---` above this line.")
+    if not trees:
         return Node(source, 1, "The file", None)
-    return _Converter(source).node(tree, "The file", 0)
+    return _Converter(source).node(trees[0], "The file", 0)
 
 
 def _syntax_refusal(source: Source, error: Any) -> Refusal:

@@ -1,13 +1,12 @@
 """Reading personas, and the limits that they share with pipelines."""
 
-import re
 from pathlib import Path
 
 from crewline.core.budgets import Limits
-from crewline.core.personas import ANY_HOST, TIERS, Engine, Persona
+from crewline.core.personas import ANY_HOST, MODEL, TIERS, Engine, Persona
 from crewline.core.settings import POLICIES, SETTINGS
 from crewline.core.text import one_line, quoted, suggestion
-from crewline.core.workers import VENDORS
+from crewline.core.workers import VENDORS, is_plain_command
 from crewline.project.document import Node, parse
 from crewline.project.files import Kind, Source
 
@@ -15,7 +14,6 @@ PERSONAS = Kind("persona", Path(__file__).with_name("built_in"))
 MAX_PROMPT = 20_000
 
 _KEYS = ("prompt", "role", "host", "model", "tools", "policy", "tiers")
-_MODEL = re.compile(r"[A-Za-z0-9][\w.:/@+\[\]-]*")
 _PERMISSIONS = SETTINGS["workers.permissions"].choices
 
 
@@ -56,7 +54,7 @@ def _engine(fields: dict[str, Node], usual: Engine) -> Engine:
     model = usual.model if host == usual.host else ""
     if node := fields.get("model"):
         model = node.text(200)
-        if not _MODEL.fullmatch(model):
+        if not MODEL.fullmatch(model):
             raise node.refusal(f"{quoted(model, 40)} is no model's id. Write it as its host does.")
         if host not in VENDORS:
             raise node.refusal("A model belongs to a host. Name one with the key host.")
@@ -69,6 +67,11 @@ def _tools(node: Node) -> tuple[str, tuple[str, ...]]:
         typed = item.text(500)
         word, _, command = typed.partition(" ")
         if word.lower() == "run" and command:
+            if not is_plain_command(command):
+                raise item.refusal(
+                    "`run` takes the first words of one plain command, with no pipe, variable or "
+                    "redirection. Put the rest in a script."
+                )
             commands.append(one_line(command))
         elif typed.lower() in _PERMISSIONS:
             levels.append(typed.lower())

@@ -137,5 +137,12 @@ CATALOG = dict(
             _WRITES,
             render.handoff,
         ),
+        _entry(
+            "spawn",
+            "Start a worker on a new task. Its result comes as mail.",
+            board_requests.SpawnRequest,
+            _WRITES,
+            render.spawned,
+        ),
     ]
 )

@@ -212,3 +212,10 @@ def _pairs(values: Mapping[str, object]) -> str:
         return json.dumps(value) if isinstance(value, bool | list) else value
 
     return ", ".join(f"{key}={shown(value)}" for key, value in values.items())
+
+
+def spawned(result: TaskInfo, context: Context) -> str:
+    return (
+        f"Created {result.id} for {result.assignee}. {one_line(result.outlook)} Its result will "
+        f'come as mail; wait(task_id="{result.id}") blocks for it.'
+    )

@@ -17,6 +17,8 @@ from crewline.hub.adapter import Json
 from crewline.hub.hub import Hub
 from crewline.hub.sessions import Call, Link
 from crewline.hub.signals import POLICY
+from crewline.project.toolbox import Toolbox
+from crewline.project.tools import PREFIX
 from crewline.tools import render
 from crewline.tools.catalog import CATALOG, INSTRUCTIONS
 
@@ -51,21 +53,25 @@ class Tools:
                     await announce()
                 await changed
 
-    def _listed(self, link: Link) -> list[str]:
+    def _listed(self, link: Link) -> list[types.Tool]:
         """Sessions that share a link share its list, so it holds what any of them may use."""
-        sessions = self.hub.presence.sessions_on(link)
-        return [
-            name
-            for name in CATALOG
-            if not sessions or any(self.hub.allows(session, name) for session in sessions)
+        hub, sessions = self.hub, self.hub.presence.sessions_on(link)
+        ours = [
+            entry.tool
+            for name, entry in CATALOG.items()
+            if any(hub.allows(session, name) for session in sessions)
+            or (not sessions and hub.may_allow(link.hello, name))
+        ]
+        return ours + [
+            types.Tool(name=each.name, description=each.description, input_schema=each.schema)
+            for each in hub.extension(Toolbox).offered(link)
         ]
 
     async def _list_tools(
         self, context: RequestContext, params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
         self.hub.settings.refresh()
-        names = self._listed(_call_of(context).link)
-        return types.ListToolsResult(tools=[CATALOG[name].tool for name in names])
+        return types.ListToolsResult(tools=self._listed(_call_of(context).link))
 
     async def _shortcut(self, ctx: RequestContext, call_next: CallNext) -> HandlerResult:
         """Serve a plain tool call without the SDK's four passes of model validation.
@@ -110,6 +116,9 @@ class Tools:
         )
         if name == HOOK_TOOL:
             return await adapter.hook(call, arguments)
+        if name.startswith(PREFIX):
+            order = {"name": name, "arguments": arguments}
+            return str(await hub.perform(call, "project_tool", order))
         if name not in CATALOG:
             hint = suggestion(name, CATALOG)
             raise Refusal("unknown", f"There is no tool {quoted(name, 40)}.{hint}")

@@ -15,6 +15,7 @@ from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
 from crewline.core.mail import Message
 from crewline.core.text import one_line
+from crewline.core.trail import Step
 from crewline.core.workers import MAX_HELD, Move, Run, Wish, Worker, WorkerState
 from crewline.hub.hub import Hub
 from crewline.hub.meters import WORKER_NOTE
@@ -27,14 +28,18 @@ from crewline.workers.runner import (
     INTERRUPTED,
     Began,
     CalledTool,
+    Deed,
     Ended,
     Event,
     Failed,
     Json,
     Ready,
+    Returned,
     Runner,
     Say,
     Spent,
+    Spoke,
+    Used,
     Withdrew,
 )
 
@@ -172,8 +177,25 @@ class Driver:
                 self.note_spending(event)
             elif isinstance(event, Say):
                 self._instruct(write=json.dumps(event.message) + "\n")
+            elif isinstance(event, Deed):
+                self._note_deed(event)
             elif not self.run.stop_cause:
                 self._follow(event)
+
+    def _note_deed(self, deed: Deed) -> None:
+        trail, hidden = self.run.trail, Shared.read(self._hub.home).hidden
+        match deed:
+            case Spoke(words):
+                trail.hear(words)
+                trail.speech = hidden(trail.speech)
+            case Used(call_id, what, is_edit):
+                trail.begin(call_id, Step.of(hidden(what), is_edit=is_edit))
+            case Returned(call_id, has_failed, outcome):
+                trail.finish(call_id, has_failed, outcome)
+                if self._is_held():
+                    trail.recent = []  # a handoff refuses every call
+                elif sign := trail.sign_of_circles():
+                    self._change(stuck=sign)
 
     def _follow(self, event: Event) -> None:
         match event:
@@ -206,6 +228,8 @@ class Driver:
     def _end_turn(self, ending: Ended) -> None:
         hub, run, session = self._hub, self.run, self.session
         turns = run.worker.turns + 1
+        run.trail.end_speech()
+        run.trail.recent = []
         self._deny_all("its turn has ended")
         if ending.how is Activity.HIT_LIMIT or run.has_hit_limit:
             resets_at, run.has_hit_limit = ending.resets_at, True

@@ -28,6 +28,8 @@ class Permissions:
         self._run = run
 
     def covers(self, wish: Wish) -> bool:
+        if workers.may_run(self._run.worker.order.commands, wish.command):
+            return True
         cwd = self._run.worker.order.cwd
         paths = [os.path.realpath(os.path.join(cwd, each)) for each in wish.paths]
         return workers.may_go_ahead(self._run.permissions, paths, self._hub.places.of(cwd).worktree)

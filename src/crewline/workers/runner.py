@@ -4,6 +4,7 @@ A runner only translates. It does no I/O, and keeps what it must remember in `me
 stored with the worker, so that a new hub carries on in the middle of a turn.
 """
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,30 @@ class CalledTool:
 
 
 @dataclass(frozen=True, slots=True)
+class Spoke:
+    """A piece of a reply."""
+
+    words: str
+
+
+@dataclass(frozen=True, slots=True)
+class Used:
+    """A tool call has begun, or more is known of it. Equal calls have equal words."""
+
+    call_id: str
+    what: str
+    is_edit: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Returned:
+    call_id: str
+    has_failed: bool
+    outcome: str = ""
+    """From a host that tells too little of a call to know it from another."""
+
+
+@dataclass(frozen=True, slots=True)
 class Ended:
     how: Activity
     cause: str = ""
@@ -69,8 +94,15 @@ class Failed:
 
 INTERRUPTED = Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
 
-Event = Say | Ready | Began | CalledTool | Ended | Spent | Wish | Withdrew | Failed
+Deed = Spoke | Used | Returned
+Event = Say | Ready | Began | CalledTool | Deed | Ended | Spent | Wish | Withdrew | Failed
 Events = Iterator[Event]
+
+
+def spelled_call(tool: str, arguments: Json) -> str:
+    # Short ones first, or a file's content could push its path out of sight.
+    ordered = sorted(arguments.items(), key=lambda pair: (len(str(pair[1])), pair[0]))
+    return f"{tool} {json.dumps(dict(ordered), ensure_ascii=False)}"
 
 
 class Runner:

@@ -1,6 +1,7 @@
 """Workers: real hosts, run headless. Every public method is called inside a step."""
 
 import asyncio
+import contextlib
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 
@@ -11,13 +12,14 @@ from crewline.core.ids import new_id
 from crewline.core.mail import Message
 from crewline.core.meters import Total
 from crewline.core.text import listed, quoted
+from crewline.core.trail import Trail
 from crewline.core.workers import COMMAND, HOSTS, VENDORS, Order, Run, Worker, WorkerState
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
 from crewline.hub.operations import Operation
 from crewline.hub.sessions import Hello, Session
 from crewline.hub.waking import RING
-from crewline.workers import launching
+from crewline.workers import journal, launching
 from crewline.workers.driver import NOTE, Driver
 from crewline.workers.environment import SHARE, Shared
 from crewline.workers.following import Follower
@@ -72,6 +74,20 @@ class Workers(Extension):
     def session_of(self, worker: Worker) -> Session | None:
         return self._drivers[worker.id].session
 
+    def permissions_of(self, worker: Worker) -> str:
+        return self._drivers[worker.id].run.permissions
+
+    def output_of(self, worker: Worker) -> str:
+        """The latest 1 to 2 MiB of what a command has printed."""
+        log, data = launching.folder_of(self.hub.home, worker.id) / journal.LOG, b""
+        for part in (log.with_suffix(".1"), log):
+            with contextlib.suppress(OSError):
+                data += part.read_bytes()
+        return data.decode(errors="replace")
+
+    def trail_of(self, worker: Worker) -> Trail:
+        return self._drivers[worker.id].run.trail
+
     def usual_host(self, project_id: str) -> str:
         """The setting's, or else the first that is installed and set up."""
         hub = self.hub
@@ -106,6 +122,16 @@ class Workers(Extension):
     def stop(self, worker_id: str, cause: str) -> None:
         """It becomes `ended` when its last process has gone."""
         self._find(worker_id).stop(cause)
+
+    async def ended(self, worker_id: str, seconds: float) -> bool:
+        """Outside a step: wait at most so long for its last process to have gone."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while (worker := self.get(worker_id)) and worker.state is not WorkerState.ENDED:
+                    with self.hub.signals.listen([worker_id]) as changed:
+                        await changed
+                return True
+        return False
 
     def note_spending(self, session: Session, spent: Spent) -> None:
         """For an adapter that knows it better than the host's runner. It needs no step."""
@@ -208,6 +234,7 @@ class Workers(Extension):
 
     def _saved(self, worker: Worker, has_changed: bool) -> None:
         self._nudge(worker.id)
+        self.hub.signals.fire(worker.id)
         if worker.resets_at:
             self.note_limit(worker.order.host, worker.resets_at)
         for session in self.hub.presence.sessions() if has_changed else ():

@@ -16,10 +16,14 @@ from crewline.workers.runner import (
     Failed,
     Json,
     Ready,
+    Returned,
     Runner,
     Say,
     Spent,
+    Spoke,
+    Used,
     Withdrew,
+    spelled_call,
 )
 
 _LIMIT_ERRORS = ("rate_limit", "billing_error")
@@ -73,10 +77,7 @@ class ClaudeRunner(Runner):
                 yield Failed(f"It refused to start: {error}") if error else Ready()
             case {"type": "control_request", "request_id": request_id, "request": request}:
                 if request["subtype"] == "can_use_tool":
-                    # Short ones first, or a file's content could push its path out of sight.
-                    ordered = sorted(request["input"].items(), key=lambda pair: len(str(pair[1])))
-                    arguments = json.dumps(dict(ordered), ensure_ascii=False)
-                    yield Wish(request_id, f"{request['tool_name']} {arguments}")
+                    yield _wish(request_id, request["tool_name"], request["input"])
                 else:
                     yield _response(request_id, subtype="error", error="A worker has no user.")
             case {"type": "control_cancel_request", "request_id": request_id}:
@@ -89,6 +90,9 @@ class ClaudeRunner(Runner):
                 self.memory["resets_at"] = whole(limit.get("resetsAt")) if is_hit else None
             case {"type": "assistant"}:
                 yield from self._reply(message)
+                yield from _deeds(message)
+            case {"type": "user"}:
+                yield from _deeds(message)
             case {"type": "result"}:
                 yield from self._result(message)
 
@@ -108,6 +112,8 @@ class ClaudeRunner(Runner):
             read += sum(whole(at(reply, "usage", key)) or 0 for key in _INPUTS)
             written += whole(at(reply, "usage", "output_tokens")) or 0
             memory["current"] = read, written, dollars
+            cached = whole(at(reply, "usage", "cache_read_input_tokens")) or 0
+            memory["cached"] = memory.get("cached", 0) + cached
             yield self._spent()
 
     def _result(self, result: Json) -> Events:
@@ -138,7 +144,28 @@ class ClaudeRunner(Runner):
 
     def _spent(self) -> Spent:
         read, written, dollars = self._totals()
-        return Spent(int(read), int(written), dollars or None)
+        return Spent(int(read), int(written), dollars or None, self.memory.get("cached", 0))
+
+
+def _wish(request_id: str, tool: str, arguments: Json) -> Wish:
+    is_plain = tool == "Bash" and not arguments.get("dangerouslyDisableSandbox")
+    command = str(arguments.get("command", "")) if is_plain else ""
+    return Wish(request_id, spelled_call(tool, arguments), command=command)
+
+
+def _deeds(message: Json) -> Events:
+    """A subagent's are left out: several of them may well read the same file."""
+    blocks = None if message.get("parent_tool_use_id") else message["message"].get("content")
+    for block in blocks if isinstance(blocks, list) else ():
+        match block:
+            case {"type": "text", "text": words} if message["type"] == "assistant":
+                yield Spoke(f"{words}\n")
+            case {"type": "tool_use", "id": call_id, "name": tool, "input": arguments}:
+                plain = {key: each for key, each in arguments.items() if key != "description"}
+                what = spelled_call(tool.removeprefix(plugin.TOOL_PREFIX), plain)
+                yield Used(call_id, what, tool in plugin.EDIT_TOOLS)
+            case {"type": "tool_result", "tool_use_id": call_id}:
+                yield Returned(call_id, bool(block.get("is_error")))
 
 
 def _control(subtype: str) -> Say:

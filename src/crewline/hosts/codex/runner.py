@@ -18,11 +18,16 @@ from crewline.workers.runner import (
     Failed,
     Json,
     Ready,
+    Returned,
     Spent,
+    Spoke,
+    Used,
     Withdrew,
+    spelled_call,
 )
 
 _SANDBOXES = {"read": "read-only", "edit": "workspace-write", "all": "danger-full-access"}
+_TOKENS = ("inputTokens", "outputTokens", "cachedInputTokens")
 _DECISIONS: dict[str, Json] = {
     "if_granted": {"decision": "accept"},
     "if_denied": {"decision": "decline"},
@@ -77,14 +82,16 @@ class CodexRunner(rpc.RpcRunner):
             yield Failed(f"It refused to start: {error['message']}")
 
     def on_request(self, request_id: str, method: str, params: Json) -> Events:
-        def wish(what: str) -> Wish:
+        def wish(what: str, command: str = "") -> Wish:
             reason = params.get("reason")
-            return Wish(request_id, f"{what} (its reason: {reason})" if reason else what)
+            return Wish(
+                request_id, f"{what} (its reason: {reason})" if reason else what, command=command
+            )
 
         match method:
             case "item/commandExecution/requestApproval":
                 target = params.get("command") or json.dumps(params.get("networkApprovalContext"))
-                yield self.wish(wish(f"run {target}"), **_DECISIONS)
+                yield self.wish(wish(f"run {target}", params.get("command") or ""), **_DECISIONS)
             case "item/fileChange/requestApproval":
                 paths = self.memory.get("changes", {}).get(params["itemId"], ["files"])
                 yield self.wish(wish(f"edit {', '.join(paths)}"), **_DECISIONS)
@@ -120,12 +127,14 @@ class CodexRunner(rpc.RpcRunner):
                 memory.setdefault("changes", {})[params["item"]["id"]] = _paths(params["item"])
             case "item/completed":
                 memory.get("changes", {}).pop(params["item"]["id"], None)
+                yield from _deeds(params["item"]) if is_ours else ()
             case "serverRequest/resolved":
                 yield Withdrew(json.dumps(params["requestId"]))
             case "thread/tokenUsage/updated":
                 total, threads = params["tokenUsage"]["total"], memory.setdefault("tokens", {})
-                threads[params["threadId"]] = int(total["inputTokens"]), int(total["outputTokens"])
-                yield Spent(*map(sum, zip(*threads.values(), strict=True)))
+                threads[params["threadId"]] = [whole(total.get(key)) or 0 for key in _TOKENS]
+                read, written, cached = map(sum, zip(*threads.values(), strict=True))
+                yield Spent(read, written, cached_tokens=cached)
             case "account/rateLimits/updated":
                 windows = (at(params, "rateLimits", name) for name in ("primary", "secondary"))
                 full = [each for each in windows if (whole(at(each, "usedPercent")) or 0) >= 100]
@@ -144,6 +153,20 @@ class CodexRunner(rpc.RpcRunner):
         if kind == "unauthorized" or "401 Unauthorized" in str(detail):
             return Ended(Activity.WAS_STOPPED, self.not_logged_in(detail))
         return Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
+
+
+def _deeds(item: Json) -> Events:
+    match item:
+        case {"type": "agentMessage", "text": words}:
+            yield Spoke(f"{words}\n")
+        case {"type": "commandExecution", "command": command}:
+            yield Used(item["id"], f"run {command}")
+        case {"type": "fileChange", "changes": changes}:
+            what = spelled_call(f"edit {', '.join(_paths(item))}", {"changes": changes})
+            yield Used(item["id"], what, is_edit=True)
+        case {"type": "mcpToolCall", "tool": tool}:
+            yield Used(item["id"], spelled_call(tool, item.get("arguments") or {}))
+    yield Returned(item["id"], item.get("status") in ("failed", "declined"))
 
 
 def _paths(item: Json) -> list[str]:

@@ -55,14 +55,26 @@ class GeminiRunner(AcpRunner):
     def is_limit(self, error: Json) -> bool:
         return bool(error["code"] == 429)
 
+    def command_of(self, call: Json) -> str:
+        """It tells no arguments, but a shell call's title is its command."""
+        is_shell = call["toolCallId"].startswith(f"{extension.SHELL_TOOL}__")
+        return str(call["title"]) if is_shell else ""
+
+    def outcome_of(self, call: Json) -> str:
+        return "" if call.get("kind") == "execute" else str(call.get("content"))
+
     def on_update(self, update: Json) -> Events:
         if update["sessionUpdate"] == "tool_call":
             yield CalledTool()
         elif update["sessionUpdate"] == "usage_update":
             # One request's tokens, both ways. They count as input until the turn's result tells.
-            self.memory["in_turn"] = self.memory.get("in_turn", 0) + (whole(update["used"]) or 0)
-            read, written = self.memory.get("tokens", (0, 0))
-            yield Spent(read + self.memory["in_turn"], written)
+            memory, used = self.memory, whole(update["used"]) or 0
+            memory["in_turn"] = memory.get("in_turn", 0) + used
+            # It does not say what was cached, but each request repeats the one before.
+            memory["cached"] = memory.get("cached", 0) + min(used, memory.get("used", 0))
+            memory["used"] = used
+            read, written = memory.get("tokens", (0, 0))
+            yield Spent(read + memory["in_turn"], written, cached_tokens=memory["cached"])
 
     def on_usage(self, usage: Json) -> Events:
         read, written = self.memory.get("tokens", (0, 0))
@@ -70,7 +82,7 @@ class GeminiRunner(AcpRunner):
         read += whole(usage.get("inputTokens")) or in_turn
         written += sum(whole(usage.get(key)) or 0 for key in ("outputTokens", "thoughtTokens"))
         self.memory["tokens"] = read, written
-        yield Spent(read, written)
+        yield Spent(read, written, cached_tokens=self.memory.get("cached", 0))
 
     def _set_mode(self, mode: str) -> Say:
         self.memory["mode"] = mode

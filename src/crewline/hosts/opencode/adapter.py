@@ -36,6 +36,7 @@ _LIMIT_SECONDS = 120
 
 class OpencodeAdapter(Adapter):
     host = "opencode"
+    hides_tools = True
     max_wait = MAX_WAIT
 
     def __init__(self, hub: "Hub") -> None:
@@ -190,9 +191,8 @@ class OpencodeAdapter(Adapter):
         read, written = (whole(at(event, "spent", key)) for key in ("input", "output"))
         if read and written is not None:
             dollars = at(event, "spent", "dollars")
-            spent = Spent(
-                read, written, dollars if whole(dollars) is not None and dollars else None
-            )
+            price = dollars if whole(dollars) is not None and dollars else None
+            spent = Spent(read, written, price, whole(at(event, "spent", "cached")) or 0)
             self.hub.extension(Workers).note_spending(session, spent)
         if not (title := text(event, "title")).startswith(_UNTITLED):
             self.hub.turns.describe(session, title=title, cwd="")

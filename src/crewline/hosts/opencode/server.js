@@ -50,7 +50,7 @@ const textOf = (parts) => {
 const server = async ({ client, directory }) => {
   const sessions = new Map()
   const warnings = new WeakMap()
-  const spent = { input: 0, output: 0, dollars: 0 } // by all sessions, for when this is a worker
+  const spent = { input: 0, cached: 0, output: 0, dollars: 0 } // by all sessions, as a worker
 
   const toasts = toaster(client)
 
@@ -159,6 +159,7 @@ const server = async ({ client, directory }) => {
     if (role !== 'assistant' || !time.completed || time.created <= session.countedAt) return
     session.countedAt = time.created
     spent.input += tokens.input + tokens.cache.read + tokens.cache.write
+    spent.cached += tokens.cache.read
     spent.output += tokens.output + tokens.reasoning
     spent.dollars += cost
   }

@@ -1,0 +1,193 @@
+"""`crewline worker` and `crewline personas`."""
+
+from typing import Annotated
+
+import typer
+
+from crewline.cli.terminal import (
+    AsJson,
+    Record,
+    group,
+    hub,
+    line,
+    print_json,
+    print_quoted,
+    print_table,
+    say,
+    text_or_input,
+    wants_json,
+)
+from crewline.cli.workers import share_environment
+from crewline.client import Operations
+from crewline.core.budgets import Spending
+from crewline.core.personas import Engine
+from crewline.core.views import TaskInfo
+
+commands = group("Start workers, and look after them.", invoke_without_command=True)
+personas = group("")
+
+Which = Annotated[
+    str, typer.Argument(help="Its name, or its task's id or its own.", metavar="WORKER")
+]
+_WAIT_SECONDS = 30
+
+
+@commands.callback()
+def _default(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand is None:
+        list_workers(context)
+
+
+@commands.command("list")
+def list_workers(context: typer.Context, as_json: AsJson = False) -> None:
+    """List this project's workers, with their tasks and what they have spent."""
+    with hub() as operations:
+        found = operations.call("job.list", list[Record])
+    if wants_json(context):
+        print_json(found)
+        return
+    rows = (
+        [
+            each["agent"],
+            each["task"],
+            each["title"],
+            each["host"] or "",
+            _standing(each),
+            str(Spending(**each["spent"])),
+        ]
+        for each in found
+    )
+    print_table(["Name", "Task", "Title", "Host", "State", "Spent"], rows, "There are no workers.")
+
+
+@commands.command()
+def start(
+    context: typer.Context,
+    text: Annotated[str, typer.Argument(help="The task, or - to read it from standard input.")],
+    title: Annotated[str, typer.Option(help="In place of its first line.")] = "",
+    host: Annotated[str, typer.Option(help="claude, codex, opencode or gemini.")] = "",
+    model: Annotated[str, typer.Option(help="As its host names it.")] = "",
+    persona: Annotated[str, typer.Option(help="See `crewline personas`.")] = "",
+    tier: Annotated[str, typer.Option(help="The persona's easy, normal or hard.")] = "",
+    branch: Annotated[str, typer.Option(help="Work on it, in a worktree of its own.")] = "",
+    minutes: Annotated[float | None, typer.Option(help="Pause after this much work.")] = None,
+    tokens: Annotated[int | None, typer.Option(help="Pause at this many.")] = None,
+    dollars: Annotated[float | None, typer.Option(help="Pause at this cost.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Show its work.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Start a worker on a new task."""
+    where = {"host": host, "model": model, "persona": persona, "tier": tier, "branch": branch}
+    limits = {"minutes": minutes, "tokens": tokens, "dollars": dollars}
+    with hub() as operations:
+        share_environment(operations)
+        task = operations.call(
+            "job.start", TaskInfo, text=text_or_input(text), title=title, **where, **limits
+        )
+        if wants_json(context):
+            print_json(task)
+            return
+        say(f"Created {task.id} for {task.assignee}. {task.outlook}")
+        if follow:
+            _follow(operations, task.id)
+        else:
+            say(f"  crewline worker follow {task.assignee}", "cyan")
+
+
+@commands.command("follow")
+def follow_worker(worker: Which) -> None:
+    """Show what it says and does, until its task ends or is paused. Ctrl-C leaves it running."""
+    with hub() as operations:
+        _follow(operations, worker)
+
+
+@commands.command()
+def prompt(
+    worker: Which,
+    text: Annotated[str, typer.Argument(help="Or - to read standard input.")],
+    now: Annotated[bool, typer.Option("--now", help="Interrupt its turn.")] = False,
+) -> None:
+    """Give it a prompt, as you would in its terminal."""
+    with hub() as operations:
+        say(operations.call("job.prompt", str, id=worker, text=text_or_input(text), force=now))
+
+
+@commands.command()
+def pause(worker: Which) -> None:
+    """End its processes, and keep its task with a brief."""
+    with hub() as operations:
+        say(operations.call("job.pause", str, id=worker))
+
+
+@commands.command()
+def resume(worker: Which) -> None:
+    """Let paused work go on. A limit that it has reached is granted once more."""
+    with hub() as operations:
+        share_environment(operations)
+        say(operations.call("job.resume", str, id=worker))
+
+
+@commands.command()
+def stop(worker: Which) -> None:
+    """Cancel its task and end its processes. Its files stay."""
+    with hub() as operations:
+        say(operations.call("job.stop", str, id=worker))
+
+
+@commands.command()
+def remove(
+    worker: Which,
+    force: Annotated[bool, typer.Option("--force", help="Delete uncommitted work too.")] = False,
+) -> None:
+    """Take one that has ended off the list, and delete its worktree. Its branch stays."""
+    with hub() as operations:
+        say(operations.call("job.remove", str, id=worker, force=force))
+
+
+@personas.command("personas")
+def list_personas(as_json: AsJson = False) -> None:
+    """List and check the personas. It fails if one is invalid or needs approval."""
+    with hub() as operations:
+        found = operations.call("persona.list", list[Record])
+    if as_json:
+        print_json(found)
+    else:
+        rows = (
+            [
+                each["name"],
+                each["role"],
+                str(Engine(**each["engine"])),
+                each["permissions"],
+                each["path"],
+            ]
+            for each in found
+            if "problem" not in each
+        )
+        print_table(["Name", "Role", "Host", "Tools", "File"], rows, "")
+    problems = [each["problem"] for each in found if "problem" in each]
+    for problem in () if as_json else problems:
+        say(problem, "red")
+    raise typer.Exit(bool(problems))
+
+
+def _follow(operations: Operations, worker: str) -> None:
+    place, shown = "", None
+    while True:
+        page = operations.call(
+            "job.follow", Record, id=worker, place=place, wait_seconds=_WAIT_SECONDS
+        )
+        info, place = page["info"], page["place"]
+        worker, standing = info["task"], f"{info['agent']}: {_standing(info)}"
+        if page["lines"]:
+            print_quoted("\n".join(page["lines"]))
+        if standing != shown:
+            say(line(shown := standing), "bold")
+            if info["state"] in ("waiting", "needs_input", "review", "paused"):
+                say("  crewline needs", "cyan")
+        if page["is_over"]:
+            say(f"Spent: {Spending(**info['spent'])}.")
+            raise typer.Exit(info["state"] != "done")
+
+
+def _standing(info: Record) -> str:
+    return f"{info['state']}. {info['detail']}" if info["detail"] else str(info["state"])

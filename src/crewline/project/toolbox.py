@@ -1,0 +1,166 @@
+"""Offering and running a project's approved tools.
+
+A call is a `command` worker, which gives it a clean environment, a time limit and an end to all of
+its processes, even if the hub dies meanwhile.
+"""
+
+import contextlib
+import json
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
+from crewline.core.requests import Request, Short
+from crewline.core.text import duration, inert, listed, quoted, storable, suggestion
+from crewline.core.workers import COMMAND, OUT_OF_TIME, Order, Worker, WorkerState
+from crewline.hub.extension import Extension
+from crewline.hub.hub import Hub
+from crewline.hub.operations import Operation
+from crewline.hub.sessions import Call, Link
+from crewline.hub.signals import POLICY
+from crewline.project import files, harness
+from crewline.project.approvals import Approvals
+from crewline.project.arguments import read_arguments
+from crewline.project.files import Source
+from crewline.project.tools import MAX_TOOLS, PREFIX, TOOLS, Tool, read_tools
+from crewline.workers.service import Workers
+
+MAX_ARGUMENTS = 50_000
+MAX_AT_ONCE = 8
+
+_PURPOSE = "tool:"
+# Isolated, or a `json.py` in the repository would be imported and run with no approval.
+_COMMAND = "exec " + shlex.join([sys.executable, "-I", "-B", "-X", "utf8", harness.__file__])
+_PRINTED = 4000
+
+
+class ToolRequest(Request):
+    name: Short
+    arguments: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
+
+
+class Toolbox(Extension):
+    def __init__(self, hub: Hub) -> None:
+        super().__init__(hub)
+        self._approvals = hub.extension(Approvals)
+        self._workers = hub.extension(Workers)
+        self._awaited: Counter[str] = Counter()
+        self._approvals.kinds[TOOLS] = lambda source, _: _asks(source)
+        self._approvals.listeners.append(lambda _: hub.signals.fire(POLICY))
+        self._workers.listeners.append(self._worker_changed)
+
+    def operations(self) -> dict[str, Operation]:
+        return {"project_tool": Operation(ToolRequest, self._call)}
+
+    def offered(self, link: Link) -> list[Tool]:
+        hub = self.hub
+        agents = [hub.roster.get(each.agent_id) for each in hub.presence.sessions_on(link)]
+        if not agents and (place := hub.places.known(link.hello.cwd)):
+            agents = [hub.roster.operator(place)]  # it lists before it names a session
+        found: dict[str, Tool] = {}
+        for agent in {each.worktree: each for each in agents}.values():
+            for tool in self._tools(agent):
+                if self._approvals.is_approved(agent.project_id, tool.source):
+                    found.setdefault(tool.name, tool)
+        return list(found.values())[:MAX_TOOLS]
+
+    async def _call(self, call: Call, request: ToolRequest) -> str:
+        hub = self.hub
+        worker_id = await hub.once(call, str, lambda: self._launch(hub.caller(call), request))
+        self._awaited[worker_id] += 1
+        try:
+            has_ended = await self._workers.ended(worker_id, call.patience(call.link.max_wait))
+        finally:
+            self._awaited -= Counter([worker_id])
+        worker = self._workers.get(worker_id)
+        if not (has_ended and worker):
+            return "It is still running. Its result will come as mail."
+        return self._result(worker)
+
+    def _launch(self, agent: Agent, request: ToolRequest) -> str:
+        hub, tool = self.hub, self._find(agent, PREFIX + request.name.removeprefix(PREFIX))
+        arguments = read_arguments(tool.schema, request.arguments)
+        if len(json.dumps(arguments)) > MAX_ARGUMENTS:
+            raise Refusal(
+                "too_large", f"Arguments are at most {MAX_ARGUMENTS:,} bytes. Give a path."
+            )
+        purpose = f"{_PURPOSE}{agent.id}:"
+        running = (each for each in self._workers.all() if each.state is not WorkerState.ENDED)
+        if sum(each.order.purpose.startswith(purpose) for each in running) >= MAX_AT_ONCE:
+            raise Refusal("full", f"{MAX_AT_ONCE} of your calls are running. Wait for them.")
+        call = {
+            "path": str(Path(agent.worktree, tool.source.path)),
+            "source": tool.source.text,
+            "function": tool.function,
+            "arguments": arguments,
+        }
+        seconds = hub.settings.number(
+            "tools.timeout_seconds", hub.roster.operator_of(agent.project_id)
+        )
+        prompt = storable(json.dumps(call, ensure_ascii=False))
+        order = Order(
+            agent.project_id,
+            COMMAND,
+            agent.worktree,
+            prompt,
+            purpose + tool.name,
+            seconds,
+            _COMMAND,
+        )
+        return self._workers.launch(order).id
+
+    def _find(self, agent: Agent, name: str) -> Tool:
+        tools = list(self._tools(agent))
+        named = [tool for tool in tools if tool.name == name]
+        for tool in named:
+            if self._approvals.is_approved(agent.project_id, tool.source):
+                return tool
+        self.hub.signals.fire(POLICY)  # its list of tools is out of date
+        for tool in named:
+            self._approvals.require(agent.project_id, tool.source, _asks(tool.source))
+        hint = suggestion(name, (tool.name for tool in tools))
+        way_out = hint or " `crewline approve` shows the operator what is wrong with a file."
+        raise Refusal("unknown", f"There is no tool {quoted(name, 40)}.{way_out}")
+
+    def _tools(self, agent: Agent) -> Iterator[Tool]:
+        checkout = self._approvals.checkout_for(agent, TOOLS)
+        for path in TOOLS.paths(checkout):
+            with contextlib.suppress(Refusal):  # a broken file takes only its own tools away
+                yield from read_tools(files.read(Path(checkout, path), path))
+
+    def _result(self, worker: Worker) -> str:
+        name = worker.order.purpose.rpartition(":")[2]
+        printed, _, last_line = self._workers.output_of(worker).rpartition(harness.MARK)
+        with contextlib.suppress(ValueError, TypeError):
+            has_failed, text = json.loads(last_line.partition("\n")[0])
+            if has_failed:
+                raise Refusal("invalid", f"{name} failed.\n{inert(text)}")
+            return inert(text or printed[-_PRINTED:].strip() or "It returned nothing.")
+        cause = worker.cause
+        if worker.exit_code == OUT_OF_TIME:
+            cause = (
+                f"It was ended after {duration(worker.order.max_seconds)} (tools.timeout_seconds)."
+            )
+        raise Refusal("unconfirmed", f"{name} did not finish. {cause}")
+
+    def _worker_changed(self, worker: Worker) -> None:
+        is_ours = worker.order.purpose.startswith(_PURPOSE)
+        if not is_ours or worker.state is not WorkerState.ENDED or worker.id in self._awaited:
+            return
+        _, agent_id, name = worker.order.purpose.split(":")
+        try:
+            news = f"{name} has finished.\n{self._result(worker)}"
+        except Refusal as refusal:
+            news = refusal.reason
+        if (agent_id := self.hub.roster.latest(agent_id)) in self.hub.roster:
+            self.hub.mailboxes.notify(agent_id, news, wakes=True)
+
+
+def _asks(source: Source) -> list[str]:
+    names = [tool.name for tool in read_tools(source)]
+    return [f"running its code, outside any sandbox, as {listed(names)}"] if names else []
