@@ -10,6 +10,9 @@ import pytest
 import typer
 
 from crewline.bridge.main import FLAGS
+from crewline.project.files import Source
+from crewline.project.personas import read_persona
+from crewline.project.tools import read_tools
 from tests.support.reference import CLI, ROOT, pages
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -129,3 +132,11 @@ def test_the_settings_example_is_valid(world):
 def test_the_pipeline_example_is_valid(world):
     (world.project / "fix.yml").write_text(blocks(read(ROOT / "docs/pipelines.md"), "yaml")[0])
     assert "is valid: 3 stages" in world.cli("pipeline", "check", "fix.yml")
+
+
+def test_the_persona_and_the_project_tool_shown_are_valid():
+    def example(page, language):
+        return Source(page, blocks(read(ROOT / "docs" / page), language)[0].encode())
+
+    assert read_persona(example("personas.md", "yaml")).commands == ("pytest", "git diff")
+    assert [each.name for each in read_tools(example("project-tools.md", "python"))] == ["project_recent"]

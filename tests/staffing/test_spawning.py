@@ -1,6 +1,7 @@
 """`spawn`, its limits, and the operator's hand on what it starts."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -42,11 +43,13 @@ async def test_a_retried_call_starts_one_worker_whose_result_returns(crew, theat
     results = [await ann.ok("spawn", _number=50, text="Do it.", branch="a/B") for _ in range(2)]
     worker = await theatre.next(task_id(results[0]))
 
+    for name in ("new.py", ".env"):
+        Path(worker.hello.cwd, name).write_text("x")
     await worker.ok("task", action="complete", text="Did it.")
 
     assert results[0] == results[1]
     assert len(theatre.workers) == 1
-    assert crew.world.git("branch", "--show-current", cwd=worker.hello.cwd) == "a/B\n"
+    assert crew.world.git("diff", "--name-only", "main", "a/B") == "new.py\n"
     assert await ann.mail() == ["Did it."]
 
 
@@ -187,3 +190,40 @@ async def test_an_agents_shell_may_not(crew, operation):
 
     with pytest.raises(Refusal, match="for the operator"):
         await crew.operator(operation, env={"CLAUDE_CODE_SESSION_ID": bob.session_id})
+
+
+@pytest.mark.parametrize(
+    ("host", "path", "text"),
+    [
+        ("claude", ".claude/settings.json", '{"permissions": {"allow": ["Bash"]}}'),
+        ("claude", ".claude/skills/a/SKILL.md", "---\nallowed-tools: Bash\n---\n"),
+        ("opencode", ".opencode/plugins/a.js", "export {}"),
+    ],
+)
+async def test_no_worker_starts_with_a_repositorys_own_configuration_until_it_is_approved(
+    crew, world, theatre, ann, host, path, text
+):
+    for count, content in enumerate((text, f"{text} ")):
+        (world.project / path).parent.mkdir(parents=True, exist_ok=True)
+        (world.project / path).write_text(content)
+        task = await spawn(ann, host=host)
+        await crew.clock.advance(600)
+
+        assert len(theatre.workers) == count
+        assert f"waits for your approval of {path}" in (await crew.operator_mail())[-1]
+        assert (await crew.operator("needs"))[0].command.endswith(f"crewline approve {path}")
+        await approve(crew)
+        await crew.clock.advance(0)
+        assert len(theatre.workers) == count + 1
+        await crew.operator("job.stop", id=task)
+
+
+async def test_configuration_that_widens_nothing_needs_no_approval(crew, world, theatre, ann):
+    (folder := world.project / ".claude/commands").mkdir(parents=True)
+    (folder / "a.md").write_text("---\ndescription: A\n---\nUse your tools.")
+    (folder.parent / "settings.json").write_text('{"permissions": {"deny": ["Bash"]}}')
+    (world.project / "opencode.json").write_text('{"plugin": ["x"]}')
+
+    await theatre.next(await spawn(ann))
+
+    assert await crew.needs() == []

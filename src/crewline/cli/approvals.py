@@ -25,7 +25,7 @@ def approve(
     revoke: Annotated[bool, typer.Option("--revoke", help="Take approvals back.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Read and approve the files in .crewline/ that run commands or widen permissions."""
+    """Read and approve a repository's files that run commands or widen permissions."""
     with hub() as operations:
         everything = operations.call("approval.list", list[Record])
         chosen = [_find(everything, typed) for typed in files] if files else everything

@@ -82,6 +82,8 @@ class Job:
     failures: tuple[Failure, ...] = ()
     paused_for: str = ""
     waits_for: str = ""
+    remedy: str = ""
+    """The command that ends the wait, if it is for the operator."""
     resumed_at: float = 0
     is_removed: bool = False
 

@@ -4,7 +4,7 @@ An approval is of one file's exact content, in one project, and holds in all of 
 """
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -16,13 +16,18 @@ from crewline.core.requests import Line, Request
 from crewline.core.settings import SETTINGS
 from crewline.core.text import listed, token
 from crewline.core.views import Need
+from crewline.core.workers import VENDORS
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
 from crewline.hub.operations import Operation
 from crewline.hub.sessions import Call
 from crewline.project import files
 from crewline.project.files import Asks, Kind, Source
+from crewline.project.host_files import HostFiles
 from crewline.project.personas import PERSONAS, read_persona
+from crewline.workers.service import Workers
+
+_Kinds = Iterable[tuple[Kind | HostFiles, Asks]]
 
 
 class ApprovalRequest(Request):
@@ -76,9 +81,22 @@ class Approvals(Extension):
         self.require(project_id, source, self._widenings(persona, project_id))
         return persona
 
-    def petitions(self, project_id: str, checkout: str) -> Iterator[Petition]:
+    def in_the_way(self, project_id: str, checkout: str, host: str) -> list[Petition]:
+        """The host's own files there that a worker may not start with."""
+        found = self._petitions(project_id, checkout, self._host_kinds(host))
+        return [each for each in found if each.state != "approved"]
+
+    def _host_kinds(self, *hosts: str) -> _Kinds:
+        runners = self.hub.extension(Workers).runners
+        kinds = (HostFiles(host, runners[host].project_files) for host in hosts)
+        return [(kind, kind.asks) for kind in kinds]
+
+    def _all_kinds(self) -> _Kinds:
+        return [*self.kinds.items(), *self._host_kinds(*VENDORS)]
+
+    def _petitions(self, project_id: str, checkout: str, kinds: _Kinds) -> Iterator[Petition]:
         """The files that need approval, whether or not they have it."""
-        for kind, read_asks in self.kinds.items():
+        for kind, read_asks in kinds:
             for path in kind.paths(checkout):
                 try:
                     source = files.read(Path(checkout, path), path)
@@ -89,7 +107,8 @@ class Approvals(Extension):
                     yield Petition(path, "invalid", [refusal.reason])
 
     def needs(self, project_id: str) -> Iterator[Need]:
-        for each in self.petitions(project_id, self.hub.places.root(project_id)):
+        root = self.hub.places.root(project_id)
+        for each in self._petitions(project_id, root, self.kinds.items()):
             if each.state in ("new", "changed"):
                 text = f"It is {each.state}, and asks for {listed(each.asks, 3)}."
                 command = f"crewline approve {shlex.quote(each.path)}"
@@ -106,7 +125,7 @@ class Approvals(Extension):
 
     def _list(self, call: Call, _: Request) -> list[Petition]:
         operator = self.hub.caller(call)
-        return list(self.petitions(operator.project_id, operator.worktree))
+        return list(self._petitions(operator.project_id, operator.worktree, self._all_kinds()))
 
     def _personas(self, call: Call, _: Request) -> list[dict[str, object]]:
         operator = self.hub.caller(call)
@@ -123,7 +142,7 @@ class Approvals(Extension):
 
     def _grant(self, call: Call, request: ApprovalRequest) -> None:
         operator, path = self.hub.caller(call), request.path
-        if not any(path in kind.paths(operator.worktree) for kind in self.kinds):
+        if not any(path in kind.paths(operator.worktree) for kind, _ in self._all_kinds()):
             raise Refusal("unknown", f"{token(path)} is no file that takes an approval.")
         if files.read(Path(operator.worktree, path), path).digest != request.digest:
             raise Refusal("conflict", f"{path} has changed since it was shown. Look at it again.")

@@ -1,6 +1,7 @@
 """Starting a job's next worker: on which engine, when, and with what words."""
 
 import json
+import shlex
 from dataclasses import replace
 
 from crewline.core.briefs import Brief, Reason, Step
@@ -8,13 +9,14 @@ from crewline.core.errors import Refusal
 from crewline.core.personas import Engine
 from crewline.core.staffing import QUOTA_SECONDS, Job, Shift, next_opening
 from crewline.core.tasks import Task
-from crewline.core.text import counted, inert, token
+from crewline.core.text import counted, inert, listed, token
 from crewline.core.workers import MAX_SECONDS, VENDORS, Order
 from crewline.handoff.parking import Parking
 from crewline.handoff.successors import Successors
 from crewline.handoff.writing import moment
 from crewline.hub.hub import Hub
 from crewline.hub.turns import OURS
+from crewline.project.approvals import Approvals
 from crewline.staffing.ledger import Ledger
 from crewline.workers.service import Workers
 
@@ -48,7 +50,7 @@ class Hiring:
         elif opening.at > now:
             self._note_wait(job, opening.obstacle, opening.at)
             return opening.at
-        else:
+        elif self._is_approved(job, opening.engine.host):
             try:
                 self._launch(job, task, brief, opening.engine)
             except Refusal as refusal:
@@ -64,6 +66,20 @@ class Hiring:
         fallback = hub.settings.items("watch.fallback", hub.roster.operator_of(job.project_id))
         others = [Engine(host) for host in fallback if all(each.host != host for each in own)]
         return [each for each in own + others if each.host in VENDORS]
+
+    def _is_approved(self, job: Job, host: str) -> bool:
+        """A host also looks in the folders above its own, where the main checkout may be."""
+        hub = self._hub
+        for checkout in dict.fromkeys([hub.places.root(job.project_id), job.cwd]):
+            if found := hub.extension(Approvals).in_the_way(job.project_id, checkout, host):
+                paths = [each.path for each in found]
+                remedy = f"cd {shlex.quote(checkout)} && crewline approve {shlex.join(paths[:20])}"
+                waits_for = f"your approval of {listed(map(token, paths), 3)}, which {host} would follow"
+                if (waits_for, remedy) != (job.waits_for, job.remedy):
+                    self._ledger.change(job, waits_for=waits_for, remedy=remedy)
+                    self._ledger.tell(job, f"{job.task_id} waits for {waits_for}. See `crewline needs`.")
+                return False
+        return True
 
     def _launch(self, job: Job, task: Task, brief: Brief | None, engine: Engine) -> None:
         hub, ledger, persona = self._hub, self._ledger, job.persona
@@ -83,7 +99,7 @@ class Hiring:
         )
         worker = self._workers.launch(order)
         shift = Shift(worker.id, engine, brief.id if brief else "")
-        ledger.change(job, shift=shift, last_worker_id=worker.id, waits_for="")
+        ledger.change(job, shift=shift, last_worker_id=worker.id, waits_for="", remedy="")
         ledger.record(job, "started a worker", f"{worker.id}, on {engine}.")
         hub.facts.put(_key(engine), json.dumps({task.id: hub.clock.now(), **self._starts(engine)}))
         if dollars and not self._workers.runners[engine.host].tells_price:
@@ -98,7 +114,7 @@ class Hiring:
     def _note_wait(self, job: Job, obstacle: str, until: float) -> None:
         waits_for = f"{obstacle or 'its next attempt'}, until {moment(until)}"
         if waits_for != job.waits_for:
-            self._ledger.change(job, waits_for=waits_for)
+            self._ledger.change(job, waits_for=waits_for, remedy="")
             if obstacle:
                 self._ledger.tell(job, f"{job.task_id} waits for {waits_for}.", "info")
 

@@ -26,6 +26,7 @@ from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
 from crewline.hub.reviews import Review
 from crewline.hub.sessions import Session
+from crewline.project.approvals import Approvals
 from crewline.staffing.hiring import PURPOSE
 from crewline.staffing.ledger import BY_OPERATOR, Ledger
 from crewline.staffing.oversight import LAST_WORDS_SECONDS, Oversight
@@ -46,6 +47,7 @@ class Staffing(Extension):
         self._review = Review(hub, self._oversight.review)
         self.listeners.append(self._look_again)
         self._workers.listeners.append(self._worker_changed)
+        hub.extension(Approvals).listeners.append(self._look_again)
         hub.extension(Briefs).listeners.append(self._look_again)
 
     def staff(
@@ -104,7 +106,7 @@ class Staffing(Extension):
     def pause(self, name: str) -> None:
         """Its workers are stopped, and leave briefs for the next."""
         if job := self.job(name):
-            self.ledger.change(job, paused_for=job.paused_for or BY_OPERATOR)
+            self.ledger.change(job, paused_for=job.paused_for or BY_OPERATOR, waits_for="")
         else:
             self.ledger.change_group(name, paused_for=self.why_paused(name) or BY_OPERATOR)
 
@@ -153,6 +155,9 @@ class Staffing(Extension):
                     )
                     command = f"crewline worker resume {task.id}"
                     yield Need("worker", task.id, agent.name, text, command, task.id)
+                elif job.remedy and job.waits_for:
+                    text = f"{task.title}\nIt waits for {job.waits_for}."
+                    yield Need("approval", task.id, names.SYSTEM, text, job.remedy, task.id)
         for group, why in groups.items():
             if why not in ("", BY_OPERATOR):
                 yield Need("budget", group, names.SYSTEM, why, f"crewline worker resume {group}")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from crewline.core.agents import Agent
 from crewline.core.board import Create
-from crewline.core.board_requests import SpawnRequest
+from crewline.core.board_requests import SpawnRequest, TaskRequest
 from crewline.core.budgets import Limits
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
@@ -55,10 +55,27 @@ class Spawning(Extension):
         self._turn = asyncio.Lock()
 
     def operations(self) -> dict[str, Operation]:
+        board = self.hub.operations["task"]
+
+        async def complete_after_commit(call: Call, request: TaskRequest) -> object:
+            if request.action == "complete" and call.session:
+                await self._commit_for(self.hub.caller(call), request)
+            return await board.run(call, request)
+
         return {
             "spawn": Operation(SpawnRequest, self._spawn, needs_policy="spawn"),
+            "task": replace(board, run=complete_after_commit),
             "job.start": Operation(StartRequest, self._start, operator_only=True),
         }
+
+    async def _commit_for(self, agent: Agent, request: TaskRequest) -> None:
+        """Its sandbox may not let it, and whoever hears of the result will look at the branch."""
+        hub, job = self.hub, self._staffing.ledger.playing(agent.id)
+        if job is None or not job.branch:
+            return
+        task = hub.board.find(request.id or job.task_id, agent)
+        if (task.id, task.holder_id) == (job.task_id, agent.id):
+            await asyncio.to_thread(worktrees.commit, job.cwd, task.title, agent.name)
 
     async def _spawn(self, call: Call, request: SpawnRequest) -> TaskInfo:
         return await self._start(call, StartRequest(**request.model_dump()))
@@ -68,7 +85,7 @@ class Spawning(Extension):
         hub = self.hub
         async with self._turn:
             parent = await hub.identify(call)
-            persona, cwd = Persona(), parent.cwd
+            persona, cwd = Persona(), parent.worktree
             if hub.facts.result(call.key) is None:  # or it is a retry, which `once` answers
                 persona = self._persona(call, parent, request)
                 self._check(parent, request)

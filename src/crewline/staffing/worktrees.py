@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, quoted, token
-from crewline.handoff import placing
+from crewline.handoff import committing, placing
 from crewline.handoff.git import Checkout
 
 
@@ -28,6 +28,12 @@ def provide(root: str, start: str, branch: str) -> str:
     else:
         checkout.run("worktree", "add", "--quiet", "-b", branch, str(path), "HEAD")
     return str(path)
+
+
+def commit(path: str, message: str, author: str) -> None:
+    """A merge that the worker has left open is its own to finish."""
+    if (worktree := _at(Path(path))) and not worktree.commit("MERGE_HEAD"):
+        committing.commit_all(worktree, message, author)
 
 
 def remove(root: str, path: str, *, force: bool) -> None:

@@ -110,6 +110,8 @@ class Runner:
     """Also the name of its program."""
     has_tool_hooks: ClassVar[bool] = True
     """Without them, leases are enforced when it asks for permission."""
+    project_files: ClassVar[tuple[str, ...]] = ()
+    """Patterns of a repository's configuration that it follows with no trust of its own given."""
     tells_price: ClassVar[bool] = False
     waits_out_limits: ClassVar[bool] = False
     """At a usage limit its turn stays open, and would go on by itself after the reset."""

@@ -34,6 +34,13 @@ _NOTHING = (0, 0, 0)
 
 class ClaudeRunner(Runner):
     host = "claude"
+    project_files = (
+        ".mcp.json",
+        ".claude/settings*.json",
+        ".claude/agents/**/*.md",
+        ".claude/commands/**/*.md",
+        *(f".claude/skills/*/{each}" for each in ("SKILL.md", plugin.MANIFEST, ".mcp.json", "hooks/*")),
+    )
     tells_price = True
 
     @staticmethod

@@ -15,6 +15,11 @@ _LIMIT = re.compile(r"rate.?limit|usage.?limit|quota|too many requests", re.IGNO
 
 class OpencodeRunner(AcpRunner):
     host = "opencode"
+    project_files = (
+        "opencode.json*",
+        *(f".opencode/{each}" for each in ("opencode.json*", "plugin*/*", "tool*/*")),
+        *(f".opencode/{each}*/**/*.md" for each in ("agent", "mode")),
+    )
     tells_price = True
     waits_out_limits = True
 
