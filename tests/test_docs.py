@@ -139,4 +139,6 @@ def test_the_persona_and_the_project_tool_shown_are_valid():
         return Source(page, blocks(read(ROOT / "docs" / page), language)[0].encode())
 
     assert read_persona(example("personas.md", "yaml")).commands == ("pytest", "git diff")
-    assert [each.name for each in read_tools(example("project-tools.md", "python"))] == ["project_recent"]
+    assert [each.name for each in read_tools(example("project-tools.md", "python"))] == [
+        "project_recent"
+    ]

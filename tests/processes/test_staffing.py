@@ -1,7 +1,6 @@
 """`crewline approve`, `personas` and `worker`, as the operator types them."""
 
 
-
 def test_approving_shows_the_file_and_needs_a_yes(world):
     (file := world.project / ".crewline/personas/wide.yml").parent.mkdir(parents=True)
     file.write_text("prompt: Go.\ntools: all\n")

@@ -20,8 +20,8 @@ from crewline.project.approvals import Approvals
 from crewline.project.toolbox import Toolbox
 from crewline.staffing.panel import Panel
 from crewline.staffing.service import Staffing
-from crewline.staffing.steering import Steering
 from crewline.staffing.spawning import Spawning
+from crewline.staffing.steering import Steering
 from crewline.store.database import Database
 from crewline.teams.service import Teams
 from crewline.teams.shared.fetching import ParcelFetching

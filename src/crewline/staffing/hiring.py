@@ -74,10 +74,14 @@ class Hiring:
             if found := hub.extension(Approvals).in_the_way(job.project_id, checkout, host):
                 paths = [each.path for each in found]
                 remedy = f"cd {shlex.quote(checkout)} && crewline approve {shlex.join(paths[:20])}"
-                waits_for = f"your approval of {listed(map(token, paths), 3)}, which {host} would follow"
+                waits_for = (
+                    f"your approval of {listed(map(token, paths), 3)}, which {host} would follow"
+                )
                 if (waits_for, remedy) != (job.waits_for, job.remedy):
                     self._ledger.change(job, waits_for=waits_for, remedy=remedy)
-                    self._ledger.tell(job, f"{job.task_id} waits for {waits_for}. See `crewline needs`.")
+                    self._ledger.tell(
+                        job, f"{job.task_id} waits for {waits_for}. See `crewline needs`."
+                    )
                 return False
         return True
 

@@ -39,7 +39,10 @@ class ClaudeRunner(Runner):
         ".claude/settings*.json",
         ".claude/agents/**/*.md",
         ".claude/commands/**/*.md",
-        *(f".claude/skills/*/{each}" for each in ("SKILL.md", plugin.MANIFEST, ".mcp.json", "hooks/*")),
+        *(
+            f".claude/skills/*/{each}"
+            for each in ("SKILL.md", plugin.MANIFEST, ".mcp.json", "hooks/*")
+        ),
     )
     tells_price = True
 
