@@ -1,6 +1,8 @@
 """Personas as people write and save them."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -150,3 +152,9 @@ def test_any_slip_gives_a_persona_or_a_refusal_with_a_line(place, cut, typed):
         outcome, line, _ = refusal.reason.replace(".yml", "", 1).split(":", 2)
         assert 1 <= int(line) <= text.count("\n") + 1
     assert outcome == "mine"
+
+
+def test_a_hub_that_reads_no_yaml_does_not_load_the_library():
+    code = "import sys, crewline.daemon.assembly; sys.exit('ruamel.yaml' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -126,6 +126,7 @@ async def test_a_tool_that_misbehaves_harms_nothing_and_leaves_no_process(crew, 
     assert not hanging.done()
     assert "It was ended after 1s" in await hanging
     await until(crew, lambda: not world.processes())
+    assert len(await crew.operator("worker.list")) < len(outcomes) + 1
 
 
 async def test_a_result_that_outlasts_its_call_and_the_hub_comes_as_mail(crew, world, ann, kit):

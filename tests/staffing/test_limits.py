@@ -47,7 +47,7 @@ async def test_tokens_add_up_across_a_handoff_and_resuming_grants_as_many_again(
     first = await theatre.next(task)
     await first.spend(600)
     assert await first.is_due(190_000)
-    await first.hand_off()
+    assert "Be brief." in await first.hand_off()
     first.say(type="system", subtype="init", session_id=first.session_id)
     await first.spend(399)
     await crew.clock.advance(0)

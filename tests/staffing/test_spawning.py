@@ -1,7 +1,6 @@
 """`spawn`, its limits, and the operator's hand on what it starts."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -44,7 +43,7 @@ async def test_a_retried_call_starts_one_worker_whose_result_returns(crew, theat
     worker = await theatre.next(task_id(results[0]))
 
     for name in ("new.py", ".env"):
-        Path(worker.hello.cwd, name).write_text("x")
+        (crew.world.project / worker.hello.cwd / name).write_text("x")
     await worker.ok("task", action="complete", text="Did it.")
 
     assert results[0] == results[1]

@@ -45,6 +45,9 @@ EXTENSIONS: tuple[type[Extension], ...] = (
     Watcher,
     Handoffs,
     Staffing,
+    Spawning,
+    Panel,
+    Toolbox,
     Runs,
     Steering,
     TaskReplica,
@@ -53,9 +56,6 @@ EXTENSIONS: tuple[type[Extension], ...] = (
     NoteReplica,
     ParcelSending,
     ParcelFetching,
-    Spawning,
-    Panel,
-    Toolbox,
 )
 """In the order in which they hear of each event."""
 

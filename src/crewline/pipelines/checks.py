@@ -10,7 +10,6 @@ from crewline.core.text import duration, quoted
 from crewline.core.workers import COMMAND, OUT_OF_TIME, Order, Worker, WorkerState
 from crewline.hub.hub import Hub
 from crewline.pipelines.run import Check, Job, Run
-from crewline.workers import journal, launching
 from crewline.workers.environment import SHARE
 from crewline.workers.service import Workers
 
@@ -84,10 +83,6 @@ class Checks:
         return replace(check, passed=code == 0, ending=ending, output=self._output(worker))
 
     def _output(self, worker: Worker) -> str:
-        log, data = launching.folder_of(self._hub.home, worker.id) / journal.LOG, b""
-        for part in (log.with_suffix(".1"), log):
-            with contextlib.suppress(OSError):
-                data += part.read_bytes()
         # More than is kept, so that no secret is cut in two before it is recognised.
-        end = data[-4 * _KEPT_CHARACTERS :].decode(errors="replace")
+        end = self._workers.output_of(worker)[-4 * _KEPT_CHARACTERS :]
         return redacted(end)[-_KEPT_CHARACTERS:].strip()

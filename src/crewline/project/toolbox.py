@@ -37,6 +37,7 @@ _PURPOSE = "tool:"
 # Isolated, or a `json.py` in the repository would be imported and run with no approval.
 _COMMAND = "exec " + shlex.join([sys.executable, "-I", "-B", "-X", "utf8", harness.__file__])
 _PRINTED = 4000
+_KEPT_CALLS = 8
 
 
 class ToolRequest(Request):
@@ -112,7 +113,16 @@ class Toolbox(Extension):
             seconds,
             _COMMAND,
         )
+        self._forget_old_calls()
         return self._workers.launch(order).id
+
+    def _forget_old_calls(self) -> None:
+        """Or they would crowd real workers out of the record."""
+        calls = (each for each in self._workers.all() if each.order.purpose.startswith(_PURPOSE))
+        ended = [each for each in calls if each.state is WorkerState.ENDED]
+        for worker in sorted(ended, key=lambda each: each.changed_at)[:-_KEPT_CALLS]:
+            if worker.id not in self._awaited:
+                self._workers.forget(worker)
 
     def _find(self, agent: Agent, name: str) -> Tool:
         tools = list(self._tools(agent))

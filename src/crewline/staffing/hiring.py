@@ -92,7 +92,7 @@ class Hiring:
             job.project_id,
             engine.host,
             job.cwd,
-            self._prompt(job, task, brief),
+            f"{OURS}{instructions(job)}\n\n{hub.extension(Successors).assignment(task, brief)}",
             PURPOSE + task.id,
             MAX_SECONDS,
             agent_id=job.agent_id,
@@ -110,11 +110,6 @@ class Hiring:
             news = f"{engine.host} tells no prices, so the limit in dollars can't pause {task.id}."
             ledger.tell(job, f"{news} Give it one in tokens.")
 
-    def _prompt(self, job: Job, task: Task, brief: Brief | None) -> str:
-        assignment = self._hub.extension(Successors).assignment(task, brief)
-        parts = [job.persona.prompt, job.prompt, f"Work in {token(job.cwd)}."]
-        return OURS + "\n\n".join([*map(inert, filter(None, parts)), assignment])
-
     def _note_wait(self, job: Job, obstacle: str, until: float) -> None:
         waits_for = f"{obstacle or 'its next attempt'}, until {moment(until)}"
         if waits_for != job.waits_for:
@@ -131,6 +126,11 @@ class Hiring:
     def _others_starts(self, job: Job, engine: Engine) -> list[float]:
         starts = self._starts(engine)
         return [] if job.task_id in starts else list(starts.values())
+
+
+def instructions(job: Job) -> str:
+    parts = (job.persona.prompt, job.prompt, f"Work in {token(job.cwd)}.")
+    return inert("\n\n".join(filter(None, parts)))
 
 
 def _key(engine: Engine) -> str:

@@ -20,6 +20,7 @@ from crewline.core.workers import Worker
 from crewline.handoff import supervision
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.journals import Journals
+from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
 from crewline.hub.board import actor
 from crewline.hub.extension import Extension
@@ -27,7 +28,7 @@ from crewline.hub.hub import Hub
 from crewline.hub.reviews import Review
 from crewline.hub.sessions import Session
 from crewline.project.approvals import Approvals
-from crewline.staffing.hiring import PURPOSE
+from crewline.staffing.hiring import PURPOSE, instructions
 from crewline.staffing.ledger import BY_OPERATOR, Ledger
 from crewline.staffing.oversight import LAST_WORDS_SECONDS, Oversight
 from crewline.workers.driver import NOTE
@@ -171,6 +172,14 @@ class Staffing(Extension):
         task = self._oversight.work_of(job)
         if task and task.state is TaskState.QUEUED and not self.ledger.why_paused(job):
             self.hub.board.run(Act(actor(self.hub.roster.get(job.agent_id)), task.id, Move.CLAIM))
+
+    def conversation_began(self, session: Session, conversation: str) -> str:
+        """A brief does not hold the persona's prompt, and leaves no room for it."""
+        job = self._job_of(session)
+        if job and self.hub.extension(Renewal).under_way(session):
+            news = f"Your instructions, again:\n{instructions(job)}"
+            self.hub.mailboxes.notify(session.agent_id, news, topic="instructions")
+        return ""
 
     def turn_began(self, session: Session, request: str) -> None:
         hub, job = self.hub, self._job_of(session)

@@ -185,7 +185,7 @@ class Driver:
     def _note_deed(self, deed: Deed) -> None:
         trail, hidden = self.run.trail, Shared.read(self._hub.home).hidden
         match deed:
-            case Spoke(words):
+            case Spoke(words) if self.run.is_in_turn:
                 trail.hear(words)
                 trail.speech = hidden(trail.speech)
             case Used(call_id, what, is_edit):

@@ -123,6 +123,12 @@ class Workers(Extension):
         """It becomes `ended` when its last process has gone."""
         self._find(worker_id).stop(cause)
 
+    def forget(self, worker: Worker) -> None:
+        """One that has ended, with its files."""
+        self.hub.worker_store.delete(worker.id)
+        del self._drivers[worker.id]
+        shutil.rmtree(launching.folder_of(self.hub.home, worker.id), ignore_errors=True)
+
     async def ended(self, worker_id: str, seconds: float) -> bool:
         """Outside a step: wait at most so long for its last process to have gone."""
         with contextlib.suppress(TimeoutError):
@@ -156,9 +162,7 @@ class Workers(Extension):
         ended.sort(key=lambda each: each.changed_at, reverse=True)
         for place, worker in enumerate(ended):
             if place >= MAX_ENDED or worker.changed_at < before:
-                self.hub.worker_store.delete(worker.id)
-                del self._drivers[worker.id]
-                shutil.rmtree(launching.folder_of(self.hub.home, worker.id), ignore_errors=True)
+                self.forget(worker)
 
     def problems(self) -> Iterator[str]:
         names = self.hub.settings.items("workers.env")
