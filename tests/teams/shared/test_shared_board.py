@@ -4,7 +4,9 @@ import asyncio
 
 import pytest
 
+from crewline.core.personas import ANY_HOST, Engine, Persona
 from crewline.core.shared.tasks import Act
+from crewline.staffing.service import Staffing
 from crewline.teams.shared.tasks import TaskReplica
 from tests.support.sharing import agreed, connected
 from tests.support.team import until
@@ -189,3 +191,14 @@ async def test_with_no_team_nothing_is_shared_or_stored(crews, tool, arguments):
     ann = await crews.add("alone").join("ann")
     assert "This project has no team" in await ann.refused(tool, **arguments)
     assert await ann.ok("tasks") == "No tasks."
+
+
+async def test_a_task_that_workers_are_started_for_cannot_be_shared(desk, ann):
+    task = await ann.create("Staffed")
+    staffing, persona = (
+        desk.hub.extension(Staffing),
+        Persona(name="dev", role="dev", engine=Engine(ANY_HOST)),
+    )
+    desk.hub.transactions.soon(lambda: staffing.staff(task, persona, str(desk.world.project)))
+
+    assert "belongs to a worker" in (await ann.do("update", task, shared=True)).refusal
