@@ -153,7 +153,11 @@ class Waits:
         for watch in list(self._watches):
             if news := self._news(watch):
                 self._drop(watch)
-                self._hub.mailboxes.notify(watch.agent_id, news, wakes=True)
+                mailboxes = self._hub.mailboxes
+                only_informs = isinstance(watch.target, str) and mailboxes.only_informs(
+                    watch.target
+                )
+                mailboxes.notify(watch.agent_id, news, wakes=not only_informs)
 
     def unwatch(self, watch: Watch) -> None:
         if watch in self._watches:

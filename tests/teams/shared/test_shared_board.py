@@ -4,8 +4,11 @@ import asyncio
 
 import pytest
 
+from crewline.core import board
+from crewline.core.board import CREWLINE
 from crewline.core.personas import ANY_HOST, Engine, Persona
 from crewline.core.shared.tasks import Act
+from crewline.core.tasks import Move
 from crewline.staffing.service import Staffing
 from crewline.teams.shared.tasks import TaskReplica
 from tests.support.sharing import agreed, connected
@@ -202,3 +205,27 @@ async def test_a_task_that_workers_are_started_for_cannot_be_shared(desk, ann):
     desk.hub.transactions.soon(lambda: staffing.staff(task, persona, str(desk.world.project)))
 
     assert "belongs to a worker" in (await ann.do("update", task, shared=True)).refusal
+
+
+async def test_what_crewline_does_to_a_task_that_nobody_holds_reaches_the_team(desk, laptop, ann):
+    task = await ann.create("No longer wanted", shared=True)
+    desk.hub.transactions.soon(lambda: desk.hub.board.run(board.Act(CREWLINE, task, Move.CANCEL)))
+    await agreed(desk, laptop)
+
+    assert [(await each.task(task)).state for each in (desk, laptop)] == ["canceled"] * 2
+
+
+async def test_a_teammate_at_inform_wakes_nobody_by_going_idle(desk, laptop):
+    await desk.operator("team.trust", other="laptop", level="inform")
+    ann, bob = await desk.claude("ann"), await laptop.claude("bob")
+    await bob.prompt()
+    await desk.sees("bob@laptop", "working")
+    waiting = await ann.blocked_in("wait", agent="bob@laptop", wait_seconds=1)
+    await desk.clock.advance(1)
+    assert "You will get mail" in (await waiting).ok
+
+    await bob.stop()
+    await desk.sees("bob@laptop", "idle")
+
+    assert not desk.hub.mail.has_waking(ann.link.session.agent_id)
+    assert await ann.mail() == ["bob@laptop is idle."]

@@ -20,6 +20,7 @@ from crewline.core.teams import Entry, Team
 from crewline.core.text import quoted
 from crewline.core.views import Need
 from crewline.handoff.parking import Parking
+from crewline.hub.roster import operator_id
 from crewline.hub.sessions import Call
 from crewline.hub.sharing import TeamTasks, Ticket, no_team
 from crewline.teams.shared import task_orders
@@ -200,7 +201,10 @@ class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
         task, actor = self.hub.board.table.tasks[command.task_id], command.actor
         brief = self.hub.extension(Parking).brief_of(task.id)
         wire = task_orders.spelled(people, task, command, bool(brief and brief.parked.is_for_team))
-        return self.new_order(people, actor.id, role=actor.role, command=wire, ahead=ahead)
+        # In the log Crewline speaks only for a holder on its own device, and else for the operator.
+        is_held_here = task.holder_id and not self.hub.roster.is_remote(task.holder_id)
+        by_id = operator_id(team.project_id) if actor.is_crewline and not is_held_here else actor.id
+        return self.new_order(people, by_id, role=actor.role, command=wire, ahead=ahead)
 
     def _post_ahead(self, team: Team, order: TaskOrder) -> None:
         self.post(team, order)
