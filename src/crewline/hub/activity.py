@@ -1,6 +1,6 @@
 """The operator's view of all that happens: mail and events, merged by time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
@@ -32,6 +32,8 @@ class LogPage:
     entries: list[Entry]
     after: tuple[int, int]
     """Where to go on from, among messages and among events."""
+    titles: dict[str, str] = field(default_factory=dict)
+    """Of the tasks that the entries of a first page are about."""
 
 
 class Activity:
@@ -74,7 +76,9 @@ class Activity:
         events = hub.events.latest_starts(project_id, limit, MAX_NOTE_TEXT)
         entries = self._merged(project_id, messages, events)
         end = (hub.mail.latest_seq(), hub.events.latest_seq())
-        return LogPage(entries[max(0, len(entries) - limit) :], end)
+        entries, tasks = entries[max(0, len(entries) - limit) :], hub.board.table.tasks
+        about = (tasks[each.subject] for each in entries if each.subject in tasks)
+        return LogPage(entries, end, {task.id: task.title for task in about})
 
     def _page(self, project_id: str, after: tuple[int, int]) -> LogPage:
         hub = self._hub

@@ -68,6 +68,7 @@ def operations(runs: "Runs") -> dict[str, Operation]:
     return {
         "run.start": slow(StartRequest, desk.start),
         "run.list": Operation.for_operator(hub, Request, desk.all, changes=False),
+        "run.pipelines": Operation.for_operator(hub, Request, desk.pipelines, changes=False),
         "run.show": slow(RunRequest, desk.show),
         "run.pause": control(desk.pause, RunMove.PAUSE),
         "run.resume": control(desk.resume, RunMove.RESUME),
@@ -105,6 +106,9 @@ class _Desk:
 
     def all(self, call: Call, _: Request) -> list[RunInfo]:
         return [self.view(run) for run in self._in_project(call)]
+
+    def pipelines(self, call: Call, _: Request) -> list[str]:
+        return reading.PIPELINES.names(self._hub.caller(call).worktree)
 
     async def start(self, call: Call, request: StartRequest) -> RunInfo:
         hub = self._hub

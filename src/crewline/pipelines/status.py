@@ -65,6 +65,7 @@ def view(hub: Hub, steps: Steps, run: Run) -> RunInfo:
         room=f"#{run.name}",
         created_at=run.created_at,
         spent=hub.extension(Staffing).spent(run.id),
+        stages={stage.id: list(stage.after) for stage in run.pipeline.stages},
         jobs=jobs,
         needs=waiting,
         notes=hub.note_store.starts(run.id),

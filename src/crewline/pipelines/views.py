@@ -47,6 +47,8 @@ class RunInfo:
     warnings: list[str] = field(default_factory=list)
     version: str = ""
     """Changes with its state, its jobs and its needs."""
+    stages: dict[str, list[str]] = field(default_factory=dict)
+    """Each with those that it comes after."""
 
 
 @dataclass(frozen=True, slots=True)
