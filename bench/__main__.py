@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from bench import crewline, devices, full_store, hcom, relay, wake
+from bench import crewline, dashboard, devices, full_store, hcom, relay, wake
 from bench.figures import percentile
 from tests.support.world import World
 
@@ -82,11 +82,15 @@ class Benchmark:
     def store(self):
         return (Row(*row) for row in full_store.rows(self.n))
 
+    def dashboard(self):
+        found = self.ours(lambda *given: list(dashboard.rows(*given)), max(self.n // 20, 2))
+        return (Row(label, ours, None, most) for label, ours, most in found)
+
     def relay(self):
         return (Row(label, ours, None, at_least=least) for label, ours, least in relay.rows())
 
 
-SECTIONS = ("latency", "devices", "rate", "hooks", "startup", "wake", "store", "relay")
+SECTIONS = ("latency", "devices", "rate", "hooks", "startup", "wake", "store", "relay", "dashboard")
 
 
 def main():

@@ -13,6 +13,7 @@ from crewline.cli import (
     approvals,
     attention,
     briefs,
+    dashboard,
     doctor,
     hub,
     leases,
@@ -56,6 +57,7 @@ for module in (
 app.add_typer(pipelines.commands, name="pipeline")
 app.add_typer(staffing.personas)
 app.add_typer(staffing.commands, name="worker")
+app.add_typer(dashboard.commands)
 app.add_typer(leases.commands, name="leases")
 app.add_typer(teams.commands, name="team")
 app.add_typer(pairs.commands, name="pair")
@@ -76,8 +78,14 @@ def _options(
 @app.command()
 def demo(
     fast: Annotated[bool, typer.Option("--fast", help="Don't pause between scenes.")] = False,
+    on_page: Annotated[bool, typer.Option("--dashboard", help="Watch them on a page.")] = False,
 ) -> None:
     """Watch scripted agents use a real hub, in a throwaway repository. Needs no key."""
+    if on_page:
+        from crewline.demo import showroom
+
+        showroom.play(dashboard.open_in_browser)
+        return
     from crewline.demo.story import play
 
     play(pause=0 if fast or not sys.stdout.isatty() else 1.5)

@@ -19,6 +19,7 @@ from crewline.core.errors import Refusal
 from crewline.core.requests import Request
 from crewline.daemon.assembly import assemble
 from crewline.daemon.connections import HubConnection
+from crewline.daemon.dashboard import DashboardServer
 from crewline.daemon.web import Web
 from crewline.hub.operations import Operation
 from crewline.hub.sessions import Call
@@ -47,6 +48,7 @@ class Service:
         self.tools = Tools(self.hub)
         self.connections: set[HubConnection] = set()
         self._web = Web(self.tools)
+        self._dashboard = DashboardServer(self.hub)
         self._listener: asyncio.Server | None = None
         self._stopped = asyncio.Event()
         self._stays_stopped = False
@@ -54,6 +56,7 @@ class Service:
             "hub.status": Operation(Request, self._status),
             "hub.stop": Operation(Request, self._stop, operator_only=True),
             **self._web.operations(),
+            **self._dashboard.operations(),
         }
 
     async def run(self, on_ready: Callable[[], None]) -> None:
@@ -67,6 +70,7 @@ class Service:
         if self.hub.identity.token_holders():
             with contextlib.suppress(Refusal):  # `hub status` and `doctor` report it
                 await self._web.start()
+        await self._dashboard.resume()
         gc.freeze()  # the SDK's many types need never be scanned again
         log.info("Crewline %s is serving %s", __version__, self.home.path)
         on_ready()
@@ -75,6 +79,7 @@ class Service:
         for connection in list(self.connections):
             connection.shut_down(stay_stopped=self._stays_stopped)
         await self._web.stop()
+        await self._dashboard.stop()
         log.info("Stopped")
 
     def stop(self, *, stay_stopped: bool) -> None:
@@ -110,7 +115,11 @@ class Service:
             "log": self.home.log,
             "sessions": len(self.hub.presence.sessions()),
             "url": self._web.url,
-            "problems": [*await self.hub.check_health(), *self._web.problems()],
+            "problems": [
+                *await self.hub.check_health(),
+                *self._web.problems(),
+                *self._dashboard.problems(),
+            ],
         }
 
     async def _stop(self, call: Call, request: Request) -> dict[str, object]:

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from crewline.core.errors import Refusal
 from crewline.hub.controls import AgentRequest
@@ -26,6 +27,29 @@ class _Server(uvicorn.Server):
 
     async def main_loop(self) -> None:
         await asyncio.Future()  # uvicorn's own wakes ten times a second
+
+
+async def serve_http(app: ASGIApp, listeners: list[socket.socket]) -> None:
+    """Until it is cancelled. No request is logged, since an address may hold a secret."""
+    config = uvicorn.Config(
+        app,
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        limit_concurrency=_MAX_CONNECTIONS,
+    )
+    server = _Server(config)
+    try:
+        await server.serve(listeners)
+    finally:
+        for each in server.servers if server.started else listeners:
+            each.close()
+        for connection in list(server.server_state.connections):
+            connection.transport.abort()
 
 
 class Web:
@@ -70,18 +94,8 @@ class Web:
             await asyncio.wait([self._serving], timeout=2)
 
     async def _serve(self, listener: socket.socket) -> None:
-        config = uvicorn.Config(
-            self._app,
-            interface="asgi3",
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            limit_concurrency=_MAX_CONNECTIONS,
-        )
         async with self._app.manager.run():
-            await _Server(config).serve([listener])
+            await serve_http(self._app, [listener])
 
     async def _issue_token(self, call: Call, request: AgentRequest) -> dict[str, object]:
         hub = self._hub

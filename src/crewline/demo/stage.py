@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -63,26 +64,41 @@ class Stage:
             text = Text(harmless(result), "red" if is_error else "dim")
             self._console.print(Padding(text, (0, 0, 0, 4), expand=False))
 
+    def client(self, name: str, host: str = "generic") -> Client:
+        """A shell stands in for the host's process, by which some sessions are known."""
+        bridge = [sys.executable, "-P", "-m", "crewline", "mcp", "--name", name, "--host", host]
+        shell = ["-c", '"$@"; exit', "sh", *bridge]
+        return Client(
+            StdioServerParameters(
+                command="sh", args=shell, env=self._environment, cwd=self.repository
+            )
+        )
+
     @contextlib.asynccontextmanager
     async def agent(self, name: str) -> AsyncIterator["ScriptedAgent"]:
-        bridge = StdioServerParameters(
-            command=sys.executable,
-            args=["-P", "-m", "crewline", "mcp", "--name", name],
-            env=self._environment,
-            cwd=self.repository,
-        )
-        async with Client(bridge) as client:
+        async with self.client(name) as client:
             yield ScriptedAgent(self, name, client)
+
+    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        command = [sys.executable, "-P", "-m", "crewline", *arguments]
+        return subprocess.run(
+            command, cwd=self.repository, env=self._environment, capture_output=True, text=True
+        )
 
     def operator(self, *arguments: str, expect: str) -> None:
         """Run a command as the person would, and show it."""
-        command = [sys.executable, "-P", "-m", "crewline", *arguments]
-        done = subprocess.run(
-            command, cwd=self.repository, env=self._environment, capture_output=True, text=True
-        )
+        done = self.run(*arguments)
         self.show("you", f"$ crewline {shlex.join(arguments)}", (done.stdout + done.stderr).strip())
         if expect not in done.stdout:
             raise RuntimeError(f"The demo expected {expect!r} from crewline {arguments[0]}.")
+
+    def keep_hosts_out(self) -> None:
+        """From a page the operator could start workers, and no real host may run here."""
+        programs = self._home / "bin"
+        programs.mkdir(parents=True)
+        for name in ("git", "sh"):
+            (programs / name).symlink_to(shutil.which(name) or name)
+        self._environment["PATH"] = str(programs)
 
     def hub_process(self) -> psutil.Process | None:
         with contextlib.suppress(OSError, ValueError, psutil.Error):

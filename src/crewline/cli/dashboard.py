@@ -1,0 +1,60 @@
+"""`crewline dashboard`."""
+
+import os
+import sys
+import webbrowser
+from typing import Annotated
+
+import typer
+
+from crewline.cli.terminal import AsJson, Record, group, hub, print_json, say
+from crewline.cli.workers import share_environment
+
+commands = group("")
+
+
+@commands.command()
+def dashboard(
+    no_open: Annotated[bool, typer.Option("--no-open", help="Only print the link.")] = False,
+    host: Annotated[
+        str, typer.Option(help="Also serve this private address, or with 0.0.0.0 all of them.")
+    ] = "",
+    port: Annotated[int, typer.Option(help="By default one is picked, and kept.")] = 0,
+    stop: Annotated[bool, typer.Option("--stop", help="Stop serving; log everyone out.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Open a live page on which to see the whole crew and answer it."""
+    with hub() as operations:
+        if stop:
+            was_served = operations.call("dashboard.stop", bool)
+            if as_json:
+                print_json({"url": None})
+            else:
+                say("The dashboard has stopped." if was_served else "No dashboard is served.")
+            return
+        links = operations.call("dashboard.open", Record, host=host, port=port)
+        share_environment(operations)  # the page can start workers
+    if as_json:
+        print_json(links)
+        return
+    for url in (links["url"], *links["other_urls"]):
+        say(url, "bold cyan")
+    if host:
+        _print_code(links["url"])
+        say("The connection is not encrypted: use it only on a network that you trust.", "yellow")
+    say("Whoever has the link acts as you. `crewline dashboard --stop` ends that.", "dim")
+    if not no_open:
+        open_in_browser(links["one_time_url"])
+
+
+def open_in_browser(url: str) -> None:
+    """With no screen Python would pick a text browser, which can't run the page."""
+    ways = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
+    if sys.platform == "darwin" or any(map(os.environ.get, ways)):
+        webbrowser.open(url)
+
+
+def _print_code(url: str) -> None:
+    import segno
+
+    segno.make(url, error="l").terminal(compact=True, border=2)

@@ -1,0 +1,193 @@
+"""Where the dashboard listens, and whether it does. Its code is loaded only to serve it."""
+
+import asyncio
+import contextlib
+import ipaddress
+import json
+import os
+import secrets
+import socket
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Annotated
+
+import psutil
+from pydantic import Field
+
+from crewline.core.errors import Refusal
+from crewline.core.requests import Request
+from crewline.core.text import listed, quoted
+from crewline.daemon.web import serve_http
+from crewline.handoff.briefs import Briefs
+from crewline.hub.hub import Hub
+from crewline.hub.operations import Operation
+from crewline.hub.sessions import Call
+
+if TYPE_CHECKING:
+    from crewline.dashboard.login import Login
+
+_LOOPBACK = "127.0.0.1"
+_SERVED = "dashboard"
+_SHORT_ID = slice(len("b-"), len("b-") + 6)
+
+
+class OpenRequest(Request):
+    host: Annotated[str, Field(max_length=253)] = ""
+    port: Annotated[int, Field(ge=0, le=65535)] = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Served:
+    """What the next hub needs to serve the same pages."""
+
+    key: str
+    port: int
+    host: str = ""
+
+
+class DashboardServer:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._running: tuple[Served, Login, asyncio.Task[None]] | None = None
+        self._addresses: list[str] = []
+        self._turn = asyncio.Lock()
+        self._problem = ""
+
+    def operations(self) -> dict[str, Operation]:
+        return {
+            "dashboard.open": Operation(OpenRequest, self._open, operator_only=True),
+            "dashboard.stop": Operation(Request, self._forget, operator_only=True),
+        }
+
+    def problems(self) -> list[str]:
+        return [self._problem] if self._problem else []
+
+    async def resume(self) -> None:
+        """If the machine has left the network that it served, loopback is still served."""
+        if (served := self._stored()) is None:
+            return
+        async with self._turn:
+            for each in dict.fromkeys([served, replace(served, host="")]):
+                try:
+                    self._start(each, await _addresses(each.host))
+                except Refusal as refusal:
+                    self._problem = f"{refusal.reason} Run `crewline dashboard` again."
+                else:
+                    return
+
+    async def stop(self) -> None:
+        self._hub.extension(Briefs).link = None
+        if self._running:
+            (_, _, serving), self._running = self._running, None
+            serving.cancel()
+            await asyncio.wait([serving], timeout=2)
+
+    async def _open(self, call: Call, request: OpenRequest) -> dict[str, object]:
+        hub = self._hub
+        project_id = (await hub.identify(call)).project_id
+        addresses = await _addresses(request.host)
+        async with self._turn:
+            served, login = await self._serve(request, addresses)
+            await hub.transactions.commit(
+                lambda: hub.facts.put(_SERVED, json.dumps(asdict(served)))
+            )
+        self._problem = ""
+
+        def link(address: str, secret: str) -> str:
+            return f"http://{_authority(address, served.port)}/login?{secret}&project={project_id}"
+
+        links = [link(each, f"key={served.key}") for each in addresses or [_LOOPBACK]]
+        once = link(_LOOPBACK, f"ticket={login.new_ticket()}")
+        return {"url": links[0], "other_urls": links[1:], "one_time_url": once}
+
+    async def _serve(self, request: OpenRequest, addresses: list[str]) -> tuple[Served, "Login"]:
+        fresh = Served(secrets.token_urlsafe(24), request.port, request.host)
+        before = self._stored() or fresh
+        wanted = replace(before, port=request.port or before.port, host=request.host)
+        if self._running and (self._running[0], self._addresses) == (wanted, addresses):
+            return self._running[:2]
+        former = self._running and (self._running[0], self._addresses)
+        await self.stop()
+        try:
+            return self._start(wanted, addresses)
+        except Refusal:
+            if former:
+                self._start(*former)
+            if former or request.port:
+                raise
+        # Whatever has the port now may have been sent the old key by an open page.
+        return self._start(fresh, addresses)
+
+    async def _forget(self, call: Call, request: Request) -> bool:
+        async with self._turn:
+            was_served = self._stored() is not None
+            await self._hub.transactions.commit(lambda: self._hub.facts.put(_SERVED, ""))
+            await self.stop()
+        self._problem = ""
+        return was_served
+
+    def _stored(self) -> Served | None:
+        stored = self._hub.facts.get(_SERVED)
+        return Served(**json.loads(stored)) if stored else None
+
+    def _start(self, served: Served, addresses: list[str]) -> tuple[Served, "Login"]:
+        from crewline.dashboard.app import application
+        from crewline.dashboard.login import Login
+
+        listeners = _listen([_LOOPBACK, *addresses], served.port)
+        served = replace(served, port=listeners[0].getsockname()[1])
+        names = filter(None, [_LOOPBACK, "localhost", served.host.lower(), *addresses])
+        login = Login(served.key, served.port, {_authority(each, served.port) for each in names})
+        serving = asyncio.create_task(serve_http(application(self._hub, login), listeners))
+        self._running, self._addresses = (served, login, serving), addresses
+        home = f"http://{_LOOPBACK}:{served.port}"
+        self._hub.extension(Briefs).link = lambda brief_id: f"{home}/b/{brief_id[_SHORT_ID]}"
+        return served, login
+
+
+def _authority(address: str, port: int) -> str:
+    return (f"[{address}]" if ":" in address else address) + (f":{port}" if port != 80 else "")
+
+
+def _listen(addresses: list[str], port: int) -> list[socket.socket]:
+    listeners: list[socket.socket] = []
+    with contextlib.ExitStack() as undo:
+        for address in dict.fromkeys(addresses):
+            family = socket.AF_INET6 if ":" in address else socket.AF_INET
+            try:
+                listeners.append(socket.create_server((address, port), family=family))
+            except OSError as error:
+                reason = f"The dashboard can't listen on {_authority(address, port)}"
+                raise Refusal("conflict", f"{reason}: {os.strerror(error.errno or 0)}.") from None
+            port = undo.enter_context(listeners[-1]).getsockname()[1]
+        undo.pop_all()
+    return listeners
+
+
+async def _addresses(host: str) -> list[str]:
+    """Those of this machine's that `host` means. None is on the open internet: there is no TLS."""
+    if not host:
+        return []
+    own = [
+        each.address
+        for interface in psutil.net_if_addrs().values()
+        for each in interface
+        if each.family == socket.AF_INET
+    ]
+    private = [each for each in own if not _is_public(each) and not each.startswith("127.")]
+    private.sort(key=lambda each: each.startswith("172."))  # container bridges come last
+    hint = f"This machine's private addresses: {listed(private) or 'none'}."
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, ValueError):
+        raise Refusal(
+            "invalid", f"{quoted(host, 60)} is no address or known name. {hint}"
+        ) from None
+    meant = sorted({str(each[4][0]) for each in found}, key=lambda each: (":" in each, each))[:1]
+    meant = private if meant in (["0.0.0.0"], ["::"]) else meant
+    if not meant or _is_public(meant[0]):
+        raise Refusal("not_allowed", f"The dashboard is for a private network only. {hint}")
+    return meant
+
+
+def _is_public(address: str) -> bool:
+    return ipaddress.ip_address(address).is_global

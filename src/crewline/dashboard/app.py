@@ -1,0 +1,133 @@
+"""The routes, each behind the login and under a strict content security policy."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlencode
+
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response, StreamingResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from crewline.core.errors import Refusal
+from crewline.core.ids import id_prefix
+from crewline.dashboard.desk import Action, Desk, encoded, failure
+from crewline.dashboard.feed import Feeds, Subscription
+from crewline.dashboard.login import Login
+from crewline.hub.hub import Hub
+
+Body = TypeVar("Body", bound=BaseModel)
+
+MAX_BODY_BYTES = 2 * 1024 * 1024
+_COOKIE_SECONDS = 365 * 86400
+_PAGE = Path(__file__).with_name("page")
+_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_LOG_IN = "You are not logged in. Run `crewline dashboard`, and open the link that it prints."
+
+
+def application(hub: Hub, login: Login) -> ASGIApp:
+    routes = _Routes(hub, login)
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            response = await routes.answer(Request(scope, receive))
+        except ClientDisconnect:
+            return
+        response.headers.update(_HEADERS)
+        await response(scope, receive, send)
+
+    return serve
+
+
+class _Routes:
+    def __init__(self, hub: Hub, login: Login) -> None:
+        self._hub = hub
+        self._login = login
+        self._desk = Desk(hub)
+        self._feeds = Feeds(hub, self._desk)
+        self._files = {
+            f"/{path.relative_to(_PAGE)}": (path.read_bytes(), _TYPES[path.suffix])
+            for path in _PAGE.rglob("*")
+            if path.suffix in _TYPES
+        }
+        self._files["/"] = self._files.pop("/index.html")
+        self._posts: dict[str, Callable[[Request], Awaitable[Response]]] = {
+            "/api/call": self._call,
+            "/api/events": self._events,
+        }
+
+    async def answer(self, request: Request) -> Response:
+        login, path = self._login, request.scope["path"]
+        if login.is_foreign(request):
+            return PlainTextResponse("This request's Host or Origin is not the dashboard's.", 403)
+        if path == "/login":
+            is_valid = login.accepts_link(request)
+            return self._log_in(request) if is_valid else PlainTextResponse(_LOG_IN, 401)
+        if not (login.has_key(request) or (login.has_cookie(request) and path not in self._posts)):
+            return PlainTextResponse(_LOG_IN, 401)
+        if request.method == "POST" and path in self._posts:
+            try:
+                return await self._posts[path](request)
+            except Refusal as refusal:
+                return Response(encoded(failure(refusal)), 400, media_type="application/json")
+        if request.method == "GET" and path in self._files:
+            content, media_type = self._files[path]
+            return Response(content, media_type=media_type)
+        if request.method == "GET" and path.startswith("/b/"):
+            return self._brief(path.removeprefix("/b/"))
+        return PlainTextResponse("There is no such page.", 404)
+
+    def _log_in(self, request: Request) -> Response:
+        """The key goes on in the fragment, which the page takes and then wipes."""
+        login = self._login
+        query = urlencode({"project": request.query_params.get("project", "")})
+        response = RedirectResponse(f"/?{query}#key={login.key}", 303)
+        response.set_cookie(login.cookie_name, login.cookie, _COOKIE_SECONDS, httponly=True)
+        return response
+
+    def _brief(self, typed: str) -> Response:
+        prefix = id_prefix("b", typed)
+        for project_id in self._hub.facts.projects().values():
+            for brief in self._hub.briefs.latest(project_id, prefix, 1) if prefix else ():
+                return RedirectResponse(f"/?project={project_id}#/briefs/{brief.id}", 303)
+        return PlainTextResponse("There is no such brief. See `crewline briefs`.", 404)
+
+    async def _call(self, request: Request) -> Response:
+        outcome = await self._desk.act(await _read(request, Action))
+        return Response(encoded(outcome), media_type="application/json")
+
+    async def _events(self, request: Request) -> Response:
+        events = self._feeds.follow(await _read(request, Subscription))
+        return StreamingResponse(events, media_type="text/event-stream")
+
+
+async def _read(request: Request, kind: type[Body]) -> Body:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise Refusal("too_large", f"A request is at most {MAX_BODY_BYTES:,} bytes.")
+    try:
+        return kind.model_validate_json(body)
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        where = ".".join(map(str, problem["loc"])) or "The body"
+        raise Refusal("invalid", f"{where}: {problem['msg']}.") from None

@@ -1,0 +1,70 @@
+"""A page's one event stream: the results of its queries, sent again whenever they differ.
+
+The first change after a quiet spell goes out at once. Then the feed rests, for the longer the more
+the queries cost, so that all pages together take a small, fixed share of the hub's time.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from crewline.core.errors import Refusal
+from crewline.core.requests import Short
+from crewline.dashboard.desk import Desk, Query, encoded
+from crewline.hub.hub import Hub
+from crewline.hub.signals import ANYTHING, PRESENCE
+
+MAX_PAGES = 50
+_SHARE = 0.02
+_LEAST_REST, _MOST_REST = 0.4, 10
+_HEARTBEAT_SECONDS = 20
+"""By its absence a phone that has slept learns that its connection is gone."""
+
+
+class Subscription(BaseModel):
+    project: Short = ""
+    queries: Annotated[dict[Short, Query], Field(max_length=20)]
+
+
+class Feeds:
+    def __init__(self, hub: Hub, desk: Desk) -> None:
+        self._hub = hub
+        self._desk = desk
+        self._open = 0
+
+    def follow(self, subscription: Subscription) -> AsyncIterator[bytes]:
+        if self._open >= MAX_PAGES:
+            raise Refusal("full", f"{MAX_PAGES} pages are open. Close some.")
+        return self._events(subscription)
+
+    async def _events(self, subscription: Subscription) -> AsyncIterator[bytes]:
+        sent: dict[str, bytes] = {}
+        self._open += 1
+        try:
+            while True:
+                with self._hub.signals.listen([ANYTHING, PRESENCE]) as change:
+                    began = time.thread_time()
+                    news = await self._news(subscription, sent)
+                    rest = (time.thread_time() - began) * self._open / _SHARE
+                    if news:
+                        yield self._event(news)
+                    is_first, sent = not sent, sent | news
+                    await asyncio.sleep(min(max(rest * (not is_first), _LEAST_REST), _MOST_REST))
+                    while not (await asyncio.wait([change], timeout=_HEARTBEAT_SECONDS))[0]:
+                        yield self._event({})
+        finally:
+            self._open -= 1
+
+    async def _news(self, subscription: Subscription, sent: dict[str, bytes]) -> dict[str, bytes]:
+        results = {
+            name: encoded(await self._desk.look(subscription.project, query))
+            for name, query in subscription.queries.items()
+        }
+        return {name: result for name, result in results.items() if sent.get(name) != result}
+
+    def _event(self, news: dict[str, bytes]) -> bytes:
+        results = b",".join(b"%s:%s" % (encoded(name), result) for name, result in news.items())
+        return b'data: {"now":%f,"results":{%s}}\n\n' % (self._hub.clock.now(), results)

@@ -1,0 +1,86 @@
+// What the page knows. Whatever a view looks at while it is drawn, the hub keeps up to date.
+
+import { call, follow } from './line.js'
+import { toast } from './toast.js'
+
+const MAX_KEPT = 40
+
+const outcomes = new Map()
+const choices = new Map()
+let wanted = new Map()
+let followed = ''
+let stream = new AbortController()
+let draw = () => {}
+let isDue = false
+let skew = 0
+
+export let connection = 'connecting'
+
+// The hub's time, since a phone's clock may differ.
+export const now = () => Date.now() / 1000 + skew
+
+// Gives { result } or { error }, once the hub has said.
+export function outcome(operation, args = {}) {
+  const query = { operation, arguments: args }
+  const key = JSON.stringify(query)
+  wanted.set(key, query)
+  return outcomes.get(key)
+}
+
+export const look = (operation, args) => outcome(operation, args)?.result
+
+// Something that only this page remembers, such as how much of a list is shown.
+export function choice(name, first) {
+  const choose = (value) => {
+    choices.set(name, value)
+    redraw()
+  }
+  return [choices.get(name) ?? first, choose]
+}
+
+// Does something as the operator, and says how it went. Gives whether it was done.
+export async function act(operation, args, done) {
+  const { result, error } = await call(operation, args)
+  const text = error?.reason ?? (typeof done === 'function' ? done(result) : done)
+  if (text) toast(text, Boolean(error))
+  followed = '' // so that its effect shows at once, however busy the hub is
+  redraw()
+  return !error
+}
+
+export function start(drawing) {
+  draw = drawing
+  redraw()
+}
+
+export function redraw() {
+  if (isDue) return
+  isDue = true
+  queueMicrotask(() => {
+    isDue = false
+    wanted = new Map()
+    draw()
+    subscribe([...wanted.keys()].sort())
+  })
+}
+
+function subscribe(keys) {
+  if (followed === keys.join()) return
+  followed = keys.join()
+  stream.abort()
+  stream = new AbortController()
+  const unwanted = [...outcomes.keys()].filter((key) => !wanted.has(key))
+  for (const key of unwanted.slice(0, -MAX_KEPT)) outcomes.delete(key)
+  const onEvent = (event) => {
+    skew = event.now - Date.now() / 1000
+    for (const [place, each] of Object.entries(event.results)) outcomes.set(keys[place], each)
+    become('live')
+  }
+  const queries = Object.fromEntries(keys.map((key, place) => [place, wanted.get(key)]))
+  if (keys.length) follow(queries, stream.signal, onEvent, become)
+}
+
+function become(state) {
+  connection = state
+  redraw()
+}

@@ -1,0 +1,27 @@
+// One line that says how an action went. A refusal stays until it is dismissed.
+
+import { h, render } from './dom.js'
+
+const SHOWN_MS = 5000
+let timer
+
+export function toast(text, isRefusal) {
+  const element = document.getElementById('toast')
+  const parent = document.querySelector('dialog[open]') ?? document.body // all else is inert
+  parent.append(element)
+  const hide = () => element.hidePopover()
+  const dismiss = h('button.quiet', { onclick: hide }, 'Dismiss')
+  element.dataset.refused = isRefusal
+  element.showPopover()
+  render(element, [h('span', isRefusal && h('b', 'Not done. '), text), isRefusal && dismiss])
+  clearTimeout(timer)
+  if (!isRefusal) timer = setTimeout(hide, SHOWN_MS)
+}
+
+// When the panel that it was in has closed.
+export function keepToast() {
+  const element = document.getElementById('toast')
+  const wasShown = element.matches(':popover-open')
+  document.body.append(element)
+  if (wasShown) element.showPopover()
+}

@@ -1,0 +1,106 @@
+// The first page: who needs the operator, who is working on what, and what it has cost.
+
+import { h } from '../dom.js'
+import { look, now } from '../live.js'
+import { avatar, code, empty, section, some, state, when } from '../parts.js'
+import { panel, to } from '../route.js'
+import { ago, clock, compact, counted, duration, price } from '../words.js'
+import { feed } from './activity.js'
+import { devices } from './devices.js'
+import { gauge, spending } from './gauges.js'
+import { needsYou } from './needs.js'
+
+const SUMMARY_AGES_AFTER = 300
+const LATEST = 14
+const WORDS = { waiting: 'waiting for you', limited: 'at its limit' }
+
+export function crewPage() {
+  const hasRoom = matchMedia('(min-width: 1180px)').matches
+  const everything = h('a', { href: to('activity') }, 'All')
+  return [
+    h('.lead', totals(), needsYou(), section('Crew', null, when('crew', {}, crew)), devices()),
+    hasRoom && h('aside', section('Activity', everything, feed(LATEST))),
+  ]
+}
+
+function totals() {
+  const peers = look('crew') ?? []
+  const meters = Object.values(look('meters') ?? {})
+  const columns = look('columns', { limit: 0 })
+  const sum = (name) => meters.reduce((total, meter) => total + meter[name], 0)
+  const tasks = (...names) => names.reduce((total, name) => total + (columns?.[name].total ?? 0), 0)
+  const online = peers.filter((peer) => peer.state !== 'offline')
+  const spent = { dollars: sum('dollars'), unpriced_tokens: sum('unpriced_tokens') }
+  const figure = (label, value, detail) => h('div', h('dt', label), h('dd', h('b', value), detail))
+  const waiting = look('needs')?.length
+  return h(
+    'dl.totals',
+    { 'data-waiting': waiting > 0 },
+    figure('Needs you', waiting ?? '–', waiting ? 'waiting' : 'all clear'),
+    figure(
+      'Working',
+      online.filter((peer) => peer.state === 'working').length,
+      `of ${online.length} online`,
+    ),
+    figure(
+      'In progress',
+      tasks('active', 'needs_input'),
+      `${compact(tasks('queued', 'blocked'))} queued`,
+    ),
+    figure('Spent', spent.dollars ? price(spent) : '–', `${compact(sum('tokens'))} tokens`),
+  )
+}
+
+function crew(peers) {
+  if (!peers.length) {
+    const advice = ['Run ', code('crewline setup'), ', then start an agent in this project.']
+    return empty('Nobody is here yet', advice)
+  }
+  // By name, so that rows stay put while states change.
+  const order = (a, b) =>
+    (a.state === 'offline') - (b.state === 'offline') || a.address.localeCompare(b.address)
+  const meters = look('meters') ?? {}
+  const row = (peer) => member(peer, meters[peer.id])
+  return h('.sheet', some('crew', peers.toSorted(order), 50, row))
+}
+
+function member(peer, meter) {
+  const isOld = peer.summary_at > 0 && now() - peer.summary_at > SUMMARY_AGES_AFTER
+  const leases = peer.leases.slice(0, 3).map((each) => h('code.lease', each))
+  return h(
+    'a.member',
+    { key: peer.id, href: panel('agent', peer.address), 'data-state': peer.state },
+    avatar(peer.address, peer),
+    h(
+      '.identity',
+      h('div', h('b', peer.address), peer.role && h('span.tag', peer.role)),
+      h('small', [peer.host, peer.device, peer.branch].filter(Boolean).join(' · ')),
+    ),
+    h(
+      '.doing',
+      h(
+        'div',
+        peer.summary || taskOf(peer) || peer.goal || h('span.faint', 'No summary yet'),
+        isOld && h('small', ` ${ago(peer.summary_at)}`),
+      ),
+      h('small', standing(peer), leases, peer.leases.length > 3 && `+${peer.leases.length - 3}`),
+    ),
+    gauge(peer),
+    spending(meter),
+  )
+}
+
+function taskOf({ tasks }) {
+  const found = tasks.length > 0 && look('tasks', { state: 'active' })
+  return found && found.find(({ id }) => id === tasks[0])?.title
+}
+
+export function standing(peer) {
+  const { resets_at: reset, unread } = peer
+  return [
+    state(peer.state, WORDS[peer.state]),
+    reset && h('span', `resets ${clock(reset)}, in ${duration(reset - now())}`),
+    peer.state === 'offline' && h('span', `seen ${ago(peer.seen_at)}`),
+    unread > 0 && h('span', counted(unread, 'unread message')),
+  ]
+}

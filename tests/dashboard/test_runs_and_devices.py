@@ -1,0 +1,158 @@
+"""Runs, budgets, other devices and the demo, in real Chromium."""
+
+import asyncio
+import signal
+import subprocess
+
+import pytest
+from playwright.async_api import expect
+
+from crewline.core.budgets import Limits
+from crewline.core.views import Need
+from crewline.hub.extension import Extension
+from tests.support.browser import button, visit
+from tests.support.puppets import Theatre
+from tests.support.relay import Relay
+from tests.support.team import Crews
+from tests.support.waiting import eventually
+from tests.support.world import CREWLINE
+
+pytestmark = pytest.mark.slow
+
+PIPELINE = """
+stages:
+  - {id: plan, human: true}
+  - {id: left, human: true, after: plan}
+  - {id: right, human: true, after: plan}
+  - {id: join, human: true, after: [left, right]}
+"""
+
+
+class Novelty(Extension):
+    def needs(self, project_id):
+        return [Need("something_new", "x", "crewline", "It is new.", "crewline settle x")]
+
+
+@pytest.fixture
+async def ticking(crew):
+    """Runs and jobs are reviewed on the hub's clock, which here moves only when it is told to."""
+
+    async def tick():
+        while True:
+            await crew.clock.advance(0.1)
+            await asyncio.sleep(0.02)
+
+    task = asyncio.create_task(tick())
+    yield
+    task.cancel()
+
+
+@pytest.mark.usefixtures("ticking")
+async def test_runs_and_budgets_are_steered_from_the_page(crew, serve, page):
+    (file := crew.world.project / ".crewline/pipelines/diamond.yml").parent.mkdir(parents=True)
+    file.write_text(PIPELINE)
+    await page.goto((await serve(crew))["url"])
+
+    await a_budget_is_granted_again_and_its_worker_stopped(crew, page)
+    await a_run_is_started_signed_off_paused_and_restarted(crew, page)
+
+    await a_file_is_read_and_approved(crew, page, file.with_name("checked.yml"))
+
+    crew.hub.extensions.append(Novelty(crew.hub))
+    await crew.join("ann")
+    await expect(page.get_by_label("Something new: x")).to_contain_text("crewline settle x")
+
+
+async def a_budget_is_granted_again_and_its_worker_stopped(crew, page):
+    theatre = Theatre(crew)
+    task = await theatre.staff(group="shop")
+    await theatre.do("limit", "shop", Limits(tokens=1000))
+    first = await theatre.next(task)
+    await first.spend(2000)
+    await first.ends()
+    await expect(page.locator(".member .spending")).to_contain_text("2k")
+    await button(page, "Allow as much again").click()
+    second = await theatre.next(task)
+
+    await page.locator(".member").click()
+    await button(page, "Stop").click()
+    await second.ends()
+    assert theatre.staffing.why_paused(task)
+    await page.keyboard.press("Escape")
+
+
+async def a_run_is_started_signed_off_paused_and_restarted(crew, page):
+    await visit(page, "Runs")
+    await page.get_by_role("link", name="Start a run").click()
+    await page.get_by_label("The story").fill("Sell gift cards")
+    await page.get_by_label("Pipeline", exact=True).select_option("diamond")
+    await button(page, "Start").click()
+    stages = ("plan", "left", "right", "join")
+    plan, left, right, join = (page.locator(f"[data-stage={each}]") for each in stages)
+    await expect(join).to_have_accessible_name("join, after left and right")
+    places = [(await each.bounding_box())["x"] for each in (plan, left, right, join)]
+    assert places[0] < places[1] == places[2] < places[3]
+
+    await button(page, "Accept").click()
+    await expect(plan).to_contain_text("Done")
+    await page.locator("a.job").nth(1).click()
+    await button(page.locator("dialog"), "Failed").click()
+    await button(page.locator("dialog"), "Resume").click()
+    await expect(page.locator("dialog .title")).not_to_contain_text("Failed")
+    await page.keyboard.press("Escape")
+
+    await button(page, "Pause").click()
+    await crew.until(lambda runs: runs[0].state == "paused", "run.list")
+    await button(page, "Restart").click()
+    await expect(plan).to_contain_text("In review")
+
+
+async def a_file_is_read_and_approved(crew, page, file):
+    file.write_text("stages: [{id: look, human: true, check: make test}]")
+    await visit(page, "Crew")
+    await page.get_by_text("to approve it").click()
+    await expect(page.locator(".need pre")).to_contain_text("check: make test")
+    await button(page, "Approve").click()
+    await crew.until(lambda found: found[0].state == "approved", "approval.list")
+
+
+@pytest.fixture
+async def devices(world):
+    with Relay(world.root / "relay") as relay:
+        async with Crews(world) as crews:
+            yield crews.add("desk"), crews.add("laptop"), relay.url
+
+
+async def test_a_knock_is_accepted_and_the_device_shows_with_its_agents(devices, serve, page):
+    desk, laptop, relay = devices
+    await desk.join("ann")
+    bob = await laptop.join("bob")
+    await page.goto((await serve(desk))["url"])
+    await desk.operator("pair.discover", relays=[relay])
+    await laptop.operator("pair.knock", other=desk.id, name="desk", relays=[relay])
+
+    fingerprint = (await laptop.operator("pair.self"))["fingerprint"]
+    await expect(page.locator(".need")).to_contain_text(fingerprint)
+    await button(page, "Accept").click()
+    await page.get_by_label("Trust in laptop").select_option("inform")
+    await desk.until(lambda found: found[0]["trust"] == "inform", "pair.list")
+
+    await page.locator(".member", has_text="bob@laptop").click()
+    await page.get_by_label("Message bob@laptop").fill("Hello")
+    await button(page, "Send").click()
+    assert await bob.mail(wait_seconds=30) == ["Hello"]
+
+
+async def test_the_demo_shows_a_crew_at_work_and_leaves_nothing_behind(world, page):
+    demo = world.spawn([CREWLINE, "demo", "--dashboard"], stdout=subprocess.PIPE, text=True)
+    await page.goto(next(line for line in demo.stdout if line.startswith("http")).strip())
+
+    await expect(page.locator(".member", has_text="At its limit")).to_contain_text("resets")
+    await expect(page.locator(".member .sparkline")).to_have_count(5)
+    await button(page, "To even").click()
+    await expect(page.locator(".feed")).to_contain_text("I am only a script")
+
+    demo.send_signal(signal.SIGINT)
+    assert demo.wait(30) == 0
+    eventually(lambda: not world.running("crewline.daemon") + world.running("mcp"))
+    assert list(world.home.iterdir()) == list((world.root / "tmp").glob("crewline*")) == []
