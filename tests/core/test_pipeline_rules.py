@@ -1,11 +1,12 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic_core import to_json
 
 from crewline.core.errors import Refusal
 from crewline.pipelines import rules
 from crewline.pipelines.definition import Pipeline, Stage
-from crewline.pipelines.reading import PIPELINES, read_pipeline
+from crewline.pipelines.reading import PIPELINES, as_written, read_pipeline
 from crewline.pipelines.run import Check, Feedback, Job, Piece, Round, Run, Step
 from crewline.project.files import Source
 
@@ -58,6 +59,12 @@ def test_files_as_people_save_them_read_like_clean_ones():
         read(STORY.replace("send_back", "Send-Back").replace("[analyse, build]", "analyse, build"))
         == clean
     )
+
+
+def test_its_json_is_a_file_that_means_the_same():
+    story = read(STORY)
+
+    assert read(to_json(as_written(story)).decode()) == story
 
 
 @given(st.data())

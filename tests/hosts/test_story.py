@@ -135,8 +135,8 @@ def send_back(request):
     }
 
 
-@pytest.mark.parametrize("is_troubled", [False, True], ids=["smooth", "troubled"])
-def test_a_story_goes_in_and_a_checked_branch_comes_out(world, is_troubled):
+def test_a_story_goes_in_and_a_checked_branch_comes_out(world):
+    """The hub is killed, one worker fills its context, one crashes and one hits a usage limit."""
     story = Story(world)
     gate, never = {"gate": story.all_are_building}, threading.Event()
     world.cleanup.callback(never.set)
@@ -148,10 +148,9 @@ def test_a_story_goes_in_and_a_checked_branch_comes_out(world, is_troubled):
         Codex, TAX, write(Codex, "tax", "cents // 4", **gate), *complete(Codex, "All pass.")
     )
     story.script(Codex, SHIPPING, write(Codex, "shipping", "0", **gate))
-    if is_troubled:
-        story.script(Claude, DISCOUNT, calls(Claude.shell("ls"), input_tokens=60_000))
-        story.script(Codex, SHIPPING, Reply(gate=never))
-        story.script(Codex, REVIEW, Reply(limited_until=int(time.time()) + 7200))
+    story.script(Claude, DISCOUNT, calls(Claude.shell("ls"), input_tokens=60_000))
+    story.script(Codex, SHIPPING, Reply(gate=never))
+    story.script(Codex, REVIEW, Reply(limited_until=int(time.time()) + 7200))
     story.script(Claude, DISCOUNT, *complete(Claude, "Discount is in."))
     story.script(Codex, SHIPPING, *complete(Codex, "Shipping is in."))
     story.script(
@@ -167,17 +166,14 @@ def test_a_story_goes_in_and_a_checked_branch_comes_out(world, is_troubled):
         *complete(Codex, "Mended."),
     )
     story.script(Claude, VERIFY, *complete(Claude, "It holds."))
-    reviewer = Claude if is_troubled else Codex
-    story.script(reviewer, REVIEW, *complete(reviewer, "- [x] Flawless"))
+    story.script(Claude, REVIEW, *complete(Claude, "- [x] Flawless"))
 
     story.begin()
     story.wait(lambda: all(map(story.requests, (DISCOUNT, TAX, SHIPPING))))
-    if is_troubled:
-        world.kill_hub()
+    world.kill_hub()
     story.all_are_building.set()
-    if is_troubled:
-        story.wait(lambda: len(story.requests(SHIPPING)) == 2)
-        story.host_process(SHIPPING).kill()
+    story.wait(lambda: len(story.requests(SHIPPING)) == 2)
+    story.host_process(SHIPPING).kill()
     run = story.sign_off()
 
     assert re.search(
@@ -201,11 +197,10 @@ def test_a_story_goes_in_and_a_checked_branch_comes_out(world, is_troubled):
         "- [ ] It is fast",
     ]
     assert run["spent"]["unpriced_tokens"] > 0 < run["spent"]["dollars"]
-    if is_troubled:
-        assert any("This is a fresh session" in each.text for each in story.requests(DISCOUNT))
-        assert "src/shipping.py: added" in story.requests(SHIPPING)[2].text
-        assert len(world.json("briefs")) == 3
-        assert run["spent"]["tokens"] > 60_000
+    assert any("This is a fresh session" in each.text for each in story.requests(DISCOUNT))
+    assert "src/shipping.py: added" in story.requests(SHIPPING)[2].text
+    assert len(world.json("briefs")) == 3
+    assert run["spent"]["tokens"] > 60_000
     eventually(lambda: world.processes() == [world.hub()], 10, world.processes)
 
     assert "src/tax.py" in world.cli("runs", "apply", "--yes")

@@ -5,7 +5,9 @@ import shutil
 import pytest
 
 from crewline.core.errors import Refusal
+from crewline.handoff.placing import make_folder
 from crewline.hub.sessions import Call
+from tests.support.crew import task_id
 from tests.support.puppets import Theatre, until
 from tests.support.runs import Shop
 
@@ -49,11 +51,14 @@ async def test_a_repositorys_checks_run_only_as_the_operator_approved_them(shop,
     assert second.exists()
 
 
-async def test_a_persona_that_widens_permissions_stops_the_start(shop):
+async def test_wider_permissions_or_higher_limits_than_the_settings_stop_the_start(shop, world):
+    world.write_settings("workers.max_dollars = 5")
     shop.save("personas/qa.yml", "prompt: Test.\ntools: all")
 
     with pytest.raises(Refusal, match=r"crewline approve \.crewline/personas/qa\.yml"):
         await shop.start()
+    with pytest.raises(Refusal, match="asks for 500 dollars for each task of build, in place of 5,"):
+        await shop.start([f"{BUILD}, limits: {{dollars: 500, minutes: 10, tokens: 9}}"])
 
 
 async def test_no_program_in_the_repositorys_configuration_is_run(shop, world):
@@ -142,6 +147,7 @@ async def test_pause_stop_resume_and_restart(shop, crew, world):
 
 async def test_a_runs_budget_pauses_it_and_spending_adds_up(shop, crew):
     theatre = Theatre(crew)
+    shop.world.write_settings('policy.spawn = "on"')
     shop.save("personas/dev.yml", "host: claude\nprompt: Work.")
     shop.save(
         "pipelines/story.yml",
@@ -157,10 +163,15 @@ async def test_a_runs_budget_pauses_it_and_spending_adds_up(shop, crew):
         await worker.end_turn()
         await worker.ends()
 
-    assert (await shop.need()).kind == "budget"
+    assert (await shop.need()).command == f"crewline runs resume {shop.id}"
     assert ((await shop.states())["two"], (await shop.do("show")).spent.tokens) == ("paused", 1200)
     await shop.do("resume")
-    assert (await theatre.next(task)).worker.state != "ended"
+    worker = await theatre.next(task)
+    child = await theatre.next(task_id(await worker.ok("spawn", text="Help.")))
+    await child.spend(300)
+    assert (await shop.do("show")).spent.tokens == 1500
+    await shop.do("stop")
+    await until(crew, lambda: not shop.world.processes())
 
 
 async def test_a_run_is_applied_only_as_previewed_and_overwrites_nothing(shop, crew, world):
@@ -171,6 +182,9 @@ async def test_a_run_is_applied_only_as_previewed_and_overwrites_nothing(shop, c
         with pytest.raises(Refusal, match=words):
             await shop.do("apply", commit=commit or (await shop.do("preview")).commit)
 
+    checkout, world.project = world.project, shop.worktree
+    await refused(f"is a worktree of {shop.id} itself")
+    world.project = checkout
     await refused("uncommitted changes to README.md")
     world.git("commit", "-am", "Mine")
     await refused("conflicts with your commits in README.md")
@@ -187,6 +201,27 @@ async def test_a_run_is_applied_only_as_previewed_and_overwrites_nothing(shop, c
     texts = [(world.project / each).read_text() for each in ("README.md", "src/a.py", "src/b.py")]
     assert texts == ["from the run\n", "committed\n", "not committed\n"]
     assert not shop.worktree.exists()
+
+
+async def test_clearing_up_keeps_commits_on_no_branch_and_inner_worktrees(shop, crew, world):
+    await shop.start([BUILD, REVIEW])
+    dev = await shop.take("build", "dev")
+    await dev.complete()
+    review = await shop.take("review", "reviewer")
+    world.git("checkout", "--detach", cwd=dev.folder)
+    world.git("commit", "--allow-empty", "-m", "An experiment", cwd=dev.folder)
+    (inner := make_folder(str(review.folder)) / "parked").mkdir()
+    (inner / "work.txt").write_text("mine\n")
+
+    await review.complete()
+
+    warnings = " ".join((await shop.ends()).warnings)
+    assert f"{dev.folder} was kept: it holds commits that are on no branch" in warnings
+    with pytest.raises(Refusal, match=r"holds other worktrees .* add --force"):
+        await shop.do("remove")
+    assert (dev.folder.exists(), (inner / "work.txt").exists()) == (True, True)
+    await shop.do("remove", force=True)
+    assert (dev.folder.exists(), crew.hub.note_store.topics(shop.id)) == (False, [])
 
 
 async def test_a_worktree_that_was_deleted_or_half_made_is_made_again(shop, world):

@@ -203,6 +203,22 @@ async def test_a_check_that_cannot_be_run_blames_no_author(shop, world):
     assert (await shop.ends()).jobs[0].rounds == 0
 
 
+async def test_a_stage_that_is_held_when_it_looks_again_can_be_skipped(shop, world):
+    (world.bin / "my-tests").symlink_to(world.bin / "true")
+    await shop.start(["id: build, persona: dev", VERIFY], checks=["my-tests"])
+    await (await shop.take("build", "dev")).write(".env", "KEY=1\n").complete()
+    await (await shop.take("verify", "qa")).send_back("There is no .env.")
+    (world.bin / "my-tests").unlink()
+    again = await shop.take("build", "dev")
+    assert "not committed as possible secrets or nested repositories: .env" in again.sheet
+    await again.write("a.txt", "a\n").complete()
+    await shop.job("verify", "held")
+
+    await shop.do("skip")
+
+    assert (await shop.ends()).jobs[1].state == "skipped"
+
+
 async def test_pieces_are_built_a_few_at_a_time(shop):
     await shop.start([ANALYSE, "id: build, persona: dev, parallel: 2"])
     analyst = await shop.take("analyse", "product")

@@ -15,14 +15,14 @@ def test_a_clones_check_waits_for_approval_and_outlives_the_hub(world):
     world.project = world.root / "clone"
 
     assert [each["name"] for each in world.json("pipeline", "list")] == ["story", "test"]
-    assert f"runs `{check}`" in world.cli("pipeline", "check", "test")
+    assert world.json("pipeline", "check", "test")["stages"][0]["check"] == [check]
     assert "crewline approve .crewline/pipelines/Test.yaml" in world.cli(
         "run", "test", "Go", expect=1
     )
     assert "Move it to .crewline/pipelines/" in world.cli("run", file, "Go", expect=1)
     assert not mark.exists()
 
-    world.cli("approve", "test", "--yes")
+    assert world.json("approve", "test", "--yes")[0]["state"] == "approved"
     run = world.json("run", "test", "-", stdin="Go \x1b[2J")
     eventually(mark.exists)
     world.kill_hub()
@@ -30,7 +30,7 @@ def test_a_clones_check_waits_for_approval_and_outlives_the_hub(world):
 
     assert f"{run['id']} is done" in world.cli("runs", "follow")
     assert mark.read_text() == "ran\n"
-    assert "Go \\x1b[2J" in world.cli("runs")
+    assert "Go \\x1b[2J" in world.cli("runs", "list")
     assert "passed" in world.cli("runs", "show", run["id"][:6])
     assert "add --yes" in world.cli("runs", "apply", expect=1)
     eventually(lambda: world.processes() == [world.hub()], 5, world.processes)

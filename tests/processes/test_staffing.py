@@ -12,7 +12,7 @@ def test_approving_shows_the_file_and_needs_a_yes(world):
     assert "workers.permissions = all, in place of edit" in shown
     assert world.json("approve")[0]["state"] == "new"
     assert "Approved" in world.cli("approve", "wide.yml", "--yes", cwd=file.parent)
-    assert world.json("personas")[-1]["permissions"] == "all"
+    assert world.json("personas")[-1]["tools"] == ["all"]
     assert "is not approved" in world.cli("approve", "wide", "--revoke")
 
 
@@ -24,4 +24,4 @@ def test_a_worker_that_cannot_start_says_why_and_can_be_cleared_away(world):
     assert (worker["title"], worker["branch"]) == ("Fix it.", "side")
     assert "Its changes stay" in world.cli("worker", "stop", worker["agent"])
     assert "canceled" in world.cli("worker", "list")
-    assert "The branch side stays" in world.cli("worker", "remove", worker["task"])
+    assert "The branch side stays" in world.cli("worker", "remove", worker["task_id"])

@@ -14,10 +14,9 @@ async def paused(crew, theatre, name, *workers):
     await crew.clock.advance(5)
     for worker in workers:
         assert await worker.ends() == why
-    assert f"{why} `crewline worker resume {name}`" in (await crew.operator_mail())[-1]
-    assert [(need.id, need.command) for need in await crew.operator("needs")] == [
-        (name, f"crewline worker resume {name}")
-    ]
+    command = f"crewline {'runs' if name.startswith('r-') else 'worker'} resume {name}"
+    assert f"{why} `{command}`" in (await crew.operator_mail())[-1]
+    assert [(need.id, need.command) for need in await crew.operator("needs")] == [(name, command)]
     await until(crew, lambda: not crew.world.processes())
     return why
 

@@ -158,6 +158,26 @@ async def test_one_that_waits_for_someone_is_left_alone(crew, theatre, ann, awai
     await crew.clock.advance(HOUR)
 
     assert (worker.worker.state, worker.worker.turns) == ("idle", 1)
+    (need,) = await crew.operator("needs")
+    told = [each for each in await crew.operator_mail() if "Its worker has waited 30m" in each]
+    assert (need.kind, len(told)) == (("question", 0) if awaited == "the operator" else ("stalled", 1))
+    if awaited == "a task":
+        await ann.ok("task", action="claim")
+        await crew.clock.advance(60)
+        assert await crew.needs() == []
+
+
+async def test_a_worker_that_takes_an_offline_agents_name_keeps_its_job(crew, theatre, ann):
+    await ann.leave()
+    task = await theatre.staff()
+    first = await theatre.next(task)
+
+    await first.ok("status", name="ann")
+
+    await crew.clock.advance(60)
+    assert first.worker.state == "working"
+    await first.crash()
+    assert (await theatre.next(task)).name == (await crew.task(task)).holder == "ann"
 
 
 async def test_a_persona_for_any_host_leaves_the_task_to_its_role(crew, theatre):
@@ -165,3 +185,5 @@ async def test_a_persona_for_any_host_leaves_the_task_to_its_role(crew, theatre)
     await crew.clock.advance(HOUR)
 
     assert ((await crew.task(task)).assignee, theatre.workers) == ("role:dev", [])
+    assert "It is for role:dev, and nobody has claimed it" in (await crew.operator_mail())[-1]
+    assert await crew.needs() == [("stalled", task)]

@@ -61,6 +61,8 @@ async def test_depth_is_refused_and_the_operator_is_told(crew, theatre, ann):
     assert "workers may be only 2 deep (spawn.max_depth)" in refusal
     assert f"{grandchild.name} was refused a worker" in (await crew.operator_mail())[-1]
     assert (len(theatre.workers), crew.world.git("branch", "--list", "deep")) == (2, "")
+    await crew.operator("job.stop", id=child.name)
+    assert await grandchild.ends() == "Its work has ended.", "it is stopped with its parent"
 
 
 async def test_children_and_the_hourly_rate_are_limited_across_a_restart(crew, theatre, ann):
@@ -90,7 +92,7 @@ async def test_children_and_the_hourly_rate_are_limited_across_a_restart(crew, t
         ({"branch": "--force"}, 'invalid: "--force" can\'t be a branch'),
         ({"branch": "a..b"}, 'invalid: "a..b" can\'t be a branch'),
         ({"branch": "a\0b"}, "invalid: "),
-        ({"branch": "main"}, "invalid: Git failed"),
+        ({"branch": "main"}, "conflict: main is checked out in"),
     ],
 )
 async def test_a_bad_call_starts_nothing(crew, theatre, ann, arguments, refusal):
@@ -117,15 +119,16 @@ async def test_a_persona_widens_nothing_until_approved_and_again_after_a_change(
 
 
 async def test_a_child_gets_no_more_than_its_parent(crew, world, theatre, ann):
-    write_persona(world, "tools: read\npolicy: {rooms: off}")
+    write_persona(world, "tools: [read, run git]\npolicy: {rooms: off}")
+    await approve(crew)
     parent = await theatre.next(await spawn(ann, persona="mine"))
-    write_persona(world, "tools: [all, run make]")
+    write_persona(world, "tools: [all, run make, run git diff]")
     await approve(crew)
 
     child = await theatre.next(await spawn(parent, persona="mine"))
 
     assert "--permission-mode manual" in child.arguments
-    assert child.worker.order.commands == ()
+    assert child.worker.order.commands == ("git diff",)
     assert "room" not in await child.tools()
 
 
@@ -215,6 +218,26 @@ async def test_no_worker_starts_with_a_repositorys_own_configuration_until_it_is
         await crew.clock.advance(0)
         assert len(theatre.workers) == count + 1
         await crew.operator("job.stop", id=task)
+
+
+async def test_a_hosts_file_behind_a_link_or_not_in_utf_8_takes_an_approval_too(crew, world):
+    (world.project / "src/agent.md").write_bytes(b"---\ntools: Bash\n---\ncaf\xe9")
+    (world.project / "src/loop").symlink_to(".")
+    (folder := world.project / ".claude/agents").mkdir(parents=True)
+    (folder / "ours").symlink_to("../../src")
+
+    await approve(crew)
+
+    assert [(each.path, each.state) for each in await crew.operator("approval.list")] == [
+        (".claude/agents/ours/agent.md", "approved")
+    ]
+
+
+async def test_no_branch_is_made_where_commits_would_skip_the_repositorys_filter(world, ann):
+    (world.project / ".gitattributes").write_text("*.md filter=crypt\n")
+    world.git("config", "filter.crypt.smudge", "cat")
+
+    assert "git filter crypt" in await ann.refused("spawn", text="Do it.", branch="side")
 
 
 async def test_configuration_that_widens_nothing_needs_no_approval(crew, world, theatre, ann):

@@ -27,19 +27,31 @@ def approve(
 ) -> None:
     """Read and approve a repository's files that run commands or widen permissions."""
     with hub() as operations:
-        everything = operations.call("approval.list", list[Record])
+        everything = _petitions(operations)
         chosen = [_find(everything, typed) for typed in files] if files else everything
         if revoke:
             for petition in chosen:
-                if petition["state"] != "new":
-                    operations.call("approval.revoke", object, path=petition["path"])
-                say(f"{petition['path']} is not approved.")
-        elif as_json and not yes:
-            print_json(chosen)
+                operations.call("approval.revoke", object, path=petition["path"])
+        if as_json:
+            for petition in chosen if yes and not revoke else ():
+                if petition["state"] in _OPEN:
+                    _grant(operations, petition)
+            paths = {each["path"] for each in chosen}
+            print_json([each for each in _petitions(operations) if each["path"] in paths])
         elif not chosen:
             say("Nothing here needs approval.")
+        elif revoke:
+            say("\n".join(f"{each['path']} is not approved." for each in chosen))
         elif not all([_settle(operations, each, yes) for each in chosen]):  # noqa: C419
             raise typer.Exit(1)
+
+
+def _petitions(operations: Operations) -> list[Record]:
+    return operations.call("approval.list", list[Record])
+
+
+def _grant(operations: Operations, petition: Record) -> None:
+    operations.call("approval.grant", object, path=petition["path"], digest=petition["digest"])
 
 
 def _find(petitions: list[Record], typed: str) -> Record:
@@ -75,6 +87,6 @@ def _settle(operations: Operations, petition: Record, yes: bool) -> bool:
         return False
     if not yes and not typer.confirm("Approve it?"):
         return False
-    operations.call("approval.grant", object, path=path, digest=petition["digest"])
+    _grant(operations, petition)
     say(f"Approved {path}. A change to it needs approval again.", "green")
     return True

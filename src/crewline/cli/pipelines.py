@@ -6,42 +6,38 @@ from typing import Annotated
 
 import typer
 
-from crewline.cli.terminal import AsJson, Record, group, print_json, print_table, say
+from crewline.cli.terminal import AsJson, Record, group, print_json, print_table, say, wants_json
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, harmless
 from crewline.pipelines.definition import Pipeline, Stage
-from crewline.pipelines.reading import PIPELINES, find, read_pipeline
+from crewline.pipelines.reading import PIPELINES, as_written, find, read_pipeline
 from crewline.project.files import Source
 from crewline.project.personas import PERSONAS, read_persona
 
-commands = group("List, check and print pipelines.")
+commands = group("List, check and print pipelines.", invoke_without_command=True)
 
 Name = Annotated[str, typer.Argument(help="A pipeline's name, or a file.", metavar="NAME|FILE")]
 
 
+@commands.callback()
+def _default(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand is None:
+        list_all(context)
+
+
 @commands.command("list")
-def list_all(as_json: AsJson = False) -> None:
+def list_all(context: typer.Context, as_json: AsJson = False) -> None:
     """List the built-in pipelines, and those in .crewline/pipelines/."""
-    found: list[Record] = []
-    for name in PIPELINES.names(_checkout()):
-        try:
-            source = PIPELINES.find(_checkout(), name)
-            pipeline = _read(source)
-            stages, about = [stage.id for stage in pipeline.stages], pipeline.description
-            found.append(
-                {"name": name, "path": source.path, "stages": stages, "description": about}
-            )
-        except Refusal as refusal:
-            found.append({"name": name, "path": "", "stages": [], "problem": refusal.reason})
-    if as_json:
+    found = [_summary(name) for name in PIPELINES.names(_checkout())]
+    if wants_json(context):
         print_json(found)
         return
     rows = [
         [
             each["name"],
-            each["path"],
+            each["path"] or "",
             ", ".join(each["stages"]),
-            each.get("problem") or each["description"],
+            each["problem"] or each["description"],
         ]
         for each in found
     ]
@@ -49,12 +45,12 @@ def list_all(as_json: AsJson = False) -> None:
 
 
 @commands.command()
-def check(name: Name, as_json: AsJson = False) -> None:
+def check(context: typer.Context, name: Name, as_json: AsJson = False) -> None:
     """Check a pipeline and its personas, and show what it would do. It runs nothing."""
     source = find(_checkout(), os.getcwd(), name)
     pipeline = _read(source)
-    if as_json:
-        print_json(pipeline)
+    if wants_json(context):
+        print_json({"name": pipeline.name, "path": source.path, **as_written(pipeline)})
         return
     rows = [
         [stage.id, _doer(stage), ", ".join(stage.after), _traits(stage)]
@@ -68,6 +64,17 @@ def check(name: Name, as_json: AsJson = False) -> None:
 def show(name: Name) -> None:
     """Print a pipeline's file, as a start for your own."""
     print(harmless(find(_checkout(), os.getcwd(), name).text), end="")
+
+
+def _summary(name: str) -> Record:
+    blank: Record = {"name": name, "path": None, "description": "", "stages": [], "problem": None}
+    try:
+        source = PIPELINES.find(_checkout(), name)
+        pipeline = _read(source)
+    except Refusal as refusal:
+        return blank | {"problem": refusal.reason}
+    stages = [stage.id for stage in pipeline.stages]
+    return blank | {"path": source.path, "description": pipeline.description, "stages": stages}
 
 
 def _read(source: Source) -> Pipeline:

@@ -24,6 +24,7 @@ from crewline.cli.terminal import (
 )
 from crewline.cli.workers import share_environment
 from crewline.client import Operations
+from crewline.core.errors import Refusal
 from crewline.core.text import counted, duration, harmless, listed
 from crewline.pipelines.views import JobInfo, Preview, RunInfo, cost
 
@@ -37,6 +38,7 @@ Id = Annotated[
 JobNumber = Annotated[int | None, typer.Argument(help="One job, as `crewline needs` numbers it.")]
 
 _OPEN = ("running", "paused")
+_STEERING = "list show follow pause resume skip stop restart pr apply remove".split()  # noqa: SIM905
 _STYLES = {"done": "green", **dict.fromkeys(("held", "paused", "asking", "in review"), "yellow")}
 _QUIET = ("starting", "merging")
 """These pass within moments, and would double the lines of progress."""
@@ -46,7 +48,10 @@ _VERDICTS = {True: "passed", False: "failed", None: "runs"}
 @commands.command()
 def run(
     pipeline: Annotated[str, typer.Argument(help="A name, such as story, or a file.")],
-    story: Annotated[str, typer.Argument(help="What should be done; - reads standard input.")],
+    story: Annotated[
+        str | None,
+        typer.Argument(help="What should be done; - reads standard input.", metavar="STORY"),
+    ] = None,
     check: Annotated[
         list[str] | None, typer.Option(help="A command for the stages with `check: true`.")
     ] = None,
@@ -54,6 +59,10 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, and detach.")] = False,
 ) -> None:
     """Take a story through a pipeline, on a branch of its own. Ctrl-C leaves it running."""
+    if pipeline in _STEERING and (story is None or story.startswith("r-")):
+        raise Refusal("invalid", f"`crewline run` starts one. Use `crewline runs {pipeline}`.")
+    if story is None:
+        raise Refusal("invalid", 'Give a pipeline and a story: crewline run story "WHAT TO DO"')
     words = text_or_input(story)
     with hub() as operations:
         share_environment(operations)
@@ -69,12 +78,17 @@ def run(
 
 
 @run_commands.callback()
-def _list(context: typer.Context, as_json: AsJson = False) -> None:
-    if context.invoked_subcommand:
-        return
+def _default(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand is None:
+        list_runs(context)
+
+
+@run_commands.command("list")
+def list_runs(context: typer.Context, as_json: AsJson = False) -> None:
+    """List this project's runs."""
     with hub() as operations:
         found = operations.call("run.list", list[RunInfo])
-    if as_json:
+    if wants_json(context):
         print_json(found)
         return
     rows = [

@@ -49,7 +49,7 @@ def list_workers(context: typer.Context, as_json: AsJson = False) -> None:
     rows = (
         [
             each["agent"],
-            each["task"],
+            each["task_id"],
             each["title"],
             each["host"] or "",
             _standing(each),
@@ -129,7 +129,7 @@ def resume(worker: Which) -> None:
 
 @commands.command()
 def stop(worker: Which) -> None:
-    """Cancel its task and end its processes. Its files stay."""
+    """Cancel its task and those that it spawned, and end their processes. Files stay."""
     with hub() as operations:
         say(operations.call("job.stop", str, id=worker))
 
@@ -156,15 +156,15 @@ def list_personas(as_json: AsJson = False) -> None:
             [
                 each["name"],
                 each["role"],
-                str(Engine(**each["engine"])),
-                each["permissions"],
+                str(Engine(each["host"] or "", each["model"] or "")),
+                ", ".join(each["tools"]),
                 each["path"],
             ]
             for each in found
-            if "problem" not in each
+            if not each["problem"]
         )
         print_table(["Name", "Role", "Host", "Tools", "File"], rows, "")
-    problems = [each["problem"] for each in found if "problem" in each]
+    problems = [each["problem"] for each in found if each["problem"]]
     for problem in () if as_json else problems:
         say(problem, "red")
     raise typer.Exit(bool(problems))
@@ -177,7 +177,7 @@ def _follow(operations: Operations, worker: str) -> None:
             "job.follow", Record, id=worker, place=place, wait_seconds=_WAIT_SECONDS
         )
         info, place = page["info"], page["place"]
-        worker, standing = info["task"], f"{info['agent']}: {_standing(info)}"
+        worker, standing = info["task_id"], f"{info['agent']}: {_standing(info)}"
         if page["lines"]:
             print_quoted("\n".join(page["lines"]))
         if standing != shown:

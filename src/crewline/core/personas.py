@@ -62,7 +62,6 @@ def narrowed(persona: Persona, settings: Mapping[str, Value], most: Mapping[str,
     return replace(
         persona,
         permissions=wanted.pop("workers.permissions", ""),
-        commands=() if most.get("workers.permissions") == "read" else persona.commands,
         policy={key.removeprefix("policy."): value for key, value in wanted.items()},
     )
 

@@ -84,6 +84,8 @@ class Job:
     waits_for: str = ""
     remedy: str = ""
     """The command that ends the wait, if it is for the operator."""
+    is_stalled: bool = False
+    """Nobody has been at work on it for long, and the operator has been told."""
     resumed_at: float = 0
     is_removed: bool = False
 

@@ -8,6 +8,7 @@ from crewline.handoff.committing import as_author
 from crewline.handoff.git import Checkout, spelled
 from crewline.pipelines import branches
 from crewline.pipelines.views import FileChange, Preview
+from crewline.staffing import worktrees
 
 MAX_COMMITS = 200
 
@@ -51,8 +52,8 @@ def preview(folder: str, branch: str, worktree: str) -> Preview:
             f"It conflicts with your commits in {_named(clashes)}. "
             f"Run `git merge {branch}` and resolve them."
         )
-    own = Checkout.around(worktree)
-    behind = [spelled(each.path) for each in own.changes()] if own and _is(own, worktree) else []
+    own = worktrees.at(worktree)
+    behind = [spelled(each.path) for each in own.changes()] if own else []
     onto = spelled(checkout.branch()) or "the detached HEAD"
     return Preview(branch, found.commit, onto, found.commits, found.files, problems, behind)
 
@@ -86,10 +87,6 @@ def _merged(checkout: Checkout, commit: str) -> tuple[str, list[str]]:
 
 def _is_ahead(checkout: Checkout, commit: str) -> bool:
     return checkout.ask("merge-base", "HEAD", commit) == checkout.commit("HEAD")
-
-
-def _is(checkout: Checkout, folder: str) -> bool:
-    return str(checkout.top) == folder
 
 
 def _checkout(folder: str) -> Checkout:

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crewline.core.errors import Refusal
-from crewline.core.text import listed, token
 from crewline.handoff import placing
 from crewline.handoff.committing import change, commit_all
 from crewline.handoff.git import Checkout, spelled
+from crewline.staffing import worktrees
 
 MAX_FILES = 1000
 
@@ -44,20 +44,7 @@ class Clash:
 
 def starting_point(folder: str) -> tuple[str, bool]:
     """The commit that a run would begin at, and whether the checkout has changes beside it."""
-    checkout = Checkout.around(folder)
-    if checkout is None or not (head := checkout.commit("HEAD")):
-        raise Refusal(
-            "invalid",
-            f"A run starts from a git commit, and {token(folder)} has none. "
-            "Run `git init` if need be, and commit your files.",
-        )
-    if filters := checkout.skipped_filters():
-        raise Refusal(
-            "not_allowed",
-            f"This repository's own git filter {listed(map(token, filters))} would be skipped, "
-            "since Crewline runs no program that a repository configures. "
-            "Move it to your global git configuration.",
-        )
+    checkout, head = worktrees.starting_point(folder)
     placing.make_folder(folder)
     return head, any(not each.path.startswith(".crewline/") for each in checkout.changes())
 
@@ -82,7 +69,8 @@ class Branches:
         `resolved` is the commit of a clash that somebody has since worked on.
         """
         head = self.tip().commit
-        work = self._open(self.folder(job), f"crewline/{self._name}-{job}", head)
+        branch = f"crewline/{self._name}-{job}"
+        work = worktrees.find_or_add(self._root, self.folder(job), branch, head)
         if merging := work.commit("MERGE_HEAD"):
             unmerged = _unmerged(work)
             marked = [path for path in _in_merge(work, merging) if _is_marked(work.top / path)]
@@ -106,23 +94,19 @@ class Branches:
 
     def lay_out_for_checks(self, job: str, commit: str) -> None:
         """So that a check sees that commit alone, and nothing that it writes is committed."""
-        copy = self._open(self.check_folder(job), "", commit)
+        copy = worktrees.find_or_add(self._root, self.check_folder(job), "", commit)
         change(copy, "checkout", "--quiet", "--force", "--detach", commit)
         change(copy, "clean", "--quiet", "-ffd")
 
     def clear_up(self, *, own_too: bool = False, force: bool = False) -> list[str]:
-        """Remove the jobs' worktrees. Returns those that are kept for their uncommitted work."""
+        """Remove the jobs' worktrees. Returns a sentence on each that is kept."""
         if (repository := Checkout.around(self._root)) is None:
             return []
         own, kept = Path(self.folder()), []
         for folder in [*sorted(own.parent.glob(f"{own.name}-*")), *[own] * own_too]:
-            work = Checkout.around(folder)
-            if work is None or work.top != folder:
-                continue
-            if force or folder.suffix == ".check" or not work.changes():
-                change(repository, "worktree", "remove", "--force", str(folder))
-            else:
-                kept.append(str(folder))
+            is_spare = force or folder.suffix == ".check"
+            if why := worktrees.remove(self._root, str(folder), force=is_spare):
+                kept.append(why)
         merged = ("--format=%(refname:lstrip=2)", f"--merged=refs/heads/{self._branch}")
         for branch in repository.ask(
             "for-each-ref", *merged, f"refs/heads/crewline/{self._name}-*"
@@ -132,35 +116,7 @@ class Branches:
         return kept
 
     def _own(self) -> Checkout:
-        own = self._open(self.folder(), self._branch, self._base)
-        if own.branch() != self._branch:
-            raise Refusal(
-                "conflict",
-                f"{token(self.folder())} is no longer on {self._branch}. Switch it back.",
-            )
-        return own
-
-    def _open(self, folder: str, branch: str, start: str) -> Checkout:
-        """With no branch it is detached."""
-        repository = Checkout.around(self._root)
-        if repository is None:
-            raise Refusal("unknown", f"The checkout {token(self._root)} has gone. Restore it.")
-        found = Checkout.around(folder)
-        if found and str(found.top) == folder:
-            lock = found.folder("--git-dir") / "locked"
-            if not (lock.exists() and lock.read_bytes().strip() == b"initializing"):
-                return found
-        placing.make_folder(self._root)
-        # Half made, or deleted by hand and still remembered.
-        repository.ask("worktree", "remove", "--force", "--force", folder)
-        if not branch:
-            place = ["--detach", folder, start]
-        elif repository.commit(f"refs/heads/{branch}"):
-            place = [folder, branch]
-        else:
-            place = ["--no-track", "-b", branch, folder, start]
-        change(repository, "worktree", "add", "--quiet", *place)
-        return Checkout(Path(folder))
+        return worktrees.on_branch(self._root, self.folder(), self._branch, self._base)
 
 
 def forward(checkout: Checkout, commit: str) -> None:

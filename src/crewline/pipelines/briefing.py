@@ -113,6 +113,11 @@ def _news(job: Job) -> Iterator[str]:
         yield passage(f"From {author(each.source)}", each.text, _FEEDBACK)
     for check in job.checks:
         yield _report(check, _OUTPUT // max(1, len(job.failed_checks)))
+    if job.left_out:
+        yield (
+            "Checks and later stages don't see these, which were not committed as possible secrets "
+            f"or nested repositories: {listed(map(token, job.left_out))}."
+        )
 
 
 def _received(run: Run, job: Job) -> Iterator[str]:

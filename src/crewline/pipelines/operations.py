@@ -20,6 +20,7 @@ from crewline.pipelines import applying, branches, pull_request, reading, rules,
 from crewline.pipelines.run import Job, Run, RunMove, RunState
 from crewline.pipelines.steps import branches_of
 from crewline.pipelines.views import Preview, RunInfo
+from crewline.staffing import worktrees
 from crewline.staffing.service import Staffing
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 MAX_RUNS = 200
 
+_STOPPED = "The operator stopped the run."
 _Command = Annotated[str, Field(max_length=reading.MAX_COMMAND, pattern="^[^\0]*$")]
 
 
@@ -176,7 +178,10 @@ class _Desk:
 
     def stop(self, run: Run, _: RunRequest) -> None:
         for job in run.jobs:
-            self._halt(job, job.open_task_id, why="The operator stopped the run.")
+            self._halt(job, job.open_task_id, why=_STOPPED)
+        for spawned in self._staffing.jobs(run.id):
+            if spawned.parent_id:
+                self._staffing.stop(spawned.task_id, _STOPPED)
 
     def restart(self, run: Run, request: RunRequest) -> None:
         stages = run.pipeline.stages
@@ -202,6 +207,9 @@ class _Desk:
         run, operator = await self._found(call, request), await self._hub.identify(call)
         run.state_after(RunMove.APPLY)
         worktree = branches_of(run).folder()
+        if operator.worktree.startswith(worktree):
+            way_out = f"Apply it from the checkout that should get it: cd {token(run.checkout)}"
+            raise Refusal("conflict", f"This is a worktree of {run.id} itself. {way_out}")
         return await asyncio.to_thread(applying.preview, operator.worktree, run.branch, worktree)
 
     async def apply(self, call: Call, request: RunRequest) -> RunInfo:
@@ -231,11 +239,7 @@ class _Desk:
             raise Refusal("conflict", f"{run.id} is at work. Stop it, and let its workers end.")
         clear_up = branches_of(run).clear_up
         if kept := await asyncio.to_thread(clear_up, own_too=True, force=request.force):
-            raise Refusal(
-                "conflict",
-                f"There is uncommitted work in {listed(map(token, kept))}. "
-                "Commit it, or add --force to delete it.",
-            )
+            raise Refusal("conflict", f"{' '.join(kept[:5])} {worktrees.SAVE_OR_FORCE}")
 
         def forget() -> RunInfo:
             info = self.view(run)

@@ -81,9 +81,22 @@ def read_pipeline(source: Source, personas: Collection[str] | None) -> Pipeline:
     return replace(pipeline, stages=tuple(linked))
 
 
-def asks(source: Source, project_id: str = "") -> list[str]:
-    """What the operator must approve."""
-    return [f"running {quoted(each, MAX_COMMAND)}" for each in read_pipeline(source, None).commands]
+def as_written(pipeline: Pipeline) -> dict[str, object]:
+    """Under the keys of its file, with every default filled in."""
+    stages = [
+        {
+            "id": stage.id,
+            **{key: getattr(stage, name) for key, (name, _) in _PLAIN.items()},
+            "persona": stage.persona or None,
+            "parallel": stage.parallel or False,
+            "after": stage.after,
+            "receives": stage.receives,
+            "check": stage.has_operators_checks or stage.checks,
+            "send_back": stage.send_back,
+        }
+        for stage in pipeline.stages
+    ]
+    return {"description": pipeline.description, "limits": pipeline.limits, "stages": stages}
 
 
 def _by_id(stages: Node) -> dict[str, Fields]:

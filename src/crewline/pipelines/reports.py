@@ -79,7 +79,8 @@ class Reports:
         feedback = [Feedback(agent.name, request.in_words[:_KEPT_FEEDBACK])]
         if sender.failed_checks:
             feedback.append(Feedback(names.SYSTEM, briefing.failure_text(sender.failed_checks)))
-        new = Round(meant, tuple(feedback), rules.failure_of(sender, meant, request.text))
+        failure = rules.failure_of(sender, meant, request.text[:_KEPT_FEEDBACK])
+        new = Round(meant, tuple(feedback), failure)
         self._hub.board.run(Act(actor(agent), sender.task_id, Move.REPORT, request.in_words))
         if why := self._steps.send_back(run, sender, new, is_allowed=agent.is_operator):
             return f"{why} The operator decides. End your turn."

@@ -201,7 +201,7 @@ class Run:
     decisions: list[tuple[str, str]] = field(default_factory=list)
     """Questions, each with the operator's answer."""
     kept: list[str] = field(default_factory=list)
-    """Worktrees that were not removed, since they hold uncommitted work."""
+    """A sentence on each worktree that was not removed."""
 
     @property
     def name(self) -> str:

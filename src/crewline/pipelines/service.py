@@ -22,7 +22,7 @@ from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
 from crewline.hub.operations import Operation
 from crewline.hub.signals import ACTIVITY
-from crewline.pipelines import checks, reading, rules, status
+from crewline.pipelines import checks, reading, rules, starting, status
 from crewline.pipelines.branches import Clash, Tip
 from crewline.pipelines.briefing import BRIEF_CHARACTERS
 from crewline.pipelines.operations import operations
@@ -56,7 +56,7 @@ class Runs(Extension):
         self._stored: dict[str, str] = {}
         self._due: set[str] = set()
         self._drivers: dict[str, asyncio.Task[None]] = {}
-        hub.extension(Approvals).kinds[reading.PIPELINES] = reading.asks
+        hub.extension(Approvals).kinds[reading.PIPELINES] = partial(starting.asks, hub)
         hub.extension(Workers).listeners.append(lambda worker: self._nudge(checks.run_of(worker)))
         self._staffing.listeners.append(lambda staffed: self._nudge(staffed.group))
 
@@ -78,6 +78,7 @@ class Runs(Extension):
 
     def forget(self, run: Run) -> None:
         self.hub.run_store.delete(run.id)
+        self.hub.note_store.delete_all(run.id)
         del self.by_id[run.id], self._stored[run.id]
 
     def is_busy(self, run: Run) -> bool:
@@ -220,7 +221,7 @@ class Runs(Extension):
     def _finish(self, run_id: str, kept: list[str] | Refusal) -> None:
         if run := self._at_its_end(run_id):
             # A worktree that could not be removed is no reason to keep the work from the operator.
-            run.kept = [] if isinstance(kept, Refusal) else kept
+            run.kept = [kept.reason] if isinstance(kept, Refusal) else kept
             self.move(run, RunMove.FINISH, names.SYSTEM)
             news = f"is done, on the branch {run.branch}. See `crewline runs apply {run.id}`."
             self.steps.assignments.tell_operator(run, news, "info")

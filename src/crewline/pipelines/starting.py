@@ -1,13 +1,13 @@
 """From a pipeline's name to a run with all that it needs frozen in it."""
 
 import re
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
-from crewline.core.text import skeleton
+from crewline.core.text import listed, quoted, skeleton
 from crewline.core.views import Note
 from crewline.hub.hub import Hub
 from crewline.pipelines import briefing, reading
@@ -16,6 +16,7 @@ from crewline.pipelines.run import Run
 from crewline.project.approvals import Approvals
 from crewline.project.files import Source
 from crewline.project.personas import PERSONAS
+from crewline.staffing.service import Staffing
 
 _SLUG = 32
 
@@ -30,16 +31,14 @@ def new_run(
         operator.worktree,
     )
     pipeline = reading.read_pipeline(source, PERSONAS.names(checkout))
-    if (
-        pipeline.commands
-        and not source.is_built_in
-        and source.path not in reading.PIPELINES.paths(checkout)
-    ):
+    wishes = [] if source.is_built_in else asks(hub, source, project_id)
+    if wishes and source.path not in reading.PIPELINES.paths(checkout):
         raise Refusal(
             "not_allowed",
-            f"Its checks need your approval. Move it to {reading.PIPELINES.folder}/ first.",
+            f"It asks for {listed(wishes, 3)}, which needs your approval. "
+            f"Move it to {reading.PIPELINES.folder}/ first.",
         )
-    approvals.require(project_id, source, reading.asks(source))
+    approvals.require(project_id, source, wishes)
     personas = {
         stage.persona: approvals.persona(project_id, checkout, stage.persona)
         for stage in pipeline.stages
@@ -54,6 +53,19 @@ def new_run(
     note = Note(briefing.STORY_NOTE, story, [], names.OPERATOR, now)
     hub.note_store.save(run_id, briefing.STORY_NOTE, note)
     return run
+
+
+def asks(hub: Hub, source: Source, project_id: str) -> list[str]:
+    """What the operator must approve: its commands, and limits above those of the settings."""
+    pipeline = reading.read_pipeline(source, None)
+    usual = asdict(hub.extension(Staffing).ledger.usual_limits(project_id))
+    higher = (
+        f"{own:,.10g} {measure} for each task of {stage.id}, in place of {usual[measure]:,}"
+        for stage in pipeline.stages
+        for measure, own in asdict(stage.limits).items()
+        if own and own > (usual[measure] or own)
+    )
+    return [*(f"running {quoted(each, reading.MAX_COMMAND)}" for each in pipeline.commands), *higher]
 
 
 def _with_checks(pipeline: Pipeline, given: list[str], usual: str) -> Pipeline:

@@ -69,7 +69,7 @@ def view(hub: Hub, steps: Steps, run: Run) -> RunInfo:
         jobs=jobs,
         needs=waiting,
         notes=hub.note_store.starts(run.id),
-        warnings=[f"{token(each)} was kept: it has uncommitted files." for each in run.kept],
+        warnings=list(run.kept),
         version=hashlib.sha256(ascii((run.state, jobs, waiting)).encode()).hexdigest()[:16],
     )
 

@@ -109,6 +109,8 @@ class Steps:
     def skip(self, job: Job) -> None:
         self.assignments.close(job.task_id, Move.COMPLETE, "The operator skipped it.")
         job.hold, job.held_round, job.is_skipped = "", None, True
+        if job.step is Step.PRECHECKING:
+            job.feedback = []  # or it would begin again, and be held as before
         job.step = Step.GATHERING
 
     def can_skip(self, job: Job) -> bool:

@@ -5,7 +5,7 @@ An approval is of one file's exact content, in one project, and holds in all of 
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from crewline.core import names
@@ -24,7 +24,7 @@ from crewline.hub.sessions import Call
 from crewline.project import files
 from crewline.project.files import Asks, Kind, Source
 from crewline.project.host_files import HostFiles
-from crewline.project.personas import PERSONAS, read_persona
+from crewline.project.personas import PERSONAS, as_written, read_persona
 from crewline.workers.service import Workers
 
 _Kinds = Iterable[tuple[Kind | HostFiles, Asks]]
@@ -102,7 +102,7 @@ class Approvals(Extension):
                     source = files.read(Path(checkout, path), path)
                     if asks := read_asks(source, project_id):
                         state = self._state(project_id, source)
-                        yield Petition(path, state, asks, source.digest, source.text)
+                        yield Petition(path, state, asks, source.digest, _shown(source))
                 except Refusal as refusal:
                     yield Petition(path, "invalid", [refusal.reason])
 
@@ -134,9 +134,10 @@ class Approvals(Extension):
         def describe(name: str) -> dict[str, object]:
             try:
                 persona = self.persona(operator.project_id, checkout, name)
-                return {"path": PERSONAS.find(checkout, name).path, **asdict(persona)}
+                path, problem = PERSONAS.find(checkout, name).path, None
             except Refusal as refusal:
-                return {"name": name, "problem": refusal.reason}
+                persona, path, problem = Persona(), None, refusal.reason
+            return {"name": name, "path": path, "problem": problem, **as_written(persona)}
 
         return [describe(name) for name in PERSONAS.names(checkout)]
 
@@ -151,8 +152,6 @@ class Approvals(Extension):
 
     def _revoke(self, call: Call, request: ApprovalRequest) -> None:
         project_id = self.hub.caller(call).project_id
-        if not self.hub.approval_store.digests(project_id, request.path):
-            raise Refusal("unknown", f"{token(request.path)} has no approval.")
         self.hub.approval_store.remove(project_id, request.path)
         self._tell(project_id)
 
@@ -167,3 +166,11 @@ class Approvals(Extension):
     def _widenings(self, persona: Persona, project_id: str) -> list[str]:
         operator = self.hub.roster.operator_of(project_id)
         return widenings(persona, {key: self.hub.settings.value(key, operator) for key in SETTINGS})
+
+
+def _shown(source: Source) -> str:
+    """A host's file need not be text, and would otherwise hold up its workers for good."""
+    try:
+        return source.text
+    except Refusal:
+        return source.data.decode(errors="backslashreplace")

@@ -6,6 +6,7 @@ Values are typed by whoever reads them, never by YAML's guess: `no` and `1.10` s
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from crewline.core.errors import Refusal
@@ -109,6 +110,7 @@ class Node:
         return self.refusal(f"{self.label} must be {expected}.")
 
 
+@lru_cache(maxsize=64)  # each look at what needs the operator reads them all
 def parse(source: Source) -> Node:
     from ruamel.yaml import YAML  # here, since most hubs never read YAML
     from ruamel.yaml.error import YAMLError

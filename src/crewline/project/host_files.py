@@ -1,7 +1,9 @@
 """A repository's configuration for a host that, headless, reads it without asking for trust."""
 
 import json
+import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,13 +21,28 @@ class HostFiles:
     patterns: tuple[str, ...]
 
     def paths(self, checkout: str) -> list[str]:
-        found = (path for pattern in self.patterns for path in Path(checkout).glob(pattern))
+        found = (path for pattern in self.patterns for path in _matches(Path(checkout), pattern))
         return sorted({str(path.relative_to(checkout)) for path in found if not path.is_dir()})
 
     def asks(self, source: Source, project_id: str) -> list[str]:
         if _is_harmless(source):
             return []
         return [f"configuring workers on {self.host}, which may run its code or widen permissions"]
+
+
+def _matches(checkout: Path, pattern: str) -> Iterator[Path]:
+    """Unlike `**`, a host follows links to folders. Those within the checkout count."""
+    start, is_deep, name = pattern.partition("/**/")
+    if not is_deep:
+        yield from checkout.glob(pattern)
+        return
+    folders, seen = list(checkout.glob(start)), set()
+    for folder in folders:
+        if (real := os.path.realpath(folder)) not in seen:
+            seen.add(real)
+            yield from folder.rglob(name)
+            links = (each for each in folder.rglob("*") if each.is_symlink() and each.is_dir())
+            folders += (each for each in links if each.resolve().is_relative_to(checkout))
 
 
 def _is_harmless(source: Source) -> bool:

@@ -40,6 +40,25 @@ def read_persona(source: Source) -> Persona:
     )
 
 
+def as_written(persona: Persona) -> dict[str, object]:
+    """Under the keys of its file, with None for what is left to the settings."""
+
+    def choice(engine: Engine) -> dict[str, object]:
+        return {"host": engine.host or None, "model": engine.model or None}
+
+    return {
+        "prompt": persona.prompt,
+        "role": persona.role,
+        **choice(persona.engine),
+        "tools": [*filter(None, [persona.permissions]), *(f"run {it}" for it in persona.commands)],
+        "policy": persona.policy,
+        "tiers": {
+            tier: [{**choice(each), "quota": each.quota} for each in engines]
+            for tier, engines in persona.tiers.items()
+        },
+    }
+
+
 def read_limits(node: Node) -> Limits:
     fields = node.fields(("minutes", "tokens", "dollars"))
     return Limits(

@@ -145,7 +145,7 @@ class Toolbox(Extension):
 
     def _result(self, worker: Worker) -> str:
         name = worker.order.purpose.rpartition(":")[2]
-        printed, _, last_line = self._workers.output_of(worker).rpartition(harness.MARK)
+        printed, _, last_line = self._workers.output_of(worker).rpartition(f"\n{harness.MARK}")
         with contextlib.suppress(ValueError, TypeError):
             has_failed, text = json.loads(last_line.partition("\n")[0])
             if has_failed:

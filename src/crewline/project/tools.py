@@ -86,7 +86,7 @@ def _schema(node: ast.expr | None) -> Schema | None:
     match node:
         case ast.BinOp(kind, ast.BitOr(), ast.Constant(None)) | ast.BinOp(
             ast.Constant(None), ast.BitOr(), kind
-        ):
+        ) if not isinstance(kind, ast.BinOp):
             return _schema(kind)
         case ast.Subscript(generic, ast.Tuple(parts)):
             return _generic(_word(generic), parts)

@@ -58,6 +58,9 @@ class Ledger:
             return [self.jobs[name]]
         return [job for job in self.jobs.values() if name and job.group == name]
 
+    def spawned_by(self, agent_id: str) -> list[Job]:
+        return [job for job in self.jobs.values() if agent_id and job.parent_id == agent_id]
+
     def playing(self, agent_id: str) -> Job | None:
         """The job whose worker plays that agent."""
         running = (job for job in self.jobs.values() if job.shift)
@@ -67,18 +70,17 @@ class Ledger:
         now = self._hub.clock.now()
         return sum((job.spent_at(now) for job in self.under(name)), Spending())
 
+    def usual_limits(self, project_id: str) -> Limits:
+        settings, operator = self._hub.settings, self._hub.roster.operator_of(project_id)
+        keys = ("workers.max_minutes", "workers.max_tokens", "workers.max_dollars")
+        minutes, tokens, dollars = (settings.number(key, operator) or None for key in keys)
+        return Limits(minutes, tokens, dollars)
+
     def budget(self, job: Job) -> Budget:
         """Where it has no limit of its own, the settings give one."""
-        hub, own = self._hub, job.budget.limits
-        operator = hub.roster.operator_of(job.project_id)
-
-        def usual(measure: str) -> int | None:
-            return hub.settings.number(f"workers.max_{measure}", operator) or None
-
+        own, usual = job.budget.limits, self.usual_limits(job.project_id)
         limits = Limits(
-            own.minutes or usual("minutes"),
-            own.tokens or usual("tokens"),
-            own.dollars or usual("dollars"),
+            own.minutes or usual.minutes, own.tokens or usual.tokens, own.dollars or usual.dollars
         )
         return replace(job.budget, limits=limits)
 
@@ -105,7 +107,7 @@ class Ledger:
 
     def pause_group(self, job: Job, why: str) -> None:
         self.change_group(job.group, paused_for=why)
-        way_on = f"`crewline worker resume {job.group}` lets it go on."
+        way_on = f"`crewline runs resume {job.group}` lets it go on."
         self.tell(job, f"{job.group} is paused. {why} {way_on}")
 
     def tell(self, job: Job, text: str, level: str = "warn") -> None:

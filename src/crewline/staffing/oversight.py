@@ -18,6 +18,7 @@ from crewline.hub.reviews import LONGEST_SLEEP
 from crewline.hub.sessions import Session
 from crewline.staffing.hiring import Hiring
 from crewline.staffing.ledger import Ledger
+from crewline.staffing.stalls import Stalls
 from crewline.workers.service import Workers
 
 LAST_WORDS_SECONDS = 30
@@ -27,9 +28,10 @@ _AT_WORK = (WorkerState.WORKING, WorkerState.WAITING)
 
 
 class Oversight:
-    def __init__(self, hub: Hub, ledger: Ledger) -> None:
+    def __init__(self, hub: Hub, ledger: Ledger, stalls: Stalls) -> None:
         self._hub = hub
         self._ledger = ledger
+        self._stalls = stalls
         self._workers = hub.extension(Workers)
         self._hiring = Hiring(hub, ledger)
 
@@ -39,6 +41,8 @@ class Oversight:
             if self.work_of(self._ledger.jobs[task_id]):
                 self._check_limits(self._ledger.jobs[task_id])
             times += self._see_to(self._ledger.jobs[task_id])
+            job = self._ledger.jobs[task_id]
+            times += self._stalls.see_to(job, is_ours=bool(self.work_of(job)))
         return min(times, default=None)
 
     def work_of(self, job: Job) -> Task | None:

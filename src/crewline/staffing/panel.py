@@ -22,6 +22,7 @@ from crewline.hub.operations import Operation
 from crewline.hub.sessions import Call
 from crewline.hub.signals import ACTIVITY
 from crewline.staffing import worktrees
+from crewline.staffing.ledger import BY_OPERATOR
 from crewline.staffing.service import Staffing
 from crewline.workers.service import Workers
 
@@ -46,19 +47,19 @@ class FollowRequest(Choice):
 class WorkerInfo:
     """A job with its latest worker, or a worker of the watcher's."""
 
-    task: str
+    task_id: str
     title: str
     agent: str
     state: str
     detail: str
-    worker: str | None
+    worker_id: str | None
     host: str | None
     model: str | None
     worktree: str
     spent: Spending
     persona: str | None = None
     branch: str | None = None
-    group: str | None = None
+    run_id: str | None = None
     parent: str | None = None
 
 
@@ -111,30 +112,30 @@ class Panel(Extension):
         def look() -> Page:
             info = self._find(call, request.id)
             worker_id, _, rest = request.place.partition(":")
-            seen = rest.partition(":")[0] if worker_id == info.worker else ""
-            worker = self._workers.get(info.worker or "")
+            seen = rest.partition(":")[0] if worker_id == info.worker_id else ""
+            worker = self._workers.get(info.worker_id or "")
             trail = self._workers.trail_of(worker) if worker else Trail()
             lines = [
                 redacted(storable(each))
                 for each in trail.since(int(seen) if seen.isdecimal() else 0)
             ]
-            is_over = info.state in (*_OVER, "paused") and not self._staffing.is_running(info.task)
-            return Page(info, lines, f"{info.worker}:{trail.count}:{info.state}", is_over)
+            is_over = info.state in (*_OVER, "paused") and not self._staffing.is_running(info.task_id)
+            return Page(info, lines, f"{info.worker_id}:{trail.count}:{info.state}", is_over)
 
         page = await hub.transactions.commit(look)
         if page.place == request.place and not page.is_over:
-            with hub.signals.listen([ACTIVITY, page.info.task, page.info.worker or ""]) as changed:
+            with hub.signals.listen([ACTIVITY, page.info.task_id, page.info.worker_id or ""]) as changed:
                 await asyncio.wait([changed], timeout=call.patience(request.wait_seconds))
             page = await hub.transactions.commit(look)
         return page
 
     def _prompt(self, call: Call, request: Choice) -> str:
         info = self._find(call, request.id)
-        job, worker = self._staffing.job(info.task), self._workers.get(info.worker or "")
+        job, worker = self._staffing.job(info.task_id), self._workers.get(info.worker_id or "")
         if not worker or (job and (job.shift is None or job.shift.dismissal)):
             verb = "worker resume" if info.state == "paused" else "task send-back"
-            way_out = f"`crewline {verb} {info.task}` starts one."
-            raise Refusal("conflict", f"{info.task} is {info.state}, with no worker. {way_out}")
+            way_out = f"`crewline {verb} {info.task_id}` starts one."
+            raise Refusal("conflict", f"{info.task_id} is {info.state}, with no worker. {way_out}")
         if request.force:
             self._workers.interrupt(worker.id)
         self._workers.deliver(worker.id, request.text)
@@ -149,7 +150,7 @@ class Panel(Extension):
         name = self._open_name(call, request.id)
         job = self._staffing.job(name)
         if job and self._staffing.why_paused(job.group):
-            way_out = f"Run `crewline worker resume {job.group}`."
+            way_out = f"Run `crewline runs resume {job.group}`."
             raise Refusal("conflict", f"All of {job.group} is paused. {way_out}")
         self._staffing.resume(name)
         return f"{name} goes on."
@@ -157,15 +158,15 @@ class Panel(Extension):
     async def _stop(self, call: Call, request: Choice) -> str:
         def step() -> WorkerInfo:
             info = self._find(call, request.id)
-            if info.worker and self._workers.get(info.worker):
-                self._workers.stop(info.worker, _STOPPED)
-            self._staffing.stop(info.task, _STOPPED)
+            if info.worker_id and self._workers.get(info.worker_id):
+                self._workers.stop(info.worker_id, _STOPPED)
+            self._staffing.stop(info.task_id, _STOPPED)
             return info
 
         info = await self.hub.transactions.commit(step)
-        await self._workers.ended(info.worker or "", _STOP_SECONDS)
+        await self._workers.ended(info.worker_id or "", _STOP_SECONDS)
         if info.state in ENDED:
-            return f"{info.task} is already {info.state}."
+            return f"{info.task_id} is already {info.state}."
         return f"Stopped {info.agent}. Its changes stay in {info.worktree}."
 
     async def _remove(self, call: Call, request: Choice) -> str:
@@ -173,10 +174,10 @@ class Panel(Extension):
 
         def check() -> Job:
             info = self._find(call, request.id)
-            job = self._staffing.job(info.task)
+            job = self._staffing.job(info.task_id)
             if job is None or info.state not in ENDED or job.shift:
-                way_out = f"First run `crewline worker stop {info.task}`."
-                raise Refusal("conflict", f"{info.task} is {info.state}. {way_out}")
+                way_out = f"First run `crewline worker stop {info.task_id}`."
+                raise Refusal("conflict", f"{info.task_id} is {info.state}. {way_out}")
             return job
 
         job = await hub.transactions.commit(check)
@@ -184,7 +185,8 @@ class Panel(Extension):
         is_shared = any(not each.is_removed and _is_within(each.cwd, job.cwd) for each in others)
         if is_own := bool(job.branch and not is_shared):
             root = hub.places.root(job.project_id)
-            await asyncio.to_thread(worktrees.remove, root, job.cwd, force=request.force)
+            if why := await asyncio.to_thread(worktrees.remove, root, job.cwd, force=request.force):
+                raise Refusal("conflict", f"{why} {worktrees.SAVE_OR_FORCE}")
         await hub.transactions.commit(lambda: ledger.change(job, is_removed=True))
         return (
             f"Removed {job.task_id}"
@@ -193,15 +195,17 @@ class Panel(Extension):
         )
 
     def _open_name(self, call: Call, typed: str) -> str:
-        """That of a job with work left, or of a group."""
-        if any(each.group == typed for each in self._list(call)):
+        """That of a job with work left, or of a run that has reached a limit."""
+        if any(each.run_id == typed for each in self._list(call)):
+            if self._staffing.why_paused(typed) in ("", BY_OPERATOR):
+                raise Refusal("invalid", f"{typed} is a run. Steer it with `crewline runs`.")
             return typed
         info = self._find(call, typed)
-        if self._staffing.job(info.task) is None:
-            raise Refusal("invalid", f"{info.worker} is the watcher's. See `crewline watch`.")
+        if self._staffing.job(info.task_id) is None:
+            raise Refusal("invalid", f"{info.worker_id} is the watcher's. See `crewline watch`.")
         if info.state in _OVER:
-            raise Refusal("conflict", f"{info.task} is {info.state}, and has no work left.")
-        return info.task
+            raise Refusal("conflict", f"{info.task_id} is {info.state}, and has no work left.")
+        return info.task_id
 
     def _find(self, call: Call, typed: str) -> WorkerInfo:
         def starts(whole: str | None) -> bool:
@@ -212,13 +216,13 @@ class Panel(Extension):
         named = [each for each in everyone if names.name_key(each.agent) == key]
         at_work = [each for each in named if each.state not in _OVER]
         found = (at_work or named)[-1:] or [
-            each for each in everyone if starts(each.task) or starts(each.worker)
+            each for each in everyone if starts(each.task_id) or starts(each.worker_id)
         ]
         if not found:
             way_out = "See `crewline worker list`."
             raise Refusal("unknown", f"This project has no worker {quoted(typed, 40)}. {way_out}")
         if len(found) > 1:
-            choices = listed((each.task for each in found), 5)
+            choices = listed((each.task_id for each in found), 5)
             raise Refusal("ambiguous", f"{quoted(typed)} may be {choices}. Give more of the id.")
         return found[0]
 

@@ -31,6 +31,7 @@ from crewline.project.approvals import Approvals
 from crewline.staffing.hiring import PURPOSE, instructions
 from crewline.staffing.ledger import BY_OPERATOR, Ledger
 from crewline.staffing.oversight import LAST_WORDS_SECONDS, Oversight
+from crewline.staffing.stalls import Stalls
 from crewline.workers.driver import NOTE
 from crewline.workers.service import Workers
 
@@ -44,7 +45,8 @@ class Staffing(Extension):
         self.listeners = self.ledger.listeners
         """Each is called inside the step that changes a job or its group."""
         self._workers = hub.extension(Workers)
-        self._oversight = Oversight(hub, self.ledger)
+        self._stalls = Stalls(hub, self.ledger)
+        self._oversight = Oversight(hub, self.ledger, self._stalls)
         self._review = Review(hub, self._oversight.review)
         self.listeners.append(self._look_again)
         self._workers.listeners.append(self._worker_changed)
@@ -60,20 +62,19 @@ class Staffing(Extension):
         tier: str = "normal",
         limits: Limits = _NO_LIMITS,
         group: str = "",
-        like: str = "",
     ) -> Job:
-        """Assign a task to an agent of its own, or to that of the task `like`, and see it done.
+        """Assign a task to an agent of its own, and see it done.
 
         Called again it keeps the agent and the spending. The rest applies from the next worker.
         """
         hub, jobs = self.hub, self.ledger.jobs
-        task, model = hub.board.table.tasks[task_id], jobs.get(task_id) or jobs.get(like)
+        task, earlier = hub.board.table.tasks[task_id], jobs.get(task_id)
         host = persona.engines(tier)[0].host
         if host == ANY_HOST:
             agent_id, assignee = "", ROLE + names.name_key(persona.role)
         else:
-            agent_id = assignee = self._agent(model, persona, cwd, host, task.project_id).id
-        job = jobs.get(task_id) or Job(task_id, task.project_id, "", persona, cwd, hub.clock.now())
+            agent_id = assignee = self._agent(earlier, persona, cwd, host, task.project_id).id
+        job = earlier or Job(task_id, task.project_id, "", persona, cwd, hub.clock.now())
         budget = Budget(limits, job.budget.since)
         terms: dict[str, Any] = {"prompt": prompt, "tier": tier, "budget": budget, "group": group}
         job = self.ledger.put(replace(job, agent_id=agent_id, persona=persona, cwd=cwd, **terms))
@@ -122,12 +123,13 @@ class Staffing(Extension):
             budget = ledger.group(name).budget.renewed(self.spent(name))
             ledger.change_group(name, paused_for="", budget=budget)
 
-    def stop(self, name: str, why: str = "") -> None:
-        """Cancel its open tasks, which ends their workers."""
-        tasks = self.hub.board.table.tasks
-        for job in self.jobs(name):
-            if job.task_id in tasks and tasks[job.task_id].state not in ENDED:
-                self.hub.board.run(Act(CREWLINE, job.task_id, Move.CANCEL, why))
+    def stop(self, task_id: str, why: str = "") -> None:
+        """Cancel it with all that it has spawned, which ends their workers."""
+        job, task = self.job(task_id), self.hub.board.table.tasks.get(task_id)
+        if job and task and task.state not in ENDED:
+            self.hub.board.run(Act(CREWLINE, task_id, Move.CANCEL, why))
+            for child in self.ledger.spawned_by(job.agent_id):
+                self.stop(child.task_id, why)
 
     def starts_workers_for(self, task_id: str) -> bool:
         return task_id in self.ledger.jobs
@@ -147,6 +149,8 @@ class Staffing(Extension):
     def needs(self, project_id: str) -> Iterator[Need]:
         groups: dict[str, str] = {}
         for job in self.ledger.jobs.values():
+            if job.project_id == project_id and job.is_stalled:
+                yield from self._stalls.needs(job)
             if job.project_id == project_id and (task := self._oversight.work_of(job)):
                 groups[job.group] = self.ledger.group(job.group).paused_for
                 if job.paused_for not in ("", BY_OPERATOR):
@@ -161,7 +165,7 @@ class Staffing(Extension):
                     yield Need("approval", task.id, names.SYSTEM, text, job.remedy, task.id)
         for group, why in groups.items():
             if why not in ("", BY_OPERATOR):
-                yield Need("budget", group, names.SYSTEM, why, f"crewline worker resume {group}")
+                yield Need("budget", group, names.SYSTEM, why, f"crewline runs resume {group}")
 
     def session_began(self, session: Session) -> None:
         """It checks in, and only now does the task move."""
@@ -188,6 +192,13 @@ class Staffing(Extension):
             hub.extension(Takeover).follow_on(session, brief)
 
     def agent_left(self, agent: Agent, session: Session) -> None:
+        """A worker that takes an offline agent's name becomes that agent, and keeps its job."""
+        job, heir_id = self._job_of(session), session.agent_id
+        task = job and self.hub.board.table.tasks.get(job.task_id)
+        if job and task and task.holder_id == heir_id != agent.id:
+            self.ledger.change(job, agent_id=heir_id)
+            for child in self.ledger.spawned_by(agent.id):
+                self.ledger.change(child, parent_id=heir_id)
         self._look_again()
 
     def task_changed(self, change: Change) -> None:
@@ -213,11 +224,11 @@ class Staffing(Extension):
             self.ledger.change_shift(job, tokens_at_progress=worker.uncached_tokens)
 
     def _agent(
-        self, model: Job | None, persona: Persona, cwd: str, host: str, project: str
+        self, earlier: Job | None, persona: Persona, cwd: str, host: str, project: str
     ) -> Agent:
         roster = self.hub.roster
-        if model and model.agent_id in roster:
-            return roster.get(model.agent_id)
+        if earlier and earlier.agent_id in roster:
+            return roster.get(earlier.agent_id)
         place = replace(self.hub.places.of(cwd), project_id=project)
         agent = roster.create(place, host or self._workers.usual_host(project))
         return roster.update(agent, role=persona.role, policy=dict(persona.policy))

@@ -19,7 +19,7 @@ from crewline.core.staffing import Job
 from crewline.core.tasks import ENDED, Task
 from crewline.core.text import counted, duration, listed, quoted, token
 from crewline.core.views import TaskInfo
-from crewline.core.workers import VENDORS
+from crewline.core.workers import VENDORS, may_run
 from crewline.hub.board import actor
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
@@ -115,7 +115,11 @@ class Spawning(Extension):
         usual = {key: hub.settings.value(key, operator) for key in SETTINGS}
         most = {f"policy.{name}": hub.settings.policy(name, parent) for name in ("talk", "rooms")}
         if worker := self._workers.get(call.session.notes.get(NOTE, "")):
-            most["workers.permissions"] = self._workers.permissions_of(worker)
+            most["workers.permissions"] = permissions = self._workers.permissions_of(worker)
+            if permissions != "all":
+                held = worker.order.commands
+                commands = tuple(each for each in persona.commands if may_run(held, each))
+                persona = replace(persona, commands=commands)
         return narrowed(persona, usual, most)
 
     def _check(self, parent: Agent, request: StartRequest) -> None:
@@ -142,9 +146,8 @@ class Spawning(Extension):
         hub, now, jobs = self.hub, self.hub.clock.now(), self._jobs(parent)
         operator = hub.roster.operator_of(parent.project_id)
         depth = self._depth(parent)
-        children = [
-            job.task_id for job in jobs if job.parent_id == parent.id and self._is_open(job)
-        ]
+        spawned = self._staffing.ledger.spawned_by(parent.id)
+        children = [job.task_id for job in spawned if self._is_open(job)]
         recent = [job.created_at for job in jobs if job.parent_id and job.created_at > now - _HOUR]
         pause = duration(min(recent, default=now) + _HOUR - now)
         for key, used, why in (
@@ -170,7 +173,9 @@ class Spawning(Extension):
             "What you leave uncommitted is committed there when you complete the task."
         )
         limits = Limits(request.minutes, request.tokens, request.dollars)
-        job = self._staffing.staff(task.id, persona, cwd, prompt, request.tier, limits)
+        # What a run's worker spawns is paid for, paused and stopped with that run.
+        group = own.group if (own := self._staffing.ledger.playing(parent.id)) else ""
+        job = self._staffing.staff(task.id, persona, cwd, prompt, request.tier, limits, group)
         parent_id = "" if parent.is_operator else parent.id
         self._staffing.ledger.change(
             job, parent_id=parent_id, depth=self._depth(parent) + 1, branch=branch

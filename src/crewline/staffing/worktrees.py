@@ -1,4 +1,4 @@
-"""The worktree of a worker that was given a branch. These block, so they run in a thread."""
+"""The worktrees of workers and runs. These block, and each can be repeated after a crash."""
 
 import hashlib
 import os
@@ -7,60 +7,111 @@ from pathlib import Path
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, quoted, token
-from crewline.handoff import committing, placing
+from crewline.handoff import placing
+from crewline.handoff.committing import change, commit_all
 from crewline.handoff.git import Checkout
+
+SAVE_OR_FORCE = "Save what you need, or add --force to delete it."
+
+
+def at(path: str | Path) -> Checkout | None:
+    """The checkout whose top it is, and not one that it merely lies in."""
+    checkout = Checkout.around(path)
+    return checkout if checkout and checkout.top == Path(os.path.realpath(path)) else None
+
+
+def starting_point(folder: str) -> tuple[Checkout, str]:
+    """The checkout, and the commit at which a new branch would begin."""
+    checkout = Checkout.around(folder)
+    if checkout is None or not (head := checkout.commit("HEAD")):
+        raise Refusal(
+            "invalid",
+            f"Work on a branch starts from a git commit, and {token(folder)} has none. "
+            "Run `git init` if need be, and commit your files.",
+        )
+    # Or what git-crypt should encrypt would be committed as plain text.
+    if filters := checkout.skipped_filters():
+        raise Refusal(
+            "not_allowed",
+            f"This repository's own git filter {listed(map(token, filters))} would be skipped, "
+            "since Crewline runs no program that a repository configures. "
+            "Move it to your global git configuration.",
+        )
+    return checkout, head
 
 
 def provide(root: str, start: str, branch: str) -> str:
     """One for that branch, which if new begins at the last commit of the checkout `start`."""
-    checkout = Checkout.around(start)
-    if checkout is None or not checkout.commit("HEAD"):
-        raise Refusal("invalid", "A branch needs a git repository with a commit. Leave it out.")
+    checkout, head = starting_point(start)
     is_plain = branch.isprintable() and not branch.startswith("-")
     if not is_plain or checkout.ask("check-ref-format", "--branch", branch) != branch:
         raise Refusal("invalid", f"{quoted(branch)} can't be a branch. Name it like fix/login.")
     # Not within another worker's, whose removal would take it along.
-    path = placing.make_folder(root if Checkout.around(root) else start) / _folder_name(branch)
-    if (there := _at(path)) and there.branch() == branch:
-        return str(path)
-    if checkout.commit(f"refs/heads/{branch}"):
-        checkout.run("worktree", "add", "--quiet", str(path), branch)
+    root = root if Checkout.around(root) else start
+    path = os.path.join(root, placing.FOLDER, _folder_name(branch))
+    on_branch(root, path, branch, head)
+    return path
+
+
+def on_branch(root: str, path: str, branch: str, start: str) -> Checkout:
+    worktree = find_or_add(root, path, branch, start)
+    if worktree.branch() != branch:
+        raise Refusal("conflict", f"{token(path)} is no longer on {token(branch)}. Switch it back.")
+    return worktree
+
+
+def find_or_add(root: str, path: str, branch: str, start: str) -> Checkout:
+    """`start` is the commit for a new branch. With no branch it is detached there."""
+    repository = Checkout.around(root)
+    if repository is None:
+        raise Refusal("unknown", f"The checkout {token(root)} has gone. Restore it.")
+    if found := at(path):
+        lock = found.folder("--git-dir") / "locked"
+        if not (lock.exists() and lock.read_bytes().strip() == b"initializing"):
+            return found
+    placing.make_folder(root)
+    # Half made, or deleted by hand and still remembered.
+    repository.ask("worktree", "remove", "--force", "--force", path)
+    name = f"refs/heads/{branch}"
+    if not branch:
+        place = ["--detach", path, start]
+    elif not repository.commit(name):
+        place = ["--no-track", "-b", branch, path, start]
+    elif other := repository.ask("for-each-ref", "--format=%(worktreepath)", name):
+        way_out = "Switch that to another branch, or name a new one."
+        raise Refusal("conflict", f"{token(branch)} is checked out in {token(other)}. {way_out}")
     else:
-        checkout.run("worktree", "add", "--quiet", "-b", branch, str(path), "HEAD")
-    return str(path)
+        place = [path, branch]
+    change(repository, "worktree", "add", "--quiet", *place)
+    return Checkout(Path(path))
 
 
 def commit(path: str, message: str, author: str) -> None:
     """A merge that the worker has left open is its own to finish."""
-    if (worktree := _at(Path(path))) and not worktree.commit("MERGE_HEAD"):
-        committing.commit_all(worktree, message, author)
+    if (worktree := at(path)) and not worktree.commit("MERGE_HEAD"):
+        commit_all(worktree, message, author)
 
 
-def remove(root: str, path: str, *, force: bool) -> None:
-    """Its branch stays."""
-    worktree = _at(Path(path))
-    if worktree and not force and (loss := _would_be_lost(worktree)):
-        raise Refusal(
-            "conflict", f"{token(path)} holds {loss}. Commit it, or add --force to delete it."
-        )
-    if worktree:
-        worktree.run("worktree", "remove", "--force", path)
+def remove(root: str, path: str, *, force: bool) -> str:
+    """Returns why it was kept, if it was. Its branch stays."""
+    if worktree := at(path):
+        if not force and (loss := _would_be_lost(worktree)):
+            return f"{token(path)} was kept: it holds {loss}."
+        if not force and (worktree.folder("--git-dir") / "locked").exists():
+            return f"{token(path)} was kept: it is locked."
+        change(worktree, "worktree", "remove", "--force", "--force", path)
     elif repository := Checkout.around(root):
         repository.ask("worktree", "remove", path)  # it was deleted by hand
+    return ""
 
 
 def _would_be_lost(worktree: Checkout) -> str:
     if changed := [token(each.path) for each in worktree.changes()]:
-        return f"work that is not committed: {listed(changed, 5)}"
+        return f"uncommitted work in {listed(changed, 5)}"
     if not worktree.ask("for-each-ref", "--count=1", "--contains", "HEAD", "refs/heads"):
-        return "work that is on no branch"
+        return "commits that are on no branch"
     inner = any(each.is_dir() for each in (worktree.top / placing.FOLDER).glob("*"))
-    return f"work in {placing.FOLDER}" * inner
-
-
-def _at(path: Path) -> Checkout | None:
-    checkout = Checkout.around(path)
-    return checkout if checkout and checkout.top == Path(os.path.realpath(path)) else None
+    return f"other worktrees in {placing.FOLDER}" * inner
 
 
 def _folder_name(branch: str) -> str:

@@ -42,6 +42,9 @@ class NoteStore:
         sql = "DELETE FROM notes WHERE project_id = ? AND key = ?"
         self._database.write(sql, (project_id, key))
 
+    def delete_all(self, project_id: str) -> None:
+        self._database.write("DELETE FROM notes WHERE project_id = ?", (project_id,))
+
 
 def _note(row: Row) -> Note:
     topic, text, files, author, at = row
