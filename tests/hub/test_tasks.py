@@ -260,7 +260,8 @@ async def test_no_agent_can_answer_or_complete_what_is_the_operators(crew, ann, 
         await agent.call("send", to="ann", reply_to=question, text="Yes.")
         await agent.call("send", to="human", reply_to=question, text="Yes.")
         arguments = {"id": question, "answers": ["Yes."], "state": "done", "text": "Yes."}
-        for name in set(crew.hub.operations) - set(await agent.tools()):
+        assert (await agent.refused("spawn", **arguments)).startswith("not_allowed:")
+        for name in set(crew.hub.operations) - {"spawn", *await agent.tools()}:
             assert (await agent.refused(name, **arguments)).startswith("unknown:")
     shell = await crew.claude("shell")
     in_shell = {"CLAUDE_CODE_SESSION_ID": shell.session_id}
