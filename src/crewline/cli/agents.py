@@ -22,7 +22,7 @@ from crewline.core.settings import POLICIES
 from crewline.core.text import duration, listed, quoted
 from crewline.core.views import Peer, Status, Waited
 
-commands = group("")
+commands = group()
 agent_commands = group("Look at, change or wait for one agent.")
 commands.add_typer(agent_commands, name="agent")
 

@@ -28,7 +28,7 @@ from crewline.core.ids import id_prefix
 from crewline.core.text import listed, quoted
 from crewline.core.views import Entry, Need, Sent
 
-commands = group("")
+commands = group()
 
 JsonLines = Annotated[bool, typer.Option("--json", help="An array; with -f, an object a line.")]
 _LOG_LINES, _LOG_CHARACTERS = 4, 400

@@ -12,7 +12,7 @@ from crewline.core.text import duration
 from crewline.core.views import BriefInfo
 from crewline.handoff.writing import TEMPLATES, default_template
 
-commands = group("")
+commands = group()
 
 
 @commands.command()

@@ -10,7 +10,7 @@ import typer
 from crewline.cli.terminal import AsJson, Record, group, hub, print_json, say
 from crewline.cli.workers import share_environment
 
-commands = group("")
+commands = group()
 
 
 @commands.command()

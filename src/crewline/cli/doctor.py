@@ -17,7 +17,7 @@ from crewline.hosts.checking import check
 from crewline.hosts.installers import INSTALLERS
 from crewline.hosts.installing import Finding
 
-commands = group("")
+commands = group()
 
 _NOTABLE_SKEW_SECONDS = 60
 

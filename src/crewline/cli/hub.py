@@ -8,7 +8,7 @@ import typer
 from crewline.bridge import system
 from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubUnavailable
 from crewline.bridge.home import Home
-from crewline.cli.terminal import AsJson, Record, group, hub, print_json, say
+from crewline.cli.terminal import AsJson, Record, default_command, group, hub, print_json, say
 from crewline.cli.workers import share_environment
 from crewline.core.text import counted
 
@@ -23,7 +23,7 @@ def start(as_json: AsJson = False) -> None:
         _print(operations.call("hub.status", Record), as_json)
 
 
-@commands.command()
+@default_command(commands, "status")
 def status(as_json: AsJson = False) -> None:
     """Say whether the hub runs and is well. Exits with 1 if not."""
     try:

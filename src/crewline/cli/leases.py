@@ -11,28 +11,27 @@ from crewline.bridge.connection import Dialer, HubUnavailable
 from crewline.bridge.home import Home
 from crewline.cli.pre_commit import REFUSED
 from crewline.cli.repository import Repository
-from crewline.cli.terminal import AsJson, group, hub, print_json, print_table, say, wants_json
+from crewline.cli.terminal import AsJson, group, hub, print_json, print_table, say, default_command
 from crewline.client import Operations
 from crewline.core.commits import Surroundings, objection
 from crewline.core.errors import Refusal
 from crewline.core.text import duration, harmless
 from crewline.core.views import Leases
 
-commands = group("List leases, or take and release your own.", invoke_without_command=True)
+commands = group("List leases, or take and release your own.")
 
 _RESOURCES = "Files, folders, globs, or names such as port:5432."
 
 
-@commands.callback()
-def show(context: typer.Context, as_json: AsJson = False) -> None:
-    if context.invoked_subcommand is None:
-        with hub() as operations:
-            _print(operations.call("lease", Leases, action="list"), "No leases.", as_json)
+@default_command(commands, "list")
+def list_leases(as_json: AsJson = False) -> None:
+    """List the leases, and who holds each."""
+    with hub() as operations:
+        _print(operations.call("lease", Leases, action="list"), "No leases.", as_json)
 
 
 @commands.command()
 def acquire(
-    context: typer.Context,
     resources: Annotated[list[str], typer.Argument(help=_RESOURCES)],
     scope: Annotated[str | None, typer.Option(help="worktree, project or team.")] = None,
     ttl: Annotated[float | None, typer.Option(help="Seconds that it lasts.")] = None,
@@ -54,12 +53,11 @@ def acquire(
             wait_seconds=wait,
             force=force,
         )
-    _print(result, "", wants_json(context))
+    _print(result, "", as_json)
 
 
 @commands.command()
 def release(
-    context: typer.Context,
     resources: Annotated[list[str] | None, typer.Argument(help=_RESOURCES)] = None,
     force: Annotated[bool, typer.Option("--force", help="End another holder's lease.")] = False,
     as_json: AsJson = False,
@@ -69,7 +67,7 @@ def release(
         result = operations.call(
             "lease", Leases, action="release", resources=resources, force=force
         )
-    _print(result, "Released nothing.", wants_json(context))
+    _print(result, "Released nothing.", as_json)
 
 
 @commands.command()

@@ -16,17 +16,17 @@ from crewline.cli.terminal import (
     print_table,
     say,
     text_or_input,
-    wants_json,
+    default_command,
 )
 from crewline.core.errors import Refusal
 from crewline.core.frames import frame, receipt_line
 from crewline.core.text import counted, duration
 from crewline.core.views import Inbox, Mail, Sent
 
-commands = group("")
+commands = group()
 mail_commands = group("Deal with mail whose recipient could not be woken.")
 guard_commands = group(
-    "See and resume agents that the loop guard paused.", invoke_without_command=True
+    "See and resume agents that the loop guard paused."
 )
 commands.add_typer(mail_commands, name="mail")
 commands.add_typer(guard_commands, name="guard")
@@ -100,7 +100,7 @@ def inbox(
             say(f"{counted(page.remaining, 'more message')}.", "dim")
 
 
-@mail_commands.command()
+@default_command(mail_commands, "failed")
 def failed(as_json: AsJson = False) -> None:
     """List failed deliveries. They still arrive with the recipient's next turn."""
     with hub() as operations:
@@ -126,16 +126,15 @@ def discard(
         say(f"Discarded {counted(operations.call('mail.discard', int, items=ids), 'message')}.")
 
 
-@guard_commands.callback()
-def paused(context: typer.Context, as_json: AsJson = False) -> None:
-    if context.invoked_subcommand is None:
-        with hub() as operations:
-            _print_pairs(operations.call("guard.list", list[Record]), "Paused", as_json)
+@default_command(guard_commands, "list")
+def paused(as_json: AsJson = False) -> None:
+    """List the agents and rooms that are paused."""
+    with hub() as operations:
+        _print_pairs(operations.call("guard.list", list[Record]), "Paused", as_json)
 
 
 @guard_commands.command()
 def resume(
-    context: typer.Context,
     names: Annotated[
         list[str] | None, typer.Argument(help="Only these agents or '#rooms'.")
     ] = None,
@@ -144,7 +143,7 @@ def resume(
     """Let paused agents and rooms talk again."""
     with hub() as operations:
         pairs = operations.call("guard.resume", list[Record], items=names)
-    _print_pairs(pairs, "Resumed", wants_json(context))
+    _print_pairs(pairs, "Resumed", as_json)
 
 
 def _print_sent(sent: Sent) -> None:

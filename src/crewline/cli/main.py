@@ -5,6 +5,7 @@ import sys
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
 
 from crewline import __version__
 from crewline.bridge.connection import HubUnavailable
@@ -15,6 +16,7 @@ from crewline.cli import (
     briefs,
     dashboard,
     doctor,
+    guide,
     hub,
     leases,
     mail,
@@ -34,12 +36,7 @@ from crewline.cli.terminal import group
 from crewline.core.errors import Refusal
 from crewline.core.text import harmless
 
-app = group(
-    "Make the coding agents you already run work as one crew.",
-    add_completion=False,
-    invoke_without_command=True,
-    no_args_is_help=True,
-)
+app = group("Make the coding agents you already run work as one crew.")
 for module in (
     setup,
     doctor,
@@ -66,7 +63,7 @@ app.add_typer(watch.commands, name="watch")
 app.add_typer(hub.commands, name="hub")
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _options(
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
@@ -103,10 +100,17 @@ def mcp(
     # Here for its help alone: `crewline.__main__` runs the bridge without loading the CLI.
 
 
+def command_tree() -> TyperGroup:
+    tree = typer.main.get_group(app)
+    tree.params += typer.main.get_install_completion_arguments()
+    guide.arrange(tree)
+    return tree
+
+
 def main() -> None:
     sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # None if the shell closed it
     try:
-        app(prog_name="crewline")
+        command_tree()(prog_name="crewline")
     except (Refusal, HubUnavailable, OSError) as problem:
         print(harmless(str(problem)), file=sys.stderr)
         sys.exit(1)

@@ -15,7 +15,7 @@ from crewline.cli.terminal import (
     print_json,
     print_table,
     say,
-    wants_json,
+    default_command,
     warn_of_problems,
 )
 from crewline.core.errors import Refusal
@@ -23,38 +23,37 @@ from crewline.core.names import name_key
 from crewline.core.text import listed, quoted
 
 commands = group(
-    "Link two devices without a team. Alone, it shows this device's fingerprint and key.",
-    invoke_without_command=True,
+    "Link two devices without a team."
 )
 
 Relays = Annotated[
     list[str] | None,
     typer.Option("--relay", help="Can be repeated. By default, those in use.", metavar="URL"),
 ]
-Yes = Annotated[bool, typer.Option("--yes", help="Don't ask me to compare the fingerprint.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask me to compare the fingerprint.")]
 
 _STATES = {"knocking": "knocks here", "asked": "has not answered", "declined": "has declined"}
 
 
-@commands.callback()
-def show(context: typer.Context, as_json: AsJson = False) -> None:
-    if context.invoked_subcommand is None:
-        with hub() as operations:
-            own = operations.call("pair.self", Record)
-        if as_json:
-            print_json(own)
-        else:
-            say(f"This device: {own['name']}\nFingerprint: {own['fingerprint']}\nKey: {own['key']}")
+@default_command(commands, "show")
+def show(as_json: AsJson = False) -> None:
+    """Show this device's name, fingerprint and key."""
+    with hub() as operations:
+        own = operations.call("pair.self", Record)
+    if as_json:
+        print_json(own)
+    else:
+        say(f"This device: {own['name']}\nFingerprint: {own['fingerprint']}\nKey: {own['key']}")
 
 
 @commands.command()
 def discover(
-    context: typer.Context, relays: Relays = None, device: OwnName = None, as_json: AsJson = False
+    relays: Relays = None, device: OwnName = None, as_json: AsJson = False
 ) -> None:
     """List the devices that are looking too. For 15 minutes they can see this one, and knock."""
     with hub() as operations:
         found = operations.call("pair.discover", list[Record], relays=relays, device=device)
-    if wants_json(context):
+    if as_json:
         print_json(found)
         return
     rows = [[each["name"], each["fingerprint"]] for each in found]
@@ -64,7 +63,6 @@ def discover(
 
 @commands.command()
 def knock(
-    context: typer.Context,
     other: Annotated[str, typer.Argument(help="Its name, fingerprint or key.", metavar="DEVICE")],
     relays: Relays = None,
     device: OwnName = None,
@@ -82,7 +80,7 @@ def knock(
             "pair.knock", Record, other=key, name=name, relays=relays, device=device
         )
         own = operations.call("pair.self", Record)
-    if wants_json(context):
+    if as_json:
         print_json(asked)
     elif asked["pairing"] == "paired":
         _print_paired(asked)
@@ -92,12 +90,12 @@ def knock(
 
 
 @commands.command("list")
-def list_pairs(context: typer.Context, as_json: AsJson = False) -> None:
+def list_pairs(as_json: AsJson = False) -> None:
     """List paired devices, and knocks both ways."""
     with hub() as operations:
         found = operations.call("pair.list", list[Record])
         warn_of_problems(operations)
-    if wants_json(context):
+    if as_json:
         print_json(found)
         return
     rows = [

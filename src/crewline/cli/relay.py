@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from crewline.relay.server import Relay
 
-commands = group("")
+commands = group()
 SPARE_FILES = 256
 
 

@@ -7,6 +7,7 @@ import typer
 
 from crewline.cli.terminal import (
     AsJson,
+    default_command,
     group,
     hub,
     print_json,
@@ -18,32 +19,22 @@ from crewline.cli.terminal import (
 from crewline.core.text import duration
 from crewline.core.views import Note, RoomInfo
 
-commands = group("")
+commands = group()
 room_commands = group(
-    "Rooms. Post with `crewline send '#NAME'`, and read with `inbox --peer '#NAME'`.",
-    invoke_without_command=True,
+    "Make and change rooms. Post with `crewline send '#NAME'`, and read with `inbox --peer '#NAME'`."
 )
-note_commands = group("The project's shared notes.", invoke_without_command=True)
+note_commands = group("Read and write the project's shared notes.")
 commands.add_typer(room_commands, name="room")
 commands.add_typer(note_commands, name="notes")
 
+Name = Annotated[str, typer.Argument(help="The room's name.")]
 Members = Annotated[list[str] | None, typer.Argument(help="Agents' names.")]
+SomeMembers = Annotated[list[str], typer.Argument(help="Agents' names.")]
+Topic = Annotated[str, typer.Argument(help="The note's topic.")]
 _MODES = "For posts that don't mention a member: digest, push or mute."
 
 
-@room_commands.callback()
-def _rooms_by_default(context: typer.Context) -> None:
-    if context.invoked_subcommand is None:
-        list_rooms()
-
-
-@note_commands.callback()
-def _notes_by_default(context: typer.Context) -> None:
-    if context.invoked_subcommand is None:
-        list_notes()
-
-
-@room_commands.command("list")
+@default_command(room_commands, "list")
 def list_rooms(as_json: AsJson = False) -> None:
     """List the rooms and their members."""
     _room(as_json, action="list")
@@ -51,7 +42,7 @@ def list_rooms(as_json: AsJson = False) -> None:
 
 @room_commands.command()
 def create(
-    name: str,
+    name: Name,
     members: Members = None,
     topic: Annotated[str, typer.Option(help="What it is for.")] = "",
     mode: Annotated[str, typer.Option(help=_MODES)] = "digest",
@@ -62,20 +53,20 @@ def create(
 
 
 @room_commands.command()
-def invite(name: str, members: list[str], as_json: AsJson = False) -> None:
+def invite(name: Name, members: SomeMembers, as_json: AsJson = False) -> None:
     """Put agents in a room."""
     _room(as_json, action="invite", name=name, members=members)
 
 
 @room_commands.command()
-def remove(name: str, members: list[str], as_json: AsJson = False) -> None:
+def remove(name: Name, members: SomeMembers, as_json: AsJson = False) -> None:
     """Take agents out of a room."""
     _room(as_json, action="leave", name=name, members=members)
 
 
 @room_commands.command()
 def mode(
-    name: str,
+    name: Name,
     mode: Annotated[str, typer.Argument(help=_MODES)],
     members: Members = None,
     as_json: AsJson = False,
@@ -85,14 +76,14 @@ def mode(
 
 
 @room_commands.command()
-def close(name: str) -> None:
+def close(name: Name) -> None:
     """End a room. Its members still get what they had not seen."""
     with hub() as operations:
         operations.call("room.close", object, name=name)
     say("The room is closed.")
 
 
-@note_commands.command("list")
+@default_command(note_commands, "list")
 def list_notes(as_json: AsJson = False) -> None:
     """List the notes."""
     notes = _notes(action="list")
@@ -104,7 +95,7 @@ def list_notes(as_json: AsJson = False) -> None:
 
 
 @note_commands.command()
-def read(topic: str, as_json: AsJson = False) -> None:
+def read(topic: Topic, as_json: AsJson = False) -> None:
     """Show a note."""
     (note,) = _notes(action="read", topic=topic)
     if as_json:
@@ -115,7 +106,7 @@ def read(topic: str, as_json: AsJson = False) -> None:
 
 @note_commands.command()
 def write(
-    topic: str,
+    topic: Topic,
     text: Annotated[str, typer.Argument(help="The text; - or nothing reads standard input.")] = "-",
     file: Annotated[list[str] | None, typer.Option(help="A file that it concerns.")] = None,
     as_json: AsJson = False,
@@ -129,7 +120,7 @@ def write(
 
 
 @note_commands.command()
-def delete(topic: str) -> None:
+def delete(topic: Topic) -> None:
     """Delete a note. `crewline log --full` still has its text for a time."""
     _notes(action="delete", topic=topic)
     say("Deleted.")

@@ -7,6 +7,7 @@ import typer
 from crewline.cli.terminal import (
     AsJson,
     Record,
+    default_command,
     group,
     hub,
     print_json,
@@ -20,11 +21,12 @@ from crewline.core.errors import Refusal
 commands = group("Read and change settings.")
 
 Key = Annotated[str, typer.Argument(help="Such as guard.enabled.")]
+Value = Annotated[str, typer.Argument(help="Such as false, 600, or claude,codex for a list.")]
 ForProject = Annotated[bool, typer.Option("--project", help="For this project only.")]
 
 
-@commands.command("list")
-def show(as_json: AsJson = False) -> None:
+@default_command(commands, "list")
+def list_settings(as_json: AsJson = False) -> None:
     """Show every setting as it applies here, and where its value comes from."""
     with hub() as operations:
         records = operations.call("settings.list", list[Record])
@@ -37,7 +39,7 @@ def show(as_json: AsJson = False) -> None:
 
 
 @commands.command("set")
-def change(key: Key, value: str, project: ForProject = False) -> None:
+def change(key: Key, value: Value, project: ForProject = False) -> None:
     """Change a setting. Comments in the file are kept."""
     if not value:
         raise Refusal(

@@ -23,7 +23,7 @@ from crewline.hosts.installers import INSTALLERS
 from crewline.hosts.installing import Installer, command
 from crewline.workers.environment import note_setup
 
-commands = group("")
+commands = group()
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
 Plans = dict[str, Callable[[], list[Step]]]

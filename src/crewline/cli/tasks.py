@@ -21,7 +21,7 @@ from crewline.core.sheets import standing
 from crewline.core.text import duration
 from crewline.core.views import TaskInfo, Waited
 
-commands = group("")
+commands = group()
 task_commands = group("Create, assign, move or end one task.")
 commands.add_typer(task_commands, name="task")
 
@@ -90,7 +90,7 @@ def show(task_id: Id, as_json: AsJson = False) -> None:
 
 @task_commands.command()
 def create(
-    title: str,
+    title: Annotated[str, typer.Argument(help="What is to be done, in a line.")],
     text: Words = "",
     assignee: Annotated[str | None, typer.Option("--assignee", "--to", help=_ASSIGNEE)] = None,
     after: After = None,
@@ -195,7 +195,7 @@ def send_back(
 
 
 def _add_action(action: str, help_text: str) -> None:
-    @task_commands.command(action.replace("_", "-"), help=help_text)
+    @task_commands.command(action, help=help_text)
     def act(task_id: Id, text: Words = "", as_json: AsJson = False) -> None:
         _change("task", as_json, action=action, id=task_id, text=text_or_input(text))
 

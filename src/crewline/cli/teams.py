@@ -17,12 +17,12 @@ from crewline.cli.terminal import (
     print_problems,
     print_table,
     say,
-    wants_json,
+    default_command,
 )
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, duration
 
-commands = group("Share this project with other devices.", invoke_without_command=True)
+commands = group("Share this project with other devices.")
 
 Relay = Annotated[str, typer.Option(help="The relay's address.", metavar="URL")]
 OwnName = Annotated[
@@ -39,23 +39,22 @@ _MEANINGS = {
 }
 
 
-@commands.callback()
-def show(context: typer.Context, as_json: AsJson = False) -> None:
-    if context.invoked_subcommand is None:
-        with hub() as operations:
-            team = operations.call("team.show", Record)
-        if as_json:
-            print_json(team)
-            return
-        say(f"Team {team['name']}, on {team['relay']}", "bold")
-        _print_members(team)
-        if team["dropped"]:
-            say(f"Envelopes dropped: {dropped_line(team['dropped'])}.", "dim")
+@default_command(commands, "show")
+def show(as_json: AsJson = False) -> None:
+    """Show this project's team, its relay and its devices."""
+    with hub() as operations:
+        team = operations.call("team.show", Record)
+    if as_json:
+        print_json(team)
+        return
+    say(f"Team {team['name']}, on {team['relay']}", "bold")
+    _print_members(team)
+    if team["dropped"]:
+        say(f"Envelopes dropped: {dropped_line(team['dropped'])}.", "dim")
 
 
 @commands.command()
 def create(
-    context: typer.Context,
     name: Annotated[str, typer.Argument(help="The team's name.")],
     relay: Relay,
     device: OwnName = None,
@@ -68,22 +67,21 @@ def create(
         team = operations.call(
             "team.create", Record, name=name, relay=relay, device=device, hours=hours, uses=uses
         )
-    _print_invitation(team, "Created", wants_json(context))
+    _print_invitation(team, "Created", as_json)
 
 
 @commands.command()
 def invite(
-    context: typer.Context, hours: Hours = 24, uses: Uses = 10, as_json: AsJson = False
+    hours: Hours = 24, uses: Uses = 10, as_json: AsJson = False
 ) -> None:
     """Print a new invitation."""
     with hub() as operations:
         team = operations.call("team.invite", Record, hours=hours, uses=uses)
-    _print_invitation(team, "An invitation to", wants_json(context))
+    _print_invitation(team, "An invitation to", as_json)
 
 
 @commands.command()
 def join(
-    context: typer.Context,
     code: Annotated[str, typer.Argument(help="The invitation's code.")],
     relay: Relay,
     device: OwnName = None,
@@ -97,7 +95,7 @@ def join(
         team = operations.call(
             "team.join", Record, code=code, password=password, relay=relay, device=device
         )
-    if wants_json(context):
+    if as_json:
         print_json(team)
         return
     say(f"Joined team {team['name']} as {team['members'][0]['name']}.")
@@ -106,11 +104,11 @@ def join(
 
 
 @commands.command()
-def members(context: typer.Context, as_json: AsJson = False) -> None:
+def members(as_json: AsJson = False) -> None:
     """List the team's devices."""
     with hub() as operations:
         team = operations.call("team.show", Record)
-    if wants_json(context):
+    if as_json:
         print_json(team["members"])
         print_problems(team["problems"])
     else:
@@ -119,7 +117,6 @@ def members(context: typer.Context, as_json: AsJson = False) -> None:
 
 @commands.command()
 def trust(
-    context: typer.Context,
     device: Other,
     level: Annotated[str, typer.Argument(help="act or inform.")],
     as_json: AsJson = False,
@@ -127,7 +124,7 @@ def trust(
     """Say whether a teammate or paired device may wake your agents and ask things of them."""
     with hub() as operations:
         other = operations.call("team.trust", Record, other=device, level=level)
-    if wants_json(context):
+    if as_json:
         print_json(other)
     else:
         say(f"{other['name']} ({other['fingerprint']}) is at {other['trust']}.")

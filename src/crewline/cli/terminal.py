@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -22,13 +22,29 @@ from crewline.core.views import Status
 
 Record = dict[str, Any]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+_Listing = Callable[[bool], None]
 
 console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
 
 
-def group(help_text: str, **options: Any) -> typer.Typer:
-    options.setdefault("no_args_is_help", not options.get("invoke_without_command"))
-    return typer.Typer(help=help_text, pretty_exceptions_enable=False, **options)
+def group(help_text: str = "") -> typer.Typer:
+    return typer.Typer(help=help_text, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def default_command(commands: typer.Typer, name: str) -> Callable[[_Listing], _Listing]:
+    """Adds a subcommand that also runs when its group is given none."""
+
+    def add(listing: _Listing) -> _Listing:
+        @commands.callback(invoke_without_command=True, no_args_is_help=False)
+        def options(context: typer.Context, as_json: AsJson = False) -> None:
+            if context.invoked_subcommand is None:
+                listing(as_json)
+            elif as_json:  # it may stand before the subcommand as well as after it
+                context.default_map = {context.invoked_subcommand: {"as_json": True}}
+
+        return commands.command(name)(listing)
+
+    return add
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """`crewline watch`."""
 
-import typer
-
 from crewline.cli.terminal import (
     AsJson,
     Record,
@@ -10,45 +8,39 @@ from crewline.cli.terminal import (
     print_json,
     print_table,
     say,
-    wants_json,
+    default_command,
 )
 from crewline.cli.workers import share_environment
 
 commands = group(
-    "Have workers go on with parked work while you are away.", invoke_without_command=True
+    "Have workers go on with parked work while you are away."
 )
 
 
-@commands.callback()
-def _default(context: typer.Context, as_json: AsJson = False) -> None:
-    if context.invoked_subcommand is None:
-        status(context)
-
-
 @commands.command()
-def start(context: typer.Context, as_json: AsJson = False) -> None:
+def start(as_json: AsJson = False) -> None:
     """Turn the watcher on for this project, and give failed work its attempts anew."""
     with hub() as operations:
         share_environment(operations)
-        _show(context, operations.call("watch.start", Record))
+        _show(operations.call("watch.start", Record), as_json)
 
 
 @commands.command()
-def stop(context: typer.Context, as_json: AsJson = False) -> None:
+def stop(as_json: AsJson = False) -> None:
     """Turn it off. Its worker is ended, and the task is queued again with a new brief."""
     with hub() as operations:
-        _show(context, operations.call("watch.stop", Record))
+        _show(operations.call("watch.stop", Record), as_json)
 
 
-@commands.command()
-def status(context: typer.Context, as_json: AsJson = False) -> None:
+@default_command(commands, "status")
+def status(as_json: AsJson = False) -> None:
     """Show the parked work, and what will become of it."""
     with hub() as operations:
-        _show(context, operations.call("watch.status", Record))
+        _show(operations.call("watch.status", Record), as_json)
 
 
-def _show(context: typer.Context, watch: Record) -> None:
-    if wants_json(context):
+def _show(watch: Record, as_json: bool) -> None:
+    if as_json:
         print_json(watch)
         return
     say(f"The watcher is {'on' if watch['running'] else 'off'} in this project.")
