@@ -109,7 +109,7 @@ def test_every_command_shown_parses():
         "`crewline listen --gone`",
         "`crewline doctor extra`",
         "```sh\ncrewline send  # to nobody\n```",
-        "```sh\ncrewline hub\n```",
+        "```sh\ncrewline task\n```",
         "```sh\necho hi | crewline send ann --wait soon\n```",
     ],
 )

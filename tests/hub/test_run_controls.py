@@ -57,7 +57,9 @@ async def test_wider_permissions_or_higher_limits_than_the_settings_stop_the_sta
 
     with pytest.raises(Refusal, match=r"crewline approve \.crewline/personas/qa\.yml"):
         await shop.start()
-    with pytest.raises(Refusal, match="asks for 500 dollars for each task of build, in place of 5,"):
+    with pytest.raises(
+        Refusal, match="asks for 500 dollars for each task of build, in place of 5,"
+    ):
         await shop.start([f"{BUILD}, limits: {{dollars: 500, minutes: 10, tokens: 9}}"])
 
 

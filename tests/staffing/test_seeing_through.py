@@ -160,7 +160,9 @@ async def test_one_that_waits_for_someone_is_left_alone(crew, theatre, ann, awai
     assert (worker.worker.state, worker.worker.turns) == ("idle", 1)
     (need,) = await crew.operator("needs")
     told = [each for each in await crew.operator_mail() if "Its worker has waited 30m" in each]
-    assert (need.kind, len(told)) == (("question", 0) if awaited == "the operator" else ("stalled", 1))
+    assert (need.kind, len(told)) == (
+        ("question", 0) if awaited == "the operator" else ("stalled", 1)
+    )
     if awaited == "a task":
         await ann.ok("task", action="claim")
         await crew.clock.advance(60)

@@ -3,14 +3,12 @@
 import json
 from pathlib import Path
 
-import typer
-
-from crewline.cli.main import app
+from crewline.cli.main import command_tree
 from crewline.core.settings import SETTINGS
 from crewline.tools.catalog import CATALOG, INSTRUCTIONS
 
 ROOT = Path(__file__).parents[2]
-CLI = typer.main.get_command(app)
+CLI = command_tree()
 
 TOOLS_OPENING = f"""\
 # Tools

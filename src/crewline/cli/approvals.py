@@ -11,7 +11,7 @@ from crewline.client import Operations
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, quoted
 
-commands = group("")
+commands = group()
 
 _OPEN = ("new", "changed")
 

@@ -11,7 +11,7 @@ from crewline.bridge.connection import Dialer, HubUnavailable
 from crewline.bridge.home import Home
 from crewline.cli.pre_commit import REFUSED
 from crewline.cli.repository import Repository
-from crewline.cli.terminal import AsJson, group, hub, print_json, print_table, say, default_command
+from crewline.cli.terminal import AsJson, default_command, group, hub, print_json, print_table, say
 from crewline.client import Operations
 from crewline.core.commits import Surroundings, objection
 from crewline.core.errors import Refusal

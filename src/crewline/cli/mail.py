@@ -9,6 +9,7 @@ from crewline.cli.terminal import (
     AsJson,
     Record,
     console,
+    default_command,
     group,
     hub,
     print_json,
@@ -16,7 +17,6 @@ from crewline.cli.terminal import (
     print_table,
     say,
     text_or_input,
-    default_command,
 )
 from crewline.core.errors import Refusal
 from crewline.core.frames import frame, receipt_line
@@ -25,9 +25,7 @@ from crewline.core.views import Inbox, Mail, Sent
 
 commands = group()
 mail_commands = group("Deal with mail whose recipient could not be woken.")
-guard_commands = group(
-    "See and resume agents that the loop guard paused."
-)
+guard_commands = group("See and resume agents that the loop guard paused.")
 commands.add_typer(mail_commands, name="mail")
 commands.add_typer(guard_commands, name="guard")
 

@@ -10,21 +10,19 @@ from crewline.cli.teams import Other, OwnName, presence
 from crewline.cli.terminal import (
     AsJson,
     Record,
+    default_command,
     group,
     hub,
     print_json,
     print_table,
     say,
-    default_command,
     warn_of_problems,
 )
 from crewline.core.errors import Refusal
 from crewline.core.names import name_key
 from crewline.core.text import listed, quoted
 
-commands = group(
-    "Link two devices without a team."
-)
+commands = group("Link two devices without a team.")
 
 Relays = Annotated[
     list[str] | None,
@@ -47,9 +45,7 @@ def show(as_json: AsJson = False) -> None:
 
 
 @commands.command()
-def discover(
-    relays: Relays = None, device: OwnName = None, as_json: AsJson = False
-) -> None:
+def discover(relays: Relays = None, device: OwnName = None, as_json: AsJson = False) -> None:
     """List the devices that are looking too. For 15 minutes they can see this one, and knock."""
     with hub() as operations:
         found = operations.call("pair.discover", list[Record], relays=relays, device=device)

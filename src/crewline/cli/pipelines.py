@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from crewline.cli.terminal import AsJson, Record, group, print_json, print_table, say, wants_json
+from crewline.cli.terminal import (
+    AsJson,
+    Record,
+    default_command,
+    group,
+    print_json,
+    print_table,
+    say,
+)
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, harmless
 from crewline.pipelines.definition import Pipeline, Stage
@@ -14,22 +22,16 @@ from crewline.pipelines.reading import PIPELINES, as_written, find, read_pipelin
 from crewline.project.files import Source
 from crewline.project.personas import PERSONAS, read_persona
 
-commands = group("List, check and print pipelines.", invoke_without_command=True)
+commands = group("List, check and print pipelines.")
 
 Name = Annotated[str, typer.Argument(help="A pipeline's name, or a file.", metavar="NAME|FILE")]
 
 
-@commands.callback()
-def _default(context: typer.Context, as_json: AsJson = False) -> None:
-    if context.invoked_subcommand is None:
-        list_all(context)
-
-
-@commands.command("list")
-def list_all(context: typer.Context, as_json: AsJson = False) -> None:
+@default_command(commands, "list")
+def list_all(as_json: AsJson = False) -> None:
     """List the built-in pipelines, and those in .crewline/pipelines/."""
     found = [_summary(name) for name in PIPELINES.names(_checkout())]
-    if wants_json(context):
+    if as_json:
         print_json(found)
         return
     rows = [
@@ -45,11 +47,11 @@ def list_all(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 @commands.command()
-def check(context: typer.Context, name: Name, as_json: AsJson = False) -> None:
+def check(name: Name, as_json: AsJson = False) -> None:
     """Check a pipeline and its personas, and show what it would do. It runs nothing."""
     source = find(_checkout(), os.getcwd(), name)
     pipeline = _read(source)
-    if wants_json(context):
+    if as_json:
         print_json({"name": pipeline.name, "path": source.path, **as_written(pipeline)})
         return
     rows = [

@@ -12,6 +12,7 @@ from crewline.cli.attention import print_need
 from crewline.cli.terminal import (
     AsJson,
     console,
+    default_command,
     group,
     hub,
     line,
@@ -20,7 +21,6 @@ from crewline.cli.terminal import (
     print_table,
     say,
     text_or_input,
-    wants_json,
 )
 from crewline.cli.workers import share_environment
 from crewline.client import Operations
@@ -28,8 +28,8 @@ from crewline.core.errors import Refusal
 from crewline.core.text import counted, duration, harmless, listed
 from crewline.pipelines.views import JobInfo, Preview, RunInfo, cost
 
-commands = group("")
-run_commands = group("List the runs of pipelines, and steer them.", invoke_without_command=True)
+commands = group()
+run_commands = group("List the runs of pipelines, and steer them.")
 commands.add_typer(run_commands, name="runs")
 
 Id = Annotated[
@@ -77,18 +77,12 @@ def run(
             _follow(operations, info)
 
 
-@run_commands.callback()
-def _default(context: typer.Context, as_json: AsJson = False) -> None:
-    if context.invoked_subcommand is None:
-        list_runs(context)
-
-
-@run_commands.command("list")
-def list_runs(context: typer.Context, as_json: AsJson = False) -> None:
+@default_command(run_commands, "list")
+def list_runs(as_json: AsJson = False) -> None:
     """List this project's runs."""
     with hub() as operations:
         found = operations.call("run.list", list[RunInfo])
-    if wants_json(context):
+    if as_json:
         print_json(found)
         return
     rows = [
@@ -108,11 +102,11 @@ def list_runs(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 @run_commands.command()
-def show(context: typer.Context, run_id: Id = "", as_json: AsJson = False) -> None:
+def show(run_id: Id = "", as_json: AsJson = False) -> None:
     """Show a run's stages, and what it needs of you."""
     with hub() as operations:
         info = operations.call("run.show", RunInfo, id=run_id)
-    if wants_json(context):
+    if as_json:
         print_json(info)
         return
     facts = {
@@ -184,7 +178,6 @@ def pr(run_id: Id = "") -> None:
 
 @run_commands.command()
 def apply(
-    context: typer.Context,
     run_id: Id = "",
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the preview as JSON.")] = False,
@@ -193,21 +186,21 @@ def apply(
     with hub() as operations:
         run_id = operations.call("run.show", RunInfo, id=run_id).id
         preview = operations.call("run.preview", Preview, id=run_id)
-        if wants_json(context):
+        if as_json:
             print_json(preview)
         else:
             _print_preview(preview)
-        if preview.problems or not (yes or wants_json(context) or _is_confirmed()):
+        if preview.problems or not (yes or as_json or _is_confirmed()):
             raise typer.Exit(1)
-        if yes or not wants_json(context):
+        if yes or not as_json:
             info = operations.call("run.apply", RunInfo, id=run_id, commit=preview.commit)
-            for words in () if wants_json(context) else (f"Applied {run_id}.", *info.warnings):
+            for words in () if as_json else (f"Applied {run_id}.", *info.warnings):
                 say(words)
 
 
 @run_commands.command()
 def remove(
-    run_id: Annotated[str, typer.Argument(metavar="RUN")],
+    run_id: Annotated[str, typer.Argument(help="Its id.", metavar="RUN")],
     force: Annotated[bool, typer.Option("--force", help="Delete uncommitted work too.")] = False,
 ) -> None:
     """Forget a run that has ended, and delete its worktrees. Its branch stays."""

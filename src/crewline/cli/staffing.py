@@ -7,6 +7,7 @@ import typer
 from crewline.cli.terminal import (
     AsJson,
     Record,
+    default_command,
     group,
     hub,
     line,
@@ -15,7 +16,6 @@ from crewline.cli.terminal import (
     print_table,
     say,
     text_or_input,
-    wants_json,
 )
 from crewline.cli.workers import share_environment
 from crewline.client import Operations
@@ -23,8 +23,8 @@ from crewline.core.budgets import Spending
 from crewline.core.personas import Engine
 from crewline.core.views import TaskInfo
 
-commands = group("Start workers, and look after them.", invoke_without_command=True)
-personas = group("")
+commands = group("Start workers, and look after them.")
+personas = group()
 
 Which = Annotated[
     str, typer.Argument(help="Its name, or its task's id or its own.", metavar="WORKER")
@@ -32,18 +32,12 @@ Which = Annotated[
 _WAIT_SECONDS = 30
 
 
-@commands.callback()
-def _default(context: typer.Context, as_json: AsJson = False) -> None:
-    if context.invoked_subcommand is None:
-        list_workers(context)
-
-
-@commands.command("list")
-def list_workers(context: typer.Context, as_json: AsJson = False) -> None:
+@default_command(commands, "list")
+def list_workers(as_json: AsJson = False) -> None:
     """List this project's workers, with their tasks and what they have spent."""
     with hub() as operations:
         found = operations.call("job.list", list[Record])
-    if wants_json(context):
+    if as_json:
         print_json(found)
         return
     rows = (
@@ -62,7 +56,6 @@ def list_workers(context: typer.Context, as_json: AsJson = False) -> None:
 
 @commands.command()
 def start(
-    context: typer.Context,
     text: Annotated[str, typer.Argument(help="The task, or - to read it from standard input.")],
     title: Annotated[str, typer.Option(help="In place of its first line.")] = "",
     host: Annotated[str, typer.Option(help="claude, codex, opencode or gemini.")] = "",
@@ -84,7 +77,7 @@ def start(
         task = operations.call(
             "job.start", TaskInfo, text=text_or_input(text), title=title, **where, **limits
         )
-        if wants_json(context):
+        if as_json:
             print_json(task)
             return
         say(f"Created {task.id} for {task.assignee}. {task.outlook}")

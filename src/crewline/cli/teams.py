@@ -11,13 +11,13 @@ import typer
 from crewline.cli.terminal import (
     AsJson,
     Record,
+    default_command,
     group,
     hub,
     print_json,
     print_problems,
     print_table,
     say,
-    default_command,
 )
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, duration
@@ -71,9 +71,7 @@ def create(
 
 
 @commands.command()
-def invite(
-    hours: Hours = 24, uses: Uses = 10, as_json: AsJson = False
-) -> None:
+def invite(hours: Hours = 24, uses: Uses = 10, as_json: AsJson = False) -> None:
     """Print a new invitation."""
     with hub() as operations:
         team = operations.call("team.invite", Record, hours=hours, uses=uses)

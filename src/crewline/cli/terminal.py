@@ -74,11 +74,6 @@ def print_problems(problems: Iterable[str]) -> None:
         print(harmless(problem), file=sys.stderr)
 
 
-def wants_json(context: typer.Context) -> bool:
-    """`--json` may stand before a subcommand as well as after it."""
-    return any(each and each.params.get("as_json") for each in (context, context.parent))
-
-
 def print_json(value: object) -> None:
     print(json.dumps(to_jsonable_python(value), indent=2))
 

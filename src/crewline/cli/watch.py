@@ -3,18 +3,16 @@
 from crewline.cli.terminal import (
     AsJson,
     Record,
+    default_command,
     group,
     hub,
     print_json,
     print_table,
     say,
-    default_command,
 )
 from crewline.cli.workers import share_environment
 
-commands = group(
-    "Have workers go on with parked work while you are away."
-)
+commands = group("Have workers go on with parked work while you are away.")
 
 
 @commands.command()

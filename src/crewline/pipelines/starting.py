@@ -65,7 +65,10 @@ def asks(hub: Hub, source: Source, project_id: str) -> list[str]:
         for measure, own in asdict(stage.limits).items()
         if own and own > (usual[measure] or own)
     )
-    return [*(f"running {quoted(each, reading.MAX_COMMAND)}" for each in pipeline.commands), *higher]
+    return [
+        *(f"running {quoted(each, reading.MAX_COMMAND)}" for each in pipeline.commands),
+        *higher,
+    ]
 
 
 def _with_checks(pipeline: Pipeline, given: list[str], usual: str) -> Pipeline:

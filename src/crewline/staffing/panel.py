@@ -119,12 +119,16 @@ class Panel(Extension):
                 redacted(storable(each))
                 for each in trail.since(int(seen) if seen.isdecimal() else 0)
             ]
-            is_over = info.state in (*_OVER, "paused") and not self._staffing.is_running(info.task_id)
+            is_over = info.state in (*_OVER, "paused") and not self._staffing.is_running(
+                info.task_id
+            )
             return Page(info, lines, f"{info.worker_id}:{trail.count}:{info.state}", is_over)
 
         page = await hub.transactions.commit(look)
         if page.place == request.place and not page.is_over:
-            with hub.signals.listen([ACTIVITY, page.info.task_id, page.info.worker_id or ""]) as changed:
+            with hub.signals.listen(
+                [ACTIVITY, page.info.task_id, page.info.worker_id or ""]
+            ) as changed:
                 await asyncio.wait([changed], timeout=call.patience(request.wait_seconds))
             page = await hub.transactions.commit(look)
         return page
