@@ -28,6 +28,9 @@ CLI_OPENING = """\
 Commands act as the operator, on the project around the current folder. From a host's shell they
 [act as that agent](security.md#what-is-yours-alone). `--json` prints JSON, and `--help` explains
 each argument. A refusal exits with 1, and a mistake in the command line with 2.
+
+A group that has a `list`, `failed`, `show` or `status` without arguments runs it by default:
+`crewline leases` is `crewline leases list`. `crewline --install-completion` sets up your shell.
 """
 
 SETTINGS_OPENING = """\
@@ -107,8 +110,7 @@ def commands():
     yield command_table(row for name, each in plain.items() for row in usages([name], each))
     for name, group in groups.items():
         yield f"## `{name}`\n"
-        if not group.invoke_without_command:  # or its own row says this
-            yield f"{summary(group)}\n"
+        yield f"{summary(group)}\n"
         yield command_table(usages([name], group))
 
 
@@ -123,7 +125,7 @@ def command_table(rows):
 
 
 def usages(words, command):
-    if getattr(command, "invoke_without_command", True):
+    if not subcommands(command):
         shown = [each for each in command.params if not each.hidden]
         arguments = [argument(each) for each in shown if each.param_type_name == "argument"]
         options = [each.opts[0] for each in shown if each.param_type_name == "option"]

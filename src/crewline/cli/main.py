@@ -101,8 +101,8 @@ def mcp(
 
 
 def command_tree() -> TyperGroup:
-    tree = typer.main.get_group(app)
-    tree.params += typer.main.get_install_completion_arguments()
+    tree = typer.main.get_command(app)
+    assert isinstance(tree, TyperGroup)
     guide.arrange(tree)
     return tree
 

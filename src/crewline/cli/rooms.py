@@ -21,7 +21,7 @@ from crewline.core.views import Note, RoomInfo
 
 commands = group()
 room_commands = group(
-    "Make and change rooms. Post with `crewline send '#NAME'`, and read with `inbox --peer '#NAME'`."
+    "Make and change rooms. Post with `crewline send '#NAME'`, and read with `inbox --peer`."
 )
 note_commands = group("Read and write the project's shared notes.")
 commands.add_typer(room_commands, name="room")
