@@ -145,7 +145,8 @@ class Toolbox(Extension):
 
     def _result(self, worker: Worker) -> str:
         name = worker.order.purpose.rpartition(":")[2]
-        printed, _, last_line = self._workers.output_of(worker).rpartition(f"\n{harness.MARK}")
+        output = f"\n{self._workers.output_of(worker)}"
+        printed, _, last_line = output.rpartition(f"\n{harness.MARK}")
         with contextlib.suppress(ValueError, TypeError):
             has_failed, text = json.loads(last_line.partition("\n")[0])
             if has_failed:
