@@ -1,5 +1,6 @@
 """The `crewline` command. What hosts run must not pay for loading the CLI."""
 
+import gc
 import sys
 
 
@@ -10,8 +11,11 @@ def main() -> None:
 
         sys.exit(run(command, arguments))
 
+    gc.disable()  # what is loaded lives to the end, so scanning it only costs time
     from crewline.cli.main import main as run_cli
 
+    gc.freeze()
+    gc.enable()
     run_cli()
 
 

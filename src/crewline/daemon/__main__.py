@@ -1,5 +1,6 @@
 """Becoming the one hub of a home. Whoever started us reads one line: `ready`, or why not."""
 
+import gc
 import logging
 import os
 import sys
@@ -20,6 +21,7 @@ LOG_BACKUPS = 3
 
 
 def main() -> None:
+    gc.disable()  # until the service is up: a fifth of the start would go to scanning new types
     system.detach()
     os.umask(0o077)
     system.raise_open_file_limit()

@@ -72,6 +72,7 @@ class Service:
                 await self._web.start()
         await self._dashboard.resume()
         gc.freeze()  # the SDK's many types need never be scanned again
+        gc.enable()
         log.info("Crewline %s is serving %s", __version__, self.home.path)
         on_ready()
         await self._until_stopped()

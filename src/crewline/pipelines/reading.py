@@ -87,7 +87,7 @@ def as_written(pipeline: Pipeline) -> dict[str, object]:
         {
             "id": stage.id,
             **{key: getattr(stage, name) for key, (name, _) in _PLAIN.items()},
-            "tier": stage.tier if stage.persona else None,
+            **dict.fromkeys(() if stage.persona else ("tier", "limits")),
             "persona": stage.persona or None,
             "parallel": stage.parallel or False,
             "after": stage.after,
