@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from bench import crewline, dashboard, devices, full_store, hcom, relay, wake
+from bench import crewline, dashboard, devices, full_store, hcom, relay, stages, wake
 from bench.figures import percentile
 from tests.support.world import World
 
@@ -55,6 +55,9 @@ class Benchmark:
         yield Row("Send to a waiting receiver, p50 (ms)", median(ours), median(theirs), 1 / 3)
         yield Row("The same, p99 (ms)", percentile(ours, 0.99), percentile(theirs, 0.99))
 
+    def stages(self):
+        return (Row(label, ours, None) for label, ours in self.ours(stages.rows, self.n))
+
     def devices(self):
         ours, theirs = self.ours(devices.ours, self.n), devices.theirs(self.hcom_program, self.n)
         yield Row("From one device to another, p50 (ms)", median(ours), median(theirs), 1 / 5)
@@ -90,7 +93,7 @@ class Benchmark:
         return (Row(label, ours, None, at_least=least) for label, ours, least in relay.rows())
 
 
-SECTIONS = ("latency", "devices", "rate", "hooks", "startup", "wake", "store", "relay", "dashboard")
+SECTIONS = ("latency", "stages", "devices", "rate", "hooks", "startup", "wake", "store", "relay", "dashboard")
 
 
 def main():

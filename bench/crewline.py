@@ -18,18 +18,21 @@ from tests.support.bridge import INITIALIZE, Result
 SETTINGS = "[guard]\nexchanges = 1000000000\nmessages_per_hour = 1000000000\n"
 
 
-def _agents(world, *names):
+def agents(world, *names):
     world.write_settings(SETTINGS)
     return [world.bridge(name, modern=True) for name in names]
 
 
 def latency(world, n):
-    return timed_sends(*_agents(world, "ann", "bob"), "bob", n)
+    return timed_sends(*agents(world, "ann", "bob"), "bob", n)
 
 
 def timed_sends(ann, bob, address, n):
+    return [(end - start) * 1000 for start, end in spans(ann, bob, address, n)]
+
+
+def spans(ann, bob, address, n):
     """From writing `send` to one bridge until another's blocked `inbox` returns the message."""
-    times = []
     for i in range(n):
         bob.begin_call("inbox", wait_seconds=10)
         arguments = {"to": address, "text": f"m{i} {BODY}"}
@@ -38,17 +41,16 @@ def timed_sends(ann, bob, address, n):
         start = now()
         ann.write(line)
         received = bob.process.stdout.readline()  # as for hcom, the clock stops at the raw line
-        times.append((now() - start) * 1000)
+        yield start, now()
         assert ann.result(sending).ok
         assert f"m{i} " in Result.of(json.loads(received)).ok
-    return times
 
 
 def rate(world, n):
     """Confirmed sends a second, each sender waiting for one before the next."""
     bob = world.client("bob")
     senders = {
-        each.process.stdout: each for each in _agents(world, *map("s{}".format, range(SENDERS)))
+        each.process.stdout: each for each in agents(world, *map("s{}".format, range(SENDERS)))
     }
     start = now()
     in_flight = {
