@@ -6,9 +6,7 @@ from typing import Any
 
 from mcp import types
 from mcp.server import Server, ServerRequestContext
-from mcp.server.context import CallNext, HandlerResult
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
-from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from crewline import __version__
 from crewline.core.errors import Refusal
@@ -25,7 +23,6 @@ from crewline.tools.catalog import CATALOG, INSTRUCTIONS
 HOOK_TOOL = "hook"
 """Never listed: a host's plugin calls it, and the model does not know of it."""
 CALL_IN_SCOPE = "crewline.call"
-_PLAIN = {"name", "arguments", "_meta"}
 
 RequestContext = ServerRequestContext[Any, Any]
 
@@ -41,8 +38,7 @@ class Tools:
             on_call_tool=self._call_tool,
             on_subscriptions_listen=self._listen,
         )
-        self.server.middleware[:] = [self._shortcut]  # in place of tracing, which nothing exports
-        self._stamp = {types.SERVER_INFO_META_KEY: self.server.server_info_stamp}
+        self.server.middleware.clear()  # it holds only tracing, which nothing exports
 
     async def follow_listing(self, link: Link, announce: Callable[[], Awaitable[object]]) -> None:
         """Announce each change to the tools that a link may use, until cancelled."""
@@ -73,34 +69,16 @@ class Tools:
         self.hub.settings.refresh()
         return types.ListToolsResult(tools=self._listed(_call_of(context).link))
 
-    async def _shortcut(self, ctx: RequestContext, call_next: CallNext) -> HandlerResult:
-        """Serve a plain tool call without the SDK's four passes of model validation.
-
-        Our results have one fixed shape, and the hub checks arguments itself. Anything unusual
-        takes the SDK's full path.
-        """
-        params = ctx.params or {}
-        name, arguments = params.get("name"), params.get("arguments")
-        is_plain = isinstance(name, str) and isinstance(arguments, dict) and params.keys() <= _PLAIN
-        if ctx.method != "tools/call" or not is_plain:
-            return await call_next(ctx)
-        result = await self._result(ctx, params["name"], params["arguments"])
-        if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
-            result |= {"resultType": "complete", "_meta": self._stamp}
-        return result
-
     async def _call_tool(
         self, context: RequestContext, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        result = await self._result(context, params.name, params.arguments or {})
+        meta = (context.params or {}).get("_meta")
+        result = await self.result(_call_of(context), params.name, meta, params.arguments or {})
         return types.CallToolResult.model_validate(result)
 
-    async def _result(self, context: RequestContext, name: str, arguments: Json) -> dict[str, Any]:
-        meta = (context.params or {}).get("_meta")
+    async def result(self, call: Call, name: str, meta: object, arguments: Json) -> dict[str, Any]:
         try:
-            text = await self._run(
-                _call_of(context), name, meta if isinstance(meta, dict) else {}, arguments
-            )
+            text = await self._run(call, name, meta if isinstance(meta, dict) else {}, arguments)
             is_error = False
         except Refusal as refusal:
             text, is_error = str(refusal), True

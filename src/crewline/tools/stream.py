@@ -1,7 +1,7 @@
 """MCP on one bridge's connection, in either protocol era.
 
-The SDK validates, negotiates and shapes every message. Only its stream plumbing is replaced: the
-bridge has already framed and checked each line, and the plumbing would cost more than the call.
+The SDK negotiates, and validates and shapes all but plain tool calls. Its stream plumbing is
+replaced: the bridge has already framed and checked each line, and it would cost more than the call.
 """
 
 import asyncio
@@ -80,6 +80,8 @@ class Stream:
         connection = Connection.for_loop(self._channel)
         self._handshake_runner = ServerRunner(tools.server, connection, None, init_options=options)
         self._modern: tuple[list[object], ServerRunner[Any]] | None = None
+        stamp = {types.SERVER_INFO_META_KEY: tools.server.server_info_stamp}
+        self._modern_fields = {"resultType": "complete", "_meta": stamp}
         self._following: list[asyncio.Task[None]] = []
 
     async def handle(self, call: Call, message: Json) -> None:
@@ -87,11 +89,8 @@ class Stream:
         if "id" not in message:
             await self._handshake_runner.on_notify(self._channel, method, params)
             return
-        channel = _Channel(self._write, message["id"], ServerMessageMetadata(request_context=call))
         try:
-            outcome = {
-                "result": await self._runner(method, params).on_request(channel, method, params)
-            }
+            outcome = {"result": await self._result(call, message["id"], method, params)}
         except Exception as error:  # noqa: BLE001 - the SDK logs a bug and hides its details
             details = modern_error_data(error)
             outcome = {"error": details.model_dump(by_alias=True, mode="json", exclude_none=True)}
@@ -108,6 +107,19 @@ class Stream:
     def close(self) -> None:
         for task in self._following:
             task.cancel()
+
+    async def _result(
+        self, call: Call, request_id: types.RequestId, method: str, params: Json | None
+    ) -> Json:
+        runner = self._runner(method, params)
+        if method == "tools/call" and params and _is_plain(params):
+            # Our results have one shape and the hub checks arguments, so the SDK's four passes of
+            # model validation would add only time.
+            name, meta, arguments = params["name"], params.get("_meta"), params["arguments"]
+            result = await self._tools.result(call, name, meta, arguments)
+            return result if runner is self._handshake_runner else result | self._modern_fields
+        channel = _Channel(self._write, request_id, ServerMessageMetadata(request_context=call))
+        return await runner.on_request(channel, method, params)
 
     def _runner(self, method: str, params: Json | None) -> ServerRunner[Any]:
         meta = (params or {}).get("_meta")
@@ -127,3 +139,8 @@ class Stream:
             )
             self._modern = envelope, ServerRunner(self._tools.server, connection, None)
         return self._modern[1]
+
+
+def _is_plain(params: Json) -> bool:
+    is_whole = isinstance(params.get("name"), str) and isinstance(params.get("arguments"), dict)
+    return is_whole and params.keys() <= {"name", "arguments", "_meta"}
