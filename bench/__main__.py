@@ -2,40 +2,14 @@
 
 import argparse
 import contextlib
-import os
-import platform
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 from bench import crewline, dashboard, devices, full_store, hcom, relay, stages, wake
-from bench.figures import percentile
+from bench.figures import SIZE, Row, percentile, report
 from tests.support.world import World
-
-
-class Row(NamedTuple):
-    measure: str
-    ours: float
-    theirs: float | None
-    at_most: float | None = None
-    at_least: float | None = None
-    """The targets bound ours divided by theirs or, with no theirs, ours itself."""
-
-    @property
-    def score(self):
-        return self.ours / (self.theirs or 1)
-
-    @property
-    def is_met(self):
-        return (self.at_least or 0) <= self.score <= (self.at_most or self.score)
-
-    def __str__(self):
-        target = f"≤ {self.at_most:.3g}" if self.at_most else self.at_least and f"≥ {self.at_least}"
-        beside = (f"{self.theirs:,.1f}", f"{self.score:.2f}") if self.theirs else ("", "")
-        verdict = f"{target}: {'met' if self.is_met else 'MISSED'}" if target else ""
-        return f"| {self.measure} | {self.ours:,.1f} | {' | '.join(beside)} | {verdict} |"
 
 
 class Benchmark:
@@ -64,7 +38,10 @@ class Benchmark:
         yield Row("The same, p99 (ms)", percentile(ours, 0.99), percentile(theirs, 0.99))
 
     def rate(self):
-        ours, theirs = self.ours(crewline.rate, 40 * self.n), self.theirs(hcom.rate, 4 * self.n)
+        ours, theirs = (
+            self.ours(crewline.rate, 40 * self.n * SIZE),
+            self.theirs(hcom.rate, 4 * self.n * SIZE),
+        )
         yield Row("Durable sends a second, 8 senders", ours, theirs, at_least=5)
 
     def hooks(self):
@@ -93,7 +70,18 @@ class Benchmark:
         return (Row(label, ours, None, at_least=least) for label, ours, least in relay.rows())
 
 
-SECTIONS = ("latency", "stages", "devices", "rate", "hooks", "startup", "wake", "store", "relay", "dashboard")
+SECTIONS = (
+    "latency",
+    "stages",
+    "devices",
+    "rate",
+    "hooks",
+    "startup",
+    "wake",
+    "store",
+    "relay",
+    "dashboard",
+)
 
 
 def main():
@@ -103,17 +91,8 @@ def main():
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     options = parser.parse_args()
     benchmark = Benchmark(options.hcom.resolve(), max(options.samples, 8))
-    print(
-        f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, "
-        f"Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}\n"
-    )
-    print("| Measure | Crewline | hcom | Ratio | Target |\n|---|--:|--:|--:|---|")
-    missed = False
-    for section in options.only:
-        for row in getattr(benchmark, section)():
-            print(row, flush=True)
-            missed |= not row.is_met
-    return missed
+    print(f"Size {SIZE}")
+    return report(row for section in options.only for row in getattr(benchmark, section)())
 
 
 if __name__ == "__main__":

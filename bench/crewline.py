@@ -12,7 +12,7 @@ from time import perf_counter as now
 
 import psutil
 
-from bench.figures import BODY, SENDERS, pause_out_of_step
+from bench.figures import BODY, SENDERS, SIZE, pause_out_of_step
 from tests.support.bridge import INITIALIZE, Result
 
 SETTINGS = "[guard]\nexchanges = 1000000000\nmessages_per_hour = 1000000000\n"
@@ -71,8 +71,10 @@ def rate(world, n):
 
 
 def hooks(world, n):
-    """The hooks before and after an edit, with no mail waiting and a peer holding 20 leases."""
-    world.client("ann").lease("acquire", [f"package{number}/**/*.py" for number in range(20)])
+    """The hooks before and after an edit, with no mail waiting and a peer holding many leases."""
+    ann = world.client("ann")
+    for batch in range(SIZE):
+        ann.lease("acquire", [f"package{batch}-{number}/**/*.py" for number in range(20)])
     session = world.bridge("bob", "--host", "claude", modern=True)
 
     def timed(event, **fields):

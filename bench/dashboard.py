@@ -10,12 +10,14 @@ from statistics import median
 from time import perf_counter as now
 
 from bench.crewline import SETTINGS
-from bench.figures import BODY
+from bench.figures import LINE, SIZE
+from crewline.core.board import MAX_TASKS
+from crewline.hub.presence import MAX_SESSIONS
 from crewline.hub.sessions import Call
 from tests.support.browser import chromium
 from tests.support.crew import Crew
 
-AGENTS, TASKS = 200, 10_000
+AGENTS, TASKS = min(200 * SIZE, MAX_SESSIONS), min(10_000 * SIZE, MAX_TASKS)
 _BATCH = 50
 _SPELL_SECONDS = 6
 _PAGES = {"Crew": ("", ".member"), "Board": ("board", ".card")}
@@ -26,7 +28,7 @@ def rows(world, rounds):
     world.write_settings(SETTINGS)
     asyncio.run(_fill(world))
     for number in range(AGENTS - 1):
-        world.client(f"agent-{number}").status(summary=BODY)
+        world.client(f"agent-{number}").status(summary=LINE)
     sender = world.bridge("sender", modern=True)
     assert len(world.operate("peers")) >= AGENTS
     loads, slowdown = asyncio.run(_measure(world, sender, rounds))
@@ -41,7 +43,7 @@ async def _fill(world):
     member, numbers = await crew.join("agent-0"), itertools.count(1000)
 
     def create():
-        arguments = {"action": "create", "title": "Stored", "text": BODY}
+        arguments = {"action": "create", "title": "Stored", "text": LINE}
         return crew.hub.perform(Call(member.link, next(numbers)), "task", arguments)
 
     for _ in range(TASKS // _BATCH):
@@ -74,7 +76,7 @@ async def _measure(world, sender, rounds):
                 await asyncio.sleep(1)
                 spells[is_open] = _seconds_per_send(sender)
                 if is_open:
-                    await page.locator(".feed", has_text=BODY).wait_for()
+                    await page.locator(".feed", has_text=LINE).wait_for()
             ratios.append(100 * spells[True] / spells[False])
     return loads, median(ratios)
 
@@ -84,6 +86,6 @@ def _seconds_per_send(sender):
     start = now()
     sent = 0
     while now() - start < _SPELL_SECONDS:
-        assert sender.call("send", to=f"agent-{sent % (AGENTS - 1)}", text=BODY).ok
+        assert sender.call("send", to=f"agent-{sent % (AGENTS - 1)}", text=LINE).ok
         sent += 1
     return (now() - start) / sent

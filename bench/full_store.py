@@ -11,12 +11,14 @@ from statistics import median
 from time import perf_counter as now
 
 from bench.crewline import SETTINGS
-from bench.figures import BODY
+from bench.figures import LINE, SIZE
+from crewline.core.board import MAX_TASKS
 from crewline.hub.sessions import Call
 from tests.support.crew import Crew, task_id
 from tests.support.world import World
 
-TASKS, MESSAGES = 10_000, 100_000
+TASKS = min(10_000 * SIZE, MAX_TASKS - 1000)  # with room for those that are measured
+MESSAGES = 100_000 * SIZE
 TARGET = 1.5
 _BATCH = 50
 _WARM_UP = 20
@@ -57,12 +59,12 @@ def _round(ann, bob):
         times[call] = (now() - start) * 1e6
         return result.ok
 
-    task = task_id(ann.call("task", action="create", title="Measured", text=BODY).ok)
+    task = task_id(ann.call("task", action="create", title="Measured", text=LINE).ok)
     assert f"You hold {task}" in timed("claim", bob, "task", action="claim", id=task)
     assert bob.call("task", action="complete", id=task).ok
     assert ann.call("inbox").ok
-    timed("send", ann, "send", to="bob", text=BODY)
-    assert BODY in timed("inbox", bob, "inbox")
+    timed("send", ann, "send", to="bob", text=LINE)
+    assert LINE in timed("inbox", bob, "inbox")
     return times
 
 
@@ -70,31 +72,32 @@ async def _fill(world):
     """Through a hub's own operations, in this process. The measured agents own what is stored.
 
     Half of the tasks are done and half queued. Half of the mail was read by bob, and half is
-    unread by cat.
+    unread by others.
     """
     crew = Crew(world)
-    ann, bob, cat = [await crew.join(name) for name in ("ann", "bob", "cat")]
+    absent = [f"cat{number}" for number in range(SIZE)]
+    ann, bob, *others = [await crew.join(name) for name in ("ann", "bob", *absent)]
     numbers = itertools.count(1000)
 
     def call(member, operation, **arguments):
         return crew.hub.perform(Call(member.link, next(numbers)), operation, arguments)
 
     async def create(*, is_done):
-        task = await call(ann, "task", action="create", title="Stored", text=BODY)
+        task = await call(ann, "task", action="create", title="Stored", text=LINE)
         for action in ("claim", "complete") if is_done else ():
             await call(bob, "task", action=action, id=task.id)
 
     for _ in range(TASKS // _BATCH):
         await asyncio.gather(*(create(is_done=each % 2) for each in range(_BATCH)))
         await call(ann, "inbox", limit=_BATCH)
-    for _ in range(MESSAGES // _BATCH):
-        recipients = ["bob", "cat"] * (_BATCH // 2)
-        await asyncio.gather(*(call(ann, "send", to=to, text=BODY) for to in recipients))
+    for number in range(MESSAGES // _BATCH):
+        recipients = ["bob", absent[number % SIZE]] * (_BATCH // 2)
+        await asyncio.gather(*(call(ann, "send", to=to, text=LINE) for to in recipients))
         await call(bob, "inbox", limit=_BATCH)
     for member in (ann, bob):
         assert not (await call(member, "inbox")).messages
     assert len(crew.hub.board.table.tasks) == TASKS
     assert crew.hub.mail.latest_seq() >= MESSAGES
-    for member in (ann, bob, cat):
+    for member in (ann, bob, *others):
         await member.leave()
     await crew.close()

@@ -1,4 +1,4 @@
-"""One relay process on SQLite with 2,000 connected devices, each writing to a partner.
+"""One relay process on SQLite with thousands of connected devices, each writing to a partner.
 
 A message counts once it has been stored, delivered and acknowledged. The devices all run in this
 process, so they send an envelope that was sealed beforehand.
@@ -12,14 +12,15 @@ from time import perf_counter as now
 import psutil
 import uvloop
 
-from bench.figures import BODY
+from bench.figures import BODY, SIZE
 from crewline.envelopes import frames
 from crewline.envelopes.layout import new_id
 from crewline.envelopes.letters import seal_letter
+from crewline.relay.limits import Limits
 from tests.support.devices import Device
 from tests.support.relay import Relay
 
-DEVICES = 2000
+DEVICES = min(2000 * SIZE, Limits().connections - 100)  # with room to read its metrics
 MESSAGES_EACH = 10
 TARGET_RATE = 1000
 IDLE_SECONDS = 20  # one ping from each device

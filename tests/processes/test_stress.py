@@ -3,6 +3,8 @@
 import itertools
 import random
 import sqlite3
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,6 +12,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.crew import message_id
+from tests.support.reference import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
@@ -93,3 +96,13 @@ def test_of_32_agents_racing_for_overlapping_leases_no_two_hold_one_path(world):
     assert clashes == []
     assert set(outcomes) == {"Leased", "conflict:"}
     assert outcomes.count("Leased") >= 300
+
+
+def test_20_writers_under_kills_and_a_256_handle_limit_lose_and_leak_nothing(world):
+    options = ["--minutes=0.3", "--agents=20", "--handles=256", "--idle-seconds=0"]
+    soak = world.spawn(
+        [sys.executable, "-m", "bench.soak", *options], cwd=ROOT, stdout=subprocess.PIPE, text=True
+    )
+    table = soak.communicate(timeout=300)[0]
+    assert soak.returncode == 0, table
+    assert "| Of those, never shown | 0.0 |" in table
