@@ -1,4 +1,4 @@
-"""One agent of the soak: a real bridge that makes random calls, and a record of what came of them."""
+"""One agent of the soak: a real bridge that makes random calls, and what came of them."""
 
 import random
 import re
