@@ -37,7 +37,7 @@ class World:
         # Only programs named here can be found, so no host of the real machine ever runs.
         for program in ("git", "sh", "bash", "env", "cat", "sed", "sleep", "rm", "ls", "true"):
             (self.bin / program).symlink_to(shutil.which(program))
-        (self.bin / "crewline").symlink_to(CREWLINE)
+        self.use(CREWLINE)
         self.env = {
             "HOME": str(self.home),
             "PATH": str(self.bin),
@@ -47,6 +47,12 @@ class World:
         }
         self.project = self.repository("project")
         self.cleanup = contextlib.ExitStack()
+
+    def use(self, program):
+        """Makes that the `crewline` of this world."""
+        self.program = str(program)
+        (self.bin / "crewline").unlink(missing_ok=True)
+        (self.bin / "crewline").symlink_to(program)
 
     def git(self, *arguments, cwd=None):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
@@ -75,7 +81,7 @@ class World:
 
     def cli(self, *arguments, stdin="", expect=0, env=None, cwd=None):
         done = subprocess.run(
-            [CREWLINE, *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             cwd=cwd or self.project,
             env={**self.env, **(env or {})},
             input=stdin,
@@ -98,7 +104,7 @@ class World:
         return process
 
     def bridge(self, name=None, *flags, modern=False, handshake=True, **options):
-        command = [CREWLINE, "mcp", *(["--name", name] if name else []), *flags]
+        command = [self.program, "mcp", *(["--name", name] if name else []), *flags]
         process = self.spawn(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
         bridge = Bridge(process, modern)
         if handshake:

@@ -1,0 +1,104 @@
+"""Crewline as a stranger installs and upgrades it, outside the checkout and with no index."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from crewline import __version__
+from tests.support.claude import Claude
+from tests.support.model import Reply, calls
+from tests.support.reference import ROOT
+from tests.support.waiting import eventually
+from tests.support.world import is_running
+
+pytestmark = [pytest.mark.host, pytest.mark.timeout(400)]
+
+UV, PIP = ROOT / ".dev/uv/bin/uv", ROOT / ".dev/uv/bin/pip"
+OFFLINE = ["--no-index", "--find-links", ROOT / ".dev/wheels"]
+
+
+def run(world, *command):
+    done = subprocess.run(command, cwd=world.root, env=world.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def git_url(world, version):
+    """A repository of what a build needs, as git would commit it."""
+    folder = world.root / f"source-{version}"
+    shutil.copytree(ROOT / "src", folder / "src")
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    stated = folder / "src/crewline/__init__.py"
+    stated.write_text(stated.read_text().replace(f'"{__version__}"', f'"{version}"'))
+    for step in (["init"], ["add", "."], ["commit", "-m", version]):
+        world.git(*step, cwd=folder)
+    return f"git+{folder.as_uri()}"
+
+
+def wheel(world, version):
+    git_url(world, version)
+    run(world, UV, "build", "--python", sys.executable, *OFFLINE, "-o", "dist", f"source-{version}")
+    return world.root / f"dist/crewline-{version}-py3-none-any.whl"
+
+
+def pip(world, package, *options):
+    environment = world.root / "environment"
+    run(world, sys.executable, "-m", "venv", "--without-pip", environment)
+    python = environment / "bin/python"
+    run(world, PIP, "--python", python, "install", "--no-compile", *OFFLINE, *options, package)
+    return environment / "bin/crewline"
+
+
+def uv_tool(world, package):
+    run(world, UV, "tool", "install", "--force", "--python", sys.executable, *OFFLINE, package)
+    return world.home / ".local/bin/crewline"
+
+
+def files(package):
+    found = (each for each in package.rglob("*") if each.is_file() and each.suffix != ".pyc")
+    return {each.relative_to(package): each.read_bytes() for each in found}
+
+
+def assert_is_whole(program):
+    (package,) = Path(program).resolve().parents[1].glob("lib/*/site-packages/crewline")
+    assert files(package) == files(ROOT / "src/crewline")
+
+
+@pytest.mark.parametrize(("install", "package"), [(pip, wheel), (uv_tool, git_url)])
+def test_it_runs_the_demo_and_an_exchange_and_is_upgraded_under_its_sessions(
+    world, install, package
+):
+    world.use(install(world, package(world, __version__)))
+    assert_is_whole(world.program)
+    assert "sign-off: signed off by the operator" in world.cli("demo", env={"COLUMNS": "200"})
+
+    Claude.install(world)
+    claude, ann = Claude(world, "bob").ready(), world.bridge("ann")
+    assert "Leased src/**" in claude.result_of(Claude.crew("lease", resources=["src/"]))
+    claude.model.script(calls(Claude.answer("It is 8080."), when="Which port?"), Reply(text="told"))
+    assert "It is 8080." in ann.call("send", to="bob", text="Which port?", wait_seconds=50).ok
+    claude.shows("told")
+    hub = world.hub()
+    assert hub.cmdline()[0].startswith(str(world.root))
+
+    assert ann.call("send", to="bob", text="from before", kind="update").ok
+    blocked = ann.begin_call("inbox", topic="news", wait_seconds=50)
+    install(world, package(world, "99.0.0"))
+    world.cli("send", "ann", "from after", "--topic", "news")
+
+    assert "from after" in ann.result(blocked).ok
+    eventually(lambda: not is_running(hub))
+    assert world.json("hub", "status")["version"] == "99.0.0"
+    first, second = claude.turn(calls(Claude.crew("status")))
+    assert "from before" in first.newest_text
+    assert "You are bob" in second.newest_text
+    assert "leases src/**" in second.newest_text
+
+
+def test_each_installer_makes_the_same_of_the_other_package(world):
+    built = wheel(world, __version__)
+    assert_is_whole(uv_tool(world, built))
+    assert_is_whole(pip(world, f"git+file://{world.root}/source-{__version__}", "--no-deps"))
