@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 
 import pytest
 from hypothesis import settings
@@ -8,6 +10,7 @@ from tests.support.world import World
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
+OPENSSL = shutil.which("openssl")
 IN_CI = bool(os.environ.get("CI"))
 
 
@@ -22,6 +25,15 @@ def world(tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     yield world
     world.close()
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    file = tmp_path / "relay.pem"
+    request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=relay"
+    more = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", file]
+    subprocess.run([OPENSSL, *request.split(), *more], cwd=tmp_path, check=True)
+    return file
 
 
 def _fail_if_skipped(report):

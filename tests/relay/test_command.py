@@ -1,8 +1,6 @@
 """`crewline relay` as whoever hosts one meets it."""
 
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,8 +10,6 @@ from crewline.relay.limits import DAY, MIB, Limits
 from tests.support.devices import problem_of
 from tests.support.postgres import free_port
 from tests.support.relay import Relay
-
-OPENSSL = shutil.which("openssl")
 
 
 async def test_it_runs_with_no_options_shows_its_health_and_stops_when_told(world, stack, connect):
@@ -43,15 +39,6 @@ def test_a_mistake_is_named_and_no_password_is_shown(world):
         assert advice in said
         assert "hunter2" not in said
     assert (world.project / "README.md").read_text() == "original\n"
-
-
-@pytest.fixture
-def certificate(tmp_path):
-    file = tmp_path / "relay.pem"
-    request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=relay"
-    more = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", file]
-    subprocess.run([OPENSSL, *request.split(), *more], cwd=tmp_path, check=True)
-    return file
 
 
 async def test_tls_works_once_its_certificate_is_trusted(certificate, stack, connect, monkeypatch):

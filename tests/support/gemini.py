@@ -54,6 +54,12 @@ class Gemini(Host):
 
     @classmethod
     def install(cls, world):
+        cls.configure(world)
+        world.cli("setup", "gemini", "--yes")
+
+    @staticmethod
+    def configure(world):
+        """As a user has it before Crewline comes."""
         (world.bin / "gemini").symlink_to(command()[1])
         if not (world.bin / "node").exists():
             (world.bin / "node").symlink_to(NODE)
@@ -67,7 +73,6 @@ class Gemini(Host):
         (world.home / ".gemini/policies").mkdir(parents=True)
         (world.home / ".gemini/policies/tests.toml").write_text(_MAY_LIST)
         (world.home / ".gemini/settings.json").write_text(json.dumps(settings))
-        world.cli("setup", "gemini", "--yes")
 
     @classmethod
     def for_workers(cls, world):

@@ -9,26 +9,14 @@ from itertools import takewhile
 import pytest
 import typer
 
+from crewline import __version__
 from crewline.bridge.main import FLAGS
+from crewline.cli.guide import SECTIONS
 from crewline.project.files import Source
 from crewline.project.personas import read_persona
 from crewline.project.tools import read_tools
-from tests.support.reference import CLI, ROOT, pages
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
-
-
-def read(page):
-    return page.read_text(encoding="utf-8")
-
-
-def prose(text):
-    return FENCE.sub("", text)
-
-
-def blocks(text, *languages):
-    return [body for language, body in FENCE.findall(text) if language in languages]
+from tests.support.manual import PAGES, blocks, prose, read
+from tests.support.reference import CLI, ROOT, pages, subcommands
 
 
 def anchors(page):
@@ -95,6 +83,31 @@ def test_every_link_leads_somewhere():
 
 def test_every_command_shown_parses():
     assert [(page.name, each) for page in PAGES for each in broken_commands(read(page))] == []
+
+
+def test_help_gives_every_command_examples_that_parse_and_explains_each_argument(world):
+    examples = {name: each for section in SECTIONS.values() for name, each in section.items()}
+    script = "".join(f"crewline {line}\n" for lines in examples.values() for line in lines)
+
+    assert examples.keys() == CLI.commands.keys()
+    assert list(broken_commands(f"```sh\n{script}```")) == []
+    assert list(unexplained("crewline", CLI)) == []
+    assert "crewline send role:dev - < findings.md" in world.cli("send", "--help")
+
+
+def unexplained(words, command):
+    yield from [words] * (not command.help)
+    yield from (f"{words} {each.name}" for each in command.params if not each.help)
+    for name, each in subcommands(command).items():
+        yield from unexplained(f"{words} {name}", each)
+
+
+def test_it_gives_its_version_and_completes_a_command_with_no_hub(world):
+    typed = {"_CREWLINE_COMPLETE": "complete_bash", "COMP_WORDS": "crewline task ac"}
+
+    assert world.cli("--version") == f"crewline {__version__}\n"
+    assert world.cli(env={**typed, "COMP_CWORD": "2"}).split() == ["accept"]
+    assert not world.state.exists()
 
 
 @pytest.mark.parametrize(
