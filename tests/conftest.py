@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from hypothesis import settings
 
+from tests.support.crew import Crew
 from tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -25,6 +26,13 @@ def world(tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     yield world
     world.close()
+
+
+@pytest.fixture
+async def crew(world):
+    crew = Crew(world)
+    yield crew
+    await crew.close()
 
 
 @pytest.fixture

@@ -5,16 +5,8 @@ from playwright.async_api import expect
 
 from crewline.daemon.dashboard import DashboardServer
 from tests.support.browser import chromium
-from tests.support.crew import Crew
 
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-async def crew(world):
-    crew = Crew(world)
-    yield crew
-    await crew.close()
 
 
 @pytest.fixture

@@ -21,10 +21,11 @@ from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(400)]
 
+_ASKS = re.compile(r"\[y/N\]:?$")
 RELAY, TEAMS = ["relay.md"], ["teams.md", "sharing.md"]
 LASTING = {
     "crewline relay": "Listening on",
-    "crewline log -f": "Fix the cart",
+    "crewline log -f": "Totals ignore discounts.",
     "crewline demo --dashboard": "http://",
     "crewline run ": "Started r-",
     "crewline worker start": "Created t-",
@@ -81,9 +82,9 @@ def _matching(table, line):
 
 
 def _agree(terminal):
-    if terminal.text.endswith("[y/N]:"):
+    if _ASKS.search(terminal.text):
         terminal.press("y\r")
-        terminal.wait_until(lambda screen: not screen.endswith("[y/N]:"))
+        terminal.wait_until(lambda screen: not _ASKS.search(screen))
 
 
 @pytest.mark.host
@@ -127,7 +128,7 @@ def test_on_one_device(world):
         (question,) = reviewer.inbox(wait_seconds=30).messages
         reviewer.send(text="It is.", reply_to=question.id)
 
-    days = Question("Which days?", ["Monday", "Tuesday", "Friday"], several=True)
+    days = Question("Which days?", ["Monday", "Tuesday", "Friday"], multiple=True)
     reader.before = {
         "crewline task show": in_review,
         "crewline task send-back": in_review,

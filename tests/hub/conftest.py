@@ -1,14 +1,5 @@
 import pytest
 
-from tests.support.crew import Crew
-
-
-@pytest.fixture
-async def crew(world):
-    crew = Crew(world)
-    yield crew
-    await crew.close()
-
 
 @pytest.fixture
 async def ann(crew):

@@ -14,7 +14,7 @@ from crewline.core.leases import MAX_HELD, Lease, Scope
 from crewline.core.requests import Line, Short
 from crewline.core.resources import Shape
 from crewline.core.shared.leases import Want
-from crewline.core.shared.orders import Name, Time, Wire
+from crewline.core.shared.orders import VERSION, Name, Time, Wire
 from crewline.core.shared.tasks import Parcel, Title
 from crewline.core.text import one_line
 from crewline.core.workers import COMMAND, HOSTS
@@ -25,6 +25,7 @@ CommitId = Annotated[str, Field(pattern="^([0-9a-f]{40}|[0-9a-f]{64})?$")]
 
 
 class Packed(Wire):
+    v: Annotated[int, Field(ge=VERSION, le=VERSION)] = VERSION
     agent_id: Annotated[str, Field(pattern="^(human|a-[0-9a-z]{12})$")] = "human"
     agent: Name = ""
     host: Short = ""
@@ -64,7 +65,7 @@ def opened(data: bytes) -> Packed:
     try:
         return Packed.model_validate_json(data)
     except ValidationError:
-        raise Refusal("invalid", "It is not a brief.") from None
+        raise Refusal("invalid", "It is not a brief, or needs a newer Crewline.") from None
 
 
 def as_brief(
