@@ -25,7 +25,7 @@ _ASKS = re.compile(r"\[y/N\]:?$")
 RELAY, TEAMS = ["relay.md"], ["teams.md", "sharing.md"]
 LASTING = {
     "crewline relay": "Listening on",
-    "crewline log -f": "Totals ignore discounts.",
+    "crewline log -f": "Fix the cart",
     "crewline demo --dashboard": "http://",
     "crewline run ": "Started r-",
     "crewline worker start": "Created t-",
@@ -99,7 +99,7 @@ def test_on_one_device(world):
 
     def in_review():
         task = reader.real["t-7hq2"] = world.operate(
-            "task", action="create", title="Add up", review=True
+            "task.create", action="create", title="Add up", review=True
         )["id"]
         for action in ("claim", "complete"):
             ann.task(action, id=task)

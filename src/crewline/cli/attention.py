@@ -96,7 +96,7 @@ def log(
                 if as_json:
                     print(json.dumps(asdict(entry)), flush=True)
                 else:
-                    _print_entry(entry, full)
+                    _print_entry(entry, page["titles"].get(entry.subject), full)
             if not follow:
                 return
             page = operations.call("log", Record, after=page["after"], wait_seconds=MAX_WAIT)
@@ -146,12 +146,12 @@ def print_need(need: Need) -> None:
     say(f"  {need.command}\n", "cyan")
 
 
-def _print_entry(entry: Entry, full: bool) -> None:
+def _print_entry(entry: Entry, title: str | None, full: bool) -> None:
     text = entry.text
     if not full:
         start = "\n".join(text[:_LOG_CHARACTERS].splitlines()[:_LOG_LINES])
         text = text if start == text.rstrip("\n") else f"{start} …"
-    deed, details = f"{entry.what} {entry.subject}", entry.kind
+    deed, details = f"{entry.what} {entry.subject}", title or entry.kind
     if entry.kind == "mail":
         deed, details = f"→ {entry.subject}", entry.what
     elif entry.kind == "note" and text:

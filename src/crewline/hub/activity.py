@@ -33,7 +33,7 @@ class LogPage:
     after: tuple[int, int]
     """Where to go on from, among messages and among events."""
     titles: dict[str, str] = field(default_factory=dict)
-    """Of the tasks that the entries of a first page are about."""
+    """Of the tasks that the entries are about."""
 
 
 class Activity:
@@ -76,9 +76,7 @@ class Activity:
         events = hub.events.latest_starts(project_id, limit, MAX_NOTE_TEXT)
         entries = self._merged(project_id, messages, events)
         end = (hub.mail.latest_seq(), hub.events.latest_seq())
-        entries, tasks = entries[max(0, len(entries) - limit) :], hub.board.table.tasks
-        about = (tasks[each.subject] for each in entries if each.subject in tasks)
-        return LogPage(entries, end, {task.id: task.title for task in about})
+        return self._titled(entries[max(0, len(entries) - limit) :], end)
 
     def _page(self, project_id: str, after: tuple[int, int]) -> LogPage:
         hub = self._hub
@@ -86,7 +84,12 @@ class Activity:
         events = hub.events.starts_after(after[1], _PAGE, MAX_NOTE_TEXT)
         own = [entry for _, its_project, entry in events if its_project == project_id]
         end = (messages[-1].seq if messages else after[0], events[-1][0] if events else after[1])
-        return LogPage(self._merged(project_id, messages, own), end)
+        return self._titled(self._merged(project_id, messages, own), end)
+
+    def _titled(self, entries: list[Entry], end: tuple[int, int]) -> LogPage:
+        tasks = self._hub.board.table.tasks
+        about = (tasks[each.subject] for each in entries if each.subject in tasks)
+        return LogPage(entries, end, {task.id: task.title for task in about})
 
     def _merged(self, project_id: str, messages: list[Message], events: list[Entry]) -> list[Entry]:
         def as_entry(mail: Message) -> Entry:

@@ -1,0 +1,75 @@
+"""What format 1 stored and sent. These samples were recorded once, and are never written again."""
+
+import contextlib
+import json
+import pkgutil
+import socket
+import sqlite3
+
+from crewline.relay.sqlite import SqliteStore
+from tests.compatibility.stored import RELAY, ROOT, V1, filled, lost, restore, shown
+from tests.support.crew import Crew
+from tests.support.relay import Relay
+
+
+def sample(name, replacements=None):
+    return json.loads(filled((V1 / name).read_text(), replacements or {}))
+
+
+async def test_a_home_opens_whole_and_its_work_goes_on(world):
+    relay = world.cleanup.enter_context(Relay(world.root / "relay"))
+    real = {ROOT: world.root, RELAY: relay.url}
+    restore(V1 / "home", world.state, real)
+    restore(V1 / "project", world.project / ".crewline", real)
+    then = sample("shown.json", real)
+    crew = Crew(world, start=then.pop("at"))
+    try:
+        assert list(lost(then, await shown(crew))) == []
+
+        bob = await crew.join("bob")
+        assert "Which port?" in await bob.mail()
+        assert "leases docs/**" in await bob.ok("status")
+        assert "Add discounts" in (await bob.do("claim", then["briefs"][0]["task_ids"][0])).ok
+    finally:
+        await crew.close()
+
+
+async def test_a_relays_store_opens_whole(tmp_path):
+    def counts():
+        with contextlib.closing(sqlite3.connect(tmp_path / "relay.db")) as database:
+            tables = ("logs", "members", "entries", "invitations")
+            return [
+                database.execute(f"SELECT count(*) FROM {each}").fetchone()[0] for each in tables
+            ]
+
+    restore(V1 / "relay", tmp_path, {})
+    before, store = counts(), SqliteStore(tmp_path / "relay.db")
+
+    await store.open(None)
+    await store.close()
+
+    assert counts() == before
+    assert all(before)
+
+
+def test_a_hub_serves_the_lines_of_an_old_bridge_and_an_old_client(world, monkeypatch):
+    world.cli("hub", "start")
+    monkeypatch.chdir(world.state)  # a socket's path must be short
+    process = world.spawn(["sleep", "600"])
+
+    for conversation in sample("hub-wire.json", {ROOT: world.root, '"PID"': process.pid}):
+        with socket.socket(socket.AF_UNIX) as line, line.makefile("rw") as file:
+            line.settimeout(30)
+            line.connect("hub.sock")
+            for said, answer in conversation:
+                print(json.dumps(said), file=file, flush=True)
+                assert list(lost(answer, json.loads(file.readline()))) == []
+
+
+def test_what_an_old_device_sends_is_read_whole():
+    """Envelopes and frames have their vectors in docs/protocol.md."""
+    samples = sample("payloads.json")
+    for kind, value in samples:
+        read = pkgutil.resolve_name(kind).read(value)
+        assert list(lost(value, read.model_dump(mode="json"), kind)) == []
+    assert len(samples) > 30
