@@ -47,7 +47,7 @@ def filled(text, replacements):
 async def shown(crew):
     """What the operator can see of a home."""
     seen = {name: await crew.operator(name, **arguments) for name, arguments in LISTINGS.items()}
-    for name, arguments in {"tasks": {"state": "all"}, "briefs": {}}.items():
+    for name, arguments in {"tasks": {"all": True}, "briefs": {}}.items():
         listed = await crew.operator(name, **arguments)
         seen[name] = [(await crew.operator(name, id=each.id))[0] for each in listed]
     seen["team"] = [

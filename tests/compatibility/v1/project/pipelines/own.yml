@@ -1,0 +1,3 @@
+stages:
+- {id: qa, check: true}
+- {id: me, human: true}
