@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 V1 = Path(__file__).with_name("v1")
 ROOT, RELAY = "/STORED-ROOT", "ws://stored-relay.invalid"
 LISTINGS = {
-    "peers": {},
+    "peers": {"state": "offline"},
     "inbox": {"since": "0"},
     "needs": {},
     "lease": {"action": "list"},

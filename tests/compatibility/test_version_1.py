@@ -24,7 +24,7 @@ async def test_a_home_opens_whole_and_its_work_goes_on(world):
     then = sample("shown.json", real)
     crew = Crew(world, start=then.pop("at"))
     try:
-        assert list(lost(then, await shown(crew))) == []
+        assert "\n".join(lost(then, await shown(crew))) == ""
 
         bob = await crew.join("bob")
         assert "Which port?" in await bob.mail()

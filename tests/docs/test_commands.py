@@ -98,9 +98,8 @@ def test_on_one_device(world):
     reader.real = {"wss://relay.example.com": relay.url, "192.168.1.20": "127.0.0.1"}
 
     def in_review():
-        task = reader.real["t-7hq2"] = world.operate(
-            "task.create", action="create", title="Add up", review=True
-        )["id"]
+        created = world.operate("task.create", action="create", title="Add up", review=True)
+        task = reader.real["t-7hq2"] = created["id"]
         for action in ("claim", "complete"):
             ann.task(action, id=task)
 
@@ -117,12 +116,11 @@ def test_on_one_device(world):
         reader.real["b-7hq2"] = eventually(bob.briefs)[0].id
 
     def sign_off():
-        def waiting():
-            return [each for each in world.operate("needs") if each["kind"] == "sign-off"]
+        (need,) = eventually(lambda: world.operate("run.show")["needs"])
+        reader.real["t-9d10"] = need["id"]
 
-        reader.real["t-9d10"] = eventually(waiting, describe=lambda: world.operate("needs"))[-1][
-            "id"
-        ]
+    def run_ends():
+        eventually(lambda: world.operate("run.show")["state"] == "done")
 
     def reply(_):
         (question,) = reviewer.inbox(wait_seconds=30).messages
@@ -137,7 +135,9 @@ def test_on_one_device(world):
         "crewline answer t-7hq2": ask_about_a_task,
         "crewline answer m-7hq2k9x4ab": lambda: ask(Question("May I?", ["Allow", "Deny"])),
         "crewline briefs b-7hq2": hand_off,
+        'crewline run story "Add coupon codes to': lambda: world.operate("run.stop"),
         "crewline task accept t-9d10": sign_off,
+        "crewline runs pr": run_ends,
         'crewline send reviewer "Is': reviewer.inbox,
         "crewline worker start": lambda: Claude.for_workers(world),
     }
