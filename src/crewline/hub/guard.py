@@ -14,28 +14,34 @@ if TYPE_CHECKING:
 
 Ids = tuple[str, str]
 
+_MAX_RECENT = 256
+
 
 class Guard:
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
-        self._pairs: dict[Ids, Pair] = {}
+        self._recent: dict[Ids, Pair] = {}
+        """The rest stay on disk, since pairs grow with the square of the crew."""
+        self._paused: dict[Ids, str] = {}
+        self._rested: set[str] = set()
+        """Agents that have been in no exchange since their last progress."""
 
     def reload(self) -> None:
-        self._pairs = self._hub.pairs.all()
+        self._recent, self._paused, self._rested = {}, self._hub.pairs.paused(), set()
 
     def paused(self) -> dict[Ids, str]:
-        return {ids: pair.paused_for for ids, pair in self._pairs.items() if pair.paused_for}
+        return dict(self._paused)
 
     def is_paused(self, one: Agent, other: Agent) -> bool:
-        pair = self._pairs.get(_ids(one.id, other.id))
-        return bool(pair and pair.paused_for and self._hub.settings.value("guard.enabled", one))
+        is_so = _ids(one.id, other.id) in self._paused
+        return is_so and bool(self._hub.settings.value("guard.enabled", one))
 
     def check(self, sender: Agent, recipient: Agent) -> None:
         if self.is_paused(sender, recipient):
-            pair = self._pairs[_ids(sender.id, recipient.id)]
+            reason = self._paused[_ids(sender.id, recipient.id)]
             raise Refusal(
                 "paused",
-                f"You and {recipient.name} were paused after {pair.paused_for}. The operator has "
+                f"You and {recipient.name} were paused after {reason}. The operator has "
                 "been told and can run `crewline guard resume`. Go on with your own work.",
             )
 
@@ -49,7 +55,7 @@ class Guard:
                 settings.number("guard.messages_per_hour", sender),
             )
             ids = _ids(sender.id, recipient.id)
-            before = self._pairs.get(ids) or Pair()
+            before = self._recent.get(ids) or self._hub.pairs.get(ids)
             pair = guard.after_message(before, sender.id, wakes, limits, self._hub.clock.now())
             self._save(ids, pair)
             if pair.paused_for:
@@ -65,9 +71,11 @@ class Guard:
         self._hub.rooms.progress(agent_id)
         for extension in self._hub.extensions:
             extension.made_progress(agent_id)
-        for ids, pair in self._involving(agent_id):
-            if pair.turns:
-                self._save(ids, guard.after_progress(pair))
+        if agent_id not in self._rested:
+            for ids, pair in self._hub.pairs.involving(agent_id).items():
+                if pair.turns:
+                    self._save(ids, guard.after_progress(pair))
+            self._rested.add(agent_id)
 
     def resume(self, ids: Ids) -> None:
         self._delete(ids)
@@ -78,30 +86,36 @@ class Guard:
 
     def pass_on(self, agent_id: str, heir_id: str) -> None:
         """A pause follows an agent into the one that it adopts."""
-        for ids, pair in self._involving(agent_id):
+        for ids, pair in self._hub.pairs.involving(agent_id).items():
             self._delete(ids)
             (other_id,) = set(ids) - {agent_id}
             inherited = _ids(heir_id, other_id)
-            if other_id != heir_id and inherited not in self.paused():
+            if other_id != heir_id and inherited not in self._paused:
                 self._save(inherited, replace(pair, last_sender=""))
 
     def drop_idle(self) -> None:
         """Forget the pairs that have been silent for a day, unless they are paused."""
         yesterday = self._hub.clock.now() // 60 - 24 * 60
-        for ids, pair in list(self._pairs.items()):
+        for ids, pair in self._hub.pairs.all().items():
             if not pair.paused_for and all(minute < yesterday for minute, _ in pair.by_minute):
                 self._delete(ids)
 
-    def _involving(self, agent_id: str) -> list[tuple[Ids, Pair]]:
-        return [(ids, pair) for ids, pair in self._pairs.items() if agent_id in ids]
-
     def _save(self, ids: Ids, pair: Pair) -> None:
         self._hub.pairs.save(ids, pair)
-        self._pairs[ids] = pair
+        if len(self._recent) >= _MAX_RECENT:
+            self._recent.clear()
+        self._recent[ids] = pair
+        if pair.turns:
+            self._rested.difference_update(ids)
+        if pair.paused_for:
+            self._paused[ids] = pair.paused_for
+        else:
+            self._paused.pop(ids, None)
 
     def _delete(self, ids: Ids) -> None:
         self._hub.pairs.delete(ids)
-        del self._pairs[ids]
+        self._recent.pop(ids, None)
+        self._paused.pop(ids, None)
 
 
 def _ids(one: str, other: str) -> Ids:

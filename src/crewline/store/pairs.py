@@ -10,8 +10,20 @@ class PairStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def get(self, ids: tuple[str, str]) -> Pair:
+        return self._where("first_id = ? AND second_id = ?", ids).get(ids) or Pair()
+
     def all(self) -> dict[tuple[str, str], Pair]:
-        rows = self._database.read("SELECT * FROM pairs")
+        return self._where("true")
+
+    def involving(self, agent_id: str) -> dict[tuple[str, str], Pair]:
+        return self._where("? IN (first_id, second_id)", (agent_id,))
+
+    def paused(self) -> dict[tuple[str, str], str]:
+        return {ids: pair.paused_for for ids, pair in self._where("paused_for != ''").items()}
+
+    def _where(self, condition: str, values: tuple[str, ...] = ()) -> dict[tuple[str, str], Pair]:
+        rows = self._database.read(f"SELECT * FROM pairs WHERE {condition}", values)
         return {
             (first, second): Pair(turns, last, tuple(map(tuple, json.loads(counts))), paused_for)
             for first, second, turns, last, counts, paused_for in rows
