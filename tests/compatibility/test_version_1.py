@@ -26,10 +26,11 @@ async def test_a_home_opens_whole_and_its_work_goes_on(world):
     try:
         assert "\n".join(lost(then, await shown(crew))) == ""
 
+        (parked,) = (each for each in then["tasks"] if each["briefs"])
         bob = await crew.join("bob")
         assert "Which port?" in await bob.mail()
         assert "leases docs/**" in await bob.ok("status")
-        assert "Add discounts" in (await bob.do("claim", then["briefs"][0]["task_ids"][0])).ok
+        assert "Add discounts" in (await bob.do("claim", parked["id"])).ok
     finally:
         await crew.close()
 
