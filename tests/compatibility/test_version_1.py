@@ -26,7 +26,7 @@ async def test_a_home_opens_whole_and_its_work_goes_on(world):
     try:
         assert "\n".join(lost(then, await shown(crew))) == ""
 
-        (parked,) = (each for each in then["tasks"] if each["briefs"])
+        (parked,) = (each for each in then["tasks"] if each["title"] == "Add discounts")
         bob = await crew.join("bob")
         assert "Which port?" in await bob.mail()
         assert "leases docs/**" in await bob.ok("status")
