@@ -1,5 +1,7 @@
 """One real Claude Code, and the corners of its behaviour."""
 
+import json
+import shutil
 import subprocess
 import threading
 
@@ -18,6 +20,7 @@ pytestmark = pytest.mark.host
 
 crew, bash = Claude.crew, Claude.shell
 TOOLS = {crew(name).name for name in USUAL_TOOLS}
+SANDBOX_PROGRAMS = {name: shutil.which(name) for name in ("bwrap", "socat")}
 
 
 def listeners(session):
@@ -135,6 +138,23 @@ def test_its_shell_acts_as_the_agent_and_is_watched_for_writes(world, watcher, s
     message, *notices = watcher.client.inbox().messages
     assert (message.sender, message.text) == ("bob", "from the shell")
     assert [notice.text[:8] for notice in notices] == ["src/a.py", "src/b.py"]
+
+
+def test_with_its_sandbox_on_tools_and_hooks_work_and_the_cli_names_the_sandbox(
+    world, watcher, start_claude
+):
+    for program, path in SANDBOX_PROGRAMS.items():
+        (world.bin / program).symlink_to(path)
+    sandbox = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
+    bob = start_claude("bob", "--allowedTools=Bash", "--settings", json.dumps({"sandbox": sandbox}))
+    watcher.client.lease("acquire", "src/")
+    hub = world.hub()
+
+    assert "most likely by a sandbox" in bob.result_of(bash("crewline peers"))
+    assert "watcher holds src/**" in bob.result_of(bob.write(world.project / "src/new.py", "x"))
+    bob.model.script(calls(bob.answer("It is 8080."), when="Which port?"))
+    assert watcher.client.send("bob", "Which port?", wait_seconds=45).answer.text == "It is 8080."
+    assert world.hubs() == [hub]
 
 
 def test_killed_it_goes_offline_and_a_resume_gets_its_mail_but_a_fork_does_not(

@@ -139,3 +139,13 @@ async def test_a_tasks_history_shows_which_question_was_answered(crew, ann, bob)
 async def test_one_question_needs_no_list_and_an_option_cannot_pass_for_two(crew, ann):
     await ann.ok("ask_human", question="Which?", options=["Keep\n  2) Drop", "", {"value": "B"}])
     assert await crew.operator_mail() == ["Which?\n  1) Keep 2) Drop\n  2) B"]
+
+
+async def test_the_log_shows_a_question_on_a_task_once(crew, ann):
+    task = await ann.create("Round prices")
+    await ann.do("claim", task)
+    await ann.ok("ask_human", questions="Up or down?", task_id=task)
+
+    entries = (await crew.operator("log")).entries
+
+    assert [each.subject for each in entries if "Up or down?" in each.text] == [task]

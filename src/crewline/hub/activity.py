@@ -9,6 +9,7 @@ from crewline.core import names
 from crewline.core.board_requests import MAX_NOTE_TEXT
 from crewline.core.mail import Message
 from crewline.core.requests import Request, Seconds
+from crewline.core.tasks import Move
 from crewline.core.views import Entry
 from crewline.hub.roster import operator_id
 from crewline.hub.sessions import Call
@@ -97,6 +98,8 @@ class Activity:
             return Entry(mail.sent_at, "mail", sender, mail.kind, mail.address, mail.text)
 
         shown = [as_entry(each) for each in messages if self._is_shown(each, project_id)]
+        on_tasks = {(each.actor, each.text) for each in events if each.what == Move.ASK}
+        shown = [each for each in shown if (each.actor, each.text) not in on_tasks]
         return sorted([*events, *shown], key=lambda entry: entry.at)
 
     def _is_shown(self, message: Message, project_id: str) -> bool:
