@@ -200,6 +200,11 @@ def test_json_may_be_asked_for_before_a_subcommand(world):
     assert json.loads(world.cli("guard", "--json", "resume")) == []
 
 
+def test_a_terminal_without_utf_8_gets_escapes(world):
+    world.client("ann").send("human", "Café")
+    assert "Caf\\xe9" in world.cli("inbox", env={"PYTHONIOENCODING": "ascii"})
+
+
 def test_closed_standard_input_reads_as_empty(world):
     command = ["sh", "-c", "crewline send ann <&-"]
     done = subprocess.run(command, cwd=world.project, env=world.env, capture_output=True, text=True)

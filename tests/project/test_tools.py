@@ -119,7 +119,7 @@ async def test_a_tool_that_misbehaves_harms_nothing_and_leaves_no_process(crew, 
     }
     for code, outcome in outcomes.items():
         assert outcome in (await ann.call("project_evaluate", code=code)).text
-    world.write_settings("tools.timeout_seconds = 1")
+    world.write_settings("project_tool.timeout_seconds = 1")
 
     hanging = asyncio.create_task(ann.refused("project_evaluate", code="time.sleep(600)"))
 

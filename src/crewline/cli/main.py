@@ -109,6 +109,8 @@ def command_tree() -> TyperGroup:
 
 def main() -> None:
     sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # None if the shell closed it
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a locale that is not UTF-8
     try:
         command_tree()(prog_name="crewline")
     except (Refusal, HubUnavailable, OSError) as problem:

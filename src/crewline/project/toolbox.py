@@ -101,7 +101,7 @@ class Toolbox(Extension):
             "arguments": arguments,
         }
         seconds = hub.settings.number(
-            "tools.timeout_seconds", hub.roster.operator_of(agent.project_id)
+            "project_tool.timeout_seconds", hub.roster.operator_of(agent.project_id)
         )
         prompt = storable(json.dumps(call, ensure_ascii=False))
         order = Order(
@@ -155,7 +155,7 @@ class Toolbox(Extension):
         cause = worker.cause
         if worker.exit_code == OUT_OF_TIME:
             cause = (
-                f"It was ended after {duration(worker.order.max_seconds)} (tools.timeout_seconds)."
+                f"It was ended after {duration(worker.order.max_seconds)} (project_tool.timeout_seconds)."
             )
         raise Refusal("unconfirmed", f"{name} did not finish. {cause}")
 
