@@ -1,1 +1,1 @@
-from tests.hub.conftest import ann, crew  # noqa: F401
+from tests.hub.conftest import ann  # noqa: F401

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.hub.conftest import ann, crew  # noqa: F401
+from tests.hub.conftest import ann  # noqa: F401
 from tests.support.puppets import Theatre
 
 

@@ -190,7 +190,9 @@ SETTINGS = {
             "Silence on a task before its holder is reminded",
             bounds=(1, 86400),
         ),
-        Setting("project_tool.timeout_seconds", 120, "How long a project tool may run", bounds=(1, 3600)),
+        Setting(
+            "project_tool.timeout_seconds", 120, "How long a project tool may run", bounds=(1, 3600)
+        ),
         Setting("wake.retry_seconds", 30, "Time for a wake-up to take effect", bounds=(1, 3600)),
         Setting("watch.auto_resume", False, "Start workers for parked work"),
         Setting(

@@ -154,9 +154,8 @@ class Toolbox(Extension):
             return inert(text or printed[-_PRINTED:].strip() or "It returned nothing.")
         cause = worker.cause
         if worker.exit_code == OUT_OF_TIME:
-            cause = (
-                f"It was ended after {duration(worker.order.max_seconds)} (project_tool.timeout_seconds)."
-            )
+            limit = duration(worker.order.max_seconds)
+            cause = f"It was ended after {limit} (project_tool.timeout_seconds)."
         raise Refusal("unconfirmed", f"{name} did not finish. {cause}")
 
     def _worker_changed(self, worker: Worker) -> None:
