@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import tempfile
 import threading
 
 import psutil
@@ -146,7 +147,10 @@ def test_with_its_sandbox_on_tools_and_hooks_work_and_the_cli_names_the_sandbox(
     for program, path in SANDBOX_PROGRAMS.items():
         (world.bin / program).symlink_to(path)
     sandbox = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
-    bob = start_claude("bob", "--allowedTools=Bash", "--settings", json.dumps({"sandbox": sandbox}))
+    flags = ["--allowedTools=Bash", "--settings", json.dumps({"sandbox": sandbox})]
+    # A world's temporary folder has too long a path for the sandbox's sockets.
+    short = world.cleanup.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
+    bob = start_claude("bob", *flags, env={"TMPDIR": short})
     watcher.client.lease("acquire", "src/")
     hub = world.hub()
 

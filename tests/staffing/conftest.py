@@ -5,5 +5,5 @@ from tests.support.puppets import Theatre
 
 
 @pytest.fixture
-def theatre(crew):  # noqa: F811
+def theatre(crew):
     return Theatre(crew)

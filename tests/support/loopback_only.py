@@ -6,6 +6,7 @@ Elsewhere the command runs as it is, and hosts are held back by a proxy that lea
 import fcntl
 import os
 import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -31,6 +32,8 @@ def main(command):
         command = [*UNSHARE, sys.executable, __file__, "--inside", *command]
     else:
         print("No network namespace here, so hosts get a dead proxy instead.", file=sys.stderr)
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execvp(command[0], command)
 
 
