@@ -17,7 +17,7 @@ from tests.support.waiting import eventually
 
 STAGES = {
     "received": "the sender's bridge, and waking the hub",
-    "called": "decoding, and the MCP SDK",
+    "called": "decoding and dispatch",
     "committing": "checks, SQL, and the receiver's inbox",
     "committed": "the commit, with its fsync",
     "replying": "wording the result",
