@@ -1,5 +1,6 @@
 """`crewline relay`. The relay itself is loaded only when it is run."""
 
+import gc
 import logging
 import resource
 import signal
@@ -61,6 +62,8 @@ def relay(
     _allow_open_files(limits.connections + SPARE_FILES)
     try:
         location = store or str(Path(Home().path, "relay.db"))
+        # At the usual threshold, the collector scans every connection's objects again and again.
+        gc.set_threshold(100_000)
         uvloop.run(_serve(Relay(store_at(location), limits, addresses), listen, port, tls))
     except Unavailable as problem:
         raise Refusal("invalid", str(problem)) from None
