@@ -16,7 +16,7 @@ BRIEF = "<crewline-brief"
 LIMIT = 100_000
 FIRST_REQUEST = "Add discounts to the cart, see #12"
 FIRST_SUMMARY = """**Current progress**
-- Wrote cart.py; 41 lines so far.
+- Wrote cart.py; 73,519 lines so far.
 ### Key decisions made
 - Prices stay in whole cents.
 ## What remains
@@ -83,7 +83,7 @@ def it_compacts_mid_turn_with_lease_task_and_mail(world, watcher, bob):
         "$ ls no-such-file\n> ls: cannot access",
         "no_such_tool({})",
         "## Next step\n- Run the tests.",
-        "41 (unverified) lines",
+        "73,519 (unverified) lines",
     ):
         assert fact in after.text
     assert "Use tabs." not in after.user_text
