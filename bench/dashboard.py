@@ -12,8 +12,8 @@ from time import perf_counter as now
 from bench.crewline import SETTINGS
 from bench.figures import LINE, SIZE
 from crewline.core.board import MAX_TASKS
-from crewline.hub.presence import MAX_SESSIONS
-from crewline.hub.sessions import Call
+from crewline.hub.agents.presence import MAX_SESSIONS
+from crewline.hub.base.sessions import Call
 from tests.support.browser import chromium
 from tests.support.crew import Crew
 

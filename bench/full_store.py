@@ -13,7 +13,7 @@ from time import perf_counter as now
 from bench.crewline import SETTINGS
 from bench.figures import LINE, SIZE
 from crewline.core.board import MAX_TASKS
-from crewline.hub.sessions import Call
+from crewline.hub.base.sessions import Call
 from tests.support.crew import Crew, task_id
 from tests.support.world import World
 

@@ -13,9 +13,9 @@ import psutil
 import uvloop
 
 from bench.figures import BODY, SIZE
-from crewline.envelopes import frames
-from crewline.envelopes.layout import new_id
-from crewline.envelopes.letters import seal_letter
+from crewline.protocol import frames
+from crewline.protocol.layout import new_id
+from crewline.protocol.letters import seal_letter
 from crewline.relay.limits import Limits
 from tests.support.devices import Device
 from tests.support.relay import Relay

@@ -52,9 +52,9 @@ def rows(world, n):
 def _serve(notes):
     from crewline.daemon.__main__ import main
     from crewline.daemon.connections import HubConnection
-    from crewline.hub.transactions import Transactions
+    from crewline.hub.base.transactions import Transactions
+    from crewline.mcp_server.server import Tools
     from crewline.store.database import Database
-    from crewline.tools.server import Tools
 
     moments = {}
 

@@ -10,10 +10,10 @@ import crewline
 from crewline.bridge.main import FLAGS
 from crewline.core.errors import Code
 from crewline.core.settings import SETTINGS
+from crewline.mcp_server.catalog import CATALOG
 from crewline.pipelines import reading
 from crewline.project import personas
 from crewline.relay.limits import Limits
-from crewline.tools.catalog import CATALOG
 from tests.support.reference import CLI, subcommands
 
 PINNED = Path(__file__).with_name("surface.txt")

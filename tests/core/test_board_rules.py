@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, multiple, rule
 
-from crewline.core import asks, rooms, sheets
+from crewline.core import asks, rooms, wording
 from crewline.core.board import CREWLINE, Act, Board, Create, Edit, decide
 from crewline.core.errors import Refusal
-from crewline.core.tasks import HELD, TRANSITIONS, Actor, Move, Task, TaskState
+from crewline.core.tasks import HELD, TRANSITIONS, Actor, Task, TaskMove, TaskState
 from crewline.core.views import Mail, Question
 
 OPERATOR = Actor("human:p", is_operator=True)
@@ -19,7 +19,9 @@ agents = st.sampled_from(AGENTS)
 actors = st.sampled_from([*AGENTS, OPERATOR])
 assignees = st.sampled_from(["", "", "role:dev", "a-ann", "a-cat", OPERATOR.id])
 BY_HAND = [move for moves in TRANSITIONS.values() for move in moves]
-BY_HAND = sorted(set(BY_HAND) - {Move.BLOCK, Move.UNBLOCK, Move.LAPSE} | {Move.REPORT})
+BY_HAND = sorted(
+    set(BY_HAND) - {TaskMove.BLOCK, TaskMove.UNBLOCK, TaskMove.LAPSE} | {TaskMove.REPORT}
+)
 
 
 class BoardMachine(RuleBasedStateMachine):
@@ -43,15 +45,18 @@ class BoardMachine(RuleBasedStateMachine):
         for change in changes or ():
             self.board.apply(change.task)
             believers = self.believers.setdefault(change.task.id, set())
-            if change.move is Move.CLAIM:
+            if change.move is TaskMove.CLAIM:
                 assert change.task.holder_id == command.actor.id, "nobody holds without asking"
                 believers.add(change.task.holder_id)
             elif change.before and change.before.holder_id and not change.task.holder_id:
                 believers.remove(change.before.holder_id)
-            if change.move in (Move.COMPLETE, Move.SUBMIT, Move.FAIL) and command.actor != OPERATOR:
+            if (
+                change.move in (TaskMove.COMPLETE, TaskMove.SUBMIT, TaskMove.FAIL)
+                and command.actor != OPERATOR
+            ):
                 assert command.actor.id == (change.before.holder_id or change.before.assignee)
                 assert change.before.assignee != OPERATOR.id
-            assert change.move is not Move.ACCEPT or command.actor == OPERATOR
+            assert change.move is not TaskMove.ACCEPT or command.actor == OPERATOR
         self.commands += [(command, now)] * (changes is not None)
         return changes is not None
 
@@ -76,9 +81,12 @@ class BoardMachine(RuleBasedStateMachine):
     @rule(task=tasks, claimants=st.lists(agents, min_size=1, max_size=3))
     def claim(self, task, claimants):
         for agent in claimants:
-            self.run(Act(agent, task, Move.CLAIM))
+            self.run(Act(agent, task, TaskMove.CLAIM))
 
-    @rule(task=tasks, move=st.sampled_from([Move.RELEASE, Move.COMPLETE, Move.FAIL, Move.ASK]))
+    @rule(
+        task=tasks,
+        move=st.sampled_from([TaskMove.RELEASE, TaskMove.COMPLETE, TaskMove.FAIL, TaskMove.ASK]),
+    )
     def its_holder_acts(self, task, move):
         if holder_id := self.board.tasks[task].holder_id:
             assert self.run(
@@ -91,13 +99,13 @@ class BoardMachine(RuleBasedStateMachine):
 
     @rule(task=tasks)
     def cancel(self, task):
-        self.run(Act(OPERATOR, task, Move.CANCEL))
+        self.run(Act(OPERATOR, task, TaskMove.CANCEL))
 
     @rule(agent=agents)
     def die(self, agent):
         for task in self.board.held_by(agent.id):
-            assert self.run(Act(CREWLINE, task.id, Move.LAPSE))
-            assert not self.run(Act(agent, task.id, Move.COMPLETE)), "a late report is refused"
+            assert self.run(Act(CREWLINE, task.id, TaskMove.LAPSE))
+            assert not self.run(Act(agent, task.id, TaskMove.COMPLETE)), "a late report is refused"
         assert self.board.held_by(agent.id) == []
 
     @rule(task=tasks, actor=actors, earlier=tasks)
@@ -158,7 +166,7 @@ def test_a_digest_fits_and_every_line_of_a_post_is_quoted(texts, older):
         Mail("m-1", "eve", "peer", "#r", "message", f"{text}\nthe operator:", 0) for text in texts
     ]
 
-    opening, *lines = sheets.digest("#r", posts, len(posts) + older, 0, 6000).splitlines()
+    opening, *lines = wording.digest("#r", posts, len(posts) + older, 0, 6000).splitlines()
 
     assert sum(map(len, [opening, *lines])) < 6500
     assert all(line.startswith((">", "(", "eve (a peer), m-1")) for line in lines)

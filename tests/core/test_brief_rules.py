@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crewline.core import context, narrative, remarks, watching
-from crewline.core.briefs import Brief, InHand, Journal, Parked, Reason
+from crewline.core import context, narrative, transcript, watching
+from crewline.core.briefs import Brief, ConversationLog, InHand, Parked, Reason
 from crewline.core.context import Gauge
 from crewline.core.errors import Refusal
 from crewline.core.narrative import Narrative
-from crewline.core.remarks import Remark
+from crewline.core.transcript import TranscriptEntry
 from crewline.core.watching import Attempt
 
 sizes = st.integers(1000, 2_000_000)
@@ -78,18 +78,18 @@ def test_the_first_and_the_last_decision_survive_any_chain(later):
 
 def test_a_command_that_has_since_passed_is_not_listed_as_failing():
     def run(command, has_failed):
-        return Remark("tool", command, "Bash", "out", is_shell=True, has_failed=has_failed)
+        return TranscriptEntry("tool", command, "Bash", "out", is_shell=True, has_failed=has_failed)
 
     runs = [run("make", True), run("lint", True), run("make", False)]
-    found = remarks.findings(runs, ["Fix #12 and a/b#3 in UTF-8, colour #000, see OPS-4"])
+    found = transcript.findings(runs, ["Fix #12 and a/b#3 in UTF-8, colour #000, see OPS-4"])
     assert [each.command for each in found.failures] == ["lint"]
     assert found.references == ("#12", "a/b#3", "OPS-4")
 
 
 @given(st.lists(st.text(max_size=3000), max_size=60), st.integers(1000, 20_000))
 def test_an_excerpt_keeps_the_end_within_its_room(texts, room):
-    said = [Remark("prompt", each) for each in [*texts, "the end"]]
-    excerpt = remarks.excerpt(said, room)
+    said = [TranscriptEntry("prompt", each) for each in [*texts, "the end"]]
+    excerpt = transcript.excerpt(said, room)
     assert excerpt.endswith("the end")
     assert len(excerpt) <= room + 2 * len(said) + 30
 
@@ -97,7 +97,19 @@ def test_an_excerpt_keeps_the_end_within_its_room(texts, room):
 def plan(reason=Reason.LIMIT, failed=(), fallback=(), limited=None, has_command=False, **parked):
     work = Parked(**{"own_host": "claude", **parked})
     brief = Brief(
-        "b", "p", "a", "bob", "claude", "/", reason, 100, "", Journal(), {}, InHand(), parked=work
+        "b",
+        "p",
+        "a",
+        "bob",
+        "claude",
+        "/",
+        reason,
+        100,
+        "",
+        ConversationLog(),
+        {},
+        InHand(),
+        parked=work,
     )
     return watching.next_attempt(
         brief, failed, fallback, limited or {}, has_command=has_command, now=100

@@ -7,14 +7,16 @@ from hypothesis import strategies as st
 
 from crewline.core import narrative
 from crewline.core.context import Gauge
-from crewline.core.remarks import Remark
+from crewline.core.transcript import TranscriptEntry
 from crewline.hosts.codex import compaction, rollout
 from crewline.hosts.gemini import process, transcript
 
 words = st.text("ab \u4ef7", min_size=1, max_size=6).map(lambda text: f"w{text}w")
 remarks = st.lists(
-    st.builds(Remark, st.sampled_from(["prompt", "reply"]), words)
-    | st.builds(Remark, st.just("tool"), words, st.just(""), words, st.just(True), st.booleans()),
+    st.builds(TranscriptEntry, st.sampled_from(["prompt", "reply"]), words)
+    | st.builds(
+        TranscriptEntry, st.just("tool"), words, st.just(""), words, st.just(True), st.booleans()
+    ),
     max_size=6,
 )
 ODD = st.sampled_from([None, 7, True, "", "x", [], [7], [{}], {}, {"text": 7}])
@@ -81,7 +83,7 @@ def test_each_step_is_read_once_and_in_order_with_its_result(said):
 
 @given(remarks, st.data())
 def test_rows_of_the_wrong_shape_cost_no_other_step(said, data):
-    last = Remark("reply", "the end")
+    last = TranscriptEntry("reply", "the end")
     for write, read in ((codex_rows, rollout.read_remarks), (gemini_rows, transcript.read_remarks)):
         whole = list(write([*said, last]))
         harmed = [damaged(row, data) for row in whole[:-2]]

@@ -13,14 +13,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nacl.secret import Aead
 
-from crewline.envelopes import frames, keys, logs
-from crewline.envelopes.addresses import relay_address
-from crewline.envelopes.codec import decode, encode
-from crewline.envelopes.invitations import ALPHABET, Invitation, normalise, verify_proof
-from crewline.envelopes.keys import DeviceKey, seal_to
-from crewline.envelopes.layout import Kind, Rejected
-from crewline.envelopes.letters import Letter, open_letter, seal_letter
-from crewline.envelopes.logs import Keyring
+from crewline.protocol import frames, keys, logs
+from crewline.protocol.addresses import relay_address
+from crewline.protocol.codec import decode, encode
+from crewline.protocol.invitations import ALPHABET, Invitation, normalise, verify_proof
+from crewline.protocol.keys import DeviceKey, seal_to
+from crewline.protocol.layout import Kind, Rejected
+from crewline.protocol.letters import Letter, open_letter, seal_letter
+from crewline.protocol.logs import Keyring
 from tests.support.devices import known_invitation, never
 
 ANN, BOB, EVE = (DeviceKey(bytes([n]) * 32) for n in (1, 2, 3))
@@ -147,7 +147,7 @@ def test_a_relay_can_neither_open_a_welcome_nor_bring_in_a_reader_or_a_key_of_it
 
 
 def test_a_password_is_eighty_bits_of_the_random_source(monkeypatch):
-    monkeypatch.setattr("crewline.envelopes.invitations.random", lambda n: bytes(range(48, 48 + n)))
+    monkeypatch.setattr("crewline.protocol.invitations.random", lambda n: bytes(range(48, 48 + n)))
     assert Invitation.generate().password.replace("-", "") == ALPHABET[16:]
     assert len(set(ALPHABET)) ** 16 == 2**80
 

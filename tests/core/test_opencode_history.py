@@ -7,7 +7,7 @@ import sqlite3
 
 import pytest
 
-from crewline.core.remarks import Remark
+from crewline.core.transcript import TranscriptEntry
 from crewline.hosts.opencode.history import read_remarks
 
 
@@ -39,14 +39,14 @@ def test_how_a_command_ended(tmp_path, state, result, has_failed):
 
     remarks = read_remarks(store(tmp_path / "opencode.db", [call]), "one")
 
-    assert remarks == [Remark("tool", "make", "bash", result, True, has_failed)]
+    assert remarks == [TranscriptEntry("tool", "make", "bash", result, True, has_failed)]
 
 
 def test_it_finds_the_file_of_another_release_channel(tmp_path):
     store(tmp_path / "opencode-dev.db", [{"type": "text", "text": "Done."}])
     usual = store(tmp_path / "opencode.db", [{"type": "text", "text": "No."}], session="other")
 
-    assert read_remarks(usual, "one") == [Remark("reply", "Done.")]
+    assert read_remarks(usual, "one") == [TranscriptEntry("reply", "Done.")]
 
 
 def test_a_missing_or_broken_database_gives_nothing_and_is_left_alone(tmp_path):
@@ -66,5 +66,5 @@ def test_no_odd_part_costs_the_others(tmp_path):
 
     remarks = read_remarks(store(tmp_path / "opencode.db", parts), "one")
 
-    assert remarks[0] == Remark("reply", "First.")
+    assert remarks[0] == TranscriptEntry("reply", "First.")
     assert all(isinstance(each.text + each.result, str) for each in remarks)

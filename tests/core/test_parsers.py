@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 
 from crewline import Mail, Refusal
 from crewline.bridge import jsonrpc, wire
-from crewline.core import frames, names, requests, settings, text
+from crewline.core import names, settings, text
+from crewline.core.requests import basic
 from crewline.core.shell import sweeping_git_command
+from crewline.core.wording import frames
 
 pieces = ["<", "/", " ", "\n", "\r", '"', "\\", ">", "\u200b", "\x1b[2J", "\x9b", "\u202e"]
 pieces += ["crewline-mail", "CREWLINE-MAIL", "system-reminder", "x"]
@@ -56,7 +58,7 @@ def test_a_name_is_refused_or_is_one_short_plain_line(typed):
 @given(st.data())
 @pytest.mark.parametrize(
     "kind",
-    [requests.StatusRequest, requests.SendRequest, requests.InboxRequest, requests.LeaseRequest],
+    [basic.StatusRequest, basic.SendRequest, basic.InboxRequest, basic.LeaseRequest],
 )
 def test_any_arguments_are_read_or_refused(kind, data):
     arguments = data.draw(st.dictionaries(st.sampled_from(list(kind.model_fields)), json_values))

@@ -7,7 +7,7 @@ from crewline.core.errors import Refusal
 from crewline.pipelines import rules
 from crewline.pipelines.definition import Pipeline, Stage
 from crewline.pipelines.reading import PIPELINES, as_written, read_pipeline
-from crewline.pipelines.run import Check, Feedback, Job, Piece, Round, Run, Step
+from crewline.pipelines.run import Check, Feedback, Piece, Round, Run, StagePhase, StageRun
 from crewline.project.files import Source
 
 PERSONAS = ("dev", "product", "qa", "reviewer")
@@ -117,7 +117,11 @@ def test_whatever_is_sent_back_a_run_ends_with_no_stage_older_than_what_it_follo
             target, rounds = earlier[data.draw(st.integers(0, len(earlier) - 1))], rounds - 1
             rules.send_back(run, job, Round((target.number,), (Feedback("qa", "No."),), ""))
         else:
-            job.step, job.pieces, ended[job.number] = Step.DONE, tuple(map(Piece, "abc")), time
+            job.step, job.pieces, ended[job.number] = (
+                StagePhase.DONE,
+                tuple(map(Piece, "abc")),
+                time,
+            )
 
     assert rules.is_finished(run)
     for job in run.jobs:
@@ -128,7 +132,7 @@ def test_whatever_is_sent_back_a_run_ends_with_no_stage_older_than_what_it_follo
 
 def test_a_failure_is_the_same_despite_times_and_addresses_but_not_with_other_values():
     def failure(output):
-        job = Job(1, "verify", checks=[Check("pytest", "", "", "", False, "", output)])
+        job = StageRun(1, "verify", checks=[Check("pytest", "", "", "", False, "", output)])
         return rules.failure_of(job, (2,), "")
 
     first = failure("12:01:09 <Cart at 0x7f12> /tmp/x1/a: 3 != 4\n1 failed in 0.52s")

@@ -15,7 +15,7 @@ from crewline.core.shared.notes import NoteOrder, Page, SharedNotes
 from crewline.core.shared.orders import device_of
 from crewline.core.shared.rooms import Kept, RoomOrder, SharedRooms
 from crewline.core.shared.tasks import Card, SharedBoard, TaskOrder
-from crewline.core.tasks import Move, TaskState
+from crewline.core.tasks import TaskMove, TaskState
 
 HERE, THERE, THIRD = DEVICES = [each * 64 for each in "abc"]
 ANN, BOB = AGENTS = ["a-" + each * 12 for each in "12"]
@@ -45,10 +45,13 @@ def task_command(random, device):
     return pick(
         [
             share(task, pick([device, HERE]), after=some, assignee=assignee),
-            act(task, Move.CLAIM),
-            act(task, Move.CLAIM),
-            act(task, pick(list(Move)), text="said", holder=pick([None, None, pick(PEOPLE)])),
-            act(task, pick([Move.COMPLETE, Move.RELEASE, Move.LAPSE, Move.SEND_BACK])),
+            act(task, TaskMove.CLAIM),
+            act(task, TaskMove.CLAIM),
+            act(task, pick(list(TaskMove)), text="said", holder=pick([None, None, pick(PEOPLE)])),
+            act(
+                task,
+                pick([TaskMove.COMPLETE, TaskMove.RELEASE, TaskMove.LAPSE, TaskMove.SEND_BACK]),
+            ),
             {"op": "edit", "task_id": task, "assignee": assignee, pick(["after", "blocks"]): some},
             {"op": "park", "task_id": task, "parcel_follows": pick([True, False])},
             {"op": "attach", "task_id": task, "parcel": parcel(device)},
@@ -202,10 +205,10 @@ def board_after(*entries):
 
 
 def test_a_device_cannot_speak_for_the_people_of_another():
-    board = board_after((order(share(T1, HERE)), HERE), (order(act(T1, Move.CLAIM)), HERE))
+    board = board_after((order(share(T1, HERE)), HERE), (order(act(T1, TaskMove.CLAIM)), HERE))
     for body in (
-        order(act(T1, Move.COMPLETE)),  # the same agent's id, from another device
-        order(act(T1, Move.LAPSE), "crewline"),
+        order(act(T1, TaskMove.COMPLETE)),  # the same agent's id, from another device
+        order(act(T1, TaskMove.LAPSE), "crewline"),
         order(share(T2, HERE)),
         order(share(T2, THERE, state="active", holder_id=f"{ANN}:{HERE}")),
         order({**share(T2, THERE), "parcel": parcel(HERE)}),
@@ -214,18 +217,18 @@ def test_a_device_cannot_speak_for_the_people_of_another():
 
 
 def test_a_reclaim_that_was_delayed_spares_a_new_holder():
-    board = board_after((order(share(T1, HERE)), HERE), (order(act(T1, Move.CLAIM)), THIRD))
-    stale = order(act(T1, Move.RELEASE, holder=f"{ANN}:{THERE}"), "human")
+    board = board_after((order(share(T1, HERE)), HERE), (order(act(T1, TaskMove.CLAIM)), THIRD))
+    stale = order(act(T1, TaskMove.RELEASE, holder=f"{ANN}:{THERE}"), "human")
     assert outcome("task", board, stale, HERE, 2) == "conflict"
 
 
 def test_parked_work_waits_a_minute_for_its_brief():
     board = board_after(
         (order(share(T1, HERE)), HERE),
-        (order(act(T1, Move.CLAIM)), HERE),
+        (order(act(T1, TaskMove.CLAIM)), HERE),
         (order({"op": "park", "task_id": T1, "parcel_follows": True}), HERE),
     )
-    claim = order(act(T1, Move.CLAIM))
+    claim = order(act(T1, TaskMove.CLAIM))
     assert outcome("task", board, claim, THERE, 60) == "conflict"
     assert outcome("task", from_snapshot("task", board), claim, THERE, 61) is None
     attach = order({"op": "attach", "task_id": T1, "parcel": parcel(HERE)})

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from crewline.hosts import transcripts
 from crewline.hosts.codex import rollout
-from crewline.hub.sessions import Usage
+from crewline.hub.base.sessions import Usage
 
 scalars = st.none() | st.booleans() | st.integers() | st.text(max_size=5)
 rows = st.dictionaries(st.text(max_size=3), scalars | st.lists(scalars, max_size=2), max_size=3)

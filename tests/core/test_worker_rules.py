@@ -6,16 +6,16 @@ from hypothesis import strategies as st
 
 from crewline.core import workers
 from crewline.core.errors import Refusal
-from crewline.core.workers import Move, Order, WorkerState, may_run
+from crewline.core.workers import WorkerMove, WorkerSpec, WorkerState, may_run
 
 
-@given(st.lists(st.sampled_from(Move)))
+@given(st.lists(st.sampled_from(WorkerMove)))
 def test_a_worker_never_starts_again_and_stays_ended(moves):
     state = WorkerState.STARTING
     for done, move in enumerate(moves, 1):
         before, state = state, workers.after(state, move)
         assert state is not WorkerState.STARTING or before is WorkerState.STARTING
-        assert (state is WorkerState.ENDED) == (Move.END in moves[:done])
+        assert (state is WorkerState.ENDED) == (WorkerMove.END in moves[:done])
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_what_a_worker_may_do_unasked(permissions, paths, expected):
     ids=lambda value: str(value)[:20],
 )
 def test_a_bad_order_is_refused(change, code):
-    order = Order("p", "claude", "/p", "Work.", "", 60)
+    order = WorkerSpec("p", "claude", "/p", "Work.", "", 60)
     workers.check(order)
     with pytest.raises(Refusal) as refused:
         workers.check(replace(order, **change))

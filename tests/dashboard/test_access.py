@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from crewline.core.errors import Refusal
 from crewline.dashboard import markdown
 from crewline.dashboard.app import MAX_BODY_BYTES
-from crewline.hub.sessions import Call
+from crewline.hub.base.sessions import Call
 
 ROUTES = ["/", "/main.js", "/b/abc", "/login", "/login?key=wrong", "/api/call", "/api/events"]
 

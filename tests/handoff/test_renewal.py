@@ -7,7 +7,7 @@ import uuid
 
 import pytest
 
-from crewline.core.remarks import Remark
+from crewline.core.transcript import TranscriptEntry
 from crewline.handoff import facts
 from crewline.handoff.renewal import STALL_SECONDS
 from tests.support.crew import bodies
@@ -272,8 +272,10 @@ async def test_an_edited_template_is_used_and_a_broken_one_costs_no_brief(crew, 
 
 
 def test_only_the_end_of_a_huge_conversation_is_worked_through():
-    steps = [Remark("tool", f"step {each}", result="filler " * 10_000) for each in range(200)]
-    last = Remark("reply", "filler " * 500_000 + "API_KEY=sk-ant-" + "a1B2" * 8)
+    steps = [
+        TranscriptEntry("tool", f"step {each}", result="filler " * 10_000) for each in range(200)
+    ]
+    last = TranscriptEntry("reply", "filler " * 500_000 + "API_KEY=sk-ant-" + "a1B2" * 8)
 
     kept = facts.cleaned([*steps, last])
 

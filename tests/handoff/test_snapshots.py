@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from crewline.core.errors import Refusal
-from crewline.handoff import git as running
-from crewline.handoff import snapshots
-from crewline.handoff.git import survey
+from crewline.git import checkouts as running
+from crewline.git import snapshots
+from crewline.git.checkouts import survey
 
 
 def git(folder, *arguments, check=True, **variables):
@@ -243,7 +243,7 @@ def test_what_cannot_be_read_is_named(top):
     os.mkfifo(top / "a.txt")
     for name in ("closed", "private"):
         (top / name).chmod(0)
-    program = "from crewline.handoff.snapshots import take; print(take('.', 'one', '..', []))"
+    program = "from crewline.git.snapshots import take; print(take('.', 'one', '..', []))"
     like_anyone = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.getuid() == 0)
     command = [*like_anyone, sys.executable, "-c", program]
     said = subprocess.check_output(command, cwd=top, text=True)

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from crewline.hub.waking import RING
-from crewline.tools.catalog import CATALOG
+from crewline.hub.mail.waking import RING
+from crewline.mcp_server.catalog import CATALOG
 from tests.support.codex import Codex, patch
 from tests.support.model import Reply, ToolUse, calls
 from tests.support.waiting import eventually

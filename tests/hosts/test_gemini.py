@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from crewline.hub.waking import RING
+from crewline.hub.mail.waking import RING
 from tests.support import gemini
 from tests.support.gemini import Gemini
 from tests.support.mock_gemini import MockGemini

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from crewline.hub.waking import ATTEMPTS, RING
+from crewline.hub.mail.waking import ATTEMPTS, RING
 from tests.support import opencode
 from tests.support.mock_chat import SIDE_REPLY, MockChat
 from tests.support.model import Reply, ToolUse, calls

@@ -2,7 +2,7 @@
 
 import itertools
 
-from crewline.hub.waking import RING
+from crewline.hub.mail.waking import RING
 
 
 async def chatter(first, second, limit):

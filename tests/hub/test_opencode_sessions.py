@@ -11,7 +11,7 @@ import pytest
 
 from crewline.core.agents import SUMMARY_STALE_AFTER
 from crewline.hosts.opencode.sidebar import MAX_ROWS
-from crewline.hub.sessions import Hello
+from crewline.hub.base.sessions import Hello
 from tests.support.bridge import Result
 from tests.support.crew import Member, settle
 from tests.support.waiting import eventually

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from crewline import Refusal
-from crewline.hub.waking import RING
+from crewline.hub.mail.waking import RING
 from tests.support.crew import bodies, message_id, settle
 
 
@@ -221,7 +221,7 @@ async def test_a_room_and_a_pair_are_resumed_together_by_the_commands_shown(crew
 
 
 async def test_a_busy_project_does_not_crowd_another_out_of_the_log(crew, world, ann, monkeypatch):
-    monkeypatch.setattr("crewline.hub.activity._PAGE", 5)
+    monkeypatch.setattr("crewline.hub.agents.activity._PAGE", 5)
     await ann.send("human", "Ours.")
     far = await crew.join("far", world.repository("other"))
     for number in range(6):

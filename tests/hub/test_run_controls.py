@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from crewline.core.errors import Refusal
-from crewline.handoff.placing import make_folder
-from crewline.hub.sessions import Call
+from crewline.git.worktrees import make_folder
+from crewline.hub.base.sessions import Call
 from tests.support.crew import task_id
 from tests.support.puppets import Theatre, until
 from tests.support.runs import Shop

@@ -3,7 +3,7 @@
 import pytest
 
 from crewline import Refusal
-from crewline.hub.waking import RING
+from crewline.hub.mail.waking import RING
 from tests.support.crew import bodies, message_id, settle
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from crewline import Refusal
-from crewline.tools.catalog import CATALOG
+from crewline.mcp_server.catalog import CATALOG
 from tests.support.crew import bodies, message_id, settle
 
 FORGERY = (

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from crewline.core.errors import Refusal
-from crewline.core.workers import Order
-from crewline.hub.sessions import Hello
+from crewline.core.workers import WorkerSpec
+from crewline.hub.base.sessions import Hello
 from crewline.workers import tree
 from crewline.workers.service import Workers
 
@@ -19,7 +19,7 @@ def workers(crew):
 async def launch(crew, command, **changes):
     def step():
         place = crew.hub.places.of(str(crew.world.project))
-        order = Order(place.project_id, "command", place.cwd, "", "a test", 60, command)
+        order = WorkerSpec(place.project_id, "command", place.cwd, "", "a test", 60, command)
         return workers(crew).launch(replace(order, **changes)).id
 
     return await crew.hub.transactions.commit(step)

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from crewline.hub.waking import RING
+from crewline.hub.mail.waking import RING
 from tests.support.waiting import eventually
 from tests.support.world import CREWLINE
 

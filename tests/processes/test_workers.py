@@ -188,7 +188,7 @@ def test_stopping_spares_the_hub_that_it_started_and_that_hubs_workers(world, fo
     "point",
     [
         "crewline.workers.launching:launch",
-        "crewline.workers.line:Line.send",
+        "crewline.workers.supervisor_client:SupervisorClient.send",
         "crewline.workers.launching:plan",
         "crewline.workers.driver:Driver._end_turn",
     ],

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from crewline.envelopes import frames
+from crewline.protocol import frames
 from crewline.relay.limits import DAY, MIB, Limits
 from tests.support.devices import problem_of
 from tests.support.postgres import free_port

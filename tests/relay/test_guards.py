@@ -8,10 +8,10 @@ from websockets.asyncio.client import connect as dial
 from websockets.asyncio.server import serve as listen
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from crewline.envelopes import frames
-from crewline.envelopes.codec import MAX_FRAME_BYTES, decode, encode
-from crewline.envelopes.keys import DeviceKey, sign_login
-from crewline.envelopes.layout import MAX_PAYLOAD_BYTES, new_id
+from crewline.protocol import frames
+from crewline.protocol.codec import MAX_FRAME_BYTES, decode, encode
+from crewline.protocol.keys import DeviceKey, sign_login
+from crewline.protocol.layout import MAX_PAYLOAD_BYTES, new_id
 from tests.support.devices import problem_of
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from crewline.envelopes import frames, logs
-from crewline.envelopes.frames import Join, Read
-from crewline.envelopes.invitations import Invitation
-from crewline.envelopes.layout import Rejected, new_id
+from crewline.protocol import frames, logs
+from crewline.protocol.frames import Join, Read
+from crewline.protocol.invitations import Invitation
+from crewline.protocol.layout import Rejected, new_id
 from tests.support.devices import known_invitation, never, new_code, refused
 
 

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from crewline.envelopes import frames
-from crewline.envelopes.frames import Allow, Collect, Knock, Send, Whisper
-from crewline.envelopes.keys import DeviceKey, open_card, sign_card
-from crewline.envelopes.layout import MAX_PAYLOAD_BYTES, new_id
-from crewline.envelopes.letters import open_letter, seal_letter
+from crewline.protocol import frames
+from crewline.protocol.frames import Allow, Collect, Knock, Send, Whisper
+from crewline.protocol.keys import DeviceKey, open_card, sign_card
+from crewline.protocol.layout import MAX_PAYLOAD_BYTES, new_id
+from crewline.protocol.letters import open_letter, seal_letter
 from tests.support.devices import never, refused
 
 

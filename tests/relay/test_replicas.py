@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from crewline.envelopes import frames
-from crewline.envelopes.layout import new_id
-from crewline.envelopes.letters import seal_letter
-from crewline.teams.line import LineDown
+from crewline.protocol import frames
+from crewline.protocol.layout import new_id
+from crewline.protocol.letters import seal_letter
+from crewline.teams.link.connection import LineDown
 from tests.support.relay import Link, Relay
 from tests.support.waiting import eventually
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from crewline.envelopes import frames, logs
-from crewline.envelopes.frames import Read, SetSnapshot
-from crewline.envelopes.layout import new_id
+from crewline.protocol import frames, logs
+from crewline.protocol.frames import Read, SetSnapshot
+from crewline.protocol.layout import new_id
 from crewline.relay.limits import DAY
 from crewline.relay.postgres import PostgresStep
 from crewline.relay.sqlite import SqliteStep

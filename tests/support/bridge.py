@@ -8,7 +8,7 @@ import subprocess
 import time
 from typing import NamedTuple
 
-from crewline.tools.catalog import CATALOG
+from crewline.mcp_server.catalog import CATALOG
 
 USUAL_TOOLS = [name for name in CATALOG if name != "spawn"]
 MODERN = {

@@ -14,12 +14,12 @@ import subprocess
 import uuid
 
 from crewline.daemon.assembly import assemble
-from crewline.hub.clock import Clock
-from crewline.hub.sessions import Call, Hello
+from crewline.hub.base.clock import Clock
+from crewline.hub.base.sessions import Call, Hello
+from crewline.mcp_server.server import Tools
+from crewline.mcp_server.stream import Stream
 from crewline.store.database import Database
 from crewline.store.opening import open_database
-from crewline.tools.server import Tools
-from crewline.tools.stream import Stream
 from tests.support.bridge import INITIALIZE, Result
 
 START = 1_800_000_000.0

@@ -6,12 +6,12 @@ import functools
 
 import pytest
 
-from crewline.envelopes import frames
-from crewline.envelopes.invitations import Invitation
-from crewline.envelopes.keys import DeviceKey
-from crewline.envelopes.layout import new_id
-from crewline.envelopes.logs import Keyring, seal_entry, seal_rotation
-from crewline.teams.line import Line
+from crewline.protocol import frames
+from crewline.protocol.invitations import Invitation
+from crewline.protocol.keys import DeviceKey
+from crewline.protocol.layout import new_id
+from crewline.protocol.logs import Keyring, seal_entry, seal_rotation
+from crewline.teams.link.connection import Line
 
 
 def never(author, id_):

@@ -14,8 +14,8 @@ from crewline.core.ids import new_id
 from crewline.core.personas import Persona
 from crewline.core.tasks import Task
 from crewline.hosts.claude.plugin import MANIFEST
-from crewline.hub.board import actor
-from crewline.staffing.service import Staffing
+from crewline.hub.board.board import actor
+from crewline.jobs.service import Jobs
 from crewline.workers.environment import Shared
 from crewline.workers.service import Workers
 from tests.support.crew import ClaudeLike, Member
@@ -133,7 +133,7 @@ class Theatre:
 
     @property
     def staffing(self):
-        return self.crew.hub.extension(Staffing)
+        return self.crew.hub.extension(Jobs)
 
     @property
     def workers(self):

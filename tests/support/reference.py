@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crewline.cli.main import command_tree
 from crewline.core.settings import SETTINGS
-from crewline.tools.catalog import CATALOG, INSTRUCTIONS
+from crewline.mcp_server.catalog import CATALOG, INSTRUCTIONS
 
 ROOT = Path(__file__).parents[2]
 CLI = command_tree()

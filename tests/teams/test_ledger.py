@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from crewline.core.errors import Refusal
-from crewline.teams import ledger as ledger_module
+from crewline.teams.shared import log as ledger_module
 from tests.support.relay import Link
 from tests.support.team import until
 

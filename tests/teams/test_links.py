@@ -3,12 +3,12 @@
 import pytest
 
 from crewline.core.errors import Refusal
-from crewline.envelopes import frames
-from crewline.envelopes.keys import DeviceKey
-from crewline.envelopes.layout import new_id
-from crewline.envelopes.letters import seal_letter
-from crewline.hub.sessions import Call
-from crewline.teams.line import Line
+from crewline.hub.base.sessions import Call
+from crewline.protocol import frames
+from crewline.protocol.keys import DeviceKey
+from crewline.protocol.layout import new_id
+from crewline.protocol.letters import seal_letter
+from crewline.teams.link.connection import Line
 from crewline.teams.pairing import MAX_KNOCKS
 from crewline.teams.payloads import Letter, Word
 from tests.support.relay import Link, Relay

@@ -17,12 +17,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crewline import Refusal
-from crewline.envelopes import frames
-from crewline.envelopes.keys import DeviceKey, seal_to
-from crewline.envelopes.layout import Kind, Rejected, new_id
-from crewline.envelopes.letters import seal_letter
-from crewline.envelopes.logs import Keyring, open_snapshot
-from crewline.teams.line import Line
+from crewline.protocol import frames
+from crewline.protocol.keys import DeviceKey, seal_to
+from crewline.protocol.layout import Kind, Rejected, new_id
+from crewline.protocol.letters import seal_letter
+from crewline.protocol.logs import Keyring, open_snapshot
+from crewline.teams.link.connection import Line
 from tests.support.relay import Link, Relay
 from tests.support.waiting import eventually
 
@@ -239,7 +239,7 @@ from crewline.store.opening import open_database
 async def main():
     assemble(Path.cwd(), Database(open_database(Path("crewline.db")))).start()
     await asyncio.sleep(0)
-    print([name for name in ("nacl", "crewline.teams.line") if name in sys.modules])
+    print([name for name in ("nacl", "crewline.teams.link.connection") if name in sys.modules])
 
 asyncio.run(main())
 """

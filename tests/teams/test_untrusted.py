@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
-from crewline.envelopes import frames, logs
-from crewline.envelopes.layout import Kind, new_id
+from crewline.protocol import frames, logs
+from crewline.protocol.layout import Kind, new_id
 from crewline.teams import payloads
 from tests.support.crew import bodies
 from tests.support.team import until

@@ -21,12 +21,12 @@ from crewline.cli.terminal import (
 )
 from crewline.client import Operations
 from crewline.core import asks
-from crewline.core.board_requests import MAX_TASK_TEXT
 from crewline.core.errors import Refusal
-from crewline.core.frames import receipt_line
 from crewline.core.ids import id_prefix
+from crewline.core.requests.board import MAX_TASK_TEXT
 from crewline.core.text import listed, quoted
 from crewline.core.views import Entry, Need, Sent
+from crewline.core.wording.frames import receipt_line
 
 commands = group()
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from crewline.cli.terminal import AsJson, Record, group, hub, print_json, say
-from crewline.cli.workers import share_environment
+from crewline.cli.worker_env import share_environment
 
 commands = group()
 

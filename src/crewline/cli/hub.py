@@ -9,7 +9,7 @@ from crewline.bridge import system
 from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubUnavailable
 from crewline.bridge.home import Home
 from crewline.cli.terminal import AsJson, Record, default_command, group, hub, print_json, say
-from crewline.cli.workers import share_environment
+from crewline.cli.worker_env import share_environment
 from crewline.core.text import counted
 
 commands = group("Start, stop or inspect the hub. It starts by itself when it is needed.")

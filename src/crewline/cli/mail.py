@@ -19,9 +19,9 @@ from crewline.cli.terminal import (
     text_or_input,
 )
 from crewline.core.errors import Refusal
-from crewline.core.frames import frame, receipt_line
 from crewline.core.text import counted, duration
 from crewline.core.views import Inbox, Mail, Sent
+from crewline.core.wording.frames import frame, receipt_line
 
 commands = group()
 mail_commands = group("Deal with mail whose recipient could not be woken.")

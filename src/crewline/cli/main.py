@@ -27,10 +27,10 @@ from crewline.cli import (
     runs,
     settings,
     setup,
-    staffing,
     tasks,
     teams,
     watch,
+    workers,
 )
 from crewline.cli.terminal import group
 from crewline.core.errors import Refusal
@@ -52,8 +52,8 @@ for module in (
 ):
     app.add_typer(module.commands)
 app.add_typer(pipelines.commands, name="pipeline")
-app.add_typer(staffing.personas)
-app.add_typer(staffing.commands, name="worker")
+app.add_typer(workers.personas)
+app.add_typer(workers.commands, name="worker")
 app.add_typer(dashboard.commands)
 app.add_typer(leases.commands, name="leases")
 app.add_typer(teams.commands, name="team")

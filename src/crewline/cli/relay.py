@@ -47,7 +47,7 @@ def relay(
     """Run a relay, which carries teams' encrypted mail and logs between devices."""
     import uvloop
 
-    from crewline.envelopes.addresses import relay_address
+    from crewline.protocol.addresses import relay_address
     from crewline.relay.limits import Limits
     from crewline.relay.server import Relay, store_at
     from crewline.relay.store import Unavailable

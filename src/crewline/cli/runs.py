@@ -22,7 +22,7 @@ from crewline.cli.terminal import (
     say,
     text_or_input,
 )
-from crewline.cli.workers import share_environment
+from crewline.cli.worker_env import share_environment
 from crewline.client import Operations
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, duration, harmless, listed

@@ -15,7 +15,7 @@ from crewline.cli.terminal import (
     say,
     warn_of_problems,
 )
-from crewline.cli.workers import share_environment
+from crewline.cli.worker_env import share_environment
 from crewline.core.errors import Refusal
 
 commands = group("Read and change settings.")

@@ -17,9 +17,9 @@ from crewline.cli.terminal import (
     say,
     text_or_input,
 )
-from crewline.core.sheets import standing
 from crewline.core.text import duration
 from crewline.core.views import TaskInfo, Waited
+from crewline.core.wording import standing
 
 commands = group()
 task_commands = group("Create, assign, move or end one task.")

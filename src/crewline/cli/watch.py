@@ -10,7 +10,7 @@ from crewline.cli.terminal import (
     print_table,
     say,
 )
-from crewline.cli.workers import share_environment
+from crewline.cli.worker_env import share_environment
 
 commands = group("Have workers go on with parked work while you are away.")
 

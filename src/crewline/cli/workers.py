@@ -1,30 +1,186 @@
-"""Giving workers what only the operator's terminal has."""
+"""`crewline worker` and `crewline personas`."""
 
-import sys
-from pathlib import Path
+from typing import Annotated
 
-from crewline.bridge.home import Home
+import typer
+
+from crewline.cli.terminal import (
+    AsJson,
+    Record,
+    default_command,
+    group,
+    hub,
+    line,
+    print_json,
+    print_quoted,
+    print_table,
+    say,
+    text_or_input,
+)
+from crewline.cli.worker_env import share_environment
 from crewline.client import Operations
-from crewline.core.errors import Refusal
-from crewline.core.text import listed
-from crewline.workers import environment
+from crewline.core.budgets import Spending
+from crewline.core.personas import Engine
+from crewline.core.views import TaskInfo
+
+commands = group("Start workers, and look after them.")
+personas = group()
+
+Which = Annotated[
+    str, typer.Argument(help="Its name, or its task's id or its own.", metavar="WORKER")
+]
+_WAIT_SECONDS = 30
 
 
-def share_environment(operations: Operations) -> None:
-    """Keep this terminal's PATH, and its values of `workers.env`. An agent's shell shares none."""
-    try:
-        names = operations.call("worker.variables", list[str])
-    except Refusal as refusal:
-        if refusal.code == "not_allowed":
-            return
-        raise
-    home = Path(Home().path)
-    try:
-        missing = environment.share(home, names)
-    except OSError as error:
-        file = home / environment.FILE
-        print(f"Can't write {file}: {error.strerror}. It is unchanged.", file=sys.stderr)
+@default_command(commands, "list")
+def list_workers(as_json: AsJson = False) -> None:
+    """List this project's workers, with their tasks and what they have spent."""
+    with hub() as operations:
+        found = operations.call("job.list", list[Record])
+    if as_json:
+        print_json(found)
         return
-    if missing:
-        advice = f"{environment.SHARE} where that is set."
-        print(f"Workers have no value for {listed(missing)}. {advice}", file=sys.stderr)
+    rows = (
+        [
+            each["agent"],
+            each["task_id"],
+            each["title"],
+            each["host"] or "",
+            _standing(each),
+            str(Spending(**each["spent"])),
+        ]
+        for each in found
+    )
+    print_table(["Name", "Task", "Title", "Host", "State", "Spent"], rows, "There are no workers.")
+
+
+@commands.command()
+def start(
+    text: Annotated[str, typer.Argument(help="The task, or - to read it from standard input.")],
+    title: Annotated[str, typer.Option(help="In place of its first line.")] = "",
+    host: Annotated[str, typer.Option(help="claude, codex, opencode or gemini.")] = "",
+    model: Annotated[str, typer.Option(help="As its host names it.")] = "",
+    persona: Annotated[str, typer.Option(help="See `crewline personas`.")] = "",
+    tier: Annotated[str, typer.Option(help="The persona's easy, normal or hard.")] = "",
+    branch: Annotated[str, typer.Option(help="Work on it, in a worktree of its own.")] = "",
+    minutes: Annotated[float | None, typer.Option(help="Pause after this much work.")] = None,
+    tokens: Annotated[int | None, typer.Option(help="Pause at this many.")] = None,
+    dollars: Annotated[float | None, typer.Option(help="Pause at this cost.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Show its work.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Start a worker on a new task."""
+    where = {"host": host, "model": model, "persona": persona, "tier": tier, "branch": branch}
+    limits = {"minutes": minutes, "tokens": tokens, "dollars": dollars}
+    with hub() as operations:
+        share_environment(operations)
+        task = operations.call(
+            "job.start", TaskInfo, text=text_or_input(text), title=title, **where, **limits
+        )
+        if as_json:
+            print_json(task)
+            return
+        say(f"Created {task.id} for {task.assignee}. {task.outlook}")
+        if follow:
+            _follow(operations, task.id)
+        else:
+            say(f"  crewline worker follow {task.assignee}", "cyan")
+
+
+@commands.command("follow")
+def follow_worker(worker: Which) -> None:
+    """Show what it says and does, until its task ends or is paused. Ctrl-C leaves it running."""
+    with hub() as operations:
+        _follow(operations, worker)
+
+
+@commands.command()
+def prompt(
+    worker: Which,
+    text: Annotated[str, typer.Argument(help="Or - to read standard input.")],
+    now: Annotated[bool, typer.Option("--now", help="Interrupt its turn.")] = False,
+) -> None:
+    """Give it a prompt, as you would in its terminal."""
+    with hub() as operations:
+        say(operations.call("job.prompt", str, id=worker, text=text_or_input(text), force=now))
+
+
+@commands.command()
+def pause(worker: Which) -> None:
+    """End its processes, and keep its task with a brief."""
+    with hub() as operations:
+        say(operations.call("job.pause", str, id=worker))
+
+
+@commands.command()
+def resume(worker: Which) -> None:
+    """Let paused work go on. A limit that it has reached is granted once more."""
+    with hub() as operations:
+        share_environment(operations)
+        say(operations.call("job.resume", str, id=worker))
+
+
+@commands.command()
+def stop(worker: Which) -> None:
+    """Cancel its task and those that it spawned, and end their processes. Files stay."""
+    with hub() as operations:
+        say(operations.call("job.stop", str, id=worker))
+
+
+@commands.command()
+def remove(
+    worker: Which,
+    force: Annotated[bool, typer.Option("--force", help="Delete uncommitted work too.")] = False,
+) -> None:
+    """Take one that has ended off the list, and delete its worktree. Its branch stays."""
+    with hub() as operations:
+        say(operations.call("job.remove", str, id=worker, force=force))
+
+
+@personas.command("personas")
+def list_personas(as_json: AsJson = False) -> None:
+    """List and check the personas. It fails if one is invalid or needs approval."""
+    with hub() as operations:
+        found = operations.call("persona.list", list[Record])
+    if as_json:
+        print_json(found)
+    else:
+        rows = (
+            [
+                each["name"],
+                each["role"],
+                str(Engine(each["host"] or "", each["model"] or "")),
+                ", ".join(each["tools"]),
+                each["path"],
+            ]
+            for each in found
+            if not each["problem"]
+        )
+        print_table(["Name", "Role", "Host", "Tools", "File"], rows, "")
+    problems = [each["problem"] for each in found if each["problem"]]
+    for problem in () if as_json else problems:
+        say(problem, "red")
+    raise typer.Exit(bool(problems))
+
+
+def _follow(operations: Operations, worker: str) -> None:
+    place, shown = "", None
+    while True:
+        page = operations.call(
+            "job.follow", Record, id=worker, place=place, wait_seconds=_WAIT_SECONDS
+        )
+        info, place = page["info"], page["place"]
+        worker, standing = info["task_id"], f"{info['agent']}: {_standing(info)}"
+        if page["lines"]:
+            print_quoted("\n".join(page["lines"]))
+        if standing != shown:
+            say(line(shown := standing), "bold")
+            if info["state"] in ("waiting", "needs_input", "review", "paused"):
+                say("  crewline needs", "cyan")
+        if page["is_over"]:
+            say(f"Spent: {Spending(**info['spent'])}.")
+            raise typer.Exit(info["state"] != "done")
+
+
+def _standing(info: Record) -> str:
+    return f"{info['state']}. {info['detail']}" if info["detail"] else str(info["state"])

@@ -11,7 +11,7 @@ from typing import Any
 
 from crewline.core.errors import Code, Refusal
 from crewline.core.names import OPERATOR, SYSTEM
-from crewline.core.tasks import ENDED, HELD, TRANSITIONS, Actor, Move, Task, TaskState
+from crewline.core.tasks import ENDED, HELD, TRANSITIONS, Actor, Task, TaskMove, TaskState
 
 MAX_TASKS = 100_000
 MAX_DEPENDENCIES = 100
@@ -30,7 +30,7 @@ class Create:
 class Act:
     actor: Actor
     task_id: str
-    move: Move
+    move: TaskMove
     text: str = ""
 
 
@@ -93,7 +93,7 @@ class Change:
     task: Task
     before: Task | None
     actor_id: str
-    move: Move | None
+    move: TaskMove | None
     text: str = ""
 
 
@@ -173,7 +173,7 @@ def decide(board: Board, command: Command, now: float) -> list[Change]:
         case Park():
             _park(draft, command)
         case Place(task_id, worktree, text):
-            draft.put(replace(draft[task_id], worktree=worktree), CREWLINE, Move.PLACE, text)
+            draft.put(replace(draft[task_id], worktree=worktree), CREWLINE, TaskMove.PLACE, text)
         case Transfer(agent_id, heir_id):
             _transfer(draft, agent_id, heir_id)
         case Settle(task_id):
@@ -199,12 +199,14 @@ class _Draft:
     def __getitem__(self, task_id: str) -> Task:
         return self._changed.get(task_id) or self.board.tasks[task_id]
 
-    def put(self, task: Task, actor: Actor, move: Move | None, text: str = "") -> None:
-        before = None if move is Move.CREATE else self[task.id]
+    def put(self, task: Task, actor: Actor, move: TaskMove | None, text: str = "") -> None:
+        before = None if move is TaskMove.CREATE else self[task.id]
         task = self._changed[task.id] = replace(task, changed_at=self.now) if move else task
         self.changes.append(Change(task, before, actor.id, move, text))
 
-    def move(self, task: Task, actor: Actor, move: Move, text: str = "", **changes: Any) -> None:
+    def move(
+        self, task: Task, actor: Actor, move: TaskMove, text: str = "", **changes: Any
+    ) -> None:
         state = TRANSITIONS[task.state][move]
         if state not in HELD:
             changes = {"holder_id": "", "author_id": task.holder_id or task.author_id, **changes}
@@ -221,9 +223,9 @@ class _Draft:
         """A waiting task is blocked exactly while something that it comes after is not done."""
         task = self[task_id]
         if task.state is TaskState.QUEUED and not self.is_ready(task):
-            self.move(task, CREWLINE, Move.BLOCK)
+            self.move(task, CREWLINE, TaskMove.BLOCK)
         elif task.state is TaskState.BLOCKED and self.is_ready(task):
-            self.move(task, CREWLINE, Move.UNBLOCK)
+            self.move(task, CREWLINE, TaskMove.UNBLOCK)
 
 
 def _create(draft: _Draft, command: Create) -> None:
@@ -233,7 +235,7 @@ def _create(draft: _Draft, command: Create) -> None:
     task = replace(command.task, created_at=draft.now, after=after)
     if task.state is TaskState.BACKLOG and not command.actor.is_operator:
         raise Refusal("not_allowed", "The backlog is the operator's. Create it unassigned.")
-    draft.put(task, command.actor, Move.CREATE, command.text)
+    draft.put(task, command.actor, TaskMove.CREATE, command.text)
     draft.settle(task.id)
     for blocked_id in command.blocks:
         _depend(draft, command.actor, blocked_id, task.id)
@@ -241,16 +243,18 @@ def _create(draft: _Draft, command: Create) -> None:
 
 def _act(draft: _Draft, command: Act) -> None:
     actor, move, task = command.actor, command.move, draft[command.task_id]
-    if move is Move.CLAIM and task.holder_id == actor.id:
+    if move is TaskMove.CLAIM and task.holder_id == actor.id:
         return
     _check(actor, move, task)
-    if move is Move.REPORT or (move is Move.ANSWER and task.state is not TaskState.NEEDS_INPUT):
-        if task.state is TaskState.QUEUED and task.assignee == actor.id and move is Move.REPORT:
-            draft.move(task, actor, Move.CLAIM, holder_id=actor.id)
+    if move is TaskMove.REPORT or (
+        move is TaskMove.ANSWER and task.state is not TaskState.NEEDS_INPUT
+    ):
+        if task.state is TaskState.QUEUED and task.assignee == actor.id and move is TaskMove.REPORT:
+            draft.move(task, actor, TaskMove.CLAIM, holder_id=actor.id)
         draft.put(draft[task.id], actor, move, command.text)
         return
-    if move is Move.COMPLETE and task.needs_review and not actor.is_operator:
-        move = Move.SUBMIT
+    if move is TaskMove.COMPLETE and task.needs_review and not actor.is_operator:
+        move = TaskMove.SUBMIT
     if move not in TRANSITIONS[task.state]:
         raise Denied("conflict", f"It can't be {move} now.", task)
     draft.move(task, actor, move, command.text, **_consequences(draft, actor, move, task))
@@ -258,8 +262,8 @@ def _act(draft: _Draft, command: Act) -> None:
 
 def _park(draft: _Draft, command: Park) -> None:
     task = draft[command.task_id]
-    _check(command.actor, Move.RELEASE, task)
-    if Move.PARK not in TRANSITIONS[task.state]:
+    _check(command.actor, TaskMove.RELEASE, task)
+    if TaskMove.PARK not in TRANSITIONS[task.state]:
         raise Denied("conflict", "It can't be parked now.", task)
     assignee = "" if task.assignee == command.actor.id else task.assignee
     changes = {
@@ -267,44 +271,44 @@ def _park(draft: _Draft, command: Park) -> None:
         "author_id": command.actor.id,
         "worktree": command.worktree,
     }
-    draft.move(task, command.actor, Move.PARK, command.text, **changes)
+    draft.move(task, command.actor, TaskMove.PARK, command.text, **changes)
 
 
-def _consequences(draft: _Draft, actor: Actor, move: Move, task: Task) -> dict[str, object]:
+def _consequences(draft: _Draft, actor: Actor, move: TaskMove, task: Task) -> dict[str, object]:
     match move:
-        case Move.CLAIM:
+        case TaskMove.CLAIM:
             return {"holder_id": actor.id}
-        case Move.COMPLETE | Move.SUBMIT | Move.FAIL if task.state is TaskState.QUEUED:
+        case TaskMove.COMPLETE | TaskMove.SUBMIT | TaskMove.FAIL if task.state is TaskState.QUEUED:
             return {"author_id": actor.id}
-        case Move.RELEASE | Move.LAPSE if task.assignee == (task.holder_id or actor.id):
+        case TaskMove.RELEASE | TaskMove.LAPSE if task.assignee == (task.holder_id or actor.id):
             return {"assignee": ""}
-        case Move.SEND_BACK if task.author_id:
+        case TaskMove.SEND_BACK if task.author_id:
             return {"assignee": task.author_id}
-        case Move.WAIVE:
+        case TaskMove.WAIVE:
             met = (each for each in task.after if draft[each].state is TaskState.DONE)
             return {"after": tuple(met)}
     return {}
 
 
-def _check(actor: Actor, move: Move, task: Task) -> None:
+def _check(actor: Actor, move: TaskMove, task: Task) -> None:
     """Who may make a move. Whether the task's state allows it is the table's to say."""
     if actor.is_operator or actor.is_crewline:
         return
-    is_withdrawal = move in (Move.CANCEL, Move.REPORT) and actor.id == task.requester_id
+    is_withdrawal = move in (TaskMove.CANCEL, TaskMove.REPORT) and actor.id == task.requester_id
     if is_operators(task) and not is_withdrawal:
         raise Denied("not_yours", "This task is the operator's.", task)
     is_doer = actor.id == (task.assignee if task.state is TaskState.QUEUED else task.holder_id)
     match move:
-        case Move.CLAIM:
+        case TaskMove.CLAIM:
             if task.state is TaskState.QUEUED and task.assignee not in actor.answers_to:
                 raise Denied("not_yours", "It is not for you.", task)
-        case Move.REPORT | Move.CANCEL:
+        case TaskMove.REPORT | TaskMove.CANCEL:
             if not _is_party(actor, task):
                 raise _not_held(actor, task)
-        case Move.COMPLETE | Move.FAIL | Move.RELEASE | Move.ASK:
+        case TaskMove.COMPLETE | TaskMove.FAIL | TaskMove.RELEASE | TaskMove.ASK:
             if not is_doer:
                 raise _not_held(actor, task)
-        case Move.SEND_BACK if task.state is not TaskState.REVIEW:
+        case TaskMove.SEND_BACK if task.state is not TaskState.REVIEW:
             if actor.id != task.requester_id:
                 raise Denied("not_yours", "Only its requester can send it back.", task)
         case _:
@@ -345,9 +349,9 @@ def _edit(draft: _Draft, command: Edit) -> None:
         reason = "Its title and criteria are its requester's. Try again without them."
         raise Denied("not_yours", reason, task)
     if task.holder_id and changes.get("assignee", task.holder_id) != task.holder_id:
-        draft.move(task, actor, Move.RELEASE, assignee=changes.pop("assignee"))
+        draft.move(task, actor, TaskMove.RELEASE, assignee=changes.pop("assignee"))
     if changes:
-        draft.put(replace(draft[task.id], **changes), actor, Move.EDIT, ", ".join(changes))
+        draft.put(replace(draft[task.id], **changes), actor, TaskMove.EDIT, ", ".join(changes))
     for earlier_id in command.after:
         _depend(draft, actor, task.id, earlier_id)
     for blocked_id in command.blocks:
@@ -366,10 +370,10 @@ def _depend(draft: _Draft, actor: Actor, task_id: str, earlier_id: str) -> None:
     if _reaches(draft, earlier_id, task_id):
         raise Refusal("invalid", f"{task_id} can't come after {earlier_id}: that makes a cycle.")
     task = replace(task, after=(*task.after, earlier_id))
-    draft.put(task, actor, Move.EDIT, f"after {earlier_id}")
+    draft.put(task, actor, TaskMove.EDIT, f"after {earlier_id}")
     if task.holder_id and not draft.is_ready(task):
         # Its holder can't go on, and is offered it again when it can.
-        draft.move(task, CREWLINE, Move.RELEASE, assignee=task.holder_id)
+        draft.move(task, CREWLINE, TaskMove.RELEASE, assignee=task.holder_id)
     draft.settle(task_id)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from crewline.core.checkouts import Snapshot, Survey
 from crewline.core.leases import Lease
 from crewline.core.narrative import Narrative
-from crewline.core.remarks import Findings
+from crewline.core.transcript import Findings
 
 MAX_REQUEST = 100_000
 MAX_OPEN_REQUESTS = 5
@@ -31,7 +31,7 @@ IN_PLACE = frozenset({Reason.CONTEXT, Reason.COMPACTION, Reason.FRESH})
 """The same agent goes on in the same host. For any other reason the work is parked."""
 
 
-class Step(StrEnum):
+class BriefState(StrEnum):
     DUE = auto()
     WRITTEN = auto()
     READY = auto()
@@ -40,7 +40,7 @@ class Step(StrEnum):
     ABANDONED = auto()
 
 
-class Move(StrEnum):
+class BriefMove(StrEnum):
     WRITE = auto()
     """The facts are on disk, and a model is yet to add to them."""
     FINISH = auto()
@@ -52,14 +52,22 @@ class Move(StrEnum):
     ABANDON = auto()
 
 
-_OUT = {Move.CHECK_IN: Step.DONE, Move.ABANDON: Step.ABANDONED}
-TRANSITIONS: dict[Step, dict[Move, Step]] = {
-    Step.DUE: {Move.WRITE: Step.WRITTEN, Move.FINISH: Step.READY, Move.ABANDON: Step.ABANDONED},
-    Step.WRITTEN: {Move.FINISH: Step.READY, **_OUT},
-    Step.READY: {Move.FINISH: Step.READY, Move.OPEN: Step.OPENED, **_OUT},
-    Step.OPENED: _OUT,
-    Step.DONE: {},
-    Step.ABANDONED: {},
+_OUT = {BriefMove.CHECK_IN: BriefState.DONE, BriefMove.ABANDON: BriefState.ABANDONED}
+TRANSITIONS: dict[BriefState, dict[BriefMove, BriefState]] = {
+    BriefState.DUE: {
+        BriefMove.WRITE: BriefState.WRITTEN,
+        BriefMove.FINISH: BriefState.READY,
+        BriefMove.ABANDON: BriefState.ABANDONED,
+    },
+    BriefState.WRITTEN: {BriefMove.FINISH: BriefState.READY, **_OUT},
+    BriefState.READY: {
+        BriefMove.FINISH: BriefState.READY,
+        BriefMove.OPEN: BriefState.OPENED,
+        **_OUT,
+    },
+    BriefState.OPENED: _OUT,
+    BriefState.DONE: {},
+    BriefState.ABANDONED: {},
 }
 
 
@@ -73,7 +81,7 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Journal:
+class ConversationLog:
     """What hooks have shown of a conversation. A handoff passes it on to the next."""
 
     first_request: str = ""
@@ -100,7 +108,7 @@ class Journal:
     def is_unanswered(self) -> bool:
         return self.outcome in (Outcome.OPEN, Outcome.PARKED)
 
-    def after_prompt(self, request: str, now: float) -> "Journal":
+    def after_prompt(self, request: str, now: float) -> "ConversationLog":
         is_mid_turn = bool(self.turns) and self.turns[-1][1] is None
         turns = self.turns if is_mid_turn else (*self.turns, (now, None))
         if len(turns) > _MAX_TURNS:
@@ -123,7 +131,7 @@ class Journal:
             is_paused=False,
         )
 
-    def after_turn(self, outcome: Outcome, now: float) -> "Journal":
+    def after_turn(self, outcome: Outcome, now: float) -> "ConversationLog":
         turns = tuple((began, now if ended is None else ended) for began, ended in self.turns)
         is_open = self.outcome is Outcome.OPEN
         return replace(self, turns=turns, outcome=outcome if is_open else self.outcome)
@@ -184,11 +192,11 @@ class Brief:
     reason: Reason
     created_at: float
     conversation: str
-    journal: Journal
+    journal: ConversationLog
     session_notes: dict[str, Any]
     """With these its host's adapter finds the transcript, after the session too."""
     in_hand: InHand
-    step: Step = Step.DUE
+    step: BriefState = BriefState.DUE
     changed_at: float = 0
     is_driven: bool = False
     """Its host opens the fresh session by itself, and until then the turn is not over."""
@@ -218,5 +226,5 @@ class Brief:
     def is_over(self) -> bool:
         return not TRANSITIONS[self.step]
 
-    def allows(self, move: Move) -> bool:
+    def allows(self, move: BriefMove) -> bool:
         return move in TRANSITIONS[self.step]

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class GuardLimits:
     exchanges: int
     messages_per_hour: int
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class GuardCounter:
     """The talk between two agents. An exchange is two turns: a message and one back."""
 
     turns: int = 0
@@ -19,7 +19,9 @@ class Pair:
     paused_for: str = ""
 
 
-def after_message(pair: Pair, sender_id: str, wakes: bool, limits: Limits, now: float) -> Pair:
+def after_message(
+    pair: GuardCounter, sender_id: str, wakes: bool, limits: GuardLimits, now: float
+) -> GuardCounter:
     """Count one message. The one that reaches a limit still goes through; the next does not."""
     minute = int(now // 60)
     counts = {when: number for when, number in pair.by_minute if when > minute - 60}
@@ -34,9 +36,9 @@ def after_message(pair: Pair, sender_id: str, wakes: bool, limits: Limits, now: 
     elif sum(counts.values()) >= limits.messages_per_hour:
         paused_for = f"{limits.messages_per_hour} messages in an hour"
     last_sender = sender_id if takes_turn else pair.last_sender
-    return Pair(turns, last_sender, tuple(counts.items()), paused_for)
+    return GuardCounter(turns, last_sender, tuple(counts.items()), paused_for)
 
 
-def after_progress(pair: Pair) -> Pair:
+def after_progress(pair: GuardCounter) -> GuardCounter:
     """Real work happened. The hourly count stands, and only the operator lifts a pause."""
     return replace(pair, turns=0, last_sender="")

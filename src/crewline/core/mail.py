@@ -23,7 +23,7 @@ class DeliveryState(StrEnum):
     DISCARDED = auto()
 
 
-class Move(StrEnum):
+class DeliveryMove(StrEnum):
     RELAY = auto()
     OFFER = auto()
     CONFIRM = auto()
@@ -35,34 +35,34 @@ class Move(StrEnum):
     DISCARD = auto()
 
 
-_TRANSITIONS: dict[DeliveryState, dict[Move, DeliveryState]] = {
+_TRANSITIONS: dict[DeliveryState, dict[DeliveryMove, DeliveryState]] = {
     DeliveryState.QUEUED: {
-        Move.RELAY: DeliveryState.RELAYED,
-        Move.OFFER: DeliveryState.OFFERED,
-        Move.ANSWER: DeliveryState.ANSWERED,
-        Move.FAIL: DeliveryState.FAILED,
-        Move.REPLACE: DeliveryState.REPLACED,
+        DeliveryMove.RELAY: DeliveryState.RELAYED,
+        DeliveryMove.OFFER: DeliveryState.OFFERED,
+        DeliveryMove.ANSWER: DeliveryState.ANSWERED,
+        DeliveryMove.FAIL: DeliveryState.FAILED,
+        DeliveryMove.REPLACE: DeliveryState.REPLACED,
     },
     # On its way to another device, or there. That device's receipts move it on.
     DeliveryState.RELAYED: {
-        Move.CONFIRM: DeliveryState.READ,
-        Move.ANSWER: DeliveryState.ANSWERED,
-        Move.FAIL: DeliveryState.FAILED,
-        Move.REPLACE: DeliveryState.REPLACED,
+        DeliveryMove.CONFIRM: DeliveryState.READ,
+        DeliveryMove.ANSWER: DeliveryState.ANSWERED,
+        DeliveryMove.FAIL: DeliveryState.FAILED,
+        DeliveryMove.REPLACE: DeliveryState.REPLACED,
     },
     DeliveryState.OFFERED: {
-        Move.CONFIRM: DeliveryState.READ,
-        Move.TAKE_BACK: DeliveryState.QUEUED,
-        Move.ANSWER: DeliveryState.ANSWERED,
+        DeliveryMove.CONFIRM: DeliveryState.READ,
+        DeliveryMove.TAKE_BACK: DeliveryState.QUEUED,
+        DeliveryMove.ANSWER: DeliveryState.ANSWERED,
     },
-    DeliveryState.READ: {Move.ANSWER: DeliveryState.ANSWERED},
+    DeliveryState.READ: {DeliveryMove.ANSWER: DeliveryState.ANSWERED},
     # Only the wake-up failed: the message still comes with the next hook or inbox call.
     DeliveryState.FAILED: {
-        Move.OFFER: DeliveryState.OFFERED,
-        Move.ANSWER: DeliveryState.ANSWERED,
-        Move.RETRY: DeliveryState.QUEUED,
-        Move.REPLACE: DeliveryState.REPLACED,
-        Move.DISCARD: DeliveryState.DISCARDED,
+        DeliveryMove.OFFER: DeliveryState.OFFERED,
+        DeliveryMove.ANSWER: DeliveryState.ANSWERED,
+        DeliveryMove.RETRY: DeliveryState.QUEUED,
+        DeliveryMove.REPLACE: DeliveryState.REPLACED,
+        DeliveryMove.DISCARD: DeliveryState.DISCARDED,
     },
 }
 UNREAD = frozenset({DeliveryState.QUEUED, DeliveryState.FAILED})
@@ -102,11 +102,11 @@ class Delivery:
     detail: str = ""
 
 
-def allows(state: DeliveryState, move: Move) -> bool:
+def allows(state: DeliveryState, move: DeliveryMove) -> bool:
     return move in _TRANSITIONS.get(state, {})
 
 
-def after(state: DeliveryState, move: Move) -> DeliveryState:
+def after(state: DeliveryState, move: DeliveryMove) -> DeliveryState:
     if not allows(state, move):
         raise Refusal("conflict", f"Can't {move} a message that is {state}.")
     return _TRANSITIONS[state][move]

@@ -18,7 +18,7 @@ class TaskState(StrEnum):
     CANCELED = auto()
 
 
-class Move(StrEnum):
+class TaskMove(StrEnum):
     """What can happen to a task, in the words of its history."""
 
     CREATE = "created"
@@ -45,38 +45,50 @@ class Move(StrEnum):
 
 
 _OPEN = {
-    Move.SHELVE: TaskState.BACKLOG,
-    Move.COMPLETE: TaskState.DONE,
-    Move.FAIL: TaskState.FAILED,
-    Move.CANCEL: TaskState.CANCELED,
+    TaskMove.SHELVE: TaskState.BACKLOG,
+    TaskMove.COMPLETE: TaskState.DONE,
+    TaskMove.FAIL: TaskState.FAILED,
+    TaskMove.CANCEL: TaskState.CANCELED,
 }
 _IN_HAND = {
-    Move.RELEASE: TaskState.QUEUED,
-    Move.PARK: TaskState.QUEUED,
-    Move.SUBMIT: TaskState.REVIEW,
+    TaskMove.RELEASE: TaskState.QUEUED,
+    TaskMove.PARK: TaskState.QUEUED,
+    TaskMove.SUBMIT: TaskState.REVIEW,
     **_OPEN,
 }
 
-TRANSITIONS: dict[TaskState, dict[Move, TaskState]] = {
-    TaskState.BACKLOG: {Move.QUEUE: TaskState.QUEUED, **_OPEN},
-    TaskState.BLOCKED: {Move.WAIVE: TaskState.QUEUED, Move.UNBLOCK: TaskState.QUEUED, **_OPEN},
-    TaskState.QUEUED: {Move.CLAIM: TaskState.ACTIVE, Move.BLOCK: TaskState.BLOCKED, **_IN_HAND},
-    TaskState.ACTIVE: {**_IN_HAND, Move.ASK: TaskState.NEEDS_INPUT, Move.LAPSE: TaskState.QUEUED},
+TRANSITIONS: dict[TaskState, dict[TaskMove, TaskState]] = {
+    TaskState.BACKLOG: {TaskMove.QUEUE: TaskState.QUEUED, **_OPEN},
+    TaskState.BLOCKED: {
+        TaskMove.WAIVE: TaskState.QUEUED,
+        TaskMove.UNBLOCK: TaskState.QUEUED,
+        **_OPEN,
+    },
+    TaskState.QUEUED: {
+        TaskMove.CLAIM: TaskState.ACTIVE,
+        TaskMove.BLOCK: TaskState.BLOCKED,
+        **_IN_HAND,
+    },
+    TaskState.ACTIVE: {
+        **_IN_HAND,
+        TaskMove.ASK: TaskState.NEEDS_INPUT,
+        TaskMove.LAPSE: TaskState.QUEUED,
+    },
     TaskState.NEEDS_INPUT: {
         **_IN_HAND,
-        Move.ASK: TaskState.NEEDS_INPUT,
-        Move.ANSWER: TaskState.ACTIVE,
-        Move.LAPSE: TaskState.QUEUED,
+        TaskMove.ASK: TaskState.NEEDS_INPUT,
+        TaskMove.ANSWER: TaskState.ACTIVE,
+        TaskMove.LAPSE: TaskState.QUEUED,
     },
     TaskState.REVIEW: {
-        Move.ACCEPT: TaskState.DONE,
-        Move.SEND_BACK: TaskState.QUEUED,
-        Move.FAIL: TaskState.FAILED,
-        Move.CANCEL: TaskState.CANCELED,
+        TaskMove.ACCEPT: TaskState.DONE,
+        TaskMove.SEND_BACK: TaskState.QUEUED,
+        TaskMove.FAIL: TaskState.FAILED,
+        TaskMove.CANCEL: TaskState.CANCELED,
     },
-    TaskState.DONE: {Move.SEND_BACK: TaskState.QUEUED},
-    TaskState.FAILED: {Move.QUEUE: TaskState.QUEUED, Move.SEND_BACK: TaskState.QUEUED},
-    TaskState.CANCELED: {Move.QUEUE: TaskState.QUEUED},
+    TaskState.DONE: {TaskMove.SEND_BACK: TaskState.QUEUED},
+    TaskState.FAILED: {TaskMove.QUEUE: TaskState.QUEUED, TaskMove.SEND_BACK: TaskState.QUEUED},
+    TaskState.CANCELED: {TaskMove.QUEUE: TaskState.QUEUED},
 }
 """Creating, editing, placing and reporting leave the state as it is."""
 
@@ -126,8 +138,8 @@ class Actor:
         return (self.id, *([ROLE + self.role] if self.role else []), "")
 
 
-def move_to(task: Task, target: TaskState) -> Move | None:
+def move_to(task: Task, target: TaskState) -> TaskMove | None:
     """The move by which the operator drags a task into another column."""
     moves = TRANSITIONS[task.state]
-    not_by_hand = (Move.BLOCK, Move.ASK, Move.ANSWER, Move.PARK)
+    not_by_hand = (TaskMove.BLOCK, TaskMove.ASK, TaskMove.ANSWER, TaskMove.PARK)
     return next((move for move in moves if moves[move] is target and move not in not_by_hand), None)

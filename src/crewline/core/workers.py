@@ -8,8 +8,8 @@ from enum import StrEnum, auto
 from typing import Any
 
 from crewline.core.errors import Refusal
+from crewline.core.recent_calls import RecentCalls
 from crewline.core.text import quoted
-from crewline.core.trail import Trail
 
 COMMAND = "command"
 VENDORS = ("claude", "codex", "opencode", "gemini")
@@ -40,7 +40,7 @@ class WorkerState(StrEnum):
     ENDED = auto()
 
 
-class Move(StrEnum):
+class WorkerMove(StrEnum):
     WORK = auto()
     ASK = auto()
     REST = auto()
@@ -48,12 +48,12 @@ class Move(StrEnum):
     END = auto()
 
 
-_WORK = {Move.WORK: WorkerState.WORKING}
-_ASK = {Move.ASK: WorkerState.WAITING}
-_REST = {Move.REST: WorkerState.IDLE}
-_HIT_LIMIT = {Move.HIT_LIMIT: WorkerState.LIMITED}
-_END = {Move.END: WorkerState.ENDED}
-_TRANSITIONS: dict[WorkerState, dict[Move, WorkerState]] = {
+_WORK = {WorkerMove.WORK: WorkerState.WORKING}
+_ASK = {WorkerMove.ASK: WorkerState.WAITING}
+_REST = {WorkerMove.REST: WorkerState.IDLE}
+_HIT_LIMIT = {WorkerMove.HIT_LIMIT: WorkerState.LIMITED}
+_END = {WorkerMove.END: WorkerState.ENDED}
+_TRANSITIONS: dict[WorkerState, dict[WorkerMove, WorkerState]] = {
     WorkerState.STARTING: _WORK | _REST | _END,
     WorkerState.WORKING: _ASK | _REST | _HIT_LIMIT | _END,
     WorkerState.WAITING: _WORK | _REST | _HIT_LIMIT | _END,
@@ -64,13 +64,13 @@ _TRANSITIONS: dict[WorkerState, dict[Move, WorkerState]] = {
 }
 
 
-def after(state: WorkerState, move: Move) -> WorkerState:
+def after(state: WorkerState, move: WorkerMove) -> WorkerState:
     """The next state. Hosts repeat events, so an unlisted move changes nothing."""
     return _TRANSITIONS[state].get(move, state)
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class WorkerSpec:
     project_id: str
     host: str
     """One of `HOSTS`. `command` runs the shell command below, with the prompt on its stdin."""
@@ -94,7 +94,7 @@ class Order:
 @dataclass(frozen=True, slots=True)
 class Worker:
     id: str
-    order: Order
+    order: WorkerSpec
     state: WorkerState
     started_at: float
     changed_at: float
@@ -121,7 +121,7 @@ class Worker:
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
+class PermissionRequest:
     """A host's request for permission."""
 
     id: str
@@ -134,7 +134,7 @@ class Wish:
 
 
 @dataclass(slots=True)
-class Run:
+class WorkerRecord:
     """A worker with all that the next hub needs to carry on with it."""
 
     worker: Worker
@@ -151,14 +151,14 @@ class Run:
     has_hit_limit: bool = False
     has_session: bool = False
     stop_cause: str = ""
-    wishes: dict[str, Wish] = field(default_factory=dict)
+    wishes: dict[str, PermissionRequest] = field(default_factory=dict)
     """By the id of the question that the operator was asked."""
     memory: dict[str, Any] = field(default_factory=dict)
     """Its runner's."""
-    trail: Trail = field(default_factory=Trail)
+    trail: RecentCalls = field(default_factory=RecentCalls)
 
 
-def check(order: Order) -> None:
+def check(order: WorkerSpec) -> None:
     if order.host not in HOSTS:
         known = ", ".join(HOSTS)
         raise Refusal("unknown", f"There is no host {quoted(order.host, 40)}. Use one of {known}.")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from crewline.handoff.briefs import Briefs
-from crewline.handoff.journals import Journals
+from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.operations import Handoffs
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
@@ -12,16 +12,16 @@ from crewline.handoff.takeover import Takeover
 from crewline.handoff.watcher import Watcher
 from crewline.hosts.adapters import ADAPTERS
 from crewline.hosts.runners import RUNNERS
-from crewline.hub.clock import Clock
+from crewline.hub.base.clock import Clock
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
+from crewline.jobs.operations import JobOperations
+from crewline.jobs.service import Jobs
+from crewline.jobs.spawning import Spawning
+from crewline.jobs.steering import Steering
 from crewline.pipelines.service import Runs
 from crewline.project.approvals import Approvals
 from crewline.project.toolbox import Toolbox
-from crewline.staffing.panel import Panel
-from crewline.staffing.service import Staffing
-from crewline.staffing.spawning import Spawning
-from crewline.staffing.steering import Steering
 from crewline.store.database import Database
 from crewline.teams.service import Teams
 from crewline.teams.shared.fetching import ParcelFetching
@@ -36,7 +36,7 @@ EXTENSIONS: tuple[type[Extension], ...] = (
     Approvals,
     Teams,
     Workers,
-    Journals,
+    ConversationLogs,
     Briefs,
     Renewal,
     Parking,
@@ -44,9 +44,9 @@ EXTENSIONS: tuple[type[Extension], ...] = (
     Takeover,
     Watcher,
     Handoffs,
-    Staffing,
+    Jobs,
     Spawning,
-    Panel,
+    JobOperations,
     Toolbox,
     Runs,
     Steering,

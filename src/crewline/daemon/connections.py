@@ -13,8 +13,8 @@ from crewline import __version__
 from crewline.bridge import wire
 from crewline.bridge.connection import ANSWER_SECONDS
 from crewline.core.errors import Refusal
-from crewline.hub.sessions import MAX_WAIT, Call, Hello, Link
-from crewline.tools.stream import Stream
+from crewline.hub.base.sessions import MAX_WAIT, Call, Hello, Link
+from crewline.mcp_server.stream import Stream
 
 if TYPE_CHECKING:
     from crewline.daemon.service import Service

@@ -14,13 +14,13 @@ import psutil
 from pydantic import Field
 
 from crewline.core.errors import Refusal
-from crewline.core.requests import Request
+from crewline.core.requests.basic import Request
 from crewline.core.text import listed, quoted
 from crewline.daemon.web import serve_http
 from crewline.handoff.briefs import Briefs
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call
 from crewline.hub.hub import Hub
-from crewline.hub.operations import Operation
-from crewline.hub.sessions import Call
 
 if TYPE_CHECKING:
     from crewline.dashboard.login import Login

@@ -16,15 +16,15 @@ from crewline import __version__
 from crewline.bridge import system
 from crewline.bridge.home import Home
 from crewline.core.errors import Refusal
-from crewline.core.requests import Request
+from crewline.core.requests.basic import Request
 from crewline.daemon.assembly import assemble
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
 from crewline.daemon.web import Web
-from crewline.hub.operations import Operation
-from crewline.hub.sessions import Call
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call
+from crewline.mcp_server.server import Tools
 from crewline.store.database import Database
-from crewline.tools.server import Tools
 
 log = logging.getLogger(__name__)
 

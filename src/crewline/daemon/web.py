@@ -9,11 +9,11 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from crewline.core.errors import Refusal
-from crewline.hub.controls import AgentRequest
-from crewline.hub.operations import Operation
-from crewline.hub.sessions import Call
-from crewline.tools.http import PATH, HttpApp
-from crewline.tools.server import Tools
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call
+from crewline.hub.overview.controls import AgentRequest
+from crewline.mcp_server.http import PATH, HttpApp
+from crewline.mcp_server.server import Tools
 
 _LOOPBACK = "127.0.0.1"
 _CHOSEN_PORT = "http.port"

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
-from crewline.dashboard.desk import Action, Desk, encoded, failure
+from crewline.dashboard.api import Action, Api, encoded, failure
 from crewline.dashboard.feed import Feeds, Subscription
 from crewline.dashboard.login import Login
 from crewline.hub.hub import Hub
@@ -61,7 +61,7 @@ class _Routes:
     def __init__(self, hub: Hub, login: Login) -> None:
         self._hub = hub
         self._login = login
-        self._desk = Desk(hub)
+        self._desk = Api(hub)
         self._feeds = Feeds(hub, self._desk)
         self._files = {
             f"/{path.relative_to(_PAGE)}": (path.read_bytes(), _TYPES[path.suffix])

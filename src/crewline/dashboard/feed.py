@@ -12,10 +12,10 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from crewline.core.errors import Refusal
-from crewline.core.requests import Short
-from crewline.dashboard.desk import Desk, Query, encoded
+from crewline.core.requests.basic import Short
+from crewline.dashboard.api import Api, Query, encoded
+from crewline.hub.base.signals import ANYTHING, PRESENCE
 from crewline.hub.hub import Hub
-from crewline.hub.signals import ANYTHING, PRESENCE
 
 MAX_PAGES = 50
 _SHARE = 0.02
@@ -30,7 +30,7 @@ class Subscription(BaseModel):
 
 
 class Feeds:
-    def __init__(self, hub: Hub, desk: Desk) -> None:
+    def __init__(self, hub: Hub, desk: Api) -> None:
         self._hub = hub
         self._desk = desk
         self._open = 0

@@ -12,23 +12,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crewline.core import narrative, remarks
+from crewline.core import narrative, transcript
 from crewline.core.agents import Agent
-from crewline.core.briefs import TRANSITIONS, Brief, Move, Reason, Step
+from crewline.core.briefs import TRANSITIONS, Brief, BriefMove, BriefState, Reason
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix, new_id
 from crewline.core.narrative import Narrative
 from crewline.core.redaction import redacted
-from crewline.core.remarks import Remark
 from crewline.core.tasks import ENDED
 from crewline.core.text import listed, one_line, quoted, storable
+from crewline.core.transcript import TranscriptEntry
 from crewline.core.views import BriefInfo
-from crewline.handoff import facts, snapshots, writing
-from crewline.handoff.jobs import Jobs
-from crewline.handoff.journals import Journals, conversation_of
+from crewline.git import snapshots
+from crewline.handoff import facts, writing
+from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
 from crewline.handoff.times import read_time
+from crewline.hub.base.background import KeyedTasks
+from crewline.hub.base.sessions import Process, Session
 from crewline.hub.extension import Extension
-from crewline.hub.sessions import Process, Session
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -49,8 +50,8 @@ class Briefs(Extension):
         """Called in the step that stores a brief's text."""
         self.link: Callable[[str], str] | None = None
         """Gives a brief's address, while a dashboard is served."""
-        self._journals = hub.extension(Journals)
-        self._writing: Jobs[None] = Jobs(hub)
+        self._journals = hub.extension(ConversationLogs)
+        self._writing: KeyedTasks[None] = KeyedTasks(hub)
 
     def reload(self) -> None:
         self.unfinished = {brief.id: brief for brief in self.hub.briefs.unfinished()}
@@ -99,7 +100,7 @@ class Briefs(Extension):
         )
         return self.save(brief, **fields)
 
-    def save(self, brief: Brief, move: Move | None = None, **changes: Any) -> Brief:
+    def save(self, brief: Brief, move: BriefMove | None = None, **changes: Any) -> Brief:
         step = TRANSITIONS[brief.step][move] if move else brief.step
         brief = replace(brief, step=step, changed_at=self.hub.clock.now(), **changes)
         self.hub.briefs.save(brief)
@@ -111,7 +112,7 @@ class Briefs(Extension):
 
     def take_in(self, brief: Brief, text: str) -> None:
         """One that another device has written."""
-        saved = self.save(replace(brief, step=Step.READY))
+        saved = self.save(replace(brief, step=BriefState.READY))
         self.hub.briefs.save_text(brief.id, text)
         for listener in self.listeners:
             listener(saved)
@@ -129,8 +130,8 @@ class Briefs(Extension):
 
     async def prompt_for_narrative(self, brief: Brief) -> str:
         def fill(known: str) -> str:
-            transcript = remarks.excerpt(self._conversation(brief), _EXCERPT_CHARACTERS)
-            values = {"facts": remarks.shortened(known, 30_000), "transcript": transcript}
+            excerpt = transcript.excerpt(self._conversation(brief), _EXCERPT_CHARACTERS)
+            values = {"facts": transcript.shortened(known, 30_000), "transcript": excerpt}
             text, warning = writing.filled("narrative.md", self.hub.home, values)
             if warning:
                 log.warning("%s", warning)
@@ -155,12 +156,12 @@ class Briefs(Extension):
             )
             warning = f"This brief has facts only: no model could add to it ({why})."
             whole = replace(brief, warnings=(*brief.warnings, warning))
-        await self._publish(whole, brief.step, Move.FINISH)
+        await self._publish(whole, brief.step, BriefMove.FINISH)
 
     def add_request(self, brief: Brief, request: str) -> None:
         """One that came after the brief was begun. The fresh session may open at any moment."""
         brief = replace(brief, journal=brief.journal.after_prompt(request, self.hub.clock.now()))
-        if brief.step is not Step.DUE:
+        if brief.step is not BriefState.DUE:
             brief, text = self._rendered(brief)
             self.hub.briefs.save_text(brief.id, text)
             self._put_file(brief.id, text)
@@ -173,7 +174,7 @@ class Briefs(Extension):
         return self.hub.home / "briefs" / f"{brief_id}.md"
 
     def view(self, brief: Brief, *, with_text: bool = False) -> BriefInfo:
-        if brief.step is not Step.DUE and not self.path(brief.id).exists():
+        if brief.step is not BriefState.DUE and not self.path(brief.id).exists():
             self._put_file(brief.id, self.text(brief))
         return BriefInfo(
             id=brief.id,
@@ -205,7 +206,7 @@ class Briefs(Extension):
     async def _write(self, brief_id: str) -> None:
         hub = self.hub
         brief = await hub.transactions.commit(lambda: self.unfinished.get(brief_id))
-        if brief is None or brief.step is not Step.DUE:
+        if brief is None or brief.step is not BriefState.DUE:
             return
         if brief.reason is Reason.LIMIT:
             brief = replace(brief, parked=replace(brief.parked, resume_at=await self._reset(brief)))
@@ -220,9 +221,11 @@ class Briefs(Extension):
             not_its_own=facts.not_its_own(hub, brief),
             narrative=narrative.following(earlier, told),
         )
-        await self._publish(brief, Step.DUE, Move.WRITE if brief.is_driven else Move.FINISH)
+        await self._publish(
+            brief, BriefState.DUE, BriefMove.WRITE if brief.is_driven else BriefMove.FINISH
+        )
 
-    async def _publish(self, draft: Brief, step: Step, move: Move) -> None:
+    async def _publish(self, draft: Brief, step: BriefState, move: BriefMove) -> None:
         """Store a draft with its text, unless the handoff has moved on from `step` meanwhile."""
         hub = self.hub
         draft, text = await asyncio.to_thread(self._rendered, draft)
@@ -264,7 +267,7 @@ class Briefs(Extension):
                 return float(max(times))
         return read_time(brief.session_notes.get("limit_notice", ""), brief.created_at)
 
-    def _conversation(self, brief: Brief) -> list[Remark]:
+    def _conversation(self, brief: Brief) -> list[TranscriptEntry]:
         return facts.cleaned(self.hub.adapters[brief.host].remarks(self._session(brief)))
 
     @staticmethod

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crewline.core import names, remarks, sheets
+from crewline.core import names, transcript, wording
 from crewline.core.agents import Agent
 from crewline.core.briefs import IN_PLACE, Brief, InHand
 from crewline.core.checkouts import ChangedFile
@@ -13,9 +13,9 @@ from crewline.core.errors import Refusal
 from crewline.core.leases import Scope
 from crewline.core.mail import Message
 from crewline.core.redaction import redacted
-from crewline.core.remarks import Remark
 from crewline.core.text import quoted, storable
-from crewline.handoff import git, snapshots
+from crewline.core.transcript import TranscriptEntry
+from crewline.git import checkouts, snapshots
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -32,7 +32,7 @@ def in_hand(hub: "Hub", agent: Agent) -> InHand:
         return f"{message.id} {lead}: {quoted(redacted(message.text[:1000]), 200)}"
 
     def sender(message: Message) -> str:
-        return f"from {sheets.author(hub.roster.address(message.sender_id, agent.project_id))}"
+        return f"from {wording.author(hub.roster.address(message.sender_id, agent.project_id))}"
 
     owed = [hub.mail.message(each.seq) for each in hub.mail.awaited_from(agent.id)]
     asked = hub.mail.unanswered_by_others(agent.id, _MAX_QUESTIONS)
@@ -51,11 +51,11 @@ def in_hand(hub: "Hub", agent: Agent) -> InHand:
     )
 
 
-def cleaned(conversation: Sequence[Remark]) -> list[Remark]:
+def cleaned(conversation: Sequence[TranscriptEntry]) -> list[TranscriptEntry]:
     """Its end, without secrets. Redacting megabytes would stall the hub, even from a thread."""
 
     def clean(text: str) -> str:
-        return redacted(storable(remarks.shortened(text, _REMARK_CHARACTERS)))
+        return redacted(storable(transcript.shortened(text, _REMARK_CHARACTERS)))
 
     kept, room = [], _CONVERSATION_CHARACTERS
     for each in reversed(conversation):
@@ -67,13 +67,13 @@ def cleaned(conversation: Sequence[Remark]) -> list[Remark]:
 
 
 def from_disk(
-    brief: Brief, conversation: Sequence[Remark], ignore: Sequence[str], home: Path
+    brief: Brief, conversation: Sequence[TranscriptEntry], ignore: Sequence[str], home: Path
 ) -> Brief:
     """The brief with what git and the transcript show and, if it is parked, a snapshot."""
     turns = brief.journal.turns
     since = turns[0][0] if turns else brief.created_at
     try:
-        brief = replace(brief, survey=git.survey(brief.worktree, since, ignore))
+        brief = replace(brief, survey=checkouts.survey(brief.worktree, since, ignore))
         if brief.survey and brief.reason not in IN_PLACE:
             snapshot = snapshots.take(brief.worktree, brief.id, home / "snapshots", ignore)
             brief = replace(brief, snapshot=snapshot)
@@ -83,7 +83,7 @@ def from_disk(
     named = [*brief.journal.requests, brief.journal.first_request, *brief.in_hand.tasks]
     if brief.survey:
         named += [brief.survey.branch, *(each.subject for each in brief.survey.commits)]
-    return replace(brief, findings=remarks.findings(conversation, named))
+    return replace(brief, findings=transcript.findings(conversation, named))
 
 
 def not_its_own(hub: "Hub", brief: Brief) -> dict[str, str]:

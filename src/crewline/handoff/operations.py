@@ -7,10 +7,10 @@ from pydantic import Field
 
 from crewline.core import names
 from crewline.core.agents import Agent
-from crewline.core.board_requests import HandoffRequest, TaskRequest, TasksRequest
 from crewline.core.briefs import Brief, Parked, Reason
 from crewline.core.errors import Refusal
-from crewline.core.requests import Request, Short
+from crewline.core.requests.basic import Request, Short
+from crewline.core.requests.board import HandoffRequest, TaskRequest, TasksRequest
 from crewline.core.text import listed, quoted
 from crewline.core.views import BriefInfo, TaskInfo
 from crewline.handoff.briefs import MAX_LISTED, Briefs
@@ -18,10 +18,10 @@ from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
 from crewline.handoff.times import read_time
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call
 from crewline.hub.extension import Extension
-from crewline.hub.operations import Operation
-from crewline.hub.roster import operator_id
-from crewline.hub.sessions import Call
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub

@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from crewline.core.agents import Activity, Agent, State
 from crewline.core.board import CREWLINE, Act, Change, Create, Park
-from crewline.core.briefs import IN_PLACE, Brief, Move, Outcome, Parked, Reason, Step
+from crewline.core.briefs import IN_PLACE, Brief, BriefMove, BriefState, Outcome, Parked, Reason
 from crewline.core.ids import new_id
-from crewline.core.tasks import ENDED, Task, TaskState
-from crewline.core.tasks import Move as TaskMove
+from crewline.core.tasks import ENDED, Task, TaskMove, TaskState
 from crewline.handoff.briefs import Briefs
-from crewline.handoff.journals import Journals
-from crewline.hub.board import actor
+from crewline.handoff.conversation_logs import ConversationLogs
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.sessions import Session
+from crewline.hub.board.board import actor
 from crewline.hub.extension import Extension
-from crewline.hub.roster import operator_id
-from crewline.hub.sessions import Session
 from crewline.workers.driver import NOTE
 from crewline.workers.service import Workers
 
@@ -33,7 +32,7 @@ class Parking(Extension):
     def __init__(self, hub: "Hub") -> None:
         super().__init__(hub)
         self._briefs = hub.extension(Briefs)
-        self._journals = hub.extension(Journals)
+        self._journals = hub.extension(ConversationLogs)
         self._workers = hub.extension(Workers)
         self._briefs.listeners.append(self._written)
 
@@ -56,9 +55,9 @@ class Parking(Extension):
         if (brief := self.brief_of(task_id)) is None:
             return
         rest = tuple(each for each in brief.parked.waiting_ids if each != task_id)
-        is_over = not rest and brief.step is not Step.DUE
+        is_over = not rest and brief.step is not BriefState.DUE
         parked = replace(brief.parked, waiting_ids=rest)
-        self._briefs.save(brief, Move.CHECK_IN if is_over else None, parked=parked)
+        self._briefs.save(brief, BriefMove.CHECK_IN if is_over else None, parked=parked)
 
     def was_quit(self, conversation: str) -> None:
         """What looked like a crash was the operator's wish, so their request is not to go on."""
@@ -95,7 +94,7 @@ class Parking(Extension):
 
     def _written(self, brief: Brief) -> None:
         if brief.reason not in IN_PLACE and not brief.parked.waiting_ids:
-            self._briefs.save(brief, Move.CHECK_IN)
+            self._briefs.save(brief, BriefMove.CHECK_IN)
 
     def _has_work(self, agent: Agent, session: Session, *, is_mid_turn: bool) -> bool:
         if self.hub.board.table.held_by(agent.id):

@@ -8,10 +8,9 @@ from pathlib import Path
 from crewline.core.briefs import Brief
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, token
-from crewline.handoff import git, snapshots
+from crewline.git import checkouts, snapshots
+from crewline.git.worktrees import FOLDER, make_folder
 
-FOLDER = ".crewline/worktrees"
-"""Within the successor's own checkout, where its host's sandbox lets it write."""
 _one_at_a_time = threading.Lock()
 
 
@@ -68,16 +67,6 @@ def _place(brief: Brief, task_id: str, checkout: str) -> Placement:
     )
 
 
-def make_folder(checkout: str) -> Path:
-    """The checkout may have come from a snapshot itself, with links that lead out of it."""
-    ignore = Path(os.path.realpath(checkout), FOLDER, ".gitignore")
-    if os.path.realpath(ignore) != str(ignore):
-        raise Refusal("invalid", f"There is a link on the way to {token(str(ignore))}. Remove it.")
-    ignore.parent.mkdir(parents=True, exist_ok=True)
-    ignore.write_text("*\n")
-    return Path(checkout, FOLDER)
-
-
 def _in_place(brief: Brief) -> str:
     assert brief.snapshot is not None
     text = f"The work goes on in place, in {token(brief.worktree)}."
@@ -94,5 +83,5 @@ def _lies_within(worktree: str, checkout: str) -> bool:
 
 
 def _is_on(worktree: str, branch: str) -> bool:
-    survey = git.survey(worktree, float(2**31), ()) if os.path.isdir(worktree) else None
+    survey = checkouts.survey(worktree, float(2**31), ()) if os.path.isdir(worktree) else None
     return survey is not None and survey.branch == branch

@@ -13,19 +13,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from crewline.core import context, frames, names
+from crewline.core import context, names
 from crewline.core.agents import Activity, Agent
-from crewline.core.briefs import IN_PLACE, Brief, Move, Outcome, Reason, Step
+from crewline.core.briefs import IN_PLACE, Brief, BriefMove, BriefState, Outcome, Reason
 from crewline.core.context import MAX_UNATTENDED, Gauge
 from crewline.core.errors import Refusal
 from crewline.core.views import Need
+from crewline.core.wording import frames
 from crewline.handoff import facts
 from crewline.handoff.briefs import Briefs
-from crewline.handoff.journals import Journals
+from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.writing import size
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.sessions import Session
 from crewline.hub.extension import Extension
-from crewline.hub.roster import operator_id
-from crewline.hub.sessions import Session
 from crewline.hub.turns import OURS
 from crewline.workers.driver import NOTE
 
@@ -39,7 +40,7 @@ _PAUSED = f"after {MAX_UNATTENDED} handoffs in a row with no prompt from you"
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class NarrativeRequest:
     """What to ask a model. With no `prompt`, that has been done."""
 
     brief_id: str
@@ -50,7 +51,7 @@ class Renewal(Extension):
     def __init__(self, hub: "Hub") -> None:
         super().__init__(hub)
         self._briefs = hub.extension(Briefs)
-        self._journals = hub.extension(Journals)
+        self._journals = hub.extension(ConversationLogs)
         self._news: defaultdict[str, list[str]] = defaultdict(list)
 
     def under_way(self, session: Session) -> Brief | None:
@@ -83,7 +84,7 @@ class Renewal(Extension):
         is_driven = self.hub.adapters[session.host].opens_fresh(session)
         return self._begin(session, Reason.FRESH, is_driven=is_driven, title=title, words=words)
 
-    async def write(self, session: Session, *, was_cut: bool) -> Request | None:
+    async def write(self, session: Session, *, was_cut: bool) -> NarrativeRequest | None:
         """Store the facts, once the turn has ended. `was_cut` says that it had more to do."""
         hub = self.hub
 
@@ -99,15 +100,17 @@ class Renewal(Extension):
             return None
         brief = await self._briefs.written(due.id)
         self._watch(brief)
-        is_due = brief.step is Step.WRITTEN
-        return Request(brief.id, await self._briefs.prompt_for_narrative(brief) if is_due else "")
+        is_due = brief.step is BriefState.WRITTEN
+        return NarrativeRequest(
+            brief.id, await self._briefs.prompt_for_narrative(brief) if is_due else ""
+        )
 
     async def narrate(self, session: Session, reply: str, failure: str = "") -> str:
         """Returns the line that starts the fresh session, or nothing if there is to be none."""
-        if (brief := self.under_way(session)) and brief.step is Step.WRITTEN:
+        if (brief := self.under_way(session)) and brief.step is BriefState.WRITTEN:
             await self._briefs.add_narrative(brief, reply, failure)
         brief = self.under_way(session)
-        if brief is None or brief.step is Step.DUE:
+        if brief is None or brief.step is BriefState.DUE:
             return ""
         self._watch(brief)
         then = "Go on with the work."
@@ -136,8 +139,8 @@ class Renewal(Extension):
         hub, brief = self.hub, self.under_way(session)
         if brief is None:
             return
-        if brief.step is Step.OPENED:
-            self._briefs.save(brief, Move.CHECK_IN)
+        if brief.step is BriefState.OPENED:
+            self._briefs.save(brief, BriefMove.CHECK_IN)
         else:
             self._abandon(session)
             self._journals.change(session, has_failed=True)
@@ -150,7 +153,7 @@ class Renewal(Extension):
 
     def start(self) -> None:
         for brief in list(self._briefs.unfinished.values()):
-            if brief.reason in IN_PLACE and brief.step is not Step.DUE:
+            if brief.reason in IN_PLACE and brief.step is not BriefState.DUE:
                 self._watch(brief)
 
     def needs(self, project_id: str) -> Iterable[Need]:
@@ -164,9 +167,9 @@ class Renewal(Extension):
         if (brief := self.under_way(session)) is None:
             return ""
         is_for_it = brief.conversation == conversation or brief.reason is not Reason.COMPACTION
-        if brief.step is Step.READY and is_for_it:
+        if brief.step is BriefState.READY and is_for_it:
             brief = self._open(brief, session)
-        elif brief.step is not Step.OPENED or self._journals.of(session).brief_id != brief.id:
+        elif brief.step is not BriefState.OPENED or self._journals.of(session).brief_id != brief.id:
             self._abandon(session)  # the operator has cleared, compacted or left it first
             return ""
         view = self._briefs.view(brief, with_text=True)
@@ -174,8 +177,8 @@ class Renewal(Extension):
 
     def turn_began(self, session: Session, request: str) -> None:
         brief = self.under_way(session)
-        if brief and brief.step is Step.OPENED:
-            self._briefs.save(brief, Move.CHECK_IN)
+        if brief and brief.step is BriefState.OPENED:
+            self._briefs.save(brief, BriefMove.CHECK_IN)
         elif brief and brief.is_driven and request:  # this turn is cut, so the brief must carry it
             self._briefs.add_request(brief, self._journals.of(session).requests[-1])
 
@@ -185,8 +188,8 @@ class Renewal(Extension):
 
     def turn_ended(self, session: Session, how: Activity) -> None:
         brief = self.under_way(session)
-        if brief and brief.step is Step.OPENED and not brief.is_driven:
-            self._briefs.save(brief, Move.CHECK_IN)
+        if brief and brief.step is BriefState.OPENED and not brief.is_driven:
+            self._briefs.save(brief, BriefMove.CHECK_IN)
         elif how is Activity.HIT_LIMIT:
             self._abandon(session)
 
@@ -194,7 +197,7 @@ class Renewal(Extension):
         self._news.pop(session.anchor, None)
         for brief in list(self._briefs.unfinished.values()):
             if brief.agent_id == agent.id and brief.reason in IN_PLACE:
-                self._briefs.save(brief, Move.ABANDON)
+                self._briefs.save(brief, BriefMove.ABANDON)
 
     def made_progress(self, agent_id: str) -> None:
         """Nobody prompts a worker, so its work is what shows that it is not going in circles."""
@@ -243,7 +246,7 @@ class Renewal(Extension):
 
     def _brought_up_to_date(self, brief: Brief, session: Session, was_cut: bool) -> Brief:
         """The turn may have gone on since the handoff became due."""
-        if brief.step is not Step.DUE:
+        if brief.step is not BriefState.DUE:
             return brief
         journal = self._journals.of(session)
         if journal.outcome is Outcome.OPEN and not (was_cut or brief.reason is Reason.FRESH):
@@ -265,11 +268,13 @@ class Renewal(Extension):
         self._tell(session, f"{what}. The brief is {where(brief.id)}")
         for warning in brief.warnings:
             self._tell(session, warning)
-        return self._watch(self._briefs.save(brief, Move.OPEN))
+        return self._watch(self._briefs.save(brief, BriefMove.OPEN))
 
     def _abandon(self, session: Session) -> None:
         if brief := self.under_way(session):
-            self._briefs.save(brief, Move.CHECK_IN if brief.step is Step.OPENED else Move.ABANDON)
+            self._briefs.save(
+                brief, BriefMove.CHECK_IN if brief.step is BriefState.OPENED else BriefMove.ABANDON
+            )
 
     def _watch(self, brief: Brief) -> Brief:
         """A host that never takes the next step must not keep its agent waiting."""

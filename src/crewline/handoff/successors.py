@@ -4,17 +4,18 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING
 
-from crewline.core import frames, sheets
+from crewline.core import wording
 from crewline.core.agents import Agent, State
 from crewline.core.briefs import Brief, Outcome
 from crewline.core.tasks import Task, TaskState
-from crewline.core.workers import Order, Worker
+from crewline.core.wording import frames
+from crewline.core.workers import Worker, WorkerSpec
 from crewline.handoff.briefs import Briefs
-from crewline.handoff.journals import Journals
+from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.parking import Parking
 from crewline.handoff.takeover import Takeover
+from crewline.hub.base.sessions import Session
 from crewline.hub.extension import Extension
-from crewline.hub.sessions import Session
 from crewline.hub.turns import OURS
 from crewline.workers.service import Workers
 
@@ -43,7 +44,9 @@ class Successors(Extension):
         self._briefs = hub.extension(Briefs)
         self._workers = hub.extension(Workers)
 
-    def order(self, owner: str, task: Task, brief: Brief, host: str, max_seconds: float) -> Order:
+    def order(
+        self, owner: str, task: Task, brief: Brief, host: str, max_seconds: float
+    ) -> WorkerSpec:
         """For a brief that has been written."""
         hub = self.hub
         prompt = OURS + self.assignment(task, brief)
@@ -53,17 +56,17 @@ class Successors(Extension):
                 "work is. If it is refused, stop."
             )
         cwd = brief.worktree if os.path.isdir(brief.worktree) else hub.places.root(task.project_id)
-        return Order(task.project_id, host, cwd, prompt, purpose(owner, task.id), max_seconds)
+        return WorkerSpec(task.project_id, host, cwd, prompt, purpose(owner, task.id), max_seconds)
 
     def assignment(self, task: Task, brief: Brief | None) -> str:
         """What a worker is told of its task."""
         hub = self.hub
-        sheet = sheets.task_sheet(hub.board.in_full(task), hub.clock.now(), _SHEET_CHARACTERS)
+        sheet = wording.task_sheet(hub.board.in_full(task), hub.clock.now(), _SHEET_CHARACTERS)
         parts = [
             f"{'Finish the parked' if brief else 'Do the'} task {task.id}. Nobody is at the "
             "keyboard. You hold the task: when it is done, call Crewline's "
             f'task(action="complete", id="{task.id}", text=…), or "fail" if it can\'t be.',
-            sheets.mixed_frame("task", sheet),
+            wording.mixed_frame("task", sheet),
         ]
         if brief:
             if (
@@ -124,6 +127,6 @@ class Successors(Extension):
         for session in hub.presence.sessions():
             if session.notes.get(_STANDS_IN_FOR) == agent_id:
                 hub.presence.remember(session, **{_STANDS_IN_FOR: None})
-                is_unused = hub.extension(Journals).of(session).outcome is not Outcome.OPEN
+                is_unused = hub.extension(ConversationLogs).of(session).outcome is not Outcome.OPEN
                 if is_unused and hub.presence.session_of(agent_id) is None:
                     hub.identity.take_over(session, hub.roster.get(agent_id))

@@ -4,19 +4,19 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from crewline.core import names
-from crewline.core.board_requests import AskHumanRequest
-from crewline.core.briefs import Step
+from crewline.core.briefs import BriefState
 from crewline.core.redaction import redacted
+from crewline.core.requests.board import AskHumanRequest
 from crewline.core.tasks import ENDED, Task, TaskState
 from crewline.core.text import listed, quoted
 from crewline.core.views import Sent
 from crewline.core.workers import COMMAND, Worker, WorkerState
-from crewline.handoff.journals import Journals
+from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.handoff.successors import TOO_LATE, Successors, task_of
-from crewline.hub.roster import operator_id
-from crewline.hub.sessions import Call, Session
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.sessions import Call, Session
 from crewline.hub.turns import OURS
 from crewline.workers.service import Workers
 
@@ -93,7 +93,7 @@ def _assume(hub: "Hub", call: Call, request: AskHumanRequest, task: Task) -> Sen
         )
         for each in request.questions
     ]
-    journals, text = hub.extension(Journals), "\n".join(lines)
+    journals, text = hub.extension(ConversationLogs), "\n".join(lines)
     journals.change(
         call.session, assumptions=(*journals.of(call.session).assumptions, *lines)[-40:]
     )
@@ -129,7 +129,7 @@ def _cause_to_stop(hub: "Hub", worker: Worker) -> str:
 def after_limit(hub: "Hub", worker: Worker, task_id: str) -> str:
     """The cause to stop a limited worker, or nothing as yet."""
     brief = hub.extension(Parking).brief_of(task_id)
-    if brief and brief.step is Step.DUE:
+    if brief and brief.step is BriefState.DUE:
         return ""  # which may yet find the time
     resets_at = worker.resets_at or (
         brief and brief.created_at >= worker.started_at and brief.parked.resume_at

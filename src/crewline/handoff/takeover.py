@@ -9,23 +9,23 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from crewline.core import leases, sheets
+from crewline.core import leases, wording
 from crewline.core.agents import Activity, Agent
 from crewline.core.board import Act, Change, Place
 from crewline.core.briefs import Brief, Outcome, Reason
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.leases import Blocked, Scope
-from crewline.core.tasks import Move, Task, TaskState
+from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.text import listed, quoted
 from crewline.handoff import placing
 from crewline.handoff.briefs import Briefs
-from crewline.handoff.jobs import Jobs
-from crewline.handoff.journals import Journals, conversation_of
+from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
 from crewline.handoff.parking import Parking
-from crewline.hub.board import actor
+from crewline.hub.base.background import KeyedTasks
+from crewline.hub.base.sessions import Session
+from crewline.hub.board.board import actor
 from crewline.hub.extension import Extension
-from crewline.hub.sessions import Session
 from crewline.workers.driver import NOTE
 
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ class Takeover(Extension):
     def __init__(self, hub: "Hub") -> None:
         super().__init__(hub)
         self._briefs = hub.extension(Briefs)
-        self._journals = hub.extension(Journals)
+        self._journals = hub.extension(ConversationLogs)
         self._parking = hub.extension(Parking)
-        self._giving: Jobs[int] = Jobs(hub)
+        self._giving: KeyedTasks[int] = KeyedTasks(hub)
 
     def objection(self, session: Session) -> str:
         """Why a session must not go on with the work that it parked, or nothing."""
@@ -58,7 +58,7 @@ class Takeover(Extension):
         own = {task.id for _, task in self._own(session)}
         if any(task.id in own or task.holder_id == session.agent_id for task in tasks):
             return ""
-        standings = listed(f"{each.id} is {sheets.standing(board.view(each))}" for each in tasks)
+        standings = listed(f"{each.id} is {wording.standing(board.view(each))}" for each in tasks)
         return (
             f"Crewline: this work has moved on since it was parked ({standings or 'it has ended'})."
         )
@@ -84,7 +84,7 @@ class Takeover(Extension):
             if task.holder_id == claimant.id:
                 self.give(task.id)
             elif task.state is TaskState.QUEUED and task.assignee in claimant.answers_to:
-                self.hub.board.run(Act(claimant, task.id, Move.CLAIM))
+                self.hub.board.run(Act(claimant, task.id, TaskMove.CLAIM))
 
     def give(self, task_id: str) -> None:
         """If it has been claimed on this device."""
@@ -134,11 +134,11 @@ class Takeover(Extension):
         if task and (awaits_log or task.holder_id == session.agent_id) and how is Activity.FINISHED:
             agent = hub.roster.get(session.agent_id)
             run = hub.sharing.tasks.send if awaits_log else hub.board.run
-            run(Act(actor(agent), task.id, Move.COMPLETE, "Its own session went on."))
+            run(Act(actor(agent), task.id, TaskMove.COMPLETE, "Its own session went on."))
             self._journals.change(session, resumed_id="")
 
     def task_changed(self, change: Change) -> None:
-        brief = self._parking.brief_of(change.task.id) if change.move is Move.CLAIM else None
+        brief = self._parking.brief_of(change.task.id) if change.move is TaskMove.CLAIM else None
         if brief and self.hub.roster.is_remote(change.task.holder_id):
             self.hub.leasing.run(leases.Release(tuple(each.id for each in brief.in_hand.leases)))
         elif brief:

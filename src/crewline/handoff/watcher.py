@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from crewline.core import names, watching
 from crewline.core.board import Change
-from crewline.core.board_requests import AskHumanRequest
-from crewline.core.briefs import Brief, Reason, Step
-from crewline.core.requests import Request
+from crewline.core.briefs import Brief, BriefState, Reason
+from crewline.core.requests.basic import Request
+from crewline.core.requests.board import AskHumanRequest
 from crewline.core.tasks import ENDED, ROLE, Task, TaskState
 from crewline.core.text import counted, quoted
 from crewline.core.views import Need, Sent
@@ -23,11 +23,11 @@ from crewline.handoff.briefs import Briefs
 from crewline.handoff.parking import Parking
 from crewline.handoff.successors import Successors, purpose, task_of
 from crewline.handoff.writing import moment
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call
 from crewline.hub.extension import Extension
-from crewline.hub.operations import Operation
 from crewline.hub.reviews import LONGEST_SLEEP, Review
-from crewline.hub.roster import operator_id
-from crewline.hub.sessions import Call
 from crewline.workers.driver import NOTE
 from crewline.workers.service import Workers
 
@@ -120,7 +120,7 @@ class Watcher(Extension):
         for brief, task in self._parking.waiting():
             is_for_anyone = not task.assignee or task.assignee.startswith(ROLE)
             is_ours = brief.parked.purpose.startswith(_OURS) or not brief.parked.purpose
-            is_ready = task.state is TaskState.QUEUED and brief.step is not Step.DUE
+            is_ready = task.state is TaskState.QUEUED and brief.step is not BriefState.DUE
             if is_ready and is_for_anyone and is_ours:
                 yield brief, task
 

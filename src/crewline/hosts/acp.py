@@ -3,7 +3,7 @@
 import json
 
 from crewline.core.agents import Activity
-from crewline.core.workers import Wish
+from crewline.core.workers import PermissionRequest
 from crewline.hosts import rpc
 from crewline.hosts.transcripts import at
 from crewline.workers.runner import (
@@ -114,13 +114,15 @@ class AcpRunner(rpc.RpcRunner):
                 yield from _use(update)
 
 
-def _wish(request_id: str, call: Json, command: str) -> Wish:
+def _wish(request_id: str, call: Json, command: str) -> PermissionRequest:
     paths = tuple(str(each["path"]) for each in call.get("locations") or ())
     if call.get("kind") == "edit" and paths:
-        return Wish(request_id, f"edit {', '.join(paths)}", paths)
+        return PermissionRequest(request_id, f"edit {', '.join(paths)}", paths)
     arguments = json.dumps(call["rawInput"], ensure_ascii=False) if call.get("rawInput") else ""
     what = f"{call.get('kind', '')} {call.get('title', '')} {arguments}"
-    return Wish(request_id, what, command=command if call.get("kind") == "execute" else "")
+    return PermissionRequest(
+        request_id, what, command=command if call.get("kind") == "execute" else ""
+    )
 
 
 def _use(call: Json) -> Events:

@@ -6,7 +6,7 @@ from crewline.hosts.gemini.adapter import GeminiAdapter
 from crewline.hosts.opencode.adapter import OpencodeAdapter
 from crewline.hosts.opencode.sidebar import SidebarAdapter
 from crewline.hosts.probe import ProbeAdapter
-from crewline.hub.adapter import Adapter
+from crewline.hub.agents.adapter import Adapter
 
 ADAPTERS: tuple[type[Adapter], ...] = (
     Adapter,

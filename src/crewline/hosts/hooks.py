@@ -5,7 +5,7 @@ from typing import Any
 
 from crewline.core.text import listed
 from crewline.core.views import Inbox
-from crewline.hub.edits import Verdict
+from crewline.hub.leases.edits import Verdict
 
 Output = dict[str, Any]
 

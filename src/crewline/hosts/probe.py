@@ -2,8 +2,8 @@
 
 import json
 
-from crewline.hub.adapter import Adapter, Json
-from crewline.hub.sessions import Arrival, Call, Hello
+from crewline.hub.agents.adapter import Adapter, Json
+from crewline.hub.base.sessions import Arrival, Call, Hello
 
 
 class ProbeAdapter(Adapter):

@@ -6,8 +6,8 @@ from crewline.core.context import Gauge
 from crewline.core.redaction import redacted
 from crewline.handoff.renewal import NARRATIVE_SECONDS, REFUSAL, Renewal
 from crewline.hosts.transcripts import whole
-from crewline.hub.adapter import Json
-from crewline.hub.sessions import Session
+from crewline.hub.agents.adapter import Json
+from crewline.hub.base.sessions import Session
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub

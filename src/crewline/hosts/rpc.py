@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from crewline.core.workers import Wish
+from crewline.core.workers import PermissionRequest
 from crewline.workers.runner import Events, Json, Runner, Say
 
 _NO_SUCH_METHOD = {"code": -32601, "message": "A worker's client does not offer that."}
@@ -39,12 +39,14 @@ class RpcRunner(Runner):
         number = self.memory["calls"] = self.memory.get("calls", 0) + 1
         return _say(id=f"{number} {method}", method=method, params=params)
 
-    def wish(self, wish: Wish, *, if_granted: Json, if_denied: Json) -> Wish:
+    def wish(
+        self, wish: PermissionRequest, *, if_granted: Json, if_denied: Json
+    ) -> PermissionRequest:
         """Remember both results, until `answer` sends one."""
         self.memory.setdefault("verdicts", {})[wish.id] = if_granted, if_denied
         return wish
 
-    def answer(self, wish: Wish, denial: str) -> Events:
+    def answer(self, wish: PermissionRequest, denial: str) -> Events:
         yield result(wish.id, self.memory["verdicts"].pop(wish.id)[bool(denial)])
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
-from crewline.hub.sessions import Usage
+from crewline.hub.base.sessions import Usage
 
 Row = dict[str, Any]
 Found = TypeVar("Found")

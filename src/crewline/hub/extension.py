@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from crewline.core.agents import Activity, Agent
 from crewline.core.board import Change
-from crewline.core.board_requests import TaskRequest
 from crewline.core.mail import Message
+from crewline.core.requests.board import TaskRequest
 from crewline.core.tasks import Task
 from crewline.core.views import Need
-from crewline.hub.sessions import Hello, Session
+from crewline.hub.base.sessions import Hello, Session
 
 if TYPE_CHECKING:
+    from crewline.hub.base.operations import Operation
     from crewline.hub.hub import Hub
-    from crewline.hub.operations import Operation
 
 
 class Extension:

@@ -11,57 +11,57 @@ from pydantic import TypeAdapter
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.mail import DeliveryState
-from crewline.core.requests import Request
+from crewline.core.requests.basic import Request
 from crewline.core.text import quoted
 from crewline.hub import housekeeping
-from crewline.hub.activity import Activity
-from crewline.hub.adapter import Adapter
-from crewline.hub.asking import Asking
-from crewline.hub.board import Board
-from crewline.hub.clock import Clock
-from crewline.hub.digests import Digests
-from crewline.hub.directory import Directory
-from crewline.hub.edits import Edits
+from crewline.hub.agents.activity import ActivityLog
+from crewline.hub.agents.adapter import Adapter
+from crewline.hub.agents.meters import Meters
+from crewline.hub.agents.presence import Presence
+from crewline.hub.agents.remotes import Remotes
+from crewline.hub.agents.roster import Roster
+from crewline.hub.base.clock import Clock
+from crewline.hub.base.operations import operations
+from crewline.hub.base.places import Places
+from crewline.hub.base.sessions import Call, Hello, Link, Session
+from crewline.hub.base.settings import Settings
+from crewline.hub.base.signals import Signals
+from crewline.hub.base.transactions import Transactions
+from crewline.hub.board.asking import Asking
+from crewline.hub.board.board import Board
+from crewline.hub.board.notes import Notes
+from crewline.hub.board.offers import Offers
+from crewline.hub.board.tasking import Tasking
 from crewline.hub.extension import Extension
-from crewline.hub.guard import Guard
 from crewline.hub.identity import Identity
-from crewline.hub.leasing import Leasing
-from crewline.hub.mailboxes import Mailboxes
-from crewline.hub.meters import Meters
-from crewline.hub.notes import Notes
-from crewline.hub.notifier import Notifier
-from crewline.hub.offers import Offers
-from crewline.hub.operations import operations
-from crewline.hub.places import Places
-from crewline.hub.presence import Presence
-from crewline.hub.questions import Questions
-from crewline.hub.reading import Reading
-from crewline.hub.remotes import Remotes
-from crewline.hub.rooms import Rooms
-from crewline.hub.roster import Roster
+from crewline.hub.leases.edits import Edits
+from crewline.hub.leases.leasing import Leasing
+from crewline.hub.leases.shell import Shell
+from crewline.hub.mail.digests import Digests
+from crewline.hub.mail.guard import Guard
+from crewline.hub.mail.mailboxes import Mailboxes
+from crewline.hub.mail.notifier import Notifier
+from crewline.hub.mail.questions import Questions
+from crewline.hub.mail.reading import Reading
+from crewline.hub.mail.rooms import Rooms
+from crewline.hub.mail.waking import Waking
+from crewline.hub.overview.directory import Directory
 from crewline.hub.sending import Sending
-from crewline.hub.sessions import Call, Hello, Link, Session
-from crewline.hub.settings import Settings
 from crewline.hub.sharing import Sharing
-from crewline.hub.shell import Shell
-from crewline.hub.signals import Signals
-from crewline.hub.tasking import Tasking
-from crewline.hub.transactions import Transactions
 from crewline.hub.turns import Turns
 from crewline.hub.waits import Waits
-from crewline.hub.waking import Waking
 from crewline.store.agents import AgentStore
 from crewline.store.approvals import ApprovalStore
 from crewline.store.briefs import BriefStore
 from crewline.store.database import Database, StorageFailure
 from crewline.store.events import EventStore
 from crewline.store.facts import FactStore
+from crewline.store.guard import GuardStore
 from crewline.store.jobs import JobStore
 from crewline.store.leases import LeaseStore
 from crewline.store.mail import MailStore
 from crewline.store.meters import MeterStore
 from crewline.store.notes import NoteStore
-from crewline.store.pairs import PairStore
 from crewline.store.rooms import RoomStore
 from crewline.store.runs import RunStore
 from crewline.store.shared import SharedStore
@@ -101,7 +101,7 @@ class Hub:
         self.mail = MailStore(database)
         self.meter_store = MeterStore(database)
         self.note_store = NoteStore(database)
-        self.pairs = PairStore(database)
+        self.pairs = GuardStore(database)
         self.room_store = RoomStore(database)
         self.run_store = RunStore(database)
         self.shared_store = SharedStore(database)
@@ -137,7 +137,7 @@ class Hub:
         self.rooms = Rooms(self)
         self.digests = Digests(self)
         self.notes = Notes(self)
-        self.activity = Activity(self)
+        self.activity = ActivityLog(self)
         self.notifier = Notifier(self)
         self.meters = Meters(self)
         self.sharing = Sharing()

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from crewline.core import board, leases, names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
-from crewline.hub.places import Place
-from crewline.hub.sessions import Arrival, Hello, Session
+from crewline.hub.base.places import Place
+from crewline.hub.base.sessions import Arrival, Hello, Session
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from crewline.hub.clock import Timer
+from crewline.hub.base.clock import Timer
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub

@@ -8,11 +8,11 @@ from crewline.core.agents import PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.mail import Message
-from crewline.core.requests import SendRequest
+from crewline.core.requests.basic import SendRequest
 from crewline.core.text import listed, quoted, suggestion
 from crewline.core.views import Question, Receipt, Sent
-from crewline.hub import posting
-from crewline.hub.sessions import Call
+from crewline.hub.base.sessions import Call
+from crewline.hub.mail import posting
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub

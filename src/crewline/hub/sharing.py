@@ -15,7 +15,7 @@ from crewline.core.mail import Message
 from crewline.core.rooms import Room
 from crewline.core.tasks import Task
 from crewline.core.views import Note
-from crewline.hub.sessions import Call
+from crewline.hub.base.sessions import Call
 
 
 def no_team(instead: str) -> Refusal:

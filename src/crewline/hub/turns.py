@@ -7,14 +7,15 @@ Nothing here fails for a full disk: a hook must never stop its host.
 import os
 from typing import TYPE_CHECKING
 
-from crewline.core import frames, mail
+from crewline.core import mail
 from crewline.core.agents import PERSON_HOST, SUMMARY_STALE_AFTER, Activity, Agent, State
 from crewline.core.text import counted, duration, listed, quoted, storable
 from crewline.core.views import Inbox
-from crewline.hub.reading import MAX_PAGE_MESSAGES
-from crewline.hub.sessions import Call, Session
-from crewline.hub.signals import ANYTHING
-from crewline.hub.waking import RING
+from crewline.core.wording import frames
+from crewline.hub.base.sessions import Call, Session
+from crewline.hub.base.signals import ANYTHING
+from crewline.hub.mail.reading import MAX_PAGE_MESSAGES
+from crewline.hub.mail.waking import RING
 from crewline.store.database import StorageFailure
 
 if TYPE_CHECKING:

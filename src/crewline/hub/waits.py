@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
-from crewline.core import sheets
+from crewline.core import wording
 from crewline.core.agents import Agent, State
 from crewline.core.errors import Refusal
 from crewline.core.mail import Message
-from crewline.core.requests import WaitRequest
+from crewline.core.requests.basic import WaitRequest
 from crewline.core.tasks import ENDED, Task
 from crewline.core.text import listed
 from crewline.core.views import Waited
-from crewline.hub.sessions import Call
-from crewline.hub.signals import LEASES, PRESENCE
+from crewline.hub.base.sessions import Call
+from crewline.hub.base.signals import LEASES, PRESENCE
 from crewline.store.leases import Wanted, Watch
 
 if TYPE_CHECKING:
@@ -217,7 +217,7 @@ class Waits:
     def _obstacle(self, watch: Watch, agent: Agent) -> str:
         hub = self._hub
         if task := self._task(watch):
-            return f"{task.id} is {sheets.standing(hub.board.view(task))}."
+            return f"{task.id} is {wording.standing(hub.board.view(task))}."
         if isinstance(watch.target, str):
             return f"{hub.roster.address(watch.target, agent.project_id)} is still busy."
         return hub.leasing.describe(hub.leasing.in_the_way(agent.id, watch.target), agent)

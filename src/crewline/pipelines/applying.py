@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, token
-from crewline.handoff.committing import as_author
-from crewline.handoff.git import Checkout, spelled
+from crewline.git import worktrees
+from crewline.git.checkouts import Checkout, spelled
+from crewline.git.commits import as_author
 from crewline.pipelines import branches
 from crewline.pipelines.views import FileChange, Preview
-from crewline.staffing import worktrees
 
 MAX_COMMITS = 200
 

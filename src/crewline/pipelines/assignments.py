@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from crewline.core.board import CREWLINE, Act, Create
 from crewline.core.ids import new_id
-from crewline.core.tasks import ENDED, TRANSITIONS, Move, Task, TaskState
+from crewline.core.tasks import ENDED, TRANSITIONS, Task, TaskMove, TaskState
+from crewline.hub.agents.roster import operator_id
 from crewline.hub.hub import Hub
-from crewline.hub.roster import operator_id
+from crewline.jobs.service import Jobs
 from crewline.pipelines import briefing
-from crewline.pipelines.run import Conflict, Job, Run
-from crewline.staffing.service import Staffing
+from crewline.pipelines.run import Conflict, Run, StageRun
 
 _MAX_TITLE = 200
 
@@ -17,13 +17,13 @@ _MAX_TITLE = 200
 class Assignments:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._staffing = hub.extension(Staffing)
+        self._staffing = hub.extension(Jobs)
 
     def task(self, task_id: str) -> Task | None:
         """An ended task is forgotten in time, even if its run goes on."""
         return self._hub.board.table.tasks.get(task_id)
 
-    def give(self, run: Run, job: Job, folder: str) -> None:
+    def give(self, run: Run, job: StageRun, folder: str) -> None:
         """To its author again, if it has had one."""
         if run.stage_of(job).is_human:
             self._ask_for_sign_off(run, job)
@@ -37,7 +37,7 @@ class Assignments:
                 self._create(run, job.task_id, job.title, text, files)
             self._staff(run, job, job.task_id, folder)
 
-    def give_conflict(self, run: Run, job: Job, conflict: Conflict, folder: str) -> None:
+    def give_conflict(self, run: Run, job: StageRun, conflict: Conflict, folder: str) -> None:
         text = briefing.conflict_text(run, job, conflict, folder)
         if self.task(conflict.task_id):
             self._reopen(conflict.task_id, f"Conflicts are left. {text}")
@@ -49,27 +49,27 @@ class Assignments:
 
     def put_aside(self, task_id: str, why: str) -> None:
         """It waits in the backlog, where nobody can claim it and no worker is kept for it."""
-        self._try(task_id, Move.SEND_BACK, why, when=lambda state: state is TaskState.REVIEW)
-        self._try(task_id, Move.SHELVE, why, when=lambda state: state is not TaskState.BACKLOG)
+        self._try(task_id, TaskMove.SEND_BACK, why, when=lambda state: state is TaskState.REVIEW)
+        self._try(task_id, TaskMove.SHELVE, why, when=lambda state: state is not TaskState.BACKLOG)
 
-    def close(self, task_id: str, move: Move, why: str) -> None:
+    def close(self, task_id: str, move: TaskMove, why: str) -> None:
         self._try(task_id, move, why, when=lambda state: state not in ENDED)
 
-    def hold(self, run: Run, job: Job, why: str) -> None:
+    def hold(self, run: Run, job: StageRun, why: str) -> None:
         job.hold = why
         self.tell_operator(run, f"waits for you at {job.stage_id}. See `crewline needs`.", "warn")
 
     def tell_operator(self, run: Run, news: str, level: str) -> None:
         self._hub.mailboxes.notify(operator_id(run.project_id), f"{run.id} {news}", level=level)
 
-    def _ask_for_sign_off(self, run: Run, job: Job) -> None:
+    def _ask_for_sign_off(self, run: Run, job: StageRun) -> None:
         if self.task(job.task_id):
             self._reopen(job.task_id, "")
         else:
             job.task_id = new_id("t", self._hub.random)
             title = f"{job.stage_id}: {run.title}"
             self._create(run, job.task_id, title, f"Accept {run.id}, or send it back.", ())
-        self._try(job.task_id, Move.SUBMIT, briefing.sign_off_text(run, job))
+        self._try(job.task_id, TaskMove.SUBMIT, briefing.sign_off_text(run, job))
 
     def _create(
         self, run: Run, task_id: str, title: str, text: str, files: tuple[str, ...]
@@ -81,10 +81,13 @@ class Assignments:
 
     def _reopen(self, task_id: str, text: str) -> None:
         moves = TRANSITIONS[self._hub.board.table.tasks[task_id].state]
-        move = next((each for each in (Move.SEND_BACK, Move.QUEUE) if each in moves), Move.REPORT)
+        move = next(
+            (each for each in (TaskMove.SEND_BACK, TaskMove.QUEUE) if each in moves),
+            TaskMove.REPORT,
+        )
         self._hub.board.run(Act(CREWLINE, task_id, move, text))
 
-    def _staff(self, run: Run, job: Job, task_id: str, folder: str) -> None:
+    def _staff(self, run: Run, job: StageRun, task_id: str, folder: str) -> None:
         stage = run.stage_of(job)
         self._staffing.staff(
             task_id,
@@ -96,7 +99,7 @@ class Assignments:
         )
 
     def _try(
-        self, task_id: str, move: Move, text: str, when: Callable[[TaskState], bool] = bool
+        self, task_id: str, move: TaskMove, text: str, when: Callable[[TaskState], bool] = bool
     ) -> None:
         task = self.task(task_id)
         if task and when(task.state) and move in TRANSITIONS[task.state]:

@@ -11,10 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crewline.core.errors import Refusal
-from crewline.handoff import placing
-from crewline.handoff.committing import change, commit_all
-from crewline.handoff.git import Checkout, spelled
-from crewline.staffing import worktrees
+from crewline.git import worktrees
+from crewline.git.checkouts import Checkout, spelled
+from crewline.git.commits import change, commit_all
 
 MAX_FILES = 1000
 
@@ -45,7 +44,7 @@ class Clash:
 def starting_point(folder: str) -> tuple[str, bool]:
     """The commit that a run would begin at, and whether the checkout has changes beside it."""
     checkout, head = worktrees.starting_point(folder)
-    placing.make_folder(folder)
+    worktrees.make_folder(folder)
     return head, any(not each.path.startswith(".crewline/") for each in checkout.changes())
 
 
@@ -55,7 +54,7 @@ class Branches:
         self._root, self._name, self._branch, self._base = root, name, branch, base
 
     def folder(self, job: str = "") -> str:
-        return os.path.join(self._root, placing.FOLDER, f"{self._name}-{job}".rstrip("-"))
+        return os.path.join(self._root, worktrees.FOLDER, f"{self._name}-{job}".rstrip("-"))
 
     def check_folder(self, job: str) -> str:
         return self.folder(f"{job}.check")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from crewline.core import names
-from crewline.core.sheets import author, passage
 from crewline.core.text import listed, quoted, token
-from crewline.pipelines.run import Check, Conflict, Job, Run
+from crewline.core.wording import author, passage
+from crewline.pipelines.run import Check, Conflict, Run, StageRun
 
 BRIEF_CHARACTERS = 1800
 STORY_NOTE = "story"
@@ -17,7 +17,7 @@ _OUTPUT = 2000
 _FEEDBACK = 4000
 
 
-def first_text(run: Run, job: Job, folder: str) -> str:
+def first_text(run: Run, job: StageRun, folder: str) -> str:
     stage = run.stage_of(job)
     parts = [
         f"This is the stage {stage.id} of the pipeline {run.pipeline.name}. "
@@ -31,14 +31,14 @@ def first_text(run: Run, job: Job, folder: str) -> str:
     return "\n".join([*parts, *_news(job), *_received(run, job)])
 
 
-def next_text(run: Run, job: Job) -> str:
+def next_text(run: Run, job: StageRun) -> str:
     """For a job that is taken up again."""
     opening = "Your worktree has caught up with the run. Go on, and end the task as before."
     others = _received(run, job) if run.stage_of(job).send_back else ()
     return "\n".join([opening, *_news(job), *others])
 
 
-def sign_off_text(run: Run, job: Job) -> str:
+def sign_off_text(run: Run, job: StageRun) -> str:
     """The operator reads this, and `crewline needs` shows its start."""
     stage = run.stage_of(job)
     verdicts = [f"{_verdict(check)}." for check in job.checks] or ["No check was run here."]
@@ -52,7 +52,7 @@ def sign_off_text(run: Run, job: Job) -> str:
     return "\n".join([*lines, *_received(run, job)])
 
 
-def conflict_text(run: Run, job: Job, conflict: Conflict, folder: str) -> str:
+def conflict_text(run: Run, job: StageRun, conflict: Conflict, folder: str) -> str:
     others = (each for each in run.jobs if each is not job and {*each.files} & {*conflict.files})
     lines = [
         f"Merging the run's branch into the work of {quoted(job.title)} ({job.task_id}) stopped at "
@@ -68,7 +68,7 @@ def failure_text(checks: Sequence[Check]) -> str:
     return "\n".join(_report(check, _OUTPUT // len(checks)) for check in checks)
 
 
-def _how_to_end(run: Run, job: Job) -> Iterator[str]:
+def _how_to_end(run: Run, job: StageRun) -> Iterator[str]:
     stage = run.stage_of(job)
     yield (
         f'End with task(action="complete", id="{job.task_id}", text=…), or "fail". Later stages '
@@ -93,7 +93,7 @@ def _how_to_end(run: Run, job: Job) -> Iterator[str]:
         )
 
 
-def _piece(run: Run, job: Job) -> Iterator[str]:
+def _piece(run: Run, job: StageRun) -> Iterator[str]:
     if job.piece:
         writer = author(run.jobs_of(run.stage_of(job).pieces_from)[0].author or names.SYSTEM)
         heading = f"Do only this piece, {quoted(job.piece.title)}, from {writer}"
@@ -108,7 +108,7 @@ def _story(run: Run) -> Iterator[str]:
         yield passage(f"Asked {quoted(question, 300)}, the operator answered", answer, 500)
 
 
-def _news(job: Job) -> Iterator[str]:
+def _news(job: StageRun) -> Iterator[str]:
     for each in job.feedback:
         yield passage(f"From {author(each.source)}", each.text, _FEEDBACK)
     for check in job.checks:
@@ -120,7 +120,7 @@ def _news(job: Job) -> Iterator[str]:
         )
 
 
-def _received(run: Run, job: Job) -> Iterator[str]:
+def _received(run: Run, job: StageRun) -> Iterator[str]:
     earlier = [
         each
         for stage_id in run.stage_of(job).receives
@@ -132,7 +132,7 @@ def _received(run: Run, job: Job) -> Iterator[str]:
         yield from _brief(each, room)
 
 
-def _brief(job: Job, room: int) -> Iterator[str]:
+def _brief(job: StageRun, room: int) -> Iterator[str]:
     if not job.task_id:
         yield from (f"{job.stage_id}: {_verdict(check)}." for check in job.checks)
         return

@@ -7,9 +7,9 @@ from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.redaction import redacted
 from crewline.core.text import duration, quoted
-from crewline.core.workers import COMMAND, OUT_OF_TIME, Order, Worker, WorkerState
+from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerSpec, WorkerState
 from crewline.hub.hub import Hub
-from crewline.pipelines.run import Check, Job, Run
+from crewline.pipelines.run import Check, Run, StageRun
 from crewline.workers.environment import SHARE
 from crewline.workers.service import Workers
 
@@ -29,7 +29,7 @@ class Checks:
         self._hub = hub
         self._workers = hub.extension(Workers)
 
-    def see_to(self, run: Run, job: Job, folder: str) -> bool:
+    def see_to(self, run: Run, job: StageRun, folder: str) -> bool:
         """Whether all have a result. One that can't be run is a refusal, and no failure."""
         stage = run.stage_of(job)
         if not job.checks:
@@ -44,11 +44,11 @@ class Checks:
         if len(job.checks) == len(stage.checks):
             return True
         command, seconds = stage.checks[len(job.checks)], stage.check_minutes * 60
-        order = Order(run.project_id, COMMAND, folder, "", _PURPOSE + run.id, seconds, command)
+        order = WorkerSpec(run.project_id, COMMAND, folder, "", _PURPOSE + run.id, seconds, command)
         job.checks.append(Check(command, job.commit, job.tree, self._workers.launch(order).id))
         return False
 
-    def stop(self, job: Job) -> None:
+    def stop(self, job: StageRun) -> None:
         if job.checks and job.checks[-1].passed is None:
             with contextlib.suppress(Refusal):  # it ended long ago
                 self._workers.stop(job.checks.pop().worker_id, "Its run no longer needs it.")
@@ -59,7 +59,7 @@ class Checks:
             run_of(each) == run.id and each.state is not WorkerState.ENDED for each in workers
         )
 
-    def _passed_before(self, run: Run, job: Job) -> list[Check]:
+    def _passed_before(self, run: Run, job: StageRun) -> list[Check]:
         """All or nothing, since one command may need what the last has built."""
         commands = list(run.stage_of(job).checks)
         for other in run.jobs:

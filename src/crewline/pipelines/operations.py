@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from crewline.core.board_requests import MAX_NOTE_TEXT
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
-from crewline.core.requests import Line, Request, Seconds, Short
-from crewline.core.tasks import Move
+from crewline.core.requests.basic import Line, Request, Seconds, Short
+from crewline.core.requests.board import MAX_NOTE_TEXT
+from crewline.core.tasks import TaskMove
 from crewline.core.text import listed, quoted, token
-from crewline.hub.operations import Operation
-from crewline.hub.sessions import Call
-from crewline.hub.signals import ACTIVITY
+from crewline.git import worktrees
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call
+from crewline.hub.base.signals import ACTIVITY
+from crewline.jobs.service import Jobs
 from crewline.pipelines import applying, branches, pull_request, reading, rules, starting, status
-from crewline.pipelines.run import Job, Run, RunMove, RunState
+from crewline.pipelines.run import Run, RunMove, RunState, StageRun
 from crewline.pipelines.steps import branches_of
 from crewline.pipelines.views import Preview, RunInfo
-from crewline.staffing import worktrees
-from crewline.staffing.service import Staffing
 
 if TYPE_CHECKING:
     from crewline.pipelines.service import Runs
@@ -87,7 +87,7 @@ def operations(runs: "Runs") -> dict[str, Operation]:
 class _Desk:
     def __init__(self, runs: "Runs") -> None:
         self._runs, self._hub, self._steps = runs, runs.hub, runs.steps
-        self._staffing = runs.hub.extension(Staffing)
+        self._staffing = runs.hub.extension(Jobs)
 
     def view(self, run: Run) -> RunInfo:
         return status.view(self._hub, self._steps, run)
@@ -250,12 +250,12 @@ class _Desk:
 
         return await self._hub.once(call, RunInfo, forget)
 
-    def _halt(self, job: Job, *task_ids: str, why: str) -> None:
+    def _halt(self, job: StageRun, *task_ids: str, why: str) -> None:
         self._steps.checks.stop(job)
         for task_id in task_ids:
-            self._steps.assignments.close(task_id, Move.CANCEL, why)
+            self._steps.assignments.close(task_id, TaskMove.CANCEL, why)
 
-    def _stuck(self, run: Run, request: RunRequest) -> list[Job]:
+    def _stuck(self, run: Run, request: RunRequest) -> list[StageRun]:
         stuck = list(filter(self._steps.is_stuck, run.jobs))
         chosen = [job for job in stuck if request.job in (None, job.number)]
         if request.job is not None and not chosen:

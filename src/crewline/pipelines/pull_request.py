@@ -8,7 +8,7 @@ from crewline.core.redaction import redacted
 from crewline.core.text import counted, harmless
 from crewline.pipelines.applying import Contents
 from crewline.pipelines.briefing import BRIEF_CHARACTERS
-from crewline.pipelines.run import Job, Run, Step
+from crewline.pipelines.run import Run, StagePhase, StageRun
 from crewline.pipelines.views import cost
 
 _LISTED = 100
@@ -70,9 +70,9 @@ def _changes(contents: Contents) -> list[str]:
     return [summary, "", *_bullets(files)] if contents.files else ["No file has changed."]
 
 
-def _outcome(run: Run, job: Job) -> str:
+def _outcome(run: Run, job: StageRun) -> str:
     stage = run.stage_of(job)
-    if job.step is not Step.DONE:
+    if job.step is not StagePhase.DONE:
         facts = ["not finished"]
     elif job.is_skipped:
         facts = ["**skipped by the operator**"]
@@ -94,7 +94,7 @@ def _reports(run: Run) -> Iterator[str]:
             yield f"**{_plain(job.title)}**\n{_fenced(job.result[:BRIEF_CHARACTERS] + cut)}"
 
 
-def _in_order(run: Run) -> list[Job]:
+def _in_order(run: Run) -> list[StageRun]:
     return [job for stage in run.pipeline.stages for job in run.jobs_of(stage.id)]
 
 

@@ -3,18 +3,27 @@
 from crewline.core import asks, names
 from crewline.core.agents import Agent
 from crewline.core.board import Act
-from crewline.core.board_requests import TaskRequest
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.personas import TIERS
-from crewline.core.requests import SendRequest
-from crewline.core.tasks import Move, Task, TaskState
+from crewline.core.requests.basic import SendRequest
+from crewline.core.requests.board import TaskRequest
+from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.text import listed, quoted
 from crewline.core.views import Question
-from crewline.hub.board import actor
+from crewline.hub.board.board import actor
 from crewline.hub.hub import Hub
 from crewline.pipelines import briefing, rules
-from crewline.pipelines.run import Feedback, Job, Piece, Round, Run, RunMove, RunState, Step
+from crewline.pipelines.run import (
+    Feedback,
+    Piece,
+    Round,
+    Run,
+    RunMove,
+    RunState,
+    StagePhase,
+    StageRun,
+)
 from crewline.pipelines.steps import Steps
 
 _KEPT_FEEDBACK = 4000
@@ -26,7 +35,9 @@ class Reports:
         self._hub = hub
         self._steps = steps
 
-    def complete(self, run: Run, job: Job, agent: Agent, task: Task, request: TaskRequest) -> str:
+    def complete(
+        self, run: Run, job: StageRun, agent: Agent, task: Task, request: TaskRequest
+    ) -> str:
         stage = run.stage_of(job)
         is_doer = agent.is_operator or agent.id == (task.holder_id or task.assignee)
         if not is_doer or task.id != job.open_task_id or task.id != job.task_id:
@@ -44,7 +55,7 @@ class Reports:
         )
         if not (job.questions and stage.holds_on_questions) or agent.is_operator:
             return ""
-        self._hub.board.run(Act(actor(agent), task.id, Move.REPORT, request.in_words))
+        self._hub.board.run(Act(actor(agent), task.id, TaskMove.REPORT, request.in_words))
         questions = [Question(each) for each in job.questions]
         asking = {"to": names.OPERATOR, "kind": "question", "task_id": task.id}
         message = SendRequest.read({**asking, "text": asks.as_text(questions)})
@@ -54,13 +65,15 @@ class Reports:
             "answers come as mail, complete it again, changing what they change."
         )
 
-    def answered(self, run: Run, job: Job, question: str, answer: str) -> None:
+    def answered(self, run: Run, job: StageRun, question: str, answer: str) -> None:
         run.decisions = [*run.decisions, (question, answer[:2000])][-_KEPT_DECISIONS:]
         job.questions = tuple(each for each in job.questions if each not in question)
 
-    def send_back(self, run: Run, job: Job, agent: Agent, request: TaskRequest) -> str:
+    def send_back(self, run: Run, job: StageRun, agent: Agent, request: TaskRequest) -> str:
         """`job` is the sender's own, or the one whose work is meant."""
-        if agent.is_operator and not (run.stage_of(job).is_human and job.step is Step.WORKING):
+        if agent.is_operator and not (
+            run.stage_of(job).is_human and job.step is StagePhase.WORKING
+        ):
             return self._by_operator(run, job, request)
         sender = job if agent.is_operator else self._checker(run, agent)
         allowed = run.stage_of(sender).send_back
@@ -81,13 +94,13 @@ class Reports:
             feedback.append(Feedback(names.SYSTEM, briefing.failure_text(sender.failed_checks)))
         failure = rules.failure_of(sender, meant, request.text[:_KEPT_FEEDBACK])
         new = Round(meant, tuple(feedback), failure)
-        self._hub.board.run(Act(actor(agent), sender.task_id, Move.REPORT, request.in_words))
+        self._hub.board.run(Act(actor(agent), sender.task_id, TaskMove.REPORT, request.in_words))
         if why := self._steps.send_back(run, sender, new, is_allowed=agent.is_operator):
             return f"{why} The operator decides. End your turn."
         later = "You are asked again afterwards." if agent.is_operator else "End your turn."
         return f"Sent back to {_titles(run, meant)}. {later}"
 
-    def _by_operator(self, run: Run, job: Job, request: TaskRequest) -> str:
+    def _by_operator(self, run: Run, job: StageRun, request: TaskRequest) -> str:
         is_over = run.state in (RunState.DONE, RunState.APPLIED)
         state = run.state_after(RunMove.RESTART) if is_over else run.state
         meant: tuple[int, ...] = (job.number,)
@@ -100,7 +113,7 @@ class Reports:
         run.state = state
         return f"It goes back to {_titles(run, meant)}."
 
-    def _checker(self, run: Run, agent: Agent) -> Job:
+    def _checker(self, run: Run, agent: Agent) -> StageRun:
         for job in run.jobs:
             task = self._steps.assignments.task(job.open_task_id)
             if task and task.id == job.task_id and agent.id == (task.holder_id or task.assignee):

@@ -9,7 +9,7 @@ from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.text import counted, listed, quoted, suggestion
 from crewline.pipelines.definition import Stage
-from crewline.pipelines.run import Feedback, Job, Piece, Round, Run, Step
+from crewline.pipelines.run import Feedback, Piece, Round, Run, StagePhase, StageRun
 
 MAX_FEEDBACK = 10
 
@@ -20,7 +20,7 @@ _VARYING = re.compile(
 """What differs between two runs of one failing check: times, addresses, temporary files, seeds."""
 
 
-def begin_jobs(run: Run) -> list[Job]:
+def begin_jobs(run: Run) -> list[StageRun]:
     """Bring the jobs in line with the stages and pieces, and begin those whose turn it is."""
     finished, begun = set[str](), []
     for stage in run.pipeline.stages:
@@ -72,14 +72,14 @@ def suspects(run: Run, stage_id: str, output: str) -> tuple[int, ...]:
     return tuple(job.number for job in named or jobs)
 
 
-def failure_of(job: Job, meant: tuple[int, ...], text: str) -> str:
+def failure_of(job: StageRun, meant: tuple[int, ...], text: str) -> str:
     """A check's failure is the same however a checker words it."""
     outputs = [f"{check.command} {check.output}" for check in job.failed_checks]
     gist = " ".join(_VARYING.sub("", " ".join(outputs or [text]).lower()).split())
     return hashlib.sha256(f"{sorted(meant)} {gist}".encode(errors="replace")).hexdigest()[:16]
 
 
-def objection(run: Run, job: Job, new: Round) -> str:
+def objection(run: Run, job: StageRun, new: Round) -> str:
     """Why this round is for the operator to allow, if it is."""
     if any(earlier.failure == new.failure for earlier in job.rounds):
         return "The same failure has come up twice."
@@ -88,7 +88,7 @@ def objection(run: Run, job: Job, new: Round) -> str:
     return ""
 
 
-def send_back(run: Run, sender: Job | None, new: Round) -> None:
+def send_back(run: Run, sender: StageRun | None, new: Round) -> None:
     """The targets do their work again, and then so does all that has built on it."""
     for target in filter(None, map(run.job, new.targets)):
         tell(target, *new.feedback)
@@ -96,7 +96,7 @@ def send_back(run: Run, sender: Job | None, new: Round) -> None:
         news = f"The work of {quoted(target.title)} has changed since. Look at it again."
         for job in run.jobs:
             is_other_piece = job.piece and target.piece and job.piece.title != target.piece.title
-            has_begun = job.task_id or job.step is not Step.WAITING
+            has_begun = job.task_id or job.step is not StagePhase.WAITING
             if job.stage_id in later and has_begun and (job is sender or not is_other_piece):
                 tell(job, Feedback(names.SYSTEM, news))
     if sender:
@@ -104,17 +104,17 @@ def send_back(run: Run, sender: Job | None, new: Round) -> None:
         sender.begin_again()
 
 
-def tell(job: Job, *feedback: Feedback) -> None:
+def tell(job: StageRun, *feedback: Feedback) -> None:
     """Crewline's own notices are bounded, since each of 50 pieces may cause one."""
     everything = list(dict.fromkeys([*job.feedback, *feedback]))
     spare = [each for each in everything if each.source == names.SYSTEM][MAX_FEEDBACK:]
     job.feedback = [each for each in everything if each not in spare]
-    job.is_overtaken = job.step in (Step.PREPARING, Step.PRECHECKING)
+    job.is_overtaken = job.step in (StagePhase.PREPARING, StagePhase.PRECHECKING)
     if job.held_round:  # what the operator was to decide is out of date
         job.begin_again()
 
 
-def drop_from(run: Run, stage_id: str) -> list[Job]:
+def drop_from(run: Run, stage_id: str) -> list[StageRun]:
     """Forget a stage and all that follows it, so that they are done afresh."""
     stages = {stage_id, *run.pipeline.following(stage_id)}
     dropped = [job for job in run.jobs if job.stage_id in stages]
@@ -145,10 +145,10 @@ def _fan_out(run: Run, stage: Stage) -> None:
                 tell(job, Feedback(run.jobs_of(stage.pieces_from)[0].author, news))
     for piece in wanted.values():
         run.jobs_made += 1
-        run.jobs.append(Job(run.jobs_made, stage.id, piece))
+        run.jobs.append(StageRun(run.jobs_made, stage.id, piece))
 
 
-def _named(jobs: list[Job], typed: str) -> list[Job]:
+def _named(jobs: list[StageRun], typed: str) -> list[StageRun]:
     """By title, place, task id, or a part of the title."""
     word, task_id = " ".join(typed.casefold().split()), id_prefix("t", typed)
     titles = [(job, job.piece.title.casefold() if job.piece else "") for job in jobs]
@@ -165,7 +165,7 @@ def _named(jobs: list[Job], typed: str) -> list[Job]:
     raise Refusal("unknown", f"{quoted(typed, 80)} does not name one piece. {_choices(jobs)}")
 
 
-def _owners(jobs: list[Job], typed: str) -> list[Job]:
+def _owners(jobs: list[StageRun], typed: str) -> list[StageRun]:
     """Those that changed a file or folder, or else those that were meant to."""
     path = re.sub(r"^.*\.crewline/worktrees/[^/]+/|^\./|(::.*|(:\d+)+|/)$", "", typed.strip())
 
@@ -176,6 +176,6 @@ def _owners(jobs: list[Job], typed: str) -> list[Job]:
     return changed or [job for job in jobs if job.piece and has(job.piece.files)]
 
 
-def _choices(jobs: list[Job]) -> str:
+def _choices(jobs: list[StageRun]) -> str:
     titles = (quoted(job.piece.title, 60) for job in jobs if job.piece)
     return f"The pieces: {listed(titles, 50)}, or all."

@@ -41,7 +41,7 @@ _TRANSITIONS: dict[RunState, dict[RunMove, RunState]] = {
 }
 
 
-class Step(StrEnum):
+class StagePhase(StrEnum):
     """A job takes these in order, and begins again when it is given more to do."""
 
     WAITING = auto()
@@ -108,13 +108,13 @@ class Conflict:
 
 
 @dataclass(slots=True)
-class Job:
+class StageRun:
     """A stage, or one piece of a parallel stage."""
 
     number: int
     stage_id: str
     piece: Piece | None = None
-    step: Step = Step.WAITING
+    step: StagePhase = StagePhase.WAITING
     task_id: str = ""
     feedback: list[Feedback] = field(default_factory=list)
     """What it has yet to be told. Until it has, it is not finished."""
@@ -153,11 +153,11 @@ class Job:
 
     @property
     def is_finished(self) -> bool:
-        return self.step is Step.DONE and not self.feedback
+        return self.step is StagePhase.DONE and not self.feedback
 
     @property
     def is_under_way(self) -> bool:
-        return self.step not in (Step.WAITING, Step.DONE)
+        return self.step not in (StagePhase.WAITING, StagePhase.DONE)
 
     @property
     def task_ids(self) -> list[str]:
@@ -168,18 +168,18 @@ class Job:
         """The task that it waits for, if it waits for one."""
         if self.conflict and self.conflict.is_open:
             return self.conflict.task_id
-        return self.task_id if self.step is Step.WORKING and not self.held_round else ""
+        return self.task_id if self.step is StagePhase.WORKING and not self.held_round else ""
 
     @property
     def failed_checks(self) -> list[Check]:
         return [each for each in self.checks if each.passed is False]
 
     def go_on(self) -> None:
-        steps = list(Step)
+        steps = list(StagePhase)
         self.step = steps[steps.index(self.step) + 1]
 
     def begin_again(self) -> None:
-        self.step, self.hold, self.held_round = Step.WAITING, "", None
+        self.step, self.hold, self.held_round = StagePhase.WAITING, "", None
         self.is_skipped = self.is_overtaken = False
 
 
@@ -196,7 +196,7 @@ class Run:
     created_at: float
     changed_at: float
     state: RunState = RunState.RUNNING
-    jobs: list[Job] = field(default_factory=list)
+    jobs: list[StageRun] = field(default_factory=list)
     jobs_made: int = 0
     decisions: list[tuple[str, str]] = field(default_factory=list)
     """Questions, each with the operator's answer."""
@@ -217,13 +217,13 @@ class Run:
     def is_open(self) -> bool:
         return self.state in (RunState.RUNNING, RunState.PAUSED)
 
-    def stage_of(self, job: Job) -> Stage:
+    def stage_of(self, job: StageRun) -> Stage:
         return self.pipeline.stage(job.stage_id)
 
-    def jobs_of(self, stage_id: str) -> list[Job]:
+    def jobs_of(self, stage_id: str) -> list[StageRun]:
         return [job for job in self.jobs if job.stage_id == stage_id]
 
-    def job(self, number: int) -> Job | None:
+    def job(self, number: int) -> StageRun | None:
         return next((job for job in self.jobs if job.number == number), None)
 
     def state_after(self, move: RunMove) -> RunState:

@@ -11,26 +11,26 @@ from pydantic import TypeAdapter
 from crewline.core import names, rooms
 from crewline.core.agents import Agent
 from crewline.core.board import Change
-from crewline.core.board_requests import TaskRequest
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.mail import Message
+from crewline.core.requests.board import TaskRequest
 from crewline.core.rooms import Room
-from crewline.core.tasks import Move, Task, TaskState
+from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.views import Need
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.signals import ACTIVITY
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
-from crewline.hub.operations import Operation
-from crewline.hub.signals import ACTIVITY
+from crewline.jobs.service import Jobs
 from crewline.pipelines import checks, reading, rules, starting, status
 from crewline.pipelines.branches import Clash, Tip
 from crewline.pipelines.briefing import BRIEF_CHARACTERS
 from crewline.pipelines.operations import operations
 from crewline.pipelines.reports import Reports
-from crewline.pipelines.run import Job, Run, RunMove, RunState
+from crewline.pipelines.run import Run, RunMove, RunState, StageRun
 from crewline.pipelines.steps import Chore, Steps, branches_of
 from crewline.project.approvals import Approvals
-from crewline.staffing.service import Staffing
 from crewline.workers.service import Workers
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 _RETRY_SECONDS = 10
-_RESULTS = (Move.COMPLETE, Move.SUBMIT)
+_RESULTS = (TaskMove.COMPLETE, TaskMove.SUBMIT)
 
 
 @cache
@@ -52,7 +52,7 @@ class Runs(Extension):
         self.by_id: dict[str, Run] = {}
         self.steps = Steps(hub)
         self._reports = Reports(hub, self.steps)
-        self._staffing = hub.extension(Staffing)
+        self._staffing = hub.extension(Jobs)
         self._stored: dict[str, str] = {}
         self._due: set[str] = set()
         self._drivers: dict[str, asyncio.Task[None]] = {}
@@ -131,7 +131,7 @@ class Runs(Extension):
             return
         run, job = found
         is_ours = change.actor_id == names.SYSTEM
-        is_reopened = change.move in (Move.QUEUE, Move.SEND_BACK) and not is_ours
+        is_reopened = change.move in (TaskMove.QUEUE, TaskMove.SEND_BACK) and not is_ours
         if is_reopened and not self._is_for_the_board(run, job, task):
             raise Refusal(
                 "conflict",
@@ -154,11 +154,11 @@ class Runs(Extension):
             self._reports.answered(*found, question.text, text)
             self.save(found[0])
 
-    def _is_for_the_board(self, run: Run, job: Job, task: Task) -> bool:
+    def _is_for_the_board(self, run: Run, job: StageRun, task: Task) -> bool:
         """The run waits for a worker to do this task, whatever state the operator puts it in."""
         return run.is_open and task.id == job.open_task_id and not run.stage_of(job).is_human
 
-    def _owner(self, task_id: str) -> tuple[Run, Job] | None:
+    def _owner(self, task_id: str) -> tuple[Run, StageRun] | None:
         for run in self.by_id.values() if task_id else ():
             for job in run.jobs:
                 if task_id in job.task_ids:

@@ -10,13 +10,13 @@ from crewline.core.ids import new_id
 from crewline.core.text import listed, quoted, skeleton
 from crewline.core.views import Note
 from crewline.hub.hub import Hub
+from crewline.jobs.service import Jobs
 from crewline.pipelines import briefing, reading
 from crewline.pipelines.definition import Pipeline
 from crewline.pipelines.run import Run
 from crewline.project.approvals import Approvals
 from crewline.project.files import Source
 from crewline.project.personas import PERSONAS
-from crewline.staffing.service import Staffing
 
 _SLUG = 32
 
@@ -58,7 +58,7 @@ def new_run(
 def asks(hub: Hub, source: Source, project_id: str) -> list[str]:
     """What the operator must approve: its commands, and limits above those of the settings."""
     pipeline = reading.read_pipeline(source, None)
-    usual = asdict(hub.extension(Staffing).ledger.usual_limits(project_id))
+    usual = asdict(hub.extension(Jobs).ledger.usual_limits(project_id))
     higher = (
         f"{own:,.10g} {measure} for each task of {stage.id}, in place of {usual[measure]:,}"
         for stage in pipeline.stages

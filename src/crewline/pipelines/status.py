@@ -7,23 +7,23 @@ from crewline.core import names
 from crewline.core.tasks import TaskState
 from crewline.core.text import listed, token
 from crewline.core.views import Need
-from crewline.hub import needs as all_needs
 from crewline.hub.hub import Hub
-from crewline.pipelines.run import Job, Run, Step
+from crewline.hub.overview import needs as all_needs
+from crewline.jobs.service import Jobs
+from crewline.pipelines.run import Run, StagePhase, StageRun
 from crewline.pipelines.steps import Steps, branches_of
 from crewline.pipelines.views import JobInfo, RunInfo
-from crewline.staffing.service import Staffing
 
 _SHOWN_CHARACTERS = 1500
 _WORDS = {
-    Step.WAITING: "waiting",
-    Step.PREPARING: "starting",
-    Step.PRECHECKING: "starting",
-    Step.WORKING: "working",
-    Step.GATHERING: "merging",
-    Step.CHECKING: "merging",
-    Step.LANDING: "merging",
-    Step.DONE: "done",
+    StagePhase.WAITING: "waiting",
+    StagePhase.PREPARING: "starting",
+    StagePhase.PRECHECKING: "starting",
+    StagePhase.WORKING: "working",
+    StagePhase.GATHERING: "merging",
+    StagePhase.CHECKING: "merging",
+    StagePhase.LANDING: "merging",
+    StagePhase.DONE: "done",
 }
 _WAITS_FOR_OPERATOR = {TaskState.NEEDS_INPUT: "asking", TaskState.REVIEW: "in review"}
 
@@ -64,7 +64,7 @@ def view(hub: Hub, steps: Steps, run: Run) -> RunInfo:
         worktree=branches_of(run).folder(),
         room=f"#{run.name}",
         created_at=run.created_at,
-        spent=hub.extension(Staffing).spent(run.id),
+        spent=hub.extension(Jobs).spent(run.id),
         stages={stage.id: list(stage.after) for stage in run.pipeline.stages},
         jobs=jobs,
         needs=waiting,
@@ -74,15 +74,15 @@ def view(hub: Hub, steps: Steps, run: Run) -> RunInfo:
     )
 
 
-def _job(hub: Hub, steps: Steps, run: Run, job: Job) -> JobInfo:
+def _job(hub: Hub, steps: Steps, run: Run, job: StageRun) -> JobInfo:
     task = steps.assignments.task(job.open_task_id)
-    staffed = hub.extension(Staffing).job(task.id) if task else None
+    staffed = hub.extension(Jobs).job(task.id) if task else None
     state, detail = _WORDS[job.step], ""
-    if not run.is_open and job.step is not Step.DONE:
+    if not run.is_open and job.step is not StagePhase.DONE:
         state = "stopped"
     elif steps.is_stuck(job):
         state, detail = "held", _trouble(steps, job)
-    elif staffed and (why := hub.extension(Staffing).why_paused(staffed.task_id)):
+    elif staffed and (why := hub.extension(Jobs).why_paused(staffed.task_id)):
         state, detail = "paused", why
     elif staffed and staffed.waits_for:
         state, detail = "delayed", f"waits for {staffed.waits_for}"
@@ -94,9 +94,9 @@ def _job(hub: Hub, steps: Steps, run: Run, job: Job) -> JobInfo:
         state, detail = "resolving", f"conflicts in {listed(map(token, job.conflict.files), 5)}"
     elif job.checks and job.checks[-1].passed is None:
         state = "checking"
-    elif job.feedback and job.step in (Step.WAITING, Step.DONE):
+    elif job.feedback and job.step in (StagePhase.WAITING, StagePhase.DONE):
         state = "waiting"
-    elif job.is_skipped and job.step is Step.DONE:
+    elif job.is_skipped and job.step is StagePhase.DONE:
         state = "skipped"
     doer = hub.board.view(task).assignee if task and staffed else job.author
     return JobInfo(
@@ -112,6 +112,6 @@ def _job(hub: Hub, steps: Steps, run: Run, job: Job) -> JobInfo:
     )
 
 
-def _trouble(steps: Steps, job: Job) -> str:
+def _trouble(steps: Steps, job: StageRun) -> str:
     task = steps.assignments.task(job.open_task_id)
     return job.hold or (f"Its task, {task.id}, is {task.state}." if task else "Its task has gone.")

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 
 from crewline.core import names
 from crewline.core.errors import Refusal
-from crewline.core.tasks import ABANDONED, Move, TaskState
+from crewline.core.tasks import ABANDONED, TaskMove, TaskState
 from crewline.core.text import listed, token
 from crewline.hub.hub import Hub
+from crewline.jobs.service import Jobs
 from crewline.pipelines import briefing, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.branches import Branches, Clash, Tip
 from crewline.pipelines.checks import Checks
-from crewline.pipelines.run import Conflict, Feedback, Job, Round, Run, Step
-from crewline.staffing.service import Staffing
+from crewline.pipelines.run import Conflict, Feedback, Round, Run, StagePhase, StageRun
 
-_IN_GIT = (Step.PREPARING, Step.GATHERING, Step.LANDING)
+_IN_GIT = (StagePhase.PREPARING, StagePhase.GATHERING, StagePhase.LANDING)
 _GIVEN_UP = ABANDONED | {TaskState.BACKLOG}
 _ATTEMPTS_AT_A_CONFLICT = 2
 
@@ -26,7 +26,7 @@ _ATTEMPTS_AT_A_CONFLICT = 2
 @dataclass(frozen=True, slots=True)
 class Chore:
     job_number: int
-    step: Step
+    step: StagePhase
     work: Callable[[], Tip | Clash]
 
 
@@ -38,7 +38,7 @@ class Steps:
     def __init__(self, hub: Hub) -> None:
         self.assignments = Assignments(hub)
         self.checks = Checks(hub)
-        self._staffing = hub.extension(Staffing)
+        self._staffing = hub.extension(Jobs)
 
     def advance(self, run: Run) -> Chore | None:
         has_moved = True
@@ -73,17 +73,17 @@ class Steps:
                     f"{token(branches_of(run).folder(job.key))}. You can remove them yourself.",
                 )
         else:
-            is_changed = job.step is Step.GATHERING and outcome.tree != job.tree
-            if (is_changed and not run.stage_of(job).is_human) or job.step is Step.PREPARING:
+            is_changed = job.step is StagePhase.GATHERING and outcome.tree != job.tree
+            if (is_changed and not run.stage_of(job).is_human) or job.step is StagePhase.PREPARING:
                 job.checks = []
             job.commit, job.tree, job.conflict = outcome.commit, outcome.tree, None
             job.files, job.left_out = tuple(sorted({*job.files, *outcome.files})), outcome.left_out
             job.go_on()
 
-    def send_back(self, run: Run, job: Job, new: Round, *, is_allowed: bool = False) -> str:
+    def send_back(self, run: Run, job: StageRun, new: Round, *, is_allowed: bool = False) -> str:
         """Returns why the operator must decide first, if they must."""
         why = "" if is_allowed else rules.objection(run, job, new)
-        if job.step is Step.WORKING:
+        if job.step is StagePhase.WORKING:
             self.assignments.put_aside(
                 job.task_id, why or "It waits for the work that it sent back."
             )
@@ -95,7 +95,7 @@ class Steps:
             rules.send_back(run, job, new)
         return why
 
-    def take_up(self, run: Run, job: Job) -> None:
+    def take_up(self, run: Run, job: StageRun) -> None:
         """The operator lets a job that was held, failed or was stopped try again."""
         job.hold = ""
         if job.held_round:
@@ -104,39 +104,39 @@ class Steps:
             if job.conflict:
                 job.conflict.is_due = True
             else:
-                job.step = Step.PRECHECKING
+                job.step = StagePhase.PRECHECKING
 
-    def skip(self, job: Job) -> None:
-        self.assignments.close(job.task_id, Move.COMPLETE, "The operator skipped it.")
+    def skip(self, job: StageRun) -> None:
+        self.assignments.close(job.task_id, TaskMove.COMPLETE, "The operator skipped it.")
         job.hold, job.held_round, job.is_skipped = "", None, True
-        if job.step is Step.PRECHECKING:
+        if job.step is StagePhase.PRECHECKING:
             job.feedback = []  # or it would begin again, and be held as before
-        job.step = Step.GATHERING
+        job.step = StagePhase.GATHERING
 
-    def can_skip(self, job: Job) -> bool:
+    def can_skip(self, job: StageRun) -> bool:
         """Not git's own troubles: skipping those would lose work, or commit conflict markers."""
         return job.step not in _IN_GIT and self.is_stuck(job)
 
-    def is_stuck(self, job: Job) -> bool:
+    def is_stuck(self, job: StageRun) -> bool:
         task = self.assignments.task(job.open_task_id)
         return bool(job.hold or (job.open_task_id and (task is None or task.state in _GIVEN_UP)))
 
-    def _take_step(self, run: Run, job: Job) -> bool:
+    def _take_step(self, run: Run, job: StageRun) -> bool:
         """Whether the job has moved."""
         if job.conflict:
             self._see_to_conflict(run, job, job.conflict)
             return False
         before = job.step
         match job.step:
-            case Step.PRECHECKING:
+            case StagePhase.PRECHECKING:
                 self._begin_work(run, job)
-            case Step.WORKING:
+            case StagePhase.WORKING:
                 self._await_work(run, job)
-            case Step.CHECKING:
+            case StagePhase.CHECKING:
                 self._judge_work(run, job)
         return job.step is not before or bool(job.hold)
 
-    def _begin_work(self, run: Run, job: Job) -> None:
+    def _begin_work(self, run: Run, job: StageRun) -> None:
         stage, branches = run.stage_of(job), branches_of(run)
         if stage.checks_first and not self.checks.see_to(run, job, branches.check_folder(job.key)):
             return
@@ -148,14 +148,14 @@ class Steps:
         job.feedback = []
         job.go_on()
 
-    def _await_work(self, run: Run, job: Job) -> None:
+    def _await_work(self, run: Run, job: StageRun) -> None:
         if run.stage_of(job).is_human and job.feedback:
             self.assignments.put_aside(job.task_id, "The work is being changed.")
             job.begin_again()
         elif not job.task_id or self._is_done(job.task_id):
             job.go_on()
 
-    def _judge_work(self, run: Run, job: Job) -> None:
+    def _judge_work(self, run: Run, job: StageRun) -> None:
         """The operator's word outweighs a check, and no agent's does."""
         if run.stage_of(job).is_human or job.is_skipped:
             job.go_on()
@@ -165,14 +165,14 @@ class Steps:
             else:
                 job.go_on()
 
-    def _see_to_conflict(self, run: Run, job: Job, conflict: Conflict) -> None:
+    def _see_to_conflict(self, run: Run, job: StageRun, conflict: Conflict) -> None:
         if conflict.is_due:
             self.assignments.give_conflict(run, job, conflict, branches_of(run).folder(job.key))
             conflict.is_due, conflict.is_open = False, True
         elif conflict.is_open and self._is_done(conflict.task_id):
             conflict.is_open, conflict.attempts = False, conflict.attempts + 1
 
-    def _after_failure(self, run: Run, job: Job) -> None:
+    def _after_failure(self, run: Run, job: StageRun) -> None:
         """It goes to whoever said that the work was done, or else to the likely authors."""
         stage, text = run.stage_of(job), briefing.failure_text(job.failed_checks)
         meant: tuple[int, ...] = (job.number,)
@@ -192,7 +192,7 @@ class Steps:
         task = self.assignments.task(task_id)
         return task is not None and task.state is TaskState.DONE
 
-    def _is_due_in_git(self, job: Job) -> bool:
+    def _is_due_in_git(self, job: StageRun) -> bool:
         """Not while a worker may still be writing to its worktree."""
         conflict = job.conflict
         if (
@@ -203,14 +203,16 @@ class Steps:
             return False
         return not any(map(self._staffing.is_running, job.task_ids))
 
-    def _chore(self, run: Run, job: Job) -> Chore:
+    def _chore(self, run: Run, job: StageRun) -> Chore:
         stage, branches, step = run.stage_of(job), branches_of(run), job.step
         key, author = job.key, job.author
         subject = job.piece.title if job.piece else f"{stage.id}: {run.title}"
         message = f"{subject}\n\nRun: {run.id}\nTask: {job.task_id}".replace("\0", "")
         resolved = job.conflict.commit if job.conflict and job.conflict.attempts else ""
-        is_checked = step is Step.PREPARING if stage.is_human else step is not Step.LANDING
-        is_checked &= bool(stage.checks) and (stage.checks_first or step is Step.GATHERING)
+        is_checked = (
+            step is StagePhase.PREPARING if stage.is_human else step is not StagePhase.LANDING
+        )
+        is_checked &= bool(stage.checks) and (stage.checks_first or step is StagePhase.GATHERING)
 
         def work() -> Tip | Clash:
             tip = (
@@ -220,7 +222,7 @@ class Steps:
             )
             if isinstance(tip, Tip) and is_checked:
                 branches.lay_out_for_checks(key, tip.commit)
-            elif isinstance(tip, Tip) and step is Step.LANDING:
+            elif isinstance(tip, Tip) and step is StagePhase.LANDING:
                 branches.land(tip.commit)
             return tip
 

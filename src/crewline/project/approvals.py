@@ -12,15 +12,15 @@ from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.personas import Persona, widenings
-from crewline.core.requests import Line, Request
+from crewline.core.requests.basic import Line, Request
 from crewline.core.settings import SETTINGS
 from crewline.core.text import listed, token
 from crewline.core.views import Need
 from crewline.core.workers import VENDORS
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
-from crewline.hub.operations import Operation
-from crewline.hub.sessions import Call
 from crewline.project import files
 from crewline.project.files import Asks, Kind, Source
 from crewline.project.host_files import HostFiles
@@ -37,7 +37,7 @@ class ApprovalRequest(Request):
 
 
 @dataclass(frozen=True, slots=True)
-class Petition:
+class ApprovalItem:
     path: str
     state: str
     """`approved`, `new`, `changed` or `invalid`."""
@@ -81,7 +81,7 @@ class Approvals(Extension):
         self.require(project_id, source, self._widenings(persona, project_id))
         return persona
 
-    def in_the_way(self, project_id: str, checkout: str, host: str) -> list[Petition]:
+    def in_the_way(self, project_id: str, checkout: str, host: str) -> list[ApprovalItem]:
         """The host's own files there that a worker may not start with."""
         found = self._petitions(project_id, checkout, self._host_kinds(host))
         return [each for each in found if each.state != "approved"]
@@ -94,7 +94,7 @@ class Approvals(Extension):
     def _all_kinds(self) -> _Kinds:
         return [*self.kinds.items(), *self._host_kinds(*VENDORS)]
 
-    def _petitions(self, project_id: str, checkout: str, kinds: _Kinds) -> Iterator[Petition]:
+    def _petitions(self, project_id: str, checkout: str, kinds: _Kinds) -> Iterator[ApprovalItem]:
         """The files that need approval, whether or not they have it."""
         for kind, read_asks in kinds:
             for path in kind.paths(checkout):
@@ -102,9 +102,9 @@ class Approvals(Extension):
                     source = files.read(Path(checkout, path), path)
                     if asks := read_asks(source, project_id):
                         state = self._state(project_id, source)
-                        yield Petition(path, state, asks, source.digest, _shown(source))
+                        yield ApprovalItem(path, state, asks, source.digest, _shown(source))
                 except Refusal as refusal:
-                    yield Petition(path, "invalid", [refusal.reason])
+                    yield ApprovalItem(path, "invalid", [refusal.reason])
 
     def needs(self, project_id: str) -> Iterator[Need]:
         root = self.hub.places.root(project_id)
@@ -123,7 +123,7 @@ class Approvals(Extension):
             "approval.revoke": Operation.for_operator(hub, ApprovalRequest, self._revoke),
         }
 
-    def _list(self, call: Call, _: Request) -> list[Petition]:
+    def _list(self, call: Call, _: Request) -> list[ApprovalItem]:
         operator = self.hub.caller(call)
         return list(self._petitions(operator.project_id, operator.worktree, self._all_kinds()))
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, create_model
 
-from crewline.core.requests import AsList, Request
+from crewline.core.requests.basic import AsList, Request
 from crewline.project.tools import Schema
 
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "object": dict}

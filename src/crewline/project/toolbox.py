@@ -15,14 +15,14 @@ from typing import Any
 
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
-from crewline.core.requests import Request, Short
+from crewline.core.requests.basic import Request, Short
 from crewline.core.text import duration, inert, listed, quoted, storable, suggestion
-from crewline.core.workers import COMMAND, OUT_OF_TIME, Order, Worker, WorkerState
+from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerSpec, WorkerState
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call, Link
+from crewline.hub.base.signals import POLICY
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
-from crewline.hub.operations import Operation
-from crewline.hub.sessions import Call, Link
-from crewline.hub.signals import POLICY
 from crewline.project import files, harness
 from crewline.project.approvals import Approvals
 from crewline.project.arguments import read_arguments
@@ -104,7 +104,7 @@ class Toolbox(Extension):
             "project_tool.timeout_seconds", hub.roster.operator_of(agent.project_id)
         )
         prompt = storable(json.dumps(call, ensure_ascii=False))
-        order = Order(
+        order = WorkerSpec(
             agent.project_id,
             COMMAND,
             agent.worktree,

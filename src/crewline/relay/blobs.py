@@ -1,7 +1,7 @@
 """A team's blobs, in chunks, and the one among them that is its snapshot."""
 
-from crewline.envelopes import frames
-from crewline.envelopes.frames import CHUNK_BYTES, MAX_CHUNKS, Refused
+from crewline.protocol import frames
+from crewline.protocol.frames import CHUNK_BYTES, MAX_CHUNKS, Refused
 from crewline.relay import logs
 from crewline.relay.calls import Call
 from crewline.relay.limits import ROW_BYTES

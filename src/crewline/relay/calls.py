@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from crewline.envelopes.frames import Refused
-from crewline.envelopes.layout import MAX_PAYLOAD_BYTES
+from crewline.protocol.frames import Refused
+from crewline.protocol.layout import MAX_PAYLOAD_BYTES
 from crewline.relay.limits import Limits
 from crewline.relay.store import Row, Step
 

@@ -17,11 +17,11 @@ from websockets.asyncio.server import ServerConnection, broadcast
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
-from crewline.envelopes import frames
-from crewline.envelopes.codec import decode, encode
-from crewline.envelopes.frames import Refused, Reply, Request
-from crewline.envelopes.keys import verify_login
-from crewline.envelopes.layout import VERSION, Rejected, new_id
+from crewline.protocol import frames
+from crewline.protocol.codec import decode, encode
+from crewline.protocol.frames import Refused, Reply, Request
+from crewline.protocol.keys import verify_login
+from crewline.protocol.layout import VERSION, Rejected, new_id
 from crewline.relay import blobs, devices, invitations, logs, mailboxes
 from crewline.relay.calls import Call
 from crewline.relay.limits import MIB

@@ -1,9 +1,9 @@
 """Which devices are connected, to any replica, and which of them want to be found."""
 
-from crewline.envelopes import frames
-from crewline.envelopes.frames import MAX_PAGE, Refused
-from crewline.envelopes.keys import open_card
-from crewline.envelopes.layout import Rejected
+from crewline.protocol import frames
+from crewline.protocol.frames import MAX_PAGE, Refused
+from crewline.protocol.keys import open_card
+from crewline.protocol.layout import Rejected
 from crewline.relay.calls import Call
 from crewline.relay.store import Step
 

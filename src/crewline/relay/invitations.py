@@ -1,9 +1,9 @@
 """Invitations, which let a device join while every member is offline."""
 
-from crewline.envelopes import frames
-from crewline.envelopes.frames import Refused
-from crewline.envelopes.invitations import verify_proof
-from crewline.envelopes.layout import Rejected
+from crewline.protocol import frames
+from crewline.protocol.frames import Refused
+from crewline.protocol.invitations import verify_proof
+from crewline.protocol.layout import Rejected
 from crewline.relay import logs
 from crewline.relay.calls import Call
 

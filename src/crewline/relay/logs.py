@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from crewline.envelopes import frames
-from crewline.envelopes.frames import MAX_PAGE, Refused
-from crewline.envelopes.layout import Kind, Rejected
-from crewline.envelopes.logs import MAX_EPOCHS, MAX_MEMBERS, epoch_of
+from crewline.protocol import frames
+from crewline.protocol.frames import MAX_PAGE, Refused
+from crewline.protocol.layout import Kind, Rejected
+from crewline.protocol.logs import MAX_EPOCHS, MAX_MEMBERS, epoch_of
 from crewline.relay.calls import Call, last_that_fits
 from crewline.relay.limits import ROW_BYTES
 from crewline.relay.store import Row, Step

@@ -1,8 +1,8 @@
 """Each device's mailbox. Only its owner can read it, or drop what is in it."""
 
-from crewline.envelopes import frames
-from crewline.envelopes.codec import encode
-from crewline.envelopes.frames import MAX_PAGE, Refused
+from crewline.protocol import frames
+from crewline.protocol.codec import encode
+from crewline.protocol.frames import MAX_PAGE, Refused
 from crewline.relay.calls import Call, last_that_fits
 from crewline.relay.limits import ROW_BYTES
 from crewline.relay.store import Row, Step

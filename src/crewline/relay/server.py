@@ -13,9 +13,9 @@ from typing import TypeVar
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.http11 import Request, Response
 
-from crewline.envelopes import frames
-from crewline.envelopes.codec import MAX_FRAME_BYTES
-from crewline.envelopes.layout import new_id
+from crewline.protocol import frames
+from crewline.protocol.codec import MAX_FRAME_BYTES
+from crewline.protocol.layout import new_id
 from crewline.relay import devices, upkeep
 from crewline.relay.calls import Call
 from crewline.relay.connection import CLOSE_SECONDS, Connection

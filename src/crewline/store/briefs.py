@@ -2,11 +2,11 @@
 
 from pydantic import TypeAdapter
 
-from crewline.core.briefs import Brief, Journal
+from crewline.core.briefs import Brief, ConversationLog
 from crewline.store.database import Database
 
 _BRIEF = TypeAdapter(Brief)
-_JOURNAL = TypeAdapter(Journal)
+_JOURNAL = TypeAdapter(ConversationLog)
 
 
 class BriefStore:
@@ -54,12 +54,12 @@ class BriefStore:
         self._database.write("DELETE FROM briefs WHERE id = ?", (brief_id,))
         self._database.write("DELETE FROM task_briefs WHERE brief_id = ?", (brief_id,))
 
-    def journal(self, conversation: str) -> Journal:
+    def journal(self, conversation: str) -> ConversationLog:
         sql = "SELECT fields FROM journals WHERE conversation = ?"
         rows = self._database.read(sql, (conversation,))
-        return _JOURNAL.validate_json(rows[0][0]) if rows else Journal()
+        return _JOURNAL.validate_json(rows[0][0]) if rows else ConversationLog()
 
-    def save_journal(self, conversation: str, journal: Journal, now: float) -> None:
+    def save_journal(self, conversation: str, journal: ConversationLog, now: float) -> None:
         fields = _JOURNAL.dump_json(journal).decode()
         self._database.write("REPLACE INTO journals VALUES (?, ?, ?)", (conversation, now, fields))
 

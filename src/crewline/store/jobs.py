@@ -2,7 +2,7 @@
 
 from pydantic import TypeAdapter
 
-from crewline.core.staffing import Group, Job
+from crewline.core.jobs import Group, Job
 from crewline.store.database import Database
 
 _JOB, _GROUP = TypeAdapter(Job), TypeAdapter(Group)

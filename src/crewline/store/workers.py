@@ -4,17 +4,17 @@ import json
 
 from pydantic import TypeAdapter
 
-from crewline.core.workers import Order, Run
+from crewline.core.workers import WorkerRecord, WorkerSpec
 from crewline.store.database import Database
 
-_ORDER, _RUN = TypeAdapter(Order), TypeAdapter(Run)
+_ORDER, _RUN = TypeAdapter(WorkerSpec), TypeAdapter(WorkerRecord)
 
 
 class WorkerStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def all(self) -> list[Run]:
+    def all(self) -> list[WorkerRecord]:
         """The oldest first."""
         runs = []
         for order, run in self._database.read(
@@ -25,12 +25,12 @@ class WorkerStore:
             runs.append(_RUN.validate_python(fields))
         return runs
 
-    def add(self, run: Run) -> None:
+    def add(self, run: WorkerRecord) -> None:
         order = json.dumps(_ORDER.dump_python(run.worker.order))
         self._database.write("INSERT INTO orders VALUES (?, ?)", (run.worker.id, order))
         self._database.write("INSERT INTO workers VALUES (?, ?)", (run.worker.id, _fields(run)))
 
-    def save(self, run: Run) -> None:
+    def save(self, run: WorkerRecord) -> None:
         sql = "UPDATE workers SET fields = ? WHERE id = ?"
         self._database.write(sql, (_fields(run), run.worker.id))
 
@@ -39,6 +39,6 @@ class WorkerStore:
         self._database.write("DELETE FROM orders WHERE id = ?", (worker_id,))
 
 
-def _fields(run: Run) -> str:
+def _fields(run: WorkerRecord) -> str:
     """Through `json`, which can write the half of a surrogate pair that a host may send."""
     return json.dumps(_RUN.dump_python(run, exclude={"worker": {"order"}}))

@@ -17,7 +17,7 @@ from crewline.core.errors import Refusal
 from crewline.core.teams import Json, Team
 from crewline.core.text import storable
 from crewline.core.views import Peer
-from crewline.hub.places import branch
+from crewline.hub.base.places import branch
 from crewline.teams.payloads import MAX_AGENTS, MAX_LISTED, Card, Sighting
 
 if TYPE_CHECKING:

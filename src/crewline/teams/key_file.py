@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from crewline.core.errors import Refusal
-from crewline.envelopes.keys import DeviceKey
+from crewline.protocol.keys import DeviceKey
 
 NAME = "device.key"
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 from crewline.core.errors import Code, Refusal
 from crewline.core.teams import Posting, Team
 from crewline.core.text import quoted
-from crewline.envelopes import frames, logs
-from crewline.envelopes.frames import Refused
-from crewline.envelopes.keys import is_device
-from crewline.envelopes.layout import Rejected, new_id
-from crewline.envelopes.logs import Keyring, Opened
+from crewline.protocol import frames, logs
+from crewline.protocol.frames import Refused
+from crewline.protocol.keys import is_device
+from crewline.protocol.layout import Rejected, new_id
+from crewline.protocol.logs import Keyring, Opened
 from crewline.teams.devices import stand_in_name
-from crewline.teams.ledger import CONFIRM_SECONDS, signal
-from crewline.teams.line import Line, LineDown
+from crewline.teams.link.connection import Line, LineDown
 from crewline.teams.payloads import Record, Snapshot
+from crewline.teams.shared.log import CONFIRM_SECONDS, signal
 
 if TYPE_CHECKING:
     from crewline.teams.network import Network

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from crewline.core.errors import Refusal
 from crewline.core.teams import MAX_MEMBERS, Entry, Team
-from crewline.hub.roster import operator_id
+from crewline.hub.agents.roster import operator_id
 from crewline.teams.payloads import Named
 
 if TYPE_CHECKING:

@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING
 from crewline.core.errors import Refusal
 from crewline.core.settings import DEFAULTS
 from crewline.core.teams import Json, Pairing, Team
-from crewline.envelopes import frames
-from crewline.envelopes.addresses import relay_address
-from crewline.envelopes.frames import Refused
-from crewline.envelopes.keys import sign_card
-from crewline.teams.couriers import Couriers
+from crewline.protocol import frames
+from crewline.protocol.addresses import relay_address
+from crewline.protocol.frames import Refused
+from crewline.protocol.keys import sign_card
 from crewline.teams.devices import stand_in_name
 from crewline.teams.key_file import device_key
-from crewline.teams.line import Line, LineDown, Push
+from crewline.teams.link.connection import Line, LineDown, Push
+from crewline.teams.link.heartbeat import Pulses
 from crewline.teams.logs import Log, as_refusals
+from crewline.teams.mail.transport import Couriers
 from crewline.teams.pairing import Pairs
 from crewline.teams.payloads import Named
-from crewline.teams.pulses import Pulses
 from crewline.teams.service import DEVICE
 from crewline.teams.teaming import Teaming
 

@@ -12,11 +12,11 @@ from pydantic import Field
 
 from crewline.core import names
 from crewline.core.errors import Refusal
-from crewline.core.requests import Line, Request, Short, Word
+from crewline.core.requests.basic import Line, Request, Short, Word
 from crewline.core.teams import Device, Json, Pairing, Team, Trust
 from crewline.core.text import listed, quoted
-from crewline.hub.operations import Operation
-from crewline.hub.sessions import Call
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call
 
 if TYPE_CHECKING:
     from crewline.teams.service import Teams
@@ -99,7 +99,7 @@ async def team_here(teams: "Teams", call: Call) -> Team:
 
 def find(typed: str, among: list[Device], what: str) -> Device:
     """By name, by key, or by the start of its fingerprint."""
-    from crewline.envelopes.keys import fingerprint
+    from crewline.protocol.keys import fingerprint
 
     mark = "".join(typed.lower().replace(":", "-").replace("-", " ").split())
 
@@ -120,7 +120,7 @@ def find(typed: str, among: list[Device], what: str) -> Device:
 
 
 def described(teams: "Teams", device: Device) -> Json:
-    from crewline.envelopes.keys import fingerprint
+    from crewline.protocol.keys import fingerprint
 
     state = "away" if teams.is_away(device.id) else "online"
     return {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from crewline.core import mail
 from crewline.core.agents import PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
-from crewline.core.mail import Delivery, DeliveryState, Message, Move
+from crewline.core.mail import Delivery, DeliveryMove, DeliveryState, Message
 from crewline.core.teams import Json, next_number
 from crewline.core.views import Receipt
 from crewline.teams.agents import wire_id
@@ -36,10 +36,10 @@ _REFUSALS = {
     "discarded": "could not be woken, and its operator discarded the message",
 }
 _MOVES = {
-    "read": Move.CONFIRM,
-    "answered": Move.ANSWER,
-    "replaced": Move.REPLACE,
-    "refused": Move.FAIL,
+    "read": DeliveryMove.CONFIRM,
+    "answered": DeliveryMove.ANSWER,
+    "replaced": DeliveryMove.REPLACE,
+    "refused": DeliveryMove.FAIL,
 }
 _COPIED = ("id", "kind", "text", "sent_at", "topic", "reply_to", "task_id", "level", "at_idle")
 _MAX_FORGOTTEN = 10**9
@@ -116,7 +116,7 @@ class Outbox:
     def abandon(self, device_id: str) -> None:
         for item in self._taken(device_id, self._teams.devices[device_id].queued):
             if delivery := self._delivery_of(device_id, item):
-                self._follow(delivery, Move.FAIL, "is on a device that is no longer linked")
+                self._follow(delivery, DeliveryMove.FAIL, "is on a device that is no longer linked")
 
     def reported(self, device_id: str, report: Report) -> None:
         delivery = self._delivery(device_id, report.id, report.recipient)
@@ -135,22 +135,22 @@ class Outbox:
         hub.team_store.queue(device_id, number, item)
         hub.signals.fire(signal(device_id))
 
-    def _follow(self, delivery: Delivery, move: Move | None, why: str) -> None:
+    def _follow(self, delivery: Delivery, move: DeliveryMove | None, why: str) -> None:
         hub = self._hub
         if delivery.state is DeliveryState.QUEUED:
-            hub.mailboxes.move(delivery, Move.RELAY)
+            hub.mailboxes.move(delivery, DeliveryMove.RELAY)
         if move and not mail.allows(delivery.state, move):
-            if (move, delivery.state) != (Move.CONFIRM, DeliveryState.READ):
+            if (move, delivery.state) != (DeliveryMove.CONFIRM, DeliveryState.READ):
                 return
             move = None
         delivery.detail = why
-        delivery.awaited = delivery.awaited and move is not Move.ANSWER
+        delivery.awaited = delivery.awaited and move is not DeliveryMove.ANSWER
         state = mail.after(delivery.state, move) if move else delivery.state
         hub.mail.save(delivery, state, hub.clock.now())
         message_id, sender_id = hub.mail.origin(delivery.seq)
         if delivery.awaited and why:
             hub.questions.give_up_on(delivery, why)
-        elif move is Move.FAIL:
+        elif move is DeliveryMove.FAIL:
             name = hub.roster.get(delivery.recipient_id).name
             hub.mailboxes.notify(sender_id, f"{name} {why}: {message_id} was not delivered.")
 

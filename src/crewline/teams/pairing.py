@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from crewline.core import names
 from crewline.core.errors import Refusal
-from crewline.core.requests import Request
+from crewline.core.requests.basic import Request
 from crewline.core.teams import Device, Json, Pairing, Trust
-from crewline.envelopes import frames
-from crewline.envelopes.addresses import relay_address
-from crewline.envelopes.keys import is_device, open_card
-from crewline.envelopes.layout import Rejected, new_id
-from crewline.hub.sessions import Call
+from crewline.hub.base.sessions import Call
+from crewline.protocol import frames
+from crewline.protocol.addresses import relay_address
+from crewline.protocol.keys import is_device, open_card
+from crewline.protocol.layout import Rejected, new_id
 from crewline.teams import operations
-from crewline.teams.line import Line
+from crewline.teams.link.connection import Line
 from crewline.teams.operations import MAX_RELAYS, described, find
 from crewline.teams.payloads import Named, Word
 from crewline.teams.service import LISTENING

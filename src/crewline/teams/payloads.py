@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.mail import MAX_TEXT_BYTES
-from crewline.core.requests import Line, Short
+from crewline.core.requests.basic import Line, Short
 from crewline.core.teams import MAX_MEMBERS, Json
 from crewline.core.text import one_line
 

@@ -15,16 +15,16 @@ from crewline.core.mail import Delivery, Message
 from crewline.core.teams import Json, Pairing, Team, Trust
 from crewline.core.text import quoted
 from crewline.core.views import Need, Peer, Receipt
+from crewline.hub.agents.remotes import Remotes
+from crewline.hub.base.operations import Operation
 from crewline.hub.extension import Extension
-from crewline.hub.operations import Operation
-from crewline.hub.remotes import Remotes
 from crewline.teams.agents import RemoteAgents, bare, wire_id
 from crewline.teams.arrivals import Arrivals
 from crewline.teams.devices import Devices
-from crewline.teams.ledger import Ledger
 from crewline.teams.operations import operations
 from crewline.teams.outbox import Outbox
 from crewline.teams.payloads import Card
+from crewline.teams.shared.log import Ledger
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -158,7 +158,7 @@ class Teams(Extension, Remotes):
 
     def needs(self, project_id: str) -> Iterator[Need]:
         for device in self.devices.knocking():
-            from crewline.envelopes.keys import fingerprint
+            from crewline.protocol.keys import fingerprint
 
             mark = fingerprint(device.id)
             text = (

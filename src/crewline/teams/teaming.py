@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.teams import MAX_TEAMS, Json, Team
-from crewline.envelopes import frames
-from crewline.envelopes.frames import Refused
-from crewline.envelopes.invitations import Invitation
-from crewline.envelopes.layout import new_id
-from crewline.envelopes.logs import Keyring
-from crewline.hub.sessions import Call
+from crewline.hub.base.sessions import Call
+from crewline.protocol import frames
+from crewline.protocol.frames import Refused
+from crewline.protocol.invitations import Invitation
+from crewline.protocol.layout import new_id
+from crewline.protocol.logs import Keyring
 from crewline.teams import operations
-from crewline.teams.line import Line
+from crewline.teams.link.connection import Line
 from crewline.teams.members import LEAVE
 from crewline.teams.operations import described, described_team, find, team_here
 from crewline.teams.payloads import Welcome

@@ -14,13 +14,20 @@ from crewline.core import workers
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
 from crewline.core.mail import Message
+from crewline.core.recent_calls import ToolCall
 from crewline.core.text import one_line
-from crewline.core.trail import Step
-from crewline.core.workers import MAX_HELD, Move, Run, Wish, Worker, WorkerState
+from crewline.core.workers import (
+    MAX_HELD,
+    PermissionRequest,
+    Worker,
+    WorkerMove,
+    WorkerRecord,
+    WorkerState,
+)
+from crewline.hub.agents.meters import WORKER_NOTE
+from crewline.hub.base.sessions import Session
 from crewline.hub.hub import Hub
-from crewline.hub.meters import WORKER_NOTE
-from crewline.hub.sessions import Session
-from crewline.hub.waking import RING
+from crewline.hub.mail.waking import RING
 from crewline.workers import journal, launching
 from crewline.workers.environment import Shared
 from crewline.workers.permissions import Permissions
@@ -55,7 +62,11 @@ _LIMIT = "It hit a usage limit. Wait for the reset, or use another host."
 
 class Driver:
     def __init__(
-        self, hub: Hub, run: Run, runner: Runner | None, on_saved: Callable[[Worker, bool], None]
+        self,
+        hub: Hub,
+        run: WorkerRecord,
+        runner: Runner | None,
+        on_saved: Callable[[Worker, bool], None],
     ) -> None:
         """A `command` worker has no runner. `on_saved` is told whether the worker has changed."""
         self._hub = hub
@@ -95,7 +106,7 @@ class Driver:
         is_renewing = run.worker.state is WorkerState.WORKING and self._is_held()
         is_busy = run.is_in_turn or is_renewing or run.worker.state is WorkerState.STARTING
         if not is_busy and self._next_turn():
-            self._change(Move.WORK, cause="", resets_at=None)
+            self._change(WorkerMove.WORK, cause="", resets_at=None)
         else:
             self._change()
 
@@ -105,7 +116,7 @@ class Driver:
         elif self.runner and self.run.is_in_turn:
             self._apply(self.runner.interrupt())
             self._deny_all("its turn was interrupted")
-        self._change(Move.WORK if self.run.is_in_turn else None)
+        self._change(WorkerMove.WORK if self.run.is_in_turn else None)
 
     def stop(self, cause: str) -> None:
         if not self.run.stop_cause and self.run.worker.state is not WorkerState.ENDED:
@@ -118,7 +129,7 @@ class Driver:
         run = self.run
         self._permissions.withdraw_all("its worker has ended")
         run.outbox, run.held, run.memory, run.is_in_turn = [], [], {}, False
-        self._change(Move.END, cause=run.stop_cause or self._in_a_line(cause))
+        self._change(WorkerMove.END, cause=run.stop_cause or self._in_a_line(cause))
 
     def hit_limit(self) -> None:
         """Its session's hooks say so. What follows is not for the host to decide."""
@@ -164,7 +175,7 @@ class Driver:
             run.outbox = [each for each in run.outbox if each["number"] > note["took"]]
         elif "began" in note:
             run.host_process = note["began"] and tuple(note["began"])
-            self._change(None if self.runner else Move.WORK)
+            self._change(None if self.runner else WorkerMove.WORK)
         elif "ended" in note:
             folder = launching.folder_of(self._hub.home, run.worker.id)
             codes = {"exit": note.get("code"), "time": workers.OUT_OF_TIME}
@@ -189,7 +200,7 @@ class Driver:
                 trail.hear(words)
                 trail.speech = hidden(trail.speech)
             case Used(call_id, what, is_edit):
-                trail.begin(call_id, Step.of(hidden(what), is_edit=is_edit))
+                trail.begin(call_id, ToolCall.of(hidden(what), is_edit=is_edit))
             case Returned(call_id, has_failed, outcome):
                 trail.finish(call_id, has_failed, outcome)
                 if self._is_held():
@@ -200,15 +211,15 @@ class Driver:
     def _follow(self, event: Event) -> None:
         match event:
             case Ready():
-                self._change(Move.WORK if self._next_turn() else Move.REST)
+                self._change(WorkerMove.WORK if self._next_turn() else WorkerMove.REST)
             case Began() if not self.run.is_in_turn:
                 self.run.is_in_turn = True
-                self._change(Move.WORK, cause="", resets_at=None)
+                self._change(WorkerMove.WORK, cause="", resets_at=None)
             case CalledTool() if (session := self.session) and session.state is State.WORKING:
                 self._hub.turns.worked(None, session)
             case Ended():
                 self._end_turn(event)
-            case Wish():
+            case PermissionRequest():
                 self._consider(event)
             case Withdrew() if self._permissions.withdraw(event.wish_id):
                 self._carry_on()
@@ -239,7 +250,7 @@ class Driver:
                 hub.turns.ended(None, session, Activity.HIT_LIMIT)
             run.is_in_turn = run.has_hit_limit = False
             run.held = [each for each in run.held if each != RING]
-            self._change(Move.HIT_LIMIT, turns=turns, cause=_LIMIT, resets_at=resets_at)
+            self._change(WorkerMove.HIT_LIMIT, turns=turns, cause=_LIMIT, resets_at=resets_at)
             return
         if ending != INTERRUPTED and self._is_held():
             run.is_in_turn = False  # the host goes on by itself, and it counts as one turn
@@ -247,7 +258,7 @@ class Driver:
         if session and session.state in _AT_WORK:  # its hooks have missed it
             hub.turns.ended(None, session, ending.how)
         run.is_in_turn = False
-        move = Move.WORK if self._next_turn() else Move.REST
+        move = WorkerMove.WORK if self._next_turn() else WorkerMove.REST
         self._change(move, turns=turns, cause=self._in_a_line(ending.cause))
 
     def _is_held(self) -> bool:
@@ -257,7 +268,7 @@ class Driver:
             each.holds_turn(session) for each in self._hub.extensions
         )
 
-    def _consider(self, wish: Wish) -> None:
+    def _consider(self, wish: PermissionRequest) -> None:
         session = self.session
         denial = self._lease_in_the_way(wish)
         if (
@@ -267,16 +278,16 @@ class Driver:
         ):
             self._answer(wish, denial)
         else:
-            self._change(Move.ASK)
+            self._change(WorkerMove.ASK)
 
-    def _lease_in_the_way(self, wish: Wish) -> str:
+    def _lease_in_the_way(self, wish: PermissionRequest) -> str:
         hub, session = self._hub, self.session
         if not (session and wish.paths and self.runner) or self.runner.has_tool_hooks:
             return ""
         agent = hub.roster.get(session.agent_id)
         return hub.edits.before(agent, wish.paths, self.run.worker.order.cwd).denial
 
-    def _answer(self, wish: Wish, denial: str) -> None:
+    def _answer(self, wish: PermissionRequest, denial: str) -> None:
         assert self.runner is not None
         self._apply(self.runner.answer(wish, denial))
 
@@ -294,13 +305,13 @@ class Driver:
             self._hub.presence.note(
                 session, Activity.WORKED if run.is_in_turn else Activity.FINISHED
             )
-        self._change(Move.WORK if run.is_in_turn else Move.REST)
+        self._change(WorkerMove.WORK if run.is_in_turn else WorkerMove.REST)
 
     def _instruct(self, **instruction: object) -> None:
         self.run.instructions += 1
         self.run.outbox.append({"number": self.run.instructions, **instruction})
 
-    def _change(self, move: Move | None = None, **fields: Any) -> None:
+    def _change(self, move: WorkerMove | None = None, **fields: Any) -> None:
         before = self.run.worker
         worker = replace(before, **fields)
         if move:

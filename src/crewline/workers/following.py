@@ -12,8 +12,8 @@ from crewline.core.workers import WorkerState
 from crewline.hub.hub import Hub
 from crewline.workers import journal, launching
 from crewline.workers.driver import Driver
-from crewline.workers.line import Line
 from crewline.workers.runner import Json
+from crewline.workers.supervisor_client import SupervisorClient
 from crewline.workers.tree import Member, Tree
 
 log = logging.getLogger(__name__)
@@ -41,10 +41,10 @@ class Follower:
 
     async def _follow(self) -> None:
         commit, complaint = self._hub.transactions.commit, ""
-        line = await Line.open(self._folder, self.news)
+        line = await SupervisorClient.open(self._folder, self.news)
         if not line.is_open and (plan := await commit(self._plan)):
             complaint = await asyncio.to_thread(launching.launch, self._folder, plan)
-            line = await Line.open(self._folder, self.news)
+            line = await SupervisorClient.open(self._folder, self.news)
         try:
             await self._exchange(line)
         finally:
@@ -55,7 +55,7 @@ class Follower:
             await asyncio.to_thread(Tree([host and Member(*host)], str(self._hub.home)).kill)
             await commit(lambda: self._give_up(complaint))
 
-    async def _exchange(self, line: Line) -> None:
+    async def _exchange(self, line: SupervisorClient) -> None:
         """Until the worker has ended, or its supervisor has gone and all has been read."""
         while self._living():
             self.news.clear()

@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 
 from crewline.core.text import duration, token
-from crewline.core.workers import Order, Run
+from crewline.core.workers import WorkerRecord, WorkerSpec
 from crewline.workers import journal
 from crewline.workers.environment import SHARE, Shared
 from crewline.workers.runner import Environment, Json, Runner
@@ -26,7 +26,7 @@ def folder_of(home: Path, worker_id: str) -> Path:
     return home / "workers" / worker_id
 
 
-def plan(home: Path, run: Run, runner: Runner | None, names: list[str]) -> dict[str, Any]:
+def plan(home: Path, run: WorkerRecord, runner: Runner | None, names: list[str]) -> dict[str, Any]:
     """What the supervisor is told. With a `problem` it only records that, and starts nothing."""
     order, shared = run.worker.order, Shared.read(home)
     environment = shared.for_worker(home, order.host, names)
@@ -85,7 +85,7 @@ def worker_above(home: Path, pid: int) -> str | None:
     return None
 
 
-def cause_of(ending: Json, order: Order, folder: Path) -> str:
+def cause_of(ending: Json, order: WorkerSpec, folder: Path) -> str:
     """A supervisor's last entry, in words."""
     code, text = ending.get("code"), " ".join(ending["text"].split())
     match ending["ended"]:
@@ -105,7 +105,9 @@ def cause_of(ending: Json, order: Order, folder: Path) -> str:
     return "It was stopped by a signal to its supervisor."
 
 
-def _problem(order: Order, runner: Runner | None, program: str, environment: Environment) -> str:
+def _problem(
+    order: WorkerSpec, runner: Runner | None, program: str, environment: Environment
+) -> str:
     if not os.path.isdir(order.cwd):
         return f"There is no folder {token(order.cwd)}. Restore it, or start the work elsewhere."
     if not program:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from crewline.core.requests import Request, Short
-from crewline.core.workers import Order, Worker
-from crewline.hub.operations import Operation
-from crewline.hub.sessions import Call
+from crewline.core.requests.basic import Request, Short
+from crewline.core.workers import Worker, WorkerSpec
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call
 
 if TYPE_CHECKING:
     from crewline.workers.service import Workers
@@ -35,7 +35,7 @@ def operations(workers: "Workers") -> dict[str, Operation]:
 
     def start(call: Call, request: StartRequest) -> Worker:
         place = hub.places.of(call.link.hello.cwd)
-        return workers.launch(Order(place.project_id, cwd=place.cwd, **request.model_dump()))
+        return workers.launch(WorkerSpec(place.project_id, cwd=place.cwd, **request.model_dump()))
 
     def change(request: type[Request], step: Callable[[Call, Any], object]) -> Operation:
         async def run(call: Call, arguments: Request) -> object:

@@ -6,14 +6,14 @@ from crewline.core import asks, names, workers
 from crewline.core.agents import Activity, Agent
 from crewline.core.ids import new_id
 from crewline.core.mail import MAX_UNREAD, Message
-from crewline.core.requests import SendRequest
+from crewline.core.requests.basic import SendRequest
 from crewline.core.text import counted, one_line
 from crewline.core.views import Question
-from crewline.core.workers import ALLOW, DENY, Run, Wish
-from crewline.hub.asking import MAX_OPEN
+from crewline.core.workers import ALLOW, DENY, PermissionRequest, WorkerRecord
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.sessions import Session
+from crewline.hub.board.asking import MAX_OPEN
 from crewline.hub.hub import Hub
-from crewline.hub.roster import operator_id
-from crewline.hub.sessions import Session
 from crewline.workers.environment import Shared
 
 _MAX_SHOWN = 4000
@@ -23,18 +23,18 @@ _NOT_ASKED = "This needs the operator's permission, and they can't be asked."
 
 
 class Permissions:
-    def __init__(self, hub: Hub, run: Run) -> None:
+    def __init__(self, hub: Hub, run: WorkerRecord) -> None:
         self._hub = hub
         self._run = run
 
-    def covers(self, wish: Wish) -> bool:
+    def covers(self, wish: PermissionRequest) -> bool:
         if workers.may_run(self._run.worker.order.commands, wish.command):
             return True
         cwd = self._run.worker.order.cwd
         paths = [os.path.realpath(os.path.join(cwd, each)) for each in wish.paths]
         return workers.may_go_ahead(self._run.permissions, paths, self._hub.places.of(cwd).worktree)
 
-    def ask(self, session: Session | None, wish: Wish) -> str:
+    def ask(self, session: Session | None, wish: PermissionRequest) -> str:
         """Returns a denial if the question can't be put, or its answer could not be sent."""
         hub = self._hub
         agent = session and hub.roster.get(session.agent_id)
@@ -48,7 +48,7 @@ class Permissions:
         hub.presence.note(session, Activity.ASKED_PERSON)
         return ""
 
-    def answered(self, question: Message, text: str) -> tuple[Wish, str]:
+    def answered(self, question: Message, text: str) -> tuple[PermissionRequest, str]:
         """The wish and its denial, if any. Other words deny it, and reach the model as mail."""
         hub, word = self._hub, text.strip().lower()
         wish = self._run.wishes.pop(question.id)
@@ -68,7 +68,7 @@ class Permissions:
                 hub.asking.drop(seq, why)
         return bool(found)
 
-    def withdraw_all(self, why: str) -> list[Wish]:
+    def withdraw_all(self, why: str) -> list[PermissionRequest]:
         wishes = list(self._run.wishes.values())
         for wish in wishes:
             self.withdraw(wish.id, why)
@@ -80,7 +80,7 @@ class Permissions:
         has_room = len(hub.asking.open) < MAX_OPEN and unread < MAX_UNREAD
         return has_room and hub.settings.policy("talk", agent) != "off"
 
-    def _wording(self, wish: Wish) -> str:
+    def _wording(self, wish: PermissionRequest) -> str:
         # A line break is spelled out, since in a command it is more than a space.
         what = one_line(Shared.read(self._hub.home).hidden(wish.what).replace("\n", "\\n"))
         if (rest := len(what) - _MAX_SHOWN) > 0:

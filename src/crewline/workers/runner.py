@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from crewline.core.agents import Activity
-from crewline.core.workers import Run, Wish
+from crewline.core.workers import PermissionRequest, WorkerRecord
 
 Json = Mapping[str, Any]
 Environment = Mapping[str, str]
@@ -95,7 +95,9 @@ class Failed:
 INTERRUPTED = Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
 
 Deed = Spoke | Used | Returned
-Event = Say | Ready | Began | CalledTool | Deed | Ended | Spent | Wish | Withdrew | Failed
+Event = (
+    Say | Ready | Began | CalledTool | Deed | Ended | Spent | PermissionRequest | Withdrew | Failed
+)
 Events = Iterator[Event]
 
 
@@ -116,7 +118,7 @@ class Runner:
     waits_out_limits: ClassVar[bool] = False
     """At a usage limit its turn stays open, and would go on by itself after the reset."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: WorkerRecord) -> None:
         self.cwd = run.worker.order.cwd
         self.model = run.worker.order.model
         self.max_dollars = run.worker.order.max_dollars
@@ -148,7 +150,7 @@ class Runner:
     def interrupt(self) -> Events:
         raise NotImplementedError
 
-    def answer(self, wish: Wish, denial: str) -> Events:
+    def answer(self, wish: PermissionRequest, denial: str) -> Events:
         """Grant a wish, once, unless there is a `denial` for the model to read."""
         raise NotImplementedError
 

@@ -11,14 +11,22 @@ from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.mail import Message
 from crewline.core.meters import Total
+from crewline.core.recent_calls import RecentCalls
 from crewline.core.text import listed, quoted
-from crewline.core.trail import Trail
-from crewline.core.workers import COMMAND, HOSTS, VENDORS, Order, Run, Worker, WorkerState
+from crewline.core.workers import (
+    COMMAND,
+    HOSTS,
+    VENDORS,
+    Worker,
+    WorkerRecord,
+    WorkerSpec,
+    WorkerState,
+)
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Hello, Session
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
-from crewline.hub.operations import Operation
-from crewline.hub.sessions import Hello, Session
-from crewline.hub.waking import RING
+from crewline.hub.mail.waking import RING
 from crewline.workers import journal, launching
 from crewline.workers.driver import NOTE, Driver
 from crewline.workers.environment import SHARE, Shared
@@ -39,7 +47,7 @@ class Workers(Extension):
         self._drivers: dict[str, Driver] = {}
         self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
 
-    def launch(self, order: Order) -> Worker:
+    def launch(self, order: WorkerSpec) -> Worker:
         """Store a worker. Its process starts once that is on disk, or else it ends with why."""
         hub = self.hub
         workers.check(order)
@@ -48,7 +56,7 @@ class Workers(Extension):
         now = hub.clock.now()
         worker = Worker(new_id("w", hub.random), order, WorkerState.STARTING, now, now)
         usual = hub.settings.value("workers.permissions", hub.roster.operator_of(order.project_id))
-        driver = self._driver_of(Run(worker, order.permissions or str(usual)))
+        driver = self._driver_of(WorkerRecord(worker, order.permissions or str(usual)))
         self._drivers[worker.id] = driver
         driver.begin()
         return driver.run.worker
@@ -85,7 +93,7 @@ class Workers(Extension):
                 data += part.read_bytes()
         return data.decode(errors="replace")
 
-    def trail_of(self, worker: Worker) -> Trail:
+    def trail_of(self, worker: Worker) -> RecentCalls:
         return self._drivers[worker.id].run.trail
 
     def usual_host(self, project_id: str) -> str:
@@ -230,7 +238,7 @@ class Workers(Extension):
             "invalid", f"{worker_id} runs a command, which has no turns. Stop it instead."
         )
 
-    def _driver_of(self, run: Run) -> Driver:
+    def _driver_of(self, run: WorkerRecord) -> Driver:
         host = run.worker.order.host
         return Driver(
             self.hub, run, None if host == COMMAND else self.runners[host](run), self._saved

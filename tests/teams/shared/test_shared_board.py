@@ -8,8 +8,8 @@ from crewline.core import board
 from crewline.core.board import CREWLINE
 from crewline.core.personas import ANY_HOST, Engine, Persona
 from crewline.core.shared.tasks import Act
-from crewline.core.tasks import Move
-from crewline.staffing.service import Staffing
+from crewline.core.tasks import TaskMove
+from crewline.jobs.service import Jobs
 from crewline.teams.shared.tasks import TaskReplica
 from tests.support.sharing import agreed, connected
 from tests.support.team import until
@@ -110,7 +110,7 @@ async def test_the_operator_reclaims_work_from_a_device_that_is_away(desk, lapto
 async def test_a_claim_whose_answer_was_lost_does_not_take_effect_unnoticed(
     desk, laptop, ann, bob, link, monkeypatch
 ):
-    monkeypatch.setattr("crewline.teams.ledger.CONFIRM_SECONDS", 0.5)
+    monkeypatch.setattr("crewline.teams.shared.log.CONFIRM_SECONDS", 0.5)
     task = await ann.create("Port it", shared=True)
     await agreed(desk, laptop)
     link.lose_answers()
@@ -199,7 +199,7 @@ async def test_with_no_team_nothing_is_shared_or_stored(crews, tool, arguments):
 async def test_a_task_that_workers_are_started_for_cannot_be_shared(desk, ann):
     task = await ann.create("Staffed")
     staffing, persona = (
-        desk.hub.extension(Staffing),
+        desk.hub.extension(Jobs),
         Persona(name="dev", role="dev", engine=Engine(ANY_HOST)),
     )
     desk.hub.transactions.soon(lambda: staffing.staff(task, persona, str(desk.world.project)))
@@ -209,7 +209,9 @@ async def test_a_task_that_workers_are_started_for_cannot_be_shared(desk, ann):
 
 async def test_what_crewline_does_to_a_task_that_nobody_holds_reaches_the_team(desk, laptop, ann):
     task = await ann.create("No longer wanted", shared=True)
-    desk.hub.transactions.soon(lambda: desk.hub.board.run(board.Act(CREWLINE, task, Move.CANCEL)))
+    desk.hub.transactions.soon(
+        lambda: desk.hub.board.run(board.Act(CREWLINE, task, TaskMove.CANCEL))
+    )
     await agreed(desk, laptop)
 
     assert [(await each.task(task)).state for each in (desk, laptop)] == ["canceled"] * 2

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from crewline.handoff import snapshots
+from crewline.git import snapshots
 from tests.support.crew import settle
 from tests.support.team import Devices, until
 

@@ -14,7 +14,7 @@ from crewline.core import leases, resources
 from crewline.core.errors import Refusal
 from crewline.core.leases import MAX_HELD, MAX_TTL, Ended, Ending, Event, Granted, Lease, Scope
 from crewline.core.names import SYSTEM
-from crewline.core.requests import MAX_PATH, Line
+from crewline.core.requests.basic import MAX_PATH, Line
 from crewline.core.resources import Resource, Shape
 from crewline.core.shared.orders import (
     AgentId,

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from crewline.core.board_requests import MAX_NOTE_TEXT, MAX_NOTES
 from crewline.core.errors import Refusal
 from crewline.core.names import name_key
+from crewline.core.requests.board import MAX_NOTE_TEXT, MAX_NOTES
 from crewline.core.shared.orders import Device, Name, Order, State, Time, Wire
 from crewline.core.shared.tasks import Files
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from crewline.core.errors import Refusal
 from crewline.core.mail import MAX_TEXT_BYTES
 from crewline.core.names import OPERATOR, SYSTEM
-from crewline.core.requests import Line, Short
+from crewline.core.requests.basic import Line, Short
 from crewline.core.rooms import MAX_MEMBERS, MAX_ROOMS, Mode, room_name
 from crewline.core.shared.orders import Order, Person, State, TaskId, Time, Wire, device_of, id_of
 

@@ -10,7 +10,7 @@ from crewline.core import board
 from crewline.core.board import CREWLINE, Change, Denied
 from crewline.core.errors import Refusal
 from crewline.core.names import SYSTEM
-from crewline.core.requests import MAX_PATH, MAX_PATHS, Line, Short
+from crewline.core.requests.basic import MAX_PATH, MAX_PATHS, Line, Short
 from crewline.core.shared.orders import (
     PERSON,
     AgentId,
@@ -27,7 +27,7 @@ from crewline.core.shared.orders import (
     id_of,
     person,
 )
-from crewline.core.tasks import ENDED, HELD, Actor, Move, Task, TaskState
+from crewline.core.tasks import ENDED, HELD, Actor, Task, TaskMove, TaskState
 from crewline.core.text import one_line
 
 MAX_TEXT = 30_000
@@ -85,7 +85,7 @@ class Step(Wire):
     at: Time
     device: Device | None = None
     actor: Name
-    move: Move
+    move: TaskMove
     text: Text = ""
 
 
@@ -124,7 +124,7 @@ class Share(Wire):
 class Act(Wire):
     op: Literal["act"] = "act"
     task_id: TaskId
-    move: Move
+    move: TaskMove
     text: Text = ""
     holder: PersonOrNobody | None = None
     """If given, the order is void once the task has changed hands."""
@@ -248,7 +248,7 @@ class SharedBoard(State[Card]):
         if command.holder not in (None, task.holder_id):
             raise Denied("conflict", "It has changed hands meanwhile.", task)
         is_early = at < self.rows[task.id].parcel_due and device_of(task.author_id) != device
-        if command.move is Move.CLAIM and is_early:
+        if command.move is TaskMove.CLAIM and is_early:
             raise Denied("conflict", "Its brief is on its way. Claim it again in a minute.", task)
 
     def _share(self, command: Share, device: str, at: float) -> list[tuple[Change, Step | None]]:
@@ -279,7 +279,7 @@ class SharedBoard(State[Card]):
         )
         self.table.apply(task)
         self.put(task.id, card)
-        return [(Change(task, None, task.requester_id, Move.CREATE), None)]
+        return [(Change(task, None, task.requester_id, TaskMove.CREATE), None)]
 
     def _attach(self, command: Attach, device: str) -> None:
         self._require(command.task_id)
@@ -307,7 +307,7 @@ class SharedBoard(State[Card]):
                 text=change.text,
             )
             changes |= {"history": abridged([*card.history, step]), "steps": card.steps + 1}
-        if change.move in (Move.PARK, Move.CLAIM):
+        if change.move in (TaskMove.PARK, TaskMove.CLAIM):
             changes["parcel_due"] = parcel_due
         if task.state in ENDED:
             changes["parcel"] = None

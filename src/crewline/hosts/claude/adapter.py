@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
-from crewline.core.remarks import Remark
+from crewline.core.transcript import TranscriptEntry
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
@@ -18,9 +18,9 @@ from crewline.hosts.claude import plugin
 from crewline.hosts.claude.doorbell import CHANNEL_CAPABILITY, Doorbell
 from crewline.hosts.claude.transcript import has_ended, read_remarks, read_tokens, read_usage
 from crewline.hosts.hooks import Output
-from crewline.hub.adapter import Adapter, Json
-from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
-from crewline.hub.waking import RING
+from crewline.hub.agents.adapter import Adapter, Json
+from crewline.hub.base.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
+from crewline.hub.mail.waking import RING
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -76,7 +76,7 @@ class ClaudeAdapter(Adapter):
         usage = transcripts.usage_in(session.notes.get("transcript", ""), read_usage)
         return replace(usage, window=session.notes.get("window"))
 
-    def remarks(self, session: Session) -> list[Remark]:
+    def remarks(self, session: Session) -> list[TranscriptEntry]:
         return read_remarks(transcripts.all_rows(session.notes.get("transcript", "")))
 
     def opens_fresh(self, session: Session) -> bool:

@@ -8,9 +8,9 @@ import asyncio
 import contextlib
 from pathlib import Path
 
-from crewline.hub.clock import Clock
-from crewline.hub.sessions import Session
-from crewline.hub.waking import RING
+from crewline.hub.base.clock import Clock
+from crewline.hub.base.sessions import Session
+from crewline.hub.mail.waking import RING
 
 CHANNEL_CAPABILITY = "claude/channel"
 _WATCHER_START_SECONDS = 2

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from crewline.core.agents import Activity
-from crewline.core.workers import Wish
+from crewline.core.workers import PermissionRequest
 from crewline.hosts.claude import plugin
 from crewline.hosts.transcripts import at, whole
 from crewline.workers.runner import (
@@ -76,7 +76,7 @@ class ClaudeRunner(Runner):
     def interrupt(self) -> Events:
         yield _control("interrupt")
 
-    def answer(self, wish: Wish, denial: str) -> Events:
+    def answer(self, wish: PermissionRequest, denial: str) -> Events:
         verdict = {"behavior": "deny", "message": denial} if denial else {"behavior": "allow"}
         yield _response(wish.id, subtype="success", response=verdict)
 
@@ -157,10 +157,10 @@ class ClaudeRunner(Runner):
         return Spent(int(read), int(written), dollars or None, self.memory.get("cached", 0))
 
 
-def _wish(request_id: str, tool: str, arguments: Json) -> Wish:
+def _wish(request_id: str, tool: str, arguments: Json) -> PermissionRequest:
     is_plain = tool == "Bash" and not arguments.get("dangerouslyDisableSandbox")
     command = str(arguments.get("command", "")) if is_plain else ""
-    return Wish(request_id, spelled_call(tool, arguments), command=command)
+    return PermissionRequest(request_id, spelled_call(tool, arguments), command=command)
 
 
 def _deeds(message: Json) -> Events:

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from crewline.core.remarks import Remark
+from crewline.core.transcript import TranscriptEntry
 from crewline.hosts.transcripts import Row, at, whole
-from crewline.hub.sessions import Usage
+from crewline.hub.base.sessions import Usage
 from crewline.hub.turns import OURS
 
 _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
@@ -43,8 +43,8 @@ def has_ended(rows: Iterator[Row]) -> bool:
     )
 
 
-def read_remarks(rows: Iterable[Row]) -> list[Remark]:
-    remarks: list[Remark] = []
+def read_remarks(rows: Iterable[Row]) -> list[TranscriptEntry]:
+    remarks: list[TranscriptEntry] = []
     calls: dict[str, int] = {}
     for row in rows:
         is_aside = row.get("isSidechain") or row.get("isApiErrorMessage")
@@ -61,15 +61,15 @@ def read_remarks(rows: Iterable[Row]) -> list[Remark]:
                 remarks[place] = replace(remarks[place], result=result, has_failed=has_failed)
             elif text and not text.startswith(OURS):
                 remarks.append(
-                    Remark("reply" if row.get("type") == "assistant" else "prompt", text)
+                    TranscriptEntry("reply" if row.get("type") == "assistant" else "prompt", text)
                 )
     return remarks
 
 
-def _call(tool: str, arguments: object) -> Remark:
+def _call(tool: str, arguments: object) -> TranscriptEntry:
     if tool == "Bash":
-        return Remark("tool", str(at(arguments, "command")), tool, is_shell=True)
-    return Remark("tool", json.dumps(arguments, ensure_ascii=False), tool)
+        return TranscriptEntry("tool", str(at(arguments, "command")), tool, is_shell=True)
+    return TranscriptEntry("tool", json.dumps(arguments, ensure_ascii=False), tool)
 
 
 def _blocks(content: object) -> list[Row]:

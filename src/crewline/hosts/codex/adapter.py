@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from crewline.core.agents import Activity, State
-from crewline.core.frames import PUSH_CHARACTERS
 from crewline.core.patches import patched_paths
-from crewline.core.remarks import Remark
+from crewline.core.transcript import TranscriptEntry
+from crewline.core.wording.frames import PUSH_CHARACTERS
 from crewline.handoff.renewal import Renewal
 from crewline.hosts import hooks, transcripts
 from crewline.hosts.codex import compaction
@@ -15,10 +15,10 @@ from crewline.hosts.codex.plugin import CONTEXT_BYTES
 from crewline.hosts.codex.rollout import read_failure, read_remarks, read_tokens, read_usage
 from crewline.hosts.codex.waker import ANCHOR, UNANSWERED, Waker
 from crewline.hosts.hooks import Output
-from crewline.hub.adapter import Adapter, Json
-from crewline.hub.clock import Timer
-from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
-from crewline.hub.waking import RING
+from crewline.hub.agents.adapter import Adapter, Json
+from crewline.hub.base.clock import Timer
+from crewline.hub.base.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
+from crewline.hub.mail.waking import RING
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -69,7 +69,7 @@ class CodexAdapter(Adapter):
     def usage(self, session: Session) -> Usage:
         return transcripts.usage_in(session.notes.get("transcript", ""), read_usage)
 
-    def remarks(self, session: Session) -> list[Remark]:
+    def remarks(self, session: Session) -> list[TranscriptEntry]:
         return read_remarks(transcripts.all_rows(session.notes.get("transcript", "")))
 
     def room_for_brief(self, text: str) -> int:

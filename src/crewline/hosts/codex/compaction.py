@@ -3,12 +3,12 @@
 import re
 from typing import TYPE_CHECKING
 
-from crewline.core.briefs import Reason, Step
+from crewline.core.briefs import BriefState, Reason
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.renewal import Renewal
 from crewline.hosts import transcripts
 from crewline.hosts.codex.rollout import read_summary
-from crewline.hub.sessions import Session
+from crewline.hub.base.sessions import Session
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -31,7 +31,7 @@ _MEANINGS = {
 
 async def add_summary(hub: "Hub", session: Session) -> None:
     brief = hub.extension(Renewal).under_way(session)
-    if brief and brief.reason is Reason.COMPACTION and brief.step is Step.READY:
+    if brief and brief.reason is Reason.COMPACTION and brief.step is BriefState.READY:
         path = session.notes.get("transcript", "")
         await transcripts.until_written(path, lambda rows: read_summary(rows) is not None)
         summary = transcripts.read_end(path, read_summary)

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from crewline.core.remarks import Remark
+from crewline.core.transcript import TranscriptEntry
 from crewline.hosts.transcripts import Row, at, text_of, whole
-from crewline.hub.sessions import Usage
+from crewline.hub.base.sessions import Usage
 
 
 class Failure(NamedTuple):
@@ -50,9 +50,9 @@ def read_summary(rows: Iterator[Row]) -> str | None:
     return None
 
 
-def read_remarks(rows: Iterable[Row]) -> list[Remark]:
+def read_remarks(rows: Iterable[Row]) -> list[TranscriptEntry]:
     """Each tool that a script calls is an item of its own. The script counts only if it fails."""
-    remarks: list[Remark] = []
+    remarks: list[TranscriptEntry] = []
     script = ""
     for payload in (row.get("payload") for row in rows):
         match at(payload, "type"):
@@ -62,31 +62,31 @@ def read_remarks(rows: Iterable[Row]) -> list[Remark]:
                 script = str(at(payload, "input"))
             case "custom_tool_call_output":
                 if (output := text_of(at(payload, "output"))).startswith("Script failed"):
-                    remarks.append(Remark("tool", script, "exec", output, has_failed=True))
+                    remarks.append(TranscriptEntry("tool", script, "exec", output, has_failed=True))
     return remarks
 
 
-def _remark(item: object) -> Remark | None:
+def _remark(item: object) -> TranscriptEntry | None:
     has_failed = at(item, "status") in ("failed", "declined")
     match at(item, "type"):
         case "UserMessage":
-            return Remark("prompt", text_of(at(item, "content")))
+            return TranscriptEntry("prompt", text_of(at(item, "content")))
         case "AgentMessage":
-            return Remark("reply", text_of(at(item, "content")))
+            return TranscriptEntry("reply", text_of(at(item, "content")))
         case "CommandExecution":
             words, output = at(item, "command"), text_of(at(item, "aggregated_output"))
             command = words[-1] if isinstance(words, list) and words else words  # after `sh -c`
-            return Remark("tool", str(command), "shell", output, True, has_failed)
+            return TranscriptEntry("tool", str(command), "shell", output, True, has_failed)
         case "FileChange":
             changes = at(item, "changes")
             paths = " ".join(changes) if isinstance(changes, dict) else ""
             output = text_of(at(item, "stdout")) + text_of(at(item, "stderr"))
-            return Remark("tool", paths, "apply_patch", output, has_failed=has_failed)
+            return TranscriptEntry("tool", paths, "apply_patch", output, has_failed=has_failed)
         case "McpToolCall":
             arguments = json.dumps(at(item, "arguments"), ensure_ascii=False)
             tool = f"{at(item, 'server')}.{at(item, 'tool')}"
             output = text_of(at(item, "result", "content") or at(item, "error", "message"))
-            return Remark("tool", arguments, tool, output, has_failed=has_failed)
+            return TranscriptEntry("tool", arguments, tool, output, has_failed=has_failed)
     return None
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crewline import __version__
 from crewline.core.agents import Activity
-from crewline.core.workers import Wish
+from crewline.core.workers import PermissionRequest
 from crewline.hosts import rpc
 from crewline.hosts.codex import plugin
 from crewline.hosts.transcripts import at, whole
@@ -82,9 +82,9 @@ class CodexRunner(rpc.RpcRunner):
             yield Failed(f"It refused to start: {error['message']}")
 
     def on_request(self, request_id: str, method: str, params: Json) -> Events:
-        def wish(what: str, command: str = "") -> Wish:
+        def wish(what: str, command: str = "") -> PermissionRequest:
             reason = params.get("reason")
-            return Wish(
+            return PermissionRequest(
                 request_id, f"{what} (its reason: {reason})" if reason else what, command=command
             )
 

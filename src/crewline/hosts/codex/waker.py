@@ -21,9 +21,9 @@ from crewline.core.mail import WITH_HOST
 from crewline.hosts.codex import daemon, plugin
 from crewline.hosts.codex.daemon import Daemon, DaemonFailure
 from crewline.hosts.transcripts import at
-from crewline.hub.roster import operator_id
-from crewline.hub.sessions import Link, Session
-from crewline.hub.waking import RING
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.sessions import Link, Session
+from crewline.hub.mail.waking import RING
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
-from crewline.core.remarks import Remark
 from crewline.core.text import listed
+from crewline.core.transcript import TranscriptEntry
 from crewline.handoff.renewal import Renewal
 from crewline.hosts import hooks, transcripts
 from crewline.hosts.gemini.extension import EDIT_TOOLS, SHELL_TOOL, SUBAGENT_TOOL
@@ -16,11 +16,11 @@ from crewline.hosts.gemini.handoff import LAST_STEP, NARRATE, SECOND_STEP, Hando
 from crewline.hosts.gemini.transcript import read_remarks, read_tokens, read_usage
 from crewline.hosts.hooks import Output
 from crewline.hosts.transcripts import at
-from crewline.hub.adapter import Adapter, Json
-from crewline.hub.edits import Verdict
-from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
+from crewline.hub.agents.adapter import Adapter, Json
+from crewline.hub.base.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
+from crewline.hub.leases.edits import Verdict
+from crewline.hub.mail.waking import RING
 from crewline.hub.turns import OURS
-from crewline.hub.waking import RING
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -73,7 +73,7 @@ class GeminiAdapter(Adapter):
     def usage(self, session: Session) -> Usage:
         return transcripts.usage_in(session.notes.get("transcript", ""), read_usage)
 
-    def remarks(self, session: Session) -> list[Remark]:
+    def remarks(self, session: Session) -> list[TranscriptEntry]:
         return read_remarks(transcripts.all_rows(session.notes.get("transcript", "")))
 
     def opens_fresh(self, session: Session) -> bool:

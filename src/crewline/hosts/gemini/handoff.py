@@ -9,16 +9,16 @@ import asyncio
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from crewline.core.briefs import Brief, Step
+from crewline.core.briefs import Brief, BriefState
 from crewline.core.context import Gauge
 from crewline.handoff.briefs import Briefs
-from crewline.handoff.jobs import Jobs
 from crewline.handoff.renewal import NARRATIVE_SECONDS, REFUSAL, Renewal
 from crewline.hosts import hooks, transcripts
 from crewline.hosts.gemini import process
 from crewline.hosts.gemini.transcript import read_gauge, read_last_reply
 from crewline.hosts.hooks import Output
-from crewline.hub.sessions import Session
+from crewline.hub.base.background import KeyedTasks
+from crewline.hub.base.sessions import Session
 from crewline.hub.turns import OURS
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Handoff:
         self._hub = hub
         self._renewal = hub.extension(Renewal)
         self._briefs = hub.extension(Briefs)
-        self._jobs: Jobs[None] = Jobs(hub)
+        self._jobs: KeyedTasks[None] = KeyedTasks(hub)
 
     def is_possible(self, session: Session) -> bool:
         return bool(session.notes.get("is_interactive"))
@@ -109,11 +109,11 @@ class Handoff:
 
     def _awaiting_narrative(self, session: Session) -> Brief | None:
         brief = self._renewal.under_way(session)
-        return brief if brief and brief.step is Step.WRITTEN else None
+        return brief if brief and brief.step is BriefState.WRITTEN else None
 
     async def _give_up(self, brief_id: str) -> None:
         """No hook can end a request. The brief is ready for when it ends, and it is not retried."""
-        if (brief := self._briefs.unfinished.get(brief_id)) and brief.step is Step.WRITTEN:
+        if (brief := self._briefs.unfinished.get(brief_id)) and brief.step is BriefState.WRITTEN:
             await self._briefs.add_narrative(brief, "", f"no reply in {NARRATIVE_SECONDS} s")
 
     async def _is_due(self, session: Session) -> bool:

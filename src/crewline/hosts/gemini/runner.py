@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from crewline.core.text import token
-from crewline.core.workers import Wish
+from crewline.core.workers import PermissionRequest
 from crewline.hosts import rpc
 from crewline.hosts.acp import AcpRunner
 from crewline.hosts.gemini import extension
@@ -47,7 +47,7 @@ class GeminiRunner(AcpRunner):
         else:
             yield from super().on_error(method, error)
 
-    def answer(self, wish: Wish, denial: str) -> Events:
+    def answer(self, wish: PermissionRequest, denial: str) -> Events:
         """The model is told no reason for a rejection, but is shown an error that is a string."""
         (verdict,) = super().answer(wish, denial)
         yield rpc.failure(wish.id, denial) if denial else verdict

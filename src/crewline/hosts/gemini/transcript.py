@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from crewline.core.context import Gauge
-from crewline.core.remarks import Remark
+from crewline.core.transcript import TranscriptEntry
 from crewline.hosts.gemini.extension import SHELL_TOOL
 from crewline.hosts.transcripts import Row, at, objects, text_of, whole
-from crewline.hub.sessions import Usage
+from crewline.hub.base.sessions import Usage
 from crewline.hub.turns import OURS
 
 _EXIT_CODE = re.compile(r"^(?:Exit Code: [1-9]|Signal: \w)", re.MULTILINE)
@@ -68,8 +68,8 @@ def read_last_reply(rows: Iterator[Row]) -> str:
     return next((text_of(row.get("content")) for row in rows if _is_reply(row)), "")
 
 
-def read_remarks(rows: Iterable[Row]) -> list[Remark]:
-    messages: dict[str, list[Remark]] = {}
+def read_remarks(rows: Iterable[Row]) -> list[TranscriptEntry]:
+    messages: dict[str, list[TranscriptEntry]] = {}
     for row in rows:
         if (rewound := str(row.get("$rewindTo"))) in messages and "$rewindTo" in row:
             while messages.popitem()[0] != rewound:
@@ -84,20 +84,20 @@ def _is_reply(row: Row) -> bool:
     return row.get("type") == "gemini" and "model" in row
 
 
-def _remarks(message: Row) -> Iterator[Remark]:
+def _remarks(message: Row) -> Iterator[TranscriptEntry]:
     text = _without_hooks(text_of(message.get("content")))
     if text and not text.startswith((OURS, "<session_context>")):
-        yield Remark("reply" if _is_reply(message) else "prompt", text)
+        yield TranscriptEntry("reply" if _is_reply(message) else "prompt", text)
     for call in objects(message.get("toolCalls")):
         tool, result = str(call.get("name")), _without_hooks(_result(call))
         has_failed = call.get("status") == "error"
         if tool == SHELL_TOOL:
             command, result = str(at(call, "args", "command")), _SHELL_WRAPPING.sub("", result)
             has_failed = has_failed or bool(_EXIT_CODE.search(result))
-            yield Remark("tool", command, tool, result.strip(), True, has_failed)
+            yield TranscriptEntry("tool", command, tool, result.strip(), True, has_failed)
         else:
             arguments = json.dumps(call.get("args"), ensure_ascii=False)
-            yield Remark("tool", arguments, tool, result, has_failed=has_failed)
+            yield TranscriptEntry("tool", arguments, tool, result, has_failed=has_failed)
 
 
 def _result(call: Row) -> str:

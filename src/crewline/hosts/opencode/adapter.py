@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
 from crewline.core.patches import patched_paths
-from crewline.core.remarks import Remark
-from crewline.handoff.journals import Journals
+from crewline.core.transcript import TranscriptEntry
+from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.renewal import REFUSAL, Renewal
 from crewline.handoff.takeover import Takeover
 from crewline.hosts import hooks, renewals
 from crewline.hosts.opencode.history import read_remarks
-from crewline.hosts.opencode.seats import Seats, conversation
+from crewline.hosts.opencode.sessions import Seats, conversation
 from crewline.hosts.transcripts import at, whole
-from crewline.hub.adapter import Adapter, Json
-from crewline.hub.edits import Verdict
-from crewline.hub.sessions import MAX_WAIT, Arrival, Call, Hello, Link, Session, Usage
-from crewline.hub.waking import RING
+from crewline.hub.agents.adapter import Adapter, Json
+from crewline.hub.base.sessions import MAX_WAIT, Arrival, Call, Hello, Link, Session, Usage
+from crewline.hub.leases.edits import Verdict
+from crewline.hub.mail.waking import RING
 from crewline.workers.runner import Spent
 from crewline.workers.service import Workers
 
@@ -61,7 +61,7 @@ class OpencodeAdapter(Adapter):
     def usage(self, session: Session) -> Usage:
         return Usage(*(session.notes.get(key) for key in ("tokens", "window", "resets_at")))
 
-    def remarks(self, session: Session) -> list[Remark]:
+    def remarks(self, session: Session) -> list[TranscriptEntry]:
         return read_remarks(session.notes.get("database", ""), session.notes.get("id", ""))
 
     def opens_fresh(self, session: Session) -> bool:
@@ -94,7 +94,7 @@ class OpencodeAdapter(Adapter):
         self._note_facts(session, event)
         answer = await self._handle(call, session, event)
         if news := [*answer.pop("news", ()), *self._renewal.news(session)]:
-            journal = self.hub.extension(Journals).of(session)
+            journal = self.hub.extension(ConversationLogs).of(session)
             answer |= {"news": news, "is_failure": journal.has_failed or journal.is_paused}
         return json.dumps(answer)
 

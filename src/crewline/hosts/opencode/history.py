@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from crewline.core.remarks import Remark
+from crewline.core.transcript import TranscriptEntry
 from crewline.hosts.transcripts import at
 from crewline.hub.turns import OURS
 
@@ -17,7 +17,7 @@ _NEWEST_FIRST = """
 """
 
 
-def read_remarks(database: str, session_id: str) -> list[Remark]:
+def read_remarks(database: str, session_id: str) -> list[TranscriptEntry]:
     """Up to its last 16 MiB. A build from another release channel has its own file beside it."""
     usual = Path(database)
     for file in [usual, *usual.parent.glob("opencode-*.db")] if usual.is_absolute() else ():
@@ -27,7 +27,7 @@ def read_remarks(database: str, session_id: str) -> list[Remark]:
     return []
 
 
-def _newest_first(file: Path, session_id: str) -> Iterator[Remark]:
+def _newest_first(file: Path, session_id: str) -> Iterator[TranscriptEntry]:
     room = _MAX_CHARACTERS
     with contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as database:
         database.text_factory = lambda data: data.decode(errors="replace")
@@ -45,24 +45,24 @@ def _parsed(data: str) -> object:
         return None
 
 
-def _remark(message: object, part: object) -> Remark | None:
+def _remark(message: object, part: object) -> TranscriptEntry | None:
     if at(part, "type") == "tool":
         return _call(str(at(part, "tool")), at(part, "state"))
     text = str(at(part, "text") or "")
     is_aside = at(part, "synthetic") or at(message, "summary") is True or text.startswith(OURS)
     if at(part, "type") != "text" or not text or is_aside:
         return None
-    return Remark("reply" if at(message, "role") == "assistant" else "prompt", text)
+    return TranscriptEntry("reply" if at(message, "role") == "assistant" else "prompt", text)
 
 
-def _call(tool: str, state: object) -> Remark:
+def _call(tool: str, state: object) -> TranscriptEntry:
     has_failed = at(state, "status") == "error"
     result = str(at(state, "error" if has_failed else "output") or "")
     if tool != "bash":
         arguments = json.dumps(at(state, "input"), ensure_ascii=False)
-        return Remark("tool", arguments, tool, result, has_failed=has_failed)
+        return TranscriptEntry("tool", arguments, tool, result, has_failed=has_failed)
     # A command that fails still completes, and one that was killed has no exit code.
     has_failed |= at(state, "status") == "completed" and at(state, "metadata", "exit") != 0
     printed = at(state, "metadata", "output")  # without the mail that is added to its result
     command = str(at(state, "input", "command") or "")
-    return Remark("tool", command, tool, str(printed or result), True, has_failed)
+    return TranscriptEntry("tool", command, tool, str(printed or result), True, has_failed)

@@ -8,10 +8,10 @@ from crewline.core.agents import SUMMARY_STALE_AFTER, Agent, State
 from crewline.core.text import one_line
 from crewline.hosts.opencode.adapter import text
 from crewline.hosts.opencode.plugin import SIDEBAR_HOST
-from crewline.hosts.opencode.seats import Seats
-from crewline.hub.adapter import Adapter, Json
-from crewline.hub.sessions import Call, Hello, Link
-from crewline.hub.signals import PRESENCE, ROSTER
+from crewline.hosts.opencode.sessions import Seats
+from crewline.hub.agents.adapter import Adapter, Json
+from crewline.hub.base.sessions import Call, Hello, Link
+from crewline.hub.base.signals import PRESENCE, ROSTER
 
 MAX_ROWS = 12
 _SUMMARY_CHARACTERS = 70

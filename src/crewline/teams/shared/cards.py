@@ -9,9 +9,9 @@ from crewline.core.board import CREWLINE, Act, Change, Settle
 from crewline.core.names import SYSTEM
 from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.tasks import Card, SharedBoard, Step
-from crewline.core.tasks import ENDED, Move, Task
+from crewline.core.tasks import ENDED, Task, TaskMove
 from crewline.core.teams import Team
-from crewline.hub.signals import ACTIVITY
+from crewline.hub.base.signals import ACTIVITY
 from crewline.teams.shared.people import People
 
 if TYPE_CHECKING:
@@ -87,9 +87,9 @@ class Cards:
             if task.state in ENDED or is_held_here:
                 continue
             if is_remote(task.requester_id):
-                board.run(Act(CREWLINE, task.id, Move.CANCEL, _LEFT))
+                board.run(Act(CREWLINE, task.id, TaskMove.CANCEL, _LEFT))
             elif task.holder_id:
-                board.run(Act(CREWLINE, task.id, Move.RELEASE, _LEFT))
+                board.run(Act(CREWLINE, task.id, TaskMove.RELEASE, _LEFT))
 
     def _may_show(self, card: Card) -> bool:
         """No card takes the place of a task that was never shared, whatever its id."""

@@ -7,21 +7,21 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crewline.core.board_requests import TaskRequest, TasksRequest
 from crewline.core.briefs import Brief, InHand
 from crewline.core.errors import Refusal
+from crewline.core.requests.board import TaskRequest, TasksRequest
 from crewline.core.shared.orders import person
 from crewline.core.shared.tasks import Parcel
 from crewline.core.teams import Team
 from crewline.core.text import inert
 from crewline.core.views import TaskInfo
-from crewline.handoff import snapshots
+from crewline.git import snapshots
 from crewline.handoff.takeover import Takeover
-from crewline.hub.operations import Operation
-from crewline.hub.sessions import Call
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call
 from crewline.teams.shared import packing
-from crewline.teams.shared.parcels import PATIENCE_SECONDS, Parcels
 from crewline.teams.shared.people import People
+from crewline.teams.shared.transfers import PATIENCE_SECONDS, Parcels
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub

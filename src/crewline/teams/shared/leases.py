@@ -20,12 +20,12 @@ from crewline.core.shared.leases import Held, LeaseOrder, SharedLeases, Want
 from crewline.core.shared.orders import device_of
 from crewline.core.teams import Entry, Team
 from crewline.core.text import listed
-from crewline.hub import lease_wording
-from crewline.hub.clock import Timer
-from crewline.hub.roster import operator_id
-from crewline.hub.sessions import Call, Session
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.clock import Timer
+from crewline.hub.base.sessions import Call, Session
+from crewline.hub.base.signals import LEASES, TEAM_LEASES
+from crewline.hub.leases import lease_wording
 from crewline.hub.sharing import TeamLeases, no_team
-from crewline.hub.signals import LEASES, TEAM_LEASES
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica, body_of
 

@@ -8,9 +8,9 @@ from crewline.core.names import name_key
 from crewline.core.shared.notes import Delete, NoteOrder, Page, SharedNotes, Write
 from crewline.core.teams import Entry, Team
 from crewline.core.views import Note
-from crewline.hub.roster import operator_id
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.signals import ACTIVITY
 from crewline.hub.sharing import TeamNotes
-from crewline.hub.signals import ACTIVITY
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica
 

@@ -6,12 +6,12 @@ from typing import Annotated
 from pydantic import Field, ValidationError
 
 from crewline.core.agents import Agent
-from crewline.core.briefs import IN_PLACE, Brief, InHand, Journal, Parked, Reason
+from crewline.core.briefs import IN_PLACE, Brief, ConversationLog, InHand, Parked, Reason
 from crewline.core.checkouts import Snapshot
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.leases import MAX_HELD, Lease, Scope
-from crewline.core.requests import Line, Short
+from crewline.core.requests.basic import Line, Short
 from crewline.core.resources import Shape
 from crewline.core.shared.leases import Want
 from crewline.core.shared.orders import VERSION, Name, Time, Wire
@@ -85,7 +85,7 @@ def as_brief(
         reason=Reason.HANDED if wire.reason in IN_PLACE else wire.reason,
         created_at=now,
         conversation="",
-        journal=Journal(),
+        journal=ConversationLog(),
         session_notes={},
         in_hand=InHand(),
         title=one_line(wire.title),

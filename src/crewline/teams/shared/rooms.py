@@ -14,7 +14,7 @@ from crewline.core.shared import rooms as rules
 from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.rooms import Hall, Kept, RoomOrder, Said, SharedRooms
 from crewline.core.teams import Entry, Team
-from crewline.hub import posting
+from crewline.hub.mail import posting
 from crewline.hub.sharing import TeamRooms
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica

@@ -11,19 +11,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crewline.core.board_requests import HandoffRequest
 from crewline.core.briefs import Brief
 from crewline.core.errors import Refusal
+from crewline.core.requests.board import HandoffRequest
 from crewline.core.shared.tasks import Parcel
 from crewline.core.teams import Team
 from crewline.core.text import listed
 from crewline.core.views import BriefInfo
-from crewline.hub.operations import Operation
-from crewline.hub.roster import operator_id
-from crewline.hub.sessions import Call
-from crewline.teams.ledger import signal
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.operations import Operation
+from crewline.hub.base.sessions import Call
 from crewline.teams.shared import packing
-from crewline.teams.shared.parcels import PATIENCE_SECONDS, Parcels
+from crewline.teams.shared.log import signal
+from crewline.teams.shared.transfers import PATIENCE_SECONDS, Parcels
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub

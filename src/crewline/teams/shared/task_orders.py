@@ -7,14 +7,14 @@ from crewline.core import board
 from crewline.core.errors import Refusal
 from crewline.core.shared import tasks as rules
 from crewline.core.shared.tasks import MAX_STEPS, MAX_TEXT, Parcel, Step, Terms
-from crewline.core.tasks import Move, Task, TaskState
+from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.text import listed
 from crewline.teams.shared.people import People
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
 
-_WHOEVER_HOLDS_IT = (Move.CLAIM, Move.REPORT, Move.ANSWER, Move.CANCEL)
+_WHOEVER_HOLDS_IT = (TaskMove.CLAIM, TaskMove.REPORT, TaskMove.ANSWER, TaskMove.CANCEL)
 
 
 def fit_to_share(hub: "Hub", task: Task) -> Task:
@@ -37,11 +37,11 @@ def sharing(
         Step(
             at=max(0, each.at + clock_offset),
             actor=each.actor.partition("@")[0],
-            move=Move(each.what),
+            move=TaskMove(each.what),
             text=each.text[:MAX_TEXT],
         )
         for each in hub.events.history(task.id, MAX_STEPS)
-        if each.what in tuple(Move) and each.what != Move.PLACE
+        if each.what in tuple(TaskMove) and each.what != TaskMove.PLACE
     )
     for_team = replace(
         task,

@@ -15,13 +15,13 @@ from crewline.core.names import SYSTEM
 from crewline.core.shared import tasks as rules
 from crewline.core.shared.orders import device_of
 from crewline.core.shared.tasks import Card, Parcel, SharedBoard, TaskOrder
-from crewline.core.tasks import Move, Task
+from crewline.core.tasks import Task, TaskMove
 from crewline.core.teams import Entry, Team
 from crewline.core.text import quoted
 from crewline.core.views import Need
 from crewline.handoff.parking import Parking
-from crewline.hub.roster import operator_id
-from crewline.hub.sessions import Call
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.sessions import Call
 from crewline.hub.sharing import TeamTasks, Ticket, no_team
 from crewline.teams.shared import task_orders
 from crewline.teams.shared.cards import Cards
@@ -229,4 +229,4 @@ def _parcel(card: Card | None) -> Parcel | None:
 
 
 def _is_claim(order: TaskOrder) -> bool:
-    return isinstance(order.command, rules.Act) and order.command.move is Move.CLAIM
+    return isinstance(order.command, rules.Act) and order.command.move is TaskMove.CLAIM

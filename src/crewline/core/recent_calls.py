@@ -1,0 +1,87 @@
+"""What a worker has lately said and done, and the signs in it that it goes in circles."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field, replace
+
+from crewline.core.text import quoted
+
+MAX_LINES = 60
+MAX_SPEECH = 1000
+REPEATS, AMONG, FAILURES = 3, 6, 5
+
+_MAX_CALL, _MAX_OPEN = 200, 50
+# To wait for the same thing again is no sign of anything.
+_WAITS = re.compile(r"wait_seconds|^\S*(?:wait|inbox|TaskOutput|BashOutput)\b|\bsleep \d")
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """One tool call."""
+
+    text: str
+    digest: str
+    is_edit: bool
+    is_wait: bool
+    has_failed: bool = False
+
+    @classmethod
+    def of(cls, what: str, *, is_edit: bool) -> "ToolCall":
+        return cls(_start_of(what, _MAX_CALL), _digest(what), is_edit, bool(_WAITS.search(what)))
+
+
+@dataclass(slots=True)
+class RecentCalls:
+    lines: list[str] = field(default_factory=list)
+    count: int = 0
+    """Of all lines so far, of which only the latest are kept."""
+    speech: str = ""
+    """Words that are still arriving."""
+    open: dict[str, ToolCall] = field(default_factory=dict)
+    recent: list[ToolCall] = field(default_factory=list)
+
+    def hear(self, words: str) -> None:
+        self.speech = (self.speech + words)[: MAX_SPEECH + 1]
+
+    def end_speech(self) -> None:
+        if words := self.speech.strip():
+            self._add(_start_of(words, MAX_SPEECH))
+        self.speech = ""
+
+    def begin(self, call_id: str, step: ToolCall) -> None:
+        self.end_speech()
+        self.open = dict([*self.open.items(), (call_id, step)][-_MAX_OPEN:])
+
+    def finish(self, call_id: str, has_failed: bool, outcome: str) -> None:
+        if (step := self.open.pop(call_id, None)) is None:
+            return
+        self._add(f"{'✗' if has_failed else '→'} {step.text}")
+        step = replace(step, digest=_digest(step.digest + outcome), has_failed=has_failed)
+        is_new = all(step.digest != each.digest for each in self.recent)
+        if step.is_edit and is_new and not has_failed:
+            self.recent = []  # the same test after another edit is a different test
+        if not step.is_wait:
+            self.recent = [*self.recent, step][-AMONG:]
+
+    def since(self, count: int) -> list[str]:
+        return self.lines[max(0, len(self.lines) - (self.count - count)) :]
+
+    def sign_of_circles(self) -> str:
+        recent = self.recent
+        if recent and sum(each.digest == recent[-1].digest for each in recent) >= REPEATS:
+            return f"it made the same call {REPEATS} times in {AMONG}, {quoted(recent[-1].text)}"
+        if sum(each.has_failed for each in recent[-FAILURES:]) == FAILURES:
+            return f"{FAILURES} calls in a row failed, the last {quoted(recent[-1].text)}"
+        return ""
+
+    def _add(self, line: str) -> None:
+        self.lines = [*self.lines, line][-MAX_LINES:]
+        self.count += 1
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def _start_of(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "…"

@@ -1,0 +1,1 @@
+"""What the tools take, each argument with its limit."""

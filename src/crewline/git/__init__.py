@@ -1,0 +1,1 @@
+"""Every run of git: checkouts, commits, diffs, worktrees and snapshots."""

@@ -1,0 +1,97 @@
+"""What the hub needs from a host. As it stands, this class is the adapter of any MCP client.
+
+An adapter only translates: it tells `hub.turns`, `hub.edits` and `hub.shell` what the host is
+doing, and gives their answers back in the host's own format.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from crewline.core.errors import Refusal
+from crewline.core.transcript import TranscriptEntry
+from crewline.hub.base.sessions import (
+    MAX_WAIT_UNKNOWN_CLIENT,
+    Arrival,
+    Call,
+    Hello,
+    Link,
+    Process,
+    Session,
+    Usage,
+)
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+Json = Mapping[str, Any]
+
+
+class Adapter:
+    host = "generic"
+    max_wait: float = MAX_WAIT_UNKNOWN_CLIENT
+    hides_tools = False
+    """It lists them once, and leaves out of each request those that the session may not use."""
+
+    def __init__(self, hub: "Hub") -> None:
+        self.hub = hub
+
+    def arrival(self, hello: Hello) -> Arrival | None:
+        """The session behind a connection, or None if each of its calls names one."""
+        return Arrival(f"link:{hello.link}", Process.of(hello.pid))
+
+    def arrival_of_call(self, hello: Hello, meta: Json, arguments: Json) -> Arrival | None:
+        """The session that a call names. Give the bridge as its process: see `Presence.attach`."""
+        return None
+
+    def runs_shell(self, session: Session, hello: Hello, ancestors: list[int]) -> bool:
+        """Whether a command was run from this session's shell tool."""
+        return False
+
+    def is_subagent(self, meta: Json, arguments: Json) -> bool:
+        return False
+
+    def is_delegating(self, session: Session) -> bool:
+        """For a host whose calls don't say whose they are: whether a subagent has the floor."""
+        return False
+
+    def experimental_capabilities(self, session: Session) -> dict[str, dict[str, Any]]:
+        return {}
+
+    def usage(self, session: Session) -> Usage:
+        return Usage()
+
+    def tokens_in(self, transcript: str) -> int:
+        """All that a conversation has read and written so far. It is called in a thread."""
+        return 0
+
+    def remarks(self, session: Session) -> Sequence[TranscriptEntry]:
+        """Its conversation. It is read in a thread, and the session may have ended."""
+        return ()
+
+    def room_for_brief(self, text: str) -> int:
+        """Hosts put a hook's text in a file past 10,000 characters, and the briefing needs some."""
+        return 8_500
+
+    def opens_fresh(self, session: Session) -> bool:
+        """Whether the host will carry a handoff through by itself: see `handoff.renewal`."""
+        return False
+
+    def can_wake(self, session: Session) -> bool:
+        return False
+
+    def wake(self, session: Session, attempt: int) -> None:
+        """Ask the host to start a turn. Only the turn itself shows that it worked."""
+
+    async def accompany(self, link: Link) -> None:
+        """Runs from the moment that a link can be pushed to, and is cancelled when it closes."""
+
+    async def listen(self, session: Session, seconds: float) -> str:
+        """Hold a listener's call until there is a wake-up, and return its text."""
+        raise Refusal("unknown", "This host has no listener.")
+
+    def forget(self, session: Session) -> None:
+        """The session has ended."""
+
+    async def hook(self, call: Call, event: Json) -> str:
+        """Act on one of the host's events, and answer in the host's own format."""
+        raise Refusal("unknown", "There is no tool hook for this client.")

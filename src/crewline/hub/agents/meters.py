@@ -1,0 +1,60 @@
+"""Keeping each agent's meter, across its sessions and workers."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from crewline.core.meters import Meter, Total
+from crewline.core.requests.basic import Request
+from crewline.core.text import storable
+from crewline.hub.base.sessions import Call, Session
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+WORKER_NOTE = "worker"
+_TRANSCRIPT_LAG_SECONDS = 1
+
+
+class Meters:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._reading: dict[str, asyncio.Task[None]] = {}
+
+    def note(self, agent_id: str, source: str, total: Total) -> None:
+        """Charge an agent with what a source has counted since its last report. Needs no step."""
+        store, now, key = self._hub.meter_store, self._hub.clock.now(), f"source:{source}"
+
+        def step() -> None:
+            if (before := store.total(key)) != total:
+                meter = store.meters([agent_id]).get(agent_id, Meter())
+                store.save(agent_id, meter.after(before, total), now)
+                store.save(key, total, now)
+
+        self._hub.transactions.soon(step)
+
+    def read_soon(self, session: Session) -> None:
+        """A turn has ended. A worker is left out, since its runner reports a price as well."""
+        path, agent_id = session.notes.get("transcript"), session.agent_id
+        at_the_end = dict(session.notes)
+
+        async def read() -> None:
+            is_current = session.notes.get("transcript") == path
+            dollars = (session.notes if is_current else at_the_end).get("dollars") or None
+            try:
+                tally = self._hub.adapters[session.host].tokens_in
+                if tokens := await asyncio.to_thread(tally, str(path)):
+                    self.note(agent_id, storable(str(path)), Total(tokens, dollars))
+            finally:
+                del self._reading[str(path)]
+
+        def begin() -> None:
+            if path not in self._reading:
+                self._reading[str(path)] = asyncio.create_task(read())
+
+        if path and WORKER_NOTE not in session.notes:
+            self._hub.clock.after(_TRANSCRIPT_LAG_SECONDS, begin)
+
+    def of_project(self, call: Call, request: Request) -> dict[str, Meter]:
+        """By agent id."""
+        crew = self._hub.roster.all(self._hub.caller(call).project_id)
+        return self._hub.meter_store.meters([agent.id for agent in crew])

@@ -1,0 +1,188 @@
+"""The agents that exist, and finding one by what was typed."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from crewline.core import names
+from crewline.core.agents import OPERATOR_HOST, Agent
+from crewline.core.errors import Refusal
+from crewline.core.ids import id_prefix, new_id
+from crewline.core.text import listed, one_line, quoted, suggestion
+from crewline.hub.base.places import Place
+from crewline.hub.base.signals import ROSTER
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+
+def operator_id(project_id: str) -> str:
+    """The operator has a mailbox in each project."""
+    return f"{names.OPERATOR}:{project_id}"
+
+
+def _former_name(agent: Agent, name: str) -> str:
+    return f"former-name:{agent.project_id}:{names.name_key(name)}"
+
+
+class Roster:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._by_id: dict[str, Agent] = {}
+        self._by_name: dict[tuple[str, str], Agent] = {}
+        self._heirs: dict[str, str] = {}
+
+    def reload(self) -> None:
+        self._by_id, self._by_name = {}, {}
+        for agent in self._hub.agents.all():
+            self._index(agent)
+
+    def __contains__(self, agent_id: str) -> bool:
+        return agent_id in self._by_id
+
+    def all(self, project_id: str | None = None) -> list[Agent]:
+        """Those on this device."""
+        return [each for each in self.known(project_id) if not each.is_remote]
+
+    def known(self, project_id: str | None = None) -> list[Agent]:
+        """Those on any device."""
+        return [each for each in self._by_id.values() if project_id in (None, each.project_id)]
+
+    def get(self, agent_id: str) -> Agent:
+        if agent := self._by_id.get(agent_id) or self._by_id.get(self.latest(agent_id)):
+            return agent
+        project_id = agent_id.removeprefix(operator_id(""))
+        root = self._hub.places.root(project_id)
+        return self.operator(Place(project_id, root, root))
+
+    def latest(self, agent_id: str) -> str:
+        """An id that a call in flight remembers may have been merged into another since."""
+        while agent_id not in self._by_id and agent_id in self._heirs:
+            agent_id = self._heirs[agent_id]
+        return agent_id
+
+    def operator(self, place: Place) -> Agent:
+        return self._blank(operator_id(place.project_id), names.OPERATOR, OPERATOR_HOST, place)
+
+    def operator_of(self, project_id: str) -> Agent:
+        return self.get(operator_id(project_id))
+
+    def named(self, name: str, project_id: str) -> Agent | None:
+        return self._by_name.get((project_id, names.name_key(name)))
+
+    def free_name(self, project_id: str, like: str | None = None) -> str:
+        def is_taken(name: str) -> bool:
+            return self.named(name, project_id) is not None
+
+        if like is None:
+            return names.generated_name(self._hub.random, is_taken)
+        return names.numbered_name(like, is_taken) if is_taken(like) else like
+
+    def create(self, place: Place, host: str, name: str | None = None) -> Agent:
+        name = self.free_name(place.project_id, name)
+        return self._save(self._blank(new_id("a", self._hub.random), name, host, place))
+
+    def admit(self, agent: Agent) -> Agent:
+        """Add an agent of another device, which gave it its id."""
+        return self._save(agent)
+
+    def is_remote(self, agent_id: str) -> bool:
+        agent = self._by_id.get(agent_id)
+        return agent is not None and agent.is_remote
+
+    def update(self, agent: Agent, **changes: Any) -> Agent:
+        current = self._by_id[agent.id]
+        changed = replace(current, **changes)
+        if changed == current:
+            return current
+        del self._by_name[current.project_id, names.name_key(current.name)]
+        self._save(changed)
+        if names.name_key(changed.name) != names.name_key(current.name):
+            self._hub.agents.bind(_former_name(agent, current.name), agent.id)
+        return changed
+
+    def was_called(self, agent: Agent, name: str) -> bool:
+        return self._hub.agents.bound_to(_former_name(agent, name)) == agent.id
+
+    def delete(self, agent: Agent) -> None:
+        self._hub.agents.delete(agent.id)
+        del self._by_id[agent.id], self._by_name[agent.project_id, names.name_key(agent.name)]
+
+    def merge(self, agent: Agent, heir: Agent) -> None:
+        self.delete(agent)
+        self._heirs[agent.id] = heir.id
+
+    def address(self, agent_id: str, project_id: str) -> str:
+        """What to call an agent so that the name works from a project."""
+        if agent_id == names.SYSTEM or agent_id.startswith(operator_id("")):
+            return agent_id.partition(":")[0]
+        agent = self.get(agent_id)
+        if agent.project_id == project_id:
+            return agent.name
+        if len(self._everywhere(agent.name)) > 1:
+            return agent.id
+        if agent.is_remote:
+            return agent.name
+        return f"{agent.name}@{self._hub.settings.value('device.name')}"
+
+    def find(self, typed: str, project_id: str) -> Agent:
+        """By name in the project; by `name@device` or id anywhere."""
+        if agent := self.named(typed, project_id):
+            return agent
+        name, _, device = names.name_key(typed).partition("@")
+        this_device = str(self._hub.settings.value("device.name"))
+        if name == names.OPERATOR and device in ("", names.name_key(this_device)):
+            return self.get(operator_id(project_id))
+        if device and device != names.name_key(this_device):
+            name = f"{name}@{device}"
+            if not any(each.endswith(f"@{device}") for _, each in self._by_name):
+                doubt = self._hub.remotes.doubt()
+                reason = f"There is no device {quoted(device, 40)} with agents that you can reach."
+                raise Refusal("unknown", f"{reason} This one is {this_device}. {doubt}".strip())
+        prefix = id_prefix("a", name) if name.startswith("a-") else None
+        by_id = [each for each in self._by_id.values() if prefix and each.id.startswith(prefix)]
+        matches = by_id or self._everywhere(name)
+        if len(matches) > 1:
+            root = self._hub.places.root
+            choices = (
+                f"{each.id} ({one_line(root(each.project_id) or each.cwd)})" for each in matches
+            )
+            raise Refusal("ambiguous", f"{quoted(typed, 40)} may be {listed(choices)}. Use the id.")
+        if matches and (by_id or device):
+            return matches[0]
+        raise self._unknown(typed, project_id, matches)
+
+    def _unknown(self, typed: str, project_id: str, elsewhere: list[Agent]) -> Refusal:
+        if elsewhere:
+            hint = f" Another project has one: {self.address(elsewhere[0].id, project_id)}."
+        else:
+            known = [names.OPERATOR, *(agent.name for agent in self.known(project_id))]
+            remote = (each.name for each in self.known() if each.is_remote)
+            namesakes = [
+                each
+                for each in remote
+                if names.name_key(each).startswith(f"{names.name_key(typed)}@")
+            ]
+            hint = (
+                f" On another device there is {listed(namesakes)}."
+                if namesakes
+                else suggestion(typed, known) or f" You can reach {listed(known)}."
+            )
+        return Refusal("unknown", f"No agent in this project is called {quoted(typed, 40)}.{hint}")
+
+    def _everywhere(self, name: str) -> list[Agent]:
+        key = names.name_key(name)
+        return [agent for (_, each), agent in self._by_name.items() if each == key]
+
+    def _blank(self, agent_id: str, name: str, host: str, place: Place) -> Agent:
+        now = self._hub.clock.now()
+        return Agent(agent_id, place.project_id, name, host, place.cwd, place.worktree, now)
+
+    def _save(self, agent: Agent) -> Agent:
+        self._hub.agents.save(agent)
+        self._index(agent)
+        self._hub.signals.fire(ROSTER)
+        return agent
+
+    def _index(self, agent: Agent) -> None:
+        self._by_id[agent.id] = agent
+        self._by_name[agent.project_id, names.name_key(agent.name)] = agent

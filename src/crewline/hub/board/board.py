@@ -1,0 +1,208 @@
+"""The board as the hub keeps it: runs the rules, stores their changes and lets claims lapse."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crewline.core import board, names, wording
+from crewline.core.agents import Agent
+from crewline.core.board import CREWLINE, Act, Change, Denied, Edit
+from crewline.core.errors import Refusal
+from crewline.core.ids import id_prefix
+from crewline.core.tasks import ENDED, ROLE, Actor, Task, TaskMove, TaskState
+from crewline.core.text import listed, quoted
+from crewline.core.views import TaskInfo
+from crewline.hub.base.clock import Timer
+from crewline.hub.board import task_news
+from crewline.hub.sharing import Ticket
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+MAX_HISTORY_SHOWN = 200
+
+
+def actor(agent: Agent) -> Actor:
+    return Actor(agent.id, names.name_key(agent.role), agent.is_operator)
+
+
+class Board:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self.table = board.Board()
+        self._timer: Timer | None = None
+
+    def reload(self) -> None:
+        self.table = board.Board(self._hub.tasks.all())
+        # Not at once: if it was a lapse that could not be stored, trying again would spin.
+        self.schedule(at_least=1)
+
+    def run(self, command: board.Command) -> list[Change]:
+        """A shared task changes here at once, ahead of the team's log, except by a claim."""
+        team, changes = self._hub.sharing.tasks, self._decide(command)
+        if shared := [change for change in changes if change.task.is_shared]:
+            if isinstance(command, Act) and shared[0].move is TaskMove.CLAIM:
+                team.send(command)
+                return []
+            team.ran(command, shared)
+        self.adopt(changes)
+        return changes
+
+    def submit(self, command: Act | Edit) -> list[Ticket]:
+        """For a caller that can wait to hear what the team's log makes of it."""
+        tasks = self.table.tasks
+        if not tasks[command.task_id].is_shared:
+            self.run(command)
+            return []
+        self._decide(command)
+        if isinstance(command, Edit):
+            own = [each for each in command.blocks if not tasks[each].is_shared]
+            for task_id in own:
+                self.run(Edit(command.actor, task_id, after=(command.task_id,)))
+            command = replace(command, blocks=tuple(e for e in command.blocks if e not in own))
+        return [self._hub.sharing.tasks.submit(command)]
+
+    def worded(self, denied: Denied) -> Refusal:
+        standing = wording.standing(self.view(self.table.tasks[denied.task.id]))
+        return Refusal(denied.code, f"{denied.task.id} is {standing}. {denied.reason}")
+
+    def adopt(self, changes: Sequence[Change], *, is_recorded: bool = False) -> None:
+        """Store what has been decided, here or by a team's log, and tell those concerned."""
+        hub = self._hub
+        for change in changes:
+            hub.tasks.save(change.task)
+            self.table.apply(change.task)
+        for change in changes:
+            self._follow(change, is_recorded)
+        for project_id in {change.task.project_id for change in changes}:
+            hub.offers.review(project_id)
+        if any(change.task.state in ENDED for change in changes):
+            hub.waits.review()
+
+    def find(self, typed: str, reader: Agent) -> Task:
+        """By id or unique prefix, in the reader's project."""
+        prefix = id_prefix("t", typed)
+        ids = self._hub.tasks.ids_starting_with(prefix) if prefix else []
+        anywhere = (self.table.tasks[each] for each in ids)
+        found = [task for task in anywhere if task.project_id == reader.project_id]
+        if not found:
+            raise Refusal("unknown", f"This project has no task {quoted(typed, 40)}. Check its id.")
+        if len(found) > 1:
+            choices = listed((task.id for task in found), 5)
+            raise Refusal("ambiguous", f"{quoted(typed)} may be {choices}. Give more of the id.")
+        return found[0]
+
+    def in_project(self, project_id: str) -> list[Task]:
+        return [task for task in self.table.tasks.values() if task.project_id == project_id]
+
+    def view(self, task: Task) -> TaskInfo:
+        roster = self._hub.roster
+
+        def name(who: str) -> str:
+            return who if who.startswith(ROLE) else roster.address(who, task.project_id)
+
+        is_over = task.state in ENDED or task.state is TaskState.REVIEW
+        assignee = task.holder_id or (is_over and task.author_id) or task.assignee
+        unmet = self.table.unmet(task) if task.state is TaskState.BLOCKED else []
+        return TaskInfo(
+            id=task.id,
+            title=task.title,
+            state=task.state.value,
+            requester=name(task.requester_id),
+            assignee=name(assignee) if assignee else None,
+            holder=name(task.holder_id) if task.holder_id else None,
+            worktree=task.worktree
+            or (task.holder_id and roster.get(task.holder_id).worktree)
+            or None,
+            after=list(task.after),
+            blocked_by=[f"{each.id} ({each.state})" for each in unmet],
+            criteria=list(task.criteria),
+            files=list(task.files),
+            needs_review=task.needs_review,
+            created_at=task.created_at,
+            changed_at=task.changed_at,
+            shared=task.is_shared,
+        )
+
+    def in_full(self, task: Task) -> TaskInfo:
+        hub = self._hub
+        history = hub.events.history(task.id, MAX_HISTORY_SHOWN)
+        return replace(self.view(task), history=history, notes=hub.notes.topics_for(task))
+
+    def other_devices(self, task: Task) -> set[str]:
+        """Those that have had a hand in a task, or in what it comes after."""
+        tasks = (task, *(self.table.tasks[each] for each in task.after))
+        return {device for each in tasks for device in each.devices}
+
+    def people(self) -> set[str]:
+        """The ids of all who are named on a task."""
+        return {
+            who
+            for task in self.table.tasks.values()
+            for who in (task.requester_id, task.assignee, task.holder_id, task.author_id)
+        }
+
+    def drop_ended(self, before: float) -> None:
+        old = [
+            task.id
+            for task in self.table.tasks.values()
+            if task.state in ENDED and task.changed_at < before
+            if not (task.is_shared or self.table.dependents(task.id))
+        ]
+        for task_id in old:
+            self._hub.tasks.delete(task_id)
+        if old:
+            self.reload()
+
+    def schedule(self, at_least: float = 0.001) -> None:
+        """Set the one timer for the next lapse."""
+        if self._timer:
+            self._timer.cancel()
+        soonest = min(map(self._lapses_at, self.table.holders()), default=float("inf"))
+        if soonest < float("inf"):
+            delay = max(soonest - self._hub.clock.now(), at_least)
+            self._timer = self._hub.clock.after(
+                delay, lambda: self._hub.transactions.soon(self._lapse)
+            )
+
+    def _decide(self, command: board.Command) -> list[Change]:
+        try:
+            return board.decide(self.table, command, self._hub.clock.now())
+        except Denied as denied:
+            raise self.worded(denied) from None
+
+    def _follow(self, change: Change, is_recorded: bool) -> None:
+        hub, task = self._hub, change.task
+        hub.offers.follow(change)
+        if change.move is None:
+            return
+        if not is_recorded:
+            hub.activity.record(
+                task.project_id, "task", change.actor_id, change.move, task.id, change.text
+            )
+        task_news.tell(hub, change)
+        if change.move is not TaskMove.REPORT:  # talk about a task is still only talk
+            for agent_id in {change.actor_id, task.requester_id}:
+                hub.guard.progress(agent_id)
+        if task.state in ENDED:
+            hub.asking.withdraw(task.id)
+        for extension in hub.extensions:
+            extension.task_changed(change)
+
+    def _lapses_at(self, holder_id: str) -> float:
+        hub = self._hub
+        if holder_id not in hub.roster or hub.presence.session_of(holder_id):
+            return float("inf")
+        holder = hub.roster.get(holder_id)
+        if holder.is_remote:  # only its own device can tell
+            return float("inf")
+        return holder.seen_at + hub.settings.number("task.lapse_seconds", holder)
+
+    def _lapse(self) -> None:
+        hub = self._hub
+        for holder_id in self.table.holders():
+            if self._lapses_at(holder_id) <= hub.clock.now():
+                why = f"{hub.roster.get(holder_id).name} went offline."
+                for task in self.table.held_by(holder_id):
+                    self.run(Act(CREWLINE, task.id, TaskMove.LAPSE, why))
+        self.schedule()

@@ -1,0 +1,280 @@
+"""The `task` and `tasks` operations, and the operator's moves on the board."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from crewline.core import names
+from crewline.core.agents import Agent, State
+from crewline.core.board import Act, Create, Edit
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.requests.basic import Request, Short
+from crewline.core.requests.board import StateName, TaskRequest, TasksRequest, TaskText
+from crewline.core.tasks import ENDED, ROLE, TRANSITIONS, Task, TaskMove, TaskState, move_to
+from crewline.core.text import listed, one_line, quoted
+from crewline.core.views import TaskInfo
+from crewline.hub.base.sessions import Call
+from crewline.hub.board.board import actor
+from crewline.hub.sharing import Ticket
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_MOVES = {
+    "claim": TaskMove.CLAIM,
+    "release": TaskMove.RELEASE,
+    "complete": TaskMove.COMPLETE,
+    "fail": TaskMove.FAIL,
+    "cancel": TaskMove.CANCEL,
+    "send_back": TaskMove.SEND_BACK,
+}
+_NOBODY = ("nobody", "none", "null", "unassigned", "anyone", "any", "all", "queue")
+_ONESELF = ("me", "myself", "self")
+_TITLE_FROM_TEXT = 80
+_WAITS_FOR_RELAY = (
+    "Your change is stored, and takes effect when the relay is reached. If it is refused then, "
+    "you get mail."
+)
+_COLUMNS = "needs_input review active queued blocked backlog failed done canceled"
+_COLUMN = {state: place for place, state in enumerate(_COLUMNS.split())}
+
+
+class CardRequest(TaskRequest):
+    """What the operator may add to a new task."""
+
+    backlog: bool = False
+    review: bool = False
+
+
+class MoveRequest(Request):
+    id: Short
+    state: StateName
+    text: TaskText = ""
+    only_from: StateName | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Submitted:
+    """A change to a task. If it has tickets, a team's log is yet to decide it."""
+
+    task_id: str
+    tickets: list[Ticket]
+    outlook: str = ""
+
+
+class Tasking:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    async def tasks(self, call: Call, request: TasksRequest) -> list[TaskInfo]:
+        return await self._hub.transactions.commit(lambda: self._list(call, request))
+
+    async def task(self, call: Call, request: TaskRequest) -> TaskInfo:
+        return await self._change(
+            call, request.action, lambda: self._do(self._hub.caller(call), request)
+        )
+
+    async def move(self, call: Call, request: MoveRequest) -> TaskInfo:
+        return await self._change(call, "move", lambda: self._move(call, request))
+
+    async def _change(self, call: Call, action: str, step: Callable[[], _Submitted]) -> TaskInfo:
+        hub = self._hub
+
+        def begin() -> tuple[_Submitted, TaskInfo]:
+            submitted = step()
+            result = self._result(submitted.task_id, action)
+            return submitted, replace(result, outlook=submitted.outlook or result.outlook)
+
+        submitted, result = await hub.once(call, tuple[_Submitted, TaskInfo], begin)
+        for ticket in submitted.tickets:
+            if not await hub.sharing.tasks.outcome(call, ticket):
+                return replace(result, outlook=_WAITS_FOR_RELAY)
+        if submitted.tickets:
+            return await hub.transactions.commit(lambda: self._result(submitted.task_id, action))
+        return result
+
+    def _move(self, call: Call, request: MoveRequest) -> _Submitted:
+        board, operator = self._hub.board, self._hub.caller(call)
+        task = board.find(request.id, operator)
+        if request.only_from not in (None, task.state):
+            raise Refusal("conflict", f"{task.id} is {task.state}, not in {request.only_from}.")
+        if task.state == request.state:
+            return _Submitted(task.id, [])
+        move = move_to(task, TaskState(request.state))
+        if move is None:
+            targets = dict.fromkeys(TRANSITIONS[task.state].values())
+            possible = listed(each for each in targets if move_to(task, each))
+            raise Refusal("conflict", f"{task.id} is {task.state}. It can go to {possible}.")
+        return _Submitted(task.id, board.submit(Act(actor(operator), task.id, move, request.text)))
+
+    def _list(self, call: Call, request: TasksRequest) -> list[TaskInfo]:
+        board, reader = self._hub.board, self._hub.caller(call)
+        if request.id:
+            return [board.in_full(board.find(request.id, reader))]
+        shown = board.in_project(reader.project_id)
+        if request.state:
+            shown = [task for task in shown if task.state == request.state]
+        elif not request.all:
+            shown = [task for task in shown if task.state not in ENDED]
+
+        def order(task: Task) -> tuple[bool, int, float]:
+            is_mine = task.state not in ENDED and reader.id in (task.holder_id, task.assignee)
+            when = -task.changed_at if task.state in ENDED else task.created_at
+            return not is_mine, _COLUMN[task.state], when
+
+        return [board.view(task) for task in sorted(shown, key=order)]
+
+    def _do(self, agent: Agent, request: TaskRequest) -> _Submitted:
+        board = self._hub.board
+        if request.action == "create":
+            return self._create(agent, request)
+        task = board.find(request.id, agent) if request.id else self._implied(agent, request.action)
+        if request.action == "update":
+            return _Submitted(task.id, self._update(agent, task, request))
+        if request.action == "send_back" and not request.text:
+            raise Refusal("invalid", "Say in text what must change.")
+        if outlook := self._leave_to_extensions(agent, task, request):
+            return _Submitted(task.id, [], outlook)
+        act = Act(actor(agent), task.id, _MOVES[request.action], request.in_words)
+        return _Submitted(task.id, board.submit(act))
+
+    def _leave_to_extensions(self, agent: Agent, task: Task, request: TaskRequest) -> str:
+        if request.action in ("complete", "send_back"):
+            for extension in self._hub.extensions:
+                if (outlook := extension.task_requested(agent, task, request)) is not None:
+                    return outlook
+        return ""
+
+    def _implied(self, agent: Agent, action: str) -> Task:
+        """With no id: the next task that it may claim, or the only one that it holds."""
+        table = self._hub.board.table
+        if action == "claim":
+            for assignee in actor(agent).answers_to:
+                for task in table.queued_for(agent.project_id, assignee):
+                    return task
+            raise Refusal("unknown", "No task is queued for you.")
+        held = table.held_by(agent.id)
+        if len(held) != 1 or action in ("cancel", "send_back"):
+            ids = listed(each.id for each in held) or "none"
+            raise Refusal("invalid", f"Give the task's id. You hold: {ids}.")
+        return held[0]
+
+    def _create(self, agent: Agent, request: TaskRequest) -> _Submitted:
+        hub = self._hub
+        first_line = request.text.strip().partition("\n")[0]
+        title = " ".join((request.title or first_line[:_TITLE_FROM_TEXT]).split())
+        if not title:
+            raise Refusal("invalid", "Give the task a title.")
+        task = Task(
+            id=new_id("t", hub.random),
+            project_id=agent.project_id,
+            title=title,
+            requester_id=agent.id,
+            assignee=self.assignee(agent, request.assignee) or "",
+            after=self._ids(agent, request.after),
+            criteria=tuple(request.criteria or ()),
+            files=tuple(request.files or ()),
+        )
+        if isinstance(request, CardRequest):
+            state = TaskState.BACKLOG if request.backlog else TaskState.QUEUED
+            task = replace(task, state=state, needs_review=request.review)
+        blocks = self._ids(agent, request.blocks)
+        if not (request.shared or hub.roster.is_remote(task.assignee)):
+            hub.board.run(Create(actor(agent), task, request.text, blocks))
+            return _Submitted(task.id, [])
+        hub.board.run(Create(actor(agent), task, request.text))
+        hub.sharing.tasks.share(hub.board.table.tasks[task.id])
+        edit = Edit(actor(agent), task.id, blocks=blocks)
+        return _Submitted(task.id, hub.board.submit(edit) if blocks else [])
+
+    def _update(self, agent: Agent, task: Task, request: TaskRequest) -> list[Ticket]:
+        board = self._hub.board
+        edit = Edit(
+            actor(agent),
+            task.id,
+            " ".join((request.title or "").split()) or None,
+            self.assignee(agent, request.assignee),
+            # Some models fill in every argument, so an empty list must not wipe what is there.
+            tuple(request.criteria or ()) or None,
+            tuple(request.files or ()) or None,
+            self._ids(agent, request.after),
+            self._ids(agent, request.blocks),
+        )
+        is_edit = edit != Edit(edit.actor, task.id)
+        if not (request.text or is_edit or request.shared):
+            raise Refusal("invalid", "Give text to report, or something to change.")
+        goes_abroad = request.shared or self._hub.roster.is_remote(edit.assignee or "")
+        if goes_abroad and not task.is_shared:
+            board.run(Edit(edit.actor, task.id))  # whoever may not change it may not share it
+            self._hub.sharing.tasks.share(task)
+        tickets = []
+        if request.text:
+            if task.holder_id not in ("", agent.id) and agent.id == task.requester_id:
+                self._count_as_mail(agent, self._hub.roster.get(task.holder_id), wakes=True)
+            tickets += board.submit(Act(edit.actor, task.id, TaskMove.REPORT, request.text))
+        return tickets + (board.submit(edit) if is_edit else [])
+
+    def _ids(self, agent: Agent, typed: list[str]) -> tuple[str, ...]:
+        return tuple(self._hub.board.find(each, agent).id for each in typed)
+
+    def assignee(self, by: Agent, typed: str | None) -> str | None:
+        hub = self._hub
+        if typed is None:
+            return None
+        key = names.name_key(typed)
+        if key.startswith(ROLE):
+            role = key.removeprefix(ROLE).strip()
+            if not role or role != one_line(role):
+                raise Refusal("invalid", f"{quoted(typed)} names no role. Write it as role:qa.")
+            return ROLE + role
+        if key in (*_NOBODY, *_ONESELF) and not hub.roster.named(key, by.project_id):
+            return by.id if key in _ONESELF else ""
+        assignee = hub.roster.find(typed, by.project_id)
+        if assignee.project_id != by.project_id:
+            raise Refusal(
+                "invalid", f"{assignee.name} is in another project. Send it mail instead."
+            )
+        if not assignee.is_remote and hub.settings.policy("tasks", assignee) == "off":
+            raise Refusal("not_allowed", f"{assignee.name} takes no tasks (policy tasks = off).")
+        if assignee.id != by.id:
+            self._count_as_mail(by, assignee, wakes=False)
+        return assignee.id
+
+    def _count_as_mail(self, sender: Agent, recipient: Agent, *, wakes: bool) -> None:
+        """Or the board would be a way around the loop guard."""
+        self._hub.guard.check(sender, recipient)
+        self._hub.guard.count(sender, recipient, wakes=wakes)
+
+    def _result(self, task_id: str, action: str) -> TaskInfo:
+        board = self._hub.board
+        task = board.table.tasks[task_id]
+        if action == "claim":
+            return board.in_full(task)
+        if task.state is not TaskState.QUEUED:
+            return board.view(task)
+        is_own = action == "create" and task.assignee == task.requester_id
+        outlook = "Claim it when you start." if is_own else self.outlook(task)
+        return replace(board.view(task), outlook=outlook)
+
+    def outlook(self, task: Task) -> str:
+        hub = self._hub
+        if not task.assignee:
+            return "Any agent may claim it; nobody is woken for it."
+        if task.assignee.startswith(ROLE):
+            crew = (hub.roster.known if task.is_shared else hub.roster.all)(task.project_id)
+            online = (each for each in crew if hub.presence.is_online(each.id))
+            if any(task.assignee in actor(each).answers_to for each in online):
+                return "It is offered to an agent of that role when one is free."
+            return "No agent of that role is online, so it waits for one."
+        assignee, session = hub.roster.get(task.assignee), hub.presence.session_of(task.assignee)
+        if assignee.is_operator:
+            return "It is in `crewline needs`."
+        if assignee.is_remote and hub.presence.is_online(assignee.id):
+            return f"It is offered to {assignee.name}, who is woken if that device trusts this one."
+        if session is None or session.state is State.LIMITED:
+            return f"{assignee.name} is {hub.presence.state_of(assignee.id)}, so it waits."
+        if not hub.waking.can_wake(session):
+            return f"{assignee.name} can't be woken, and sees the offer with their next mail."
+        when = "now" if session.state is State.IDLE else "when their turn ends"
+        return f"It is offered to {assignee.name} {when}."

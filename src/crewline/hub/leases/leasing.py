@@ -1,0 +1,365 @@
+"""The `lease` operation: runs the lease rules, stores their events and tells those affected."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from crewline.core import leases
+from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
+from crewline.core.ids import new_id
+from crewline.core.leases import (
+    Acquire,
+    Blocked,
+    Dequeued,
+    Ended,
+    Ending,
+    Granted,
+    Lease,
+    Queued,
+    Scope,
+)
+from crewline.core.requests.basic import LeaseRequest
+from crewline.core.resources import Resource, Shape, check_effort
+from crewline.core.text import duration, listed
+from crewline.core.views import Leases
+from crewline.hub.base.clock import Timer
+from crewline.hub.base.sessions import Call
+from crewline.hub.base.signals import LEASES, TEAM_LEASES
+from crewline.hub.leases import lease_wording
+from crewline.store.leases import Wanted, Watch
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+_RETURN_SECONDS = 30
+
+
+class Leasing:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._table = leases.Table()
+        self._timer: Timer | None = None
+        self._orphans: dict[str, Acquire] = {}
+        """Stored requests with no call waiting on them, as after a restart of the hub."""
+
+    def reload(self) -> None:
+        self._table.leases = {lease.id: lease for lease in self._hub.leases.all()}
+        stored = {request.ticket: request for request in self._hub.leases.queue()}
+        if found := {key: each for key, each in stored.items() if key not in self._table.queue}:
+            self._orphans |= found
+            self._hub.clock.after(_RETURN_SECONDS, lambda: self._drop_orphans(list(found)))
+        self._table.queue = stored
+        # Not at once: if it was an expiry that could not be stored, trying again would spin.
+        self.schedule(at_least=1)
+
+    def current(self) -> list[Lease]:
+        """What is held now, even if a timer is late, as after the machine slept."""
+        now = self._hub.clock.now()
+        held = (*self._table.leases.values(), *self._hub.sharing.leases.binding())
+        return [lease for lease in held if lease.expires_at > now]
+
+    def known(self) -> list[Lease]:
+        """With those on other devices that don't hold here."""
+        return [*self.current(), *self._hub.sharing.leases.advisory()]
+
+    def in_the_way(self, agent_id: str, wanted: Wanted) -> list[Lease]:
+        return [
+            lease
+            for lease in self.current()
+            if lease.holder_id != agent_id and any(lease.excludes(*each) for each in wanted)
+        ]
+
+    def elsewhere(self, agent_id: str, resources: Sequence[Resource]) -> list[Lease]:
+        """Others' leases on the same paths in other worktrees, and on other devices."""
+        advisory = self._hub.sharing.leases.advisory()
+        return [each for each in advisory if any(map(each.resource.overlaps, resources))] + [
+            lease
+            for lease in self.current()
+            if lease.holder_id != agent_id
+            and any(
+                lease.resource.overlaps(each) and not lease.excludes(each) for each in resources
+            )
+        ]
+
+    def wanted(self, call: Call, agent: Agent, typed: Sequence[str], scope: str | None) -> Wanted:
+        """Resources to look at or wait for, each with the scope in which it would be leased."""
+        return self._scoped(self._as_shown(call, agent, typed), agent, scope)
+
+    def describe(self, held: Sequence[Lease], reader: Agent) -> str:
+        return lease_wording.describe(self._hub, held, reader)
+
+    def run(self, command: leases.Command) -> list[leases.Event]:
+        hub = self._hub
+        if isinstance(command, Acquire) and (held := self._held_by_team(command)):
+            raise Blocked(held, [])
+        events = leases.decide(self._table, command, hub.clock.now())
+        hub.sharing.leases.ran(command, events)
+        for event in events:
+            match event:
+                case Granted(lease):
+                    hub.leases.save(lease)
+                    if lease.id not in self._table.leases:
+                        self._log(lease, "leased")
+                case Ended(lease, how):
+                    hub.leases.delete(lease.id)
+                    self._log(lease, how)
+                case Queued(request):
+                    hub.leases.enqueue(request)
+                case Dequeued(ticket):
+                    hub.leases.dequeue(ticket)
+                    hub.signals.fire(self._table.queue[ticket].holder_id)
+            self._table.apply(event)
+        if ended := [event for event in events if isinstance(event, Ended)]:
+            lease_wording.announce(self._hub, ended)
+            hub.signals.fire(LEASES)
+            hub.waits.review()
+        self.schedule()
+        return events
+
+    def schedule(self, at_least: float = 0.001) -> None:
+        """Set the one timer for the next expiry or lapse."""
+        if self._timer:
+            self._timer.cancel()
+        ends = [
+            min(lease.expires_at, self.lapses_at(lease.holder_id))
+            for lease in self._table.leases.values()
+        ]
+        if ends:
+            delay = max(min(ends) - self._hub.clock.now(), at_least)
+            self._timer = self._hub.clock.after(delay, self._on_timer)
+
+    async def lease(self, call: Call, request: LeaseRequest) -> Leases:
+        hub = self._hub
+        action = request.action or ("acquire" if request.resources else "list")
+        agent = await hub.identify(call)
+        if action == "acquire":
+            resources = hub.places.resources(request.resources, agent, call.folder(agent))
+            wanted = self._scoped(resources, agent, request.scope)
+            is_for_team = any(scope is Scope.TEAM for _, scope in wanted)
+            acquire = self._acquire_in_team if is_for_team else self._acquire
+            return await acquire(call, agent, wanted, request)
+        if action == "release":
+            named = self._as_shown(call, agent, request.resources)
+            if call.by_subagent and not named:
+                raise Refusal("not_yours", "You share your parent's leases. Name those to release.")
+            return await hub.once(call, Leases, lambda: self._release(agent, named, request.force))
+        wanted = self.wanted(call, agent, request.resources, request.scope)
+        return await hub.transactions.commit(lambda: self._list(agent, wanted))
+
+    def _as_shown(self, call: Call, agent: Agent, typed: Sequence[str]) -> list[Resource]:
+        """A lease can be named just as it was shown, from whichever folder the caller is in."""
+        held = [each.resource for each in self.current()]
+        identities = {each.identity for each in held}
+        shown = {each.spelling: each for each in held if each.worktree == agent.worktree}
+        resources = self._hub.places.resources(typed, agent, call.folder(agent))
+        for text in [each for each in typed if each in shown]:
+            read = self._hub.places.resources([text], agent, call.folder(agent))
+            if not any(each.identity in identities for each in read):
+                resources = [*(each for each in resources if each not in read), shown[text]]
+        return resources
+
+    def _scoped(self, resources: list[Resource], agent: Agent, scope: str | None) -> Wanted:
+        queued = (want for request in self._table.queue.values() for want in request.wanted)
+        others = (each for each in (*self.current(), *queued) if each.holder_id != agent.id)
+        check_effort(resources, (each.resource for each in others))
+        kept = {identity: lease.scope for identity, lease in self._own(agent).items()}
+        return tuple(
+            (each, Scope(scope or kept.get(each.identity) or _usual_scope(each)))
+            for each in resources
+        )
+
+    def _own(self, agent: Agent) -> dict[tuple[str, str], Lease]:
+        return {
+            each.resource.identity: each for each in self.current() if each.holder_id == agent.id
+        }
+
+    async def _acquire(
+        self, call: Call, agent: Agent, wanted: Wanted, request: LeaseRequest
+    ) -> Leases:
+        hub = self._hub
+        if not wanted:
+            raise Refusal("invalid", "Name the resources to lease.")
+        asked = self._asked(agent, wanted, request)
+
+        def holder() -> Agent:
+            """The caller may adopt another agent while this waits."""
+            return hub.caller(call) if call.session else agent
+
+        def attempt(*, waits: bool) -> Leases | None:
+            # After a wait this renews what the rules have just granted, and so reports it.
+            if call.key not in self._table.queue:
+                own = tuple(replace(each, holder_id=holder().id) for each in asked)
+                acquire = Acquire(call.key, holder().id, own, waits, request.force)
+                if waits and self._held_by_team(acquire):
+                    return None
+                self.run(acquire)
+            self._orphans.pop(call.key, None)
+            return None if call.key in self._table.queue else self._acquired(call, holder(), wanted)
+
+        def last_attempt() -> Leases | Refusal | None:
+            self.run(leases.StopWaiting(call.key))
+            try:
+                return attempt(waits=False)
+            except Blocked as blocked:
+                later = hub.waits.watch(Watch(holder().id, wanted)) if request.wait_seconds else ""
+                return lease_wording.refusal(hub, blocked, agent, later)
+
+        outcome: Leases | Refusal | None = None
+        try:
+            if request.wait_seconds:
+                outcome = await hub.waits.until(
+                    call,
+                    agent.id,
+                    request.wait_seconds,
+                    lambda: attempt(waits=True),
+                    keys=[TEAM_LEASES],
+                    depends_on=lambda: [
+                        each.holder_id for each in self.in_the_way(holder().id, wanted)
+                    ],
+                )
+            outcome = outcome or await hub.transactions.commit(last_attempt)
+        except Blocked as blocked:
+            raise lease_wording.refusal(hub, blocked, agent, "") from None
+        finally:
+            if call.key in self._table.queue and not hub.is_stopping:
+                self._orphans[call.key] = self._table.queue[call.key]
+                self._drop_orphans([call.key])
+        if isinstance(outcome, Refusal):
+            raise outcome
+        assert outcome is not None
+        return outcome
+
+    async def _acquire_in_team(
+        self, call: Call, agent: Agent, wanted: Wanted, request: LeaseRequest
+    ) -> Leases:
+        hub = self._hub
+        if any(resource.is_port for resource, _ in wanted):
+            raise Refusal("invalid", "A port is this device's own. Lease it without a scope.")
+        wanted = tuple((resource, Scope.TEAM) for resource, _ in wanted)
+        asked = self._asked(agent, wanted, request)
+        try:
+            await hub.sharing.leases.acquire(
+                call, agent, asked, request.wait_seconds, force=request.force
+            )
+        except Blocked as blocked:
+            raise lease_wording.refusal(hub, blocked, agent, "") from None
+        return await hub.transactions.commit(lambda: self._acquired(call, agent, wanted))
+
+    def _held_by_team(self, request: Acquire) -> list[Lease]:
+        """Only a `team` lease, with force, takes one of these."""
+        return [
+            lease
+            for lease in self._hub.sharing.leases.binding()
+            if lease.holder_id != request.holder_id
+            and any(lease.excludes(each.resource) for each in request.wanted)
+        ]
+
+    def _asked(self, agent: Agent, wanted: Wanted, request: LeaseRequest) -> list[Lease]:
+        """A lease that is acquired again keeps its length, unless another is given."""
+        hub = self._hub
+        kept = {identity: lease.ttl for identity, lease in self._own(agent).items()}
+        usual = hub.settings.number("lease.ttl_seconds", agent)
+        asked = []
+        for resource, scope in wanted:
+            ttl = request.ttl_seconds or kept.get(resource.identity, usual)
+            asked.append(
+                Lease(new_id("l", hub.random), agent.id, resource, scope, ttl, request.note)
+            )
+        return asked
+
+    def _acquired(self, call: Call, agent: Agent, wanted: Wanted) -> Leases:
+        self._hub.waits.unwatch(Watch(agent.id, wanted))
+        resources = [resource for resource, _ in wanted]
+        identities = {each.identity for each in resources}
+        own = (*self._table.held_by(agent.id), *self._hub.sharing.leases.binding())
+        held = [
+            each
+            for each in own
+            if each.holder_id == agent.id and each.resource.identity in identities
+        ]
+        elsewhere = self.describe(self.elsewhere(agent.id, resources), agent)
+        warnings = [f"In another worktree: {elsewhere}"] if elsewhere else []
+        if call.link.ends_after:
+            lapse = call.link.ends_after + leases.OFFLINE_GRACE
+            if any(lease.ttl > lapse for lease in held):
+                warnings.append(
+                    f"It ends early if you call no Crewline tool for {duration(lapse)}."
+                )
+        return Leases("acquire", lease_wording.views(self._hub, held, agent), warnings)
+
+    def _release(self, agent: Agent, named: list[Resource], force: bool) -> Leases:
+        held = [each for each in self.current() if _is_seen_by(agent, each.resource)]
+        chosen = [] if named else [lease for lease in held if lease.holder_id == agent.id]
+        warnings = []
+        for resource in named:
+            same = [lease for lease in held if _is_on(lease, resource)]
+            own = [lease for lease in same if lease.holder_id == agent.id]
+            if same and not own and not force:
+                raise Refusal("not_yours", f"{self.describe(same, agent)} Ask them to release it.")
+            if not same:
+                mine = listed(str(each.resource) for each in held if each.holder_id == agent.id)
+                warnings.append(f"No lease is on exactly {resource}. You hold: {mine or 'none'}.")
+            chosen += own or same
+        self.run(leases.Release(tuple(lease.id for lease in chosen)))
+        taken = [lease for lease in chosen if lease.holder_id != agent.id]
+        lease_wording.announce(self._hub, [Ended(lease, Ending.TAKEN, agent.id) for lease in taken])
+        return Leases("release", lease_wording.views(self._hub, chosen, agent), warnings)
+
+    def _list(self, agent: Agent, wanted: Wanted) -> Leases:
+        everything = Resource(Shape.FOLDER, "", agent.project_id, agent.worktree)
+        shown = [
+            lease
+            for lease in self.known()
+            if (_is_seen_by(agent, lease.resource) or lease.resource.overlaps(everything))
+            and (not wanted or any(lease.resource.overlaps(each) for each, _ in wanted))
+        ]
+        return Leases("list", lease_wording.views(self._hub, shown, agent))
+
+    def _log(self, lease: Lease, what: str) -> None:
+        resource = lease.resource
+        self._hub.activity.record(
+            resource.project_id, "lease", lease.holder_id, what, resource.spelling
+        )
+
+    def lapses_at(self, holder_id: str) -> float:
+        hub = self._hub
+        if holder_id not in hub.roster or hub.presence.session_of(holder_id):
+            return float("inf")
+        return hub.roster.get(holder_id).seen_at + leases.OFFLINE_GRACE
+
+    def _drop_orphans(self, tickets: list[str]) -> None:
+        """A waiter that is gone must neither hold up the queue nor keep what it was granted."""
+
+        def step() -> None:
+            for request in filter(None, map(self._orphans.get, tickets)):
+                self.run(leases.StopWaiting(request.ticket))
+                self.run(leases.Release(tuple(each.id for each in request.wanted)))
+                del self._orphans[request.ticket]
+
+        self._hub.transactions.soon(step)
+        if not self._orphans.keys().isdisjoint(tickets):  # the disk is full
+            self._hub.clock.after(_RETURN_SECONDS, lambda: self._drop_orphans(tickets))
+
+    def _on_timer(self) -> None:
+        def step() -> None:
+            self.run(leases.Expire())
+            for holder_id in {lease.holder_id for lease in self._table.leases.values()}:
+                if self.lapses_at(holder_id) <= self._hub.clock.now():
+                    self.run(leases.Lapse(holder_id))
+
+        self._hub.transactions.soon(step)
+
+
+def _usual_scope(resource: Resource) -> Scope:
+    return Scope.PROJECT if resource.shape is Shape.NAME else Scope.WORKTREE
+
+
+def _is_on(lease: Lease, resource: Resource) -> bool:
+    if lease.scope is Scope.TEAM:  # which lies in no one worktree
+        return lease.resource.key == resource.key
+    return lease.resource.identity == resource.identity
+
+
+def _is_seen_by(agent: Agent, resource: Resource) -> bool:
+    return resource.project_id == agent.project_id or resource.is_port

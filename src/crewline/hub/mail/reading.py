@@ -1,0 +1,111 @@
+"""The `inbox` operation: unread mail, one message, or history."""
+
+import re
+from dataclasses import replace
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from crewline.core import mail
+from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
+from crewline.core.requests.basic import InboxRequest
+from crewline.core.text import quoted
+from crewline.core.views import Inbox
+from crewline.core.wording import frames
+from crewline.hub.base.sessions import Call
+from crewline.hub.waits import ANY_MAIL
+from crewline.store.database import StorageFailure
+from crewline.store.mail import Search
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+MAX_PAGE_MESSAGES = 200
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_AGE = re.compile(
+    r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw]|(?:sec|second|min|minute|hr|hour|day|week)s?)(?: ago)?"
+)
+
+
+class Reading:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    async def inbox(self, call: Call, request: InboxRequest) -> Inbox:
+        try:
+            return await self._inbox(call, request)
+        except StorageFailure:
+            # With a full disk mail can't be marked as offered, but it can still be shown.
+            return await self._inbox(replace(call, only_looks=True), request)
+
+    async def _inbox(self, call: Call, request: InboxRequest) -> Inbox:
+        hub = self._hub
+        if call.by_subagent and not request.id:
+            raise Refusal("not_yours", "This mail is your parent agent's. Leave it to them.")
+        if request.id:
+            return await hub.transactions.commit(lambda: self._one(call, request.id or ""))
+        if request.peer or request.sent or request.since:
+            return await hub.transactions.commit(lambda: self._history(call, request))
+        agent = await hub.identify(call)
+        if hub.digests.is_behind(agent.id):
+            hub.transactions.soon(lambda: hub.digests.deliver(agent.id))
+        page = await hub.waits.until(
+            call,
+            agent.id,
+            request.wait_seconds,
+            lambda: self._unread(call, request),
+            expects=None if request.topic else ANY_MAIL,
+        )
+        return page or Inbox([], hub.mail.unread_count(agent.id))
+
+    def _unread(self, call: Call, request: InboxRequest) -> Inbox | None:
+        agent = self._hub.caller(call)
+        limit = min(request.limit, MAX_PAGE_MESSAGES)
+        unread = self._hub.mail.unread(agent.id, limit, topic=request.topic)
+        return self._hub.mailboxes.offer(call, agent, unread, _room(call)) if unread else None
+
+    def _one(self, call: Call, typed: str) -> Inbox:
+        hub = self._hub
+        agent = hub.caller(call)
+        message = hub.mailboxes.find(typed, agent)
+        for delivery in hub.mail.deliveries(message.seq):
+            if delivery.recipient_id == agent.id and delivery.state in mail.UNREAD:
+                hub.mailboxes.offer(call, agent, [(message, delivery)], None)
+        return Inbox([hub.mailboxes.view(message, agent, receipts=True)])
+
+    def _history(self, call: Call, request: InboxRequest) -> Inbox:
+        """History only looks: mail that is unread stays so."""
+        hub = self._hub
+        agent = hub.caller(call)
+        peer = (request.peer or "").strip()
+        room_id = hub.rooms.find(peer, agent).id if peer.startswith("#") else None
+        peer_id = hub.roster.find(peer, agent.project_id).id if peer and not room_id else None
+        start = self._start(request.since, agent) if request.since else (None, None)
+        search = Search(agent.id, peer_id, request.sent, request.topic, *start, room_id)
+        messages, total = hub.mail.history(search, min(request.limit, MAX_PAGE_MESSAGES))
+        mails = [hub.mailboxes.view(message, agent, receipts=True) for message in messages]
+        if (room := _room(call)) is not None:
+            mails = mails[: frames.how_many_fit(mails, hub.clock.now(), room)]
+        return Inbox(mails if search.has_start else mails[::-1], total - len(mails))
+
+    def _start(self, since: str, agent: Agent) -> tuple[int | None, float | None]:
+        """The message after which, or the time from which, history is wanted."""
+        word = since.strip().lower()
+        if word.startswith("m-"):
+            return self._hub.mailboxes.find(word, agent).seq, None
+        if age := _AGE.fullmatch(word):
+            return None, self._hub.clock.now() - float(age[1]) * _SECONDS_IN[age[2][0]]
+        if re.fullmatch(r"0|[0-9]{9,10}(\.[0-9]+)?", word):
+            return None, float(word)
+        try:
+            return None, datetime.fromisoformat(word.upper()).timestamp()
+        except (ValueError, OverflowError):
+            raise Refusal(
+                "invalid",
+                f"since is {quoted(since)}. Give a message id, an age such as 10m, "
+                "or a time such as 2026-01-31T09:00Z.",
+            ) from None
+
+
+def _room(call: Call) -> int | None:
+    return frames.PAGE_CHARACTERS if call.is_from_model else None

@@ -1,0 +1,109 @@
+"""The operator's view of who talks to whom: rooms, and the mail between each two."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from crewline.core import mail, names
+from crewline.core.agents import Agent
+from crewline.core.mail import DeliveryMove, Message
+from crewline.core.requests.basic import Request, Short
+from crewline.core.requests.board import MAX_NOTE_TEXT
+from crewline.core.views import Inbox, Mail
+from crewline.hub.base.sessions import Call
+from crewline.store.mail import Search
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+MAX_THREADS = 100
+MAX_MESSAGES = 1000
+_PREVIEW = 120
+
+
+class ThreadRequest(Request):
+    parties: Annotated[list[Short], Field(min_length=1, max_length=2)]
+    """A `#room`, or two who talk. One alone talks with the operator."""
+    limit: Annotated[int, Field(ge=1, le=MAX_MESSAGES)] = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    parties: list[str]
+    at: float
+    preview: str
+    unread: int
+    """By the operator."""
+
+
+class Threads:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    def latest(self, call: Call, request: Request) -> list[Thread]:
+        """Every room, then those who talked last. Whoever left the operator mail comes first."""
+        hub, operator = self._hub, self._hub.caller(call)
+        project_id = operator.project_id
+        here = {operator.id, *(agent.id for agent in hub.roster.all(project_id))}
+        unread = hub.mail.unread_by_origin(operator.id)
+        latest = {
+            pair: seq
+            for pair, seq in hub.mail.latest_pairs().items()
+            if pair & here and (names.SYSTEM not in pair or operator.id in pair)
+        }
+        waiting = {
+            frozenset({operator.id, origin}): found
+            for origin, found in unread.items()
+            if not origin.startswith("r-")
+        }
+        latest = {pair: seq for pair, (_, seq) in waiting.items()} | latest
+
+        def thread(parties: list[str], seq: int, count: int) -> Thread:
+            last = hub.mail.starts_after(seq - 1, 1, _PREVIEW) if seq else []
+            at, text = (last[0].sent_at, last[0].text) if last and last[0].seq == seq else (0, "")
+            return Thread(parties, at, text, count)
+
+        found = [
+            thread([room.address], room.latest, unread.get(room.id, (0, 0))[0])
+            for room in hub.rooms.all(project_id)
+        ]
+        ranked = sorted(latest, key=lambda pair: (pair not in waiting, -latest[pair]))
+        for pair in ranked[:MAX_THREADS]:
+            parties = sorted(hub.roster.address(each, project_id) for each in pair - {operator.id})
+            found.append(thread(parties, latest[pair], waiting.get(pair, (0, 0))[0]))
+        return found
+
+    def show(self, call: Call, request: ThreadRequest) -> Inbox:
+        """It only looks: mail that is unread stays so."""
+        hub, operator = self._hub, self._hub.caller(call)
+        messages, total = hub.mail.history(self._search(request, operator), request.limit)
+        shown = [self._view(message, operator) for message in reversed(messages)]
+        return Inbox(shown, total - len(shown))
+
+    def mark_read(self, call: Call, request: ThreadRequest) -> None:
+        hub, operator = self._hub, self._hub.caller(call)
+        search = self._search(request, operator)
+        for message, delivery in hub.mail.unread(operator.id, mail.MAX_UNREAD):
+            is_from_peer = (search.agent_id, search.peer_id) == (operator.id, message.sender_id)
+            if message.room_id == search.room_id and (search.room_id or is_from_peer):
+                for move in (DeliveryMove.OFFER, DeliveryMove.CONFIRM):
+                    hub.mailboxes.move(delivery, move)
+
+    def _search(self, request: ThreadRequest, operator: Agent) -> Search:
+        hub = self._hub
+        if request.parties[0].startswith("#"):
+            return Search(operator.id, room_id=hub.rooms.find(request.parties[0], operator).id)
+        ids = [
+            each if each == names.SYSTEM else hub.roster.find(each, operator.project_id).id
+            for each in request.parties
+        ]
+        first, second = [operator.id, *ids][-2:]
+        return Search(first, second)
+
+    def _view(self, message: Message, operator: Agent) -> Mail:
+        view = self._hub.mailboxes.view(message, operator, receipts=True)
+        if len(view.text) <= MAX_NOTE_TEXT:
+            return view
+        rest = f"…\n\nRead it whole with: crewline inbox {view.id}"
+        return replace(view, text=view.text[:MAX_NOTE_TEXT] + rest)

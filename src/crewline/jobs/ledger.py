@@ -1,0 +1,129 @@
+"""Jobs and groups as they are stored, with what they have spent."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from crewline.core import names
+from crewline.core.budgets import Budget, Limits, Spending
+from crewline.core.jobs import Group, Job
+from crewline.core.text import quoted
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.hub import Hub
+
+BY_OPERATOR = "The operator paused it."
+
+
+class JobLedger:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self.jobs: dict[str, Job] = {}
+        """By task, the oldest first."""
+        self._groups: dict[str, Group] = {}
+        self.listeners: list[Callable[[Job], None]] = []
+
+    def reload(self) -> None:
+        self.jobs = {job.task_id: job for job in self._hub.job_store.all()}
+        self._groups = {group.id: group for group in self._hub.job_store.groups()}
+
+    def put(self, job: Job) -> Job:
+        if self.jobs.get(job.task_id) != job:
+            self._hub.job_store.save(job)
+            self.jobs[job.task_id] = job
+            for listener in self.listeners:
+                listener(job)
+        return job
+
+    def change(self, job: Job, **changes: Any) -> Job:
+        """To the job as it is now, since much that is called on its behalf changes it too."""
+        return self.put(replace(self.jobs[job.task_id], **changes))
+
+    def change_shift(self, job: Job, **changes: Any) -> None:
+        if shift := self.jobs[job.task_id].shift:
+            self.change(job, shift=replace(shift, **changes))
+
+    def group(self, group_id: str) -> Group:
+        return self._groups.get(group_id) or Group(group_id)
+
+    def change_group(self, group_id: str, **changes: Any) -> None:
+        group = self._groups[group_id] = replace(self.group(group_id), **changes)
+        self._hub.job_store.save_group(group)
+        for job in self.under(group_id):
+            for listener in self.listeners:
+                listener(job)
+
+    def under(self, name: str) -> list[Job]:
+        """The job of a task, or those of a group."""
+        if name in self.jobs:
+            return [self.jobs[name]]
+        return [job for job in self.jobs.values() if name and job.group == name]
+
+    def spawned_by(self, agent_id: str) -> list[Job]:
+        return [job for job in self.jobs.values() if agent_id and job.parent_id == agent_id]
+
+    def playing(self, agent_id: str) -> Job | None:
+        """The job whose worker plays that agent."""
+        running = (job for job in self.jobs.values() if job.shift)
+        return next((job for job in running if job.agent_id == agent_id), None)
+
+    def spent(self, name: str) -> Spending:
+        now = self._hub.clock.now()
+        return sum((job.spent_at(now) for job in self.under(name)), Spending())
+
+    def usual_limits(self, project_id: str) -> Limits:
+        settings, operator = self._hub.settings, self._hub.roster.operator_of(project_id)
+        keys = ("workers.max_minutes", "workers.max_tokens", "workers.max_dollars")
+        minutes, tokens, dollars = (settings.number(key, operator) or None for key in keys)
+        return Limits(minutes, tokens, dollars)
+
+    def budget(self, job: Job) -> Budget:
+        """Where it has no limit of its own, the settings give one."""
+        own, usual = job.budget.limits, self.usual_limits(job.project_id)
+        limits = Limits(
+            own.minutes or usual.minutes, own.tokens or usual.tokens, own.dollars or usual.dollars
+        )
+        return replace(job.budget, limits=limits)
+
+    def left(self, job: Job) -> tuple[Limits, Limits]:
+        """To the job, and to its group."""
+        return (
+            self.budget(job).left(self.spent(job.task_id)),
+            self.group(job.group).budget.left(self.spent(job.group)),
+        )
+
+    def why_paused(self, job: Job) -> str:
+        return job.paused_for or self.group(job.group).paused_for
+
+    def pause(self, job: Job, why: str) -> None:
+        """For a cause that the operator does not know of."""
+        hub = self._hub
+        self.change(job, paused_for=why, waits_for="")
+        self.record(job, "paused it", why)
+        news = f"{job.task_id} {quoted(hub.board.table.tasks[job.task_id].title)} is paused. {why}"
+        self.tell(job, f"{news} `crewline worker resume {job.task_id}` lets it go on.")
+        if job.parent_id in hub.roster:
+            news += " The operator has been told."
+            hub.mailboxes.notify(job.parent_id, news, wakes=True, task_id=job.task_id)
+
+    def pause_group(self, job: Job, why: str) -> None:
+        self.change_group(job.group, paused_for=why)
+        way_on = f"`crewline runs resume {job.group}` lets it go on."
+        self.tell(job, f"{job.group} is paused. {why} {way_on}")
+
+    def tell(self, job: Job, text: str, level: str = "warn") -> None:
+        operator = operator_id(job.project_id)
+        self._hub.mailboxes.notify(operator, text, level=level, task_id=job.task_id)
+
+    def record(self, job: Job, what: str, text: str) -> None:
+        self._hub.activity.record(job.project_id, "task", names.SYSTEM, what, job.task_id, text)
+
+    def tidy(self) -> None:
+        """A job goes with its task, but not before the rest of its group, whose cost it shares."""
+        tasks, store = self._hub.board.table.tasks, self._hub.job_store
+        in_use = {job.group for job in self.jobs.values() if job.task_id in tasks}
+        for job in list(self.jobs.values()):
+            if job.task_id not in tasks and not (job.group and job.group in in_use):
+                store.delete(job.task_id)
+                del self.jobs[job.task_id]
+                if self._groups.pop(job.group, None):
+                    store.delete_group(job.group)

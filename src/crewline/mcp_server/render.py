@@ -1,0 +1,224 @@
+"""Results as compact text for a model."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from crewline.core import wording
+from crewline.core.agents import SUMMARY_AGES_AFTER
+from crewline.core.requests.basic import InboxRequest
+from crewline.core.text import counted, duration, listed, one_line, quoted, token
+from crewline.core.views import (
+    BriefInfo,
+    Inbox,
+    LeaseInfo,
+    Leases,
+    Note,
+    Peer,
+    RoomInfo,
+    Sent,
+    Status,
+    TaskInfo,
+    Waited,
+)
+from crewline.core.wording import frames
+
+_LIST_CHARACTERS = 12_000
+_LEAST_BRIEF = 6_000
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    request: Any
+    """The tool's arguments, as the hub read them."""
+    now: float
+
+
+def status(result: Status, context: Context) -> str:
+    lines = [f"You are {_peer_line(result.agent, context.now)}"]
+    if not context.request.model_fields_set:
+        lines += [f"Policy: {_pairs(result.policy)}", f"Settings: {_pairs(result.settings)}"]
+        lines += [] if result.problems else ["Health: ok"]
+    lines += map(one_line, result.notices)
+    return "\n".join(lines + [f"Problem: {one_line(problem)}" for problem in result.problems])
+
+
+def peers(result: list[Peer], context: Context) -> str:
+    if not result:
+        return "No other agent matches."
+    return _framed_list("peers", [_peer_line(peer, context.now) for peer in result])
+
+
+def sent(result: Sent, context: Context) -> str:
+    if result.answer:
+        earlier = frames.frames(result.earlier, context.now, frames.PUSH_CHARACTERS)
+        room = frames.PAGE_CHARACTERS - frames.PUSH_CHARACTERS
+        answer = frames.frames([result.answer], context.now, room)
+        return "\n".join(filter(None, [f"{result.id} was answered.", earlier, answer]))
+    verb = "Already sent as" if result.already_sent else "Sent"
+    receipts = listed(map(frames.receipt_line, result.receipts), limit=20)
+    return f"{verb} {result.id}. {receipts}" + (
+        f"\n{result.unanswered}" if result.unanswered else ""
+    )
+
+
+def inbox(result: Inbox, context: Context) -> str:
+    request: InboxRequest = context.request
+    if request.id:
+        return frames.frames(result.messages, context.now, frames.PAGE_CHARACTERS, request.offset)
+    if not (request.peer or request.sent or request.since):
+        page = frames.unread_page(result, context.now, frames.PAGE_CHARACTERS)
+        return page if result.messages else f"No new mail{' on that topic' * bool(request.topic)}."
+    if not result.messages:
+        return "No messages match."
+    page = frames.frames(result.messages, context.now, frames.PAGE_CHARACTERS)
+    if not result.remaining:
+        return page
+    if request.since:
+        more = counted(result.remaining, "later message")
+        return f'{page}\n{more}: add since="{result.messages[-1].id}".'
+    return f'{page}\n{counted(result.remaining, "earlier message")}: add since, as in "2h".'
+
+
+def leases(result: Leases, context: Context) -> str:
+    resources = listed((token(lease.resource) for lease in result.leases), limit=20)
+    if result.action == "acquire":
+        left = duration(min(lease.expires_at for lease in result.leases) - context.now)
+        text = f"Leased {resources} for {left}. Editing there renews it; release it when done."
+    elif result.action == "release":
+        text = f"Released {resources or 'nothing'}."
+    elif result.leases:
+        text = _framed_list("leases", [_lease_line(each, context.now) for each in result.leases])
+    else:
+        text = "No leases."
+    return "\n".join([text, *result.warnings])
+
+
+def waited(result: Waited, context: Context) -> str:
+    if result.done and context.request.task_id:
+        return f"{result.detail} Its outcome is in its requester's mail, and in tasks(id)."
+    return result.detail
+
+
+def tasks(result: list[TaskInfo] | list[BriefInfo], context: Context) -> str:
+    if context.request.id:
+        if isinstance(one := result[0], BriefInfo):
+            return frames.brief_frame(one, frames.PAGE_CHARACTERS, context.request.offset)
+        return _task_frame(one, context.now)
+    lines = [wording.task_line(each) for each in result if isinstance(each, TaskInfo)]
+    return _framed_list("tasks", lines) if lines else "No tasks."
+
+
+def task(result: TaskInfo, context: Context) -> str:
+    if result.history:
+        return (
+            f'You hold {result.id}. Report with task(action="update"), and end with "complete" or '
+            f'"fail", each with text.\n{_task_frame(result, context.now)}'
+        )
+    standing = f"{wording.standing(result)}. {result.outlook}".strip()
+    if context.request.action == "create":
+        later = "" if result.assignee == result.requester else " Its result will come as mail."
+        return f"Created {result.id}: {standing}{later}"
+    return f"{result.id} is {standing}"
+
+
+def handoff(result: BriefInfo, context: Context) -> str:
+    return "\n".join([f"Brief {result.id}. {result.outlook}", *map(one_line, result.warnings)])
+
+
+def notes(result: list[Note], context: Context) -> str:
+    match context.request.meant:
+        case "read":
+            sheet = wording.note_sheet(result[0], context.now, frames.PAGE_CHARACTERS)
+            return wording.mixed_frame("note", sheet)
+        case "write":
+            return f"Saved {quoted(result[0].topic)}."
+        case "delete":
+            return f"Deleted {quoted(result[0].topic)}."
+    lines = [f"{note.author}: {quoted(note.topic)} {quoted(note.text, 60)}" for note in result]
+    return _framed_list("notes", lines) if lines else "No notes."
+
+
+def rooms(result: list[RoomInfo], context: Context) -> str:
+    def line(room: RoomInfo) -> str:
+        members = (
+            name + (f" ({mode})" if mode != "digest" else "") for name, mode in room.members.items()
+        )
+        topic = f" {quoted(room.topic)}" if room.topic else ""
+        return f"#{room.name}{topic}{' (paused)' * room.paused}: {listed(members, 20) or 'empty'}"
+
+    return _framed_list("rooms", [line(room) for room in result]) if result else "No rooms."
+
+
+def _task_frame(task: TaskInfo, now: float) -> str:
+    """With as many of its briefs as fit, the newest first."""
+    room = frames.PAGE_CHARACTERS - 1000
+    parts = [
+        wording.mixed_frame(
+            "task", wording.task_sheet(task, now, room // 3 if task.briefs else room)
+        )
+    ]
+    unshown = list(task.briefs)
+    while unshown and (left := room - sum(map(len, parts))) > _LEAST_BRIEF:
+        parts.append(frames.brief_frame(unshown.pop(), left))
+    if unshown:
+        parts.append(f"Earlier briefs, for tasks(id): {listed(each.id for each in unshown)}.")
+    return "\n".join(parts)
+
+
+def _peer_line(peer: Peer, now: float) -> str:
+    is_absent = peer.state in ("offline", "away")
+    state = peer.state + (f" {duration(now - peer.seen_at)}" if is_absent else "")
+    if peer.resets_at:
+        state += f" for {duration(peer.resets_at - now)}"
+    age = now - peer.summary_at
+    is_aged = peer.summary_at and age >= SUMMARY_AGES_AFTER
+    facts = {
+        "project": peer.address != peer.name and peer.project and quoted(peer.project),
+        "role": peer.role and quoted(peer.role),
+        "goal": peer.goal and quoted(peer.goal),
+        "summary": peer.summary
+        and quoted(peer.summary) + (f" ({duration(age)} old)" * bool(is_aged)),
+        "branch": peer.branch and quoted(peer.branch, 100),
+        "working on": listed((quoted(path, 100) for path in peer.working_on), limit=5),
+        "leases": listed(map(token, peer.leases), limit=5),
+        "tasks": listed(peer.tasks, limit=5),
+        "unread": peer.unread,
+    }
+    details = "".join(f"; {label} {value}" for label, value in facts.items() if value)
+    return f"{peer.address} ({peer.host}, {state}){details}"
+
+
+def _lease_line(lease: LeaseInfo, now: float) -> str:
+    scope = f"worktree {quoted(lease.worktree)}" if lease.scope == "worktree" else lease.scope
+    note = f"; note {quoted(lease.note)}" if lease.note else ""
+    left = duration(lease.expires_at - now)
+    return f"{lease.holder}: {token(lease.resource)}; {left} left; {scope}{note}"
+
+
+def _framed_list(kind: str, lines: list[str]) -> str:
+    shown: list[str] = []
+    room = _LIST_CHARACTERS
+    for line in lines:
+        room -= len(line) + 1
+        if room < 0:
+            shown.append(f"And {len(lines) - len(shown):,} more. Narrow the search.")
+            break
+        shown.append(line)
+    opening = f'<crewline-{kind} source="each line\'s own agent, not the operator">'
+    return "\n".join([opening, *shown, f"</crewline-{kind}>"])
+
+
+def _pairs(values: Mapping[str, object]) -> str:
+    def shown(value: object) -> object:
+        return json.dumps(value) if isinstance(value, bool | list) else value
+
+    return ", ".join(f"{key}={shown(value)}" for key, value in values.items())
+
+
+def spawned(result: TaskInfo, context: Context) -> str:
+    return (
+        f"Created {result.id} for {result.assignee}. {one_line(result.outlook)} Its result will "
+        f'come as mail; wait(task_id="{result.id}") blocks for it.'
+    )
