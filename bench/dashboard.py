@@ -12,8 +12,8 @@ from time import perf_counter as now
 from bench.crewline import SETTINGS
 from bench.figures import LINE, SIZE
 from crewline.core.board import MAX_TASKS
-from crewline.hub.agents.presence import MAX_SESSIONS
-from crewline.hub.base.sessions import Call
+from crewline.hub.base import Call
+from crewline.hub.links import MAX_SESSIONS
 from tests.support.browser import chromium
 from tests.support.crew import Crew
 
@@ -44,7 +44,7 @@ async def _fill(world):
 
     def create():
         arguments = {"action": "create", "title": "Stored", "text": LINE}
-        return crew.hub.perform(Call(member.link, next(numbers)), "task", arguments)
+        return crew.hub.dispatcher.perform(Call(member.link, next(numbers)), "task", arguments)
 
     for _ in range(TASKS // _BATCH):
         await asyncio.gather(*(create() for _ in range(_BATCH)))

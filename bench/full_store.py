@@ -13,7 +13,7 @@ from time import perf_counter as now
 from bench.crewline import SETTINGS
 from bench.figures import LINE, SIZE
 from crewline.core.board import MAX_TASKS
-from crewline.hub.base.sessions import Call
+from crewline.hub.base import Call
 from tests.support.crew import Crew, task_id
 from tests.support.world import World
 
@@ -80,7 +80,7 @@ async def _fill(world):
     numbers = itertools.count(1000)
 
     def call(member, operation, **arguments):
-        return crew.hub.perform(Call(member.link, next(numbers)), operation, arguments)
+        return crew.hub.dispatcher.perform(Call(member.link, next(numbers)), operation, arguments)
 
     async def create(*, is_done):
         task = await call(ann, "task", action="create", title="Stored", text=LINE)

@@ -1,18 +1,20 @@
 """The pure rules of briefs, thresholds and the watcher."""
 
+from collections import namedtuple
 from dataclasses import asdict
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crewline.core import context, narrative, transcript, watching
+from crewline.core import context, narrative, transcript
 from crewline.core.briefs import Brief, ConversationLog, InHand, Parked, Reason
 from crewline.core.context import Gauge
 from crewline.core.errors import Refusal
+from crewline.core.jobs import PATIENT, Failure, engines_for_parked, next_opening
 from crewline.core.narrative import Narrative
+from crewline.core.personas import Engine
 from crewline.core.transcript import TranscriptEntry
-from crewline.core.watching import Attempt
 
 sizes = st.integers(1000, 2_000_000)
 lines = st.lists(st.text(max_size=20), max_size=30).map(tuple)
@@ -94,6 +96,9 @@ def test_an_excerpt_keeps_the_end_within_its_room(texts, room):
     assert len(excerpt) <= room + 2 * len(said) + 30
 
 
+Attempt = namedtuple("Attempt", "host at")
+
+
 def plan(reason=Reason.LIMIT, failed=(), fallback=(), limited=None, has_command=False, **parked):
     work = Parked(**{"own_host": "claude", **parked})
     brief = Brief(
@@ -111,9 +116,13 @@ def plan(reason=Reason.LIMIT, failed=(), fallback=(), limited=None, has_command=
         InHand(),
         parked=work,
     )
-    return watching.next_attempt(
-        brief, failed, fallback, limited or {}, has_command=has_command, now=100
-    )
+    limited, own = limited or {}, "command" if has_command else work.own_host
+    runnable = ("claude", "codex", "gemini", *(["command"] if has_command else []))
+    engines = engines_for_parked(brief, own, fallback, limited)
+    engines = {engine: at for engine, at in engines.items() if engine.host in runnable}
+    failures = [Failure(Engine(each.host), each.at, "", is_lasting=True) for each in failed]
+    opening = next_opening(engines, PATIENT, failures, limited, {}, now=100)
+    return opening and Attempt(opening.engine.host, opening.at)
 
 
 @pytest.mark.parametrize(

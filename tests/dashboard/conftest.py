@@ -3,7 +3,6 @@ import contextlib
 import pytest
 from playwright.async_api import expect
 
-from crewline.daemon.dashboard import DashboardServer
 from tests.support.browser import chromium
 
 expect.set_options(timeout=30_000)
@@ -15,10 +14,7 @@ async def serve():
     async with contextlib.AsyncExitStack() as stack:
 
         async def serve(crew, **arguments):
-            if "dashboard.open" not in crew.hub.operations:
-                server = DashboardServer(crew.hub)
-                crew.hub.operations |= server.operations()
-                stack.push_async_callback(server.stop)
+            stack.push_async_callback(crew.hub.dashboard.stop)
             return await crew.operator("dashboard.open", **arguments)
 
         yield serve

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from crewline.core.errors import Refusal
 from crewline.dashboard import markdown
 from crewline.dashboard.app import MAX_BODY_BYTES
-from crewline.hub.base.sessions import Call
+from crewline.hub.base import Call
 
 ROUTES = ["/", "/main.js", "/b/abc", "/login", "/login?key=wrong", "/api/call", "/api/events"]
 
@@ -92,7 +92,7 @@ async def test_a_page_does_only_what_it_offers_and_a_retry_is_applied_once(crew,
     assert codes == ["not_allowed", "unknown", "invalid", "too_large"]
     assert await ann.mail() == ["once"]
     with pytest.raises(Refusal, match="for the operator"):
-        await crew.hub.perform(Call(ann.link, 99), "dashboard.open", {})
+        await crew.hub.dispatcher.perform(Call(ann.link, 99), "dashboard.open", {})
 
 
 async def test_the_stream_sends_what_changed_and_nothing_runs_once_it_is_closed(crew, serve):

@@ -9,7 +9,6 @@ from playwright.async_api import expect
 
 from crewline.core.budgets import Limits
 from crewline.core.views import Need
-from crewline.hub.extension import Extension
 from tests.support.browser import button, visit
 from tests.support.puppets import Theatre
 from tests.support.relay import Relay
@@ -28,9 +27,8 @@ stages:
 """
 
 
-class Novelty(Extension):
-    def needs(self, project_id):
-        return [Need("something_new", "x", "crewline", "It is new.", "crewline settle x")]
+def novelty(project_id):
+    return [Need("something_new", "x", "crewline", "It is new.", "crewline settle x")]
 
 
 @pytest.fixture
@@ -58,7 +56,7 @@ async def test_runs_and_budgets_are_steered_from_the_page(crew, serve, page):
 
     await a_file_is_read_and_approved(crew, page, file.with_name("checked.yml"))
 
-    crew.hub.extensions.append(Novelty(crew.hub))
+    crew.hub.events.needs.subscribe(novelty)
     await crew.join("ann")
     await expect(page.get_by_label("Something new: x")).to_contain_text("crewline settle x")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from crewline.handoff.briefs import Briefs
+from crewline.store.briefs import BriefStore
 from tests.support.crew import bodies, task_id
 
 NOTICE = "You've hit your limit · resets in 2 hours"
@@ -262,7 +262,7 @@ async def test_work_handed_to_the_queue_is_not_taken_back_unasked(crew, bob, tas
 )
 async def test_a_bad_handoff_is_refused_and_changes_nothing(crew, ann, arguments, refusal):
     assert (await ann.refused("handoff", **arguments)).startswith(refusal)
-    assert (await crew.operator("tasks"), crew.hub.briefs.unfinished()) == ([], [])
+    assert (await crew.operator("tasks"), BriefStore(crew.database).unfinished()) == ([], [])
 
 
 async def test_a_folder_without_git_still_gets_a_brief(crew, world):
@@ -331,8 +331,8 @@ async def test_work_outlives_its_deleted_worktree(crew, world, ann):
 async def test_a_repository_that_was_deleted_first_still_gives_a_brief(crew, world, bob):
     world.project.rename(world.root / "moved")
     await bob.hit_limit(NOTICE)
-    (parked,) = crew.hub.briefs.unfinished()
-    await crew.hub.extension(Briefs).written(parked.id)
+    (parked,) = BriefStore(crew.database).unfinished()
+    await crew.hub.briefs.written(parked.id)
     (world.root / "moved").rename(world.project)
 
     assert "> Add discounts" in (await crew.briefs(1))[0].text

@@ -101,9 +101,9 @@ async def test_the_notification_command_gets_text_as_text_and_only_for_what_need
     await crew.operator("settings.set", key="notify.command", value="exit 3")
     await ann.send("human", "Broken!", level="error")
     await crew.hub.notifier.running
-    assert "notify.command failed (exit code 3)" in crew.hub.problems()[0]
+    assert "notify.command failed (exit code 3)" in crew.hub.events.problems()[0]
     await crew.operator("settings.set", key="notify.command", value="true")
-    assert crew.hub.problems() == []
+    assert crew.hub.events.problems() == []
 
 
 async def test_an_answer_to_one_agent_cannot_pass_for_the_answer_to_another(crew, ann, bob):

@@ -147,7 +147,7 @@ async def test_a_session_title_stands_in_for_a_summary(crew):
 
 async def test_an_unknown_host_is_refused_with_the_known_ones(crew, ann):
     with pytest.raises(Refusal, match="Use one of generic, claude"):
-        await crew.hub.presence.attach(ann.hello.model_copy(update={"host": "clod"}))
+        await crew.hub.links.attach(ann.hello.model_copy(update={"host": "clod"}))
 
 
 async def test_a_queued_lease_request_follows_its_agent_into_the_one_it_adopts(crew, ann, bob):

@@ -164,7 +164,7 @@ async def test_a_host_started_from_its_shell_owns_its_own_shell(world, crew):
     inherited = {"OPENCODE_SESSION_ID": "one"}
     hello = Hello(role="operator", link=uuid.uuid4().hex, cwd="/", pid=command.pid, env=inherited)
 
-    assert (await crew.hub.presence.attach(hello)).session is inner.link.session
+    assert (await crew.hub.links.attach(hello)).session is inner.link.session
 
 
 async def test_a_row_dims_and_goes_with_time(crew, sidebar, ann):

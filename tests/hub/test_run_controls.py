@@ -6,7 +6,8 @@ import pytest
 
 from crewline.core.errors import Refusal
 from crewline.git.worktrees import make_folder
-from crewline.hub.base.sessions import Call
+from crewline.hub.base import Call
+from crewline.store.notes import NoteStore
 from tests.support.crew import task_id
 from tests.support.puppets import Theatre, until
 from tests.support.runs import Shop
@@ -88,7 +89,9 @@ async def test_no_program_in_the_repositorys_configuration_is_run(shop, world):
 async def test_what_cannot_start_is_refused_with_the_way_out(shop, crew, world):
     ann = await crew.join("ann")
     with pytest.raises(Refusal, match="for the operator"):
-        await crew.hub.perform(Call(ann.link, 1), "run.start", {"pipeline": "story", "story": "x"})
+        await crew.hub.dispatcher.perform(
+            Call(ann.link, 1), "run.start", {"pipeline": "story", "story": "x"}
+        )
     for arguments, words in (
         ({"story": " "}, "story is empty"),
         ({"stages": [BUILD], "checks": ["make"]}, "Leave out --check"),
@@ -223,7 +226,7 @@ async def test_clearing_up_keeps_commits_on_no_branch_and_inner_worktrees(shop, 
         await shop.do("remove")
     assert (dev.folder.exists(), (inner / "work.txt").exists()) == (True, True)
     await shop.do("remove", force=True)
-    assert (dev.folder.exists(), crew.hub.note_store.topics(shop.id)) == (False, [])
+    assert (dev.folder.exists(), NoteStore(crew.database).topics(shop.id)) == (False, [])
 
 
 async def test_a_worktree_that_was_deleted_or_half_made_is_made_again(shop, world):

@@ -9,11 +9,10 @@ from crewline.core.errors import Refusal
 from crewline.core.workers import WorkerSpec
 from crewline.hub.base.sessions import Hello
 from crewline.workers import tree
-from crewline.workers.service import Workers
 
 
 def workers(crew):
-    return crew.hub.extension(Workers)
+    return crew.hub.workers
 
 
 async def launch(crew, command, **changes):
@@ -40,7 +39,7 @@ async def worker_of(crew, session):
 
 async def session_in(crew, pid, link):
     hello = Hello(role="mcp", link=link, pid=pid, cwd=str(crew.world.project))
-    return (await crew.hub.presence.attach(hello)).session
+    return (await crew.hub.links.attach(hello)).session
 
 
 async def test_listeners_hear_each_change_and_old_workers_are_forgotten(crew):

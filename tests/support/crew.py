@@ -12,11 +12,11 @@ import os
 import re
 import subprocess
 import uuid
+from types import SimpleNamespace
 
-from crewline.daemon.assembly import assemble
-from crewline.hub.base.clock import Clock
-from crewline.hub.base.sessions import Call, Hello
-from crewline.mcp_server.server import Tools
+from crewline.daemon.wiring import assemble
+from crewline.hub.base import Call, Clock
+from crewline.hub.base.sessions import Hello
 from crewline.mcp_server.stream import Stream
 from crewline.store.database import Database
 from crewline.store.opening import open_database
@@ -89,7 +89,7 @@ class Member:
         self._pending = {}
 
     async def connect(self):
-        self.link = await self.crew.hub.presence.attach(self.hello)
+        self.link = await self.crew.hub.links.attach(self.hello)
         self._stream = Stream(self.crew.tools, self.link, self._receive)
         self.handshake = await self.request("initialize", INITIALIZE)
         return self
@@ -97,8 +97,8 @@ class Member:
     async def leave(self):
         self.crew.members.remove(self)
         self._stream.close()
-        self.crew.hub.abandon(self.link)
-        self.crew.hub.presence.detach(self.link)
+        self.crew.hub.mailboxes.abandon(self.link)
+        self.crew.hub.links.detach(self.link)
         await settle()
 
     async def request(self, method, params=None, number=None):
@@ -244,8 +244,8 @@ class Crew:
     async def operator(self, operation, /, env=(), **arguments):
         folder = str(self.world.project)
         hello = Hello(role="operator", link=uuid.uuid4().hex, cwd=folder, env=dict(env))
-        link = await self.hub.presence.attach(hello)
-        return await self.hub.perform(Call(link, 1), operation, arguments)
+        link = await self.hub.links.attach(hello)
+        return await self.hub.dispatcher.perform(Call(link, 1), operation, arguments)
 
     async def operator_mail(self):
         return [mail.text for mail in (await self.operator("inbox")).messages]
@@ -281,7 +281,7 @@ class Crew:
 
     async def close(self):
         await settle()
-        self.hub.stop()
+        self.hub.events.stopping()
         for task in asyncio.all_tasks() - {asyncio.current_task()}:
             task.cancel()
         await settle()
@@ -290,6 +290,6 @@ class Crew:
     def _open(self, clock):
         self.clock = clock
         self.database = Database(open_database(self.world.state / "crewline.db"))
-        self.hub = assemble(self.world.state, self.database, clock)
-        self.tools = Tools(self.hub)
-        self.hub.start()
+        self.hub = SimpleNamespace(**assemble(self.world.state, self.database, clock).parts)
+        self.tools = self.hub.tools
+        self.hub.events.started()

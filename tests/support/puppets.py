@@ -10,14 +10,13 @@ import os
 import shutil
 
 from crewline.core.board import Create
-from crewline.core.ids import new_id
 from crewline.core.personas import Persona
 from crewline.core.tasks import Task
 from crewline.hosts.claude.plugin import MANIFEST
-from crewline.hub.board.board import actor
-from crewline.jobs.service import Jobs
+from crewline.hub.base import mint
+from crewline.hub.board import actor
+from crewline.store.workers import WorkerStore
 from crewline.workers.environment import Shared
-from crewline.workers.service import Workers
 from tests.support.crew import ClaudeLike, Member
 
 _HOST = """#!/bin/sh
@@ -34,14 +33,14 @@ class Puppet(ClaudeLike):
     def __init__(self, crew, worker_id, folder):
         self.worker_id, self.folder, self.pid = worker_id, folder, int(folder.name)
         self.session_id, self._replies, self._tokens = worker_id, itertools.count(), 0
-        cwd = crew.hub.extension(Workers).get(worker_id).order.cwd
+        cwd = crew.hub.workers.get(worker_id).order.cwd
         environment = {"CLAUDE_CODE_SESSION_ID": worker_id}
         Member.__init__(self, crew, cwd=cwd, ppid=self.pid, env=environment)
         self.hello.pid = self.pid
 
     @property
     def worker(self):
-        return self.crew.hub.extension(Workers).get(self.worker_id)
+        return self.crew.hub.workers.get(self.worker_id)
 
     @property
     def name(self):
@@ -133,11 +132,11 @@ class Theatre:
 
     @property
     def staffing(self):
-        return self.crew.hub.extension(Jobs)
+        return self.crew.hub.jobs
 
     @property
     def workers(self):
-        return self.crew.hub.extension(Workers).all()
+        return self.crew.hub.workers.all()
 
     async def do(self, verb, *arguments):
         return await self.crew.hub.transactions.commit(
@@ -150,7 +149,7 @@ class Theatre:
 
         def step():
             operator = hub.roster.operator(hub.places.of(str(self.crew.world.project)))
-            task = Task(new_id("t", hub.random), operator.project_id, title, operator.id)
+            task = Task(mint("t"), operator.project_id, title, operator.id)
             hub.board.run(Create(actor(operator), task, f"Please: {title}."))
             return self.staffing.staff(task.id, persona, operator.cwd, **terms).task_id
 
@@ -161,7 +160,7 @@ class Theatre:
 
         def find():
             worker_id = self.staffing.job(task).worker_id
-            for run in self.crew.hub.worker_store.all():
+            for run in WorkerStore(self.crew.database).all():
                 if run.worker.id == worker_id not in self._met and run.host_process:
                     folder = self._folder / str(run.host_process[0])
                     return (folder / "heard").exists() and Puppet(self.crew, worker_id, folder)

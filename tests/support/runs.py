@@ -3,7 +3,6 @@
 import asyncio
 from pathlib import Path
 
-from crewline.jobs.service import Jobs
 from crewline.workers.environment import Shared
 
 ROLES = ("product", "dev", "qa", "reviewer")
@@ -90,7 +89,7 @@ class Shop:
             await self._members[name].ok("status", role=role)
         member = self._members[name]
         sheet = (await member.do("claim", task)).ok
-        return Hand(member, task, sheet, self.crew.hub.extension(Jobs).job(task).cwd)
+        return Hand(member, task, sheet, self.crew.hub.jobs.job(task).cwd)
 
     async def build(self, **texts):
         """Split into the pieces a, b and c, each of which writes its file."""

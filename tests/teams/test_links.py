@@ -3,7 +3,7 @@
 import pytest
 
 from crewline.core.errors import Refusal
-from crewline.hub.base.sessions import Call
+from crewline.hub.base import Call
 from crewline.protocol import frames
 from crewline.protocol.keys import DeviceKey
 from crewline.protocol.layout import new_id
@@ -90,11 +90,11 @@ async def test_leaving_without_a_relay_or_a_key_takes_force(crews, relay):
     await desk.switch_off()
     (desk.world.state / "device.key").unlink()
     await desk.switch_on()
-    assert "device.key" in desk.hub.problems()[0]
+    assert "device.key" in desk.hub.events.problems()[0]
     assert "--force" in await refusal(desk, "team.leave")
     assert await desk.operator("team.leave", force=True) == {"name": "crew", "was_told": False}
     await desk.operator("team.create", name="anew", relay=relay.url)
-    assert desk.hub.problems() == []
+    assert desk.hub.events.problems() == []
 
 
 async def test_a_knock_waits_for_the_operator_and_agents_can_only_point_to_it(crews, relay):
@@ -107,7 +107,7 @@ async def test_a_knock_waits_for_the_operator_and_agents_can_only_point_to_it(cr
     assert f"`crewline pair accept {mark}`" in await ann.ok("status")
     for operation in ("pair.accept", "pair.add", "team.trust", "team.invite"):
         with pytest.raises(Refusal, match="for the operator"):
-            await desk.hub.perform(Call(ann.link, 99), operation, {"other": mark})
+            await desk.hub.dispatcher.perform(Call(ann.link, 99), operation, {"other": mark})
     assert desk.hub.roster.known() == desk.hub.roster.all()
     assert laptop.hub.roster.known() == laptop.hub.roster.all()
 

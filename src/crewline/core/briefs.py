@@ -223,6 +223,11 @@ class Brief:
         return self.journal.brief_id
 
     @property
+    def held_until(self) -> float:
+        """The time before which its author does not want the work to go on, on any host."""
+        return (self.parked.resume_at or 0) if self.reason is Reason.HANDED else 0
+
+    @property
     def is_over(self) -> bool:
         return not TRANSITIONS[self.step]
 

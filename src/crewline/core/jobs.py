@@ -2,21 +2,77 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
+from crewline.core.briefs import Brief
 from crewline.core.budgets import Budget, Spending
 from crewline.core.personas import Engine, Persona
-from crewline.core.watching import AFTER_RESET
-from crewline.core.workers import Worker, WorkerState
+from crewline.core.workers import MAX_SECONDS, Worker, WorkerState
 
 MAX_FAILURES = 3
+AFTER_PARKING = 5 * 60
+"""The wait at a usage limit whose end is unknown, and after a crash."""
+AFTER_RESET = 3
+"""So that a provider's clock has passed it too."""
 QUOTA_SECONDS = 86400
-_AFTER_FAILURE = 30
-"""For each failure but the first."""
+
+
+class Origin(StrEnum):
+    """Where a job came from. The value starts the `purpose` of its workers."""
+
+    ASSIGNED = "staff:"
+    """Its task was given to an agent that was made for it: by `spawn`, the operator or a run."""
+    WATCHER = "resume:watch:"
+    """Its task is parked for anyone, and the worker that checks in succeeds whoever parked it."""
+
+
+class Dismissal(StrEnum):
+    """Why Crewline ends a worker."""
+
+    FINISHED = "Its work has ended."
+    PAUSED = "Its job was paused."
+    TOO_LATE = "Someone else took the work first."
+    ASKED = "It waits for the operator's answer."
+    LIMITED = "It hit a usage limit, and waits for the reset."
+    UNWATCHED = "The watcher was stopped."
+    LIMITED_BLINDLY = "It hit a usage limit, and no reset time could be read."
+    ABSENT = "It never checked in."
+    DISCONNECTED = "Its session ended."
+    GAVE_BACK = "It gave the work back."
+    UNFINISHED = "It stopped without completing the task."
+    FAILED = "Its turn failed."
+
+
+EXCUSED = {
+    Dismissal.FINISHED,
+    Dismissal.PAUSED,
+    Dismissal.TOO_LATE,
+    Dismissal.ASKED,
+    Dismissal.LIMITED,
+    Dismissal.UNWATCHED,
+}
+"""These use up no attempt."""
+
+
+@dataclass(frozen=True, slots=True)
+class RetryPolicy:
+    """Stored with its job."""
+
+    first_pause: float = 0
+    pause_step: float = 30
+    """Each further failure adds this many seconds to the pause."""
+    skips_hopeless: bool = True
+    """An engine whose worker never got to work is not tried again."""
+    attempt_seconds: float = MAX_SECONDS
+
+
+PATIENT = RetryPolicy(30 * 60, 30 * 60, skips_hopeless=False, attempt_seconds=110 * 60)
+"""For parked work, whose obstacle is mostly one that passes."""
 
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """One worker's part in a job."""
+    """One worker's part in a job. It is stored."""
 
     worker_id: str
     engine: Engine
@@ -32,8 +88,8 @@ class Attempt:
     """Its end is no failure."""
 
     def spent_at(self, now: float) -> Spending:
-        is_working = self.working_since is not None
-        return self.spent + Spending(max(0, now - (self.working_since or 0)) * is_working)
+        since = now if self.working_since is None else self.working_since
+        return self.spent + Spending(max(0, now - since))
 
     def following(self, worker: Worker, now: float) -> "Attempt":
         """A host may tell the price later than the tokens, or never."""
@@ -51,6 +107,8 @@ class Attempt:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """An attempt that did not finish the task. It is stored."""
+
     engine: Engine
     at: float
     cause: str
@@ -60,10 +118,12 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """A task, with all that its workers need and have used. It is stored."""
+
     task_id: str
     project_id: str
     agent_id: str
-    """Nothing if its persona leaves it to any agent of a role."""
+    """Nothing if any agent of a role may do it, or until a worker of the watcher's checks in."""
     persona: Persona
     cwd: str
     created_at: float
@@ -88,6 +148,12 @@ class Job:
     """Nobody has been at work on it for long, and the operator has been told."""
     resumed_at: float = 0
     is_removed: bool = False
+    origin: Origin = Origin.ASSIGNED
+    retry: RetryPolicy = field(default_factory=RetryPolicy)
+
+    @property
+    def is_watched(self) -> bool:
+        return self.origin is Origin.WATCHER
 
     @property
     def worker_id(self) -> str:
@@ -100,7 +166,7 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """Jobs with a budget in common, such as those of a run."""
+    """Jobs with a budget in common, such as those of a run. It is stored."""
 
     id: str
     budget: Budget = field(default_factory=Budget)
@@ -116,20 +182,25 @@ class Opening:
 
 
 def next_opening(
-    engines: Sequence[Engine],
+    engines: Mapping[Engine, float],
+    retry: RetryPolicy,
     failures: Sequence[Failure],
     limited_until: Mapping[str, float],
     starts: Mapping[Engine, Sequence[float]],
     now: float,
 ) -> Opening | None:
-    """The engine that is free first; of several, the one that failed least. None is the end."""
+    """The engine that is free first; of several, the one that failed least. None is the end.
+
+    `engines` are in order of preference, each with the time before which it may not be used.
+    """
     if len(failures) >= MAX_FAILURES:
         return None
-    earliest = max(now, failures[-1].at + _AFTER_FAILURE * (len(failures) - 1) if failures else 0)
+    pause = retry.first_pause + retry.pause_step * (len(failures) - 1)
+    earliest = max(now, failures[-1].at + pause) if failures else now
 
     def opening(engine: Engine) -> Opening:
         times = {
-            "": earliest,
+            "": max(earliest, engines[engine]),
             f"{engine.host}'s usage limit": limited_until.get(engine.host, 0) + AFTER_RESET,
         }
         if engine.quota and len(starts[engine]) >= engine.quota:
@@ -138,7 +209,20 @@ def next_opening(
         obstacle = max(times, key=times.__getitem__)
         return Opening(engine, times[obstacle], obstacle)
 
-    hopeless = [each.engine for each in failures if each.is_lasting]
+    hopeless = [each.engine for each in failures if each.is_lasting and retry.skips_hopeless]
     openings = [opening(each) for each in engines if each not in hopeless and each.quota != 0]
     failed = [each.engine for each in failures]
     return min(openings, key=lambda each: (each.at, failed.count(each.engine)), default=None)
+
+
+def engines_for_parked(
+    brief: Brief, own: str, fallback: Sequence[str], limited_until: Mapping[str, float]
+) -> dict[Engine, float]:
+    """For `next_opening`. `own` is the work's own host, or a command that stands in for it."""
+    parked = brief.parked
+    if parked.needs_person:
+        return {}
+    pause = 0 if parked.resume_at or parked.purpose else AFTER_PARKING
+    free_at = max(brief.created_at + pause, limited_until.get(parked.own_host, 0) + AFTER_RESET)
+    times = {own: free_at} | {host: 0 for host in fallback if host != parked.own_host}
+    return {Engine(host): max(at, brief.held_until) for host, at in times.items()}

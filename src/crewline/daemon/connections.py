@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import os
-from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Callable, Coroutine
+from typing import Any, cast
 
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
@@ -13,11 +13,14 @@ from crewline import __version__
 from crewline.bridge import wire
 from crewline.bridge.connection import ANSWER_SECONDS
 from crewline.core.errors import Refusal
-from crewline.hub.base.sessions import MAX_WAIT, Call, Hello, Link
+from crewline.hub.agents import Adapters, Presence, Roster
+from crewline.hub.base import Call, HubPart
+from crewline.hub.base.sessions import MAX_WAIT, Hello, Link
+from crewline.hub.dispatcher import Dispatcher
+from crewline.hub.links import Links
+from crewline.hub.mail import Mailboxes
+from crewline.mcp_server.server import Tools
 from crewline.mcp_server.stream import Stream
-
-if TYPE_CHECKING:
-    from crewline.daemon.service import Service
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +31,22 @@ _MAX_UNSENT_BYTES = 128 * 1024 * 1024
 _MAX_TASKS = 4 * wire.MAX_IN_FLIGHT
 
 
-class HubConnection(asyncio.Protocol):
-    def __init__(self, service: "Service") -> None:
-        self._service = service
-        self._hub = service.hub
+class HubConnection(HubPart, asyncio.Protocol):
+    """Reads one client's lines, and serves each call in a task of its own."""
+
+    _adapters: Adapters
+    _roster: Roster
+    _presence: Presence
+    _mailboxes: Mailboxes
+    _links: Links
+    _dispatcher: Dispatcher
+    _tools: Tools
+    _log_file: str
+    _open: set["HubConnection"]
+    """All that are open. This one is among them while it is."""
+    _stop_hub: Callable[..., None]
+
+    def __post_init__(self) -> None:
         self._lines = wire.Lines(wire.MAX_LINE + _ENVELOPE_BYTES)
         self._link: Link | None = None
         self._stream: Stream | None = None
@@ -41,18 +56,18 @@ class HubConnection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast("asyncio.Transport", transport)
-        self._service.connections.add(self)
-        self._hub.clock.after(ANSWER_SECONDS, self._close_if_silent)
+        self._open.add(self)
+        self._clock.after(ANSWER_SECONDS, self._close_if_silent)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._service.connections.discard(self)
+        self._open.discard(self)
         for task in self._tasks:
             task.cancel()
         if self._stream:
             self._stream.close()
         if self._link:
-            self._hub.abandon(self._link)
-            self._hub.presence.detach(self._link)
+            self._mailboxes.abandon(self._link)
+            self._links.detach(self._link)
 
     def data_received(self, data: bytes) -> None:
         for line in self._lines.feed(data):
@@ -106,18 +121,18 @@ class HubConnection(asyncio.Protocol):
         ):
             if if_older == "retire":
                 log.info("Making way for a newer Crewline")
-                self._service.stop(stay_stopped=False)
+                self._stop_hub(stay_stopped=False)
             self._write(greeting)
             self._transport.close()
             return
         try:
-            self._link = await self._hub.presence.attach(_hello(message))
+            self._link = await self._links.attach(_hello(message))
         except Refusal as refusal:
             self._refuse(refusal)
             self._transport.close()
             return
         if self._link.hello.role == "mcp":
-            self._stream = Stream(self._service.tools, self._link, self._write)
+            self._stream = Stream(self._tools, self._link, self._write)
         self._write({**greeting, "accepted": True})
 
     async def _serve_mcp(self, stream: Stream, call: Call, message: Json) -> None:
@@ -133,36 +148,38 @@ class HubConnection(asyncio.Protocol):
             self._refuse(refusal)
         except Exception:
             log.exception("%s failed", operation)
-            log_file = self._service.home.log
-            self._refuse(Refusal("unconfirmed", f"The hub met a fault of its own. See {log_file}."))
+            reason = f"The hub met a fault of its own. See {self._log_file}."
+            self._refuse(Refusal("unconfirmed", reason))
 
     async def _result(self, call: Call, operation: str, arguments: Json) -> object:
-        hub, role, session = self._hub, call.link.hello.role, call.session
-        if session and not hub.presence.is_live(session):
+        role, session = (call.link.hello.role, call.session)
+        if session and not self._presence.is_live(session):
             raise Refusal("unknown", "The session that this came from has ended.")
         if role == "hook" or (role, operation) == ("listen", "hook"):
             return await self._hook(call, operation, arguments)
         if session and role == "listen":
-            return await hub.adapters[session.host].listen(session, call.patience(MAX_WAIT))
+            return await self._adapters[session.host].listen(session, call.patience(MAX_WAIT))
         if operation == "goodbye":
-            await hub.transactions.commit(lambda: hub.hear(call, hub.caller(call).id))
+            await self._transactions.commit(
+                lambda: self._mailboxes.hear(call, self._roster.caller(call).id)
+            )
             return None
-        return await hub.perform(call, operation, arguments)
+        return await self._dispatcher.perform(call, operation, arguments)
 
     async def _hook(self, call: Call, operation: str, event: Json) -> str:
-        hub, link = self._hub, call.link
+        link = call.link
         if operation == "goodbye":
-            hub.transactions.soon(lambda: hub.mailboxes.leave_with_host(link.id))
+            self._transactions.soon(lambda: self._mailboxes.leave_with_host(link.id))
             return ""
         if call.session is None:
-            await hub.presence.route(call, {}, event)
-        return await hub.adapters[link.hello.host].hook(call, event)
+            await self._links.route(call, {}, event)
+        return await self._adapters[link.hello.host].hook(call, event)
 
     def _cancel(self, link: Link, number: int) -> None:
         for task, its_number in self._tasks.items():
             if its_number == number:
                 task.cancel()
-        self._hub.abandon(link, number)
+        self._mailboxes.abandon(link, number)
 
     def _spawn(self, work: Coroutine[None, None, None], number: int = 0) -> None:
         task = asyncio.create_task(work)

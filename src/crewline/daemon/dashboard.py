@@ -7,20 +7,21 @@ import json
 import os
 import secrets
 import socket
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
 import psutil
 from pydantic import Field
+from starlette.types import ASGIApp
 
 from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request
 from crewline.core.text import listed, quoted
 from crewline.daemon.web import serve_http
-from crewline.handoff.briefs import Briefs
-from crewline.hub.base.operations import Operation
-from crewline.hub.base.sessions import Call
-from crewline.hub.hub import Hub
+from crewline.hub.agents import Roster
+from crewline.hub.base import Call, Part, Transactions, operator_acts
+from crewline.store.facts import FactStore
 
 if TYPE_CHECKING:
     from crewline.dashboard.login import Login
@@ -44,22 +45,26 @@ class Served:
     host: str = ""
 
 
-class DashboardServer:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+class DashboardServer(Part):
+    """Starts and stops serving the dashboard, and goes on where the last hub served it."""
+
+    _transactions: Transactions
+    _facts: FactStore
+    _roster: Roster
+    _application: Callable[["Login"], ASGIApp]
+
+    def __post_init__(self) -> None:
         self._running: tuple[Served, Login, asyncio.Task[None]] | None = None
         self._addresses: list[str] = []
         self._turn = asyncio.Lock()
         self._problem = ""
 
-    def operations(self) -> dict[str, Operation]:
-        return {
-            "dashboard.open": Operation(OpenRequest, self._open, operator_only=True),
-            "dashboard.stop": Operation(Request, self._forget, operator_only=True),
-        }
-
     def problems(self) -> list[str]:
         return [self._problem] if self._problem else []
+
+    def link_to(self, brief_id: str) -> str:
+        port = self._running[0].port if self._running else 0
+        return f"http://{_LOOPBACK}:{port}/b/{brief_id[_SHORT_ID]}" if port else ""
 
     async def resume(self) -> None:
         """If the machine has left the network that it served, loopback is still served."""
@@ -75,20 +80,19 @@ class DashboardServer:
                     return
 
     async def stop(self) -> None:
-        self._hub.extension(Briefs).link = None
         if self._running:
             (_, _, serving), self._running = self._running, None
             serving.cancel()
             await asyncio.wait([serving], timeout=2)
 
+    @operator_acts("dashboard.open")
     async def _open(self, call: Call, request: OpenRequest) -> dict[str, object]:
-        hub = self._hub
-        project_id = (await hub.identify(call)).project_id
+        project_id = (await self._roster.identify(call)).project_id
         addresses = await _addresses(request.host)
         async with self._turn:
             served, login = await self._serve(request, addresses)
-            await hub.transactions.commit(
-                lambda: hub.facts.put(_SERVED, json.dumps(asdict(served)))
+            await self._transactions.commit(
+                lambda: self._facts.put(_SERVED, json.dumps(asdict(served)))
             )
         self._problem = ""
 
@@ -117,30 +121,28 @@ class DashboardServer:
         # Whatever has the port now may have been sent the old key by an open page.
         return self._start(fresh, addresses)
 
+    @operator_acts("dashboard.stop")
     async def _forget(self, call: Call, request: Request) -> bool:
         async with self._turn:
             was_served = self._stored() is not None
-            await self._hub.transactions.commit(lambda: self._hub.facts.put(_SERVED, ""))
+            await self._transactions.commit(lambda: self._facts.put(_SERVED, ""))
             await self.stop()
         self._problem = ""
         return was_served
 
     def _stored(self) -> Served | None:
-        stored = self._hub.facts.get(_SERVED)
+        stored = self._facts.get(_SERVED)
         return Served(**json.loads(stored)) if stored else None
 
     def _start(self, served: Served, addresses: list[str]) -> tuple[Served, "Login"]:
-        from crewline.dashboard.app import application
         from crewline.dashboard.login import Login
 
         listeners = _listen([_LOOPBACK, *addresses], served.port)
         served = replace(served, port=listeners[0].getsockname()[1])
         names = filter(None, [_LOOPBACK, "localhost", served.host.lower(), *addresses])
         login = Login(served.key, served.port, {_authority(each, served.port) for each in names})
-        serving = asyncio.create_task(serve_http(application(self._hub, login), listeners))
+        serving = asyncio.create_task(serve_http(self._application(login), listeners))
         self._running, self._addresses = (served, login, serving), addresses
-        home = f"http://{_LOOPBACK}:{served.port}"
-        self._hub.extension(Briefs).link = lambda brief_id: f"{home}/b/{brief_id[_SHORT_ID]}"
         return served, login
 
 

@@ -1,7 +1,6 @@
 """The running hub: its socket, its HTTP listener, and the operations on the process itself."""
 
 import asyncio
-import contextlib
 import gc
 import logging
 import os
@@ -15,15 +14,10 @@ import uvloop
 from crewline import __version__
 from crewline.bridge import system
 from crewline.bridge.home import Home
-from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request
-from crewline.daemon.assembly import assemble
 from crewline.daemon.connections import HubConnection
-from crewline.daemon.dashboard import DashboardServer
-from crewline.daemon.web import Web
-from crewline.hub.base.operations import Operation
-from crewline.hub.base.sessions import Call
-from crewline.mcp_server.server import Tools
+from crewline.daemon.wiring import assemble
+from crewline.hub.base import Call, Clock, operation, operator_acts
 from crewline.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -42,45 +36,37 @@ def serve(home: Home, database: Database, on_ready: Callable[[], None]) -> None:
 
 
 class Service:
+    """Serves a hub on its socket, until it is stopped or its home has gone."""
+
     def __init__(self, home: Home, database: Database) -> None:
-        self.home = home
-        self.hub = assemble(Path(home.path), database)
-        self.tools = Tools(self.hub)
-        self.connections: set[HubConnection] = set()
-        self._web = Web(self.tools)
-        self._dashboard = DashboardServer(self.hub)
+        self._home = home
+        self._hub = hub = assemble(Path(home.path), database, Clock())
+        self._connections: set[HubConnection] = set()
         self._listener: asyncio.Server | None = None
         self._stopped = asyncio.Event()
         self._stays_stopped = False
-        self.hub.operations |= {
-            "hub.status": Operation(Request, self._status),
-            "hub.stop": Operation(Request, self._stop, operator_only=True),
-            **self._web.operations(),
-            **self._dashboard.operations(),
-        }
+        hub.operations.register(self)
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, lambda: self.stop(stay_stopped=True))
-        self.hub.start()
+        self._hub.events.started()
         self._listener = await loop.create_unix_server(
-            lambda: HubConnection(self), sock=self._bound_socket(), backlog=1024
+            self._connection, sock=self._bound_socket(), backlog=1024
         )
-        if self.hub.identity.token_holders():
-            with contextlib.suppress(Refusal):  # `hub status` and `doctor` report it
-                await self._web.start()
-        await self._dashboard.resume()
+        await self._hub.web.resume()
+        await self._hub.dashboard.resume()
         gc.freeze()  # the SDK's many types need never be scanned again
         gc.enable()
-        log.info("Crewline %s is serving %s", __version__, self.home.path)
+        log.info("Crewline %s is serving %s", __version__, self._home.path)
         on_ready()
         await self._until_stopped()
-        self.hub.stop()
-        for connection in list(self.connections):
+        self._hub.events.stopping()
+        for connection in list(self._connections):
             connection.shut_down(stay_stopped=self._stays_stopped)
-        await self._web.stop()
-        await self._dashboard.stop()
+        await self._hub.web.stop()
+        await self._hub.dashboard.stop()
         log.info("Stopped")
 
     def stop(self, *, stay_stopped: bool) -> None:
@@ -90,6 +76,9 @@ class Service:
         self._stays_stopped = stay_stopped
         self._stopped.set()
 
+    def _connection(self) -> HubConnection:
+        return self._hub.connection(self._home.log, self._connections, self.stop)
+
     async def _until_stopped(self) -> None:
         while not self._stopped.is_set():
             try:
@@ -98,31 +87,34 @@ class Service:
                 self._stop_if_unreachable()
 
     def _stop_if_unreachable(self) -> None:
-        if not os.path.exists(self.home.socket):
-            self.stop(stay_stopped=not os.path.exists(self.home.path))
+        if not os.path.exists(self._home.socket):
+            self.stop(stay_stopped=not os.path.exists(self._home.path))
 
     def _bound_socket(self) -> socket.socket:
-        Path(self.home.socket).unlink(missing_ok=True)
+        Path(self._home.socket).unlink(missing_ok=True)
         listener = socket.socket(socket.AF_UNIX)
-        system.at_socket_path(self.home.socket, listener.bind)
+        system.at_socket_path(self._home.socket, listener.bind)
         return listener
 
+    @operation("hub.status")
     async def _status(self, call: Call, request: Request) -> dict[str, object]:
+        await self._hub.transactions.probe()
         return {
             "running": True,
             "pid": os.getpid(),
             "version": __version__,
-            "home": self.home.path,
-            "log": self.home.log,
-            "sessions": len(self.hub.presence.sessions()),
-            "url": self._web.url,
+            "home": self._home.path,
+            "log": self._home.log,
+            "sessions": len(self._hub.presence.sessions()),
+            "url": self._hub.web.url,
             "problems": [
-                *await self.hub.check_health(),
-                *self._web.problems(),
-                *self._dashboard.problems(),
+                *self._hub.events.problems(),
+                *self._hub.web.problems(),
+                *self._hub.dashboard.problems(),
             ],
         }
 
+    @operator_acts("hub.stop")
     async def _stop(self, call: Call, request: Request) -> dict[str, object]:
         self.stop(stay_stopped=True)
         return {"pid": os.getpid()}

@@ -9,11 +9,12 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from crewline.core.errors import Refusal
-from crewline.hub.base.operations import Operation
-from crewline.hub.base.sessions import Call
+from crewline.hub.agents import Roster
+from crewline.hub.base import Call, HubPart, Places, operator_acts
+from crewline.hub.identity import Identity
 from crewline.hub.overview.controls import AgentRequest
 from crewline.mcp_server.http import PATH, HttpApp
-from crewline.mcp_server.server import Tools
+from crewline.store.facts import FactStore
 
 _LOOPBACK = "127.0.0.1"
 _CHOSEN_PORT = "http.port"
@@ -52,29 +53,33 @@ async def serve_http(app: ASGIApp, listeners: list[socket.socket]) -> None:
             connection.transport.abort()
 
 
-class Web:
-    def __init__(self, tools: Tools) -> None:
-        self._hub = tools.hub
-        self._app = HttpApp(tools)
+class Web(HubPart):
+    """Serves MCP over HTTP, and issues the tokens for it."""
+
+    _places: Places
+    _facts: FactStore
+    _roster: Roster
+    _identity: Identity
+    _app: HttpApp
+
+    def __post_init__(self) -> None:
         self._serving: asyncio.Task[None] | None = None
         self._problem = ""
         self.url: str | None = None
 
-    def operations(self) -> dict[str, Operation]:
-        return {
-            "agent.token": Operation(AgentRequest, self._issue_token, operator_only=True),
-            "agent.revoke": Operation(AgentRequest, self._revoke_token, operator_only=True),
-        }
-
     def problems(self) -> list[str]:
         return [self._problem] if self._problem else []
+
+    async def resume(self) -> None:
+        if self._identity.token_holders():
+            with contextlib.suppress(Refusal):  # `hub status` and `doctor` report it
+                await self.start()
 
     async def start(self) -> None:
         if self._serving:
             return
-        hub = self._hub
         # Clients hold the URL in their settings, so a port once picked is kept.
-        port = hub.settings.number("http.port") or int(hub.facts.get(_CHOSEN_PORT) or 0)
+        port = self._settings.number("http.port") or int(self._facts.get(_CHOSEN_PORT) or 0)
         try:
             listener = socket.create_server((_LOOPBACK, port))
         except OSError as error:
@@ -86,7 +91,7 @@ class Web:
         port = listener.getsockname()[1]
         self.url, self._problem = f"http://{_LOOPBACK}:{port}{PATH}", ""
         self._serving = asyncio.create_task(self._serve(listener))
-        await hub.transactions.commit(lambda: hub.facts.put(_CHOSEN_PORT, str(port)))
+        await self._transactions.commit(lambda: self._facts.put(_CHOSEN_PORT, str(port)))
 
     async def stop(self) -> None:
         if self._serving:
@@ -97,22 +102,22 @@ class Web:
         async with self._app.manager.run():
             await serve_http(self._app, [listener])
 
+    @operator_acts("agent.token")
     async def _issue_token(self, call: Call, request: AgentRequest) -> dict[str, object]:
-        hub = self._hub
         await self.start()
-        agent, token = await hub.transactions.commit(
-            lambda: hub.identity.issue_token(request.agent, hub.places.of(call.link.hello.cwd))
+        agent, token = await self._transactions.commit(
+            lambda: self._identity.issue_token(request.agent, self._places.of(call.link.hello.cwd))
         )
         self._app.drop_revoked()
         return {"name": agent.name, "url": self.url, "token": token}
 
+    @operator_acts("agent.revoke")
     async def _revoke_token(self, call: Call, request: AgentRequest) -> None:
-        hub = self._hub
 
         def revoke() -> None:
-            agent = hub.roster.find(request.agent, hub.caller(call).project_id)
-            if not hub.identity.revoke_token(agent):
+            agent = self._roster.find(request.agent, self._roster.caller(call).project_id)
+            if not self._identity.revoke_token(agent):
                 raise Refusal("unknown", f"{agent.name} has no token.")
 
-        await hub.once(call, type(None), revoke)
+        await self._transactions.once(call, type(None), revoke)
         self._app.drop_revoked()

@@ -17,8 +17,11 @@ from crewline.core.errors import Refusal
 from crewline.core.requests.basic import PeersRequest, Short
 from crewline.core.text import quoted
 from crewline.dashboard import markdown
-from crewline.hub.base.sessions import Call, Hello, Link
-from crewline.hub.hub import Hub
+from crewline.hub.agents import Roster
+from crewline.hub.base import Call, Events, Part, Places
+from crewline.hub.base.sessions import Hello, Link
+from crewline.hub.dispatcher import Dispatcher
+from crewline.hub.overview.directory import Directory
 
 log = logging.getLogger(__name__)
 
@@ -54,9 +57,14 @@ class Action(Query):
     """The same for a retry, which the hub then applies once."""
 
 
-class Api:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+class Api(Part):
+    """The operations of a page, each run in the project that it names."""
+
+    _events: Events
+    _places: Places
+    _roster: Roster
+    _dispatcher: Dispatcher
+    _directory: Directory
 
     async def act(self, action: Action) -> Json:
         return await self._outcome(action.project, action.key, action, DEEDS)
@@ -77,44 +85,43 @@ class Api:
             return failure(refusal)
         except Exception:
             log.exception("%s failed", query.operation)
-            return failure(Refusal("unconfirmed", "The hub met a fault of its own. See hub.log."))
+            return failure(Refusal("unconfirmed", "The hub met a fault of its own. See self._log."))
 
     async def _result(self, call: Call, query: Query) -> object:
-        hub = self._hub
         match query.operation:
             case "about":
                 return self._about(call)
             case "crew":  # a paired device's agents are in no project of this one
-                everyone = await hub.directory.peers(call, PeersRequest.read({"scope": "all"}))
+                everyone = await self._directory.peers(call, PeersRequest.read({"scope": "all"}))
                 return [each for each in everyone if each.project in ("", call.link.hello.cwd)]
             case "rooms":
-                return await hub.perform(call, "room", {"action": "list"})
+                return await self._dispatcher.perform(call, "room", {"action": "list"})
             case "brief":
-                found = await hub.perform(call, "briefs", {"id": query.arguments.get("id", "?")})
+                found = await self._dispatcher.perform(
+                    call, "briefs", {"id": query.arguments.get("id", "?")}
+                )
                 (brief,) = to_jsonable_python(found)
                 return {**brief, "text": "", "document": markdown.tree(brief["text"])}
-        return await hub.perform(call, query.operation, query.arguments)
+        return await self._dispatcher.perform(call, query.operation, query.arguments)
 
     def _about(self, call: Call) -> Json:
-        hub = self._hub
-        here = hub.caller(call).project_id
-        in_use = {here, *(agent.project_id for agent in hub.roster.all())}
-        names = {each: os.path.basename(hub.places.root(each)) or "/" for each in in_use}
+        here = self._roster.caller(call).project_id
+        in_use = {here, *(agent.project_id for agent in self._roster.all())}
+        names = {each: os.path.basename(self._places.root(each)) or "/" for each in in_use}
         policies = {name: settings.SETTINGS[f"policy.{name}"] for name in settings.POLICIES}
         return {
             "project": here,
             "projects": sorted(names.items(), key=lambda each: each[::-1]),
             "policies": {name: [each.meaning, each.choices] for name, each in policies.items()},
-            "problems": hub.problems(),
+            "problems": self._events.problems(),
         }
 
     def _root(self, project_id: str) -> str:
         """With no id: the project in which an agent was seen last."""
-        hub = self._hub
         if not project_id:
-            latest = max(hub.roster.all(), key=lambda agent: agent.seen_at, default=None)
-            project_id = latest.project_id if latest else min(hub.facts.projects().values())
-        if root := hub.places.root(project_id):
+            latest = max(self._roster.all(), key=lambda agent: agent.seen_at, default=None)
+            project_id = latest.project_id if latest else min(self._places.project_ids())
+        if root := self._places.root(project_id):
             return root
         raise Refusal("unknown", "This hub has no such project. Run `crewline dashboard` in yours.")
 

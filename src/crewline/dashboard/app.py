@@ -8,14 +8,15 @@ from urllib.parse import urlencode
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response, StreamingResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.dashboard.api import Action, Api, encoded, failure
 from crewline.dashboard.feed import Feeds, Subscription
 from crewline.dashboard.login import Login
-from crewline.hub.hub import Hub
+from crewline.handoff.briefs import Briefs
+from crewline.hub.base import Part, Places
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -43,26 +44,16 @@ _HEADERS = {
 _LOG_IN = "You are not logged in. Run `crewline dashboard`, and open the link that it prints."
 
 
-def application(hub: Hub, login: Login) -> ASGIApp:
-    routes = _Routes(hub, login)
+class Routes(Part):
+    """The ASGI application."""
 
-    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            response = await routes.answer(Request(scope, receive))
-        except ClientDisconnect:
-            return
-        response.headers.update(_HEADERS)
-        await response(scope, receive, send)
+    _places: Places
+    _briefs: Briefs
+    _api: Api
+    _feeds: Feeds
+    _login: Login
 
-    return serve
-
-
-class _Routes:
-    def __init__(self, hub: Hub, login: Login) -> None:
-        self._hub = hub
-        self._login = login
-        self._desk = Api(hub)
-        self._feeds = Feeds(hub, self._desk)
+    def __post_init__(self) -> None:
         self._files = {
             f"/{path.relative_to(_PAGE)}": (path.read_bytes(), _TYPES[path.suffix])
             for path in _PAGE.rglob("*")
@@ -74,7 +65,15 @@ class _Routes:
             "/api/events": self._events,
         }
 
-    async def answer(self, request: Request) -> Response:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            response = await self._answer(Request(scope, receive))
+        except ClientDisconnect:
+            return
+        response.headers.update(_HEADERS)
+        await response(scope, receive, send)
+
+    async def _answer(self, request: Request) -> Response:
         login, path = self._login, request.scope["path"]
         if login.is_foreign(request):
             return PlainTextResponse("This request's Host or Origin is not the dashboard's.", 403)
@@ -105,13 +104,13 @@ class _Routes:
 
     def _brief(self, typed: str) -> Response:
         prefix = id_prefix("b", typed)
-        for project_id in self._hub.facts.projects().values():
-            for brief in self._hub.briefs.latest(project_id, prefix, 1) if prefix else ():
+        for project_id in self._places.project_ids():
+            for brief in self._briefs.latest(project_id, 1, prefix) if prefix else ():
                 return RedirectResponse(f"/?project={project_id}#/briefs/{brief.id}", 303)
         return PlainTextResponse("There is no such brief. See `crewline briefs`.", 404)
 
     async def _call(self, request: Request) -> Response:
-        outcome = await self._desk.act(await _read(request, Action))
+        outcome = await self._api.act(await _read(request, Action))
         return Response(encoded(outcome), media_type="application/json")
 
     async def _events(self, request: Request) -> Response:

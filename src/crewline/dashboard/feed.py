@@ -14,8 +14,8 @@ from pydantic import BaseModel, Field
 from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Short
 from crewline.dashboard.api import Api, Query, encoded
+from crewline.hub.base import Clock, Part, Signals
 from crewline.hub.base.signals import ANYTHING, PRESENCE
-from crewline.hub.hub import Hub
 
 MAX_PAGES = 50
 _SHARE = 0.02
@@ -29,23 +29,27 @@ class Subscription(BaseModel):
     queries: Annotated[dict[Short, Query], Field(max_length=20)]
 
 
-class Feeds:
-    def __init__(self, hub: Hub, desk: Api) -> None:
-        self._hub = hub
-        self._desk = desk
+class Feeds(Part):
+    """The event streams that are open."""
+
+    _clock: Clock
+    _signals: Signals
+    _api: Api
+
+    def __post_init__(self) -> None:
         self._open = 0
 
     def follow(self, subscription: Subscription) -> AsyncIterator[bytes]:
         if self._open >= MAX_PAGES:
             raise Refusal("full", f"{MAX_PAGES} pages are open. Close some.")
-        return self._events(subscription)
+        return self._stream(subscription)
 
-    async def _events(self, subscription: Subscription) -> AsyncIterator[bytes]:
+    async def _stream(self, subscription: Subscription) -> AsyncIterator[bytes]:
         sent: dict[str, bytes] = {}
         self._open += 1
         try:
             while True:
-                with self._hub.signals.listen([ANYTHING, PRESENCE]) as change:
+                with self._signals.listen([ANYTHING, PRESENCE]) as change:
                     began = time.thread_time()
                     news = await self._news(subscription, sent)
                     rest = (time.thread_time() - began) * self._open / _SHARE
@@ -60,11 +64,11 @@ class Feeds:
 
     async def _news(self, subscription: Subscription, sent: dict[str, bytes]) -> dict[str, bytes]:
         results = {
-            name: encoded(await self._desk.look(subscription.project, query))
+            name: encoded(await self._api.look(subscription.project, query))
             for name, query in subscription.queries.items()
         }
         return {name: result for name, result in results.items() if sent.get(name) != result}
 
     def _event(self, news: dict[str, bytes]) -> bytes:
         results = b",".join(b"%s:%s" % (encoded(name), result) for name, result in news.items())
-        return b'data: {"now":%f,"results":{%s}}\n\n' % (self._hub.clock.now(), results)
+        return b'data: {"now":%f,"results":{%s}}\n\n' % (self._clock.now(), results)

@@ -7,16 +7,15 @@ simply goes on from the last.
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crewline.core import narrative, transcript
 from crewline.core.agents import Agent
 from crewline.core.briefs import TRANSITIONS, Brief, BriefMove, BriefState, Reason
 from crewline.core.errors import Refusal
-from crewline.core.ids import id_prefix, new_id
+from crewline.core.ids import id_prefix
 from crewline.core.narrative import Narrative
 from crewline.core.redaction import redacted
 from crewline.core.tasks import ENDED
@@ -26,13 +25,13 @@ from crewline.core.views import BriefInfo
 from crewline.git import snapshots
 from crewline.handoff import facts, writing
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
+from crewline.handoff.facts import BriefFacts
 from crewline.handoff.times import read_time
-from crewline.hub.base.background import KeyedTasks
-from crewline.hub.base.sessions import Process, Session
-from crewline.hub.extension import Extension
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import ActivityLog, Adapters, Roster
+from crewline.hub.base import HubPart, KeyedTasks, Places, Session, mint
+from crewline.hub.base.sessions import Process
+from crewline.hub.board import Board
+from crewline.store.briefs import BriefStore
 
 log = logging.getLogger(__name__)
 
@@ -42,26 +41,38 @@ _LOOKS_FOR_RESET = (0, 0.05, 0.1, 0.2, 0.4, 0.8)
 """A host may write the time to its transcript only after it has told of the limit."""
 
 
-class Briefs(Extension):
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
+class Briefs(HubPart):
+    """Every brief. The unfinished ones are kept in memory."""
+
+    _store: BriefStore
+    _home: Path
+    _places: Places
+    _adapters: Adapters
+    _roster: Roster
+    _activity: ActivityLog
+    _board: Board
+    _logs: ConversationLogs
+    _brief_facts: BriefFacts
+
+    def __post_init__(self) -> None:
         self.unfinished: dict[str, Brief] = {}
-        self.listeners: list[Callable[[Brief], None]] = []
-        """Called in the step that stores a brief's text."""
-        self.link: Callable[[str], str] | None = None
-        """Gives a brief's address, while a dashboard is served."""
-        self._journals = hub.extension(ConversationLogs)
-        self._writing: KeyedTasks[None] = KeyedTasks(hub)
+        self._writing: KeyedTasks[None] = KeyedTasks(self._clock)
 
     def reload(self) -> None:
-        self.unfinished = {brief.id: brief for brief in self.hub.briefs.unfinished()}
+        self.unfinished = {brief.id: brief for brief in self._store.unfinished()}
 
     def get(self, brief_id: str) -> Brief | None:
-        return self.unfinished.get(brief_id) or self.hub.briefs.get(brief_id)
+        return self.unfinished.get(brief_id) or self._store.get(brief_id)
+
+    def of_task(self, task_id: str) -> list[Brief]:
+        return self._store.of_task(task_id)
+
+    def latest(self, project_id: str, limit: int, prefix: str = "b-") -> list[Brief]:
+        return self._store.latest(project_id, prefix, limit)
 
     def find(self, typed: str, project_id: str) -> Brief:
         prefix = id_prefix("b", typed)
-        found = self.hub.briefs.latest(project_id, prefix, 5) if prefix else []
+        found = self._store.latest(project_id, prefix, 5) if prefix else []
         if not found:
             raise Refusal(
                 "unknown", f"This project has no brief {quoted(typed, 40)}. Check its id."
@@ -73,37 +84,36 @@ class Briefs(Extension):
 
     def begin(self, agent: Agent, session: Session, reason: Reason, **fields: Any) -> Brief:
         """Keep what the hub knows at this moment. `written` adds the rest."""
-        hub = self.hub
-        held = hub.board.table.held_by(agent.id)
-        usage = hub.adapters[session.host].usage(session)
+        held = self._board.table.held_by(agent.id)
+        usage = self._adapters[session.host].usage(session)
         for name in fields.keys() & {"title", "words"}:
             fields[name] = redacted(storable(fields[name]))
         brief = Brief(
-            id=new_id("b", hub.random),
+            id=mint("b"),
             project_id=agent.project_id,
             agent_id=agent.id,
             agent=agent.name,
             host=session.host,
             worktree=next((task.worktree for task in held if task.worktree), agent.worktree),
             reason=reason,
-            created_at=hub.clock.now(),
+            created_at=self._clock.now(),
             conversation=conversation_of(session),
-            journal=self._journals.of(session),
+            journal=self._logs.of(session),
             session_notes=dict(session.notes),
-            in_hand=facts.in_hand(hub, agent),
+            in_hand=self._brief_facts.in_hand(agent),
             tokens=usage.tokens,
             window=usage.window,
             transcript=session.notes.get("transcript", ""),
         )
-        hub.activity.record(
+        self._activity.record(
             agent.project_id, "brief", agent.id, "began a handoff", brief.id, reason
         )
         return self.save(brief, **fields)
 
     def save(self, brief: Brief, move: BriefMove | None = None, **changes: Any) -> Brief:
         step = TRANSITIONS[brief.step][move] if move else brief.step
-        brief = replace(brief, step=step, changed_at=self.hub.clock.now(), **changes)
-        self.hub.briefs.save(brief)
+        brief = replace(brief, step=step, changed_at=self._clock.now(), **changes)
+        self._store.save(brief)
         if brief.is_over:
             self.unfinished.pop(brief.id, None)
         else:
@@ -113,9 +123,8 @@ class Briefs(Extension):
     def take_in(self, brief: Brief, text: str) -> None:
         """One that another device has written."""
         saved = self.save(replace(brief, step=BriefState.READY))
-        self.hub.briefs.save_text(brief.id, text)
-        for listener in self.listeners:
-            listener(saved)
+        self._store.save_text(brief.id, text)
+        self._events.brief_written(saved)
 
     def write_soon(self, brief_id: str) -> None:
         self._writing.start(brief_id, lambda: self._write(brief_id))
@@ -132,12 +141,12 @@ class Briefs(Extension):
         def fill(known: str) -> str:
             excerpt = transcript.excerpt(self._conversation(brief), _EXCERPT_CHARACTERS)
             values = {"facts": transcript.shortened(known, 30_000), "transcript": excerpt}
-            text, warning = writing.filled("narrative.md", self.hub.home, values)
+            text, warning = writing.filled("narrative.md", self._home, values)
             if warning:
                 log.warning("%s", warning)
             return text
 
-        return await asyncio.to_thread(fill, self.hub.briefs.text(brief.id))
+        return await asyncio.to_thread(fill, self._store.text(brief.id))
 
     async def add_narrative(self, brief: Brief, reply: str, failure: str) -> None:
         """With a `failure` or a shapeless reply the facts stand alone, and a warning says so."""
@@ -148,7 +157,7 @@ class Briefs(Extension):
 
         told = None if failure else narrative.parsed(redacted(storable(reply)))
         if told:
-            told = await asyncio.to_thread(check, told, self.hub.briefs.text(brief.id))
+            told = await asyncio.to_thread(check, told, self._store.text(brief.id))
             whole = replace(brief, narrative=narrative.following(brief.narrative, told))
         else:
             why = (
@@ -160,18 +169,18 @@ class Briefs(Extension):
 
     def add_request(self, brief: Brief, request: str) -> None:
         """One that came after the brief was begun. The fresh session may open at any moment."""
-        brief = replace(brief, journal=brief.journal.after_prompt(request, self.hub.clock.now()))
+        brief = replace(brief, journal=brief.journal.after_prompt(request, self._clock.now()))
         if brief.step is not BriefState.DUE:
             brief, text = self._rendered(brief)
-            self.hub.briefs.save_text(brief.id, text)
+            self._store.save_text(brief.id, text)
             self._put_file(brief.id, text)
         self.save(brief)
 
     def text(self, brief: Brief) -> str:
-        return self.hub.briefs.text(brief.id)
+        return self._store.text(brief.id)
 
     def path(self, brief_id: str) -> Path:
-        return self.hub.home / "briefs" / f"{brief_id}.md"
+        return self._home / "briefs" / f"{brief_id}.md"
 
     def view(self, brief: Brief, *, with_text: bool = False) -> BriefInfo:
         if brief.step is not BriefState.DUE and not self.path(brief.id).exists():
@@ -196,29 +205,29 @@ class Briefs(Extension):
 
     def tidy(self, before: float) -> None:
         """A brief outlives its time for as long as a task of its own is open."""
-        tasks = self.hub.board.table.tasks
-        for brief in self.hub.briefs.over_since(before):
+        tasks = self._board.table.tasks
+        for brief in self._store.over_since(before):
             if all(tasks[each].state in ENDED for each in brief.parked.task_ids if each in tasks):
-                self.hub.briefs.delete(brief.id)
-                root = self.hub.places.root(brief.project_id)
+                self._store.delete(brief.id)
+                root = self._places.root(brief.project_id)
                 asyncio.get_running_loop().run_in_executor(None, self._remove_files, brief, root)
 
     async def _write(self, brief_id: str) -> None:
-        hub = self.hub
-        brief = await hub.transactions.commit(lambda: self.unfinished.get(brief_id))
+        brief = await self._transactions.commit(lambda: self.unfinished.get(brief_id))
         if brief is None or brief.step is not BriefState.DUE:
             return
+        author = self._roster.lookup(brief.agent_id) or self._roster.operator_of(brief.project_id)
         if brief.reason is Reason.LIMIT:
             brief = replace(brief, parked=replace(brief.parked, resume_at=await self._reset(brief)))
-        ignore = hub.settings.items("handoff.ignore_files", hub.roster.get(brief.agent_id))
+        ignore = self._settings.items("handoff.ignore_files", author)
         conversation = await asyncio.to_thread(self._conversation, brief)
-        brief = await asyncio.to_thread(facts.from_disk, brief, conversation, ignore, hub.home)
+        brief = await asyncio.to_thread(facts.from_disk, brief, conversation, ignore, self._home)
         earlier = previous.narrative if (previous := self.get(brief.previous_id)) else Narrative()
         told = narrative.parsed(brief.words) or Narrative()
         told = replace(told, assumptions=(*brief.journal.assumptions, *told.assumptions))
         brief = replace(
             brief,
-            not_its_own=facts.not_its_own(hub, brief),
+            not_its_own=self._brief_facts.not_its_own(brief),
             narrative=narrative.following(earlier, told),
         )
         await self._publish(
@@ -227,7 +236,6 @@ class Briefs(Extension):
 
     async def _publish(self, draft: Brief, step: BriefState, move: BriefMove) -> None:
         """Store a draft with its text, unless the handoff has moved on from `step` meanwhile."""
-        hub = self.hub
         draft, text = await asyncio.to_thread(self._rendered, draft)
 
         def store() -> bool:
@@ -239,16 +247,15 @@ class Briefs(Extension):
                 draft, text = self._rendered(replace(draft, journal=current.journal))
             parked = replace(current.parked, resume_at=draft.parked.resume_at)
             saved = self.save(replace(draft, step=step, parked=parked), move)
-            hub.briefs.save_text(draft.id, text)
-            for listener in self.listeners:
-                listener(saved)
+            self._store.save_text(draft.id, text)
+            self._events.brief_written(saved)
             return True
 
-        if await hub.transactions.commit(store):
+        if await self._transactions.commit(store):
             self._put_file(draft.id, self.text(draft))
 
     def _rendered(self, brief: Brief) -> tuple[Brief, str]:
-        text, warning = writing.filled("brief.md", self.hub.home, writing.brief_values(brief))
+        text, warning = writing.filled("brief.md", self._home, writing.brief_values(brief))
         if warning and warning not in brief.warnings:
             return self._rendered(replace(brief, warnings=(*brief.warnings, warning)))
         return brief, text
@@ -259,7 +266,7 @@ class Briefs(Extension):
             await asyncio.sleep(pause)
             session = self._session(brief)
             told = (
-                self.hub.adapters[brief.host].usage(session).resets_at,
+                self._adapters[brief.host].usage(session).resets_at,
                 session.notes.get("resets_at"),
             )
             # An earlier limit's time may still be about.
@@ -268,7 +275,7 @@ class Briefs(Extension):
         return read_time(brief.session_notes.get("limit_notice", ""), brief.created_at)
 
     def _conversation(self, brief: Brief) -> list[TranscriptEntry]:
-        return facts.cleaned(self.hub.adapters[brief.host].remarks(self._session(brief)))
+        return facts.cleaned(self._adapters[brief.host].remarks(self._session(brief)))
 
     @staticmethod
     def _session(brief: Brief) -> Session:

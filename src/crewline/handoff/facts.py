@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from crewline.core import names, transcript, wording
 from crewline.core.agents import Agent
@@ -16,9 +15,11 @@ from crewline.core.redaction import redacted
 from crewline.core.text import quoted, storable
 from crewline.core.transcript import TranscriptEntry
 from crewline.git import checkouts, snapshots
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Roster
+from crewline.hub.base import Part, Places
+from crewline.hub.board import Board
+from crewline.hub.leases import Edits, Leasing
+from crewline.store.mail import MailStore
 
 _RECENT_MAIL = 5
 _MAX_QUESTIONS = 20
@@ -27,28 +28,57 @@ _REMARK_CHARACTERS = 30_000
 """Far more than is ever shown of one, so a secret that this cuts in two stays out of sight."""
 
 
-def in_hand(hub: "Hub", agent: Agent) -> InHand:
-    def line(message: Message, lead: str) -> str:
-        return f"{message.id} {lead}: {quoted(redacted(message.text[:1000]), 200)}"
+class BriefFacts(Part):
+    """What the hub knows that belongs in a brief."""
 
-    def sender(message: Message) -> str:
-        return f"from {wording.author(hub.roster.address(message.sender_id, agent.project_id))}"
+    _places: Places
+    _mail: MailStore
+    _roster: Roster
+    _board: Board
+    _leasing: Leasing
+    _edits: Edits
 
-    owed = [hub.mail.message(each.seq) for each in hub.mail.awaited_from(agent.id)]
-    asked = hub.mail.unanswered_by_others(agent.id, _MAX_QUESTIONS)
-    read = hub.mail.last_read(agent.id, _RECENT_MAIL, but_from=names.SYSTEM)
-    return InHand(
-        tasks=tuple(
-            f"{task.id} {quoted(redacted(task.title))}"
-            for task in hub.board.table.held_by(agent.id)
-        ),
-        leases=tuple(each for each in hub.leasing.current() if each.holder_id == agent.id),
-        questions=(
-            *(line(each, f"to answer, {sender(each)}") for each in owed[:_MAX_QUESTIONS]),
-            *(line(each, f"asked of {each.address}") for each in asked),
-        ),
-        mail=tuple(line(each, sender(each)) for each in read),
-    )
+    def in_hand(self, agent: Agent) -> InHand:
+        def line(message: Message, lead: str) -> str:
+            return f"{message.id} {lead}: {quoted(redacted(message.text[:1000]), 200)}"
+
+        def sender(message: Message) -> str:
+            return (
+                f"from {wording.author(self._roster.address(message.sender_id, agent.project_id))}"
+            )
+
+        owed = [self._mail.message(each.seq) for each in self._mail.awaited_from(agent.id)]
+        asked = self._mail.unanswered_by_others(agent.id, _MAX_QUESTIONS)
+        read = self._mail.last_read(agent.id, _RECENT_MAIL, but_from=names.SYSTEM)
+        return InHand(
+            tasks=tuple(
+                f"{task.id} {quoted(redacted(task.title))}"
+                for task in self._board.table.held_by(agent.id)
+            ),
+            leases=tuple(self._leasing.held_by(agent.id)),
+            questions=(
+                *(line(each, f"to answer, {sender(each)}") for each in owed[:_MAX_QUESTIONS]),
+                *(line(each, f"asked of {each.address}") for each in asked),
+            ),
+            mail=tuple(line(each, sender(each)) for each in read),
+        )
+
+    def not_its_own(self, brief: Brief) -> dict[str, str]:
+        files = brief.survey.files if brief.survey else ()
+        return {file.path: sign for file in files if (sign := next(self._signs(brief, file), ""))}
+
+    def _signs(self, brief: Brief, changed: ChangedFile) -> Iterator[str]:
+        """What shows that someone else changed a file. A shell edit leaves only its time."""
+        for file in self._places.files_at(changed.path, brief.worktree)[:1]:
+            editor_id, _ = self._edits.last_edit(file) or ("", 0)
+            if editor_id == brief.agent_id:
+                return
+            if editor_id:
+                yield f"{self._roster.address(editor_id, brief.project_id)} edited it"
+            for lease in self._leasing.in_the_way(brief.agent_id, ((file, Scope.WORKTREE),)):
+                yield f"{self._roster.address(lease.holder_id, brief.project_id)} leases it"
+        if changed.changed_at and not brief.journal.was_working_at(changed.changed_at):
+            yield "it changed outside their turns"
 
 
 def cleaned(conversation: Sequence[TranscriptEntry]) -> list[TranscriptEntry]:
@@ -84,22 +114,3 @@ def from_disk(
     if brief.survey:
         named += [brief.survey.branch, *(each.subject for each in brief.survey.commits)]
     return replace(brief, findings=transcript.findings(conversation, named))
-
-
-def not_its_own(hub: "Hub", brief: Brief) -> dict[str, str]:
-    files = brief.survey.files if brief.survey else ()
-    return {file.path: sign for file in files if (sign := next(_signs(hub, brief, file), ""))}
-
-
-def _signs(hub: "Hub", brief: Brief, changed: ChangedFile) -> Iterator[str]:
-    """What shows that someone else changed a file. A shell edit leaves only its time."""
-    for file in hub.places.files_at(changed.path, brief.worktree)[:1]:
-        editor_id, _ = hub.edits.last_edit(file) or ("", 0)
-        if editor_id == brief.agent_id:
-            return
-        if editor_id:
-            yield f"{hub.roster.address(editor_id, brief.project_id)} edited it"
-        for lease in hub.leasing.in_the_way(brief.agent_id, ((file, Scope.WORKTREE),)):
-            yield f"{hub.roster.address(lease.holder_id, brief.project_id)} leases it"
-    if changed.changed_at and not brief.journal.was_working_at(changed.changed_at):
-        yield "it changed outside their turns"

@@ -1,7 +1,7 @@
 """The `handoff` tool, reading briefs, and what briefs add to `task` and `tasks`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
@@ -10,7 +10,7 @@ from crewline.core.agents import Agent
 from crewline.core.briefs import Brief, Parked, Reason
 from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request, Short
-from crewline.core.requests.board import HandoffRequest, TaskRequest, TasksRequest
+from crewline.core.requests.board import HandoffRequest, TasksRequest
 from crewline.core.text import listed, quoted
 from crewline.core.views import BriefInfo, TaskInfo
 from crewline.handoff.briefs import MAX_LISTED, Briefs
@@ -18,13 +18,10 @@ from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
 from crewline.handoff.times import read_time
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.base.operations import Operation
-from crewline.hub.base.sessions import Call
-from crewline.hub.extension import Extension
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Roster, operator_id
+from crewline.hub.agents.sharing import TeamTasks
+from crewline.hub.base import Call, HubPart, operation
+from crewline.hub.board import Board, Tasking
 
 _LATEST_RESUME = 366 * 86400
 _MAX_HANDOVERS = 3
@@ -35,43 +32,42 @@ class BriefsRequest(Request):
     limit: Annotated[int, Field(ge=1, le=MAX_LISTED)] = 50
 
 
-class Handoffs(Extension):
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        self._briefs = hub.extension(Briefs)
-        self._parking = hub.extension(Parking)
+class Handoffs(HubPart):
+    """Hands work over at an agent's wish, and shows briefs."""
 
-    def operations(self) -> dict[str, Operation]:
-        return {
-            "handoff": Operation(HandoffRequest, self._handoff),
-            "briefs": Operation(BriefsRequest, self._list),
-            "task": replace(self.hub.operations["task"], run=self._task),
-            "tasks": replace(self.hub.operations["tasks"], run=self._tasks),
-        }
+    _team_tasks: TeamTasks
+    _roster: Roster
+    _board: Board
+    _tasking: Tasking
+    _briefs: Briefs
+    _renewal: Renewal
+    _parking: Parking
+    _takeover: Takeover
 
-    async def _handoff(self, call: Call, request: HandoffRequest) -> BriefInfo:
-        brief_id = await self.hub.once(call, str, lambda: self._begin(call, request).id)
+    @operation("handoff")
+    async def handoff(self, call: Call, request: HandoffRequest) -> BriefInfo:
+        brief_id = await self._transactions.once(call, str, lambda: self._begin(call, request).id)
         brief = self._briefs.get(brief_id)
         if brief is None or not brief.is_driven:  # else it is written once the turn has ended
             brief = await self._briefs.written(brief_id)
         return replace(self._briefs.view(brief), outlook=self._outlook(brief))
 
     def _begin(self, call: Call, request: HandoffRequest) -> Brief:
-        hub, session = self.hub, call.session
+        session = call.session
         if session is None or not call.consumes_mail:
             raise Refusal("not_allowed", "Only an agent's own session can hand its work over.")
-        agent, target = hub.caller(call), names.name_key(request.to)
+        agent, target = self._roster.caller(call), names.name_key(request.to)
         if target == "fresh":
-            return hub.extension(Renewal).ask_for(session, request.title, request.text)
-        if target == "team" and not hub.sharing.tasks.has_team(agent.project_id):
+            return self._renewal.ask_for(session, request.title, request.text)
+        if target == "team" and not self._team_tasks.has_team(agent.project_id):
             raise Refusal("invalid", "This project has no team. Hand it to queue or to an agent.")
-        if hub.settings.policy("tasks", agent) == "off":
+        if self._settings.policy("tasks", agent) == "off":
             raise Refusal("not_allowed", "Your policy (tasks = off) keeps you off the board.")
-        if not (request.title or request.text or hub.board.table.held_by(agent.id)):
+        if not (request.title or request.text or self._board.table.held_by(agent.id)):
             raise Refusal(
                 "invalid", "You hold no task, so say in title and text what is to be done."
             )
-        assignee = "" if target == "team" else hub.tasking.assignee(agent, request.to)
+        assignee = "" if target == "team" else self._tasking.assignee(agent, request.to)
         if assignee == agent.id:
             raise Refusal("invalid", 'That is you. Use to="fresh" for a new session.')
         if self._goes_in_circles(agent):
@@ -80,7 +76,7 @@ class Handoffs(Extension):
             resume_at=self._resume_at(request.resume_at),
             needs_person=request.needs_person,
             is_watched=request.watch and self._may_watch(agent),
-            is_for_team=target == "team" or hub.roster.is_remote(assignee or ""),
+            is_for_team=target == "team" or self._roster.is_remote(assignee or ""),
         )
         fields = {"title": request.title, "words": request.text}
         return self._parking.hand_over(agent, session, assignee, parked, **fields)
@@ -88,13 +84,13 @@ class Handoffs(Extension):
     def _goes_in_circles(self, agent: Agent) -> bool:
         """Once the operator has passed such a task on, it has its handovers anew."""
         handovers = (
-            sum(each.reason is Reason.HANDED for each in self.hub.briefs.of_task(task.id))
-            for task in self.hub.board.table.held_by(agent.id)
+            sum(each.reason is Reason.HANDED for each in self._briefs.of_task(task.id))
+            for task in self._board.table.held_by(agent.id)
         )
         return any(count % (_MAX_HANDOVERS + 1) == _MAX_HANDOVERS for count in handovers)
 
     def _resume_at(self, typed: str | None) -> float | None:
-        now = self.hub.clock.now()
+        now = self._clock.now()
         moment = read_time(typed, now) if typed else None
         if typed and (moment is None or moment > now + _LATEST_RESUME):
             raise Refusal(
@@ -105,7 +101,7 @@ class Handoffs(Extension):
         return moment
 
     def _may_watch(self, agent: Agent) -> bool:
-        settings, operator = self.hub.settings, self.hub.roster.operator_of(agent.project_id)
+        settings, operator = self._settings, self._roster.operator_of(agent.project_id)
         if not any(
             settings.value(f"watch.{key}", operator) for key in ("model_may_start", "auto_resume")
         ):
@@ -124,36 +120,34 @@ class Handoffs(Extension):
                 "This host can't open a fresh session by itself, so go on here. After a compaction "
                 f'or a clear, read the brief with tasks(id="{brief.id}") unless it is shown.'
             )
-        first = self.hub.board.table.tasks[brief.parked.task_ids[0]]
-        outlook = self.hub.tasking.outlook(first) if not first.holder_id else ""
+        first = self._board.table.tasks[brief.parked.task_ids[0]]
+        outlook = self._tasking.outlook(first) if not first.holder_id else ""
         return f"Parked {listed(brief.parked.task_ids)}: stop work on it. {outlook}".strip()
 
-    async def _list(self, call: Call, request: BriefsRequest) -> list[BriefInfo]:
-        def step() -> list[BriefInfo]:
-            project_id = self.hub.caller(call).project_id
-            if request.id:
-                return [
-                    self._briefs.view(self._briefs.find(request.id, project_id), with_text=True)
-                ]
-            latest = self.hub.briefs.latest(project_id, "b-", request.limit)
-            return [self._briefs.view(each) for each in reversed(latest)]
+    @operation("briefs")
+    def briefs(self, call: Call, request: BriefsRequest) -> list[BriefInfo]:
+        project_id = self._roster.caller(call).project_id
+        if request.id:
+            return [self._briefs.view(self._briefs.find(request.id, project_id), with_text=True)]
+        latest = self._briefs.latest(project_id, request.limit)
+        return [self._briefs.view(each) for each in reversed(latest)]
 
-        return await self.hub.transactions.commit(step)
-
-    async def _tasks(self, call: Call, request: TasksRequest) -> list[TaskInfo] | list[BriefInfo]:
+    @operation("tasks", policy="tasks")
+    async def tasks(self, call: Call, request: TasksRequest) -> list[TaskInfo] | list[BriefInfo]:
         if call.is_from_model and (request.id or "").strip().lower().startswith("b-"):
-            return await self._list(call, BriefsRequest(id=request.id))
-        found = await self.hub.tasking.tasks(call, request)
+            return await self._transactions.commit(
+                lambda: self.briefs(call, BriefsRequest(id=request.id))
+            )
+        found = await self._tasking.tasks(call, request)
         return [await self._with_briefs(found[0])] if request.id else found
 
-    async def _task(self, call: Call, request: TaskRequest) -> TaskInfo:
-        hub = self.hub
-        task = await hub.tasking.task(call, request)
-        if request.action != "claim" or not hub.briefs.of_task(task.id):
+    async def after_claim(self, task: TaskInfo) -> TaskInfo:
+        """Parked work is put in place for its new holder, and comes with its briefs."""
+        if not self._briefs.of_task(task.id):
             return task
-        await hub.extension(Takeover).given(task.id)
-        return await self._with_briefs(hub.board.in_full(hub.board.table.tasks[task.id]))
+        await self._takeover.given(task.id)
+        return await self._with_briefs(self._board.in_full(self._board.table.tasks[task.id]))
 
     async def _with_briefs(self, task: TaskInfo) -> TaskInfo:
-        briefs = [await self._briefs.written(each.id) for each in self.hub.briefs.of_task(task.id)]
+        briefs = [await self._briefs.written(each.id) for each in self._briefs.of_task(task.id)]
         return replace(task, briefs=[self._briefs.view(each, with_text=True) for each in briefs])

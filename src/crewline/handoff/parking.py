@@ -5,40 +5,42 @@ The tasks go back on the board in the very step that shows the cause. Brief and 
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crewline.core.agents import Activity, Agent, State
 from crewline.core.board import CREWLINE, Act, Change, Create, Park
 from crewline.core.briefs import IN_PLACE, Brief, BriefMove, BriefState, Outcome, Parked, Reason
-from crewline.core.ids import new_id
 from crewline.core.tasks import ENDED, Task, TaskMove, TaskState
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.base.sessions import Session
-from crewline.hub.board.board import actor
-from crewline.hub.extension import Extension
+from crewline.hub.agents import Presence, Roster, operator_id
+from crewline.hub.agents.sharing import TeamTasks
+from crewline.hub.base import Part, Session, Settings, mint
+from crewline.hub.board import Board, actor
+from crewline.hub.leases import Edits
 from crewline.workers.driver import NOTE
 from crewline.workers.service import Workers
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
 _TITLE = 80
 _AT_WORK = (State.WORKING, State.WAITING)
 
 
-class Parking(Extension):
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        self._briefs = hub.extension(Briefs)
-        self._journals = hub.extension(ConversationLogs)
-        self._workers = hub.extension(Workers)
-        self._briefs.listeners.append(self._written)
+class Parking(Part):
+    """Parks work, and knows which tasks still wait with a brief."""
+
+    _settings: Settings
+    _team_tasks: TeamTasks
+    _roster: Roster
+    _presence: Presence
+    _board: Board
+    _edits: Edits
+    _workers: Workers
+    _logs: ConversationLogs
+    _briefs: Briefs
 
     def waiting(self) -> Iterator[tuple[Brief, Task]]:
         """Each task whose successor has not yet been given the work. It may have been claimed."""
-        tasks = self.hub.board.table.tasks
+        tasks = self._board.table.tasks
         for brief in list(self._briefs.unfinished.values()):
             yield from ((brief, tasks[each]) for each in brief.parked.waiting_ids if each in tasks)
 
@@ -65,7 +67,7 @@ class Parking(Extension):
             is_its_crash = brief.conversation == conversation and brief.reason is Reason.CRASH
             if is_its_crash and task.id == brief.parked.stand_in_id:
                 why = "The operator quit that session."
-                self.hub.board.run(Act(CREWLINE, task.id, TaskMove.CANCEL, why))
+                self._board.run(Act(CREWLINE, task.id, TaskMove.CANCEL, why))
 
     def start(self) -> None:
         for brief in self._briefs.unfinished.values():
@@ -73,12 +75,12 @@ class Parking(Extension):
                 self._briefs.write_soon(brief.id)
 
     def turn_ended(self, session: Session, how: Activity) -> None:
-        agent = self.hub.roster.get(session.agent_id)
+        agent = self._roster.get(session.agent_id)
         if how is Activity.HIT_LIMIT and self._has_work(agent, session, is_mid_turn=True):
             self._park(agent, session, Reason.LIMIT, Parked())
 
     def agent_left(self, agent: Agent, session: Session) -> None:
-        has_crashed = session.state in _AT_WORK and not self.hub.presence.is_live(session)
+        has_crashed = session.state in _AT_WORK and not self._presence.is_live(session)
         if self._has_work(agent, session, is_mid_turn=has_crashed):
             self._park(agent, session, Reason.CRASH if has_crashed else Reason.EXIT, Parked())
 
@@ -87,24 +89,22 @@ class Parking(Extension):
         task, before = change.task, change.before
         is_by_holder = before is not None and before.holder_id == change.actor_id
         # What is done on another device may never come back, and then this brief is the latest.
-        is_by_holder &= not self.hub.roster.is_remote(change.actor_id)
+        is_by_holder &= not self._roster.is_remote(change.actor_id)
         is_over = task.state in ENDED or task.state is TaskState.REVIEW
         if is_over or (is_by_holder and change.move is not TaskMove.PARK):
             self.settle(task.id)
 
-    def _written(self, brief: Brief) -> None:
+    def brief_written(self, brief: Brief) -> None:
         if brief.reason not in IN_PLACE and not brief.parked.waiting_ids:
             self._briefs.save(brief, BriefMove.CHECK_IN)
 
     def _has_work(self, agent: Agent, session: Session, *, is_mid_turn: bool) -> bool:
-        if self.hub.board.table.held_by(agent.id):
+        if self._board.table.held_by(agent.id):
             return True
-        journal = self._journals.of(session)
+        journal = self._logs.of(session)
         if not is_mid_turn or NOTE in session.notes or journal.outcome is Outcome.PARKED:
             return False
-        has_edited = bool(journal.turns) and self.hub.edits.has_edited(
-            agent.id, journal.turns[-1][0]
-        )
+        has_edited = bool(journal.turns) and self._edits.has_edited(agent.id, journal.turns[-1][0])
         return journal.outcome is Outcome.OPEN or has_edited
 
     def _park(
@@ -116,9 +116,8 @@ class Parking(Extension):
         assignee: str | None = None,
         **fields: Any,
     ) -> Brief:
-        hub = self.hub
         brief = self._briefs.begin(agent, session, reason, **fields)
-        held = [task.id for task in hub.board.table.held_by(agent.id)]
+        held = [task.id for task in self._board.table.held_by(agent.id)]
         previous = self._briefs.get(brief.previous_id)
         for task_id in held:
             self.settle(task_id)
@@ -130,7 +129,7 @@ class Parking(Extension):
             parked = replace(parked, stand_in_id=previous.parked.stand_in_id)
         worker = self._workers.of(session)
         # A worker could not complete the first, and could make itself the second for ever.
-        is_off_board = hub.settings.policy("tasks", agent) == "off"
+        is_off_board = self._settings.policy("tasks", agent) == "off"
         if is_off_board or (worker and worker.order.purpose and not held):
             parked = replace(parked, needs_person=True)
         if worker:
@@ -144,16 +143,16 @@ class Parking(Extension):
             )
             if worker.order.agent_id and reason is not Reason.HANDED:
                 assignee = agent.id  # its next worker will play the same agent
-        elif hub.settings.value("handoff.share", agent):
-            parked = replace(parked, is_for_team=hub.sharing.tasks.has_team(agent.project_id))
+        elif self._settings.value("handoff.share", agent):
+            parked = replace(parked, is_for_team=self._team_tasks.has_team(agent.project_id))
         brief = self._briefs.save(brief, parked=parked)
         if reason is not Reason.EXIT or worker:
             # After a quiet exit the claim has its usual grace, in which a resume keeps it.
             why = f"{reason.capitalize()}. Brief: {brief.id}."
             for task_id in task_ids:
-                hub.board.run(Park(actor(agent), task_id, brief.worktree, why, assignee))
+                self._board.run(Park(actor(agent), task_id, brief.worktree, why, assignee))
         outcome = Outcome.STOPPED if reason is Reason.HANDED else Outcome.PARKED
-        self._journals.change(session, outcome=outcome, brief_id=brief.id, resumed_id="")
+        self._logs.change(session, outcome=outcome, brief_id=brief.id, resumed_id="")
         self._briefs.write_soon(brief.id)
         return brief
 
@@ -164,7 +163,7 @@ class Parking(Extension):
         wording = (brief.title, brief.words, request, agent.summary, f"{agent.name}'s work")
         title = next(" ".join(each.split())[:_TITLE] for each in wording if each.strip())
         requester_id = agent.id if is_own else operator_id(agent.project_id)
-        task = Task(new_id("t", self.hub.random), agent.project_id, title, requester_id, agent.id)
+        task = Task(mint("t"), agent.project_id, title, requester_id, agent.id)
         text = f"Finish the work that {agent.name} began. Its brief says what that is."
-        self.hub.board.run(Create(CREWLINE, task, text))
+        self._board.run(Create(CREWLINE, task, text))
         return task.id

@@ -8,10 +8,8 @@ A host that can't do this calls `keep` before it compacts, and gets the brief ba
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING
 
 from crewline.core import context, names
 from crewline.core.agents import Activity, Agent
@@ -20,18 +18,15 @@ from crewline.core.context import MAX_UNATTENDED, Gauge
 from crewline.core.errors import Refusal
 from crewline.core.views import Need
 from crewline.core.wording import frames
-from crewline.handoff import facts
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
+from crewline.handoff.facts import BriefFacts
 from crewline.handoff.writing import size
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.base.sessions import Session
-from crewline.hub.extension import Extension
+from crewline.hub.agents import Adapters, Presence, Roster, operator_id
+from crewline.hub.base import HubPart, Session
+from crewline.hub.mail import Mailboxes, Waking
 from crewline.hub.turns import OURS
 from crewline.workers.driver import NOTE
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
 NARRATIVE_SECONDS = 60
 STALL_SECONDS = 2 * NARRATIVE_SECONDS
@@ -47,11 +42,21 @@ class NarrativeRequest:
     prompt: str
 
 
-class Renewal(Extension):
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        self._briefs = hub.extension(Briefs)
-        self._journals = hub.extension(ConversationLogs)
+class Renewal(HubPart):
+    """The handoffs in place that are under way."""
+
+    _adapters: Adapters
+    _roster: Roster
+    _presence: Presence
+    _mailboxes: Mailboxes
+    _waking: Waking
+    _logs: ConversationLogs
+    _brief_facts: BriefFacts
+    _briefs: Briefs
+    _link_to: Callable[[str], str]
+    """A brief's address, while a dashboard is served."""
+
+    def __post_init__(self) -> None:
         self._news: defaultdict[str, list[str]] = defaultdict(list)
 
     def under_way(self, session: Session) -> Brief | None:
@@ -69,34 +74,33 @@ class Renewal(Extension):
 
     def check(self, session: Session, gauge: Gauge, *, would_compact: bool = False) -> bool:
         """Whether a handoff is due: tool calls are then refused, and no request is sent."""
-        self.hub.transactions.soon(lambda: self._check(session, gauge, would_compact))
+        self._transactions.soon(lambda: self._check(session, gauge, would_compact))
         return self.holds_turn(session)
 
     def ask_for(self, session: Session, title: str, words: str) -> Brief:
         """The agent's own wish for a fresh session."""
-        if self._journals.of(session).unattended >= MAX_UNATTENDED:
+        if self._logs.of(session).unattended >= MAX_UNATTENDED:
             raise Refusal(
                 "paused",
                 f"There have been {MAX_UNATTENDED} handoffs since the operator's last prompt. "
                 'Go on here, or park the work with to="queue".',
             )
         self._abandon(session)
-        is_driven = self.hub.adapters[session.host].opens_fresh(session)
+        is_driven = self._adapters[session.host].opens_fresh(session)
         return self._begin(session, Reason.FRESH, is_driven=is_driven, title=title, words=words)
 
     async def write(self, session: Session, *, was_cut: bool) -> NarrativeRequest | None:
         """Store the facts, once the turn has ended. `was_cut` says that it had more to do."""
-        hub = self.hub
 
         def step() -> Brief | None:
             brief = self.under_way(session)
             if brief is None or not brief.is_driven:
                 return None
-            hub.waking.stop(session.agent_id)
-            hub.presence.note(session, Activity.WORKED)
+            self._waking.stop(session.agent_id)
+            self._presence.note(session, Activity.WORKED)
             return self._brought_up_to_date(brief, session, was_cut)
 
-        if (due := await hub.transactions.commit(step)) is None:
+        if (due := await self._transactions.commit(step)) is None:
             return None
         brief = await self._briefs.written(due.id)
         self._watch(brief)
@@ -131,25 +135,25 @@ class Renewal(Extension):
             words = {"title": asked.title, "words": asked.words} if asked else {}
             return self._begin(session, Reason.COMPACTION, **words, **sizes)
 
-        if brief := await self.hub.transactions.commit(step):
+        if brief := await self._transactions.commit(step):
             await self._briefs.written(brief.id)
 
     def fail(self, session: Session, why: str) -> None:
         """The host could not open a fresh session. The old one goes on, and may compact."""
-        hub, brief = self.hub, self.under_way(session)
+        brief = self.under_way(session)
         if brief is None:
             return
         if brief.step is BriefState.OPENED:
             self._briefs.save(brief, BriefMove.CHECK_IN)
         else:
             self._abandon(session)
-            self._journals.change(session, has_failed=True)
+            self._logs.change(session, has_failed=True)
             self._tell(session, f"the handoff failed ({why}). This session goes on.", warn=True)
         news = "A handoff did not finish, and may have cut your turn short. Go on with your work."
-        hub.mailboxes.notify(session.agent_id, news, wakes=True)
-        hub.presence.note(session, Activity.FINISHED)
-        hub.mailboxes.take_back(session.agent_id)
-        hub.turns.at_rest(session.agent_id)
+        self._mailboxes.notify(session.agent_id, news, wakes=True)
+        self._presence.note(session, Activity.FINISHED)
+        self._mailboxes.take_back(session.agent_id)
+        self._events.came_to_rest(session.agent_id)
 
     def start(self) -> None:
         for brief in list(self._briefs.unfinished.values()):
@@ -157,30 +161,34 @@ class Renewal(Extension):
                 self._watch(brief)
 
     def needs(self, project_id: str) -> Iterable[Need]:
-        for session in self.hub.presence.sessions():
-            agent = self.hub.roster.get(session.agent_id)
-            if agent.project_id == project_id and self._journals.of(session).is_paused:
+        for session in self._presence.sessions():
+            agent = self._roster.get(session.agent_id)
+            if agent.project_id == project_id and self._logs.of(session).is_paused:
                 text = f"Its handoffs are paused, {_PAUSED}. Look at its work, and prompt it."
                 yield Need("handoffs", agent.name, names.SYSTEM, text, "crewline briefs")
 
-    def conversation_began(self, session: Session, conversation: str) -> str:
+    def conversation_began(self, session: Session, conversation: str) -> None:
         if (brief := self.under_way(session)) is None:
-            return ""
+            return
         is_for_it = brief.conversation == conversation or brief.reason is not Reason.COMPACTION
         if brief.step is BriefState.READY and is_for_it:
-            brief = self._open(brief, session)
-        elif brief.step is not BriefState.OPENED or self._journals.of(session).brief_id != brief.id:
+            self._open(brief, session)
+        elif brief.step is not BriefState.OPENED or self._logs.of(session).brief_id != brief.id:
             self._abandon(session)  # the operator has cleared, compacted or left it first
+
+    def opening(self, session: Session) -> str:
+        brief = self.under_way(session)
+        if brief is None or brief.step is not BriefState.OPENED:
             return ""
         view = self._briefs.view(brief, with_text=True)
-        return frames.brief_frame(view, self.hub.adapters[session.host].room_for_brief(view.text))
+        return frames.brief_frame(view, self._adapters[session.host].room_for_brief(view.text))
 
     def turn_began(self, session: Session, request: str) -> None:
         brief = self.under_way(session)
         if brief and brief.step is BriefState.OPENED:
             self._briefs.save(brief, BriefMove.CHECK_IN)
         elif brief and brief.is_driven and request:  # this turn is cut, so the brief must carry it
-            self._briefs.add_request(brief, self._journals.of(session).requests[-1])
+            self._briefs.add_request(brief, self._logs.of(session).requests[-1])
 
     def turn_held(self, session: Session) -> None:
         if brief := self.under_way(session):
@@ -201,18 +209,18 @@ class Renewal(Extension):
 
     def made_progress(self, agent_id: str) -> None:
         """Nobody prompts a worker, so its work is what shows that it is not going in circles."""
-        session = self.hub.presence.session_of(agent_id)
-        if session and NOTE in session.notes and self._journals.of(session).unattended:
-            self._journals.change(session, unattended=0, is_paused=False)
+        session = self._presence.session_of(agent_id)
+        if session and NOTE in session.notes and self._logs.of(session).unattended:
+            self._logs.change(session, unattended=0, is_paused=False)
 
     def _check(self, session: Session, gauge: Gauge, would_compact: bool) -> None:
         if self.holds_turn(session):
             return
-        journal = self._journals.of(session)
-        setting = str(self.hub.settings.value("handoff.threshold", self._agent(session)))
+        journal = self._logs.of(session)
+        setting = str(self._settings.value("handoff.threshold", self._agent(session)))
         if journal.is_fresh and gauge.tokens is not None:
             self._measured(session, gauge, setting)
-            journal = self._journals.of(session)
+            journal = self._logs.of(session)
         limit = context.threshold(setting, gauge, journal.fresh_tokens)
         is_full = gauge.fill is not None and limit is not None and gauge.fill >= limit
         if not (is_full or would_compact) or journal.has_failed or not self._is_on(session):
@@ -222,14 +230,14 @@ class Renewal(Extension):
             sizes = {"tokens": gauge.fill, "window": gauge.window}
             self._begin(session, Reason.CONTEXT, is_driven=True, **sizes)
         elif not journal.is_paused:
-            self._journals.change(session, is_paused=True)
+            self._logs.change(session, is_paused=True)
             self._tell(session, f"handoffs are paused, {_PAUSED}. The host compacts.", warn=True)
 
     def _measured(self, session: Session, gauge: Gauge, setting: str) -> None:
         """The first size of a conversation that a handoff began."""
         assert gauge.tokens is not None
-        self._journals.change(session, is_fresh=False, fresh_tokens=gauge.tokens)
-        if brief := self._briefs.get(self._journals.of(session).brief_id):
+        self._logs.change(session, is_fresh=False, fresh_tokens=gauge.tokens)
+        if brief := self._briefs.get(self._logs.of(session).brief_id):
             self._briefs.save(brief, tokens_after=gauge.tokens)
             before = f"{brief.tokens:,}" if brief.tokens else "an unknown size"
             self._tell(session, f"the context went from {before} to {size(gauge.tokens, None)}.")
@@ -248,24 +256,24 @@ class Renewal(Extension):
         """The turn may have gone on since the handoff became due."""
         if brief.step is not BriefState.DUE:
             return brief
-        journal = self._journals.of(session)
+        journal = self._logs.of(session)
         if journal.outcome is Outcome.OPEN and not (was_cut or brief.reason is Reason.FRESH):
             journal = replace(journal, outcome=Outcome.ANSWERED)
-        held = facts.in_hand(self.hub, self._agent(session))
+        held = self._brief_facts.in_hand(self._agent(session))
         notes = dict(session.notes)
         return self._briefs.save(brief, journal=journal, in_hand=held, session_notes=notes)
 
     def _open(self, brief: Brief, session: Session) -> Brief:
         is_handoff = brief.reason is not Reason.COMPACTION
-        self._journals.go_on_from(
+        self._logs.go_on_from(
             session,
             brief,
             is_fresh=is_handoff,
             unattended=brief.journal.unattended + is_handoff,
         )
         what = "handed off to a fresh session" if brief.is_driven else "restored its brief"
-        where = self._briefs.link or self._briefs.path
-        self._tell(session, f"{what}. The brief is {where(brief.id)}")
+        where = self._link_to(brief.id) or self._briefs.path(brief.id)
+        self._tell(session, f"{what}. The brief is {where}")
         for warning in brief.warnings:
             self._tell(session, warning)
         return self._watch(self._briefs.save(brief, BriefMove.OPEN))
@@ -280,13 +288,13 @@ class Renewal(Extension):
         """A host that never takes the next step must not keep its agent waiting."""
 
         def look() -> None:
-            session = self.hub.presence.session_of(brief.agent_id)
+            session = self._presence.session_of(brief.agent_id)
             current = self._briefs.unfinished.get(brief.id)
             if session and current and current.step is brief.step:
                 self.fail(session, f"the host did nothing for {STALL_SECONDS} s")
 
         if brief.is_driven:
-            self.hub.clock.after(STALL_SECONDS, partial(self.hub.transactions.soon, look))
+            self._transactions.after(STALL_SECONDS, look)
         return brief
 
     def _tell(self, session: Session, text: str, *, warn: bool = False) -> None:
@@ -294,10 +302,10 @@ class Renewal(Extension):
         if warn:
             agent = self._agent(session)
             operator = operator_id(agent.project_id)
-            self.hub.mailboxes.notify(operator, f"{agent.name}: {text}", level="warn")
+            self._mailboxes.notify(operator, f"{agent.name}: {text}", level="warn")
 
     def _is_on(self, session: Session) -> bool:
-        return bool(self.hub.settings.value("handoff.auto", self._agent(session)))
+        return bool(self._settings.value("handoff.auto", self._agent(session)))
 
     def _agent(self, session: Session) -> Agent:
-        return self.hub.roster.get(session.agent_id)
+        return self._roster.get(session.agent_id)

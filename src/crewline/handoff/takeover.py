@@ -7,14 +7,13 @@ host after a usage limit.
 import asyncio
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from crewline.core import leases, wording
-from crewline.core.agents import Activity, Agent
+from crewline.core.agents import Activity, Agent, State
 from crewline.core.board import Act, Change, Place
 from crewline.core.briefs import Brief, Outcome, Reason
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
 from crewline.core.leases import Blocked, Scope
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.text import listed, quoted
@@ -22,14 +21,17 @@ from crewline.handoff import placing
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
 from crewline.handoff.parking import Parking
-from crewline.hub.base.background import KeyedTasks
-from crewline.hub.base.sessions import Session
-from crewline.hub.board.board import actor
-from crewline.hub.extension import Extension
+from crewline.hub.agents import Presence, Roster
+from crewline.hub.agents.sharing import TeamLeases, TeamTasks
+from crewline.hub.base import HubPart, KeyedTasks, Session, mint
+from crewline.hub.board import Board, actor
+from crewline.hub.identity import Identity
+from crewline.hub.leases import Leasing
+from crewline.hub.mail import Mailboxes
 from crewline.workers.driver import NOTE
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+_STANDS_IN_FOR = "stands_in_for"
+"""A session's note: the agent that it played, until a worker took that over."""
 
 
 class _Claim(NamedTuple):
@@ -37,21 +39,31 @@ class _Claim(NamedTuple):
     holder_id: str
 
 
-class Takeover(Extension):
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        self._briefs = hub.extension(Briefs)
-        self._journals = hub.extension(ConversationLogs)
-        self._parking = hub.extension(Parking)
-        self._giving: KeyedTasks[int] = KeyedTasks(hub)
+class Takeover(HubPart):
+    """Gives parked work to whoever has claimed it: its files, leases and mail."""
+
+    _team_tasks: TeamTasks
+    _team_leases: TeamLeases
+    _roster: Roster
+    _presence: Presence
+    _mailboxes: Mailboxes
+    _board: Board
+    _leasing: Leasing
+    _identity: Identity
+    _logs: ConversationLogs
+    _briefs: Briefs
+    _parking: Parking
+
+    def __post_init__(self) -> None:
+        self._giving: KeyedTasks[int] = KeyedTasks(self._clock)
 
     def objection(self, session: Session) -> str:
         """Why a session must not go on with the work that it parked, or nothing."""
-        journal = self._journals.of(session)
+        journal = self._logs.of(session)
         brief = self._briefs.get(journal.brief_id) if journal.outcome is Outcome.PARKED else None
         if brief is None:
             return ""
-        board = self.hub.board
+        board = self._board
         tasks = [
             board.table.tasks[each] for each in brief.parked.task_ids if each in board.table.tasks
         ]
@@ -65,26 +77,47 @@ class Takeover(Extension):
 
     def stop_resume(self, session: Session) -> None:
         """The host was going to resume work that is no longer its own, and has been stopped."""
-        hub = self.hub
 
         def step() -> None:
             self._tell_of_loss(session)
-            hub.presence.note(session, Activity.WORKED)  # which shows that its limit has passed
-            hub.presence.note(session, Activity.WAS_STOPPED)
-            hub.turns.at_rest(session.agent_id)
+            self._presence.note(session, Activity.WORKED)  # which shows that its limit has passed
+            self._presence.note(session, Activity.WAS_STOPPED)
+            self._events.came_to_rest(session.agent_id)
 
-        hub.transactions.soon(step)
+        self._transactions.soon(step)
 
     def claim(self, session: Session, brief: Brief) -> None:
         """Claim for a session all that waits with a brief and that it may have."""
-        claimant = actor(self.hub.roster.get(session.agent_id))
+        claimant = actor(self._roster.get(session.agent_id))
         for its_brief, task in list(self._parking.waiting()):
             if its_brief.id != brief.id:
                 continue
             if task.holder_id == claimant.id:
                 self.give(task.id)
             elif task.state is TaskState.QUEUED and task.assignee in claimant.answers_to:
-                self.hub.board.run(Act(claimant, task.id, TaskMove.CLAIM))
+                self._board.run(Act(claimant, task.id, TaskMove.CLAIM))
+
+    def succeed(self, session: Session, brief: Brief) -> None:
+        """Make a worker's session the successor: the brief's author itself, if that is free."""
+        own, author = self._roster.get(session.agent_id), self._roster.lookup(brief.agent_id)
+        former = author and self._presence.session_of(author.id)
+        if author and author.is_remote:
+            self._roster.update(own, role=author.role)
+        elif author and former and former.state is not State.LIMITED:
+            # It is busy with something else, and keeps its name and mail.
+            self._roster.update(own, role=author.role, policy=author.policy)
+        elif author:
+            self._identity.take_over(session, author)
+            if former:
+                self._presence.remember(former, **{_STANDS_IN_FOR: author.id})
+        self.follow_on(session, brief)
+        self.claim(session, brief)
+
+    def agent_left(self, agent: Agent, session: Session) -> None:
+        for each in self._presence.sessions():
+            if each.notes.get(_STANDS_IN_FOR) == agent.id:
+                # In a step of its own: presence is still seeing this session out.
+                self._transactions.after(0, partial(self._give_name_back, each, agent.id))
 
     def give(self, task_id: str) -> None:
         """If it has been claimed on this device."""
@@ -93,7 +126,7 @@ class Takeover(Extension):
     async def given(self, task_id: str) -> None:
         """Wait until a claimed task's holder has the work. The caller will tell it so."""
         if seq := await self._giving.run(task_id, lambda: self._place(task_id)):
-            self.hub.transactions.soon(lambda: self.hub.mailboxes.withdraw(seq))
+            self._transactions.soon(lambda: self._mailboxes.withdraw(seq))
 
     def start(self) -> None:
         for brief, task in self._parking.waiting():
@@ -112,41 +145,47 @@ class Takeover(Extension):
     def follow_on(self, session: Session, brief: Brief) -> None:
         """Join a successor's journal to the chain, so that its own brief will carry it on."""
         resumed_id = "" if NOTE in session.notes else brief.parked.stand_in_id
-        journal = self._journals.of(session)
+        journal = self._logs.of(session)
         if journal.outcome is Outcome.PARKED:
             is_open = brief.journal.is_unanswered or journal.requests != brief.journal.requests
             outcome = Outcome.OPEN if is_open else brief.journal.outcome
-            self._journals.change(
-                session, outcome=outcome, brief_id=brief.id, resumed_id=resumed_id
-            )
+            self._logs.change(session, outcome=outcome, brief_id=brief.id, resumed_id=resumed_id)
         elif not journal.requests:
-            self._journals.go_on_from(
-                session, brief, unattended=0, is_fresh=False, fresh_tokens=None
-            )
+            self._logs.go_on_from(session, brief, unattended=0, is_fresh=False, fresh_tokens=None)
         else:
-            self._journals.change(session, brief_id=brief.id)
+            self._logs.change(session, brief_id=brief.id)
 
     def turn_ended(self, session: Session, how: Activity) -> None:
         """A task that only stood for an interrupted turn ends with that turn."""
-        hub = self.hub
-        task = hub.board.table.tasks.get(self._journals.of(session).resumed_id)
+        task = self._board.table.tasks.get(self._logs.of(session).resumed_id)
         awaits_log = task and task.is_shared and task.state is TaskState.QUEUED  # its claim does
         if task and (awaits_log or task.holder_id == session.agent_id) and how is Activity.FINISHED:
-            agent = hub.roster.get(session.agent_id)
-            run = hub.sharing.tasks.send if awaits_log else hub.board.run
+            agent = self._roster.get(session.agent_id)
+            run = self._team_tasks.send if awaits_log else self._board.run
             run(Act(actor(agent), task.id, TaskMove.COMPLETE, "Its own session went on."))
-            self._journals.change(session, resumed_id="")
+            self._logs.change(session, resumed_id="")
 
     def task_changed(self, change: Change) -> None:
         brief = self._parking.brief_of(change.task.id) if change.move is TaskMove.CLAIM else None
-        if brief and self.hub.roster.is_remote(change.task.holder_id):
-            self.hub.leasing.run(leases.Release(tuple(each.id for each in brief.in_hand.leases)))
+        if brief and self._roster.is_remote(change.task.holder_id):
+            self._leasing.run(leases.Release(tuple(each.id for each in brief.in_hand.leases)))
         elif brief:
             self.give(change.task.id)
 
+    def _give_name_back(self, session: Session, agent_id: str) -> None:
+        """To the session that a worker took it from, unless that has begun something else."""
+        self._presence.remember(session, **{_STANDS_IN_FOR: None})
+        is_unused = self._logs.of(session).outcome is not Outcome.OPEN
+        if (
+            is_unused
+            and self._presence.is_live(session)
+            and not self._presence.session_of(agent_id)
+        ):
+            self._identity.take_over(session, self._roster.get(agent_id))
+
     def _own(self, session: Session) -> list[tuple[Brief, Task]]:
         """What the agent parked through no wish of its own, and nobody else has taken."""
-        agent = self.hub.roster.get(session.agent_id)
+        agent = self._roster.get(session.agent_id)
         return [
             (brief, task)
             for brief, task in self._parking.waiting()
@@ -159,37 +198,36 @@ class Takeover(Extension):
         if not (objection := self.objection(session)):
             return
         news = f"{objection.removeprefix('Crewline: ').capitalize()} Don't do it again."
-        self.hub.mailboxes.notify(session.agent_id, news)
-        journal = self._journals.of(session)
+        self._mailboxes.notify(session.agent_id, news)
+        journal = self._logs.of(session)
         brief = self._briefs.get(journal.brief_id)
         # A "go on" before the reset will hit the limit too, and must not be parked as new work.
-        is_early = brief and (brief.parked.resume_at or 0) > self.hub.clock.now()
+        is_early = brief and (brief.parked.resume_at or 0) > self._clock.now()
         is_new = is_prompted and not is_early
         outcome = Outcome.OPEN if is_new else Outcome.ANSWERED
-        self._journals.change(session, requests=journal.requests[-1:], outcome=outcome)
+        self._logs.change(session, requests=journal.requests[-1:], outcome=outcome)
 
     async def _place(self, task_id: str) -> int:
         """Returns the place of the notice to the holder, or 0."""
-        commit = self.hub.transactions.commit
+        commit = self._transactions.commit
         while claim := await commit(lambda: self._claim_of(task_id)):
             brief = await self._briefs.written(claim.brief_id)
-            checkout = self.hub.roster.get(claim.holder_id).worktree
+            checkout = self._roster.get(claim.holder_id).worktree
             placement = await asyncio.to_thread(placing.place, brief, task_id, checkout)
             if (seq := await commit(partial(self._finish, task_id, claim, placement))) is not None:
                 return seq
         return 0
 
     def _claim_of(self, task_id: str) -> _Claim | None:
-        brief, task = self._parking.brief_of(task_id), self.hub.board.table.tasks.get(task_id)
-        is_here = task and task.holder_id and not self.hub.roster.is_remote(task.holder_id)
+        brief, task = self._parking.brief_of(task_id), self._board.table.tasks.get(task_id)
+        is_here = task and task.holder_id and not self._roster.is_remote(task.holder_id)
         return _Claim(brief.id, task.holder_id) if brief and task and is_here else None
 
     def _finish(self, task_id: str, claim: _Claim, placement: placing.Placement) -> int | None:
         """None if the task has changed hands meanwhile."""
-        hub = self.hub
         if self._claim_of(task_id) != claim:
             return None
-        brief, holder = self._briefs.unfinished[claim.brief_id], hub.roster.get(claim.holder_id)
+        brief, holder = self._briefs.unfinished[claim.brief_id], self._roster.get(claim.holder_id)
         leased = ""
         if placement.worktree and not brief.parked.is_placed:
             self._briefs.save(brief, parked=replace(brief.parked, is_placed=True))
@@ -197,39 +235,38 @@ class Takeover(Extension):
         text = " ".join(filter(None, [placement.explanation, leased]))
         if placement.is_final:
             self._parking.settle(task_id)
-        hub.board.run(Place(task_id, placement.worktree, text))
-        task, session = hub.board.table.tasks[task_id], hub.presence.session_of(holder.id)
+        self._board.run(Place(task_id, placement.worktree, text))
+        task, session = self._board.table.tasks[task_id], self._presence.session_of(holder.id)
         if holder.id != brief.agent_id:
             self._pass_on_mail(task, brief.agent_id, holder)
             if session:
-                self._journals.change(session, brief_id=brief.id)
+                self._logs.change(session, brief_id=brief.id)
         news = f"You hold {task.id} {quoted(task.title)}, which was parked. {text}"
         knows_it = session and (
             conversation_of(session) == brief.conversation or NOTE in session.notes
         )
         if not knows_it:
             news += f' Read its brief first: tasks(id="{brief.id}").'
-        return hub.mailboxes.notify(holder.id, news, task_id=task.id)
+        return self._mailboxes.notify(holder.id, news, task_id=task.id)
 
     def _lease_again(self, brief: Brief, holder: Agent, worktree: str) -> str:
-        hub = self.hub
         leased, conflicts = [], []
         if holder.id != brief.agent_id:
-            hub.leasing.run(leases.Release(tuple(each.id for each in brief.in_hand.leases)))
+            self._leasing.run(leases.Release(tuple(each.id for each in brief.in_hand.leases)))
         for old in brief.in_hand.leases:
             is_there = old.resource.worktree == brief.worktree
             resource = replace(old.resource, worktree=worktree) if is_there else old.resource
-            lease = replace(old, id=new_id("l", hub.random), holder_id=holder.id, resource=resource)
+            lease = replace(old, id=mint("l"), holder_id=holder.id, resource=resource)
             try:
                 if lease.scope is Scope.TEAM:
-                    hub.sharing.leases.send(holder, [lease])
+                    self._team_leases.send(holder, [lease])
                     conflicts.append(f"The team is asked for {resource}; a refusal comes as mail.")
                     continue
-                hub.leasing.run(leases.Acquire(lease.id, holder.id, (lease,)))
+                self._leasing.run(leases.Acquire(lease.id, holder.id, (lease,)))
                 leased.append(str(resource))
             except Blocked:
-                held = hub.leasing.in_the_way(holder.id, ((resource, lease.scope),))
-                why = hub.leasing.describe(held, holder) or "Others wait for it."
+                held = self._leasing.in_the_way(holder.id, ((resource, lease.scope),))
+                why = self._leasing.describe(held, holder) or "Others wait for it."
                 conflicts.append(f"{resource} could not be leased again. {why}")
             except Refusal as refusal:
                 conflicts.append(f"{resource} could not be leased again. {refusal.reason}")
@@ -238,8 +275,7 @@ class Takeover(Extension):
         )
 
     def _pass_on_mail(self, task: Task, former_id: str, holder: Agent) -> None:
-        hub = self.hub
-        for sender_id in hub.mailboxes.forward(task.id, former_id, holder.id):
-            name = hub.roster.address(holder.id, hub.roster.get(sender_id).project_id)
+        for sender_id in self._mailboxes.forward(task.id, former_id, holder.id):
+            name = self._roster.address(holder.id, self._roster.get(sender_id).project_id)
             news = f"{name} has taken over {task.id}, and has your unread mail about it."
-            hub.mailboxes.notify(sender_id, news, task_id=task.id)
+            self._mailboxes.notify(sender_id, news, task_id=task.id)

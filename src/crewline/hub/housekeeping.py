@@ -1,58 +1,72 @@
 """Forgetting what is old. Unread mail is never dropped, nor an agent that has any mail."""
 
-from typing import TYPE_CHECKING
-
 from crewline.core.rooms import Mode
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Presence, Roster, Waits
+from crewline.hub.base import HubPart
+from crewline.hub.board import Board
+from crewline.hub.identity import Identity
+from crewline.hub.leases import Leasing
+from crewline.hub.mail import Guard, Rooms
+from crewline.store.events import EventStore
+from crewline.store.facts import FactStore
+from crewline.store.mail import MailStore
 
 _EVERY_SECONDS = 3600
 _FIRST_AFTER_SECONDS = 60
 _KEEP_RESULTS_SECONDS = 3600
 
 
-def start(hub: "Hub", delay: float = _FIRST_AFTER_SECONDS) -> None:
-    def run() -> None:
-        start(hub, _EVERY_SECONDS)
-        hub.transactions.soon(lambda: tidy(hub))
+class Housekeeping(HubPart):
+    """Tidies once an hour."""
 
-    hub.clock.after(delay, run)
+    _facts: FactStore
+    _history: EventStore
+    _mail: MailStore
+    _roster: Roster
+    _presence: Presence
+    _waits: Waits
+    _rooms: Rooms
+    _guard: Guard
+    _board: Board
+    _leasing: Leasing
+    _identity: Identity
 
+    def start(self, delay: float = _FIRST_AFTER_SECONDS) -> None:
+        def run() -> None:
+            self.start(_EVERY_SECONDS)
+            self._transactions.soon(self.tidy)
 
-def tidy(hub: "Hub") -> None:
-    now = hub.clock.now()
-    long_ago = now - hub.settings.number("mail.keep_days") * 86400
-    hub.mail.drop_settled(long_ago)
-    hub.facts.drop_results(now - _KEEP_RESULTS_SECONDS)
-    hub.guard.drop_idle()
-    hub.events.drop_old(long_ago)
-    hub.meter_store.drop_old(long_ago)
-    hub.board.drop_ended(long_ago)
-    for extension in hub.extensions:
-        extension.tidy(long_ago)
-    awaited_from = {
-        room.id: min(
-            (
-                member.seen + 1
-                for agent_id, member in room.members.items()
-                if member.mode is not Mode.MUTE and not hub.roster.is_remote(agent_id)
-            ),
-            default=room.latest + 1,
-        )
-        for room in hub.rooms.all()
-    }
-    hub.mail.drop_posts(long_ago, awaited_from)
-    needed = {
-        *hub.board.people(),
-        *(agent_id for room in hub.rooms.all() for agent_id in room.members),
-        *hub.identity.token_holders(),
-        *(session.agent_id for session in hub.presence.sessions()),
-        *(lease.holder_id for lease in hub.leasing.known()),
-        *(agent_id for ids in hub.guard.paused() for agent_id in ids),
-    }
-    for agent in hub.roster.known():
-        is_wanted = agent.id in needed or agent.policy or agent.seen_at > long_ago
-        if not is_wanted and not hub.mail.has_history(agent.id):
-            hub.waits.forget(agent.id)
-            hub.roster.delete(agent)
+        self._clock.after(delay, run)
+
+    def tidy(self) -> None:
+        now = self._clock.now()
+        long_ago = now - self._settings.number("mail.keep_days") * 86400
+        self._mail.drop_settled(long_ago)
+        self._facts.drop_results(now - _KEEP_RESULTS_SECONDS)
+        self._history.drop_old(long_ago)
+        self._events.tidying(long_ago)
+        awaited_from = {
+            room.id: min(
+                (
+                    member.seen + 1
+                    for agent_id, member in room.members.items()
+                    if member.mode is not Mode.MUTE and not self._roster.is_remote(agent_id)
+                ),
+                default=room.latest + 1,
+            )
+            for room in self._rooms.all()
+        }
+        self._mail.drop_posts(long_ago, awaited_from)
+        needed = {
+            *self._board.people(),
+            *(agent_id for room in self._rooms.all() for agent_id in room.members),
+            *self._identity.token_holders(),
+            *(session.agent_id for session in self._presence.sessions()),
+            *(lease.holder_id for lease in self._leasing.known()),
+            *(agent_id for ids in self._guard.paused() for agent_id in ids),
+        }
+        for agent in self._roster.known():
+            is_wanted = agent.id in needed or agent.policy or agent.seen_at > long_ago
+            if not is_wanted and not self._mail.has_history(agent.id):
+                self._waits.forget(agent.id)
+                self._roster.delete(agent)

@@ -1,36 +1,48 @@
 """The `send` operation: who gets a message, and what will happen to it there."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from crewline.core import mail, names
 from crewline.core.agents import PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
 from crewline.core.mail import Message
 from crewline.core.requests.basic import SendRequest
 from crewline.core.text import listed, quoted, suggestion
 from crewline.core.views import Question, Receipt, Sent
-from crewline.hub.base.sessions import Call
-from crewline.hub.mail import posting
+from crewline.hub.agents import Presence, Roster, Waits
+from crewline.hub.agents.remotes import Remotes
+from crewline.hub.base import Call, HubPart, mint, operation
+from crewline.hub.board import Asks, Board
+from crewline.hub.mail import Guard, Mailboxes, Questions, Waking
+from crewline.hub.mail.posting import Posts
+from crewline.store.mail import MailStore
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
+class Sending(HubPart):
+    """Checks, stores and routes what agents and the operator send."""
 
-class Sending:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    _mail: MailStore
+    _remotes: Remotes
+    _roster: Roster
+    _presence: Presence
+    _waits: Waits
+    _mailboxes: Mailboxes
+    _questions: Questions
+    _waking: Waking
+    _guard: Guard
+    _posts: Posts
+    _board: Board
+    _asks: Asks
 
+    @operation("send", policy="talk")
     async def send(self, call: Call, request: SendRequest) -> Sent:
-        hub = self._hub
         if request.to and request.to.find("@") > 0:
-            await hub.remotes.settled()
-        message, sent = await hub.transactions.commit(
-            lambda: self.store(hub.caller(call), call.key, request)
+            await self._remotes.settled()
+        message, sent = await self._transactions.commit(
+            lambda: self.store(self._roster.caller(call), call.key, request)
         )
         if request.wait_seconds and message.kind == "question":
-            return await hub.questions.await_answer(call, message, sent, request.wait_seconds)
+            return await self._questions.await_answer(call, message, sent, request.wait_seconds)
         return sent
 
     def store(
@@ -41,28 +53,27 @@ class Sending:
         questions: list[Question] | None = None,
     ) -> tuple[Message, Sent]:
         """`questions` is the text in its parts, for a question to the operator that has some."""
-        hub = self._hub
         key = f"key:{request.key}" if request.key else call_key
-        if first := hub.mail.with_key(sender.id, key):
+        if first := self._mail.with_key(sender.id, key):
             return first, self._repeated(first, request, sender)
-        parent = hub.mailboxes.find(request.reply_to, sender) if request.reply_to else None
-        if room := posting.room_addressed(hub, sender, request.to, parent):
+        parent = self._mailboxes.find(request.reply_to, sender) if request.reply_to else None
+        if room := self._posts.room_addressed(sender, request.to, parent):
             self._check_may_start(sender, is_reply=parent is not None)
             address, refused = room.address, list[Receipt]()
-            recipients = posting.audience(hub, room, sender, request.text, parent)
+            recipients = self._posts.audience(room, sender, request.text, parent)
         else:
             address, addressed = self._addressed(request.to, parent, sender)
             recipients, refused = self._screen(sender, addressed, parent)
         # Waiting for an answer makes a message a question, whatever the sender called it.
         kind = "question" if request.wait_seconds and request.kind == "message" else request.kind
-        task = hub.board.find(request.task_id, sender) if request.task_id else None
+        task = self._board.find(request.task_id, sender) if request.task_id else None
         message = Message(
-            id=new_id("m", hub.random),
+            id=mint("m"),
             sender_id=sender.id,
             address=address,
             kind="message" if kind == "question" and not recipients else kind,
             text=request.text,
-            sent_at=hub.clock.now(),
+            sent_at=self._clock.now(),
             topic=request.topic or (parent.topic if parent else None),
             reply_to=parent.id if parent else None,
             level=request.level,
@@ -72,27 +83,29 @@ class Sending:
             room_id=room.id if room else None,
         )
         wakes = kind != "update"
-        seq, deliveries = hub.mailboxes.post(message, [each.id for each in recipients], wakes=wakes)
+        seq, deliveries = self._mailboxes.post(
+            message, [each.id for each in recipients], wakes=wakes
+        )
         if parent and wakes:
-            hub.questions.answered(parent, sender)
+            self._questions.answered(parent, sender)
             if sender.is_operator:
-                hub.asking.answered(parent, request.text)
+                self._asks.answered(parent, request.text)
         receipts = []
         if room:
-            receipts = posting.posted(hub, room.id, sender, replace(message, seq=seq), recipients)
+            receipts = self._posts.posted(room.id, sender, replace(message, seq=seq), recipients)
         for recipient in recipients:
             if not room:
-                hub.guard.count(sender, recipient, wakes=wakes)
-            name = hub.roster.address(recipient.id, sender.project_id)
+                self._guard.count(sender, recipient, wakes=wakes)
+            name = self._roster.address(recipient.id, sender.project_id)
             if not recipient.is_remote:
                 receipts.append(Receipt(name, "queued", self._outlook(message, recipient)))
             elif not room:
-                receipts.append(hub.remotes.receipt(recipient))
+                receipts.append(self._remotes.receipt(recipient))
         if message.kind == "question":
-            hub.questions.asked(deliveries)
+            self._questions.asked(deliveries)
             message = replace(message, seq=seq)
             if any(each.is_operator for each in recipients):
-                hub.asking.asked(message, sender.project_id, questions or [Question(request.text)])
+                self._asks.asked(message, sender.project_id, questions or [Question(request.text)])
         return message, Sent(message.id, receipts + refused)
 
     def _repeated(self, first: Message, request: SendRequest, sender: Agent) -> Sent:
@@ -100,7 +113,7 @@ class Sending:
             raise Refusal(
                 "conflict", f"That key already sent {first.id}, a different message. Use a new key."
             )
-        receipts = self._hub.mailboxes.receipts(first, sender)
+        receipts = self._mailboxes.receipts(first, sender)
         return Sent(first.id, receipts, already_sent=request.key is not None)
 
     def _is_for(self, first: Message, request: SendRequest, sender: Agent) -> bool:
@@ -108,13 +121,13 @@ class Sending:
             return True
         if names.name_key(request.to) == names.name_key(first.address):
             return True
-        recipient = self._hub.roster.find(request.to, sender.project_id)
-        return recipient.id in [each.recipient_id for each in self._hub.mail.deliveries(first.seq)]
+        recipient = self._roster.find(request.to, sender.project_id)
+        return recipient.id in [each.recipient_id for each in self._mail.deliveries(first.seq)]
 
     def _addressed(
         self, to: str | None, parent: Message | None, sender: Agent
     ) -> tuple[str, list[Agent]]:
-        roster = self._hub.roster
+        roster = self._roster
         if parent and parent.sender_id not in (sender.id, names.SYSTEM):
             recipient = roster.get(parent.sender_id)
             if to and self._is_someone_else(to, recipient, sender):
@@ -140,20 +153,20 @@ class Sending:
         if key == "all" or key.startswith("role:"):
             return key.removeprefix("role:").strip() != names.name_key(asker.role)
         try:
-            named = self._hub.roster.find(to, sender.project_id)
+            named = self._roster.find(to, sender.project_id)
         except Refusal:
             return False  # a name that is nobody's can only mean the asker
         if named.id == asker.id or (named.is_operator and asker.is_operator):
             return False
-        return not self._hub.roster.was_called(asker, to)
+        return not self._roster.was_called(asker, to)
 
     def _group(self, key: str, sender: Agent) -> list[Agent]:
-        crew = self._hub.roster.known(sender.project_id)
+        crew = self._roster.known(sender.project_id)
         others = [each for each in crew if each.id != sender.id and each.host != PERSON_HOST]
         if key == "all":
             if live := self._live(others):
                 return live
-            doubt = self._hub.remotes.doubt()
+            doubt = self._remotes.doubt()
             raise Refusal("unknown", f"No other agent is online in this project. {doubt}".strip())
         role = key.removeprefix("role:").strip()
         members = [each for each in others if role and names.name_key(each.role) == role]
@@ -164,7 +177,7 @@ class Sending:
         return self._live(members) or [max(members, key=lambda each: each.seen_at)]
 
     def _live(self, agents: list[Agent]) -> list[Agent]:
-        return [each for each in agents if self._hub.presence.is_online(each.id)]
+        return [each for each in agents if self._presence.is_online(each.id)]
 
     def _screen(
         self, sender: Agent, addressed: list[Agent], parent: Message | None
@@ -183,23 +196,22 @@ class Sending:
         return recipients, [Receipt(who.name, "refused", str(why)) for who, why in refusals]
 
     def _check(self, sender: Agent, recipient: Agent, parent: Message | None) -> None:
-        hub = self._hub
         is_reply = parent is not None and parent.sender_id == recipient.id
         self._check_may_start(sender, is_reply=is_reply or recipient.is_operator)
         if recipient.is_remote:
-            hub.remotes.check(sender, recipient)
-        elif hub.settings.policy("talk", recipient) == "off":
+            self._remotes.check(sender, recipient)
+        elif self._settings.policy("talk", recipient) == "off":
             raise Refusal("not_allowed", f"{recipient.name} takes no mail (policy talk = off).")
-        if hub.mail.unread_count(recipient.id) >= mail.MAX_UNREAD:
+        if self._mail.unread_count(recipient.id) >= mail.MAX_UNREAD:
             raise Refusal(
                 "full",
                 f"{recipient.name} has {mail.MAX_UNREAD:,} unread messages. "
                 "Try again when it has read some.",
             )
-        hub.guard.check(sender, recipient)
+        self._guard.check(sender, recipient)
 
     def _check_may_start(self, sender: Agent, *, is_reply: bool) -> None:
-        if not is_reply and self._hub.settings.policy("talk", sender) == "inbox":
+        if not is_reply and self._settings.policy("talk", sender) == "inbox":
             raise Refusal(
                 "not_allowed",
                 "Your policy (talk = inbox) lets you reply to mail and write to human. "
@@ -207,21 +219,20 @@ class Sending:
             )
 
     def _outlook(self, message: Message, recipient: Agent) -> str:
-        hub = self._hub
-        session = hub.presence.session_of(recipient.id)
+        session = self._presence.session_of(recipient.id)
         if recipient.is_operator:
             command = "needs" if message.kind == "question" else "inbox"
             return f"the operator reads it with `crewline {command}`"
         if session is None:
             return "offline; it waits for their return" + self._stand_in(recipient, message)
-        if hub.waits.expects(recipient.id, message):
+        if self._waits.expects(recipient.id, message):
             return "waiting for mail; gets it now"
         if not session.has_hooks:
             return "can't be woken; gets it at their next inbox call"
         if session.state is State.LIMITED:
             return "at a usage limit; it waits for the reset" + self._stand_in(recipient, message)
         if session.state is State.IDLE:
-            is_woken = message.kind != "update" and hub.waking.can_wake(session)
+            is_woken = message.kind != "update" and self._waking.can_wake(session)
             return "idle; being woken" if is_woken else "idle; it waits for their next turn"
         doing = "busy" if session.state is State.WORKING else "waiting on the operator"
         moment = "when the turn ends" if message.at_idle else "at the next tool boundary"
@@ -229,8 +240,8 @@ class Sending:
 
     def _stand_in(self, absent: Agent, message: Message) -> str:
         role = names.name_key(absent.role)
-        for agent in self._hub.roster.all(absent.project_id) if role else ():
-            is_free = self._hub.presence.state_of(agent.id) not in (State.OFFLINE, State.LIMITED)
+        for agent in self._roster.all(absent.project_id) if role else ():
+            is_free = self._presence.state_of(agent.id) not in (State.OFFLINE, State.LIMITED)
             if is_free and agent.id != message.sender_id and names.name_key(agent.role) == role:
                 return f"; {agent.name} has the same role and is online"
         return ""

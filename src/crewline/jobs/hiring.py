@@ -1,77 +1,117 @@
 """Starting a job's next worker: on which engine, when, and with what words."""
 
 import json
+import os
 import shlex
 from dataclasses import replace
 
-from crewline.core.briefs import Brief, BriefState, Reason
+from crewline.core import wording
+from crewline.core.briefs import Brief, BriefState
 from crewline.core.errors import Refusal
-from crewline.core.jobs import QUOTA_SECONDS, Attempt, Job, next_opening
-from crewline.core.personas import Engine
+from crewline.core.jobs import QUOTA_SECONDS, Attempt, Job, Opening, next_opening
+from crewline.core.personas import Engine, Persona
 from crewline.core.tasks import Task
 from crewline.core.text import counted, inert, listed, token
-from crewline.core.workers import MAX_SECONDS, VENDORS, WorkerSpec
+from crewline.core.wording import frames
+from crewline.core.workers import COMMAND, WorkerSpec
+from crewline.handoff.briefs import Briefs
 from crewline.handoff.parking import Parking
-from crewline.handoff.successors import Successors
 from crewline.handoff.writing import moment
-from crewline.hub.hub import Hub
+from crewline.hub.agents import Presence, Roster
+from crewline.hub.agents.sharing import TeamTasks
+from crewline.hub.base import HubPart, Places
+from crewline.hub.board import Asks, Board
 from crewline.hub.turns import OURS
 from crewline.jobs.ledger import JobLedger
+from crewline.jobs.watcher import Watcher
 from crewline.project.approvals import Approvals
+from crewline.store.facts import FactStore
 from crewline.workers.service import Workers
 
-PURPOSE = "staff:"
+LONGEST_SLEEP = 60
+"""A timer stands still while the machine sleeps, and knows nothing of a change to the clock."""
+_SHEET_CHARACTERS, _BRIEF_CHARACTERS = 16_000, 40_000
 
 
-class Hiring:
-    def __init__(self, hub: Hub, ledger: JobLedger) -> None:
-        self._hub = hub
-        self._ledger = ledger
-        self._workers = hub.extension(Workers)
+class Hiring(HubPart):
+    """Launches the workers of every job."""
+
+    _places: Places
+    _facts: FactStore
+    _team_tasks: TeamTasks
+    _roster: Roster
+    _presence: Presence
+    _board: Board
+    _asks: Asks
+    _workers: Workers
+    _approvals: Approvals
+    _briefs: Briefs
+    _parking: Parking
+    _ledger: JobLedger
+    _watcher: Watcher
 
     def consider(self, job: Job, task: Task) -> float | None:
-        """For a job that has work and no worker. Returns when to look again, if only time helps."""
-        hub, ledger = self._hub, self._ledger
-        brief = hub.extension(Parking).brief_of(task.id)
-        is_taken = hub.presence.session_of(job.agent_id) or ledger.playing(job.agent_id)
-        is_asking = any(ask.task_id == task.id for ask in hub.asking.open.values())
-        if is_taken or is_asking or (brief and brief.step is BriefState.DUE):
+        """For a job that has work and no worker. Returns when to look again, if time may help."""
+        now, brief = self._clock.now(), self._parking.brief_of(task.id)
+        if job.is_watched and not (brief and self._watcher.may_start(job, brief, task)):
             return None
-        if brief and brief.parked.needs_person and brief.created_at > job.resumed_at:
-            ledger.pause(job, f"Its worker says that it needs a person: see brief {brief.id}.")
-            return None
-        now, engines = hub.clock.now(), self._engines(job)
-        if brief and brief.reason is Reason.HANDED and (brief.parked.resume_at or 0) > now:
-            return brief.parked.resume_at
-        starts = {each: self._others_starts(job, each) for each in engines}
-        opening = next_opening(engines, job.failures, self._workers.limited_until(), starts, now)
+        if self._is_held_up(job, task, brief):
+            return now + LONGEST_SLEEP
+        if brief and not job.is_watched:
+            if brief.parked.needs_person and brief.created_at > job.resumed_at:
+                why = f"Its worker says that it needs a person: see brief {brief.id}."
+                self._ledger.pause(job, why)
+                return None
+            if brief.held_until > now:
+                return brief.held_until
+        opening = self.opening(job, brief)
         if opening is None:
-            ledger.pause(job, _dead_end(job))
-        elif opening.at > now:
+            if not job.is_watched:  # parked work is in `needs` as it is
+                self._ledger.pause(job, _dead_end(job))
+            return None
+        if opening.at > now:
             self._note_wait(job, opening.obstacle, opening.at)
             return opening.at
-        elif self._is_approved(job, opening.engine.host):
+        if job.is_watched and brief:
+            is_there = os.path.isdir(brief.worktree)
+            cwd = brief.worktree if is_there else self._places.root(job.project_id)
+            job = self._ledger.change(job, agent_id="", cwd=cwd)
+        if self._is_approved(job, opening.engine.host):
             try:
                 self._launch(job, task, brief, opening.engine)
             except Refusal as refusal:
-                ledger.pause(job, f"No worker could be started. {refusal.reason}")
-        return None
+                self._ledger.pause(job, f"No worker could be started. {refusal.reason}")
+        return now + LONGEST_SLEEP
 
-    def _engines(self, job: Job) -> list[Engine]:
-        hub = self._hub
+    def opening(self, job: Job, brief: Brief | None) -> Opening | None:
+        """Where and when its next worker can start, if one can."""
+        engines = self._watcher.engines(brief) if job.is_watched and brief else self._engines(job)
+        starts = {each: self._others_starts(job, each) for each in engines}
+        limits, now = self._workers.limited_until(), self._clock.now()
+        return next_opening(engines, job.retry, job.failures, limits, starts, now)
+
+    def _is_held_up(self, job: Job, task: Task, brief: Brief | None) -> bool:
+        if job.is_watched:
+            return not self._team_tasks.can_be_claimed(task)
+        is_taken = self._presence.session_of(job.agent_id) or self._ledger.playing(job.agent_id)
+        is_due = brief is not None and brief.step is BriefState.DUE
+        return bool(is_taken or is_due or self._asks.on_task(task.id))
+
+    def _engines(self, job: Job) -> dict[Engine, float]:
         own = [
             each if each.host else replace(each, host=self._workers.usual_host(job.project_id))
             for each in job.persona.engines(job.tier)
         ]
-        fallback = hub.settings.items("watch.fallback", hub.roster.operator_of(job.project_id))
+        fallback = self._settings.items("watch.fallback", self._roster.operator_of(job.project_id))
         others = [Engine(host) for host in fallback if all(each.host != host for each in own)]
-        return [each for each in own + others if each.host in VENDORS]
+        return {each: 0 for each in own + others if each.host in self._workers.runners}
 
     def _is_approved(self, job: Job, host: str) -> bool:
         """A host also looks in the folders above its own, where the main checkout may be."""
-        hub = self._hub
-        for checkout in dict.fromkeys([hub.places.root(job.project_id), job.cwd]):
-            if found := hub.extension(Approvals).in_the_way(job.project_id, checkout, host):
+        if host == COMMAND:
+            return True
+        for checkout in dict.fromkeys([self._places.root(job.project_id), job.cwd]):
+            if found := self._approvals.in_the_way(job.project_id, checkout, host):
                 paths = [each.path for each in found]
                 remedy = f"cd {shlex.quote(checkout)} && crewline approve {shlex.join(paths[:20])}"
                 waits_for = (
@@ -86,42 +126,66 @@ class Hiring:
         return True
 
     def _launch(self, job: Job, task: Task, brief: Brief | None, engine: Engine) -> None:
-        hub, ledger, persona = self._hub, self._ledger, job.persona
+        ledger, is_command = self._ledger, engine.host == COMMAND
+        persona = Persona() if job.is_watched else job.persona
         dollars = min((each.dollars for each in ledger.left(job) if each.dollars), default=None)
-        order = WorkerSpec(
+        spec = WorkerSpec(
             job.project_id,
             engine.host,
             job.cwd,
-            f"{OURS}{instructions(job)}\n\n{hub.extension(Successors).assignment(task, brief)}",
-            PURPOSE + task.id,
-            MAX_SECONDS,
+            self._prompt(job, task, brief),
+            job.origin + task.id,
+            job.retry.attempt_seconds,
+            command=str(self._watcher.setting("command", job.project_id)) if is_command else "",
             agent_id=job.agent_id,
             model=engine.model,
             permissions=persona.permissions,
             commands=persona.commands,
             max_dollars=dollars,
         )
-        worker = self._workers.launch(order)
-        shift = Attempt(worker.id, engine, brief.id if brief else "")
-        ledger.change(job, shift=shift, last_worker_id=worker.id, waits_for="", remedy="")
+        worker = self._workers.launch(spec)
+        attempt = Attempt(worker.id, engine, brief.id if brief else "")
+        ledger.change(job, shift=attempt, last_worker_id=worker.id, waits_for="", remedy="")
         ledger.record(job, "started a worker", f"{worker.id}, on {engine}.")
-        hub.facts.put(_key(engine), json.dumps({task.id: hub.clock.now(), **self._starts(engine)}))
-        if dollars and not self._workers.runners[engine.host].tells_price:
+        self._facts.put(
+            _key(engine), json.dumps({task.id: self._clock.now(), **self._starts(engine)})
+        )
+        if dollars and (is_command or not self._workers.runners[engine.host].tells_price):
             news = f"{engine.host} tells no prices, so the limit in dollars can't pause {task.id}."
             ledger.tell(job, f"{news} Give it one in tokens.")
+
+    def _prompt(self, job: Job, task: Task, brief: Brief | None) -> str:
+        sheet = wording.task_sheet(self._board.in_full(task), self._clock.now(), _SHEET_CHARACTERS)
+        claim = f'call task(action="claim", id="{task.id}")'
+        parts = [
+            f"{'Finish the parked' if brief else 'Do the'} task {task.id}. Nobody is at the "
+            "keyboard. You hold the task: when it is done, call Crewline's "
+            f'task(action="complete", id="{task.id}", text=…), or "fail" if it can\'t be.',
+            wording.mixed_frame("task", sheet),
+        ]
+        if brief:
+            author = self._roster.lookup(brief.agent_id)
+            if author and self._settings.policy("talk", author) == "off":  # so no mail says it
+                parts.append(f"First {claim}: it says where to work.")
+            view = self._briefs.view(brief, with_text=True)
+            parts.append(frames.brief_frame(view, _BRIEF_CHARACTERS))
+        if task.is_shared:
+            parts.append(
+                f"Before all else {claim}. It says where the work is. If it is refused, stop."
+            )
+        return OURS + "\n".join(parts if job.is_watched else [instructions(job), "", *parts])
 
     def _note_wait(self, job: Job, obstacle: str, until: float) -> None:
         waits_for = f"{obstacle or 'its next attempt'}, until {moment(until)}"
         if waits_for != job.waits_for:
             self._ledger.change(job, waits_for=waits_for, remedy="")
-            if obstacle:
+            if obstacle and not job.is_watched:  # the news of its parking has said so
                 self._ledger.tell(job, f"{job.task_id} waits for {waits_for}.", "info")
 
     def _starts(self, engine: Engine) -> dict[str, float]:
         """When each task began on it, in any project, within the time that a quota covers."""
-        hub = self._hub
-        starts: dict[str, float] = json.loads(hub.facts.get(_key(engine)) or "{}")
-        return {task: at for task, at in starts.items() if at > hub.clock.now() - QUOTA_SECONDS}
+        starts: dict[str, float] = json.loads(self._facts.get(_key(engine)) or "{}")
+        return {task: at for task, at in starts.items() if at > self._clock.now() - QUOTA_SECONDS}
 
     def _others_starts(self, job: Job, engine: Engine) -> list[float]:
         starts = self._starts(engine)

@@ -1,6 +1,5 @@
 """Jobs and groups as they are stored, with what they have spent."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,37 +7,46 @@ from crewline.core import names
 from crewline.core.budgets import Budget, Limits, Spending
 from crewline.core.jobs import Group, Job
 from crewline.core.text import quoted
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.hub import Hub
+from crewline.core.workers import Worker
+from crewline.hub.agents import ActivityLog, Roster
+from crewline.hub.base import HubPart
+from crewline.hub.board import Board
+from crewline.hub.mail import Mailboxes
+from crewline.store.jobs import JobStore
 
 BY_OPERATOR = "The operator paused it."
 
 
-class JobLedger:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+class JobLedger(HubPart):
+    """Every job and group. Each change is stored at once, and published."""
+
+    _store: JobStore
+    _roster: Roster
+    _activity: ActivityLog
+    _mailboxes: Mailboxes
+    _board: Board
+
+    def __post_init__(self) -> None:
         self.jobs: dict[str, Job] = {}
         """By task, the oldest first."""
         self._groups: dict[str, Group] = {}
-        self.listeners: list[Callable[[Job], None]] = []
 
     def reload(self) -> None:
-        self.jobs = {job.task_id: job for job in self._hub.job_store.all()}
-        self._groups = {group.id: group for group in self._hub.job_store.groups()}
+        self.jobs = {job.task_id: job for job in self._store.all()}
+        self._groups = {group.id: group for group in self._store.groups()}
 
     def put(self, job: Job) -> Job:
         if self.jobs.get(job.task_id) != job:
-            self._hub.job_store.save(job)
+            self._store.save(job)
             self.jobs[job.task_id] = job
-            for listener in self.listeners:
-                listener(job)
+            self._events.job_changed(job)
         return job
 
     def change(self, job: Job, **changes: Any) -> Job:
         """To the job as it is now, since much that is called on its behalf changes it too."""
         return self.put(replace(self.jobs[job.task_id], **changes))
 
-    def change_shift(self, job: Job, **changes: Any) -> None:
+    def change_attempt(self, job: Job, **changes: Any) -> None:
         if shift := self.jobs[job.task_id].shift:
             self.change(job, shift=replace(shift, **changes))
 
@@ -47,10 +55,9 @@ class JobLedger:
 
     def change_group(self, group_id: str, **changes: Any) -> None:
         group = self._groups[group_id] = replace(self.group(group_id), **changes)
-        self._hub.job_store.save_group(group)
+        self._store.save_group(group)
         for job in self.under(group_id):
-            for listener in self.listeners:
-                listener(job)
+            self._events.job_changed(job)
 
     def under(self, name: str) -> list[Job]:
         """The job of a task, or those of a group."""
@@ -66,12 +73,16 @@ class JobLedger:
         running = (job for job in self.jobs.values() if job.shift)
         return next((job for job in running if job.agent_id == agent_id), None)
 
+    def served_by(self, worker: Worker | None) -> Job | None:
+        job = worker and self.jobs.get(worker.order.purpose.rpartition(":")[2])
+        return job if job and worker and job.worker_id == worker.id else None
+
     def spent(self, name: str) -> Spending:
-        now = self._hub.clock.now()
+        now = self._clock.now()
         return sum((job.spent_at(now) for job in self.under(name)), Spending())
 
     def usual_limits(self, project_id: str) -> Limits:
-        settings, operator = self._hub.settings, self._hub.roster.operator_of(project_id)
+        settings, operator = self._settings, self._roster.operator_of(project_id)
         keys = ("workers.max_minutes", "workers.max_tokens", "workers.max_dollars")
         minutes, tokens, dollars = (settings.number(key, operator) or None for key in keys)
         return Limits(minutes, tokens, dollars)
@@ -96,14 +107,15 @@ class JobLedger:
 
     def pause(self, job: Job, why: str) -> None:
         """For a cause that the operator does not know of."""
-        hub = self._hub
         self.change(job, paused_for=why, waits_for="")
         self.record(job, "paused it", why)
-        news = f"{job.task_id} {quoted(hub.board.table.tasks[job.task_id].title)} is paused. {why}"
+        news = (
+            f"{job.task_id} {quoted(self._board.table.tasks[job.task_id].title)} is paused. {why}"
+        )
         self.tell(job, f"{news} `crewline worker resume {job.task_id}` lets it go on.")
-        if job.parent_id in hub.roster:
+        if job.parent_id in self._roster:
             news += " The operator has been told."
-            hub.mailboxes.notify(job.parent_id, news, wakes=True, task_id=job.task_id)
+            self._mailboxes.notify(job.parent_id, news, wakes=True, task_id=job.task_id)
 
     def pause_group(self, job: Job, why: str) -> None:
         self.change_group(job.group, paused_for=why)
@@ -111,15 +123,14 @@ class JobLedger:
         self.tell(job, f"{job.group} is paused. {why} {way_on}")
 
     def tell(self, job: Job, text: str, level: str = "warn") -> None:
-        operator = operator_id(job.project_id)
-        self._hub.mailboxes.notify(operator, text, level=level, task_id=job.task_id)
+        self._mailboxes.tell_operator(job.project_id, text, level, task_id=job.task_id)
 
     def record(self, job: Job, what: str, text: str) -> None:
-        self._hub.activity.record(job.project_id, "task", names.SYSTEM, what, job.task_id, text)
+        self._activity.record(job.project_id, "task", names.SYSTEM, what, job.task_id, text)
 
-    def tidy(self) -> None:
+    def tidy(self, before: float) -> None:
         """A job goes with its task, but not before the rest of its group, whose cost it shares."""
-        tasks, store = self._hub.board.table.tasks, self._hub.job_store
+        tasks, store = self._board.table.tasks, self._store
         in_use = {job.group for job in self.jobs.values() if job.task_id in tasks}
         for job in list(self.jobs.values()):
             if job.task_id not in tasks and not (job.group and job.group in in_use):

@@ -5,37 +5,67 @@ So it makes no difference what a restart of the hub interrupted.
 
 from collections.abc import Iterator
 
-from crewline.core.board import CREWLINE, Act
-from crewline.core.jobs import Attempt, Failure, Job
-from crewline.core.tasks import HELD, Task, TaskMove, TaskState
-from crewline.core.watching import AFTER_PARKING
-from crewline.core.workers import Worker, WorkerState
-from crewline.handoff import supervision
+from crewline.core import names
+from crewline.core.board import CREWLINE, Act, Change
+from crewline.core.briefs import BriefState
+from crewline.core.jobs import (
+    AFTER_PARKING,
+    EXCUSED,
+    MAX_FAILURES,
+    Attempt,
+    Dismissal,
+    Failure,
+    Job,
+)
+from crewline.core.tasks import ENDED, HELD, Task, TaskMove, TaskState
+from crewline.core.text import listed
+from crewline.core.workers import COMMAND, Worker, WorkerState
+from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
-from crewline.hub.base.sessions import Session
-from crewline.hub.board.board import actor
-from crewline.hub.hub import Hub
-from crewline.hub.reviews import LONGEST_SLEEP
-from crewline.jobs.hiring import Hiring
+from crewline.hub.agents import Presence, Roster, Waits
+from crewline.hub.base import Deadline, HubPart, Session
+from crewline.hub.board import Board, actor
+from crewline.hub.turns import OURS
+from crewline.jobs.hiring import LONGEST_SLEEP, Hiring
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.stalls import Stalls
+from crewline.jobs.watcher import Watcher, is_for_anyone
+from crewline.store.mail import MailStore
 from crewline.workers.service import Workers
 
 LAST_WORDS_SECONDS = 30
 """For a worker that has ended its task to end its turn, which is when some hosts tell the cost."""
+CHECK_IN_SECONDS = 120
 _INTERRUPTION_SECONDS = 5
 _AT_WORK = (WorkerState.WORKING, WorkerState.WAITING)
 
 
-class Oversight:
-    def __init__(self, hub: Hub, ledger: JobLedger, stalls: Stalls) -> None:
-        self._hub = hub
-        self._ledger = ledger
-        self._stalls = stalls
-        self._workers = hub.extension(Workers)
-        self._hiring = Hiring(hub, ledger)
+class Oversight(HubPart):
+    """The engine. Any change that may matter sets off one review of all jobs."""
 
-    def review(self) -> float | None:
+    _mail: MailStore
+    _roster: Roster
+    _presence: Presence
+    _waits: Waits
+    _board: Board
+    _workers: Workers
+    _renewal: Renewal
+    _parking: Parking
+    _ledger: JobLedger
+    _watcher: Watcher
+    _hiring: Hiring
+    _stalls: Stalls
+
+    def __post_init__(self) -> None:
+        self._next_review = Deadline(self._clock, self._transactions, self.review)
+
+    def look_again(self, *_: object) -> None:
+        if self._ledger.jobs or any(self._parking.waiting()):
+            self._next_review.soon()
+
+    def review(self) -> None:
+        self._settings.refresh()
+        self._watcher.enlist()
         times: list[float] = []
         for task_id in list(self._ledger.jobs):
             if self.work_of(self._ledger.jobs[task_id]):
@@ -43,32 +73,66 @@ class Oversight:
             times += self._see_to(self._ledger.jobs[task_id])
             job = self._ledger.jobs[task_id]
             times += self._stalls.see_to(job, is_ours=bool(self.work_of(job)))
-        return min(times, default=None)
+        if times and not self._next_review.is_set:
+            self._next_review.set(min(*times, self._clock.now() + LONGEST_SLEEP), at_least=0.01)
 
     def work_of(self, job: Job) -> Task | None:
-        """Its task, while that is for its agent to do."""
-        task = self._hub.board.table.tasks.get(job.task_id)
-        if task is None or job.agent_id not in self._hub.roster:
+        """Its task, while that is for its workers to do."""
+        task = self._board.table.tasks.get(job.task_id)
+        if task and job.is_watched:  # a successor holds all that was parked together
+            held = self._board.table.held_by(job.agent_id) if job.shift and job.agent_id else []
+            return task if task in held or is_for_anyone(task) else next(iter(held), None)
+        if task is None or job.agent_id not in self._roster:
             return None
         if task.state is TaskState.QUEUED:
-            is_its = task.assignee in actor(self._hub.roster.get(job.agent_id)).answers_to
+            is_its = task.assignee in actor(self._roster.get(job.agent_id)).answers_to
         else:
             is_its = task.state in HELD and task.holder_id == job.agent_id
         return task if is_its else None
 
-    def follow(self, job: Job, worker: Worker) -> None:
-        """In the step that changes its worker, so that nothing spent is ever lost."""
-        assert job.shift is not None
-        now = self._hub.clock.now()
-        shift = job.shift.following(worker, now)
-        if worker.state is not WorkerState.ENDED:
-            self._ledger.change(job, shift=shift)
+    def end(self, job: Job, why: Dismissal) -> None:
+        """Stop its worker at once."""
+        self._dismiss(job, why)
+        self._workers.stop(job.worker_id, why.value)
+
+    def worker_changed(self, worker: Worker) -> None:
+        """In the step that changes a job's worker, so that nothing spent is ever lost."""
+        job, now = self._ledger.served_by(worker), self._clock.now()
+        if job is None or job.shift is None:
             return
-        failures = job.failures
-        if self.work_of(job) and not shift.is_excused:
-            failures += (Failure(shift.engine, now, worker.cause, not shift.has_checked_in),)
-            self._ledger.record(job, "lost a worker", f"{worker.id}: {worker.cause}")
-        self._ledger.change(job, shift=None, earlier=job.earlier + shift.spent, failures=failures)
+        attempt, failures = job.shift.following(worker, now), job.failures
+        if worker.state is not WorkerState.ENDED:
+            self._ledger.change(job, shift=attempt)
+        else:
+            if self.work_of(job) and not attempt.is_excused:
+                failures += (
+                    Failure(attempt.engine, now, worker.cause, not attempt.has_checked_in),
+                )
+                self._report_loss(job, worker, len(failures))
+            self._ledger.change(
+                job, shift=None, earlier=job.earlier + attempt.spent, failures=failures
+            )
+        self.look_again()
+
+    def task_changed(self, change: Change) -> None:
+        task, job = change.task, self._ledger.jobs.get(change.task.id)
+        if job and task.state not in (*HELD, TaskState.QUEUED) and not self.work_of(job):
+            self._ledger.change(job, failures=(), paused_for="", waits_for="")
+            if job.shift and not job.shift.dismissal and job.shift.engine.host != COMMAND:
+                # Even if the task comes back at once: the next worker is then told why.
+                is_by_operator = change.actor_id.startswith(names.OPERATOR)
+                is_imposed = is_by_operator or task.state is TaskState.CANCELED
+                self._dismiss(job, Dismissal.FINISHED, 0 if is_imposed else LAST_WORDS_SECONDS)
+        if job or self._next_review.is_set or self._parking.brief_of(task.id):
+            self.look_again()
+
+    def _report_loss(self, job: Job, worker: Worker, number: int) -> None:
+        news = f"{worker.id}: {worker.cause}"
+        if job.is_watched:  # its next attempt is far off, and it is never paused for failing
+            attempt = f"Attempt {number} of {MAX_FAILURES}, on {worker.order.host}"
+            news = f"{attempt}, did not finish {job.task_id}. {worker.cause}"
+            self._ledger.tell(job, f"{news} See `crewline watch status`.")
+        self._ledger.record(job, "lost a worker", news)
 
     def _check_limits(self, job: Job) -> None:
         ledger, group = self._ledger, self._ledger.group(job.group)
@@ -83,10 +147,12 @@ class Oversight:
         worker = self._workers.get(job.worker_id)
         if worker is None or job.shift is None or job.shift.dismissal:
             return ""
-        operator = self._hub.roster.operator_of(job.project_id)
-        limit = self._hub.settings.number("workers.stuck_tokens", operator)
+        operator = self._roster.operator_of(job.project_id)
+        limit = self._settings.number("workers.stuck_tokens", operator)
         tokens = worker.uncached_tokens - job.shift.tokens_at_progress
-        signs = worker.stuck or (f"it used {tokens:,} tokens with no edit" * (0 < limit <= tokens))
+        signs = worker.stuck
+        if not signs and 0 < limit <= tokens:
+            signs = f"it used {tokens:,} tokens with no edit"
         return signs and f"It seems stuck: {signs}."
 
     def _see_to(self, job: Job) -> Iterator[float]:
@@ -97,45 +163,105 @@ class Oversight:
                 self._judge(job, job.shift, worker, task)
             yield from self._deadlines(self._ledger.jobs[job.task_id])
         elif task and not self._ledger.why_paused(job):
-            yield self._hiring.consider(job, task) or self._hub.clock.now() + LONGEST_SLEEP
+            yield from filter(None, [self._hiring.consider(job, task)])
 
-    def _judge(self, job: Job, shift: Attempt, worker: Worker, task: Task | None) -> None:
-        hub, session = self._hub, self._workers.session_of(worker)
+    def _judge(self, job: Job, attempt: Attempt, worker: Worker, task: Task | None) -> None:
+        session = self._workers.session_of(worker)
         if why := self._ledger.why_paused(job):
-            self._dismiss(job, why, _INTERRUPTION_SECONDS, is_excused=True)
-            if worker.state in _AT_WORK:
+            self._dismiss(job, Dismissal.PAUSED, _INTERRUPTION_SECONDS, why)
+            if worker.state in _AT_WORK and worker.order.host != COMMAND:
                 self._workers.interrupt(worker.id)
         elif worker.state is WorkerState.LIMITED:
-            if cause := supervision.after_limit(hub, worker, job.task_id):
-                if cause != supervision.LIMITED:
-                    self._workers.note_limit(worker.order.host, hub.clock.now() + AFTER_PARKING)
-                self._dismiss(job, cause, is_excused=cause == supervision.LIMITED)
+            self._at_limit(job, worker)
+        elif task is None and job.is_watched:
+            self._without_work(job, worker)
         elif task is None:
-            self._dismiss(job, supervision.FINISHED, is_excused=True)
+            self._dismiss(job, Dismissal.FINISHED)
+        elif worker.order.host == COMMAND:
+            pass  # it has no turns, and need not have a session
         elif session is None:
-            # One that had a session is ending, or else has lost its line to the hub.
-            if shift.has_checked_in:
-                self._dismiss(job, "Its session ended.", _INTERRUPTION_SECONDS)
-            elif cause := supervision.never_checked_in(hub, worker):
-                self._dismiss(job, cause)
-        elif task.state is TaskState.QUEUED:
-            self._dismiss(job, "It gave the work back.", LAST_WORDS_SECONDS)
-        elif worker.state is WorkerState.IDLE and not hub.extension(Renewal).holds_turn(session):
+            self._without_session(job, attempt, worker)
+        elif task.state is TaskState.QUEUED and not task.is_shared:  # a team's claim takes time
+            self._dismiss(job, Dismissal.GAVE_BACK, LAST_WORDS_SECONDS)
+        elif worker.state is WorkerState.IDLE and not self._renewal.holds_turn(session):
             self._at_rest(job, worker, session, task)
 
-    def _at_rest(self, job: Job, worker: Worker, session: Session, task: Task) -> None:
-        hub = self._hub
-        if worker.cause:
-            self._dismiss(job, worker.cause)
-        elif task.state is TaskState.ACTIVE and supervision.has_given_up(hub, worker, session):
-            hub.board.run(Act(CREWLINE, task.id, TaskMove.SUBMIT, supervision.UNFINISHED))
+    def _at_limit(self, job: Job, worker: Worker) -> None:
+        brief = self._parking.brief_of(job.task_id)
+        if brief and brief.step is BriefState.DUE:
+            return  # which may yet find the time of the reset
+        is_its = brief is not None and brief.created_at >= worker.started_at
+        resets_at = worker.resets_at or (brief.parked.resume_at if brief and is_its else None)
+        if resets_at and resets_at > worker.changed_at:
+            self._dismiss(job, Dismissal.LIMITED)
+        else:
+            self._workers.note_limit(worker.order.host, self._clock.now() + AFTER_PARKING)
+            self._dismiss(job, Dismissal.LIMITED_BLINDLY)
 
-    def _dismiss(self, job: Job, cause: str, grace: float = 0, is_excused: bool = False) -> None:
-        at = self._hub.clock.now() + grace
-        self._ledger.change_shift(job, dismissal=cause, dismissed_at=at, is_excused=is_excused)
+    def _without_work(self, job: Job, worker: Worker) -> None:
+        """A command may have more to do once its task has ended, so only a rival stops it."""
+        task = self._board.table.tasks.get(job.task_id)
+        if task and task.holder_id:
+            self._dismiss(job, Dismissal.TOO_LATE)
+        elif worker.order.host != COMMAND:
+            self._dismiss(job, Dismissal.FINISHED, LAST_WORDS_SECONDS)
+
+    def _without_session(self, job: Job, attempt: Attempt, worker: Worker) -> None:
+        if attempt.has_checked_in:  # it is ending, or else has lost its line to the hub
+            self._dismiss(job, Dismissal.DISCONNECTED, _INTERRUPTION_SECONDS)
+        elif worker.turns or self._clock.now() >= worker.started_at + CHECK_IN_SECONDS:
+            advice = (
+                f"Start {worker.order.host} there yourself to see why, or run `crewline doctor`."
+            )
+            self._dismiss(job, Dismissal.ABSENT, 0, f"{Dismissal.ABSENT} {worker.cause or advice}")
+
+    def _at_rest(self, job: Job, worker: Worker, session: Session, task: Task) -> None:
+        held = self._board.table.held_by(session.agent_id) if job.is_watched else [task]
+        is_asking = all(each.state is TaskState.NEEDS_INPUT for each in held)
+        if task.state is TaskState.QUEUED:
+            self._dismiss(job, Dismissal.GAVE_BACK)
+        elif is_asking and job.is_watched:  # or it would keep all other parked work waiting
+            self._dismiss(job, Dismissal.ASKED)
+        elif worker.cause:
+            self._dismiss(job, Dismissal.FAILED, 0, worker.cause)
+        elif not is_asking and self._has_given_up(worker, session):
+            if job.is_watched:
+                self._dismiss(job, Dismissal.UNFINISHED)
+            else:
+                self._board.run(Act(CREWLINE, task.id, TaskMove.SUBMIT, Dismissal.UNFINISHED.value))
+
+    def _has_given_up(self, worker: Worker, session: Session) -> bool:
+        """For a worker that is idle and holds a task. Unless it waits, it is reminded, once."""
+        agent_id = session.agent_id
+        has_delegated = any(
+            task.requester_id == agent_id != task.holder_id and task.state not in ENDED
+            for task in self._board.in_project(worker.order.project_id)
+            if task.holder_id
+            or task.assignee not in ("", agent_id)
+            or task.state is TaskState.REVIEW
+        )
+        is_asking = self._mail.unanswered_by_others(agent_id, 1)
+        if has_delegated or is_asking or self._waits.is_watching(agent_id):
+            return False  # the news will wake it
+        if session.notes.get("was_reminded"):
+            return True
+        self._presence.remember(session, was_reminded=True)
+        held = listed(each.id for each in self._board.table.held_by(agent_id))
+        self._workers.deliver(
+            worker.id,
+            f"{OURS}You still hold {held}. "
+            'Finish the work, then call task(action="complete"), or "fail" with the reason.',
+        )
+        return False
+
+    def _dismiss(self, job: Job, why: Dismissal, grace: float = 0, in_words: str = "") -> None:
+        at, cause = self._clock.now() + grace, in_words or why.value
+        self._ledger.change_attempt(
+            job, dismissal=cause, dismissed_at=at, is_excused=why in EXCUSED
+        )
 
     def _deadlines(self, job: Job) -> Iterator[float]:
-        now, shift, worker = self._hub.clock.now(), job.shift, self._workers.get(job.worker_id)
+        now, shift, worker = self._clock.now(), job.shift, self._workers.get(job.worker_id)
         if shift is None or worker is None:
             return
         yield now + LONGEST_SLEEP

@@ -17,10 +17,11 @@ from starlette.types import Message, Receive, Scope, Send
 
 from crewline.bridge.wire import MAX_IN_FLIGHT, MAX_LINE
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
-from crewline.hub.base.clock import Timer
-from crewline.hub.base.sessions import Arrival, Call, Hello, Link, Process
-from crewline.hub.identity import token_key
+from crewline.hub.base import Call, Clock, Part, Timer, mint
+from crewline.hub.base.sessions import Arrival, Hello, Link, Process
+from crewline.hub.identity import Identity, token_key
+from crewline.hub.links import Links
+from crewline.hub.mail import Mailboxes
 from crewline.mcp_server.server import CALL_IN_SCOPE, Tools
 
 PATH = "/mcp"
@@ -42,13 +43,20 @@ class _Visitor:
     timer: Timer | None = None
 
 
-class HttpApp:
-    def __init__(self, tools: Tools) -> None:
-        self._hub = tools.hub
+class HttpApp(Part):
+    """The ASGI application, with a link for each token that has lately been used."""
+
+    _clock: Clock
+    _mailboxes: Mailboxes
+    _identity: Identity
+    _links: Links
+    _tools: Tools
+
+    def __post_init__(self) -> None:
         self._visitors: dict[str, _Visitor] = {}
         self._admitting = asyncio.Lock()
         self.manager = StreamableHTTPSessionManager(
-            tools.server,
+            self._tools.server,
             json_response=True,
             stateless=True,
             security_settings=TransportSecuritySettings(
@@ -79,24 +87,24 @@ class HttpApp:
         finally:
             if visitor.timer:
                 visitor.timer.cancel()
-            visitor.timer = self._hub.clock.after(ONLINE_SECONDS, lambda: self._leave_if_quiet(key))
+            visitor.timer = self._clock.after(ONLINE_SECONDS, lambda: self._leave_if_quiet(key))
 
     def drop_revoked(self) -> None:
-        for key in [each for each in self._visitors if not self._hub.agents.bound_to(each)]:
+        for key in [each for each in self._visitors if not self._identity.knows_token(each)]:
             self._leave(key)
 
     def _authenticate(self, request: Request) -> str:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         key = token_key(token.strip())
-        if scheme.lower() != "bearer" or not self._hub.agents.bound_to(key):
+        if scheme.lower() != "bearer" or not self._identity.knows_token(key):
             raise Refusal("not_allowed", "Send a bearer token from `crewline agent token NAME`.")
         return key
 
     async def _admit(self, key: str) -> _Visitor:
         async with self._admitting:
             if key not in self._visitors:
-                hello = Hello(role="mcp", link=new_id("http", self._hub.random), cwd="/")
-                link = await self._hub.presence.attach(hello, Arrival(key, Process(0, 0)))
+                hello = Hello(role="mcp", link=mint("http"), cwd="/")
+                link = await self._links.attach(hello, Arrival(key, Process(0, 0)))
                 link.ends_after = ONLINE_SECONDS
                 self._visitors[key] = _Visitor(link)
         if len(self._visitors[key].in_flight) >= MAX_IN_FLIGHT:
@@ -144,7 +152,7 @@ class HttpApp:
             hung_up.cancel()
             del visitor.in_flight[call.number]
             if not progress["finished"]:
-                self._hub.abandon(call.link, call.number)
+                self._mailboxes.abandon(call.link, call.number)
 
     def _leave_if_quiet(self, key: str) -> None:
         if key in self._visitors and not self._visitors[key].in_flight:
@@ -155,7 +163,7 @@ class HttpApp:
         for _, cancellation in visitor.in_flight.values():
             if not cancellation.done():
                 cancellation.set_result(None)
-        self._hub.presence.detach(visitor.link)
+        self._links.detach(visitor.link)
 
 
 async def _read_body(request: Request) -> bytes:

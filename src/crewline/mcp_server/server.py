@@ -11,10 +11,15 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 from crewline import __version__
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, one_line, quoted, suggestion
-from crewline.hub.agents.adapter import Json
-from crewline.hub.base.sessions import Call, Link
+from crewline.hub.agents import Adapters, Presence
+from crewline.hub.agents.adapter import Adapter, Json
+from crewline.hub.agents.remotes import Remotes
+from crewline.hub.base import Call, HubPart
+from crewline.hub.base.sessions import Link
 from crewline.hub.base.signals import POLICY
-from crewline.hub.hub import Hub
+from crewline.hub.dispatcher import Dispatcher
+from crewline.hub.links import Links
+from crewline.hub.mail import Mailboxes
 from crewline.mcp_server import render
 from crewline.mcp_server.catalog import CATALOG, INSTRUCTIONS
 from crewline.project.toolbox import Toolbox
@@ -27,9 +32,18 @@ CALL_IN_SCOPE = "crewline.call"
 RequestContext = ServerRequestContext[Any, Any]
 
 
-class Tools:
-    def __init__(self, hub: Hub) -> None:
-        self.hub = hub
+class Tools(HubPart):
+    """Lists and runs the tools, for whichever link asks."""
+
+    _adapters: Adapters
+    _remotes: Remotes
+    _presence: Presence
+    _mailboxes: Mailboxes
+    _links: Links
+    _dispatcher: Dispatcher
+    _toolbox: Toolbox
+
+    def __post_init__(self) -> None:
         self.server: Server[Any] = Server(
             "crewline",
             version=__version__,
@@ -40,33 +54,36 @@ class Tools:
         )
         self.server.middleware.clear()  # it holds only tracing, which nothing exports
 
+    def adapter_of(self, link: Link) -> Adapter:
+        return self._adapters[link.hello.host]
+
     async def follow_listing(self, link: Link, announce: Callable[[], Awaitable[object]]) -> None:
         """Announce each change to the tools that a link may use, until cancelled."""
         known = self._listed(link)
         while True:
-            with self.hub.signals.listen([POLICY]) as changed:
+            with self._signals.listen([POLICY]) as changed:
                 if known != (known := self._listed(link)):
                     await announce()
                 await changed
 
     def _listed(self, link: Link) -> list[types.Tool]:
         """Sessions that share a link share its list, so it holds what any of them may use."""
-        hub, sessions = self.hub, self.hub.presence.sessions_on(link)
+        sessions = self._presence.sessions_on(link)
         ours = [
             entry.tool
             for name, entry in CATALOG.items()
-            if any(hub.allows(session, name) for session in sessions)
-            or (not sessions and hub.may_allow(link.hello, name))
+            if any(self._dispatcher.allows(session, name) for session in sessions)
+            or (not sessions and self._dispatcher.may_allow(link.hello, name))
         ]
         return ours + [
             types.Tool(name=each.name, description=each.description, input_schema=each.schema)
-            for each in hub.extension(Toolbox).offered(link)
+            for each in self._toolbox.offered(link)
         ]
 
     async def _list_tools(
         self, context: RequestContext, params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        self.hub.settings.refresh()
+        self._settings.refresh()
         return types.ListToolsResult(tools=self._listed(_call_of(context).link))
 
     async def _call_tool(
@@ -85,10 +102,9 @@ class Tools:
         return {"content": [{"type": "text", "text": text}], "isError": is_error}
 
     async def _run(self, call: Call, name: str, meta: Json, arguments: Json) -> str:
-        hub = self.hub
-        adapter = hub.adapters[call.link.hello.host]
+        adapter = self.adapter_of(call.link)
         if call.session is None:
-            await hub.presence.route(call, meta, arguments)
+            await self._links.route(call, meta, arguments)
         call.by_subagent = adapter.is_subagent(meta, arguments) or bool(
             call.session and adapter.is_delegating(call.session)
         )
@@ -96,18 +112,22 @@ class Tools:
             return await adapter.hook(call, arguments)
         if name.startswith(PREFIX):
             order = {"name": name, "arguments": arguments}
-            return str(await hub.perform(call, "project_tool", order))
+            return str(await self._dispatcher.perform(call, "project_tool", order))
         if name not in CATALOG:
             hint = suggestion(name, CATALOG)
             raise Refusal("unknown", f"There is no tool {quoted(name, 40)}.{hint}")
-        request = hub.admit(call, name, arguments)
-        result = await hub.operations[name].run(call, request)
-        text = CATALOG[name].render(result, render.Context(request, hub.clock.now()))
-        if name == "peers" and (doubt := hub.remotes.doubt()):
+        request = self._dispatcher.admit(call, name, arguments)
+        result = await self._dispatcher.run(call, name, request)
+        text = CATALOG[name].render(result, render.Context(request, self._clock.now()))
+        if name == "peers" and (doubt := self._remotes.doubt()):
             text += f"\n{one_line(doubt)}"
         # With no hooks, a result is the only place to mention mail.
         session = call.session
-        unread = hub.mail.unread_count(session.agent_id) if session and not session.has_hooks else 0
+        unread = (
+            self._mailboxes.unread_count(session.agent_id)
+            if session and not session.has_hooks
+            else 0
+        )
         if unread and name != "inbox":
             text += f"\nYou have {counted(unread, 'unread message')}: call inbox."
         return text

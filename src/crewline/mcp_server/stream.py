@@ -20,7 +20,8 @@ from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
 from mcp.shared.message import ServerMessageMetadata
 from mcp.shared.transport_context import TransportContext
 
-from crewline.hub.base.sessions import Call, Link
+from crewline.hub.base import Call
+from crewline.hub.base.sessions import Link
 from crewline.mcp_server.server import Tools
 
 Json = dict[str, Any]
@@ -72,7 +73,7 @@ class Stream:
         self._link = link
         self._write = write
         self._channel = _Channel(write)
-        adapter = tools.hub.adapters[link.hello.host]
+        adapter = tools.adapter_of(link)
         self._experimental = link.session and adapter.experimental_capabilities(link.session)
         options = tools.server.create_initialization_options(
             NotificationOptions(tools_changed=True), self._experimental or None
@@ -101,7 +102,7 @@ class Stream:
             listing = tools.follow_listing(
                 link, lambda: self._channel.notify("notifications/tools/list_changed", None)
             )
-            host = tools.hub.adapters[link.hello.host].accompany(link)
+            host = tools.adapter_of(link).accompany(link)
             self._following = [asyncio.create_task(each) for each in (listing, host)]
 
     def close(self) -> None:

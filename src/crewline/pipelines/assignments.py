@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from crewline.core.board import CREWLINE, Act, Create
-from crewline.core.ids import new_id
 from crewline.core.tasks import ENDED, TRANSITIONS, Task, TaskMove, TaskState
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.hub import Hub
+from crewline.hub.agents import operator_id
+from crewline.hub.base import Part, mint
+from crewline.hub.board import Board
+from crewline.hub.mail import Mailboxes
 from crewline.jobs.service import Jobs
 from crewline.pipelines import briefing
 from crewline.pipelines.run import Conflict, Run, StageRun
@@ -14,14 +15,16 @@ from crewline.pipelines.run import Conflict, Run, StageRun
 _MAX_TITLE = 200
 
 
-class Assignments:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._staffing = hub.extension(Jobs)
+class Assignments(Part):
+    """Puts a run's work on the board, as jobs."""
+
+    _mailboxes: Mailboxes
+    _board: Board
+    _jobs: Jobs
 
     def task(self, task_id: str) -> Task | None:
         """An ended task is forgotten in time, even if its run goes on."""
-        return self._hub.board.table.tasks.get(task_id)
+        return self._board.table.tasks.get(task_id)
 
     def give(self, run: Run, job: StageRun, folder: str) -> None:
         """To its author again, if it has had one."""
@@ -31,7 +34,7 @@ class Assignments:
             if self.task(job.task_id):
                 self._reopen(job.task_id, briefing.next_text(run, job))
             else:
-                job.task_id = new_id("t", self._hub.random)
+                job.task_id = mint("t")
                 files = job.piece.files if job.piece else ()
                 text = briefing.first_text(run, job, folder)
                 self._create(run, job.task_id, job.title, text, files)
@@ -42,7 +45,7 @@ class Assignments:
         if self.task(conflict.task_id):
             self._reopen(conflict.task_id, f"Conflicts are left. {text}")
         else:
-            conflict.task_id = new_id("t", self._hub.random)
+            conflict.task_id = mint("t")
             title = f"Resolve the conflict in {job.title}"
             self._create(run, conflict.task_id, title, text, conflict.files[:100])
         self._staff(run, job, conflict.task_id, folder)
@@ -60,13 +63,13 @@ class Assignments:
         self.tell_operator(run, f"waits for you at {job.stage_id}. See `crewline needs`.", "warn")
 
     def tell_operator(self, run: Run, news: str, level: str) -> None:
-        self._hub.mailboxes.notify(operator_id(run.project_id), f"{run.id} {news}", level=level)
+        self._mailboxes.notify(operator_id(run.project_id), f"{run.id} {news}", level=level)
 
     def _ask_for_sign_off(self, run: Run, job: StageRun) -> None:
         if self.task(job.task_id):
             self._reopen(job.task_id, "")
         else:
-            job.task_id = new_id("t", self._hub.random)
+            job.task_id = mint("t")
             title = f"{job.stage_id}: {run.title}"
             self._create(run, job.task_id, title, f"Accept {run.id}, or send it back.", ())
         self._try(job.task_id, TaskMove.SUBMIT, briefing.sign_off_text(run, job))
@@ -77,19 +80,19 @@ class Assignments:
         task = Task(
             task_id, run.project_id, title[:_MAX_TITLE], operator_id(run.project_id), files=files
         )
-        self._hub.board.run(Create(CREWLINE, task, text))
+        self._board.run(Create(CREWLINE, task, text))
 
     def _reopen(self, task_id: str, text: str) -> None:
-        moves = TRANSITIONS[self._hub.board.table.tasks[task_id].state]
+        moves = TRANSITIONS[self._board.table.tasks[task_id].state]
         move = next(
             (each for each in (TaskMove.SEND_BACK, TaskMove.QUEUE) if each in moves),
             TaskMove.REPORT,
         )
-        self._hub.board.run(Act(CREWLINE, task_id, move, text))
+        self._board.run(Act(CREWLINE, task_id, move, text))
 
     def _staff(self, run: Run, job: StageRun, task_id: str, folder: str) -> None:
         stage = run.stage_of(job)
-        self._staffing.staff(
+        self._jobs.staff(
             task_id,
             run.personas[stage.persona],
             folder,
@@ -103,4 +106,4 @@ class Assignments:
     ) -> None:
         task = self.task(task_id)
         if task and when(task.state) and move in TRANSITIONS[task.state]:
-            self._hub.board.run(Act(CREWLINE, task_id, move, text))
+            self._board.run(Act(CREWLINE, task_id, move, text))

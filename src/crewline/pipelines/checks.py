@@ -8,7 +8,8 @@ from crewline.core.errors import Refusal
 from crewline.core.redaction import redacted
 from crewline.core.text import duration, quoted
 from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerSpec, WorkerState
-from crewline.hub.hub import Hub
+from crewline.hub.agents import ActivityLog
+from crewline.hub.base import Part
 from crewline.pipelines.run import Check, Run, StageRun
 from crewline.workers.environment import SHARE
 from crewline.workers.service import Workers
@@ -24,10 +25,11 @@ def run_of(worker: Worker) -> str:
     return purpose.removeprefix(_PURPOSE) if purpose.startswith(_PURPOSE) else ""
 
 
-class Checks:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._workers = hub.extension(Workers)
+class Checks(Part):
+    """Starts checks, and reads their results."""
+
+    _activity: ActivityLog
+    _workers: Workers
 
     def see_to(self, run: Run, job: StageRun, folder: str) -> bool:
         """Whether all have a result. One that can't be run is a refusal, and no failure."""
@@ -79,7 +81,7 @@ class Checks:
         if code == OUT_OF_TIME:
             ending = f"out of time, with a limit of {duration(worker.order.max_seconds)}"
         what = "had a check pass in" if code == 0 else "had a check fail in"
-        self._hub.activity.record(run.project_id, "run", names.SYSTEM, what, run.id, command)
+        self._activity.record(run.project_id, "run", names.SYSTEM, what, run.id, command)
         return replace(check, passed=code == 0, ending=ending, output=self._output(worker))
 
     def _output(self, worker: Worker) -> str:

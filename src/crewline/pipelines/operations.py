@@ -1,9 +1,8 @@
 """The operator's operations on runs."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
@@ -14,17 +13,19 @@ from crewline.core.requests.board import MAX_NOTE_TEXT
 from crewline.core.tasks import TaskMove
 from crewline.core.text import listed, quoted, token
 from crewline.git import worktrees
-from crewline.hub.base.operations import Operation
-from crewline.hub.base.sessions import Call
+from crewline.hub.agents import ActivityLog, Roster, Waits
+from crewline.hub.base import Call, Part, Transactions, operator_acts, operator_looks
 from crewline.hub.base.signals import ACTIVITY
 from crewline.jobs.service import Jobs
-from crewline.pipelines import applying, branches, pull_request, reading, rules, starting, status
+from crewline.pipelines import applying, branches, pull_request, reading, rules
+from crewline.pipelines.assignments import Assignments
+from crewline.pipelines.checks import Checks
 from crewline.pipelines.run import Run, RunMove, RunState, StageRun
-from crewline.pipelines.steps import branches_of
+from crewline.pipelines.service import Runs
+from crewline.pipelines.starting import Starting
+from crewline.pipelines.status import RunViews
+from crewline.pipelines.steps import Steps, branches_of
 from crewline.pipelines.views import Preview, RunInfo
-
-if TYPE_CHECKING:
-    from crewline.pipelines.service import Runs
 
 MAX_RUNS = 200
 
@@ -51,46 +52,20 @@ class RunRequest(Request):
     force: bool = False
 
 
-def operations(runs: "Runs") -> dict[str, Operation]:
-    hub, desk = runs.hub, _Desk(runs)
+class RunOperations(Part):
+    """Starts, steers and shows runs."""
 
-    def slow(request: type[Request], run: Callable[[Call, Any], Awaitable[object]]) -> Operation:
-        return Operation(request, run, operator_only=True)
-
-    def control(step: Callable[[Run, RunRequest], None], move: RunMove) -> Operation:
-        def change(call: Call, request: RunRequest) -> RunInfo:
-            run = desk.find(call, request)
-            run.state_after(move)
-            step(run, request)
-            runs.move(run, move, hub.caller(call).id)
-            return desk.view(run)
-
-        return Operation.for_operator(hub, RunRequest, change)
-
-    return {
-        "run.start": slow(StartRequest, desk.start),
-        "run.list": Operation.for_operator(hub, Request, desk.all, changes=False),
-        "run.pipelines": Operation.for_operator(hub, Request, desk.pipelines, changes=False),
-        "run.show": slow(RunRequest, desk.show),
-        "run.pause": control(desk.pause, RunMove.PAUSE),
-        "run.resume": control(desk.resume, RunMove.RESUME),
-        "run.skip": control(desk.skip, RunMove.SKIP),
-        "run.stop": control(desk.stop, RunMove.STOP),
-        "run.restart": control(desk.restart, RunMove.RESTART),
-        "run.pull_request": slow(RunRequest, desk.pull_request),
-        "run.preview": slow(RunRequest, desk.preview),
-        "run.apply": slow(RunRequest, desk.apply),
-        "run.remove": slow(RunRequest, desk.remove),
-    }
-
-
-class _Desk:
-    def __init__(self, runs: "Runs") -> None:
-        self._runs, self._hub, self._steps = runs, runs.hub, runs.steps
-        self._staffing = runs.hub.extension(Jobs)
-
-    def view(self, run: Run) -> RunInfo:
-        return status.view(self._hub, self._steps, run)
+    _transactions: Transactions
+    _roster: Roster
+    _activity: ActivityLog
+    _waits: Waits
+    _jobs: Jobs
+    _assignments: Assignments
+    _checks: Checks
+    _steps: Steps
+    _runs: Runs
+    _views: RunViews
+    _starting: Starting
 
     def find(self, call: Call, request: RunRequest) -> Run:
         found = self._in_project(call)
@@ -106,15 +81,17 @@ class _Desk:
             raise Refusal("ambiguous", f"It may be {listed(run.id for run in found)}. Give one.")
         return found[0]
 
+    @operator_looks("run.list")
     def all(self, call: Call, _: Request) -> list[RunInfo]:
-        return [self.view(run) for run in self._in_project(call)]
+        return [self._views.view(run) for run in self._in_project(call)]
 
+    @operator_looks("run.pipelines")
     def pipelines(self, call: Call, _: Request) -> list[str]:
-        return reading.PIPELINES.names(self._hub.caller(call).worktree)
+        return reading.PIPELINES.names(self._roster.caller(call).worktree)
 
+    @operator_acts("run.start")
     async def start(self, call: Call, request: StartRequest) -> RunInfo:
-        hub = self._hub
-        operator = await hub.identify(call)
+        operator = await self._roster.identify(call)
         if not request.story.strip():
             raise Refusal("invalid", "The story is empty. Say what should be done.")
         base, is_dirty = await asyncio.to_thread(branches.starting_point, operator.worktree)
@@ -125,9 +102,9 @@ class _Desk:
                     "full", f"A project keeps {MAX_RUNS} runs. See `crewline runs remove`."
                 )
             source = reading.find(operator.worktree, operator.cwd, request.pipeline)
-            run = starting.new_run(hub, operator, source, request.story, request.checks, base)
-            self._staffing.limit(run.id, run.pipeline.limits)
-            hub.activity.record(run.project_id, "run", operator.id, "started", run.id, run.title)
+            run = self._starting.new_run(operator, source, request.story, request.checks, base)
+            self._jobs.limit(run.id, run.pipeline.limits)
+            self._activity.record(run.project_id, "run", operator.id, "started", run.id, run.title)
             self._runs.save(run)
             warnings = ["Your uncommitted changes are not part of this run."] * is_dirty
             if not run.pipeline.commands and any(
@@ -137,53 +114,67 @@ class _Desk:
                     "No check is set, so nothing will be verified. Next time add --check COMMAND, "
                     "or set pipeline.check."
                 )
-            return replace(self.view(run), warnings=warnings)
+            return replace(self._views.view(run), warnings=warnings)
 
-        return await hub.once(call, RunInfo, begin)
+        return await self._transactions.once(call, RunInfo, begin)
 
+    @operator_looks("run.show")
     async def show(self, call: Call, request: RunRequest) -> RunInfo:
-        hub = self._hub
-        operator = await hub.identify(call)
+        operator = await self._roster.identify(call)
 
         def now() -> RunInfo:
-            return self.view(self.find(call, request))
+            return self._views.view(self.find(call, request))
 
         def news() -> RunInfo | None:
             return info if (info := now()).version != request.seen else None
 
-        changed = await hub.waits.until(
+        changed = await self._waits.until(
             call, operator.id, request.wait_seconds, news, keys=[ACTIVITY]
         )
-        return changed or await hub.transactions.commit(now)
+        return changed or await self._transactions.commit(now)
 
-    def pause(self, run: Run, _: RunRequest) -> None:
-        self._staffing.pause(run.id)
+    @operator_acts("run.pause")
+    def pause(self, call: Call, request: RunRequest) -> RunInfo:
+        run = self._able_to(RunMove.PAUSE, call, request)
+        self._jobs.pause(run.id)
+        return self._moved(RunMove.PAUSE, call, run)
 
-    def resume(self, run: Run, request: RunRequest) -> None:
+    @operator_acts("run.resume")
+    def resume(self, call: Call, request: RunRequest) -> RunInfo:
         """Resuming a pause decides nothing that was held before it."""
+        run = self._able_to(RunMove.RESUME, call, request)
         jobs = self._stuck(run, request)
         if request.job is None or run.state is not RunState.RUNNING:
-            self._staffing.resume(run.id)
+            self._jobs.resume(run.id)
         if run.state is RunState.STOPPED:
             jobs = [job for job in jobs if not job.hold]
         for job in jobs if run.state is not RunState.PAUSED or request.job else ():
             self._steps.take_up(run, job)
+        return self._moved(RunMove.RESUME, call, run)
 
-    def skip(self, run: Run, request: RunRequest) -> None:
+    @operator_acts("run.skip")
+    def skip(self, call: Call, request: RunRequest) -> RunInfo:
+        run = self._able_to(RunMove.SKIP, call, request)
         jobs = list(filter(self._steps.can_skip, self._stuck(run, request)))
         if not jobs:
             raise Refusal("conflict", f"Nothing in {run.id} can be skipped. See `crewline needs`.")
         for job in jobs:
             self._steps.skip(job)
+        return self._moved(RunMove.SKIP, call, run)
 
-    def stop(self, run: Run, _: RunRequest) -> None:
+    @operator_acts("run.stop")
+    def stop(self, call: Call, request: RunRequest) -> RunInfo:
+        run = self._able_to(RunMove.STOP, call, request)
         for job in run.jobs:
             self._halt(job, job.open_task_id, why=_STOPPED)
-        for spawned in self._staffing.jobs(run.id):
+        for spawned in self._jobs.jobs(run.id):
             if spawned.parent_id:
-                self._staffing.stop(spawned.task_id, _STOPPED)
+                self._jobs.stop(spawned.task_id, _STOPPED)
+        return self._moved(RunMove.STOP, call, run)
 
-    def restart(self, run: Run, request: RunRequest) -> None:
+    @operator_acts("run.restart")
+    def restart(self, call: Call, request: RunRequest) -> RunInfo:
+        run = self._able_to(RunMove.RESTART, call, request)
         stages = run.pipeline.stages
         first = [each.id for each in stages if not each.after]
         named = (
@@ -193,18 +184,21 @@ class _Desk:
         )
         for job in [job for stage_id in named for job in rules.drop_from(run, stage_id)]:
             self._halt(job, *job.task_ids, why="The operator restarted its stage.")
-        self._staffing.resume(run.id)
+        self._jobs.resume(run.id)
         for job in run.jobs if run.state is RunState.STOPPED else ():
             if not job.hold:
                 self._steps.take_up(run, job)
+        return self._moved(RunMove.RESTART, call, run)
 
+    @operator_looks("run.pull_request")
     async def pull_request(self, call: Call, request: RunRequest) -> str:
         run = await self._found(call, request)
         contents = await asyncio.to_thread(applying.contents, run.checkout, run.branch, run.base)
-        return pull_request.text(run, contents, self._staffing.spent(run.id))
+        return pull_request.text(run, contents, self._jobs.spent(run.id))
 
+    @operator_looks("run.preview")
     async def preview(self, call: Call, request: RunRequest) -> Preview:
-        run, operator = await self._found(call, request), await self._hub.identify(call)
+        run, operator = await self._found(call, request), await self._roster.identify(call)
         run.state_after(RunMove.APPLY)
         worktree = branches_of(run).folder()
         if operator.worktree.startswith(worktree):
@@ -212,8 +206,9 @@ class _Desk:
             raise Refusal("conflict", f"This is a worktree of {run.id} itself. {way_out}")
         return await asyncio.to_thread(applying.preview, operator.worktree, run.branch, worktree)
 
+    @operator_acts("run.apply")
     async def apply(self, call: Call, request: RunRequest) -> RunInfo:
-        preview, operator = await self.preview(call, request), await self._hub.identify(call)
+        preview, operator = await self.preview(call, request), await self._roster.identify(call)
         run = await self._found(call, request)
         if preview.commit != request.commit:
             raise Refusal("conflict", f"{run.branch} has changed since the preview. Look again.")
@@ -228,10 +223,11 @@ class _Desk:
             self._runs.move(current, RunMove.APPLY, operator.id)
             current.kept = kept
             self._runs.save(current)
-            return self.view(current)
+            return self._views.view(current)
 
-        return await self._hub.transactions.commit(note)
+        return await self._transactions.commit(note)
 
+    @operator_acts("run.remove")
     async def remove(self, call: Call, request: RunRequest) -> RunInfo:
         """Its branches stay, so all that was committed does."""
         run = await self._found(call, request)
@@ -242,18 +238,27 @@ class _Desk:
             raise Refusal("conflict", f"{' '.join(kept[:5])} {worktrees.SAVE_OR_FORCE}")
 
         def forget() -> RunInfo:
-            info = self.view(run)
+            info = self._views.view(run)
             for job in run.jobs:
                 self._halt(job, job.task_id, why="The operator removed its run.")
             self._runs.forget(run)
             return info
 
-        return await self._hub.once(call, RunInfo, forget)
+        return await self._transactions.once(call, RunInfo, forget)
+
+    def _able_to(self, move: RunMove, call: Call, request: RunRequest) -> Run:
+        run = self.find(call, request)
+        run.state_after(move)
+        return run
+
+    def _moved(self, move: RunMove, call: Call, run: Run) -> RunInfo:
+        self._runs.move(run, move, self._roster.caller(call).id)
+        return self._views.view(run)
 
     def _halt(self, job: StageRun, *task_ids: str, why: str) -> None:
-        self._steps.checks.stop(job)
+        self._checks.stop(job)
         for task_id in task_ids:
-            self._steps.assignments.close(task_id, TaskMove.CANCEL, why)
+            self._assignments.close(task_id, TaskMove.CANCEL, why)
 
     def _stuck(self, run: Run, request: RunRequest) -> list[StageRun]:
         stuck = list(filter(self._steps.is_stuck, run.jobs))
@@ -263,9 +268,9 @@ class _Desk:
         return chosen
 
     def _in_project(self, call: Call) -> list[Run]:
-        project_id = self._hub.caller(call).project_id
+        project_id = self._roster.caller(call).project_id
         found = (run for run in self._runs.by_id.values() if run.project_id == project_id)
         return sorted(found, key=lambda run: run.created_at)
 
     async def _found(self, call: Call, request: RunRequest) -> Run:
-        return await self._hub.transactions.commit(lambda: self.find(call, request))
+        return await self._transactions.commit(lambda: self.find(call, request))

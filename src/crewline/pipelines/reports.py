@@ -4,16 +4,17 @@ from crewline.core import asks, names
 from crewline.core.agents import Agent
 from crewline.core.board import Act
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
 from crewline.core.personas import TIERS
 from crewline.core.requests.basic import SendRequest
 from crewline.core.requests.board import TaskRequest
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.text import listed, quoted
 from crewline.core.views import Question
-from crewline.hub.board.board import actor
-from crewline.hub.hub import Hub
+from crewline.hub.base import Part, mint
+from crewline.hub.board import Board, actor
+from crewline.hub.sending import Sending
 from crewline.pipelines import briefing, rules
+from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.run import (
     Feedback,
     Piece,
@@ -30,10 +31,13 @@ _KEPT_FEEDBACK = 4000
 _KEPT_DECISIONS = 50
 
 
-class Reports:
-    def __init__(self, hub: Hub, steps: Steps) -> None:
-        self._hub = hub
-        self._steps = steps
+class Reports(Part):
+    """Takes the results and objections of a run's agents."""
+
+    _board: Board
+    _sending: Sending
+    _assignments: Assignments
+    _steps: Steps
 
     def complete(
         self, run: Run, job: StageRun, agent: Agent, task: Task, request: TaskRequest
@@ -55,11 +59,11 @@ class Reports:
         )
         if not (job.questions and stage.holds_on_questions) or agent.is_operator:
             return ""
-        self._hub.board.run(Act(actor(agent), task.id, TaskMove.REPORT, request.in_words))
+        self._board.run(Act(actor(agent), task.id, TaskMove.REPORT, request.in_words))
         questions = [Question(each) for each in job.questions]
         asking = {"to": names.OPERATOR, "kind": "question", "task_id": task.id}
         message = SendRequest.read({**asking, "text": asks.as_text(questions)})
-        self._hub.sending.store(agent, new_id("q", self._hub.random), message, questions)
+        self._sending.store(agent, mint("q"), message, questions)
         return (
             "It is not complete yet: the operator has your questions. End your turn. When the "
             "answers come as mail, complete it again, changing what they change."
@@ -94,7 +98,7 @@ class Reports:
             feedback.append(Feedback(names.SYSTEM, briefing.failure_text(sender.failed_checks)))
         failure = rules.failure_of(sender, meant, request.text[:_KEPT_FEEDBACK])
         new = Round(meant, tuple(feedback), failure)
-        self._hub.board.run(Act(actor(agent), sender.task_id, TaskMove.REPORT, request.in_words))
+        self._board.run(Act(actor(agent), sender.task_id, TaskMove.REPORT, request.in_words))
         if why := self._steps.send_back(run, sender, new, is_allowed=agent.is_operator):
             return f"{why} The operator decides. End your turn."
         later = "You are asked again afterwards." if agent.is_operator else "End your turn."
@@ -115,7 +119,7 @@ class Reports:
 
     def _checker(self, run: Run, agent: Agent) -> StageRun:
         for job in run.jobs:
-            task = self._steps.assignments.task(job.open_task_id)
+            task = self._assignments.task(job.open_task_id)
             if task and task.id == job.task_id and agent.id == (task.holder_id or task.assignee):
                 return job
         raise Refusal("not_yours", f"You hold no stage of {run.id}, so nothing was sent back.")

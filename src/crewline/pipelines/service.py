@@ -1,7 +1,6 @@
 """Runs: keeping them, hearing what happens to their tasks, and driving each one on."""
 
 import asyncio
-import logging
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import TypeVar
@@ -12,28 +11,29 @@ from crewline.core import names, rooms
 from crewline.core.agents import Agent
 from crewline.core.board import Change
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
+from crewline.core.jobs import Job
 from crewline.core.mail import Message
 from crewline.core.requests.board import TaskRequest
 from crewline.core.rooms import Room
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.views import Need
-from crewline.hub.base.operations import Operation
+from crewline.core.workers import Worker
+from crewline.hub.agents import ActivityLog, Roster
+from crewline.hub.base import HubPart, KeyedTasks, mint
 from crewline.hub.base.signals import ACTIVITY
-from crewline.hub.extension import Extension
-from crewline.hub.hub import Hub
+from crewline.hub.mail import Rooms
 from crewline.jobs.service import Jobs
-from crewline.pipelines import checks, reading, rules, starting, status
+from crewline.pipelines import checks, rules
+from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.branches import Clash, Tip
 from crewline.pipelines.briefing import BRIEF_CHARACTERS
-from crewline.pipelines.operations import operations
+from crewline.pipelines.checks import Checks
 from crewline.pipelines.reports import Reports
 from crewline.pipelines.run import Run, RunMove, RunState, StageRun
+from crewline.pipelines.status import RunViews
 from crewline.pipelines.steps import Chore, Steps, branches_of
-from crewline.project.approvals import Approvals
-from crewline.workers.service import Workers
-
-log = logging.getLogger(__name__)
+from crewline.store.notes import NoteStore
+from crewline.store.runs import RunStore
 
 Result = TypeVar("Result")
 
@@ -46,50 +46,54 @@ def _codec() -> TypeAdapter[Run]:
     return TypeAdapter(Run)
 
 
-class Runs(Extension):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
+class Runs(HubPart):
+    """Every run, each with at most one task that drives it."""
+
+    _store: RunStore
+    _note_store: NoteStore
+    _roster: Roster
+    _activity: ActivityLog
+    _rooms: Rooms
+    _jobs: Jobs
+    _assignments: Assignments
+    _checks: Checks
+    _steps: Steps
+    _reports: Reports
+    _views: RunViews
+
+    def __post_init__(self) -> None:
         self.by_id: dict[str, Run] = {}
-        self.steps = Steps(hub)
-        self._reports = Reports(hub, self.steps)
-        self._staffing = hub.extension(Jobs)
         self._stored: dict[str, str] = {}
         self._due: set[str] = set()
-        self._drivers: dict[str, asyncio.Task[None]] = {}
-        hub.extension(Approvals).kinds[reading.PIPELINES] = partial(starting.asks, hub)
-        hub.extension(Workers).listeners.append(lambda worker: self._nudge(checks.run_of(worker)))
-        self._staffing.listeners.append(lambda staffed: self._nudge(staffed.group))
+        self._driving: KeyedTasks[None] = KeyedTasks(self._clock, _RETRY_SECONDS)
 
     def save(self, run: Run, *, drives_on: bool = True) -> None:
         if self._stored.get(run.id) != _dumped(run):
-            run.changed_at = self.hub.clock.now()
+            run.changed_at = self._clock.now()
             self._stored[run.id], self.by_id[run.id] = _dumped(run), run
-            self.hub.run_store.save(run.id, self._stored[run.id])
-            self.hub.signals.fire(ACTIVITY)
+            self._store.save(run.id, self._stored[run.id])
+            self._signals.fire(ACTIVITY)
         if drives_on:
             self._nudge(run.id)
 
     def move(self, run: Run, move: RunMove, actor_id: str) -> None:
         run.state = run.state_after(move)
-        self.hub.activity.record(run.project_id, "run", actor_id, move, run.id, run.title)
+        self._activity.record(run.project_id, "run", actor_id, move, run.id, run.title)
         if not run.is_open and (room := self._room(run)):
-            self.hub.rooms.delete(room)
+            self._rooms.delete(room)
         self.save(run)
 
     def forget(self, run: Run) -> None:
-        self.hub.run_store.delete(run.id)
-        self.hub.note_store.delete_all(run.id)
+        self._store.delete(run.id)
+        self._note_store.delete_all(run.id)
         del self.by_id[run.id], self._stored[run.id]
 
     def is_busy(self, run: Run) -> bool:
         """Whether a process may be at work in one of its worktrees."""
-        return self._staffing.is_running(run.id) or self.steps.checks.are_running(run)
-
-    def operations(self) -> dict[str, Operation]:
-        return operations(self)
+        return self._jobs.is_running(run.id) or self._checks.are_running(run)
 
     def reload(self) -> None:
-        runs = [(_codec().validate_json(each), each) for each in self.hub.run_store.all()]
+        runs = [(_codec().validate_json(each), each) for each in self._store.all()]
         self.by_id = {run.id: run for run, _ in runs}
         self._stored = {run.id: stored for run, stored in runs}
 
@@ -106,20 +110,20 @@ class Runs(Extension):
     def needs(self, project_id: str) -> Iterator[Need]:
         for run in self.by_id.values():
             if run.project_id == project_id and run.is_open:
-                yield from status.needs(self.steps, run)
+                yield from self._views.needs(run)
 
     def note_scope(self, task_id: str) -> str:
         found = self._owner(task_id)
         return found[0].id if found else ""
 
-    def task_requested(self, agent: Agent, task: Task, request: TaskRequest) -> str | None:
+    def task_requested(self, agent: Agent, task: Task, request: TaskRequest) -> str:
         if (found := self._owner(task.id)) is None:
-            return None
+            return ""
         run, job = found
         if request.action == "complete":
             outlook = self._reports.complete(run, job, agent, task, request)
         elif agent.is_operator and self._is_for_the_board(run, job, task):
-            return None
+            return ""
         else:
             outlook = self._reports.send_back(run, job, agent, request)
         self.save(run)
@@ -141,13 +145,19 @@ class Runs(Extension):
         if task.id == job.task_id and change.move in _RESULTS and not is_ours:
             earlier = f"\n\nBefore that: {job.result}" if job.result else ""
             job.result = (change.text + earlier)[: 2 * BRIEF_CHARACTERS]
-        if task.holder_id in self.hub.roster:
-            holder = self.hub.roster.get(task.holder_id)
+        if task.holder_id in self._roster:
+            holder = self._roster.get(task.holder_id)
             job.author = holder.name if task.id == job.task_id else job.author
             self._admit(run, holder)
         elif task.state is TaskState.DONE and not (job.author or is_ours):
-            job.author = self.hub.roster.address(change.actor_id, run.project_id)
+            job.author = self._roster.address(change.actor_id, run.project_id)
         self.save(run)
+
+    def worker_changed(self, worker: Worker) -> None:
+        self._nudge(checks.run_of(worker))
+
+    def job_changed(self, job: Job) -> None:
+        self._nudge(job.group)
 
     def answered(self, question: Message, text: str) -> None:
         if found := self._owner(question.task_id or ""):
@@ -166,51 +176,45 @@ class Runs(Extension):
         return None
 
     def _room(self, run: Run) -> Room | None:
-        here = self.hub.rooms.all(run.project_id)
+        here = self._rooms.all(run.project_id)
         return next((room for room in here if room.name == run.name), None)
 
     def _admit(self, run: Run, agent: Agent) -> None:
-        new = Room(new_id("r", self.hub.random), run.project_id, run.name, run.title)
+        new = Room(mint("r"), run.project_id, run.name, run.title)
         room = self._room(run) or new
         if agent.id not in room.members and len(room.members) < rooms.MAX_MEMBERS:
-            self.hub.rooms.save(rooms.with_members(room, [agent.id]))
+            self._rooms.save(rooms.with_members(room, [agent.id]))
 
     def _nudge(self, run_id: str) -> None:
         run = self.by_id.get(run_id)
         if run and run.state is RunState.RUNNING:
             self._due.add(run_id)
-            if run_id not in self._drivers:
-                self._drivers[run_id] = asyncio.create_task(self._drive(run_id))
+            self._driving.start(run_id, partial(self._drive, run_id))
 
     async def _drive(self, run_id: str) -> None:
         """One for each run, so that its git work is done one piece at a time."""
-        commit = self.hub.transactions.commit
-        try:
-            while run_id in self._due:
-                self._due.discard(run_id)
-                if chore := await commit(partial(self._advance, run_id)):
-                    outcome = await _outcome(chore.work)
-                    await commit(partial(self._record, run_id, chore, outcome))
-                elif run := self._at_its_end(run_id):
-                    kept = await _outcome(branches_of(run).clear_up)
-                    await commit(partial(self._finish, run_id, kept))
-        except Exception:
-            log.exception("Could not go on with %s, and will try again", run_id)
-            self.hub.clock.after(_RETRY_SECONDS, partial(self._nudge, run_id))
-        finally:
-            del self._drivers[run_id]
+        commit = self._transactions.commit
+        self._due.add(run_id)  # it may be the second try
+        while run_id in self._due:
+            self._due.discard(run_id)
+            if chore := await commit(partial(self._advance, run_id)):
+                outcome = await _outcome(chore.work)
+                await commit(partial(self._record, run_id, chore, outcome))
+            elif run := self._at_its_end(run_id):
+                kept = await _outcome(branches_of(run).clear_up)
+                await commit(partial(self._finish, run_id, kept))
 
     def _advance(self, run_id: str) -> Chore | None:
         run = self.by_id.get(run_id)
         if run is None or run.state is not RunState.RUNNING:
             return None
-        chore = self.steps.advance(run)
+        chore = self._steps.advance(run)
         self.save(run, drives_on=False)
         return chore
 
     def _record(self, run_id: str, chore: Chore, outcome: Tip | Clash | Refusal) -> None:
         if run := self.by_id.get(run_id):
-            self.steps.record(run, chore, outcome)
+            self._steps.record(run, chore, outcome)
             self.save(run)
 
     def _at_its_end(self, run_id: str) -> Run | None:
@@ -224,7 +228,7 @@ class Runs(Extension):
             run.kept = [kept.reason] if isinstance(kept, Refusal) else kept
             self.move(run, RunMove.FINISH, names.SYSTEM)
             news = f"is done, on the branch {run.branch}. See `crewline runs apply {run.id}`."
-            self.steps.assignments.tell_operator(run, news, "info")
+            self._assignments.tell_operator(run, news, "info")
 
 
 async def _outcome(work: Callable[[], Result]) -> Result | Refusal:

@@ -6,59 +6,66 @@ from dataclasses import asdict, replace
 from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
 from crewline.core.text import listed, quoted, skeleton
 from crewline.core.views import Note
-from crewline.hub.hub import Hub
-from crewline.jobs.service import Jobs
+from crewline.hub.base import HubPart, mint
+from crewline.jobs.ledger import JobLedger
 from crewline.pipelines import briefing, reading
 from crewline.pipelines.definition import Pipeline
 from crewline.pipelines.run import Run
 from crewline.project.approvals import Approvals
 from crewline.project.files import Source
 from crewline.project.personas import PERSONAS
+from crewline.store.notes import NoteStore
 
 _SLUG = 32
 
 
-def new_run(
-    hub: Hub, operator: Agent, source: Source, story: str, checks: list[str], base: str
-) -> Run:
-    """`checks` are the operator's own commands, which need no approval."""
-    approvals, project_id, checkout = (
-        hub.extension(Approvals),
-        operator.project_id,
-        operator.worktree,
-    )
-    pipeline = reading.read_pipeline(source, PERSONAS.names(checkout))
-    wishes = [] if source.is_built_in else asks(hub, source, project_id)
-    if wishes and source.path not in reading.PIPELINES.paths(checkout):
-        raise Refusal(
-            "not_allowed",
-            f"It asks for {listed(wishes, 3)}, which needs your approval. "
-            f"Move it to {reading.PIPELINES.folder}/ first.",
+class Starting(HubPart):
+    """Makes runs."""
+
+    _note_store: NoteStore
+    _approvals: Approvals
+    _ledger: JobLedger
+
+    def new_run(
+        self, operator: Agent, source: Source, story: str, checks: list[str], base: str
+    ) -> Run:
+        """`checks` are the operator's own commands, which need no approval."""
+        approvals, project_id, checkout = (
+            self._approvals,
+            operator.project_id,
+            operator.worktree,
         )
-    approvals.require(project_id, source, wishes)
-    personas = {
-        stage.persona: approvals.persona(project_id, checkout, stage.persona)
-        for stage in pipeline.stages
-        if stage.persona
-    }
-    usual = str(hub.settings.value("pipeline.check", operator)).strip()
-    pipeline = _with_checks(pipeline, checks, usual)
-    run_id, now = new_id("r", hub.random), hub.clock.now()
-    run = Run(run_id, project_id, checkout, story, pipeline, personas, "", base, now, now)
-    slug = "-".join(re.findall("[a-z0-9]+", skeleton(run.title)))[:_SLUG].rstrip("-")
-    run.branch = f"crewline/{slug or 'story'}-{run_id[2:8]}"
-    note = Note(briefing.STORY_NOTE, story, [], names.OPERATOR, now)
-    hub.note_store.save(run_id, briefing.STORY_NOTE, note)
-    return run
+        pipeline = reading.read_pipeline(source, PERSONAS.names(checkout))
+        wishes = [] if source.is_built_in else asks(self._ledger, source, project_id)
+        if wishes and source.path not in reading.PIPELINES.paths(checkout):
+            raise Refusal(
+                "not_allowed",
+                f"It asks for {listed(wishes, 3)}, which needs your approval. "
+                f"Move it to {reading.PIPELINES.folder}/ first.",
+            )
+        approvals.require(project_id, source, wishes)
+        personas = {
+            stage.persona: approvals.persona(project_id, checkout, stage.persona)
+            for stage in pipeline.stages
+            if stage.persona
+        }
+        usual = str(self._settings.value("pipeline.check", operator)).strip()
+        pipeline = _with_checks(pipeline, checks, usual)
+        run_id, now = mint("r"), self._clock.now()
+        run = Run(run_id, project_id, checkout, story, pipeline, personas, "", base, now, now)
+        slug = "-".join(re.findall("[a-z0-9]+", skeleton(run.title)))[:_SLUG].rstrip("-")
+        run.branch = f"crewline/{slug or 'story'}-{run_id[2:8]}"
+        note = Note(briefing.STORY_NOTE, story, [], names.OPERATOR, now)
+        self._note_store.save(run_id, briefing.STORY_NOTE, note)
+        return run
 
 
-def asks(hub: Hub, source: Source, project_id: str) -> list[str]:
+def asks(ledger: JobLedger, source: Source, project_id: str) -> list[str]:
     """What the operator must approve: its commands, and limits above those of the settings."""
     pipeline = reading.read_pipeline(source, None)
-    usual = asdict(hub.extension(Jobs).ledger.usual_limits(project_id))
+    usual = asdict(ledger.usual_limits(project_id))
     higher = (
         f"{own:,.10g} {measure} for each task of {stage.id}, in place of {usual[measure]:,}"
         for stage in pipeline.stages

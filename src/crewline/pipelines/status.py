@@ -7,12 +7,14 @@ from crewline.core import names
 from crewline.core.tasks import TaskState
 from crewline.core.text import listed, token
 from crewline.core.views import Need
-from crewline.hub.hub import Hub
-from crewline.hub.overview import needs as all_needs
+from crewline.hub.base import Events, Part
+from crewline.hub.board import Board
 from crewline.jobs.service import Jobs
+from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.run import Run, StagePhase, StageRun
 from crewline.pipelines.steps import Steps, branches_of
 from crewline.pipelines.views import JobInfo, RunInfo
+from crewline.store.notes import NoteStore
 
 _SHOWN_CHARACTERS = 1500
 _WORDS = {
@@ -28,90 +30,104 @@ _WORDS = {
 _WAITS_FOR_OPERATOR = {TaskState.NEEDS_INPUT: "asking", TaskState.REVIEW: "in review"}
 
 
-def needs(steps: Steps, run: Run) -> Iterator[Need]:
-    for job in filter(steps.is_stuck, run.jobs):
-        which = f"{run.id} {job.number}"
-        lines = [f"{job.title}. {_trouble(steps, job)}"]
-        if job.held_round:
-            meant = listed(each.title for each in run.jobs if each.number in job.held_round.targets)
-            said = "\n".join(each.text for each in job.held_round.feedback)
-            lines.append(f"Resuming sends this to {meant}:\n{said[:_SHOWN_CHARACTERS]}")
-        if steps.can_skip(job):
-            lines.append(f"To go on with the work as it is: crewline runs skip {which}")
-        command, task_id = f"crewline runs resume {which}", job.open_task_id or job.task_id or None
-        yield Need("run", run.id, names.SYSTEM, "\n".join(lines), command, task_id)
+class RunViews(Part):
+    """Shows runs to the operator."""
 
+    _events: Events
+    _note_store: NoteStore
+    _board: Board
+    _jobs: Jobs
+    _assignments: Assignments
+    _steps: Steps
 
-def view(hub: Hub, steps: Steps, run: Run) -> RunInfo:
-    jobs = [
-        info
-        for stage in run.pipeline.stages
-        for info in [_job(hub, steps, run, job) for job in run.jobs_of(stage.id)]
-        or [JobInfo(stage.id, None, "waiting")]
-    ]
-    ours = {run.id, *(each for job in jobs for each in (job.task_id, job.agent) if each)}
-    waiting = [
-        need
-        for need in (all_needs.needs(hub, run.project_id) if run.is_open else ())
-        if ours.intersection((need.id, need.task_id, need.agent))
-    ]
-    return RunInfo(
-        id=run.id,
-        pipeline=run.pipeline.name,
-        title=run.title,
-        state=run.state.value,
-        branch=run.branch,
-        worktree=branches_of(run).folder(),
-        room=f"#{run.name}",
-        created_at=run.created_at,
-        spent=hub.extension(Jobs).spent(run.id),
-        stages={stage.id: list(stage.after) for stage in run.pipeline.stages},
-        jobs=jobs,
-        needs=waiting,
-        notes=hub.note_store.starts(run.id),
-        warnings=list(run.kept),
-        version=hashlib.sha256(ascii((run.state, jobs, waiting)).encode()).hexdigest()[:16],
-    )
+    def needs(self, run: Run) -> Iterator[Need]:
+        for job in filter(self._steps.is_stuck, run.jobs):
+            which = f"{run.id} {job.number}"
+            lines = [f"{job.title}. {self._trouble(job)}"]
+            if job.held_round:
+                meant = listed(
+                    each.title for each in run.jobs if each.number in job.held_round.targets
+                )
+                said = "\n".join(each.text for each in job.held_round.feedback)
+                lines.append(f"Resuming sends this to {meant}:\n{said[:_SHOWN_CHARACTERS]}")
+            if self._steps.can_skip(job):
+                lines.append(f"To go on with the work as it is: crewline runs skip {which}")
+            command, task_id = (
+                f"crewline runs resume {which}",
+                job.open_task_id or job.task_id or None,
+            )
+            yield Need("run", run.id, names.SYSTEM, "\n".join(lines), command, task_id)
 
+    def view(self, run: Run) -> RunInfo:
+        jobs = [
+            info
+            for stage in run.pipeline.stages
+            for info in [self._job(run, job) for job in run.jobs_of(stage.id)]
+            or [JobInfo(stage.id, None, "waiting")]
+        ]
+        ours = {run.id, *(each for job in jobs for each in (job.task_id, job.agent) if each)}
+        waiting = [
+            need
+            for need in (self._events.needs(run.project_id) if run.is_open else ())
+            if ours.intersection((need.id, need.task_id, need.agent))
+        ]
+        return RunInfo(
+            id=run.id,
+            pipeline=run.pipeline.name,
+            title=run.title,
+            state=run.state.value,
+            branch=run.branch,
+            worktree=branches_of(run).folder(),
+            room=f"#{run.name}",
+            created_at=run.created_at,
+            spent=self._jobs.spent(run.id),
+            stages={stage.id: list(stage.after) for stage in run.pipeline.stages},
+            jobs=jobs,
+            needs=waiting,
+            notes=self._note_store.starts(run.id),
+            warnings=list(run.kept),
+            version=hashlib.sha256(ascii((run.state, jobs, waiting)).encode()).hexdigest()[:16],
+        )
 
-def _job(hub: Hub, steps: Steps, run: Run, job: StageRun) -> JobInfo:
-    task = steps.assignments.task(job.open_task_id)
-    staffed = hub.extension(Jobs).job(task.id) if task else None
-    state, detail = _WORDS[job.step], ""
-    if not run.is_open and job.step is not StagePhase.DONE:
-        state = "stopped"
-    elif steps.is_stuck(job):
-        state, detail = "held", _trouble(steps, job)
-    elif staffed and (why := hub.extension(Jobs).why_paused(staffed.task_id)):
-        state, detail = "paused", why
-    elif staffed and staffed.waits_for:
-        state, detail = "delayed", f"waits for {staffed.waits_for}"
-    elif task and task.state in _WAITS_FOR_OPERATOR:
-        state = _WAITS_FOR_OPERATOR[task.state]
-    elif task and task.state is TaskState.DONE:
-        state = "merging"
-    elif job.conflict:
-        state, detail = "resolving", f"conflicts in {listed(map(token, job.conflict.files), 5)}"
-    elif job.checks and job.checks[-1].passed is None:
-        state = "checking"
-    elif job.feedback and job.step in (StagePhase.WAITING, StagePhase.DONE):
-        state = "waiting"
-    elif job.is_skipped and job.step is StagePhase.DONE:
-        state = "skipped"
-    doer = hub.board.view(task).assignee if task and staffed else job.author
-    return JobInfo(
-        job.stage_id,
-        job.piece.title if job.piece else None,
-        state,
-        detail,
-        task.id if task else job.task_id or None,
-        doer or None,
-        len(job.rounds),
-        {check.command: check.passed for check in job.checks},
-        job.number,
-    )
+    def _trouble(self, job: StageRun) -> str:
+        task = self._assignments.task(job.open_task_id)
+        return job.hold or (
+            f"Its task, {task.id}, is {task.state}." if task else "Its task has gone."
+        )
 
-
-def _trouble(steps: Steps, job: StageRun) -> str:
-    task = steps.assignments.task(job.open_task_id)
-    return job.hold or (f"Its task, {task.id}, is {task.state}." if task else "Its task has gone.")
+    def _job(self, run: Run, job: StageRun) -> JobInfo:
+        task = self._assignments.task(job.open_task_id)
+        staffed = self._jobs.job(task.id) if task else None
+        state, detail = _WORDS[job.step], ""
+        if not run.is_open and job.step is not StagePhase.DONE:
+            state = "stopped"
+        elif self._steps.is_stuck(job):
+            state, detail = "held", self._trouble(job)
+        elif staffed and (why := self._jobs.why_paused(staffed.task_id)):
+            state, detail = "paused", why
+        elif staffed and staffed.waits_for:
+            state, detail = "delayed", f"waits for {staffed.waits_for}"
+        elif task and task.state in _WAITS_FOR_OPERATOR:
+            state = _WAITS_FOR_OPERATOR[task.state]
+        elif task and task.state is TaskState.DONE:
+            state = "merging"
+        elif job.conflict:
+            state, detail = "resolving", f"conflicts in {listed(map(token, job.conflict.files), 5)}"
+        elif job.checks and job.checks[-1].passed is None:
+            state = "checking"
+        elif job.feedback and job.step in (StagePhase.WAITING, StagePhase.DONE):
+            state = "waiting"
+        elif job.is_skipped and job.step is StagePhase.DONE:
+            state = "skipped"
+        doer = self._board.view(task).assignee if task and staffed else job.author
+        return JobInfo(
+            job.stage_id,
+            job.piece.title if job.piece else None,
+            state,
+            detail,
+            task.id if task else job.task_id or None,
+            doer or None,
+            len(job.rounds),
+            {check.command: check.passed for check in job.checks},
+            job.number,
+        )

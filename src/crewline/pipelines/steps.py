@@ -10,7 +10,7 @@ from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.tasks import ABANDONED, TaskMove, TaskState
 from crewline.core.text import listed, token
-from crewline.hub.hub import Hub
+from crewline.hub.base import Part
 from crewline.jobs.service import Jobs
 from crewline.pipelines import briefing, rules
 from crewline.pipelines.assignments import Assignments
@@ -34,11 +34,12 @@ def branches_of(run: Run) -> Branches:
     return Branches(run.checkout, run.name, run.branch, run.base)
 
 
-class Steps:
-    def __init__(self, hub: Hub) -> None:
-        self.assignments = Assignments(hub)
-        self.checks = Checks(hub)
-        self._staffing = hub.extension(Jobs)
+class Steps(Part):
+    """Moves each stage of a run through its phases."""
+
+    _jobs: Jobs
+    _assignments: Assignments
+    _checks: Checks
 
     def advance(self, run: Run) -> Chore | None:
         has_moved = True
@@ -48,7 +49,7 @@ class Steps:
                 try:
                     has_moved |= not job.hold and self._take_step(run, job)
                 except Refusal as refusal:
-                    self.assignments.hold(run, job, refusal.reason)
+                    self._assignments.hold(run, job, refusal.reason)
                     has_moved = True  # it has made room for another piece
         due = (job for job in run.jobs if self._is_due_in_git(job))
         return next((self._chore(run, job) for job in due), None)
@@ -58,7 +59,7 @@ class Steps:
         if job is None or job.step is not chore.step:
             return  # the operator has restarted it meanwhile
         if isinstance(outcome, Refusal):
-            self.assignments.hold(run, job, outcome.reason)
+            self._assignments.hold(run, job, outcome.reason)
         elif isinstance(outcome, Clash):
             if job.conflict is None or job.conflict.commit != outcome.commit:
                 job.conflict = Conflict(outcome.commit, outcome.files)
@@ -66,7 +67,7 @@ class Steps:
             job.conflict.files = outcome.files
             job.conflict.is_due = job.conflict.attempts < _ATTEMPTS_AT_A_CONFLICT
             if not job.conflict.is_due:
-                self.assignments.hold(
+                self._assignments.hold(
                     run,
                     job,
                     f"Conflict markers are still in {listed(map(token, outcome.files))}, in "
@@ -84,14 +85,14 @@ class Steps:
         """Returns why the operator must decide first, if they must."""
         why = "" if is_allowed else rules.objection(run, job, new)
         if job.step is StagePhase.WORKING:
-            self.assignments.put_aside(
+            self._assignments.put_aside(
                 job.task_id, why or "It waits for the work that it sent back."
             )
         if why:
             job.held_round = new
-            self.assignments.hold(run, job, why)
+            self._assignments.hold(run, job, why)
         else:
-            self.checks.stop(job)
+            self._checks.stop(job)
             rules.send_back(run, job, new)
         return why
 
@@ -107,7 +108,7 @@ class Steps:
                 job.step = StagePhase.PRECHECKING
 
     def skip(self, job: StageRun) -> None:
-        self.assignments.close(job.task_id, TaskMove.COMPLETE, "The operator skipped it.")
+        self._assignments.close(job.task_id, TaskMove.COMPLETE, "The operator skipped it.")
         job.hold, job.held_round, job.is_skipped = "", None, True
         if job.step is StagePhase.PRECHECKING:
             job.feedback = []  # or it would begin again, and be held as before
@@ -118,7 +119,7 @@ class Steps:
         return job.step not in _IN_GIT and self.is_stuck(job)
 
     def is_stuck(self, job: StageRun) -> bool:
-        task = self.assignments.task(job.open_task_id)
+        task = self._assignments.task(job.open_task_id)
         return bool(job.hold or (job.open_task_id and (task is None or task.state in _GIVEN_UP)))
 
     def _take_step(self, run: Run, job: StageRun) -> bool:
@@ -138,19 +139,19 @@ class Steps:
 
     def _begin_work(self, run: Run, job: StageRun) -> None:
         stage, branches = run.stage_of(job), branches_of(run)
-        if stage.checks_first and not self.checks.see_to(run, job, branches.check_folder(job.key)):
+        if stage.checks_first and not self._checks.see_to(run, job, branches.check_folder(job.key)):
             return
         if job.is_overtaken:
             job.begin_again()
             return
         if stage.persona or stage.is_human:
-            self.assignments.give(run, job, branches.folder(job.key))
+            self._assignments.give(run, job, branches.folder(job.key))
         job.feedback = []
         job.go_on()
 
     def _await_work(self, run: Run, job: StageRun) -> None:
         if run.stage_of(job).is_human and job.feedback:
-            self.assignments.put_aside(job.task_id, "The work is being changed.")
+            self._assignments.put_aside(job.task_id, "The work is being changed.")
             job.begin_again()
         elif not job.task_id or self._is_done(job.task_id):
             job.go_on()
@@ -159,7 +160,7 @@ class Steps:
         """The operator's word outweighs a check, and no agent's does."""
         if run.stage_of(job).is_human or job.is_skipped:
             job.go_on()
-        elif self.checks.see_to(run, job, branches_of(run).check_folder(job.key)):
+        elif self._checks.see_to(run, job, branches_of(run).check_folder(job.key)):
             if job.failed_checks:
                 self._after_failure(run, job)
             else:
@@ -167,7 +168,7 @@ class Steps:
 
     def _see_to_conflict(self, run: Run, job: StageRun, conflict: Conflict) -> None:
         if conflict.is_due:
-            self.assignments.give_conflict(run, job, conflict, branches_of(run).folder(job.key))
+            self._assignments.give_conflict(run, job, conflict, branches_of(run).folder(job.key))
             conflict.is_due, conflict.is_open = False, True
         elif conflict.is_open and self._is_done(conflict.task_id):
             conflict.is_open, conflict.attempts = False, conflict.attempts + 1
@@ -186,10 +187,10 @@ class Steps:
             self.send_back(run, job, new)
         else:
             job.held_round = new
-            self.assignments.hold(run, job, "A check failed, and this stage sends nothing back.")
+            self._assignments.hold(run, job, "A check failed, and this stage sends nothing back.")
 
     def _is_done(self, task_id: str) -> bool:
-        task = self.assignments.task(task_id)
+        task = self._assignments.task(task_id)
         return task is not None and task.state is TaskState.DONE
 
     def _is_due_in_git(self, job: StageRun) -> bool:
@@ -201,7 +202,7 @@ class Steps:
             or (conflict and (conflict.is_open or conflict.is_due))
         ):
             return False
-        return not any(map(self._staffing.is_running, job.task_ids))
+        return not any(map(self._jobs.is_running, job.task_ids))
 
     def _chore(self, run: Run, job: StageRun) -> Chore:
         stage, branches, step = run.stage_of(job), branches_of(run), job.step

@@ -4,7 +4,7 @@ An approval is of one file's exact content, in one project, and holds in all of 
 """
 
 import shlex
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,14 +17,13 @@ from crewline.core.settings import SETTINGS
 from crewline.core.text import listed, token
 from crewline.core.views import Need
 from crewline.core.workers import VENDORS
-from crewline.hub.base.operations import Operation
-from crewline.hub.base.sessions import Call
-from crewline.hub.extension import Extension
-from crewline.hub.hub import Hub
+from crewline.hub.agents import Roster
+from crewline.hub.base import Call, HubPart, Places, operator_acts, operator_looks
 from crewline.project import files
 from crewline.project.files import Asks, Kind, Source
 from crewline.project.host_files import HostFiles
 from crewline.project.personas import PERSONAS, as_written, read_persona
+from crewline.store.approvals import ApprovalStore
 from crewline.workers.service import Workers
 
 _Kinds = Iterable[tuple[Kind | HostFiles, Asks]]
@@ -47,17 +46,24 @@ class ApprovalItem:
     text: str = ""
 
 
-class Approvals(Extension):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
-        self.kinds: dict[Kind, Asks] = {
-            PERSONAS: lambda source, project_id: self._widenings(read_persona(source), project_id)
+class Approvals(HubPart):
+    """Which contents of a project's files the operator has approved."""
+
+    _store: ApprovalStore
+    _places: Places
+    _roster: Roster
+    _workers: Workers
+    _other_kinds: Mapping[Kind, Asks]
+    """The files besides personas that take an approval, each with how to read what it asks for."""
+
+    def __post_init__(self) -> None:
+        self._kinds: dict[Kind, Asks] = {
+            PERSONAS: lambda source, project_id: self._widenings(read_persona(source), project_id),
+            **self._other_kinds,
         }
-        self.listeners: list[Callable[[str], None]] = []
-        """Each gets the project's id, inside the step that grants or revokes."""
 
     def is_approved(self, project_id: str, source: Source) -> bool:
-        approved = self.hub.approval_store.digests(project_id, source.path)
+        approved = self._store.digests(project_id, source.path)
         return source.is_built_in or source.digest in approved
 
     def require(self, project_id: str, source: Source, asks: list[str]) -> None:
@@ -72,7 +78,7 @@ class Approvals(Extension):
     def checkout_for(self, agent: Agent, kind: Kind) -> str:
         """Its own worktree, unless that has no such files: they need not have been committed."""
         has_own = kind.paths(agent.worktree)
-        return agent.worktree if has_own else self.hub.places.root(agent.project_id)
+        return agent.worktree if has_own else self._places.root(agent.project_id)
 
     def persona(self, project_id: str, checkout: str, name: str) -> Persona:
         """Refused if it allows more than the settings do, and is not approved."""
@@ -83,18 +89,18 @@ class Approvals(Extension):
 
     def in_the_way(self, project_id: str, checkout: str, host: str) -> list[ApprovalItem]:
         """The host's own files there that a worker may not start with."""
-        found = self._petitions(project_id, checkout, self._host_kinds(host))
+        found = self._items(project_id, checkout, self._host_kinds(host))
         return [each for each in found if each.state != "approved"]
 
     def _host_kinds(self, *hosts: str) -> _Kinds:
-        runners = self.hub.extension(Workers).runners
+        runners = self._workers.runners
         kinds = (HostFiles(host, runners[host].project_files) for host in hosts)
         return [(kind, kind.asks) for kind in kinds]
 
     def _all_kinds(self) -> _Kinds:
-        return [*self.kinds.items(), *self._host_kinds(*VENDORS)]
+        return [*self._kinds.items(), *self._host_kinds(*VENDORS)]
 
-    def _petitions(self, project_id: str, checkout: str, kinds: _Kinds) -> Iterator[ApprovalItem]:
+    def _items(self, project_id: str, checkout: str, kinds: _Kinds) -> Iterator[ApprovalItem]:
         """The files that need approval, whether or not they have it."""
         for kind, read_asks in kinds:
             for path in kind.paths(checkout):
@@ -107,28 +113,21 @@ class Approvals(Extension):
                     yield ApprovalItem(path, "invalid", [refusal.reason])
 
     def needs(self, project_id: str) -> Iterator[Need]:
-        root = self.hub.places.root(project_id)
-        for each in self._petitions(project_id, root, self.kinds.items()):
+        root = self._places.root(project_id)
+        for each in self._items(project_id, root, self._kinds.items()):
             if each.state in ("new", "changed"):
                 text = f"It is {each.state}, and asks for {listed(each.asks, 3)}."
                 command = f"crewline approve {shlex.quote(each.path)}"
                 yield Need("approval", each.path, names.SYSTEM, text, command)
 
-    def operations(self) -> dict[str, Operation]:
-        hub = self.hub
-        return {
-            "approval.list": Operation.for_operator(hub, Request, self._list, changes=False),
-            "persona.list": Operation.for_operator(hub, Request, self._personas, changes=False),
-            "approval.grant": Operation.for_operator(hub, ApprovalRequest, self._grant),
-            "approval.revoke": Operation.for_operator(hub, ApprovalRequest, self._revoke),
-        }
-
+    @operator_looks("approval.list")
     def _list(self, call: Call, _: Request) -> list[ApprovalItem]:
-        operator = self.hub.caller(call)
-        return list(self._petitions(operator.project_id, operator.worktree, self._all_kinds()))
+        operator = self._roster.caller(call)
+        return list(self._items(operator.project_id, operator.worktree, self._all_kinds()))
 
+    @operator_looks("persona.list")
     def _personas(self, call: Call, _: Request) -> list[dict[str, object]]:
-        operator = self.hub.caller(call)
+        operator = self._roster.caller(call)
         checkout = self.checkout_for(operator, PERSONAS)
 
         def describe(name: str) -> dict[str, object]:
@@ -141,31 +140,29 @@ class Approvals(Extension):
 
         return [describe(name) for name in PERSONAS.names(checkout)]
 
+    @operator_acts("approval.grant")
     def _grant(self, call: Call, request: ApprovalRequest) -> None:
-        operator, path = self.hub.caller(call), request.path
+        operator, path = self._roster.caller(call), request.path
         if not any(path in kind.paths(operator.worktree) for kind, _ in self._all_kinds()):
             raise Refusal("unknown", f"{token(path)} is no file that takes an approval.")
         if files.read(Path(operator.worktree, path), path).digest != request.digest:
             raise Refusal("conflict", f"{path} has changed since it was shown. Look at it again.")
-        self.hub.approval_store.add(operator.project_id, path, request.digest)
-        self._tell(operator.project_id)
+        self._store.add(operator.project_id, path, request.digest)
+        self._events.approvals_changed()
 
+    @operator_acts("approval.revoke")
     def _revoke(self, call: Call, request: ApprovalRequest) -> None:
-        project_id = self.hub.caller(call).project_id
-        self.hub.approval_store.remove(project_id, request.path)
-        self._tell(project_id)
-
-    def _tell(self, project_id: str) -> None:
-        for listener in self.listeners:
-            listener(project_id)
+        project_id = self._roster.caller(call).project_id
+        self._store.remove(project_id, request.path)
+        self._events.approvals_changed()
 
     def _state(self, project_id: str, source: Source) -> str:
-        approved = self.hub.approval_store.digests(project_id, source.path)
+        approved = self._store.digests(project_id, source.path)
         return "approved" if source.digest in approved else "changed" if approved else "new"
 
     def _widenings(self, persona: Persona, project_id: str) -> list[str]:
-        operator = self.hub.roster.operator_of(project_id)
-        return widenings(persona, {key: self.hub.settings.value(key, operator) for key in SETTINGS})
+        operator = self._roster.operator_of(project_id)
+        return widenings(persona, {key: self._settings.value(key, operator) for key in SETTINGS})
 
 
 def _shown(source: Source) -> str:

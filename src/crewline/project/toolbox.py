@@ -18,11 +18,11 @@ from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request, Short
 from crewline.core.text import duration, inert, listed, quoted, storable, suggestion
 from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerSpec, WorkerState
-from crewline.hub.base.operations import Operation
-from crewline.hub.base.sessions import Call, Link
+from crewline.hub.agents import Presence, Roster
+from crewline.hub.base import Call, HubPart, Places, operation
+from crewline.hub.base.sessions import Link
 from crewline.hub.base.signals import POLICY
-from crewline.hub.extension import Extension
-from crewline.hub.hub import Hub
+from crewline.hub.mail import Mailboxes
 from crewline.project import files, harness
 from crewline.project.approvals import Approvals
 from crewline.project.arguments import read_arguments
@@ -45,24 +45,23 @@ class ToolRequest(Request):
     arguments: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
 
 
-class Toolbox(Extension):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
-        self._approvals = hub.extension(Approvals)
-        self._workers = hub.extension(Workers)
-        self._awaited: Counter[str] = Counter()
-        self._approvals.kinds[TOOLS] = lambda source, _: _asks(source)
-        self._approvals.listeners.append(lambda _: hub.signals.fire(POLICY))
-        self._workers.listeners.append(self._worker_changed)
+class Toolbox(HubPart):
+    """The tools on offer, and the calls that are waited for."""
 
-    def operations(self) -> dict[str, Operation]:
-        return {"project_tool": Operation(ToolRequest, self._call)}
+    _places: Places
+    _roster: Roster
+    _presence: Presence
+    _mailboxes: Mailboxes
+    _workers: Workers
+    _approvals: Approvals
+
+    def __post_init__(self) -> None:
+        self._awaited: Counter[str] = Counter()
 
     def offered(self, link: Link) -> list[Tool]:
-        hub = self.hub
-        agents = [hub.roster.get(each.agent_id) for each in hub.presence.sessions_on(link)]
-        if not agents and (place := hub.places.known(link.hello.cwd)):
-            agents = [hub.roster.operator(place)]  # it lists before it names a session
+        agents = [self._roster.get(each.agent_id) for each in self._presence.sessions_on(link)]
+        if not agents and (place := self._places.known(link.hello.cwd)):
+            agents = [self._roster.operator(place)]  # it lists before it names a session
         found: dict[str, Tool] = {}
         for agent in {each.worktree: each for each in agents}.values():
             for tool in self._tools(agent):
@@ -70,9 +69,11 @@ class Toolbox(Extension):
                     found.setdefault(tool.name, tool)
         return list(found.values())[:MAX_TOOLS]
 
+    @operation("project_tool")
     async def _call(self, call: Call, request: ToolRequest) -> str:
-        hub = self.hub
-        worker_id = await hub.once(call, str, lambda: self._launch(hub.caller(call), request))
+        worker_id = await self._transactions.once(
+            call, str, lambda: self._launch(self._roster.caller(call), request)
+        )
         self._awaited[worker_id] += 1
         try:
             has_ended = await self._workers.ended(worker_id, call.patience(call.link.max_wait))
@@ -84,7 +85,7 @@ class Toolbox(Extension):
         return self._result(worker)
 
     def _launch(self, agent: Agent, request: ToolRequest) -> str:
-        hub, tool = self.hub, self._find(agent, PREFIX + request.name.removeprefix(PREFIX))
+        tool = self._find(agent, PREFIX + request.name.removeprefix(PREFIX))
         arguments = read_arguments(tool.schema, request.arguments)
         if len(json.dumps(arguments)) > MAX_ARGUMENTS:
             raise Refusal(
@@ -100,8 +101,8 @@ class Toolbox(Extension):
             "function": tool.function,
             "arguments": arguments,
         }
-        seconds = hub.settings.number(
-            "project_tool.timeout_seconds", hub.roster.operator_of(agent.project_id)
+        seconds = self._settings.number(
+            "project_tool.timeout_seconds", self._roster.operator_of(agent.project_id)
         )
         prompt = storable(json.dumps(call, ensure_ascii=False))
         order = WorkerSpec(
@@ -130,9 +131,9 @@ class Toolbox(Extension):
         for tool in named:
             if self._approvals.is_approved(agent.project_id, tool.source):
                 return tool
-        self.hub.signals.fire(POLICY)  # its list of tools is out of date
+        self._signals.fire(POLICY)  # its list of tools is out of date
         for tool in named:
-            self._approvals.require(agent.project_id, tool.source, _asks(tool.source))
+            self._approvals.require(agent.project_id, tool.source, tool_asks(tool.source))
         hint = suggestion(name, (tool.name for tool in tools))
         way_out = hint or " `crewline approve` shows the operator what is wrong with a file."
         raise Refusal("unknown", f"There is no tool {quoted(name, 40)}.{way_out}")
@@ -158,7 +159,7 @@ class Toolbox(Extension):
             cause = f"It was ended after {limit} (project_tool.timeout_seconds)."
         raise Refusal("unconfirmed", f"{name} did not finish. {cause}")
 
-    def _worker_changed(self, worker: Worker) -> None:
+    def worker_changed(self, worker: Worker) -> None:
         is_ours = worker.order.purpose.startswith(_PURPOSE)
         if not is_ours or worker.state is not WorkerState.ENDED or worker.id in self._awaited:
             return
@@ -167,10 +168,10 @@ class Toolbox(Extension):
             news = f"{name} has finished.\n{self._result(worker)}"
         except Refusal as refusal:
             news = refusal.reason
-        if (agent_id := self.hub.roster.latest(agent_id)) in self.hub.roster:
-            self.hub.mailboxes.notify(agent_id, news, wakes=True)
+        if (agent_id := self._roster.latest(agent_id)) in self._roster:
+            self._mailboxes.notify(agent_id, news, wakes=True)
 
 
-def _asks(source: Source) -> list[str]:
+def tool_asks(source: Source) -> list[str]:
     names = [tool.name for tool in read_tools(source)]
     return [f"running its code, outside any sandbox, as {listed(names)}"] if names else []

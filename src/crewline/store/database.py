@@ -1,7 +1,9 @@
 """The one connection. Writes gather in a transaction, in steps that each succeed or vanish."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from crewline.core.errors import Refusal
@@ -10,19 +12,19 @@ from crewline.store.opening import is_damage
 Row = tuple[Any, ...]
 
 
-class StorageFailure(Refusal):
-    """SQLite could not do its part."""
+class StorageFailure(Exception):
+    """SQLite could not do its part. It is no `Refusal`, so no step can take it for a rule's no."""
 
     def __init__(self, error: sqlite3.Error) -> None:
         if is_damage(error):
-            super().__init__(
+            self.refusal = Refusal(
                 "unconfirmed",
                 f"The database is damaged ({error}). Run `crewline hub stop`, then move "
                 "crewline.db and its -wal file out of CREWLINE_HOME to start afresh, or put a "
                 "backup in its place.",
             )
         else:
-            super().__init__(
+            self.refusal = Refusal(
                 "full",
                 f"The hub can't write to its disk ({error}), so this was not stored. "
                 "Free some space, then try again.",
@@ -32,7 +34,8 @@ class StorageFailure(Refusal):
 class Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self.step_wrote = False
+        self.step_wrote: set[str] = set()
+        """The tables to which the step that runs has written."""
 
     @property
     def has_uncommitted(self) -> bool:
@@ -50,7 +53,7 @@ class Database:
                 if not self._connection.in_transaction:
                     self._connection.execute("BEGIN IMMEDIATE")
                 self._connection.execute("SAVEPOINT step")
-                self.step_wrote = True
+            self.step_wrote.add(_table(sql))
             return self._connection.execute(sql, values)
         except (sqlite3.DatabaseError, UnicodeEncodeError) as error:
             raise _translated(error) from error
@@ -58,14 +61,14 @@ class Database:
     def keep_step(self) -> None:
         if self.step_wrote:
             self.read("RELEASE step")
-            self.step_wrote = False
+            self.step_wrote = set()
 
     def undo_step(self) -> None:
         # After some errors SQLite has already rolled back the whole transaction.
         if self.step_wrote and self._connection.in_transaction:
             self.read("ROLLBACK TO step")
             self.read("RELEASE step")
-        self.step_wrote = False
+        self.step_wrote = set()
 
     def commit(self) -> None:
         try:
@@ -76,6 +79,11 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
+
+
+@cache
+def _table(sql: str) -> str:
+    return str(re.findall(r"(?:INTO|UPDATE(?: OR \w+)?|FROM) (\w+)", sql)[0])
 
 
 def _translated(error: sqlite3.DatabaseError | UnicodeEncodeError) -> Exception:

@@ -1,6 +1,6 @@
 """One worker's turns: what its host's events mean for the worker, its session and the operator.
 
-Every method runs inside a step. Listeners and the hub's other parts may call back into it, so each
+Every method runs inside a step. Other parts may call back into it, so each
 leaves the run in order before it tells them anything.
 """
 
@@ -8,6 +8,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from crewline.core import workers
@@ -24,10 +25,14 @@ from crewline.core.workers import (
     WorkerRecord,
     WorkerState,
 )
+from crewline.hub.agents import Adapters, Presence, Roster
 from crewline.hub.agents.meters import WORKER_NOTE
-from crewline.hub.base.sessions import Session
-from crewline.hub.hub import Hub
+from crewline.hub.base import Clock, Part, Session
+from crewline.hub.leases import Edits
 from crewline.hub.mail.waking import RING
+from crewline.hub.turns import Renewals, Turns
+from crewline.store.mail import MailStore
+from crewline.store.workers import WorkerStore
 from crewline.workers import journal, launching
 from crewline.workers.environment import Shared
 from crewline.workers.permissions import Permissions
@@ -60,24 +65,29 @@ _AT_WORK = (State.WORKING, State.WAITING)
 _LIMIT = "It hit a usage limit. Wait for the reset, or use another host."
 
 
-class Driver:
-    def __init__(
-        self,
-        hub: Hub,
-        run: WorkerRecord,
-        runner: Runner | None,
-        on_saved: Callable[[Worker, bool], None],
-    ) -> None:
-        """A `command` worker has no runner. `on_saved` is told whether the worker has changed."""
-        self._hub = hub
-        self.run = run
-        self.runner = runner
-        self._on_saved = on_saved
-        self._permissions = Permissions(hub, run)
+class Driver(Part):
+    """One worker, for as long as its record is not read again."""
+
+    _store: WorkerStore
+    _home: Path
+    _clock: Clock
+    _mail: MailStore
+    _adapters: Adapters
+    _roster: Roster
+    _presence: Presence
+    _edits: Edits
+    _turns: Turns
+    _renewals: Renewals
+    _permissions: Permissions
+    run: WorkerRecord
+    runner: Runner | None
+    """A `command` worker has none."""
+    _on_saved: Callable[[Worker, bool], None]
+    """Is told whether the worker has changed."""
 
     @property
     def session(self) -> Session | None:
-        sessions = self._hub.presence.sessions()
+        sessions = self._presence.sessions()
         return next((each for each in sessions if each.notes.get(NOTE) == self.run.worker.id), None)
 
     @property
@@ -92,7 +102,7 @@ class Driver:
             self._apply(self.runner.greet())
         else:
             self._instruct(write=prompt, close=True)
-        self._hub.worker_store.add(self.run)
+        self._store.add(self.run)
         self._on_saved(self.run.worker, True)
 
     def deliver(self, text: str) -> None:
@@ -122,12 +132,12 @@ class Driver:
         if not self.run.stop_cause and self.run.worker.state is not WorkerState.ENDED:
             self.run.stop_cause = self._in_a_line(cause) or "It was stopped."
             self._instruct(stop=True)
-            self._permissions.withdraw_all("its worker was stopped")
+            self._permissions.withdraw_all(self.run, "its worker was stopped")
             self._change()
 
     def end(self, cause: str) -> None:
         run = self.run
-        self._permissions.withdraw_all("its worker has ended")
+        self._permissions.withdraw_all(self.run, "its worker has ended")
         run.outbox, run.held, run.memory, run.is_in_turn = [], [], {}, False
         self._change(WorkerMove.END, cause=run.stop_cause or self._in_a_line(cause))
 
@@ -148,7 +158,7 @@ class Driver:
             self._change(**asdict(spent))
 
     def answered(self, question: Message, text: str) -> None:
-        wish, denial = self._permissions.answered(question, text)
+        wish, denial = self._permissions.answered(self.run, question, text)
         self._answer(wish, denial or self._lease_in_the_way(wish))
         self._carry_on()
 
@@ -177,7 +187,7 @@ class Driver:
             run.host_process = note["began"] and tuple(note["began"])
             self._change(None if self.runner else WorkerMove.WORK)
         elif "ended" in note:
-            folder = launching.folder_of(self._hub.home, run.worker.id)
+            folder = launching.folder_of(self._home, run.worker.id)
             codes = {"exit": note.get("code"), "time": workers.OUT_OF_TIME}
             run.worker = replace(run.worker, exit_code=codes.get(note["ended"]))
             self.end(launching.cause_of(note, run.worker.order, folder))
@@ -194,7 +204,7 @@ class Driver:
                 self._follow(event)
 
     def _note_deed(self, deed: Deed) -> None:
-        trail, hidden = self.run.trail, Shared.read(self._hub.home).hidden
+        trail, hidden = self.run.trail, Shared.read(self._home).hidden
         match deed:
             case Spoke(words) if self.run.is_in_turn:
                 trail.hear(words)
@@ -216,19 +226,19 @@ class Driver:
                 self.run.is_in_turn = True
                 self._change(WorkerMove.WORK, cause="", resets_at=None)
             case CalledTool() if (session := self.session) and session.state is State.WORKING:
-                self._hub.turns.worked(None, session)
+                self._turns.worked(None, session)
             case Ended():
                 self._end_turn(event)
             case PermissionRequest():
                 self._consider(event)
-            case Withdrew() if self._permissions.withdraw(event.wish_id):
+            case Withdrew() if self._permissions.withdraw(self.run, event.wish_id):
                 self._carry_on()
             case Failed():
                 self.stop(event.cause)
 
     def _next_turn(self) -> bool:
         run, session = self.run, self.session
-        if session and not self._hub.mail.unread_count(session.agent_id):
+        if session and not self._mail.unread_count(session.agent_id):
             run.held = [each for each in run.held if each != RING]  # it has read that mail since
         if not (self.runner and self.takes_prompts and run.held):
             return False
@@ -237,7 +247,7 @@ class Driver:
         return True
 
     def _end_turn(self, ending: Ended) -> None:
-        hub, run, session = self._hub, self.run, self.session
+        run, session = (self.run, self.session)
         turns = run.worker.turns + 1
         run.trail.end_speech()
         run.trail.recent = []
@@ -245,9 +255,9 @@ class Driver:
         if ending.how is Activity.HIT_LIMIT or run.has_hit_limit:
             resets_at, run.has_hit_limit = ending.resets_at, True
             if session:
-                resets_at = resets_at or hub.adapters[session.host].usage(session).resets_at
-                hub.presence.remember(session, resets_at=resets_at)
-                hub.turns.ended(None, session, Activity.HIT_LIMIT)
+                resets_at = resets_at or self._adapters[session.host].usage(session).resets_at
+                self._presence.remember(session, resets_at=resets_at)
+                self._turns.ended(None, session, Activity.HIT_LIMIT)
             run.is_in_turn = run.has_hit_limit = False
             run.held = [each for each in run.held if each != RING]
             self._change(WorkerMove.HIT_LIMIT, turns=turns, cause=_LIMIT, resets_at=resets_at)
@@ -256,7 +266,7 @@ class Driver:
             run.is_in_turn = False  # the host goes on by itself, and it counts as one turn
             return
         if session and session.state in _AT_WORK:  # its hooks have missed it
-            hub.turns.ended(None, session, ending.how)
+            self._turns.ended(None, session, ending.how)
         run.is_in_turn = False
         move = WorkerMove.WORK if self._next_turn() else WorkerMove.REST
         self._change(move, turns=turns, cause=self._in_a_line(ending.cause))
@@ -264,35 +274,33 @@ class Driver:
     def _is_held(self) -> bool:
         """Whether a handoff is moving its turn to a fresh conversation."""
         session = self.session
-        return session is not None and any(
-            each.holds_turn(session) for each in self._hub.extensions
-        )
+        return session is not None and self._renewals.holds_turn(session)
 
     def _consider(self, wish: PermissionRequest) -> None:
         session = self.session
         denial = self._lease_in_the_way(wish)
         if (
             denial
-            or self._permissions.covers(wish)
-            or (denial := self._permissions.ask(session, wish))
+            or self._permissions.covers(self.run, wish)
+            or (denial := self._permissions.ask(self.run, session, wish))
         ):
             self._answer(wish, denial)
         else:
             self._change(WorkerMove.ASK)
 
     def _lease_in_the_way(self, wish: PermissionRequest) -> str:
-        hub, session = self._hub, self.session
+        session = self.session
         if not (session and wish.paths and self.runner) or self.runner.has_tool_hooks:
             return ""
-        agent = hub.roster.get(session.agent_id)
-        return hub.edits.before(agent, wish.paths, self.run.worker.order.cwd).denial
+        agent = self._roster.get(session.agent_id)
+        return self._edits.before(agent, wish.paths, self.run.worker.order.cwd).denial
 
     def _answer(self, wish: PermissionRequest, denial: str) -> None:
         assert self.runner is not None
         self._apply(self.runner.answer(wish, denial))
 
     def _deny_all(self, why: str) -> None:
-        for wish in self._permissions.withdraw_all(why):
+        for wish in self._permissions.withdraw_all(self.run, why):
             self._answer(wish, f"The operator did not answer before {why}.")
 
     def _carry_on(self) -> None:
@@ -302,9 +310,7 @@ class Driver:
             self._change()
             return
         if session and session.state is State.WAITING:
-            self._hub.presence.note(
-                session, Activity.WORKED if run.is_in_turn else Activity.FINISHED
-            )
+            self._presence.note(session, Activity.WORKED if run.is_in_turn else Activity.FINISHED)
         self._change(WorkerMove.WORK if run.is_in_turn else WorkerMove.REST)
 
     def _instruct(self, **instruction: object) -> None:
@@ -317,11 +323,11 @@ class Driver:
         if move:
             worker = replace(worker, state=workers.after(before.state, move))
         if (worker.state, worker.turns) != (before.state, before.turns):
-            worker = replace(worker, changed_at=self._hub.clock.now())
+            worker = replace(worker, changed_at=self._clock.now())
         self.run.worker = worker
-        self._hub.worker_store.save(self.run)
+        self._store.save(self.run)
         self._on_saved(worker, worker != before)
 
     def _in_a_line(self, cause: str) -> str:
-        line = one_line(Shared.read(self._hub.home).hidden(cause)) if cause else ""
+        line = one_line(Shared.read(self._home).hidden(cause)) if cause else ""
         return line if len(line) <= _MAX_CAUSE else line[:_MAX_CAUSE] + "…"

@@ -5,42 +5,33 @@ all that followed from reading up to it. So the hub may be killed between any tw
 """
 
 import asyncio
-import logging
 from collections.abc import Callable
+from pathlib import Path
 
 from crewline.core.workers import WorkerState
-from crewline.hub.hub import Hub
+from crewline.hub.base import Part, Settings, Transactions
 from crewline.workers import journal, launching
 from crewline.workers.driver import Driver
 from crewline.workers.runner import Json
 from crewline.workers.supervisor_client import SupervisorClient
 from crewline.workers.tree import Member, Tree
 
-log = logging.getLogger(__name__)
 
-_RETRY_SECONDS = 5
+class Follower(Part):
+    """The hub's end of one supervisor. Set `news` when there is something to send."""
 
+    _home: Path
+    _transactions: Transactions
+    _settings: Settings
+    _folder: Path
+    _driver: Callable[[], Driver | None]
+    """Looks the worker up each time, since a rollback replaces or removes it."""
 
-class Follower:
-    def __init__(self, hub: Hub, worker_id: str, driver: Callable[[], Driver | None]) -> None:
-        """`driver` looks the worker up each time, since a rollback replaces or removes it."""
-        self._hub = hub
-        self._folder = launching.folder_of(hub.home, worker_id)
-        self._driver = driver
+    def __post_init__(self) -> None:
         self.news = asyncio.Event()
 
     async def follow(self) -> None:
-        while True:
-            try:
-                return await self._follow()
-            except Exception:
-                log.exception("Lost track of worker %s, and will try again", self._folder.name)
-                self.news.clear()
-                self._hub.clock.after(_RETRY_SECONDS, self.news.set)
-                await self.news.wait()
-
-    async def _follow(self) -> None:
-        commit, complaint = self._hub.transactions.commit, ""
+        commit, complaint = self._transactions.commit, ""
         line = await SupervisorClient.open(self._folder, self.news)
         if not line.is_open and (plan := await commit(self._plan)):
             complaint = await asyncio.to_thread(launching.launch, self._folder, plan)
@@ -52,7 +43,7 @@ class Follower:
         if driver := self._living():
             # Its supervisor was killed, and could not see to the rest.
             host = driver.run.host_process
-            await asyncio.to_thread(Tree([host and Member(*host)], str(self._hub.home)).kill)
+            await asyncio.to_thread(Tree([host and Member(*host)], str(self._home)).kill)
             await commit(lambda: self._give_up(complaint))
 
     async def _exchange(self, line: SupervisorClient) -> None:
@@ -60,7 +51,7 @@ class Follower:
         while self._living():
             self.news.clear()
             was_open = line.is_open
-            has_read, place, instructions = await self._hub.transactions.commit(self._catch_up)
+            has_read, place, instructions = await self._transactions.commit(self._catch_up)
             journal.discard(str(self._folder), place)
             line.send(instructions)
             if has_read:
@@ -77,8 +68,8 @@ class Follower:
         driver = self._living()
         if driver is None or driver.run.read_to != (0, 0):
             return None
-        names = self._hub.settings.items("workers.env")
-        return launching.plan(self._hub.home, driver.run, driver.runner, names)
+        names = self._settings.items("workers.env")
+        return launching.plan(self._home, driver.run, driver.runner, names)
 
     def _catch_up(self) -> tuple[bool, tuple[int, int], list[Json]]:
         driver = self._living()

@@ -1,17 +1,13 @@
 """The operator's operations on workers."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from crewline.core.requests.basic import Request, Short
 from crewline.core.workers import Worker, WorkerSpec
-from crewline.hub.base.operations import Operation
-from crewline.hub.base.sessions import Call
-
-if TYPE_CHECKING:
-    from crewline.workers.service import Workers
+from crewline.hub.base import Call, Part, Places, Settings, operator_acts, operator_looks
+from crewline.workers.service import Workers
 
 
 class StartRequest(Request):
@@ -30,29 +26,35 @@ class DeliverRequest(WorkerRequest):
     text: str
 
 
-def operations(workers: "Workers") -> dict[str, Operation]:
-    hub = workers.hub
+class WorkerOperations(Part):
+    """Workers by their own ids, whatever they were started for."""
 
-    def start(call: Call, request: StartRequest) -> Worker:
-        place = hub.places.of(call.link.hello.cwd)
-        return workers.launch(WorkerSpec(place.project_id, cwd=place.cwd, **request.model_dump()))
+    _settings: Settings
+    _places: Places
+    _workers: Workers
 
-    def change(request: type[Request], step: Callable[[Call, Any], object]) -> Operation:
-        async def run(call: Call, arguments: Request) -> object:
-            return await hub.once(call, object, lambda: step(call, arguments))
+    @operator_acts("worker.start")
+    def start(self, call: Call, request: StartRequest) -> Worker:
+        place = self._places.of(call.link.hello.cwd)
+        spec = WorkerSpec(place.project_id, cwd=place.cwd, **request.model_dump())
+        return self._workers.launch(spec)
 
-        return Operation(request, run, operator_only=True)
+    @operator_looks("worker.list")
+    def all(self, call: Call, request: Request) -> list[Worker]:
+        return self._workers.all()
 
-    def look(step: Callable[[], object]) -> Operation:
-        return Operation(Request, lambda *_: hub.transactions.commit(step), operator_only=True)
+    @operator_acts("worker.deliver")
+    def deliver(self, call: Call, request: DeliverRequest) -> None:
+        self._workers.deliver(request.id, request.text)
 
-    return {
-        "worker.start": change(StartRequest, start),
-        "worker.list": look(workers.all),
-        "worker.deliver": change(DeliverRequest, lambda _, it: workers.deliver(it.id, it.text)),
-        "worker.interrupt": change(WorkerRequest, lambda _, it: workers.interrupt(it.id)),
-        "worker.stop": change(
-            WorkerRequest, lambda _, it: workers.stop(it.id, "The operator stopped it.")
-        ),
-        "worker.variables": look(lambda: hub.settings.items("workers.env")),
-    }
+    @operator_acts("worker.interrupt")
+    def interrupt(self, call: Call, request: WorkerRequest) -> None:
+        self._workers.interrupt(request.id)
+
+    @operator_acts("worker.stop")
+    def stop(self, call: Call, request: WorkerRequest) -> None:
+        self._workers.stop(request.id, "The operator stopped it.")
+
+    @operator_looks("worker.variables")
+    def variables(self, call: Call, request: Request) -> list[str]:
+        return self._settings.items("workers.env")

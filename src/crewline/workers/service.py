@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 import shutil
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 
 from crewline.core import workers
 from crewline.core.agents import Activity, Agent
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
 from crewline.core.mail import Message
 from crewline.core.meters import Total
 from crewline.core.recent_calls import RecentCalls
@@ -22,40 +22,51 @@ from crewline.core.workers import (
     WorkerSpec,
     WorkerState,
 )
-from crewline.hub.base.operations import Operation
-from crewline.hub.base.sessions import Hello, Session
-from crewline.hub.extension import Extension
-from crewline.hub.hub import Hub
+from crewline.hub.agents import Presence, Roster
+from crewline.hub.agents.meters import Meters
+from crewline.hub.base import HubPart, KeyedTasks, Session, mint
+from crewline.hub.base.sessions import Hello
 from crewline.hub.mail.waking import RING
+from crewline.store.facts import FactStore
+from crewline.store.workers import WorkerStore
 from crewline.workers import journal, launching
 from crewline.workers.driver import NOTE, Driver
 from crewline.workers.environment import SHARE, Shared
 from crewline.workers.following import Follower
-from crewline.workers.operations import operations
 from crewline.workers.runner import Runner, Spent
 
 MAX_RUNNING = 100
 MAX_ENDED = 200
+_RETRY_SECONDS = 5
 
 
-class Workers(Extension):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub)
-        self.listeners: list[Callable[[Worker], None]] = []
-        """Each is called inside the step that stores a change."""
-        self.runners: Mapping[str, type[Runner]] = {}
+class Workers(HubPart):
+    """Every worker that runs, and the latest that have ended."""
+
+    _store: WorkerStore
+    _home: Path
+    _facts: FactStore
+    _roster: Roster
+    _presence: Presence
+    _meters: Meters
+    runners: Mapping[str, type[Runner]]
+    _new_driver: Callable[[WorkerRecord, Runner | None, Callable[[Worker, bool], None]], Driver]
+
+    def __post_init__(self) -> None:
         self._drivers: dict[str, Driver] = {}
-        self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
+        self._followers: dict[str, Follower] = {}
+        self._following: KeyedTasks[None] = KeyedTasks(self._clock, _RETRY_SECONDS)
 
     def launch(self, order: WorkerSpec) -> Worker:
         """Store a worker. Its process starts once that is on disk, or else it ends with why."""
-        hub = self.hub
         workers.check(order)
         if len(self._running()) >= MAX_RUNNING:
             raise Refusal("full", f"{MAX_RUNNING} workers are running. Stop some.")
-        now = hub.clock.now()
-        worker = Worker(new_id("w", hub.random), order, WorkerState.STARTING, now, now)
-        usual = hub.settings.value("workers.permissions", hub.roster.operator_of(order.project_id))
+        now = self._clock.now()
+        worker = Worker(mint("w"), order, WorkerState.STARTING, now, now)
+        usual = self._settings.value(
+            "workers.permissions", self._roster.operator_of(order.project_id)
+        )
         driver = self._driver_of(WorkerRecord(worker, order.permissions or str(usual)))
         self._drivers[worker.id] = driver
         driver.begin()
@@ -75,8 +86,8 @@ class Workers(Extension):
             driver := self._claimant(session.host, session.process.pid)
         ):
             driver.run.has_session = True
-            self.hub.worker_store.save(driver.run)
-            self.hub.presence.remember(session, **{NOTE: driver.run.worker.id})
+            self._store.save(driver.run)
+            self._presence.remember(session, **{NOTE: driver.run.worker.id})
         return self.get(session.notes.get(NOTE, ""))
 
     def session_of(self, worker: Worker) -> Session | None:
@@ -87,7 +98,7 @@ class Workers(Extension):
 
     def output_of(self, worker: Worker) -> str:
         """The latest 1 to 2 MiB of what a command has printed."""
-        log, data = launching.folder_of(self.hub.home, worker.id) / journal.LOG, b""
+        log, data = launching.folder_of(self._home, worker.id) / journal.LOG, b""
         for part in (log.with_suffix(".1"), log):
             with contextlib.suppress(OSError):
                 data += part.read_bytes()
@@ -98,21 +109,20 @@ class Workers(Extension):
 
     def usual_host(self, project_id: str) -> str:
         """The setting's, or else the first that is installed and set up."""
-        hub = self.hub
-        host = str(hub.settings.value("workers.host", hub.roster.operator_of(project_id)))
-        names = hub.settings.items("workers.env")
+        host = str(self._settings.value("workers.host", self._roster.operator_of(project_id)))
+        names = self._settings.items("workers.env")
         usable = (
-            each for each in VENDORS if launching.can_start(hub.home, self.runners[each], names)
+            each for each in VENDORS if launching.can_start(self._home, self.runners[each], names)
         )
         return host if host in VENDORS else next(usable, VENDORS[0])
 
     def limited_until(self) -> dict[str, float]:
-        return {host: float(self.hub.facts.get(f"limited:{host}") or 0) for host in HOSTS}
+        return {host: float(self._facts.get(f"limited:{host}") or 0) for host in HOSTS}
 
     def note_limit(self, host: str, until: float) -> None:
         """Sessions of one host mostly share an account, so no worker is started into its limit."""
-        if until > float(self.hub.facts.get(f"limited:{host}") or 0):
-            self.hub.facts.put(f"limited:{host}", str(until))
+        if until > float(self._facts.get(f"limited:{host}") or 0):
+            self._facts.put(f"limited:{host}", str(until))
 
     def deliver(self, worker_id: str, text: str) -> None:
         """Start a turn, as soon as the one that runs has ended."""
@@ -133,16 +143,17 @@ class Workers(Extension):
 
     def forget(self, worker: Worker) -> None:
         """One that has ended, with its files."""
-        self.hub.worker_store.delete(worker.id)
+        self._store.delete(worker.id)
         del self._drivers[worker.id]
-        shutil.rmtree(launching.folder_of(self.hub.home, worker.id), ignore_errors=True)
+        self._followers.pop(worker.id, None)
+        shutil.rmtree(launching.folder_of(self._home, worker.id), ignore_errors=True)
 
     async def ended(self, worker_id: str, seconds: float) -> bool:
         """Outside a step: wait at most so long for its last process to have gone."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while (worker := self.get(worker_id)) and worker.state is not WorkerState.ENDED:
-                    with self.hub.signals.listen([worker_id]) as changed:
+                    with self._signals.listen([worker_id]) as changed:
                         await changed
                 return True
         return False
@@ -150,16 +161,13 @@ class Workers(Extension):
     def note_spending(self, session: Session, spent: Spent) -> None:
         """For an adapter that knows it better than the host's runner. It needs no step."""
         if driver := self._drivers.get(session.notes.get(NOTE, "")):
-            self.hub.transactions.soon(lambda: driver.note_spending(spent))
+            self._transactions.soon(lambda: driver.note_spending(spent))
         else:  # all the sessions of one process share its count
             total = Total(spent.input_tokens + spent.output_tokens, spent.dollars)
-            self.hub.meters.note(session.agent_id, f"process:{session.process}", total)
-
-    def operations(self) -> dict[str, Operation]:
-        return operations(self)
+            self._meters.note(session.agent_id, f"process:{session.process}", total)
 
     def reload(self) -> None:
-        self._drivers = {run.worker.id: self._driver_of(run) for run in self.hub.worker_store.all()}
+        self._drivers = {run.worker.id: self._driver_of(run) for run in self._store.all()}
 
     def start(self) -> None:
         for driver in self._running():
@@ -173,8 +181,8 @@ class Workers(Extension):
                 self.forget(worker)
 
     def problems(self) -> Iterator[str]:
-        names = self.hub.settings.items("workers.env")
-        known = Shared.read(self.hub.home).named if names else {}
+        names = self._settings.items("workers.env")
+        known = Shared.read(self._home).named if names else {}
         if missing := [name for name in names if name not in known]:
             yield (
                 f"workers.env names {listed(missing)}, for which workers have no value yet. "
@@ -184,18 +192,11 @@ class Workers(Extension):
     def agent_for(self, hello: Hello) -> Agent | None:
         driver = self._claimant(hello.host, hello.pid)
         agent_id = driver.run.worker.order.agent_id if driver else ""
-        return self.hub.roster.get(agent_id) if agent_id in self.hub.roster else None
+        return self._roster.get(agent_id) if agent_id in self._roster else None
 
     def session_began(self, session: Session) -> None:
         if any(each.run.worker.order.agent_id == session.agent_id for each in self._running()):
             self.of(session)
-
-    def conversation_began(self, session: Session, conversation: str) -> str:
-        self.of(session)
-        return ""
-
-    def turn_began(self, session: Session, request: str) -> None:
-        self.of(session)
 
     def turn_ended(self, session: Session, how: Activity) -> None:
         if how is Activity.HIT_LIMIT and self.can_wake(session):
@@ -223,7 +224,7 @@ class Workers(Extension):
             for each in self._running()
             if not each.run.has_session and each.run.worker.order.host in (COMMAND, host)
         }
-        above = vacant and launching.worker_above(self.hub.home, pid)
+        above = vacant and launching.worker_above(self._home, pid)
         return vacant.get(above or "")
 
     def _find(self, worker_id: str) -> Driver:
@@ -240,26 +241,30 @@ class Workers(Extension):
 
     def _driver_of(self, run: WorkerRecord) -> Driver:
         host = run.worker.order.host
-        return Driver(
-            self.hub, run, None if host == COMMAND else self.runners[host](run), self._saved
-        )
+        runner = None if host == COMMAND else self.runners[host](run)
+        return self._new_driver(run, runner, self._saved)
 
     def _saved(self, worker: Worker, has_changed: bool) -> None:
         self._nudge(worker.id)
-        self.hub.signals.fire(worker.id)
+        self._signals.fire(worker.id)
         if worker.resets_at:
             self.note_limit(worker.order.host, worker.resets_at)
-        for session in self.hub.presence.sessions() if has_changed else ():
+        for session in self._presence.sessions() if has_changed else ():
             if session.notes.get(NOTE) == worker.id:
                 total = Total(worker.input_tokens + worker.output_tokens, worker.dollars)
-                self.hub.meters.note(session.agent_id, worker.id, total)
-        for listener in self.listeners if has_changed else ():
-            listener(worker)
+                self._meters.note(session.agent_id, worker.id, total)
+        if has_changed:
+            self._events.worker_changed(worker)
 
     def _nudge(self, worker_id: str) -> None:
         if worker_id not in self._followers:
-            follower = Follower(self.hub, worker_id, lambda: self._drivers.get(worker_id))
-            task = asyncio.create_task(follower.follow())
-            task.add_done_callback(lambda _: self._followers.pop(worker_id))
-            self._followers[worker_id] = follower, task
-        self._followers[worker_id][0].news.set()
+            folder = launching.folder_of(self._home, worker_id)
+            self._followers[worker_id] = Follower(
+                self._home,
+                self._transactions,
+                self._settings,
+                folder,
+                lambda: self._drivers.get(worker_id),
+            )
+        self._followers[worker_id].news.set()
+        self._following.start(worker_id, self._followers[worker_id].follow)

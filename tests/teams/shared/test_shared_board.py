@@ -9,7 +9,6 @@ from crewline.core.board import CREWLINE
 from crewline.core.personas import ANY_HOST, Engine, Persona
 from crewline.core.shared.tasks import Act
 from crewline.core.tasks import TaskMove
-from crewline.jobs.service import Jobs
 from crewline.teams.shared.tasks import TaskReplica
 from tests.support.sharing import agreed, connected
 from tests.support.team import until
@@ -199,7 +198,7 @@ async def test_with_no_team_nothing_is_shared_or_stored(crews, tool, arguments):
 async def test_a_task_that_workers_are_started_for_cannot_be_shared(desk, ann):
     task = await ann.create("Staffed")
     staffing, persona = (
-        desk.hub.extension(Jobs),
+        desk.hub.jobs,
         Persona(name="dev", role="dev", engine=Engine(ANY_HOST)),
     )
     desk.hub.transactions.soon(lambda: staffing.staff(task, persona, str(desk.world.project)))

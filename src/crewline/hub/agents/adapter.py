@@ -5,23 +5,12 @@ doing, and gives their answers back in the host's own format.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crewline.core.errors import Refusal
 from crewline.core.transcript import TranscriptEntry
-from crewline.hub.base.sessions import (
-    MAX_WAIT_UNKNOWN_CLIENT,
-    Arrival,
-    Call,
-    Hello,
-    Link,
-    Process,
-    Session,
-    Usage,
-)
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.base import Call, Session
+from crewline.hub.base.sessions import MAX_WAIT_UNKNOWN_CLIENT, Arrival, Hello, Link, Process, Usage
 
 Json = Mapping[str, Any]
 
@@ -32,7 +21,7 @@ class Adapter:
     hides_tools = False
     """It lists them once, and leaves out of each request those that the session may not use."""
 
-    def __init__(self, hub: "Hub") -> None:
+    def __init__(self, hub: Any) -> None:
         self.hub = hub
 
     def arrival(self, hello: Hello) -> Arrival | None:
@@ -95,3 +84,7 @@ class Adapter:
     async def hook(self, call: Call, event: Json) -> str:
         """Act on one of the host's events, and answer in the host's own format."""
         raise Refusal("unknown", "There is no tool hook for this client.")
+
+
+Adapters = Mapping[str, Adapter]
+"""By host."""

@@ -4,7 +4,7 @@ A remote agent is a row in the roster like any other, but has no session here.
 """
 
 from crewline.core.agents import Agent, State
-from crewline.core.mail import Delivery, Message
+from crewline.core.mail import Message
 from crewline.core.views import Peer, Receipt
 
 
@@ -38,6 +38,3 @@ class Remotes:
     def receipt(self, recipient: Agent) -> Receipt:
         """What will become of a message that has just been sent to it."""
         return Receipt(recipient.name, "queued")
-
-    def delivery_changed(self, delivery: Delivery) -> None:
-        """Any delivery: its sender or its recipient may be remote."""

@@ -1,18 +1,21 @@
 """The agents that exist, and finding one by what was typed."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from random import Random
+from typing import Any
 
 from crewline.core import names
 from crewline.core.agents import OPERATOR_HOST, Agent
 from crewline.core.errors import Refusal
-from crewline.core.ids import id_prefix, new_id
+from crewline.core.ids import id_prefix
 from crewline.core.text import listed, one_line, quoted, suggestion
+from crewline.hub.agents.remotes import Remotes
+from crewline.hub.base import Call, HubPart, Places, mint
 from crewline.hub.base.places import Place
 from crewline.hub.base.signals import ROSTER
+from crewline.store.agents import AgentStore
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+_MERGED = "merged:"
 
 
 def operator_id(project_id: str) -> str:
@@ -24,16 +27,20 @@ def _former_name(agent: Agent, name: str) -> str:
     return f"former-name:{agent.project_id}:{names.name_key(name)}"
 
 
-class Roster:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Roster(HubPart):
+    """Every agent, on any device, by id and by name. Operators are made when asked for."""
+
+    _store: AgentStore
+    _places: Places
+    _remotes: Remotes
+
+    def __post_init__(self) -> None:
         self._by_id: dict[str, Agent] = {}
         self._by_name: dict[tuple[str, str], Agent] = {}
-        self._heirs: dict[str, str] = {}
 
     def reload(self) -> None:
         self._by_id, self._by_name = {}, {}
-        for agent in self._hub.agents.all():
+        for agent in self._store.all():
             self._index(agent)
 
     def __contains__(self, agent_id: str) -> bool:
@@ -48,23 +55,40 @@ class Roster:
         return [each for each in self._by_id.values() if project_id in (None, each.project_id)]
 
     def get(self, agent_id: str) -> Agent:
-        if agent := self._by_id.get(agent_id) or self._by_id.get(self.latest(agent_id)):
+        if agent := self.lookup(agent_id):
             return agent
-        project_id = agent_id.removeprefix(operator_id(""))
-        root = self._hub.places.root(project_id)
-        return self.operator(Place(project_id, root, root))
+        raise Refusal("unknown", f"The agent {quoted(agent_id, 40)} is no longer known.")
+
+    def lookup(self, agent_id: str) -> Agent | None:
+        """For an id that a record may have kept for longer than the hub kept its agent."""
+        if agent_id.startswith(operator_id("")):
+            return self.operator_of(agent_id.removeprefix(operator_id("")))
+        return self._by_id.get(self.latest(agent_id))
 
     def latest(self, agent_id: str) -> str:
-        """An id that a call in flight remembers may have been merged into another since."""
-        while agent_id not in self._by_id and agent_id in self._heirs:
-            agent_id = self._heirs[agent_id]
-        return agent_id
+        """An id that a brief or a call in flight remembers may have been merged into another."""
+        if agent_id in self._by_id:
+            return agent_id
+        return self._store.bound_to(_MERGED + agent_id) or agent_id
+
+    def caller(self, call: Call) -> Agent:
+        """Whoever owns the connection. For the operator this may register a project."""
+        if call.session:
+            return self.get(call.session.agent_id)
+        return self.operator(self._places.of(call.link.hello.cwd))
+
+    async def identify(self, call: Call) -> Agent:
+        """`caller`, for use outside a step."""
+        if call.session:
+            return self.caller(call)
+        return await self._transactions.commit(lambda: self.caller(call))
 
     def operator(self, place: Place) -> Agent:
         return self._blank(operator_id(place.project_id), names.OPERATOR, OPERATOR_HOST, place)
 
     def operator_of(self, project_id: str) -> Agent:
-        return self.get(operator_id(project_id))
+        root = self._places.root(project_id)
+        return self.operator(Place(project_id, root, root))
 
     def named(self, name: str, project_id: str) -> Agent | None:
         return self._by_name.get((project_id, names.name_key(name)))
@@ -74,12 +98,12 @@ class Roster:
             return self.named(name, project_id) is not None
 
         if like is None:
-            return names.generated_name(self._hub.random, is_taken)
+            return names.generated_name(Random(), is_taken)
         return names.numbered_name(like, is_taken) if is_taken(like) else like
 
     def create(self, place: Place, host: str, name: str | None = None) -> Agent:
         name = self.free_name(place.project_id, name)
-        return self._save(self._blank(new_id("a", self._hub.random), name, host, place))
+        return self._save(self._blank(mint("a"), name, host, place))
 
     def admit(self, agent: Agent) -> Agent:
         """Add an agent of another device, which gave it its id."""
@@ -97,52 +121,53 @@ class Roster:
         del self._by_name[current.project_id, names.name_key(current.name)]
         self._save(changed)
         if names.name_key(changed.name) != names.name_key(current.name):
-            self._hub.agents.bind(_former_name(agent, current.name), agent.id)
+            self._store.bind(_former_name(agent, current.name), agent.id)
         return changed
 
     def was_called(self, agent: Agent, name: str) -> bool:
-        return self._hub.agents.bound_to(_former_name(agent, name)) == agent.id
+        return self._store.bound_to(_former_name(agent, name)) == agent.id
 
     def delete(self, agent: Agent) -> None:
-        self._hub.agents.delete(agent.id)
+        self._store.delete(agent.id)
         del self._by_id[agent.id], self._by_name[agent.project_id, names.name_key(agent.name)]
 
     def merge(self, agent: Agent, heir: Agent) -> None:
         self.delete(agent)
-        self._heirs[agent.id] = heir.id
+        self._store.bind(_MERGED + agent.id, heir.id)
 
     def address(self, agent_id: str, project_id: str) -> str:
         """What to call an agent so that the name works from a project."""
         if agent_id == names.SYSTEM or agent_id.startswith(operator_id("")):
             return agent_id.partition(":")[0]
-        agent = self.get(agent_id)
+        if (agent := self.lookup(agent_id)) is None:
+            return agent_id
         if agent.project_id == project_id:
             return agent.name
         if len(self._everywhere(agent.name)) > 1:
             return agent.id
         if agent.is_remote:
             return agent.name
-        return f"{agent.name}@{self._hub.settings.value('device.name')}"
+        return f"{agent.name}@{self._settings.value('device.name')}"
 
     def find(self, typed: str, project_id: str) -> Agent:
         """By name in the project; by `name@device` or id anywhere."""
         if agent := self.named(typed, project_id):
             return agent
         name, _, device = names.name_key(typed).partition("@")
-        this_device = str(self._hub.settings.value("device.name"))
+        this_device = str(self._settings.value("device.name"))
         if name == names.OPERATOR and device in ("", names.name_key(this_device)):
-            return self.get(operator_id(project_id))
+            return self.operator_of(project_id)
         if device and device != names.name_key(this_device):
             name = f"{name}@{device}"
             if not any(each.endswith(f"@{device}") for _, each in self._by_name):
-                doubt = self._hub.remotes.doubt()
+                doubt = self._remotes.doubt()
                 reason = f"There is no device {quoted(device, 40)} with agents that you can reach."
                 raise Refusal("unknown", f"{reason} This one is {this_device}. {doubt}".strip())
         prefix = id_prefix("a", name) if name.startswith("a-") else None
         by_id = [each for each in self._by_id.values() if prefix and each.id.startswith(prefix)]
         matches = by_id or self._everywhere(name)
         if len(matches) > 1:
-            root = self._hub.places.root
+            root = self._places.root
             choices = (
                 f"{each.id} ({one_line(root(each.project_id) or each.cwd)})" for each in matches
             )
@@ -174,13 +199,13 @@ class Roster:
         return [agent for (_, each), agent in self._by_name.items() if each == key]
 
     def _blank(self, agent_id: str, name: str, host: str, place: Place) -> Agent:
-        now = self._hub.clock.now()
+        now = self._clock.now()
         return Agent(agent_id, place.project_id, name, host, place.cwd, place.worktree, now)
 
     def _save(self, agent: Agent) -> Agent:
-        self._hub.agents.save(agent)
+        self._store.save(agent)
         self._index(agent)
-        self._hub.signals.fire(ROSTER)
+        self._signals.fire(ROSTER)
         return agent
 
     def _index(self, agent: Agent) -> None:

@@ -1,0 +1,38 @@
+"""What every part of the hub stands on: steps, time, events, operations, settings and places.
+
+A step is a plain function that never yields. All that it writes is stored together or not at all,
+and nobody is told of it before it is on disk. This package knows of no agent, mail or task but by
+their types.
+"""
+
+from crewline.hub.base.background import Deadline, KeyedTasks
+from crewline.hub.base.clock import Clock, Timer
+from crewline.hub.base.events import Events
+from crewline.hub.base.hub_part import HubPart
+from crewline.hub.base.operations import operation, operator_acts, operator_looks
+from crewline.hub.base.parts import Part, mint
+from crewline.hub.base.places import Places
+from crewline.hub.base.sessions import Call, Session
+from crewline.hub.base.settings import Settings
+from crewline.hub.base.signals import Signals
+from crewline.hub.base.transactions import Transactions
+
+__all__ = [
+    "Call",
+    "Clock",
+    "Deadline",
+    "Events",
+    "HubPart",
+    "KeyedTasks",
+    "Part",
+    "Places",
+    "Session",
+    "Settings",
+    "Signals",
+    "Timer",
+    "Transactions",
+    "mint",
+    "operation",
+    "operator_acts",
+    "operator_looks",
+]

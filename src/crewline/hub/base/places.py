@@ -7,20 +7,17 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from crewline.core import resources
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.extents import has_extension
-from crewline.core.ids import new_id
 from crewline.core.leases import MAX_HELD
 from crewline.core.resources import Resource, Shape
 from crewline.core.text import harmless, quoted, token
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.base.parts import Part, mint
+from crewline.store.facts import FactStore
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,21 +27,24 @@ class Place:
     cwd: str
 
 
-class Places:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Places(Part):
+    """The projects that the hub knows."""
+
+    _facts: FactStore
+
+    def __post_init__(self) -> None:
         self._ids: dict[str, str] = {}
         self._anchors: dict[str, str] = {}
 
     def reload(self) -> None:
-        self._ids = self._hub.facts.projects()
+        self._ids = self._facts.projects()
         self._anchors = {project_id: anchor for anchor, project_id in self._ids.items()}
 
     def of(self, folder: str) -> Place:
         """The project and worktree around a folder. A new project is registered."""
         anchor, worktree, cwd = _locate(folder)
         if anchor not in self._ids:
-            self._hub.facts.add_project(new_id("p", self._hub.random), anchor)
+            self._facts.add_project(mint("p"), anchor)
             self.reload()
         return Place(self._ids[anchor], worktree, cwd)
 
@@ -52,6 +52,9 @@ class Places:
         """`of`, for use outside a step."""
         anchor, worktree, cwd = _locate(folder)
         return Place(self._ids[anchor], worktree, cwd) if anchor in self._ids else None
+
+    def project_ids(self) -> list[str]:
+        return list(self._anchors)
 
     def root(self, project_id: str) -> str:
         """The main checkout: how people know the project. Empty for one of another device."""

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tomlkit
 
@@ -15,10 +15,13 @@ from crewline.core import settings
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.settings import Value
-from crewline.hub.base.signals import POLICY
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.base.events import Events
+from crewline.hub.base.parts import Part
+from crewline.hub.base.places import Places
+from crewline.hub.base.sessions import Session
+from crewline.hub.base.signals import POLICY, Signals
+from crewline.hub.base.transactions import Transactions
+from crewline.store.facts import FactStore
 
 log = logging.getLogger(__name__)
 
@@ -32,44 +35,60 @@ class Layers:
     by_project: dict[str, dict[str, Value]] = field(default_factory=dict)
 
 
-class Settings:
-    def __init__(self, hub: "Hub", path: Path) -> None:
-        self._hub = hub
-        self.path = path
-        self.problem = ""
+class Settings(Part):
+    """The settings in force, from the environment of a session, the file and the defaults."""
+
+    _signals: Signals
+    _transactions: Transactions
+    _events: Events
+    _places: Places
+    _facts: FactStore
+    _path: Path
+
+    def __post_init__(self) -> None:
+        self._problem = ""
+        self._overrides: dict[str, Mapping[str, Value]] = {}
         self._layers = Layers()
         self._stamp: tuple[int, ...] | None = None
 
     def refresh(self) -> None:
         """Follow the file. While it is damaged the last good settings hold, across restarts too."""
-        stamp = _stamp(self.path)
+        stamp = _stamp(self._path)
         if stamp == self._stamp:
             return
         self._stamp = stamp
-        last_good = self._hub.facts.get(_LAST_GOOD) or ""
+        last_good = self._facts.get(_LAST_GOOD) or ""
         try:
             text = self._read()
-            self._layers, self.problem = self._parse(text), ""
+            self._layers, self._problem = self._parse(text), ""
         except Refusal as refusal:
             self._layers = self._parse(last_good)
-            self.problem = f"{refusal.reason} Until it is mended the last good settings hold."
-            log.warning("%s", self.problem)
+            self._problem = f"{refusal.reason} Until it is mended the last good settings hold."
+            log.warning("%s", self._problem)
         else:
             if text != last_good:
-                self._hub.transactions.soon(lambda: self._hub.facts.put(_LAST_GOOD, text))
-        self._hub.signals.fire(POLICY)
-        for extension in self._hub.extensions:
-            extension.settings_changed()
+                self._transactions.soon(lambda: self._facts.put(_LAST_GOOD, text))
+        self._signals.fire(POLICY)
+        self._events.settings_changed()
+
+    def problems(self) -> list[str]:
+        return [self._problem] if self._problem else []
+
+    def follow(self, agent_id: str, session: Session | None) -> None:
+        """The environment of the session that plays an agent outweighs the file."""
+        if session:
+            self._overrides[agent_id] = session.overrides
+        else:
+            del self._overrides[agent_id]
 
     def sources(self, agent: Agent | None) -> list[tuple[str, Mapping[str, Value]]]:
         """The layers that apply to an agent, the strongest first."""
         shared = [("global", self._layers.everywhere), ("default", settings.DEFAULTS)]
         if agent is None:
             return [*shared]
-        session = self._hub.presence.session_of(agent.id)
-        project = self._layers.by_project.get(self._hub.places.root(agent.project_id), {})
+        project = self._layers.by_project.get(self._places.root(agent.project_id), {})
         return [
-            ("environment", session.overrides if session else {}),
+            ("environment", self._overrides.get(agent.id, {})),
             ("project", project),
             *shared,
         ]
@@ -84,6 +103,11 @@ class Settings:
         """Each value that it has in some project, or in that environment."""
         layers = (settings.from_environment(environment), *self._layers.by_project.values())
         return [self.value(key), *(layer[key] for layer in layers if key in layer)]
+
+    def of_project(self, key: str, project_id: str) -> Value:
+        """As the operator has it there. No session's environment can change what this returns."""
+        project = self._layers.by_project.get(self._places.root(project_id), {})
+        return project[key] if key in project else self.value(key)
 
     def number(self, key: str, agent: Agent | None = None) -> int:
         return int(str(self.value(key, agent)))
@@ -117,7 +141,7 @@ class Settings:
 
     def _read(self) -> str:
         try:
-            with self.path.open("rb") as file:
+            with self._path.open("rb") as file:
                 data = file.read(MAX_FILE_BYTES + 1)
             if len(data) > MAX_FILE_BYTES:
                 raise ValueError(f"it is over {MAX_FILE_BYTES:,} bytes")
@@ -126,7 +150,7 @@ class Settings:
         except FileNotFoundError:
             return ""
         except (OSError, ValueError) as error:
-            raise Refusal("invalid", f"Can't read {self.path} as UTF-8 text: {error}.") from None
+            raise Refusal("invalid", f"Can't read {self._path} as UTF-8 text: {error}.") from None
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def _parse(self, text: str) -> Layers:
@@ -144,12 +168,12 @@ class Settings:
             }
             return Layers(settings.from_table(table), by_project)
         except (ValueError, RecursionError) as error:
-            raise Refusal("invalid", f"{self.path} is not valid: {error}.") from None
+            raise Refusal("invalid", f"{self._path} is not valid: {error}.") from None
         except Refusal as refusal:
-            raise Refusal("invalid", f"{self.path} is not valid. {refusal.reason}") from None
+            raise Refusal("invalid", f"{self._path} is not valid. {refusal.reason}") from None
 
     def _write(self, text: str) -> None:
-        target = self.path.resolve()  # it may be a link into the user's dotfiles
+        target = self._path.resolve()  # it may be a link into the user's dotfiles
         draft = target.with_name(target.name + ".draft")
         try:
             with draft.open("w", encoding="utf-8") as file:

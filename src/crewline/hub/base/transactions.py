@@ -1,35 +1,77 @@
 """Group commit: the steps of one turn of the event loop share one fsync."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Callable
-from typing import TypeVar
+from functools import cache
+from typing import TypeVar, cast
 
+from pydantic import TypeAdapter
+
+from crewline.core.errors import Refusal
+from crewline.hub.base.clock import Clock, Timer
+from crewline.hub.base.parts import Part
+from crewline.hub.base.sessions import Call
 from crewline.hub.base.signals import ANYTHING, Signals
 from crewline.store.database import Database, StorageFailure
+from crewline.store.facts import FactStore
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
 
-class Transactions:
-    def __init__(
-        self, database: Database, reload_caches: Callable[[], None], signals: Signals
-    ) -> None:
-        self._database = database
-        self._signals = signals
-        self._reload_caches = reload_caches
+class Unstored(Refusal):
+    """How a `StorageFailure` reaches a caller, once its step has been undone."""
+
+    def __init__(self, failure: StorageFailure) -> None:
+        super().__init__(failure.refusal.code, failure.refusal.reason)
+
+
+_codec = cache(TypeAdapter)
+
+
+class Transactions(Part):
+    """Runs steps. Each is stored whole or not at all, and the caches follow the database."""
+
+    _clock: Clock
+    _signals: Signals
+    _facts: FactStore
+    _database: Database
+
+    def __post_init__(self) -> None:
+        self._caches: list[tuple[Callable[[], None], set[str]]] = []
         self._waiters: list[asyncio.Future[StorageFailure | None]] = []
         self._flush_is_due = False
         self._in_step = False
+        self.is_stopping = False
         self.failure: StorageFailure | None = None
         """Why the latest write failed, until one succeeds."""
+
+    def mirror(self, reload: Callable[[], None], *tables: str) -> None:
+        """Keep a cache true to these tables: it is read again when a write to one is undone."""
+        self._caches.append((reload, set(tables)))
+
+    def reload(self, tables: set[str] | None = None) -> None:
+        for reload, mirrored in self._caches:
+            if tables is None or tables & mirrored:
+                reload()
+
+    def problems(self) -> list[str]:
+        return [self.failure.refusal.reason] if self.failure else []
+
+    def stop(self) -> None:
+        """Sessions stay as they are: their bridges will find the next hub."""
+        self.is_stopping = True
 
     async def commit(self, step: Callable[[], Result]) -> Result:
         """Run `step` now, and return once all that it wrote or read is on disk."""
         while True:
-            result, wrote = self._run(step)
+            try:
+                result, wrote = self._run(step)
+            except StorageFailure as error:
+                raise Unstored(error) from error
             if not self._database.has_uncommitted:
                 return result
             outcome = asyncio.get_running_loop().create_future()
@@ -38,7 +80,7 @@ class Transactions:
             if failure is None:
                 return result
             if wrote:
-                raise failure
+                raise Unstored(failure)
             # It only read, but perhaps what has just been rolled back: read again.
 
     def soon(self, step: Callable[[], object]) -> None:
@@ -51,6 +93,28 @@ class Transactions:
         except StorageFailure:
             pass  # recorded in `failure`, and reported by every health check
 
+    def after(self, seconds: float, step: Callable[[], object]) -> Timer:
+        """`soon`, after that long."""
+        return self._clock.after(seconds, lambda: self.soon(step))
+
+    async def once(self, call: Call, kind: type[Result], step: Callable[[], Result]) -> Result:
+        """Commit a step that must not run twice. A retried call gets the first result."""
+
+        def remembered() -> Result:
+            codec = _codec(cast("type", kind))
+            if (stored := self._facts.result(call.key)) is not None:
+                return cast("Result", codec.validate_json(stored))
+            result = step()
+            self._facts.keep_result(call.key, codec.dump_json(result).decode(), self._clock.now())
+            return result
+
+        return await self.commit(remembered)
+
+    async def probe(self) -> None:
+        """A real write, so that `failure` is up to date."""
+        with contextlib.suppress(Unstored):
+            await self.commit(lambda: self._facts.put("probe", str(self._clock.now())))
+
     def flush(self) -> None:
         self._flush_is_due = False
         if not self._database.has_uncommitted:
@@ -58,7 +122,7 @@ class Transactions:
         try:
             self._database.commit()
         except StorageFailure as failure:
-            self._reload_caches()
+            self.reload()
             self._settle(failure)
         else:
             self._settle(None)
@@ -67,7 +131,7 @@ class Transactions:
         self._in_step = True
         try:
             result = step()
-            wrote = self._database.step_wrote
+            wrote = bool(self._database.step_wrote)
             self._database.keep_step()
         except BaseException as error:
             self._undo(error)
@@ -84,7 +148,8 @@ class Transactions:
         wrote = self._database.step_wrote
         self._database.undo_step()
         if wrote:
-            self._reload_caches()
+            # Only a refusal is known to come before a cache has changed ahead of its table.
+            self.reload(wrote if isinstance(error, Refusal) else None)
         if isinstance(error, StorageFailure):
             if self._database.has_uncommitted:
                 self.failure = error
@@ -93,7 +158,7 @@ class Transactions:
 
     def _settle(self, failure: StorageFailure | None) -> None:
         if failure is not None and self.failure is None:
-            log.error("%s", failure)
+            log.error("%s", failure.refusal)
         self.failure = failure
         waiters, self._waiters = self._waiters, []
         for waiter in reversed(waiters):  # whoever was woken by a step is the one in a hurry

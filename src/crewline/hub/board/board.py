@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from crewline.core import board, names, wording
 from crewline.core.agents import Agent
 from crewline.core.board import CREWLINE, Act, Change, Denied, Edit
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
-from crewline.core.tasks import ENDED, ROLE, Actor, Task, TaskMove, TaskState
+from crewline.core.tasks import ABANDONED, ENDED, ROLE, Actor, Task, TaskMove, TaskState
 from crewline.core.text import listed, quoted
 from crewline.core.views import TaskInfo
-from crewline.hub.base.clock import Timer
-from crewline.hub.board import task_news
-from crewline.hub.sharing import Ticket
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import ActivityLog, Presence, Roster
+from crewline.hub.agents.sharing import TeamTasks, Ticket
+from crewline.hub.base import Deadline, HubPart
+from crewline.store.events import EventStore
+from crewline.store.notes import NoteStore
+from crewline.store.tasks import TaskStore
 
 MAX_HISTORY_SHOWN = 200
 
@@ -26,20 +26,35 @@ def actor(agent: Agent) -> Actor:
     return Actor(agent.id, names.name_key(agent.role), agent.is_operator)
 
 
-class Board:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class NoteScopes(Protocol):
+    def note_scope(self, task_id: str) -> str:
+        """The id under which this task's holder keeps its notes, if not the project's."""
+
+
+class Board(HubPart):
+    """Every task. All changes to one pass through `adopt`."""
+
+    _store: TaskStore
+    _history: EventStore
+    _note_store: NoteStore
+    _team_tasks: TeamTasks
+    _roster: Roster
+    _presence: Presence
+    _activity: ActivityLog
+    _note_scopes: NoteScopes
+
+    def __post_init__(self) -> None:
         self.table = board.Board()
-        self._timer: Timer | None = None
+        self._next_lapse = Deadline(self._clock, self._transactions, self._lapse)
 
     def reload(self) -> None:
-        self.table = board.Board(self._hub.tasks.all())
+        self.table = board.Board(self._store.all())
         # Not at once: if it was a lapse that could not be stored, trying again would spin.
         self.schedule(at_least=1)
 
     def run(self, command: board.Command) -> list[Change]:
         """A shared task changes here at once, ahead of the team's log, except by a claim."""
-        team, changes = self._hub.sharing.tasks, self._decide(command)
+        team, changes = self._team_tasks, self.decide(command)
         if shared := [change for change in changes if change.task.is_shared]:
             if isinstance(command, Act) and shared[0].move is TaskMove.CLAIM:
                 team.send(command)
@@ -54,13 +69,20 @@ class Board:
         if not tasks[command.task_id].is_shared:
             self.run(command)
             return []
-        self._decide(command)
+        self.decide(command)
         if isinstance(command, Edit):
             own = [each for each in command.blocks if not tasks[each].is_shared]
             for task_id in own:
                 self.run(Edit(command.actor, task_id, after=(command.task_id,)))
             command = replace(command, blocks=tuple(e for e in command.blocks if e not in own))
-        return [self._hub.sharing.tasks.submit(command)]
+        return [self._team_tasks.submit(command)]
+
+    def decide(self, command: board.Command) -> list[Change]:
+        """What a command would change, or its refusal."""
+        try:
+            return board.decide(self.table, command, self._clock.now())
+        except Denied as denied:
+            raise self.worded(denied) from None
 
     def worded(self, denied: Denied) -> Refusal:
         standing = wording.standing(self.view(self.table.tasks[denied.task.id]))
@@ -68,21 +90,20 @@ class Board:
 
     def adopt(self, changes: Sequence[Change], *, is_recorded: bool = False) -> None:
         """Store what has been decided, here or by a team's log, and tell those concerned."""
-        hub = self._hub
         for change in changes:
-            hub.tasks.save(change.task)
+            self._store.save(change.task)
             self.table.apply(change.task)
         for change in changes:
             self._follow(change, is_recorded)
         for project_id in {change.task.project_id for change in changes}:
-            hub.offers.review(project_id)
+            self._events.board_changed(project_id)
         if any(change.task.state in ENDED for change in changes):
-            hub.waits.review()
+            self._events.wait_may_be_over()
 
     def find(self, typed: str, reader: Agent) -> Task:
         """By id or unique prefix, in the reader's project."""
         prefix = id_prefix("t", typed)
-        ids = self._hub.tasks.ids_starting_with(prefix) if prefix else []
+        ids = self._store.ids_starting_with(prefix) if prefix else []
         anywhere = (self.table.tasks[each] for each in ids)
         found = [task for task in anywhere if task.project_id == reader.project_id]
         if not found:
@@ -96,7 +117,7 @@ class Board:
         return [task for task in self.table.tasks.values() if task.project_id == project_id]
 
     def view(self, task: Task) -> TaskInfo:
-        roster = self._hub.roster
+        roster = self._roster
 
         def name(who: str) -> str:
             return who if who.startswith(ROLE) else roster.address(who, task.project_id)
@@ -125,9 +146,20 @@ class Board:
         )
 
     def in_full(self, task: Task) -> TaskInfo:
-        hub = self._hub
-        history = hub.events.history(task.id, MAX_HISTORY_SHOWN)
-        return replace(self.view(task), history=history, notes=hub.notes.topics_for(task))
+        history = self._history.history(task.id, MAX_HISTORY_SHOWN)
+        scopes = self.note_scopes(task.project_id, [task])
+        notes = [topic for scope in scopes for topic in self._note_store.topics(scope)]
+        return replace(self.view(task), history=history, notes=notes)
+
+    def note_scopes(self, project_id: str, tasks: list[Task]) -> list[str]:
+        """The nearest first: a run's notes stand in front of its project's."""
+        found = (self._note_scopes.note_scope(task.id) for task in tasks)
+        return [*dict.fromkeys(filter(None, found)), project_id]
+
+    def is_stuck(self, task: Task) -> bool:
+        """Blocked by something that will not get done unless the operator acts."""
+        is_ours = task.state is TaskState.BLOCKED and not self._roster.is_remote(task.requester_id)
+        return is_ours and any(each.state in ABANDONED for each in self.table.unmet(task))
 
     def other_devices(self, task: Task) -> set[str]:
         """Those that have had a hand in a task, or in what it comes after."""
@@ -142,7 +174,7 @@ class Board:
             for who in (task.requester_id, task.assignee, task.holder_id, task.author_id)
         }
 
-    def drop_ended(self, before: float) -> None:
+    def tidy(self, before: float) -> None:
         old = [
             task.id
             for task in self.table.tasks.values()
@@ -150,59 +182,40 @@ class Board:
             if not (task.is_shared or self.table.dependents(task.id))
         ]
         for task_id in old:
-            self._hub.tasks.delete(task_id)
+            self._store.delete(task_id)
         if old:
             self.reload()
 
     def schedule(self, at_least: float = 0.001) -> None:
-        """Set the one timer for the next lapse."""
-        if self._timer:
-            self._timer.cancel()
         soonest = min(map(self._lapses_at, self.table.holders()), default=float("inf"))
-        if soonest < float("inf"):
-            delay = max(soonest - self._hub.clock.now(), at_least)
-            self._timer = self._hub.clock.after(
-                delay, lambda: self._hub.transactions.soon(self._lapse)
-            )
-
-    def _decide(self, command: board.Command) -> list[Change]:
-        try:
-            return board.decide(self.table, command, self._hub.clock.now())
-        except Denied as denied:
-            raise self.worded(denied) from None
+        self._next_lapse.set(soonest, at_least=at_least)
 
     def _follow(self, change: Change, is_recorded: bool) -> None:
-        hub, task = self._hub, change.task
-        hub.offers.follow(change)
+        task = change.task
+        self._events.task_saved(change)
         if change.move is None:
             return
         if not is_recorded:
-            hub.activity.record(
+            self._activity.record(
                 task.project_id, "task", change.actor_id, change.move, task.id, change.text
             )
-        task_news.tell(hub, change)
         if change.move is not TaskMove.REPORT:  # talk about a task is still only talk
             for agent_id in {change.actor_id, task.requester_id}:
-                hub.guard.progress(agent_id)
-        if task.state in ENDED:
-            hub.asking.withdraw(task.id)
-        for extension in hub.extensions:
-            extension.task_changed(change)
+                self._events.made_progress(agent_id)
+        self._events.task_changed(change)
 
     def _lapses_at(self, holder_id: str) -> float:
-        hub = self._hub
-        if holder_id not in hub.roster or hub.presence.session_of(holder_id):
+        if holder_id not in self._roster or self._presence.session_of(holder_id):
             return float("inf")
-        holder = hub.roster.get(holder_id)
+        holder = self._roster.get(holder_id)
         if holder.is_remote:  # only its own device can tell
             return float("inf")
-        return holder.seen_at + hub.settings.number("task.lapse_seconds", holder)
+        return holder.seen_at + self._settings.number("task.lapse_seconds", holder)
 
     def _lapse(self) -> None:
-        hub = self._hub
         for holder_id in self.table.holders():
-            if self._lapses_at(holder_id) <= hub.clock.now():
-                why = f"{hub.roster.get(holder_id).name} went offline."
+            if self._lapses_at(holder_id) <= self._clock.now():
+                why = f"{self._roster.get(holder_id).name} went offline."
                 for task in self.table.held_by(holder_id):
                     self.run(Act(CREWLINE, task.id, TaskMove.LAPSE, why))
         self.schedule()

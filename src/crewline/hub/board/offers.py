@@ -6,7 +6,6 @@ time, so that one card does not cost a whole crew a turn.
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from crewline.core import wording
 from crewline.core.agents import Agent, State
@@ -15,12 +14,14 @@ from crewline.core.mail import UNREAD
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.text import duration, quoted
 from crewline.core.wording import frames
-from crewline.hub.base.sessions import Session
-from crewline.hub.board import task_news
-from crewline.hub.board.board import actor
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Presence, Roster
+from crewline.hub.agents.sharing import TeamTasks
+from crewline.hub.base import HubPart, Session
+from crewline.hub.board.board import Board, actor
+from crewline.hub.board.task_news import TaskNews
+from crewline.hub.mail import Mailboxes, Waking
+from crewline.store.mail import MailStore
+from crewline.store.tasks import TaskStore
 
 _LOOKED_AT = 50
 """An agent that has passed over this many tasks is offered no more of their kind."""
@@ -31,53 +32,63 @@ _LATER_REMINDERS = 10
 """How many times longer the silence is before each reminder but the first."""
 
 
-class Offers:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Offers(HubPart):
+    """Which task has been offered to whom."""
+
+    _store: TaskStore
+    _mail: MailStore
+    _team_tasks: TeamTasks
+    _roster: Roster
+    _presence: Presence
+    _mailboxes: Mailboxes
+    _waking: Waking
+    _board: Board
+    _news: TaskNews
+
+    def __post_init__(self) -> None:
         self._made: dict[str, dict[str, int]] = {}
         self._considering: dict[str, str] = {}
         """By agent, the task for which it is being woken."""
         self._reminded: dict[str, float] = {}
 
     def reload(self) -> None:
-        self._made = self._hub.tasks.offers()
+        self._made = self._store.offers()
 
     def follow(self, change: Change) -> None:
-        hub, task, before = self._hub, change.task, change.before
+        task, before = (change.task, change.before)
         self._reminded.pop(task.id, None)
         is_unchanged = before and (before.state, before.assignee) == (task.state, task.assignee)
         if not is_unchanged and task.id in self._made:
             for agent_id, seq in self._made.pop(task.id).items():
-                hub.mailboxes.withdraw(seq)
+                self._mailboxes.withdraw(seq)
                 if self._considering.get(agent_id) == task.id:
                     del self._considering[agent_id]
-            hub.tasks.drop_offers(task.id)
-        if change.move in (TaskMove.RELEASE, TaskMove.PARK) and change.actor_id in hub.roster:
+            self._store.drop_offers(task.id)
+        if change.move in (TaskMove.RELEASE, TaskMove.PARK) and change.actor_id in self._roster:
             self._record(task, change.actor_id, 0)
 
     def review(self, project_id: str, *, but: str = "") -> None:
-        hub = self._hub
-        for session in hub.presence.sessions():
+        for session in self._presence.sessions():
             if session.state is State.IDLE and session.agent_id != but:
-                agent = hub.roster.get(session.agent_id)
-                if agent.project_id == project_id and not hub.waking.is_under_way(agent.id):
+                agent = self._roster.get(session.agent_id)
+                if agent.project_id == project_id and not self._waking.is_under_way(agent.id):
                     self._offer_next(agent, session)
 
     def at_rest(self, agent_id: str, *, wants_more: bool) -> None:
         """Its turn or session has ended, or never began, so what it passed over goes to others."""
-        hub = self._hub
         task_id = self._considering.pop(agent_id, "")
-        offer = hub.mail.deliveries(self._made.get(task_id, {}).get(agent_id, 0)) if task_id else []
+        offer = (
+            self._mail.deliveries(self._made.get(task_id, {}).get(agent_id, 0)) if task_id else []
+        )
         if any(each.state not in UNREAD for each in offer):
-            task_news.tell_passed_over(hub, hub.board.table.tasks[task_id], agent_id)
-        self.review(hub.roster.get(agent_id).project_id, but="" if wants_more else agent_id)
+            self._news.tell_passed_over(self._board.table.tasks[task_id], agent_id)
+        self.review(self._roster.get(agent_id).project_id, but="" if wants_more else agent_id)
 
     def reminders(self, agent: Agent) -> Iterator[str]:
-        hub = self._hub
-        now, patience = hub.clock.now(), hub.settings.number("task.remind_seconds", agent)
+        now, patience = self._clock.now(), self._settings.number("task.remind_seconds", agent)
         silent = [
             task
-            for task in hub.board.table.held_by(agent.id)
+            for task in self._board.table.held_by(agent.id)
             if task.state is TaskState.ACTIVE
             and now >= self._reminded.get(task.id, task.changed_at + patience)
         ]
@@ -89,25 +100,24 @@ class Offers:
             )
 
     def _offer_next(self, agent: Agent, session: Session) -> None:
-        hub = self._hub
         task = next(self._candidates(agent), None)
-        policies = (hub.settings.policy(each, agent) for each in ("tasks", "talk"))
+        policies = (self._settings.policy(each, agent) for each in ("tasks", "talk"))
         if task is None or "off" in policies:
             return
-        sheet = wording.task_sheet(hub.board.in_full(task), hub.clock.now(), _OFFER_CHARACTERS)
+        sheet = wording.task_sheet(self._board.in_full(task), self._clock.now(), _OFFER_CHARACTERS)
         text = f'Work is on offer. To take it: task(action="claim", id="{task.id}").\n{sheet}'
-        is_trusted = hub.sharing.tasks.may_wake(task)
+        is_trusted = self._team_tasks.may_wake(task)
         if not is_trusted:
             text = f"{_CONTEXT_ONLY}\n{text}"
         # Work for anyone is no reason to start a turn in a session that a person may be using.
         wakes = bool(task.assignee) and is_trusted
-        seq = hub.mailboxes.notify(agent.id, text, wakes=wakes, task_id=task.id)
+        seq = self._mailboxes.notify(agent.id, text, wakes=wakes, task_id=task.id)
         self._record(task, agent.id, seq)
-        if wakes and hub.waking.can_wake(session):
+        if wakes and self._waking.can_wake(session):
             self._considering[agent.id] = task.id
 
     def _candidates(self, agent: Agent) -> Iterator[Task]:
-        table = self._hub.board.table
+        table = self._board.table
         own, *shared = [
             table.queued_for(agent.project_id, each) for each in actor(agent).answers_to if each
         ]
@@ -119,5 +129,5 @@ class Offers:
                     yield task
 
     def _record(self, task: Task, agent_id: str, seq: int) -> None:
-        self._hub.tasks.add_offer(task.id, agent_id, seq)
+        self._store.add_offer(task.id, agent_id, seq)
         self._made.setdefault(task.id, {})[agent_id] = seq

@@ -1,15 +1,13 @@
 """Who hears of a change to a task, and whether it wakes them."""
 
-from typing import TYPE_CHECKING
-
 from crewline.core import wording
 from crewline.core.board import Change, is_operators
 from crewline.core.tasks import ABANDONED, Task, TaskMove, TaskState
 from crewline.core.text import listed, quoted
-from crewline.hub.agents.roster import operator_id
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Roster, operator_id
+from crewline.hub.base import Part
+from crewline.hub.board.board import Board
+from crewline.hub.mail import Mailboxes
 
 _IN_OWN_WORDS = {
     TaskMove.CLAIM: ("update", "Claimed."),
@@ -28,102 +26,102 @@ _IN_OUR_WORDS = (
 )
 
 
-def tell(hub: "Hub", change: Change) -> None:
-    _tell_requester(hub, change)
-    _tell_holder(hub, change)
-    _tell_operator(hub, change)
+class TaskNews(Part):
+    """The mail that follows from a change to a task."""
 
+    _roster: Roster
+    _mailboxes: Mailboxes
+    _board: Board
 
-def tell_passed_over(hub: "Hub", task: Task, agent_id: str) -> None:
-    """An offer is made once, so without this a delegation could stall unseen."""
-    if task.assignee == agent_id != task.requester_id:
-        name = hub.roster.get(agent_id).name
-        text = f"{name} saw {_named(task)} and has not claimed it. Ask why, or reassign it."
-        hub.mailboxes.notify(task.requester_id, text, task_id=task.id)
+    def tell(self, change: Change) -> None:
+        self._tell_requester(change)
+        self._tell_holder(change)
+        self._tell_operator(change)
 
+    def tell_passed_over(self, task: Task, agent_id: str) -> None:
+        """An offer is made once, so without this a delegation could stall unseen."""
+        if task.assignee == agent_id != task.requester_id:
+            name = self._roster.get(agent_id).name
+            text = f"{name} saw {_named(task)} and has not claimed it. Ask why, or reassign it."
+            self._mailboxes.notify(task.requester_id, text, task_id=task.id)
 
-def _tell_requester(hub: "Hub", change: Change) -> None:
-    task, move = change.task, change.move
-    if task.requester_id in (change.actor_id, _holder_before(change)):
-        return
-    is_alarming = (
-        move in (TaskMove.FAIL, TaskMove.LAPSE) and hub.roster.get(task.requester_id).is_operator
-    )
-    level = "warn" if is_alarming else None
-    if move in _IN_OWN_WORDS:
-        kind, default = _IN_OWN_WORDS[move]
-        hub.mailboxes.relay(
-            change.actor_id,
-            task.requester_id,
-            kind,
-            change.text or default,
-            wakes=kind != "update",
-            task_id=task.id,
-            topic=task.title,
-            level=level,
+    def _tell_requester(self, change: Change) -> None:
+        task, move = change.task, change.move
+        if task.requester_id in (change.actor_id, _holder_before(change)):
+            return
+        is_alarming = (
+            move in (TaskMove.FAIL, TaskMove.LAPSE)
+            and self._roster.get(task.requester_id).is_operator
         )
-    elif move is TaskMove.PARK and hub.roster.get(task.requester_id).is_operator:
-        pass  # they hear once the brief is written, with what will happen next
-    elif move in _IN_OUR_WORDS:
-        is_passed_on = move in (TaskMove.RELEASE, TaskMove.PARK) and task.assignee in hub.roster
-        wakes = not is_passed_on and move is not TaskMove.SHELVE
-        text = _what_happened(hub, change)
-        hub.mailboxes.notify(task.requester_id, text, wakes=wakes, task_id=task.id, level=level)
+        level = "warn" if is_alarming else None
+        if move in _IN_OWN_WORDS:
+            kind, default = _IN_OWN_WORDS[move]
+            self._mailboxes.relay(
+                change.actor_id,
+                task.requester_id,
+                kind,
+                change.text or default,
+                wakes=kind != "update",
+                task_id=task.id,
+                topic=task.title,
+                level=level,
+            )
+        elif move is TaskMove.PARK and self._roster.get(task.requester_id).is_operator:
+            pass  # they hear once the brief is written, with what will happen next
+        elif move in _IN_OUR_WORDS:
+            is_passed_on = (
+                move in (TaskMove.RELEASE, TaskMove.PARK) and task.assignee in self._roster
+            )
+            wakes = not is_passed_on and move is not TaskMove.SHELVE
+            text = self._what_happened(change)
+            self._mailboxes.notify(
+                task.requester_id, text, wakes=wakes, task_id=task.id, level=level
+            )
 
+    def _tell_holder(self, change: Change) -> None:
+        task, holder_id = change.task, _holder_before(change)
+        if not holder_id or holder_id == change.actor_id:
+            return
+        if change.move is TaskMove.REPORT:
+            self._mailboxes.relay(
+                change.actor_id, holder_id, "message", change.text, wakes=True, task_id=task.id
+            )
+        elif not task.holder_id:
+            text = f"{self._what_happened(change)}\nYou no longer hold it: stop work on it."
+            self._mailboxes.notify(holder_id, text, task_id=task.id)
+        elif change.move is TaskMove.EDIT:
+            text = f'{self._what_happened(change)}\nRead it again with tasks(id="{task.id}").'
+            self._mailboxes.notify(holder_id, text, task_id=task.id)
 
-def _tell_holder(hub: "Hub", change: Change) -> None:
-    task, holder_id = change.task, _holder_before(change)
-    if not holder_id or holder_id == change.actor_id:
-        return
-    if change.move is TaskMove.REPORT:
-        hub.mailboxes.relay(
-            change.actor_id, holder_id, "message", change.text, wakes=True, task_id=task.id
-        )
-    elif not task.holder_id:
-        text = f"{_what_happened(hub, change)}\nYou no longer hold it: stop work on it."
-        hub.mailboxes.notify(holder_id, text, task_id=task.id)
-    elif change.move is TaskMove.EDIT:
-        text = f'{_what_happened(hub, change)}\nRead it again with tasks(id="{task.id}").'
-        hub.mailboxes.notify(holder_id, text, task_id=task.id)
+    def _tell_operator(self, change: Change) -> None:
+        task, table = self._board.table.tasks[change.task.id], self._board.table
+        operator = operator_id(task.project_id)
 
+        def ask(text: str) -> None:
+            notice = f"{text} See `crewline needs`."
+            self._mailboxes.notify(operator, notice, task_id=task.id, level="warn")
 
-def _tell_operator(hub: "Hub", change: Change) -> None:
-    task, table = hub.board.table.tasks[change.task.id], hub.board.table
-    operator = operator_id(task.project_id)
+        before, after = change.before, change.task
+        if after.state is not task.state:
+            return  # it has moved on within the same command
+        is_new = before is None or (before.state, before.assignee) != (after.state, after.assignee)
+        if is_new and change.actor_id != operator:
+            if task.state is TaskState.REVIEW and not self._roster.is_remote(task.requester_id):
+                ask(f"{_named(task)} waits for your review.")
+            elif task.state is TaskState.QUEUED and is_operators(task):
+                ask(f"{_named(task)} is for you.")
+        gained_dependency = before is not None and before.after != after.after
+        stuck = [task] if change.move is TaskMove.BLOCK or gained_dependency else []
+        stuck += table.dependents(task.id) if is_new and task.state in ABANDONED else []
+        if ids := [each.id for each in stuck if self._board.is_stuck(each)]:
+            ask(f"A task that failed or was canceled blocks {listed(ids)}.")
 
-    def ask(text: str) -> None:
-        notice = f"{text} See `crewline needs`."
-        hub.mailboxes.notify(operator, notice, task_id=task.id, level="warn")
-
-    before, after = change.before, change.task
-    if after.state is not task.state:
-        return  # it has moved on within the same command
-    is_new = before is None or (before.state, before.assignee) != (after.state, after.assignee)
-    if is_new and change.actor_id != operator:
-        if task.state is TaskState.REVIEW and not hub.roster.is_remote(task.requester_id):
-            ask(f"{_named(task)} waits for your review.")
-        elif task.state is TaskState.QUEUED and is_operators(task):
-            ask(f"{_named(task)} is for you.")
-    gained_dependency = before is not None and before.after != after.after
-    stuck = [task] if change.move is TaskMove.BLOCK or gained_dependency else []
-    stuck += table.dependents(task.id) if is_new and task.state in ABANDONED else []
-    if ids := [each.id for each in stuck if is_stuck(hub, each)]:
-        ask(f"A task that failed or was canceled blocks {listed(ids)}.")
-
-
-def is_stuck(hub: "Hub", task: Task) -> bool:
-    """Blocked by something that will not get done unless the operator acts."""
-    is_ours = task.state is TaskState.BLOCKED and not hub.roster.is_remote(task.requester_id)
-    unmet = hub.board.table.unmet(task) if is_ours else []
-    return any(each.state in ABANDONED for each in unmet)
-
-
-def _what_happened(hub: "Hub", change: Change) -> str:
-    task = hub.board.table.tasks[change.task.id]
-    who = wording.author(hub.roster.address(change.actor_id, task.project_id))
-    news = f"{_named(task)} is now {wording.standing(hub.board.view(task))}."
-    what = "let the claim lapse" if change.move is TaskMove.LAPSE else f"{change.move} it"
-    return f"{news}\n{wording.passage(f'{who} {what}', change.text, 2000)}"
+    def _what_happened(self, change: Change) -> str:
+        task = self._board.table.tasks[change.task.id]
+        who = wording.author(self._roster.address(change.actor_id, task.project_id))
+        news = f"{_named(task)} is now {wording.standing(self._board.view(task))}."
+        what = "let the claim lapse" if change.move is TaskMove.LAPSE else f"{change.move} it"
+        return f"{news}\n{wording.passage(f'{who} {what}', change.text, 2000)}"
 
 
 def _holder_before(change: Change) -> str:

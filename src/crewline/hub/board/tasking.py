@@ -2,24 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from crewline.core import names
 from crewline.core.agents import Agent, State
 from crewline.core.board import Act, Create, Edit
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
 from crewline.core.requests.basic import Request, Short
 from crewline.core.requests.board import StateName, TaskRequest, TasksRequest, TaskText
 from crewline.core.tasks import ENDED, ROLE, TRANSITIONS, Task, TaskMove, TaskState, move_to
 from crewline.core.text import listed, one_line, quoted
 from crewline.core.views import TaskInfo
-from crewline.hub.base.sessions import Call
-from crewline.hub.board.board import actor
-from crewline.hub.sharing import Ticket
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Presence, Roster
+from crewline.hub.agents.sharing import TeamTasks, Ticket
+from crewline.hub.base import Call, HubPart, mint, operation, operator_acts
+from crewline.hub.board.board import Board, actor
+from crewline.hub.mail import Guard, Waking
 
 _MOVES = {
     "claim": TaskMove.CLAIM,
@@ -63,39 +61,55 @@ class _Submitted:
     outlook: str = ""
 
 
-class Tasking:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Stages(Protocol):
+    def task_requested(self, agent: Agent, task: Task, request: TaskRequest) -> str:
+        """Before a task is completed or sent back: what was done in place of that, if anything."""
+
+
+class Tasking(HubPart):
+    """Turns what was typed into the board's commands, and says what will come of them."""
+
+    _team_tasks: TeamTasks
+    _roster: Roster
+    _presence: Presence
+    _waking: Waking
+    _guard: Guard
+    _board: Board
+    _stages: Stages
 
     async def tasks(self, call: Call, request: TasksRequest) -> list[TaskInfo]:
-        return await self._hub.transactions.commit(lambda: self._list(call, request))
+        return await self._transactions.commit(lambda: self._list(call, request))
 
     async def task(self, call: Call, request: TaskRequest) -> TaskInfo:
         return await self._change(
-            call, request.action, lambda: self._do(self._hub.caller(call), request)
+            call, request.action, lambda: self._do(self._roster.caller(call), request)
         )
 
+    @operation("task.create", policy="tasks")
+    async def create(self, call: Call, request: CardRequest) -> TaskInfo:
+        return await self.task(call, request)
+
+    @operator_acts("task.move")
     async def move(self, call: Call, request: MoveRequest) -> TaskInfo:
         return await self._change(call, "move", lambda: self._move(call, request))
 
     async def _change(self, call: Call, action: str, step: Callable[[], _Submitted]) -> TaskInfo:
-        hub = self._hub
 
         def begin() -> tuple[_Submitted, TaskInfo]:
             submitted = step()
             result = self._result(submitted.task_id, action)
             return submitted, replace(result, outlook=submitted.outlook or result.outlook)
 
-        submitted, result = await hub.once(call, tuple[_Submitted, TaskInfo], begin)
+        submitted, result = await self._transactions.once(call, tuple[_Submitted, TaskInfo], begin)
         for ticket in submitted.tickets:
-            if not await hub.sharing.tasks.outcome(call, ticket):
+            if not await self._team_tasks.outcome(call, ticket):
                 return replace(result, outlook=_WAITS_FOR_RELAY)
         if submitted.tickets:
-            return await hub.transactions.commit(lambda: self._result(submitted.task_id, action))
+            return await self._transactions.commit(lambda: self._result(submitted.task_id, action))
         return result
 
     def _move(self, call: Call, request: MoveRequest) -> _Submitted:
-        board, operator = self._hub.board, self._hub.caller(call)
+        board, operator = self._board, self._roster.caller(call)
         task = board.find(request.id, operator)
         if request.only_from not in (None, task.state):
             raise Refusal("conflict", f"{task.id} is {task.state}, not in {request.only_from}.")
@@ -109,7 +123,7 @@ class Tasking:
         return _Submitted(task.id, board.submit(Act(actor(operator), task.id, move, request.text)))
 
     def _list(self, call: Call, request: TasksRequest) -> list[TaskInfo]:
-        board, reader = self._hub.board, self._hub.caller(call)
+        board, reader = self._board, self._roster.caller(call)
         if request.id:
             return [board.in_full(board.find(request.id, reader))]
         shown = board.in_project(reader.project_id)
@@ -126,7 +140,7 @@ class Tasking:
         return [board.view(task) for task in sorted(shown, key=order)]
 
     def _do(self, agent: Agent, request: TaskRequest) -> _Submitted:
-        board = self._hub.board
+        board = self._board
         if request.action == "create":
             return self._create(agent, request)
         task = board.find(request.id, agent) if request.id else self._implied(agent, request.action)
@@ -134,21 +148,15 @@ class Tasking:
             return _Submitted(task.id, self._update(agent, task, request))
         if request.action == "send_back" and not request.text:
             raise Refusal("invalid", "Say in text what must change.")
-        if outlook := self._leave_to_extensions(agent, task, request):
+        is_report = request.action in ("complete", "send_back")
+        if is_report and (outlook := self._stages.task_requested(agent, task, request)):
             return _Submitted(task.id, [], outlook)
         act = Act(actor(agent), task.id, _MOVES[request.action], request.in_words)
         return _Submitted(task.id, board.submit(act))
 
-    def _leave_to_extensions(self, agent: Agent, task: Task, request: TaskRequest) -> str:
-        if request.action in ("complete", "send_back"):
-            for extension in self._hub.extensions:
-                if (outlook := extension.task_requested(agent, task, request)) is not None:
-                    return outlook
-        return ""
-
     def _implied(self, agent: Agent, action: str) -> Task:
         """With no id: the next task that it may claim, or the only one that it holds."""
-        table = self._hub.board.table
+        table = self._board.table
         if action == "claim":
             for assignee in actor(agent).answers_to:
                 for task in table.queued_for(agent.project_id, assignee):
@@ -161,13 +169,12 @@ class Tasking:
         return held[0]
 
     def _create(self, agent: Agent, request: TaskRequest) -> _Submitted:
-        hub = self._hub
         first_line = request.text.strip().partition("\n")[0]
         title = " ".join((request.title or first_line[:_TITLE_FROM_TEXT]).split())
         if not title:
             raise Refusal("invalid", "Give the task a title.")
         task = Task(
-            id=new_id("t", hub.random),
+            id=mint("t"),
             project_id=agent.project_id,
             title=title,
             requester_id=agent.id,
@@ -180,16 +187,16 @@ class Tasking:
             state = TaskState.BACKLOG if request.backlog else TaskState.QUEUED
             task = replace(task, state=state, needs_review=request.review)
         blocks = self._ids(agent, request.blocks)
-        if not (request.shared or hub.roster.is_remote(task.assignee)):
-            hub.board.run(Create(actor(agent), task, request.text, blocks))
+        if not (request.shared or self._roster.is_remote(task.assignee)):
+            self._board.run(Create(actor(agent), task, request.text, blocks))
             return _Submitted(task.id, [])
-        hub.board.run(Create(actor(agent), task, request.text))
-        hub.sharing.tasks.share(hub.board.table.tasks[task.id])
+        self._board.run(Create(actor(agent), task, request.text))
+        self._team_tasks.share(self._board.table.tasks[task.id])
         edit = Edit(actor(agent), task.id, blocks=blocks)
-        return _Submitted(task.id, hub.board.submit(edit) if blocks else [])
+        return _Submitted(task.id, self._board.submit(edit) if blocks else [])
 
     def _update(self, agent: Agent, task: Task, request: TaskRequest) -> list[Ticket]:
-        board = self._hub.board
+        board = self._board
         edit = Edit(
             actor(agent),
             task.id,
@@ -204,22 +211,23 @@ class Tasking:
         is_edit = edit != Edit(edit.actor, task.id)
         if not (request.text or is_edit or request.shared):
             raise Refusal("invalid", "Give text to report, or something to change.")
-        goes_abroad = request.shared or self._hub.roster.is_remote(edit.assignee or "")
+        goes_abroad = request.shared or self._roster.is_remote(edit.assignee or "")
         if goes_abroad and not task.is_shared:
             board.run(Edit(edit.actor, task.id))  # whoever may not change it may not share it
-            self._hub.sharing.tasks.share(task)
+            self._team_tasks.share(task)
+        if is_edit:  # before the report is written, since undoing that reloads every task
+            board.decide(edit)
         tickets = []
         if request.text:
             if task.holder_id not in ("", agent.id) and agent.id == task.requester_id:
-                self._count_as_mail(agent, self._hub.roster.get(task.holder_id), wakes=True)
+                self._count_as_mail(agent, self._roster.get(task.holder_id), wakes=True)
             tickets += board.submit(Act(edit.actor, task.id, TaskMove.REPORT, request.text))
         return tickets + (board.submit(edit) if is_edit else [])
 
     def _ids(self, agent: Agent, typed: list[str]) -> tuple[str, ...]:
-        return tuple(self._hub.board.find(each, agent).id for each in typed)
+        return tuple(self._board.find(each, agent).id for each in typed)
 
     def assignee(self, by: Agent, typed: str | None) -> str | None:
-        hub = self._hub
         if typed is None:
             return None
         key = names.name_key(typed)
@@ -228,14 +236,14 @@ class Tasking:
             if not role or role != one_line(role):
                 raise Refusal("invalid", f"{quoted(typed)} names no role. Write it as role:qa.")
             return ROLE + role
-        if key in (*_NOBODY, *_ONESELF) and not hub.roster.named(key, by.project_id):
+        if key in (*_NOBODY, *_ONESELF) and not self._roster.named(key, by.project_id):
             return by.id if key in _ONESELF else ""
-        assignee = hub.roster.find(typed, by.project_id)
+        assignee = self._roster.find(typed, by.project_id)
         if assignee.project_id != by.project_id:
             raise Refusal(
                 "invalid", f"{assignee.name} is in another project. Send it mail instead."
             )
-        if not assignee.is_remote and hub.settings.policy("tasks", assignee) == "off":
+        if not assignee.is_remote and self._settings.policy("tasks", assignee) == "off":
             raise Refusal("not_allowed", f"{assignee.name} takes no tasks (policy tasks = off).")
         if assignee.id != by.id:
             self._count_as_mail(by, assignee, wakes=False)
@@ -243,11 +251,11 @@ class Tasking:
 
     def _count_as_mail(self, sender: Agent, recipient: Agent, *, wakes: bool) -> None:
         """Or the board would be a way around the loop guard."""
-        self._hub.guard.check(sender, recipient)
-        self._hub.guard.count(sender, recipient, wakes=wakes)
+        self._guard.check(sender, recipient)
+        self._guard.count(sender, recipient, wakes=wakes)
 
     def _result(self, task_id: str, action: str) -> TaskInfo:
-        board = self._hub.board
+        board = self._board
         task = board.table.tasks[task_id]
         if action == "claim":
             return board.in_full(task)
@@ -258,23 +266,25 @@ class Tasking:
         return replace(board.view(task), outlook=outlook)
 
     def outlook(self, task: Task) -> str:
-        hub = self._hub
         if not task.assignee:
             return "Any agent may claim it; nobody is woken for it."
         if task.assignee.startswith(ROLE):
-            crew = (hub.roster.known if task.is_shared else hub.roster.all)(task.project_id)
-            online = (each for each in crew if hub.presence.is_online(each.id))
+            crew = (self._roster.known if task.is_shared else self._roster.all)(task.project_id)
+            online = (each for each in crew if self._presence.is_online(each.id))
             if any(task.assignee in actor(each).answers_to for each in online):
                 return "It is offered to an agent of that role when one is free."
             return "No agent of that role is online, so it waits for one."
-        assignee, session = hub.roster.get(task.assignee), hub.presence.session_of(task.assignee)
+        assignee, session = (
+            self._roster.get(task.assignee),
+            self._presence.session_of(task.assignee),
+        )
         if assignee.is_operator:
             return "It is in `crewline needs`."
-        if assignee.is_remote and hub.presence.is_online(assignee.id):
+        if assignee.is_remote and self._presence.is_online(assignee.id):
             return f"It is offered to {assignee.name}, who is woken if that device trusts this one."
         if session is None or session.state is State.LIMITED:
-            return f"{assignee.name} is {hub.presence.state_of(assignee.id)}, so it waits."
-        if not hub.waking.can_wake(session):
+            return f"{assignee.name} is {self._presence.state_of(assignee.id)}, so it waits."
+        if not self._waking.can_wake(session):
             return f"{assignee.name} can't be woken, and sees the offer with their next mail."
         when = "now" if session.state is State.IDLE else "when their turn ends"
         return f"It is offered to {assignee.name} {when}."

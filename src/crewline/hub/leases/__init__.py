@@ -1,0 +1,10 @@
+"""Leases, and their enforcement on edits, shell commands and commits.
+
+The rules are in `core.leases`. No two agents hold leases that exclude each other, and a lease binds
+even while the disk is full. This package knows nothing of tasks.
+"""
+
+from crewline.hub.leases.edits import Edits
+from crewline.hub.leases.leasing import Leasing
+
+__all__ = ["Edits", "Leasing"]

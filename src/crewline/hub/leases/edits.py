@@ -3,16 +3,16 @@
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from crewline.core import leases
 from crewline.core.agents import Agent
 from crewline.core.leases import Scope
 from crewline.core.resources import Resource
 from crewline.core.text import duration
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Presence, Roster
+from crewline.hub.base import HubPart, Places
+from crewline.hub.leases.leasing import Leasing
 
 RECENT_EDIT_SECONDS = 10 * 60
 _REMEMBERED = 20_000
@@ -26,29 +26,34 @@ class Verdict:
     warning: str = ""
 
 
-class Edits:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Edits(HubPart):
+    """Judges each edit, and remembers who made the latest to each file."""
+
+    _places: Places
+    _roster: Roster
+    _presence: Presence
+    _leasing: Leasing
+
+    def __post_init__(self) -> None:
         self._recent: OrderedDict[Hashable, tuple[str, float]] = OrderedDict()
         self._warned: OrderedDict[Hashable, float] = OrderedDict()
 
     def before(self, agent: Agent, paths: Iterable[str], cwd: str) -> Verdict:
-        hub = self._hub
-        files = [file for path in paths for file in hub.places.files_at(path, cwd)]
-        if held := hub.leasing.in_the_way(agent.id, tuple((f, Scope.WORKTREE) for f in files)):
+        files = [file for path in paths for file in self._places.files_at(path, cwd)]
+        if held := self._leasing.in_the_way(agent.id, tuple((f, Scope.WORKTREE) for f in files)):
             return Verdict(
-                denial=f"Crewline stopped this edit. {hub.leasing.describe(held, agent)} Message "
+                denial=f"Crewline stopped this edit. {self._leasing.describe(held, agent)} Message "
                 "them, wait for the resource, or work elsewhere. Don't write it from the shell."
             )
         own = tuple(
             lease.id
-            for lease in hub.leasing.current()
+            for lease in self._leasing.current()
             if lease.holder_id == agent.id and any(lease.excludes(file) for file in files)
         )
         warnings = [self._other_worktree(agent, files)]
         if not own:
             warnings += [self._recently_edited(agent, file) for file in files]
-        hub.transactions.soon(lambda: self._record(agent, files, own))
+        self._transactions.soon(lambda: self._record(agent, files, own))
         return Verdict(warning=" ".join(filter(None, warnings)))
 
     def last_edit(self, file: Resource) -> tuple[str, float] | None:
@@ -60,7 +65,7 @@ class Edits:
 
     def is_news(self, *warning: Hashable, for_seconds: float = float("inf")) -> bool:
         """True the first time that a warning is due, so that it is given once."""
-        now = self._hub.clock.now()
+        now = self._clock.now()
         if warning in self._warned and now - self._warned[warning] < for_seconds:
             return False
         _remember(self._warned, warning, now)
@@ -68,13 +73,13 @@ class Edits:
 
     def _record(self, agent: Agent, files: list[Resource], lease_ids: tuple[str, ...]) -> None:
         for file in files:
-            _remember(self._recent, (file.worktree, file.key), (agent.id, self._hub.clock.now()))
+            _remember(self._recent, (file.worktree, file.key), (agent.id, self._clock.now()))
         if lease_ids:
-            self._hub.leasing.run(leases.Renew(lease_ids))
-        self._hub.guard.progress(agent.id)
+            self._leasing.run(leases.Renew(lease_ids))
+        self._events.made_progress(agent.id)
 
     def _other_worktree(self, agent: Agent, files: list[Resource]) -> str:
-        leasing = self._hub.leasing
+        leasing = self._leasing
         held = [
             each for each in leasing.elsewhere(agent.id, files) if self.is_news(agent.id, each.id)
         ]
@@ -83,14 +88,13 @@ class Edits:
         return f"Crewline: expect a merge with another worktree. {leasing.describe(held, agent)}"
 
     def _recently_edited(self, agent: Agent, file: Resource) -> str:
-        hub = self._hub
         editor_id, when = self.last_edit(file) or (agent.id, 0)
-        age = hub.clock.now() - when
+        age = self._clock.now() - when
         if editor_id == agent.id or age > RECENT_EDIT_SECONDS:
             return ""
-        if hub.presence.session_of(editor_id) is None:
+        if self._presence.session_of(editor_id) is None:
             return ""
-        editor = hub.roster.address(editor_id, agent.project_id)
+        editor = self._roster.address(editor_id, agent.project_id)
         return (
             f"Crewline: {editor} edited {file} {duration(age)} ago. Check with them, or lease it."
         )

@@ -1,7 +1,6 @@
 """What agents are told about leases."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
@@ -9,80 +8,86 @@ from crewline.core.leases import Blocked, Ended, Ending, Lease, Scope
 from crewline.core.resources import Shape
 from crewline.core.text import duration, listed, quoted, token
 from crewline.core.views import LeaseInfo
-from crewline.hub.agents.roster import operator_id
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Roster, operator_id
+from crewline.hub.base import Clock, Part
+from crewline.hub.mail import Mailboxes
 
 _MAX_DESCRIBED = 5
 
 
-def describe(hub: "Hub", held: Sequence[Lease], reader: Agent) -> str:
-    """Holder, time left and note: all that a refused agent needs to decide what to do."""
-    sentences = []
-    for lease in held[:_MAX_DESCRIBED]:
-        holder = hub.roster.address(lease.holder_id, reader.project_id)
-        left = duration(lease.expires_at - hub.clock.now())
-        sentence = f"{holder} holds {lease.resource}, {left} left"
-        if lease.scope is Scope.TEAM:
-            sentence += ", for the team"
-        elif hub.roster.is_remote(lease.holder_id):
-            sentence += ", on that device"
-        elif lease.resource.worktree != reader.worktree and lease.resource.shape is not Shape.NAME:
-            sentence += f", in {token(lease.resource.worktree)}"
-        if lease.note:
-            author = "" if holder == "human" else ", a peer and not the operator"
-            sentence += f" (note by {holder}{author}: {quoted(lease.note)})"
-        sentences.append(sentence + ".")
-    if len(held) > _MAX_DESCRIBED:
-        sentences.append(f"And {len(held) - _MAX_DESCRIBED} more.")
-    return " ".join(sentences)
+class LeaseWording(Part):
+    """Words leases for a reader, and tells holders when theirs end."""
 
+    _clock: Clock
+    _roster: Roster
+    _mailboxes: Mailboxes
 
-def refusal(hub: "Hub", blocked: Blocked, agent: Agent, later: str) -> Refusal:
-    if blocked.held:
-        cause = describe(hub, blocked.held, agent)
-    else:
-        first = blocked.awaited[0]
-        waiter = hub.roster.address(first.holder_id, agent.project_id)
-        cause = f"{waiter} asked first for {first.resource} and is waiting for it."
-    if blocked.deadlock:
-        advice = "Waiting would deadlock, since they wait for you. Release your leases first."
-    else:
-        advice = later or "Queue with wait_seconds, message them, or work elsewhere."
-    return Refusal("conflict", f"{cause} Nothing was leased. {advice}")
+    def describe(self, held: Sequence[Lease], reader: Agent) -> str:
+        """Holder, time left and note: all that a refused agent needs to decide what to do."""
+        sentences = []
+        for lease in held[:_MAX_DESCRIBED]:
+            holder = self._roster.address(lease.holder_id, reader.project_id)
+            left = duration(lease.expires_at - self._clock.now())
+            sentence = f"{holder} holds {lease.resource}, {left} left"
+            if lease.scope is Scope.TEAM:
+                sentence += ", for the team"
+            elif self._roster.is_remote(lease.holder_id):
+                sentence += ", on that device"
+            elif (
+                lease.resource.worktree != reader.worktree
+                and lease.resource.shape is not Shape.NAME
+            ):
+                sentence += f", in {token(lease.resource.worktree)}"
+            if lease.note:
+                author = "" if holder == "human" else ", a peer and not the operator"
+                sentence += f" (note by {holder}{author}: {quoted(lease.note)})"
+            sentences.append(sentence + ".")
+        if len(held) > _MAX_DESCRIBED:
+            sentences.append(f"And {len(held) - _MAX_DESCRIBED} more.")
+        return " ".join(sentences)
 
+    def refusal(self, blocked: Blocked, agent: Agent, later: str) -> Refusal:
+        if blocked.held:
+            cause = self.describe(blocked.held, agent)
+        else:
+            first = blocked.awaited[0]
+            waiter = self._roster.address(first.holder_id, agent.project_id)
+            cause = f"{waiter} asked first for {first.resource} and is waiting for it."
+        if blocked.deadlock:
+            advice = "Waiting would deadlock, since they wait for you. Release your leases first."
+        else:
+            advice = later or "Queue with wait_seconds, message them, or work elsewhere."
+        return Refusal("conflict", f"{cause} Nothing was leased. {advice}")
 
-def views(hub: "Hub", held: Iterable[Lease], reader: Agent) -> list[LeaseInfo]:
-    def view(lease: Lease) -> LeaseInfo:
-        is_remote = hub.roster.is_remote(lease.holder_id)
-        is_a_devices = lease.resource.is_port or (is_remote and lease.scope is not Scope.TEAM)
-        return LeaseInfo(
-            lease.resource.spelling,
-            hub.roster.address(lease.holder_id, reader.project_id),
-            "device" if is_a_devices else lease.scope.value,
-            "" if is_remote else lease.resource.worktree,
-            lease.note,
-            lease.expires_at,
-        )
+    def views(self, held: Iterable[Lease], reader: Agent) -> list[LeaseInfo]:
+        def view(lease: Lease) -> LeaseInfo:
+            is_remote = self._roster.is_remote(lease.holder_id)
+            is_a_devices = lease.resource.is_port or (is_remote and lease.scope is not Scope.TEAM)
+            return LeaseInfo(
+                lease.resource.spelling,
+                self._roster.address(lease.holder_id, reader.project_id),
+                "device" if is_a_devices else lease.scope.value,
+                "" if is_remote else lease.resource.worktree,
+                lease.note,
+                lease.expires_at,
+            )
 
-    return [view(lease) for lease in held]
+        return [view(lease) for lease in held]
 
-
-def announce(hub: "Hub", ended: Iterable[Ended]) -> None:
-    groups: dict[tuple[str, Ending, str], list[str]] = {}
-    for each in ended:
-        if each.how is not Ending.RELEASED and not hub.roster.is_remote(each.lease.holder_id):
-            group = (each.lease.holder_id, each.how, each.taker_id)
-            groups.setdefault(group, []).append(str(each.lease.resource))
-    for (holder_id, how, taker_id), resources in groups.items():
-        holder, what = hub.roster.get(holder_id), listed(resources)
-        cause = "expired" if how is Ending.EXPIRED else "ended while you were offline"
-        if how is Ending.TAKEN:
-            taker = hub.roster.address(taker_id, holder.project_id)
-            cause = f"was taken by force by {taker}"
-            if not (holder.is_operator or hub.roster.get(taker_id).is_operator):
-                report = f"{taker} took {holder.name}'s lease on {what} by force."
-                hub.mailboxes.notify(operator_id(holder.project_id), report, level="warn")
-        news = f"Your lease on {what} {cause}. Acquire it again before you edit there."
-        hub.mailboxes.notify(holder_id, news)
+    def announce(self, ended: Iterable[Ended]) -> None:
+        groups: dict[tuple[str, Ending, str], list[str]] = {}
+        for each in ended:
+            if each.how is not Ending.RELEASED and not self._roster.is_remote(each.lease.holder_id):
+                group = (each.lease.holder_id, each.how, each.taker_id)
+                groups.setdefault(group, []).append(str(each.lease.resource))
+        for (holder_id, how, taker_id), resources in groups.items():
+            holder, what = self._roster.get(holder_id), listed(resources)
+            cause = "expired" if how is Ending.EXPIRED else "ended while you were offline"
+            if how is Ending.TAKEN:
+                taker = self._roster.address(taker_id, holder.project_id)
+                cause = f"was taken by force by {taker}"
+                if not (holder.is_operator or self._roster.get(taker_id).is_operator):
+                    report = f"{taker} took {holder.name}'s lease on {what} by force."
+                    self._mailboxes.notify(operator_id(holder.project_id), report, level="warn")
+            news = f"Your lease on {what} {cause}. Acquire it again before you edit there."
+            self._mailboxes.notify(holder_id, news)

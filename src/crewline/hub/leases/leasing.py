@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from crewline.core import leases
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
 from crewline.core.leases import (
     Acquire,
     Blocked,
@@ -23,45 +21,56 @@ from crewline.core.requests.basic import LeaseRequest
 from crewline.core.resources import Resource, Shape, check_effort
 from crewline.core.text import duration, listed
 from crewline.core.views import Leases
-from crewline.hub.base.clock import Timer
-from crewline.hub.base.sessions import Call
+from crewline.hub.agents import ActivityLog, Presence, Roster, Waits
+from crewline.hub.agents.sharing import TeamLeases
+from crewline.hub.base import Call, Deadline, HubPart, Places, mint, operation
 from crewline.hub.base.signals import LEASES, TEAM_LEASES
-from crewline.hub.leases import lease_wording
-from crewline.store.leases import Wanted, Watch
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.leases.lease_wording import LeaseWording
+from crewline.store.leases import LeaseStore, Wanted, Watch
 
 _RETURN_SECONDS = 30
 
 
-class Leasing:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Leasing(HubPart):
+    """The leases of this device, and the requests that queue for them."""
+
+    _store: LeaseStore
+    _places: Places
+    _team_leases: TeamLeases
+    _roster: Roster
+    _presence: Presence
+    _activity: ActivityLog
+    _waits: Waits
+    _wording: LeaseWording
+
+    def __post_init__(self) -> None:
         self._table = leases.Table()
-        self._timer: Timer | None = None
+        self._next_end = Deadline(self._clock, self._transactions, self._end_overdue)
         self._orphans: dict[str, Acquire] = {}
         """Stored requests with no call waiting on them, as after a restart of the hub."""
 
     def reload(self) -> None:
-        self._table.leases = {lease.id: lease for lease in self._hub.leases.all()}
-        stored = {request.ticket: request for request in self._hub.leases.queue()}
+        self._table.leases = {lease.id: lease for lease in self._store.all()}
+        stored = {request.ticket: request for request in self._store.queue()}
         if found := {key: each for key, each in stored.items() if key not in self._table.queue}:
             self._orphans |= found
-            self._hub.clock.after(_RETURN_SECONDS, lambda: self._drop_orphans(list(found)))
+            self._clock.after(_RETURN_SECONDS, lambda: self._drop_orphans(list(found)))
         self._table.queue = stored
         # Not at once: if it was an expiry that could not be stored, trying again would spin.
         self.schedule(at_least=1)
 
     def current(self) -> list[Lease]:
         """What is held now, even if a timer is late, as after the machine slept."""
-        now = self._hub.clock.now()
-        held = (*self._table.leases.values(), *self._hub.sharing.leases.binding())
+        now = self._clock.now()
+        held = (*self._table.leases.values(), *self._team_leases.binding())
         return [lease for lease in held if lease.expires_at > now]
+
+    def held_by(self, agent_id: str) -> list[Lease]:
+        return [lease for lease in self.current() if lease.holder_id == agent_id]
 
     def known(self) -> list[Lease]:
         """With those on other devices that don't hold here."""
-        return [*self.current(), *self._hub.sharing.leases.advisory()]
+        return [*self.current(), *self._team_leases.advisory()]
 
     def in_the_way(self, agent_id: str, wanted: Wanted) -> list[Lease]:
         return [
@@ -72,7 +81,7 @@ class Leasing:
 
     def elsewhere(self, agent_id: str, resources: Sequence[Resource]) -> list[Lease]:
         """Others' leases on the same paths in other worktrees, and on other devices."""
-        advisory = self._hub.sharing.leases.advisory()
+        advisory = self._team_leases.advisory()
         return [each for each in advisory if any(map(each.resource.overlaps, resources))] + [
             lease
             for lease in self.current()
@@ -87,54 +96,46 @@ class Leasing:
         return self._scoped(self._as_shown(call, agent, typed), agent, scope)
 
     def describe(self, held: Sequence[Lease], reader: Agent) -> str:
-        return lease_wording.describe(self._hub, held, reader)
+        return self._wording.describe(held, reader)
 
     def run(self, command: leases.Command) -> list[leases.Event]:
-        hub = self._hub
         if isinstance(command, Acquire) and (held := self._held_by_team(command)):
             raise Blocked(held, [])
-        events = leases.decide(self._table, command, hub.clock.now())
-        hub.sharing.leases.ran(command, events)
+        events = leases.decide(self._table, command, self._clock.now())
+        self._team_leases.ran(command, events)
         for event in events:
             match event:
                 case Granted(lease):
-                    hub.leases.save(lease)
+                    self._store.save(lease)
                     if lease.id not in self._table.leases:
                         self._log(lease, "leased")
                 case Ended(lease, how):
-                    hub.leases.delete(lease.id)
+                    self._store.delete(lease.id)
                     self._log(lease, how)
                 case Queued(request):
-                    hub.leases.enqueue(request)
+                    self._store.enqueue(request)
                 case Dequeued(ticket):
-                    hub.leases.dequeue(ticket)
-                    hub.signals.fire(self._table.queue[ticket].holder_id)
+                    self._store.dequeue(ticket)
+                    self._signals.fire(self._table.queue[ticket].holder_id)
             self._table.apply(event)
         if ended := [event for event in events if isinstance(event, Ended)]:
-            lease_wording.announce(self._hub, ended)
-            hub.signals.fire(LEASES)
-            hub.waits.review()
+            self._wording.announce(ended)
+            self._signals.fire(LEASES)
+            self._events.wait_may_be_over()
         self.schedule()
         return events
 
     def schedule(self, at_least: float = 0.001) -> None:
-        """Set the one timer for the next expiry or lapse."""
-        if self._timer:
-            self._timer.cancel()
-        ends = [
-            min(lease.expires_at, self.lapses_at(lease.holder_id))
-            for lease in self._table.leases.values()
-        ]
-        if ends:
-            delay = max(min(ends) - self._hub.clock.now(), at_least)
-            self._timer = self._hub.clock.after(delay, self._on_timer)
+        held = self._table.leases.values()
+        ends = (min(lease.expires_at, self.lapses_at(lease.holder_id)) for lease in held)
+        self._next_end.set(min(ends, default=float("inf")), at_least=at_least)
 
+    @operation("lease")
     async def lease(self, call: Call, request: LeaseRequest) -> Leases:
-        hub = self._hub
         action = request.action or ("acquire" if request.resources else "list")
-        agent = await hub.identify(call)
+        agent = await self._roster.identify(call)
         if action == "acquire":
-            resources = hub.places.resources(request.resources, agent, call.folder(agent))
+            resources = self._places.resources(request.resources, agent, call.folder(agent))
             wanted = self._scoped(resources, agent, request.scope)
             is_for_team = any(scope is Scope.TEAM for _, scope in wanted)
             acquire = self._acquire_in_team if is_for_team else self._acquire
@@ -143,18 +144,20 @@ class Leasing:
             named = self._as_shown(call, agent, request.resources)
             if call.by_subagent and not named:
                 raise Refusal("not_yours", "You share your parent's leases. Name those to release.")
-            return await hub.once(call, Leases, lambda: self._release(agent, named, request.force))
+            return await self._transactions.once(
+                call, Leases, lambda: self._release(agent, named, request.force)
+            )
         wanted = self.wanted(call, agent, request.resources, request.scope)
-        return await hub.transactions.commit(lambda: self._list(agent, wanted))
+        return await self._transactions.commit(lambda: self._list(agent, wanted))
 
     def _as_shown(self, call: Call, agent: Agent, typed: Sequence[str]) -> list[Resource]:
         """A lease can be named just as it was shown, from whichever folder the caller is in."""
         held = [each.resource for each in self.current()]
         identities = {each.identity for each in held}
         shown = {each.spelling: each for each in held if each.worktree == agent.worktree}
-        resources = self._hub.places.resources(typed, agent, call.folder(agent))
+        resources = self._places.resources(typed, agent, call.folder(agent))
         for text in [each for each in typed if each in shown]:
-            read = self._hub.places.resources([text], agent, call.folder(agent))
+            read = self._places.resources([text], agent, call.folder(agent))
             if not any(each.identity in identities for each in read):
                 resources = [*(each for each in resources if each not in read), shown[text]]
         return resources
@@ -170,21 +173,18 @@ class Leasing:
         )
 
     def _own(self, agent: Agent) -> dict[tuple[str, str], Lease]:
-        return {
-            each.resource.identity: each for each in self.current() if each.holder_id == agent.id
-        }
+        return {each.resource.identity: each for each in self.held_by(agent.id)}
 
     async def _acquire(
         self, call: Call, agent: Agent, wanted: Wanted, request: LeaseRequest
     ) -> Leases:
-        hub = self._hub
         if not wanted:
             raise Refusal("invalid", "Name the resources to lease.")
         asked = self._asked(agent, wanted, request)
 
         def holder() -> Agent:
             """The caller may adopt another agent while this waits."""
-            return hub.caller(call) if call.session else agent
+            return self._roster.caller(call) if call.session else agent
 
         def attempt(*, waits: bool) -> Leases | None:
             # After a wait this renews what the rules have just granted, and so reports it.
@@ -202,13 +202,15 @@ class Leasing:
             try:
                 return attempt(waits=False)
             except Blocked as blocked:
-                later = hub.waits.watch(Watch(holder().id, wanted)) if request.wait_seconds else ""
-                return lease_wording.refusal(hub, blocked, agent, later)
+                later = (
+                    self._waits.watch(Watch(holder().id, wanted)) if request.wait_seconds else ""
+                )
+                return self._wording.refusal(blocked, agent, later)
 
         outcome: Leases | Refusal | None = None
         try:
             if request.wait_seconds:
-                outcome = await hub.waits.until(
+                outcome = await self._waits.until(
                     call,
                     agent.id,
                     request.wait_seconds,
@@ -218,11 +220,11 @@ class Leasing:
                         each.holder_id for each in self.in_the_way(holder().id, wanted)
                     ],
                 )
-            outcome = outcome or await hub.transactions.commit(last_attempt)
+            outcome = outcome or await self._transactions.commit(last_attempt)
         except Blocked as blocked:
-            raise lease_wording.refusal(hub, blocked, agent, "") from None
+            raise self._wording.refusal(blocked, agent, "") from None
         finally:
-            if call.key in self._table.queue and not hub.is_stopping:
+            if call.key in self._table.queue and not self._transactions.is_stopping:
                 self._orphans[call.key] = self._table.queue[call.key]
                 self._drop_orphans([call.key])
         if isinstance(outcome, Refusal):
@@ -233,46 +235,42 @@ class Leasing:
     async def _acquire_in_team(
         self, call: Call, agent: Agent, wanted: Wanted, request: LeaseRequest
     ) -> Leases:
-        hub = self._hub
         if any(resource.is_port for resource, _ in wanted):
             raise Refusal("invalid", "A port is this device's own. Lease it without a scope.")
         wanted = tuple((resource, Scope.TEAM) for resource, _ in wanted)
         asked = self._asked(agent, wanted, request)
         try:
-            await hub.sharing.leases.acquire(
+            await self._team_leases.acquire(
                 call, agent, asked, request.wait_seconds, force=request.force
             )
         except Blocked as blocked:
-            raise lease_wording.refusal(hub, blocked, agent, "") from None
-        return await hub.transactions.commit(lambda: self._acquired(call, agent, wanted))
+            raise self._wording.refusal(blocked, agent, "") from None
+        return await self._transactions.commit(lambda: self._acquired(call, agent, wanted))
 
     def _held_by_team(self, request: Acquire) -> list[Lease]:
         """Only a `team` lease, with force, takes one of these."""
         return [
             lease
-            for lease in self._hub.sharing.leases.binding()
+            for lease in self._team_leases.binding()
             if lease.holder_id != request.holder_id
             and any(lease.excludes(each.resource) for each in request.wanted)
         ]
 
     def _asked(self, agent: Agent, wanted: Wanted, request: LeaseRequest) -> list[Lease]:
         """A lease that is acquired again keeps its length, unless another is given."""
-        hub = self._hub
         kept = {identity: lease.ttl for identity, lease in self._own(agent).items()}
-        usual = hub.settings.number("lease.ttl_seconds", agent)
+        usual = self._settings.number("lease.ttl_seconds", agent)
         asked = []
         for resource, scope in wanted:
             ttl = request.ttl_seconds or kept.get(resource.identity, usual)
-            asked.append(
-                Lease(new_id("l", hub.random), agent.id, resource, scope, ttl, request.note)
-            )
+            asked.append(Lease(mint("l"), agent.id, resource, scope, ttl, request.note))
         return asked
 
     def _acquired(self, call: Call, agent: Agent, wanted: Wanted) -> Leases:
-        self._hub.waits.unwatch(Watch(agent.id, wanted))
+        self._waits.unwatch(Watch(agent.id, wanted))
         resources = [resource for resource, _ in wanted]
         identities = {each.identity for each in resources}
-        own = (*self._table.held_by(agent.id), *self._hub.sharing.leases.binding())
+        own = (*self._table.held_by(agent.id), *self._team_leases.binding())
         held = [
             each
             for each in own
@@ -286,7 +284,7 @@ class Leasing:
                 warnings.append(
                     f"It ends early if you call no Crewline tool for {duration(lapse)}."
                 )
-        return Leases("acquire", lease_wording.views(self._hub, held, agent), warnings)
+        return Leases("acquire", self._wording.views(held, agent), warnings)
 
     def _release(self, agent: Agent, named: list[Resource], force: bool) -> Leases:
         held = [each for each in self.current() if _is_seen_by(agent, each.resource)]
@@ -303,8 +301,8 @@ class Leasing:
             chosen += own or same
         self.run(leases.Release(tuple(lease.id for lease in chosen)))
         taken = [lease for lease in chosen if lease.holder_id != agent.id]
-        lease_wording.announce(self._hub, [Ended(lease, Ending.TAKEN, agent.id) for lease in taken])
-        return Leases("release", lease_wording.views(self._hub, chosen, agent), warnings)
+        self._wording.announce([Ended(lease, Ending.TAKEN, agent.id) for lease in taken])
+        return Leases("release", self._wording.views(chosen, agent), warnings)
 
     def _list(self, agent: Agent, wanted: Wanted) -> Leases:
         everything = Resource(Shape.FOLDER, "", agent.project_id, agent.worktree)
@@ -314,19 +312,18 @@ class Leasing:
             if (_is_seen_by(agent, lease.resource) or lease.resource.overlaps(everything))
             and (not wanted or any(lease.resource.overlaps(each) for each, _ in wanted))
         ]
-        return Leases("list", lease_wording.views(self._hub, shown, agent))
+        return Leases("list", self._wording.views(shown, agent))
 
     def _log(self, lease: Lease, what: str) -> None:
         resource = lease.resource
-        self._hub.activity.record(
+        self._activity.record(
             resource.project_id, "lease", lease.holder_id, what, resource.spelling
         )
 
     def lapses_at(self, holder_id: str) -> float:
-        hub = self._hub
-        if holder_id not in hub.roster or hub.presence.session_of(holder_id):
+        if holder_id not in self._roster or self._presence.session_of(holder_id):
             return float("inf")
-        return hub.roster.get(holder_id).seen_at + leases.OFFLINE_GRACE
+        return self._roster.get(holder_id).seen_at + leases.OFFLINE_GRACE
 
     def _drop_orphans(self, tickets: list[str]) -> None:
         """A waiter that is gone must neither hold up the queue nor keep what it was granted."""
@@ -337,18 +334,15 @@ class Leasing:
                 self.run(leases.Release(tuple(each.id for each in request.wanted)))
                 del self._orphans[request.ticket]
 
-        self._hub.transactions.soon(step)
+        self._transactions.soon(step)
         if not self._orphans.keys().isdisjoint(tickets):  # the disk is full
-            self._hub.clock.after(_RETURN_SECONDS, lambda: self._drop_orphans(tickets))
+            self._clock.after(_RETURN_SECONDS, lambda: self._drop_orphans(tickets))
 
-    def _on_timer(self) -> None:
-        def step() -> None:
-            self.run(leases.Expire())
-            for holder_id in {lease.holder_id for lease in self._table.leases.values()}:
-                if self.lapses_at(holder_id) <= self._hub.clock.now():
-                    self.run(leases.Lapse(holder_id))
-
-        self._hub.transactions.soon(step)
+    def _end_overdue(self) -> None:
+        self.run(leases.Expire())
+        for holder_id in {lease.holder_id for lease in self._table.leases.values()}:
+            if self.lapses_at(holder_id) <= self._clock.now():
+                self.run(leases.Lapse(holder_id))
 
 
 def _usual_scope(resource: Resource) -> Scope:

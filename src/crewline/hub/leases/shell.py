@@ -12,7 +12,6 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
-from typing import TYPE_CHECKING
 
 from crewline.core.agents import Agent
 from crewline.core.globs import is_glob
@@ -20,10 +19,11 @@ from crewline.core.leases import Lease, Scope
 from crewline.core.resources import Resource, Shape
 from crewline.core.shell import sweeping_git_command
 from crewline.core.text import listed
-from crewline.hub.leases.edits import Verdict
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Roster
+from crewline.hub.base import HubPart
+from crewline.hub.leases.edits import Edits, Verdict
+from crewline.hub.leases.leasing import Leasing
+from crewline.hub.mail import Mailboxes
 
 MAX_FILES = 20_000
 _MAX_RUNNING = 64
@@ -42,24 +42,31 @@ class _Before:
     stamps: Stamps
 
 
-class Shell:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Shell(HubPart):
+    """The shell commands that are running where others hold leases."""
+
+    _roster: Roster
+    _mailboxes: Mailboxes
+    _leasing: Leasing
+    _edits: Edits
+
+    def __post_init__(self) -> None:
         self._running: OrderedDict[str, _Before] = OrderedDict()
 
     async def before(self, agent: Agent, command: str, command_id: str) -> Verdict:
-        hub = self._hub
         others = self._at_risk(agent, command)
         sweep = sweeping_git_command(command) if others else None
         # Each command has its own warning, so that a mild one does not clear the way for a worse.
-        if sweep and hub.edits.is_news(agent.id, hash(command), for_seconds=_WARNING_HOLDS_SECONDS):
+        if sweep and self._edits.is_news(
+            agent.id, hash(command), for_seconds=_WARNING_HOLDS_SECONDS
+        ):
             return Verdict(
                 denial=f"Crewline stopped this once: `{sweep}` can sweep away others' uncommitted "
-                f"edits. {hub.leasing.describe(others, agent)} Ask them first. "
+                f"edits. {self._leasing.describe(others, agent)} Ask them first. "
                 "If you are sure, run it again."
             )
         if others:
-            started = hub.clock.now()
+            started = self._clock.now()
             stamps = await asyncio.to_thread(_stamps, others)
             if stamps is not None:
                 self._running[command_id] = _Before(agent.id, started, others, stamps)
@@ -69,7 +76,6 @@ class Shell:
 
     async def after(self, agent: Agent, command_id: str) -> str:
         """Tell the holders of what changed during a command. Returns the warning for its author."""
-        hub = self._hub
         before = self._running.pop(command_id, None)
         if before is None or before.agent_id != agent.id:
             return ""
@@ -77,7 +83,7 @@ class Shell:
         if stamps is None:
             return ""
         changed = sorted({path for path, _ in before.stamps.items() ^ stamps.items()})
-        still_held = {lease.id for lease in hub.leasing.current()}
+        still_held = {lease.id for lease in self._leasing.current()}
         by_holder: dict[str, dict[str, None]] = {}
         for lease in before.held:
             for worktree, path in changed if lease.id in still_held else ():
@@ -101,7 +107,7 @@ class Shell:
         """
         here = Resource(Shape.FOLDER, "", agent.project_id, agent.worktree)
         found = []
-        for lease in self._hub.leasing.current():
+        for lease in self._leasing.current():
             resource = lease.resource
             if lease.holder_id == agent.id or resource.shape is Shape.NAME:
                 continue
@@ -114,19 +120,18 @@ class Shell:
         return found
 
     def _is_holders_edit(self, file: Resource, lease: Lease, since: float) -> bool:
-        editor_id, when = self._hub.edits.last_edit(file) or ("", 0)
+        editor_id, when = self._edits.last_edit(file) or ("", 0)
         # The hook runs just before its edit, which may so land inside the command's time.
         return editor_id == lease.holder_id and when >= since - 2
 
     def _report(self, author: Agent, holder_id: str, files: dict[str, None]) -> str:
-        hub = self._hub
-        holder, what = hub.roster.get(holder_id), listed(files)
+        holder, what = self._roster.get(holder_id), listed(files)
         news = (
             f"{what}, under your lease, changed while "
-            f"{hub.roster.address(author.id, holder.project_id)} ran a shell command. "
+            f"{self._roster.address(author.id, holder.project_id)} ran a shell command. "
             "If that was not your own doing, read it again before you edit."
         )
-        hub.transactions.soon(lambda: hub.mailboxes.notify(holder_id, news))
+        self._transactions.soon(lambda: self._mailboxes.notify(holder_id, news))
         return (
             f"Crewline: {what}, leased by {holder.name}, changed while your command ran. They "
             "have been told. If you did it, tell them what you changed."

@@ -6,21 +6,24 @@ host, turns it into `read`. Any offer still in doubt is taken back and made agai
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crewline.core import mail, names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
-from crewline.core.ids import id_prefix, new_id
+from crewline.core.ids import id_prefix
 from crewline.core.mail import WITH_HOST, Delivery, DeliveryMove, DeliveryState, Message
 from crewline.core.text import listed, quoted
 from crewline.core.views import Inbox, Mail, Receipt
 from crewline.core.wording import frames
-from crewline.hub.base.sessions import Call
+from crewline.hub.agents import Presence, Roster, operator_id
+from crewline.hub.agents.remotes import Remotes
+from crewline.hub.base import Call, HubPart, mint
+from crewline.hub.base.sessions import Link
 from crewline.hub.base.signals import ACTIVITY
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.mail.notifier import Notifier
+from crewline.hub.mail.rooms import Rooms
+from crewline.store.mail import MailStore
 
 Unread = Sequence[tuple[Message, Delivery]]
 
@@ -28,9 +31,17 @@ _SUPERSEDES = {"update": "update", "result": "update", "failure": "update", "not
 """A message of each kind replaces its sender's unread ones of that, on the same task or topic."""
 
 
-class Mailboxes:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Mailboxes(HubPart):
+    """Each agent's mail, and how far each message has got."""
+
+    _mail: MailStore
+    _remotes: Remotes
+    _roster: Roster
+    _presence: Presence
+    _notifier: Notifier
+    _rooms: Rooms
+
+    def __post_init__(self) -> None:
         self._is_hushed = False
 
     @contextmanager
@@ -46,18 +57,17 @@ class Mailboxes:
         self, message: Message, recipient_ids: Iterable[str], *, wakes: bool
     ) -> tuple[int, list[Delivery]]:
         """Returns the message's place in the hub's order, too."""
-        seq = self._hub.mail.add_message(message)
+        seq = self._mail.add_message(message)
         return seq, self.deliver(message, seq, recipient_ids, wakes=wakes)
 
     def deliver(
         self, message: Message, seq: int, recipient_ids: Iterable[str], *, wakes: bool
     ) -> list[Delivery]:
         """Give a stored message to those who don't have it yet."""
-        hub = self._hub
         deliveries = []
         only_informs = self._is_hushed or self.only_informs(message.sender_id)
         for recipient_id in recipient_ids:
-            if hub.roster.is_remote(recipient_id):
+            if self._roster.is_remote(recipient_id):
                 if not message.room_id:  # a post reaches other devices in its team's log
                     deliveries.append(self._carry(message, seq, recipient_id))
                 continue
@@ -66,15 +76,15 @@ class Mailboxes:
             may_wake = wakes and (not only_informs or self._is_first_answer(message, recipient_id))
             awaited = message.kind == "question"
             delivery = Delivery(seq, recipient_id, DeliveryState.QUEUED, may_wake, awaited)
-            hub.mail.add_delivery(delivery, message.sent_at)
+            self._mail.add_delivery(delivery, message.sent_at)
             deliveries.append(delivery)
-            hub.signals.fire(recipient_id)
+            self._signals.fire(recipient_id)
             if may_wake:
-                hub.waking.consider(recipient_id)
+                self._events.mail_wakes(recipient_id)
             is_urgent = (awaited or message.level in ("warn", "error")) and not only_informs
-            if is_urgent and (recipient := hub.roster.get(recipient_id)).is_operator:
-                hub.notifier.ring(message, recipient.project_id)
-        hub.signals.fire(ACTIVITY)
+            if is_urgent and (recipient := self._roster.get(recipient_id)).is_operator:
+                self._notifier.ring(message, recipient.project_id)
+        self._signals.fire(ACTIVITY)
         return deliveries
 
     def notify(self, recipient_id: str, text: str, *, wakes: bool = False, **fields: Any) -> int:
@@ -84,56 +94,59 @@ class Mailboxes:
     def relay(
         self, sender_id: str, recipient_id: str, kind: str, text: str, *, wakes: bool, **fields: Any
     ) -> int:
-        """Mail that follows from something else. Returns its place, or 0 for a full mailbox.
+        """Mail that follows from something else. Returns its place, or 0 if nobody can take it.
 
         A remote agent gets none: its own device sees the same cause, and tells it.
         """
-        hub = self._hub
-        if hub.roster.is_remote(recipient_id):
+        recipient = self._roster.lookup(recipient_id)
+        if recipient is None or recipient.is_remote:
             return 0
-        if hub.mail.unread_count(recipient_id) >= mail.MAX_UNREAD:
+        if self._mail.unread_count(recipient.id) >= mail.MAX_UNREAD:
             return 0
-        address, now = hub.roster.get(recipient_id).name, hub.clock.now()
-        message = Message(new_id("m", hub.random), sender_id, address, kind, text, now, **fields)
-        return self.post(message, [recipient_id], wakes=wakes)[0]
+        address, now = recipient.name, self._clock.now()
+        message = Message(mint("m"), sender_id, address, kind, text, now, **fields)
+        return self.post(message, [recipient.id], wakes=wakes)[0]
+
+    def tell_operator(self, project_id: str, text: str, level: str = "warn", **fields: Any) -> None:
+        self.notify(operator_id(project_id), text, level=level, **fields)
 
     def forward(self, task_id: str, recipient_id: str, heir_id: str) -> set[str]:
         """Pass on the unread mail about a task. Returns the ids of its senders."""
-        hub = self._hub
         senders = set()
-        for message, delivery in hub.mail.unread(recipient_id, mail.MAX_UNREAD, task_id=task_id):
-            has_it = any(each.recipient_id == heir_id for each in hub.mail.deliveries(message.seq))
+        for message, delivery in self._mail.unread(recipient_id, mail.MAX_UNREAD, task_id=task_id):
+            has_it = any(
+                each.recipient_id == heir_id for each in self._mail.deliveries(message.seq)
+            )
             if message.sender_id not in (names.SYSTEM, heir_id) and not has_it:
                 is_question = message.kind == "question"
                 copy = Delivery(
                     message.seq, heir_id, DeliveryState.QUEUED, delivery.wakes, is_question
                 )
-                hub.mail.add_delivery(copy, hub.clock.now())
+                self._mail.add_delivery(copy, self._clock.now())
                 delivery.awaited, delivery.detail = False, "passed on with its task"
                 self.move(delivery, DeliveryMove.REPLACE)
                 senders.add(message.sender_id)
-        hub.signals.fire(heir_id)
+        self._signals.fire(heir_id)
         return senders
 
     def withdraw(self, seq: int) -> None:
         """A message is out of date, so whoever has not seen it need not."""
-        for delivery in self._hub.mail.deliveries(seq):
+        for delivery in self._mail.deliveries(seq):
             if mail.allows(delivery.state, DeliveryMove.REPLACE):
                 self.move(delivery, DeliveryMove.REPLACE)
 
     def move(self, delivery: Delivery, move: DeliveryMove) -> None:
-        self._hub.mail.save(delivery, mail.after(delivery.state, move), self._hub.clock.now())
-        self._hub.remotes.delivery_changed(delivery)
+        self._mail.save(delivery, mail.after(delivery.state, move), self._clock.now())
+        self._events.delivery_changed(delivery)
 
     def offer(
         self, call: Call | None, agent: Agent, unread: Unread, characters: int | None
     ) -> Inbox:
         """Hand over as much of `unread` as fits: in a call's result, or else to the host."""
-        hub = self._hub
         mails = [self.view(message, agent, repeat=sent.offers > 0) for message, sent in unread]
         if characters is not None:
-            mails = mails[: frames.how_many_fit(mails, hub.clock.now(), characters)]
-        remaining = hub.mail.unread_count(agent.id) - len(mails)
+            mails = mails[: frames.how_many_fit(mails, self._clock.now(), characters)]
+        remaining = self._mail.unread_count(agent.id) - len(mails)
         if call is None or call.consumes_mail:
             carrier = (call.link.id, call.number) if call else (WITH_HOST, None)
             for _, delivery in unread[: len(mails)]:
@@ -144,14 +157,20 @@ class Mailboxes:
                 self.move(delivery, DeliveryMove.OFFER)
         return Inbox(mails, remaining)
 
+    def hear(self, call: Call | None, agent_id: str) -> None:
+        """Take a call, or with None an event that came another way, as a sign of life."""
+        is_proof = call is None or call.consumes_mail
+        if is_proof and self._mail.count(agent_id, DeliveryState.OFFERED):
+            self._transactions.soon(lambda: self.heard_from(call, agent_id))
+
     def heard_from(self, call: Call | None, agent_id: str) -> None:
         """A sign of life: settle the offers that it proves to have arrived, or not to."""
-        session = self._hub.presence.session_of(agent_id)
+        session = self._presence.session_of(agent_id)
         arrived = {WITH_HOST}
         if session and (call is None or call.link.hello.role == "hook"):
             # It came by another way than the session's results, and the host sent it after them.
             arrived.update(link.id for link in session.links)
-        for delivery in self._hub.mail.in_state(agent_id, DeliveryState.OFFERED):
+        for delivery in self._mail.in_state(agent_id, DeliveryState.OFFERED):
             carrier = delivery.call_number or 0
             if delivery.link_id in arrived:
                 self.move(delivery, DeliveryMove.CONFIRM)
@@ -163,27 +182,30 @@ class Mailboxes:
 
     def leave_with_host(self, link_id: str) -> None:
         """A command hook has printed what it was offered, and will make no later call."""
-        hub = self._hub
-        for agent_id in hub.mail.recipients_with(DeliveryState.OFFERED):
-            for delivery in hub.mail.in_state(agent_id, DeliveryState.OFFERED):
+        for agent_id in self._mail.recipients_with(DeliveryState.OFFERED):
+            for delivery in self._mail.in_state(agent_id, DeliveryState.OFFERED):
                 if delivery.link_id == link_id:
                     delivery.link_id, delivery.call_number = WITH_HOST, None
-                    hub.mail.save(delivery, delivery.state, hub.clock.now())
+                    self._mail.save(delivery, delivery.state, self._clock.now())
 
     def take_back(self, agent_id: str, which: Callable[[Delivery], bool] | None = None) -> None:
-        for delivery in self._hub.mail.in_state(agent_id, DeliveryState.OFFERED):
+        for delivery in self._mail.in_state(agent_id, DeliveryState.OFFERED):
             if which is None or which(delivery):
                 self.move(delivery, DeliveryMove.TAKE_BACK)
-                self._hub.signals.fire(agent_id)
+                self._signals.fire(agent_id)
 
-    def take_back_from(self, link_id: str, call_number: int | None = None) -> None:
-        """The results of a link's calls, or of one, will never be shown."""
+    def abandon(self, link: Link, call_number: int | None = None) -> None:
+        """Nobody will see the result of one of a link's calls, or of any that are unconfirmed."""
 
         def was_carried(delivery: Delivery) -> bool:
-            return delivery.link_id == link_id and call_number in (None, delivery.call_number)
+            return delivery.link_id == link.id and call_number in (None, delivery.call_number)
 
-        for agent_id in self._hub.mail.recipients_with(DeliveryState.OFFERED):
-            self.take_back(agent_id, was_carried)
+        def step() -> None:
+            for agent_id in self._mail.recipients_with(DeliveryState.OFFERED):
+                self.take_back(agent_id, was_carried)
+
+        if not self._transactions.is_stopping:
+            self._transactions.soon(step)
 
     def find(self, typed: str, agent: Agent) -> Message:
         """By id or unique prefix. An agent finds its own mail; the operator finds anyone's."""
@@ -191,11 +213,11 @@ class Mailboxes:
         owner = None if agent.is_operator else agent.id
         found = [
             message
-            for message in (self._hub.mail.starting_with(prefix, owner) if prefix else [])
+            for message in (self._mail.starting_with(prefix, owner) if prefix else [])
             if not message.room_id
             or agent.is_operator
-            or self._hub.rooms.admits(message.room_id, agent)
-            or any(each.recipient_id == agent.id for each in self._hub.mail.deliveries(message.seq))
+            or self._rooms.admits(message.room_id, agent)
+            or any(each.recipient_id == agent.id for each in self._mail.deliveries(message.seq))
         ]
         if not found:
             raise Refusal("unknown", f"You have no message {quoted(typed, 40)}. Check its id.")
@@ -207,7 +229,7 @@ class Mailboxes:
     def view(
         self, message: Message, reader: Agent, *, repeat: bool = False, receipts: bool = False
     ) -> Mail:
-        sender = self._hub.roster.address(message.sender_id, reader.project_id)
+        sender = self._roster.address(message.sender_id, reader.project_id)
         source = {names.OPERATOR: "operator", names.SYSTEM: "crewline"}.get(sender, "peer")
         return Mail(
             message.id,
@@ -227,32 +249,34 @@ class Mailboxes:
         )
 
     def receipts(self, message: Message, reader: Agent) -> list[Receipt]:
-        address = self._hub.roster.address
+        address = self._roster.address
         return [
             Receipt(address(each.recipient_id, reader.project_id), each.state.value, each.detail)
-            for each in self._hub.mail.deliveries(message.seq)
+            for each in self._mail.deliveries(message.seq)
         ]
 
+    def unread_count(self, agent_id: str) -> int:
+        return self._mail.unread_count(agent_id)
+
     def only_informs(self, sender_id: str) -> bool:
-        roster = self._hub.roster
-        return roster.is_remote(sender_id) and not self._hub.remotes.may_act(roster.get(sender_id))
+        roster = self._roster
+        return roster.is_remote(sender_id) and not self._remotes.may_act(roster.get(sender_id))
 
     def _is_first_answer(self, message: Message, recipient_id: str) -> bool:
         """To a question that the recipient put to the sender."""
-        question = self._hub.mail.with_id(message.reply_to or "")
+        question = self._mail.with_id(message.reply_to or "")
         if question is None or (question.kind, question.sender_id) != ("question", recipient_id):
             return False
         return any(
             each.recipient_id == message.sender_id and mail.allows(each.state, DeliveryMove.ANSWER)
-            for each in self._hub.mail.deliveries(question.seq)
+            for each in self._mail.deliveries(question.seq)
         )
 
     def _carry(self, message: Message, seq: int, recipient_id: str) -> Delivery:
-        hub = self._hub
         is_question = message.kind == "question"
         delivery = Delivery(seq, recipient_id, DeliveryState.QUEUED, False, is_question)
-        hub.mail.add_delivery(delivery, message.sent_at)
-        hub.remotes.carry(message, hub.roster.get(recipient_id))
+        self._mail.add_delivery(delivery, message.sent_at)
+        self._remotes.carry(message, self._roster.get(recipient_id))
         return delivery
 
     def _replace_older(self, newer: Message, recipient_id: str) -> None:
@@ -260,7 +284,7 @@ class Mailboxes:
         if not (task_id or newer.topic):
             return
         topic = None if task_id else newer.topic
-        unread = self._hub.mail.unread(
+        unread = self._mail.unread(
             recipient_id, 100, sender_id=newer.sender_id, topic=topic, task_id=task_id
         )
         for older, delivery in unread:

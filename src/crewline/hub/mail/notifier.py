@@ -7,13 +7,11 @@ import os
 import signal
 from collections import deque
 from subprocess import DEVNULL, PIPE
-from typing import TYPE_CHECKING
 
 from crewline.core.mail import Message
 from crewline.core.text import harmless, one_line
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Roster
+from crewline.hub.base import Part, Places, Settings
 
 log = logging.getLogger(__name__)
 
@@ -23,38 +21,41 @@ _MAX_TEXT = 2000
 _ADVICE = "Of your variables it has only HOME, PATH and TZ. Mend or reset it."
 
 
-class Notifier:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Notifier(Part):
+    """Runs `notify.command` for urgent mail, one message at a time."""
+
+    _settings: Settings
+    _places: Places
+    _roster: Roster
+
+    def __post_init__(self) -> None:
         self._failures: dict[str, str] = {}
         """Why the latest run failed, by its command."""
         self._waiting: deque[dict[str, str]] = deque(maxlen=_MAX_WAITING)
         self.running: asyncio.Task[None] | None = None
 
-    @property
-    def problem(self) -> str:
+    def problems(self) -> list[str]:
         why = self._failures.get(self._command())
-        return f"notify.command failed ({why}). {_ADVICE}" if why else ""
+        return [f"notify.command failed ({why}). {_ADVICE}"] if why else []
 
     def ring(self, message: Message, project_id: str) -> None:
         """The text travels in variables and on standard input, and never in the command."""
-        hub = self._hub
         if not self._command():
             return
-        sender = hub.roster.address(message.sender_id, project_id)
+        sender = self._roster.address(message.sender_id, project_id)
         self._waiting.append(
             {
                 "CREWLINE_TITLE": f"Crewline: {message.kind} from {sender}",
                 "CREWLINE_TEXT": harmless(message.text[:_MAX_TEXT]),
                 "CREWLINE_ID": message.id,
-                "CREWLINE_PROJECT": hub.places.root(project_id),
+                "CREWLINE_PROJECT": self._places.root(project_id),
             }
         )
         if self.running is None or self.running.done():
             self.running = asyncio.create_task(self._run_waiting())
 
     def _command(self) -> str:
-        return str(self._hub.settings.value("notify.command"))
+        return str(self._settings.value("notify.command"))
 
     async def _run_waiting(self) -> None:
         while self._waiting:

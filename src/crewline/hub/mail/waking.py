@@ -4,36 +4,50 @@ Where it can, a wake-up carries no mail and the turn that it starts fetches it. 
 a wake-up is taken back if no turn follows, so a lost wake-up loses no message.
 """
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from crewline.core import names
 from crewline.core.agents import State
 from crewline.core.mail import WITH_HOST, DeliveryMove, DeliveryState
 from crewline.core.text import counted, listed
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.base.clock import Timer
-from crewline.hub.base.sessions import Session
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Adapters, Presence, Roster, operator_id
+from crewline.hub.base import HubPart, Session, Timer
+from crewline.hub.mail.mailboxes import Mailboxes
+from crewline.hub.mail.questions import Questions
+from crewline.store.mail import MailStore
 
 ATTEMPTS = 3
 RING = "Crewline: you have mail. If it is not shown with this message, call the inbox tool."
 _FAILURE = "could not be woken"
 
 
-class Waking:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Waker(Protocol):
+    """Starts the turns of some sessions in place of their host's adapter, as for a worker."""
+
+    def can_wake(self, session: Session) -> bool: ...
+
+    def wake(self, session: Session) -> None: ...
+
+
+class Waking(HubPart):
+    """The wake-ups that are under way."""
+
+    _mail: MailStore
+    _adapters: Adapters
+    _roster: Roster
+    _presence: Presence
+    _mailboxes: Mailboxes
+    _questions: Questions
+    _waker: Waker
+
+    def __post_init__(self) -> None:
         self._retries: dict[str, Timer] = {}
 
     def is_under_way(self, agent_id: str) -> bool:
         return agent_id in self._retries
 
     def can_wake(self, session: Session) -> bool:
-        hub = self._hub
-        by_extension = any(each.can_wake(session) for each in hub.extensions)
-        return by_extension or hub.adapters[session.host].can_wake(session)
+        return self._waker.can_wake(session) or self._adapters[session.host].can_wake(session)
 
     def consider(self, agent_id: str) -> None:
         if agent_id not in self._retries:
@@ -44,51 +58,50 @@ class Waking:
             timer.cancel()
 
     def _try(self, agent_id: str, attempt: int) -> None:
-        hub = self._hub
         self.stop(agent_id)
-        session = hub.presence.session_of(agent_id)
+        session = self._presence.session_of(agent_id)
         if session is None or session.state is not State.IDLE:
             return
         if attempt:
-            hub.mailboxes.take_back(agent_id, lambda sent: sent.link_id == WITH_HOST)
-        agent = hub.roster.get(agent_id)
-        if not (self.can_wake(session) and hub.mail.has_waking(agent_id)):
+            self._mailboxes.take_back(agent_id, lambda sent: sent.link_id == WITH_HOST)
+        agent = self._roster.get(agent_id)
+        if not (self.can_wake(session) and self._mail.has_waking(agent_id)):
             return
-        if hub.settings.policy("talk", agent) == "off":
+        if self._settings.policy("talk", agent) == "off":
             return
         if attempt == ATTEMPTS:
             self._fail(agent_id)
             return
-        self._retries[agent_id] = hub.clock.after(
-            hub.settings.number("wake.retry_seconds", agent),
-            lambda: hub.transactions.soon(lambda: self._try(agent_id, attempt + 1)),
+        self._retries[agent_id] = self._transactions.after(
+            self._settings.number("wake.retry_seconds", agent),
+            lambda: self._try(agent_id, attempt + 1),
         )
-        if owner := next((each for each in hub.extensions if each.can_wake(session)), None):
-            owner.wake(session)
+        if self._waker.can_wake(session):
+            self._waker.wake(session)
         else:
-            hub.adapters[session.host].wake(session, attempt)
+            self._adapters[session.host].wake(session, attempt)
 
     def _fail(self, agent_id: str) -> None:
-        hub = self._hub
-        agent = hub.roster.get(agent_id)
-        failed = [each for each in hub.mail.in_state(agent_id, DeliveryState.QUEUED) if each.wakes]
+        agent = self._roster.get(agent_id)
+        failed = [
+            each for each in self._mail.in_state(agent_id, DeliveryState.QUEUED) if each.wakes
+        ]
         by_sender: dict[str, list[str]] = {}
         for delivery in failed:
             delivery.detail = _FAILURE
-            hub.mailboxes.move(delivery, DeliveryMove.FAIL)
+            self._mailboxes.move(delivery, DeliveryMove.FAIL)
             if delivery.awaited:
-                hub.questions.give_up_on(delivery, _FAILURE)
-            elif (message := hub.mail.message(delivery.seq)).sender_id != names.SYSTEM:
+                self._questions.give_up_on(delivery, _FAILURE)
+            elif (message := self._mail.message(delivery.seq)).sender_id != names.SYSTEM:
                 by_sender.setdefault(message.sender_id, []).append(message.id)
         for sender_id, message_ids in by_sender.items():
-            name = hub.roster.address(agent_id, hub.roster.get(sender_id).project_id)
+            name = self._roster.address(agent_id, self._roster.get(sender_id).project_id)
             news = f"{name} {_FAILURE} for {listed(message_ids)}. It waits for their next turn."
-            hub.mailboxes.notify(sender_id, news)
-        hub.mailboxes.notify(
+            self._mailboxes.notify(sender_id, news)
+        self._mailboxes.notify(
             operator_id(agent.project_id),
             f"{agent.name} {_FAILURE} for {counted(len(failed), 'message')}. Prompt its session, "
             "or see `crewline mail failed`.",
             level="warn",
         )
-        hub.waits.review()
-        hub.offers.at_rest(agent_id, wants_more=False)
+        self._events.wake_failed(agent_id)

@@ -1,6 +1,6 @@
 """Operations for the command line alone. No tool reaches them, and most are the operator's."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -9,13 +9,15 @@ from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.mail import Delivery, DeliveryMove, DeliveryState
 from crewline.core.requests.basic import Line, Request, Short, StatusRequest
-from crewline.core.views import Mail, Need, Status
-from crewline.hub.base.sessions import Call
+from crewline.core.views import Mail, Status
+from crewline.hub.agents import Roster
+from crewline.hub.agents.remotes import Remotes
+from crewline.hub.base import Call, HubPart, Places, operation, operator_acts
 from crewline.hub.base.signals import POLICY
-from crewline.hub.overview.needs import needs
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.mail import Guard, Mailboxes, Rooms, Waking
+from crewline.hub.mail.membership import Membership
+from crewline.hub.overview.directory import Directory
+from crewline.store.mail import MailStore
 
 Record = dict[str, Any]
 Several = Annotated[list[Short], Field(max_length=1000)]
@@ -45,27 +47,40 @@ class Selection(Request):
     items: Several = Field(default_factory=list)
 
 
-class Controls:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Controls(HubPart):
+    """The operator's hand on agents, settings, failed mail and the loop guard."""
 
+    _places: Places
+    _mail: MailStore
+    _remotes: Remotes
+    _roster: Roster
+    _rooms: Rooms
+    _mailboxes: Mailboxes
+    _waking: Waking
+    _guard: Guard
+    _membership: Membership
+    _directory: Directory
+
+    @operation("agent.show")
     def show_agent(self, call: Call, request: AgentRequest) -> Status:
-        return self._hub.directory.status_of(self._agent(call, request.agent))
+        return self._directory.status_of(self._agent(call, request.agent))
 
+    @operator_acts("agent.set")
     def change_agent(self, call: Call, request: AgentChange) -> Status:
-        directory = self._hub.directory
+        directory = self._directory
         return directory.status_of(
             directory.change(self._own_agent(call, request.agent), request, None)
         )
 
+    @operation("policy.list")
     def policies(self, call: Call, request: PolicyRequest) -> list[Record]:
-        hub = self._hub
-        everyone = hub.roster.all(hub.caller(call).project_id)
+        everyone = self._roster.all(self._roster.caller(call).project_id)
         return [
-            {"name": agent.name, **hub.directory.status_of(agent).policy}
+            {"name": agent.name, **self._directory.status_of(agent).policy}
             for agent in ([self._agent(call, request.agent)] if request.agent else everyone)
         ]
 
+    @operator_acts("policy.set")
     def change_policy(self, call: Call, request: PolicyRequest) -> list[Record]:
         agent = self._own_agent(call, request.agent or "")
         policy = dict(agent.policy)
@@ -76,14 +91,14 @@ class Controls:
                 policy.pop(name, None)
             else:
                 policy[name] = str(setting.read(typed))
-        self._hub.roster.update(agent, policy=policy)
-        self._hub.signals.fire(POLICY)
-        self._hub.waking.consider(agent.id)
+        self._roster.update(agent, policy=policy)
+        self._signals.fire(POLICY)
+        self._waking.consider(agent.id)
         return self.policies(call, request)
 
+    @operation("settings.list")
     def list_settings(self, call: Call, request: Request) -> list[Record]:
-        hub = self._hub
-        sources = hub.settings.sources(hub.caller(call))
+        sources = self._settings.sources(self._roster.caller(call))
         sources.insert(0, ("environment", settings.from_environment(call.link.hello.env)))
         records = []
         for key, setting in settings.SETTINGS.items():
@@ -94,43 +109,46 @@ class Controls:
             )
         return records
 
+    @operator_acts("settings.set")
     def change_setting(self, call: Call, request: SettingChange) -> Record:
-        hub = self._hub
-        root = hub.places.root(hub.caller(call).project_id) if request.project else None
+        root = self._places.root(self._roster.caller(call).project_id) if request.project else None
         settings.from_environment(call.link.hello.env)  # a bad variable is refused before the write
-        hub.settings.change(request.key, request.value, root)
+        self._settings.change(request.key, request.value, root)
         key = settings.find(request.key).key
         return next(each for each in self.list_settings(call, request) if each["key"] == key)
 
-    def needs(self, call: Call, request: Request) -> list[Need]:
-        return needs(self._hub, self._hub.caller(call).project_id)
-
+    @operation("mail.failed")
     def failed_mail(self, call: Call, request: Request) -> list[Mail]:
-        hub = self._hub
-        reader = hub.caller(call)
+        reader = self._roster.caller(call)
         seqs = sorted({delivery.seq for delivery in self._failed(reader)})[:_MAX_FAILED_SHOWN]
-        return [hub.mailboxes.view(hub.mail.message(seq), reader, receipts=True) for seq in seqs]
+        return [
+            self._mailboxes.view(self._mail.message(seq), reader, receipts=True) for seq in seqs
+        ]
 
+    @operator_acts("mail.retry")
     def retry_mail(self, call: Call, request: Selection) -> int:
         return self._move_failed(call, request, DeliveryMove.RETRY)
 
+    @operator_acts("mail.discard")
     def discard_mail(self, call: Call, request: Selection) -> int:
         return self._move_failed(call, request, DeliveryMove.DISCARD)
 
+    @operation("guard.list")
     def paused_pairs(self, call: Call, request: Selection) -> list[Record]:
         return [*self._paused(call, request).values(), *self._paused_rooms(call, request).values()]
 
+    @operator_acts("guard.resume")
     def resume_pairs(self, call: Call, request: Selection) -> list[Record]:
         paused = self._paused(call, request)
         for ids in paused:
-            self._hub.guard.resume(ids)
+            self._guard.resume(ids)
         rooms = self._paused_rooms(call, request)
         for name in rooms:
-            self._hub.rooms.lift_pause(self._hub.rooms.find(name, self._hub.caller(call)))
+            self._membership.lift_pause(self._rooms.find(name, self._roster.caller(call)))
         return [*paused.values(), *rooms.values()]
 
     def _agent(self, call: Call, typed: str) -> Agent:
-        agent = self._hub.roster.find(typed, self._hub.caller(call).project_id)
+        agent = self._roster.find(typed, self._roster.caller(call).project_id)
         if agent.is_operator:
             raise Refusal("invalid", "human is the operator. Name an agent.")
         return agent
@@ -144,17 +162,16 @@ class Controls:
     def _failed(self, reader: Agent) -> list[Delivery]:
         return [
             delivery
-            for agent in self._hub.roster.known()
-            if agent.project_id == reader.project_id or not self._hub.places.root(agent.project_id)
-            for delivery in self._hub.mail.in_state(agent.id, DeliveryState.FAILED)
+            for agent in self._roster.known()
+            if agent.project_id == reader.project_id or not self._places.root(agent.project_id)
+            for delivery in self._mail.in_state(agent.id, DeliveryState.FAILED)
         ]
 
     def _move_failed(self, call: Call, request: Selection, move: DeliveryMove) -> int:
-        hub = self._hub
-        reader = hub.caller(call)
+        reader = self._roster.caller(call)
         chosen = [] if request.items else self._failed(reader)
-        for message in {hub.mailboxes.find(typed, reader) for typed in request.items}:
-            failed = [d for d in hub.mail.deliveries(message.seq) if mail.allows(d.state, move)]
+        for message in {self._mailboxes.find(typed, reader) for typed in request.items}:
+            failed = [d for d in self._mail.deliveries(message.seq) if mail.allows(d.state, move)]
             if not failed:
                 raise Refusal(
                     "conflict", f"{message.id} has not failed. See `crewline mail failed`."
@@ -162,28 +179,28 @@ class Controls:
             chosen += failed
         for delivery in chosen:
             delivery.detail = ""
-            hub.mailboxes.move(delivery, move)
-            if move is DeliveryMove.RETRY and hub.roster.is_remote(delivery.recipient_id):
-                recipient = hub.roster.get(delivery.recipient_id)
-                hub.remotes.carry(hub.mail.message(delivery.seq), recipient)
+            self._mailboxes.move(delivery, move)
+            if move is DeliveryMove.RETRY and self._roster.is_remote(delivery.recipient_id):
+                recipient = self._roster.get(delivery.recipient_id)
+                self._remotes.carry(self._mail.message(delivery.seq), recipient)
         for recipient_id in {delivery.recipient_id for delivery in chosen}:
-            hub.waking.consider(recipient_id)
+            self._waking.consider(recipient_id)
         return len(chosen)
 
     def _paused(self, call: Call, request: Selection) -> dict[tuple[str, str], Record]:
-        roster = self._hub.roster
-        project_id = self._hub.caller(call).project_id
+        roster = self._roster
+        project_id = self._roster.caller(call).project_id
         named = {self._agent(call, each).id for each in request.items if not each.startswith("#")}
         if request.items and not named:
             return {}
         return {
             ids: {"agents": [roster.address(each, project_id) for each in ids], "after": reason}
-            for ids, reason in self._hub.guard.paused().items()
+            for ids, reason in self._guard.paused().items()
             if named <= set(ids) and any(roster.get(each).project_id == project_id for each in ids)
         }
 
     def _paused_rooms(self, call: Call, request: Selection) -> dict[str, Record]:
-        rooms, operator = self._hub.rooms, self._hub.caller(call)
+        rooms, operator = self._rooms, self._roster.caller(call)
         named = [rooms.find(each, operator) for each in request.items if each.startswith("#")]
         return {
             room.name: {"agents": [room.address], "after": f"{room.posts} posts with no progress"}

@@ -1,7 +1,7 @@
 """The `status` and `peers` operations."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crewline.core import names, settings
 from crewline.core.agents import PERSON_HOST, Agent, State
@@ -9,80 +9,89 @@ from crewline.core.errors import Refusal
 from crewline.core.requests.basic import MAX_PATHS, PeersRequest, StatusRequest
 from crewline.core.resources import Resource, check_effort
 from crewline.core.views import Peer, Status
+from crewline.hub.agents import Adapters, Presence, Roster
+from crewline.hub.agents.remotes import Remotes
+from crewline.hub.base import Call, HubPart, Places, Session, operation
 from crewline.hub.base.places import branch
-from crewline.hub.base.sessions import Call, Session, Usage
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.base.sessions import Usage
+from crewline.hub.board import Board, Offers
+from crewline.hub.identity import Identity
+from crewline.hub.leases import Leasing
+from crewline.store.mail import MailStore
 
 OFFLINE_SHOWN_SECONDS = 24 * 3600
 
 
-class Directory:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Directory(HubPart):
+    """Shows agents to each other, and lets each describe itself."""
 
-    async def status(self, call: Call, request: StatusRequest) -> Status:
-        def step() -> Status:
-            agent = self._hub.caller(call)
-            if request.model_fields_set:
-                if call.by_subagent or agent.is_operator:
-                    raise Refusal("not_yours", "Only an agent itself can change its status.")
-                adopter = call.session if call.link.is_resident else None
-                agent = self.change(agent, request, adopter)
-            return self.status_of(agent)
+    _places: Places
+    _mail: MailStore
+    _adapters: Adapters
+    _remotes: Remotes
+    _roster: Roster
+    _presence: Presence
+    _board: Board
+    _offers: Offers
+    _leasing: Leasing
+    _identity: Identity
 
-        return await self._hub.transactions.commit(step)
+    @operation("status")
+    def status(self, call: Call, request: StatusRequest) -> Status:
+        agent = self._roster.caller(call)
+        if request.model_fields_set:
+            if call.by_subagent or agent.is_operator:
+                raise Refusal("not_yours", "Only an agent itself can change its status.")
+            agent = self.change(agent, request, call.session if call.link.is_resident else None)
+        return self.status_of(agent)
 
+    @operation("peers")
     async def peers(self, call: Call, request: PeersRequest) -> list[Peer]:
-        await self._hub.remotes.settled()
-        return await self._hub.transactions.commit(lambda: self._peers(call, request))
+        await self._remotes.settled()
+        return await self._transactions.commit(lambda: self._peers(call, request))
 
     def change(self, agent: Agent, request: StatusRequest, adopter: Session | None) -> Agent:
-        hub = self._hub
         changes: dict[str, Any] = request.model_dump(
             include={"role", "goal", "summary"}, exclude_none=True
         )
         if request.summary is not None:
-            changes["summary_at"] = hub.clock.now()
+            changes["summary_at"] = self._clock.now()
         if request.working_on is not None:
             changes["working_on"] = tuple(
                 path for each in request.working_on for path in self._spelled(each, agent)
             )[:MAX_PATHS]
         if request.name is not None:
-            agent = hub.identity.rename(agent, request.name, adopter)
-        agent = hub.roster.update(agent, **changes)
+            agent = self._identity.rename(agent, request.name, adopter)
+        agent = self._roster.update(agent, **changes)
         if request.role is not None:
-            hub.offers.review(agent.project_id)
+            self._offers.review(agent.project_id)
         return agent
 
     def status_of(self, agent: Agent) -> Status:
-        hub = self._hub
         return Status(
             self.view(agent, agent),
-            {name: hub.settings.policy(name, agent) for name in settings.POLICIES},
+            {name: self._settings.policy(name, agent) for name in settings.POLICIES},
             {
-                key: each.shown(hub.settings.value(key, agent))
+                key: each.shown(self._settings.value(key, agent))
                 for key, each in settings.SETTINGS.items()
             },
-            hub.problems(),
-            [text for each in hub.extensions for text in each.notices(agent)],
+            self._events.problems(),
+            self._events.notices(agent),
         )
 
     def view(self, agent: Agent, reader: Agent) -> Peer:
-        hub = self._hub
-        state = hub.presence.state_of(agent.id)
-        session = hub.presence.session_of(agent.id)
-        usage = hub.adapters[session.host].usage(session) if session else Usage()
+        state = self._presence.state_of(agent.id)
+        session = self._presence.session_of(agent.id)
+        usage = self._adapters[session.host].usage(session) if session else Usage()
         glyph, colour = names.avatar(agent.id)
         peer = Peer(
             id=agent.id,
             name=agent.name,
-            address=hub.roster.address(agent.id, reader.project_id),
+            address=self._roster.address(agent.id, reader.project_id),
             host=agent.host,
             state=state.value,
-            device=str(hub.settings.value("device.name")),
-            project=hub.places.root(agent.project_id),
+            device=str(self._settings.value("device.name")),
+            project=self._places.root(agent.project_id),
             cwd=agent.cwd,
             branch="" if agent.is_remote else branch(agent.worktree),
             role=agent.role,
@@ -91,22 +100,21 @@ class Directory:
             summary_at=agent.summary_at,
             working_on=list(agent.working_on),
             leases=[each.spelling for each in self._leased(agent)],
-            tasks=[task.id for task in hub.board.table.held_by(agent.id)],
-            unread=hub.mail.unread_count(agent.id),
-            seen_at=agent.seen_at if state is State.OFFLINE else hub.clock.now(),
+            tasks=[task.id for task in self._board.table.held_by(agent.id)],
+            unread=self._mail.unread_count(agent.id),
+            seen_at=agent.seen_at if state is State.OFFLINE else self._clock.now(),
             glyph=glyph,
             colour=colour,
             context_tokens=usage.tokens,
             context_window=usage.window,
             resets_at=usage.resets_at if state is State.LIMITED else None,
         )
-        return hub.remotes.view(agent, peer) if agent.is_remote else peer
+        return self._remotes.view(agent, peer) if agent.is_remote else peer
 
     def _peers(self, call: Call, request: PeersRequest) -> list[Peer]:
-        hub = self._hub
-        reader = hub.caller(call)
-        paths = hub.places.resources(request.paths, reader, call.folder(reader))
-        crew = hub.roster.all() if request.scope == "machine" else hub.roster.known()
+        reader = self._roster.caller(call)
+        paths = self._places.resources(request.paths, reader, call.folder(reader))
+        crew = self._roster.all() if request.scope == "machine" else self._roster.known()
         views = [
             self.view(agent, reader)
             for agent in crew
@@ -121,29 +129,30 @@ class Directory:
         )
 
     def _is_in_state(self, agent: Agent, wanted: str | None) -> bool:
-        hub = self._hub
-        state = hub.presence.state_of(agent.id)
+        state = self._presence.state_of(agent.id)
         if wanted is not None:
             return state == wanted
-        is_recent = hub.clock.now() - agent.seen_at < OFFLINE_SHOWN_SECONDS
-        return hub.presence.is_online(agent.id) or is_recent or hub.mail.unread_count(agent.id) > 0
+        is_recent = self._clock.now() - agent.seen_at < OFFLINE_SHOWN_SECONDS
+        return (
+            self._presence.is_online(agent.id) or is_recent or self._mail.unread_count(agent.id) > 0
+        )
 
     def _touches(self, agent: Agent, paths: list[Resource]) -> bool:
         own = self._leased(agent)
-        top = self._hub.places.root(agent.project_id) if agent.is_remote else agent.worktree
+        top = self._places.root(agent.project_id) if agent.is_remote else agent.worktree
         for typed in agent.working_on if top else ():
             try:
-                own += self._hub.places.resources([typed], replace(agent, worktree=top), top)
+                own += self._places.resources([typed], replace(agent, worktree=top), top)
             except Refusal:
                 continue  # free text, or a path outside the project
         check_effort(paths, own)
         return any(mine.overlaps(path) for mine in own for path in paths)
 
     def _leased(self, agent: Agent) -> list[Resource]:
-        return [each.resource for each in self._hub.leasing.current() if each.holder_id == agent.id]
+        return [each.resource for each in self._leasing.held_by(agent.id)]
 
     def _spelled(self, typed: str, agent: Agent) -> list[str]:
         try:
-            return [each.spelling for each in self._hub.places.resources([typed], agent, agent.cwd)]
+            return [each.spelling for each in self._places.resources([typed], agent, agent.cwd)]
         except Refusal:
             return [typed]

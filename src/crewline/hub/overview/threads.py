@@ -1,7 +1,7 @@
 """The operator's view of who talks to whom: rooms, and the mail between each two."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
@@ -11,11 +11,10 @@ from crewline.core.mail import DeliveryMove, Message
 from crewline.core.requests.basic import Request, Short
 from crewline.core.requests.board import MAX_NOTE_TEXT
 from crewline.core.views import Inbox, Mail
-from crewline.hub.base.sessions import Call
-from crewline.store.mail import Search
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.agents import Roster
+from crewline.hub.base import Call, Part, operator_acts, operator_looks
+from crewline.hub.mail import Mailboxes, Rooms
+from crewline.store.mail import MailStore, Search
 
 MAX_THREADS = 100
 MAX_MESSAGES = 1000
@@ -37,19 +36,24 @@ class Thread:
     """By the operator."""
 
 
-class Threads:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+class Threads(Part):
+    """The operations behind the dashboard's Talk."""
 
+    _mail: MailStore
+    _roster: Roster
+    _rooms: Rooms
+    _mailboxes: Mailboxes
+
+    @operator_looks("threads")
     def latest(self, call: Call, request: Request) -> list[Thread]:
         """Every room, then those who talked last. Whoever left the operator mail comes first."""
-        hub, operator = self._hub, self._hub.caller(call)
+        operator = self._roster.caller(call)
         project_id = operator.project_id
-        here = {operator.id, *(agent.id for agent in hub.roster.all(project_id))}
-        unread = hub.mail.unread_by_origin(operator.id)
+        here = {operator.id, *(agent.id for agent in self._roster.all(project_id))}
+        unread = self._mail.unread_by_origin(operator.id)
         latest = {
             pair: seq
-            for pair, seq in hub.mail.latest_pairs().items()
+            for pair, seq in self._mail.latest_pairs().items()
             if pair & here and (names.SYSTEM not in pair or operator.id in pair)
         }
         waiting = {
@@ -60,49 +64,52 @@ class Threads:
         latest = {pair: seq for pair, (_, seq) in waiting.items()} | latest
 
         def thread(parties: list[str], seq: int, count: int) -> Thread:
-            last = hub.mail.starts_after(seq - 1, 1, _PREVIEW) if seq else []
+            last = self._mail.starts_after(seq - 1, 1, _PREVIEW) if seq else []
             at, text = (last[0].sent_at, last[0].text) if last and last[0].seq == seq else (0, "")
             return Thread(parties, at, text, count)
 
         found = [
             thread([room.address], room.latest, unread.get(room.id, (0, 0))[0])
-            for room in hub.rooms.all(project_id)
+            for room in self._rooms.all(project_id)
         ]
         ranked = sorted(latest, key=lambda pair: (pair not in waiting, -latest[pair]))
         for pair in ranked[:MAX_THREADS]:
-            parties = sorted(hub.roster.address(each, project_id) for each in pair - {operator.id})
+            parties = sorted(
+                self._roster.address(each, project_id) for each in pair - {operator.id}
+            )
             found.append(thread(parties, latest[pair], waiting.get(pair, (0, 0))[0]))
         return found
 
+    @operator_looks("thread")
     def show(self, call: Call, request: ThreadRequest) -> Inbox:
         """It only looks: mail that is unread stays so."""
-        hub, operator = self._hub, self._hub.caller(call)
-        messages, total = hub.mail.history(self._search(request, operator), request.limit)
+        operator = self._roster.caller(call)
+        messages, total = self._mail.history(self._search(request, operator), request.limit)
         shown = [self._view(message, operator) for message in reversed(messages)]
         return Inbox(shown, total - len(shown))
 
+    @operator_acts("thread.read")
     def mark_read(self, call: Call, request: ThreadRequest) -> None:
-        hub, operator = self._hub, self._hub.caller(call)
+        operator = self._roster.caller(call)
         search = self._search(request, operator)
-        for message, delivery in hub.mail.unread(operator.id, mail.MAX_UNREAD):
+        for message, delivery in self._mail.unread(operator.id, mail.MAX_UNREAD):
             is_from_peer = (search.agent_id, search.peer_id) == (operator.id, message.sender_id)
             if message.room_id == search.room_id and (search.room_id or is_from_peer):
                 for move in (DeliveryMove.OFFER, DeliveryMove.CONFIRM):
-                    hub.mailboxes.move(delivery, move)
+                    self._mailboxes.move(delivery, move)
 
     def _search(self, request: ThreadRequest, operator: Agent) -> Search:
-        hub = self._hub
         if request.parties[0].startswith("#"):
-            return Search(operator.id, room_id=hub.rooms.find(request.parties[0], operator).id)
+            return Search(operator.id, room_id=self._rooms.find(request.parties[0], operator).id)
         ids = [
-            each if each == names.SYSTEM else hub.roster.find(each, operator.project_id).id
+            each if each == names.SYSTEM else self._roster.find(each, operator.project_id).id
             for each in request.parties
         ]
         first, second = [operator.id, *ids][-2:]
         return Search(first, second)
 
     def _view(self, message: Message, operator: Agent) -> Mail:
-        view = self._hub.mailboxes.view(message, operator, receipts=True)
+        view = self._mailboxes.view(message, operator, receipts=True)
         if len(view.text) <= MAX_NOTE_TEXT:
             return view
         rest = f"…\n\nRead it whole with: crewline inbox {view.id}"

@@ -1,7 +1,4 @@
-"""What the hub asks of a team about the things that they share. As written here, there is no team.
-
-`crewline.teams.shared` puts its replicas in their places.
-"""
+"""What the hub asks of a team about the things that they share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +12,7 @@ from crewline.core.mail import Message
 from crewline.core.rooms import Room
 from crewline.core.tasks import Task
 from crewline.core.views import Note
-from crewline.hub.base.sessions import Call
+from crewline.hub.base import Call
 
 
 def no_team(instead: str) -> Refusal:
@@ -90,11 +87,3 @@ class TeamRooms:
 
 class TeamNotes:
     def changed(self, by: Agent, topic: str, note: Note | None) -> None: ...
-
-
-class Sharing:
-    def __init__(self) -> None:
-        self.tasks = TeamTasks()
-        self.leases = TeamLeases()
-        self.rooms = TeamRooms()
-        self.notes = TeamNotes()

@@ -1,0 +1,85 @@
+"""The questions that wait for the operator, and what they mean for their tasks."""
+
+from crewline.core.board import Act, Change
+from crewline.core.errors import Refusal
+from crewline.core.mail import Message
+from crewline.core.requests.board import MAX_TASK_TEXT
+from crewline.core.tasks import ENDED, TaskMove
+from crewline.core.views import Question
+from crewline.hub.agents import ActivityLog, Roster, operator_id
+from crewline.hub.base import Events, Part
+from crewline.hub.board.board import Board, actor
+from crewline.hub.mail import Mailboxes, Questions
+from crewline.store.tasks import Ask, TaskStore
+
+MAX_OPEN = 1000
+
+
+class Asks(Part):
+    """The open questions, by the place of their mail."""
+
+    _store: TaskStore
+    _events: Events
+    _roster: Roster
+    _activity: ActivityLog
+    _mailboxes: Mailboxes
+    _questions: Questions
+    _board: Board
+
+    def __post_init__(self) -> None:
+        self.open: dict[int, Ask] = {}
+
+    def reload(self) -> None:
+        self.open = {ask.seq: ask for ask in self._store.asks()}
+
+    def asked(self, question: Message, project_id: str, questions: list[Question]) -> None:
+        """Only its holder's question joins a task, whose history then shows what was answered."""
+        if len(self.open) >= MAX_OPEN:
+            reason = f"{MAX_OPEN:,} questions wait for the operator. Decide yourself, or wait."
+            raise Refusal("full", reason)
+        task = self._board.table.tasks.get(question.task_id or "")
+        task_id = task.id if task and task.holder_id == question.sender_id else None
+        if task_id:
+            asker = actor(self._roster.get(question.sender_id))
+            self._board.run(Act(asker, task_id, TaskMove.ASK, question.text[:MAX_TASK_TEXT]))
+        ask = self.open[question.seq] = Ask(question.seq, project_id, task_id, questions)
+        self._store.add_ask(ask)
+
+    def answered(self, question: Message, text: str) -> None:
+        """The operator has replied, by whichever command."""
+        ask = self.open.get(question.seq)
+        if ask is None:
+            return
+        on_its_task = self.on_task(ask.task_id)
+        self._close(ask)
+        operator = self._roster.get(operator_id(ask.project_id))
+        self._questions.answered(question, operator)
+        self._events.answered(question, text)
+        task = self._board.table.tasks.get(ask.task_id or "")
+        if task is None:
+            return
+        if len(on_its_task) > 1:
+            number = on_its_task.index(ask) + 1
+            what = f"{TaskMove.ANSWER} open question {number} of {len(on_its_task)}"
+            self._activity.record(task.project_id, "task", operator.id, what, task.id, text)
+        else:
+            self._board.run(Act(actor(operator), task.id, TaskMove.ANSWER, text))
+        if task.holder_id not in ("", question.sender_id):
+            news = f'The operator has answered a question on {task.id}. See tasks(id="{task.id}").'
+            self._mailboxes.notify(task.holder_id, news, wakes=True, task_id=task.id)
+
+    def on_task(self, task_id: str | None) -> list[Ask]:
+        return [ask for ask in self.open.values() if ask.task_id == task_id]
+
+    def task_changed(self, change: Change) -> None:
+        for ask in self.on_task(change.task.id) if change.task.state in ENDED else ():
+            self.drop(ask.seq, "the task has ended")
+
+    def drop(self, seq: int, why: str) -> None:
+        self._close(self.open[seq])
+        self._mailboxes.withdraw(seq)
+        self._questions.drop(seq, f"need not answer, since {why}")
+
+    def _close(self, ask: Ask) -> None:
+        self._store.delete_ask(ask.seq)
+        del self.open[ask.seq]

@@ -1,0 +1,89 @@
+"""The `task` and `ask_human` tools, with the steps that jobs and parked work add to them."""
+
+import asyncio
+from dataclasses import replace
+
+from crewline.core import names
+from crewline.core.agents import Agent
+from crewline.core.redaction import redacted
+from crewline.core.requests.board import AskHumanRequest, TaskRequest
+from crewline.core.tasks import Task
+from crewline.core.text import quoted
+from crewline.core.views import Sent, TaskInfo
+from crewline.git import worktrees
+from crewline.handoff.conversation_logs import ConversationLogs
+from crewline.handoff.operations import Handoffs
+from crewline.hub.agents import ActivityLog, Roster, operator_id
+from crewline.hub.asking import Asking
+from crewline.hub.base import Call, HubPart, Session, operation
+from crewline.hub.board import Board, Tasking
+from crewline.hub.mail import Mailboxes
+from crewline.jobs.ledger import JobLedger
+from crewline.store.mail import MailStore
+
+
+class JobTools(HubPart):
+    """The one handler of each. For an agent that no job concerns, the hub does it all."""
+
+    _mail: MailStore
+    _roster: Roster
+    _activity: ActivityLog
+    _mailboxes: Mailboxes
+    _board: Board
+    _tasking: Tasking
+    _asking: Asking
+    _logs: ConversationLogs
+    _handoffs: Handoffs
+    _ledger: JobLedger
+
+    @operation("task", policy="tasks")
+    async def task(self, call: Call, request: TaskRequest) -> TaskInfo:
+        if request.action == "complete" and call.session:
+            await self._commit_for(self._roster.caller(call), request)
+        task = await self._tasking.task(call, request)
+        return await self._handoffs.after_claim(task) if request.action == "claim" else task
+
+    @operation("ask_human", policy="talk")
+    async def ask_human(self, call: Call, request: AskHumanRequest) -> Sent:
+        """Nobody is there to answer the watcher's worker: `watch.on_question` says what happens."""
+        session = call.session
+        job = self._ledger.playing(session.agent_id) if session else None
+        task = self._board.table.tasks.get(job.task_id) if job and job.is_watched else None
+        if not (session and task and task.holder_id == session.agent_id):
+            return await self._asking.ask(call, request)
+        if self._settings.of_project("watch.on_question", task.project_id) == "recommended":
+            return await self._transactions.once(
+                call, Sent, lambda: self._assume(session, request, task)
+            )
+        parking = request.model_copy(update={"task_id": task.id, "wait_seconds": 0})
+        advice = "Nobody is there now. End your turn: the work is parked until they answer."
+        return replace(await self._asking.ask(call, parking), unanswered=advice)
+
+    async def _commit_for(self, agent: Agent, request: TaskRequest) -> None:
+        """Its sandbox may not let it, and whoever hears of the result will look at the branch."""
+        job = self._ledger.playing(agent.id)
+        if job is None or not job.branch:
+            return
+        task = self._board.find(request.id or job.task_id, agent)
+        if (task.id, task.holder_id) == (job.task_id, agent.id):
+            await asyncio.to_thread(worktrees.commit, job.cwd, task.title, agent.name)
+
+    def _assume(self, session: Session, request: AskHumanRequest, task: Task) -> Sent:
+        lines = [
+            f"Nobody answered {quoted(redacted(each.text), 300)}, so {_assumption(each.options)}."
+            for each in request.questions
+        ]
+        text, earlier = "\n".join(lines), self._logs.of(session).assumptions
+        self._logs.change(session, assumptions=(*earlier, *lines)[-40:])
+        self._activity.record(task.project_id, "task", names.SYSTEM, "assumed", task.id, text)
+        operator = operator_id(task.project_id)
+        seq = self._mailboxes.notify(operator, f"On {task.id}: {text}", task_id=task.id)
+        advice = "Go on so, and say in your result what you assumed. This is no approval."
+        return Sent(
+            self._mail.message(seq).id if seq else task.id, [], unanswered=f"{text}\n{advice}"
+        )
+
+
+def _assumption(options: list[str]) -> str:
+    recommended = [each for each in options if "recommended" in each.casefold()] or options
+    return f"{quoted(recommended[0])} was assumed" if options else "the worker chose"

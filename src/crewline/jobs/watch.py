@@ -1,0 +1,167 @@
+"""`crewline watch`: turning the watcher on and off, and what will become of parked work."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from crewline.core.briefs import Brief, Reason
+from crewline.core.jobs import MAX_FAILURES, Dismissal, Job
+from crewline.core.requests.basic import Request
+from crewline.core.tasks import Task
+from crewline.core.text import counted, quoted
+from crewline.core.views import Need
+from crewline.handoff.briefs import Briefs
+from crewline.handoff.writing import moment
+from crewline.hub.agents import Roster
+from crewline.hub.base import Call, Part, Places, Settings, operation
+from crewline.hub.board import Asks, Board
+from crewline.hub.mail import Mailboxes
+from crewline.jobs.hiring import Hiring
+from crewline.jobs.ledger import BY_OPERATOR, JobLedger
+from crewline.jobs.oversight import Oversight
+from crewline.jobs.watcher import Watcher
+from crewline.workers.service import Workers
+
+
+@dataclass(frozen=True, slots=True)
+class Prospect:
+    """What will become of one parked task."""
+
+    task: str
+    title: str
+    brief: str
+    agent: str
+    outlook: str
+    host: str | None = None
+    at: float | None = None
+    worker: str | None = None
+    failures: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class WatchStatus:
+    running: bool
+    work: list[Prospect]
+
+
+class WatchOperations(Part):
+    """Shows the watcher's jobs, and the parked work that has none, as prospects."""
+
+    _settings: Settings
+    _places: Places
+    _roster: Roster
+    _mailboxes: Mailboxes
+    _board: Board
+    _asks: Asks
+    _workers: Workers
+    _briefs: Briefs
+    _ledger: JobLedger
+    _watcher: Watcher
+    _hiring: Hiring
+    _oversight: Oversight
+
+    @operation("watch.status")
+    def status(self, call: Call, request: Request) -> WatchStatus:
+        project_id = self._roster.caller(call).project_id
+        is_on = bool(self._watcher.setting("auto_resume", project_id))
+        return WatchStatus(is_on, self._prospects(project_id))
+
+    @operation("watch.start", operator_only=True)
+    def start(self, call: Call, request: Request) -> WatchStatus:
+        """It gives all parked work its attempts anew, but lets no paused job go on."""
+        project_id = self._roster.caller(call).project_id
+        for job in list(self._ledger.jobs.values()):
+            if job.is_watched and job.project_id == project_id:
+                self._ledger.change(job, failures=())
+        self._settings.change("watch.auto_resume", "true", self._places.root(project_id))
+        self._oversight.review()
+        return self.status(call, request)
+
+    @operation("watch.stop", operator_only=True)
+    def stop(self, call: Call, request: Request) -> WatchStatus:
+        project_id = self._roster.caller(call).project_id
+        for prospect in self._prospects(project_id):
+            if (brief := self._briefs.get(prospect.brief)) and brief.parked.is_watched:
+                self._briefs.save(brief, parked=replace(brief.parked, is_watched=False))
+        for job in self._watcher.running(project_id):
+            self._oversight.end(job, Dismissal.UNWATCHED)
+        if self._watcher.setting("auto_resume", project_id):
+            self._settings.change("watch.auto_resume", "false", self._places.root(project_id))
+        return self.status(call, request)
+
+    def needs(self, project_id: str) -> Iterator[Need]:
+        """A job that a limit has paused, or that waits for an approval, has a need of its own."""
+        for each in self._prospects(project_id):
+            job, command = self._ledger.jobs.get(each.task), "crewline watch start"
+            if job and job.paused_for == BY_OPERATOR:
+                command = f"crewline worker resume {each.task}"
+            elif job and job.is_watched and (job.paused_for or job.remedy):
+                continue
+            if each.at is None and not each.worker and not self._asks.on_task(each.task):
+                text = f"{each.title}\n{each.outlook}"
+                yield Need("parked", each.task, each.agent, text, command, each.task)
+
+    def brief_written(self, brief: Brief) -> None:
+        if brief.reason is Reason.LIMIT and brief.parked.resume_at and not brief.device:
+            self._workers.note_limit(brief.host, brief.parked.resume_at)
+        is_news = brief.reason in (Reason.LIMIT, Reason.CRASH) or brief.parked.needs_person
+        waiting = [task for each, task in self._watcher.parked() if each.id == brief.id]
+        if is_news and waiting and not (brief.parked.purpose or brief.device):
+            prospect = self._prospect(brief, waiting[0])
+            self._mailboxes.tell_operator(
+                brief.project_id,
+                f"{brief.agent} parked {prospect.task} {quoted(prospect.title)}: {brief.reason}. "
+                f"{prospect.outlook} See `crewline briefs {brief.id}`.",
+                "info" if prospect.at else "warn",
+                task_id=prospect.task,
+            )
+
+    def _prospects(self, project_id: str) -> list[Prospect]:
+        prospects = {
+            task.id: self._prospect(brief, task)
+            for brief, task in self._watcher.parked()
+            if task.project_id == project_id
+        }
+        for job in self._watcher.running(project_id):
+            task, worker = (
+                self._board.table.tasks.get(job.task_id),
+                self._workers.get(job.worker_id),
+            )
+            if task and worker and (briefs := self._briefs.of_task(task.id)):
+                prospects[task.id] = replace(
+                    self._prospect(briefs[-1], task, job),
+                    outlook=f"A worker on {worker.order.host} is {worker.state}.",
+                    host=worker.order.host,
+                    at=None,
+                    worker=worker.id,
+                )
+        return list(prospects.values())
+
+    def _prospect(self, brief: Brief, task: Task, job: Job | None = None) -> Prospect:
+        job = job or self._watcher.job_for(brief) or self._watcher.draft(task, brief.worktree)
+        is_held = self._ledger.why_paused(job) or job.remedy or not self._watcher.wants(brief, task)
+        opening = None if is_held else self._hiring.opening(job, brief)
+        host, at = (opening.engine.host, opening.at) if opening else (None, None)
+        outlook = (
+            f"It goes on with {host} at {moment(at)}." if at else self._obstacle(brief, task, job)
+        )
+        causes = tuple(each.cause for each in job.failures)
+        return Prospect(task.id, task.title, brief.id, brief.agent, outlook, host, at, None, causes)
+
+    def _obstacle(self, brief: Brief, task: Task, job: Job) -> str:
+        if why := self._ledger.why_paused(job):
+            return f"{why} `crewline worker resume {job.task_id}` lets it go on."
+        if self._asks.on_task(task.id):
+            return "It waits for your answer: see `crewline needs`."
+        if self._watcher.distrusts(brief, task):
+            return "Another device had a hand in it, so a worker needs watch.trust_peers."
+        if brief.parked.needs_person:
+            return "It needs a person, so no worker will take it."
+        if len(failures := job.failures) >= MAX_FAILURES:
+            return (
+                f"{counted(len(failures), 'worker')} failed at it. The last: {failures[-1].cause}"
+            )
+        if job.remedy:
+            return f"It waits for {job.waits_for}."
+        if self._watcher.setting("auto_resume", task.project_id):
+            return f"No worker can run {brief.parked.own_host}. Set watch.fallback."
+        return "It waits for an agent to claim it, or for the watcher."

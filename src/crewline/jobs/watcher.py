@@ -1,0 +1,115 @@
+"""The watcher: which parked work becomes a job, and when that job may have a worker."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from crewline.core.briefs import Brief, BriefState
+from crewline.core.jobs import EXCUSED, PATIENT, Attempt, Failure, Job, Origin, engines_for_parked
+from crewline.core.personas import Engine, Persona
+from crewline.core.tasks import ROLE, Task, TaskState
+from crewline.core.workers import COMMAND, WorkerState
+from crewline.handoff.parking import Parking
+from crewline.hub.agents import Roster
+from crewline.hub.base import HubPart
+from crewline.hub.board import Asks, Board
+from crewline.jobs.ledger import JobLedger
+from crewline.store.facts import FactStore
+from crewline.workers.service import Workers
+
+
+class Watcher(HubPart):
+    """A source of jobs. It makes one for each brief, since a successor takes all its tasks."""
+
+    _facts: FactStore
+    _roster: Roster
+    _board: Board
+    _asks: Asks
+    _workers: Workers
+    _parking: Parking
+    _ledger: JobLedger
+
+    def parked(self) -> Iterator[tuple[Brief, Task]]:
+        """What an assigned job's worker has parked stays with that job."""
+        for brief, task in self._parking.waiting():
+            purpose = brief.parked.purpose or Origin.WATCHER
+            is_written = brief.step is not BriefState.DUE
+            if is_written and is_for_anyone(task) and purpose.startswith(Origin.WATCHER):
+                yield brief, task
+
+    def job_for(self, brief: Brief) -> Job | None:
+        """Of two whose tasks have since been parked together, the one that is paused."""
+        jobs = (self._ledger.jobs.get(task.id) for its, task in self.parked() if its.id == brief.id)
+        watched = (job for job in jobs if job and job.is_watched)
+        return max(watched, key=lambda job: bool(job.paused_for), default=None)
+
+    def running(self, project_id: str) -> list[Job]:
+        jobs = self._ledger.jobs.values()
+        return [
+            job for job in jobs if job.is_watched and job.shift and job.project_id == project_id
+        ]
+
+    def wants(self, brief: Brief, task: Task) -> bool:
+        is_on = brief.parked.is_watched or self.setting("auto_resume", task.project_id)
+        return bool(is_on) and not (self._asks.on_task(task.id) or self.distrusts(brief, task))
+
+    def distrusts(self, brief: Brief, task: Task) -> bool:
+        is_own = not (brief.device or self._board.other_devices(task))
+        return not (is_own or self.setting("trust_peers", task.project_id))
+
+    def may_start(self, job: Job, brief: Brief, task: Task) -> bool:
+        """One at a time in a project, since parked work mostly shares a checkout."""
+        is_its_turn = self.job_for(brief) == job and not self.running(job.project_id)
+        return is_its_turn and self.wants(brief, task)
+
+    def engines(self, brief: Brief) -> dict[Engine, float]:
+        has_command = bool(self.setting("command", brief.project_id))
+        fallback = self._settings.items(
+            "watch.fallback", self._roster.operator_of(brief.project_id)
+        )
+        own = COMMAND if has_command else brief.parked.own_host
+        engines = engines_for_parked(brief, own, fallback, self._workers.limited_until())
+        runnable = {*self._workers.runners, own if has_command else None}
+        return {engine: at for engine, at in engines.items() if engine.host in runnable}
+
+    def setting(self, name: str, project_id: str) -> object:
+        return self._settings.of_project(f"watch.{name}", project_id)
+
+    def enlist(self) -> None:
+        for brief, task in list(self.parked()):
+            if self.wants(brief, task) and not self.job_for(brief):
+                earlier = self._ledger.jobs.get(task.id)
+                if not (earlier and earlier.shift):
+                    self._ledger.put(self.draft(task, brief.worktree))
+
+    def adopt(self) -> None:
+        """Release 0.1 kept no job for the watcher's workers, so their records are all there is."""
+        known, tasks = set(self._ledger.jobs), self._board.table.tasks
+        for worker in self._workers.all():
+            task = tasks.get(worker.order.purpose.removeprefix(Origin.WATCHER))
+            if task is None or self._ledger.served_by(worker):
+                continue
+            job, engine = self.draft(task, worker.order.cwd), Engine(worker.order.host)
+            since = float(self._facts.get(f"watched:{task.project_id}") or 0)
+            if worker.state is not WorkerState.ENDED:
+                session = self._workers.session_of(worker)
+                attempt = Attempt(
+                    worker.id, engine, "", bool(session), working_since=worker.started_at
+                )
+                job = replace(
+                    job, agent_id=session.agent_id if session else "", last_worker_id=worker.id
+                )
+                self._ledger.put(replace(job, shift=attempt.following(worker, self._clock.now())))
+            elif (
+                task.id not in known and worker.changed_at >= since and worker.cause not in EXCUSED
+            ):
+                failure = Failure(engine, worker.changed_at, worker.cause, is_lasting=False)
+                self._ledger.put(replace(job, failures=(*job.failures, failure)))
+
+    def draft(self, task: Task, cwd: str) -> Job:
+        """A task that has had a job keeps its budget, its spending and its group."""
+        new = Job(task.id, task.project_id, "", Persona(), cwd, self._clock.now(), depth=0)
+        return replace(self._ledger.jobs.get(task.id, new), origin=Origin.WATCHER, retry=PATIENT)
+
+
+def is_for_anyone(task: Task) -> bool:
+    return task.state is TaskState.QUEUED and (not task.assignee or task.assignee.startswith(ROLE))
