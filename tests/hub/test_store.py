@@ -1,13 +1,15 @@
 """Opening and migrating the database, and group commit."""
 
 import asyncio
+import json
+import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
 from crewline import Refusal
-from crewline.store.database import Database
+from crewline.store.database import Database, StorageFailure
 from crewline.store.opening import Unusable, open_database
 from crewline.store.schema import MIGRATIONS
 
@@ -77,5 +79,53 @@ async def test_a_failed_step_leaves_no_trace_and_spares_the_others_in_its_commit
 def test_damage_found_while_running_names_the_way_out(stored):
     with closing(Database(open_database(stored))) as database:
         stored.write_bytes(stored.read_bytes()[:4096].ljust(stored.stat().st_size, b"\xff"))
-        with pytest.raises(Refusal, match=r"damaged .* move crewline\.db"):
+        with pytest.raises(StorageFailure, match=r"damaged .* move crewline\.db"):
             database.read("SELECT * FROM facts")
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        {"action": "create", "title": "New", "assignee": "bob", "after": ["t-mistyped"]},
+        {"action": "update", "id": "FIRST", "text": "Progress.", "after": ["SECOND"]},
+    ],
+    ids=["a mistyped link", "a report with a cycle"],
+)
+async def test_a_refused_change_to_a_task_does_not_read_the_board_again(crew, ann, slip):
+    await crew.join("bob")
+    first = await ann.create("First")
+    second = await ann.create("Second", after=[first])
+    slip = json.loads(json.dumps(slip).replace("FIRST", first).replace("SECOND", second))
+    statements = []
+    crew.database._connection.set_trace_callback(statements.append)
+
+    await ann.refused("task", **slip)
+
+    assert statements
+    assert [each for each in statements if "fields FROM" in each] == []
+    assert [len((await crew.task(each)).history) for each in (first, second)] == [1, 2]
+
+
+async def test_every_table_that_a_cache_reads_is_among_those_that_it_mirrors(crew):
+    """Or a refusal would leave that cache ahead of the database."""
+    for reload, mirrored in crew.hub.transactions._caches:
+        statements = []
+        crew.database._connection.set_trace_callback(statements.append)
+        reload()
+        assert set(re.findall(r"FROM (\w+)", " ".join(statements))) <= mirrored, reload
+
+
+async def test_no_step_takes_a_full_disk_for_a_refusal(crew):
+    def step():
+        with suppress(Refusal):
+            crew.hub.facts.put("large", "x" * 1_000_000)
+
+    crew.database.read("PRAGMA max_page_count = 1")
+
+    with pytest.raises(Refusal, match="full: The hub can't write to its disk"):
+        await crew.hub.transactions.commit(step)
+
+
+async def test_an_operation_has_one_handler(crew):
+    with pytest.raises(ValueError, match="send has two handlers"):
+        crew.hub.operations.register(crew.hub.sending)

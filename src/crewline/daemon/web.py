@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 
 from crewline.core.errors import Refusal
 from crewline.hub.agents import Roster
-from crewline.hub.base import Call, HubPart, Places, operator_acts
+from crewline.hub.base import Call, HubPart, operator_acts
 from crewline.hub.identity import Identity
 from crewline.hub.overview.controls import AgentRequest
 from crewline.mcp_server.http import PATH, HttpApp
@@ -56,7 +56,6 @@ async def serve_http(app: ASGIApp, listeners: list[socket.socket]) -> None:
 class Web(HubPart):
     """Serves MCP over HTTP, and issues the tokens for it."""
 
-    _places: Places
     _facts: FactStore
     _roster: Roster
     _identity: Identity

@@ -14,6 +14,8 @@ from starlette.types import ASGIApp
 
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
+from crewline.core.jobs import Group, Job
+from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
 from crewline.daemon.web import Web
@@ -82,6 +84,7 @@ from crewline.pipelines.checks import Checks
 from crewline.pipelines.operations import RunOperations
 from crewline.pipelines.reading import PIPELINES
 from crewline.pipelines.reports import Reports
+from crewline.pipelines.run import Run
 from crewline.pipelines.service import Runs
 from crewline.pipelines.starting import Starting
 from crewline.pipelines.starting import asks as pipeline_asks
@@ -94,17 +97,14 @@ from crewline.project.tools import TOOLS
 from crewline.store.agents import AgentStore
 from crewline.store.approvals import ApprovalStore
 from crewline.store.briefs import BriefStore
-from crewline.store.database import Database
+from crewline.store.database import Database, Records
 from crewline.store.events import EventStore
 from crewline.store.facts import FactStore
 from crewline.store.guard import GuardStore
-from crewline.store.jobs import JobStore
 from crewline.store.leases import LeaseStore
 from crewline.store.mail import MailStore
 from crewline.store.meters import MeterStore
 from crewline.store.notes import NoteStore
-from crewline.store.rooms import RoomStore
-from crewline.store.runs import RunStore
 from crewline.store.tasks import TaskStore
 from crewline.store.workers import WorkerStore
 from crewline.workers.driver import Driver
@@ -156,9 +156,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events = Events()
     transactions = Transactions(clock, signals, facts, database)
     operations = Operations(transactions)
-    places = Places(facts)
+    places = Places(facts, home)
     settings = Settings(signals, transactions, events, places, facts, home / "settings.toml")
-    base = clock, signals, transactions, events, settings
+    base = clock, signals, transactions, events, settings, places
 
     # What the parts below ask of those above
     adapters: dict[str, Adapter] = {}
@@ -172,15 +172,15 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     note_scopes: NoteScopes = later(lambda: runs)
 
     # Agents
-    roster = Roster(*base, agent_store, places, remotes)
+    roster = Roster(*base, agent_store, remotes)
     activity = ActivityLog(*base, history, roster)
-    presence = Presence(*base, agent_store, home, adapters, remotes, roster, activity)
+    presence = Presence(*base, agent_store, adapters, remotes, roster, activity)
     meters = Meters(*base, MeterStore(database), adapters, roster)
     waits = Waits(*base, lease_store, roster)
 
     # Mail
-    notifier = Notifier(settings, places, roster)
-    rooms = Rooms(RoomStore(database), settings, roster)
+    notifier = Notifier(*base, roster)
+    rooms = Rooms(Records(database, "rooms", Room), settings, roster)
     mailboxes = Mailboxes(*base, mail, remotes, roster, presence, notifier, rooms)
     questions = Questions(*base, mail, roster, presence, waits, mailboxes)
     waking = Waking(*base, mail, adapters, roster, presence, mailboxes, questions, waker)
@@ -200,14 +200,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     asks = Asks(task_store, events, roster, activity, mailboxes, questions, board)
     tasking = Tasking(*base, team_tasks, roster, presence, waking, guard, board, stages)
     wording = LeaseWording(clock, roster, mailboxes)
-    leasing = Leasing(
-        *base, lease_store, places, team_leases, roster, presence, activity, waits, wording
-    )
-    edits = Edits(*base, places, roster, presence, leasing)
+    leasing = Leasing(*base, lease_store, team_leases, roster, presence, activity, waits, wording)
+    edits = Edits(*base, roster, presence, leasing)
     shell = Shell(*base, roster, mailboxes, leasing, edits)
 
     # What spans them
-    identity = Identity(agent_store, events, places, mail, roster, presence, mailboxes, casting)
+    identity = Identity(*base, agent_store, mail, roster, presence, mailboxes, casting)
     links = Links(*base, mail, adapters, presence, mailboxes, identity)
     dispatcher = Dispatcher(settings, operations, adapters, roster, mailboxes, identity)
     sending = Sending(
@@ -229,7 +227,6 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     waiting = Waiting(*base, roster, presence, waits, mailboxes, waking, board, leasing)
     turns = Turns(
         *base,
-        places,
         mail,
         roster,
         presence,
@@ -248,7 +245,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         *base, facts, history, mail, roster, presence, waits, rooms, guard, board, leasing, identity
     )
     directory = Directory(
-        *base, places, mail, adapters, remotes, roster, presence, board, offers, leasing, identity
+        *base, mail, adapters, remotes, roster, presence, board, offers, leasing, identity
     )
     needs = Needs(events, history, mail, roster, rooms, guard, board, asks)
     operations.register(
@@ -262,29 +259,16 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         Log(transactions, history, mail, roster, waits, board),
         Columns(roster, board),
         Controls(
-            *base,
-            places,
-            mail,
-            remotes,
-            roster,
-            rooms,
-            mailboxes,
-            waking,
-            guard,
-            membership,
-            directory,
+            *base, mail, remotes, roster, rooms, mailboxes, waking, guard, membership, directory
         ),
     )
 
     # Workers, and a project's own files
-    permissions = Permissions(
-        home, settings, places, mail, roster, presence, mailboxes, asks, sending
-    )
+    permissions = Permissions(*base, mail, roster, presence, mailboxes, asks, sending)
     new_driver = partial(
         Driver,
+        *base,
         worker_store,
-        home,
-        clock,
         mail,
         adapters,
         roster,
@@ -294,24 +278,24 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         renewals,
         permissions,
     )
-    workers = Workers(
-        *base, worker_store, home, facts, roster, presence, meters, RUNNERS, new_driver
+    workers = Workers(*base, worker_store, facts, roster, presence, meters, RUNNERS, new_driver)
+    job_store, groups = (
+        Records(database, "jobs", Job, "task_id"),
+        Records(database, "job_groups", Group),
     )
-    ledger = JobLedger(*base, JobStore(database), roster, activity, mailboxes, board)
+    ledger = JobLedger(*base, job_store, roster, activity, mailboxes, board, groups)
     other_kinds: dict[Kind, Any] = {
         TOOLS: lambda source, _: tool_asks(source),
         PIPELINES: partial(pipeline_asks, ledger),
     }
-    approvals = Approvals(*base, ApprovalStore(database), places, roster, workers, other_kinds)
-    toolbox = Toolbox(*base, places, roster, presence, mailboxes, workers, approvals)
-    operations.register(WorkerOperations(settings, places, workers), approvals, toolbox)
+    approvals = Approvals(*base, ApprovalStore(database), roster, workers, other_kinds)
+    toolbox = Toolbox(*base, roster, presence, mailboxes, workers, approvals)
+    operations.register(WorkerOperations(*base, workers), approvals, toolbox)
 
     # Handoffs
     logs = ConversationLogs(brief_store, clock, presence)
     brief_facts = BriefFacts(places, mail, roster, board, leasing, edits)
-    briefs = Briefs(
-        *base, brief_store, home, places, adapters, roster, activity, board, logs, brief_facts
-    )
+    briefs = Briefs(*base, brief_store, adapters, roster, activity, board, logs, brief_facts)
     renewal: Renewal = Renewal(
         *base,
         adapters,
@@ -347,7 +331,6 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     watcher = Watcher(*base, facts, roster, board, asks, workers, parking, ledger)
     hiring = Hiring(
         *base,
-        places,
         facts,
         team_tasks,
         roster,
@@ -391,20 +374,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         ledger,
         oversight,
     )
-    jobs = Jobs(clock, places, roster, board, workers, ledger, stalls, oversight)
+    jobs = Jobs(*base, roster, board, workers, ledger, stalls, oversight)
     watch = WatchOperations(
-        settings,
-        places,
-        roster,
-        mailboxes,
-        board,
-        asks,
-        workers,
-        briefs,
-        ledger,
-        watcher,
-        hiring,
-        oversight,
+        *base, roster, mailboxes, board, asks, workers, briefs, ledger, watcher, hiring, oversight
     )
     operations.register(
         handoffs,
@@ -412,11 +384,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         JobTools(
             *base, mail, roster, activity, mailboxes, board, tasking, asking, logs, handoffs, ledger
         ),
-        Spawning(*base, places, facts, roster, mailboxes, board, workers, approvals, ledger, jobs),
-        JobOperations(*base, places, roster, board, workers, ledger, jobs),
-        Steering(
-            settings, places, history, roster, presence, board, sending, workers, ledger, jobs
-        ),
+        Spawning(*base, facts, roster, mailboxes, board, workers, approvals, ledger, jobs),
+        JobOperations(*base, roster, board, workers, ledger, jobs),
+        Steering(*base, history, roster, presence, board, sending, workers, ledger, jobs),
     )
 
     # Runs
@@ -426,7 +396,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     views = RunViews(events, note_store, board, jobs, assignments, steps)
     runs = Runs(
         *base,
-        RunStore(database),
+        Records(database, "runs", Run),
         note_store,
         roster,
         activity,
@@ -496,12 +466,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         from crewline.dashboard.app import Routes
         from crewline.dashboard.feed import Feeds
 
-        api = Api(events, places, roster, dispatcher, directory)
+        api = Api(*base, roster, dispatcher, directory)
         return Routes(places, briefs, api, Feeds(clock, signals, api), login)
 
     tools = Tools(*base, adapters, remotes, presence, mailboxes, links, dispatcher, toolbox)
     http = HttpApp(clock, mailboxes, identity, links, tools)
-    web = Web(*base, places, facts, roster, identity, http)
+    web = Web(*base, facts, roster, identity, http)
     dashboard: DashboardServer = DashboardServer(transactions, facts, roster, pages)
     connection = partial(
         HubConnection, *base, adapters, roster, presence, mailboxes, links, dispatcher, tools

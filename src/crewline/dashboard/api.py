@@ -18,7 +18,7 @@ from crewline.core.requests.basic import PeersRequest, Short
 from crewline.core.text import quoted
 from crewline.dashboard import markdown
 from crewline.hub.agents import Roster
-from crewline.hub.base import Call, Events, Part, Places
+from crewline.hub.base import Call, HubPart
 from crewline.hub.base.sessions import Hello, Link
 from crewline.hub.dispatcher import Dispatcher
 from crewline.hub.overview.directory import Directory
@@ -57,11 +57,9 @@ class Action(Query):
     """The same for a retry, which the hub then applies once."""
 
 
-class Api(Part):
+class Api(HubPart):
     """The operations of a page, each run in the project that it names."""
 
-    _events: Events
-    _places: Places
     _roster: Roster
     _dispatcher: Dispatcher
     _directory: Directory

@@ -15,11 +15,11 @@ from crewline.core import narrative, transcript
 from crewline.core.agents import Agent
 from crewline.core.briefs import TRANSITIONS, Brief, BriefMove, BriefState, Reason
 from crewline.core.errors import Refusal
-from crewline.core.ids import id_prefix
+from crewline.core.ids import id_prefix, only_match
 from crewline.core.narrative import Narrative
 from crewline.core.redaction import redacted
 from crewline.core.tasks import ENDED
-from crewline.core.text import listed, one_line, quoted, storable
+from crewline.core.text import one_line, quoted, storable
 from crewline.core.transcript import TranscriptEntry
 from crewline.core.views import BriefInfo
 from crewline.git import snapshots
@@ -28,7 +28,7 @@ from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
 from crewline.handoff.facts import BriefFacts
 from crewline.handoff.times import read_time
 from crewline.hub.agents import ActivityLog, Adapters, Roster
-from crewline.hub.base import HubPart, KeyedTasks, Places, Session, mint
+from crewline.hub.base import HubPart, KeyedTasks, Session, mint
 from crewline.hub.base.sessions import Process
 from crewline.hub.board import Board
 from crewline.store.briefs import BriefStore
@@ -45,8 +45,6 @@ class Briefs(HubPart):
     """Every brief. The unfinished ones are kept in memory."""
 
     _store: BriefStore
-    _home: Path
-    _places: Places
     _adapters: Adapters
     _roster: Roster
     _activity: ActivityLog
@@ -73,14 +71,8 @@ class Briefs(HubPart):
     def find(self, typed: str, project_id: str) -> Brief:
         prefix = id_prefix("b", typed)
         found = self._store.latest(project_id, prefix, 5) if prefix else []
-        if not found:
-            raise Refusal(
-                "unknown", f"This project has no brief {quoted(typed, 40)}. Check its id."
-            )
-        if len(found) > 1:
-            choices = listed(each.id for each in found)
-            raise Refusal("ambiguous", f"{quoted(typed)} may be {choices}. Give more of the id.")
-        return found[0]
+        if_none = f"This project has no brief {quoted(typed, 40)}. Check its id."
+        return only_match({each.id: each for each in found}, typed, if_none)
 
     def begin(self, agent: Agent, session: Session, reason: Reason, **fields: Any) -> Brief:
         """Keep what the hub knows at this moment. `written` adds the rest."""
@@ -141,7 +133,7 @@ class Briefs(HubPart):
         def fill(known: str) -> str:
             excerpt = transcript.excerpt(self._conversation(brief), _EXCERPT_CHARACTERS)
             values = {"facts": transcript.shortened(known, 30_000), "transcript": excerpt}
-            text, warning = writing.filled("narrative.md", self._home, values)
+            text, warning = writing.filled("narrative.md", self._places.home, values)
             if warning:
                 log.warning("%s", warning)
             return text
@@ -180,7 +172,7 @@ class Briefs(HubPart):
         return self._store.text(brief.id)
 
     def path(self, brief_id: str) -> Path:
-        return self._home / "briefs" / f"{brief_id}.md"
+        return self._places.home / "briefs" / f"{brief_id}.md"
 
     def view(self, brief: Brief, *, with_text: bool = False) -> BriefInfo:
         if brief.step is not BriefState.DUE and not self.path(brief.id).exists():
@@ -205,7 +197,7 @@ class Briefs(HubPart):
 
     def tidy(self, before: float) -> None:
         """A brief outlives its time for as long as a task of its own is open."""
-        tasks = self._board.table.tasks
+        tasks = self._board.tasks
         for brief in self._store.over_since(before):
             if all(tasks[each].state in ENDED for each in brief.parked.task_ids if each in tasks):
                 self._store.delete(brief.id)
@@ -221,7 +213,9 @@ class Briefs(HubPart):
             brief = replace(brief, parked=replace(brief.parked, resume_at=await self._reset(brief)))
         ignore = self._settings.items("handoff.ignore_files", author)
         conversation = await asyncio.to_thread(self._conversation, brief)
-        brief = await asyncio.to_thread(facts.from_disk, brief, conversation, ignore, self._home)
+        brief = await asyncio.to_thread(
+            facts.from_disk, brief, conversation, ignore, self._places.home
+        )
         earlier = previous.narrative if (previous := self.get(brief.previous_id)) else Narrative()
         told = narrative.parsed(brief.words) or Narrative()
         told = replace(told, assumptions=(*brief.journal.assumptions, *told.assumptions))
@@ -255,7 +249,7 @@ class Briefs(HubPart):
             self._put_file(draft.id, self.text(draft))
 
     def _rendered(self, brief: Brief) -> tuple[Brief, str]:
-        text, warning = writing.filled("brief.md", self._home, writing.brief_values(brief))
+        text, warning = writing.filled("brief.md", self._places.home, writing.brief_values(brief))
         if warning and warning not in brief.warnings:
             return self._rendered(replace(brief, warnings=(*brief.warnings, warning)))
         return brief, text

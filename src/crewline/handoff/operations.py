@@ -120,7 +120,7 @@ class Handoffs(HubPart):
                 "This host can't open a fresh session by itself, so go on here. After a compaction "
                 f'or a clear, read the brief with tasks(id="{brief.id}") unless it is shown.'
             )
-        first = self._board.table.tasks[brief.parked.task_ids[0]]
+        first = self._board.tasks[brief.parked.task_ids[0]]
         outlook = self._tasking.outlook(first) if not first.holder_id else ""
         return f"Parked {listed(brief.parked.task_ids)}: stop work on it. {outlook}".strip()
 
@@ -146,7 +146,7 @@ class Handoffs(HubPart):
         if not self._briefs.of_task(task.id):
             return task
         await self._takeover.given(task.id)
-        return await self._with_briefs(self._board.in_full(self._board.table.tasks[task.id]))
+        return await self._with_briefs(self._board.in_full(self._board.tasks[task.id]))
 
     async def _with_briefs(self, task: TaskInfo) -> TaskInfo:
         briefs = [await self._briefs.written(each.id) for each in self._briefs.of_task(task.id)]

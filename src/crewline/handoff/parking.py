@@ -40,7 +40,7 @@ class Parking(Part):
 
     def waiting(self) -> Iterator[tuple[Brief, Task]]:
         """Each task whose successor has not yet been given the work. It may have been claimed."""
-        tasks = self._board.table.tasks
+        tasks = self._board.tasks
         for brief in list(self._briefs.unfinished.values()):
             yield from ((brief, tasks[each]) for each in brief.parked.waiting_ids if each in tasks)
 

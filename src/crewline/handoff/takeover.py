@@ -64,9 +64,7 @@ class Takeover(HubPart):
         if brief is None:
             return ""
         board = self._board
-        tasks = [
-            board.table.tasks[each] for each in brief.parked.task_ids if each in board.table.tasks
-        ]
+        tasks = [board.tasks[each] for each in brief.parked.task_ids if each in board.tasks]
         own = {task.id for _, task in self._own(session)}
         if any(task.id in own or task.holder_id == session.agent_id for task in tasks):
             return ""
@@ -157,7 +155,7 @@ class Takeover(HubPart):
 
     def turn_ended(self, session: Session, how: Activity) -> None:
         """A task that only stood for an interrupted turn ends with that turn."""
-        task = self._board.table.tasks.get(self._logs.of(session).resumed_id)
+        task = self._board.tasks.get(self._logs.of(session).resumed_id)
         awaits_log = task and task.is_shared and task.state is TaskState.QUEUED  # its claim does
         if task and (awaits_log or task.holder_id == session.agent_id) and how is Activity.FINISHED:
             agent = self._roster.get(session.agent_id)
@@ -219,7 +217,7 @@ class Takeover(HubPart):
         return 0
 
     def _claim_of(self, task_id: str) -> _Claim | None:
-        brief, task = self._parking.brief_of(task_id), self._board.table.tasks.get(task_id)
+        brief, task = self._parking.brief_of(task_id), self._board.tasks.get(task_id)
         is_here = task and task.holder_id and not self._roster.is_remote(task.holder_id)
         return _Claim(brief.id, task.holder_id) if brief and task and is_here else None
 
@@ -236,7 +234,7 @@ class Takeover(HubPart):
         if placement.is_final:
             self._parking.settle(task_id)
         self._board.run(Place(task_id, placement.worktree, text))
-        task, session = self._board.table.tasks[task_id], self._presence.session_of(holder.id)
+        task, session = self._board.tasks[task_id], self._presence.session_of(holder.id)
         if holder.id != brief.agent_id:
             self._pass_on_mail(task, brief.agent_id, holder)
             if session:

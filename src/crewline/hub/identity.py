@@ -8,7 +8,7 @@ from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.hub.agents import Presence, Roster
-from crewline.hub.base import Events, Part, Places, Session
+from crewline.hub.base import HubPart, Session
 from crewline.hub.base.places import Place
 from crewline.hub.base.sessions import Arrival, Hello
 from crewline.hub.mail import Mailboxes
@@ -23,12 +23,10 @@ class Casting(Protocol):
         """The agent that this connection's process was started to play, as a worker is."""
 
 
-class Identity(Part):
+class Identity(HubPart):
     """Binds processes, conversations and tokens to agents."""
 
     _store: AgentStore
-    _events: Events
-    _places: Places
     _mail: MailStore
     _roster: Roster
     _presence: Presence

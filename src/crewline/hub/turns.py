@@ -14,7 +14,7 @@ from crewline.core.views import Inbox
 from crewline.core.wording import frames
 from crewline.hub.agents import Presence, Roster
 from crewline.hub.agents.meters import Meters
-from crewline.hub.base import Call, HubPart, Places, Session
+from crewline.hub.base import Call, HubPart, Session
 from crewline.hub.base.signals import ANYTHING
 from crewline.hub.base.transactions import Unstored
 from crewline.hub.board import Board, Offers
@@ -45,7 +45,6 @@ class Renewals(Protocol):
 class Turns(HubPart):
     """Turns a host's events into changes of state, and says what its model should be told."""
 
-    _places: Places
     _mail: MailStore
     _roster: Roster
     _presence: Presence

@@ -103,7 +103,7 @@ class Waiting(HubPart):
         return self._leasing.describe(self._leasing.in_the_way(agent.id, watch.target), agent)
 
     def _task(self, watch: Watch) -> Task | None:
-        tasks = self._board.table.tasks
+        tasks = self._board.tasks
         return tasks.get(watch.target) if isinstance(watch.target, str) else None
 
     def _awaited_agents(self, watch: Watch) -> list[str]:

@@ -75,7 +75,7 @@ class CheckIn(Part):
     def agent_left(self, agent: Agent, session: Session) -> None:
         """A worker that takes an offline agent's name becomes that agent, and keeps its job."""
         job, heir_id = self._job_of(session), session.agent_id
-        task = job and self._board.table.tasks.get(job.task_id)
+        task = job and self._board.tasks.get(job.task_id)
         if job and task and task.holder_id == heir_id != agent.id:
             self._ledger.change(job, agent_id=heir_id)
             for child in self._ledger.spawned_by(agent.id):

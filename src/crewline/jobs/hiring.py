@@ -19,7 +19,7 @@ from crewline.handoff.parking import Parking
 from crewline.handoff.writing import moment
 from crewline.hub.agents import Presence, Roster
 from crewline.hub.agents.sharing import TeamTasks
-from crewline.hub.base import HubPart, Places
+from crewline.hub.base import HubPart
 from crewline.hub.board import Asks, Board
 from crewline.hub.turns import OURS
 from crewline.jobs.ledger import JobLedger
@@ -36,7 +36,6 @@ _SHEET_CHARACTERS, _BRIEF_CHARACTERS = 16_000, 40_000
 class Hiring(HubPart):
     """Launches the workers of every job."""
 
-    _places: Places
     _facts: FactStore
     _team_tasks: TeamTasks
     _roster: Roster

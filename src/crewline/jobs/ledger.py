@@ -1,6 +1,7 @@
 """Jobs and groups as they are stored, with what they have spent."""
 
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from crewline.core import names
@@ -12,7 +13,7 @@ from crewline.hub.agents import ActivityLog, Roster
 from crewline.hub.base import HubPart
 from crewline.hub.board import Board
 from crewline.hub.mail import Mailboxes
-from crewline.store.jobs import JobStore
+from crewline.store.database import Records
 
 BY_OPERATOR = "The operator paused it."
 
@@ -20,11 +21,12 @@ BY_OPERATOR = "The operator paused it."
 class JobLedger(HubPart):
     """Every job and group. Each change is stored at once, and published."""
 
-    _store: JobStore
+    _store: Records[Job]
     _roster: Roster
     _activity: ActivityLog
     _mailboxes: Mailboxes
     _board: Board
+    _group_store: Records[Group]
 
     def __post_init__(self) -> None:
         self.jobs: dict[str, Job] = {}
@@ -32,8 +34,10 @@ class JobLedger(HubPart):
         self._groups: dict[str, Group] = {}
 
     def reload(self) -> None:
-        self.jobs = {job.task_id: job for job in self._store.all()}
-        self._groups = {group.id: group for group in self._store.groups()}
+        self.jobs = {
+            job.task_id: job for job in sorted(self._store.all(), key=attrgetter("created_at"))
+        }
+        self._groups = {group.id: group for group in self._group_store.all()}
 
     def put(self, job: Job) -> Job:
         if self.jobs.get(job.task_id) != job:
@@ -55,7 +59,7 @@ class JobLedger(HubPart):
 
     def change_group(self, group_id: str, **changes: Any) -> None:
         group = self._groups[group_id] = replace(self.group(group_id), **changes)
-        self._store.save_group(group)
+        self._group_store.save(group)
         for job in self.under(group_id):
             self._events.job_changed(job)
 
@@ -109,9 +113,7 @@ class JobLedger(HubPart):
         """For a cause that the operator does not know of."""
         self.change(job, paused_for=why, waits_for="")
         self.record(job, "paused it", why)
-        news = (
-            f"{job.task_id} {quoted(self._board.table.tasks[job.task_id].title)} is paused. {why}"
-        )
+        news = f"{job.task_id} {quoted(self._board.tasks[job.task_id].title)} is paused. {why}"
         self.tell(job, f"{news} `crewline worker resume {job.task_id}` lets it go on.")
         if job.parent_id in self._roster:
             news += " The operator has been told."
@@ -130,11 +132,11 @@ class JobLedger(HubPart):
 
     def tidy(self, before: float) -> None:
         """A job goes with its task, but not before the rest of its group, whose cost it shares."""
-        tasks, store = self._board.table.tasks, self._store
+        tasks = self._board.tasks
         in_use = {job.group for job in self.jobs.values() if job.task_id in tasks}
         for job in list(self.jobs.values()):
             if job.task_id not in tasks and not (job.group and job.group in in_use):
-                store.delete(job.task_id)
+                self._store.delete(job.task_id)
                 del self.jobs[job.task_id]
                 if self._groups.pop(job.group, None):
-                    store.delete_group(job.group)
+                    self._group_store.delete(job.group)

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from crewline.core import names
 from crewline.core.budgets import Spending
 from crewline.core.errors import Refusal
-from crewline.core.ids import id_prefix
+from crewline.core.ids import id_prefix, only_match
 from crewline.core.jobs import Job
 from crewline.core.recent_calls import RecentCalls
 from crewline.core.redaction import redacted
 from crewline.core.requests.basic import Request, Seconds, Short
 from crewline.core.tasks import ENDED, TaskState
-from crewline.core.text import listed, quoted, storable
+from crewline.core.text import quoted, storable
 from crewline.core.workers import WorkerState
 from crewline.git import worktrees
 from crewline.hub.agents import Roster
-from crewline.hub.base import Call, HubPart, Places, operator_acts, operator_looks
+from crewline.hub.base import Call, HubPart, operator_acts, operator_looks
 from crewline.hub.base.signals import ACTIVITY
 from crewline.hub.board import Board
 from crewline.jobs.ledger import BY_OPERATOR, JobLedger
@@ -71,7 +71,6 @@ class Page:
 class JobOperations(HubPart):
     """`crewline worker`."""
 
-    _places: Places
     _roster: Roster
     _board: Board
     _workers: Workers
@@ -80,7 +79,7 @@ class JobOperations(HubPart):
 
     @operator_looks("job.list")
     def _list(self, call: Call, request: Request) -> list[WorkerInfo]:
-        project_id, tasks = self._roster.caller(call).project_id, self._board.table.tasks
+        project_id, tasks = self._roster.caller(call).project_id, self._board.tasks
         return [
             self._of_job(job)
             for job in self._ledger.jobs.values()
@@ -203,16 +202,11 @@ class JobOperations(HubPart):
         found = (at_work or named)[-1:] or [
             each for each in everyone if starts(each.task_id) or starts(each.worker_id)
         ]
-        if not found:
-            way_out = "See `crewline worker list`."
-            raise Refusal("unknown", f"This project has no worker {quoted(typed, 40)}. {way_out}")
-        if len(found) > 1:
-            choices = listed((each.task_id for each in found), 5)
-            raise Refusal("ambiguous", f"{quoted(typed)} may be {choices}. Give more of the id.")
-        return found[0]
+        if_none = f"This project has no worker {quoted(typed, 40)}. See `crewline worker list`."
+        return only_match({each.task_id: each for each in found}, typed, if_none)
 
     def _of_job(self, job: Job) -> WorkerInfo:
-        task = self._board.table.tasks[job.task_id]
+        task = self._board.tasks[job.task_id]
         worker = self._workers.get(job.last_worker_id)
         if task.state in (*_OVER, TaskState.BLOCKED):
             state, detail = task.state.value, ""

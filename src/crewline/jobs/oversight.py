@@ -78,7 +78,7 @@ class Oversight(HubPart):
 
     def work_of(self, job: Job) -> Task | None:
         """Its task, while that is for its workers to do."""
-        task = self._board.table.tasks.get(job.task_id)
+        task = self._board.tasks.get(job.task_id)
         if task and job.is_watched:  # a successor holds all that was parked together
             held = self._board.table.held_by(job.agent_id) if job.shift and job.agent_id else []
             return task if task in held or is_for_anyone(task) else next(iter(held), None)
@@ -200,7 +200,7 @@ class Oversight(HubPart):
 
     def _without_work(self, job: Job, worker: Worker) -> None:
         """A command may have more to do once its task has ended, so only a rival stops it."""
-        task = self._board.table.tasks.get(job.task_id)
+        task = self._board.tasks.get(job.task_id)
         if task and task.holder_id:
             self._dismiss(job, Dismissal.TOO_LATE)
         elif worker.order.host != COMMAND:

@@ -17,7 +17,7 @@ from crewline.core.personas import ANY_HOST, Persona
 from crewline.core.tasks import ENDED, ROLE, TaskMove, TaskState
 from crewline.core.views import Need
 from crewline.hub.agents import Roster
-from crewline.hub.base import Clock, Part, Places
+from crewline.hub.base import HubPart
 from crewline.hub.board import Board
 from crewline.jobs.ledger import BY_OPERATOR, JobLedger
 from crewline.jobs.oversight import Oversight
@@ -27,11 +27,9 @@ from crewline.workers.service import Workers
 _NO_LIMITS = Limits()
 
 
-class Jobs(Part):
+class Jobs(HubPart):
     """What the sources of work and the operator can do with jobs."""
 
-    _clock: Clock
-    _places: Places
     _roster: Roster
     _board: Board
     _workers: Workers
@@ -54,7 +52,7 @@ class Jobs(Part):
         Called again it keeps the agent and the spending. The rest applies from the next worker.
         """
         jobs = self._ledger.jobs
-        task, earlier = self._board.table.tasks[task_id], jobs.get(task_id)
+        task, earlier = self._board.tasks[task_id], jobs.get(task_id)
         host = persona.engines(tier)[0].host
         if host == ANY_HOST:
             agent_id, assignee = "", ROLE + names.name_key(persona.role)
@@ -115,7 +113,7 @@ class Jobs(Part):
 
         Parked work was never the job's own, so it stays on the board, and the job is paused.
         """
-        job, task = self.job(task_id), self._board.table.tasks.get(task_id)
+        job, task = self.job(task_id), self._board.tasks.get(task_id)
         if job and job.is_watched:
             self.pause(task_id)
         elif job and task and task.state not in ENDED:

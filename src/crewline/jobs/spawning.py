@@ -21,7 +21,7 @@ from crewline.core.views import TaskInfo
 from crewline.core.workers import VENDORS, may_run
 from crewline.git import worktrees
 from crewline.hub.agents import Roster, operator_id
-from crewline.hub.base import Call, HubPart, Places, mint, operation, operator_acts
+from crewline.hub.base import Call, HubPart, mint, operation, operator_acts
 from crewline.hub.board import Board, actor
 from crewline.hub.mail import Mailboxes
 from crewline.jobs.ledger import JobLedger
@@ -49,7 +49,6 @@ class StartRequest(SpawnRequest):
 class Spawning(HubPart):
     """A source of jobs, with the limits on what agents may start."""
 
-    _places: Places
     _facts: FactStore
     _roster: Roster
     _mailboxes: Mailboxes
@@ -163,7 +162,7 @@ class Spawning(HubPart):
         job = self._jobs.staff(task.id, persona, cwd, prompt, request.tier, limits, group)
         parent_id = "" if parent.is_operator else parent.id
         self._ledger.change(job, parent_id=parent_id, depth=self._depth(parent) + 1, branch=branch)
-        view = self._board.view(self._board.table.tasks[task.id])
+        view = self._board.view(self._board.tasks[task.id])
         if not job.agent_id:
             return replace(view, outlook="It waits for an agent of that role.")
         place = token(cwd) + (f", on the branch {token(branch)}" if branch else "")
@@ -179,5 +178,5 @@ class Spawning(HubPart):
         )
 
     def _is_open(self, job: Job) -> bool:
-        task = self._board.table.tasks.get(job.task_id)
+        task = self._board.tasks.get(job.task_id)
         return task is not None and task.state not in ENDED

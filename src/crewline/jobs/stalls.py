@@ -34,7 +34,7 @@ class Stalls(Part):
 
     def see_to(self, job: Job, *, is_ours: bool) -> Iterator[float]:
         """`is_ours` if the task is for the job's own agent. Yields when it would be stalled."""
-        task, now = self._board.table.tasks.get(job.task_id), self._clock.now()
+        task, now = self._board.tasks.get(job.task_id), self._clock.now()
         if task is None or not self._is_unattended(job, task, is_ours):
             self._since.pop(job.task_id, None)
             if job.is_stalled:
@@ -48,7 +48,7 @@ class Stalls(Part):
                 self._ledger.tell(job, f"{news} See `crewline needs`.")
 
     def needs(self, job: Job) -> Iterator[Need]:
-        if task := self._board.table.tasks.get(job.task_id):
+        if task := self._board.tasks.get(job.task_id):
             roster = self._roster
             name = roster.get(job.agent_id).name if job.agent_id in roster else ""
             command = f'crewline worker prompt {task.id} "Go on without it."'

@@ -12,7 +12,7 @@ from crewline.core.requests.basic import MAX_PATH, Request, SendRequest, Short
 from crewline.core.tasks import TaskMove
 from crewline.git import diffs
 from crewline.hub.agents import Presence, Roster
-from crewline.hub.base import Call, Part, Places, Session, Settings, operator_acts, operator_looks
+from crewline.hub.base import Call, HubPart, Session, operator_acts, operator_looks
 from crewline.hub.board import Board
 from crewline.hub.board.board import MAX_HISTORY_SHOWN
 from crewline.hub.overview.controls import AgentRequest
@@ -38,11 +38,9 @@ class DiffRequest(Request):
     path: Annotated[str, Field(max_length=4 * MAX_PATH)] | None = None
 
 
-class Steering(Part):
+class Steering(HubPart):
     """Operations on agents at work, whether or not they are workers."""
 
-    _settings: Settings
-    _places: Places
     _history: EventStore
     _roster: Roster
     _presence: Presence

@@ -48,7 +48,7 @@ class JobTools(HubPart):
         """Nobody is there to answer the watcher's worker: `watch.on_question` says what happens."""
         session = call.session
         job = self._ledger.playing(session.agent_id) if session else None
-        task = self._board.table.tasks.get(job.task_id) if job and job.is_watched else None
+        task = self._board.tasks.get(job.task_id) if job and job.is_watched else None
         if not (session and task and task.holder_id == session.agent_id):
             return await self._asking.ask(call, request)
         if self._settings.of_project("watch.on_question", task.project_id) == "recommended":

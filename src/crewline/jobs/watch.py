@@ -12,7 +12,7 @@ from crewline.core.views import Need
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.writing import moment
 from crewline.hub.agents import Roster
-from crewline.hub.base import Call, Part, Places, Settings, operation
+from crewline.hub.base import Call, HubPart, operation
 from crewline.hub.board import Asks, Board
 from crewline.hub.mail import Mailboxes
 from crewline.jobs.hiring import Hiring
@@ -43,11 +43,9 @@ class WatchStatus:
     work: list[Prospect]
 
 
-class WatchOperations(Part):
+class WatchOperations(HubPart):
     """Shows the watcher's jobs, and the parked work that has none, as prospects."""
 
-    _settings: Settings
-    _places: Places
     _roster: Roster
     _mailboxes: Mailboxes
     _board: Board
@@ -123,7 +121,7 @@ class WatchOperations(Part):
         }
         for job in self._watcher.running(project_id):
             task, worker = (
-                self._board.table.tasks.get(job.task_id),
+                self._board.tasks.get(job.task_id),
                 self._workers.get(job.worker_id),
             )
             if task and worker and (briefs := self._briefs.of_task(task.id)):

@@ -83,7 +83,7 @@ class Watcher(HubPart):
 
     def adopt(self) -> None:
         """Release 0.1 kept no job for the watcher's workers, so their records are all there is."""
-        known, tasks = set(self._ledger.jobs), self._board.table.tasks
+        known, tasks = set(self._ledger.jobs), self._board.tasks
         for worker in self._workers.all():
             task = tasks.get(worker.order.purpose.removeprefix(Origin.WATCHER))
             if task is None or self._ledger.served_by(worker):

@@ -24,7 +24,7 @@ class Assignments(Part):
 
     def task(self, task_id: str) -> Task | None:
         """An ended task is forgotten in time, even if its run goes on."""
-        return self._board.table.tasks.get(task_id)
+        return self._board.tasks.get(task_id)
 
     def give(self, run: Run, job: StageRun, folder: str) -> None:
         """To its author again, if it has had one."""
@@ -83,7 +83,7 @@ class Assignments(Part):
         self._board.run(Create(CREWLINE, task, text))
 
     def _reopen(self, task_id: str, text: str) -> None:
-        moves = TRANSITIONS[self._board.table.tasks[task_id].state]
+        moves = TRANSITIONS[self._board.tasks[task_id].state]
         move = next(
             (each for each in (TaskMove.SEND_BACK, TaskMove.QUEUE) if each in moves),
             TaskMove.REPORT,

@@ -2,10 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import TypeVar
-
-from pydantic import TypeAdapter
 
 from crewline.core import names, rooms
 from crewline.core.agents import Agent
@@ -32,8 +30,8 @@ from crewline.pipelines.reports import Reports
 from crewline.pipelines.run import Run, RunMove, RunState, StageRun
 from crewline.pipelines.status import RunViews
 from crewline.pipelines.steps import Chore, Steps, branches_of
+from crewline.store.database import Records
 from crewline.store.notes import NoteStore
-from crewline.store.runs import RunStore
 
 Result = TypeVar("Result")
 
@@ -41,15 +39,10 @@ _RETRY_SECONDS = 10
 _RESULTS = (TaskMove.COMPLETE, TaskMove.SUBMIT)
 
 
-@cache
-def _codec() -> TypeAdapter[Run]:
-    return TypeAdapter(Run)
-
-
 class Runs(HubPart):
     """Every run, each with at most one task that drives it."""
 
-    _store: RunStore
+    _store: Records[Run]
     _note_store: NoteStore
     _roster: Roster
     _activity: ActivityLog
@@ -68,10 +61,10 @@ class Runs(HubPart):
         self._driving: KeyedTasks[None] = KeyedTasks(self._clock, _RETRY_SECONDS)
 
     def save(self, run: Run, *, drives_on: bool = True) -> None:
-        if self._stored.get(run.id) != _dumped(run):
+        if self._stored.get(run.id) != self._store.encoded(run):
             run.changed_at = self._clock.now()
-            self._stored[run.id], self.by_id[run.id] = _dumped(run), run
-            self._store.save(run.id, self._stored[run.id])
+            self._stored[run.id], self.by_id[run.id] = self._store.encoded(run), run
+            self._store.save(run)
             self._signals.fire(ACTIVITY)
         if drives_on:
             self._nudge(run.id)
@@ -93,9 +86,8 @@ class Runs(HubPart):
         return self._jobs.is_running(run.id) or self._checks.are_running(run)
 
     def reload(self) -> None:
-        runs = [(_codec().validate_json(each), each) for each in self._store.all()]
-        self.by_id = {run.id: run for run, _ in runs}
-        self._stored = {run.id: stored for run, stored in runs}
+        self.by_id = {run.id: run for run in self._store.all()}
+        self._stored = {run.id: self._store.encoded(run) for run in self.by_id.values()}
 
     def start(self) -> None:
         for run_id in self.by_id:
@@ -238,7 +230,3 @@ async def _outcome(work: Callable[[], Result]) -> Result | Refusal:
         return refusal
     except OSError as error:
         return Refusal("invalid", f"Its worktree can't be used: {error}. Put that right.")
-
-
-def _dumped(run: Run) -> str:
-    return _codec().dump_json(run).decode()

@@ -18,7 +18,7 @@ from crewline.core.text import listed, token
 from crewline.core.views import Need
 from crewline.core.workers import VENDORS
 from crewline.hub.agents import Roster
-from crewline.hub.base import Call, HubPart, Places, operator_acts, operator_looks
+from crewline.hub.base import Call, HubPart, operator_acts, operator_looks
 from crewline.project import files
 from crewline.project.files import Asks, Kind, Source
 from crewline.project.host_files import HostFiles
@@ -50,7 +50,6 @@ class Approvals(HubPart):
     """Which contents of a project's files the operator has approved."""
 
     _store: ApprovalStore
-    _places: Places
     _roster: Roster
     _workers: Workers
     _other_kinds: Mapping[Kind, Asks]

@@ -19,7 +19,7 @@ from crewline.core.requests.basic import Request, Short
 from crewline.core.text import duration, inert, listed, quoted, storable, suggestion
 from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerSpec, WorkerState
 from crewline.hub.agents import Presence, Roster
-from crewline.hub.base import Call, HubPart, Places, operation
+from crewline.hub.base import Call, HubPart, operation
 from crewline.hub.base.sessions import Link
 from crewline.hub.base.signals import POLICY
 from crewline.hub.mail import Mailboxes
@@ -48,7 +48,6 @@ class ToolRequest(Request):
 class Toolbox(HubPart):
     """The tools on offer, and the calls that are waited for."""
 
-    _places: Places
     _roster: Roster
     _presence: Presence
     _mailboxes: Mailboxes

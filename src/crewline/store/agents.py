@@ -5,7 +5,7 @@ from dataclasses import astuple, replace
 from typing import Any, NamedTuple
 
 from crewline.core.agents import Agent
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 
 class SessionRow(NamedTuple):
@@ -19,10 +19,7 @@ class SessionRow(NamedTuple):
     notes: dict[str, Any]
 
 
-class AgentStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class AgentStore(Store):
     def all(self) -> list[Agent]:
         return [
             replace(

@@ -1,12 +1,9 @@
 """The contents of a project's files that the operator has approved."""
 
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 
-class ApprovalStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class ApprovalStore(Store):
     def digests(self, project_id: str, path: str) -> list[str]:
         sql = "SELECT digest FROM approvals WHERE project_id = ? AND path = ?"
         return [digest for (digest,) in self._database.read(sql, (project_id, path))]

@@ -3,16 +3,13 @@
 from pydantic import TypeAdapter
 
 from crewline.core.briefs import Brief, ConversationLog
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 _BRIEF = TypeAdapter(Brief)
 _JOURNAL = TypeAdapter(ConversationLog)
 
 
-class BriefStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class BriefStore(Store):
     def save(self, brief: Brief) -> None:
         fields = _BRIEF.dump_json(brief).decode()
         self._database.write(

@@ -4,11 +4,14 @@ import re
 import sqlite3
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
 
 from crewline.core.errors import Refusal
 from crewline.store.opening import is_damage
 
+Record = TypeVar("Record")
 Row = tuple[Any, ...]
 
 
@@ -29,6 +32,7 @@ class StorageFailure(Exception):
                 f"The hub can't write to its disk ({error}), so this was not stored. "
                 "Free some space, then try again.",
             )
+        super().__init__(self.refusal)
 
 
 class Database:
@@ -79,6 +83,35 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
+
+
+class Store:
+    """The queries on some tables. It keeps nothing of its own."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+
+class Records(Generic[Record]):
+    """A table of two columns: a key, and a dataclass as JSON."""
+
+    def __init__(self, database: Database, table: str, kind: type[Record], key: str = "id") -> None:
+        self._database, self._table, self._key = database, table, key
+        self._codec = TypeAdapter(kind)
+
+    def all(self) -> list[Record]:
+        rows = self._database.read(f"SELECT fields FROM {self._table}")
+        return [self._codec.validate_json(fields) for (fields,) in rows]
+
+    def encoded(self, record: Record) -> str:
+        return self._codec.dump_json(record).decode()
+
+    def save(self, record: Record) -> None:
+        row = (getattr(record, self._key), self.encoded(record))
+        self._database.write(f"REPLACE INTO {self._table} VALUES (?, ?)", row)
+
+    def delete(self, key: str) -> None:
+        self._database.write(f"DELETE FROM {self._table} WHERE {self._key} = ?", (key,))
 
 
 @cache

@@ -1,15 +1,12 @@
 """What has happened, other than mail."""
 
 from crewline.core.views import Entry
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 _REST = "at, kind, actor, what, subject"
 
 
-class EventStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class EventStore(Store):
     def add(self, project_id: str, entry: Entry) -> None:
         self._database.write(
             "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",

@@ -1,12 +1,9 @@
 """Small things that the hub remembers: single facts, projects, and results of calls."""
 
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 
-class FactStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class FactStore(Store):
     def get(self, key: str) -> str | None:
         rows = self._database.read("SELECT value FROM facts WHERE key = ?", (key,))
         return rows[0][0] if rows else None

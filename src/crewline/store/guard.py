@@ -3,13 +3,10 @@
 import json
 
 from crewline.core.guard import GuardCounter
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 
-class GuardStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class GuardStore(Store):
     def get(self, ids: tuple[str, str]) -> GuardCounter:
         return self._where("first_id = ? AND second_id = ?", ids).get(ids) or GuardCounter()
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from crewline.core.leases import Acquire, Lease, Scope
 from crewline.core.resources import Resource, Shape
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 Wanted = tuple[tuple[Resource, Scope], ...]
 
@@ -18,10 +18,7 @@ class Watch(NamedTuple):
     target: str | Wanted
 
 
-class LeaseStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class LeaseStore(Store):
     def all(self) -> list[Lease]:
         rows = self._database.read("SELECT * FROM leases ORDER BY expires_at")
         return [

@@ -6,15 +6,12 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from crewline.core.meters import Meter, Total
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 _METER = TypeAdapter(Meter)
 
 
-class MeterStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class MeterStore(Store):
     def meters(self, agent_ids: list[str]) -> dict[str, Meter]:
         sql = "SELECT key, fields FROM meters WHERE key IN (SELECT value FROM json_each(?))"
         rows = self._database.read(sql, (json.dumps(agent_ids),))

@@ -3,15 +3,12 @@
 import json
 
 from crewline.core.views import Note
-from crewline.store.database import Database, Row
+from crewline.store.database import Row, Store
 
 _START = 100
 
 
-class NoteStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class NoteStore(Store):
     def topics(self, project_id: str) -> list[str]:
         """The latest first."""
         sql = "SELECT topic FROM notes WHERE project_id = ? ORDER BY at DESC"

@@ -1,12 +1,9 @@
 """The state of what a team shares, as its log has it: rows of JSON, by team, kind and key."""
 
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 
-class SharedStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class SharedStore(Store):
     def rows(self, team_id: str, kind: str) -> list[tuple[str, str]]:
         """In the order in which they were first put."""
         sql = "SELECT key, value FROM shared WHERE team_id = ? AND kind = ? ORDER BY rowid"

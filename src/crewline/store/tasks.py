@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from crewline.core.tasks import Task
 from crewline.core.views import Question
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 _TASK = TypeAdapter(Task)
 
@@ -20,10 +20,7 @@ class Ask(NamedTuple):
     questions: list[Question]
 
 
-class TaskStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class TaskStore(Store):
     def all(self) -> list[Task]:
         rows = self._database.read("SELECT fields FROM tasks ORDER BY changed_at, rowid")
         return [_TASK.validate_json(fields) for (fields,) in rows]

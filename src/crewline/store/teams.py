@@ -6,15 +6,12 @@ from typing import cast
 from pydantic import TypeAdapter
 
 from crewline.core.teams import Device, Posting, Team
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 _DEVICE, _TEAM, _POSTING = TypeAdapter(Device), TypeAdapter(Team), TypeAdapter(Posting)
 
 
-class TeamStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class TeamStore(Store):
     def devices(self) -> list[Device]:
         rows = self._database.read("SELECT fields FROM devices")
         return [_DEVICE.validate_json(fields) for (fields,) in rows]

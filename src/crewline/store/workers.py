@@ -5,15 +5,12 @@ import json
 from pydantic import TypeAdapter
 
 from crewline.core.workers import WorkerRecord, WorkerSpec
-from crewline.store.database import Database
+from crewline.store.database import Store
 
 _ORDER, _RUN = TypeAdapter(WorkerSpec), TypeAdapter(WorkerRecord)
 
 
-class WorkerStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class WorkerStore(Store):
     def all(self) -> list[WorkerRecord]:
         """The oldest first."""
         runs = []

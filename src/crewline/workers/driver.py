@@ -8,7 +8,6 @@ import json
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 from crewline.core import workers
@@ -27,7 +26,7 @@ from crewline.core.workers import (
 )
 from crewline.hub.agents import Adapters, Presence, Roster
 from crewline.hub.agents.meters import WORKER_NOTE
-from crewline.hub.base import Clock, Part, Session
+from crewline.hub.base import HubPart, Session
 from crewline.hub.leases import Edits
 from crewline.hub.mail.waking import RING
 from crewline.hub.turns import Renewals, Turns
@@ -65,12 +64,10 @@ _AT_WORK = (State.WORKING, State.WAITING)
 _LIMIT = "It hit a usage limit. Wait for the reset, or use another host."
 
 
-class Driver(Part):
+class Driver(HubPart):
     """One worker, for as long as its record is not read again."""
 
     _store: WorkerStore
-    _home: Path
-    _clock: Clock
     _mail: MailStore
     _adapters: Adapters
     _roster: Roster
@@ -187,7 +184,7 @@ class Driver(Part):
             run.host_process = note["began"] and tuple(note["began"])
             self._change(None if self.runner else WorkerMove.WORK)
         elif "ended" in note:
-            folder = launching.folder_of(self._home, run.worker.id)
+            folder = launching.folder_of(self._places.home, run.worker.id)
             codes = {"exit": note.get("code"), "time": workers.OUT_OF_TIME}
             run.worker = replace(run.worker, exit_code=codes.get(note["ended"]))
             self.end(launching.cause_of(note, run.worker.order, folder))
@@ -204,7 +201,7 @@ class Driver(Part):
                 self._follow(event)
 
     def _note_deed(self, deed: Deed) -> None:
-        trail, hidden = self.run.trail, Shared.read(self._home).hidden
+        trail, hidden = self.run.trail, Shared.read(self._places.home).hidden
         match deed:
             case Spoke(words) if self.run.is_in_turn:
                 trail.hear(words)
@@ -329,5 +326,5 @@ class Driver(Part):
         self._on_saved(worker, worker != before)
 
     def _in_a_line(self, cause: str) -> str:
-        line = one_line(Shared.read(self._home).hidden(cause)) if cause else ""
+        line = one_line(Shared.read(self._places.home).hidden(cause)) if cause else ""
         return line if len(line) <= _MAX_CAUSE else line[:_MAX_CAUSE] + "…"

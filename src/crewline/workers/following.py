@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from crewline.core.workers import WorkerState
-from crewline.hub.base import Part, Settings, Transactions
+from crewline.hub.base import Part, Places, Settings, Transactions
 from crewline.workers import journal, launching
 from crewline.workers.driver import Driver
 from crewline.workers.runner import Json
@@ -20,9 +20,9 @@ from crewline.workers.tree import Member, Tree
 class Follower(Part):
     """The hub's end of one supervisor. Set `news` when there is something to send."""
 
-    _home: Path
     _transactions: Transactions
     _settings: Settings
+    _places: Places
     _folder: Path
     _driver: Callable[[], Driver | None]
     """Looks the worker up each time, since a rollback replaces or removes it."""
@@ -43,7 +43,7 @@ class Follower(Part):
         if driver := self._living():
             # Its supervisor was killed, and could not see to the rest.
             host = driver.run.host_process
-            await asyncio.to_thread(Tree([host and Member(*host)], str(self._home)).kill)
+            await asyncio.to_thread(Tree([host and Member(*host)], str(self._places.home)).kill)
             await commit(lambda: self._give_up(complaint))
 
     async def _exchange(self, line: SupervisorClient) -> None:
@@ -69,7 +69,7 @@ class Follower(Part):
         if driver is None or driver.run.read_to != (0, 0):
             return None
         names = self._settings.items("workers.env")
-        return launching.plan(self._home, driver.run, driver.runner, names)
+        return launching.plan(self._places.home, driver.run, driver.runner, names)
 
     def _catch_up(self) -> tuple[bool, tuple[int, int], list[Json]]:
         driver = self._living()

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from crewline.core.requests.basic import Request, Short
 from crewline.core.workers import Worker, WorkerSpec
-from crewline.hub.base import Call, Part, Places, Settings, operator_acts, operator_looks
+from crewline.hub.base import Call, HubPart, operator_acts, operator_looks
 from crewline.workers.service import Workers
 
 
@@ -26,11 +26,9 @@ class DeliverRequest(WorkerRequest):
     text: str
 
 
-class WorkerOperations(Part):
+class WorkerOperations(HubPart):
     """Workers by their own ids, whatever they were started for."""
 
-    _settings: Settings
-    _places: Places
     _workers: Workers
 
     @operator_acts("worker.start")

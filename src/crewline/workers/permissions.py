@@ -1,7 +1,6 @@
 """A worker's requests for permission: granted by its setting, or put to the operator."""
 
 import os
-from pathlib import Path
 
 from crewline.core import asks, names, workers
 from crewline.core.agents import Activity, Agent
@@ -11,7 +10,7 @@ from crewline.core.text import counted, one_line
 from crewline.core.views import Question
 from crewline.core.workers import ALLOW, DENY, PermissionRequest, WorkerRecord
 from crewline.hub.agents import Presence, Roster, operator_id
-from crewline.hub.base import Part, Places, Session, Settings, mint
+from crewline.hub.base import HubPart, Session, mint
 from crewline.hub.board import Asks
 from crewline.hub.board.asks import MAX_OPEN
 from crewline.hub.mail import Mailboxes
@@ -25,12 +24,9 @@ _NO = (DENY.lower(), "no", "n")
 _NOT_ASKED = "This needs the operator's permission, and they can't be asked."
 
 
-class Permissions(Part):
+class Permissions(HubPart):
     """Each request that the operator must decide is a question, which a worker's record keeps."""
 
-    _home: Path
-    _settings: Settings
-    _places: Places
     _mail: MailStore
     _roster: Roster
     _presence: Presence
@@ -94,7 +90,7 @@ class Permissions(Part):
 
     def _wording(self, run: WorkerRecord, wish: PermissionRequest) -> str:
         # A line break is spelled out, since in a command it is more than a space.
-        what = one_line(Shared.read(self._home).hidden(wish.what).replace("\n", "\\n"))
+        what = one_line(Shared.read(self._places.home).hidden(wish.what).replace("\n", "\\n"))
         if (rest := len(what) - _MAX_SHOWN) > 0:
             what = f"{what[:_MAX_SHOWN]}… and {counted(rest, 'more character')}, not shown"
         worker = run.worker

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 
 from crewline.core import workers
 from crewline.core.agents import Activity, Agent
@@ -44,7 +43,6 @@ class Workers(HubPart):
     """Every worker that runs, and the latest that have ended."""
 
     _store: WorkerStore
-    _home: Path
     _facts: FactStore
     _roster: Roster
     _presence: Presence
@@ -64,9 +62,7 @@ class Workers(HubPart):
             raise Refusal("full", f"{MAX_RUNNING} workers are running. Stop some.")
         now = self._clock.now()
         worker = Worker(mint("w"), order, WorkerState.STARTING, now, now)
-        usual = self._settings.value(
-            "workers.permissions", self._roster.operator_of(order.project_id)
-        )
+        usual = self._settings.of_project("workers.permissions", order.project_id)
         driver = self._driver_of(WorkerRecord(worker, order.permissions or str(usual)))
         self._drivers[worker.id] = driver
         driver.begin()
@@ -98,7 +94,7 @@ class Workers(HubPart):
 
     def output_of(self, worker: Worker) -> str:
         """The latest 1 to 2 MiB of what a command has printed."""
-        log, data = launching.folder_of(self._home, worker.id) / journal.LOG, b""
+        log, data = launching.folder_of(self._places.home, worker.id) / journal.LOG, b""
         for part in (log.with_suffix(".1"), log):
             with contextlib.suppress(OSError):
                 data += part.read_bytes()
@@ -109,10 +105,12 @@ class Workers(HubPart):
 
     def usual_host(self, project_id: str) -> str:
         """The setting's, or else the first that is installed and set up."""
-        host = str(self._settings.value("workers.host", self._roster.operator_of(project_id)))
+        host = str(self._settings.of_project("workers.host", project_id))
         names = self._settings.items("workers.env")
         usable = (
-            each for each in VENDORS if launching.can_start(self._home, self.runners[each], names)
+            each
+            for each in VENDORS
+            if launching.can_start(self._places.home, self.runners[each], names)
         )
         return host if host in VENDORS else next(usable, VENDORS[0])
 
@@ -146,7 +144,7 @@ class Workers(HubPart):
         self._store.delete(worker.id)
         del self._drivers[worker.id]
         self._followers.pop(worker.id, None)
-        shutil.rmtree(launching.folder_of(self._home, worker.id), ignore_errors=True)
+        shutil.rmtree(launching.folder_of(self._places.home, worker.id), ignore_errors=True)
 
     async def ended(self, worker_id: str, seconds: float) -> bool:
         """Outside a step: wait at most so long for its last process to have gone."""
@@ -182,7 +180,7 @@ class Workers(HubPart):
 
     def problems(self) -> Iterator[str]:
         names = self._settings.items("workers.env")
-        known = Shared.read(self._home).named if names else {}
+        known = Shared.read(self._places.home).named if names else {}
         if missing := [name for name in names if name not in known]:
             yield (
                 f"workers.env names {listed(missing)}, for which workers have no value yet. "
@@ -224,7 +222,7 @@ class Workers(HubPart):
             for each in self._running()
             if not each.run.has_session and each.run.worker.order.host in (COMMAND, host)
         }
-        above = vacant and launching.worker_above(self._home, pid)
+        above = vacant and launching.worker_above(self._places.home, pid)
         return vacant.get(above or "")
 
     def _find(self, worker_id: str) -> Driver:
@@ -258,11 +256,11 @@ class Workers(HubPart):
 
     def _nudge(self, worker_id: str) -> None:
         if worker_id not in self._followers:
-            folder = launching.folder_of(self._home, worker_id)
+            folder = launching.folder_of(self._places.home, worker_id)
             self._followers[worker_id] = Follower(
-                self._home,
                 self._transactions,
                 self._settings,
+                self._places,
                 folder,
                 lambda: self._drivers.get(worker_id),
             )

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-from pathlib import Path
 from urllib.parse import quote
 
 from crewline.core import agents, settings
@@ -24,7 +23,6 @@ class Presence(HubPart):
     """The live sessions, and the state that each agent is in."""
 
     _store: AgentStore
-    _home: Path
     _adapters: Adapters
     _remotes: Remotes
     _roster: Roster
@@ -149,7 +147,7 @@ class Presence(HubPart):
 
     def _farewell(self, session: Session) -> str:
         """The file that a client leaves when it closes with no hub to tell."""
-        return f"{self._home}/closed/{quote(session.anchor.encode(errors='replace'), ':')}"
+        return f"{self._places.home}/closed/{quote(session.anchor.encode(errors='replace'), ':')}"
 
     def _save(self, session: Session) -> None:
         if not self.is_live(session):

@@ -10,7 +10,7 @@ from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.text import listed, one_line, quoted, suggestion
 from crewline.hub.agents.remotes import Remotes
-from crewline.hub.base import Call, HubPart, Places, mint
+from crewline.hub.base import Call, HubPart, mint
 from crewline.hub.base.places import Place
 from crewline.hub.base.signals import ROSTER
 from crewline.store.agents import AgentStore
@@ -31,7 +31,6 @@ class Roster(HubPart):
     """Every agent, on any device, by id and by name. Operators are made when asked for."""
 
     _store: AgentStore
-    _places: Places
     _remotes: Remotes
 
     def __post_init__(self) -> None:

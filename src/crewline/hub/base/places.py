@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 from urllib.parse import unquote
 
 from crewline.core import resources
@@ -31,6 +32,8 @@ class Places(Part):
     """The projects that the hub knows."""
 
     _facts: FactStore
+    home: Path
+    """The hub's own folder."""
 
     def __post_init__(self) -> None:
         self._ids: dict[str, str] = {}

@@ -158,7 +158,7 @@ class Transactions(Part):
 
     def _settle(self, failure: StorageFailure | None) -> None:
         if failure is not None and self.failure is None:
-            log.error("%s", failure.refusal)
+            log.error("%s", failure)
         self.failure = failure
         waiters, self._waiters = self._waiters, []
         for waiter in reversed(waiters):  # whoever was woken by a step is the one in a hurry

@@ -37,7 +37,7 @@ class Asks(Part):
         if len(self.open) >= MAX_OPEN:
             reason = f"{MAX_OPEN:,} questions wait for the operator. Decide yourself, or wait."
             raise Refusal("full", reason)
-        task = self._board.table.tasks.get(question.task_id or "")
+        task = self._board.tasks.get(question.task_id or "")
         task_id = task.id if task and task.holder_id == question.sender_id else None
         if task_id:
             asker = actor(self._roster.get(question.sender_id))
@@ -55,7 +55,7 @@ class Asks(Part):
         operator = self._roster.get(operator_id(ask.project_id))
         self._questions.answered(question, operator)
         self._events.answered(question, text)
-        task = self._board.table.tasks.get(ask.task_id or "")
+        task = self._board.tasks.get(ask.task_id or "")
         if task is None:
             return
         if len(on_its_task) > 1:

@@ -1,6 +1,6 @@
 """The board as the hub keeps it: runs the rules, stores their changes and lets claims lapse."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -8,9 +8,9 @@ from crewline.core import board, names, wording
 from crewline.core.agents import Agent
 from crewline.core.board import CREWLINE, Act, Change, Denied, Edit
 from crewline.core.errors import Refusal
-from crewline.core.ids import id_prefix
+from crewline.core.ids import id_prefix, only_match
 from crewline.core.tasks import ABANDONED, ENDED, ROLE, Actor, Task, TaskMove, TaskState
-from crewline.core.text import listed, quoted
+from crewline.core.text import quoted
 from crewline.core.views import TaskInfo
 from crewline.hub.agents import ActivityLog, Presence, Roster
 from crewline.hub.agents.sharing import TeamTasks, Ticket
@@ -52,6 +52,10 @@ class Board(HubPart):
         # Not at once: if it was a lapse that could not be stored, trying again would spin.
         self.schedule(at_least=1)
 
+    @property
+    def tasks(self) -> Mapping[str, Task]:
+        return self.table.tasks
+
     def run(self, command: board.Command) -> list[Change]:
         """A shared task changes here at once, ahead of the team's log, except by a claim."""
         team, changes = self._team_tasks, self.decide(command)
@@ -65,7 +69,7 @@ class Board(HubPart):
 
     def submit(self, command: Act | Edit) -> list[Ticket]:
         """For a caller that can wait to hear what the team's log makes of it."""
-        tasks = self.table.tasks
+        tasks = self.tasks
         if not tasks[command.task_id].is_shared:
             self.run(command)
             return []
@@ -85,7 +89,7 @@ class Board(HubPart):
             raise self.worded(denied) from None
 
     def worded(self, denied: Denied) -> Refusal:
-        standing = wording.standing(self.view(self.table.tasks[denied.task.id]))
+        standing = wording.standing(self.view(self.tasks[denied.task.id]))
         return Refusal(denied.code, f"{denied.task.id} is {standing}. {denied.reason}")
 
     def adopt(self, changes: Sequence[Change], *, is_recorded: bool = False) -> None:
@@ -104,17 +108,14 @@ class Board(HubPart):
         """By id or unique prefix, in the reader's project."""
         prefix = id_prefix("t", typed)
         ids = self._store.ids_starting_with(prefix) if prefix else []
-        anywhere = (self.table.tasks[each] for each in ids)
-        found = [task for task in anywhere if task.project_id == reader.project_id]
-        if not found:
-            raise Refusal("unknown", f"This project has no task {quoted(typed, 40)}. Check its id.")
-        if len(found) > 1:
-            choices = listed((task.id for task in found), 5)
-            raise Refusal("ambiguous", f"{quoted(typed)} may be {choices}. Give more of the id.")
-        return found[0]
+        anywhere = (self.tasks[each] for each in ids)
+        found = {task.id: task for task in anywhere if task.project_id == reader.project_id}
+        return only_match(
+            found, typed, f"This project has no task {quoted(typed, 40)}. Check its id."
+        )
 
     def in_project(self, project_id: str) -> list[Task]:
-        return [task for task in self.table.tasks.values() if task.project_id == project_id]
+        return [task for task in self.tasks.values() if task.project_id == project_id]
 
     def view(self, task: Task) -> TaskInfo:
         roster = self._roster
@@ -163,21 +164,21 @@ class Board(HubPart):
 
     def other_devices(self, task: Task) -> set[str]:
         """Those that have had a hand in a task, or in what it comes after."""
-        tasks = (task, *(self.table.tasks[each] for each in task.after))
+        tasks = (task, *(self.tasks[each] for each in task.after))
         return {device for each in tasks for device in each.devices}
 
     def people(self) -> set[str]:
         """The ids of all who are named on a task."""
         return {
             who
-            for task in self.table.tasks.values()
+            for task in self.tasks.values()
             for who in (task.requester_id, task.assignee, task.holder_id, task.author_id)
         }
 
     def tidy(self, before: float) -> None:
         old = [
             task.id
-            for task in self.table.tasks.values()
+            for task in self.tasks.values()
             if task.state in ENDED and task.changed_at < before
             if not (task.is_shared or self.table.dependents(task.id))
         ]

@@ -81,7 +81,7 @@ class Offers(HubPart):
             self._mail.deliveries(self._made.get(task_id, {}).get(agent_id, 0)) if task_id else []
         )
         if any(each.state not in UNREAD for each in offer):
-            self._news.tell_passed_over(self._board.table.tasks[task_id], agent_id)
+            self._news.tell_passed_over(self._board.tasks[task_id], agent_id)
         self.review(self._roster.get(agent_id).project_id, but="" if wants_more else agent_id)
 
     def reminders(self, agent: Agent) -> Iterator[str]:

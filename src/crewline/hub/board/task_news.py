@@ -94,7 +94,7 @@ class TaskNews(Part):
             self._mailboxes.notify(holder_id, text, task_id=task.id)
 
     def _tell_operator(self, change: Change) -> None:
-        task, table = self._board.table.tasks[change.task.id], self._board.table
+        task, table = self._board.tasks[change.task.id], self._board.table
         operator = operator_id(task.project_id)
 
         def ask(text: str) -> None:
@@ -117,7 +117,7 @@ class TaskNews(Part):
             ask(f"A task that failed or was canceled blocks {listed(ids)}.")
 
     def _what_happened(self, change: Change) -> str:
-        task = self._board.table.tasks[change.task.id]
+        task = self._board.tasks[change.task.id]
         who = wording.author(self._roster.address(change.actor_id, task.project_id))
         news = f"{_named(task)} is now {wording.standing(self._board.view(task))}."
         what = "let the claim lapse" if change.move is TaskMove.LAPSE else f"{change.move} it"

@@ -191,7 +191,7 @@ class Tasking(HubPart):
             self._board.run(Create(actor(agent), task, request.text, blocks))
             return _Submitted(task.id, [])
         self._board.run(Create(actor(agent), task, request.text))
-        self._team_tasks.share(self._board.table.tasks[task.id])
+        self._team_tasks.share(self._board.tasks[task.id])
         edit = Edit(actor(agent), task.id, blocks=blocks)
         return _Submitted(task.id, self._board.submit(edit) if blocks else [])
 
@@ -256,7 +256,7 @@ class Tasking(HubPart):
 
     def _result(self, task_id: str, action: str) -> TaskInfo:
         board = self._board
-        task = board.table.tasks[task_id]
+        task = board.tasks[task_id]
         if action == "claim":
             return board.in_full(task)
         if task.state is not TaskState.QUEUED:

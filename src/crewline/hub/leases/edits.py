@@ -11,7 +11,7 @@ from crewline.core.leases import Scope
 from crewline.core.resources import Resource
 from crewline.core.text import duration
 from crewline.hub.agents import Presence, Roster
-from crewline.hub.base import HubPart, Places
+from crewline.hub.base import HubPart
 from crewline.hub.leases.leasing import Leasing
 
 RECENT_EDIT_SECONDS = 10 * 60
@@ -29,7 +29,6 @@ class Verdict:
 class Edits(HubPart):
     """Judges each edit, and remembers who made the latest to each file."""
 
-    _places: Places
     _roster: Roster
     _presence: Presence
     _leasing: Leasing

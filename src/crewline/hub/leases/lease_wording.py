@@ -8,7 +8,7 @@ from crewline.core.leases import Blocked, Ended, Ending, Lease, Scope
 from crewline.core.resources import Shape
 from crewline.core.text import duration, listed, quoted, token
 from crewline.core.views import LeaseInfo
-from crewline.hub.agents import Roster, operator_id
+from crewline.hub.agents import Roster
 from crewline.hub.base import Clock, Part
 from crewline.hub.mail import Mailboxes
 
@@ -88,6 +88,6 @@ class LeaseWording(Part):
                 cause = f"was taken by force by {taker}"
                 if not (holder.is_operator or self._roster.get(taker_id).is_operator):
                     report = f"{taker} took {holder.name}'s lease on {what} by force."
-                    self._mailboxes.notify(operator_id(holder.project_id), report, level="warn")
+                    self._mailboxes.tell_operator(holder.project_id, report)
             news = f"Your lease on {what} {cause}. Acquire it again before you edit there."
             self._mailboxes.notify(holder_id, news)

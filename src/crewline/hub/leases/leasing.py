@@ -23,7 +23,7 @@ from crewline.core.text import duration, listed
 from crewline.core.views import Leases
 from crewline.hub.agents import ActivityLog, Presence, Roster, Waits
 from crewline.hub.agents.sharing import TeamLeases
-from crewline.hub.base import Call, Deadline, HubPart, Places, mint, operation
+from crewline.hub.base import Call, Deadline, HubPart, mint, operation
 from crewline.hub.base.signals import LEASES, TEAM_LEASES
 from crewline.hub.leases.lease_wording import LeaseWording
 from crewline.store.leases import LeaseStore, Wanted, Watch
@@ -35,7 +35,6 @@ class Leasing(HubPart):
     """The leases of this device, and the requests that queue for them."""
 
     _store: LeaseStore
-    _places: Places
     _team_leases: TeamLeases
     _roster: Roster
     _presence: Presence

@@ -10,10 +10,9 @@ from typing import Any
 
 from crewline.core import mail, names
 from crewline.core.agents import Agent
-from crewline.core.errors import Refusal
-from crewline.core.ids import id_prefix
+from crewline.core.ids import id_prefix, only_match
 from crewline.core.mail import WITH_HOST, Delivery, DeliveryMove, DeliveryState, Message
-from crewline.core.text import listed, quoted
+from crewline.core.text import quoted
 from crewline.core.views import Inbox, Mail, Receipt
 from crewline.core.wording import frames
 from crewline.hub.agents import Presence, Roster, operator_id
@@ -211,20 +210,15 @@ class Mailboxes(HubPart):
         """By id or unique prefix. An agent finds its own mail; the operator finds anyone's."""
         prefix = id_prefix("m", typed)
         owner = None if agent.is_operator else agent.id
-        found = [
-            message
+        found = {
+            message.id: message
             for message in (self._mail.starting_with(prefix, owner) if prefix else [])
             if not message.room_id
             or agent.is_operator
             or self._rooms.admits(message.room_id, agent)
             or any(each.recipient_id == agent.id for each in self._mail.deliveries(message.seq))
-        ]
-        if not found:
-            raise Refusal("unknown", f"You have no message {quoted(typed, 40)}. Check its id.")
-        if len(found) > 1:
-            choices = listed(message.id for message in found)
-            raise Refusal("ambiguous", f"{quoted(typed)} may be {choices}. Give more of the id.")
-        return found[0]
+        }
+        return only_match(found, typed, f"You have no message {quoted(typed, 40)}. Check its id.")
 
     def view(
         self, message: Message, reader: Agent, *, repeat: bool = False, receipts: bool = False

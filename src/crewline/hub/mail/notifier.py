@@ -11,7 +11,7 @@ from subprocess import DEVNULL, PIPE
 from crewline.core.mail import Message
 from crewline.core.text import harmless, one_line
 from crewline.hub.agents import Roster
-from crewline.hub.base import Part, Places, Settings
+from crewline.hub.base import HubPart
 
 log = logging.getLogger(__name__)
 
@@ -21,11 +21,9 @@ _MAX_TEXT = 2000
 _ADVICE = "Of your variables it has only HOME, PATH and TZ. Mend or reset it."
 
 
-class Notifier(Part):
+class Notifier(HubPart):
     """Runs `notify.command` for urgent mail, one message at a time."""
 
-    _settings: Settings
-    _places: Places
     _roster: Roster
 
     def __post_init__(self) -> None:

@@ -41,8 +41,8 @@ class Posts(Part):
         ):
             raise Refusal(
                 "paused",
-                f"{room.address} was paused after {room.posts} posts with no operator input, file edit "
-                "or task change. The operator has been told. Go on with your own work.",
+                f"{room.address} was paused after {room.posts} posts with no operator input, "
+                "file edit or task change. The operator has been told. Go on with your own work.",
             )
         return room
 
@@ -116,10 +116,9 @@ class Posts(Part):
         limit = self._settings.number("guard.room_posts", sender) if is_guarded else None
         room = rooms.after_post(before, seq, by_operator=sender.is_operator, limit=limit)
         if room.is_paused and not before.is_paused:
-            self._mailboxes.notify(
-                operator_id(room.project_id),
+            self._mailboxes.tell_operator(
+                room.project_id,
                 f"{room.address} was paused after {room.posts} posts with no progress. "
                 "`crewline guard resume` lets it go on.",
-                level="warn",
             )
         return self._rooms.save(room)

@@ -10,13 +10,13 @@ from crewline.core.text import listed, quoted, suggestion
 from crewline.core.views import RoomInfo
 from crewline.hub.agents import Roster
 from crewline.hub.base import Part, Settings
-from crewline.store.rooms import RoomStore
+from crewline.store.database import Records
 
 
 class Rooms(Part):
     """Every room, by its id."""
 
-    _store: RoomStore
+    _store: Records[Room]
     _settings: Settings
     _roster: Roster
 

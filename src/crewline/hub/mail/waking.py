@@ -10,7 +10,7 @@ from crewline.core import names
 from crewline.core.agents import State
 from crewline.core.mail import WITH_HOST, DeliveryMove, DeliveryState
 from crewline.core.text import counted, listed
-from crewline.hub.agents import Adapters, Presence, Roster, operator_id
+from crewline.hub.agents import Adapters, Presence, Roster
 from crewline.hub.base import HubPart, Session, Timer
 from crewline.hub.mail.mailboxes import Mailboxes
 from crewline.hub.mail.questions import Questions
@@ -98,10 +98,9 @@ class Waking(HubPart):
             name = self._roster.address(agent_id, self._roster.get(sender_id).project_id)
             news = f"{name} {_FAILURE} for {listed(message_ids)}. It waits for their next turn."
             self._mailboxes.notify(sender_id, news)
-        self._mailboxes.notify(
-            operator_id(agent.project_id),
+        self._mailboxes.tell_operator(
+            agent.project_id,
             f"{agent.name} {_FAILURE} for {counted(len(failed), 'message')}. Prompt its session, "
             "or see `crewline mail failed`.",
-            level="warn",
         )
         self._events.wake_failed(agent_id)

@@ -12,7 +12,7 @@ from crewline.core.requests.basic import Line, Request, Short, StatusRequest
 from crewline.core.views import Mail, Status
 from crewline.hub.agents import Roster
 from crewline.hub.agents.remotes import Remotes
-from crewline.hub.base import Call, HubPart, Places, operation, operator_acts
+from crewline.hub.base import Call, HubPart, operation, operator_acts
 from crewline.hub.base.signals import POLICY
 from crewline.hub.mail import Guard, Mailboxes, Rooms, Waking
 from crewline.hub.mail.membership import Membership
@@ -50,7 +50,6 @@ class Selection(Request):
 class Controls(HubPart):
     """The operator's hand on agents, settings, failed mail and the loop guard."""
 
-    _places: Places
     _mail: MailStore
     _remotes: Remotes
     _roster: Roster

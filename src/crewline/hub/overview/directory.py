@@ -11,7 +11,7 @@ from crewline.core.resources import Resource, check_effort
 from crewline.core.views import Peer, Status
 from crewline.hub.agents import Adapters, Presence, Roster
 from crewline.hub.agents.remotes import Remotes
-from crewline.hub.base import Call, HubPart, Places, Session, operation
+from crewline.hub.base import Call, HubPart, Session, operation
 from crewline.hub.base.places import branch
 from crewline.hub.base.sessions import Usage
 from crewline.hub.board import Board, Offers
@@ -25,7 +25,6 @@ OFFLINE_SHOWN_SECONDS = 24 * 3600
 class Directory(HubPart):
     """Shows agents to each other, and lets each describe itself."""
 
-    _places: Places
     _mail: MailStore
     _adapters: Adapters
     _remotes: Remotes

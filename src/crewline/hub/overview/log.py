@@ -80,7 +80,7 @@ class Log(Part):
         return self._titled(self._merged(project_id, messages, own), end)
 
     def _titled(self, entries: list[Entry], end: tuple[int, int]) -> LogPage:
-        tasks = self._board.table.tasks
+        tasks = self._board.tasks
         about = (tasks[each.subject] for each in entries if each.subject in tasks)
         return LogPage(entries, end, {task.id: task.title for task in about})
 
