@@ -89,10 +89,11 @@ class WatchOperations(HubPart):
     def needs(self, project_id: str) -> Iterator[Need]:
         """A job that a limit has paused, or that waits for an approval, has a need of its own."""
         for each in self._prospects(project_id):
-            job, command = self._ledger.jobs.get(each.task), "crewline watch start"
+            brief, command = self._briefs.get(each.brief), "crewline watch start"
+            job = self._watcher.job_for(brief) if brief else None
             if job and job.paused_for == BY_OPERATOR:
-                command = f"crewline worker resume {each.task}"
-            elif job and job.is_watched and (job.paused_for or job.remedy):
+                command = f"crewline worker resume {job.task_id}"
+            elif job and (job.paused_for or job.remedy):
                 continue
             if each.at is None and not each.worker and not self._asks.on_task(each.task):
                 text = f"{each.title}\n{each.outlook}"

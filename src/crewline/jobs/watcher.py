@@ -28,17 +28,13 @@ class Watcher(HubPart):
     _parking: Parking
     _ledger: JobLedger
 
-    def parked(self) -> Iterator[tuple[Brief, Task]]:
-        """What an assigned job's worker has parked stays with that job."""
-        for brief, task in self._parking.waiting():
-            purpose = brief.parked.purpose or Origin.WATCHER
-            is_written = brief.step is not BriefState.DUE
-            if is_written and is_for_anyone(task) and purpose.startswith(Origin.WATCHER):
-                yield brief, task
+    def parked(self) -> list[tuple[Brief, Task]]:
+        return [(brief, task) for brief, task in self._parking.waiting() if _is_ours(brief, task)]
 
     def job_for(self, brief: Brief) -> Job | None:
         """Of two whose tasks have since been parked together, the one that is paused."""
-        jobs = (self._ledger.jobs.get(task.id) for its, task in self.parked() if its.id == brief.id)
+        tasks = filter(None, map(self._board.tasks.get, brief.parked.waiting_ids))
+        jobs = (self._ledger.jobs.get(task.id) for task in tasks if _is_ours(brief, task))
         watched = (job for job in jobs if job and job.is_watched)
         return max(watched, key=lambda job: bool(job.paused_for), default=None)
 
@@ -75,7 +71,7 @@ class Watcher(HubPart):
         return self._settings.of_project(f"watch.{name}", project_id)
 
     def enlist(self) -> None:
-        for brief, task in list(self.parked()):
+        for brief, task in self.parked():
             if self.wants(brief, task) and not self.job_for(brief):
                 earlier = self._ledger.jobs.get(task.id)
                 if not (earlier and earlier.shift):
@@ -113,3 +109,9 @@ class Watcher(HubPart):
 
 def is_for_anyone(task: Task) -> bool:
     return task.state is TaskState.QUEUED and (not task.assignee or task.assignee.startswith(ROLE))
+
+
+def _is_ours(brief: Brief, task: Task) -> bool:
+    """What the worker of an assigned job has parked stays with that job."""
+    is_loose = (brief.parked.purpose or Origin.WATCHER).startswith(Origin.WATCHER)
+    return is_loose and brief.step is not BriefState.DUE and is_for_anyone(task)
