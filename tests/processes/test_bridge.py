@@ -12,7 +12,7 @@ import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
-from crewline.bridge import system
+from crewline.system import sockets
 from tests.support.bridge import INITIALIZE, USUAL_TOOLS, Bridge
 from tests.support.crew import bodies, message_id
 from tests.support.waiting import eventually
@@ -96,7 +96,7 @@ def test_rubbish_on_the_hubs_own_socket_harms_nobody_else(world):
     ]:
         with socket.socket(socket.AF_UNIX) as raw:
             raw.settimeout(30)
-            system.at_socket_path(str(world.state / "hub.sock"), raw.connect)
+            sockets.at_socket_path(str(world.state / "hub.sock"), raw.connect)
             raw.sendall(data)
             assert told in raw.recv(4096).decode()
     assert bridge.tools() == USUAL_TOOLS
@@ -168,7 +168,7 @@ class ReplyDropper:
         self.home.mkdir()
         self._target, self._hang_up, self.dropped = world.state / "hub.sock", hang_up, []
         self._listener = world.cleanup.enter_context(socket.socket(socket.AF_UNIX))
-        system.at_socket_path(str(self.home / "hub.sock"), self._listener.bind)
+        sockets.at_socket_path(str(self.home / "hub.sock"), self._listener.bind)
         self._listener.listen()
         threading.Thread(target=self._serve, daemon=True).start()
 
@@ -176,7 +176,7 @@ class ReplyDropper:
         with contextlib.suppress(OSError):
             while True:
                 with self._listener.accept()[0] as bridge, socket.socket(socket.AF_UNIX) as hub:
-                    system.at_socket_path(str(self._target), hub.connect)
+                    sockets.at_socket_path(str(self._target), hub.connect)
                     self._relay(bridge, hub)
 
     def _relay(self, bridge, hub):

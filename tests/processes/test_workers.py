@@ -10,6 +10,7 @@ import pytest
 
 from crewline import Refusal
 from crewline.hosts.claude.plugin import MANIFEST
+from crewline.system.tree import member as member_of
 from crewline.workers import journal, supervisor, tree
 from tests.support.waiting import eventually
 from tests.support.workers import Foreman
@@ -143,11 +144,11 @@ time.sleep(300)"""
 
 def test_a_process_that_only_has_a_members_pid_is_not_signalled(world):
     stranger = world.spawn(["sleep", "300"])
-    member = tree.member(stranger.pid)
+    member = member_of(stranger.pid)
 
-    tree.Tree([member._replace(started="earlier")], str(world.state)).kill()
+    tree.worker_tree([member._replace(started="earlier")], str(world.state)).kill()
     assert stranger.poll() is None
-    tree.Tree([member], str(world.state)).kill()
+    tree.worker_tree([member], str(world.state)).kill()
     assert stranger.wait(30) == -9
 
 

@@ -4,8 +4,9 @@ import os
 import time
 
 from crewline import __version__
-from crewline.bridge import system, wire
+from crewline.bridge import wire
 from crewline.bridge.home import Home
+from crewline.system import locks, private, sockets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,13 +52,7 @@ class HelloRefused(HubUnavailable):
 class Connection:
     def __init__(self, home: Home) -> None:
         self._lines = wire.Lines(_MAX_REPLY)
-        self._socket = system.unix_socket()
-        self._socket.settimeout(ANSWER_SECONDS)
-        try:
-            system.at_socket_path(home.socket, self._socket.connect)
-        except OSError:
-            self.close()
-            raise
+        self._socket = sockets.connect(home.socket, ANSWER_SECONDS)
 
     def fileno(self) -> int:
         return self._socket.fileno()
@@ -123,7 +118,7 @@ class Dialer:
         try:
             if not os.path.isdir(folder):
                 os.mkdir(folder)
-            os.close(os.open(f"{folder}/link:{self._hello['link']}", os.O_CREAT, 0o600))
+            private.make_file(f"{folder}/link:{self._hello['link']}")
         except OSError:
             pass  # its session then ends with the process
 
@@ -133,14 +128,14 @@ class Dialer:
         deadline = time.monotonic() + _START_SECONDS
         try:
             self.home.create()
-            lock = os.open(self.home.start_lock, os.O_CREAT | os.O_RDWR, 0o600)
+            lock = locks.open_lock(self.home.start_lock)
         except OSError as error:
             raise HubUnavailable(
                 f"Can't use {self.home.path}: {error.strerror}. If a sandbox forbids it, use the "
                 "MCP tools. Otherwise set CREWLINE_HOME to a folder that you can write to."
             ) from None
         try:
-            while not system.try_lock(lock):
+            while not locks.take(lock):
                 if connection := self._greet(if_older):
                     return connection
                 if time.monotonic() > deadline:

@@ -2,6 +2,8 @@
 
 import os
 
+from crewline.system import private
+
 
 class Home:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
@@ -15,6 +17,4 @@ class Home:
 
     def create(self) -> None:
         """Whoever can reach the socket can act as the operator, so the folder is private."""
-        os.makedirs(self.path, mode=0o700, exist_ok=True)
-        if os.stat(self.path).st_mode & 0o077:
-            os.chmod(self.path, 0o700)
+        private.make_folder(self.path, even_if_there=True)

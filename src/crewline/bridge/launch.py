@@ -1,4 +1,8 @@
-"""Starting the hub's process."""
+"""Starting the hub's process.
+
+A bridge loads this file only when it needs a hub, which may be after an upgrade. So its name and
+the signature of `launch` stay, and it uses nothing of `bridge` that an older release lacks.
+"""
 
 import os
 import subprocess

@@ -5,12 +5,11 @@ the handshake and sends the calls in flight again under their old numbers.
 """
 
 import os
-import select
 import sys
 import time
 from collections import deque
 
-from crewline.bridge import jsonrpc, system, wire
+from crewline.bridge import jsonrpc, wire
 from crewline.bridge.connection import (
     ANSWER_SECONDS,
     MAX_TRIES,
@@ -21,6 +20,7 @@ from crewline.bridge.connection import (
     HubUnavailable,
     allowance,
 )
+from crewline.system import pipes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,13 +77,11 @@ class Bridge:
 
     def run(self) -> None:
         """Serve until the host closes our input or exits."""
-        parent = system.parent_exit_descriptor()
+        parent = pipes.parent_exit()
         while self._leave_by > time.monotonic() and (self._is_open or self._calls or self._backlog):
             wants_input = self._is_open and not self._backlog
             sources = [self._hub, _STDIN if wants_input else None, parent]
-            ready, _, _ = select.select(
-                [each for each in sources if each is not None], [], [], self._timeout()
-            )
+            ready, _ = pipes.wait(sources, [], self._timeout())
             if parent in ready:
                 return
             if self._hub in ready:
@@ -247,4 +245,4 @@ def _write(data: bytes) -> None:
         try:
             view = view[os.write(_STDOUT, view) :]
         except BlockingIOError:  # the host handed us a non-blocking pipe
-            select.select([], [_STDOUT], [])
+            pipes.wait([], [_STDOUT], None)

@@ -11,6 +11,7 @@ from crewline.cli.terminal import AsJson, group, hub, print_json, print_table, s
 from crewline.core.text import duration
 from crewline.core.views import BriefInfo
 from crewline.handoff.writing import TEMPLATES, default_template
+from crewline.system import private
 
 commands = group()
 
@@ -56,7 +57,7 @@ def _row(brief: BriefInfo) -> list[str]:
 
 def _copy_templates() -> None:
     home = Path(Home().path)
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    private.make_folder(home)
     (home / "templates").mkdir(exist_ok=True)
     for path in (home / "templates" / name for name in TEMPLATES):
         if path.exists():

@@ -1,7 +1,6 @@
 """`crewline dashboard`."""
 
 import os
-import sys
 import webbrowser
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import typer
 
 from crewline.cli.terminal import AsJson, Record, group, hub, print_json, say
 from crewline.cli.worker_env import share_environment
+from crewline.system import processes
 
 commands = group()
 
@@ -49,8 +49,7 @@ def dashboard(
 
 def open_in_browser(url: str) -> None:
     """With no screen Python would pick a text browser, which can't run the page."""
-    ways = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
-    if sys.platform == "darwin" or any(map(os.environ.get, ways)):
+    if processes.has_desktop() or os.environ.get("BROWSER"):
         webbrowser.open(url)
 
 

@@ -1,16 +1,15 @@
 """`crewline hub`."""
 
-import os
 import time
 
 import typer
 
-from crewline.bridge import system
 from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubUnavailable
 from crewline.bridge.home import Home
 from crewline.cli.terminal import AsJson, Record, default_command, group, hub, print_json, say
 from crewline.cli.worker_env import share_environment
 from crewline.core.text import counted
+from crewline.system import locks
 
 commands = group("Start, stop or inspect the hub. It starts by itself when it is needed.")
 
@@ -51,8 +50,8 @@ def stop_hub() -> bool:
         return False
     deadline = time.monotonic() + ANSWER_SECONDS
     with open(home.hub_lock, "rb") as lock:
-        while not system.try_lock(lock.fileno()):
-            if os.pread(lock.fileno(), 16, 0).strip() != str(pid).encode():
+        while not locks.take(lock.fileno()):
+            if locks.signer(home.hub_lock) != pid:
                 break  # a busy agent has already started the next one
             if time.monotonic() > deadline:
                 raise HubUnavailable(f"The hub has not stopped. End process {pid}.")

@@ -10,13 +10,13 @@ import typer
 from crewline.bridge.connection import Dialer, HubUnavailable
 from crewline.bridge.home import Home
 from crewline.cli.pre_commit import REFUSED
-from crewline.cli.repository import Repository
 from crewline.cli.terminal import AsJson, default_command, group, hub, print_json, print_table, say
 from crewline.client import Operations
 from crewline.core.commits import Surroundings, objection
 from crewline.core.errors import Refusal
 from crewline.core.text import duration, harmless
 from crewline.core.views import Leases
+from crewline.git.repository import Repository
 
 commands = group("List leases, or take and release your own.")
 

@@ -11,10 +11,11 @@ import shlex
 from pathlib import Path
 
 from crewline.bridge.home import Home
-from crewline.cli.repository import Repository
 from crewline.core.errors import Refusal
+from crewline.git.repository import Repository
 from crewline.hosts.changes import Action, Change, Step, as_json, read_object, read_text
 from crewline.hosts.installing import command
+from crewline.system.files import is_runnable, make_runnable
 
 TITLE = "Pre-commit check"
 REFUSED = 3
@@ -36,7 +37,7 @@ def install(home: Home) -> list[Step]:
     script, content = repository.git_folder / _SCRIPT, _script(home)
     hooks = [folder / "pre-commit" for folder in repository.hook_folders()]
     steps = [step for hook in hooks for step in _hook_in(hook)]
-    if _text(script) != content or not os.access(script, os.X_OK):
+    if _text(script) != content or not is_runnable(script):
         steps.append(_program(script, content))
     noted = _noted(home)
     if unnoted := [each for each in (script, *hooks) if each not in noted]:
@@ -81,7 +82,7 @@ def _hook_in(hook: Path) -> list[Step]:
         raise Refusal("invalid", f"core.hooksPath is {hook.parent}, not a folder. Change it first.")
     if not os.path.lexists(hook):
         return [_program(hook, _NEW_HOOK)]
-    text, is_enabled = _text(hook), os.access(hook, os.X_OK)
+    text, is_enabled = _text(hook), is_runnable(hook)
     if _LINE in text:
         if not is_enabled:
             raise Refusal("invalid", f"Git ignores {hook}. Turn it on with `chmod +x`.")
@@ -107,7 +108,7 @@ def _hook_out(hook: Path) -> list[Step]:
 def _program(path: Path, content: str) -> Action:
     def write() -> None:
         Change(path, content).apply()
-        path.chmod(0o755)
+        make_runnable(path)
 
     return Action(f"write {path}", write)
 

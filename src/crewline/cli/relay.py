@@ -2,10 +2,7 @@
 
 import gc
 import logging
-import resource
-import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +11,7 @@ import typer
 from crewline.bridge.home import Home
 from crewline.cli.terminal import group
 from crewline.core.errors import Refusal
+from crewline.system import processes
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -45,12 +43,11 @@ def relay(
     ] = None,
 ) -> None:
     """Run a relay, which carries teams' encrypted mail and logs between devices."""
-    import uvloop
-
     from crewline.protocol.addresses import relay_address
     from crewline.relay.limits import Limits
     from crewline.relay.server import Relay, store_at
     from crewline.relay.store import Unavailable
+    from crewline.system import loop
 
     try:
         limits, addresses = Limits.typed(limit or ()), [relay_address(each) for each in url or ()]
@@ -59,12 +56,12 @@ def relay(
     tls = _tls(cert, key)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("websockets").setLevel(logging.CRITICAL)  # or any stranger could fill the log
-    _allow_open_files(limits.connections + SPARE_FILES)
+    processes.allow_open_files(limits.connections + SPARE_FILES)
     try:
         location = store or str(Path(Home().path, "relay.db"))
         # At the usual threshold, the collector scans every connection's objects again and again.
         gc.set_threshold(100_000)
-        uvloop.run(_serve(Relay(store_at(location), limits, addresses), listen, port, tls))
+        loop.run_fast(_serve(Relay(store_at(location), limits, addresses), listen, port, tls))
     except Unavailable as problem:
         raise Refusal("invalid", str(problem)) from None
     except OSError as error:
@@ -75,9 +72,10 @@ def relay(
 async def _serve(relay: "Relay", host: str, port: int, tls: "SSLContext | None") -> None:
     import asyncio
 
+    from crewline.system import loop
+
     stopped = asyncio.Event()
-    for each in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(each, stopped.set)
+    loop.on_stop_request(stopped.set)
     async with relay.serving(host, port, tls) as bound:
         shown = f"[{host}]" if ":" in host else host
         print(f"Listening on {'wss' if tls else 'ws'}://{shown}:{bound}", flush=True)
@@ -103,11 +101,3 @@ def _tls(cert: Path | None, key: Path | None) -> "SSLContext | None":
             "and --key its key, without a passphrase.",
         ) from None
     return context
-
-
-def _allow_open_files(wanted: int) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-    if 0 <= soft < allowed:
-        with suppress(ValueError, OSError):  # macOS has a lower ceiling than it states
-            resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))

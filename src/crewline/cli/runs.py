@@ -24,9 +24,10 @@ from crewline.cli.terminal import (
 )
 from crewline.cli.worker_env import share_environment
 from crewline.client import Operations
+from crewline.core.checkouts import Preview
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, duration, harmless, listed
-from crewline.pipelines.views import JobInfo, Preview, RunInfo, cost
+from crewline.pipelines.views import JobInfo, RunInfo, cost
 
 commands = group()
 run_commands = group("List the runs of pipelines, and steer them.")

@@ -8,13 +8,13 @@ import time
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from crewline.bridge import system
 from crewline.bridge.connection import ANSWER_SECONDS, Connection
 from crewline.bridge.home import Home
 from crewline.bridge.launch import READY
 from crewline.core.text import harmless
 from crewline.store.database import Database
 from crewline.store.opening import Unusable, open_database
+from crewline.system import locks, pipes, private, processes
 
 LOG_BYTES = 1024 * 1024
 LOG_BACKUPS = 3
@@ -22,9 +22,9 @@ LOG_BACKUPS = 3
 
 def main() -> None:
     gc.disable()  # until the service is up: a fifth of the start would go to scanning new types
-    system.detach()
-    os.umask(0o077)
-    system.raise_open_file_limit()
+    processes.detach()
+    private.restrict_new_files()
+    processes.allow_open_files(4096)
     home = Home()
     try:
         if not _take_lock(home):
@@ -52,9 +52,9 @@ def main() -> None:
 
 def _take_lock(home: Home) -> bool:
     """False if another hub turns out to be serving. One that is stopping is waited for."""
-    descriptor = os.open(home.hub_lock, os.O_CREAT | os.O_RDWR, 0o600)
+    descriptor = locks.open_lock(home.hub_lock)
     deadline = time.monotonic() + ANSWER_SECONDS
-    while not system.try_lock(descriptor):
+    while not locks.take(descriptor):
         try:
             Connection(home).close()
         except OSError:
@@ -66,8 +66,7 @@ def _take_lock(home: Home) -> bool:
             time.sleep(0.02)
         else:
             return False
-    # In place and at a fixed width, which works on a full disk too.
-    os.pwrite(descriptor, f"{os.getpid():<10}\n".encode(), 0)
+    locks.sign(descriptor)
     return True
 
 
@@ -90,10 +89,7 @@ def _report(line: str) -> None:
         os.write(sys.stdout.fileno(), f"\n{' '.join(line.splitlines())}\n".encode(errors="replace"))
     except BrokenPipeError:
         pass  # the starter has gone, but others will come
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nowhere, sys.stdout.fileno())
-    os.dup2(nowhere, sys.stderr.fileno())
-    os.close(nowhere)
+    pipes.let_go(sys.stdout.fileno(), sys.stderr.fileno())
 
 
 if __name__ == "__main__":

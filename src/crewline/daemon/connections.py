@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, cast
 
@@ -15,6 +14,7 @@ from crewline.bridge.connection import ANSWER_SECONDS
 from crewline.core.errors import Refusal
 from crewline.hub.base.sessions import MAX_WAIT, Call, Hello, Link
 from crewline.mcp_server.stream import Stream
+from crewline.system import processes
 
 if TYPE_CHECKING:
     from crewline.daemon.service import Service
@@ -123,7 +123,7 @@ class HubConnection(asyncio.Protocol):
     async def _serve_mcp(self, stream: Stream, call: Call, message: Json) -> None:
         await stream.handle(call, message)
         if call.was_woken:
-            os.sched_yield()  # its bridge wakes on this core, and would wait for our next reply
+            processes.give_way()  # its bridge wakes on this core, and would wait for our next reply
 
     async def _operate(self, call: Call, operation: str, arguments: Json) -> None:
         try:

@@ -5,15 +5,10 @@ import contextlib
 import gc
 import logging
 import os
-import signal
-import socket
 from collections.abc import Callable
 from pathlib import Path
 
-import uvloop
-
 from crewline import __version__
-from crewline.bridge import system
 from crewline.bridge.home import Home
 from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request
@@ -25,6 +20,7 @@ from crewline.hub.base.operations import Operation
 from crewline.hub.base.sessions import Call
 from crewline.mcp_server.server import Tools
 from crewline.store.database import Database
+from crewline.system import loop
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +32,7 @@ def serve(home: Home, database: Database, on_ready: Callable[[], None]) -> None:
         await Service(home, database).run(on_ready)
 
     try:
-        uvloop.run(run())
+        loop.run_fast(run())
     finally:
         database.close()
 
@@ -60,13 +56,9 @@ class Service:
         }
 
     async def run(self, on_ready: Callable[[], None]) -> None:
-        loop = asyncio.get_running_loop()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, lambda: self.stop(stay_stopped=True))
+        loop.on_stop_request(lambda: self.stop(stay_stopped=True))
         self.hub.start()
-        self._listener = await loop.create_unix_server(
-            lambda: HubConnection(self), sock=self._bound_socket(), backlog=1024
-        )
+        self._listener = await loop.serve_privately(self.home.socket, lambda: HubConnection(self))
         if self.hub.identity.token_holders():
             with contextlib.suppress(Refusal):  # `hub status` and `doctor` report it
                 await self._web.start()
@@ -100,12 +92,6 @@ class Service:
     def _stop_if_unreachable(self) -> None:
         if not os.path.exists(self.home.socket):
             self.stop(stay_stopped=not os.path.exists(self.home.path))
-
-    def _bound_socket(self) -> socket.socket:
-        Path(self.home.socket).unlink(missing_ok=True)
-        listener = socket.socket(socket.AF_UNIX)
-        system.at_socket_path(self.home.socket, listener.bind)
-        return listener
 
     async def _status(self, call: Call, request: Request) -> dict[str, object]:
         return {

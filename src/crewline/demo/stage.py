@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -23,6 +22,8 @@ from rich.padding import Padding
 from rich.text import Text
 
 from crewline.core.text import harmless
+from crewline.git.repository import create_repository
+from crewline.system import loop, processes
 
 _COLOURS = ("cyan", "magenta", "yellow", "green")
 
@@ -44,10 +45,7 @@ class Stage:
         for name, text in files.items():
             (self.repository / name).parent.mkdir(parents=True, exist_ok=True)
             (self.repository / name).write_text(text)
-        options = ("init.defaultBranch=main", "user.name=demo", "user.email=demo@example.invalid")
-        git = ["git", *(word for option in options for word in ("-c", option))]
-        for command in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "-m", "Start"]):
-            subprocess.run([*git, *command], cwd=self.repository, env=self._environment, check=True)
+        create_repository(self.repository, "demo", self._environment)
 
     async def scene(self, title: str) -> None:
         await asyncio.sleep(self._pause)
@@ -67,10 +65,10 @@ class Stage:
     def client(self, name: str, host: str = "generic") -> Client:
         """A shell stands in for the host's process, by which some sessions are known."""
         bridge = [sys.executable, "-P", "-m", "crewline", "mcp", "--name", name, "--host", host]
-        shell = ["-c", '"$@"; exit', "sh", *bridge]
+        shell, *arguments = processes.under_own_parent(bridge)
         return Client(
             StdioServerParameters(
-                command="sh", args=shell, env=self._environment, cwd=self.repository
+                command=shell, args=arguments, env=self._environment, cwd=self.repository
             )
         )
 
@@ -149,8 +147,7 @@ class ScriptedAgent:
 async def throwaway_stage(pause: float) -> AsyncIterator[Stage]:
     task = asyncio.current_task()
     assert task is not None
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    loop.on_dismissal(task.cancel)
     with tempfile.TemporaryDirectory(prefix="crewline-demo-") as folder:
         stage = Stage(Path(folder), pause)
         try:

@@ -7,7 +7,6 @@ Paths are relative to the top of the checkout, and stay as the file system has t
 
 import os
 import re
-import signal
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -19,6 +18,7 @@ from pathspec import GitIgnoreSpec
 from crewline.core.checkouts import ChangedFile, Commit, Survey
 from crewline.core.errors import Refusal
 from crewline.core.text import quoted
+from crewline.system import processes
 
 MAX_FILES = 500
 MAX_COMMITS = 30
@@ -169,6 +169,14 @@ def survey(worktree: str, since: float, ignore: Sequence[str]) -> Survey | None:
     )
 
 
+def files_under(worktree: str, starts: Sequence[str], seconds: float) -> list[str]:
+    """Those that git does not ignore. It takes one run of git, since listing uses no filter."""
+    which = ("--cached", "--others", "--exclude-standard", "--", *starts)
+    top, arguments = Path(worktree), ("--literal-pathspecs", "ls-files", "-z", *which)
+    listing = _output(_run(top, arguments, {}, seconds=seconds), top)
+    return listing.decode(errors="replace").split("\0")[:-1]
+
+
 def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     """Whether a path falls under these gitignore patterns."""
     try:
@@ -207,7 +215,7 @@ def _read_status(fields: Iterator[str]) -> Iterator[Change]:
 def _not_ignored(changes: list[Change], ignored: Callable[[str], bool]) -> Iterator[Change]:
     for change in changes:
         old_path = "" if change.old_path and ignored(change.old_path) else change.old_path
-        if ignored(change.path + "/" * (change.after == SUBMODULE)):
+        if ignored(f"{change.path}/" if change.after == SUBMODULE else change.path):
             if old_path:
                 yield Change(old_path, change.before, ABSENT)
         elif old_path == change.old_path:
@@ -237,8 +245,13 @@ def _commits(checkout: Checkout, head: str, since: float) -> Iterator[Commit]:
 
 
 def _run(
-    folder: Path, arguments: Sequence[str], overrides: dict[str, str], feed: bytes = b""
+    folder: Path,
+    arguments: Sequence[str],
+    overrides: dict[str, str],
+    feed: bytes = b"",
+    seconds: float = 0,
 ) -> subprocess.CompletedProcess[bytes]:
+    seconds = seconds or SECONDS
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment |= _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(overrides))}
     for index, (key, value) in enumerate(overrides.items()):  # `-c` can't take a key with a `=`
@@ -246,14 +259,8 @@ def _run(
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
     pipe = subprocess.PIPE
     try:
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=environment,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            start_new_session=True,
+        process = processes.start_group(
+            command, cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe
         )
     except OSError as error:
         raise Refusal(
@@ -263,12 +270,12 @@ def _run(
         ) from None
     with process:
         try:
-            output, errors = process.communicate(feed, timeout=SECONDS)
+            output, errors = process.communicate(feed, timeout=seconds)
         except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
+            processes.end_group(process.pid)
             raise Refusal(
                 "too_large",
-                f"Git took over {SECONDS} s in {spelled(folder)}. See whether `git status` "
+                f"Git took over {seconds} s in {spelled(folder)}. See whether `git status` "
                 "works there, and add large generated folders to .gitignore.",
             ) from None
     return subprocess.CompletedProcess(command, process.returncode, output, errors)

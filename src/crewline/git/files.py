@@ -21,6 +21,7 @@ from crewline.git.checkouts import (
     matcher,
     spelled,
 )
+from crewline.system.files import create, open_untrusted
 
 SECRET = "it may hold secrets"
 
@@ -63,8 +64,7 @@ class Entry:
         if self.mode == ABSENT:
             return b""
         # It may have become a link or a pipe since it was looked at.
-        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-        with open(os.open(top / self.path, flags), "rb") as file:
+        with open_untrusted(top / self.path, follows_link=False) as file:
             return file.read(limit) or b""
 
 
@@ -99,8 +99,7 @@ def put(top: Path, entry: Entry, content: bytes) -> None:
     if entry.mode == LINK:
         file.symlink_to(os.fsdecode(content))
     elif entry.mode != ABSENT:
-        file.touch(mode=0o777 if entry.mode == PROGRAM else 0o666)
-        file.write_bytes(content)
+        create(file, content, is_program=entry.mode == PROGRAM)
     else:
         for folder in folders:
             if not any(folder.iterdir()):

@@ -18,6 +18,8 @@ from crewline.core.text import counted, quoted
 from crewline.git import files
 from crewline.git.checkouts import ABSENT, SUBMODULE, Checkout, spelled
 from crewline.git.files import Entry
+from crewline.system import private
+from crewline.system.files import replacing
 
 MAX_BYTES = 25 * 2**20
 MAX_LEFT_OUT = 200
@@ -184,17 +186,13 @@ def _unlock(checkout: Checkout, ref: str) -> None:
 def save_bundle(bundle: Path, packed: bytes) -> None:
     """Whole or not at all, and for the user's eyes alone. With no bytes, removes the bundle."""
     partial = bundle.with_suffix(".partial")
-    partial.unlink(missing_ok=True)
     if not packed:
+        partial.unlink(missing_ok=True)
         bundle.unlink(missing_ok=True)
         return
-    bundle.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    partial.touch(mode=0o600)
-    with partial.open("wb") as file:
-        file.write(packed)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(bundle)
+    private.make_folder(bundle.parent)
+    with replacing(bundle, draft_name=partial.name, is_private=True) as draft:
+        draft.write_bytes(packed)
 
 
 def _caveats(checkout: Checkout) -> Iterator[LeftOut]:

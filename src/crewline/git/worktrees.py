@@ -122,7 +122,7 @@ def _would_be_lost(worktree: Checkout) -> str:
     if not worktree.ask("for-each-ref", "--count=1", "--contains", "HEAD", "refs/heads"):
         return "commits that are on no branch"
     inner = any(each.is_dir() for each in (worktree.top / FOLDER).glob("*"))
-    return f"other worktrees in {FOLDER}" * inner
+    return f"other worktrees in {FOLDER}" if inner else ""
 
 
 def _folder_name(branch: str) -> str:

@@ -30,6 +30,7 @@ from crewline.handoff.times import read_time
 from crewline.hub.base.background import KeyedTasks
 from crewline.hub.base.sessions import Process, Session
 from crewline.hub.extension import Extension
+from crewline.system.files import replacing
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -281,9 +282,8 @@ class Briefs(Extension):
         path = self.path(brief_id)
         with contextlib.suppress(OSError):
             path.parent.mkdir(exist_ok=True)
-            draft = path.with_suffix(".draft")
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(path)
+            with replacing(path, is_durable=False) as draft:
+                draft.write_text(text, encoding="utf-8")
 
     def _remove_files(self, brief: Brief, repository: str) -> None:
         with contextlib.suppress(OSError, Refusal):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from crewline.core.errors import Refusal
+from crewline.system.files import replacing
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
 
@@ -131,14 +132,5 @@ def as_json(document: object) -> str:
 
 def _write(path: Path, content: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with draft.open("wb") as file:
-            if path.exists():  # before the content, which may hold keys
-                shutil.copymode(path, draft)
-            file.write(content.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path, keeps_mode=True) as draft:
+        draft.write_bytes(content.encode())

@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
+from crewline.core.checkouts import Preview
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.requests.basic import Line, Request, Seconds, Short
 from crewline.core.requests.board import MAX_NOTE_TEXT
 from crewline.core.tasks import TaskMove
 from crewline.core.text import listed, quoted, token
-from crewline.git import worktrees
+from crewline.git import applying, branches, worktrees
 from crewline.hub.base.operations import Operation
 from crewline.hub.base.sessions import Call
 from crewline.hub.base.signals import ACTIVITY
 from crewline.jobs.service import Jobs
-from crewline.pipelines import applying, branches, pull_request, reading, rules, starting, status
+from crewline.pipelines import pull_request, reading, rules, starting, status
 from crewline.pipelines.run import Run, RunMove, RunState, StageRun
 from crewline.pipelines.steps import branches_of
-from crewline.pipelines.views import Preview, RunInfo
+from crewline.pipelines.views import RunInfo
 
 if TYPE_CHECKING:
     from crewline.pipelines.service import Runs

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from crewline.core.budgets import Spending
 from crewline.core.redaction import redacted
 from crewline.core.text import counted, harmless
-from crewline.pipelines.applying import Contents
+from crewline.git.applying import Contents
 from crewline.pipelines.briefing import BRIEF_CHARACTERS
 from crewline.pipelines.run import Run, StagePhase, StageRun
 from crewline.pipelines.views import cost

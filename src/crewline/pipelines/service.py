@@ -18,13 +18,13 @@ from crewline.core.requests.board import TaskRequest
 from crewline.core.rooms import Room
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.views import Need
+from crewline.git.branches import Clash, Tip
 from crewline.hub.base.operations import Operation
 from crewline.hub.base.signals import ACTIVITY
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
 from crewline.jobs.service import Jobs
 from crewline.pipelines import checks, reading, rules, starting, status
-from crewline.pipelines.branches import Clash, Tip
 from crewline.pipelines.briefing import BRIEF_CHARACTERS
 from crewline.pipelines.operations import operations
 from crewline.pipelines.reports import Reports

@@ -10,11 +10,11 @@ from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.tasks import ABANDONED, TaskMove, TaskState
 from crewline.core.text import listed, token
+from crewline.git.branches import Branches, Clash, Tip
 from crewline.hub.hub import Hub
 from crewline.jobs.service import Jobs
 from crewline.pipelines import briefing, rules
 from crewline.pipelines.assignments import Assignments
-from crewline.pipelines.branches import Branches, Clash, Tip
 from crewline.pipelines.checks import Checks
 from crewline.pipelines.run import Conflict, Feedback, Round, Run, StagePhase, StageRun
 

@@ -49,26 +49,3 @@ class RunInfo:
     """Changes with its state, its jobs and its needs."""
     stages: dict[str, list[str]] = field(default_factory=dict)
     """Each with those that it comes after."""
-
-
-@dataclass(frozen=True, slots=True)
-class FileChange:
-    """The counts are of lines, and None for a binary file."""
-
-    path: str
-    added: int | None
-    removed: int | None
-
-
-@dataclass(frozen=True, slots=True)
-class Preview:
-    """What applying a run would bring. It can't be applied while there are `problems`."""
-
-    branch: str
-    commit: str
-    onto: str
-    commits: list[str]
-    files: list[FileChange]
-    problems: list[str]
-    uncommitted: list[str]
-    """Files in the run's worktree whose changes are not on its branch."""

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, quoted, suggestion, token
+from crewline.system.files import open_untrusted
 
 FOLDER = ".crewline"
 MAX_BYTES = 256 * 1024
@@ -51,7 +52,7 @@ class Source:
 def read(path: str | Path, shown: str, *, is_built_in: bool = False) -> Source:
     try:
         # A repository can hold a link to a pipe, and opening that would wait for ever.
-        with open(path, "rb", opener=lambda at, flags: os.open(at, flags | os.O_NONBLOCK)) as file:
+        with open_untrusted(path, follows_link=True) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 raise Refusal("invalid", f"{token(shown)} is not a plain file. Replace it.")
             data = file.read(MAX_BYTES + 1)

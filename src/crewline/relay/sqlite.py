@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from crewline.relay.store import Audience, News, Row, Step, Unavailable, migrate
+from crewline.system import private
 
 T = TypeVar("T")
 MAX_BATCH = 256
@@ -50,8 +51,8 @@ class SqliteStore:
     async def open(self, audience: Audience) -> None:
         self._audience = audience
         try:
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._path.touch(mode=0o600)
+            private.make_folder(self._path.parent)
+            private.make_file(self._path)
             self._connection = sqlite3.connect(
                 self._path, timeout=1, isolation_level=None, check_same_thread=False
             )

@@ -1,12 +1,12 @@
 """Opening the database: nothing is written until it is known to be ours, whole and no newer."""
 
-import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 from crewline.store.schema import APPLICATION_ID, MIGRATIONS
+from crewline.system.files import replacing
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -85,8 +85,5 @@ def _migrate(
 
 def _back_up(connection: sqlite3.Connection, target: Path) -> None:
     target.parent.mkdir(exist_ok=True)
-    partial = target.with_suffix(".partial")
-    partial.unlink(missing_ok=True)
-    with closing(sqlite3.connect(partial)) as copy:
+    with replacing(target) as draft, closing(sqlite3.connect(draft)) as copy:
         connection.backup(copy)
-    os.replace(partial, target)

@@ -1,10 +1,11 @@
 """The device's key, in a file that only its owner can read."""
 
-import os
 from pathlib import Path
 
 from crewline.core.errors import Refusal
 from crewline.protocol.keys import DeviceKey
+from crewline.system import private
+from crewline.system.files import replacing
 
 NAME = "device.key"
 
@@ -14,8 +15,9 @@ def device_key(home: Path, *, known_as: str) -> DeviceKey:
     path = home / NAME
     try:
         if not (known_as or path.exists()):
-            _write(path, DeviceKey.generate())
-        path.chmod(0o600)
+            with replacing(path, is_private=True) as draft:
+                draft.write_text(f"{DeviceKey.generate().seed.hex()}\n")
+        private.restrict_file(path)
         key = DeviceKey(bytes.fromhex(path.read_text(encoding="ascii")))
     except OSError as error:
         problem = f"can't be used ({error.strerror})"
@@ -30,12 +32,3 @@ def device_key(home: Path, *, known_as: str) -> DeviceKey:
         f"The device's key, {path}, {problem}. Put it back from a backup. To start afresh, "
         "delete it, run `crewline team leave --force` in each team and revoke each pairing.",
     )
-
-
-def _write(path: Path, key: DeviceKey) -> None:
-    draft = path.with_suffix(".new")
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-        file.write(f"{key.seed.hex()}\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)

@@ -7,11 +7,13 @@ that file and the hub reads it: they never cross the socket or reach the databas
 import contextlib
 import json
 import os
-import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
+
+from crewline.system import private
+from crewline.system.files import replacing
 
 FILE = "workers.env.json"
 SHARE = "Run `crewline hub start` in a terminal"
@@ -46,13 +48,8 @@ class Shared:
         return cls()
 
     def write(self, home: Path) -> None:
-        descriptor, draft = tempfile.mkstemp(dir=home, prefix=FILE)  # only we can read it
-        try:
-            with open(descriptor, "w") as file:
-                json.dump(asdict(self), file)
-            os.replace(draft, home / FILE)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        with replacing(home / FILE, draft_name=f"{FILE}.{os.getpid()}", is_private=True) as draft:
+            draft.write_text(json.dumps(asdict(self)))
 
     def for_worker(self, home: Path, host: str, names: Iterable[str]) -> dict[str, str]:
         """A command may start any host, so it is told where all of them are."""
@@ -79,7 +76,7 @@ def share(home: Path, names: list[str]) -> list[str]:
     """Keep this process's values, and older ones that it lacks. Returns the names without any."""
     shared = Shared.read(home)
     named = _picked({**shared.named, **os.environ}, names)
-    os.umask(umask := os.umask(0o077))
+    umask = private.file_mask()
     replace(shared, basics=_picked(os.environ, _BASICS), named=named, umask=umask).write(home)
     return [name for name in names if name not in named]
 
@@ -91,7 +88,7 @@ def note_setup(home: Path, hosts: Iterable[str]) -> None:
     for name in filter(os.environ.get, names):
         locators[name] = os.path.abspath(os.path.expanduser(os.environ[name]))
     if locators != shared.locators:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        private.make_folder(home)
         replace(shared, locators=locators).write(home)
 
 

@@ -10,11 +10,12 @@ from collections.abc import Callable
 
 from crewline.core.workers import WorkerState
 from crewline.hub.hub import Hub
+from crewline.system.tree import Member
 from crewline.workers import journal, launching
 from crewline.workers.driver import Driver
 from crewline.workers.runner import Json
 from crewline.workers.supervisor_client import SupervisorClient
-from crewline.workers.tree import Member, Tree
+from crewline.workers.tree import worker_tree
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ class Follower:
         if driver := self._living():
             # Its supervisor was killed, and could not see to the rest.
             host = driver.run.host_process
-            await asyncio.to_thread(Tree([host and Member(*host)], str(self._hub.home)).kill)
+            await asyncio.to_thread(worker_tree([host and Member(*host)], str(self._hub.home)).kill)
             await commit(lambda: self._give_up(complaint))
 
     async def _exchange(self, line: SupervisorClient) -> None:

@@ -13,6 +13,7 @@ import psutil
 
 from crewline.core.text import duration, token
 from crewline.core.workers import WorkerRecord, WorkerSpec
+from crewline.system import processes
 from crewline.workers import journal
 from crewline.workers.environment import SHARE, Shared
 from crewline.workers.runner import Environment, Json, Runner
@@ -30,7 +31,7 @@ def plan(home: Path, run: WorkerRecord, runner: Runner | None, names: list[str])
     """What the supervisor is told. With a `problem` it only records that, and starts nothing."""
     order, shared = run.worker.order, Shared.read(home)
     environment = shared.for_worker(home, order.host, names)
-    command = ["/bin/sh", "-c", order.command]
+    command = processes.in_shell(order.command)
     if runner:
         command = [_program(order.host, environment), *runner.arguments()]
         environment |= runner.variables(environment)

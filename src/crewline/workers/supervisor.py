@@ -6,19 +6,18 @@ the host says in the journal. A byte on its socket tells the hub to read that.
 """
 
 import contextlib
-import fcntl
 import json
 import os
-import select
-import signal
 import socket
 import subprocess
 import sys
 import time
 from typing import IO, Any
 
-from crewline.bridge import system, wire
-from crewline.workers import journal, tree
+from crewline.bridge import wire
+from crewline.system import locks, pipes, processes, sockets, tree
+from crewline.workers import journal
+from crewline.workers.tree import worker_tree
 
 GRACE_SECONDS = 3
 LOG_BYTES = 1024 * 1024
@@ -35,18 +34,16 @@ Json = dict[str, Any]
 def main() -> None:
     folder = sys.argv[1]
     plan = json.load(sys.stdin)  # if the hub died while writing it, this fails before the claim
-    system.detach()
+    processes.detach()
     os.chdir(folder)
     with open(journal.CLAIM, "ab", buffering=0) as claim:
-        fcntl.flock(claim, fcntl.LOCK_EX)  # a second supervisor waits until the first listens
+        locks.take(claim.fileno(), wait=True)  # a second supervisor waits until the first listens
         if os.fstat(claim.fileno()).st_size:
             return
         supervisor = Supervisor(folder, plan)
         claim.write(b"%d\n" % os.getpid())
         os.fsync(claim.fileno())
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in range(3):
-        os.dup2(nowhere, descriptor)
+    pipes.let_go(0, 1, 2)
     supervisor.run()
 
 
@@ -55,11 +52,7 @@ class Supervisor:
         self._plan = plan
         self._journal = journal.Writer(folder)
         self._home = os.path.dirname(os.path.dirname(folder))
-        self._listener = socket.socket(socket.AF_UNIX)
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(journal.SOCKET)
-        self._listener.bind(journal.SOCKET)
-        self._listener.listen()
+        self._listener = sockets.listen_privately(journal.SOCKET)
         self._hub: socket.socket | None = None
         self._from_hub = wire.Lines(MAX_LINE)
         self._taken = 0
@@ -90,31 +83,25 @@ class Supervisor:
 
     def _start(self) -> str:
         plan = self._plan
-        self._signals, bell = socket.socketpair()
-        bell.setblocking(False)
-        signal.set_wakeup_fd(bell.detach(), warn_on_full_buffer=False)
-        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda *_: None)
-        tree.adopt_orphans()
+        self._guardian = tree.Guardian()
         try:
-            self._host = subprocess.Popen(
+            self._host = processes.start_group(
                 plan["command"],
                 cwd=plan["cwd"],
                 env=plan["environment"],
-                umask=plan["umask"],
+                file_mask=plan["umask"],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if plan["speaks"] else subprocess.STDOUT,
-                start_new_session=True,
             )
         except (OSError, ValueError) as error:
             return f"It could not be started: {error}."
         host = tree.member(self._host.pid)
-        self._tree = tree.Tree([tree.member(os.getpid()), host], self._home)
+        self._tree = worker_tree([tree.member(os.getpid()), host], self._home)
         self._journal.note(began=host)
         for pipe in filter(None, (self._host.stdin, self._host.stdout, self._host.stderr)):
-            os.set_blocking(pipe.fileno(), False)
+            pipes.never_block(pipe.fileno())
             if pipe is not self._host.stdin:
                 self._outputs[pipe] = wire.Lines(MAX_LINE if self._is_speech(pipe) else LOG_BYTES)
         for instruction in plan["instructions"]:
@@ -132,7 +119,7 @@ class Supervisor:
     def _wind_down(self) -> None:
         """Let them save their work. Those that the host leaves behind are ended too."""
         deadline = time.monotonic() + GRACE_SECONDS
-        self._tree.signal(signal.SIGTERM)
+        self._tree.ask_to_end()
         while self._tree.members() and (left := deadline - time.monotonic()) > 0:
             self._wait(left)
 
@@ -140,14 +127,13 @@ class Supervisor:
         if self._journal.flush():
             self._tell_hub()
         is_full = self._journal.is_full
-        pipes = [each for each in self._outputs if not (is_full and self._is_speech(each))]
-        sources: list[Any] = [self._signals, self._listener, *filter(None, [self._hub]), *pipes]
-        sinks: list[Any] = [self._host.stdin] if self._input else []
-        readable, writable, _ = select.select(sources, sinks, [], seconds)
+        outputs = [each for each in self._outputs if not (is_full and self._is_speech(each))]
+        sources = [self._guardian, self._listener, self._hub, *outputs]
+        readable, writable = pipes.wait(sources, [self._host.stdin] if self._input else [], seconds)
         if writable:
             self._feed()
         for source in readable:
-            if source is self._signals:
+            if source is self._guardian:
                 self._hear_signals()
             elif source is self._listener:
                 self._hub, self._from_hub = self._listener.accept()[0], wire.Lines(MAX_LINE)
@@ -164,16 +150,15 @@ class Supervisor:
                 self._hub.send(b"\n")
 
     def _hear_signals(self) -> None:
-        if set(self._signals.recv(4096)) - {signal.SIGCHLD}:
+        if self._guardian.hears_stop():
             self._why = self._why or "signal"
         self._reap()
 
     def _reap(self) -> None:
-        with contextlib.suppress(ChildProcessError):
-            while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                if child[0] == self._host.pid and self._code is None:
-                    self._code = self._host.returncode = os.waitstatus_to_exitcode(child[1])
-                    self._why = self._why or "exit"
+        code = self._guardian.reap().get(self._host.pid)
+        if code is not None and self._code is None:
+            self._code = self._host.returncode = code
+            self._why = self._why or "exit"
 
     def _hear_hub(self, hub: socket.socket) -> None:
         try:

@@ -1,12 +1,13 @@
 """The hub's connection to one supervisor."""
 
 import asyncio
-import socket
+import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from crewline.bridge import system, wire
+from crewline.bridge import wire
+from crewline.system import loop
 from crewline.workers import journal
 from crewline.workers.runner import Json
 
@@ -22,14 +23,9 @@ class SupervisorClient(asyncio.Protocol):
     @classmethod
     async def open(cls, folder: Path, news: asyncio.Event) -> Self:
         """It is closed from the start if no supervisor listens."""
-        line, connection = cls(news), socket.socket(socket.AF_UNIX)
-        try:
-            connection.setblocking(False)
-            system.at_socket_path(str(folder / journal.SOCKET), connection.connect)
-        except (FileNotFoundError, NotADirectoryError, ConnectionError):
-            connection.close()
-        else:
-            await asyncio.get_running_loop().create_unix_connection(lambda: line, sock=connection)
+        line = cls(news)
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError, ConnectionError):
+            await loop.connect(str(folder / journal.SOCKET), line)
         return line
 
     @property

@@ -1,146 +1,19 @@
-"""Finding and ending a worker's processes, with the standard library alone."""
+"""Which processes are a worker's. Standard library only."""
 
-import contextlib
-import os
-import signal
-import subprocess
-import sys
-import time
 from collections.abc import Iterable
-from functools import cache
-from typing import NamedTuple
+
+from crewline.system import locks
+from crewline.system.tree import Member, Tree, command_of
 
 SUPERVISOR = "crewline.workers.supervisor"
 
-_PR_SET_CHILD_SUBREAPER = 36
-_KILL_ROUNDS = 100
 
+def worker_tree(roots: Iterable[Member | None], home: str) -> Tree:
+    """A worker's bridge may have started the hub, and that hub other workers. Those are spared."""
 
-class Member(NamedTuple):
-    pid: int
-    started: str
-    """Tells it from a later process with the same pid."""
+    def is_shared(pid: int) -> bool:
+        command = command_of(pid)
+        is_hub = "crewline.daemon" in command and locks.signer(f"{home}/hub.lock") == pid
+        return is_hub or f" -m {SUPERVISOR} {home}/" in command
 
-
-class _Row(NamedTuple):
-    member: Member
-    parent: int
-    group: int
-
-
-def adopt_orphans() -> None:
-    """On Linux, no descendant can then leave our tree, whatever session it starts."""
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
-def member(pid: int) -> Member | None:
-    row = next(iter(_rows(pid)), None)
-    return row.member if row else None
-
-
-class Tree:
-    """The processes below some roots. One that has been seen stays in it when its parent ends."""
-
-    def __init__(self, roots: Iterable[Member | None], home: str) -> None:
-        self._known = {each for each in roots if each}
-        self._home = home
-
-    def members(self) -> list[Member]:
-        rows = _rows()
-        found = {row.member.pid: row.member for row in rows if row.member in self._known}
-        while more := {
-            row.member.pid: row.member
-            for row in rows
-            if row.member.pid not in found
-            and (row.parent in found or row.group in found)
-            and not self._is_shared(row.member.pid)
-        }:
-            found |= more
-        self._known.update(found.values())
-        return [each for each in found.values() if each.pid != os.getpid()]
-
-    def signal(self, number: int) -> bool:
-        """Returns whether any process was left to be signalled."""
-        members = self.members()
-        for each in members:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                _signal(each, number)
-        return bool(members)
-
-    def kill(self) -> None:
-        """In rounds, since a process may fork between being seen and being killed."""
-        for done in range(_KILL_ROUNDS):
-            if not self.signal(signal.SIGKILL):
-                return
-            time.sleep(0.001 * (done + 1))
-
-    def _is_shared(self, pid: int) -> bool:
-        """A worker's bridge may have started the hub, and that hub other workers."""
-        command = _command(pid)
-        if f" -m {SUPERVISOR} {self._home}/" in command:
-            return True
-        with contextlib.suppress(OSError), open(f"{self._home}/hub.lock") as lock:
-            return "crewline.daemon" in command and lock.read(16).strip() == str(pid)
-        return False
-
-
-def _signal(target: Member, number: int) -> None:
-    """Where there are descriptors for processes, not even the instant after the check is open."""
-    try:
-        descriptor = os.pidfd_open(target.pid)
-    except (AttributeError, OSError):
-        if member(target.pid) == target:
-            os.kill(target.pid, number)
-        return
-    try:
-        if member(target.pid) == target:
-            signal.pidfd_send_signal(descriptor, number)
-    finally:
-        os.close(descriptor)
-
-
-def _rows(pid: int | None = None) -> list[_Row]:
-    """Of one living process, or of all."""
-    if sys.platform != "linux":
-        listed = (line.split(None, 4) for line in _ps("pid=,ppid=,pgid=,stat=,lstart=", pid))
-        return [
-            _Row(Member(int(own), started.strip()), int(parent), int(group))
-            for own, parent, group, state, started in listed
-            if not state.startswith("Z")
-        ]
-    rows = []
-    for name in [str(pid)] if pid else filter(str.isdecimal, os.listdir("/proc")):
-        fields = _read(f"/proc/{name}/stat").rpartition(")")[2].split()
-        if fields and fields[0] != "Z":
-            started = f"{_boot()}:{fields[19]}"
-            rows.append(_Row(Member(int(name), started), int(fields[1]), int(fields[2])))
-    return rows
-
-
-def _command(pid: int) -> str:
-    if sys.platform != "linux":
-        return "".join(_ps("command=", pid))
-    return _read(f"/proc/{pid}/cmdline").replace("\0", " ")
-
-
-def _ps(columns: str, pid: int | None) -> list[str]:
-    command = ["/bin/ps", "-ww", "-o", columns, *(["-p", str(pid)] if pid else ["-ax"])]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env={}) as ps:
-        lines = os.fsdecode(ps.communicate()[0]).splitlines()
-    return [line for line in lines if line.split()[:1] != [str(ps.pid)]]
-
-
-@cache
-def _boot() -> str:
-    return _read("/proc/sys/kernel/random/boot_id").strip()
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.read())
-    except OSError:
-        return ""  # it has just ended
+    return Tree(roots, is_shared)

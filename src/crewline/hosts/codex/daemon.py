@@ -6,11 +6,12 @@ import os
 from collections.abc import AsyncIterator
 from typing import Any
 
-from websockets.asyncio.client import ClientConnection, unix_connect
+from websockets.asyncio import client
 from websockets.exceptions import WebSocketException
 
 from crewline import __version__
 from crewline.hosts.transcripts import at
+from crewline.system.loop import connected_socket
 
 _SOCKET = "app-server-control/app-server-control.sock"
 _MAX_MESSAGE = 16 * 1024 * 1024
@@ -21,7 +22,7 @@ class DaemonFailure(Exception):
 
 
 class Daemon:
-    def __init__(self, socket: ClientConnection) -> None:
+    def __init__(self, socket: client.ClientConnection) -> None:
         self._socket = socket
         self._calls = 0
         self._changed: set[str] = set()
@@ -56,8 +57,9 @@ class Daemon:
 async def connect(codex_home: str) -> AsyncIterator[Daemon]:
     """It is not kept open: a client that follows a thread keeps it alive without its terminal."""
     try:
-        async with unix_connect(
-            _socket_path(codex_home), compression=None, max_size=_MAX_MESSAGE, close_timeout=1
+        line = connected_socket(os.path.join(codex_home, _SOCKET))
+        async with client.connect(
+            "ws://localhost/", sock=line, compression=None, max_size=_MAX_MESSAGE, close_timeout=1
         ) as socket:
             daemon = Daemon(socket)
             await daemon.call("initialize", clientInfo={"name": "crewline", "version": __version__})
@@ -65,7 +67,3 @@ async def connect(codex_home: str) -> AsyncIterator[Daemon]:
             yield daemon
     except (OSError, ValueError, WebSocketException) as error:
         raise DaemonFailure(repr(error)) from error
-
-
-def _socket_path(codex_home: str) -> str:
-    return os.path.realpath(os.path.join(codex_home, _SOCKET))  # the link's own may be too long

@@ -3,8 +3,6 @@
 import contextlib
 import json
 import os
-import signal
-import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,6 +13,7 @@ from typing import Any
 from crewline import __version__
 from crewline.core.errors import Refusal
 from crewline.hosts.codex import plugin
+from crewline.system import processes
 
 Ask = Callable[..., Any]
 
@@ -44,16 +43,15 @@ def _our_hooks(ask: Ask) -> list[Any]:
 @contextlib.contextmanager
 def _app_server(program: str, codex_home: Path) -> Iterator[Ask]:
     try:
-        with subprocess.Popen(
+        with processes.start_group(  # `codex` may be a wrapper, whose children must end with it
             [program, "app-server"],
             cwd=codex_home,
             env={**os.environ, "CODEX_HOME": str(codex_home)},
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
-            start_new_session=True,  # `codex` may be a wrapper, whose children must end with it
         ) as server:
-            deadline = threading.Timer(_ANSWER_SECONDS, _end, [server.pid])
+            deadline = threading.Timer(_ANSWER_SECONDS, processes.end_group, [server.pid])
             deadline.start()
             try:
                 _ask(server, "initialize", clientInfo={"name": "crewline", "version": __version__})
@@ -81,8 +79,3 @@ def _ask(server: Popen[bytes], method: str, **params: object) -> Any:
                 raise ValueError(message["error"]["message"])
             return message["result"]
     raise ValueError("it gave no answer")
-
-
-def _end(group: int) -> None:
-    with contextlib.suppress(OSError):
-        os.killpg(group, signal.SIGKILL)

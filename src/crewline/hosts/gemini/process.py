@@ -1,7 +1,6 @@
 """What no hook tells of a running Gemini CLI: whether it has a screen, and when it compresses."""
 
 import contextlib
-import os
 from pathlib import Path
 
 import psutil
@@ -9,6 +8,7 @@ import psutil
 from crewline.core.errors import Refusal
 from crewline.hosts.jsonc import read_object
 from crewline.hosts.transcripts import at
+from crewline.system.processes import is_on_terminal
 
 DEFAULT_COMPRESSION = 0.5
 _HEADLESS = frozenset({"-p", "--prompt", "--acp", "--experimental-acp"})
@@ -18,10 +18,7 @@ def is_interactive(pid: int) -> bool:
     try:
         process = psutil.Process(pid)
         flags = {word.partition("=")[0] for word in process.cmdline()}
-        terminal = process.terminal()
-        # A pipe on either side makes it headless too, and only Linux shows that.
-        streams = (os.readlink(f"/proc/{pid}/fd/{each}") for each in (0, 1) if psutil.LINUX)
-        return bool(terminal) and not flags & _HEADLESS and set(streams) <= {terminal}
+        return not flags & _HEADLESS and is_on_terminal(process)
     except (psutil.Error, OSError):
         return False
 

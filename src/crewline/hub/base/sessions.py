@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from crewline.core.agents import Agent, State
 from crewline.core.settings import Value
+from crewline.system.processes import STARTS_COUNT_FROM_BOOT
 
 MAX_WAIT = 110
 MAX_WAIT_UNKNOWN_CLIENT = 50
@@ -39,7 +40,9 @@ class Process(NamedTuple):
         try:
             started = psutil.Process(pid).create_time()
             # Linux counts from boot, and its idea of when that was moves with the clock.
-            return cls(pid, round(started - (psutil.boot_time() if psutil.LINUX else 0), 2))
+            return cls(
+                pid, round(started - (psutil.boot_time() if STARTS_COUNT_FROM_BOOT else 0), 2)
+            )
         except psutil.Error:
             return cls(0, 0)
 

@@ -16,6 +16,7 @@ from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.settings import Value
 from crewline.hub.base.signals import POLICY
+from crewline.system.files import replacing
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -150,15 +151,10 @@ class Settings:
 
     def _write(self, text: str) -> None:
         target = self.path.resolve()  # it may be a link into the user's dotfiles
-        draft = target.with_name(target.name + ".draft")
         try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
+            with replacing(target) as draft:
+                draft.write_text(text, encoding="utf-8")
         except OSError as error:
-            draft.unlink(missing_ok=True)
             raise Refusal("full", f"Can't write {target}: {error}. It is unchanged.") from None
 
 

@@ -7,7 +7,6 @@ before and after each command, which works the same on every host.
 import asyncio
 import os
 import re
-import subprocess
 from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,11 +14,13 @@ from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
 from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
 from crewline.core.globs import is_glob
 from crewline.core.leases import Lease, Scope
 from crewline.core.resources import Resource, Shape
 from crewline.core.shell import sweeping_git_command
 from crewline.core.text import listed
+from crewline.git.checkouts import files_under
 from crewline.hub.leases.edits import Verdict
 
 if TYPE_CHECKING:
@@ -152,7 +153,7 @@ def _stamps(held: list[Lease]) -> Stamps | None:
     files = ((top, path) for top in starts for path in _files(top, sorted(starts[top])))
     try:
         found = list(islice(files, MAX_FILES + 1))
-    except (OSError, subprocess.SubprocessError):
+    except (OSError, Refusal):
         return None
     if len(found) > MAX_FILES:
         return None
@@ -175,19 +176,10 @@ def _plain_start(resource: Resource) -> str:
 
 def _files(worktree: str, starts: list[str]) -> Iterator[str]:
     if os.path.exists(os.path.join(worktree, ".git")):
-        # Lists without running anything that the repository's own configuration names.
-        git = ["git", "--literal-pathspecs", "-c", "core.fsmonitor=false", "ls-files"]
-        listing = subprocess.run(
-            [*git, "-z", "--cached", "--others", "--exclude-standard", "--", *starts],
-            cwd=worktree,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-            check=True,
-        )
-        names = listing.stdout.decode(errors="replace")
-        yield from filter(None, names.split("\0"))
+        found = files_under(worktree, starts, _GIT_SECONDS)
+        yield from found
         # What git ignores is build output, unless the lease names that very file or folder.
-        names = f"\0{names}"
+        names = "\0".join(["", *found, ""])
         starts = [
             start
             for start in starts

@@ -1,16 +1,15 @@
 """Running the operator's own command when something needs them."""
 
 import asyncio
-import contextlib
 import logging
 import os
-import signal
 from collections import deque
 from subprocess import DEVNULL, PIPE
 from typing import TYPE_CHECKING
 
 from crewline.core.mail import Message
 from crewline.core.text import harmless, one_line
+from crewline.system import loop, processes
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
@@ -68,13 +67,8 @@ class Notifier:
                 log.warning("notify.command failed (%s)", why)
 
     async def _run(self, command: str, variables: dict[str, str]) -> str:
-        process = await asyncio.create_subprocess_shell(
-            command,
-            stdin=PIPE,
-            stdout=DEVNULL,
-            stderr=DEVNULL,
-            env={**os.environ, **variables},
-            start_new_session=True,
+        process = await loop.start_shell_group(
+            command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={**os.environ, **variables}
         )
         text = variables["CREWLINE_TEXT"].encode()
         try:
@@ -83,6 +77,5 @@ class Notifier:
             return f"it ran for over {SECONDS} s"
         finally:
             if process.returncode is None:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                processes.end_group(process.pid)
         return f"exit code {process.returncode}" if process.returncode else ""

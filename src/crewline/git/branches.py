@@ -102,7 +102,7 @@ class Branches:
         if (repository := Checkout.around(self._root)) is None:
             return []
         own, kept = Path(self.folder()), []
-        for folder in [*sorted(own.parent.glob(f"{own.name}-*")), *[own] * own_too]:
+        for folder in [*sorted(own.parent.glob(f"{own.name}-*")), *([own] if own_too else [])]:
             is_spare = force or folder.suffix == ".check"
             if why := worktrees.remove(self._root, str(folder), force=is_spare):
                 kept.append(why)

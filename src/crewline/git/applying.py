@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
+from crewline.core.checkouts import FileChange, Preview
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, token
-from crewline.git import worktrees
+from crewline.git import branches, worktrees
 from crewline.git.checkouts import Checkout, spelled
 from crewline.git.commits import as_author
-from crewline.pipelines import branches
-from crewline.pipelines.views import FileChange, Preview
 
 MAX_COMMITS = 200
 

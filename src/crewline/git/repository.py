@@ -1,4 +1,8 @@
-"""What git says about the repository around a folder."""
+"""Git as a person runs it at their terminal, with their environment and their configuration.
+
+The pre-commit check needs both: the index of the commit under way, and `core.hooksPath`. The hub
+never uses this, but `checkouts`.
+"""
 
 import os
 import subprocess
@@ -34,6 +38,18 @@ class Repository:
         if _path(self.top, "--git-path", "MERGE_HEAD").exists():
             paths &= set(_git(self.top, *_STAGED, "MERGE_HEAD", "--").split("\0"))
         return list(paths - {""})
+
+
+def create_repository(folder: Path, author: str, environment: dict[str, str]) -> None:
+    """A new one, whose first commit holds all that is in the folder."""
+    options = (
+        "init.defaultBranch=main",
+        f"user.name={author}",
+        f"user.email={author}@example.invalid",
+    )
+    git = ["git", *(word for option in options for word in ("-c", option))]
+    for command in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "-m", "Start"]):
+        subprocess.run([*git, *command], cwd=folder, env=environment, check=True)
 
 
 def _path(folder: Path, *question: str) -> Path:

@@ -1,0 +1,33 @@
+"""Locks on files. Each ends with its descriptor, however the process ends."""
+
+import os
+
+
+def open_lock(path: str) -> int:
+    """The descriptor of a private file to lock. It is not locked yet."""
+    return os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+
+
+def take(descriptor: int, *, wait: bool = False) -> bool:
+    """False if another holds it."""
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        return False
+    return True
+
+
+def sign(descriptor: int) -> None:
+    """Name this process in the file: in place and at a fixed width, which works on a full disk."""
+    os.pwrite(descriptor, f"{os.getpid():<10}\n".encode(), 0)
+
+
+def signer(path: str) -> int | None:
+    """The process that last signed it, which may have ended since."""
+    try:
+        with open(path, "rb") as file:
+            return int(file.read(16))
+    except (OSError, ValueError):
+        return None

@@ -1,0 +1,67 @@
+"""This process, and the commands that it starts."""
+
+import contextlib
+import os
+import resource
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+STARTS_COUNT_FROM_BOOT = sys.platform == "linux"
+"""Whether a process's time of start is kept as time since the boot, and not as a date."""
+
+
+def detach() -> None:
+    """Leave the process tree and session of whoever started us, so that we outlive them."""
+    if os.fork():
+        os._exit(0)
+    os.setsid()
+
+
+def allow_open_files(wanted: int) -> None:
+    """That many, or as many as the system allows."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    if 0 <= soft < allowed:
+        with contextlib.suppress(ValueError, OSError):  # macOS has a lower ceiling than it states
+            resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+
+
+def give_way() -> None:
+    """Let another process that is ready run on this core."""
+    os.sched_yield()
+
+
+def has_desktop() -> bool:
+    return sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def is_on_terminal(process: Any) -> bool:
+    """Whether a psutil process has a terminal, and no pipe on either side where that shows."""
+    terminal = process.terminal()
+    shown = (0, 1) if sys.platform == "linux" else ()
+    streams = (os.readlink(f"/proc/{process.pid}/fd/{each}") for each in shown)
+    return bool(terminal) and set(streams) <= {terminal}
+
+
+def in_shell(command_line: str) -> list[str]:
+    return ["/bin/sh", "-c", command_line]
+
+
+def under_own_parent(command: Sequence[str]) -> list[str]:
+    """The command, as the child of a process that does nothing but wait for it."""
+    return [*in_shell('"$@"; exit'), "sh", *command]
+
+
+def start_group(
+    command: Sequence[str], *, file_mask: int = -1, **options: Any
+) -> subprocess.Popen[bytes]:
+    """`Popen`, out of our terminal's reach, and so that `end_group` ends its children too."""
+    return subprocess.Popen(command, start_new_session=True, umask=file_mask, **options)
+
+
+def end_group(leader: int) -> None:
+    with contextlib.suppress(OSError):  # it has ended by itself
+        os.killpg(leader, signal.SIGKILL)

@@ -1,0 +1,48 @@
+"""Connections within this machine. Whoever may enter a socket's folder can reach it."""
+
+import _socket
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import socket
+    from collections.abc import Callable
+
+_MAX_SOCKET_PATH = 100  # macOS allows 104 bytes and Linux 108
+
+
+def connect(path: str, seconds: float) -> _socket.socket:
+    """`seconds` is the time limit of each use of the connection. With 0 it never blocks."""
+    connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+    connection.settimeout(seconds)
+    try:
+        at_socket_path(path, connection.connect)
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
+
+def listen_privately(path: str) -> "socket.socket":
+    """It takes the place of whatever an earlier listener left there."""
+    import socket
+
+    if os.path.lexists(path):
+        os.unlink(path)
+    listener = socket.socket(socket.AF_UNIX)
+    at_socket_path(path, listener.bind)
+    listener.listen()
+    return listener
+
+
+def at_socket_path(path: str, bind_or_connect: "Callable[[str], object]") -> None:
+    """Bind or connect to a path of any length, if need be through a short link to its folder."""
+    if len(os.fsencode(path)) <= _MAX_SOCKET_PATH:
+        bind_or_connect(path)
+        return
+    import tempfile
+
+    with tempfile.TemporaryDirectory(dir="/tmp") as short:
+        folder, name = os.path.split(path)
+        os.symlink(folder, f"{short}/home")
+        bind_or_connect(f"{short}/home/{name}")
