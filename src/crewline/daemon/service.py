@@ -4,21 +4,17 @@ import asyncio
 import gc
 import logging
 import os
-import signal
-import socket
 from collections.abc import Callable
 from pathlib import Path
 
-import uvloop
-
 from crewline import __version__
-from crewline.bridge import system
 from crewline.bridge.home import Home
 from crewline.core.requests.basic import Request
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.wiring import assemble
 from crewline.hub.base import Call, Clock, operation, operator_acts
 from crewline.store.database import Database
+from crewline.system import loop
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +26,7 @@ def serve(home: Home, database: Database, on_ready: Callable[[], None]) -> None:
         await Service(home, database).run(on_ready)
 
     try:
-        uvloop.run(run())
+        loop.run_fast(run())
     finally:
         database.close()
 
@@ -48,13 +44,9 @@ class Service:
         hub.operations.register(self)
 
     async def run(self, on_ready: Callable[[], None]) -> None:
-        loop = asyncio.get_running_loop()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, lambda: self.stop(stay_stopped=True))
+        loop.on_stop_request(lambda: self.stop(stay_stopped=True))
         self._hub.events.started()
-        self._listener = await loop.create_unix_server(
-            self._connection, sock=self._bound_socket(), backlog=1024
-        )
+        self._listener = await loop.serve_privately(self._home.socket, self._connection)
         await self._hub.web.resume()
         await self._hub.dashboard.resume()
         gc.freeze()  # the SDK's many types need never be scanned again
@@ -89,12 +81,6 @@ class Service:
     def _stop_if_unreachable(self) -> None:
         if not os.path.exists(self._home.socket):
             self.stop(stay_stopped=not os.path.exists(self._home.path))
-
-    def _bound_socket(self) -> socket.socket:
-        Path(self._home.socket).unlink(missing_ok=True)
-        listener = socket.socket(socket.AF_UNIX)
-        system.at_socket_path(self._home.socket, listener.bind)
-        return listener
 
     @operation("hub.status")
     async def _status(self, call: Call, request: Request) -> dict[str, object]:

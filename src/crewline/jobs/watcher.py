@@ -1,6 +1,5 @@
 """The watcher: which parked work becomes a job, and when that job may have a worker."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from crewline.core.briefs import Brief, BriefState

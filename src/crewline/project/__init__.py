@@ -1,1 +1,5 @@
-"""The files that a repository brings in `.crewline/`. Anyone may have written them."""
+"""A repository's own files: personas, project tools, and the operator's approval of them.
+
+Nothing from a repository runs, or widens what a worker may do, until the operator has approved that
+file's exact content. This package knows nothing of tasks, jobs or runs.
+"""

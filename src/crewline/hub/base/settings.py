@@ -22,6 +22,7 @@ from crewline.hub.base.sessions import Session
 from crewline.hub.base.signals import POLICY, Signals
 from crewline.hub.base.transactions import Transactions
 from crewline.store.facts import FactStore
+from crewline.system.files import replacing
 
 log = logging.getLogger(__name__)
 
@@ -174,15 +175,10 @@ class Settings(Part):
 
     def _write(self, text: str) -> None:
         target = self._path.resolve()  # it may be a link into the user's dotfiles
-        draft = target.with_name(target.name + ".draft")
         try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
+            with replacing(target) as draft:
+                draft.write_text(text, encoding="utf-8")
         except OSError as error:
-            draft.unlink(missing_ok=True)
             raise Refusal("full", f"Can't write {target}: {error}. It is unchanged.") from None
 
 

@@ -1,10 +1,8 @@
 """Running the operator's own command when something needs them."""
 
 import asyncio
-import contextlib
 import logging
 import os
-import signal
 from collections import deque
 from subprocess import DEVNULL, PIPE
 
@@ -12,6 +10,7 @@ from crewline.core.mail import Message
 from crewline.core.text import harmless, one_line
 from crewline.hub.agents import Roster
 from crewline.hub.base import HubPart
+from crewline.system import loop, processes
 
 log = logging.getLogger(__name__)
 
@@ -67,13 +66,8 @@ class Notifier(HubPart):
                 log.warning("notify.command failed (%s)", why)
 
     async def _run(self, command: str, variables: dict[str, str]) -> str:
-        process = await asyncio.create_subprocess_shell(
-            command,
-            stdin=PIPE,
-            stdout=DEVNULL,
-            stderr=DEVNULL,
-            env={**os.environ, **variables},
-            start_new_session=True,
+        process = await loop.start_shell_group(
+            command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={**os.environ, **variables}
         )
         text = variables["CREWLINE_TEXT"].encode()
         try:
@@ -82,6 +76,5 @@ class Notifier(HubPart):
             return f"it ran for over {SECONDS} s"
         finally:
             if process.returncode is None:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                processes.end_group(process.pid)
         return f"exit code {process.returncode}" if process.returncode else ""
