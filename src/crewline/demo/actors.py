@@ -40,7 +40,9 @@ class Actor:
         created = await self.call("task", action="create", title=title, **arguments)
         return str(re.findall(r"t-\w+", created)[0])
 
-    async def begin_turn(self) -> None: ...
+    async def begin_turn(self) -> str:
+        """Returns what a host would add to the prompt, such as the mail that has come."""
+        return ""
 
     async def end_turn(self) -> None: ...
 
@@ -61,8 +63,9 @@ class _Hooked(Actor):
         fields = {"session_id": self._session, "transcript_path": str(self._transcript), **fields}
         return await self.call("hook", hook_event_name=event, **fields)
 
-    async def begin_turn(self, prompt: str = "Go on.") -> None:
-        await self.hook("UserPromptSubmit", prompt=prompt, context_window_size=str(_WINDOW))
+    async def begin_turn(self, prompt: str = "Go on.") -> str:
+        told = await self.hook("UserPromptSubmit", prompt=prompt, context_window_size=str(_WINDOW))
+        return str(json.loads(told).get("hookSpecificOutput", {}).get("additionalContext", ""))
 
 
 class Claude(_Hooked):
@@ -116,14 +119,14 @@ class Codex(_Hooked):
 class Opencode(Actor):
     host = "opencode"
 
-    async def begin_turn(self) -> None:
-        await self._report("request", prompt="Go on.")
+    async def begin_turn(self) -> str:
+        return str(json.loads(await self._report("request", prompt="Go on.")).get("text", ""))
 
     async def end_turn(self) -> None:
         self._spend()
         await self._report("idle", finish="stop")
 
-    async def _report(self, event: str, **fields: Any) -> None:
+    async def _report(self, event: str, **fields: Any) -> str:
         spent = {"input": self._used, "output": 0, "dollars": self._used * _DOLLARS_A_TOKEN}
         facts = {"session": self._session, "tokens": self.context, "window": _WINDOW}
-        await self.call("hook", event=event, spent=spent, **facts, **fields)
+        return await self.call("hook", event=event, spent=spent, **facts, **fields)

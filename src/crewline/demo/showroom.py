@@ -132,13 +132,18 @@ async def _build(stage: Stage, builder: Claude, other: Actor, tester: Actor) -> 
 async def _work(actor: Actor, *, rests: bool = False) -> None:
     while True:
         mail = await _tried(actor, "inbox", wait_seconds=_TURN_SECONDS)
-        for message_id in re.findall(r'<crewline-mail id="(m-\w+)" from="human"', mail):
-            await _tried(actor, "send", reply_to=message_id, text="Noted. (I am only a script.)")
+        await _reply(actor, mail)
         if not mail:  # the operator has turned its mail off
             await asyncio.sleep(_TURN_SECONDS)
         if not rests:
             await actor.end_turn()
-            await actor.begin_turn()
+            # Mail that has come since `inbox` returned arrives with the turn, and only there.
+            await _reply(actor, await actor.begin_turn())
+
+
+async def _reply(actor: Actor, mail: str) -> None:
+    for message_id in re.findall(r'<crewline-mail id="(m-\w+)" from="human"', mail):
+        await _tried(actor, "send", reply_to=message_id, text="Noted. (I am only a script.)")
 
 
 async def _tried(actor: Actor, tool: str, **arguments: object) -> str:
