@@ -1,8 +1,10 @@
 """The board's rules, under every order of commands that a state machine can find."""
 
 import itertools
+import re
 from graphlib import TopologicalSorter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, multiple, rule
@@ -151,6 +153,44 @@ class BoardMachine(RuleBasedStateMachine):
 
 TestBoard = BoardMachine.TestCase
 TestBoard.settings = settings(max_examples=120, stateful_step_count=40)
+
+
+def chain(length):
+    """Each of t-1, t-2… comes after the one before it."""
+    afters = [(), *((f"t-{n}",) for n in range(1, length))]
+    return Board(
+        Task(f"t-{n}", "p", f"T{n}", OPERATOR.id, after=after) for n, after in enumerate(afters, 1)
+    )
+
+
+def cycle_shown(board, command):
+    with pytest.raises(Refusal) as refused:
+        decide(board, command, 0)
+    shown = re.fullmatch(r"That makes a cycle: (.*)\. Leave out .*", refused.value.reason)
+    return shown[1].split(" after ")
+
+
+def test_a_refusal_shows_the_whole_cycle_and_calls_a_new_task_new():
+    one, two, three, new = 't-1 "T1"', 't-2 "T2"', 't-3 "T3"', 'the new task "N"'
+    task = Task("t-new", "p", "N", OPERATOR.id, after=("t-3",))
+
+    for command, cycle in [
+        (Create(OPERATOR, task, blocks=("t-1",)), [one, new, three, two, one]),
+        (Create(OPERATOR, task, blocks=("t-3",)), [three, new, three]),
+        (Edit(OPERATOR, "t-1", after=("t-3",)), [one, three, two, one]),
+        (Edit(OPERATOR, "t-3", blocks=("t-1",)), [one, three, two, one]),
+        (Edit(OPERATOR, "t-2", after=("t-2",)), [two, two]),
+        (Edit(OPERATOR, "t-4", after=("t-1",), blocks=("t-1",)), [one, 't-4 "T4"', one]),
+    ]:
+        assert cycle_shown(chain(4), command) == cycle
+
+
+@pytest.mark.parametrize(("length", "middle"), [(20, []), (21, ["1 more"]), (5000, ["4,980 more"])])
+def test_a_long_cycle_is_shown_without_its_middle(length, middle):
+    shown = cycle_shown(chain(length), Edit(OPERATOR, "t-1", after=(f"t-{length}",)))
+
+    start = [f't-{n} "T{n}"' for n in (1, *range(length, length - 18, -1))]
+    assert shown == [*start, *middle, 't-2 "T2"', 't-1 "T1"']
 
 
 def test_a_mention_is_a_whole_name_in_any_case():

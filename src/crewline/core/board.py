@@ -4,7 +4,7 @@
 the same times reaches the same board. The loss of a holder is a command too.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,10 +12,12 @@ from typing import Any
 from crewline.core.errors import Code, Refusal
 from crewline.core.names import OPERATOR, SYSTEM
 from crewline.core.tasks import ENDED, HELD, TRANSITIONS, Actor, Task, TaskMove, TaskState
+from crewline.core.text import quoted
 
 MAX_TASKS = 100_000
 MAX_DEPENDENCIES = 100
 CREWLINE = Actor(SYSTEM, is_crewline=True)
+_SHOWN_OF_CYCLE = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,8 @@ class Edit:
     files: tuple[str, ...] | None = None
     after: tuple[str, ...] = ()
     blocks: tuple[str, ...] = ()
+    is_new: bool = False
+    """The task was created in this same step, so a refusal undoes that too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,10 +198,16 @@ class _Draft:
         self.board = board
         self.now = now
         self.changes: list[Change] = []
+        self.new_id = ""
         self._changed: dict[str, Task] = {}
 
     def __getitem__(self, task_id: str) -> Task:
         return self._changed.get(task_id) or self.board.tasks[task_id]
+
+    def name(self, task_id: str) -> str:
+        """For a refusal, after which a new task's id would lead nowhere."""
+        known_as = "the new task" if task_id == self.new_id else task_id
+        return f"{known_as} {quoted(self[task_id].title, 60)}"
 
     def put(self, task: Task, actor: Actor, move: TaskMove | None, text: str = "") -> None:
         before = None if move is TaskMove.CREATE else self[task.id]
@@ -235,6 +245,7 @@ def _create(draft: _Draft, command: Create) -> None:
     task = replace(command.task, created_at=draft.now, after=after)
     if task.state is TaskState.BACKLOG and not command.actor.is_operator:
         raise Refusal("not_allowed", "The backlog is the operator's. Create it unassigned.")
+    draft.new_id = task.id
     draft.put(task, command.actor, TaskMove.CREATE, command.text)
     draft.settle(task.id)
     for blocked_id in command.blocks:
@@ -342,6 +353,7 @@ def _editable(draft: _Draft, actor: Actor, task_id: str) -> Task:
 def _edit(draft: _Draft, command: Edit) -> None:
     actor = command.actor
     task = _editable(draft, actor, command.task_id)
+    draft.new_id = task.id if command.is_new else ""
     wanted = {name: getattr(command, name) for name in ("title", "assignee", "criteria", "files")}
     changes = {name: new for name, new in wanted.items() if new not in (None, getattr(task, name))}
     may_reword = actor.is_operator or actor.id == task.requester_id
@@ -365,10 +377,9 @@ def _depend(draft: _Draft, actor: Actor, task_id: str, earlier_id: str) -> None:
     if len(task.after) >= MAX_DEPENDENCIES:
         raise Denied("full", f"A task comes after at most {MAX_DEPENDENCIES} others.", task)
     if task.is_shared and not draft[earlier_id].is_shared:
-        reason = f"{task_id} is shared, so it can't come after {earlier_id}, which is not."
-        raise Refusal("invalid", f"{reason} Give that one shared=true.")
-    if _reaches(draft, earlier_id, task_id):
-        raise Refusal("invalid", f"{task_id} can't come after {earlier_id}: that makes a cycle.")
+        reason = f"{task_id} is shared, so it can't come after {draft.name(earlier_id)}"
+        raise Refusal("invalid", f"{reason}, which is not. Give that one shared=true.")
+    _refuse_cycle(draft, task_id, earlier_id)
     task = replace(task, after=(*task.after, earlier_id))
     draft.put(task, actor, TaskMove.EDIT, f"after {earlier_id}")
     if task.holder_id and not draft.is_ready(task):
@@ -377,13 +388,24 @@ def _depend(draft: _Draft, actor: Actor, task_id: str, earlier_id: str) -> None:
     draft.settle(task_id)
 
 
-def _reaches(draft: _Draft, start_id: str, target_id: str) -> bool:
-    seen, frontier = {start_id}, [start_id]
-    while frontier and target_id not in seen:
-        new = set(draft[frontier.pop()].after) - seen
-        seen |= new
+def _refuse_cycle(draft: _Draft, task_id: str, earlier_id: str) -> None:
+    """The search is breadth first, so that the refusal shows the shortest cycle."""
+    reached_from, frontier = {earlier_id: task_id}, deque([earlier_id])
+    while frontier and task_id not in reached_from:
+        later_id = frontier.popleft()
+        new = [each for each in draft[later_id].after if each not in reached_from]
+        reached_from |= dict.fromkeys(new, later_id)
         frontier += new
-    return target_id in seen
+    if task_id not in reached_from:
+        return
+    backwards = [task_id]
+    while backwards[-1] != earlier_id:
+        backwards.append(reached_from[backwards[-1]])
+    names = [draft.name(each) for each in (task_id, *reversed(backwards))]
+    if (hidden := len(backwards) - _SHOWN_OF_CYCLE) > 0:
+        names[_SHOWN_OF_CYCLE - 1 : -2] = [f"{hidden:,} more"]
+    cycle = " after ".join(names)
+    raise Refusal("invalid", f"That makes a cycle: {cycle}. Leave out the first of these links.")
 
 
 def _transfer(draft: _Draft, agent_id: str, heir_id: str) -> None:

@@ -47,6 +47,17 @@ async def test_work_is_delegated_to_another_device_and_its_result_comes_back(des
     assert [actor for actor, *_ in await history(desk, task)] == ["ann", *["bob@laptop"] * 2]
 
 
+async def test_a_refusal_never_names_a_new_task_by_its_unstored_id(desk, ann):
+    first = await ann.create("First", shared=True)
+    second = await ann.create("Second", after=first, shared=True)
+    new = {"action": "create", "title": "Third", "after": second, "blocks": first}
+
+    cycle = f'{first} "First" after the new task "Third" after {second} "Second" after {first}'
+    assert cycle in await ann.refused("task", **new, shared=True)
+    assert 'come after the new task "Third", which is not' in await ann.refused("task", **new)
+    assert {each.id for each in await desk.operator("tasks")} == {first, second}
+
+
 async def test_a_shared_task_comes_only_after_shared_ones(desk, laptop, ann, bob):
     own, first = await ann.create("Own"), await ann.create("First", shared=True)
     refusal = await ann.refused("task", action="create", title="No", after=own, shared=True)

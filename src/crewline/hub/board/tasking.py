@@ -185,7 +185,7 @@ class Tasking:
             return _Submitted(task.id, [])
         hub.board.run(Create(actor(agent), task, request.text))
         hub.sharing.tasks.share(hub.board.table.tasks[task.id])
-        edit = Edit(actor(agent), task.id, blocks=blocks)
+        edit = Edit(actor(agent), task.id, blocks=blocks, is_new=True)
         return _Submitted(task.id, hub.board.submit(edit) if blocks else [])
 
     def _update(self, agent: Agent, task: Task, request: TaskRequest) -> list[Ticket]:
