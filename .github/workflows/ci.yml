@@ -11,7 +11,7 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 40
     container:
       # Debian, since Ubuntu has Chromium only as a snap.
       image: node:20-bookworm
@@ -20,4 +20,6 @@ jobs:
     steps:
       - run: apt-get update -qq && apt-get install -qq python3-venv
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the upgrade test builds each release from its commit
       - run: .ci/run

@@ -3,7 +3,7 @@
 The names below are the Python API. Every other module is private.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BriefInfo",

@@ -1,60 +1,18 @@
 """Crewline as a stranger installs and upgrades it, outside the checkout and with no index."""
 
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from crewline import __version__
 from tests.support.claude import Claude
+from tests.support.installing import git_url, pip, uv_tool, wheel
 from tests.support.model import Reply, calls
 from tests.support.reference import ROOT
 from tests.support.waiting import eventually
 from tests.support.world import is_running
 
 pytestmark = [pytest.mark.host, pytest.mark.timeout(400)]
-
-UV, PIP = ROOT / ".dev/uv/bin/uv", ROOT / ".dev/uv/bin/pip"
-OFFLINE = ["--no-index", "--find-links", ROOT / ".dev/wheels"]
-
-
-def run(world, *command):
-    done = subprocess.run(command, cwd=world.root, env=world.env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
-def git_url(world, version):
-    """A repository of what a build needs, as git would commit it."""
-    folder = world.root / f"source-{version}"
-    shutil.copytree(ROOT / "src", folder / "src")
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
-        shutil.copy(ROOT / name, folder)
-    stated = folder / "src/crewline/__init__.py"
-    stated.write_text(stated.read_text().replace(f'"{__version__}"', f'"{version}"'))
-    for step in (["init"], ["add", "."], ["commit", "-m", version]):
-        world.git(*step, cwd=folder)
-    return f"git+{folder.as_uri()}"
-
-
-def wheel(world, version):
-    git_url(world, version)
-    run(world, UV, "build", "--python", sys.executable, *OFFLINE, "-o", "dist", f"source-{version}")
-    return world.root / f"dist/crewline-{version}-py3-none-any.whl"
-
-
-def pip(world, package, *options):
-    environment = world.root / "environment"
-    run(world, sys.executable, "-m", "venv", "--without-pip", environment)
-    python = environment / "bin/python"
-    run(world, PIP, "--python", python, "install", "--no-compile", *OFFLINE, *options, package)
-    return environment / "bin/crewline"
-
-
-def uv_tool(world, package):
-    run(world, UV, "tool", "install", "--force", "--python", sys.executable, *OFFLINE, package)
-    return world.home / ".local/bin/crewline"
 
 
 def files(package):
