@@ -9,8 +9,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import pytest
-
 from crewline import Question
 from tests.support.crew import task_id
 from tests.support.terminal import Terminal
@@ -18,7 +16,6 @@ from tests.support.waiting import eventually
 from tests.support.world import CREWLINE
 
 
-@pytest.mark.slow
 def test_of_32_processes_claiming_at_once_one_wins_and_no_loser_holds_it_later(world):
     world.write_settings("task.lapse_seconds = 0")
     boss = world.client("boss")

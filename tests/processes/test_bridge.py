@@ -193,7 +193,7 @@ class ReplyDropper:
                 return
 
 
-@pytest.mark.parametrize("hang_up", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("hang_up", [True, False])
 def test_a_send_whose_reply_is_dropped_is_stored_once(world, hang_up):
     bob = world.client("bob")
     proxy = ReplyDropper(world, hang_up)

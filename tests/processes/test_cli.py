@@ -181,7 +181,6 @@ def test_setup_does_not_overwrite_a_folder_that_is_not_ours(world):
     assert list(theirs.parent.iterdir()) == [theirs]
 
 
-@pytest.mark.slow
 def test_the_demo_tells_its_story_and_leaves_nothing_behind(world):
     output = world.cli("demo", env={"COLUMNS": "200"})
 

@@ -9,8 +9,6 @@ from crewline.demo import showroom
 from crewline.demo.actors import Claude, Codex, Opencode
 from crewline.demo.stage import Stage
 
-pytestmark = pytest.mark.slow
-
 
 class Curtain(Exception):
     """Ends an actor's endless work."""

@@ -14,7 +14,7 @@ import pytest
 from tests.support.crew import message_id
 from tests.support.reference import ROOT
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+pytestmark = pytest.mark.timeout(600)
 
 SENDERS, SENDS, KILLS = 8, 5000, 50
 
