@@ -192,7 +192,7 @@ class Tasking(HubPart):
             return _Submitted(task.id, [])
         self._board.run(Create(actor(agent), task, request.text))
         self._team_tasks.share(self._board.tasks[task.id])
-        edit = Edit(actor(agent), task.id, blocks=blocks)
+        edit = Edit(actor(agent), task.id, blocks=blocks, is_new=True)
         return _Submitted(task.id, self._board.submit(edit) if blocks else [])
 
     def _update(self, agent: Agent, task: Task, request: TaskRequest) -> list[Ticket]:
