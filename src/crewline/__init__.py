@@ -56,4 +56,6 @@ else:
             raise AttributeError(f"module 'crewline' has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module("crewline.client"), name)
+        homes = ("core.views", "core.errors", "bridge.connection", "client")
+        modules = (import_module(f"crewline.{each}") for each in homes)
+        return next(getattr(each, name) for each in modules if hasattr(each, name))

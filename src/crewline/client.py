@@ -10,20 +10,16 @@ from typing import Any, Literal, Self, TypeVar, cast
 from pydantic import TypeAdapter
 
 from crewline.bridge.calls import Caller
-from crewline.bridge.connection import Dialer, HelloRefused, HubUnavailable
+from crewline.bridge.connection import Dialer, HelloRefused
 from crewline.bridge.home import Home
 from crewline.core.errors import Code, Refusal
 from crewline.core.views import (
     BriefInfo,
-    Entry,
     Inbox,
-    LeaseInfo,
     Leases,
-    Mail,
     Note,
     Peer,
     Question,
-    Receipt,
     RoomInfo,
     Sent,
     Status,
@@ -31,31 +27,11 @@ from crewline.core.views import (
     Waited,
 )
 
-__all__ = [
-    "BriefInfo",
-    "Client",
-    "Entry",
-    "HubUnavailable",
-    "Inbox",
-    "LeaseInfo",
-    "Leases",
-    "Mail",
-    "Note",
-    "Peer",
-    "Question",
-    "Receipt",
-    "Refusal",
-    "RoomInfo",
-    "Sent",
-    "Status",
-    "TaskInfo",
-    "Waited",
-]
-
 Result = TypeVar("Result")
 PathLike = str | os.PathLike[str]
 
 _codec = cache(TypeAdapter)
+_PATH_ARGUMENTS = ("files", "paths", "resources", "working_on")
 
 
 class Operations:
@@ -129,15 +105,7 @@ class Client:
         working_on: Sequence[PathLike] | PathLike | None = None,
     ) -> Status:
         """Change what is given, and read this agent, its policy and settings."""
-        return self._hub.call(
-            "status",
-            Status,
-            name=name,
-            role=role,
-            goal=goal,
-            summary=summary,
-            working_on=None if working_on is None else _strings(working_on),
-        )
+        return self._pass_on("status", Status, locals())
 
     def peers(
         self,
@@ -147,7 +115,7 @@ class Client:
         scope: Literal["project", "machine", "all"] = "project",
     ) -> list[Peer]:
         """The other agents; with `paths`, only those who work on or lease them."""
-        return self._hub.call("peers", list[Peer], paths=_strings(paths), state=state, scope=scope)
+        return self._pass_on("peers", list[Peer], locals())
 
     def send(
         self,
@@ -164,20 +132,7 @@ class Client:
         key: str | None = None,
     ) -> Sent:
         """Send a message. It is on disk when this returns. A reply needs no `to`."""
-        return self._hub.call(
-            "send",
-            Sent,
-            to=to,
-            text=text,
-            kind=kind,
-            reply_to=reply_to,
-            topic=topic,
-            task_id=task_id,
-            when=when,
-            level=level,
-            wait_seconds=wait_seconds,
-            key=key,
-        )
+        return self._pass_on("send", Sent, locals())
 
     def inbox(
         self,
@@ -191,17 +146,7 @@ class Client:
         sent: bool = False,
     ) -> Inbox:
         """Unread mail; one message by `id`; or history with `peer`, `since` or `sent`."""
-        return self._hub.call(
-            "inbox",
-            Inbox,
-            wait_seconds=wait_seconds,
-            peer=peer,
-            topic=topic,
-            since=since,
-            limit=limit,
-            id=id,
-            sent=sent,
-        )
+        return self._pass_on("inbox", Inbox, locals())
 
     def lease(
         self,
@@ -215,17 +160,7 @@ class Client:
         force: bool = False,
     ) -> Leases:
         """Acquire all of `resources` or none, release them (or all), or list leases."""
-        return self._hub.call(
-            "lease",
-            Leases,
-            action=action,
-            resources=_strings(resources),
-            scope=scope,
-            ttl_seconds=ttl_seconds,
-            note=note,
-            wait_seconds=wait_seconds,
-            force=force,
-        )
+        return self._pass_on("lease", Leases, locals())
 
     def wait(
         self,
@@ -251,15 +186,7 @@ class Client:
         mode: Literal["digest", "push", "mute"] | None = None,
     ) -> list[RoomInfo]:
         """The project's rooms, or the one that was changed. Post with `send("#name", …)`."""
-        return self._hub.call(
-            "room",
-            list[RoomInfo],
-            action=action,
-            name=name,
-            topic=topic,
-            members=members,
-            mode=mode,
-        )
+        return self._pass_on("room", list[RoomInfo], locals())
 
     def tasks(
         self,
@@ -269,7 +196,7 @@ class Client:
         all: bool = False,  # noqa: A002
     ) -> list[TaskInfo]:
         """The open tasks; with `all`, ended ones too; with `id`, that one and its history."""
-        return self._hub.call("tasks", list[TaskInfo], id=id, state=state, all=all)
+        return self._pass_on("tasks", list[TaskInfo], locals())
 
     def task(
         self,
@@ -294,23 +221,7 @@ class Client:
 
         In a pipeline, a piece is a title, or a mapping of `title`, `text`, `files` and `tier`.
         """
-        return self._hub.call(
-            "task",
-            TaskInfo,
-            action=action,
-            id=id,
-            title=title,
-            text=text,
-            assignee=assignee,
-            after=after,
-            blocks=blocks,
-            shared=shared,
-            criteria=criteria,
-            files=None if files is None else _strings(files),
-            questions=questions,
-            pieces=pieces,
-            to_stage=to_stage,
-        )
+        return self._pass_on("task", TaskInfo, locals())
 
     def ask_human(
         self,
@@ -335,9 +246,7 @@ class Client:
         files: Sequence[PathLike] | PathLike = (),
     ) -> list[Note]:
         """The project's notes, or the one that was read, written or deleted."""
-        return self._hub.call(
-            "notes", list[Note], action=action, topic=topic, text=text, files=_strings(files)
-        )
+        return self._pass_on("notes", list[Note], locals())
 
     def handoff(
         self,
@@ -350,16 +259,7 @@ class Client:
         watch: bool = False,
     ) -> BriefInfo:
         """Write a brief, and move the work to `fresh`, to `queue` or to an agent."""
-        return self._hub.call(
-            "handoff",
-            BriefInfo,
-            to=to,
-            title=title,
-            text=text,
-            resume_at=resume_at,
-            needs_person=needs_person,
-            watch=watch,
-        )
+        return self._pass_on("handoff", BriefInfo, locals())
 
     def spawn(
         self,
@@ -371,9 +271,7 @@ class Client:
         branch: str | None = None,
     ) -> TaskInfo:
         """Start a worker on a new task. It needs the policy `spawn`."""
-        return self._hub.call(
-            "spawn", TaskInfo, text=text, title=title, host=host, persona=persona, branch=branch
-        )
+        return self._pass_on("spawn", TaskInfo, locals())
 
     def project_tool(self, name: str, /, **arguments: object) -> str:
         """Run one of the project's approved tools."""
@@ -381,7 +279,16 @@ class Client:
 
     def briefs(self, id: str | None = None, *, limit: int = 50) -> list[BriefInfo]:  # noqa: A002
         """The latest briefs; with `id`, that one and its text."""
-        return self._hub.call("briefs", list[BriefInfo], id=id, limit=limit)
+        return self._pass_on("briefs", list[BriefInfo], locals())
+
+    def _pass_on(self, tool: str, kind: type[Result], parameters: Mapping[str, Any]) -> Result:
+        """A method's parameters, as its `locals()`, are its tool's arguments, name for name."""
+        arguments = {
+            name: _strings(value) if name in _PATH_ARGUMENTS and value is not None else value
+            for name, value in parameters.items()
+            if name != "self"
+        }
+        return self._hub.call(tool, kind, **arguments)
 
 
 def _strings(paths: Sequence[PathLike] | PathLike) -> list[str]:

@@ -3,6 +3,7 @@ import contextlib
 import pytest
 
 from crewline.relay.limits import Limits
+from crewline.relay.replica import Replica
 from crewline.relay.server import Relay, store_at
 from tests.support.devices import Device
 from tests.support.postgres import Postgres
@@ -44,7 +45,7 @@ def serve(stack, store):
     """Starts a relay in this process, on a real port."""
 
     async def serve(addresses=(), **limits):
-        relay = Relay(store_at(store), Limits(**limits), addresses)
+        relay = Relay(Replica(store_at(store), Limits(**limits), addresses))
         port = await stack.enter_async_context(relay.serving("127.0.0.1", 0, None))
         relay.url = f"ws://127.0.0.1:{port}"
         return relay

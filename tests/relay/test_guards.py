@@ -56,7 +56,7 @@ async def last_words(socket):
 
 async def counted(relay, sample):
     async with asyncio.timeout(30):
-        while f"crewline_relay_{sample}" not in relay.metrics.render():  # noqa: ASYNC110
+        while f"crewline_relay_{sample}" not in relay.replica.metrics.render():  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
 
@@ -130,7 +130,7 @@ async def test_a_flood_is_held_to_its_rate_and_one_of_refusals_is_ended(serve, c
             await stranger.send(encode(frames.Send(ann.id, new_id(), b"spam"), n))
     await counted(relay, 'dismissals_total{cause="flood"} 1')
     await counted(relay, "throttled_seconds_total 0.")
-    assert 'refusals_total{code="not_allowed"} 10' in relay.metrics.render()
+    assert 'refusals_total{code="not_allowed"} 10' in relay.replica.metrics.render()
     assert (await ann.ask(frames.Collect())).parcels == ()
     eager.transport.abort()
 
@@ -145,7 +145,7 @@ async def test_a_device_that_stops_reading_is_dropped_and_loses_no_mail(serve, c
     for n in range(50):
         await slow.send(encode(frames.Collect(), n))
     async with asyncio.timeout(30):
-        while "crewline_relay_dropped_pushes_total 1" not in relay.metrics.render():
+        while "crewline_relay_dropped_pushes_total 1" not in relay.replica.metrics.render():
             await ann.ask(frames.Whisper(key.device, bytes(frames.MAX_WHISPER_BYTES)))
     await counted(relay, 'dismissals_total{cause="slow"} 1')
     slow.transport.abort()

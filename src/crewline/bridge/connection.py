@@ -50,6 +50,8 @@ class HelloRefused(HubUnavailable):
 
 
 class Connection:
+    """One socket to the hub, with the start of a line that has not yet come whole."""
+
     def __init__(self, home: Home) -> None:
         self._lines = wire.Lines(_MAX_REPLY)
         self._socket = sockets.connect(home.socket, ANSWER_SECONDS)

@@ -6,6 +6,8 @@ from crewline.system import private
 
 
 class Home:
+    """The folder of one hub, and the paths of its files."""
+
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         chosen = path or os.environ.get("CREWLINE_HOME") or "~/.crewline"
         self.path = os.path.abspath(os.path.expanduser(chosen))

@@ -34,6 +34,8 @@ _NEVER = float("inf")
 
 
 class _Call:
+    """A request of the host's that has no answer yet, and how often it has been sent."""
+
     def __init__(
         self, number: int, line: bytes, message: "dict[str, Any]", unanswered: list[int]
     ) -> None:
@@ -61,6 +63,8 @@ class _Call:
 
 
 class Bridge:
+    """One host's MCP session: its calls in flight, and what a new hub must be told again."""
+
     def __init__(self, dialer: Dialer) -> None:
         self._dialer = dialer
         self._hub: Connection | None = None

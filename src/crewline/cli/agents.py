@@ -6,25 +6,17 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from crewline.cli.terminal import (
-    AsJson,
-    Record,
-    group,
-    hub,
-    print_json,
-    print_table,
-    say,
-    warn_of_problems,
-)
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import Record, call, hub, warn_of_problems
+from crewline.cli.terminal import age, exit_if_json, print_table, say
 from crewline.core.agents import SUMMARY_AGES_AFTER
 from crewline.core.errors import Refusal
 from crewline.core.settings import POLICIES
 from crewline.core.text import duration, listed, quoted
 from crewline.core.views import Peer, Status, Waited
 
-commands = group()
-agent_commands = group("Look at, change or wait for one agent.")
-commands.add_typer(agent_commands, name="agent")
+commands = Group()
+agent_commands = commands.subgroup("agent", "Look at, change or wait for one agent.")
 
 Name = Annotated[str, typer.Argument(help="The agent's name.", metavar="NAME")]
 
@@ -40,9 +32,7 @@ def peers(
     with hub() as operations:
         found = operations.call("peers", list[Peer], paths=paths, state=state, scope=scope)
         warn_of_problems(operations)
-    if as_json:
-        print_json(found)
-        return
+    exit_if_json(as_json, found)
     print_table(
         ["Agent", "Host", "State", "Role", "Branch", "Leases", "Unread", "Context", "Summary"],
         [_row(peer) for peer in found],
@@ -53,8 +43,7 @@ def peers(
 @agent_commands.command()
 def show(name: Name, as_json: AsJson = False) -> None:
     """Show an agent in full."""
-    with hub() as operations:
-        _print_status(operations.call("agent.show", Status, agent=name), as_json)
+    _print_status(call("agent.show", Status, agent=name), as_json)
 
 
 @agent_commands.command("set")
@@ -66,8 +55,7 @@ def change(
     as_json: AsJson = False,
 ) -> None:
     """Rename an agent, or give it a role or goal."""
-    with hub() as operations:
-        status = operations.call("agent.set", Status, agent=agent, name=name, role=role, goal=goal)
+    status = call("agent.set", Status, agent=agent, name=name, role=role, goal=goal)
     _print_status(status, as_json)
 
 
@@ -77,8 +65,7 @@ def wait(
     seconds: Annotated[float, typer.Option("--wait", help="Give up after this long.")] = 110,
 ) -> None:
     """Wait until an agent is idle. Exits with 1 if it is not."""
-    with hub() as operations:
-        waited = operations.call("wait", Waited, agent=name, wait_seconds=seconds)
+    waited = call("wait", Waited, agent=name, wait_seconds=seconds)
     say(waited.detail)
     raise typer.Exit(0 if waited.done else 1)
 
@@ -86,11 +73,8 @@ def wait(
 @agent_commands.command()
 def token(name: Name, as_json: AsJson = False) -> None:
     """Give an agent, new or not, a token for MCP over HTTP. Any earlier one stops working."""
-    with hub() as operations:
-        issued = operations.call("agent.token", Record, agent=name)
-    if as_json:
-        print_json(issued)
-        return
+    issued = call("agent.token", Record, agent=name)
+    exit_if_json(as_json, issued)
     say(f"URL:    {issued['url']}\nHeader: Authorization: Bearer {issued['token']}")
     say(f"Whoever has this token is {issued['name']}. It is not shown again.", "dim")
 
@@ -98,8 +82,7 @@ def token(name: Name, as_json: AsJson = False) -> None:
 @agent_commands.command()
 def revoke(name: Name) -> None:
     """End an agent's HTTP token."""
-    with hub() as operations:
-        operations.call("agent.revoke", object, agent=name)
+    call("agent.revoke", object, agent=name)
     say("The token no longer works.")
 
 
@@ -119,16 +102,14 @@ def policy(
         operation = "policy.set" if wanted else "policy.list"
         records = operations.call(operation, list[Record], agent=name, changes=wanted)
         warn_of_problems(operations)
-    if as_json:
-        print_json(records)
-        return
+    exit_if_json(as_json, records)
     rows = [[record["name"], *(record[key] for key in POLICIES)] for record in records]
     print_table(["Agent", *map(str.title, POLICIES)], rows, "No agents here.")
 
 
 def _row(peer: Peer) -> list[str | Text]:
-    age = time.time() - peer.summary_at
-    aged = f" ({duration(age)} ago)" if peer.summary_at and age >= SUMMARY_AGES_AFTER else ""
+    is_old = peer.summary_at and time.time() - peer.summary_at >= SUMMARY_AGES_AFTER
+    aged = f" ({age(peer.summary_at)} ago)" if is_old else ""
     style = "dim" if peer.state == "offline" else "bold"
     return [
         Text.assemble((peer.glyph, peer.colour), " ", (peer.address, style)),
@@ -155,9 +136,7 @@ def _context(peer: Peer) -> str:
 
 
 def _print_status(status: Status, as_json: bool) -> None:
-    if as_json:
-        print_json(status)
-        return
+    exit_if_json(as_json, status)
     agent = status.agent
     facts = {
         "id": agent.id,

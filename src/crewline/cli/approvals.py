@@ -6,12 +6,14 @@ from typing import Annotated
 
 import typer
 
-from crewline.cli.terminal import AsJson, Record, group, hub, print_json, print_passage, say
+from crewline.cli.arguments import AsJson, Group, Yes
+from crewline.cli.calling import Record, hub
+from crewline.cli.terminal import print_json, print_passage, say
 from crewline.client import Operations
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, quoted
 
-commands = group()
+commands = Group()
 
 _OPEN = ("new", "changed")
 
@@ -21,7 +23,7 @@ def approve(
     files: Annotated[
         list[str] | None, typer.Argument(help="Paths or names. Without any, all that need it.")
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False,
+    yes: Yes = False,
     revoke: Annotated[bool, typer.Option("--revoke", help="Take approvals back.")] = False,
     as_json: AsJson = False,
 ) -> None:

@@ -9,16 +9,9 @@ from typing import Annotated
 import typer
 
 from crewline.bridge.connection import MAX_WAIT
-from crewline.cli.terminal import (
-    AsJson,
-    Record,
-    group,
-    hub,
-    print_json,
-    print_passage,
-    say,
-    text_or_input,
-)
+from crewline.cli.arguments import AsJson, Group, text_or_input
+from crewline.cli.calling import Record, call, hub
+from crewline.cli.terminal import dotted, exit_if_json, print_json, print_passage, say
 from crewline.client import Operations
 from crewline.core import asks
 from crewline.core.errors import Refusal
@@ -28,7 +21,7 @@ from crewline.core.text import listed, quoted
 from crewline.core.views import Entry, Need, Sent
 from crewline.core.wording.frames import receipt_line
 
-commands = group()
+commands = Group()
 
 JsonLines = Annotated[bool, typer.Option("--json", help="An array; with -f, an object a line.")]
 _LOG_LINES, _LOG_CHARACTERS = 4, 400
@@ -38,11 +31,8 @@ _SHORTEST_ID = 3
 @commands.command()
 def needs(as_json: AsJson = False) -> None:
     """List what waits for you, each with the command that settles it."""
-    with hub() as operations:
-        found = operations.call("needs", list[Need])
-    if as_json:
-        print_json(found)
-        return
+    found = call("needs", list[Need])
+    exit_if_json(as_json, found)
     if not found:
         say("Nothing needs you.")
     for need in found:
@@ -88,9 +78,7 @@ def log(
     """Show what the crew has been doing: mail, tasks, leases, notes, and who came and went."""
     with hub() as operations:
         page = operations.call("log", Record, limit=limit)
-        if as_json and not follow:
-            print_json(page["entries"])
-            return
+        exit_if_json(as_json and not follow, page["entries"])
         while True:
             for entry in (Entry(**each) for each in page["entries"]):
                 if as_json:
@@ -133,16 +121,13 @@ def _ask(need: Need) -> list[str]:
 
 def _send_answer(operations: Operations, need: Need, answers: list[str], as_json: bool) -> None:
     sent = operations.call("answer", Sent, id=need.id, answers=answers)
-    if as_json:
-        print_json(sent)
-    else:
-        say(f"Answered {need.id}. {', '.join(map(receipt_line, sent.receipts))}")
+    exit_if_json(as_json, sent)
+    say(f"Answered {need.id}. {', '.join(map(receipt_line, sent.receipts))}")
 
 
 def print_need(need: Need) -> None:
-    details = [need.id, need.task_id if need.task_id != need.id else None, f"from {need.agent}"]
-    heading = need.kind.capitalize()
-    print_passage(heading, " · ".join(filter(None, details)), need.text, "bold yellow")
+    details = dotted(need.id, need.task_id if need.task_id != need.id else "", f"from {need.agent}")
+    print_passage(need.kind.capitalize(), details, need.text, "bold yellow")
     say(f"  {need.command}\n", "cyan")
 
 

@@ -1,19 +1,19 @@
 """`crewline briefs`."""
 
-import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from crewline.bridge.home import Home
-from crewline.cli.terminal import AsJson, group, hub, print_json, print_table, say
-from crewline.core.text import duration
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import call
+from crewline.cli.terminal import age, exit_if_json, print_table, say
 from crewline.core.views import BriefInfo
 from crewline.handoff.writing import TEMPLATES, default_template
 from crewline.system import private
 
-commands = group()
+commands = Group()
 
 
 @commands.command()
@@ -29,11 +29,9 @@ def briefs(
     if templates:
         _copy_templates()
         return
-    with hub() as operations:
-        found = operations.call("briefs", list[BriefInfo], id=brief, limit=limit)
-    if as_json:
-        print_json(found[0] if brief else found)
-    elif brief:
+    found = call("briefs", list[BriefInfo], id=brief, limit=limit)
+    exit_if_json(as_json, found[0] if brief else found)
+    if brief:
         say(found[0].text.rstrip())
     else:
         headings = ["Brief", "Agent", "Why", "Age", "Tokens", "Tasks", "After"]
@@ -42,17 +40,8 @@ def briefs(
 
 def _row(brief: BriefInfo) -> list[str]:
     sizes = (f"{each:,}" for each in (brief.tokens_before, brief.tokens_after) if each)
-    age = duration(time.time() - brief.created_at)
-    tasks = " ".join(brief.tasks)
-    return [
-        brief.id,
-        brief.agent,
-        brief.reason,
-        age,
-        " → ".join(sizes),
-        tasks,
-        brief.previous or "",
-    ]
+    origin = [brief.id, brief.agent, brief.reason, age(brief.created_at)]
+    return [*origin, " → ".join(sizes), " ".join(brief.tasks), brief.previous or ""]
 
 
 def _copy_templates() -> None:

@@ -6,11 +6,13 @@ from typing import Annotated
 
 import typer
 
-from crewline.cli.terminal import AsJson, Record, group, hub, print_json, say
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import Record, call, hub
+from crewline.cli.terminal import exit_if_json, say, say_each
 from crewline.cli.worker_env import share_environment
 from crewline.system import processes
 
-commands = group()
+commands = Group()
 
 
 @commands.command()
@@ -24,21 +26,16 @@ def dashboard(
     as_json: AsJson = False,
 ) -> None:
     """Open a live page on which to see the whole crew and answer it."""
+    if stop:
+        was_served = call("dashboard.stop", bool)
+        exit_if_json(as_json, {"url": None})
+        say("The dashboard has stopped." if was_served else "No dashboard is served.")
+        return
     with hub() as operations:
-        if stop:
-            was_served = operations.call("dashboard.stop", bool)
-            if as_json:
-                print_json({"url": None})
-            else:
-                say("The dashboard has stopped." if was_served else "No dashboard is served.")
-            return
         links = operations.call("dashboard.open", Record, host=host, port=port)
         share_environment(operations)  # the page can start workers
-    if as_json:
-        print_json(links)
-        return
-    for url in (links["url"], *links["other_urls"]):
-        say(url, "bold cyan")
+    exit_if_json(as_json, links)
+    say_each((links["url"], *links["other_urls"]), "bold cyan")
     if host:
         _print_code(links["url"])
         say("The connection is not encrypted: use it only on a network that you trust.", "yellow")

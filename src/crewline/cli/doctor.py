@@ -8,8 +8,10 @@ from rich.text import Text
 
 from crewline.bridge.connection import HubUnavailable
 from crewline.bridge.home import Home
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import Record, hub
 from crewline.cli.teams import dropped_line
-from crewline.cli.terminal import AsJson, Record, console, group, hub, line, print_json
+from crewline.cli.terminal import console, line, print_json
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, duration
 from crewline.core.views import Mail
@@ -17,7 +19,7 @@ from crewline.hosts.checking import check
 from crewline.hosts.installers import INSTALLERS
 from crewline.hosts.installing import Finding
 
-commands = group()
+commands = Group()
 
 _NOTABLE_SKEW_SECONDS = 60
 

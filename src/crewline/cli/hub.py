@@ -6,12 +6,14 @@ import typer
 
 from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubUnavailable
 from crewline.bridge.home import Home
-from crewline.cli.terminal import AsJson, Record, default_command, group, hub, print_json, say
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import Record, hub
+from crewline.cli.terminal import print_json, say, say_each
 from crewline.cli.worker_env import share_environment
 from crewline.core.text import counted
 from crewline.system import locks
 
-commands = group("Start, stop or inspect the hub. It starts by itself when it is needed.")
+commands = Group("Start, stop or inspect the hub. It starts by itself when it is needed.")
 
 
 @commands.command()
@@ -22,7 +24,7 @@ def start(as_json: AsJson = False) -> None:
         _print(operations.call("hub.status", Record), as_json)
 
 
-@default_command(commands, "status")
+@commands.default("status")
 def status(as_json: AsJson = False) -> None:
     """Say whether the hub runs and is well. Exits with 1 if not."""
     try:
@@ -68,5 +70,4 @@ def _print(record: Record, as_json: bool) -> None:
         sessions = counted(record["sessions"], "session")
         say(f"The hub is running: version {record['version']}, pid {record['pid']}, {sessions}.")
         say(f"Log: {record['log']}" + (f"\nHTTP: {record['url']}" if record["url"] else ""), "dim")
-        for problem in record["problems"]:
-            say(problem, "red")
+        say_each(record["problems"], "red")

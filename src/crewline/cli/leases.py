@@ -1,33 +1,31 @@
 """`crewline leases`."""
 
-import sys
 import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from crewline.bridge.connection import Dialer, HubUnavailable
-from crewline.bridge.home import Home
+from crewline.bridge.connection import HubUnavailable
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import call, hub
 from crewline.cli.pre_commit import REFUSED
-from crewline.cli.terminal import AsJson, default_command, group, hub, print_json, print_table, say
-from crewline.client import Operations
+from crewline.cli.terminal import exit_if_json, print_table, say_each, warn
 from crewline.core.commits import Surroundings, objection
 from crewline.core.errors import Refusal
-from crewline.core.text import duration, harmless
+from crewline.core.text import duration
 from crewline.core.views import Leases
 from crewline.git.repository import Repository
 
-commands = group("List leases, or take and release your own.")
+commands = Group("List leases, or take and release your own.")
 
 _RESOURCES = "Files, folders, globs, or names such as port:5432."
 
 
-@default_command(commands, "list")
+@commands.default("list")
 def list_leases(as_json: AsJson = False) -> None:
     """List the leases, and who holds each."""
-    with hub() as operations:
-        _print(operations.call("lease", Leases, action="list"), "No leases.", as_json)
+    _print(call("lease", Leases, action="list"), "No leases.", as_json)
 
 
 @commands.command()
@@ -41,18 +39,17 @@ def acquire(
     as_json: AsJson = False,
 ) -> None:
     """Keep agents out of what you are editing."""
-    with hub() as operations:
-        result = operations.call(
-            "lease",
-            Leases,
-            action="acquire",
-            resources=resources,
-            scope=scope,
-            ttl_seconds=ttl,
-            note=note,
-            wait_seconds=wait,
-            force=force,
-        )
+    result = call(
+        "lease",
+        Leases,
+        action="acquire",
+        resources=resources,
+        scope=scope,
+        ttl_seconds=ttl,
+        note=note,
+        wait_seconds=wait,
+        force=force,
+    )
     _print(result, "", as_json)
 
 
@@ -63,10 +60,7 @@ def release(
     as_json: AsJson = False,
 ) -> None:
     """Release these leases, or all of yours."""
-    with hub() as operations:
-        result = operations.call(
-            "lease", Leases, action="release", resources=resources, force=force
-        )
+    result = call("lease", Leases, action="release", resources=resources, force=force)
     _print(result, "Released nothing.", as_json)
 
 
@@ -77,24 +71,18 @@ def check(
     """Exit with 3 if others hold leases on staged files. The pre-commit hook runs this."""
     repository = Repository(Path.cwd())
     try:
-        dialer = Dialer(Home(home), "operator", cwd=str(repository.top))
-        operations = Operations(dialer, start=False)
-        try:
+        with hub(start=False, home=home, cwd=str(repository.top)) as operations:
             around = operations.call("lease.check", Surroundings)
-        finally:
-            operations.close(saw_everything=False)
     except (HubUnavailable, Refusal) as problem:
-        print(harmless(f"Crewline: leases were not checked. {problem}"), file=sys.stderr)
+        warn(f"Crewline: leases were not checked. {problem}")
         return
     if around.checkouts and (reason := objection(around, repository.staged())):
-        print(harmless(reason), file=sys.stderr)
+        warn(reason)
         raise typer.Exit(REFUSED)
 
 
 def _print(result: Leases, empty: str, as_json: bool) -> None:
-    if as_json:
-        print_json(result.leases)
-        return
+    exit_if_json(as_json, result.leases)
     rows = [
         [
             lease.resource,
@@ -107,5 +95,4 @@ def _print(result: Leases, empty: str, as_json: bool) -> None:
     ]
     first = "Released" if result.action == "release" else "Resource"
     print_table([first, "Holder", "Left", "Where", "Note"], rows, empty)
-    for warning in result.warnings:
-        say(warning, "yellow")
+    say_each(result.warnings, "yellow")

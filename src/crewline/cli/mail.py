@@ -5,29 +5,27 @@ from typing import Annotated
 
 import typer
 
+from crewline.cli.arguments import AsJson, Body, Group, text_or_input
+from crewline.cli.calling import Record, call, hub
 from crewline.cli.terminal import (
-    AsJson,
-    Record,
+    age,
     console,
-    default_command,
-    group,
-    hub,
+    dotted,
+    exit_if_json,
     print_json,
     print_passage,
     print_table,
     say,
-    text_or_input,
+    say_each,
 )
 from crewline.core.errors import Refusal
-from crewline.core.text import counted, duration
+from crewline.core.text import counted
 from crewline.core.views import Inbox, Mail, Sent
 from crewline.core.wording.frames import frame, receipt_line
 
-commands = group()
-mail_commands = group("Deal with mail whose recipient could not be woken.")
-guard_commands = group("See and resume agents that the loop guard paused.")
-commands.add_typer(mail_commands, name="mail")
-commands.add_typer(guard_commands, name="guard")
+commands = Group()
+mail_commands = commands.subgroup("mail", "Deal with mail whose recipient could not be woken.")
+guard_commands = commands.subgroup("guard", "See and resume agents that the loop guard paused.")
 
 Topic = Annotated[str | None, typer.Option(help="A topic, to thread or filter by.")]
 Ids = Annotated[list[str] | None, typer.Argument(help="Message ids.")]
@@ -36,7 +34,7 @@ Ids = Annotated[list[str] | None, typer.Argument(help="Message ids.")]
 @commands.command()
 def send(
     to: Annotated[str, typer.Argument(help="A name, role:ROLE, '#room' or all.")],
-    text: Annotated[str, typer.Argument(help="The text; - or nothing reads standard input.")] = "-",
+    text: Body = "-",
     kind: Annotated[str, typer.Option(help="message, question or update.")] = "message",
     reply_to: Annotated[str | None, typer.Option(help="The message that this answers.")] = None,
     topic: Topic = None,
@@ -98,18 +96,16 @@ def inbox(
             say(f"{counted(page.remaining, 'more message')}.", "dim")
 
 
-@default_command(mail_commands, "failed")
+@mail_commands.default("failed")
 def failed(as_json: AsJson = False) -> None:
     """List failed deliveries. They still arrive with the recipient's next turn."""
-    with hub() as operations:
-        _print_mails(operations.call("mail.failed", list[Mail]), as_json, "No delivery has failed.")
+    _print_mails(call("mail.failed", list[Mail]), as_json, "No delivery has failed.")
 
 
 @mail_commands.command()
 def retry(ids: Ids = None) -> None:
     """Try again to wake the recipients of these messages, or of all that failed."""
-    with hub() as operations:
-        say(f"Retrying {counted(operations.call('mail.retry', int, items=ids), 'message')}.")
+    say(f"Retrying {counted(call('mail.retry', int, items=ids), 'message')}.")
 
 
 @mail_commands.command()
@@ -120,15 +116,13 @@ def discard(
     """Give up on failed deliveries."""
     if bool(ids) == everything:
         raise Refusal("invalid", "Name the messages to discard, or give --all.")
-    with hub() as operations:
-        say(f"Discarded {counted(operations.call('mail.discard', int, items=ids), 'message')}.")
+    say(f"Discarded {counted(call('mail.discard', int, items=ids), 'message')}.")
 
 
-@default_command(guard_commands, "list")
+@guard_commands.default("list")
 def paused(as_json: AsJson = False) -> None:
     """List the agents and rooms that are paused."""
-    with hub() as operations:
-        _print_pairs(operations.call("guard.list", list[Record]), "Paused", as_json)
+    _print_pairs(call("guard.list", list[Record]), "Paused", as_json)
 
 
 @guard_commands.command()
@@ -139,8 +133,7 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Let paused agents and rooms talk again."""
-    with hub() as operations:
-        pairs = operations.call("guard.resume", list[Record], items=names)
+    pairs = call("guard.resume", list[Record], items=names)
     _print_pairs(pairs, "Resumed", as_json)
 
 
@@ -167,24 +160,15 @@ def _print_mails(mails: list[Mail], as_json: bool, empty: str) -> None:
 
 
 def _print_for_person(mail: Mail) -> None:
-    details = [
-        mail.id,
-        mail.kind,
-        mail.level,
-        mail.task_id,
-        mail.topic,
-        f"{duration(time.time() - mail.sent_at)} ago",
-    ]
+    ago = f"{age(mail.sent_at)} ago"
+    details = dotted(mail.id, mail.kind, mail.level, mail.task_id, mail.topic, ago)
     style = {"warn": "bold yellow", "error": "bold red"}.get(mail.level or "", "bold")
-    print_passage(f"{mail.sender} → {mail.to}", " · ".join(filter(None, details)), mail.text, style)
-    for receipt in mail.receipts:
-        say(receipt_line(receipt), "dim")
+    print_passage(f"{mail.sender} → {mail.to}", details, mail.text, style)
+    say_each(map(receipt_line, mail.receipts), "dim")
     console.print()
 
 
 def _print_pairs(pairs: list[Record], heading: str, as_json: bool) -> None:
-    if as_json:
-        print_json(pairs)
-        return
+    exit_if_json(as_json, pairs)
     rows = [[" and ".join(pair["agents"]), pair["after"]] for pair in pairs]
     print_table([heading, "After"], rows, "Nobody is paused.")

@@ -32,11 +32,11 @@ from crewline.cli import (
     watch,
     workers,
 )
-from crewline.cli.terminal import group
+from crewline.cli.arguments import Group
+from crewline.cli.terminal import warn
 from crewline.core.errors import Refusal
-from crewline.core.text import harmless
 
-app = group("Make the coding agents you already run work as one crew.")
+app = Group("Make the coding agents you already run work as one crew.")
 for module in (
     setup,
     doctor,
@@ -114,5 +114,5 @@ def main() -> None:
     try:
         command_tree()(prog_name="crewline")
     except (Refusal, HubUnavailable, OSError) as problem:
-        print(harmless(str(problem)), file=sys.stderr)
+        warn(str(problem))
         sys.exit(1)

@@ -6,23 +6,15 @@ from typing import Annotated
 
 import typer
 
-from crewline.cli.teams import Other, OwnName, presence
-from crewline.cli.terminal import (
-    AsJson,
-    Record,
-    default_command,
-    group,
-    hub,
-    print_json,
-    print_table,
-    say,
-    warn_of_problems,
-)
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import Record, call, hub, warn_of_problems
+from crewline.cli.teams import Other, OwnName, presence, print_devices
+from crewline.cli.terminal import exit_if_json, print_table, say
 from crewline.core.errors import Refusal
 from crewline.core.names import name_key
 from crewline.core.text import listed, quoted
 
-commands = group("Link two devices without a team.")
+commands = Group("Link two devices without a team.")
 
 Relays = Annotated[
     list[str] | None,
@@ -33,25 +25,19 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask me to compare 
 _STATES = {"knocking": "knocks here", "asked": "has not answered", "declined": "has declined"}
 
 
-@default_command(commands, "show")
+@commands.default("show")
 def show(as_json: AsJson = False) -> None:
     """Show this device's name, fingerprint and key."""
-    with hub() as operations:
-        own = operations.call("pair.self", Record)
-    if as_json:
-        print_json(own)
-    else:
-        say(f"This device: {own['name']}\nFingerprint: {own['fingerprint']}\nKey: {own['key']}")
+    own = call("pair.self", Record)
+    exit_if_json(as_json, own)
+    say(f"This device: {own['name']}\nFingerprint: {own['fingerprint']}\nKey: {own['key']}")
 
 
 @commands.command()
 def discover(relays: Relays = None, device: OwnName = None, as_json: AsJson = False) -> None:
     """List the devices that are looking too. For 15 minutes they can see this one, and knock."""
-    with hub() as operations:
-        found = operations.call("pair.discover", list[Record], relays=relays, device=device)
-    if as_json:
-        print_json(found)
-        return
+    found = call("pair.discover", list[Record], relays=relays, device=device)
+    exit_if_json(as_json, found)
     rows = [[each["name"], each["fingerprint"]] for each in found]
     print_table(["Device", "Fingerprint"], rows, "No other device is looking. Run this there too.")
     say("For 15 minutes, anyone on the relay can see this device's name, and knock.", "dim")
@@ -76,9 +62,8 @@ def knock(
             "pair.knock", Record, other=key, name=name, relays=relays, device=device
         )
         own = operations.call("pair.self", Record)
-    if as_json:
-        print_json(asked)
-    elif asked["pairing"] == "paired":
+    exit_if_json(as_json, asked)
+    if asked["pairing"] == "paired":
         _print_paired(asked)
     else:
         say(f"Knocked at {asked['name']} ({asked['fingerprint']}). There, run:\n")
@@ -91,19 +76,10 @@ def list_pairs(as_json: AsJson = False) -> None:
     with hub() as operations:
         found = operations.call("pair.list", list[Record])
         warn_of_problems(operations)
-    if as_json:
-        print_json(found)
-        return
-    rows = [
-        [
-            each["name"],
-            _STATES.get(each["pairing"]) or presence(each),
-            each["trust"],
-            each["fingerprint"],
-        ]
-        for each in found
-    ]
-    print_table(["Device", "State", "Trust", "Fingerprint"], rows, "No device is paired.")
+    exit_if_json(as_json, found)
+    print_devices(
+        found, lambda each: _STATES.get(each["pairing"]) or presence(each), "No device is paired."
+    )
 
 
 @commands.command()
@@ -129,8 +105,7 @@ def add(
     device: OwnName = None,
 ) -> None:
     """Pair by key, with no knock. Do it on both devices. Again, it adds relays."""
-    with hub() as operations:
-        _print_paired(operations.call("pair.add", Record, other=key, relays=relays, device=device))
+    _print_paired(call("pair.add", Record, other=key, relays=relays, device=device))
 
 
 @commands.command()
@@ -170,7 +145,6 @@ def _print_paired(device: Record) -> None:
 
 
 def _end(typed: str, deed: str) -> None:
-    with hub() as operations:
-        device = operations.call("pair.end", Record, other=typed)
+    device = call("pair.end", Record, other=typed)
     untold = "" if device["was_told"] else " It could not be told."
     say(f"{deed} {device['name']} ({device['fingerprint']}).{untold}")

@@ -6,15 +6,9 @@ from typing import Annotated
 
 import typer
 
-from crewline.cli.terminal import (
-    AsJson,
-    Record,
-    default_command,
-    group,
-    print_json,
-    print_table,
-    say,
-)
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import Record
+from crewline.cli.terminal import exit_if_json, print_table, say
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, harmless
 from crewline.pipelines.definition import Pipeline, Stage
@@ -22,18 +16,16 @@ from crewline.pipelines.reading import PIPELINES, as_written, find, read_pipelin
 from crewline.project.files import Source
 from crewline.project.personas import PERSONAS, read_persona
 
-commands = group("List, check and print pipelines.")
+commands = Group("List, check and print pipelines.")
 
 Name = Annotated[str, typer.Argument(help="A pipeline's name, or a file.", metavar="NAME|FILE")]
 
 
-@default_command(commands, "list")
+@commands.default("list")
 def list_all(as_json: AsJson = False) -> None:
     """List the built-in pipelines, and those in .crewline/pipelines/."""
     found = [_summary(name) for name in PIPELINES.names(_checkout())]
-    if as_json:
-        print_json(found)
-        return
+    exit_if_json(as_json, found)
     rows = [
         [
             each["name"],
@@ -51,9 +43,7 @@ def check(name: Name, as_json: AsJson = False) -> None:
     """Check a pipeline and its personas, and show what it would do. It runs nothing."""
     source = find(_checkout(), os.getcwd(), name)
     pipeline = _read(source)
-    if as_json:
-        print_json({"name": pipeline.name, "path": source.path, **as_written(pipeline)})
-        return
+    exit_if_json(as_json, {"name": pipeline.name, "path": source.path, **as_written(pipeline)})
     rows = [
         [stage.id, _doer(stage), ", ".join(stage.after), _traits(stage)]
         for stage in pipeline.stages
@@ -96,12 +86,13 @@ def _doer(stage: Stage) -> str:
 
 
 def _traits(stage: Stage) -> str:
+    pieces = f"each piece of {stage.pieces_from}, {stage.parallel} at a time"
     traits = [
-        "splits" * stage.splits,
-        "holds on questions" * stage.holds_on_questions,
-        f"each piece of {stage.pieces_from}, {stage.parallel} at a time" * bool(stage.parallel),
-        "runs your check" * stage.has_operators_checks,
+        "splits" if stage.splits else "",
+        "holds on questions" if stage.holds_on_questions else "",
+        pieces if stage.parallel else "",
+        "runs your check" if stage.has_operators_checks else "",
         *(f"runs `{command}`" for command in stage.checks),
-        f"sends back to {' or '.join(stage.send_back)}" * bool(stage.send_back),
+        f"sends back to {' or '.join(stage.send_back)}" if stage.send_back else "",
     ]
     return "; ".join(filter(None, traits))

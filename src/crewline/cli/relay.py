@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crewline.bridge.home import Home
-from crewline.cli.terminal import group
+from crewline.cli.arguments import Group
 from crewline.core.errors import Refusal
 from crewline.system import processes
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from crewline.relay.server import Relay
 
-commands = group()
+commands = Group()
 SPARE_FILES = 256
 
 
@@ -45,6 +45,7 @@ def relay(
     """Run a relay, which carries teams' encrypted mail and logs between devices."""
     from crewline.protocol.addresses import relay_address
     from crewline.relay.limits import Limits
+    from crewline.relay.replica import Replica
     from crewline.relay.server import Relay, store_at
     from crewline.relay.store import Unavailable
     from crewline.system import loop
@@ -61,7 +62,9 @@ def relay(
         location = store or str(Path(Home().path, "relay.db"))
         # At the usual threshold, the collector scans every connection's objects again and again.
         gc.set_threshold(100_000)
-        loop.run_fast(_serve(Relay(store_at(location), limits, addresses), listen, port, tls))
+        loop.run_fast(
+            _serve(Relay(Replica(store_at(location), limits, addresses)), listen, port, tls)
+        )
     except Unavailable as problem:
         raise Refusal("invalid", str(problem)) from None
     except OSError as error:
@@ -79,7 +82,7 @@ async def _serve(relay: "Relay", host: str, port: int, tls: "SSLContext | None")
     async with relay.serving(host, port, tls) as bound:
         shown = f"[{host}]" if ":" in host else host
         print(f"Listening on {'wss' if tls else 'ws'}://{shown}:{bound}", flush=True)
-        if not relay.addresses and host not in ("127.0.0.1", "::1", "localhost"):
+        if not relay.replica.addresses and host not in ("127.0.0.1", "::1", "localhost"):
             print("Without --url, a login made for another relay works here too.", file=sys.stderr)
         await stopped.wait()
 

@@ -1,31 +1,20 @@
 """`crewline room` and `notes`."""
 
-import time
 from typing import Annotated, Any
 
 import typer
 
-from crewline.cli.terminal import (
-    AsJson,
-    default_command,
-    group,
-    hub,
-    print_json,
-    print_passage,
-    print_table,
-    say,
-    text_or_input,
-)
-from crewline.core.text import duration
+from crewline.cli.arguments import AsJson, Body, Group, text_or_input
+from crewline.cli.calling import call
+from crewline.cli.terminal import age, exit_if_json, print_passage, print_table, say
 from crewline.core.views import Note, RoomInfo
 
-commands = group()
-room_commands = group(
-    "Make and change rooms. Post with `crewline send '#NAME'`, and read with `inbox --peer`."
+commands = Group()
+room_commands = commands.subgroup(
+    "room",
+    "Make and change rooms. Post with `crewline send '#NAME'`, and read with `inbox --peer`.",
 )
-note_commands = group("Read and write the project's shared notes.")
-commands.add_typer(room_commands, name="room")
-commands.add_typer(note_commands, name="notes")
+note_commands = commands.subgroup("notes", "Read and write the project's shared notes.")
 
 Name = Annotated[str, typer.Argument(help="The room's name.")]
 Members = Annotated[list[str] | None, typer.Argument(help="Agents' names.")]
@@ -34,7 +23,7 @@ Topic = Annotated[str, typer.Argument(help="The note's topic.")]
 _MODES = "For posts that don't mention a member: digest, push or mute."
 
 
-@default_command(room_commands, "list")
+@room_commands.default("list")
 def list_rooms(as_json: AsJson = False) -> None:
     """List the rooms and their members."""
     _room(as_json, action="list")
@@ -78,69 +67,56 @@ def mode(
 @room_commands.command()
 def close(name: Name) -> None:
     """End a room. Its members still get what they had not seen."""
-    with hub() as operations:
-        operations.call("room.close", object, name=name)
+    call("room.close", object, name=name)
     say("The room is closed.")
 
 
-@default_command(note_commands, "list")
+@note_commands.default("list")
 def list_notes(as_json: AsJson = False) -> None:
     """List the notes."""
-    notes = _notes(action="list")
-    if as_json:
-        print_json(notes)
-        return
-    rows = [[note.topic, note.author, duration(time.time() - note.at), note.text] for note in notes]
+    notes = call("notes", list[Note], action="list")
+    exit_if_json(as_json, notes)
+    rows = [[note.topic, note.author, age(note.at), note.text] for note in notes]
     print_table(["Topic", "By", "Age", "Starts"], rows, "No notes.")
 
 
 @note_commands.command()
 def read(topic: Topic, as_json: AsJson = False) -> None:
     """Show a note."""
-    (note,) = _notes(action="read", topic=topic)
-    if as_json:
-        print_json(note)
-    else:
-        print_passage(note.topic, " · ".join([f"by {note.author}", *note.files]), note.text)
+    (note,) = call("notes", list[Note], action="read", topic=topic)
+    exit_if_json(as_json, note)
+    print_passage(note.topic, " · ".join([f"by {note.author}", *note.files]), note.text)
 
 
 @note_commands.command()
 def write(
     topic: Topic,
-    text: Annotated[str, typer.Argument(help="The text; - or nothing reads standard input.")] = "-",
+    text: Body = "-",
     file: Annotated[list[str] | None, typer.Option(help="A file that it concerns.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a note, in place of any on that topic."""
-    (note,) = _notes(action="write", topic=topic, text=text_or_input(text), files=file)
-    if as_json:
-        print_json(note)
-    else:
-        say("Saved.")
+    (note,) = call(
+        "notes", list[Note], action="write", topic=topic, text=text_or_input(text), files=file
+    )
+    exit_if_json(as_json, note)
+    say("Saved.")
 
 
 @note_commands.command()
 def delete(topic: Topic) -> None:
     """Delete a note. `crewline log --full` still has its text for a time."""
-    _notes(action="delete", topic=topic)
+    call("notes", list[Note], action="delete", topic=topic)
     say("Deleted.")
 
 
-def _notes(**arguments: Any) -> list[Note]:
-    with hub() as operations:
-        return operations.call("notes", list[Note], **arguments)
-
-
 def _room(as_json: bool, **arguments: Any) -> None:
-    with hub() as operations:
-        rooms = operations.call("room", list[RoomInfo], **arguments)
-    if as_json:
-        print_json(rooms if arguments["action"] == "list" else rooms[0])
-        return
+    rooms = call("room", list[RoomInfo], **arguments)
+    exit_if_json(as_json, rooms if arguments["action"] == "list" else rooms[0])
     empty = "No rooms. Make one with `crewline room create NAME`."
     print_table(["Room", "Members", "Topic"], map(_room_row, rooms), empty)
 
 
 def _room_row(room: RoomInfo) -> list[str]:
     members = ", ".join(f"{name} ({mode})" for name, mode in room.members.items())
-    return [f"#{room.name}" + " (paused)" * room.paused, members, room.topic]
+    return [f"#{room.name}" + (" (paused)" if room.paused else ""), members, room.topic]

@@ -8,30 +8,30 @@ import typer
 from rich.text import Text
 
 from crewline.bridge.connection import MAX_WAIT
+from crewline.cli.arguments import AsJson, ForceRemoval, Group, Yes, text_or_input
 from crewline.cli.attention import print_need
+from crewline.cli.calling import call, hub
 from crewline.cli.terminal import (
-    AsJson,
+    age,
     console,
-    default_command,
-    group,
-    hub,
+    dotted,
+    exit_if_json,
     line,
     print_json,
     print_passage,
     print_table,
     say,
-    text_or_input,
+    say_each,
 )
 from crewline.cli.worker_env import share_environment
 from crewline.client import Operations
 from crewline.core.checkouts import Preview
 from crewline.core.errors import Refusal
-from crewline.core.text import counted, duration, harmless, listed
+from crewline.core.text import counted, harmless, listed
 from crewline.pipelines.views import JobInfo, RunInfo, cost
 
-commands = group()
-run_commands = group("List the runs of pipelines, and steer them.")
-commands.add_typer(run_commands, name="runs")
+commands = Group()
+run_commands = commands.subgroup("runs", "List the runs of pipelines, and steer them.")
 
 Id = Annotated[
     str, typer.Argument(help="Without it: the open run, or the latest.", metavar="[RUN]")
@@ -68,24 +68,18 @@ def run(
     with hub() as operations:
         share_environment(operations)
         info = operations.call("run.start", RunInfo, pipeline=pipeline, story=words, checks=check)
-        if as_json:
-            print_json(info)
-            return
+        exit_if_json(as_json, info)
         say(f"Started {info.id} on the branch {info.branch}.", "bold")
-        for warning in info.warnings:
-            say(warning, "yellow")
+        say_each(info.warnings, "yellow")
         if not detach:
             _follow(operations, info)
 
 
-@default_command(run_commands, "list")
+@run_commands.default("list")
 def list_runs(as_json: AsJson = False) -> None:
     """List this project's runs."""
-    with hub() as operations:
-        found = operations.call("run.list", list[RunInfo])
-    if as_json:
-        print_json(found)
-        return
+    found = call("run.list", list[RunInfo])
+    exit_if_json(as_json, found)
     rows = [
         [
             each.id,
@@ -93,7 +87,7 @@ def list_runs(as_json: AsJson = False) -> None:
             each.pipeline,
             "needs you" if each.needs else each.state,
             next((job.stage for job in each.jobs if job.state not in ("done", "skipped")), ""),
-            duration(time.time() - each.created_at),
+            age(each.created_at),
             cost(each.spent),
         ]
         for each in found
@@ -105,11 +99,8 @@ def list_runs(as_json: AsJson = False) -> None:
 @run_commands.command()
 def show(run_id: Id = "", as_json: AsJson = False) -> None:
     """Show a run's stages, and what it needs of you."""
-    with hub() as operations:
-        info = operations.call("run.show", RunInfo, id=run_id)
-    if as_json:
-        print_json(info)
-        return
+    info = call("run.show", RunInfo, id=run_id)
+    exit_if_json(as_json, info)
     facts = {
         "state": info.state,
         "branch": info.branch,
@@ -124,8 +115,7 @@ def show(run_id: Id = "", as_json: AsJson = False) -> None:
         for job in info.jobs
     ]
     print_table(["Stage", "State", "Agent", "Task", ""], rows, "")
-    for warning in info.warnings:
-        say(warning, "yellow")
+    say_each(info.warnings, "yellow")
     for need in info.needs:
         print_need(need)
 
@@ -173,14 +163,13 @@ def restart(
 @run_commands.command()
 def pr(run_id: Id = "") -> None:
     """Print the text for a pull request, in Markdown."""
-    with hub() as operations:
-        print(harmless(operations.call("run.pull_request", str, id=run_id)), end="")
+    print(harmless(call("run.pull_request", str, id=run_id)), end="")
 
 
 @run_commands.command()
 def apply(
     run_id: Id = "",
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")] = False,
+    yes: Yes = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the preview as JSON.")] = False,
 ) -> None:
     """Preview a finished run, and merge it into this checkout."""
@@ -195,18 +184,16 @@ def apply(
             raise typer.Exit(1)
         if yes or not as_json:
             info = operations.call("run.apply", RunInfo, id=run_id, commit=preview.commit)
-            for words in () if as_json else (f"Applied {run_id}.", *info.warnings):
-                say(words)
+            say_each(() if as_json else (f"Applied {run_id}.", *info.warnings))
 
 
 @run_commands.command()
 def remove(
     run_id: Annotated[str, typer.Argument(help="Its id.", metavar="RUN")],
-    force: Annotated[bool, typer.Option("--force", help="Delete uncommitted work too.")] = False,
+    force: ForceRemoval = False,
 ) -> None:
     """Forget a run that has ended, and delete its worktrees. Its branch stays."""
-    with hub() as operations:
-        info = operations.call("run.remove", RunInfo, id=run_id, force=force)
+    info = call("run.remove", RunInfo, id=run_id, force=force)
     say(f"Removed {info.id}. Its commits are still on {info.branch}.")
 
 
@@ -230,8 +217,7 @@ def _follow(operations: Operations, info: RunInfo) -> None:
     except KeyboardInterrupt:
         say(f"\nIt goes on. `crewline runs follow {info.id}` shows it, and `runs stop` ends it.")
         raise typer.Exit(130) from None
-    for words in (f"{info.id} is {info.state}: {cost(info.spent)}.", *info.warnings):
-        say(words, "bold")
+    say_each((f"{info.id} is {info.state}: {cost(info.spent)}.", *info.warnings), "bold")
     if info.state == "stopped":
         raise typer.Exit(1)
     if info.state == "done":
@@ -245,7 +231,7 @@ def _print_news(before: RunInfo | None, info: RunInfo) -> None:
         was = known.get(_title(job))
         is_idle = job.state == "waiting" and (was is None or was.state == "waiting")
         if job != was and job.state not in _QUIET and not is_idle:
-            about = line(" · ".join(filter(None, (job.agent, _details(job)))))
+            about = line(dotted(job.agent, _details(job)))
             console.print(
                 Text.assemble(clock, line(_title(job)), " ", _state(job), (f"  {about}", "dim"))
             )
@@ -268,7 +254,7 @@ def _state(job: JobInfo) -> Text:
 def _details(job: JobInfo) -> str:
     checks = [f"`{command}` {_VERDICTS[passed]}" for command, passed in job.checks.items()]
     rounds = f"{counted(job.rounds, 'round')} of rework" if job.rounds else ""
-    return " · ".join(filter(None, (job.detail, *checks, rounds)))
+    return dotted(job.detail, *checks, rounds)
 
 
 def _print_preview(preview: Preview) -> None:
@@ -280,12 +266,9 @@ def _print_preview(preview: Preview) -> None:
     ]
     print_table(["File", "Lines"], rows, "No file would change.")
     if preview.uncommitted:
-        say(
-            f"Left out, as not committed in the run's worktree: {listed(preview.uncommitted)}.",
-            "yellow",
-        )
-    for problem in preview.problems:
-        say(problem, "red")
+        left_out = listed(preview.uncommitted)
+        say(f"Left out, as not committed in the run's worktree: {left_out}.", "yellow")
+    say_each(preview.problems, "red")
 
 
 def _is_confirmed() -> bool:

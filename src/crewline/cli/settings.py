@@ -4,36 +4,26 @@ from typing import Annotated
 
 import typer
 
-from crewline.cli.terminal import (
-    AsJson,
-    Record,
-    default_command,
-    group,
-    hub,
-    print_json,
-    print_table,
-    say,
-    warn_of_problems,
-)
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import Record, hub, warn_of_problems
+from crewline.cli.terminal import exit_if_json, print_table, say
 from crewline.cli.worker_env import share_environment
 from crewline.core.errors import Refusal
 
-commands = group("Read and change settings.")
+commands = Group("Read and change settings.")
 
 Key = Annotated[str, typer.Argument(help="Such as guard.enabled.")]
 Value = Annotated[str, typer.Argument(help="Such as false, 600, or claude,codex for a list.")]
 ForProject = Annotated[bool, typer.Option("--project", help="For this project only.")]
 
 
-@default_command(commands, "list")
+@commands.default("list")
 def list_settings(as_json: AsJson = False) -> None:
     """Show every setting as it applies here, and where its value comes from."""
     with hub() as operations:
         records = operations.call("settings.list", list[Record])
         warn_of_problems(operations)
-    if as_json:
-        print_json(records)
-        return
+    exit_if_json(as_json, records)
     rows = [[each["key"], _value(each), each["source"], each["meaning"]] for each in records]
     print_table(["Setting", "Value", "From", "Meaning"], rows, "")
 

@@ -14,8 +14,9 @@ import typer
 
 from crewline.bridge.home import Home
 from crewline.cli import pre_commit
+from crewline.cli.arguments import Group
 from crewline.cli.hub import stop_hub
-from crewline.cli.terminal import group, say
+from crewline.cli.terminal import say
 from crewline.core.errors import Refusal
 from crewline.core.text import quoted, suggestion
 from crewline.hosts.changes import Step
@@ -23,7 +24,7 @@ from crewline.hosts.installers import INSTALLERS
 from crewline.hosts.installing import Installer, command
 from crewline.workers.environment import note_setup
 
-commands = group()
+commands = Group()
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
 Plans = dict[str, Callable[[], list[Step]]]

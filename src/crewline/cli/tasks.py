@@ -7,23 +7,14 @@ from typing import Annotated, Any
 import typer
 
 from crewline.bridge.connection import MAX_WAIT
-from crewline.cli.terminal import (
-    AsJson,
-    group,
-    hub,
-    print_json,
-    print_passage,
-    print_table,
-    say,
-    text_or_input,
-)
-from crewline.core.text import duration
+from crewline.cli.arguments import AsJson, Group, text_or_input
+from crewline.cli.calling import call
+from crewline.cli.terminal import age, exit_if_json, print_passage, print_table, say
 from crewline.core.views import TaskInfo, Waited
 from crewline.core.wording import standing
 
-commands = group()
-task_commands = group("Create, assign, move or end one task.")
-commands.add_typer(task_commands, name="task")
+commands = Group()
+task_commands = commands.subgroup("task", "Create, assign, move or end one task.")
 
 Id = Annotated[str, typer.Argument(help="A task's id, or the start of it.", metavar="ID")]
 Words = Annotated[str, typer.Argument(help="What to say with it; - reads standard input.")]
@@ -42,11 +33,8 @@ def tasks(
     as_json: AsJson = False,
 ) -> None:
     """List the board."""
-    with hub() as operations:
-        found = operations.call("tasks", list[TaskInfo], state=state, all=everything)
-    if as_json:
-        print_json(found)
-        return
+    found = call("tasks", list[TaskInfo], state=state, all=everything)
+    exit_if_json(as_json, found)
     rows = [
         [
             task.id,
@@ -54,7 +42,7 @@ def tasks(
             task.state,
             task.assignee or "",
             task.requester,
-            duration(time.time() - task.changed_at),
+            age(task.changed_at),
             ", ".join(task.blocked_by),
         ]
         for task in found
@@ -66,24 +54,21 @@ def tasks(
 @task_commands.command()
 def show(task_id: Id, as_json: AsJson = False) -> None:
     """Show a task with its history."""
-    with hub() as operations:
-        (task,) = operations.call("tasks", list[TaskInfo], id=task_id)
-    if as_json:
-        print_json(task)
-        return
-    facts = [("state", standing(task)), ("from", task.requester), ("worktree", task.worktree or "")]
-    facts += [("shared", "with the team")] * task.shared
-    facts += [("review", "you accept its result")] * task.needs_review
-    for label, values in (
-        ("after", task.after),
-        ("done when", task.criteria),
-        ("file", task.files),
-    ):
-        facts += [(label, each) for each in values]
+    (task,) = call("tasks", list[TaskInfo], id=task_id)
+    exit_if_json(as_json, task)
+    facts = [
+        ("state", standing(task)),
+        ("from", task.requester),
+        ("worktree", task.worktree or ""),
+        ("shared", "with the team" if task.shared else ""),
+        ("review", "you accept its result" if task.needs_review else ""),
+        *(("after", each) for each in task.after),
+        *(("done when", each) for each in task.criteria),
+        *(("file", each) for each in task.files),
+    ]
     print_table([task.id, task.title], [fact for fact in facts if fact[1]], "")
     for entry in task.history:
-        age = duration(time.time() - entry.at)
-        print_passage(f"{entry.actor} {entry.what}", f"{age} ago", entry.text)
+        print_passage(f"{entry.actor} {entry.what}", f"{age(entry.at)} ago", entry.text)
     for brief in task.briefs:
         say(f"Read its brief with `crewline briefs {brief.id}`.")
 
@@ -138,14 +123,8 @@ def update(
     as_json: AsJson = False,
 ) -> None:
     """Add to a task's history, which its holder hears, or change it."""
-    changes = {
-        "title": title,
-        "after": after,
-        "criteria": criterion,
-        "files": file,
-        "shared": shared,
-    }
-    _change("task", as_json, action="update", id=task_id, text=text_or_input(text), **changes)
+    terms = {"title": title, "after": after, "criteria": criterion, "files": file, "shared": shared}
+    _change("task", as_json, action="update", id=task_id, text=text_or_input(text), **terms)
 
 
 @task_commands.command()
@@ -170,12 +149,11 @@ def wait(
 ) -> None:
     """Wait until a task has ended. Exits with 1 if it has not."""
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
-    with hub() as operations:
-        while True:  # one call blocks for only so long
-            left = max(0, min(deadline - time.monotonic(), MAX_WAIT))
-            waited = operations.call("wait", Waited, task_id=task_id, wait_seconds=left)
-            if waited.done or left < MAX_WAIT:
-                break
+    while True:  # one call blocks for only so long
+        left = max(0, min(deadline - time.monotonic(), MAX_WAIT))
+        waited = call("wait", Waited, task_id=task_id, wait_seconds=left)
+        if waited.done or left < MAX_WAIT:
+            break
     say(waited.detail)
     raise typer.Exit(0 if waited.done else 1)
 
@@ -208,9 +186,6 @@ _add_action("fail", "Mark a task as failed.")
 
 
 def _change(operation: str, as_json: bool, **arguments: Any) -> None:
-    with hub() as operations:
-        task = operations.call(operation, TaskInfo, **arguments)
-    if as_json:
-        print_json(task)
-    else:
-        say(f"{task.id} is {standing(task)}. {task.outlook}".strip())
+    task = call(operation, TaskInfo, **arguments)
+    exit_if_json(as_json, task)
+    say(f"{task.id} is {standing(task)}. {task.outlook}".strip())

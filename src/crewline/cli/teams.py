@@ -4,25 +4,18 @@ import getpass
 import shlex
 import sys
 import time
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from crewline.cli.terminal import (
-    AsJson,
-    Record,
-    default_command,
-    group,
-    hub,
-    print_json,
-    print_problems,
-    print_table,
-    say,
-)
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import Record, call
+from crewline.cli.terminal import age, exit_if_json, print_json, print_table, say, warn
 from crewline.core.errors import Refusal
-from crewline.core.text import counted, duration
+from crewline.core.text import counted
 
-commands = group("Share this project with other devices.")
+commands = Group("Share this project with other devices.")
 
 Relay = Annotated[str, typer.Option(help="The relay's address.", metavar="URL")]
 OwnName = Annotated[
@@ -39,14 +32,11 @@ _MEANINGS = {
 }
 
 
-@default_command(commands, "show")
+@commands.default("show")
 def show(as_json: AsJson = False) -> None:
     """Show this project's team, its relay and its devices."""
-    with hub() as operations:
-        team = operations.call("team.show", Record)
-    if as_json:
-        print_json(team)
-        return
+    team = call("team.show", Record)
+    exit_if_json(as_json, team)
     say(f"Team {team['name']}, on {team['relay']}", "bold")
     _print_members(team)
     if team["dropped"]:
@@ -63,18 +53,16 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Share this project, and print an invitation."""
-    with hub() as operations:
-        team = operations.call(
-            "team.create", Record, name=name, relay=relay, device=device, hours=hours, uses=uses
-        )
+    team = call(
+        "team.create", Record, name=name, relay=relay, device=device, hours=hours, uses=uses
+    )
     _print_invitation(team, "Created", as_json)
 
 
 @commands.command()
 def invite(hours: Hours = 24, uses: Uses = 10, as_json: AsJson = False) -> None:
     """Print a new invitation."""
-    with hub() as operations:
-        team = operations.call("team.invite", Record, hours=hours, uses=uses)
+    team = call("team.invite", Record, hours=hours, uses=uses)
     _print_invitation(team, "An invitation to", as_json)
 
 
@@ -89,13 +77,8 @@ def join(
     password = getpass.getpass() if sys.stdin.isatty() else _piped_password()
     if not password.strip():
         raise Refusal("invalid", "Type the invitation's password, or give it on standard input.")
-    with hub() as operations:
-        team = operations.call(
-            "team.join", Record, code=code, password=password, relay=relay, device=device
-        )
-    if as_json:
-        print_json(team)
-        return
+    team = call("team.join", Record, code=code, password=password, relay=relay, device=device)
+    exit_if_json(as_json, team)
     say(f"Joined team {team['name']} as {team['members'][0]['name']}.")
     _print_members(team)
     say("Teammates only inform your agents, until you run `crewline team trust DEVICE act`.", "dim")
@@ -104,11 +87,10 @@ def join(
 @commands.command()
 def members(as_json: AsJson = False) -> None:
     """List the team's devices."""
-    with hub() as operations:
-        team = operations.call("team.show", Record)
+    team = call("team.show", Record)
     if as_json:
         print_json(team["members"])
-        print_problems(team["problems"])
+        warn(*team["problems"])
     else:
         _print_members(team)
 
@@ -120,20 +102,16 @@ def trust(
     as_json: AsJson = False,
 ) -> None:
     """Say whether a teammate or paired device may wake your agents and ask things of them."""
-    with hub() as operations:
-        other = operations.call("team.trust", Record, other=device, level=level)
-    if as_json:
-        print_json(other)
-    else:
-        say(f"{other['name']} ({other['fingerprint']}) is at {other['trust']}.")
-        say(_MEANINGS[other["trust"]])
+    other = call("team.trust", Record, other=device, level=level)
+    exit_if_json(as_json, other)
+    say(f"{other['name']} ({other['fingerprint']}) is at {other['trust']}.")
+    say(_MEANINGS[other["trust"]])
 
 
 @commands.command()
 def remove(device: Other) -> None:
     """Remove a device. The others get a new key, and open invitations end."""
-    with hub() as operations:
-        other = operations.call("team.remove", Record, other=device)
+    other = call("team.remove", Record, other=device)
     say(f"Removed {other['name']}. The team has a new key, and its invitations have ended.")
     if other["pairing"] == "paired":
         say("It is still paired with this device. `crewline pair revoke` ends that.", "yellow")
@@ -144,8 +122,7 @@ def leave(
     force: Annotated[bool, typer.Option("--force", help="Even if the team can't be told.")] = False,
 ) -> None:
     """Leave this project's team, and forget its keys."""
-    with hub() as operations:
-        team = operations.call("team.leave", Record, force=force)
+    team = call("team.leave", Record, force=force)
     say(f"Left team {team['name']}.")
     if not team["was_told"]:
         say("It could not be told. Ask a member to run `crewline team remove`.", "yellow")
@@ -157,8 +134,13 @@ def dropped_line(counts: dict[str, int]) -> str:
 
 def presence(device: Record) -> str:
     if device["state"] == "away" and device["seen_at"]:
-        return f"away {duration(time.time() - device['seen_at'])}"
+        return f"away {age(device['seen_at'])}"
     return str(device["state"])
+
+
+def print_devices(devices: list[Record], state_of: Callable[[Record], str], empty: str) -> None:
+    rows = [[each["name"], state_of(each), each["trust"], each["fingerprint"]] for each in devices]
+    print_table(["Device", "State", "Trust", "Fingerprint"], rows, empty)
 
 
 def _piped_password() -> str:
@@ -166,24 +148,15 @@ def _piped_password() -> str:
 
 
 def _print_members(team: Record) -> None:
-    rows = [
-        [each["name"], presence(each), each["trust"], each["fingerprint"]]
-        for each in team["members"]
-    ]
-    print_table(["Device", "State", "Trust", "Fingerprint"], rows, "")
-    print_problems(team["problems"])
+    print_devices(team["members"], presence, "")
+    warn(*team["problems"])
 
 
 def _print_invitation(team: Record, opening: str, as_json: bool) -> None:
-    if as_json:
-        print_json(team)
-        return
+    exit_if_json(as_json, team)
     say(f"{opening} team {team['name']}. This device is {team['members'][0]['name']}.")
     say("In a clone on another device, run:\n")
     say(f"  crewline team join {team['code']} --relay {shlex.quote(team['relay'])}\n", "cyan")
     say(f"Password: {team['password']}", "bold")
     end = time.strftime("%Y-%m-%d %H:%M", time.localtime(team["expires_at"]))
-    say(
-        f"It admits {counted(team['uses'], 'device')} until {end}. Keep it from any model.",
-        "dim",
-    )
+    say(f"It admits {counted(team['uses'], 'device')} until {end}. Keep it from any model.", "dim")

@@ -1,10 +1,9 @@
-"""What the commands share: the line to the hub, and printing that shows others' text as text."""
+"""Printing, which shows others' text as text and never lets it drive the terminal."""
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Annotated, Any
+import time
+from collections.abc import Iterable, Sequence
 
 import typer
 from pydantic_core import to_jsonable_python
@@ -12,63 +11,21 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from crewline.bridge.connection import Dialer
-from crewline.bridge.home import Home
-from crewline.client import Operations
-from crewline.core.errors import Refusal
-from crewline.core.mail import MAX_TEXT_BYTES
-from crewline.core.text import harmless
-from crewline.core.views import Status
-
-Record = dict[str, Any]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-_Listing = Callable[[bool], None]
+from crewline.core.text import duration, harmless
 
 console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
-
-
-def group(help_text: str = "") -> typer.Typer:
-    return typer.Typer(help=help_text, no_args_is_help=True, pretty_exceptions_enable=False)
-
-
-def default_command(commands: typer.Typer, name: str) -> Callable[[_Listing], _Listing]:
-    """Adds a subcommand that also runs when its group is given none."""
-
-    def add(listing: _Listing) -> _Listing:
-        @commands.callback(invoke_without_command=True, no_args_is_help=False)
-        def options(context: typer.Context, as_json: AsJson = False) -> None:
-            if context.invoked_subcommand is None:
-                listing(as_json)
-            elif as_json:  # it may stand before the subcommand as well as after it
-                context.default_map = {context.invoked_subcommand: {"as_json": True}}
-
-        return commands.command(name)(listing)
-
-    return add
-
-
-@contextmanager
-def hub(*, start: bool = True, reads_mail: bool = False) -> Iterator[Operations]:
-    """With `reads_mail`, mail counts as read only if the block ends with all of it printed."""
-    operations = Operations(Dialer(Home(), "operator"), start=start)
-    was_printed = False
-    try:
-        yield operations
-        sys.stdout.flush()
-        was_printed = True
-    finally:
-        operations.close(saw_everything=reads_mail and was_printed)
 
 
 def say(text: str, style: str = "") -> None:
     console.print(Text(harmless(text), style))
 
 
-def warn_of_problems(operations: Operations) -> None:
-    print_problems(operations.call("status", Status).problems)
+def say_each(texts: Iterable[str], style: str = "") -> None:
+    for text in texts:
+        say(text, style)
 
 
-def print_problems(problems: Iterable[str]) -> None:
+def warn(*problems: str) -> None:
     """On standard error, so that JSON stays whole."""
     for problem in problems:
         print(harmless(problem), file=sys.stderr)
@@ -76,6 +33,13 @@ def print_problems(problems: Iterable[str]) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(to_jsonable_python(value), indent=2))
+
+
+def exit_if_json(as_json: bool, value: object) -> None:
+    """With `--json`, the value is all that is left to print, and the command ends here."""
+    if as_json:
+        print_json(value)
+        raise typer.Exit
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], empty: str) -> None:
@@ -96,6 +60,14 @@ def line(text: str) -> str:
     return " ".join(harmless(text).split())
 
 
+def dotted(*details: str | None) -> str:
+    return " · ".join(filter(None, details))
+
+
+def age(moment: float) -> str:
+    return duration(time.time() - moment)
+
+
 def print_passage(heading: str, details: str, text: str, style: str = "bold") -> None:
     console.print(Text.assemble((line(heading), style), (f"  {line(details)}", "dim")))
     print_quoted(text)
@@ -108,22 +80,3 @@ def print_quoted(text: str) -> None:
         rows = each.wrap(console, max(console.width - 2, 1)) if console.is_terminal else [each]
         for row in rows:
             console.print(Text.assemble(("│ ", "dim"), row))
-
-
-def text_or_input(text: str) -> str:
-    """An argument, or standard input if it is `-`."""
-    if text != "-":
-        return text
-    if sys.stdin.isatty():
-        print("Type the text, then Ctrl-D.", file=sys.stderr)
-    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
-    if len(data) > MAX_TEXT_BYTES:
-        raise Refusal(
-            "too_large", f"Text is at most {MAX_TEXT_BYTES:,} bytes. Send the file's path."
-        )
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        raise Refusal(
-            "invalid", f"The text is not UTF-8 (byte {error.start}). Convert it."
-        ) from None

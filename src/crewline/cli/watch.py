@@ -1,18 +1,11 @@
 """`crewline watch`."""
 
-from crewline.cli.terminal import (
-    AsJson,
-    Record,
-    default_command,
-    group,
-    hub,
-    print_json,
-    print_table,
-    say,
-)
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import Record, call, hub
+from crewline.cli.terminal import exit_if_json, print_table, say
 from crewline.cli.worker_env import share_environment
 
-commands = group("Have workers go on with parked work while you are away.")
+commands = Group("Have workers go on with parked work while you are away.")
 
 
 @commands.command()
@@ -26,21 +19,17 @@ def start(as_json: AsJson = False) -> None:
 @commands.command()
 def stop(as_json: AsJson = False) -> None:
     """Turn it off. Its worker is ended, and the task is queued again with a new brief."""
-    with hub() as operations:
-        _show(operations.call("watch.stop", Record), as_json)
+    _show(call("watch.stop", Record), as_json)
 
 
-@default_command(commands, "status")
+@commands.default("status")
 def status(as_json: AsJson = False) -> None:
     """Show the parked work, and what will become of it."""
-    with hub() as operations:
-        _show(operations.call("watch.status", Record), as_json)
+    _show(call("watch.status", Record), as_json)
 
 
 def _show(watch: Record, as_json: bool) -> None:
-    if as_json:
-        print_json(watch)
-        return
+    exit_if_json(as_json, watch)
     say(f"The watcher is {'on' if watch['running'] else 'off'} in this project.")
     columns = ("task", "title", "agent", "brief", "outlook")
     rows = ([each[column] for column in columns] for each in watch["work"])

@@ -4,18 +4,16 @@ from typing import Annotated
 
 import typer
 
+from crewline.cli.arguments import AsJson, ForceRemoval, Group, text_or_input
+from crewline.cli.calling import Record, call, hub
 from crewline.cli.terminal import (
-    AsJson,
-    Record,
-    default_command,
-    group,
-    hub,
+    exit_if_json,
     line,
     print_json,
     print_quoted,
     print_table,
     say,
-    text_or_input,
+    say_each,
 )
 from crewline.cli.worker_env import share_environment
 from crewline.client import Operations
@@ -23,8 +21,8 @@ from crewline.core.budgets import Spending
 from crewline.core.personas import Engine
 from crewline.core.views import TaskInfo
 
-commands = group("Start workers, and look after them.")
-personas = group()
+commands = Group("Start workers, and look after them.")
+personas = Group()
 
 Which = Annotated[
     str, typer.Argument(help="Its name, or its task's id or its own.", metavar="WORKER")
@@ -32,14 +30,11 @@ Which = Annotated[
 _WAIT_SECONDS = 30
 
 
-@default_command(commands, "list")
+@commands.default("list")
 def list_workers(as_json: AsJson = False) -> None:
     """List this project's workers, with their tasks and what they have spent."""
-    with hub() as operations:
-        found = operations.call("job.list", list[Record])
-    if as_json:
-        print_json(found)
-        return
+    found = call("job.list", list[Record])
+    exit_if_json(as_json, found)
     rows = (
         [
             each["agent"],
@@ -77,9 +72,7 @@ def start(
         task = operations.call(
             "job.start", TaskInfo, text=text_or_input(text), title=title, **where, **limits
         )
-        if as_json:
-            print_json(task)
-            return
+        exit_if_json(as_json, task)
         say(f"Created {task.id} for {task.assignee}. {task.outlook}")
         if follow:
             _follow(operations, task.id)
@@ -101,15 +94,13 @@ def prompt(
     now: Annotated[bool, typer.Option("--now", help="Interrupt its turn.")] = False,
 ) -> None:
     """Give it a prompt, as you would in its terminal."""
-    with hub() as operations:
-        say(operations.call("job.prompt", str, id=worker, text=text_or_input(text), force=now))
+    say(call("job.prompt", str, id=worker, text=text_or_input(text), force=now))
 
 
 @commands.command()
 def pause(worker: Which) -> None:
     """End its processes, and keep its task with a brief."""
-    with hub() as operations:
-        say(operations.call("job.pause", str, id=worker))
+    say(call("job.pause", str, id=worker))
 
 
 @commands.command()
@@ -123,25 +114,19 @@ def resume(worker: Which) -> None:
 @commands.command()
 def stop(worker: Which) -> None:
     """Cancel its task and those that it spawned, and end their processes. Files stay."""
-    with hub() as operations:
-        say(operations.call("job.stop", str, id=worker))
+    say(call("job.stop", str, id=worker))
 
 
 @commands.command()
-def remove(
-    worker: Which,
-    force: Annotated[bool, typer.Option("--force", help="Delete uncommitted work too.")] = False,
-) -> None:
+def remove(worker: Which, force: ForceRemoval = False) -> None:
     """Take one that has ended off the list, and delete its worktree. Its branch stays."""
-    with hub() as operations:
-        say(operations.call("job.remove", str, id=worker, force=force))
+    say(call("job.remove", str, id=worker, force=force))
 
 
 @personas.command("personas")
 def list_personas(as_json: AsJson = False) -> None:
     """List and check the personas. It fails if one is invalid or needs approval."""
-    with hub() as operations:
-        found = operations.call("persona.list", list[Record])
+    found = call("persona.list", list[Record])
     if as_json:
         print_json(found)
     else:
@@ -158,8 +143,7 @@ def list_personas(as_json: AsJson = False) -> None:
         )
         print_table(["Name", "Role", "Host", "Tools", "File"], rows, "")
     problems = [each["problem"] for each in found if each["problem"]]
-    for problem in () if as_json else problems:
-        say(problem, "red")
+    say_each(() if as_json else problems, "red")
     raise typer.Exit(bool(problems))
 
 

@@ -12,7 +12,7 @@ PERSON_HOST = "person"
 
 @dataclass(frozen=True, slots=True)
 class Agent:
-    """A lasting identity. The operator of each project is one too, though never stored."""
+    """A lasting identity. It is stored, but for the operator of each project, who is one too."""
 
     id: str
     project_id: str

@@ -82,7 +82,7 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ConversationLog:
-    """What hooks have shown of a conversation. A handoff passes it on to the next."""
+    """What hooks have shown of a conversation. A handoff passes it on to the next. It is stored."""
 
     first_request: str = ""
     requests: tuple[str, ...] = ()
@@ -150,7 +150,10 @@ def _without(request: str, requests: tuple[str, ...]) -> tuple[str, ...]:
 
 @dataclass(frozen=True, slots=True)
 class InHand:
-    """What the hub knew of an agent when its handoff began. Each text is one line."""
+    """What the hub knew of an agent when its handoff began. Each text is one line.
+
+    It is stored with its brief.
+    """
 
     tasks: tuple[str, ...] = ()
     leases: tuple[Lease, ...] = ()
@@ -160,7 +163,7 @@ class InHand:
 
 @dataclass(frozen=True, slots=True)
 class Parked:
-    """The tasks that wait with a brief, and when they may go on."""
+    """The tasks that wait with a brief, and when they may go on. It is stored with its brief."""
 
     task_ids: tuple[str, ...] = ()
     waiting_ids: tuple[str, ...] = ()
@@ -183,6 +186,8 @@ class Parked:
 
 @dataclass(frozen=True, slots=True)
 class Brief:
+    """All that a brief is written from, and how far its handoff has come. It is stored."""
+
     id: str
     project_id: str
     agent_id: str

@@ -9,6 +9,8 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True, slots=True)
 class Limits:
+    """The most that some work may cost. None is no limit. It is stored with a budget."""
+
     minutes: float | None = None
     tokens: int | None = None
     dollars: float | None = None
@@ -16,6 +18,8 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Spending:
+    """What some work has cost. It is stored with a job."""
+
     seconds: float = 0
     """Of work. Time spent idle, paused or waiting for the operator's permission is free."""
     tokens: int = 0
@@ -45,7 +49,10 @@ class Spending:
 
 @dataclass(frozen=True, slots=True)
 class Budget:
-    """Limits, which count from what had been spent when the operator last let the work go on."""
+    """Limits, which count from what had been spent when the operator last let the work go on.
+
+    It is stored with a job or a group.
+    """
 
     limits: Limits = Limits()
     since: Spending = Spending()

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class ChangedFile:
+    """A file with uncommitted changes. It is stored with a survey."""
+
     path: str
     how: str
     """`added`, `modified`, `deleted` or `renamed`."""
@@ -14,6 +16,8 @@ class ChangedFile:
 
 @dataclass(frozen=True, slots=True)
 class Commit:
+    """A recent commit. It is stored with a survey."""
+
     id: str
     subject: str
     at: float
@@ -21,6 +25,8 @@ class Commit:
 
 @dataclass(frozen=True, slots=True)
 class Survey:
+    """A checkout's branch, changes and recent commits. It is stored with a brief."""
+
     branch: str
     head: str
     files: tuple[ChangedFile, ...]
@@ -30,12 +36,16 @@ class Survey:
 
 @dataclass(frozen=True, slots=True)
 class LeftOut:
+    """What a snapshot lacks. It is stored with that snapshot."""
+
     path: str
     why: str
 
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
+    """Uncommitted work, kept as a commit on top of `base`. It is stored with a brief."""
+
     commit: str
     base: str
     branch: str

@@ -46,8 +46,8 @@ def objection(around: Surroundings, paths: Sequence[str]) -> str:
     lines = ["Crewline stopped this commit, because it has leased files."]
     for held, files in clashes[:_MAX_LEASES_SHOWN]:
         lines += [held.description, *(f"  {token(file)}" for file in files[:_MAX_PATHS_SHOWN])]
-        lines += ["  and more"] * (len(files) > _MAX_PATHS_SHOWN)
-    lines += ["Other leases are in the way too."] * (len(clashes) > _MAX_LEASES_SHOWN)
+        lines += ["  and more"] if len(files) > _MAX_PATHS_SHOWN else []
+    lines += ["Other leases are in the way too."] if len(clashes) > _MAX_LEASES_SHOWN else []
     lines.append("Leave them out with `git restore --staged PATH`, or ask the holder to release.")
     if around.is_operator:
         lines.append(

@@ -11,7 +11,10 @@ class GuardLimits:
 
 @dataclass(frozen=True, slots=True)
 class GuardCounter:
-    """The talk between two agents. An exchange is two turns: a message and one back."""
+    """The talk between two agents. An exchange is two turns: a message and one back.
+
+    It is stored.
+    """
 
     turns: int = 0
     last_sender: str = ""

@@ -24,7 +24,7 @@ class Scope(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Lease:
-    """A lease held or, within `Acquire`, asked for."""
+    """A lease held or, within `Acquire`, asked for. It is stored."""
 
     id: str
     holder_id: str
@@ -47,6 +47,8 @@ class Lease:
 
 @dataclass(frozen=True, slots=True)
 class Acquire:
+    """A request for all of `wanted` or none. It is stored while it waits."""
+
     ticket: str
     holder_id: str
     wanted: tuple[Lease, ...]
@@ -132,6 +134,8 @@ class Blocked(Refusal):
 
 @dataclass(slots=True)
 class Table:
+    """The leases in force and the requests that wait. Only `apply` changes it."""
+
     leases: dict[str, Lease] = field(default_factory=dict)
     queue: dict[str, Acquire] = field(default_factory=dict)
     """Waiting requests by ticket, the oldest first."""

@@ -70,6 +70,8 @@ UNREAD = frozenset({DeliveryState.QUEUED, DeliveryState.FAILED})
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """What was sent, the same for all its recipients. It is stored."""
+
     id: str
     sender_id: str
     address: str
@@ -89,6 +91,8 @@ class Message:
 
 @dataclass(slots=True)
 class Delivery:
+    """Where one message stands with one recipient. It is stored."""
+
     seq: int
     recipient_id: str
     state: DeliveryState

@@ -7,7 +7,7 @@ MAX_RECENT = 30
 
 @dataclass(frozen=True, slots=True)
 class Total:
-    """What one source has counted so far. None is an unknown price."""
+    """What one source has counted so far. None is an unknown price. It is stored."""
 
     tokens: int = 0
     dollars: float | None = None
@@ -15,6 +15,8 @@ class Total:
 
 @dataclass(frozen=True, slots=True)
 class Meter:
+    """What one agent has used, over all its sources. It is stored."""
+
     tokens: int = 0
     dollars: float = 0
     """For the tokens that have a price."""

@@ -30,7 +30,7 @@ _STATED = re.compile(rf"(?<![\w.,/-])((?>{_FIGURE.pattern}))(?:[%\w]{{1,3}}+)?+(
 
 @dataclass(frozen=True, slots=True)
 class Narrative:
-    """Each item is one line."""
+    """Each item is one line. It is stored with a brief."""
 
     progress: tuple[str, ...] = ()
     decisions: tuple[str, ...] = ()
@@ -60,7 +60,7 @@ def checked(narrative: Narrative, evidence: str) -> Narrative:
     known = {_plain(each) for each in _SHOWN.findall(evidence)}
 
     def marked(figure: re.Match[str]) -> str:
-        return figure[0] + UNVERIFIED * (_plain(figure[1]) not in known)
+        return figure[0] if _plain(figure[1]) in known else figure[0] + UNVERIFIED
 
     return Narrative(
         **{

@@ -14,7 +14,10 @@ ANY_HOST = "any"
 
 @dataclass(frozen=True, slots=True)
 class Engine:
-    """A host with a model. What is empty is left to the settings and to the host."""
+    """A host with a model. What is empty is left to the settings and to the host.
+
+    It is stored with a job.
+    """
 
     host: str = ""
     model: str = ""
@@ -27,6 +30,8 @@ class Engine:
 
 @dataclass(frozen=True, slots=True)
 class Persona:
+    """A persona as its file gives it. It is stored with a job."""
+
     name: str = ""
     prompt: str = ""
     role: str = ""

@@ -17,7 +17,7 @@ _WAITS = re.compile(r"wait_seconds|^\S*(?:wait|inbox|TaskOutput|BashOutput)\b|\b
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
-    """One tool call."""
+    """One tool call. It is stored among a worker's recent calls."""
 
     text: str
     digest: str
@@ -32,6 +32,8 @@ class ToolCall:
 
 @dataclass(slots=True)
 class RecentCalls:
+    """One worker's latest lines and tool calls. It is stored with that worker."""
+
     lines: list[str] = field(default_factory=list)
     count: int = 0
     """Of all lines so far, of which only the latest are kept."""

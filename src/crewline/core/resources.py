@@ -28,7 +28,10 @@ class Shape(StrEnum):
 
 @dataclass(frozen=True)
 class Resource:
-    """A resource in its one spelling. Paths are relative to their worktree, without links."""
+    """A resource in its one spelling. Paths are relative to their worktree, without links.
+
+    It is stored with a lease.
+    """
 
     shape: Shape
     text: str

@@ -25,6 +25,8 @@ class Mode(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Member:
+    """How one agent hears a room. It is stored with that room."""
+
     mode: Mode
     seen: int
     """The place of the last post that it has had, in the order of messages."""
@@ -32,6 +34,8 @@ class Member:
 
 @dataclass(frozen=True, slots=True)
 class Room:
+    """A room, with its members and the count of its loop guard. It is stored."""
+
     id: str
     project_id: str
     name: str

@@ -99,7 +99,7 @@ ENDED = ABANDONED | {TaskState.DONE}
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """Its text is in its history, which the rules never read."""
+    """Its text is in its history, which the rules never read. It is stored."""
 
     id: str
     project_id: str

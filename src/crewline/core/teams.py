@@ -31,7 +31,10 @@ class Pairing(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Device:
-    """Another device. It is remembered after its last link, so that old mail can't be replayed."""
+    """Another device. It is remembered after its last link, so that old mail can't be replayed.
+
+    It is stored.
+    """
 
     id: str
     """Its public key, in hex."""
@@ -52,6 +55,8 @@ class Device:
 
 @dataclass(frozen=True, slots=True)
 class Team:
+    """A team that this device is in, and how far it has read the team's log. It is stored."""
+
     id: str
     name: str
     project_id: str
@@ -90,7 +95,10 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Posting:
-    """An entry of this device's, until it has been applied. One with a key is then kept a while."""
+    """An entry of this device's, until it has been applied. One with a key is then kept a while.
+
+    It is stored.
+    """
 
     team_id: str
     number: int

@@ -28,12 +28,16 @@ class TranscriptEntry:
 
 @dataclass(frozen=True, slots=True)
 class FailedCall:
+    """A command and the end of its output. It is stored with a brief's findings."""
+
     command: str
     output: str
 
 
 @dataclass(frozen=True, slots=True)
 class Findings:
+    """What code has drawn from a transcript. It is stored with a brief."""
+
     last_reply: str = ""
     last_steps: tuple[str, ...] = ()
     failures: tuple[FailedCall, ...] = ()
@@ -87,4 +91,4 @@ def shortened(text: str, room: int) -> str:
 
 def _step(call: TranscriptEntry) -> str:
     arguments = " ".join(shortened(call.text, _STEP).split())
-    return f"{call.tool} {arguments}" + " (failed or was refused)" * call.has_failed
+    return f"{call.tool} {arguments}" + (" (failed or was refused)" if call.has_failed else "")

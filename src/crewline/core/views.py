@@ -128,7 +128,10 @@ class Waited:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One thing that happened: `actor` did `what` to `subject`, saying `text`."""
+    """One thing that happened: `actor` did `what` to `subject`, saying `text`.
+
+    It is also stored.
+    """
 
     at: float
     kind: str
@@ -193,6 +196,8 @@ class TaskInfo:
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """A question for the operator. It is also stored, until it is answered."""
+
     text: str
     options: list[str] = field(default_factory=list)
     multiple: bool = False
@@ -213,7 +218,7 @@ class Need:
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """In a list of notes, `text` is only its start."""
+    """In a list of notes, `text` is only its start. It is also stored."""
 
     topic: str
     text: str

@@ -29,6 +29,8 @@ _COLOURS = ("cyan", "magenta", "yellow", "green")
 
 
 class Stage:
+    """The folders and environment in which the demo runs, and the console that shows it."""
+
     def __init__(self, folder: Path, pause: float) -> None:
         self.repository = folder / "shop"
         self._home = folder / "home"

@@ -80,7 +80,7 @@ def _patch(checkout: Checkout, base: str, name: str, *, is_new: bool) -> str:
     else:
         data = checkout.run(*_DIFF, base, "--", name)
         data = data[data.find(b"\n@@") + 1 :]
-    rest = "\n… The rest is not shown." * (len(data) > MAX_PATCH_BYTES)
+    rest = "\n… The rest is not shown." if len(data) > MAX_PATCH_BYTES else ""
     return redacted(data[:MAX_PATCH_BYTES].decode(errors="replace")) + rest
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sized
 from dataclasses import MISSING, dataclass, fields
 from functools import cache
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, TypeVar, dataclass_transform, get_args, get_origin
 
 from crewline.protocol.layout import Rejected
 
@@ -15,6 +15,15 @@ MAX_NUMBER = 2**53 - 1  # the most that every JSON parser keeps whole
 
 T = TypeVar("T")
 Check = Callable[[Any], Any]  # gives the field's value, or raises ValueError or TypeError
+
+
+@dataclass_transform(frozen_default=True)
+class Record:
+    """A frame, or an object within one. Each subclass is a frozen dataclass."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclass(frozen=True)(cls)
 
 
 def encode(frame: object, n: int = 0) -> bytes:

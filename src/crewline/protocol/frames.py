@@ -4,18 +4,13 @@ A relay carries out one connection's requests in the order sent, and answers eac
 disk. Any request may be sent again after a lost answer. Times are the relay's, in Unix seconds.
 """
 
-from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from crewline.protocol.codec import AtMost, Matching
+from crewline.protocol.codec import AtMost, Matching, Record
 from crewline.protocol.invitations import MAX_WELCOME_BYTES
 from crewline.protocol.keys import MAX_CARD_BYTES, SIGNATURE_BYTES
 from crewline.protocol.layout import MAX_PAYLOAD_BYTES, OVERHEAD_BYTES
-from crewline.protocol.logs import (
-    MAX_BLOB_BYTES,
-    MAX_MEMBERS,
-    MAX_ROTATION_BYTES,
-)
+from crewline.protocol.logs import MAX_BLOB_BYTES, MAX_MEMBERS, MAX_ROTATION_BYTES
 
 MAX_PAGE = 256
 MAX_KNOCK_BYTES = 1024
@@ -61,11 +56,10 @@ class Refused(Exception):
 # From the relay
 
 
-class Reply:
+class Reply(Record):
     pass
 
 
-@dataclass(frozen=True)
 class Challenge(Reply):
     """The first frame of a connection."""
 
@@ -73,60 +67,50 @@ class Challenge(Reply):
     nonce: Annotated[bytes, AtMost(32)]
 
 
-@dataclass(frozen=True)
 class Done(Reply):
     pass
 
 
-@dataclass(frozen=True)
 class No(Reply):
     code: Annotated[Code, Matching("[a-z_]{1,32}")]
     reason: Annotated[str, Matching("[ -~]{0,400}")]
 
 
-@dataclass(frozen=True)
 class Time(Reply):
     now: float
 
 
-@dataclass(frozen=True)
-class Parcel:
+class Parcel(Record):
     number: int
     sender: Device
     data: Envelope
     is_knock: bool
 
 
-@dataclass(frozen=True)
 class Parcels(Reply):
     parcels: Annotated[tuple[Parcel, ...], AtMost(MAX_PAGE)]
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(Record):
     device: Device
     data: CardEnvelope
 
 
-@dataclass(frozen=True)
 class Cards(Reply):
     cards: Annotated[tuple[Card, ...], AtMost(MAX_PAGE)]
 
 
-@dataclass(frozen=True)
 class Appended(Reply):
     seq: int
     at: float
 
 
-@dataclass(frozen=True)
-class Logged:
+class Logged(Record):
     seq: int
     at: float
     data: Envelope
 
 
-@dataclass(frozen=True)
 class Page(Reply):
     """Entries without gaps, or none and `is_behind` if the next one has been dropped."""
 
@@ -139,28 +123,23 @@ class Page(Reply):
     snapshot: Annotated[str, Matching("([0-9a-f]{64})?")]  # a blob's id, or empty
 
 
-@dataclass(frozen=True)
 class Rotations(Reply):
     entries: Annotated[tuple[Logged, ...], AtMost(MAX_PAGE)]
 
 
-@dataclass(frozen=True)
 class Invited(Reply):
     expires: float
 
 
-@dataclass(frozen=True)
 class Welcome(Reply):
     data: WelcomeEnvelope
 
 
-@dataclass(frozen=True)
 class Chunk(Reply):
     count: int
     data: ChunkData
 
 
-@dataclass(frozen=True)
 class Whispered(Reply):
     """Unasked: what another device whispered to this one."""
 
@@ -173,30 +152,26 @@ class Whispered(Reply):
 R = TypeVar("R", bound=Reply, covariant=True)
 
 
-class Request(Generic[R]):
+class Request(Record, Generic[R]):
     """Answered by an `R`, or by `No`."""
 
 
-@dataclass(frozen=True)
 class Login(Request[Time]):
     device: Device
     address: Annotated[str, Matching("[!-~]{1,300}")]
     signature: Signature
 
 
-@dataclass(frozen=True)
 class GetTime(Request[Time]):
     pass
 
 
-@dataclass(frozen=True)
 class Allow(Request[Done]):
     """Who may write to this device's mailbox, besides teammates. Replaces the former list."""
 
     devices: Annotated[tuple[Device, ...], AtMost(MAX_ALLOWED)]
 
 
-@dataclass(frozen=True)
 class Send(Request[Done]):
     """Stored once, for as long as a parcel of this sender with this id waits."""
 
@@ -205,7 +180,6 @@ class Send(Request[Done]):
     data: Envelope
 
 
-@dataclass(frozen=True)
 class Whisper(Request[Done]):
     """Allowed where `Send` is, but never stored: lost unless the device is connected."""
 
@@ -213,7 +187,6 @@ class Whisper(Request[Done]):
     data: PassingEnvelope
 
 
-@dataclass(frozen=True)
 class Knock(Request[Done]):
     """All that a stranger may send. It replaces that stranger's last."""
 
@@ -221,7 +194,6 @@ class Knock(Request[Done]):
     data: Annotated[bytes, AtMost(MAX_KNOCK_BYTES)]
 
 
-@dataclass(frozen=True)
 class Collect(Request[Parcels]):
     """Drop the parcels numbered in `done`, then give the oldest that are left."""
 
@@ -229,24 +201,20 @@ class Collect(Request[Parcels]):
     wait: bool = False
 
 
-@dataclass(frozen=True)
 class Advertise(Request[Done]):
     """Be found by `Discover` while connected. An empty card ends that."""
 
     card: CardEnvelope
 
 
-@dataclass(frozen=True)
 class Discover(Request[Cards]):
     after: Annotated[str, Matching("([0-9a-f]{64})?")] = ""
 
 
-@dataclass(frozen=True)
 class Create(Request[Done]):
     log: Id
 
 
-@dataclass(frozen=True)
 class Append(Request[Appended]):
     """An id that this device has used in this log gets its first answer again."""
 
@@ -256,7 +224,6 @@ class Append(Request[Appended]):
     deadline: float = 0  # none
 
 
-@dataclass(frozen=True)
 class Rotate(Request[Appended]):
     """In one step: append, begin the next epoch, drop all other members, end all invitations."""
 
@@ -266,7 +233,6 @@ class Rotate(Request[Appended]):
     members: Annotated[tuple[Device, ...], AtMost(MAX_MEMBERS)]
 
 
-@dataclass(frozen=True)
 class Read(Request[Page]):
     """A connection has one waiting read for each log. A later one takes its place."""
 
@@ -275,7 +241,6 @@ class Read(Request[Page]):
     wait: bool = False
 
 
-@dataclass(frozen=True)
 class GetRotations(Request[Rotations]):
     """The rotations that ended `epoch` and later ones. They are kept for as long as the log."""
 
@@ -283,7 +248,6 @@ class GetRotations(Request[Rotations]):
     epoch: int
 
 
-@dataclass(frozen=True)
 class SetSnapshot(Request[Done]):
     """Lets entries up to `seq` be dropped. Of two snapshots, the earlier one's blob is dropped."""
 
@@ -292,14 +256,12 @@ class SetSnapshot(Request[Done]):
     blob: BlobId
 
 
-@dataclass(frozen=True)
 class Leave(Request[Done]):
     """The log is deleted with its last member."""
 
     log: Id
 
 
-@dataclass(frozen=True)
 class Invite(Request[Invited]):
     log: Id
     epoch: int
@@ -310,13 +272,11 @@ class Invite(Request[Invited]):
     uses: int = MAX_MEMBERS
 
 
-@dataclass(frozen=True)
 class Join(Request[Welcome]):
     code: InvitationCode
     proof: Signature
 
 
-@dataclass(frozen=True)
 class PutChunk(Request[Done]):
     log: Id
     blob: BlobId
@@ -325,14 +285,12 @@ class PutChunk(Request[Done]):
     data: ChunkData
 
 
-@dataclass(frozen=True)
 class GetChunk(Request[Chunk]):
     log: Id
     blob: BlobId
     index: int
 
 
-@dataclass(frozen=True)
 class DropBlob(Request[Done]):
     """A whole blob stays until a member drops it."""
 

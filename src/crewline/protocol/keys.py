@@ -8,7 +8,7 @@ from nacl.public import PublicKey, SealedBox
 from nacl.signing import SigningKey, VerifyKey
 from nacl.utils import random
 
-from crewline.protocol.layout import Kind, Reader, Rejected, bounded
+from crewline.protocol.layout import ID_BYTES, Kind, Reader, Rejected, bounded, id_bytes
 
 KEY_BYTES = 32
 SIGNATURE_BYTES = 64
@@ -17,6 +17,8 @@ MAX_CARD_BYTES = 256
 
 
 class DeviceKey:
+    """A key pair made from one seed, which signs and opens what was sealed to it."""
+
     def __init__(self, seed: bytes) -> None:
         self.seed = seed  # all that needs keeping, and keeping secret
         self._signer = SigningKey(seed)
@@ -28,7 +30,7 @@ class DeviceKey:
         return cls(random(KEY_BYTES))
 
     def sign(self, kind: Kind, message: bytes) -> bytes:
-        return self._signer.sign(_signed(kind, message)).signature
+        return self._signer.sign(_statement(kind, message)).signature
 
     def unseal(self, box: bytes) -> bytes:
         try:
@@ -39,9 +41,24 @@ class DeviceKey:
 
 def verify(device: str, kind: Kind, message: bytes, signature: bytes) -> None:
     try:
-        VerifyKey(bytes.fromhex(device)).verify(_signed(kind, message), signature)
+        VerifyKey(bytes.fromhex(device)).verify(_statement(kind, message), signature)
     except CryptoError:
         raise Rejected("forged", "The signature is not that device's.") from None
+
+
+def signed(key: DeviceKey, kind: Kind, place: bytes, id_: str, payload: bytes) -> bytes:
+    """What a letter or an entry encrypts. The signature also covers `place`, which is not sent."""
+    contents = id_bytes(id_) + payload
+    return bytes.fromhex(key.device) + key.sign(kind, place + contents) + contents
+
+
+def verified(kind: Kind, place: bytes, plain: bytes) -> tuple[str, str, bytes]:
+    """The author, the id and the payload of what `signed` made for that place."""
+    reader = Reader(plain)
+    author, signature = reader.take(KEY_BYTES).hex(), reader.take(SIGNATURE_BYTES)
+    id_, payload = reader.take(ID_BYTES), reader.rest()
+    verify(author, kind, place + id_ + payload, signature)
+    return author, id_.hex(), payload
 
 
 def seal_to(device: str, plain: bytes) -> bytes:
@@ -83,7 +100,7 @@ def open_card(device: str, data: bytes) -> bytes:
     return payload
 
 
-def _signed(kind: Kind, message: bytes) -> bytes:
+def _statement(kind: Kind, message: bytes) -> bytes:
     return b"crewline" + kind.header + message
 
 

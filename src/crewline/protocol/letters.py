@@ -6,17 +6,8 @@ on as if it had been written to somebody else.
 
 from dataclasses import dataclass
 
-from crewline.protocol.keys import KEY_BYTES, SIGNATURE_BYTES, DeviceKey, seal_to, verify
-from crewline.protocol.layout import (
-    ID_BYTES,
-    MAX_PAYLOAD_BYTES,
-    Kind,
-    Reader,
-    Rejected,
-    Seen,
-    bounded,
-    id_bytes,
-)
+from crewline.protocol.keys import DeviceKey, seal_to, signed, verified
+from crewline.protocol.layout import MAX_PAYLOAD_BYTES, Kind, Reader, Rejected, Seen, bounded
 
 
 @dataclass(frozen=True)
@@ -35,20 +26,17 @@ class Replayed(Rejected):
 
 
 def seal_letter(key: DeviceKey, recipient: str, id_: str, payload: bytes) -> bytes:
-    contents = id_bytes(id_) + bounded(payload, MAX_PAYLOAD_BYTES)
-    signature = key.sign(Kind.LETTER, bytes.fromhex(recipient) + contents)
-    return Kind.LETTER.header + seal_to(recipient, bytes.fromhex(key.device) + signature + contents)
+    plain = signed(
+        key, Kind.LETTER, bytes.fromhex(recipient), id_, bounded(payload, MAX_PAYLOAD_BYTES)
+    )
+    return Kind.LETTER.header + seal_to(recipient, plain)
 
 
 def open_letter(key: DeviceKey, data: bytes, seen: Seen) -> Letter:
     """Says who wrote it. Whether that device is known, or trusted, is for the caller."""
     outside = Reader(data)
     outside.kind(Kind.LETTER)
-    inside = Reader(key.unseal(outside.rest()))
-    sender, signature = inside.take(KEY_BYTES).hex(), inside.take(SIGNATURE_BYTES)
-    id_, payload = inside.take(ID_BYTES), inside.rest()
-    verify(sender, Kind.LETTER, bytes.fromhex(key.device) + id_ + payload, signature)
-    letter = Letter(sender, id_.hex(), payload)
+    letter = Letter(*verified(Kind.LETTER, bytes.fromhex(key.device), key.unseal(outside.rest())))
     if seen(letter.sender, letter.id):
         raise Replayed(letter)
     return letter

@@ -12,14 +12,7 @@ from nacl.exceptions import CryptoError
 from nacl.secret import Aead
 from nacl.utils import random
 
-from crewline.protocol.keys import (
-    KEY_BYTES,
-    SEALING_BYTES,
-    SIGNATURE_BYTES,
-    DeviceKey,
-    seal_to,
-    verify,
-)
+from crewline.protocol.keys import KEY_BYTES, SEALING_BYTES, DeviceKey, seal_to, signed, verified
 from crewline.protocol.layout import (
     ID_BYTES,
     MAX_PAYLOAD_BYTES,
@@ -158,18 +151,13 @@ def _place(ring: Keyring, epoch: int) -> bytes:
 
 
 def _seal(key: DeviceKey, ring: Keyring, kind: Kind, id_: str, payload: bytes) -> bytes:
-    contents = id_bytes(id_) + payload
-    signature = key.sign(kind, _place(ring, ring.epoch) + contents)
-    return _encrypt(ring, kind, bytes.fromhex(key.device) + signature + contents)
+    return _encrypt(ring, kind, signed(key, kind, _place(ring, ring.epoch), id_, payload))
 
 
 def _open(ring: Keyring, data: bytes, *kinds: Kind) -> tuple[Kind, Opened]:
     kind, epoch, plain = _decrypt(ring, data, *kinds)
-    reader = Reader(plain)
-    author, signature = reader.take(KEY_BYTES).hex(), reader.take(SIGNATURE_BYTES)
-    id_, payload = reader.take(ID_BYTES), reader.rest()
-    verify(author, kind, _place(ring, epoch) + id_ + payload, signature)
-    return kind, Opened(author, id_.hex(), epoch, payload)
+    author, id_, payload = verified(kind, _place(ring, epoch), plain)
+    return kind, Opened(author, id_, epoch, payload)
 
 
 def _encrypt(ring: Keyring, kind: Kind, plain: bytes) -> bytes:

@@ -11,7 +11,8 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from websockets.asyncio.server import ServerConnection, broadcast
 from websockets.exceptions import ConnectionClosed
@@ -26,10 +27,8 @@ from crewline.relay import blobs, devices, invitations, logs, mailboxes
 from crewline.relay.calls import Call
 from crewline.relay.limits import MIB
 from crewline.relay.pace import Pace
+from crewline.relay.replica import Replica
 from crewline.relay.store import Unavailable
-
-if TYPE_CHECKING:
-    from crewline.relay.server import Relay
 
 HANDLERS: dict[type, Callable[[Call, Any], Reply]] = {
     frames.GetTime: devices.get_time,
@@ -73,16 +72,18 @@ log = logging.getLogger(__name__)
 
 
 class Connection:
-    def __init__(self, relay: "Relay", socket: ServerConnection) -> None:
+    """One socket, with the device that it has logged in as, its rates and its waiting requests."""
+
+    def __init__(self, replica: Replica, socket: ServerConnection) -> None:
         self.id = new_id()
         self.device = ""
         self._is_welcomed = False
-        self._relay = relay
+        self._replica = replica
         self._socket = socket
         self._waits: dict[str, tuple[int, asyncio.Task[None]]] = {}  # by device or log
         self._answering = asyncio.Lock()  # so that a slow reader has one answer in memory
         self._closing: asyncio.Task[None] | None = None
-        limits = relay.limits
+        limits = replica.limits
         self._requests = Pace(limits.requests_per_second, 1)
         self._bytes = Pace(limits.bytes_per_second, 1)
         self._refusals = Pace(limits.refusals_per_second, REFUSAL_SLACK_SECONDS)
@@ -98,14 +99,14 @@ class Connection:
         if not self._is_welcomed:
             return
         if self._socket.transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
-            self._relay.metrics.add("dropped_pushes_total")
+            self._replica.metrics.add("dropped_pushes_total")
         else:
-            self._relay.metrics.add("sent_bytes_total", len(frame))
+            self._replica.metrics.add("sent_bytes_total", len(frame))
             broadcast([self._socket], frame)  # the library's way to send without waiting
 
     def dismiss(self, cause: str) -> None:
         if not self._closing:
-            self._relay.metrics.add("dismissals_total", cause=cause)
+            self._replica.metrics.add("dismissals_total", cause=cause)
             self._closing = asyncio.create_task(self._close(*DISMISSALS[cause]))
 
     async def _close(self, code: int, reason: str) -> None:
@@ -120,13 +121,13 @@ class Connection:
             yield
         except ConnectionClosed as closed:
             if closed.sent and closed.sent.code == CloseCode.MESSAGE_TOO_BIG:
-                self._relay.metrics.add("dismissals_total", cause="oversized")
+                self._replica.metrics.add("dismissals_total", cause="oversized")
         except Rejected:
             self.dismiss("malformed" if self.device else "login")
         except TimeoutError:
             self.dismiss("slow" if self.device else "login")
         except Unavailable as problem:
-            self._relay.note(problem)
+            self._replica.note(problem)
             self.dismiss("store")
         except Exception:
             log.exception("A request failed")
@@ -134,18 +135,18 @@ class Connection:
 
     async def _log_in(self) -> int | None:
         """The number to answer under, if the device is let in."""
-        relay, nonce = self._relay, secrets.token_bytes(32)
-        async with asyncio.timeout(relay.limits.login_seconds):
+        replica, nonce = self._replica, secrets.token_bytes(32)
+        async with asyncio.timeout(replica.limits.login_seconds):
             await self._send(frames.Challenge(VERSION, nonce), 0)
             n, login = decode(await self._socket.recv(decode=False), frames.REQUESTS)
         if not isinstance(login, frames.Login):
             raise Rejected("malformed", "The first request is a login.")
         verify_login(login.device, nonce, login.address, login.signature)
-        if relay.addresses and login.address not in relay.addresses:
+        if replica.addresses and login.address not in replica.addresses:
             reason = "It goes by another address. Ask whoever runs it for the exact one."
             await self._send(frames.No("not_allowed", reason), n)
             self.dismiss("login")
-        elif len(relay.logged_in[login.device]) >= relay.limits.connections_per_device:
+        elif len(replica.logged_in[login.device]) >= replica.limits.connections_per_device:
             self.dismiss("crowd")
         else:
             self.device = login.device
@@ -153,19 +154,26 @@ class Connection:
         return None
 
     async def _take_requests(self, login: int) -> None:
+        replica, device = self._replica, self.device
         try:
-            with self._relay.logged_in.holding(self.device, self):
-                await self._send(await self._relay.arrive(self), login)
+            with replica.logged_in.holding(device, self.push):
+                arrive = partial(
+                    devices.arrive, connection=self.id, replica=replica.id, device=device
+                )
+                await self._send(await replica.store.run(arrive), login)
                 self._is_welcomed = True
                 while not self._closing:
                     await self._take(await self._socket.recv(decode=False))
         finally:
             for _, task in self._waits.values():
                 task.cancel()
-            await self._relay.depart(self)
+            try:
+                await replica.store.run(partial(devices.depart, connection=self.id, device=device))
+            except Unavailable:
+                replica.departed.append(self.id)
 
     async def _take(self, data: bytes) -> None:
-        metrics = self._relay.metrics
+        metrics = self._replica.metrics
         metrics.add("received_bytes_total", len(data))
         if delay := max(self._requests.spend(1), self._bytes.spend(len(data))):
             metrics.add("throttled_seconds_total", delay)
@@ -181,9 +189,12 @@ class Connection:
 
     async def _carry_out(self, request: Request[Reply]) -> Reply:
         began, name = time.perf_counter(), type(request).__name__
-        handler, metrics = HANDLERS[type(request)], self._relay.metrics
+        handler, replica, metrics = HANDLERS[type(request)], self._replica, self._replica.metrics
+        is_full = replica.stored_bytes >= replica.limits.storage_bytes
         try:
-            return await self._relay.run(self.device, lambda call: handler(call, request))
+            return await replica.store.run(
+                lambda step: handler(Call(step, self.device, replica.limits, is_full), request)
+            )
         except Refused as refused:
             return frames.No(refused.code, refused.reason)
         finally:
@@ -198,7 +209,7 @@ class Connection:
             await self._send(frames.No("conflict", "A later request waits."), earlier)
         with contextlib.ExitStack() as listening:
             has_news = asyncio.Event()  # before looking, so that no news is missed
-            listening.enter_context(self._relay.waiting.holding(topic, has_news))
+            listening.enter_context(self._replica.waiting.holding(topic, has_news))
             if await self._answer_if_ready(n, request):
                 return
             again = replace(request, done=()) if isinstance(request, frames.Collect) else request
@@ -226,10 +237,10 @@ class Connection:
         return True
 
     async def _send(self, reply: Reply, n: int) -> None:
-        data, metrics = encode(reply, n), self._relay.metrics
+        data, metrics = encode(reply, n), self._replica.metrics
         metrics.add("sent_bytes_total", len(data))
         self._bytes.spend(len(data))
-        async with asyncio.timeout(self._relay.limits.slow_seconds):
+        async with asyncio.timeout(self._replica.limits.slow_seconds):
             await self._socket.send(data, text=True)
         if isinstance(reply, frames.No):
             metrics.add("refusals_total", code=reply.code)

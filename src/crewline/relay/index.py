@@ -8,6 +8,8 @@ T = TypeVar("T")
 
 
 class Index(Generic[T]):
+    """Items by topic, each held for the length of a `with` block."""
+
     def __init__(self) -> None:
         self._sets: dict[str, set[T]] = {}
 

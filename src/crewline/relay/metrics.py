@@ -19,6 +19,8 @@ HELP = {
 
 
 class Metrics:
+    """This process's counters, since it started."""
+
     def __init__(self) -> None:
         self._counts: dict[str, dict[str, float]] = {name: defaultdict(int) for name in HELP}
 

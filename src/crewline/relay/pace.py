@@ -4,6 +4,8 @@ import time
 
 
 class Pace:
+    """How far ahead of its rate one connection is."""
+
     def __init__(self, per_second: float, slack_seconds: float) -> None:
         self._per_second = per_second
         self._slack_seconds = slack_seconds

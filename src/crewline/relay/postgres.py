@@ -39,6 +39,8 @@ log = logging.getLogger(__name__)
 
 
 class PostgresStep(Step):
+    """A transaction on one connection of the pool."""
+
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
         super().__init__()
         self._connection = connection
@@ -55,6 +57,8 @@ class PostgresStep(Step):
 
 
 class PostgresStore:
+    """A pool of connections for steps, and one more that listens for every replica's news."""
+
     def __init__(self, url: str) -> None:
         try:
             self._options: dict[str, Any] = DEFAULTS | conninfo_to_dict(url)

@@ -1,35 +1,26 @@
-"""One relay process. All that it holds in memory is who is connected, and what they wait for."""
+"""One relay process: its listener, its health and metrics, and its upkeep."""
 
 import asyncio
 import contextlib
-import logging
 import ssl
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
-from typing import TypeVar
 
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.http11 import Request, Response
 
-from crewline.protocol import frames
 from crewline.protocol.codec import MAX_FRAME_BYTES
-from crewline.protocol.layout import new_id
-from crewline.relay import devices, upkeep
-from crewline.relay.calls import Call
+from crewline.relay import upkeep
 from crewline.relay.connection import CLOSE_SECONDS, Connection
-from crewline.relay.index import Index
-from crewline.relay.limits import Limits
-from crewline.relay.metrics import CONTENT_TYPE, Metrics
+from crewline.relay.metrics import CONTENT_TYPE
+from crewline.relay.replica import Replica
 from crewline.relay.sqlite import SqliteStore
 from crewline.relay.store import News, Store, Unavailable
 
-T = TypeVar("T")
 PING_SECONDS = 45  # a device pings more often than this, and so notices a break first
 HEALTH_SECONDS = 3
-
-log = logging.getLogger(__name__)
 
 
 def store_at(location: str) -> Store:
@@ -48,19 +39,12 @@ def store_at(location: str) -> Store:
 
 
 class Relay:
-    def __init__(self, store: Store, limits: Limits, addresses: Collection[str] = ()) -> None:
-        """With `addresses`, a login must name one of them."""
-        self.limits = limits
-        self.addresses = addresses
-        self.metrics = Metrics()
-        self.logged_in: Index[Connection] = Index()  # by device
-        self.waiting: Index[asyncio.Event] = Index()  # by device or log
-        self._store = store
-        self._replica = new_id()
+    """Serves one replica: it admits connections, passes the store's news on, and keeps house."""
+
+    def __init__(self, replica: Replica) -> None:
+        self.replica = replica
+        self._store, self._limits = replica.store, replica.limits
         self._connections: set[Connection] = set()
-        self._departed: list[str] = []
-        self._stored_bytes = 0
-        self._last_problem = ""
 
     @contextlib.asynccontextmanager
     async def serving(self, host: str, port: int, tls: ssl.SSLContext | None) -> AsyncIterator[int]:
@@ -80,9 +64,9 @@ class Relay:
                 origins=[None],  # no web page has any business here
                 compression=None,
                 server_header=None,
-                open_timeout=self.limits.login_seconds,
+                open_timeout=self._limits.login_seconds,
                 ping_interval=PING_SECONDS,
-                ping_timeout=self.limits.slow_seconds,
+                ping_timeout=self._limits.slow_seconds,
                 close_timeout=CLOSE_SECONDS,
                 max_size=MAX_FRAME_BYTES,
                 max_queue=2,
@@ -92,50 +76,27 @@ class Relay:
             stack.callback(self._dismiss_all, "stopping")
             yield next(iter(listening.sockets)).getsockname()[1]
 
-    async def run(self, device: str, work: Callable[[Call], T]) -> T:
-        is_full = self._stored_bytes >= self.limits.storage_bytes
-        return await self._store.run(lambda step: work(Call(step, device, self.limits, is_full)))
-
-    async def arrive(self, connection: Connection) -> frames.Time:
-        return await self._store.run(
-            lambda step: devices.arrive(step, connection.id, self._replica, connection.device)
-        )
-
-    async def depart(self, connection: Connection) -> None:
-        try:
-            await self._store.run(
-                lambda step: devices.depart(step, connection.id, connection.device)
-            )
-        except Unavailable:
-            self._departed.append(connection.id)
-
     async def tidy(self) -> None:
-        await upkeep.sweep(self._store, self.limits)
+        await upkeep.sweep(self._store, self._limits)
         await self._renew()
 
     def hear(self, news: News) -> None:
         if news.frame:
-            for connection in self.logged_in[news.topic]:
-                connection.push(news.frame)
+            for push in self.replica.logged_in[news.topic]:
+                push(news.frame)
         else:
-            for has_news in self.waiting[news.topic]:
+            for has_news in self.replica.waiting[news.topic]:
                 has_news.set()
 
     def store_lost(self) -> None:
         self._dismiss_all("store")
-
-    def note(self, problem: Unavailable) -> None:
-        """Once, not once for each device."""
-        if str(problem) != self._last_problem:
-            self._last_problem = str(problem)
-            log.warning("%s", problem)
 
     def _dismiss_all(self, cause: str) -> None:
         for connection in self._connections:
             connection.dismiss(cause)
 
     async def _connected(self, socket: ServerConnection) -> None:
-        connection = Connection(self, socket)
+        connection = Connection(self.replica, socket)
         self._connections.add(connection)
         try:
             await connection.serve()
@@ -151,10 +112,10 @@ class Relay:
                 return socket.respond(HTTPStatus.SERVICE_UNAVAILABLE, "The store is unavailable.\n")
             return socket.respond(HTTPStatus.OK, "ok\n")
         if path == "/metrics":
-            figures = self.metrics.render(
+            figures = self.replica.metrics.render(
                 connections=len(self._connections),
-                devices=len(self.logged_in),
-                stored_bytes=self._stored_bytes,
+                devices=len(self.replica.logged_in),
+                stored_bytes=self.replica.stored_bytes,
             )
             response = socket.respond(HTTPStatus.OK, figures)
             del response.headers["Content-Type"]
@@ -162,27 +123,27 @@ class Relay:
             return response
         if "Upgrade" not in request.headers:
             return socket.respond(HTTPStatus.UPGRADE_REQUIRED, "This is a Crewline relay.\n")
-        if len(self._connections) >= self.limits.connections:
-            self.metrics.add("dismissals_total", cause="full")
+        if len(self._connections) >= self._limits.connections:
+            self.replica.metrics.add("dismissals_total", cause="full")
             return socket.respond(HTTPStatus.SERVICE_UNAVAILABLE, "The relay is full.\n")
         return None
 
     async def _keep_up(self) -> None:
         while True:
-            await asyncio.sleep(self.limits.upkeep_seconds)
+            await asyncio.sleep(self._limits.upkeep_seconds)
             try:
                 await self.tidy()
             except Unavailable as problem:
-                self.note(problem)
+                self.replica.note(problem)
             else:
-                self._last_problem = ""
+                self.replica.last_problem = ""
 
     async def _renew(self) -> None:
-        departed = self._departed.copy()
-        await self._store.run(lambda step: upkeep.renew(step, self._replica, self.limits, departed))
-        del self._departed[: len(departed)]
-        self._stored_bytes = await self._store.run(upkeep.stored_bytes)
+        replica, departed = self.replica, self.replica.departed.copy()
+        await self._store.run(lambda step: upkeep.renew(step, replica.id, self._limits, departed))
+        del replica.departed[: len(departed)]
+        replica.stored_bytes = await self._store.run(upkeep.stored_bytes)
 
     async def _retire(self) -> None:
         with contextlib.suppress(Unavailable):  # it then lapses by itself
-            await self._store.run(partial(upkeep.retire, replica=self._replica))
+            await self._store.run(partial(upkeep.retire, replica=self.replica.id))

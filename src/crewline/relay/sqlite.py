@@ -20,6 +20,8 @@ MAX_BATCH = 256
 
 
 class SqliteStep(Step):
+    """A savepoint within the transaction of its batch."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         super().__init__()
         self._connection = connection
@@ -36,6 +38,8 @@ class SqliteStep(Step):
 
 @dataclass
 class Job:
+    """A step that waits for its batch, and then how it went."""
+
     work: Callable[[Step], Any]
     finished: asyncio.Event = field(default_factory=asyncio.Event)
     result: Any = None
@@ -43,6 +47,8 @@ class Job:
 
 
 class SqliteStore:
+    """The one connection, and the queue of steps for its next commit."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._queue: list[Job] = []

@@ -118,6 +118,8 @@ class LeaseOrder(Order):
 
 
 class SharedLeases(State[Held]):
+    """A team's leases by id, as stored rows and in the form that the rules take."""
+
     def __init__(self, rows: Iterable[tuple[str, Held]] = ()) -> None:
         super().__init__(rows)
         self.leases = {

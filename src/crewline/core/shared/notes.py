@@ -50,6 +50,8 @@ class NoteOrder(Order):
 
 
 class SharedNotes(State[Page]):
+    """A team's notes, by the key of their topic."""
+
     def check(self) -> None:
         is_sound = all(key == name_key(page.topic) for key, page in self.rows.items())
         if not is_sound or len(self.rows) > MAX_NOTES:

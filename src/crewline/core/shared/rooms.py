@@ -94,6 +94,8 @@ class Kept(Wire):
 
 
 class SharedRooms(State[Kept]):
+    """A team's rooms, and their latest posts."""
+
     def hall(self, name: str) -> Hall | None:
         row = self.rows.get(f"#{name}")
         return row.hall if row else None

@@ -176,6 +176,8 @@ class TaskOrder(Order):
 
 
 class SharedBoard(State[Card]):
+    """A team's tasks by id, as stored cards and as the table that the rules take."""
+
     def __init__(self, rows: Iterable[tuple[str, Card]] = ()) -> None:
         super().__init__(rows)
         self._index()

@@ -46,10 +46,8 @@ def standing(task: TaskInfo) -> str:
 
 
 def task_line(task: TaskInfo) -> str:
-    return (
-        f"{task.id} {quoted(task.title)}: {standing(task)}; from {task.requester}"
-        + "; shared" * task.shared
-    )
+    shared = "; shared" if task.shared else ""
+    return f"{task.id} {quoted(task.title)}: {standing(task)}; from {task.requester}{shared}"
 
 
 def task_sheet(task: TaskInfo, now: float, characters: int) -> str:

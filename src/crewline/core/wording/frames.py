@@ -83,9 +83,8 @@ def brief_frame(brief: BriefInfo, characters: int, offset: int = 0) -> str:
 
 
 def receipt_line(receipt: Receipt) -> str:
-    return f"{receipt.recipient}: {receipt.state}" + (
-        f" ({receipt.detail})" if receipt.detail else ""
-    )
+    detail = f" ({receipt.detail})" if receipt.detail else ""
+    return f"{receipt.recipient}: {receipt.state}{detail}"
 
 
 def _opening(mail: Mail, now: float) -> str:
