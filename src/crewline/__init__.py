@@ -26,36 +26,13 @@ __all__ = [
     "Waited",
 ]
 
-# The bridge imports this package each time a host starts, so nothing loads until it is asked for.
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from crewline.bridge.connection import HubUnavailable
-    from crewline.client import Client
-    from crewline.core.errors import Refusal
-    from crewline.core.views import (
-        BriefInfo,
-        Entry,
-        Inbox,
-        LeaseInfo,
-        Leases,
-        Mail,
-        Note,
-        Peer,
-        Question,
-        Receipt,
-        RoomInfo,
-        Sent,
-        Status,
-        TaskInfo,
-        Waited,
-    )
-else:
 
-    def __getattr__(name):
-        if name not in __all__:
-            raise AttributeError(f"module 'crewline' has no attribute {name!r}")
-        from importlib import import_module
+def __getattr__(name: str) -> object:
+    """The bridge imports this package at each start of a host, so nothing loads until asked for."""
+    if name not in __all__:
+        raise AttributeError(f"module 'crewline' has no attribute {name!r}")
+    from importlib import import_module
 
-        homes = ("core.views", "core.errors", "bridge.connection", "client")
-        modules = (import_module(f"crewline.{each}") for each in homes)
-        return next(getattr(each, name) for each in modules if hasattr(each, name))
+    homes = ("core.views", "core.errors", "bridge.connection", "client")
+    modules = (import_module(f"crewline.{each}") for each in homes)
+    return next(getattr(each, name) for each in modules if hasattr(each, name))

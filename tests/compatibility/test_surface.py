@@ -1,7 +1,11 @@
 """What a release has offered, every later one offers."""
 
+import re
+from pathlib import Path
+
 import httpx2
 
+import crewline
 from tests.compatibility import surface
 from tests.support.relay import Relay
 
@@ -28,3 +32,8 @@ def test_the_routes_stay_where_they_are(world):
         page = http.get(link, follow_redirects=True)
         assert (httpx2.URL(link).path, page.url.path, page.status_code) == ("/login", "/", 200)
         assert brief.id in http.get(page.url.join(f"/b/{brief.id[:6]}")).headers["location"]
+
+
+def test_type_checkers_know_every_exported_name():
+    stub = Path(crewline.__file__).with_suffix(".pyi").read_text()
+    assert sorted(re.findall(r" as (\w+)", stub)) == crewline.__all__

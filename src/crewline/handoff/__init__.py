@@ -1,8 +1,8 @@
 """The work outlives the session: briefs, and the ways in which work goes on from one.
 
 `conversation_logs` keeps what hooks show of each conversation. A handoff begins in the very step
-that shows its cause, by storing a brief with what the hub knows. `briefs` then adds the transcript's
-findings and git's in a thread, takes a snapshot if the work is to move, and publishes the text.
+that shows its cause, by storing a brief with what the hub knows. `briefs` then adds what the
+transcript and git show, takes a snapshot if the work is to move, and publishes the text.
 
 With a full context, `renewal` has the same agent go on in a fresh conversation. At a usage limit,
 after a crash or by choice, `parking` puts the tasks back on the board, where they wait with the

@@ -6,7 +6,7 @@ same budgets, approvals and stops.
 
 `oversight` reviews every job whenever something that may matter has changed. It has `hiring` start
 a worker for a job that has work and none, and judges each running worker: it lets it go on, reminds
-it, or dismisses it for a `Dismissal`. A worker that ends with its work open, and no excuse, costs an
+it, or ends it for a `Dismissal`. A worker that ends with its work open, and no excuse, costs an
 attempt. In `check_in` a worker's session meets its job, and only then does the task move.
 
 Every decision is made from what is stored, so a restart of the hub changes none. This package
