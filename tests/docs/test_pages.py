@@ -5,10 +5,12 @@ import shlex
 import subprocess
 import sys
 from itertools import takewhile
+from pathlib import Path
 
 import pytest
 import typer
 
+import crewline
 from crewline import __version__
 from crewline.bridge.main import FLAGS
 from crewline.cli.guide import SECTIONS
@@ -155,3 +157,11 @@ def test_the_persona_and_the_project_tool_shown_are_valid():
     assert [each.name for each in read_tools(example("project-tools.md", "python"))] == [
         "project_recent"
     ]
+
+
+def test_every_source_file_that_the_architecture_names_exists():
+    source = Path(crewline.__file__).parent
+    page = (source.parents[1] / "docs/architecture.md").read_text()
+    named = re.findall(r"`(\w+/[\w/]+\.py)`", page)
+    assert len(named) > 20
+    assert [each for each in named if not (source / each).exists()] == []

@@ -141,7 +141,7 @@ class Takeover(HubPart):
             self.follow_on(session, brief)
 
     def follow_on(self, session: Session, brief: Brief) -> None:
-        """Join a successor's journal to the chain, so that its own brief will carry it on."""
+        """Join a successor's log to the chain, so that its own brief will carry it on."""
         resumed_id = "" if NOTE in session.notes else brief.parked.stand_in_id
         journal = self._logs.of(session)
         if journal.outcome is Outcome.PARKED:

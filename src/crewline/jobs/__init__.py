@@ -2,7 +2,7 @@
 
 A job is a task with a budget, a retry policy and at most one worker at a time. Its sources are
 `spawning`, the `watcher` and a pipeline's runs. They only put jobs in the `ledger`, so all obey the
-same budgets, approvals and stops.
+same budgets, permissions and stops.
 
 `oversight` reviews every job whenever something that may matter has changed. It has `hiring` start
 a worker for a job that has work and none, and judges each running worker: it lets it go on, reminds

@@ -75,7 +75,8 @@ class Hiring(HubPart):
             is_there = os.path.isdir(brief.worktree)
             cwd = brief.worktree if is_there else self._places.root(job.project_id)
             job = self._ledger.change(job, agent_id="", cwd=cwd)
-        if self._is_approved(job, opening.engine.host):
+        # Parked work goes on where the operator's own session already followed the host's files.
+        if job.is_watched or self._is_approved(job, opening.engine.host):
             try:
                 self._launch(job, task, brief, opening.engine)
             except Refusal as refusal:
@@ -107,8 +108,6 @@ class Hiring(HubPart):
 
     def _is_approved(self, job: Job, host: str) -> bool:
         """A host also looks in the folders above its own, where the main checkout may be."""
-        if host == COMMAND:
-            return True
         for checkout in dict.fromkeys([self._places.root(job.project_id), job.cwd]):
             if found := self._approvals.in_the_way(job.project_id, checkout, host):
                 paths = [each.path for each in found]

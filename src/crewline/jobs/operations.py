@@ -165,7 +165,8 @@ class JobOperations(HubPart):
             info = self._find(call, request.id)
             job = self._jobs.job(info.task_id)
             if job is None or info.state not in ENDED or job.shift:
-                way_out = f"First run `crewline worker stop {info.task_id}`."
+                verb = "task cancel" if job and job.is_watched else "worker stop"
+                way_out = f"First run `crewline {verb} {info.task_id}`."
                 raise Refusal("conflict", f"{info.task_id} is {info.state}. {way_out}")
             return job
 

@@ -87,13 +87,13 @@ class WatchOperations(HubPart):
         return self.status(call, request)
 
     def needs(self, project_id: str) -> Iterator[Need]:
-        """A job that a limit has paused, or that waits for an approval, has a need of its own."""
+        """A job that a limit has paused has a need of its own."""
         for each in self._prospects(project_id):
             brief, command = self._briefs.get(each.brief), "crewline watch start"
             job = self._watcher.job_for(brief) if brief else None
             if job and job.paused_for == BY_OPERATOR:
                 command = f"crewline worker resume {job.task_id}"
-            elif job and (job.paused_for or job.remedy):
+            elif job and job.paused_for:
                 continue
             if each.at is None and not each.worker and not self._asks.on_task(each.task):
                 text = f"{each.title}\n{each.outlook}"
@@ -137,7 +137,7 @@ class WatchOperations(HubPart):
 
     def _prospect(self, brief: Brief, task: Task, job: Job | None = None) -> Prospect:
         job = job or self._watcher.job_for(brief) or self._watcher.draft(task, brief.worktree)
-        is_held = self._ledger.why_paused(job) or job.remedy or not self._watcher.wants(brief, task)
+        is_held = self._ledger.why_paused(job) or not self._watcher.wants(brief, task)
         opening = None if is_held else self._hiring.opening(job, brief)
         host, at = (opening.engine.host, opening.at) if opening else (None, None)
         outlook = (
@@ -159,8 +159,6 @@ class WatchOperations(HubPart):
             return (
                 f"{counted(len(failures), 'worker')} failed at it. The last: {failures[-1].cause}"
             )
-        if job.remedy:
-            return f"It waits for {job.waits_for}."
         if self._watcher.setting("auto_resume", task.project_id):
             return f"No worker can run {brief.parked.own_host}. Set watch.fallback."
         return "It waits for an agent to claim it, or for the watcher."

@@ -103,7 +103,9 @@ class Watcher(HubPart):
     def draft(self, task: Task, cwd: str) -> Job:
         """A task that has had a job keeps its budget, its spending and its group."""
         new = Job(task.id, task.project_id, "", Persona(), cwd, self._clock.now(), depth=0)
-        return replace(self._ledger.jobs.get(task.id, new), origin=Origin.WATCHER, retry=PATIENT)
+        return replace(
+            self._ledger.jobs.get(task.id, new), origin=Origin.WATCHER, retry=PATIENT, remedy=""
+        )
 
 
 def is_for_anyone(task: Task) -> bool:

@@ -1,4 +1,4 @@
-"""Briefs, and the journals from which they start."""
+"""Briefs, and the conversation logs from which they start."""
 
 from pydantic import TypeAdapter
 
