@@ -24,7 +24,7 @@ SYSTEM_NAMES = re.compile(
             |add_signal_handler|send_signal|create_subprocess_shell|connect_(read|write)_pipe)""",
     re.VERBOSE,
 )
-SYSTEM_KEYWORDS = {"start_new_session", "process_group", "preexec_fn", "creationflags", "shell"}
+SYSTEM_KEYWORDS = {"start_new_session", "process_group", "preexec_fn", "creationflags"}
 SYSTEM_PATHS = re.compile(r"/(proc|dev|bin|tmp)/")
 TAKE_A_MODE = {"mkdir", "makedirs", "touch"}
 
@@ -62,7 +62,8 @@ def is_system_specific(node):
         case ast.Call(func=function, keywords=keywords):
             given = {each.arg for each in keywords}
             has_mode = getattr(function, "attr", "") in TAKE_A_MODE and "mode" in given
-            return has_mode or bool(given & SYSTEM_KEYWORDS)
+            uses_shell = any(ast.unparse(each) == "shell=True" for each in keywords)
+            return has_mode or uses_shell or bool(given & SYSTEM_KEYWORDS)
     return bool(SYSTEM_PATHS.match(text_of(node)))
 
 
@@ -124,6 +125,7 @@ def test_system_needs_only_the_standard_library_and_its_event_loop():
         (is_system_specific, "path.chmod(0o600)"),
         (is_system_specific, "path.parent.mkdir(mode=0o700)"),
         (is_system_specific, "Popen(command, start_new_session=True)"),
+        (is_system_specific, "subprocess.run(line, shell=True)"),
         (is_system_specific, "open(f'/proc/{pid}/stat')"),
         (runs_git, "command = ['git', 'status']"),
         (runs_git, "subprocess.run(('git', 'status'))"),

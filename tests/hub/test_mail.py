@@ -5,7 +5,6 @@ import re
 import pytest
 
 from crewline.core import mail
-from crewline.hub import housekeeping
 from tests.support.crew import bodies, message_id
 
 
@@ -77,7 +76,7 @@ async def test_read_mail_is_kept_for_30_days(crew, ann, bob):
 
 async def test_an_agent_with_no_history_is_forgotten_in_time(crew, ann, bob):
     await bob.leave()
-    housekeeping.tidy(crew.hub)
+    crew.hub.housekeeping.tidy()
     assert "bob" in await ann.ok("peers", state="offline")
     await crew.clock.advance(31 * 86400)
     assert await ann.ok("peers", state="offline") == "No other agent matches."

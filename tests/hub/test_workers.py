@@ -26,7 +26,7 @@ async def launch(crew, command, **changes):
 
 async def until(crew, worker_id, state):
     reached = asyncio.Event()
-    workers(crew).listeners.append(lambda worker: worker.state == state and reached.set())
+    crew.hub.events.worker_changed.subscribe(lambda worker: worker.state == state and reached.set())
     while workers(crew).get(worker_id).state != state:
         await asyncio.wait_for(reached.wait(), 30)
         reached.clear()
@@ -42,9 +42,9 @@ async def session_in(crew, pid, link):
     return (await crew.hub.links.attach(hello)).session
 
 
-async def test_listeners_hear_each_change_and_old_workers_are_forgotten(crew):
+async def test_subscribers_hear_each_change_and_old_workers_are_forgotten(crew):
     heard = []
-    workers(crew).listeners.append(lambda worker: heard.append(worker.state))
+    crew.hub.events.worker_changed.subscribe(lambda worker: heard.append(worker.state))
 
     await until(crew, worker_id := await launch(crew, "true"), "ended")
 
@@ -57,13 +57,14 @@ async def test_listeners_hear_each_change_and_old_workers_are_forgotten(crew):
 
 
 async def test_nothing_starts_if_its_step_fails_or_it_is_stopped_first(crew):
-    def refuse(worker):
-        raise Refusal("conflict", "No.")
+    def react(worker):
+        if "refused" in worker.order.command:
+            raise Refusal("conflict", "No.")
+        workers(crew).stop(worker.id, "Not needed.")
 
-    workers(crew).listeners.append(refuse)
+    crew.hub.events.worker_changed.subscribe(react)
     with pytest.raises(Refusal):
         await launch(crew, "echo > refused")
-    workers(crew).listeners[:] = [lambda worker: workers(crew).stop(worker.id, "Not needed.")]
 
     await until(crew, await launch(crew, "echo > stopped"), "ended")
 

@@ -155,6 +155,6 @@ def test_any_slip_gives_a_persona_or_a_refusal_with_a_line(place, cut, typed):
 
 
 def test_a_hub_that_reads_no_yaml_does_not_load_the_library():
-    code = "import sys, crewline.daemon.assembly; sys.exit('ruamel.yaml' in sys.modules)"
+    code = "import sys, crewline.daemon.wiring; sys.exit('ruamel.yaml' in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -44,9 +44,8 @@ class Follower(Part):
         if driver := self._living():
             # Its supervisor was killed, and could not see to the rest.
             host = driver.run.host_process
-            await asyncio.to_thread(
-                worker_tree([host and Member(*host)], str(self._places.home)).kill
-            )
+            tree = worker_tree([host and Member(*host)], str(self._places.home))
+            await asyncio.to_thread(tree.kill)
             await commit(lambda: self._give_up(complaint))
 
     async def _exchange(self, line: SupervisorClient) -> None:
