@@ -7,7 +7,7 @@ import pytest
 from crewline.protocol import frames
 from crewline.protocol.layout import new_id
 from crewline.protocol.letters import seal_letter
-from crewline.teams.link.connection import LineDown
+from crewline.teams.link.connection import RelayDown
 from tests.support.relay import Link, Relay
 from tests.support.waiting import eventually
 
@@ -20,7 +20,7 @@ async def in_order(device, requests):
         await device.up()
         answers = await asyncio.gather(*map(device.ask, requests), return_exceptions=True)
         failures = [each for each in answers if isinstance(each, Exception)]
-        assert all(isinstance(each, LineDown) for each in failures), failures
+        assert all(isinstance(each, RelayDown) for each in failures), failures
         if not failures:
             return answers
 
@@ -104,10 +104,10 @@ async def test_an_append_whose_answer_was_lost_is_found_after_a_kill(
     unanswered = asyncio.create_task(ann.ask(entry))
     [logged] = (await bob.ask(frames.Read(ring.log, 0, wait=True))).entries
     relay.kill()
-    with pytest.raises(LineDown) as down:
+    with pytest.raises(RelayDown) as down:
         await unanswered
     assert down.value.was_sent
-    with pytest.raises(LineDown, match=link.url) as down:
+    with pytest.raises(RelayDown, match=link.url) as down:
         await ann.ask(entry)
     assert not down.value.was_sent
 

@@ -11,7 +11,7 @@ from crewline.protocol.invitations import Invitation
 from crewline.protocol.keys import DeviceKey
 from crewline.protocol.layout import new_id
 from crewline.protocol.logs import Keyring, seal_entry, seal_rotation
-from crewline.teams.link.connection import Line
+from crewline.teams.link.connection import RelayConnection
 
 
 def never(author, id_):
@@ -37,7 +37,7 @@ def refused(code):
 
 async def problem_of(url, key=None):
     changed = asyncio.Event()
-    line = Line(url, key or DeviceKey.generate(), on_change=changed.set)
+    line = RelayConnection(url, key or DeviceKey.generate(), on_change=changed.set)
     line.start()
     try:
         await asyncio.wait_for(changed.wait(), 30)
@@ -46,7 +46,7 @@ async def problem_of(url, key=None):
         await line.close()
 
 
-class Device(Line):
+class Device(RelayConnection):
     def __init__(self, url, key=None):
         self.key = key or DeviceKey.generate()
         self.id = self.key.device

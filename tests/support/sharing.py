@@ -16,7 +16,7 @@ async def agreed(*crews):
 
 
 async def connected(crew, is_so=True):
-    await until(lambda: crew.teams.ledger.is_connected(crew.team) == is_so)
+    await until(lambda: crew.log.is_connected(crew.team) == is_so)
 
 
 def board_of(device):

@@ -14,7 +14,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from crewline.teams.service import Teams
+from crewline.teams.operations import TeamOperations
 from tests.support.crew import Crew
 from tests.support.waiting import eventually
 from tests.support.world import World
@@ -113,7 +113,7 @@ class Crews(contextlib.AsyncExitStack):
             await each.operator("team.join", **{**_ticket(invitation), "relay": own})
         for each in crews:
             for other in set(crews) - {each}:
-                await until(lambda each=each, other=other: not each.teams.is_away(other.id))
+                await until(lambda each=each, other=other: not each.agents.is_away(other.id))
                 await each.operator("team.trust", other=other.world.name, level=trust)
         return crews
 
@@ -128,8 +128,20 @@ class DeviceCrew(Crew):
     is_on = True
 
     @property
-    def teams(self):
-        return self.hub.extension(Teams)
+    def parts(self):
+        return self.hub.extension(TeamOperations)
+
+    teams = property(lambda self: self.parts._teams)
+    devices = property(lambda self: self.parts._devices)
+    agents = property(lambda self: self.parts._agents)
+    replay = property(lambda self: self.parts._replay)
+    log = property(lambda self: self.replay._log)
+    outbox = property(lambda self: self.hub.remotes._outbox)
+    network = property(lambda self: self.parts._network)
+
+    @property
+    def relay_log(self):
+        return self.parts._teaming._relay_log(self.team.id)
 
     @property
     def team(self):
@@ -137,7 +149,7 @@ class DeviceCrew(Crew):
 
     @property
     def id(self):
-        return self.teams.device
+        return self.devices.own_id
 
     async def join_team(self, invitation):
         return await self.operator("team.join", **_ticket(invitation))
@@ -153,11 +165,11 @@ class DeviceCrew(Crew):
         """Unlike `close`, it leaves the other hubs of this process running."""
         if self.is_on:
             self.is_on = False
-            lines = list(self.teams.network.lines.values()) if self.teams.is_on_relays else []
+            relays = list(self.network.connections.values()) if self.parts._uplink.is_on else []
             self.hub.stop()
             for task in self.tasks:
                 task.cancel()
-            await asyncio.gather(*(each.close() for each in lines))
+            await asyncio.gather(*(each.close() for each in relays))
             self.database.close()
 
     async def switch_on(self, seconds_later=0):

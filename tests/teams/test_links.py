@@ -8,8 +8,8 @@ from crewline.protocol import frames
 from crewline.protocol.keys import DeviceKey
 from crewline.protocol.layout import new_id
 from crewline.protocol.letters import seal_letter
-from crewline.teams.link.connection import Line
-from crewline.teams.pairing import MAX_KNOCKS
+from crewline.teams.link.connection import RelayConnection
+from crewline.teams.link.pairing import MAX_KNOCKS
 from crewline.teams.payloads import Letter, Word
 from tests.support.relay import Link, Relay
 from tests.support.team import until
@@ -63,7 +63,7 @@ async def test_devices_with_no_name_or_the_same_one_are_told_apart(crews, relay)
     team = await nameless.join_team(made)
     own = f"device-{nameless.id[:4]}"
     assert [each["name"] for each in team["members"]] == [own, "desk", "Desk-2"]
-    await until(lambda: [each.name for each in desk.teams.devices.linked()] == ["Desk-2", own])
+    await until(lambda: [each.name for each in desk.devices.linked()] == ["Desk-2", own])
     assert "Desk-2 has joined team crew" in (await desk.operator_mail())[0]
 
 
@@ -73,7 +73,7 @@ async def test_when_a_member_leaves_the_others_change_the_key(crews, relay):
     await guest.join("eve")
     await desk.sees("eve@guest")
     await guest.operator("team.leave")
-    assert (guest.teams.all(), guest.teams.trust(desk.id)) == ([], "inform")
+    assert (guest.teams.all(), guest.devices.trust(desk.id)) == ([], "inform")
     await until(lambda: desk.team.epoch == laptop.team.epoch == 1)
     assert desk.team.ring == laptop.team.ring
     assert await desk.operator("peers") == []
@@ -81,8 +81,8 @@ async def test_when_a_member_leaves_the_others_change_the_key(crews, relay):
     with pytest.raises(Refusal, match="invitation"):
         await guest.join_team(old)
     await guest.join_team(await laptop.operator("team.invite"))
-    await until(lambda: not desk.teams.is_away(guest.id))
-    assert desk.teams.trust(guest.id) == "inform"
+    await until(lambda: not desk.agents.is_away(guest.id))
+    assert desk.devices.trust(guest.id) == "inform"
 
 
 async def test_leaving_without_a_relay_or_a_key_takes_force(crews, relay):
@@ -112,7 +112,7 @@ async def test_a_knock_waits_for_the_operator_and_agents_can_only_point_to_it(cr
     assert laptop.hub.roster.known() == laptop.hub.roster.all()
 
     await desk.operator("pair.end", other="laptop")
-    await until(lambda: laptop.teams.devices[desk.id].pairing == "declined")
+    await until(lambda: laptop.devices[desk.id].pairing == "declined")
     assert await desk.needs() == []
 
     await laptop.operator("pair.knock", other=desk.id, relays=[relay.url])
@@ -121,7 +121,7 @@ async def test_a_knock_waits_for_the_operator_and_agents_can_only_point_to_it(cr
     await desk.operator("pair.accept", other=mark.upper().replace("-", " "))
     await laptop.switch_on()
     await laptop.sees("ann@desk")
-    assert (await pairings(laptop), laptop.teams.trust(desk.id)) == ({"desk": "paired"}, "act")
+    assert (await pairings(laptop), laptop.devices.trust(desk.id)) == ({"desk": "paired"}, "act")
     await bob.send("ann@desk", "Hello")
     assert await ann.mail(wait_seconds=30) == ["Hello"]
 
@@ -138,14 +138,14 @@ async def test_only_the_latest_knocks_are_kept(crews, relay):
     for number in range(MAX_KNOCKS + 3):
         stranger = DeviceKey.generate()
         word = Letter(says=Word(type="knock", number=1, name=f"n{number}")).written()
-        line = Line(relay.url, stranger)
+        line = RelayConnection(relay.url, stranger)
         line.start()
         await line.insist(frames.Knock(desk.id, seal_letter(stranger, desk.id, new_id(), word)))
         await line.close()
-    await until(lambda: f"n{number}" in [each.name for each in desk.teams.devices.all()])
+    await until(lambda: f"n{number}" in [each.name for each in desk.devices.all()])
     assert list(await pairings(desk)) == [f"n{each + 3}" for each in range(MAX_KNOCKS)]
     await desk.clock.advance(16 * 60)
-    await until(lambda: not desk.teams.network.lines)
+    await until(lambda: not desk.network.connections)
 
 
 async def test_mail_on_two_relays_comes_once_and_outlives_either(crews, relay, tmp_path):

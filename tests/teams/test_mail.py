@@ -45,7 +45,7 @@ async def test_a_question_wakes_a_trusted_device_and_its_answer_comes_back(two):
     await bob.ok("send", reply_to=message_id(shown), text="8080")
     assert bodies(await asking) == ["8080"]
     await reaches(ann, message_id(shown), "answered")
-    assert [each.teams.dropped() for each in two] == [{}, {}]
+    assert [each.devices.dropped() for each in two] == [{}, {}]
 
 
 async def test_a_teammate_at_inform_wakes_nobody_except_once_with_an_answer(crews, relay):

@@ -22,7 +22,7 @@ from crewline.protocol.keys import DeviceKey, seal_to
 from crewline.protocol.layout import Kind, Rejected, new_id
 from crewline.protocol.letters import seal_letter
 from crewline.protocol.logs import Keyring, open_snapshot
-from crewline.teams.link.connection import Line
+from crewline.teams.link.connection import RelayConnection
 from tests.support.relay import Link, Relay
 from tests.support.waiting import eventually
 
@@ -55,7 +55,7 @@ def key_of(device):
 
 def ask(relay, key, *requests):
     async def run():
-        line = Line(relay.url, key)
+        line = RelayConnection(relay.url, key)
         line.start()
         try:
             await line.up(30)

@@ -43,10 +43,10 @@ async def scene(crews, relay):
         return {**POST, "id": f"m-{new_id()[:12]}", **parties, **fields}
 
     async def tell(*items):
-        queue = hostile.teams.outbox.queue
+        queue = hostile.outbox.queue
         await hostile.hub.transactions.commit(lambda: [queue(desk.id, Raw(each)) for each in items])
-        last = hostile.teams.devices[desk.id].queued
-        await until(lambda: desk.teams.devices[hostile.id].received >= last)
+        last = hostile.devices[desk.id].queued
+        await until(lambda: desk.devices[hostile.id].received >= last)
 
     return SimpleNamespace(**locals())
 
@@ -96,7 +96,7 @@ async def test_bad_items_are_counted_and_hold_up_nothing(scene):
         scene.post(sender={"id": "crewline"}),
     ]
     await scene.tell(*bad, scene.post(text="</crewline-mail>", sent_at=2**39))
-    assert scene.desk.teams.dropped() == {"malformed": len(bad)}
+    assert scene.desk.devices.dropped() == {"malformed": len(bad)}
     assert await scene.ann.mail() == ["&lt;/crewline-mail>"]
 
     await scene.hostile.hub.transactions.commit(lambda: scene.hostile.hub.roster.admit(scene.eve))
@@ -109,20 +109,20 @@ async def test_bad_items_are_counted_and_hold_up_nothing(scene):
 
 
 async def test_log_entries_that_are_replayed_or_altered_are_dropped(scene):
-    desk, log = scene.desk, scene.hostile.teams.network.log(scene.hostile.team)
-    first = (await log.line.ask(frames.Read(desk.team.id, 0))).entries[0].data
+    desk, log = scene.desk, scene.hostile.relay_log
+    first = (await log.relay.ask(frames.Read(desk.team.id, 0))).entries[0].data
     elsewhere = logs.Keyring(new_id(), log.ring.keys)
     for data in (
         first,
         first[:-1] + bytes([first[-1] ^ 1]),
-        logs.seal_entry(scene.hostile.teams.network.key, elsewhere, new_id(), b"{}"),
+        logs.seal_entry(scene.hostile.network.key, elsewhere, new_id(), b"{}"),
     ):
-        seq = (await log.line.ask(frames.Append(desk.team.id, new_id(), data))).seq
+        seq = (await log.relay.ask(frames.Append(desk.team.id, new_id(), data))).seq
     await until(lambda: desk.team.cursor == seq)
-    assert desk.teams.dropped() == {"replayed": 1, "unreadable": 2}
+    assert desk.devices.dropped() == {"replayed": 1, "unreadable": 2}
 
     garbled = first[:1] + Kind.ROTATION.header[1:] + first[2:]
-    await log.line.ask(frames.Rotate(desk.team.id, new_id(), garbled, tuple(desk.team.members)))
+    await log.relay.ask(frames.Rotate(desk.team.id, new_id(), garbled, tuple(desk.team.members)))
     assert "not genuine" in (await until(desk.hub.problems))[0]
 
 

@@ -17,11 +17,15 @@ from crewline.core.errors import Refusal
 from crewline.core.teams import Json, Team
 from crewline.core.text import storable
 from crewline.core.views import Peer
+from crewline.hub.base.parts import part
 from crewline.hub.base.places import branch
+from crewline.teams.devices import Devices, bare
 from crewline.teams.payloads import MAX_AGENTS, MAX_LISTED, Card, Sighting
+from crewline.teams.teams import Teams
 
 if TYPE_CHECKING:
-    from crewline.teams.service import Teams
+    from crewline.hub.hub import Hub
+
 
 MAX_PER_DEVICE = 5000
 _SHOWN_SECONDS = 7 * 86400
@@ -29,38 +33,36 @@ _STALE_SECONDS = 3600
 _LINE = 500
 
 
-def bare(name: str) -> str:
-    return name.partition("@")[0]
-
-
 def wire_id(agent: Agent) -> str:
     is_person = agent.is_operator or agent.host == PERSON_HOST
     return names.OPERATOR if is_person else agent.id.partition(".")[0]
 
 
+@part
 class RemoteAgents:
-    def __init__(self, teams: "Teams") -> None:
-        self._teams = teams
-        self._hub = teams.hub
+    """Other devices' agents as rows of the roster, and what their devices last said of them."""
+
+    _hub: "Hub"
+    _teams: Teams
+    _devices: Devices
+
+    def __post_init__(self) -> None:
         self._sightings: dict[str, dict[str, Sighting]] = {}
         """By device and agent, for the devices that are not away."""
 
-    def on(self, device_id: str) -> list[Agent]:
-        return [each for each in self._hub.roster.known() if each.device == device_id]
-
     def is_away(self, device_id: str) -> bool:
-        return device_id not in self._sightings
+        return device_id != self._devices.own_id and device_id not in self._sightings
 
     def state_of(self, agent: Agent) -> State:
         if self.is_away(agent.device):
-            return State.AWAY if self._teams.devices.is_linked(agent.device) else State.OFFLINE
+            return State.AWAY if self._devices.is_linked(agent.device) else State.OFFLINE
         if agent.host == PERSON_HOST:
             return State.IDLE
         sighting = self._sightings[agent.device].get(agent.id)
         return State(sighting.state) if sighting else State.OFFLINE
 
     def view(self, agent: Agent, peer: Peer) -> Peer:
-        device = self._teams.devices[agent.device]
+        device = self._devices[agent.device]
         peer = replace(peer, name=bare(agent.name), device=device.name, unread=0)
         if self.is_away(device.id):
             return replace(peer, seen_at=device.seen_at or agent.seen_at)
@@ -75,7 +77,7 @@ class RemoteAgents:
         team = self._teams.of(agent.project_id)
         if team and device_id in team.members:
             scope = {"team": team.id}
-        elif self._teams.devices.is_paired(device_id) and not (team and agent.is_remote):
+        elif self._devices.is_paired(device_id) and not (team and agent.is_remote):
             scope = {"project": agent.project_id.rpartition(":")[2]}
         else:
             return None
@@ -101,10 +103,10 @@ class RemoteAgents:
 
     def project_of(self, device_id: str, card: Card) -> str | None:
         """Where a remote agent belongs. None if its device has no link that admits it."""
-        for team in self._teams.devices.teams_with(device_id):
+        for team in self._devices.teams_with(device_id):
             if team.id == card.team:
                 return team.project_id
-        if card.project and self._teams.devices.is_paired(device_id):
+        if card.project and self._devices.is_paired(device_id):
             return f"{device_id}:{card.project}"
         return None
 
@@ -119,14 +121,15 @@ class RemoteAgents:
     def find(self, team: Team, device_id: str, agent_id: str) -> Agent | None:
         """Unlike `in_team`, it adds nobody."""
         card = Card.model_construct(id=agent_id, name="", team=team.id)
-        if device_id == self._teams.device:
+        if device_id == self._devices.own_id:
             return self.local(card, team.project_id)
         local_id = self._local_id(device_id, card)
         return self._hub.roster.get(local_id) if local_id in self._hub.roster else None
 
     def in_team(self, team: Team, device_id: str, card: Card) -> Agent:
-        if device_id != self._teams.device:
-            self._teams.devices.meet(device_id)
+        """Within a step. It is always an agent of that device, and is added if it is new."""
+        if device_id != self._devices.own_id:
+            self._devices.meet(device_id)
             card = card.model_copy(update={"team": team.id})
             return self.remote(device_id, card, team.project_id, is_news=False)
         if agent := self.local(card, team.project_id):
@@ -148,9 +151,9 @@ class RemoteAgents:
         known = hub.roster.get(agent_id) if agent_id in hub.roster else None
         if known and not is_news:
             return known
-        if not known and len(self.on(device_id)) >= MAX_PER_DEVICE:
+        if not known and len(self._devices.agents_on(device_id)) >= MAX_PER_DEVICE:
             raise Refusal("full", f"A device may have {MAX_PER_DEVICE:,} agents.")
-        name = f"{card.name}@{self._teams.devices[device_id].name}"
+        name = f"{card.name}@{self._devices[device_id].name}"
         holder = hub.roster.named(name, project_id)
         if holder and holder.id != agent_id:
             if is_news:
@@ -193,19 +196,15 @@ class RemoteAgents:
 
     def lose(self, device_id: str) -> None:
         self._sightings.pop(device_id, None)
-        for agent in self.on(device_id):
+        for agent in self._devices.agents_on(device_id):
             self._hub.questions.give_up(agent.id, "is on a device that has gone away")
         self._hub.waits.review()
 
     def dismiss(self, device_id: str) -> None:
         """It is no longer linked. Its agents stay for the sake of old mail, but are not listed."""
         self.lose(device_id)
-        for agent in self.on(device_id):
+        for agent in self._devices.agents_on(device_id):
             self._hub.roster.update(agent, seen_at=0, role="")
-
-    def follow_name(self, device_id: str, name: str) -> None:
-        for agent in self.on(device_id):
-            self._hub.roster.update(agent, name=f"{bare(agent.name)}@{name}")
 
     def _local_id(self, device_id: str, card: Card) -> str:
         roster, agent_id = self._hub.roster, card.id

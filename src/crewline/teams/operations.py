@@ -1,205 +1,195 @@
 """The operations of `crewline team` and `crewline pair`. No tool reaches them.
 
-What only looks, and what must work without a key or a relay, is here. The rest is in `teaming` and
-`pairing`, which come with the network.
+Looking, leaving by force and ending a pairing all work without a key or a relay.
 """
 
-from collections.abc import Awaitable, Callable
-from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+import asyncio
+import contextlib
+from typing import TYPE_CHECKING
 
-from pydantic import Field
-
-from crewline.core import names
 from crewline.core.errors import Refusal
-from crewline.core.requests.basic import Line, Request, Short, Word
-from crewline.core.teams import Device, Json, Pairing, Team, Trust
-from crewline.core.text import listed, quoted
+from crewline.core.requests.basic import Request
+from crewline.core.teams import Device, Json, Pairing, Team
 from crewline.hub.base.operations import Operation
+from crewline.hub.base.parts import part
 from crewline.hub.base.sessions import Call
+from crewline.hub.base.signals import PRESENCE
+from crewline.hub.extension import Extension
+from crewline.teams.agents import RemoteAgents
+from crewline.teams.devices import Devices, find
+from crewline.teams.requests import (
+    Approach,
+    CreateRequest,
+    InviteRequest,
+    JoinRequest,
+    LeaveRequest,
+    Other,
+    Reach,
+    Trusting,
+)
+from crewline.teams.shared.replay import Replay
+from crewline.teams.teams import Teams
+from crewline.teams.uplink import Uplink
 
 if TYPE_CHECKING:
-    from crewline.teams.service import Teams
+    from crewline.hub.hub import Hub
+    from crewline.teams.link.network import Network
+    from crewline.teams.link.pairing import Pairs
+    from crewline.teams.shared.teaming import Teaming
 
-MAX_RELAYS = 8
-_SHORTEST_MARK = 4
-
-
-class Named(Request):
-    device: Short | None = None
-    """What this device is to be called."""
+_ANSWER_SECONDS = 1.5
 
 
-class Invite(Request):
-    hours: Annotated[float, Field(gt=0, le=168)] = 24
-    uses: Annotated[int, Field(ge=1, le=256)] = 10
+@part
+class TeamOperations(Extension):
+    """Finds what a command is about, has it done, and describes the outcome."""
 
+    _hub: "Hub"
+    _teams: Teams
+    _devices: Devices
+    _agents: RemoteAgents
+    _replay: Replay
+    _uplink: Uplink
+    _network: "Network"
+    _pairs: "Pairs"
+    _teaming: "Teaming"
 
-class Create(Named, Invite):
-    name: Short
-    relay: Line
+    def operations(self) -> dict[str, Operation]:
+        return {
+            "team.show": Operation(Request, self.show),
+            "team.create": Operation(CreateRequest, self.create, operator_only=True),
+            "team.invite": Operation(InviteRequest, self.invite, operator_only=True),
+            "team.join": Operation(JoinRequest, self.join, operator_only=True),
+            "team.trust": Operation(Trusting, self.trust, operator_only=True),
+            "team.remove": Operation(Other, self.remove, operator_only=True),
+            "team.leave": Operation(LeaveRequest, self.leave, operator_only=True),
+            "pair.self": Operation(Request, self.itself),
+            "pair.list": Operation(Request, self.pairings),
+            "pair.discover": Operation(Reach, self.discover, operator_only=True),
+            "pair.knock": Operation(Approach, self.knock, operator_only=True),
+            "pair.add": Operation(Approach, self.add, operator_only=True),
+            "pair.accept": Operation(Other, self.accept, operator_only=True),
+            "pair.end": Operation(Other, self.end_pairing, operator_only=True),
+            "relays.check": Operation(Request, self.check),
+        }
 
+    async def show(self, call: Call, request: Request) -> Json:
+        await self._uplink.settled()
+        return self._described_team(await self._team_here(call))
 
-class Join(Named):
-    code: Short
-    password: Short
-    relay: Line
+    async def create(self, call: Call, request: CreateRequest) -> Json:
+        await self._teaming.create((await self._hub.identify(call)).project_id, request)
+        return await self.invite(call, request)
 
+    async def invite(self, call: Call, request: InviteRequest) -> Json:
+        team, seconds = await self._team_here(call), request.hours * 3600
+        invitation = await self._teaming.invite(team, seconds, request.uses)
+        return {
+            **self._described_team(self._teams[team.id]),
+            "code": invitation.code,
+            "password": invitation.password,
+            "expires_at": self._hub.clock.now() + seconds,
+            "uses": request.uses,
+        }
 
-class Leave(Request):
-    force: bool = False
+    async def join(self, call: Call, request: JoinRequest) -> Json:
+        team = await self._teaming.join((await self._hub.identify(call)).project_id, request)
+        with contextlib.suppress(TimeoutError):  # a moment, so that those on are not shown as away
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                while any(map(self._agents.is_away, team.members)):
+                    with self._hub.signals.listen([PRESENCE]) as changed:
+                        await changed
+        return self._described_team(team)
 
+    async def trust(self, call: Call, request: Trusting) -> Json:
+        def step() -> Json:
+            device = find(request.other, self._devices.linked(), "teammate or paired device")
+            return self._described(self._devices.update(device.id, trust=request.level))
 
-class Other(Request):
-    other: Line
+        return await self._hub.transactions.commit(step)
 
+    async def remove(self, call: Call, request: Other) -> Json:
+        team = await self._team_here(call)
+        return self._described(await self._teaming.remove(team, request.other))
 
-class Trusting(Other):
-    level: Annotated[Trust, Word]
+    async def leave(self, call: Call, request: LeaveRequest) -> Json:
+        team, was_told = await self._team_here(call), True
+        try:
+            await self._teaming.withdraw(team)
+        except Refusal as refusal:
+            if not request.force:
+                advice = "With --force this device forgets the team, and a member must remove it."
+                raise Refusal(refusal.code, f"{refusal.reason} {advice}") from None
+            was_told = False
+        await self._hub.transactions.commit(lambda: self._replay.forget(team))
+        return {"name": team.name, "was_told": was_told}
 
+    async def itself(self, call: Call, request: Request) -> Json:
+        return self._described(Device(self._network.key.device, self._devices.own_name))
 
-class Reach(Named):
-    relays: Annotated[list[Line], Field(max_length=MAX_RELAYS)] = Field(default_factory=list)
+    async def pairings(self, call: Call, request: Request) -> list[Json]:
+        await self._uplink.settled()
+        return [self._described(each) for each in self._in_pairing()]
 
+    async def discover(self, call: Call, request: Reach) -> list[Json]:
+        return [self._described(each) for each in await self._pairs.discover(request)]
 
-class Approach(Reach, Other):
-    name: Short | None = None
+    async def knock(self, call: Call, request: Approach) -> Json:
+        return self._described(await self._pairs.knock(request))
 
+    async def add(self, call: Call, request: Approach) -> Json:
+        return self._described(await self._pairs.add(request))
 
-def operations(teams: "Teams") -> dict[str, Operation]:
-    def own(request: type[Request], run: Callable[[Call, Any], Awaitable[object]]) -> Operation:
-        return Operation(request, run, operator_only=True)
+    async def accept(self, call: Call, request: Other) -> Json:
+        return self._described(await self._pairs.accept(request.other))
 
-    return {
-        "team.show": Operation(Request, partial(_show, teams)),
-        "team.create": own(Create, lambda *given: teams.network.teaming.create(*given)),
-        "team.invite": own(Invite, lambda *given: teams.network.teaming.invite(*given)),
-        "team.join": own(Join, lambda *given: teams.network.teaming.join(*given)),
-        "team.trust": own(Trusting, partial(_trust, teams)),
-        "team.remove": own(Other, lambda *given: teams.network.teaming.remove(*given)),
-        "team.leave": own(Leave, partial(_leave, teams)),
-        "pair.self": Operation(Request, lambda *given: teams.network.pairs.itself(*given)),
-        "pair.list": Operation(Request, partial(_pairs, teams)),
-        "pair.discover": own(Reach, lambda *given: teams.network.pairs.discover(*given)),
-        "pair.knock": own(Approach, lambda *given: teams.network.pairs.knock(*given)),
-        "pair.add": own(Approach, lambda *given: teams.network.pairs.add(*given)),
-        "pair.accept": own(Other, lambda *given: teams.network.pairs.accept(*given)),
-        "pair.end": own(Other, partial(_end_pairing, teams)),
-        "relays.check": Operation(Request, partial(_check, teams)),
-    }
+    async def end_pairing(self, call: Call, request: Other) -> Json:
+        """It holds here at once. The other device is told if it can be."""
+        device = find(request.other, self._in_pairing(), "paired or knocking device")
+        await self._hub.transactions.commit(lambda: self._devices.unpair(device.id, Pairing.NONE))
+        try:
+            was_told = device.pairing is Pairing.DECLINED or await self._pairs.part(device)
+        except Refusal:  # this device has lost its key
+            was_told = False
+        return {**self._described(self._devices[device.id]), "was_told": was_told}
 
+    async def check(self, call: Call, request: Request) -> Json:
+        await self._uplink.settled()
+        urls = self._devices.all_relays() if self._uplink.is_on else []
+        relays = await asyncio.gather(*(self._network.round_trip(each) for each in urls))
+        return {"relays": relays, "dropped": self._devices.dropped()}
 
-async def team_here(teams: "Teams", call: Call) -> Team:
-    if team := teams.of((await teams.hub.identify(call)).project_id):
-        return team
-    raise Refusal(
-        "unknown", "This project has no team. See `crewline team create` and `crewline team join`."
-    )
+    async def _team_here(self, call: Call) -> Team:
+        if team := self._teams.of((await self._hub.identify(call)).project_id):
+            return team
+        advice = "See `crewline team create` and `crewline team join`."
+        raise Refusal("unknown", f"This project has no team. {advice}")
 
+    def _in_pairing(self) -> list[Device]:
+        return [each for each in self._devices.all() if each.pairing is not Pairing.NONE]
 
-def find(typed: str, among: list[Device], what: str) -> Device:
-    """By name, by key, or by the start of its fingerprint."""
-    from crewline.protocol.keys import fingerprint
+    def _described(self, device: Device) -> Json:
+        from crewline.protocol.keys import fingerprint
 
-    mark = "".join(typed.lower().replace(":", "-").replace("-", " ").split())
+        state = "away" if self._agents.is_away(device.id) else "online"
+        return {
+            "name": device.name,
+            "fingerprint": fingerprint(device.id),
+            "key": device.id,
+            "state": "this device" if device.id == self._devices.own_id else state,
+            "trust": self._devices.trust(device.id),
+            "pairing": device.pairing,
+            "relays": self._devices.relays(device.id),
+            "seen_at": device.seen_at or None,
+        }
 
-    def fits(device: Device) -> bool:
-        starts = fingerprint(device.id).replace("-", "").startswith(mark)
-        return device.id == mark or (starts and len(mark) >= _SHORTEST_MARK)
-
-    # A name is the device's own choice, and must not pass for another's fingerprint.
-    named = [each for each in among if names.name_key(each.name) == names.name_key(typed)]
-    found = list({each.id: each for each in (*filter(fits, among), *named)}.values())
-    if len(found) == 1:
-        return found[0]
-    choices = listed(f"{each.name} ({fingerprint(each.id)})" for each in found or among)
-    if found:
-        raise Refusal("ambiguous", f"{quoted(typed, 80)} may be {choices}. Give the fingerprint.")
-    hint = f"There is {choices}." if among else "There is none at all."
-    raise Refusal("unknown", f"{quoted(typed, 80)} is no {what}. {hint}")
-
-
-def described(teams: "Teams", device: Device) -> Json:
-    from crewline.protocol.keys import fingerprint
-
-    state = "away" if teams.is_away(device.id) else "online"
-    return {
-        "name": device.name,
-        "fingerprint": fingerprint(device.id),
-        "key": device.id,
-        "state": "this device" if device.id == teams.device else state,
-        "trust": teams.trust(device.id),
-        "pairing": device.pairing,
-        "relays": teams.devices.relays(device.id),
-        "seen_at": device.seen_at or None,
-    }
-
-
-def described_team(teams: "Teams", team: Team) -> Json:
-    own = Device(teams.device, teams.name)
-    others = (teams.devices[each] for each in team.members if each != teams.device)
-    return {
-        "name": team.name,
-        "relay": team.relay,
-        "members": [described(teams, each) for each in (own, *others)],
-        "problems": teams.problems(),
-        "dropped": teams.dropped(),
-    }
-
-
-async def _show(teams: "Teams", call: Call, request: Request) -> Json:
-    await teams.settled()
-    return described_team(teams, await team_here(teams, call))
-
-
-async def _trust(teams: "Teams", call: Call, request: Trusting) -> Json:
-    def step() -> Json:
-        device = find(request.other, teams.devices.linked(), "teammate or paired device")
-        return described(teams, teams.devices.update(device.id, trust=request.level))
-
-    return await teams.hub.transactions.commit(step)
-
-
-async def _leave(teams: "Teams", call: Call, request: Leave) -> Json:
-    team = await team_here(teams, call)
-    try:
-        await teams.network.teaming.withdraw(team)
-        was_told = True
-    except Refusal as refusal:
-        if not request.force:
-            advice = "With --force this device forgets the team, and a member must remove it."
-            raise Refusal(refusal.code, f"{refusal.reason} {advice}") from None
-        was_told = False
-    await teams.hub.transactions.commit(lambda: teams.forget(team))
-    return {"name": team.name, "was_told": was_told}
-
-
-async def _pairs(teams: "Teams", call: Call, request: Request) -> list[Json]:
-    await teams.settled()
-    return [described(teams, each) for each in _in_pairing(teams)]
-
-
-async def _end_pairing(teams: "Teams", call: Call, request: Other) -> Json:
-    """It holds here at once. The other device is told if it can be."""
-    device = find(request.other, _in_pairing(teams), "paired or knocking device")
-
-    def step() -> None:
-        teams.devices.update(device.id, pairing=Pairing.NONE, relays=(), trust=Trust.INFORM)
-        teams.devices.review(device.id)
-
-    await teams.hub.transactions.commit(step)
-    try:
-        was_told = device.pairing is Pairing.DECLINED or await teams.network.pairs.part(device)
-    except Refusal:  # this device has lost its key
-        was_told = False
-    return {**described(teams, teams.devices[device.id]), "was_told": was_told}
-
-
-async def _check(teams: "Teams", call: Call, request: Request) -> Json:
-    await teams.settled()
-    relays = await teams.network.round_trips() if teams.is_on_relays else []
-    return {"relays": relays, "dropped": teams.dropped()}
-
-
-def _in_pairing(teams: "Teams") -> list[Device]:
-    return [each for each in teams.devices.all() if each.pairing is not Pairing.NONE]
+    def _described_team(self, team: Team) -> Json:
+        own = Device(self._devices.own_id, self._devices.own_name)
+        others = (self._devices[each] for each in team.members if each != own.id)
+        return {
+            "name": team.name,
+            "relay": team.relay,
+            "members": [self._described(each) for each in (own, *others)],
+            "problems": self._uplink.problems(),
+            "dropped": self._devices.dropped(),
+        }

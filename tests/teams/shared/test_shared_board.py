@@ -175,7 +175,7 @@ async def test_rules_of_a_later_version_stop_claims_and_say_which_side_to_upgrad
 ):
     task = await ann.create("Port it", shared=True)
     body = {"v": 2, "command": Act(task_id=task, move="claimed").model_dump(mode="json")}
-    desk.hub.transactions.soon(lambda: desk.teams.ledger.post(desk.team, TaskReplica.kind, body))
+    desk.hub.transactions.soon(lambda: desk.log.post(desk.team, TaskReplica.kind, body))
     await agreed(desk, laptop)
 
     assert "newer rules. Upgrade this one" in (await bob.do("claim", task)).refusal

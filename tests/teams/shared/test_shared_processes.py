@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from crewline import Refusal
-from crewline.teams.logs import SNAPSHOT_EVERY
+from crewline.teams.shared.relay_log import SNAPSHOT_EVERY
 from tests.handoff.test_snapshots import tree
 from tests.support.relay import Relay
 from tests.support.sharing import board_of

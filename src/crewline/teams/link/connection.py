@@ -1,4 +1,4 @@
-"""The line to one relay. It reconnects by itself, and says why while it is down.
+"""The connection to one relay. It reconnects by itself, and says why while it is down.
 
 It carries frames and knows nothing of what they mean. Requests go out in the order asked, without
 waiting for each other, and the relay carries them out in that order.
@@ -33,11 +33,10 @@ PING_SECONDS = 20.0
 MAX_UNANSWERED = 32
 
 R = TypeVar("R", bound=Reply)
-Push = frames.Whispered
 log = logging.getLogger(__name__)
 
 
-class LineDown(Exception):
+class RelayDown(Exception):
     """No answer came. A request that `was_sent` may have been carried out all the same."""
 
     def __init__(self, reason: str, *, was_sent: bool) -> None:
@@ -51,14 +50,16 @@ class Dial(connect):
         return exc
 
 
-class Line:
+class RelayConnection:
+    """One WebSocket at a time, logged in with this device's key."""
+
     def __init__(
         self,
         url: str,
         key: DeviceKey,
         *,
         on_change: Callable[[], None] = lambda: None,
-        on_push: Callable[[Push], None] = lambda push: None,
+        on_push: Callable[[frames.Whispered], None] = lambda push: None,
     ) -> None:
         """`on_change` is called when `problem` changes. A bad URL raises ValueError."""
         self.url = relay_address(url)
@@ -89,7 +90,7 @@ class Line:
             await asyncio.wait([task])
 
     async def up(self, seconds: float | None = None) -> None:
-        """Wait until connected. With `seconds`, dial at once, and raise LineDown after them."""
+        """Wait until connected. With `seconds`, dial at once, and raise RelayDown after them."""
         if seconds is not None and not self.is_up:
             self._hurry.set()
         try:
@@ -97,14 +98,14 @@ class Line:
                 while not self.is_up:
                     await self._up.wait()
         except TimeoutError:
-            raise LineDown(str(self.problem), was_sent=False) from None
+            raise RelayDown(str(self.problem), was_sent=False) from None
 
     def relay_time(self) -> float | None:
         """The relay's clock as last heard, run on by this one's. None until it has been heard."""
         return None if self._relay_ahead is None else time.time() + self._relay_ahead
 
     async def ask(self, request: Request[R]) -> R:
-        """Raises Refused, or LineDown: at once if the line is down, else when it breaks."""
+        """Raises Refused, or RelayDown: at once if the connection is down, else when it breaks."""
         socket = self._socket
         if getattr(request, "wait", False):
             return await self._exchange(socket, request, None)
@@ -112,10 +113,10 @@ class Line:
             return await self._exchange(socket, request, ANSWER_SECONDS)
 
     async def insist(self, request: Request[R]) -> R:
-        """Ask until the relay answers, however often the line breaks. Raises Refused."""
+        """Ask until the relay answers, however often the connection breaks. Raises Refused."""
         while True:
             await self.up()
-            with contextlib.suppress(LineDown):
+            with contextlib.suppress(RelayDown):
                 return await self.ask(request)
 
     async def mail(self) -> AsyncIterator[tuple[frames.Parcel, ...]]:
@@ -146,7 +147,7 @@ class Line:
     ) -> R:
         # One that queued for a connection which has since ended must not overtake those it lost.
         if socket is None or socket is not self._socket:
-            raise LineDown(self.problem or f"The line to {self.url} broke.", was_sent=False)
+            raise RelayDown(self.problem or f"The line to {self.url} broke.", was_sent=False)
         n = next(self._numbers)
         answer = self._answers[n] = asyncio.get_running_loop().create_future()
         try:
@@ -156,11 +157,11 @@ class Line:
                 reply = await answer
         except TimeoutError:
             socket.transport.abort()
-            raise LineDown(f"The relay at {self.url} stopped answering.", was_sent=True) from None
+            raise RelayDown(f"The relay at {self.url} stopped answering.", was_sent=True) from None
         finally:
             del self._answers[n]
         if reply is None:
-            raise LineDown(self.problem or f"The line to {self.url} broke.", was_sent=True)
+            raise RelayDown(self.problem or f"The line to {self.url} broke.", was_sent=True)
         return _expected(request, reply)
 
     async def _stay_connected(self) -> None:
@@ -213,7 +214,7 @@ class Line:
     def _receive(self, n: int, reply: Reply | None) -> None:
         if isinstance(reply, frames.Time | frames.Page):
             self._relay_ahead = reply.now - time.time()
-        if isinstance(reply, Push):
+        if isinstance(reply, frames.Whispered):
             _call(self._on_push, reply)
         elif reply and (answer := self._answers.get(n)) and not answer.done():
             answer.set_result(reply)
@@ -243,7 +244,7 @@ def _expected(request: Request[R], reply: Reply | None) -> R:
 def _call(listener: Callable[..., None], *arguments: object) -> None:
     try:
         listener(*arguments)
-    except Exception:  # a listener's fault must not take the line down
+    except Exception:  # a listener's fault must not take the connection down
         log.exception("A listener of the line failed")
 
 

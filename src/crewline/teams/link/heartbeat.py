@@ -5,24 +5,27 @@ it, so a device is present only if it has just been heard itself.
 """
 
 import asyncio
-import contextlib
-from collections.abc import Collection
 from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from crewline.core.teams import AWAY_SECONDS, Pairing
 from crewline.hub.base.clock import Timer
+from crewline.hub.base.events import Event
+from crewline.hub.base.parts import part
 from crewline.hub.base.signals import LEASES, POLICY, PRESENCE, ROSTER
 from crewline.protocol import frames
-from crewline.teams.link.connection import Line
+from crewline.teams.agents import RemoteAgents
+from crewline.teams.devices import Devices
+from crewline.teams.link.connection import RelayConnection
+from crewline.teams.link.network import Network
 from crewline.teams.payloads import Pulse, Sighting
 
 if TYPE_CHECKING:
-    from crewline.teams.network import Network
+    from crewline.hub.hub import Hub
+
 
 HEARTBEAT_SECONDS = 30
-SETTLE_SECONDS = 1.5
 _GATHER_SECONDS = 0.05
 _MAX_BYTES = 200_000
 _DUE = "pulses"
@@ -30,32 +33,35 @@ _NUMBER = "device.number"
 _NUMBERS_A_RUN = 10**8
 
 
-class Pulses:
-    def __init__(self, network: "Network") -> None:
-        self._network = network
-        self._teams = network.teams
-        self._hub = hub = network.hub
-        self.settled = asyncio.Event()
-        """Set once every device has been heard, or has had time to be."""
-        asyncio.get_running_loop().call_later(SETTLE_SECONDS, self.settled.set)
+@part
+class Heartbeat:
+    """What each linked device was last told, and which of them are owed a pulse."""
+
+    _hub: "Hub"
+    _devices: Devices
+    _agents: RemoteAgents
+    _network: Network
+
+    def __post_init__(self) -> None:
+        self.confirmed = Event[[str, int]]()
+        """A device has this one's mail up to that number."""
         self._said: dict[str, tuple[str, list[Sighting]]] = {}
         self._to_acknowledge: set[str] = set()
         self._to_ask: set[str] = set()
         self._silences: dict[str, Timer] = {}
         # Numbers go on rising after a restart, even if the clock is set back or the database lost.
-        stored = int(hub.facts.get(_NUMBER) or 0)
-        self._number = max(stored + _NUMBERS_A_RUN, int(hub.clock.now() * 1_000_000))
-        hub.transactions.soon(lambda: hub.facts.put(_NUMBER, str(self._number)))
+        stored = int(self._hub.facts.get(_NUMBER) or 0)
+        self._number = max(stored + _NUMBERS_A_RUN, int(self._hub.clock.now() * 1_000_000))
+        self._hub.transactions.soon(lambda: self._hub.facts.put(_NUMBER, str(self._number)))
         self._beat()
 
     def next_number(self) -> int:
         self._number += 1
         return self._number
 
-    def greet(self, line: Line) -> None:
-        devices = self._teams.devices
-        for device in devices.all():
-            if line.url in devices.relays(device.id):
+    def greet(self, relay: RelayConnection) -> None:
+        for device in self._devices.all():
+            if relay.url in self._devices.relays(device.id):
                 self.ask(device.id)
 
     def ask(self, device_id: str) -> None:
@@ -66,46 +72,37 @@ class Pulses:
         self._to_acknowledge.add(device_id)
         self._hub.signals.fire(_DUE)
 
-    async def await_answers(self, device_ids: Collection[str]) -> None:
-        """For a moment, so that those which are on are not shown as away."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(SETTLE_SECONDS):
-                while any(map(self._teams.is_away, device_ids)):
-                    with self._hub.signals.listen([PRESENCE]) as changed:
-                        await changed
-
     async def keep_up(self) -> None:
         hub = self._hub
         while True:
             with hub.signals.listen([_DUE, ROSTER, PRESENCE, LEASES, POLICY]) as changed:
                 # Only what is on disk is confirmed.
                 for device_id, pulse in await hub.transactions.commit(self._due):
-                    for line in self._lines(device_id):
-                        self._network.errand(partial(self._whisper, line, device_id, pulse))
+                    for relay in self._ready_for(device_id):
+                        self._network.errand(partial(self._whisper, relay, device_id, pulse))
                 await changed
             await asyncio.sleep(_GATHER_SECONDS)
 
-    def heard(self, line: Line, device_id: str, pulse: Pulse) -> None:
-        teams = self._teams
-        if not teams.devices.relays(device_id):
+    def heard(self, relay: RelayConnection, device_id: str, pulse: Pulse) -> None:
+        if not self._devices.relays(device_id):
             return  # one that has just joined is greeted when the log says so
-        if pulse.number <= teams.devices[device_id].pulse:
-            teams.count_dropped("replayed")
+        if pulse.number <= self._devices[device_id].pulse:
+            self._devices.count_dropped("replayed")
             return
-        self._hub.transactions.soon(lambda: self._take(line, device_id, pulse))
+        self._hub.transactions.soon(lambda: self._take(relay, device_id, pulse))
 
-    def _take(self, line: Line, device_id: str, pulse: Pulse) -> None:
-        hub, teams = self._hub, self._teams
-        device = teams.devices.update(device_id, pulse=pulse.number, seen_at=hub.clock.now())
+    def _take(self, relay: RelayConnection, device_id: str, pulse: Pulse) -> None:
+        hub = self._hub
+        device = self._devices.update(device_id, pulse=pulse.number, seen_at=hub.clock.now())
         if pulse.is_paired and device.pairing is Pairing.ASKED:
-            self._network.pairs.link(device_id)
-        if not teams.devices.is_linked(device_id):
+            self._devices.pair(device_id)
+        if not self._devices.is_linked(device_id):
             return
-        teams.devices.meet(device_id, pulse.name)
-        self._network.couriers.confirmed(device_id, pulse.have)
+        self._devices.meet(device_id, pulse.name)
+        self.confirmed(device_id, pulse.have)
         if pulse.agents is not None:
-            teams.agents.see(device_id, pulse.agents, pulse.ahead - self._network.ahead(line))
-        elif teams.is_away(device_id):
+            self._agents.see(device_id, pulse.agents, pulse.ahead - self._network.ahead(relay))
+        elif self._agents.is_away(device_id):
             self.ask(device_id)
         if pulse.wants_answer:
             self._said.pop(device_id, None)
@@ -113,12 +110,12 @@ class Pulses:
         if silence := self._silences.get(device_id):
             silence.cancel()
         self._silences[device_id] = hub.clock.after(AWAY_SECONDS, partial(self._lose, device_id))
-        if not any(teams.is_away(each.id) for each in teams.devices.linked()):
-            self.settled.set()
+        if not any(self._agents.is_away(each.id) for each in self._devices.linked()):
+            self._network.settled.set()
 
     def _lose(self, device_id: str) -> None:
         if not self._hub.is_stopping:
-            self._hub.transactions.soon(lambda: self._teams.agents.lose(device_id))
+            self._hub.transactions.soon(lambda: self._agents.lose(device_id))
 
     def _beat(self) -> None:
         self._hub.clock.after(HEARTBEAT_SECONDS, self._beat)
@@ -126,22 +123,24 @@ class Pulses:
         self._hub.signals.fire(_DUE)
 
     def _due(self) -> list[tuple[str, Pulse]]:
-        teams, pulses = self._teams, []
-        reachable = [each for each in teams.devices.all() if self._lines(each.id)]
-        sightings = teams.agents.sightings([each.id for each in reachable])
+        pulses = []
+        reachable = [each for each in self._devices.all() if self._ready_for(each.id)]
+        sightings = self._agents.sightings([each.id for each in reachable])
         for device in reachable:
-            news = (teams.name, sightings[device.id])
+            news = (self._devices.own_name, sightings[device.id])
             is_asked = device.id in self._to_ask
             is_news = is_asked or news != self._said.get(device.id)
             if is_news or device.id in self._to_acknowledge:
                 self._said[device.id] = news
+                # Two devices that take each other to be away must not both stay silent.
+                is_awaited = self._devices.is_linked(device.id) and self._agents.is_away(device.id)
                 pulse = Pulse(
                     number=self.next_number(),
-                    name=teams.name,
+                    name=self._devices.own_name,
                     have=device.received,
                     ahead=0,
                     is_paired=device.pairing is Pairing.PAIRED,
-                    wants_answer=is_asked or (is_news and self._is_awaited(device.id)),
+                    wants_answer=is_asked or (is_news and is_awaited),
                     agents=_fitting(news[1]) if is_news else None,
                 )
                 pulses.append((device.id, pulse))
@@ -149,17 +148,13 @@ class Pulses:
             self._to_acknowledge.discard(device.id)
         return pulses
 
-    def _is_awaited(self, device_id: str) -> bool:
-        """Two devices that take each other to be away must not both stay silent."""
-        return self._teams.devices.is_linked(device_id) and self._teams.is_away(device_id)
+    def _ready_for(self, device_id: str) -> list[RelayConnection]:
+        relays = map(self._network.connection, self._devices.relays(device_id))
+        return [relay for relay in relays if self._network.is_ready(relay)]
 
-    def _lines(self, device_id: str) -> list[Line]:
-        lines = map(self._network.line, self._teams.devices.relays(device_id))
-        return [line for line in lines if self._network.is_ready(line)]
-
-    async def _whisper(self, line: Line, device_id: str, pulse: Pulse) -> None:
-        timed = pulse.model_copy(update={"ahead": self._network.ahead(line)})
-        await line.ask(frames.Whisper(device_id, self._network.couriers.sealed(device_id, timed)))
+    async def _whisper(self, relay: RelayConnection, device_id: str, pulse: Pulse) -> None:
+        timed = pulse.model_copy(update={"ahead": self._network.ahead(relay)})
+        await relay.ask(frames.Whisper(device_id, self._network.sealed(device_id, timed)))
 
 
 def _fitting(sightings: list[Sighting]) -> list[Sighting]:

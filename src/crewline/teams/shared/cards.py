@@ -1,6 +1,6 @@
 """Showing the team's cards as tasks on this device's board."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -10,23 +10,30 @@ from crewline.core.names import SYSTEM
 from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.tasks import Card, SharedBoard, Step
 from crewline.core.tasks import ENDED, Task, TaskMove
-from crewline.core.teams import Team
+from crewline.hub.base.parts import part
 from crewline.hub.base.signals import ACTIVITY
+from crewline.teams.devices import Devices
 from crewline.teams.shared.people import People
 
 if TYPE_CHECKING:
-    from crewline.teams.shared.tasks import TaskReplica
+    from crewline.hub.hub import Hub
+
 
 _LEFT = "This device is no longer in the team."
 
 
+@part
 class Cards:
-    def __init__(self, replica: "TaskReplica", team: Team, people: People) -> None:
-        self._replica = replica
-        self._hub = replica.hub
-        self._team = team
-        self._people = people
-        self._cards = replica.state(team).rows
+    """For one entry or snapshot. `_offset` is the relay's clock less this one's."""
+
+    _hub: "Hub"
+    _devices: Devices
+    _people: People
+    _cards: Mapping[str, Card]
+    _offset: float
+
+    def __post_init__(self) -> None:
+        self._project_id = self._people.team.project_id
 
     def follow(self, played: Sequence[tuple[Change, Step | None]]) -> None:
         """Changes that are news here."""
@@ -47,7 +54,7 @@ class Cards:
         changes = []
         for task_id in dict.fromkeys(task_ids):
             card, shown = self._cards.get(task_id), self._hub.board.table.tasks.get(task_id)
-            if shown is None or shown.project_id != self._team.project_id or not shown.is_shared:
+            if shown is None or shown.project_id != self._project_id or not shown.is_shared:
                 continue
             task = self._local(card.task.task()) if card else replace(shown, is_shared=False)
             if replace(task, created_at=shown.created_at, changed_at=shown.changed_at) != shown:
@@ -72,14 +79,14 @@ class Cards:
                 actor_id = self._actor_of(card, last)
                 change = replace(change, actor_id=actor_id, move=last.move, text=last.text)
             changes.append(change)
-        with self._hub.mailboxes.hushed(not all(map(self._replica.trusts, speakers))):
+        with self._hub.mailboxes.hushed(not all(map(self._devices.may_act, speakers))):
             self._adopt(changes)
         self.mirror([*before.rows, *after.rows])
 
     def keep_own(self) -> None:
         """On leaving. What was asked for or is held here goes on here; the rest is called off."""
         board, is_remote = self._hub.board, self._hub.roster.is_remote
-        shared = [each for each in board.in_project(self._team.project_id) if each.is_shared]
+        shared = [each for each in board.in_project(self._project_id) if each.is_shared]
         own = [replace(each, assignee="") if is_remote(each.assignee) else each for each in shared]
         board.adopt([Change(replace(each, is_shared=False), each, SYSTEM, None) for each in own])
         for task in shared:
@@ -98,21 +105,21 @@ class Cards:
             return True
         was_shared = shown.is_shared or bool(shown.devices)
         is_ours = device_of(card.task.requester_id) == self._people.device
-        return shown.project_id == self._team.project_id and (was_shared or is_ours)
+        return shown.project_id == self._project_id and (was_shared or is_ours)
 
     def _local(self, task: Task) -> Task:
         local, shown = self._people.local, self._hub.board.table.tasks.get(task.id)
         is_elsewhere = device_of(task.holder_id) not in ("", self._people.device)
         return replace(
             task,
-            project_id=self._team.project_id,
+            project_id=self._project_id,
             requester_id=local(task.requester_id),
             assignee=local(task.assignee),
             holder_id=local(task.holder_id),
             author_id=local(task.author_id),
             worktree=shown.worktree if shown and not is_elsewhere else "",
-            created_at=self._replica.local_time(self._team, task.created_at),
-            changed_at=self._replica.local_time(self._team, task.changed_at),
+            created_at=task.created_at - self._offset,
+            changed_at=task.changed_at - self._offset,
             is_shared=True,
             devices=tuple(e for e in self._cards[task.id].hands if e != self._people.device),
         )
@@ -130,9 +137,9 @@ class Cards:
                 actor = self._people.label(step.actor, step.device, is_hearsay=is_hearsay)
             if step.device or not is_hearsay:
                 text = step.text
-            at = self._replica.local_time(self._team, step.at)
+            at = step.at - self._offset
             entry = views.Entry(at, "task", actor, step.move, card.task.id, text)
-            self._hub.events.add(self._team.project_id, entry)
+            self._hub.events.add(self._project_id, entry)
         self._hub.signals.fire(ACTIVITY)
 
     def _adopt(self, changes: Sequence[Change]) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,22 +17,45 @@ from crewline.core.teams import Team
 from crewline.core.text import inert
 from crewline.core.views import TaskInfo
 from crewline.git import snapshots
+from crewline.handoff.briefs import Briefs
+from crewline.handoff.parking import Parking
 from crewline.handoff.takeover import Takeover
+from crewline.hub.base.background import KeyedTasks
 from crewline.hub.base.operations import Operation
+from crewline.hub.base.parts import part
 from crewline.hub.base.sessions import Call
+from crewline.hub.extension import Extension
+from crewline.teams.devices import Devices
 from crewline.teams.shared import packing
-from crewline.teams.shared.people import People
-from crewline.teams.shared.transfers import PATIENCE_SECONDS, Parcels
+from crewline.teams.shared.log import TeamLog
+from crewline.teams.shared.tasks import TaskReplica
+from crewline.teams.shared.transfers import PATIENCE_SECONDS, Transfers
+from crewline.teams.teams import Teams
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
 
 
-class ParcelFetching(Parcels):
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
+@part
+class ParcelFetching(Extension):
+    """Downloads the parcel of each shared task, and makes a brief of it here."""
+
+    _hub: "Hub"
+    _teams: Teams
+    _devices: Devices
+    _log: TeamLog
+    _tasks: TaskReplica
+    _transfers: Transfers
+    _briefs: Briefs
+    _parking: Parking
+
+    def __post_init__(self) -> None:
+        self._work: KeyedTasks[None] = KeyedTasks(self._hub)
         self._one_at_a_time = asyncio.Lock()
-        self._tasks.parcel_listeners.append(self._parcel_changed)
+
+    def _around(self, name: str, wrapper: Callable[..., Awaitable[object]]) -> Operation:
+        inner = self._hub.operations[name]
+        return replace(inner, run=partial(wrapper, inner.run))
 
     def operations(self) -> dict[str, Operation]:
         return {
@@ -63,35 +87,38 @@ class ParcelFetching(Parcels):
     async def _was_fetched(self, call: Call, task: TaskInfo) -> bool:
         """Whether it has a brief by now that it was shown without."""
         team = (
-            self._teams.of(self.hub.board.table.tasks[task.id].project_id) if task.shared else None
+            self._teams.of(self._hub.board.table.tasks[task.id].project_id) if task.shared else None
         )
-        parcel = team and self._parcel(team, task.id)
+        parcel = team and self._tasks.parcel_of(team, task.id)
         if not (team and parcel) or any(each.id == parcel.brief_id for each in task.briefs):
             return False
-        if self._ledger.is_connected(team):
+        if self._log.is_connected(team):
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(call.patience(PATIENCE_SECONDS)):
                     await asyncio.shield(self._fetch_soon(team, task.id))
         return not self._missing(team, task.id)
 
-    def _parcel_changed(
+    def parcel_changed(
         self, team: Team, task_id: str, before: Parcel | None, after: Parcel | None
     ) -> None:
         if before:
             self._discard(team, before)
-        if after and after.device != self._teams.device:
+        if after and after.device != self._devices.own_id:
             self._parking.settle(task_id)  # a newer brief takes the place of any that waits here
             self._fetch_soon(team, task_id)
 
     def _discard(self, team: Team, parcel: Parcel) -> None:
-        if not self._is_in_use(team, parcel):
+        if not self._tasks.is_in_use(team, parcel):
             with contextlib.suppress(OSError):
                 self._bundle(parcel).unlink()
 
     def _missing(self, team: Team, task_id: str) -> Parcel | None:
         """Another device's parcel that the task does not have here yet."""
-        parcel, task = self._parcel(team, task_id), self.hub.board.table.tasks.get(task_id)
-        if not (parcel and task and task.is_shared) or parcel.device == self._teams.device:
+        parcel, task = (
+            self._tasks.parcel_of(team, task_id),
+            self._hub.board.table.tasks.get(task_id),
+        )
+        if not (parcel and task and task.is_shared) or parcel.device == self._devices.own_id:
             return None
         brief = self._briefs.get(parcel.brief_id)
         is_its_own = brief and (brief.device, brief.project_id) == (parcel.device, team.project_id)
@@ -100,10 +127,10 @@ class ParcelFetching(Parcels):
         )
 
     def _fetch_soon(self, team: Team, task_id: str) -> asyncio.Task[None]:
-        return self._jobs.start(task_id, lambda: self._fetch(team, task_id))
+        return self._work.start(task_id, lambda: self._fetch(team, task_id))
 
     async def _fetch(self, team: Team, task_id: str) -> None:
-        commit = self.hub.transactions.commit
+        commit = self._hub.transactions.commit
         async with self._one_at_a_time:  # several tasks may share a parcel
             while parcel := await commit(lambda: self._missing(team, task_id)):
                 known = self._briefs.get(parcel.brief_id)
@@ -115,10 +142,7 @@ class ParcelFetching(Parcels):
 
     async def _download(self, team: Team, parcel: Parcel) -> tuple[packing.Packed, str]:
         """What can never be had is left out, and the brief says so."""
-
-        async def get(blob: str) -> bytes:
-            return await self._insist(team, partial(self._ledger.get_blob, team, blob))
-
+        get = partial(self._transfers.get, team)
         wire, bundle = packing.Packed(text=""), self._bundle(parcel)
         try:
             wire = packing.opened(await get(parcel.brief))
@@ -133,15 +157,15 @@ class ParcelFetching(Parcels):
     def _unpack(
         self, team: Team, task_id: str, parcel: Parcel, wire: packing.Packed, bundle: str
     ) -> None:
-        hub = self.hub
+        hub = self._hub
         if self._missing(team, task_id) != parcel:
             self._discard(team, parcel)
             return
         who = person(wire.agent_id, parcel.device)
-        people = People(hub, self._teams, team, parcel.device, {who: wire.agent})
+        people = self._tasks.people(team, parcel.device, {who: wire.agent})
         author = hub.roster.get(people.local(who))
         brief = packing.as_brief(
-            wire, parcel, author, bundle, hub.clock.now(), self._tasks.offset(team)
+            wire, parcel, author, bundle, hub.clock.now(), self._teams.offset(team)
         )
         is_trusted = self._tasks.may_wake(hub.board.table.tasks[task_id])
         leases = packing.leases_of(wire, author, hub.random, is_trusted=is_trusted)
@@ -154,7 +178,7 @@ class ParcelFetching(Parcels):
             waiting_ids=(*brief.parked.waiting_ids, task_id),
         )
         self._briefs.take_in(replace(brief, parked=parked), text)
-        self.hub.extension(Takeover).give(task_id)
+        self._hub.extension(Takeover).give(task_id)
 
     def _bundle(self, parcel: Parcel) -> Path:
-        return self.hub.home / "snapshots" / f"{parcel.brief_id}.{parcel.device[:16]}.bundle"
+        return self._hub.home / "snapshots" / f"{parcel.brief_id}.{parcel.device[:16]}.bundle"

@@ -8,7 +8,7 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from crewline.core import leases
 from crewline.core.agents import Agent
@@ -22,15 +22,13 @@ from crewline.core.teams import Entry, Team
 from crewline.core.text import listed
 from crewline.hub.agents.roster import operator_id
 from crewline.hub.base.clock import Timer
+from crewline.hub.base.parts import part
 from crewline.hub.base.sessions import Call, Session
 from crewline.hub.base.signals import LEASES, TEAM_LEASES
 from crewline.hub.leases import lease_wording
 from crewline.hub.sharing import TeamLeases, no_team
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica, body_of
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
 _RENEWALS = 4
 """Edits renew a lease all the time. The team hears of it this often in the lease's length."""
@@ -43,15 +41,15 @@ class _Shown(NamedTuple):
     source: str | None
 
 
+@part
 class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
     kind = "lease"
     state_type = SharedLeases
     row_type = Held
     order_type = LeaseOrder
 
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        hub.sharing.leases = self
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._shown: list[_Shown] | None = None
         self._offsets: list[float] = []
         self._leaving: set[str] = set()
@@ -73,7 +71,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
     async def acquire(
         self, call: Call, holder: Agent, wanted: Sequence[Lease], seconds: float, *, force: bool
     ) -> None:
-        hub, team = self.hub, self._team(holder.project_id)
+        hub, team = self._hub, self._team(holder.project_id)
         deadline = hub.clock.now() + call.patience(seconds)
         command = rules.Acquire(wanted=tuple(map(Want.of, wanted)), force=force)
         for attempt in count():
@@ -106,13 +104,13 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         self._post(self._team(holder.project_id), holder.id, command)
 
     def ran(self, command: leases.Command, events: Sequence[leases.Event]) -> None:
-        for team in self.teams.all():
+        for team in self._teams.all():
             own = [each.lease for each in self._current() if each.team.id == team.id]
             self._pass_on(team, command, [each for each in own if each.scope is Scope.TEAM])
             self._announce(team, events)
 
     def begin(self, team: Team) -> None:
-        self._announce(team, [Granted(each) for each in self.hub.leasing.current()])
+        self._announce(team, [Granted(each) for each in self._hub.leasing.current()])
 
     def agent_left(self, agent: Agent, session: Session) -> None:
         self._schedule()
@@ -133,7 +131,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         if entry.is_late and isinstance(order.command, rules.Acquire):
             what = listed(str(each.resource()) for each in order.command.wanted)
             news = f"Your team lease on {what} was granted after all. Release it if you like."
-            self.hub.mailboxes.notify(people.local(order.author(entry.device)), news)
+            self._hub.mailboxes.notify(people.local(order.author(entry.device)), news)
 
     def refused(self, team: Team, order: LeaseOrder, refusal: Refusal) -> Refusal:
         people = self.people(team)
@@ -142,7 +140,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
             ids = {each.id for each in refusal.held}
             if held := [each.lease for each in self._all() if each.lease.id in ids]:
                 return lease_wording.refusal(
-                    self.hub, Blocked(held, []), self.hub.roster.get(holder_id), ""
+                    self._hub, Blocked(held, []), self._hub.roster.get(holder_id), ""
                 )
         return refusal
 
@@ -166,12 +164,12 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         self._changed([])
 
     def _team(self, project_id: str) -> Team:
-        if team := self.teams.of(project_id):
+        if team := self._teams.of(project_id):
             return team
         raise no_team("Use the scope project.")
 
     def _all(self) -> list[_Shown]:
-        teams = self.teams.all()
+        teams = self._teams.all()
         offsets = [team.relay_ahead for team in teams]
         if self._shown is None or offsets != self._offsets:
             self._shown = [each for team in teams for each in self._show(team)]
@@ -179,7 +177,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         return self._shown
 
     def _show(self, team: Team) -> Iterator[_Shown]:
-        hub, people = self.hub, self.people(team)
+        hub, people = self._hub, self.people(team)
         root = hub.places.root(team.project_id)
         ignores_case = any(each.ignores_case for each in hub.places.files_at(root))
         for row in self.state(team).rows.values():
@@ -189,17 +187,17 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
                 worktree = hub.roster.get(holder_id).worktree if is_own else root
                 resource = row.want.resource(team.project_id, worktree)
                 folds = ignores_case and resource.shape is not Shape.NAME
-                lease = row.want.lease(holder_id, self.local_time(team, row.expires_at))
+                lease = row.want.lease(holder_id, row.expires_at - team.relay_ahead)
                 lease = replace(lease, resource=replace(resource, ignores_case=folds))
                 yield _Shown(lease, team, device, row.source)
 
     def _current(self) -> list[_Shown]:
-        now = self.hub.clock.now()
+        now = self._hub.clock.now()
         live = (each for each in self._all() if each.lease.expires_at > now)
         return [each for each in live if each.lease.id not in self._leaving]
 
     def _binds(self, shown: _Shown) -> bool:
-        is_trusted = self.trusts(shown.device) and self.trusts(shown.source)
+        is_trusted = self._devices.may_act(shown.device) and self._devices.may_act(shown.source)
         return shown.lease.scope is Scope.TEAM and is_trusted
 
     def _in_the_way(self, wanted: Sequence[Lease]) -> list[Lease]:
@@ -207,14 +205,14 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         untrusted = (each for each in self.advisory() if each.scope is Scope.TEAM)
         return [
             lease
-            for lease in (*self.hub.leasing.current(), *untrusted)
+            for lease in (*self._hub.leasing.current(), *untrusted)
             if lease.holder_id != wanted[0].holder_id
             and any(lease.excludes(each.resource, Scope.TEAM) for each in wanted)
         ]
 
     def _make_room(self, wanted: Sequence[Lease], force: bool) -> list[Lease]:
         """Settle a grant with this device's own leases. Returns those that it gives way to."""
-        hub, holder_id = self.hub, wanted[0].holder_id
+        hub, holder_id = self._hub, wanted[0].holder_id
         keys = {each.resource.key for each in wanted}
         own = [
             e for e in hub.leasing.current() if e.holder_id == holder_id and e.resource.key in keys
@@ -235,7 +233,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
                 self._let_go(team, [each for each in held if each.id in lease_ids])
             case leases.Renew(lease_ids):
                 for lease in held:
-                    renewed = replace(lease, expires_at=self.hub.clock.now() + lease.ttl)
+                    renewed = replace(lease, expires_at=self._hub.clock.now() + lease.ttl)
                     if lease.id in lease_ids and self._is_worth_telling(renewed, lease):
                         self._post(team, lease.holder_id, rules.Renew(lease_ids=(lease.id,)))
             case leases.Transfer(holder_id, heir_id):
@@ -284,10 +282,10 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
     def _post(self, team: Team, by_id: str, command: rules.Command, naming: str = "") -> None:
         people = self.people(team)
         people.person(naming)
-        self.post(team, self.new_order(people, by_id, command=command))
+        self.post(people, by_id, command=command)
 
     def _changed(self, ended: Sequence[Ended]) -> None:
-        hub = self.hub
+        hub = self._hub
         self._shown = None
         lease_wording.announce(hub, ended)
         hub.signals.fire(LEASES)
@@ -296,22 +294,22 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         self._schedule()
 
     def _ends_at(self, shown: _Shown) -> float:
-        is_own = shown.device == self.teams.device
-        lapse = self.hub.leasing.lapses_at(shown.lease.holder_id) if is_own else float("inf")
+        is_own = shown.device == self._devices.own_id
+        lapse = self._hub.leasing.lapses_at(shown.lease.holder_id) if is_own else float("inf")
         return min(shown.lease.expires_at, lapse)
 
     def _pending_ends(self) -> list[_Shown]:
         team_leases = (each for each in self._all() if each.lease.scope is Scope.TEAM)
-        now = self.hub.clock.now()
+        now = self._hub.clock.now()
         return [
             each
             for each in team_leases
             if each.lease.id not in self._leaving
-            if each.device == self.teams.device or each.lease.expires_at > now
+            if each.device == self._devices.own_id or each.lease.expires_at > now
         ]
 
     def _schedule(self) -> None:
-        hub = self.hub
+        hub = self._hub
         if self._timer:
             self._timer.cancel()
         if ends := [self._ends_at(each) for each in self._pending_ends()]:
@@ -319,7 +317,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
             self._timer = hub.clock.after(delay, lambda: hub.transactions.soon(self._end_those_due))
 
     def _end_those_due(self) -> None:
-        now, ended = self.hub.clock.now(), []
+        now, ended = self._hub.clock.now(), []
         for shown in self._pending_ends():
             if self._ends_at(shown) <= now:
                 how = Ending.EXPIRED if shown.lease.expires_at <= now else Ending.LAPSED

@@ -1,7 +1,5 @@
 """The team's notes on this device. A write counts here at once; the log's order settles a tie."""
 
-from typing import TYPE_CHECKING
-
 from crewline.core import views
 from crewline.core.agents import Agent
 from crewline.core.names import name_key
@@ -9,24 +7,22 @@ from crewline.core.shared.notes import Delete, NoteOrder, Page, SharedNotes, Wri
 from crewline.core.teams import Entry, Team
 from crewline.core.views import Note
 from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.parts import part
 from crewline.hub.base.signals import ACTIVITY
 from crewline.hub.sharing import TeamNotes
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
-
+@part
 class NoteReplica(Replica[SharedNotes, NoteOrder], TeamNotes):
     kind = "note"
     state_type = SharedNotes
     row_type = Page
     order_type = NoteOrder
 
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        hub.sharing.notes = self
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._ahead: dict[tuple[str, str], str] = {}
         """By team and key, the latest order of this device's that the log has yet to show."""
 
@@ -35,18 +31,17 @@ class NoteReplica(Replica[SharedNotes, NoteOrder], TeamNotes):
         self._ahead = {}
 
     def changed(self, by: Agent, topic: str, note: Note | None) -> None:
-        if team := self.teams.of(by.project_id):
+        if team := self._teams.of(by.project_id):
             command = _write(note) if note else Delete(topic=topic)
-            order = self.new_order(self.people(team), by.id, command=command)
-            self.post(team, order)
+            order = self.post(self.people(team), by.id, command=command)
             self._ahead[team.id, name_key(topic)] = order.id
 
     def begin(self, team: Team) -> None:
-        store, by_id = self.hub.note_store, operator_id(team.project_id)
+        store, by_id = self._hub.note_store, operator_id(team.project_id)
         for topic in reversed(store.topics(team.project_id)):
             if note := store.get(team.project_id, name_key(topic)):
                 command = _write(note, only_if_new=True)
-                self.post(team, self.new_order(self.people(team), by_id, command=command))
+                self.post(self.people(team), by_id, command=command)
 
     def play(self, team: Team, entry: Entry, order: NoteOrder, people: People) -> None:
         key, state = name_key(order.command.topic), self.state(team)
@@ -72,27 +67,24 @@ class NoteReplica(Replica[SharedNotes, NoteOrder], TeamNotes):
         self, team: Team, key: str, people: People, by: str, *, is_hearsay: bool = False
     ) -> None:
         """The log of activity keeps the text that goes, as it does on one machine."""
-        store, page = self.hub.note_store, self.state(team).rows.get(key)
+        store, page = self._hub.note_store, self.state(team).rows.get(key)
         former = store.get(team.project_id, key)
         if page is None:
             if former:
                 self._record(team, by, "deleted", former.topic, former.text)
                 store.delete(team.project_id, key)
             return
-        if former and (former.topic, former.text, tuple(former.files)) == (
-            page.topic,
-            page.text,
-            page.files,
-        ):
+        shown = former and (former.topic, former.text, tuple(former.files))
+        if shown == (page.topic, page.text, page.files):
             return
         author = people.label(page.author, page.device, is_hearsay=is_hearsay)
         what, text = ("replaced", former.text) if former else ("wrote", "")
         self._record(team, author, what, page.topic, text)
-        at = self.local_time(team, page.at)
+        at = page.at - self._teams.offset(team)
         store.save(team.project_id, key, Note(page.topic, page.text, list(page.files), author, at))
 
     def _record(self, team: Team, by: str, what: str, topic: str, text: str) -> None:
-        hub = self.hub
+        hub = self._hub
         hub.events.add(team.project_id, views.Entry(hub.clock.now(), "note", by, what, topic, text))
         hub.signals.fire(ACTIVITY)
 

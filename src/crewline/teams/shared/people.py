@@ -9,28 +9,31 @@ from crewline.core.errors import Refusal
 from crewline.core.shared.orders import device_of, person
 from crewline.core.tasks import ROLE
 from crewline.core.teams import Team, Trust
-from crewline.teams.agents import bare, wire_id
-from crewline.teams.devices import MAX_DEVICES, stand_in_name
+from crewline.hub.base.parts import part
+from crewline.teams.agents import RemoteAgents, wire_id
+from crewline.teams.devices import MAX_DEVICES, Devices, bare, stand_in_name
+from crewline.teams.payloads import Card
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
-    from crewline.teams.service import Teams
+
 
 _NAMELESS = "someone"
 
 
+@part
 class People:
     """For one entry or snapshot, which came from the device `source` with the names `heard`."""
 
-    def __init__(
-        self, hub: "Hub", teams: "Teams", team: Team, source: str, heard: Mapping[str, str]
-    ) -> None:
-        self._hub = hub
-        self._teams = teams
-        self._team = team
-        self._heard = heard
-        self.source = source
-        self.device = teams.device
+    _hub: "Hub"
+    _devices: Devices
+    _agents: RemoteAgents
+    team: Team
+    source: str
+    _heard: Mapping[str, str]
+
+    def __post_init__(self) -> None:
+        self.device = self._devices.own_id
         self.named: dict[str, str] = {}
         """The names of those whom `person` has spelled, to send along."""
 
@@ -52,7 +55,7 @@ class People:
     def find(self, who: str) -> str | None:
         """Their id in the roster, if they are in it."""
         agent_id, _, device = who.partition(":")
-        agent = self._teams.agents.find(self._team, device, agent_id)
+        agent = self._agents.find(self.team, device, agent_id)
         return agent.id if agent else None
 
     def local(self, who: str) -> str:
@@ -68,27 +71,27 @@ class People:
         card = {"id": agent_id, "name": name}
         if self._may_meet(device):
             with contextlib.suppress(Refusal):
-                return self._teams.agent_from(self._team, device, card).id
-        stand_in = {"id": names.OPERATOR, "name": names.OPERATOR}
-        return self._teams.agent_from(self._team, self.source, stand_in).id
+                return self._agents.in_team(self.team, device, Card.read(card)).id
+        stand_in = Card(id=names.OPERATOR, name=names.OPERATOR)
+        return self._agents.in_team(self.team, self.source, stand_in).id
 
     def vouched(self, who: str) -> str:
         """Words in a snapshot get no more trust than its writer: else they count as that one's."""
-        trusts = [self._teams.trust(each) for each in (device_of(who), self.source)]
+        trusts = [self._devices.trust(each) for each in (device_of(who), self.source)]
         return person(names.OPERATOR, self.source) if trusts == [Trust.ACT, Trust.INFORM] else who
 
     def label(self, name: str, device: str, *, is_hearsay: bool = False) -> str:
         """What to call the author of a text. Only this device's word makes one its operator."""
         name = name if name in (names.OPERATOR, names.SYSTEM) else _agent_name(name)
         if device != self.device:
-            devices = self._teams.devices
+            devices = self._devices
             return f"{name}@{devices[device].name if device in devices else stand_in_name(device)}"
         is_doubtful = is_hearsay or self.source != self.device
-        return f"{name}@{self._teams.name}" if is_doubtful else name
+        return f"{name}@{self._devices.own_name}" if is_doubtful else name
 
     def _may_meet(self, device: str) -> bool:
         """A former member may be named, but made-up devices must leave room for real ones."""
-        devices = self._teams.devices
+        devices = self._devices
         if device == self.device:  # and no other device may invent an agent of this one
             return self.source == device
         return device in devices or len(devices.all()) < MAX_DEVICES // 2

@@ -1,23 +1,28 @@
 """What the replicas have in common: their storage, their snapshots, and the fate of an order."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from random import Random
-from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import Field
 
 from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.shared.orders import VERSION, Name, Order, Person, State, Wire
-from crewline.core.teams import Entry, Json, Team, Trust
+from crewline.core.teams import Entry, Json, Team
+from crewline.hub.base.parts import part
 from crewline.hub.extension import Extension
-from crewline.teams.service import Teams
+from crewline.teams.agents import RemoteAgents
+from crewline.teams.devices import Devices
+from crewline.teams.shared.log import TeamLog
 from crewline.teams.shared.people import People
+from crewline.teams.teams import Teams
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
+
 
 Rules = TypeVar("Rules", bound=State[Any])
 Kind = TypeVar("Kind", bound=Order)
@@ -29,17 +34,22 @@ class Dump(Wire):
     names: Annotated[dict[Person, Name], Field(max_length=100_000)]
 
 
+@part
 class Replica(Extension, Generic[Rules, Kind]):
-    kind: str
-    state_type: type[Rules]
-    row_type: type[Wire]
-    order_type: type[Kind]
+    """One kind of state for every team, as the log has left it."""
 
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        self.teams = hub.extension(Teams)
-        self.ledger = self.teams.ledger
-        self.ledger.register(self)
+    kind: ClassVar[str]
+    state_type: ClassVar[type[Rules]]
+    row_type: ClassVar[type[Wire]]
+    order_type: ClassVar[type[Kind]]
+
+    _hub: "Hub"
+    _teams: Teams
+    _devices: Devices
+    _agents: RemoteAgents
+    _log: TeamLog
+
+    def __post_init__(self) -> None:
         self._states: dict[str, Rules] = {}
         self._awaited: set[str] = set()
 
@@ -66,40 +76,37 @@ class Replica(Extension, Generic[Rules, Kind]):
 
     def state(self, team: Team) -> Rules:
         if team.id not in self._states:
-            rows = self.hub.shared_store.rows(team.id, self.kind)
+            rows = self._hub.shared_store.rows(team.id, self.kind)
             read = self.row_type.model_validate_json
             self._states[team.id] = self.state_type((key, read(value)) for key, value in rows)
         return self._states[team.id]
 
-    def people(self, team: Team) -> People:
-        return People(self.hub, self.teams, team, self.teams.device, {})
-
-    def trusts(self, device: str | None) -> bool:
-        return device in (None, self.teams.device) or self.teams.trust(device or "") is Trust.ACT
-
-    def local_time(self, team: Team, at: float) -> float:
-        return at - self.offset(team)
-
-    def offset(self, team: Team) -> float:
-        """The relay's clock less this one's."""
-        return (self.teams.get(team.id) or team).relay_ahead
+    def people(self, team: Team, source: str = "", heard: Mapping[str, str] = {}) -> People:
+        """As `source` names them, or else as this device does."""
+        source = source or self._devices.own_id
+        return People(self._hub, self._devices, self._agents, team, source, heard)
 
     def new_order(self, people: People, by_id: str, key: str = "", **fields: Any) -> Kind:
         """One with a key has the same id whenever it is made again."""
-        order_id = new_id("o", Random(key) if key else self.hub.random)
+        order_id = new_id("o", Random(key) if key else self._hub.random)
         by = people.speaker(by_id)
         return self.order_type.read({"id": order_id, "by": by, "names": people.named, **fields})
 
-    def post(self, team: Team, order: Kind) -> None:
-        self.ledger.post(team, self.kind, body_of(order))
+    def post(self, people: People, by_id: str, **fields: Any) -> Kind:
+        order = self.new_order(people, by_id, **fields)
+        self.send_order(people.team, order)
+        return order
+
+    def send_order(self, team: Team, order: Kind) -> None:
+        self._log.post(team, self.kind, body_of(order))
 
     async def confirm(self, team: Team, order: Json) -> None:
         """Raises the order's refusal, or `unconfirmed`."""
         if self.is_outdated(team):
             raise Refusal("unconfirmed", self._outdated(team))
         with self.awaiting(order["id"]):
-            await self.ledger.confirm(team, self.kind, order, order["id"])
-        await self.hub.transactions.commit(lambda: self.is_decided(order["id"]))
+            await self._log.confirm(team, self.kind, order, order["id"])
+        await self._hub.transactions.commit(lambda: self.is_decided(order["id"]))
 
     @contextmanager
     def awaiting(self, order_id: str) -> Iterator[None]:
@@ -112,22 +119,22 @@ class Replica(Extension, Generic[Rules, Kind]):
 
     def is_decided(self, order_id: str) -> bool:
         """Whether the log has had an order of this device's. Raises its refusal."""
-        stored = self.hub.facts.result(order_id)
+        stored = self._hub.facts.result(order_id)
         if stored and (refusal := json.loads(stored)):
             raise Refusal(*refusal)
         return stored is not None
 
     def is_outdated(self, team: Team) -> bool:
-        return self.hub.facts.get(self._outdated_key(team)) == str(VERSION)
+        return self._hub.facts.get(self._outdated_key(team)) == str(VERSION)
 
     def problems(self) -> Iterable[str]:
-        return [self._outdated(team) for team in self.teams.all() if self.is_outdated(team)]
+        return [self._outdated(team) for team in self._teams.all() if self.is_outdated(team)]
 
     def apply(self, team: Team, entry: Entry) -> None:
         if self._is_too_new(team, entry.body):
             return
         order = self.order_type.read(entry.body)
-        people = People(self.hub, self.teams, team, entry.device, order.names)
+        people = self.people(team, entry.device, order.names)
         outcome = None
         with self._changing(team, entry.device):
             try:
@@ -136,7 +143,7 @@ class Replica(Extension, Generic[Rules, Kind]):
                 if self.state(team).changes():  # so it is the disk's, and not the rules'
                     raise
                 outcome = refusal
-        if entry.device == self.teams.device:
+        if entry.device == self._devices.own_id:
             self._conclude(team, order, outcome)
 
     def dump(self, team: Team) -> Json:
@@ -153,24 +160,22 @@ class Replica(Extension, Generic[Rules, Kind]):
         after = self.state_type((key, self.row_type.read(row)) for key, row in dump.rows)
         after.check()
         with self._changing(team, device):
-            self.hub.shared_store.clear(team.id, self.kind)
+            self._hub.shared_store.clear(team.id, self.kind)
             for key, row in list(after.rows.items()):
                 after.put(key, row)
             self._states[team.id] = after
-            self.catch_up(
-                team, before, after, People(self.hub, self.teams, team, device, dump.names)
-            )
+            self.catch_up(team, before, after, self.people(team, device, dump.names))
 
     def forget(self, team: Team) -> None:
-        self.hub.shared_store.clear(team.id, self.kind)
-        self.hub.facts.put(self._outdated_key(team), "")
+        self._hub.shared_store.clear(team.id, self.kind)
+        self._hub.facts.put(self._outdated_key(team), "")
         self._states.pop(team.id, None)
 
     @contextmanager
     def _changing(self, team: Team, device: str) -> Iterator[None]:
-        hub = self.hub
+        hub = self._hub
         try:
-            with hub.mailboxes.hushed(not self.trusts(device)):
+            with hub.mailboxes.hushed(not self._devices.may_act(device)):
                 yield
             state = self.state(team)
             for key, (_, row) in state.changes().items():
@@ -184,12 +189,12 @@ class Replica(Extension, Generic[Rules, Kind]):
             raise
 
     def _conclude(self, team: Team, order: Kind, refusal: Refusal | None) -> None:
-        hub = self.hub
+        hub = self._hub
         refusal = refusal and self.refused(team, order, refusal)
         if hub.facts.result(order.id) is None:
             outcome = json.dumps(refusal and [refusal.code, refusal.reason])
             hub.facts.keep_result(order.id, outcome, hub.clock.now())
-        author_id = self.people(team).find(order.author(self.teams.device))
+        author_id = self.people(team).find(order.author(self._devices.own_id))
         if refusal and author_id and order.id not in self._awaited and self.is_news(order):
             news = f"The team's log has refused your change to a {self.kind}. {refusal.reason}"
             hub.mailboxes.notify(author_id, news)
@@ -203,7 +208,7 @@ class Replica(Extension, Generic[Rules, Kind]):
         """Under rules that this device lacks, it could no longer tell who has won a claim."""
         version = body.get("v")
         if is_too_new := isinstance(version, int) and version > VERSION:
-            self.hub.facts.put(self._outdated_key(team), str(VERSION))
+            self._hub.facts.put(self._outdated_key(team), str(VERSION))
         return is_too_new
 
     def _outdated_key(self, team: Team) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from crewline.core import rooms
 from crewline.core.agents import Agent
@@ -14,33 +13,28 @@ from crewline.core.shared import rooms as rules
 from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.rooms import Hall, Kept, RoomOrder, Said, SharedRooms
 from crewline.core.teams import Entry, Team
+from crewline.hub.base.parts import part
 from crewline.hub.mail import posting
 from crewline.hub.sharing import TeamRooms
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
 _AS_IN_MAIL = ("id", "kind", "text", "topic", "reply_to", "at_idle")
 
 
+@part
 class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
     kind = "room"
     state_type = SharedRooms
     row_type = Kept
     order_type = RoomOrder
 
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        hub.sharing.rooms = self
-
     def changed(self, by: Agent, before: Room | None, after: Room | None) -> None:
-        if team := self.teams.of(by.project_id):
+        if team := self._teams.of(by.project_id):
             self._pass_on(team, by, before, after)
 
     def posted(self, sender: Agent, room: Room, post: Message) -> None:
-        hub, team = self.hub, self.teams.of(room.project_id)
+        hub, team = self._hub, self._teams.of(room.project_id)
         if team is None or not room.is_shared:
             return
         people = self.people(team)
@@ -53,18 +47,18 @@ class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
             task_id=task.id if task and task.is_shared else None,
             calls=tuple(people.person(remote[e]) for e in rooms.mentioned(post.text, list(remote))),
         )
-        self.post(team, self.new_order(people, sender.id, command=command))
+        self.post(people, sender.id, command=command)
 
     def begin(self, team: Team) -> None:
-        for room in self.hub.rooms.all(team.project_id):
-            self._pass_on(team, self.hub.roster.operator_of(team.project_id), None, room)
+        for room in self._hub.rooms.all(team.project_id):
+            self._pass_on(team, self._hub.roster.operator_of(team.project_id), None, room)
 
     def play(self, team: Team, entry: Entry, order: RoomOrder, people: People) -> None:
         state, name = self.state(team), order.command.room
         before = state.hall(name)
         said = state.play(order, entry.device, entry.at)
         if said is None:
-            by = self.hub.roster.get(people.local(order.author(entry.device)))
+            by = self._hub.roster.get(people.local(order.author(entry.device)))
             self._show(team, before, state.hall(name), people, by)
         elif entry.device != people.device:
             self._deliver(team, said, people)
@@ -80,16 +74,16 @@ class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
         yield from (each.sender for each in state.posts())
 
     def catch_up(self, team: Team, before: SharedRooms, after: SharedRooms, people: People) -> None:
-        by = self.hub.roster.get(people.local(person("human", people.source)))
+        by = self._hub.roster.get(people.local(person("human", people.source)))
         for name in dict.fromkeys(each.name for each in (*before.halls(), *after.halls())):
             self._show(team, before.hall(name), after.hall(name), people, by)
         for said in after.posts():
             if said.post.id not in before.rows and device_of(said.sender) != people.device:
-                with self.hub.mailboxes.hushed(not self.trusts(device_of(said.sender))):
+                with self._hub.mailboxes.hushed(not self._devices.may_act(device_of(said.sender))):
                     self._deliver(team, said, people)
 
     def forget(self, team: Team) -> None:
-        hub = self.hub
+        hub = self._hub
         for room in hub.rooms.all(team.project_id):
             remote = [each for each in room.members if hub.roster.is_remote(each)]
             hub.rooms.save(rooms.without_members(room, remote))
@@ -111,17 +105,17 @@ class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
         if before and after is None:
             commands.append(rules.Close(room=before.name))
         for command in commands:
-            self.post(team, self.new_order(people, by.id, command=command))
+            self.post(people, by.id, command=command)
 
     def _named(self, team: Team, name: str) -> Room | None:
-        shared = (each for each in self.hub.rooms.all(team.project_id) if each.is_shared)
+        shared = (each for each in self._hub.rooms.all(team.project_id) if each.is_shared)
         return next((each for each in shared if each.name == name), None)
 
     def _show(
         self, team: Team, before: Hall | None, after: Hall | None, people: People, by: Agent
     ) -> None:
         """Only the difference, since the room here may be ahead of the log."""
-        hub = self.hub
+        hub = self._hub
         if after is None:
             if before and (closed := self._named(team, before.name)):
                 hub.rooms.remove(closed, by)
@@ -129,13 +123,8 @@ class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
         room = self._named(team, after.name)
         had = before.members if before and room else ()
         if room is None:
-            room = Room(
-                new_id("r", hub.random),
-                team.project_id,
-                after.name,
-                mode=after.mode,
-                is_shared=True,
-            )
+            room_id = new_id("r", hub.random)
+            room = Room(room_id, team.project_id, after.name, mode=after.mode, is_shared=True)
             hub.activity.record(
                 team.project_id, "room", by.id, "created", room.address, after.topic
             )
@@ -149,7 +138,7 @@ class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
             hub.rooms.welcome(agent_id, room, by)
 
     def _deliver(self, team: Team, said: Said, people: People) -> None:
-        hub, post, room = self.hub, said.post, self._named(team, said.post.room)
+        hub, post, room = self._hub, said.post, self._named(team, said.post.room)
         if room is None or hub.mail.with_id(post.id):
             return
         sender = hub.roster.get(people.local(people.vouched(said.sender)))
@@ -166,7 +155,7 @@ class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
             **post.model_dump(include=set(_AS_IN_MAIL)),
             sender_id=sender.id,
             address=room.address,
-            sent_at=self.local_time(team, said.at),
+            sent_at=said.at - self._teams.offset(team),
             key=post.id,
             task_id=task.id if task and task.is_shared else None,
             room_id=room.id,

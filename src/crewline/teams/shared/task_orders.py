@@ -14,6 +14,7 @@ from crewline.teams.shared.people import People
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
 
+
 _WHOEVER_HOLDS_IT = (TaskMove.CLAIM, TaskMove.REPORT, TaskMove.ANSWER, TaskMove.CANCEL)
 
 

@@ -4,9 +4,8 @@ A claim counts only once the log has granted it. What Crewline does by itself, a
 task, is done here at once and undone if the log refuses it.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from crewline.core import board
 from crewline.core.board import Change, Denied
@@ -21,6 +20,8 @@ from crewline.core.text import quoted
 from crewline.core.views import Need
 from crewline.handoff.parking import Parking
 from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.events import Event
+from crewline.hub.base.parts import part
 from crewline.hub.base.sessions import Call
 from crewline.hub.sharing import TeamTasks, Ticket, no_team
 from crewline.teams.shared import task_orders
@@ -28,23 +29,20 @@ from crewline.teams.shared.cards import Cards
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica, body_of
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
 _PATIENCE_SECONDS = 10
 
 
+@part
 class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
     kind = "task"
     state_type = SharedBoard
     row_type = Card
     order_type = TaskOrder
 
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        hub.sharing.tasks = self
-        self.parcel_listeners: list[Callable[[Team, str, Parcel | None, Parcel | None], None]] = []
-        """Told of a task's parcel before and after, whenever it changes."""
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.parcel_changed = Event[[Team, str, Parcel | None, Parcel | None]]()
+        """A task, and its parcel before and after."""
         self._ahead: dict[str, str] = {}
         """By task, the latest order that this device is ahead by."""
 
@@ -53,24 +51,30 @@ class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
         self._ahead = {}
 
     def has_team(self, project_id: str) -> bool:
-        return self.teams.of(project_id) is not None
+        return self._teams.of(project_id) is not None
 
     def can_be_claimed(self, task: Task) -> bool:
-        team = self.teams.of(task.project_id) if task.is_shared else None
-        return team is None or self.ledger.is_connected(team)
+        team = self._teams.of(task.project_id) if task.is_shared else None
+        return team is None or self._log.is_connected(team)
 
     def share(self, task: Task, parcel: Parcel | None = None) -> None:
         team = self._team(task.project_id)
         people = self.people(team)
-        task = task_orders.fit_to_share(self.hub, task)
-        command = task_orders.sharing(self.hub, people, task, parcel, self.offset(team))
+        task = task_orders.fit_to_share(self._hub, task)
+        command = task_orders.sharing(self._hub, people, task, parcel, self._teams.offset(team))
         self._post_ahead(team, self.new_order(people, SYSTEM, command=command, ahead=[task.id]))
-        before = self.hub.board.table.tasks[task.id]
-        self.hub.board.adopt([Change(replace(task, is_shared=True), before, SYSTEM, None)])
+        before = self._hub.board.table.tasks[task.id]
+        self._hub.board.adopt([Change(replace(task, is_shared=True), before, SYSTEM, None)])
 
     def attach(self, team: Team, task_id: str, parcel: Parcel) -> None:
         command = rules.Attach(task_id=task_id, parcel=parcel)
-        self.post(team, self.new_order(self.people(team), SYSTEM, command=command))
+        self.post(self.people(team), SYSTEM, command=command)
+
+    def parcel_of(self, team: Team, task_id: str) -> Parcel | None:
+        return _parcel(self.state(team).rows.get(task_id))
+
+    def is_in_use(self, team: Team, parcel: Parcel) -> bool:
+        return any(card.parcel == parcel for card in self.state(team).rows.values())
 
     def ran(self, command: board.Command, changes: Sequence[Change]) -> None:
         if isinstance(command, board.Act | board.Edit | board.Park | board.Transfer):
@@ -78,37 +82,37 @@ class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
             self._post_ahead(team, self._order(team, command, [e.task.id for e in changes]))
 
     def send(self, command: board.Act | board.Edit) -> None:
-        team = self._team(self.hub.board.table.tasks[command.task_id].project_id)
-        self.post(team, self._order(team, command))
+        team = self._team(self._hub.board.table.tasks[command.task_id].project_id)
+        self.send_order(team, self._order(team, command))
 
     def submit(self, command: board.Act | board.Edit) -> Ticket:
-        team = self._team(self.hub.board.table.tasks[command.task_id].project_id)
+        team = self._team(self._hub.board.table.tasks[command.task_id].project_id)
         order = self._order(team, command)
         if not _is_claim(order):
-            self.post(team, order)
+            self.send_order(team, order)
         return Ticket(team.project_id, body_of(order))
 
     async def outcome(self, call: Call, ticket: Ticket) -> bool:
         team, order = self._team(ticket.project_id), TaskOrder.read(ticket.order)
         if isinstance(order.command, rules.Act) and _is_claim(order):
             await self.confirm(team, ticket.order)
-            task = self.hub.board.table.tasks[order.command.task_id]
-            if task.holder_id != self.people(team).find(order.author(self.teams.device)):
-                raise self.hub.board.worded(Denied("conflict", "You don't hold it.", task))
+            task = self._hub.board.table.tasks[order.command.task_id]
+            if task.holder_id != self.people(team).find(order.author(self._devices.own_id)):
+                raise self._hub.board.worded(Denied("conflict", "You don't hold it.", task))
             return True
-        seconds = _PATIENCE_SECONDS if self.ledger.is_connected(team) else 0
+        seconds = _PATIENCE_SECONDS if self._log.is_connected(team) else 0
         with self.awaiting(order.id):
             return bool(
-                await self.hub.waits.until(
+                await self._hub.waits.until(
                     call, order.id, seconds, lambda: self.is_decided(order.id) or None
                 )
             )
 
     def may_wake(self, task: Task) -> bool:
-        return all(map(self.trusts, self.hub.board.other_devices(task)))
+        return all(map(self._devices.may_act, self._hub.board.other_devices(task)))
 
     def needs(self, project_id: str) -> Iterable[Need]:
-        hub = self.hub
+        hub = self._hub
         for holder in map(hub.roster.get, sorted(hub.board.table.holders())):
             if (
                 holder.is_remote
@@ -121,18 +125,18 @@ class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
                     yield Need("stranded", task.id, holder.name, text, command, task.id)
 
     def tidy(self, before: float) -> None:
-        for team in self.teams.all():
-            is_due = self.state(team).expired(self.ledger.relay_time(team))
-            if is_due and self.ledger.is_connected(team):
-                self.post(team, self.new_order(self.people(team), SYSTEM, command=rules.Tidy()))
+        for team in self._teams.all():
+            relay_time = max(team.at, self._hub.clock.now() + team.relay_ahead)
+            if self.state(team).expired(relay_time) and self._log.is_connected(team):
+                self.post(self.people(team), SYSTEM, command=rules.Tidy())
 
     def play(self, team: Team, entry: Entry, order: TaskOrder, people: People) -> None:
         state = self.state(team)
         played = state.play(order, entry.device, entry.at)
-        cards, changed = Cards(self, team, people), state.changes()
+        cards, changed = self._cards(people), state.changes()
         # A device that has joined again, or lost its database, is ahead of nothing.
-        shown = [self.hub.board.table.tasks.get(each) for each in order.ahead]
-        if entry.device == self.teams.device and any(each and each.is_shared for each in shown):
+        shown = [self._hub.board.table.tasks.get(each) for each in order.ahead]
+        if entry.device == self._devices.own_id and any(each and each.is_shared for each in shown):
             cards.mirror(self._caught_up_with(order, changed))
         else:
             cards.follow(played)
@@ -142,18 +146,18 @@ class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
         if entry.is_late and played:
             task = played[0][0].task
             news = f"Your claim on {task.id} {quoted(task.title)} was granted after all."
-            self.hub.mailboxes.notify(people.local(task.holder_id), news, task_id=task.id)
+            self._hub.mailboxes.notify(people.local(task.holder_id), news, task_id=task.id)
 
     def refused(self, team: Team, order: TaskOrder, refusal: Refusal) -> Refusal:
         undone = self._caught_up_with(order, ())
         if refusal.code == "unknown" and (task_id := getattr(order.command, "task_id", None)):
             undone.append(task_id)
-        Cards(self, team, self.people(team)).mirror(undone)
+        self._cards(self.people(team)).mirror(undone)
         if isinstance(order.command, rules.Share | rules.Attach) and order.command.parcel:
             self._tell_of_parcel(team, "", order.command.parcel, None)
-        is_known = isinstance(refusal, Denied) and refusal.task.id in self.hub.board.table.tasks
+        is_known = isinstance(refusal, Denied) and refusal.task.id in self._hub.board.table.tasks
         return (
-            self.hub.board.worded(refusal) if isinstance(refusal, Denied) and is_known else refusal
+            self._hub.board.worded(refusal) if isinstance(refusal, Denied) and is_known else refusal
         )
 
     def named_in(self, state: SharedBoard) -> Iterable[str]:
@@ -168,24 +172,28 @@ class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
             if card != former:
                 hands = {*card.hands, *(former.hands if former else ()), people.source}
                 after.put(task_id, card.model_copy(update={"hands": tuple(sorted(hands))}))
-        Cards(self, team, people).catch_up(before, after)
+        self._cards(people).catch_up(before, after)
         for task_id in {*before.rows, *after.rows}:
             parcels = (_parcel(each.rows.get(task_id)) for each in (before, after))
             self._tell_of_parcel(team, task_id, *parcels)
 
     def forget(self, team: Team) -> None:
-        Cards(self, team, self.people(team)).keep_own()
+        self._cards(self.people(team)).keep_own()
         super().forget(team)
 
+    def _cards(self, people: People) -> Cards:
+        cards, offset = self.state(people.team).rows, self._teams.offset(people.team)
+        return Cards(self._hub, self._devices, people, cards, offset)
+
     def _team(self, project_id: str) -> Team:
-        if team := self.teams.of(project_id):
+        if team := self._teams.of(project_id):
             return team
         raise no_team("`crewline team create` makes one. Nothing was shared.")
 
     def _is_away(self, device: str, project_id: str) -> bool:
         """With the relay down, everyone would seem to be."""
-        team = self.teams.of(project_id)
-        return bool(team and self.ledger.is_connected(team) and self.teams.is_away(device))
+        team = self._teams.of(project_id)
+        return bool(team and self._log.is_connected(team) and self._agents.is_away(device))
 
     def _order(
         self,
@@ -198,16 +206,16 @@ class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
             people.person(command.heir_id)
             transfer = rules.Transfer(agent_id=command.agent_id, heir_id=command.heir_id)
             return self.new_order(people, SYSTEM, command=transfer, ahead=ahead)
-        task, actor = self.hub.board.table.tasks[command.task_id], command.actor
-        brief = self.hub.extension(Parking).brief_of(task.id)
+        task, actor = self._hub.board.table.tasks[command.task_id], command.actor
+        brief = self._hub.extension(Parking).brief_of(task.id)
         wire = task_orders.spelled(people, task, command, bool(brief and brief.parked.is_for_team))
         # In the log Crewline speaks only for a holder on its own device, and else for the operator.
-        is_held_here = task.holder_id and not self.hub.roster.is_remote(task.holder_id)
+        is_held_here = task.holder_id and not self._hub.roster.is_remote(task.holder_id)
         by_id = operator_id(team.project_id) if actor.is_crewline and not is_held_here else actor.id
         return self.new_order(people, by_id, role=actor.role, command=wire, ahead=ahead)
 
     def _post_ahead(self, team: Team, order: TaskOrder) -> None:
-        self.post(team, order)
+        self.send_order(team, order)
         self._ahead |= dict.fromkeys(order.ahead, order.id)
 
     def _caught_up_with(self, order: TaskOrder, changed: Iterable[str]) -> list[str]:
@@ -220,8 +228,8 @@ class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
     def _tell_of_parcel(
         self, team: Team, task_id: str, before: Parcel | None, after: Parcel | None
     ) -> None:
-        for listener in self.parcel_listeners if before != after else ():
-            listener(team, task_id, before, after)
+        if before != after:
+            self.parcel_changed(team, task_id, before, after)
 
 
 def _parcel(card: Card | None) -> Parcel | None:

@@ -1,24 +1,18 @@
-"""What sending and fetching parked work have in common."""
+"""The blobs of parked work, to and from a team's relay, however long that is out of reach."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from crewline.core.errors import Refusal
-from crewline.core.shared.tasks import Parcel
 from crewline.core.teams import Team
-from crewline.handoff.briefs import Briefs
-from crewline.handoff.parking import Parking
-from crewline.hub.base.background import KeyedTasks
-from crewline.hub.base.operations import Operation
-from crewline.hub.extension import Extension
+from crewline.hub.base.parts import part
 from crewline.teams.shared.log import signal
-from crewline.teams.shared.tasks import TaskReplica
 
 if TYPE_CHECKING:
     from crewline.hub.hub import Hub
+    from crewline.teams.shared.relay_log import RelayLog
 
 Result = TypeVar("Result")
 
@@ -27,33 +21,29 @@ PATIENCE_SECONDS = 40
 _RETRY_SECONDS = 30
 
 
-class Parcels(Extension):
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        self._briefs = hub.extension(Briefs)
-        self._parking = hub.extension(Parking)
-        self._tasks = hub.extension(TaskReplica)
-        self._teams, self._ledger = self._tasks.teams, self._tasks.ledger
-        self._jobs: KeyedTasks[None] = KeyedTasks(hub)
+@part
+class Transfers:
+    """Tries again whenever the team's log stirs. Only a refusal, or leaving the team, ends it."""
 
-    def _around(self, name: str, wrapper: Callable[..., Awaitable[object]]) -> Operation:
-        inner = self.hub.operations[name]
-        return replace(inner, run=partial(wrapper, inner.run))
+    _hub: "Hub"
+    _relay_log: Callable[[str], "RelayLog"]
 
-    def _parcel(self, team: Team, task_id: str) -> Parcel | None:
-        card = self._tasks.state(team).rows.get(task_id)
-        return card.parcel if card else None
+    async def put(self, team: Team, data: bytes) -> str:
+        return await self._insist(team, lambda log: log.put_blob(data))
 
-    def _is_in_use(self, team: Team, parcel: Parcel) -> bool:
-        return any(card.parcel == parcel for card in self._tasks.state(team).rows.values())
+    async def get(self, team: Team, blob: str) -> bytes:
+        return await self._insist(team, lambda log: log.get_blob(blob))
 
-    async def _insist(self, team: Team, ask: Callable[[], Awaitable[Result]]) -> Result:
-        """However long the relay is out of reach."""
+    async def drop(self, team: Team, blob: str) -> None:
+        with contextlib.suppress(Refusal):
+            await self._insist(team, lambda log: log.drop_blob(blob))
+
+    async def _insist(self, team: Team, ask: Callable[["RelayLog"], Awaitable[Result]]) -> Result:
         while True:
             try:
-                return await ask()
+                return await ask(self._relay_log(team.id))
             except Refusal as refusal:
-                if refusal.code != "unconfirmed" or not self._teams.get(team.id):
+                if refusal.code != "unconfirmed":
                     raise
-            with self.hub.signals.listen([signal(team.id)]) as changed:
+            with self._hub.signals.listen([signal(team.id)]) as changed:
                 await asyncio.wait([changed], timeout=_RETRY_SECONDS)

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from crewline.core.errors import Refusal
-from crewline.teams.shared import log as ledger_module
+from crewline.teams.shared import log as log_module
 from tests.support.relay import Link
 from tests.support.team import until
 
@@ -17,7 +17,7 @@ class Words:
 
     def __init__(self, crew):
         self.crew, self.late = crew, []
-        crew.teams.ledger.register(self)
+        crew.replay._replicas[self.kind] = self
 
     @property
     def said(self):
@@ -43,16 +43,14 @@ class Words:
         self.load(team, [], "")
 
     async def post(self, *words):
-        ledger, team = self.crew.teams.ledger, self.crew.team
+        log, team = self.crew.log, self.crew.team
         await self.crew.hub.transactions.commit(
-            lambda: [ledger.post(team, "word", {"word": each}) for each in words]
+            lambda: [log.post(team, "word", {"word": each}) for each in words]
         )
 
     async def confirm(self, word, key=None):
         try:
-            await self.crew.teams.ledger.confirm(
-                self.crew.team, "word", {"word": word}, key or word
-            )
+            await self.crew.log.confirm(self.crew.team, "word", {"word": word}, key or word)
         except Refusal as refusal:
             return refusal.code
         return "ok"
@@ -73,17 +71,17 @@ async def test_an_entry_that_breaks_its_replica_stops_nobody(crews, relay):
     desk, laptop = map(Words, await crews.team(relay.url, "desk", "laptop"))
     for kind in ("word", "of-a-later-version"):
         with pytest.raises(Refusal):
-            await desk.crew.teams.ledger.confirm(desk.crew.team, kind, {}, kind)
+            await desk.crew.log.confirm(desk.crew.team, kind, {}, kind)
     assert await desk.confirm("after") == "ok"
     await until(lambda: laptop.said == ["after"])
-    assert laptop.crew.teams.dropped() == {"version": 1}
+    assert laptop.crew.devices.dropped() == {"version": 1}
 
 
 async def test_without_the_relay_posts_wait_and_confirming_is_refused(crews, relay):
     with Link(relay) as link:
         (crew,) = await crews.team(link.url, "desk")
         link.cut()
-        await until(lambda: not crew.teams.ledger.is_connected(crew.team))
+        await until(lambda: not crew.log.is_connected(crew.team))
         await Words(crew).post("one", "two")
         assert await Words(crew).confirm("claim") == "unconfirmed"
         await crew.restart()
@@ -106,7 +104,7 @@ async def test_an_entry_whose_answer_was_lost_is_applied_once_and_as_late(
         await laptop.join_team({**await desk.crew.operator("team.invite"), "relay": relay.url})
         laptop = Words(laptop)
         link.lose_answers()
-        monkeypatch.setattr(ledger_module, "CONFIRM_SECONDS", 0.5)
+        monkeypatch.setattr(log_module, "CONFIRM_SECONDS", 0.5)
         assert await desk.confirm("claim") == "unconfirmed"
         await until(lambda: laptop.said == ["claim"])
         link.cut()
@@ -119,9 +117,9 @@ async def test_an_entry_whose_answer_was_lost_is_applied_once_and_as_late(
 async def test_a_blob_reaches_a_teammate(crews, relay):
     desk, laptop = await crews.team(relay.url, "desk", "laptop")
     data = bytes(range(256)) * 3000
-    blob = await desk.teams.ledger.put_blob(desk.team, data)
-    assert await laptop.teams.ledger.get_blob(laptop.team, blob) == data
-    await laptop.teams.ledger.drop_blob(laptop.team, blob)
+    blob = await desk.relay_log.put_blob(data)
+    assert await laptop.relay_log.get_blob(blob) == data
+    await laptop.relay_log.drop_blob(blob)
     for missing, code in ((blob, "unknown"), ("../x", "invalid")):
         with pytest.raises(Refusal, match=code):
-            await desk.teams.ledger.get_blob(desk.team, missing)
+            await desk.relay_log.get_blob(missing)

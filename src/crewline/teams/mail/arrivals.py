@@ -9,12 +9,14 @@ from crewline.core.errors import Refusal
 from crewline.core.mail import Delivery, DeliveryState, Message
 from crewline.core.teams import Json
 from crewline.core.views import Question
-from crewline.teams.agents import wire_id
-from crewline.teams.outbox import NOT_WOKEN
+from crewline.hub.base.parts import part
+from crewline.teams.agents import RemoteAgents, wire_id
+from crewline.teams.mail.outbox import NOT_WOKEN, Outbox
 from crewline.teams.payloads import Post, Report
 
 if TYPE_CHECKING:
-    from crewline.teams.service import Teams
+    from crewline.hub.hub import Hub
+
 
 MAX_OPEN_QUESTIONS = 100
 """With this many before the operator, a question from another device is plain mail."""
@@ -29,16 +31,21 @@ _REPORTED = {
 }
 
 
+@part
 class Arrivals:
-    def __init__(self, teams: "Teams") -> None:
-        self._teams = teams
-        self._hub = teams.hub
+    """Takes in the items of a linked device, each once and in order."""
+
+    _hub: "Hub"
+    _agents: RemoteAgents
+    _outbox: Outbox
+
+    def __post_init__(self) -> None:
         self._progress: dict[str, int] = {}
 
     def receive(self, device_id: str, item: Json, shift: float) -> None:
         """Within a step. `shift` turns that device's times into this one's."""
         if item.get("type") == "report":
-            self._teams.outbox.reported(device_id, Report.read(item))
+            self._outbox.reported(device_id, Report.read(item))
             return
         post = Post.read(item)
         try:
@@ -47,9 +54,11 @@ class Arrivals:
         except Refusal as refusal:
             to, why = post.recipient.id, refusal.code
             report = Report(id=post.id, recipient=to, state="refused", why=why)
-            self._teams.outbox.queue(device_id, report)
+            self._outbox.queue(device_id, report)
             return
-        if all(each.recipient_id != recipient.id for each in self._deliveries(message)):
+        if all(
+            each.recipient_id != recipient.id for each in self._hub.mail.deliveries(message.seq)
+        ):
             self._deliver(message, sender, recipient, post.progress)
 
     def delivery_changed(self, delivery: Delivery) -> None:
@@ -58,20 +67,15 @@ class Arrivals:
             return
         message_id, sender_id = hub.mail.origin(delivery.seq)
         if hub.roster.is_remote(sender_id) and hub.mail.with_key(sender_id, _key(message_id)):
-            report = {
-                "id": message_id,
-                "recipient": wire_id(hub.roster.get(delivery.recipient_id)),
-                "state": _REPORTED.get(delivery.state, "unread"),
-                "why": "discarded"
-                if delivery.state is DeliveryState.DISCARDED
-                else delivery.detail,
-            }
-            report["why"] = report["why"][:100]
-            self._teams.outbox.queue(hub.roster.get(sender_id).device, Report.read(report))
+            why = "discarded" if delivery.state is DeliveryState.DISCARDED else delivery.detail
+            to = wire_id(hub.roster.get(delivery.recipient_id))
+            state = _REPORTED.get(delivery.state, "unread")
+            report = {"id": message_id, "recipient": to, "state": state, "why": why[:100]}
+            self._outbox.queue(hub.roster.get(sender_id).device, Report.read(report))
 
     def _parties(self, device_id: str, post: Post) -> tuple[Agent, Agent]:
         """A teammate reaches only the team's project. A paired device reaches any."""
-        hub, agents, card = self._hub, self._teams.agents, post.recipient
+        hub, agents, card = self._hub, self._agents, post.recipient
         theirs, ours = (agents.project_of(device_id, each) for each in (post.sender, card))
         if theirs is None or ours is None:
             raise Refusal("unknown", "The devices don't share that project.")
@@ -120,7 +124,10 @@ class Arrivals:
         parent = hub.mail.with_id(post.reply_to or "")
         if parent is None or parent.room_id:
             return True
-        parties = [parent.sender_id, *(each.recipient_id for each in self._deliveries(parent))]
+        parties = [
+            parent.sender_id,
+            *(each.recipient_id for each in self._hub.mail.deliveries(parent.seq)),
+        ]
         remote = (hub.roster.get(each) for each in parties if hub.roster.is_remote(each))
         return any(each.device == sender.device for each in remote)
 
@@ -153,9 +160,6 @@ class Arrivals:
                 hub.asking.asked(bare, recipient.project_id, [Question(question.text)])
         elif session and session.has_hooks and session.state is State.IDLE and not delivery.wakes:
             hub.questions.give_up_on(delivery, NOT_WOKEN)
-
-    def _deliveries(self, message: Message) -> list[Delivery]:
-        return self._hub.mail.deliveries(message.seq)
 
 
 def _key(message_id: str) -> str:

@@ -1,148 +1,111 @@
 """One team's log on its relay: reading it, writing to it, its keys, snapshots and blobs."""
 
 import asyncio
-import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from crewline.core.errors import Code, Refusal
+from crewline.core.errors import Refusal
 from crewline.core.teams import Posting, Team
 from crewline.core.text import quoted
+from crewline.hub.base.parts import part
 from crewline.protocol import frames, logs
 from crewline.protocol.frames import Refused
 from crewline.protocol.keys import is_device
 from crewline.protocol.layout import Rejected, new_id
 from crewline.protocol.logs import Keyring, Opened
-from crewline.teams.devices import stand_in_name
-from crewline.teams.link.connection import Line, LineDown
+from crewline.teams.devices import Devices, stand_in_name
+from crewline.teams.link.network import CONNECTIONS, Network, as_refusals
 from crewline.teams.payloads import Record, Snapshot
-from crewline.teams.shared.log import CONFIRM_SECONDS, signal
+from crewline.teams.shared.log import CONFIRM_SECONDS, TeamLog, signal
+from crewline.teams.shared.replay import Replay
+from crewline.teams.teams import Teams
 
 if TYPE_CHECKING:
-    from crewline.teams.network import Network
+    from crewline.hub.hub import Hub
+
 
 SNAPSHOT_EVERY = 500
 """Entries. A relay drops none that no snapshot covers."""
-_REDIAL_SECONDS = 1
 _RETRY_SECONDS = 30
-_CODES: dict[str, Code] = {
-    "unknown": "unknown",
-    "expired": "unknown",
-    "not_allowed": "not_allowed",
-    "wrong_password": "not_allowed",
-    "locked": "not_allowed",
-    "full": "full",
-    "conflict": "conflict",
-    "stale": "conflict",
-}
-
-
-@contextlib.contextmanager
-def as_refusals(url: str) -> Iterator[None]:
-    try:
-        yield
-    except LineDown as down:
-        raise Refusal("unconfirmed", str(down)) from None
-    except TimeoutError:
-        raise Refusal("unconfirmed", f"The relay at {url} did not answer in time.") from None
-    except Refused as no:
-        raise Refusal(
-            _CODES.get(no.code, "invalid"), f"The relay says: {quoted(no.reason)}"
-        ) from None
-    except Rejected as rejected:
-        raise Refusal(
-            "invalid", f"The relay sent something that is not genuine. {rejected}"
-        ) from None
 
 
 def _never(author: str, entry_id: str) -> bool:
-    """The ledger knows a repeat by its number."""
+    """A repeat is known by its number."""
     return False
 
 
-class Log:
-    def __init__(self, network: "Network", team_id: str, line: Line) -> None:
-        self._network = network
-        self._teams = network.teams
-        self._hub = network.hub
-        self._id = team_id
-        self.line = line
-        self.is_read = asyncio.Event()
-        """Set once this connection has read to the end, or has found that it can't."""
-        self.is_shut_out = False
-        self._fault = self._write_fault = ""
-        self._snapshot_seq = 0
+@part
+class RelayLog:
+    """One is made for each use. What must outlast it is in the network's `LogStatus`."""
+
+    _hub: "Hub"
+    _teams: Teams
+    _devices: Devices
+    _network: Network
+    _log: TeamLog
+    _replay: Replay
+    _id: str
+
+    def __post_init__(self) -> None:
+        self.relay = self._network.connection(self.team.relay)
+        self.status = self._network.status(self.team)
 
     @property
     def team(self) -> Team:
-        if team := self._teams.get(self._id):
-            return team
-        raise Refusal("unknown", "This device has left the team.")
+        return self._teams[self._id]
 
     @property
     def ring(self) -> Keyring:
         return Keyring.from_bytes(bytes.fromhex(self.team.ring))
 
-    @property
-    def problem(self) -> str | None:
-        return self.line.problem or self._fault or self._write_fault or None
-
-    def line_changed(self) -> None:
-        self.is_read.clear()
-
-    async def reach(self) -> str | None:
-        """Why nothing can be confirmed now, if so. A line that is down is tried once more."""
-        with contextlib.suppress(LineDown):
-            await self.line.up(_REDIAL_SECONDS)
-        return self.line.problem or self._fault or None
-
     async def until(self, is_so: Callable[[Team], bool]) -> None:
         while not is_so(self.team):
-            if self._fault:
-                raise Refusal("not_allowed" if self.is_shut_out else "unconfirmed", self._fault)
+            if self.status.fault:
+                raise Refusal(
+                    "not_allowed" if self.status.is_shut_out else "unconfirmed", self.status.fault
+                )
             with self._hub.signals.listen([signal(self._id)]) as changed:
                 await changed
         await self._hub.transactions.commit(lambda: None)
 
     async def follow(self) -> None:
         while True:
-            await self.line.up()
-            await self.catch_up(wait=self.is_read.is_set() and not self._fault)
-            self.is_read.set()
+            await self.relay.up()
+            await self.catch_up(wait=self.status.is_read.is_set() and not self.status.fault)
+            self.status.is_read.set()
             self._hub.signals.fire(signal(self._id))
-            if self._fault:
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_RETRY_SECONDS):
-                        await self._network.line_change()
+            if self.status.fault:
+                with self._hub.signals.listen([CONNECTIONS]) as changed:
+                    await asyncio.wait([changed], timeout=_RETRY_SECONDS)
 
     async def catch_up(self, *, wait: bool = False) -> None:
-        name, relay = self.team.name, self.line.url
+        name, url = self.team.name, self.relay.url
         try:
             while await self._read(wait):
                 wait = False
         except Refused:
-            self.is_shut_out = True
-            self._fault = (
-                f"The relay at {relay} no longer admits this device to team {name}: it has been "
+            self.status.is_shut_out = True
+            self.status.fault = (
+                f"The relay at {url} no longer admits this device to team {name}: it has been "
                 "removed, or the relay has lost its store. `crewline team leave` forgets the team."
             )
         except (Rejected, Refusal) as why:
-            self._fault = (
+            self.status.fault = (
                 f"The log of team {name} can't be followed. {why} If that lasts, run "
                 "`crewline team leave --force` and join again."
             )
         else:
-            self._fault, self.is_shut_out = "", False
+            self.status.fault, self.status.is_shut_out = "", False
 
     async def write(self) -> None:
-        hub, ledger = self._hub, self._teams.ledger
+        hub = self._hub
         while True:
-            await self._network.ready(self.line)
+            await self._network.ready(self.relay)
             with hub.signals.listen([signal(self._id)]) as changed:
-                posting = await hub.transactions.commit(lambda: ledger.next_posting(self.team))
-                is_member = self._teams.device in self.team.members
-                if self._fault:
+                posting = await hub.transactions.commit(lambda: self._log.next_posting(self.team))
+                is_member = self._devices.own_id in self.team.members
+                if self.status.fault:
                     await changed
                 elif self.team.needs_new_key and is_member:
                     await self.rotate()
@@ -161,57 +124,58 @@ class Log:
 
     async def snapshot(self) -> None:
         team, snapshot = await self._hub.transactions.commit(
-            lambda: (self.team, self._teams.ledger.dump(self.team).written())
+            lambda: (self.team, self._replay.dump(self.team).written())
         )
-        if team.cursor > self._snapshot_seq and len(snapshot) <= logs.MAX_BLOB_BYTES:
-            self._snapshot_seq = team.cursor
+        if team.cursor > self.status.snapshot_seq and len(snapshot) <= logs.MAX_BLOB_BYTES:
+            self.status.snapshot_seq = team.cursor
             sealed = logs.seal_snapshot(self._network.key, self.ring, team.cursor, snapshot)
-            blob = await self.line.put_blob(self._id, sealed)
-            await self.line.ask(frames.SetSnapshot(self._id, team.cursor, blob))
+            blob = await self.relay.put_blob(self._id, sealed)
+            await self.relay.ask(frames.SetSnapshot(self._id, team.cursor, blob))
 
     async def put_blob(self, data: bytes) -> str:
         if len(data) > logs.MAX_BLOB_BYTES:
             raise Refusal("too_large", f"A relay takes {logs.MAX_BLOB_BYTES:,} bytes at once.")
-        async with self._network.borrowed(self.line.url):
+        async with self._network.borrowed(self.relay.url):
             await self.catch_up()  # for the latest key
-        with as_refusals(self.line.url):
-            return await self.line.put_blob(self._id, logs.seal_blob(self.ring, data))
+        with as_refusals(self.relay.url):
+            return await self.relay.put_blob(self._id, logs.seal_blob(self.ring, data))
 
     async def get_blob(self, blob: str) -> bytes:
-        with as_refusals(self.line.url):
-            await self.line.up(CONFIRM_SECONDS)
-            return logs.open_blob(
-                self.ring, blob, await self.line.get_blob(self._id, _blob_id(blob))
-            )
+        with as_refusals(self.relay.url):
+            await self.relay.up(CONFIRM_SECONDS)
+            sealed = await self.relay.get_blob(self._id, _blob_id(blob))
+            return logs.open_blob(self.ring, blob, sealed)
 
     async def drop_blob(self, blob: str) -> None:
-        with as_refusals(self.line.url):
-            await self.line.ask(frames.DropBlob(self._id, _blob_id(blob)))
+        with as_refusals(self.relay.url):
+            await self.relay.ask(frames.DropBlob(self._id, _blob_id(blob)))
 
     async def _append(self, posting: Posting) -> None:
-        ledger, entry_id = self._teams.ledger, new_id()
+        entry_id = new_id()
         record = Record(id=posting.id, number=posting.number, kind=posting.kind, body=posting.body)
         data = logs.seal_entry(self._network.key, self.ring, entry_id, record.written())
-        deadline = (self.line.relay_time() or 0) + CONFIRM_SECONDS if posting.key else 0
+        deadline = (self.relay.relay_time() or 0) + CONFIRM_SECONDS if posting.key else 0
         try:
             await self._put(frames.Append(self._id, entry_id, data, deadline))
         except Refused as refused:
             reason = f"The relay refuses entries of team {self.team.name}: {quoted(refused.reason)}"
             if posting.key and refused.code == "full":
-                self._hub.transactions.soon(lambda: ledger.settle(posting, Refusal("full", reason)))
+                self._hub.transactions.soon(
+                    lambda: self._log.settle(posting, Refusal("full", reason))
+                )
                 return
-            self._write_fault = reason
+            self.status.write_fault = reason
             await asyncio.sleep(_RETRY_SECONDS)
             return
-        self._write_fault = ""
-        if self.team.cursor - self._snapshot_seq >= SNAPSHOT_EVERY:
+        self.status.write_fault = ""
+        if self.team.cursor - self.status.snapshot_seq >= SNAPSHOT_EVERY:
             self._network.errand(self.snapshot)
 
     async def _put(self, request: frames.Append | frames.Rotate) -> None:
         """Returns once it is applied here, or has turned out to need sealing afresh."""
         epoch = self.team.epoch
         try:
-            seq = (await self.line.ask(request)).seq
+            seq = (await self.relay.ask(request)).seq
         except Refused as refused:
             if refused.code == "stale":
                 await self.until(lambda team: team.epoch > epoch)
@@ -223,11 +187,11 @@ class Log:
     async def _read(self, wait: bool) -> bool:
         """Whether there is more."""
         hub, before = self._hub, self.team.cursor
-        page = await self.line.ask(frames.Read(self._id, before, wait))
-        self._snapshot_seq = max(self._snapshot_seq, page.snapshot_seq)
+        page = await self.relay.ask(frames.Read(self._id, before, wait))
+        self.status.snapshot_seq = max(self.status.snapshot_seq, page.snapshot_seq)
         if page.head < before:
             raise Rejected("stale", "The relay has lost entries that it had confirmed.")
-        if abs((ahead := self._network.ahead(self.line)) - self.team.relay_ahead) > 1:
+        if abs((ahead := self._network.ahead(self.relay)) - self.team.relay_ahead) > 1:
             hub.transactions.soon(lambda: self._teams.update(self._id, relay_ahead=ahead))
         if page.is_behind:
             await self._load(page)
@@ -243,18 +207,18 @@ class Log:
         return self.team.cursor < page.head
 
     def _take(self, logged: frames.Logged) -> None:
-        teams, team = self._teams, self.team
+        team = self.team
         try:
             opened = logs.open_entry(self.ring, team.epoch, logged.data, _never)
             record = Record.read(opened.payload) if opened.grants is None else None
             if record and record.number <= team.applied.get(opened.author, 0):
                 raise Rejected("replayed", "It has come before.")
         except (Rejected, Refusal) as why:
-            teams.count_dropped(why.why if isinstance(why, Rejected) else "malformed")
-            self._hub.transactions.soon(lambda: teams.update(self._id, cursor=logged.seq))
+            self._devices.count_dropped(why.why if isinstance(why, Rejected) else "malformed")
+            self._hub.transactions.soon(lambda: self._teams.update(self._id, cursor=logged.seq))
             return
         if record:
-            teams.ledger.apply(team, logged.seq, logged.at, opened.author, record)
+            self._replay.apply(team, logged.seq, logged.at, opened.author, record)
         else:
             self._hub.transactions.soon(lambda: self._rotated(logged, opened))
 
@@ -262,26 +226,21 @@ class Log:
         team, ring = self.team, logs.rotated(self._network.key, self.ring, rotation)
         granted = filter(is_device, rotation.grants or ())
         members = {each: team.members.get(each) or stand_in_name(each) for each in granted}
-        self._teams.ledger.members.replace(team, members)
-        self._teams.update(
-            self._id,
-            ring=ring.to_bytes().hex(),
-            epoch=team.epoch + 1,
-            cursor=logged.seq,
-            needs_new_key=False,
-        )
+        self._replay.set_members(team, members)
+        keys, epoch = ring.to_bytes().hex(), team.epoch + 1
+        self._teams.update(self._id, ring=keys, epoch=epoch, cursor=logged.seq, needs_new_key=False)
 
     async def _load(self, page: frames.Page) -> None:
         """The entries that this device lacks have been dropped, so it takes the snapshot."""
         ring = self.ring
         while ring.epoch < page.epoch:
-            missed = await self.line.ask(frames.GetRotations(self._id, ring.epoch))
+            missed = await self.relay.ask(frames.GetRotations(self._id, ring.epoch))
             if not missed.entries:
                 raise Rejected("stale", "The relay has lost a change of key.")
             for logged in missed.entries:
                 rotation = logs.open_entry(ring, ring.epoch, logged.data, _never)
                 ring = logs.rotated(self._network.key, ring, rotation)
-        sealed = await self.line.get_blob(self._id, page.snapshot)
+        sealed = await self.relay.get_blob(self._id, page.snapshot)
         opened = logs.open_snapshot(ring, page.snapshot_seq, sealed)
         snapshot = Snapshot.read(opened.payload)
         is_whole = opened.epoch == snapshot.epoch and all(map(is_device, snapshot.members))
@@ -291,7 +250,7 @@ class Log:
         def step() -> None:
             if self.team.cursor < page.snapshot_seq:
                 team = self._teams.update(self._id, ring=ring.to_bytes().hex())
-                self._teams.ledger.load(team, page.snapshot_seq, snapshot, opened.author)
+                self._replay.load(team, page.snapshot_seq, snapshot, opened.author)
 
         await self._hub.transactions.commit(step)
 

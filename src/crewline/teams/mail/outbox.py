@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from crewline.core import mail
-from crewline.core.agents import PERSON_HOST, Agent, State
+from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.mail import Delivery, DeliveryMove, DeliveryState, Message
 from crewline.core.teams import Json, next_number
-from crewline.core.views import Receipt
-from crewline.teams.agents import wire_id
+from crewline.hub.base.parts import part
+from crewline.hub.extension import Extension
+from crewline.teams.agents import RemoteAgents, wire_id
+from crewline.teams.devices import Devices
 from crewline.teams.payloads import Payload, Post, Report
 
 if TYPE_CHECKING:
-    from crewline.teams.service import Teams
+    from crewline.hub.hub import Hub
+
 
 NOT_WOKEN = "is idle, and is not woken by this device's mail"
 # A reason is shown in Crewline's own voice, so another device can only choose among these.
@@ -50,16 +53,25 @@ def signal(device_id: str) -> str:
     return f"outbox:{device_id}"
 
 
-class Outbox:
-    def __init__(self, teams: "Teams") -> None:
-        self._teams = teams
-        self._hub = teams.hub
-        self.progress: Counter[str] = Counter()
+@part
+class Outbox(Extension):
+    """Each device's numbered queue, and the deliveries here that follow what becomes of it."""
+
+    _hub: "Hub"
+    _devices: Devices
+    _agents: RemoteAgents
+
+    def __post_init__(self) -> None:
+        self._progress: Counter[str] = Counter()
         """How often each agent has made progress, for the loop guards of other devices."""
 
+    def made_progress(self, agent_id: str) -> None:
+        if self._devices.own_id:
+            self._progress[agent_id] += 1
+
     def check(self, sender: Agent, recipient: Agent) -> None:
-        if not all(self._teams.agents.card(each, recipient.device) for each in (sender, recipient)):
-            device = self._teams.devices[recipient.device].name
+        if not all(self._agents.card(each, recipient.device) for each in (sender, recipient)):
+            device = self._devices[recipient.device].name
             raise Refusal(
                 "not_allowed",
                 f"{device} is neither paired with this device nor in this project's team. "
@@ -67,33 +79,20 @@ class Outbox:
             )
 
     def carry(self, message: Message, recipient: Agent) -> None:
-        sender, card = self._hub.roster.get(message.sender_id), self._teams.agents.card
+        sender, card = self._hub.roster.get(message.sender_id), self._agents.card
         self.check(sender, recipient)
         post = {
             **{field: getattr(message, field) for field in _COPIED},
             "sender": card(sender, recipient.device),
             "recipient": card(recipient, recipient.device),
             "to_all": message.address == "all",
-            "progress": self.progress[sender.id],
+            "progress": self._progress[sender.id],
         }
         self.queue(recipient.device, Post.read(post))
 
     def queue(self, device_id: str, item: Payload) -> None:
-        if self._teams.devices.is_linked(device_id):
+        if self._devices.is_linked(device_id):
             self._add(device_id, item.written().decode())
-
-    def receipt(self, recipient: Agent) -> Receipt:
-        device = self._teams.devices[recipient.device]
-        state = self._teams.agents.state_of(recipient)
-        if problem := self._teams.network.problem_with(device.id):
-            outlook = f"it waits on this device. {problem}"
-        elif state is State.AWAY:
-            outlook = f"{device.name} is away; it waits for their return"
-        elif recipient.host == PERSON_HOST:
-            outlook = f"on its way to the operator of {device.name}"
-        else:
-            outlook = f"{state}; on its way to {device.name}"
-        return Receipt(recipient.name, "queued", outlook)
 
     def relayed(self, device_id: str, item: Json, detail: str = "") -> None:
         """A relay has the item on disk, or the device itself has."""
@@ -103,18 +102,18 @@ class Outbox:
             self._hub.mail.save(delivery, DeliveryState.RELAYED, self._hub.clock.now())
 
     def confirmed(self, device_id: str, through: int) -> None:
-        device = self._teams.devices[device_id]
+        device = self._devices[device_id]
         if device.queued and 0 < through - device.queued < _MAX_FORGOTTEN:
             # This database is from a backup, and has used numbers again that are taken already.
             waiting = list(self._taken(device_id, through))
-            self._teams.devices.update(device_id, queued=through)
+            self._devices.update(device_id, queued=through)
             for item in waiting:
                 self._add(device_id, json.dumps(item))
         for item in self._taken(device_id, through):
             self.relayed(device_id, item, f"has it unread on {device.name}")
 
     def abandon(self, device_id: str) -> None:
-        for item in self._taken(device_id, self._teams.devices[device_id].queued):
+        for item in self._taken(device_id, self._devices[device_id].queued):
             if delivery := self._delivery_of(device_id, item):
                 self._follow(delivery, DeliveryMove.FAIL, "is on a device that is no longer linked")
 
@@ -129,7 +128,7 @@ class Outbox:
         self._follow(delivery, _MOVES.get(report.state), why)
 
     def _add(self, device_id: str, item: str) -> None:
-        hub, devices = self._hub, self._teams.devices
+        hub, devices = self._hub, self._devices
         number = next_number(devices[device_id].queued, hub.clock.now())
         devices.update(device_id, queued=number)
         hub.team_store.queue(device_id, number, item)

@@ -1,0 +1,158 @@
+"""Applying a team's log, which every device does alike: to its members, and to each replica.
+
+Only entries under the team's key say who is a member, and never the relay.
+"""
+
+import logging
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+from crewline.core.errors import Refusal
+from crewline.core.teams import MAX_MEMBERS, Entry, Team
+from crewline.core.text import quoted
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.parts import part
+from crewline.teams.devices import Devices
+from crewline.teams.payloads import Named, Record, Snapshot
+from crewline.teams.shared.log import TeamLog, signal
+from crewline.teams.teams import Teams
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+log = logging.getLogger(__name__)
+
+JOIN = "join"
+LEAVE = "leave"
+_FAULT = "The team's rules could not apply this. See the hub's log."
+_UNKNOWN = "This device was away too long to know what came of this. Look before you try again."
+
+
+class SharedState(Protocol):
+    """State that a team has in common. Each method runs within a step."""
+
+    def begin(self, team: Team) -> None:
+        """This device has just created or joined the team."""
+
+    def apply(self, team: Team, entry: Entry) -> None:
+        """The same on every device. A Refusal is the entry's outcome, and undoes the step."""
+
+    def dump(self, team: Team) -> Any: ...
+
+    def load(self, team: Team, state: Any, device: str) -> None:
+        """Replace all state by what that device dumped."""
+
+    def forget(self, team: Team) -> None: ...
+
+
+@part
+class Replay:
+    """Gives each entry and snapshot to the replica of its kind, and moves the team's cursor."""
+
+    _hub: "Hub"
+    _teams: Teams
+    _devices: Devices
+    _log: TeamLog
+    _replicas: Mapping[str, SharedState]
+
+    def begin(self, team: Team) -> None:
+        """Within a step. This device has just created or joined the team."""
+        self._teams.save(team)
+        self._log.post(team, JOIN, {"name": self._devices.own_name})
+        for replica in self._replicas.values():
+            replica.begin(team)
+        self._devices.links_changed()
+
+    def forget(self, team: Team) -> None:
+        """Within a step."""
+        if self._teams.get(team.id) is None:
+            return
+        for replica in self._replicas.values():
+            replica.forget(team)
+        for device_id in self._teams.delete(team.id).members:
+            self._devices.review(device_id)
+        self._hub.signals.fire(signal(team.id))
+        self._devices.links_changed()
+
+    def apply(self, team: Team, seq: int, at: float, device: str, record: Record) -> None:
+        """Outside a step, for the entry after the cursor. With a full disk the cursor stays."""
+        posting = self._hub.team_store.posting(team.id, record.number)
+        if posting and (self._devices.own_id, posting.id) != (device, record.id):
+            posting = None
+        is_late = bool(posting and posting.key and not self._log.is_awaited(posting))
+        entry = Entry(record.id, seq, max(at, team.at), device, record.kind, record.body, is_late)
+
+        def step(refusal: Refusal | None) -> None:
+            if refusal is None:
+                self._run(team, entry)
+            applied = {**team.applied, device: record.number}
+            self._teams.update(team.id, cursor=seq, at=entry.at, applied=applied)
+            if entry.kind not in (*self._replicas, JOIN, LEAVE):
+                self._devices.count_dropped("version")
+            if posting:
+                self._log.settle(posting, refusal)
+
+        try:
+            self._hub.transactions.soon(lambda: step(None))
+        except Exception as error:  # one bad entry must not stop the log for everybody
+            if not isinstance(error, Refusal):
+                log.exception("Entry %d of team %s could not be applied", seq, team.name)
+            refusal = error if isinstance(error, Refusal) else Refusal("invalid", _FAULT)
+            self._hub.transactions.soon(lambda: step(refusal))
+
+    def dump(self, team: Team) -> Snapshot:
+        return Snapshot(
+            epoch=team.epoch,
+            at=team.at,
+            members=team.members,
+            applied=team.applied,
+            needs_new_key=team.needs_new_key,
+            replicas={kind: replica.dump(team) for kind, replica in self._replicas.items()},
+        )
+
+    def load(self, team: Team, seq: int, snapshot: Snapshot, author: str) -> None:
+        """Within a step."""
+        before, after = (each.applied.get(self._devices.own_id, 0) for each in (team, snapshot))
+        for posting in self._hub.team_store.open_postings(team.id):
+            if team.cursor and before < posting.number <= after:
+                self._log.settle(posting, Refusal("unconfirmed", _UNKNOWN))
+        self.set_members(team, snapshot.members)
+        fields = snapshot.model_dump(include={"epoch", "at", "applied", "needs_new_key"})
+        team = self._teams.update(team.id, cursor=seq, **fields)
+        for kind, replica in self._replicas.items():
+            if kind in snapshot.replicas:
+                replica.load(team, snapshot.replicas[kind], author)
+
+    def set_members(self, team: Team, members: dict[str, str]) -> None:
+        devices = self._devices
+        self._teams.update(team.id, members=members)
+        for device_id in sorted((members.keys() ^ team.members.keys()) - {devices.own_id}):
+            if device_id in members:
+                name = devices.meet(device_id, members[device_id]).name
+                news = f"{name} has joined team {team.name}. `crewline team members` shows it."
+                devices.links_changed()
+            else:
+                news = f"{devices[device_id].name} is no longer in team {team.name}."
+                devices.review(device_id)
+            if devices.own_id in team.members:  # else this is history, read on joining
+                self._hub.mailboxes.notify(operator_id(team.project_id), news)
+
+    def _run(self, team: Team, entry: Entry) -> None:
+        if entry.kind != JOIN and entry.device not in team.members:
+            raise Refusal("not_allowed", f"That device is not a member of team {team.name}.")
+        if entry.kind in (JOIN, LEAVE):
+            self._join_or_leave(team, entry)
+        elif replica := self._replicas.get(entry.kind):
+            replica.apply(team, entry)
+        else:
+            raise Refusal("unknown", f"This Crewline knows no entry {quoted(entry.kind, 40)}.")
+
+    def _join_or_leave(self, team: Team, entry: Entry) -> None:
+        members = {each: name for each, name in team.members.items() if each != entry.device}
+        if entry.kind == LEAVE:
+            self._teams.update(team.id, needs_new_key=True)
+        elif len(members) >= MAX_MEMBERS:
+            raise Refusal("full", f"A team has at most {MAX_MEMBERS} devices.")
+        else:
+            members[entry.device] = Named.read(entry.body).name
+        self.set_members(team, members)

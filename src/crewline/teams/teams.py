@@ -1,0 +1,55 @@
+"""The teams that this device is in."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from crewline.core.errors import Refusal
+from crewline.core.teams import Team
+from crewline.hub.base.parts import part
+from crewline.hub.extension import Extension
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+
+@part
+class Teams(Extension):
+    """Each team as its log has left it here. A project has at most one."""
+
+    _hub: "Hub"
+
+    def __post_init__(self) -> None:
+        self._by_id: dict[str, Team] = {}
+
+    def reload(self) -> None:
+        self._by_id = {each.id: each for each in self._hub.team_store.teams()}
+
+    def __getitem__(self, team_id: str) -> Team:
+        if team := self.get(team_id):
+            return team
+        raise Refusal("unknown", "This device has left the team.")
+
+    def all(self) -> list[Team]:
+        return list(self._by_id.values())
+
+    def get(self, team_id: str) -> Team | None:
+        return self._by_id.get(team_id)
+
+    def of(self, project_id: str) -> Team | None:
+        return next((each for each in self._by_id.values() if each.project_id == project_id), None)
+
+    def offset(self, team: Team) -> float:
+        """The relay's clock less this one's, as last measured."""
+        return self._by_id.get(team.id, team).relay_ahead
+
+    def save(self, team: Team) -> Team:
+        self._hub.team_store.save_team(team)
+        self._by_id[team.id] = team
+        return team
+
+    def update(self, team_id: str, **changes: Any) -> Team:
+        return self.save(replace(self[team_id], **changes))
+
+    def delete(self, team_id: str) -> Team:
+        self._hub.team_store.delete_team(team_id)
+        return self._by_id.pop(team_id)
