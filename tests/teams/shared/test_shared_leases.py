@@ -2,10 +2,13 @@
 
 import asyncio
 
+import pytest
+
 from tests.support.sharing import agreed, connected
 from tests.support.team import until
 
 TEAM = {"scope": "team"}
+ROUNDING = 1e-5
 
 
 async def test_a_team_lease_stops_edits_on_every_device_until_it_is_released(desk, laptop, ann):
@@ -91,17 +94,38 @@ async def test_only_the_log_renews_a_team_lease(desk, laptop, link):
     ]
 
 
-async def test_an_edit_renews_a_team_lease_for_everyone(desk, laptop, monkeypatch):
-    monkeypatch.setattr("crewline.teams.shared.leases._RENEWALS", 10**9)
+@pytest.mark.parametrize("lagging", ["neither", "desk", "laptop"])
+async def test_an_edit_renews_a_team_lease_for_everyone(desk, laptop, lagging):
+    """The hubs' clocks stand still and the relay's runs, so a busy machine makes them lag."""
+
+    def end_by_the_relays_clock():
+        [lease] = desk.hub.leasing.current()
+        return lease.expires_at + desk.team.relay_ahead
+
     bob = await laptop.claude("bob")
     await bob.ok("lease", resources=["src"], **TEAM)
     await agreed(desk, laptop)
-    [granted] = desk.hub.leasing.current()
+    granted = end_by_the_relays_clock()
 
-    await laptop.clock.advance(0.9)
+    if crew := {"desk": desk, "laptop": laptop}.get(lagging):
+        await crew.clock.advance(-5)
     await bob.edit(laptop.world.project / "src/a.py")
+    await agreed(desk, laptop)
 
-    await until(lambda: desk.hub.leasing.current()[0].expires_at > granted.expires_at)
+    assert end_by_the_relays_clock() > granted + ROUNDING
+
+
+async def test_a_burst_of_edits_renews_a_team_lease_once(desk, laptop):
+    bob = await laptop.claude("bob")
+    await bob.ok("lease", resources=["src"], **TEAM)
+    await agreed(desk, laptop)
+    before = desk.team.cursor
+
+    for _ in range(3):
+        await bob.edit(laptop.world.project / "src/a.py")
+    await agreed(desk, laptop)
+
+    assert desk.team.cursor == before + 1
 
 
 async def test_a_port_is_no_team_matter(ann):

@@ -234,7 +234,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
             case leases.Renew(lease_ids):
                 for lease in held:
                     renewed = replace(lease, expires_at=self._hub.clock.now() + lease.ttl)
-                    if lease.id in lease_ids and self._is_worth_telling(renewed, lease):
+                    if lease.id in lease_ids and self._is_worth_telling(renewed):
                         self._post(team, lease.holder_id, rules.Renew(lease_ids=(lease.id,)))
             case leases.Transfer(holder_id, heir_id):
                 if any(each.holder_id == holder_id for each in held):
@@ -262,8 +262,9 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
             if wanted:
                 self._post(team, holder_id, rules.Announce(wanted=tuple(wanted)))
 
-    def _is_worth_telling(self, lease: Lease, as_granted: Lease | None = None) -> bool:
-        told = self._told.get(lease.id, as_granted)
+    def _is_worth_telling(self, lease: Lease) -> bool:
+        """By this device's clock alone: the end that the log gave is only estimated here."""
+        told = self._told.get(lease.id)
         is_same = told and replace(told, expires_at=lease.expires_at) == lease
         if told and is_same and lease.expires_at - told.expires_at < lease.ttl / _RENEWALS:
             return False
