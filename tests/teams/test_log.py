@@ -17,7 +17,7 @@ class Words:
 
     def __init__(self, crew):
         self.crew, self.late = crew, []
-        crew.replay._replicas[self.kind] = self
+        crew.hub.replay._by_kind[self.kind] = self
 
     @property
     def said(self):
@@ -43,14 +43,16 @@ class Words:
         self.load(team, [], "")
 
     async def post(self, *words):
-        log, team = self.crew.log, self.crew.team
+        log, team = self.crew.hub.team_log, self.crew.team
         await self.crew.hub.transactions.commit(
             lambda: [log.post(team, "word", {"word": each}) for each in words]
         )
 
     async def confirm(self, word, key=None):
         try:
-            await self.crew.log.confirm(self.crew.team, "word", {"word": word}, key or word)
+            await self.crew.hub.team_log.confirm(
+                self.crew.team, "word", {"word": word}, key or word
+            )
         except Refusal as refusal:
             return refusal.code
         return "ok"
@@ -71,17 +73,17 @@ async def test_an_entry_that_breaks_its_replica_stops_nobody(crews, relay):
     desk, laptop = map(Words, await crews.team(relay.url, "desk", "laptop"))
     for kind in ("word", "of-a-later-version"):
         with pytest.raises(Refusal):
-            await desk.crew.log.confirm(desk.crew.team, kind, {}, kind)
+            await desk.crew.hub.team_log.confirm(desk.crew.team, kind, {}, kind)
     assert await desk.confirm("after") == "ok"
     await until(lambda: laptop.said == ["after"])
-    assert laptop.crew.devices.dropped() == {"version": 1}
+    assert laptop.crew.hub.devices.dropped() == {"version": 1}
 
 
 async def test_without_the_relay_posts_wait_and_confirming_is_refused(crews, relay):
     with Link(relay) as link:
         (crew,) = await crews.team(link.url, "desk")
         link.cut()
-        await until(lambda: not crew.log.is_connected(crew.team))
+        await until(lambda: not crew.hub.team_log.is_connected(crew.team))
         await Words(crew).post("one", "two")
         assert await Words(crew).confirm("claim") == "unconfirmed"
         await crew.restart()

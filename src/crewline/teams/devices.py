@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crewline.core import names
 from crewline.core.agents import Agent
@@ -12,14 +12,12 @@ from crewline.core.settings import DEFAULTS
 from crewline.core.teams import Device, Pairing, Team, Trust
 from crewline.core.text import listed, quoted
 from crewline.core.views import Need
+from crewline.hub.agents import Roster
+from crewline.hub.base import HubPart
 from crewline.hub.base.events import Event
-from crewline.hub.base.parts import part
-from crewline.hub.extension import Extension
+from crewline.store.facts import FactStore
+from crewline.store.teams import TeamStore
 from crewline.teams.teams import Teams
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
 
 MAX_DEVICES = 5000
 MAX_RELAYS = 8
@@ -63,11 +61,12 @@ def stand_in_name(device_id: str) -> str:
     return f"device-{device_id[:4]}"
 
 
-@part
-class Devices(Extension):
+class Devices(HubPart):
     """Another device is linked to this one while the two are paired or in a team together."""
 
-    _hub: "Hub"
+    _facts: FactStore
+    _store: TeamStore
+    _roster: Roster
     _teams: Teams
 
     def __post_init__(self) -> None:
@@ -81,11 +80,11 @@ class Devices(Extension):
 
     @property
     def own_name(self) -> str:
-        return str(self._hub.settings.value("device.name"))
+        return str(self._settings.value("device.name"))
 
     def reload(self) -> None:
-        self.own_id = self._hub.facts.get(_OWN_ID) or self.own_id
-        self._by_id = {each.id: each for each in self._hub.team_store.devices()}
+        self.own_id = self._facts.get(_OWN_ID) or self.own_id
+        self._by_id = {each.id: each for each in self._store.devices()}
 
     def __contains__(self, device_id: str) -> bool:
         return device_id in self._by_id
@@ -95,12 +94,12 @@ class Devices(Extension):
 
     def keep_own_id(self, device_id: str) -> None:
         self.own_id = device_id
-        self._hub.transactions.soon(lambda: self._hub.facts.put(_OWN_ID, device_id))
+        self._transactions.soon(lambda: self._facts.put(_OWN_ID, device_id))
 
     def take_name(self, typed: str | None) -> None:
         """Others need a name for this device, and the default is every machine's."""
         if typed or self.own_name == DEFAULTS["device.name"]:
-            self._hub.settings.change("device.name", typed or stand_in_name(self.own_id), None)
+            self._settings.change("device.name", typed or stand_in_name(self.own_id), None)
 
     def all(self) -> list[Device]:
         return list(self._by_id.values())
@@ -135,11 +134,11 @@ class Devices(Extension):
 
     def listening(self) -> dict[str, float]:
         """The relays on which this device can be discovered, and until when."""
-        stored = json.loads(self._hub.facts.get(_LISTENING) or "{}")
-        return {url: until for url, until in stored.items() if until > self._hub.clock.now()}
+        stored = json.loads(self._facts.get(_LISTENING) or "{}")
+        return {url: until for url, until in stored.items() if until > self._clock.now()}
 
     def listen(self, url: str, until: float) -> None:
-        self._hub.facts.put(_LISTENING, json.dumps({**self.listening(), url: until}))
+        self._facts.put(_LISTENING, json.dumps({**self.listening(), url: until}))
 
     def trust(self, device_id: str) -> Trust:
         if device_id == self.own_id:
@@ -151,7 +150,7 @@ class Devices(Extension):
         return device_id is None or self.trust(device_id) is Trust.ACT
 
     def agents_on(self, device_id: str) -> list[Agent]:
-        return [each for each in self._hub.roster.known() if each.device == device_id]
+        return [each for each in self._roster.known() if each.device == device_id]
 
     def meet(self, device_id: str, name: str | None = None) -> Device:
         """Know a device, by the name that it gives itself unless that is taken."""
@@ -189,7 +188,7 @@ class Devices(Extension):
         if device.pulse or self.teams_with(device.id) or self.agents_on(device.id):
             self.update(device.id, pairing=Pairing.NONE)
         else:
-            self._hub.team_store.delete_device(device.id)
+            self._store.delete_device(device.id)
             del self._by_id[device.id]
 
     def review(self, device_id: str) -> None:
@@ -201,17 +200,17 @@ class Devices(Extension):
 
     def tidy(self, before: float) -> None:
         for device in self.knocking():
-            if device.seen_at < self._hub.clock.now() - _KEEP_KNOCKS_SECONDS:
+            if device.seen_at < self._clock.now() - _KEEP_KNOCKS_SECONDS:
                 self.drop_knock(device)
 
     def dropped(self) -> dict[str, int]:
         """How many envelopes from other devices have been dropped, by why."""
-        return dict(json.loads(self._hub.facts.get(_DROPPED) or "{}"))
+        return dict(json.loads(self._facts.get(_DROPPED) or "{}"))
 
     def count_dropped(self, why: str) -> None:
         counts = self.dropped()
         counts[why] = counts.get(why, 0) + 1
-        self._hub.transactions.soon(lambda: self._hub.facts.put(_DROPPED, json.dumps(counts)))
+        self._transactions.soon(lambda: self._facts.put(_DROPPED, json.dumps(counts)))
 
     def needs(self, project_id: str) -> Iterator[Need]:
         for device in self.knocking():
@@ -231,7 +230,7 @@ class Devices(Extension):
     def _rename(self, device: Device, name: str) -> Device:
         if name != device.name:
             for agent in self.agents_on(device.id):
-                self._hub.roster.update(agent, name=f"{bare(agent.name)}@{name}")
+                self._roster.update(agent, name=f"{bare(agent.name)}@{name}")
         return self.update(device.id, name=name)
 
     def _numbered(self, name: str, device_id: str) -> str:
@@ -246,6 +245,6 @@ class Devices(Extension):
         return [each for each in others if names.name_key(each.name) == names.name_key(name)]
 
     def _save(self, device: Device) -> Device:
-        self._hub.team_store.save_device(device)
+        self._store.save_device(device)
         self._by_id[device.id] = device
         return device

@@ -10,11 +10,9 @@ from typing import TYPE_CHECKING
 from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request
 from crewline.core.teams import Device, Json, Pairing, Team
-from crewline.hub.base.operations import Operation
-from crewline.hub.base.parts import part
-from crewline.hub.base.sessions import Call
+from crewline.hub.agents import Roster
+from crewline.hub.base import Call, HubPart, operation, operator_acts
 from crewline.hub.base.signals import PRESENCE
-from crewline.hub.extension import Extension
 from crewline.teams.agents import RemoteAgents
 from crewline.teams.devices import Devices, find
 from crewline.teams.requests import (
@@ -32,7 +30,6 @@ from crewline.teams.teams import Teams
 from crewline.teams.uplink import Uplink
 
 if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
     from crewline.teams.link.network import Network
     from crewline.teams.link.pairing import Pairs
     from crewline.teams.shared.teaming import Teaming
@@ -40,11 +37,10 @@ if TYPE_CHECKING:
 _ANSWER_SECONDS = 1.5
 
 
-@part
-class TeamOperations(Extension):
+class TeamOperations(HubPart):
     """Finds what a command is about, has it done, and describes the outcome."""
 
-    _hub: "Hub"
+    _roster: Roster
     _teams: Teams
     _devices: Devices
     _agents: RemoteAgents
@@ -54,33 +50,17 @@ class TeamOperations(Extension):
     _pairs: "Pairs"
     _teaming: "Teaming"
 
-    def operations(self) -> dict[str, Operation]:
-        return {
-            "team.show": Operation(Request, self.show),
-            "team.create": Operation(CreateRequest, self.create, operator_only=True),
-            "team.invite": Operation(InviteRequest, self.invite, operator_only=True),
-            "team.join": Operation(JoinRequest, self.join, operator_only=True),
-            "team.trust": Operation(Trusting, self.trust, operator_only=True),
-            "team.remove": Operation(Other, self.remove, operator_only=True),
-            "team.leave": Operation(LeaveRequest, self.leave, operator_only=True),
-            "pair.self": Operation(Request, self.itself),
-            "pair.list": Operation(Request, self.pairings),
-            "pair.discover": Operation(Reach, self.discover, operator_only=True),
-            "pair.knock": Operation(Approach, self.knock, operator_only=True),
-            "pair.add": Operation(Approach, self.add, operator_only=True),
-            "pair.accept": Operation(Other, self.accept, operator_only=True),
-            "pair.end": Operation(Other, self.end_pairing, operator_only=True),
-            "relays.check": Operation(Request, self.check),
-        }
-
+    @operation("team.show")
     async def show(self, call: Call, request: Request) -> Json:
         await self._uplink.settled()
         return self._described_team(await self._team_here(call))
 
+    @operator_acts("team.create")
     async def create(self, call: Call, request: CreateRequest) -> Json:
-        await self._teaming.create((await self._hub.identify(call)).project_id, request)
+        await self._teaming.create((await self._roster.identify(call)).project_id, request)
         return await self.invite(call, request)
 
+    @operator_acts("team.invite")
     async def invite(self, call: Call, request: InviteRequest) -> Json:
         team, seconds = await self._team_here(call), request.hours * 3600
         invitation = await self._teaming.invite(team, seconds, request.uses)
@@ -88,30 +68,34 @@ class TeamOperations(Extension):
             **self._described_team(self._teams[team.id]),
             "code": invitation.code,
             "password": invitation.password,
-            "expires_at": self._hub.clock.now() + seconds,
+            "expires_at": self._clock.now() + seconds,
             "uses": request.uses,
         }
 
+    @operator_acts("team.join")
     async def join(self, call: Call, request: JoinRequest) -> Json:
-        team = await self._teaming.join((await self._hub.identify(call)).project_id, request)
+        team = await self._teaming.join((await self._roster.identify(call)).project_id, request)
         with contextlib.suppress(TimeoutError):  # a moment, so that those on are not shown as away
             async with asyncio.timeout(_ANSWER_SECONDS):
                 while any(map(self._agents.is_away, team.members)):
-                    with self._hub.signals.listen([PRESENCE]) as changed:
+                    with self._signals.listen([PRESENCE]) as changed:
                         await changed
         return self._described_team(team)
 
+    @operator_acts("team.trust")
     async def trust(self, call: Call, request: Trusting) -> Json:
         def step() -> Json:
             device = find(request.other, self._devices.linked(), "teammate or paired device")
             return self._described(self._devices.update(device.id, trust=request.level))
 
-        return await self._hub.transactions.commit(step)
+        return await self._transactions.commit(step)
 
+    @operator_acts("team.remove")
     async def remove(self, call: Call, request: Other) -> Json:
         team = await self._team_here(call)
         return self._described(await self._teaming.remove(team, request.other))
 
+    @operator_acts("team.leave")
     async def leave(self, call: Call, request: LeaveRequest) -> Json:
         team, was_told = await self._team_here(call), True
         try:
@@ -121,38 +105,46 @@ class TeamOperations(Extension):
                 advice = "With --force this device forgets the team, and a member must remove it."
                 raise Refusal(refusal.code, f"{refusal.reason} {advice}") from None
             was_told = False
-        await self._hub.transactions.commit(lambda: self._replay.forget(team))
+        await self._transactions.commit(lambda: self._replay.forget(team))
         return {"name": team.name, "was_told": was_told}
 
+    @operation("pair.self")
     async def itself(self, call: Call, request: Request) -> Json:
         return self._described(Device(self._network.key.device, self._devices.own_name))
 
+    @operation("pair.list")
     async def pairings(self, call: Call, request: Request) -> list[Json]:
         await self._uplink.settled()
         return [self._described(each) for each in self._in_pairing()]
 
+    @operator_acts("pair.discover")
     async def discover(self, call: Call, request: Reach) -> list[Json]:
         return [self._described(each) for each in await self._pairs.discover(request)]
 
+    @operator_acts("pair.knock")
     async def knock(self, call: Call, request: Approach) -> Json:
         return self._described(await self._pairs.knock(request))
 
+    @operator_acts("pair.add")
     async def add(self, call: Call, request: Approach) -> Json:
         return self._described(await self._pairs.add(request))
 
+    @operator_acts("pair.accept")
     async def accept(self, call: Call, request: Other) -> Json:
         return self._described(await self._pairs.accept(request.other))
 
+    @operator_acts("pair.end")
     async def end_pairing(self, call: Call, request: Other) -> Json:
         """It holds here at once. The other device is told if it can be."""
         device = find(request.other, self._in_pairing(), "paired or knocking device")
-        await self._hub.transactions.commit(lambda: self._devices.unpair(device.id, Pairing.NONE))
+        await self._transactions.commit(lambda: self._devices.unpair(device.id, Pairing.NONE))
         try:
             was_told = device.pairing is Pairing.DECLINED or await self._pairs.part(device)
         except Refusal:  # this device has lost its key
             was_told = False
         return {**self._described(self._devices[device.id]), "was_told": was_told}
 
+    @operation("relays.check")
     async def check(self, call: Call, request: Request) -> Json:
         await self._uplink.settled()
         urls = self._devices.all_relays() if self._uplink.is_on else []
@@ -160,7 +152,7 @@ class TeamOperations(Extension):
         return {"relays": relays, "dropped": self._devices.dropped()}
 
     async def _team_here(self, call: Call) -> Team:
-        if team := self._teams.of((await self._hub.identify(call)).project_id):
+        if team := self._teams.of((await self._roster.identify(call)).project_id):
             return team
         advice = "See `crewline team create` and `crewline team join`."
         raise Refusal("unknown", f"This project has no team. {advice}")

@@ -4,11 +4,10 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from crewline.core.errors import Refusal
 from crewline.core.teams import Team
-from crewline.hub.base.parts import part
+from crewline.hub.base import Part, Signals
 from crewline.protocol.frames import Refused
 from crewline.teams.devices import Devices
 from crewline.teams.link.connection import RelayConnection, RelayDown
@@ -19,9 +18,6 @@ from crewline.teams.mail.transport import Transport
 from crewline.teams.shared.relay_log import RelayLog
 from crewline.teams.teams import Teams
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
 log = logging.getLogger(__name__)
 
 _PAUSE_AFTER_FAULT = 5
@@ -29,11 +25,10 @@ _PAUSE_AFTER_FAULT = 5
 Loop = Callable[[], Awaitable[None]]
 
 
-@part
-class Traffic:
+class Traffic(Part):
     """A task for each relay, each team's log, and each device on each of its relays."""
 
-    _hub: "Hub"
+    _signals: Signals
     _teams: Teams
     _devices: Devices
     _network: Network
@@ -75,7 +70,7 @@ class Traffic:
     async def _attend(self, relay: RelayConnection) -> None:
         while True:
             await self._network.ready(relay)
-            with self._hub.signals.listen([CONNECTIONS]) as changed:
+            with self._signals.listen([CONNECTIONS]) as changed:
                 await self._pairs.introduce(relay)
                 self._heartbeat.greet(relay)
                 await changed

@@ -1,28 +1,38 @@
-"""Going on the relays. Until there is a reason to, no key is made and no cryptography loaded."""
+"""The hub's way to other devices. Until it is needed, no key is made or cryptography loaded."""
 
 import asyncio
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from crewline.core.agents import PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
-from crewline.hub.base.parts import part
-from crewline.hub.extension import Extension
+from crewline.core.mail import Message
+from crewline.core.views import Peer, Receipt
+from crewline.hub.agents.remotes import Remotes
+from crewline.hub.base import Part, Transactions
+from crewline.teams.agents import RemoteAgents
 from crewline.teams.devices import Devices
+from crewline.teams.mail.outbox import Outbox
 from crewline.teams.teams import Teams
 
 if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
     from crewline.protocol.keys import DeviceKey
     from crewline.teams.link.network import Network
     from crewline.teams.traffic import Traffic
 
 
-@part
-class Uplink(Extension):
-    """Knows whether the parts that need a key are built. The first use of one builds them all."""
+class Uplink(Part, Remotes):
+    """Answers what the hub asks about remote agents.
 
-    _hub: "Hub"
+    It knows whether the parts that need a key are built. The first use of one builds them all.
+    """
+
+    _home: Path
+    _transactions: Transactions
     _teams: Teams
     _devices: Devices
+    _agents: RemoteAgents
+    _outbox: Outbox
     _network: "Network"
     _traffic: "Traffic"
 
@@ -35,14 +45,14 @@ class Uplink(Extension):
         from crewline.teams.link.key_file import device_key
 
         is_known = self._teams.all() or self._devices.linked()
-        key = device_key(self._hub.home, known_as=self._devices.own_id if is_known else "")
+        key = device_key(self._home, known_as=self._devices.own_id if is_known else "")
         self._devices.keep_own_id(key.device)
         self.is_on, self._failure = True, ""
         self.links_changed()
         return key
 
     def start(self) -> None:
-        if (self.is_on or self._devices.all_relays()) and not self._hub.is_stopping:
+        if (self.is_on or self._devices.all_relays()) and not self._transactions.is_stopping:
             try:
                 self._traffic.refresh()
             except Refusal as refusal:
@@ -51,7 +61,7 @@ class Uplink(Extension):
     def links_changed(self) -> None:
         asyncio.get_running_loop().call_soon(self.start)  # by then the step is kept, or undone
 
-    def hub_stops(self) -> None:
+    def stop(self) -> None:
         if self.is_on:
             self._traffic.stop()
 
@@ -61,3 +71,34 @@ class Uplink(Extension):
 
     def problems(self) -> list[str]:
         return self._network.problems() if self.is_on else [*filter(None, [self._failure])]
+
+    def doubt(self) -> str:
+        problems = " ".join(self.problems())
+        return problems and f"Agents on other devices may be missing or out of date. {problems}"
+
+    def state_of(self, agent: Agent) -> State:
+        return self._agents.state_of(agent)
+
+    def view(self, agent: Agent, peer: Peer) -> Peer:
+        return self._agents.view(agent, peer)
+
+    def may_act(self, agent: Agent) -> bool:
+        return not agent.is_remote or self._devices.may_act(agent.device)
+
+    def check(self, sender: Agent, recipient: Agent) -> None:
+        self._outbox.check(sender, recipient)
+
+    def carry(self, message: Message, recipient: Agent) -> None:
+        self._outbox.carry(message, recipient)
+
+    def receipt(self, recipient: Agent) -> Receipt:
+        device, state = self._devices[recipient.device], self.state_of(recipient)
+        if problem := self._network.problem_with(device):
+            outlook = f"it waits on this device. {problem}"
+        elif state is State.AWAY:
+            outlook = f"{device.name} is away; it waits for their return"
+        elif recipient.host == PERSON_HOST:
+            outlook = f"on its way to the operator of {device.name}"
+        else:
+            outlook = f"{state}; on its way to {device.name}"
+        return Receipt(recipient.name, "queued", outlook)

@@ -9,7 +9,6 @@ from crewline.core.board import CREWLINE
 from crewline.core.personas import ANY_HOST, Engine, Persona
 from crewline.core.shared.tasks import Act
 from crewline.core.tasks import TaskMove
-from crewline.jobs.service import Jobs
 from crewline.teams.shared.tasks import TaskReplica
 from tests.support.sharing import agreed, connected
 from tests.support.team import until
@@ -175,7 +174,7 @@ async def test_rules_of_a_later_version_stop_claims_and_say_which_side_to_upgrad
 ):
     task = await ann.create("Port it", shared=True)
     body = {"v": 2, "command": Act(task_id=task, move="claimed").model_dump(mode="json")}
-    desk.hub.transactions.soon(lambda: desk.log.post(desk.team, TaskReplica.kind, body))
+    desk.hub.transactions.soon(lambda: desk.hub.team_log.post(desk.team, TaskReplica.kind, body))
     await agreed(desk, laptop)
 
     assert "newer rules. Upgrade this one" in (await bob.do("claim", task)).refusal
@@ -199,7 +198,7 @@ async def test_with_no_team_nothing_is_shared_or_stored(crews, tool, arguments):
 async def test_a_task_that_workers_are_started_for_cannot_be_shared(desk, ann):
     task = await ann.create("Staffed")
     staffing, persona = (
-        desk.hub.extension(Jobs),
+        desk.hub.jobs,
         Persona(name="dev", role="dev", engine=Engine(ANY_HOST)),
     )
     desk.hub.transactions.soon(lambda: staffing.staff(task, persona, str(desk.world.project)))

@@ -1,20 +1,24 @@
-"""How a part of the hub says what it needs."""
+"""How a part says what it needs."""
 
 from dataclasses import dataclass
 from random import Random
-from typing import TypeVar, dataclass_transform
+from typing import dataclass_transform
 
 from crewline.core.ids import new_id
-
-Part = TypeVar("Part")
 
 _RANDOM = Random()
 
 
 @dataclass_transform(eq_default=False)
-def part(kind: type[Part]) -> type[Part]:
-    """The class's fields are all that it can reach. Its own state is set in `__post_init__`."""
-    return dataclass(eq=False, repr=False)(kind)
+class Part:
+    """Its fields are its constructor's arguments, and all that it can reach.
+
+    Its own state is set in `__post_init__`.
+    """
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclass(eq=False, repr=False)(cls)
 
 
 def mint(prefix: str) -> str:

@@ -7,23 +7,18 @@ it, so a device is present only if it has just been heard itself.
 import asyncio
 from functools import partial
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
 from crewline.core.teams import AWAY_SECONDS, Pairing
-from crewline.hub.base.clock import Timer
+from crewline.hub.base import Deadline, HubPart
 from crewline.hub.base.events import Event
-from crewline.hub.base.parts import part
 from crewline.hub.base.signals import LEASES, POLICY, PRESENCE, ROSTER
 from crewline.protocol import frames
+from crewline.store.facts import FactStore
 from crewline.teams.agents import RemoteAgents
 from crewline.teams.devices import Devices
 from crewline.teams.link.connection import RelayConnection
 from crewline.teams.link.network import Network
 from crewline.teams.payloads import Pulse, Sighting
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
 
 HEARTBEAT_SECONDS = 30
 _GATHER_SECONDS = 0.05
@@ -33,11 +28,10 @@ _NUMBER = "device.number"
 _NUMBERS_A_RUN = 10**8
 
 
-@part
-class Heartbeat:
+class Heartbeat(HubPart):
     """What each linked device was last told, and which of them are owed a pulse."""
 
-    _hub: "Hub"
+    _facts: FactStore
     _devices: Devices
     _agents: RemoteAgents
     _network: Network
@@ -48,11 +42,11 @@ class Heartbeat:
         self._said: dict[str, tuple[str, list[Sighting]]] = {}
         self._to_acknowledge: set[str] = set()
         self._to_ask: set[str] = set()
-        self._silences: dict[str, Timer] = {}
+        self._silences: dict[str, Deadline] = {}
         # Numbers go on rising after a restart, even if the clock is set back or the database lost.
-        stored = int(self._hub.facts.get(_NUMBER) or 0)
-        self._number = max(stored + _NUMBERS_A_RUN, int(self._hub.clock.now() * 1_000_000))
-        self._hub.transactions.soon(lambda: self._hub.facts.put(_NUMBER, str(self._number)))
+        stored = int(self._facts.get(_NUMBER) or 0)
+        self._number = max(stored + _NUMBERS_A_RUN, int(self._clock.now() * 1_000_000))
+        self._transactions.soon(lambda: self._facts.put(_NUMBER, str(self._number)))
         self._beat()
 
     def next_number(self) -> int:
@@ -66,18 +60,17 @@ class Heartbeat:
 
     def ask(self, device_id: str) -> None:
         self._to_ask.add(device_id)
-        self._hub.signals.fire(_DUE)
+        self._signals.fire(_DUE)
 
     def acknowledge(self, device_id: str) -> None:
         self._to_acknowledge.add(device_id)
-        self._hub.signals.fire(_DUE)
+        self._signals.fire(_DUE)
 
     async def keep_up(self) -> None:
-        hub = self._hub
         while True:
-            with hub.signals.listen([_DUE, ROSTER, PRESENCE, LEASES, POLICY]) as changed:
+            with self._signals.listen([_DUE, ROSTER, PRESENCE, LEASES, POLICY]) as changed:
                 # Only what is on disk is confirmed.
-                for device_id, pulse in await hub.transactions.commit(self._due):
+                for device_id, pulse in await self._transactions.commit(self._due):
                     for relay in self._ready_for(device_id):
                         self._network.errand(partial(self._whisper, relay, device_id, pulse))
                 await changed
@@ -89,11 +82,10 @@ class Heartbeat:
         if pulse.number <= self._devices[device_id].pulse:
             self._devices.count_dropped("replayed")
             return
-        self._hub.transactions.soon(lambda: self._take(relay, device_id, pulse))
+        self._transactions.soon(lambda: self._take(relay, device_id, pulse))
 
     def _take(self, relay: RelayConnection, device_id: str, pulse: Pulse) -> None:
-        hub = self._hub
-        device = self._devices.update(device_id, pulse=pulse.number, seen_at=hub.clock.now())
+        device = self._devices.update(device_id, pulse=pulse.number, seen_at=self._clock.now())
         if pulse.is_paired and device.pairing is Pairing.ASKED:
             self._devices.pair(device_id)
         if not self._devices.is_linked(device_id):
@@ -106,21 +98,20 @@ class Heartbeat:
             self.ask(device_id)
         if pulse.wants_answer:
             self._said.pop(device_id, None)
-            hub.signals.fire(_DUE)
-        if silence := self._silences.get(device_id):
-            silence.cancel()
-        self._silences[device_id] = hub.clock.after(AWAY_SECONDS, partial(self._lose, device_id))
+            self._signals.fire(_DUE)
+        silence = Deadline(self._clock, self._transactions, partial(self._lose, device_id))
+        self._silences.setdefault(device_id, silence).set(self._clock.now() + AWAY_SECONDS)
         if not any(self._agents.is_away(each.id) for each in self._devices.linked()):
             self._network.settled.set()
 
     def _lose(self, device_id: str) -> None:
-        if not self._hub.is_stopping:
-            self._hub.transactions.soon(lambda: self._agents.lose(device_id))
+        if not self._transactions.is_stopping:
+            self._agents.lose(device_id)
 
     def _beat(self) -> None:
-        self._hub.clock.after(HEARTBEAT_SECONDS, self._beat)
+        self._clock.after(HEARTBEAT_SECONDS, self._beat)
         self._said.clear()
-        self._hub.signals.fire(_DUE)
+        self._signals.fire(_DUE)
 
     def _due(self) -> list[tuple[str, Pulse]]:
         pulses = []

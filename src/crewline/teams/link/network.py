@@ -8,13 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
 
 from crewline.core.errors import Code, Refusal
 from crewline.core.teams import Device, Json, Pairing, Team
 from crewline.core.text import quoted
+from crewline.hub.base import HubPart
 from crewline.hub.base.events import Event
-from crewline.hub.base.parts import part
 from crewline.protocol import frames
 from crewline.protocol.addresses import relay_address
 from crewline.protocol.frames import Refused
@@ -25,9 +24,6 @@ from crewline.teams.devices import Devices
 from crewline.teams.link.connection import RelayConnection, RelayDown
 from crewline.teams.payloads import Batch, Letter, Pulse, Word
 from crewline.teams.teams import Teams
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
 log = logging.getLogger(__name__)
 
@@ -59,13 +55,10 @@ def as_refusals(url: str) -> Iterator[None]:
     except TimeoutError:
         raise Refusal("unconfirmed", f"The relay at {url} did not answer in time.") from None
     except Refused as no:
-        raise Refusal(
-            _CODES.get(no.code, "invalid"), f"The relay says: {quoted(no.reason)}"
-        ) from None
-    except Rejected as rejected:
-        raise Refusal(
-            "invalid", f"The relay sent something that is not genuine. {rejected}"
-        ) from None
+        code = _CODES.get(no.code, "invalid")
+        raise Refusal(code, f"The relay says: {quoted(no.reason)}") from None
+    except Rejected as why:
+        raise Refusal("invalid", f"The relay sent something that is not genuine. {why}") from None
 
 
 @dataclass(slots=True)
@@ -80,14 +73,12 @@ class LogStatus:
     snapshot_seq: int = 0
 
 
-@part
-class Network:
+class Network(HubPart):
     """The connections. One is opened when first asked for, and closed once nothing needs it."""
 
-    key: DeviceKey
-    _hub: "Hub"
     _teams: Teams
     _devices: Devices
+    key: DeviceKey
 
     def __post_init__(self) -> None:
         self.connections: dict[str, RelayConnection] = {}
@@ -142,7 +133,7 @@ class Network:
 
     def ahead(self, relay: RelayConnection) -> float:
         """The relay's clock less the hub's."""
-        return (relay.relay_time() or self._hub.clock.now()) - self._hub.clock.now()
+        return (relay.relay_time() or self._clock.now()) - self._clock.now()
 
     def sealed(self, device_id: str, says: Batch | Pulse | Word) -> bytes:
         return seal_letter(self.key, device_id, new_id(), Letter(says=says).written())
@@ -198,7 +189,7 @@ class Network:
             del self._statuses[team_id]
         for url in self.connections.keys() - {*self._devices.all_relays(), *self._borrowed}:
             self.errand(self.connections.pop(url).close)
-        self._hub.signals.fire(CONNECTIONS)
+        self._signals.fire(CONNECTIONS)
 
     def close(self) -> None:
         for task in self._errands:
@@ -207,14 +198,14 @@ class Network:
             self.errand(relay.close)
 
     def _changed(self, url: str) -> None:
-        if (relay := self.connections.get(url)) and not self._hub.is_stopping:
+        if (relay := self.connections.get(url)) and not self._transactions.is_stopping:
             log.info("%s", relay.problem or f"Connected to the relay at {url}.")
             for team in self.teams_on(relay):
                 self.status(team).is_read.clear()
-            self._hub.signals.fire(CONNECTIONS)
+            self._signals.fire(CONNECTIONS)
 
     def _pushed(self, url: str, whisper: frames.Whispered) -> None:
-        if (relay := self.connections.get(url)) and not self._hub.is_stopping:
+        if (relay := self.connections.get(url)) and not self._transactions.is_stopping:
             self.whispered(relay, whisper.data)
 
 

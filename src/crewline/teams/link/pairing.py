@@ -2,12 +2,12 @@
 
 import contextlib
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Literal
 
 from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.teams import Device, Pairing
-from crewline.hub.base.parts import part
+from crewline.hub.base import HubPart
 from crewline.protocol import frames
 from crewline.protocol.keys import is_device, open_card, sign_card
 from crewline.protocol.layout import Rejected, new_id
@@ -18,28 +18,22 @@ from crewline.teams.link.network import Network, checked_address
 from crewline.teams.payloads import Named, Word
 from crewline.teams.requests import Approach, Reach
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
-
 DISCOVERABLE_SECONDS = 15 * 60
 MAX_KNOCKS = 10
 MAX_PAIRS = 200
 _MAX_PAGES = 8
 
 
-@part
-class Pairs:
+class Pairs(HubPart):
     """The knocks and partings that go out and come in. What they settle is kept in `Devices`."""
 
-    _hub: "Hub"
     _devices: Devices
     _network: Network
     _heartbeat: Heartbeat
 
     def __post_init__(self) -> None:
         for until in self._devices.listening().values():
-            self._hub.clock.after(until - self._hub.clock.now() + 1, self._devices.links_changed)
+            self._clock.after(until - self._clock.now() + 1, self._devices.links_changed)
 
     async def introduce(self, relay: RelayConnection) -> None:
         """Tell a relay who may write to this device, and whether it may be discovered."""
@@ -54,9 +48,9 @@ class Pairs:
         self._devices.take_name(request.device)
         for url in urls:
             async with self._network.borrowed(url) as relay:
-                until = self._hub.clock.now() + DISCOVERABLE_SECONDS
-                await self._hub.transactions.commit(partial(self._devices.listen, url, until))
-                self._hub.clock.after(DISCOVERABLE_SECONDS + 1, self._devices.links_changed)
+                until = self._clock.now() + DISCOVERABLE_SECONDS
+                await self._transactions.commit(partial(self._devices.listen, url, until))
+                self._clock.after(DISCOVERABLE_SECONDS + 1, self._devices.links_changed)
                 await self.introduce(relay)
                 found |= {each.id: each for each in await self._cards(relay)}
         return list(found.values())
@@ -71,7 +65,7 @@ class Pairs:
             async with self._network.borrowed(url) as relay:
                 await relay.ask(frames.Knock(device_id, self._word(device_id, "knock")))
                 step = partial(self._approach, device_id, request.name, [url], Pairing.ASKED)
-                await self._hub.transactions.commit(step)
+                await self._transactions.commit(step)
                 await self.introduce(relay)
         return self._devices[device_id]
 
@@ -79,7 +73,7 @@ class Pairs:
         urls, device_id = self._relays(request), self._key(request.other)
         self._devices.take_name(request.device)
         step = partial(self._approach, device_id, request.name, urls, Pairing.PAIRED)
-        return await self._hub.transactions.commit(step)
+        return await self._transactions.commit(step)
 
     async def accept(self, typed: str) -> Device:
         def step() -> Device:
@@ -87,7 +81,7 @@ class Pairs:
             return self._approach(device.id, None, [], Pairing.PAIRED)
 
         self._devices.take_name(None)
-        return await self._hub.transactions.commit(step)
+        return await self._transactions.commit(step)
 
     async def part(self, device: Device) -> bool:
         """Whether a relay has taken the news."""
@@ -104,9 +98,9 @@ class Pairs:
         if device_id in devices and word.number <= devices[device_id].word:
             raise Rejected("replayed", "It has come before.")
         if word.type == "knock":
-            self._hub.transactions.soon(lambda: self._knocked(relay.url, device_id, word))
+            self._transactions.soon(lambda: self._knocked(relay.url, device_id, word))
         elif device_id in devices:
-            self._hub.transactions.soon(lambda: self._parted(devices[device_id], word))
+            self._transactions.soon(lambda: self._parted(devices[device_id], word))
 
     def _knocked(self, url: str, device_id: str, word: Word) -> None:
         devices = self._devices
@@ -117,7 +111,7 @@ class Pairs:
             self._devices.pair(device_id)
         elif device.pairing is not Pairing.PAIRED:
             earlier = device.relays if device.pairing is Pairing.KNOCKING else ()
-            relays, now = tuple(dict.fromkeys([*earlier, url])), self._hub.clock.now()
+            relays, now = tuple(dict.fromkeys([*earlier, url])), self._clock.now()
             devices.update(device_id, pairing=Pairing.KNOCKING, relays=relays, seen_at=now)
             for oldest in devices.knocking()[:-MAX_KNOCKS]:
                 devices.drop_knock(oldest)
@@ -175,10 +169,6 @@ class Pairs:
             raise Refusal("invalid", "That is this device's own key. Give the other's.")
         return key
 
-    def _word(self, device_id: str, kind: str) -> bytes:
-        word = {
-            "type": kind,
-            "number": self._heartbeat.next_number(),
-            "name": self._devices.own_name,
-        }
-        return self._network.sealed(device_id, Word.read(word))
+    def _word(self, device_id: str, kind: Literal["knock", "parting"]) -> bytes:
+        word = Word(type=kind, number=self._heartbeat.next_number(), name=self._devices.own_name)
+        return self._network.sealed(device_id, word)

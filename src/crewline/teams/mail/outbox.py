@@ -3,22 +3,20 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from crewline.core import mail
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.mail import Delivery, DeliveryMove, DeliveryState, Message
 from crewline.core.teams import Json, next_number
-from crewline.hub.base.parts import part
-from crewline.hub.extension import Extension
+from crewline.hub.agents import Roster
+from crewline.hub.base import HubPart
+from crewline.hub.mail import Mailboxes, Questions
+from crewline.store.mail import MailStore
+from crewline.store.teams import TeamStore
 from crewline.teams.agents import RemoteAgents, wire_id
 from crewline.teams.devices import Devices
 from crewline.teams.payloads import Payload, Post, Report
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
 
 NOT_WOKEN = "is idle, and is not woken by this device's mail"
 # A reason is shown in Crewline's own voice, so another device can only choose among these.
@@ -53,11 +51,14 @@ def signal(device_id: str) -> str:
     return f"outbox:{device_id}"
 
 
-@part
-class Outbox(Extension):
+class Outbox(HubPart):
     """Each device's numbered queue, and the deliveries here that follow what becomes of it."""
 
-    _hub: "Hub"
+    _mail: MailStore
+    _store: TeamStore
+    _roster: Roster
+    _mailboxes: Mailboxes
+    _questions: Questions
     _devices: Devices
     _agents: RemoteAgents
 
@@ -79,7 +80,7 @@ class Outbox(Extension):
             )
 
     def carry(self, message: Message, recipient: Agent) -> None:
-        sender, card = self._hub.roster.get(message.sender_id), self._agents.card
+        sender, card = self._roster.get(message.sender_id), self._agents.card
         self.check(sender, recipient)
         post = {
             **{field: getattr(message, field) for field in _COPIED},
@@ -99,7 +100,7 @@ class Outbox(Extension):
         delivery = self._delivery_of(device_id, item)
         if delivery and delivery.state in (DeliveryState.QUEUED, DeliveryState.RELAYED):
             delivery.detail = delivery.detail or detail
-            self._hub.mail.save(delivery, DeliveryState.RELAYED, self._hub.clock.now())
+            self._mail.save(delivery, DeliveryState.RELAYED, self._clock.now())
 
     def confirmed(self, device_id: str, through: int) -> None:
         device = self._devices[device_id]
@@ -128,16 +129,15 @@ class Outbox(Extension):
         self._follow(delivery, _MOVES.get(report.state), why)
 
     def _add(self, device_id: str, item: str) -> None:
-        hub, devices = self._hub, self._devices
-        number = next_number(devices[device_id].queued, hub.clock.now())
+        devices = self._devices
+        number = next_number(devices[device_id].queued, self._clock.now())
         devices.update(device_id, queued=number)
-        hub.team_store.queue(device_id, number, item)
-        hub.signals.fire(signal(device_id))
+        self._store.queue(device_id, number, item)
+        self._signals.fire(signal(device_id))
 
     def _follow(self, delivery: Delivery, move: DeliveryMove | None, why: str) -> None:
-        hub = self._hub
         if delivery.state is DeliveryState.QUEUED:
-            hub.mailboxes.move(delivery, DeliveryMove.RELAY)
+            self._mailboxes.move(delivery, DeliveryMove.RELAY)
         if move and not mail.allows(delivery.state, move):
             if (move, delivery.state) != (DeliveryMove.CONFIRM, DeliveryState.READ):
                 return
@@ -145,13 +145,13 @@ class Outbox(Extension):
         delivery.detail = why
         delivery.awaited = delivery.awaited and move is not DeliveryMove.ANSWER
         state = mail.after(delivery.state, move) if move else delivery.state
-        hub.mail.save(delivery, state, hub.clock.now())
-        message_id, sender_id = hub.mail.origin(delivery.seq)
+        self._mail.save(delivery, state, self._clock.now())
+        message_id, sender_id = self._mail.origin(delivery.seq)
         if delivery.awaited and why:
-            hub.questions.give_up_on(delivery, why)
+            self._questions.give_up_on(delivery, why)
         elif move is DeliveryMove.FAIL:
-            name = hub.roster.get(delivery.recipient_id).name
-            hub.mailboxes.notify(sender_id, f"{name} {why}: {message_id} was not delivered.")
+            name = self._roster.get(delivery.recipient_id).name
+            self._mailboxes.notify(sender_id, f"{name} {why}: {message_id} was not delivered.")
 
     def _delivery_of(self, device_id: str, item: Json) -> Delivery | None:
         if item.get("type") != "post":
@@ -160,17 +160,16 @@ class Outbox(Extension):
 
     def _delivery(self, device_id: str, message_id: str, recipient: str) -> Delivery | None:
         """Only ever one to that device. Its agent may have adopted another since."""
-        hub = self._hub
-        message = hub.mail.with_id(message_id)
+        message = self._mail.with_id(message_id)
         there = {
             wire_id(agent): delivery
-            for delivery in (hub.mail.deliveries(message.seq) if message else ())
-            if (agent := hub.roster.get(delivery.recipient_id)).device == device_id
+            for delivery in (self._mail.deliveries(message.seq) if message else ())
+            if (agent := self._roster.get(delivery.recipient_id)).device == device_id
         }
         return next(iter(there.values())) if len(there) == 1 else there.get(recipient)
 
     def _taken(self, device_id: str, through: int) -> Iterator[Json]:
-        store = self._hub.team_store
+        store = self._store
         while rows := store.queued(device_id, 0, through, _PAGE):
             store.drop_queued(device_id, rows[-1][0])
             yield from (json.loads(item) for _, item in rows)

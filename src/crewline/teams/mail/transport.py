@@ -10,15 +10,15 @@ import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 from types import UnionType
-from typing import TYPE_CHECKING
 
 from crewline.core.errors import Refusal
 from crewline.core.teams import Json, Team
-from crewline.hub.base.parts import part
+from crewline.hub.base import HubPart
 from crewline.protocol import frames
 from crewline.protocol.frames import Refused
 from crewline.protocol.layout import Rejected, new_id
 from crewline.protocol.letters import open_letter
+from crewline.store.teams import TeamStore
 from crewline.teams.devices import Devices
 from crewline.teams.link.connection import RelayConnection
 from crewline.teams.link.heartbeat import Heartbeat
@@ -28,10 +28,6 @@ from crewline.teams.mail.arrivals import Arrivals
 from crewline.teams.mail.outbox import Outbox, signal
 from crewline.teams.payloads import MAX_ITEMS, Batch, Letter, Pulse, Word
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
-
 log = logging.getLogger(__name__)
 
 RESEND_SECONDS = 3
@@ -39,29 +35,28 @@ _BATCH_CHARACTERS = 64_000
 _REFUSED_SECONDS = 30
 
 
-@part
-class Transport:
+class Transport(HubPart):
     """Seals and sends what the outbox holds, and opens and hands on what the relays bring."""
 
-    _hub: "Hub"
+    _store: TeamStore
     _devices: Devices
+    _outbox: Outbox
     _network: Network
     _heartbeat: Heartbeat
     _pairs: Pairs
-    _outbox: Outbox
     _arrivals: Arrivals
 
     def __post_init__(self) -> None:
         self._sent: dict[str, dict[str, int]] = {}
         """By device and relay, the latest item that the relay has taken."""
-        self._checks: dict[str, asyncio.TimerHandle] = {}
+        self._checks: set[str] = set()
+        """The devices whose missing mail is about to be looked at again."""
 
     async def carry(self, relay: RelayConnection, device_id: str) -> None:
-        hub = self._hub
         while True:
             await self._network.ready(relay)
-            with hub.signals.listen([signal(device_id)]) as changed:
-                batch = await hub.transactions.commit(lambda: self._next(relay, device_id))
+            with self._signals.listen([signal(device_id)]) as changed:
+                batch = await self._transactions.commit(lambda: self._next(relay, device_id))
                 if batch is None:
                     await changed
                     continue
@@ -71,21 +66,20 @@ class Transport:
                 await relay.ask(frames.Send(device_id, new_id(), letter))
             except Refused as refused:  # its mailbox is full, or it doesn't allow this device yet
                 log.info("Mail for %s waits: %s", self._devices[device_id].name, refused)
-                with hub.signals.listen([_heard(device_id)]) as heard:
+                with self._signals.listen([_heard(device_id)]) as heard:
                     await asyncio.wait([heard], timeout=_REFUSED_SECONDS)
             else:
                 sent[relay.url] = batch.first + len(batch.items) - 1
-                hub.transactions.soon(partial(self._relayed, device_id, batch))
+                self._transactions.soon(partial(self._relayed, device_id, batch))
 
     def confirmed(self, device_id: str, have: int) -> None:
         """Within a step. What is still missing, and stays so, is sent again."""
         self._outbox.confirmed(device_id, have)
-        self._hub.signals.fire(_heard(device_id))
-        missing = self._hub.team_store.first_queued(device_id)
+        self._signals.fire(_heard(device_id))
+        missing = self._store.first_queued(device_id)
         if missing is not None and device_id not in self._checks:
-            self._checks[device_id] = asyncio.get_running_loop().call_later(
-                RESEND_SECONDS, self._resend, device_id, missing
-            )
+            self._checks.add(device_id)
+            asyncio.get_running_loop().call_later(RESEND_SECONDS, self._resend, device_id, missing)
 
     async def collect(
         self, relay: RelayConnection, catch_up: Callable[[Team], Awaitable[None]]
@@ -99,7 +93,7 @@ class Transport:
                     for team in self._network.teams_on(relay):
                         await catch_up(team)
                 self._take(relay, parcel.data, Word if parcel.is_knock else Batch | Word)
-            await self._hub.transactions.commit(lambda: None)  # the relay drops them next
+            await self._transactions.commit(lambda: None)  # the relay drops them next
 
     def whispered(self, relay: RelayConnection, data: bytes) -> None:
         self._take(relay, data, Pulse)
@@ -137,16 +131,16 @@ class Transport:
             if number != max(devices[device_id].received + 1, batch.floor):
                 continue
             try:
-                self._hub.transactions.soon(partial(step, number, item))
+                self._transactions.soon(partial(step, number, item))
             except Exception as error:  # one bad item must not hold up those behind it
                 if not isinstance(error, Refusal):
                     log.exception("An item from %s failed", devices[device_id].name)
                 self._devices.count_dropped("malformed")
-                self._hub.transactions.soon(partial(step, number, None))
+                self._transactions.soon(partial(step, number, None))
         self._heartbeat.acknowledge(device_id)
 
     def _next(self, relay: RelayConnection, device_id: str) -> Batch | None:
-        store = self._hub.team_store
+        store = self._store
         after = self._sent.get(device_id, {}).get(relay.url, 0)
         through = self._devices[device_id].queued
         items: list[Json] = []
@@ -168,13 +162,13 @@ class Transport:
             self._outbox.relayed(device_id, item)
 
     def _resend(self, device_id: str, missing: int) -> None:
-        del self._checks[device_id]
-        if self._hub.is_stopping:
+        self._checks.remove(device_id)
+        if self._transactions.is_stopping:
             return
-        still = self._hub.team_store.first_queued(device_id)
+        still = self._store.first_queued(device_id)
         if still == missing:
             self._sent.pop(device_id, None)
-            self._hub.signals.fire(signal(device_id))
+            self._signals.fire(signal(device_id))
         elif still is not None:
             self._heartbeat.ask(device_id)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from crewline.core import views
 from crewline.core.board import CREWLINE, Act, Change, Settle
@@ -10,27 +9,29 @@ from crewline.core.names import SYSTEM
 from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.tasks import Card, SharedBoard, Step
 from crewline.core.tasks import ENDED, Task, TaskMove
-from crewline.hub.base.parts import part
+from crewline.hub.agents import Roster
+from crewline.hub.base import Part, Signals
 from crewline.hub.base.signals import ACTIVITY
+from crewline.hub.board import Board
+from crewline.hub.mail import Mailboxes
+from crewline.store.events import EventStore
 from crewline.teams.devices import Devices
 from crewline.teams.shared.people import People
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
 
 _LEFT = "This device is no longer in the team."
 
 
-@part
-class Cards:
-    """For one entry or snapshot. `_offset` is the relay's clock less this one's."""
+class Cards(Part):
+    """For one entry or snapshot."""
 
-    _hub: "Hub"
+    _signals: Signals
+    _history: EventStore
+    _roster: Roster
+    _mailboxes: Mailboxes
+    _board: Board
     _devices: Devices
     _people: People
     _cards: Mapping[str, Card]
-    _offset: float
 
     def __post_init__(self) -> None:
         self._project_id = self._people.team.project_id
@@ -53,7 +54,7 @@ class Cards:
         """Make tasks agree with their cards, silently. One with no card is no longer shared."""
         changes = []
         for task_id in dict.fromkeys(task_ids):
-            card, shown = self._cards.get(task_id), self._hub.board.table.tasks.get(task_id)
+            card, shown = self._cards.get(task_id), self._board.table.tasks.get(task_id)
             if shown is None or shown.project_id != self._project_id or not shown.is_shared:
                 continue
             task = self._local(card.task.task()) if card else replace(shown, is_shared=False)
@@ -65,7 +66,7 @@ class Cards:
         """Of all that happened to a task meanwhile, the last thing is news."""
         changes, speakers = [], set()
         for task_id, card in after.rows.items():
-            former, shown = before.rows.get(task_id), self._hub.board.table.tasks.get(task_id)
+            former, shown = before.rows.get(task_id), self._board.table.tasks.get(task_id)
             if card == former or not self._may_show(card):
                 continue
             missed = card.steps - (former.steps if former else 0) if shown else len(card.history)
@@ -79,13 +80,13 @@ class Cards:
                 actor_id = self._actor_of(card, last)
                 change = replace(change, actor_id=actor_id, move=last.move, text=last.text)
             changes.append(change)
-        with self._hub.mailboxes.hushed(not all(map(self._devices.may_act, speakers))):
+        with self._mailboxes.hushed(not all(map(self._devices.may_act, speakers))):
             self._adopt(changes)
         self.mirror([*before.rows, *after.rows])
 
     def keep_own(self) -> None:
         """On leaving. What was asked for or is held here goes on here; the rest is called off."""
-        board, is_remote = self._hub.board, self._hub.roster.is_remote
+        board, is_remote = self._board, self._roster.is_remote
         shared = [each for each in board.in_project(self._project_id) if each.is_shared]
         own = [replace(each, assignee="") if is_remote(each.assignee) else each for each in shared]
         board.adopt([Change(replace(each, is_shared=False), each, SYSTEM, None) for each in own])
@@ -100,7 +101,7 @@ class Cards:
 
     def _may_show(self, card: Card) -> bool:
         """No card takes the place of a task that was never shared, whatever its id."""
-        shown = self._hub.board.table.tasks.get(card.task.id)
+        shown = self._board.table.tasks.get(card.task.id)
         if shown is None:
             return True
         was_shared = shown.is_shared or bool(shown.devices)
@@ -108,7 +109,7 @@ class Cards:
         return shown.project_id == self._project_id and (was_shared or is_ours)
 
     def _local(self, task: Task) -> Task:
-        local, shown = self._people.local, self._hub.board.table.tasks.get(task.id)
+        local, shown = self._people.local, self._board.table.tasks.get(task.id)
         is_elsewhere = device_of(task.holder_id) not in ("", self._people.device)
         return replace(
             task,
@@ -118,8 +119,8 @@ class Cards:
             holder_id=local(task.holder_id),
             author_id=local(task.author_id),
             worktree=shown.worktree if shown and not is_elsewhere else "",
-            created_at=task.created_at - self._offset,
-            changed_at=task.changed_at - self._offset,
+            created_at=task.created_at - self._people.offset,
+            changed_at=task.changed_at - self._people.offset,
             is_shared=True,
             devices=tuple(e for e in self._cards[task.id].hands if e != self._people.device),
         )
@@ -137,13 +138,13 @@ class Cards:
                 actor = self._people.label(step.actor, step.device, is_hearsay=is_hearsay)
             if step.device or not is_hearsay:
                 text = step.text
-            at = step.at - self._offset
+            at = step.at - self._people.offset
             entry = views.Entry(at, "task", actor, step.move, card.task.id, text)
-            self._hub.events.add(self._project_id, entry)
-        self._hub.signals.fire(ACTIVITY)
+            self._history.add(self._project_id, entry)
+        self._signals.fire(ACTIVITY)
 
     def _adopt(self, changes: Sequence[Change]) -> None:
-        board = self._hub.board
+        board = self._board
         board.adopt(changes, is_recorded=True)
         for change in changes:
             if any(not each.is_shared for each in board.table.dependents(change.task.id)):

@@ -20,13 +20,12 @@ from crewline.core.shared.leases import Held, LeaseOrder, SharedLeases, Want
 from crewline.core.shared.orders import device_of
 from crewline.core.teams import Entry, Team
 from crewline.core.text import listed
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.base.clock import Timer
-from crewline.hub.base.parts import part
-from crewline.hub.base.sessions import Call, Session
+from crewline.hub.agents import Waits, operator_id
+from crewline.hub.agents.sharing import TeamLeases, no_team
+from crewline.hub.base import Call, Deadline, Places
 from crewline.hub.base.signals import LEASES, TEAM_LEASES
-from crewline.hub.leases import lease_wording
-from crewline.hub.sharing import TeamLeases, no_team
+from crewline.hub.leases import Leasing
+from crewline.hub.leases.lease_wording import LeaseWording
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica, body_of
 
@@ -41,8 +40,14 @@ class _Shown(NamedTuple):
     source: str | None
 
 
-@part
 class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
+    """Each team's leases, and the same as agents here see them."""
+
+    _places: Places
+    _waits: Waits
+    _wording: LeaseWording
+    _leasing: Leasing
+
     kind = "lease"
     state_type = SharedLeases
     row_type = Held
@@ -55,12 +60,12 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         self._leaving: set[str] = set()
         """Let go of here, and not yet in the log."""
         self._told: dict[str, Lease] = {}
-        self._timer: Timer | None = None
+        self._next_end = Deadline(self._clock, self._transactions, self._end_those_due)
 
     def reload(self) -> None:
         super().reload()
         self._shown, self._told = None, {}
-        self._schedule()
+        self.schedule()
 
     def binding(self) -> Sequence[Lease]:
         return [each.lease for each in self._current() if self._binds(each)]
@@ -71,14 +76,14 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
     async def acquire(
         self, call: Call, holder: Agent, wanted: Sequence[Lease], seconds: float, *, force: bool
     ) -> None:
-        hub, team = self._hub, self._team(holder.project_id)
-        deadline = hub.clock.now() + call.patience(seconds)
+        team = self._team(holder.project_id)
+        deadline = self._clock.now() + call.patience(seconds)
         command = rules.Acquire(wanted=tuple(map(Want.of, wanted)), force=force)
         for attempt in count():
-            is_free = force or await hub.waits.until(
+            is_free = force or await self._waits.until(
                 call,
                 holder.id,
-                max(0, deadline - hub.clock.now()),
+                max(0, deadline - self._clock.now()),
                 lambda: not self._in_the_way(wanted) or None,
                 keys=[LEASES],
                 depends_on=lambda: [each.holder_id for each in self._in_the_way(wanted)],
@@ -90,11 +95,11 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
             try:
                 await self.confirm(team, body_of(order))
             except Refusal as refusal:
-                if refusal.code != "conflict" or hub.clock.now() >= deadline:
+                if refusal.code != "conflict" or self._clock.now() >= deadline:
                     raise
             else:
                 break
-        if held := await hub.transactions.commit(lambda: self._make_room(wanted, force)):
+        if held := await self._transactions.commit(lambda: self._make_room(wanted, force)):
             raise Blocked(held, [])
 
     def send(self, holder: Agent, wanted: Sequence[Lease]) -> None:
@@ -110,10 +115,11 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
             self._announce(team, events)
 
     def begin(self, team: Team) -> None:
-        self._announce(team, [Granted(each) for each in self._hub.leasing.current()])
+        self._announce(team, [Granted(each) for each in self._leasing.current()])
 
-    def agent_left(self, agent: Agent, session: Session) -> None:
-        self._schedule()
+    def schedule(self) -> None:
+        """For the next expiry or lapse."""
+        self._next_end.set(min(map(self._ends_at, self._pending_ends()), default=float("inf")))
 
     def play(self, team: Team, entry: Entry, order: LeaseOrder, people: People) -> None:
         shown = {each.lease.id: each for each in self._all()}
@@ -131,7 +137,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         if entry.is_late and isinstance(order.command, rules.Acquire):
             what = listed(str(each.resource()) for each in order.command.wanted)
             news = f"Your team lease on {what} was granted after all. Release it if you like."
-            self._hub.mailboxes.notify(people.local(order.author(entry.device)), news)
+            self._mailboxes.notify(people.local(order.author(entry.device)), news)
 
     def refused(self, team: Team, order: LeaseOrder, refusal: Refusal) -> Refusal:
         people = self.people(team)
@@ -139,9 +145,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         if isinstance(refusal, Blocked) and holder_id:
             ids = {each.id for each in refusal.held}
             if held := [each.lease for each in self._all() if each.lease.id in ids]:
-                return lease_wording.refusal(
-                    self._hub, Blocked(held, []), self._hub.roster.get(holder_id), ""
-                )
+                return self._wording.refusal(Blocked(held, []), self._roster.get(holder_id), "")
         return refusal
 
     def is_news(self, order: LeaseOrder) -> bool:
@@ -150,9 +154,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
     def named_in(self, state: SharedLeases) -> Iterable[str]:
         return (row.holder for row in state.rows.values())
 
-    def catch_up(
-        self, team: Team, before: SharedLeases, after: SharedLeases, people: People
-    ) -> None:
+    def catch_up(self, before: SharedLeases, after: SharedLeases, people: People) -> None:
         for key, row in list(after.rows.items()):
             people.local(row.holder)
             if row != before.rows.get(key):
@@ -177,14 +179,14 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         return self._shown
 
     def _show(self, team: Team) -> Iterator[_Shown]:
-        hub, people = self._hub, self.people(team)
-        root = hub.places.root(team.project_id)
-        ignores_case = any(each.ignores_case for each in hub.places.files_at(root))
+        people = self.people(team)
+        root = self._places.root(team.project_id)
+        ignores_case = any(each.ignores_case for each in self._places.files_at(root))
         for row in self.state(team).rows.values():
             holder_id, device = people.find(row.holder), device_of(row.holder)
             is_own = device == people.device
             if holder_id and (row.want.scope is Scope.TEAM or not is_own):
-                worktree = hub.roster.get(holder_id).worktree if is_own else root
+                worktree = self._roster.get(holder_id).worktree if is_own else root
                 resource = row.want.resource(team.project_id, worktree)
                 folds = ignores_case and resource.shape is not Shape.NAME
                 lease = row.want.lease(holder_id, row.expires_at - team.relay_ahead)
@@ -192,7 +194,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
                 yield _Shown(lease, team, device, row.source)
 
     def _current(self) -> list[_Shown]:
-        now = self._hub.clock.now()
+        now = self._clock.now()
         live = (each for each in self._all() if each.lease.expires_at > now)
         return [each for each in live if each.lease.id not in self._leaving]
 
@@ -205,25 +207,27 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         untrusted = (each for each in self.advisory() if each.scope is Scope.TEAM)
         return [
             lease
-            for lease in (*self._hub.leasing.current(), *untrusted)
+            for lease in (*self._leasing.current(), *untrusted)
             if lease.holder_id != wanted[0].holder_id
             and any(lease.excludes(each.resource, Scope.TEAM) for each in wanted)
         ]
 
     def _make_room(self, wanted: Sequence[Lease], force: bool) -> list[Lease]:
         """Settle a grant with this device's own leases. Returns those that it gives way to."""
-        hub, holder_id = self._hub, wanted[0].holder_id
+        holder_id = wanted[0].holder_id
         keys = {each.resource.key for each in wanted}
         own = [
-            e for e in hub.leasing.current() if e.holder_id == holder_id and e.resource.key in keys
+            e
+            for e in self._leasing.current()
+            if e.holder_id == holder_id and e.resource.key in keys
         ]
         rivals = [each for each in self._in_the_way(wanted) if each.scope is not Scope.TEAM]
         if rivals and not force:
-            hub.leasing.run(leases.Release(tuple(e.id for e in own if e.scope is Scope.TEAM)))
+            self._leasing.run(leases.Release(tuple(e.id for e in own if e.scope is Scope.TEAM)))
             return rivals
         lesser = [*rivals, *(each for each in own if each.scope is not Scope.TEAM)]
-        hub.leasing.run(leases.Release(tuple(each.id for each in lesser)))
-        lease_wording.announce(hub, [Ended(each, Ending.TAKEN, holder_id) for each in rivals])
+        self._leasing.run(leases.Release(tuple(each.id for each in lesser)))
+        self._wording.announce([Ended(each, Ending.TAKEN, holder_id) for each in rivals])
         return []
 
     def _pass_on(self, team: Team, command: leases.Command, held: list[Lease]) -> None:
@@ -233,7 +237,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
                 self._let_go(team, [each for each in held if each.id in lease_ids])
             case leases.Renew(lease_ids):
                 for lease in held:
-                    renewed = replace(lease, expires_at=self._hub.clock.now() + lease.ttl)
+                    renewed = replace(lease, expires_at=self._clock.now() + lease.ttl)
                     if lease.id in lease_ids and self._is_worth_telling(renewed):
                         self._post(team, lease.holder_id, rules.Renew(lease_ids=(lease.id,)))
             case leases.Transfer(holder_id, heir_id):
@@ -286,22 +290,21 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         self.post(people, by_id, command=command)
 
     def _changed(self, ended: Sequence[Ended]) -> None:
-        hub = self._hub
         self._shown = None
-        lease_wording.announce(hub, ended)
-        hub.signals.fire(LEASES)
-        hub.signals.fire(TEAM_LEASES)
-        hub.waits.review()
-        self._schedule()
+        self._wording.announce(ended)
+        self._signals.fire(LEASES)
+        self._signals.fire(TEAM_LEASES)
+        self._events.wait_may_be_over()
+        self.schedule()
 
     def _ends_at(self, shown: _Shown) -> float:
         is_own = shown.device == self._devices.own_id
-        lapse = self._hub.leasing.lapses_at(shown.lease.holder_id) if is_own else float("inf")
+        lapse = self._leasing.lapses_at(shown.lease.holder_id) if is_own else float("inf")
         return min(shown.lease.expires_at, lapse)
 
     def _pending_ends(self) -> list[_Shown]:
         team_leases = (each for each in self._all() if each.lease.scope is Scope.TEAM)
-        now = self._hub.clock.now()
+        now = self._clock.now()
         return [
             each
             for each in team_leases
@@ -309,16 +312,8 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
             if each.device == self._devices.own_id or each.lease.expires_at > now
         ]
 
-    def _schedule(self) -> None:
-        hub = self._hub
-        if self._timer:
-            self._timer.cancel()
-        if ends := [self._ends_at(each) for each in self._pending_ends()]:
-            delay = max(min(ends) - hub.clock.now(), 0.001)
-            self._timer = hub.clock.after(delay, lambda: hub.transactions.soon(self._end_those_due))
-
     def _end_those_due(self) -> None:
-        now, ended = self._hub.clock.now(), []
+        now, ended = self._clock.now(), []
         for shown in self._pending_ends():
             if self._ends_at(shown) <= now:
                 how = Ending.EXPIRED if shown.lease.expires_at <= now else Ending.LAPSED

@@ -7,19 +7,18 @@ above its author's last, so one that reaches the log twice is still applied once
 import asyncio
 from collections import Counter
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, NoReturn
 
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
 from crewline.core.teams import Json, Posting, Team, next_number
-from crewline.hub.base.parts import part
-from crewline.hub.extension import Extension
+from crewline.hub.base import HubPart, mint
+from crewline.store.teams import TeamStore
 from crewline.teams.devices import Devices
 from crewline.teams.payloads import Record
 from crewline.teams.teams import Teams
 
 if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
     from crewline.teams.link.network import Network
 
 
@@ -33,11 +32,10 @@ def signal(team_id: str) -> str:
     return f"team:{team_id}"
 
 
-@part
-class TeamLog(Extension):
+class TeamLog(HubPart):
     """This device's entries, from when they are posted until the log has decided on them."""
 
-    _hub: "Hub"
+    _store: TeamStore
     _teams: Teams
     _devices: Devices
     _network: "Network"
@@ -45,9 +43,18 @@ class TeamLog(Extension):
     def __post_init__(self) -> None:
         self._awaited: Counter[tuple[str, str]] = Counter()
 
-    def post(self, team: Team, kind: str, body: Json) -> None:
+    def post(self, team: Team, kind: str, body: Json, key: str | None = None) -> None:
         """Within a step. It is applied once, in order, whenever the relay is next reached."""
-        self._add(team.id, kind, body, None)
+        team = self._teams.get(team.id) or _left()
+        number, entry_id = self._next_number(team), mint("e")
+        size = len(Record(id=entry_id, number=number, kind=kind, body=body).written())
+        if size > MAX_ENTRY_BYTES:
+            reason = f"That is {size:,} bytes, and a team's log takes {MAX_ENTRY_BYTES:,} at once."
+            raise Refusal("too_large", reason)
+        self._store.save_posting(
+            Posting(team.id, number, entry_id, kind, body, self._clock.now(), key)
+        )
+        self._signals.fire(signal(team.id))
 
     async def confirm(self, team: Team, kind: str, body: Json, key: str) -> None:
         """Returns once the entry has been applied here, after this device's earlier ones.
@@ -55,17 +62,16 @@ class TeamLog(Extension):
         The same key means the same entry. After `unconfirmed` it is not sent again, and if it had
         got through all the same it is applied with `is_late`.
         """
-        hub = self._hub
 
         def add() -> None:
-            if self._hub.team_store.posting_with_key(team.id, key) is None:
-                self._add(team.id, kind, body, key)
-            hub.signals.fire(signal(team.id))
+            if self._store.posting_with_key(team.id, key) is None:
+                self.post(team, kind, body, key)
+            self._signals.fire(signal(team.id))
 
         self._awaited[team.id, key] += 1
         try:
             async with asyncio.timeout(CONFIRM_SECONDS):
-                await hub.transactions.commit(add)
+                await self._transactions.commit(add)
                 posting = await self._outcome(team, key)
         except TimeoutError:
             raise _unconfirmed(f"The relay at {team.relay} did not answer in time.") from None
@@ -80,13 +86,13 @@ class TeamLog(Extension):
     def next_posting(self, team: Team) -> Posting | None:
         """Within a step. One that nobody awaits any more is passed over."""
         keys = [key for team_id, key in self._awaited if team_id == team.id]
-        posting = self._hub.team_store.first_posting(team.id, keys)
+        posting = self._store.first_posting(team.id, keys)
         if posting and posting.number <= team.applied.get(self._devices.own_id, 0):
             # It was passed over and is awaited again, or else this device was a member before.
-            for each in [posting] if posting.key else self._hub.team_store.open_postings(team.id):
+            for each in [posting] if posting.key else self._store.open_postings(team.id):
                 number = self._next_number(team)
-                self._hub.team_store.delete_posting(each)
-                self._hub.team_store.save_posting(replace(each, number=number))
+                self._store.delete_posting(each)
+                self._store.save_posting(replace(each, number=number))
             return self.next_posting(team)
         return posting
 
@@ -95,46 +101,24 @@ class TeamLog(Extension):
 
     def settle(self, posting: Posting, refusal: Refusal | None) -> None:
         if posting.key is None:
-            self._hub.team_store.delete_posting(posting)
+            self._store.delete_posting(posting)
         else:
             outcome = (refusal.code, refusal.reason) if refusal else None
-            self._hub.team_store.save_posting(
-                replace(posting, is_over=True, refusal=outcome, body={})
-            )
-        self._hub.signals.fire(signal(posting.team_id))
+            self._store.save_posting(replace(posting, is_over=True, refusal=outcome, body={}))
+        self._signals.fire(signal(posting.team_id))
 
     def tidy(self, before: float) -> None:
-        self._hub.team_store.drop_outcomes(self._hub.clock.now() - _KEEP_OUTCOMES_SECONDS)
-
-    def _add(self, team_id: str, kind: str, body: Json, key: str | None) -> None:
-        hub, team = self._hub, self._teams.get(team_id)
-        if team is None:
-            raise _left()
-        number, entry_id = self._next_number(team), new_id("e", hub.random)
-        size = len(Record(id=entry_id, number=number, kind=kind, body=body).written())
-        if size > MAX_ENTRY_BYTES:
-            reason = f"That is {size:,} bytes, and a team's log takes {MAX_ENTRY_BYTES:,} at once."
-            raise Refusal("too_large", reason)
-        self._hub.team_store.save_posting(
-            Posting(team.id, number, entry_id, kind, body, hub.clock.now(), key)
-        )
-        hub.signals.fire(signal(team.id))
+        self._store.drop_outcomes(self._clock.now() - _KEEP_OUTCOMES_SECONDS)
 
     def _next_number(self, team: Team) -> int:
-        latest = max(
-            team.applied.get(self._devices.own_id, 0), self._hub.team_store.latest_posting(team.id)
-        )
-        return next_number(latest, self._hub.clock.now())
+        latest = max(team.applied.get(self._devices.own_id, 0), self._store.latest_posting(team.id))
+        return next_number(latest, self._clock.now())
 
     async def _outcome(self, team: Team, key: str) -> Posting:
-        hub, has_dialled = self._hub, False
+        stored, has_dialled = partial(self._store.posting_with_key, team.id, key), False
         while True:
-            with hub.signals.listen([signal(team.id)]) as changed:
-                posting = await hub.transactions.commit(
-                    lambda: self._hub.team_store.posting_with_key(team.id, key)
-                )
-                if posting is None:
-                    raise _left()
+            with self._signals.listen([signal(team.id)]) as changed:
+                posting = await self._transactions.commit(stored) or _left()
                 if posting.is_over:
                     return posting
                 if not has_dialled:
@@ -148,5 +132,5 @@ def _unconfirmed(problem: str) -> Refusal:
     return Refusal("unconfirmed", f"{problem} The team has not confirmed this. Try again later.")
 
 
-def _left() -> Refusal:
-    return Refusal("unknown", "This device has left the team. See `crewline team`.")
+def _left() -> NoReturn:
+    raise Refusal("unknown", "This device has left the team. See `crewline team`.")

@@ -6,16 +6,21 @@ from crewline.core.names import name_key
 from crewline.core.shared.notes import Delete, NoteOrder, Page, SharedNotes, Write
 from crewline.core.teams import Entry, Team
 from crewline.core.views import Note
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.base.parts import part
+from crewline.hub.agents import operator_id
+from crewline.hub.agents.sharing import TeamNotes
 from crewline.hub.base.signals import ACTIVITY
-from crewline.hub.sharing import TeamNotes
+from crewline.store.events import EventStore
+from crewline.store.notes import NoteStore
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica
 
 
-@part
 class NoteReplica(Replica[SharedNotes, NoteOrder], TeamNotes):
+    """Each team's notes, and the writes by which this device is ahead of them."""
+
+    _history: EventStore
+    _note_store: NoteStore
+
     kind = "note"
     state_type = SharedNotes
     row_type = Page
@@ -37,7 +42,7 @@ class NoteReplica(Replica[SharedNotes, NoteOrder], TeamNotes):
             self._ahead[team.id, name_key(topic)] = order.id
 
     def begin(self, team: Team) -> None:
-        store, by_id = self._hub.note_store, operator_id(team.project_id)
+        store, by_id = self._note_store, operator_id(team.project_id)
         for topic in reversed(store.topics(team.project_id)):
             if note := store.get(team.project_id, name_key(topic)):
                 command = _write(note, only_if_new=True)
@@ -50,24 +55,22 @@ class NoteReplica(Replica[SharedNotes, NoteOrder], TeamNotes):
         state.play(order, entry.device, entry.at)
         if (team.id, key) not in self._ahead:
             by = people.label(order.names.get(order.author(entry.device), ""), entry.device)
-            self._show(team, key, people, by)
+            self._show(key, people, by)
         elif entry.device != people.device and (page := state.rows.get(key)):
-            self._record(
-                team, people.label(page.author, page.device), "wrote", page.topic, page.text
-            )
+            by = people.label(page.author, page.device)
+            self._record(team, by, "wrote", page.topic, page.text)
 
-    def catch_up(self, team: Team, before: SharedNotes, after: SharedNotes, people: People) -> None:
+    def catch_up(self, before: SharedNotes, after: SharedNotes, people: People) -> None:
         self._ahead = {}
         by = people.label("human", people.source, is_hearsay=True)
         for key in {*before.rows, *after.rows}:
             if before.rows.get(key) != after.rows.get(key):
-                self._show(team, key, people, by, is_hearsay=True)
+                self._show(key, people, by, is_hearsay=True)
 
-    def _show(
-        self, team: Team, key: str, people: People, by: str, *, is_hearsay: bool = False
-    ) -> None:
+    def _show(self, key: str, people: People, by: str, *, is_hearsay: bool = False) -> None:
         """The log of activity keeps the text that goes, as it does on one machine."""
-        store, page = self._hub.note_store, self.state(team).rows.get(key)
+        store, team = self._note_store, people.team
+        page = self.state(team).rows.get(key)
         former = store.get(team.project_id, key)
         if page is None:
             if former:
@@ -80,13 +83,13 @@ class NoteReplica(Replica[SharedNotes, NoteOrder], TeamNotes):
         author = people.label(page.author, page.device, is_hearsay=is_hearsay)
         what, text = ("replaced", former.text) if former else ("wrote", "")
         self._record(team, author, what, page.topic, text)
-        at = page.at - self._teams.offset(team)
+        at = page.at - people.offset
         store.save(team.project_id, key, Note(page.topic, page.text, list(page.files), author, at))
 
     def _record(self, team: Team, by: str, what: str, topic: str, text: str) -> None:
-        hub = self._hub
-        hub.events.add(team.project_id, views.Entry(hub.clock.now(), "note", by, what, topic, text))
-        hub.signals.fire(ACTIVITY)
+        entry = views.Entry(self._clock.now(), "note", by, what, topic, text)
+        self._history.add(team.project_id, entry)
+        self._signals.fire(ACTIVITY)
 
 
 def _write(note: Note, *, only_if_new: bool = False) -> Write:

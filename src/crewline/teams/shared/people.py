@@ -2,30 +2,25 @@
 
 import contextlib
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.shared.orders import device_of, person
 from crewline.core.tasks import ROLE
 from crewline.core.teams import Team, Trust
-from crewline.hub.base.parts import part
+from crewline.hub.agents import Roster
+from crewline.hub.base import Part
 from crewline.teams.agents import RemoteAgents, wire_id
 from crewline.teams.devices import MAX_DEVICES, Devices, bare, stand_in_name
 from crewline.teams.payloads import Card
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
-
 _NAMELESS = "someone"
 
 
-@part
-class People:
+class People(Part):
     """For one entry or snapshot, which came from the device `source` with the names `heard`."""
 
-    _hub: "Hub"
+    _roster: Roster
     _devices: Devices
     _agents: RemoteAgents
     team: Team
@@ -34,13 +29,15 @@ class People:
 
     def __post_init__(self) -> None:
         self.device = self._devices.own_id
+        self.offset = self.team.relay_ahead
+        """The relay's clock less this device's."""
         self.named: dict[str, str] = {}
         """The names of those whom `person` has spelled, to send along."""
 
     def person(self, local_id: str) -> str:
         if _is_nobody(local_id):
             return local_id
-        agent = self._hub.roster.get(local_id)
+        agent = self._roster.get(local_id)
         who = person(wire_id(agent), agent.device or self.device)
         self.named[who] = bare(agent.name)
         return who
@@ -50,7 +47,7 @@ class People:
 
     def mention(self, who: str) -> None:
         if local_id := self.find(who):
-            self.named[who] = bare(self._hub.roster.get(local_id).name)
+            self.named[who] = bare(self._roster.get(local_id).name)
 
     def find(self, who: str) -> str | None:
         """Their id in the roster, if they are in it."""
@@ -65,9 +62,7 @@ class People:
         if local_id := self.find(who):
             return local_id
         agent_id, device = who.partition(":")[0], device_of(who)
-        name = (
-            names.OPERATOR if agent_id == names.OPERATOR else _agent_name(self._heard.get(who, ""))
-        )
+        name = agent_id if agent_id == names.OPERATOR else _agent_name(self._heard.get(who, ""))
         card = {"id": agent_id, "name": name}
         if self._may_meet(device):
             with contextlib.suppress(Refusal):

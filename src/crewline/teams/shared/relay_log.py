@@ -3,12 +3,11 @@
 import asyncio
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from crewline.core.errors import Refusal
+from crewline.core.errors import Code, Refusal
 from crewline.core.teams import Posting, Team
 from crewline.core.text import quoted
-from crewline.hub.base.parts import part
+from crewline.hub.base import HubPart
 from crewline.protocol import frames, logs
 from crewline.protocol.frames import Refused
 from crewline.protocol.keys import is_device
@@ -21,10 +20,6 @@ from crewline.teams.shared.log import CONFIRM_SECONDS, TeamLog, signal
 from crewline.teams.shared.replay import Replay
 from crewline.teams.teams import Teams
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
-
 SNAPSHOT_EVERY = 500
 """Entries. A relay drops none that no snapshot covers."""
 _RETRY_SECONDS = 30
@@ -35,15 +30,13 @@ def _never(author: str, entry_id: str) -> bool:
     return False
 
 
-@part
-class RelayLog:
+class RelayLog(HubPart):
     """One is made for each use. What must outlast it is in the network's `LogStatus`."""
 
-    _hub: "Hub"
     _teams: Teams
     _devices: Devices
-    _network: Network
     _log: TeamLog
+    _network: Network
     _replay: Replay
     _id: str
 
@@ -62,21 +55,20 @@ class RelayLog:
     async def until(self, is_so: Callable[[Team], bool]) -> None:
         while not is_so(self.team):
             if self.status.fault:
-                raise Refusal(
-                    "not_allowed" if self.status.is_shut_out else "unconfirmed", self.status.fault
-                )
-            with self._hub.signals.listen([signal(self._id)]) as changed:
+                code: Code = "not_allowed" if self.status.is_shut_out else "unconfirmed"
+                raise Refusal(code, self.status.fault)
+            with self._signals.listen([signal(self._id)]) as changed:
                 await changed
-        await self._hub.transactions.commit(lambda: None)
+        await self._transactions.commit(lambda: None)
 
     async def follow(self) -> None:
         while True:
             await self.relay.up()
             await self.catch_up(wait=self.status.is_read.is_set() and not self.status.fault)
             self.status.is_read.set()
-            self._hub.signals.fire(signal(self._id))
+            self._signals.fire(signal(self._id))
             if self.status.fault:
-                with self._hub.signals.listen([CONNECTIONS]) as changed:
+                with self._signals.listen([CONNECTIONS]) as changed:
                     await asyncio.wait([changed], timeout=_RETRY_SECONDS)
 
     async def catch_up(self, *, wait: bool = False) -> None:
@@ -99,11 +91,10 @@ class RelayLog:
             self.status.fault, self.status.is_shut_out = "", False
 
     async def write(self) -> None:
-        hub = self._hub
         while True:
             await self._network.ready(self.relay)
-            with hub.signals.listen([signal(self._id)]) as changed:
-                posting = await hub.transactions.commit(lambda: self._log.next_posting(self.team))
+            with self._signals.listen([signal(self._id)]) as changed:
+                posting = await self._transactions.commit(lambda: self._log.next_posting(self.team))
                 is_member = self._devices.own_id in self.team.members
                 if self.status.fault:
                     await changed
@@ -123,7 +114,7 @@ class RelayLog:
             await self._put(frames.Rotate(self._id, entry_id, data, members))
 
     async def snapshot(self) -> None:
-        team, snapshot = await self._hub.transactions.commit(
+        team, snapshot = await self._transactions.commit(
             lambda: (self.team, self._replay.dump(self.team).written())
         )
         if team.cursor > self.status.snapshot_seq and len(snapshot) <= logs.MAX_BLOB_BYTES:
@@ -160,9 +151,7 @@ class RelayLog:
         except Refused as refused:
             reason = f"The relay refuses entries of team {self.team.name}: {quoted(refused.reason)}"
             if posting.key and refused.code == "full":
-                self._hub.transactions.soon(
-                    lambda: self._log.settle(posting, Refusal("full", reason))
-                )
+                self._transactions.soon(lambda: self._log.settle(posting, Refusal("full", reason)))
                 return
             self.status.write_fault = reason
             await asyncio.sleep(_RETRY_SECONDS)
@@ -186,20 +175,20 @@ class RelayLog:
 
     async def _read(self, wait: bool) -> bool:
         """Whether there is more."""
-        hub, before = self._hub, self.team.cursor
+        before = self.team.cursor
         page = await self.relay.ask(frames.Read(self._id, before, wait))
         self.status.snapshot_seq = max(self.status.snapshot_seq, page.snapshot_seq)
         if page.head < before:
             raise Rejected("stale", "The relay has lost entries that it had confirmed.")
         if abs((ahead := self._network.ahead(self.relay)) - self.team.relay_ahead) > 1:
-            hub.transactions.soon(lambda: self._teams.update(self._id, relay_ahead=ahead))
+            self._transactions.soon(lambda: self._teams.update(self._id, relay_ahead=ahead))
         if page.is_behind:
             await self._load(page)
         for logged in page.entries:
             if logged.seq == self.team.cursor + 1:
                 self._take(logged)
-        hub.signals.fire(signal(self._id))
-        await hub.transactions.commit(lambda: None)
+        self._signals.fire(signal(self._id))
+        await self._transactions.commit(lambda: None)
         if self.team.cursor == before < page.head:
             raise Rejected("stale", "Its next entry is missing, or could not be stored.")
         if self.team.cursor == page.head and self.team.epoch != page.epoch:
@@ -215,12 +204,12 @@ class RelayLog:
                 raise Rejected("replayed", "It has come before.")
         except (Rejected, Refusal) as why:
             self._devices.count_dropped(why.why if isinstance(why, Rejected) else "malformed")
-            self._hub.transactions.soon(lambda: self._teams.update(self._id, cursor=logged.seq))
+            self._transactions.soon(lambda: self._teams.update(self._id, cursor=logged.seq))
             return
         if record:
             self._replay.apply(team, logged.seq, logged.at, opened.author, record)
         else:
-            self._hub.transactions.soon(lambda: self._rotated(logged, opened))
+            self._transactions.soon(lambda: self._rotated(logged, opened))
 
     def _rotated(self, logged: frames.Logged, rotation: Opened) -> None:
         team, ring = self.team, logs.rotated(self._network.key, self.ring, rotation)
@@ -252,7 +241,7 @@ class RelayLog:
                 team = self._teams.update(self._id, ring=ring.to_bytes().hex())
                 self._replay.load(team, page.snapshot_seq, snapshot, opened.author)
 
-        await self._hub.transactions.commit(step)
+        await self._transactions.commit(step)
 
 
 def _blob_id(given: str) -> str:

@@ -4,21 +4,21 @@ Only entries under the team's key say who is a member, and never the relay.
 """
 
 import logging
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Sequence
+from typing import Any
 
 from crewline.core.errors import Refusal
 from crewline.core.teams import MAX_MEMBERS, Entry, Team
 from crewline.core.text import quoted
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.base.parts import part
+from crewline.hub.agents import operator_id
+from crewline.hub.base import HubPart
+from crewline.hub.mail import Mailboxes
+from crewline.store.teams import TeamStore
 from crewline.teams.devices import Devices
 from crewline.teams.payloads import Named, Record, Snapshot
 from crewline.teams.shared.log import TeamLog, signal
+from crewline.teams.shared.replica import Replica
 from crewline.teams.teams import Teams
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
 log = logging.getLogger(__name__)
 
@@ -28,38 +28,24 @@ _FAULT = "The team's rules could not apply this. See the hub's log."
 _UNKNOWN = "This device was away too long to know what came of this. Look before you try again."
 
 
-class SharedState(Protocol):
-    """State that a team has in common. Each method runs within a step."""
-
-    def begin(self, team: Team) -> None:
-        """This device has just created or joined the team."""
-
-    def apply(self, team: Team, entry: Entry) -> None:
-        """The same on every device. A Refusal is the entry's outcome, and undoes the step."""
-
-    def dump(self, team: Team) -> Any: ...
-
-    def load(self, team: Team, state: Any, device: str) -> None:
-        """Replace all state by what that device dumped."""
-
-    def forget(self, team: Team) -> None: ...
-
-
-@part
-class Replay:
+class Replay(HubPart):
     """Gives each entry and snapshot to the replica of its kind, and moves the team's cursor."""
 
-    _hub: "Hub"
+    _store: TeamStore
+    _mailboxes: Mailboxes
     _teams: Teams
     _devices: Devices
     _log: TeamLog
-    _replicas: Mapping[str, SharedState]
+    _replicas: Sequence[Replica[Any, Any]]
+
+    def __post_init__(self) -> None:
+        self._by_kind = {each.kind: each for each in self._replicas}
 
     def begin(self, team: Team) -> None:
         """Within a step. This device has just created or joined the team."""
         self._teams.save(team)
         self._log.post(team, JOIN, {"name": self._devices.own_name})
-        for replica in self._replicas.values():
+        for replica in self._replicas:
             replica.begin(team)
         self._devices.links_changed()
 
@@ -67,16 +53,16 @@ class Replay:
         """Within a step."""
         if self._teams.get(team.id) is None:
             return
-        for replica in self._replicas.values():
+        for replica in self._replicas:
             replica.forget(team)
         for device_id in self._teams.delete(team.id).members:
             self._devices.review(device_id)
-        self._hub.signals.fire(signal(team.id))
+        self._signals.fire(signal(team.id))
         self._devices.links_changed()
 
     def apply(self, team: Team, seq: int, at: float, device: str, record: Record) -> None:
         """Outside a step, for the entry after the cursor. With a full disk the cursor stays."""
-        posting = self._hub.team_store.posting(team.id, record.number)
+        posting = self._store.posting(team.id, record.number)
         if posting and (self._devices.own_id, posting.id) != (device, record.id):
             posting = None
         is_late = bool(posting and posting.key and not self._log.is_awaited(posting))
@@ -87,18 +73,18 @@ class Replay:
                 self._run(team, entry)
             applied = {**team.applied, device: record.number}
             self._teams.update(team.id, cursor=seq, at=entry.at, applied=applied)
-            if entry.kind not in (*self._replicas, JOIN, LEAVE):
+            if entry.kind not in (*self._by_kind, JOIN, LEAVE):
                 self._devices.count_dropped("version")
             if posting:
                 self._log.settle(posting, refusal)
 
         try:
-            self._hub.transactions.soon(lambda: step(None))
+            self._transactions.soon(lambda: step(None))
         except Exception as error:  # one bad entry must not stop the log for everybody
             if not isinstance(error, Refusal):
                 log.exception("Entry %d of team %s could not be applied", seq, team.name)
             refusal = error if isinstance(error, Refusal) else Refusal("invalid", _FAULT)
-            self._hub.transactions.soon(lambda: step(refusal))
+            self._transactions.soon(lambda: step(refusal))
 
     def dump(self, team: Team) -> Snapshot:
         return Snapshot(
@@ -107,19 +93,19 @@ class Replay:
             members=team.members,
             applied=team.applied,
             needs_new_key=team.needs_new_key,
-            replicas={kind: replica.dump(team) for kind, replica in self._replicas.items()},
+            replicas={kind: replica.dump(team) for kind, replica in self._by_kind.items()},
         )
 
     def load(self, team: Team, seq: int, snapshot: Snapshot, author: str) -> None:
         """Within a step."""
         before, after = (each.applied.get(self._devices.own_id, 0) for each in (team, snapshot))
-        for posting in self._hub.team_store.open_postings(team.id):
+        for posting in self._store.open_postings(team.id):
             if team.cursor and before < posting.number <= after:
                 self._log.settle(posting, Refusal("unconfirmed", _UNKNOWN))
         self.set_members(team, snapshot.members)
         fields = snapshot.model_dump(include={"epoch", "at", "applied", "needs_new_key"})
         team = self._teams.update(team.id, cursor=seq, **fields)
-        for kind, replica in self._replicas.items():
+        for kind, replica in self._by_kind.items():
             if kind in snapshot.replicas:
                 replica.load(team, snapshot.replicas[kind], author)
 
@@ -135,14 +121,14 @@ class Replay:
                 news = f"{devices[device_id].name} is no longer in team {team.name}."
                 devices.review(device_id)
             if devices.own_id in team.members:  # else this is history, read on joining
-                self._hub.mailboxes.notify(operator_id(team.project_id), news)
+                self._mailboxes.notify(operator_id(team.project_id), news)
 
     def _run(self, team: Team, entry: Entry) -> None:
         if entry.kind != JOIN and entry.device not in team.members:
             raise Refusal("not_allowed", f"That device is not a member of team {team.name}.")
         if entry.kind in (JOIN, LEAVE):
             self._join_or_leave(team, entry)
-        elif replica := self._replicas.get(entry.kind):
+        elif replica := self._by_kind.get(entry.kind):
             replica.apply(team, entry)
         else:
             raise Refusal("unknown", f"This Crewline knows no entry {quoted(entry.kind, 40)}.")

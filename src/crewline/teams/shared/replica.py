@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from random import Random
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import Field
 
@@ -12,17 +12,16 @@ from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.shared.orders import VERSION, Name, Order, Person, State, Wire
 from crewline.core.teams import Entry, Json, Team
-from crewline.hub.base.parts import part
-from crewline.hub.extension import Extension
+from crewline.hub.agents import Roster
+from crewline.hub.base import HubPart, mint
+from crewline.hub.mail import Mailboxes
+from crewline.store.facts import FactStore
+from crewline.store.shared import SharedStore
 from crewline.teams.agents import RemoteAgents
 from crewline.teams.devices import Devices
 from crewline.teams.shared.log import TeamLog
 from crewline.teams.shared.people import People
 from crewline.teams.teams import Teams
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
 
 Rules = TypeVar("Rules", bound=State[Any])
 Kind = TypeVar("Kind", bound=Order)
@@ -34,20 +33,21 @@ class Dump(Wire):
     names: Annotated[dict[Person, Name], Field(max_length=100_000)]
 
 
-@part
-class Replica(Extension, Generic[Rules, Kind]):
+class Replica(HubPart, Generic[Rules, Kind]):
     """One kind of state for every team, as the log has left it."""
 
-    kind: ClassVar[str]
-    state_type: ClassVar[type[Rules]]
-    row_type: ClassVar[type[Wire]]
-    order_type: ClassVar[type[Kind]]
-
-    _hub: "Hub"
+    _facts: FactStore
+    _store: SharedStore
+    _roster: Roster
+    _mailboxes: Mailboxes
     _teams: Teams
     _devices: Devices
     _agents: RemoteAgents
     _log: TeamLog
+    kind: ClassVar[str]
+    state_type: ClassVar[type[Rules]]
+    row_type: ClassVar[type[Wire]]
+    order_type: ClassVar[type[Kind]]
 
     def __post_init__(self) -> None:
         self._states: dict[str, Rules] = {}
@@ -61,7 +61,7 @@ class Replica(Extension, Generic[Rules, Kind]):
         """Undo what was done ahead of an order of this device's, and word its refusal."""
         return refusal
 
-    def catch_up(self, team: Team, before: Rules, after: Rules, people: People) -> None:
+    def catch_up(self, before: Rules, after: Rules, people: People) -> None:
         """Show here what has changed between two states, the later of them from a snapshot."""
         raise NotImplementedError
 
@@ -76,19 +76,19 @@ class Replica(Extension, Generic[Rules, Kind]):
 
     def state(self, team: Team) -> Rules:
         if team.id not in self._states:
-            rows = self._hub.shared_store.rows(team.id, self.kind)
+            rows = self._store.rows(team.id, self.kind)
             read = self.row_type.model_validate_json
             self._states[team.id] = self.state_type((key, read(value)) for key, value in rows)
         return self._states[team.id]
 
     def people(self, team: Team, source: str = "", heard: Mapping[str, str] = {}) -> People:
         """As `source` names them, or else as this device does."""
-        source = source or self._devices.own_id
-        return People(self._hub, self._devices, self._agents, team, source, heard)
+        team, source = self._teams.get(team.id) or team, source or self._devices.own_id
+        return People(self._roster, self._devices, self._agents, team, source, heard)
 
     def new_order(self, people: People, by_id: str, key: str = "", **fields: Any) -> Kind:
         """One with a key has the same id whenever it is made again."""
-        order_id = new_id("o", Random(key) if key else self._hub.random)
+        order_id = new_id("o", Random(key)) if key else mint("o")
         by = people.speaker(by_id)
         return self.order_type.read({"id": order_id, "by": by, "names": people.named, **fields})
 
@@ -106,7 +106,7 @@ class Replica(Extension, Generic[Rules, Kind]):
             raise Refusal("unconfirmed", self._outdated(team))
         with self.awaiting(order["id"]):
             await self._log.confirm(team, self.kind, order, order["id"])
-        await self._hub.transactions.commit(lambda: self.is_decided(order["id"]))
+        await self._transactions.commit(lambda: self.decided(order["id"]))
 
     @contextmanager
     def awaiting(self, order_id: str) -> Iterator[None]:
@@ -117,20 +117,21 @@ class Replica(Extension, Generic[Rules, Kind]):
         finally:
             self._awaited.discard(order_id)
 
-    def is_decided(self, order_id: str) -> bool:
-        """Whether the log has had an order of this device's. Raises its refusal."""
-        stored = self._hub.facts.result(order_id)
+    def decided(self, order_id: str) -> bool | None:
+        """True once the log has had an order of this device's, else None. Raises its refusal."""
+        stored = self._facts.result(order_id)
         if stored and (refusal := json.loads(stored)):
             raise Refusal(*refusal)
-        return stored is not None
+        return None if stored is None else True
 
     def is_outdated(self, team: Team) -> bool:
-        return self._hub.facts.get(self._outdated_key(team)) == str(VERSION)
+        return self._facts.get(self._outdated_key(team)) == str(VERSION)
 
     def problems(self) -> Iterable[str]:
         return [self._outdated(team) for team in self._teams.all() if self.is_outdated(team)]
 
     def apply(self, team: Team, entry: Entry) -> None:
+        """The same on every device. A Refusal is the entry's outcome, and undoes the step."""
         if self._is_too_new(team, entry.body):
             return
         order = self.order_type.read(entry.body)
@@ -140,7 +141,7 @@ class Replica(Extension, Generic[Rules, Kind]):
             try:
                 self.play(team, entry, order, people)
             except Refusal as refusal:
-                if self.state(team).changes():  # so it is the disk's, and not the rules'
+                if self.state(team).changes():  # so it is not the rules' refusal
                     raise
                 outcome = refusal
         if entry.device == self._devices.own_id:
@@ -154,51 +155,50 @@ class Replica(Extension, Generic[Rules, Kind]):
         return {"v": VERSION, "rows": rows, "names": people.named}
 
     def load(self, team: Team, state: Json, device: str) -> None:
+        """Replace all state by what that device dumped."""
         if self._is_too_new(team, state):
             return
         dump, before = Dump.read(state), self.state(team)
         after = self.state_type((key, self.row_type.read(row)) for key, row in dump.rows)
         after.check()
         with self._changing(team, device):
-            self._hub.shared_store.clear(team.id, self.kind)
+            self._store.clear(team.id, self.kind)
             for key, row in list(after.rows.items()):
                 after.put(key, row)
             self._states[team.id] = after
-            self.catch_up(team, before, after, self.people(team, device, dump.names))
+            self.catch_up(before, after, self.people(team, device, dump.names))
 
     def forget(self, team: Team) -> None:
-        self._hub.shared_store.clear(team.id, self.kind)
-        self._hub.facts.put(self._outdated_key(team), "")
+        self._store.clear(team.id, self.kind)
+        self._facts.put(self._outdated_key(team), "")
         self._states.pop(team.id, None)
 
     @contextmanager
     def _changing(self, team: Team, device: str) -> Iterator[None]:
-        hub = self._hub
         try:
-            with hub.mailboxes.hushed(not self._devices.may_act(device)):
+            with self._mailboxes.hushed(not self._devices.may_act(device)):
                 yield
             state = self.state(team)
             for key, (_, row) in state.changes().items():
                 if row is None:
-                    hub.shared_store.drop(team.id, self.kind, key)
+                    self._store.drop(team.id, self.kind, key)
                 else:
-                    hub.shared_store.put(team.id, self.kind, key, row.model_dump_json())
+                    self._store.put(team.id, self.kind, key, row.model_dump_json())
             state.mark_saved()
         except BaseException:
             self._states.pop(team.id, None)
             raise
 
     def _conclude(self, team: Team, order: Kind, refusal: Refusal | None) -> None:
-        hub = self._hub
         refusal = refusal and self.refused(team, order, refusal)
-        if hub.facts.result(order.id) is None:
+        if self._facts.result(order.id) is None:
             outcome = json.dumps(refusal and [refusal.code, refusal.reason])
-            hub.facts.keep_result(order.id, outcome, hub.clock.now())
+            self._facts.keep_result(order.id, outcome, self._clock.now())
         author_id = self.people(team).find(order.author(self._devices.own_id))
         if refusal and author_id and order.id not in self._awaited and self.is_news(order):
             news = f"The team's log has refused your change to a {self.kind}. {refusal.reason}"
-            hub.mailboxes.notify(author_id, news)
-        hub.signals.fire(order.id)
+            self._mailboxes.notify(author_id, news)
+        self._signals.fire(order.id)
 
     def is_news(self, order: Kind) -> bool:
         """Whether its author should hear that it was refused."""
@@ -208,7 +208,7 @@ class Replica(Extension, Generic[Rules, Kind]):
         """Under rules that this device lacks, it could no longer tell who has won a claim."""
         version = body.get("v")
         if is_too_new := isinstance(version, int) and version > VERSION:
-            self._hub.facts.put(self._outdated_key(team), str(VERSION))
+            self._facts.put(self._outdated_key(team), str(VERSION))
         return is_too_new
 
     def _outdated_key(self, team: Team) -> str:

@@ -1,29 +1,23 @@
 """This device's tasks and commands, in the form in which a team's log carries them."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
 
 from crewline.core import board
 from crewline.core.errors import Refusal
 from crewline.core.shared import tasks as rules
-from crewline.core.shared.tasks import MAX_STEPS, MAX_TEXT, Parcel, Step, Terms
+from crewline.core.shared.tasks import MAX_TEXT, Parcel, Step, Terms
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.text import listed
+from crewline.core.views import Entry
 from crewline.teams.shared.people import People
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
 
 _WHOEVER_HOLDS_IT = (TaskMove.CLAIM, TaskMove.REPORT, TaskMove.ANSWER, TaskMove.CANCEL)
 
 
-def fit_to_share(hub: "Hub", task: Task) -> Task:
+def fit_to_share(task: Task, tasks: Mapping[str, Task]) -> Task:
     """It no longer comes after those of this device's own tasks that are done."""
-    if any(each.starts_workers_for(task.id) or each.note_scope(task.id) for each in hub.extensions):
-        reason = f"{task.id} belongs to a worker or a run of this device's, so it can't be shared."
-        raise Refusal("not_allowed", reason)
-    earlier = [hub.board.table.tasks[each] for each in task.after]
+    earlier = [tasks[each] for each in task.after]
     own = [each for each in earlier if not each.is_shared]
     if unmet := [each.id for each in own if each.state is not TaskState.DONE]:
         reason = f"A shared task can't come after {listed(unmet)}, which only this device has."
@@ -31,17 +25,15 @@ def fit_to_share(hub: "Hub", task: Task) -> Task:
     return replace(task, after=tuple(each.id for each in earlier if each.is_shared))
 
 
-def sharing(
-    hub: "Hub", people: People, task: Task, parcel: Parcel | None, clock_offset: float
-) -> rules.Share:
+def sharing(people: People, task: Task, log: list[Entry], parcel: Parcel | None) -> rules.Share:
     history = rules.abridged(
         Step(
-            at=max(0, each.at + clock_offset),
+            at=max(0, each.at + people.offset),
             actor=each.actor.partition("@")[0],
             move=TaskMove(each.what),
             text=each.text[:MAX_TEXT],
         )
-        for each in hub.events.history(task.id, MAX_STEPS)
+        for each in log
         if each.what in tuple(TaskMove) and each.what != TaskMove.PLACE
     )
     for_team = replace(
@@ -50,7 +42,7 @@ def sharing(
         assignee=people.person(task.assignee),
         holder_id=people.person(task.holder_id),
         author_id=people.person(task.author_id),
-        created_at=max(0, task.created_at + clock_offset),
+        created_at=max(0, task.created_at + people.offset),
     )
     return rules.Share(task=Terms.of(for_team), history=history, parcel=parcel)
 

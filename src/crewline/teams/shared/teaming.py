@@ -3,12 +3,11 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.teams import MAX_TEAMS, Device, Team
-from crewline.hub.base.parts import part
+from crewline.hub.base import Part, Places, Transactions
 from crewline.protocol import frames
 from crewline.protocol.frames import Refused
 from crewline.protocol.invitations import Invitation
@@ -24,19 +23,16 @@ from crewline.teams.shared.relay_log import RelayLog
 from crewline.teams.shared.replay import LEAVE, Replay
 from crewline.teams.teams import Teams
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
-
-@part
-class Teaming:
+class Teaming(Part):
     """What the operator's `team` commands do on a relay."""
 
-    _hub: "Hub"
+    _transactions: Transactions
+    _places: Places
     _teams: Teams
     _devices: Devices
-    _network: Network
     _log: TeamLog
+    _network: Network
     _replay: Replay
     _relay_log: Callable[[str], RelayLog]
 
@@ -112,12 +108,12 @@ class Teaming:
         def step() -> None:
             self._check_free(project)
             if same := self._teams.get(team.id):
-                root = self._hub.places.root(same.project_id)
+                root = self._places.root(same.project_id)
                 reason = f"This device is in team {name} already, with {root}. Work there"
                 raise Refusal("conflict", f"{reason}, or in a worktree of it.")
             self._replay.begin(team)
 
-        await self._hub.transactions.commit(step)
+        await self._transactions.commit(step)
         log, own_id = self._relay_log(team.id), self._devices.own_id
         await log.until(lambda team: own_id in team.members and log.status.is_read.is_set())
         return log.team
