@@ -17,7 +17,7 @@ from crewline.core.teams import Json, Team
 from crewline.core.text import storable
 from crewline.core.views import Peer
 from crewline.hub.agents import Adapters, Presence, Roster
-from crewline.hub.base import HubPart, Places
+from crewline.hub.base import HubPart
 from crewline.hub.base.places import branch
 from crewline.hub.board import Board
 from crewline.hub.leases import Leasing
@@ -41,7 +41,6 @@ def wire_id(agent: Agent) -> str:
 class RemoteAgents(HubPart):
     """Other devices' agents as rows of the roster, and what their devices last said of them."""
 
-    _places: Places
     _mail: MailStore
     _adapters: Adapters
     _roster: Roster

@@ -7,7 +7,7 @@ from functools import partial
 
 from crewline.core.errors import Refusal
 from crewline.core.teams import Team
-from crewline.hub.base import Part, Signals
+from crewline.hub.base import HubPart
 from crewline.protocol.frames import Refused
 from crewline.teams.devices import Devices
 from crewline.teams.link.connection import RelayConnection, RelayDown
@@ -25,10 +25,9 @@ _PAUSE_AFTER_FAULT = 5
 Loop = Callable[[], Awaitable[None]]
 
 
-class Traffic(Part):
+class Traffic(HubPart):
     """A task for each relay, each team's log, and each device on each of its relays."""
 
-    _signals: Signals
     _teams: Teams
     _devices: Devices
     _network: Network

@@ -1,7 +1,6 @@
 """The hub's way to other devices. Until it is needed, no key is made or cryptography loaded."""
 
 import asyncio
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crewline.core.agents import PERSON_HOST, Agent, State
@@ -9,7 +8,7 @@ from crewline.core.errors import Refusal
 from crewline.core.mail import Message
 from crewline.core.views import Peer, Receipt
 from crewline.hub.agents.remotes import Remotes
-from crewline.hub.base import Part, Transactions
+from crewline.hub.base import HubPart
 from crewline.teams.agents import RemoteAgents
 from crewline.teams.devices import Devices
 from crewline.teams.mail.outbox import Outbox
@@ -21,14 +20,12 @@ if TYPE_CHECKING:
     from crewline.teams.traffic import Traffic
 
 
-class Uplink(Part, Remotes):
+class Uplink(HubPart, Remotes):
     """Answers what the hub asks about remote agents.
 
     It knows whether the parts that need a key are built. The first use of one builds them all.
     """
 
-    _home: Path
-    _transactions: Transactions
     _teams: Teams
     _devices: Devices
     _agents: RemoteAgents
@@ -45,7 +42,7 @@ class Uplink(Part, Remotes):
         from crewline.teams.link.key_file import device_key
 
         is_known = self._teams.all() or self._devices.linked()
-        key = device_key(self._home, known_as=self._devices.own_id if is_known else "")
+        key = device_key(self._places.home, known_as=self._devices.own_id if is_known else "")
         self._devices.keep_own_id(key.device)
         self.is_on, self._failure = True, ""
         self.links_changed()

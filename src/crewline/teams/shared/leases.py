@@ -22,7 +22,7 @@ from crewline.core.teams import Entry, Team
 from crewline.core.text import listed
 from crewline.hub.agents import Waits, operator_id
 from crewline.hub.agents.sharing import TeamLeases, no_team
-from crewline.hub.base import Call, Deadline, Places
+from crewline.hub.base import Call, Deadline
 from crewline.hub.base.signals import LEASES, TEAM_LEASES
 from crewline.hub.leases import Leasing
 from crewline.hub.leases.lease_wording import LeaseWording
@@ -43,7 +43,6 @@ class _Shown(NamedTuple):
 class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
     """Each team's leases, and the same as agents here see them."""
 
-    _places: Places
     _waits: Waits
     _wording: LeaseWording
     _leasing: Leasing

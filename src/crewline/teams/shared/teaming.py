@@ -7,7 +7,7 @@ from collections.abc import Callable
 from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.teams import MAX_TEAMS, Device, Team
-from crewline.hub.base import Part, Places, Transactions
+from crewline.hub.base import HubPart
 from crewline.protocol import frames
 from crewline.protocol.frames import Refused
 from crewline.protocol.invitations import Invitation
@@ -24,11 +24,9 @@ from crewline.teams.shared.replay import LEAVE, Replay
 from crewline.teams.teams import Teams
 
 
-class Teaming(Part):
+class Teaming(HubPart):
     """What the operator's `team` commands do on a relay."""
 
-    _transactions: Transactions
-    _places: Places
     _teams: Teams
     _devices: Devices
     _log: TeamLog

@@ -46,7 +46,6 @@ _RETRY_SECONDS = 30
 class Transfers(HubPart):
     """Sends and fetches each parcel, however long the relay is out of reach."""
 
-    _home: Path
     _roster: Roster
     _waits: Waits
     _mailboxes: Mailboxes
@@ -245,7 +244,7 @@ class Transfers(HubPart):
             self._work.start(parcel.brief, lambda: self._drop(team, [parcel.brief, parcel.bundle]))
 
     def _bundle(self, parcel: Parcel) -> Path:
-        return self._home / "snapshots" / f"{parcel.brief_id}.{parcel.device[:16]}.bundle"
+        return self._places.home / "snapshots" / f"{parcel.brief_id}.{parcel.device[:16]}.bundle"
 
     async def _insist(self, team: Team, ask: Callable[[], Awaitable[Result]]) -> Result:
         """Asks again whenever the log stirs, until the relay answers or the team is left."""
