@@ -195,7 +195,7 @@ async def test_a_dead_relay_never_looks_like_an_empty_team(crews, relay):
         ann = await desk.join("ann")
         assert await ann.ok("peers") == "No other agent matches."
         link.cut()
-        await until(desk.hub.problems)
+        await until(desk.hub.events.problems)
         for shown in (
             await ann.ok("peers"),
             await ann.ok("status"),

@@ -123,7 +123,7 @@ async def test_log_entries_that_are_replayed_or_altered_are_dropped(scene):
 
     garbled = first[:1] + Kind.ROTATION.header[1:] + first[2:]
     await log.relay.ask(frames.Rotate(desk.team.id, new_id(), garbled, tuple(desk.team.members)))
-    assert "not genuine" in (await until(desk.hub.problems))[0]
+    assert "not genuine" in (await until(desk.hub.events.problems))[0]
 
 
 ANYTHING = st.recursive(
