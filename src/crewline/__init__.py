@@ -3,7 +3,7 @@
 The names below are the Python API. Every other module is private.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BriefInfo",
@@ -26,34 +26,13 @@ __all__ = [
     "Waited",
 ]
 
-# The bridge imports this package each time a host starts, so nothing loads until it is asked for.
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from crewline.bridge.connection import HubUnavailable
-    from crewline.client import Client
-    from crewline.core.errors import Refusal
-    from crewline.core.views import (
-        BriefInfo,
-        Entry,
-        Inbox,
-        LeaseInfo,
-        Leases,
-        Mail,
-        Note,
-        Peer,
-        Question,
-        Receipt,
-        RoomInfo,
-        Sent,
-        Status,
-        TaskInfo,
-        Waited,
-    )
-else:
 
-    def __getattr__(name):
-        if name not in __all__:
-            raise AttributeError(f"module 'crewline' has no attribute {name!r}")
-        from importlib import import_module
+def __getattr__(name: str) -> object:
+    """The bridge imports this package at each start of a host, so nothing loads until asked for."""
+    if name not in __all__:
+        raise AttributeError(f"module 'crewline' has no attribute {name!r}")
+    from importlib import import_module
 
-        return getattr(import_module("crewline.client"), name)
+    homes = ("core.views", "core.errors", "bridge.connection", "client")
+    modules = (import_module(f"crewline.{each}") for each in homes)
+    return next(getattr(each, name) for each in modules if hasattr(each, name))

@@ -234,10 +234,11 @@ def test_a_hub_with_no_link_loads_no_cryptography_and_makes_no_key(world):
 import asyncio, sys
 from pathlib import Path
 from crewline.daemon.service import Database, assemble
+from crewline.hub.base import Clock
 from crewline.store.opening import open_database
 
 async def main():
-    assemble(Path.cwd(), Database(open_database(Path("crewline.db")))).start()
+    assemble(Path.cwd(), Database(open_database(Path("crewline.db"))), Clock()).events.started()
     await asyncio.sleep(0)
     print([name for name in ("nacl", "crewline.teams.link.connection") if name in sys.modules])
 

@@ -2,8 +2,12 @@
 
 import os
 
+from crewline.system import private
+
 
 class Home:
+    """The folder of one hub, and the paths of its files."""
+
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         chosen = path or os.environ.get("CREWLINE_HOME") or "~/.crewline"
         self.path = os.path.abspath(os.path.expanduser(chosen))
@@ -15,6 +19,4 @@ class Home:
 
     def create(self) -> None:
         """Whoever can reach the socket can act as the operator, so the folder is private."""
-        os.makedirs(self.path, mode=0o700, exist_ok=True)
-        if os.stat(self.path).st_mode & 0o077:
-            os.chmod(self.path, 0o700)
+        private.make_folder(self.path, even_if_there=True)

@@ -5,12 +5,11 @@ the handshake and sends the calls in flight again under their old numbers.
 """
 
 import os
-import select
 import sys
 import time
 from collections import deque
 
-from crewline.bridge import jsonrpc, system, wire
+from crewline.bridge import jsonrpc, wire
 from crewline.bridge.connection import (
     ANSWER_SECONDS,
     MAX_TRIES,
@@ -21,6 +20,7 @@ from crewline.bridge.connection import (
     HubUnavailable,
     allowance,
 )
+from crewline.system import pipes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ _NEVER = float("inf")
 
 
 class _Call:
+    """A request of the host's that has no answer yet, and how often it has been sent."""
+
     def __init__(
         self, number: int, line: bytes, message: "dict[str, Any]", unanswered: list[int]
     ) -> None:
@@ -61,6 +63,8 @@ class _Call:
 
 
 class Bridge:
+    """One host's MCP session: its calls in flight, and what a new hub must be told again."""
+
     def __init__(self, dialer: Dialer) -> None:
         self._dialer = dialer
         self._hub: Connection | None = None
@@ -77,13 +81,11 @@ class Bridge:
 
     def run(self) -> None:
         """Serve until the host closes our input or exits."""
-        parent = system.parent_exit_descriptor()
+        parent = pipes.parent_exit()
         while self._leave_by > time.monotonic() and (self._is_open or self._calls or self._backlog):
             wants_input = self._is_open and not self._backlog
             sources = [self._hub, _STDIN if wants_input else None, parent]
-            ready, _, _ = select.select(
-                [each for each in sources if each is not None], [], [], self._timeout()
-            )
+            ready, _ = pipes.wait(sources, [], self._timeout())
             if parent in ready:
                 return
             if self._hub in ready:
@@ -247,4 +249,4 @@ def _write(data: bytes) -> None:
         try:
             view = view[os.write(_STDOUT, view) :]
         except BlockingIOError:  # the host handed us a non-blocking pipe
-            select.select([], [_STDOUT], [])
+            pipes.wait([], [_STDOUT], None)

@@ -1,18 +1,19 @@
 """`crewline hub`."""
 
-import os
 import time
 
 import typer
 
-from crewline.bridge import system
 from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubUnavailable
 from crewline.bridge.home import Home
-from crewline.cli.terminal import AsJson, Record, default_command, group, hub, print_json, say
+from crewline.cli.arguments import AsJson, Group
+from crewline.cli.calling import Record, hub
+from crewline.cli.terminal import print_json, say, say_each
 from crewline.cli.worker_env import share_environment
 from crewline.core.text import counted
+from crewline.system import locks
 
-commands = group("Start, stop or inspect the hub. It starts by itself when it is needed.")
+commands = Group("Start, stop or inspect the hub. It starts by itself when it is needed.")
 
 
 @commands.command()
@@ -23,7 +24,7 @@ def start(as_json: AsJson = False) -> None:
         _print(operations.call("hub.status", Record), as_json)
 
 
-@default_command(commands, "status")
+@commands.default("status")
 def status(as_json: AsJson = False) -> None:
     """Say whether the hub runs and is well. Exits with 1 if not."""
     try:
@@ -51,8 +52,8 @@ def stop_hub() -> bool:
         return False
     deadline = time.monotonic() + ANSWER_SECONDS
     with open(home.hub_lock, "rb") as lock:
-        while not system.try_lock(lock.fileno()):
-            if os.pread(lock.fileno(), 16, 0).strip() != str(pid).encode():
+        while not locks.take(lock.fileno()):
+            if locks.signer(home.hub_lock) != pid:
                 break  # a busy agent has already started the next one
             if time.monotonic() > deadline:
                 raise HubUnavailable(f"The hub has not stopped. End process {pid}.")
@@ -69,5 +70,4 @@ def _print(record: Record, as_json: bool) -> None:
         sessions = counted(record["sessions"], "session")
         say(f"The hub is running: version {record['version']}, pid {record['pid']}, {sessions}.")
         say(f"Log: {record['log']}" + (f"\nHTTP: {record['url']}" if record["url"] else ""), "dim")
-        for problem in record["problems"]:
-            say(problem, "red")
+        say_each(record["problems"], "red")

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import Callable, Coroutine
 from typing import Any, cast
 
@@ -21,6 +20,7 @@ from crewline.hub.links import Links
 from crewline.hub.mail import Mailboxes
 from crewline.mcp_server.server import Tools
 from crewline.mcp_server.stream import Stream
+from crewline.system import processes
 
 log = logging.getLogger(__name__)
 
@@ -138,7 +138,7 @@ class HubConnection(HubPart, asyncio.Protocol):
     async def _serve_mcp(self, stream: Stream, call: Call, message: Json) -> None:
         await stream.handle(call, message)
         if call.was_woken:
-            os.sched_yield()  # its bridge wakes on this core, and would wait for our next reply
+            processes.give_way()  # its bridge wakes on this core, and would wait for our next reply
 
     async def _operate(self, call: Call, operation: str, arguments: Json) -> None:
         try:

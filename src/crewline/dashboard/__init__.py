@@ -1,1 +1,5 @@
-"""The web face of the hub. It calls the operator's operations, and holds no rules."""
+"""The web page, and the API behind it.
+
+Every request is behind the login, and can reach only a listed operation, as the operator. What
+agents wrote reaches the page as text. This package holds no rule and touches no store.
+"""

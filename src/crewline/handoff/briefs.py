@@ -32,6 +32,7 @@ from crewline.hub.base import HubPart, KeyedTasks, Session, mint
 from crewline.hub.base.sessions import Process
 from crewline.hub.board import Board
 from crewline.store.briefs import BriefStore
+from crewline.system.files import replacing
 
 log = logging.getLogger(__name__)
 
@@ -282,9 +283,8 @@ class Briefs(HubPart):
         path = self.path(brief_id)
         with contextlib.suppress(OSError):
             path.parent.mkdir(exist_ok=True)
-            draft = path.with_suffix(".draft")
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(path)
+            with replacing(path, is_durable=False) as draft:
+                draft.write_text(text, encoding="utf-8")
 
     def _remove_files(self, brief: Brief, repository: str) -> None:
         with contextlib.suppress(OSError, Refusal):

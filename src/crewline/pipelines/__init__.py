@@ -1,1 +1,7 @@
-"""Pipelines: a story goes in, and a checked branch comes out."""
+"""Pipelines: their format, and the runs that take a story through their stages to one branch.
+
+A run freezes all that it needs when it starts, and is moved on from what is stored. Each stage
+works in a worktree of its own, and lands on the run's branch only after its checks. The operator's
+branch moves only on `apply`. A stage's agents come from `jobs`: this package never starts, judges
+or retries one.
+"""

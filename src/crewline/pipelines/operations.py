@@ -6,18 +6,19 @@ from typing import Annotated
 
 from pydantic import Field
 
+from crewline.core.checkouts import Preview
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.requests.basic import Line, Request, Seconds, Short
 from crewline.core.requests.board import MAX_NOTE_TEXT
 from crewline.core.tasks import TaskMove
 from crewline.core.text import listed, quoted, token
-from crewline.git import worktrees
+from crewline.git import applying, branches, worktrees
 from crewline.hub.agents import ActivityLog, Roster, Waits
 from crewline.hub.base import Call, Part, Transactions, operator_acts, operator_looks
 from crewline.hub.base.signals import ACTIVITY
 from crewline.jobs.service import Jobs
-from crewline.pipelines import applying, branches, pull_request, reading, rules
+from crewline.pipelines import pull_request, reading, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks
 from crewline.pipelines.run import Run, RunMove, RunState, StageRun
@@ -25,7 +26,7 @@ from crewline.pipelines.service import Runs
 from crewline.pipelines.starting import Starting
 from crewline.pipelines.status import RunViews
 from crewline.pipelines.steps import Steps, branches_of
-from crewline.pipelines.views import Preview, RunInfo
+from crewline.pipelines.views import RunInfo
 
 MAX_RUNS = 200
 

@@ -16,6 +16,7 @@ from crewline.core.rooms import Room
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.views import Need
 from crewline.core.workers import Worker
+from crewline.git.branches import Clash, Tip
 from crewline.hub.agents import ActivityLog, Roster
 from crewline.hub.base import HubPart, KeyedTasks, mint
 from crewline.hub.base.signals import ACTIVITY
@@ -23,7 +24,6 @@ from crewline.hub.mail import Rooms
 from crewline.jobs.service import Jobs
 from crewline.pipelines import checks, rules
 from crewline.pipelines.assignments import Assignments
-from crewline.pipelines.branches import Clash, Tip
 from crewline.pipelines.briefing import BRIEF_CHARACTERS
 from crewline.pipelines.checks import Checks
 from crewline.pipelines.reports import Reports

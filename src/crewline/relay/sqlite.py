@@ -13,12 +13,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from crewline.relay.store import Audience, News, Row, Step, Unavailable, migrate
+from crewline.system import private
 
 T = TypeVar("T")
 MAX_BATCH = 256
 
 
 class SqliteStep(Step):
+    """A savepoint within the transaction of its batch."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         super().__init__()
         self._connection = connection
@@ -35,6 +38,8 @@ class SqliteStep(Step):
 
 @dataclass
 class Job:
+    """A step that waits for its batch, and then how it went."""
+
     work: Callable[[Step], Any]
     finished: asyncio.Event = field(default_factory=asyncio.Event)
     result: Any = None
@@ -42,6 +47,8 @@ class Job:
 
 
 class SqliteStore:
+    """The one connection, and the queue of steps for its next commit."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._queue: list[Job] = []
@@ -50,8 +57,8 @@ class SqliteStore:
     async def open(self, audience: Audience) -> None:
         self._audience = audience
         try:
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._path.touch(mode=0o600)
+            private.make_folder(self._path.parent)
+            private.make_file(self._path)
             self._connection = sqlite3.connect(
                 self._path, timeout=1, isolation_level=None, check_same_thread=False
             )
