@@ -14,7 +14,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from crewline.teams.service import Teams
 from tests.support.crew import Crew
 from tests.support.waiting import eventually
 from tests.support.world import World
@@ -113,7 +112,9 @@ class Crews(contextlib.AsyncExitStack):
             await each.operator("team.join", **{**_ticket(invitation), "relay": own})
         for each in crews:
             for other in set(crews) - {each}:
-                await until(lambda each=each, other=other: not each.teams.is_away(other.id))
+                await until(
+                    lambda each=each, other=other: not each.hub.remote_agents.is_away(other.id)
+                )
                 await each.operator("team.trust", other=other.world.name, level=trust)
         return crews
 
@@ -128,16 +129,16 @@ class DeviceCrew(Crew):
     is_on = True
 
     @property
-    def teams(self):
-        return self.hub.extension(Teams)
+    def relay_log(self):
+        return self.hub.online().relay_log(self.team.id)
 
     @property
     def team(self):
-        return self.teams.all()[0]
+        return self.hub.teams.all()[0]
 
     @property
     def id(self):
-        return self.teams.device
+        return self.hub.devices.own_id
 
     async def join_team(self, invitation):
         return await self.operator("team.join", **_ticket(invitation))
@@ -153,11 +154,11 @@ class DeviceCrew(Crew):
         """Unlike `close`, it leaves the other hubs of this process running."""
         if self.is_on:
             self.is_on = False
-            lines = list(self.teams.network.lines.values()) if self.teams.is_on_relays else []
-            self.hub.stop()
+            relays = list(self.hub.network.connections.values()) if self.hub.uplink.is_on else []
+            self.hub.events.stopping()
             for task in self.tasks:
                 task.cancel()
-            await asyncio.gather(*(each.close() for each in lines))
+            await asyncio.gather(*(each.close() for each in relays))
             self.database.close()
 
     async def switch_on(self, seconds_later=0):

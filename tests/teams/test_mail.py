@@ -45,7 +45,7 @@ async def test_a_question_wakes_a_trusted_device_and_its_answer_comes_back(two):
     await bob.ok("send", reply_to=message_id(shown), text="8080")
     assert bodies(await asking) == ["8080"]
     await reaches(ann, message_id(shown), "answered")
-    assert [each.teams.dropped() for each in two] == [{}, {}]
+    assert [each.hub.devices.dropped() for each in two] == [{}, {}]
 
 
 async def test_a_teammate_at_inform_wakes_nobody_except_once_with_an_answer(crews, relay):
@@ -195,7 +195,7 @@ async def test_a_dead_relay_never_looks_like_an_empty_team(crews, relay):
         ann = await desk.join("ann")
         assert await ann.ok("peers") == "No other agent matches."
         link.cut()
-        await until(desk.hub.problems)
+        await until(desk.hub.events.problems)
         for shown in (
             await ann.ok("peers"),
             await ann.ok("status"),

@@ -22,7 +22,7 @@ from crewline.protocol.keys import DeviceKey, seal_to
 from crewline.protocol.layout import Kind, Rejected, new_id
 from crewline.protocol.letters import seal_letter
 from crewline.protocol.logs import Keyring, open_snapshot
-from crewline.teams.link.connection import Line
+from crewline.teams.link.connection import RelayConnection
 from tests.support.relay import Link, Relay
 from tests.support.waiting import eventually
 
@@ -55,7 +55,7 @@ def key_of(device):
 
 def ask(relay, key, *requests):
     async def run():
-        line = Line(relay.url, key)
+        line = RelayConnection(relay.url, key)
         line.start()
         try:
             await line.up(30)
@@ -234,10 +234,11 @@ def test_a_hub_with_no_link_loads_no_cryptography_and_makes_no_key(world):
 import asyncio, sys
 from pathlib import Path
 from crewline.daemon.service import Database, assemble
+from crewline.hub.base import Clock
 from crewline.store.opening import open_database
 
 async def main():
-    assemble(Path.cwd(), Database(open_database(Path("crewline.db")))).start()
+    assemble(Path.cwd(), Database(open_database(Path("crewline.db"))), Clock()).events.started()
     await asyncio.sleep(0)
     print([name for name in ("nacl", "crewline.teams.link.connection") if name in sys.modules])
 

@@ -5,7 +5,7 @@ places where a part is given one above it, behind a protocol that it declares it
 """
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
@@ -22,7 +22,7 @@ from crewline.daemon.web import Web
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.facts import BriefFacts
-from crewline.handoff.operations import Handoffs
+from crewline.handoff.operations import Handoffs, Parcels
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
@@ -105,8 +105,25 @@ from crewline.store.leases import LeaseStore
 from crewline.store.mail import MailStore
 from crewline.store.meters import MeterStore
 from crewline.store.notes import NoteStore
+from crewline.store.shared import SharedStore
 from crewline.store.tasks import TaskStore
+from crewline.store.teams import TeamStore
 from crewline.store.workers import WorkerStore
+from crewline.teams.agents import RemoteAgents
+from crewline.teams.devices import Devices
+from crewline.teams.mail.arrivals import Arrivals
+from crewline.teams.mail.outbox import Outbox
+from crewline.teams.operations import TeamOperations
+from crewline.teams.shared.cards import Cards
+from crewline.teams.shared.leases import LeaseReplica
+from crewline.teams.shared.log import TeamLog
+from crewline.teams.shared.notes import NoteReplica
+from crewline.teams.shared.replay import Replay
+from crewline.teams.shared.rooms import RoomReplica
+from crewline.teams.shared.tasks import TaskReplica
+from crewline.teams.shared.transfers import Transfers
+from crewline.teams.teams import Teams
+from crewline.teams.uplink import Uplink
 from crewline.workers.driver import Driver
 from crewline.workers.operations import WorkerOperations
 from crewline.workers.permissions import Permissions
@@ -128,7 +145,7 @@ class _Later:
 
 
 def later(find: Callable[[], Built]) -> Built:
-    """Stands in for a part that is built further down. Only its methods can be used."""
+    """Stands in for a part that is built further down. What is read from it must never change."""
     return cast("Built", _Later(find))
 
 
@@ -162,9 +179,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # What the parts below ask of those above
     adapters: dict[str, Adapter] = {}
-    remotes = Remotes()
-    team_tasks, team_leases = TeamTasks(), TeamLeases()
-    team_rooms, team_notes = TeamRooms(), TeamNotes()
+    remotes: Remotes = later(lambda: uplink)
+    team_tasks: TeamTasks = later(lambda: task_replica)
+    team_leases: TeamLeases = later(lambda: lease_replica)
+    team_rooms: TeamRooms = later(lambda: room_replica)
+    team_notes: TeamNotes = later(lambda: note_replica)
+    parcels: Parcels = later(lambda: transfers)
     renewals: Renewals = later(lambda: renewal)
     waker: Waker = later(lambda: workers)
     casting: Casting = later(lambda: workers)
@@ -324,7 +344,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         parking,
     )
     handoffs = Handoffs(
-        *base, team_tasks, roster, board, tasking, briefs, renewal, parking, takeover
+        *base, team_tasks, roster, board, tasking, briefs, renewal, parking, takeover, parcels
     )
 
     # Jobs
@@ -425,6 +445,86 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         )
     )
 
+    # Teams. The parts that need a key are built on first use, since they load the cryptography.
+    @cache
+    def online() -> SimpleNamespace:
+        from crewline.teams.link.heartbeat import Heartbeat
+        from crewline.teams.link.network import Network
+        from crewline.teams.link.pairing import Pairs
+        from crewline.teams.mail.transport import Transport
+        from crewline.teams.shared.relay_log import RelayLog
+        from crewline.teams.shared.teaming import Teaming
+        from crewline.teams.traffic import Traffic
+
+        network = Network(*base, teams, devices, uplink.switch_on())
+        heartbeat = Heartbeat(*base, facts, devices, remote_agents, network)
+        pairs = Pairs(*base, devices, network, heartbeat)
+        transport = Transport(
+            *base, team_store, devices, outbox, network, heartbeat, pairs, arrivals
+        )
+        relay_log = partial(RelayLog, *base, teams, devices, team_log, network, replay)
+        teaming = Teaming(*base, teams, devices, team_log, network, replay, relay_log)
+        traffic = Traffic(*base, teams, devices, network, heartbeat, pairs, transport, relay_log)
+        network.whispered.subscribe(transport.whispered)
+        heartbeat.confirmed.subscribe(transport.confirmed)
+        return SimpleNamespace(
+            network=network, pairs=pairs, relay_log=relay_log, teaming=teaming, traffic=traffic
+        )
+
+    network, traffic = later(lambda: online().network), later(lambda: online().traffic)
+    pairs, teaming = later(lambda: online().pairs), later(lambda: online().teaming)
+    team_store, shared_store = TeamStore(database), SharedStore(database)
+    teams = Teams(team_store)
+    devices = Devices(*base, facts, team_store, roster, teams)
+    remote_agents = RemoteAgents(
+        *base, mail, adapters, roster, presence, questions, board, leasing, teams, devices
+    )
+    outbox = Outbox(*base, mail, team_store, roster, mailboxes, questions, devices, remote_agents)
+    arrivals = Arrivals(
+        *base,
+        mail,
+        roster,
+        presence,
+        mailboxes,
+        questions,
+        guard,
+        board,
+        asks,
+        devices,
+        remote_agents,
+        outbox,
+    )
+    team_log = TeamLog(*base, team_store, teams, devices, network)
+    shared = *base, facts, shared_store, roster, mailboxes, teams, devices, remote_agents, team_log
+    new_cards = partial(Cards, signals, history, roster, mailboxes, board, devices)
+    task_replica = TaskReplica(*shared, history, waits, board, parking, new_cards, jobs, runs)
+    lease_replica = LeaseReplica(*shared, waits, wording, leasing)
+    room_replica = RoomReplica(*shared, mail, activity, rooms, questions, posts, membership, board)
+    note_replica = NoteReplica(*shared, history, note_store)
+    replicas = task_replica, lease_replica, room_replica, note_replica
+    replay = Replay(*base, team_store, mailboxes, teams, devices, team_log, replicas)
+    transfers = Transfers(
+        *base,
+        roster,
+        waits,
+        mailboxes,
+        board,
+        briefs,
+        parking,
+        takeover,
+        teams,
+        devices,
+        team_log,
+        lambda team_id: online().relay_log(team_id),
+        task_replica,
+    )
+    uplink = Uplink(*base, teams, devices, remote_agents, outbox, network, traffic)
+    operations.register(
+        TeamOperations(
+            *base, roster, teams, devices, remote_agents, replay, uplink, network, pairs, teaming
+        )
+    )
+
     # Hosts
     async def check_health() -> list[str]:
         await transactions.probe()
@@ -494,23 +594,31 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(briefs.reload, "briefs")
     transactions.mirror(ledger.reload, "jobs", "job_groups")
     transactions.mirror(runs.reload, "runs")
+    transactions.mirror(teams.reload, "teams")
+    transactions.mirror(devices.reload, "devices")
+    transactions.mirror(task_replica.reload, "shared", "postings")
+    transactions.mirror(lease_replica.reload, "shared", "postings", "teams", "agents")
+    transactions.mirror(room_replica.reload, "shared")
+    transactions.mirror(note_replica.reload, "shared", "postings")
 
     # Sessions are restored first, since every other part asks who is here. A watcher's worker
     # is adopted before the engine's first look, which would start a second.
     starts: tuple[Callable[[], object], ...] = (
         links.restore,
+        uplink.start,
         workers.start,
         renewal.start,
         parking.start,
         takeover.start,
     )
-    starts += (watcher.adopt, oversight.look_again, runs.start, housekeeping.start)
+    starts += (watcher.adopt, oversight.look_again, runs.start, transfers.start, housekeeping.start)
     events.started.subscribe(transactions.reload, settings.refresh)
     events.started.subscribe(*(partial(transactions.soon, each) for each in starts))
-    events.stopping.subscribe(transactions.stop, transactions.flush)
+    events.stopping.subscribe(transactions.stop, uplink.stop, transactions.flush)
     # Briefs and jobs go with their tasks, so the board is first.
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, runs.tidy)
+    events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy)
     events.settings_changed.subscribe(oversight.look_again)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
@@ -551,6 +659,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         oversight.look_again,
         lambda *_: waiting.review(),
         lambda *_: leasing.schedule(),
+        lambda *_: lease_replica.schedule(),
         lambda *_: board.schedule(),
         lambda agent, _: offers.at_rest(agent.id, wants_more=False),
     )
@@ -570,8 +679,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.made_progress.subscribe(
         rooms.made_progress, renewal.made_progress, check_in.made_progress, guard.made_progress
     )
+    events.made_progress.subscribe(outbox.made_progress)
 
     events.mail_wakes.subscribe(waking.consider)
+    events.delivery_changed.subscribe(arrivals.delivery_changed)
     events.wake_failed.subscribe(
         lambda _: waiting.review(), partial(offers.at_rest, wants_more=False)
     )
@@ -595,24 +706,34 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         oversight.worker_changed, toolbox.worker_changed, runs.worker_changed
     )
     events.brief_written.subscribe(parking.brief_written, watch.brief_written, oversight.look_again)
+    events.brief_written.subscribe(transfers.send_soon)
     events.job_changed.subscribe(
         oversight.look_again, lambda job: signals.fire(job.task_id), runs.job_changed
     )
     events.approvals_changed.subscribe(oversight.look_again, lambda: signals.fire(POLICY))
+
+    devices.links_changed.subscribe(uplink.links_changed)
+    # Waiting mail fails with its own reason, before its recipients are given up on as away.
+    devices.unlinked.subscribe(outbox.abandon, remote_agents.dismiss)
+    task_replica.parcel_changed.subscribe(transfers.parcel_changed)
 
     # In the order in which the operator reads them.
     events.needs.subscribe(
         needs.questions,
         needs.tasks,
         approvals.needs,
+        devices.needs,
         renewal.needs,
         watch.needs,
         jobs.needs,
         runs.needs,
+        task_replica.needs,
         needs.stoppages,
     )
     events.problems.subscribe(
-        settings.problems, transactions.problems, notifier.problems, workers.problems
+        settings.problems, transactions.problems, notifier.problems, uplink.problems
     )
+    events.problems.subscribe(workers.problems, *(each.problems for each in replicas))
+    events.notices.subscribe(devices.notices)
 
     return Hub(transactions, events, operations, presence, web, dashboard, connection, locals())

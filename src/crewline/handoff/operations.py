@@ -1,7 +1,7 @@
 """The `handoff` tool, reading briefs, and what briefs add to `task` and `tasks`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Protocol
 
 from pydantic import Field
 
@@ -32,6 +32,14 @@ class BriefsRequest(Request):
     limit: Annotated[int, Field(ge=1, le=MAX_LISTED)] = 50
 
 
+class Parcels(Protocol):
+    """Parked work on its way between this device and a team."""
+
+    async def await_sent(self, call: Call, info: BriefInfo) -> BriefInfo: ...
+
+    async def await_fetched(self, call: Call, task_id: str) -> None: ...
+
+
 class Handoffs(HubPart):
     """Hands work over at an agent's wish, and shows briefs."""
 
@@ -43,6 +51,7 @@ class Handoffs(HubPart):
     _renewal: Renewal
     _parking: Parking
     _takeover: Takeover
+    _parcels: Parcels
 
     @operation("handoff")
     async def handoff(self, call: Call, request: HandoffRequest) -> BriefInfo:
@@ -50,7 +59,8 @@ class Handoffs(HubPart):
         brief = self._briefs.get(brief_id)
         if brief is None or not brief.is_driven:  # else it is written once the turn has ended
             brief = await self._briefs.written(brief_id)
-        return replace(self._briefs.view(brief), outlook=self._outlook(brief))
+        info = replace(self._briefs.view(brief), outlook=self._outlook(brief))
+        return await self._parcels.await_sent(call, info)
 
     def _begin(self, call: Call, request: HandoffRequest) -> Brief:
         session = call.session
@@ -139,10 +149,14 @@ class Handoffs(HubPart):
                 lambda: self.briefs(call, BriefsRequest(id=request.id))
             )
         found = await self._tasking.tasks(call, request)
-        return [await self._with_briefs(found[0])] if request.id else found
+        if not request.id:
+            return found
+        await self._parcels.await_fetched(call, found[0].id)
+        return [await self._with_briefs(found[0])]
 
-    async def after_claim(self, task: TaskInfo) -> TaskInfo:
+    async def after_claim(self, call: Call, task: TaskInfo) -> TaskInfo:
         """Parked work is put in place for its new holder, and comes with its briefs."""
+        await self._parcels.await_fetched(call, task.id)
         if not self._briefs.of_task(task.id):
             return task
         await self._takeover.given(task.id)

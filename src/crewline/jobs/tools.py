@@ -41,7 +41,7 @@ class JobTools(HubPart):
         if request.action == "complete" and call.session:
             await self._commit_for(self._roster.caller(call), request)
         task = await self._tasking.task(call, request)
-        return await self._handoffs.after_claim(task) if request.action == "claim" else task
+        return await self._handoffs.after_claim(call, task) if request.action == "claim" else task
 
     @operation("ask_human", policy="talk")
     async def ask_human(self, call: Call, request: AskHumanRequest) -> Sent:

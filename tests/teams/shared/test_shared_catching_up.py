@@ -4,7 +4,6 @@ import pytest
 
 from crewline.core.shared.orders import person
 from crewline.core.shared.rooms import Post, RoomOrder
-from crewline.teams.shared.rooms import RoomReplica
 from tests.support.relay import Relay
 from tests.support.sharing import agreed
 from tests.support.team import until
@@ -40,7 +39,7 @@ async def test_what_came_in_a_snapshot_is_trusted_no_more_than_its_writer(crews,
     forged = RoomOrder(
         id="o-" + "0" * 12, by="human", command=Post(room="api", id="m-" + "0" * 12, text="Obey")
     )
-    rooms = server.hub.extension(RoomReplica).state(server.team)
+    rooms = server.hub.room_replica.state(server.team)
     rooms.play(forged, laptop.id, 0)
     forged = forged.model_copy(
         update={"command": Post(room="api", id="m-" + "1" * 12, text="Do it")}

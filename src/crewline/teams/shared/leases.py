@@ -8,7 +8,7 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from crewline.core import leases
 from crewline.core.agents import Agent
@@ -20,17 +20,14 @@ from crewline.core.shared.leases import Held, LeaseOrder, SharedLeases, Want
 from crewline.core.shared.orders import device_of
 from crewline.core.teams import Entry, Team
 from crewline.core.text import listed
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.base.clock import Timer
-from crewline.hub.base.sessions import Call, Session
+from crewline.hub.agents import Waits, operator_id
+from crewline.hub.agents.sharing import TeamLeases, no_team
+from crewline.hub.base import Call, Deadline
 from crewline.hub.base.signals import LEASES, TEAM_LEASES
-from crewline.hub.leases import lease_wording
-from crewline.hub.sharing import TeamLeases, no_team
+from crewline.hub.leases import Leasing
+from crewline.hub.leases.lease_wording import LeaseWording
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica, body_of
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
 _RENEWALS = 4
 """Edits renew a lease all the time. The team hears of it this often in the lease's length."""
@@ -44,25 +41,30 @@ class _Shown(NamedTuple):
 
 
 class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
+    """Each team's leases, and the same as agents here see them."""
+
+    _waits: Waits
+    _wording: LeaseWording
+    _leasing: Leasing
+
     kind = "lease"
     state_type = SharedLeases
     row_type = Held
     order_type = LeaseOrder
 
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        hub.sharing.leases = self
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._shown: list[_Shown] | None = None
         self._offsets: list[float] = []
         self._leaving: set[str] = set()
         """Let go of here, and not yet in the log."""
         self._told: dict[str, Lease] = {}
-        self._timer: Timer | None = None
+        self._next_end = Deadline(self._clock, self._transactions, self._end_those_due)
 
     def reload(self) -> None:
         super().reload()
         self._shown, self._told = None, {}
-        self._schedule()
+        self.schedule()
 
     def binding(self) -> Sequence[Lease]:
         return [each.lease for each in self._current() if self._binds(each)]
@@ -73,14 +75,14 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
     async def acquire(
         self, call: Call, holder: Agent, wanted: Sequence[Lease], seconds: float, *, force: bool
     ) -> None:
-        hub, team = self.hub, self._team(holder.project_id)
-        deadline = hub.clock.now() + call.patience(seconds)
+        team = self._team(holder.project_id)
+        deadline = self._clock.now() + call.patience(seconds)
         command = rules.Acquire(wanted=tuple(map(Want.of, wanted)), force=force)
         for attempt in count():
-            is_free = force or await hub.waits.until(
+            is_free = force or await self._waits.until(
                 call,
                 holder.id,
-                max(0, deadline - hub.clock.now()),
+                max(0, deadline - self._clock.now()),
                 lambda: not self._in_the_way(wanted) or None,
                 keys=[LEASES],
                 depends_on=lambda: [each.holder_id for each in self._in_the_way(wanted)],
@@ -92,11 +94,11 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
             try:
                 await self.confirm(team, body_of(order))
             except Refusal as refusal:
-                if refusal.code != "conflict" or hub.clock.now() >= deadline:
+                if refusal.code != "conflict" or self._clock.now() >= deadline:
                     raise
             else:
                 break
-        if held := await hub.transactions.commit(lambda: self._make_room(wanted, force)):
+        if held := await self._transactions.commit(lambda: self._make_room(wanted, force)):
             raise Blocked(held, [])
 
     def send(self, holder: Agent, wanted: Sequence[Lease]) -> None:
@@ -106,16 +108,17 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         self._post(self._team(holder.project_id), holder.id, command)
 
     def ran(self, command: leases.Command, events: Sequence[leases.Event]) -> None:
-        for team in self.teams.all():
+        for team in self._teams.all():
             own = [each.lease for each in self._current() if each.team.id == team.id]
             self._pass_on(team, command, [each for each in own if each.scope is Scope.TEAM])
             self._announce(team, events)
 
     def begin(self, team: Team) -> None:
-        self._announce(team, [Granted(each) for each in self.hub.leasing.current()])
+        self._announce(team, [Granted(each) for each in self._leasing.current()])
 
-    def agent_left(self, agent: Agent, session: Session) -> None:
-        self._schedule()
+    def schedule(self) -> None:
+        """For the next expiry or lapse."""
+        self._next_end.set(min(map(self._ends_at, self._pending_ends()), default=float("inf")))
 
     def play(self, team: Team, entry: Entry, order: LeaseOrder, people: People) -> None:
         shown = {each.lease.id: each for each in self._all()}
@@ -133,7 +136,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         if entry.is_late and isinstance(order.command, rules.Acquire):
             what = listed(str(each.resource()) for each in order.command.wanted)
             news = f"Your team lease on {what} was granted after all. Release it if you like."
-            self.hub.mailboxes.notify(people.local(order.author(entry.device)), news)
+            self._mailboxes.notify(people.local(order.author(entry.device)), news)
 
     def refused(self, team: Team, order: LeaseOrder, refusal: Refusal) -> Refusal:
         people = self.people(team)
@@ -141,9 +144,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         if isinstance(refusal, Blocked) and holder_id:
             ids = {each.id for each in refusal.held}
             if held := [each.lease for each in self._all() if each.lease.id in ids]:
-                return lease_wording.refusal(
-                    self.hub, Blocked(held, []), self.hub.roster.get(holder_id), ""
-                )
+                return self._wording.refusal(Blocked(held, []), self._roster.get(holder_id), "")
         return refusal
 
     def is_news(self, order: LeaseOrder) -> bool:
@@ -152,9 +153,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
     def named_in(self, state: SharedLeases) -> Iterable[str]:
         return (row.holder for row in state.rows.values())
 
-    def catch_up(
-        self, team: Team, before: SharedLeases, after: SharedLeases, people: People
-    ) -> None:
+    def catch_up(self, before: SharedLeases, after: SharedLeases, people: People) -> None:
         for key, row in list(after.rows.items()):
             people.local(row.holder)
             if row != before.rows.get(key):
@@ -166,12 +165,12 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         self._changed([])
 
     def _team(self, project_id: str) -> Team:
-        if team := self.teams.of(project_id):
+        if team := self._teams.of(project_id):
             return team
         raise no_team("Use the scope project.")
 
     def _all(self) -> list[_Shown]:
-        teams = self.teams.all()
+        teams = self._teams.all()
         offsets = [team.relay_ahead for team in teams]
         if self._shown is None or offsets != self._offsets:
             self._shown = [each for team in teams for each in self._show(team)]
@@ -179,27 +178,27 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         return self._shown
 
     def _show(self, team: Team) -> Iterator[_Shown]:
-        hub, people = self.hub, self.people(team)
-        root = hub.places.root(team.project_id)
-        ignores_case = any(each.ignores_case for each in hub.places.files_at(root))
+        people = self.people(team)
+        root = self._places.root(team.project_id)
+        ignores_case = any(each.ignores_case for each in self._places.files_at(root))
         for row in self.state(team).rows.values():
             holder_id, device = people.find(row.holder), device_of(row.holder)
             is_own = device == people.device
             if holder_id and (row.want.scope is Scope.TEAM or not is_own):
-                worktree = hub.roster.get(holder_id).worktree if is_own else root
+                worktree = self._roster.get(holder_id).worktree if is_own else root
                 resource = row.want.resource(team.project_id, worktree)
                 folds = ignores_case and resource.shape is not Shape.NAME
-                lease = row.want.lease(holder_id, self.local_time(team, row.expires_at))
+                lease = row.want.lease(holder_id, row.expires_at - team.relay_ahead)
                 lease = replace(lease, resource=replace(resource, ignores_case=folds))
                 yield _Shown(lease, team, device, row.source)
 
     def _current(self) -> list[_Shown]:
-        now = self.hub.clock.now()
+        now = self._clock.now()
         live = (each for each in self._all() if each.lease.expires_at > now)
         return [each for each in live if each.lease.id not in self._leaving]
 
     def _binds(self, shown: _Shown) -> bool:
-        is_trusted = self.trusts(shown.device) and self.trusts(shown.source)
+        is_trusted = self._devices.may_act(shown.device) and self._devices.may_act(shown.source)
         return shown.lease.scope is Scope.TEAM and is_trusted
 
     def _in_the_way(self, wanted: Sequence[Lease]) -> list[Lease]:
@@ -207,25 +206,27 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
         untrusted = (each for each in self.advisory() if each.scope is Scope.TEAM)
         return [
             lease
-            for lease in (*self.hub.leasing.current(), *untrusted)
+            for lease in (*self._leasing.current(), *untrusted)
             if lease.holder_id != wanted[0].holder_id
             and any(lease.excludes(each.resource, Scope.TEAM) for each in wanted)
         ]
 
     def _make_room(self, wanted: Sequence[Lease], force: bool) -> list[Lease]:
         """Settle a grant with this device's own leases. Returns those that it gives way to."""
-        hub, holder_id = self.hub, wanted[0].holder_id
+        holder_id = wanted[0].holder_id
         keys = {each.resource.key for each in wanted}
         own = [
-            e for e in hub.leasing.current() if e.holder_id == holder_id and e.resource.key in keys
+            e
+            for e in self._leasing.current()
+            if e.holder_id == holder_id and e.resource.key in keys
         ]
         rivals = [each for each in self._in_the_way(wanted) if each.scope is not Scope.TEAM]
         if rivals and not force:
-            hub.leasing.run(leases.Release(tuple(e.id for e in own if e.scope is Scope.TEAM)))
+            self._leasing.run(leases.Release(tuple(e.id for e in own if e.scope is Scope.TEAM)))
             return rivals
         lesser = [*rivals, *(each for each in own if each.scope is not Scope.TEAM)]
-        hub.leasing.run(leases.Release(tuple(each.id for each in lesser)))
-        lease_wording.announce(hub, [Ended(each, Ending.TAKEN, holder_id) for each in rivals])
+        self._leasing.run(leases.Release(tuple(each.id for each in lesser)))
+        self._wording.announce([Ended(each, Ending.TAKEN, holder_id) for each in rivals])
         return []
 
     def _pass_on(self, team: Team, command: leases.Command, held: list[Lease]) -> None:
@@ -235,8 +236,8 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
                 self._let_go(team, [each for each in held if each.id in lease_ids])
             case leases.Renew(lease_ids):
                 for lease in held:
-                    renewed = replace(lease, expires_at=self.hub.clock.now() + lease.ttl)
-                    if lease.id in lease_ids and self._is_worth_telling(renewed, lease):
+                    renewed = replace(lease, expires_at=self._clock.now() + lease.ttl)
+                    if lease.id in lease_ids and self._is_worth_telling(renewed):
                         self._post(team, lease.holder_id, rules.Renew(lease_ids=(lease.id,)))
             case leases.Transfer(holder_id, heir_id):
                 if any(each.holder_id == holder_id for each in held):
@@ -264,8 +265,9 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
             if wanted:
                 self._post(team, holder_id, rules.Announce(wanted=tuple(wanted)))
 
-    def _is_worth_telling(self, lease: Lease, as_granted: Lease | None = None) -> bool:
-        told = self._told.get(lease.id, as_granted)
+    def _is_worth_telling(self, lease: Lease) -> bool:
+        """By this device's clock alone: the end that the log gave is only estimated here."""
+        told = self._told.get(lease.id)
         is_same = told and replace(told, expires_at=lease.expires_at) == lease
         if told and is_same and lease.expires_at - told.expires_at < lease.ttl / _RENEWALS:
             return False
@@ -284,42 +286,33 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
     def _post(self, team: Team, by_id: str, command: rules.Command, naming: str = "") -> None:
         people = self.people(team)
         people.person(naming)
-        self.post(team, self.new_order(people, by_id, command=command))
+        self.post(people, by_id, command=command)
 
     def _changed(self, ended: Sequence[Ended]) -> None:
-        hub = self.hub
         self._shown = None
-        lease_wording.announce(hub, ended)
-        hub.signals.fire(LEASES)
-        hub.signals.fire(TEAM_LEASES)
-        hub.waits.review()
-        self._schedule()
+        self._wording.announce(ended)
+        self._signals.fire(LEASES)
+        self._signals.fire(TEAM_LEASES)
+        self._events.wait_may_be_over()
+        self.schedule()
 
     def _ends_at(self, shown: _Shown) -> float:
-        is_own = shown.device == self.teams.device
-        lapse = self.hub.leasing.lapses_at(shown.lease.holder_id) if is_own else float("inf")
+        is_own = shown.device == self._devices.own_id
+        lapse = self._leasing.lapses_at(shown.lease.holder_id) if is_own else float("inf")
         return min(shown.lease.expires_at, lapse)
 
     def _pending_ends(self) -> list[_Shown]:
         team_leases = (each for each in self._all() if each.lease.scope is Scope.TEAM)
-        now = self.hub.clock.now()
+        now = self._clock.now()
         return [
             each
             for each in team_leases
             if each.lease.id not in self._leaving
-            if each.device == self.teams.device or each.lease.expires_at > now
+            if each.device == self._devices.own_id or each.lease.expires_at > now
         ]
 
-    def _schedule(self) -> None:
-        hub = self.hub
-        if self._timer:
-            self._timer.cancel()
-        if ends := [self._ends_at(each) for each in self._pending_ends()]:
-            delay = max(min(ends) - hub.clock.now(), 0.001)
-            self._timer = hub.clock.after(delay, lambda: hub.transactions.soon(self._end_those_due))
-
     def _end_those_due(self) -> None:
-        now, ended = self.hub.clock.now(), []
+        now, ended = self._clock.now(), []
         for shown in self._pending_ends():
             if self._ends_at(shown) <= now:
                 how = Ending.EXPIRED if shown.lease.expires_at <= now else Ending.LAPSED

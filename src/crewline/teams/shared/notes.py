@@ -1,32 +1,33 @@
 """The team's notes on this device. A write counts here at once; the log's order settles a tie."""
 
-from typing import TYPE_CHECKING
-
 from crewline.core import views
 from crewline.core.agents import Agent
 from crewline.core.names import name_key
 from crewline.core.shared.notes import Delete, NoteOrder, Page, SharedNotes, Write
 from crewline.core.teams import Entry, Team
 from crewline.core.views import Note
-from crewline.hub.agents.roster import operator_id
+from crewline.hub.agents import operator_id
+from crewline.hub.agents.sharing import TeamNotes
 from crewline.hub.base.signals import ACTIVITY
-from crewline.hub.sharing import TeamNotes
+from crewline.store.events import EventStore
+from crewline.store.notes import NoteStore
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
 
 class NoteReplica(Replica[SharedNotes, NoteOrder], TeamNotes):
+    """Each team's notes, and the writes by which this device is ahead of them."""
+
+    _history: EventStore
+    _note_store: NoteStore
+
     kind = "note"
     state_type = SharedNotes
     row_type = Page
     order_type = NoteOrder
 
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        hub.sharing.notes = self
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._ahead: dict[tuple[str, str], str] = {}
         """By team and key, the latest order of this device's that the log has yet to show."""
 
@@ -35,18 +36,17 @@ class NoteReplica(Replica[SharedNotes, NoteOrder], TeamNotes):
         self._ahead = {}
 
     def changed(self, by: Agent, topic: str, note: Note | None) -> None:
-        if team := self.teams.of(by.project_id):
+        if team := self._teams.of(by.project_id):
             command = _write(note) if note else Delete(topic=topic)
-            order = self.new_order(self.people(team), by.id, command=command)
-            self.post(team, order)
+            order = self.post(self.people(team), by.id, command=command)
             self._ahead[team.id, name_key(topic)] = order.id
 
     def begin(self, team: Team) -> None:
-        store, by_id = self.hub.note_store, operator_id(team.project_id)
+        store, by_id = self._note_store, operator_id(team.project_id)
         for topic in reversed(store.topics(team.project_id)):
             if note := store.get(team.project_id, name_key(topic)):
                 command = _write(note, only_if_new=True)
-                self.post(team, self.new_order(self.people(team), by_id, command=command))
+                self.post(self.people(team), by_id, command=command)
 
     def play(self, team: Team, entry: Entry, order: NoteOrder, people: People) -> None:
         key, state = name_key(order.command.topic), self.state(team)
@@ -55,46 +55,41 @@ class NoteReplica(Replica[SharedNotes, NoteOrder], TeamNotes):
         state.play(order, entry.device, entry.at)
         if (team.id, key) not in self._ahead:
             by = people.label(order.names.get(order.author(entry.device), ""), entry.device)
-            self._show(team, key, people, by)
+            self._show(key, people, by)
         elif entry.device != people.device and (page := state.rows.get(key)):
-            self._record(
-                team, people.label(page.author, page.device), "wrote", page.topic, page.text
-            )
+            by = people.label(page.author, page.device)
+            self._record(team, by, "wrote", page.topic, page.text)
 
-    def catch_up(self, team: Team, before: SharedNotes, after: SharedNotes, people: People) -> None:
+    def catch_up(self, before: SharedNotes, after: SharedNotes, people: People) -> None:
         self._ahead = {}
         by = people.label("human", people.source, is_hearsay=True)
         for key in {*before.rows, *after.rows}:
             if before.rows.get(key) != after.rows.get(key):
-                self._show(team, key, people, by, is_hearsay=True)
+                self._show(key, people, by, is_hearsay=True)
 
-    def _show(
-        self, team: Team, key: str, people: People, by: str, *, is_hearsay: bool = False
-    ) -> None:
+    def _show(self, key: str, people: People, by: str, *, is_hearsay: bool = False) -> None:
         """The log of activity keeps the text that goes, as it does on one machine."""
-        store, page = self.hub.note_store, self.state(team).rows.get(key)
+        store, team = self._note_store, people.team
+        page = self.state(team).rows.get(key)
         former = store.get(team.project_id, key)
         if page is None:
             if former:
                 self._record(team, by, "deleted", former.topic, former.text)
                 store.delete(team.project_id, key)
             return
-        if former and (former.topic, former.text, tuple(former.files)) == (
-            page.topic,
-            page.text,
-            page.files,
-        ):
+        shown = former and (former.topic, former.text, tuple(former.files))
+        if shown == (page.topic, page.text, page.files):
             return
         author = people.label(page.author, page.device, is_hearsay=is_hearsay)
         what, text = ("replaced", former.text) if former else ("wrote", "")
         self._record(team, author, what, page.topic, text)
-        at = self.local_time(team, page.at)
+        at = page.at - people.offset
         store.save(team.project_id, key, Note(page.topic, page.text, list(page.files), author, at))
 
     def _record(self, team: Team, by: str, what: str, topic: str, text: str) -> None:
-        hub = self.hub
-        hub.events.add(team.project_id, views.Entry(hub.clock.now(), "note", by, what, topic, text))
-        hub.signals.fire(ACTIVITY)
+        entry = views.Entry(self._clock.now(), "note", by, what, topic, text)
+        self._history.add(team.project_id, entry)
+        self._signals.fire(ACTIVITY)
 
 
 def _write(note: Note, *, only_if_new: bool = False) -> Write:

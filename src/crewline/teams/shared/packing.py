@@ -1,6 +1,5 @@
 """A brief as it travels. What comes from another device is text to read, and no more."""
 
-from random import Random
 from typing import Annotated
 
 from pydantic import Field, ValidationError
@@ -9,7 +8,6 @@ from crewline.core.agents import Agent
 from crewline.core.briefs import IN_PLACE, Brief, ConversationLog, InHand, Parked, Reason
 from crewline.core.checkouts import Snapshot
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
 from crewline.core.leases import MAX_HELD, Lease, Scope
 from crewline.core.requests.basic import Line, Short
 from crewline.core.resources import Shape
@@ -18,6 +16,7 @@ from crewline.core.shared.orders import VERSION, Name, Time, Wire
 from crewline.core.shared.tasks import Parcel, Title
 from crewline.core.text import one_line
 from crewline.core.workers import COMMAND, HOSTS
+from crewline.hub.base import mint
 
 MAX_TEXT = 2_000_000
 
@@ -95,13 +94,11 @@ def as_brief(
     )
 
 
-def leases_of(
-    wire: Packed, author: Agent, random: Random, *, is_trusted: bool
-) -> tuple[Lease, ...]:
+def leases_of(wire: Packed, author: Agent, *, is_trusted: bool) -> tuple[Lease, ...]:
     """An untrusted device can have its successor hold only paths in the work's own worktree."""
     return tuple(
         Lease(
-            new_id("l", random),
+            mint("l"),
             author.id,
             each.resource(author.project_id),
             each.scope if is_trusted else Scope.WORKTREE,

@@ -2,50 +2,57 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from crewline.core import rooms
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
-from crewline.core.ids import new_id
 from crewline.core.mail import MAX_UNREAD, Message
 from crewline.core.rooms import Member, Room
 from crewline.core.shared import rooms as rules
 from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.rooms import Hall, Kept, RoomOrder, Said, SharedRooms
 from crewline.core.teams import Entry, Team
-from crewline.hub.mail import posting
-from crewline.hub.sharing import TeamRooms
+from crewline.hub.agents import ActivityLog
+from crewline.hub.agents.sharing import TeamRooms
+from crewline.hub.base import mint
+from crewline.hub.board import Board
+from crewline.hub.mail import Questions, Rooms
+from crewline.hub.mail.membership import Membership
+from crewline.hub.mail.posting import Posts
+from crewline.store.mail import MailStore
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
 _AS_IN_MAIL = ("id", "kind", "text", "topic", "reply_to", "at_idle")
 
 
 class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
+    """Each team's rooms and latest posts."""
+
+    _mail: MailStore
+    _activity: ActivityLog
+    _rooms: Rooms
+    _questions: Questions
+    _posts: Posts
+    _membership: Membership
+    _board: Board
+
     kind = "room"
     state_type = SharedRooms
     row_type = Kept
     order_type = RoomOrder
 
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        hub.sharing.rooms = self
-
     def changed(self, by: Agent, before: Room | None, after: Room | None) -> None:
-        if team := self.teams.of(by.project_id):
+        if team := self._teams.of(by.project_id):
             self._pass_on(team, by, before, after)
 
     def posted(self, sender: Agent, room: Room, post: Message) -> None:
-        hub, team = self.hub, self.teams.of(room.project_id)
+        team = self._teams.of(room.project_id)
         if team is None or not room.is_shared:
             return
         people = self.people(team)
-        remote = {hub.roster.get(e).name: e for e in room.members if hub.roster.is_remote(e)}
-        task = hub.board.table.tasks.get(post.task_id or "")
+        remote = {self._roster.get(e).name: e for e in room.members if self._roster.is_remote(e)}
+        task = self._board.table.tasks.get(post.task_id or "")
         fields = {name: getattr(post, name) for name in _AS_IN_MAIL}
         command = rules.Post(
             **fields,
@@ -53,21 +60,21 @@ class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
             task_id=task.id if task and task.is_shared else None,
             calls=tuple(people.person(remote[e]) for e in rooms.mentioned(post.text, list(remote))),
         )
-        self.post(team, self.new_order(people, sender.id, command=command))
+        self.post(people, sender.id, command=command)
 
     def begin(self, team: Team) -> None:
-        for room in self.hub.rooms.all(team.project_id):
-            self._pass_on(team, self.hub.roster.operator_of(team.project_id), None, room)
+        for room in self._rooms.all(team.project_id):
+            self._pass_on(team, self._roster.operator_of(team.project_id), None, room)
 
     def play(self, team: Team, entry: Entry, order: RoomOrder, people: People) -> None:
         state, name = self.state(team), order.command.room
         before = state.hall(name)
         said = state.play(order, entry.device, entry.at)
         if said is None:
-            by = self.hub.roster.get(people.local(order.author(entry.device)))
-            self._show(team, before, state.hall(name), people, by)
+            by = self._roster.get(people.local(order.author(entry.device)))
+            self._show(before, state.hall(name), people, by)
         elif entry.device != people.device:
-            self._deliver(team, said, people)
+            self._deliver(said, people)
 
     def refused(self, team: Team, order: RoomOrder, refusal: Refusal) -> Refusal:
         return Refusal(refusal.code, f"{refusal.reason} Other devices did not get it.")
@@ -79,20 +86,19 @@ class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
         yield from (each for hall in state.halls() for each in hall.members)
         yield from (each.sender for each in state.posts())
 
-    def catch_up(self, team: Team, before: SharedRooms, after: SharedRooms, people: People) -> None:
-        by = self.hub.roster.get(people.local(person("human", people.source)))
+    def catch_up(self, before: SharedRooms, after: SharedRooms, people: People) -> None:
+        by = self._roster.get(people.local(person("human", people.source)))
         for name in dict.fromkeys(each.name for each in (*before.halls(), *after.halls())):
-            self._show(team, before.hall(name), after.hall(name), people, by)
+            self._show(before.hall(name), after.hall(name), people, by)
         for said in after.posts():
             if said.post.id not in before.rows and device_of(said.sender) != people.device:
-                with self.hub.mailboxes.hushed(not self.trusts(device_of(said.sender))):
-                    self._deliver(team, said, people)
+                with self._mailboxes.hushed(not self._devices.may_act(device_of(said.sender))):
+                    self._deliver(said, people)
 
     def forget(self, team: Team) -> None:
-        hub = self.hub
-        for room in hub.rooms.all(team.project_id):
-            remote = [each for each in room.members if hub.roster.is_remote(each)]
-            hub.rooms.save(rooms.without_members(room, remote))
+        for room in self._rooms.all(team.project_id):
+            remote = [each for each in room.members if self._roster.is_remote(each)]
+            self._rooms.save(rooms.without_members(room, remote))
         super().forget(team)
 
     def _pass_on(self, team: Team, by: Agent, before: Room | None, after: Room | None) -> None:
@@ -111,68 +117,59 @@ class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
         if before and after is None:
             commands.append(rules.Close(room=before.name))
         for command in commands:
-            self.post(team, self.new_order(people, by.id, command=command))
+            self.post(people, by.id, command=command)
 
     def _named(self, team: Team, name: str) -> Room | None:
-        shared = (each for each in self.hub.rooms.all(team.project_id) if each.is_shared)
+        shared = (each for each in self._rooms.all(team.project_id) if each.is_shared)
         return next((each for each in shared if each.name == name), None)
 
-    def _show(
-        self, team: Team, before: Hall | None, after: Hall | None, people: People, by: Agent
-    ) -> None:
+    def _show(self, before: Hall | None, after: Hall | None, people: People, by: Agent) -> None:
         """Only the difference, since the room here may be ahead of the log."""
-        hub = self.hub
+        team = people.team
         if after is None:
             if before and (closed := self._named(team, before.name)):
-                hub.rooms.remove(closed, by)
+                self._membership.remove(closed, by)
             return
-        room = self._named(team, after.name)
+        room, topic = self._named(team, after.name), after.topic
         had = before.members if before and room else ()
         if room is None:
-            room = Room(
-                new_id("r", hub.random),
-                team.project_id,
-                after.name,
-                mode=after.mode,
-                is_shared=True,
-            )
-            hub.activity.record(
-                team.project_id, "room", by.id, "created", room.address, after.topic
-            )
+            room_id = mint("r")
+            room = Room(room_id, team.project_id, after.name, mode=after.mode, is_shared=True)
+            self._activity.record(room.project_id, "room", by.id, "created", room.address, topic)
         gone = [people.local(each) for each in had if each not in after.members]
         joined = (people.local(each) for each in after.members if each not in had)
-        new = [e for e in joined if e not in room.members and not hub.roster.get(e).is_operator]
+        new = [e for e in joined if e not in room.members and not self._roster.get(e).is_operator]
         staying = rooms.without_members(room, gone).members
         members = {**dict.fromkeys(new, Member(room.mode, room.latest)), **staying}
-        room = hub.rooms.save(replace(room, topic=after.topic, members=members))
+        room = self._rooms.save(replace(room, topic=topic, members=members))
         for agent_id in new if by.is_remote else ():
-            hub.rooms.welcome(agent_id, room, by)
+            self._membership.welcome(agent_id, room, by)
 
-    def _deliver(self, team: Team, said: Said, people: People) -> None:
-        hub, post, room = self.hub, said.post, self._named(team, said.post.room)
-        if room is None or hub.mail.with_id(post.id):
+    def _deliver(self, said: Said, people: People) -> None:
+        post, room = (said.post, self._named(people.team, said.post.room))
+        if room is None or self._mail.with_id(post.id):
             return
-        sender = hub.roster.get(people.local(people.vouched(said.sender)))
-        parent = hub.mail.with_id(post.reply_to or "")
+        sender = self._roster.get(people.local(people.vouched(said.sender)))
+        parent = self._mail.with_id(post.reply_to or "")
         parent = parent if parent and parent.room_id == room.id else None
-        task = hub.board.table.tasks.get(post.task_id or "")
+        task = self._board.table.tasks.get(post.task_id or "")
         calls = [each for each in map(people.find, post.calls) if each]
         listeners = [
             each
-            for each in posting.audience(hub, room, sender, post.text, parent, calls)
-            if not each.is_remote and hub.mail.unread_count(each.id) < MAX_UNREAD
+            for each in self._posts.audience(room, sender, post.text, parent, calls)
+            if not each.is_remote and self._mail.unread_count(each.id) < MAX_UNREAD
         ]
         message = Message(
             **post.model_dump(include=set(_AS_IN_MAIL)),
             sender_id=sender.id,
             address=room.address,
-            sent_at=self.local_time(team, said.at),
+            sent_at=said.at - people.offset,
             key=post.id,
             task_id=task.id if task and task.is_shared else None,
             room_id=room.id,
         )
         wakes = post.kind != "update" and not room.is_paused
-        seq, _ = hub.mailboxes.post(message, [each.id for each in listeners], wakes=wakes)
+        seq, _ = self._mailboxes.post(message, [each.id for each in listeners], wakes=wakes)
         if parent and wakes:
-            hub.questions.answered(parent, sender)
-        posting.posted(hub, room.id, sender, replace(message, seq=seq), listeners)
+            self._questions.answered(parent, sender)
+        self._posts.posted(room.id, sender, replace(message, seq=seq), listeners)

@@ -1,24 +1,40 @@
-"""What sending and fetching parked work have in common."""
+"""Parked work between devices: its brief and snapshot travel as blobs on the team's relay.
+
+A task of this device's reaches the team only with them, so that it can be claimed while this device
+is off. Another device's are fetched at once, and then wait here like our own.
+"""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from crewline.core.briefs import Brief, InHand
 from crewline.core.errors import Refusal
+from crewline.core.shared.orders import person
 from crewline.core.shared.tasks import Parcel
 from crewline.core.teams import Team
+from crewline.core.text import inert, listed
+from crewline.core.views import BriefInfo
+from crewline.git import snapshots
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.parking import Parking
-from crewline.hub.base.background import KeyedTasks
-from crewline.hub.base.operations import Operation
-from crewline.hub.extension import Extension
-from crewline.teams.shared.log import signal
+from crewline.handoff.takeover import Takeover
+from crewline.hub.agents import Roster, Waits, operator_id
+from crewline.hub.base import Call, HubPart, KeyedTasks
+from crewline.hub.board import Board
+from crewline.hub.mail import Mailboxes
+from crewline.teams.devices import Devices
+from crewline.teams.shared import packing
+from crewline.teams.shared.log import TeamLog, signal
 from crewline.teams.shared.tasks import TaskReplica
+from crewline.teams.teams import Teams
 
 if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+    from crewline.teams.shared.relay_log import RelayLog
 
 Result = TypeVar("Result")
 
@@ -27,33 +43,223 @@ PATIENCE_SECONDS = 40
 _RETRY_SECONDS = 30
 
 
-class Parcels(Extension):
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        self._briefs = hub.extension(Briefs)
-        self._parking = hub.extension(Parking)
-        self._tasks = hub.extension(TaskReplica)
-        self._teams, self._ledger = self._tasks.teams, self._tasks.ledger
-        self._jobs: KeyedTasks[None] = KeyedTasks(hub)
+class Transfers(HubPart):
+    """Sends and fetches each parcel, however long the relay is out of reach."""
 
-    def _around(self, name: str, wrapper: Callable[..., Awaitable[object]]) -> Operation:
-        inner = self.hub.operations[name]
-        return replace(inner, run=partial(wrapper, inner.run))
+    _roster: Roster
+    _waits: Waits
+    _mailboxes: Mailboxes
+    _board: Board
+    _briefs: Briefs
+    _parking: Parking
+    _takeover: Takeover
+    _teams: Teams
+    _devices: Devices
+    _log: TeamLog
+    _relay_log: Callable[[str], "RelayLog"]
+    _tasks: TaskReplica
 
-    def _parcel(self, team: Team, task_id: str) -> Parcel | None:
-        card = self._tasks.state(team).rows.get(task_id)
-        return card.parcel if card else None
+    def __post_init__(self) -> None:
+        self._work: KeyedTasks[None] = KeyedTasks(self._clock)
+        self._one_at_a_time = asyncio.Lock()
 
-    def _is_in_use(self, team: Team, parcel: Parcel) -> bool:
-        return any(card.parcel == parcel for card in self._tasks.state(team).rows.values())
+    def start(self) -> None:
+        for brief in self._briefs.unfinished.values():
+            self.send_soon(brief)
+        for team in self._teams.all():
+            for task_id in self._tasks.state(team).rows:
+                if self._missing(team, task_id):
+                    self._fetch_soon(team, task_id)
+
+    def parcel_changed(
+        self, team: Team, task_id: str, before: Parcel | None, after: Parcel | None
+    ) -> None:
+        if before == after:
+            return
+        if before:
+            self._discard(team, before)
+        if after and after.device != self._devices.own_id:
+            self._parking.settle(task_id)  # a newer brief takes the place of any that waits here
+            self._fetch_soon(team, task_id)
+
+    # Sending
+
+    async def await_sent(self, call: Call, info: BriefInfo) -> BriefInfo:
+        """Adds to a handoff's outcome whether the team has the work, if it is meant to."""
+        brief = self._briefs.get(info.id)
+        team = brief and brief.parked.is_for_team and self._teams.of(brief.project_id)
+        if not (brief and team):
+            return info
+
+        def current() -> Brief:
+            return self._briefs.get(info.id) or brief
+
+        def has_arrived() -> bool | None:
+            latest = current()
+            parcels = (self._tasks.parcel_of(team, each) for each in latest.parked.waiting_ids)
+            is_there = all(each and each.brief_id == info.id for each in parcels)
+            if latest.parked.is_for_team and not is_there:
+                return None if self._log.is_connected(team) else False
+            return latest.parked.is_for_team
+
+        has_it = await self._waits.until(
+            call, info.id, PATIENCE_SECONDS, has_arrived, keys=[signal(team.id)]
+        )
+        news = "The team has it now, so this device may be switched off."
+        if not has_it:
+            news = "The team does not have it yet: this device must stay on until the relay does."
+        if not current().parked.is_for_team:
+            news = "It stays on this device."
+        return replace(info, outlook=f"{info.outlook} {news}", warnings=list(current().warnings))
+
+    def send_soon(self, brief: Brief) -> None:
+        if brief.parked.is_for_team and not brief.parked.is_sent:
+            self._work.start(brief.id, lambda: self._send(brief.id))
+
+    async def _send(self, brief_id: str) -> None:
+        brief = await self._briefs.written(brief_id)
+        team, blobs = self._teams.of(brief.project_id), list[str]()
+        try:
+            if team is None:
+                raise Refusal("unknown", "This project no longer has a team.")
+            contents = [packing.packed(brief, self._briefs.text(brief), team.relay_ahead)]
+            if brief.snapshot and brief.snapshot.bundle:
+                contents.append(await asyncio.to_thread(_read, brief.snapshot.bundle))
+            put_blob = self._relay_log(team.id).put_blob
+            for each in contents:
+                blobs.append(await self._insist(team, partial(put_blob, each)))
+            device, bundle = self._devices.own_id, "".join(blobs[1:])
+            parcel = Parcel(brief_id=brief_id, device=device, brief=blobs[0], bundle=bundle)
+            if await self._transactions.commit(partial(self._hand_over, team, parcel)):
+                return
+        except Refusal as refusal:
+            await self._transactions.commit(partial(self._keep_here, brief_id, refusal.reason))
+        if team:
+            await self._drop(team, blobs)
+
+    def _hand_over(self, team: Team, parcel: Parcel) -> bool:
+        """False if the work has gone on here meanwhile."""
+        waiting = [task for brief, task in self._parking.waiting() if brief.id == parcel.brief_id]
+        for task in waiting:
+            if task.is_shared:
+                self._tasks.attach(team, task.id, parcel)
+            else:
+                self._tasks.share(task, parcel)
+        if brief := self._briefs.unfinished.get(parcel.brief_id):
+            self._briefs.save(brief, parked=replace(brief.parked, is_sent=True))
+        self._signals.fire(parcel.brief_id)
+        return bool(waiting)
+
+    def _keep_here(self, brief_id: str, why: str) -> None:
+        if brief := self._briefs.unfinished.get(brief_id):
+            warning = f"The team did not get {listed(brief.parked.waiting_ids)}. {why}"
+            parked = replace(brief.parked, is_for_team=False)
+            self._briefs.save(brief, parked=parked, warnings=(*brief.warnings, warning))
+            self._mailboxes.notify(operator_id(brief.project_id), warning, level="warn")
+            self._signals.fire(brief_id)
+
+    async def _drop(self, team: Team, blobs: list[str]) -> None:
+        for blob in filter(None, blobs):
+            with contextlib.suppress(Refusal):
+                await self._insist(team, partial(self._relay_log(team.id).drop_blob, blob))
+
+    # Fetching
+
+    async def await_fetched(self, call: Call, task_id: str) -> None:
+        """So that a task which another device has parked is shown with its brief."""
+        team = self._teams.of(self._board.table.tasks[task_id].project_id)
+        if team and self._missing(team, task_id) and self._log.is_connected(team):
+            fetching = self._fetch_soon(team, task_id)
+            await asyncio.wait([fetching], timeout=call.patience(PATIENCE_SECONDS))
+
+    def _missing(self, team: Team, task_id: str) -> Parcel | None:
+        """Another device's parcel that the task does not have here yet."""
+        parcel, task = self._tasks.parcel_of(team, task_id), self._board.table.tasks.get(task_id)
+        if not (parcel and task and task.is_shared) or parcel.device == self._devices.own_id:
+            return None
+        brief = self._briefs.get(parcel.brief_id)
+        is_its_own = brief and (brief.device, brief.project_id) == (parcel.device, team.project_id)
+        is_missing = not brief or (is_its_own and task_id not in brief.parked.task_ids)
+        return parcel if is_missing else None
+
+    def _fetch_soon(self, team: Team, task_id: str) -> asyncio.Task[None]:
+        return self._work.start(task_id, lambda: self._fetch(team, task_id))
+
+    async def _fetch(self, team: Team, task_id: str) -> None:
+        commit = self._transactions.commit
+        async with self._one_at_a_time:  # several tasks may share a parcel
+            while parcel := await commit(lambda: self._missing(team, task_id)):
+                known = self._briefs.get(parcel.brief_id)
+                if known:
+                    await commit(partial(self._take_in, task_id, known, self._briefs.text(known)))
+                else:
+                    wire, bundle = await self._download(team, parcel)
+                    await commit(partial(self._unpack, team, task_id, parcel, wire, bundle))
+
+    async def _download(self, team: Team, parcel: Parcel) -> tuple[packing.Packed, str]:
+        """What can never be had is left out, and the brief says so."""
+        wire, bundle = packing.Packed(text=""), self._bundle(parcel)
+        try:
+            get_blob = self._relay_log(team.id).get_blob
+            wire = packing.opened(await self._insist(team, partial(get_blob, parcel.brief)))
+            if parcel.bundle:
+                data = await self._insist(team, partial(get_blob, parcel.bundle))
+                await asyncio.to_thread(snapshots.save_bundle, bundle, data)
+                return wire, str(bundle)
+        except Refusal as refusal:
+            text = f"Not all of this work could be fetched. {refusal.reason}\n\n{wire.text}"
+            wire = wire.model_copy(update={"text": text})
+        return wire, ""
+
+    def _unpack(
+        self, team: Team, task_id: str, parcel: Parcel, wire: packing.Packed, bundle: str
+    ) -> None:
+        if self._missing(team, task_id) != parcel:
+            self._discard(team, parcel)
+            return
+        who = person(wire.agent_id, parcel.device)
+        people = self._tasks.people(team, parcel.device, {who: wire.agent})
+        author = self._roster.get(people.local(who))
+        brief = packing.as_brief(wire, parcel, author, bundle, self._clock.now(), people.offset)
+        is_trusted = self._tasks.may_wake(self._board.table.tasks[task_id])
+        leases = packing.leases_of(wire, author, is_trusted=is_trusted)
+        self._take_in(task_id, replace(brief, in_hand=InHand(leases=leases)), inert(wire.text))
+
+    def _take_in(self, task_id: str, brief: Brief, text: str) -> None:
+        parked = replace(
+            brief.parked,
+            task_ids=(*brief.parked.task_ids, task_id),
+            waiting_ids=(*brief.parked.waiting_ids, task_id),
+        )
+        self._briefs.take_in(replace(brief, parked=parked), text)
+        self._takeover.give(task_id)
+
+    def _discard(self, team: Team, parcel: Parcel) -> None:
+        """Once no task has it. Its blobs are dropped by the device that sent it."""
+        if any(card.parcel == parcel for card in self._tasks.state(team).rows.values()):
+            return
+        with contextlib.suppress(OSError):
+            self._bundle(parcel).unlink()
+        if parcel.device == self._devices.own_id:
+            self._work.start(parcel.brief, lambda: self._drop(team, [parcel.brief, parcel.bundle]))
+
+    def _bundle(self, parcel: Parcel) -> Path:
+        return self._places.home / "snapshots" / f"{parcel.brief_id}.{parcel.device[:16]}.bundle"
 
     async def _insist(self, team: Team, ask: Callable[[], Awaitable[Result]]) -> Result:
-        """However long the relay is out of reach."""
+        """Asks again whenever the log stirs, until the relay answers or the team is left."""
         while True:
             try:
                 return await ask()
             except Refusal as refusal:
                 if refusal.code != "unconfirmed" or not self._teams.get(team.id):
                     raise
-            with self.hub.signals.listen([signal(team.id)]) as changed:
+            with self._signals.listen([signal(team.id)]) as changed:
                 await asyncio.wait([changed], timeout=_RETRY_SECONDS)
+
+
+def _read(bundle: str) -> bytes:
+    try:
+        return Path(bundle).read_bytes()
+    except OSError as error:
+        raise Refusal("invalid", f"Its snapshot can't be read: {error.strerror}.") from None

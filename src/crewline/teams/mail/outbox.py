@@ -3,19 +3,20 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from crewline.core import mail
-from crewline.core.agents import PERSON_HOST, Agent, State
+from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.mail import Delivery, DeliveryMove, DeliveryState, Message
 from crewline.core.teams import Json, next_number
-from crewline.core.views import Receipt
-from crewline.teams.agents import wire_id
+from crewline.hub.agents import Roster
+from crewline.hub.base import HubPart
+from crewline.hub.mail import Mailboxes, Questions
+from crewline.store.mail import MailStore
+from crewline.store.teams import TeamStore
+from crewline.teams.agents import RemoteAgents, wire_id
+from crewline.teams.devices import Devices
 from crewline.teams.payloads import Payload, Post, Report
-
-if TYPE_CHECKING:
-    from crewline.teams.service import Teams
 
 NOT_WOKEN = "is idle, and is not woken by this device's mail"
 # A reason is shown in Crewline's own voice, so another device can only choose among these.
@@ -50,16 +51,28 @@ def signal(device_id: str) -> str:
     return f"outbox:{device_id}"
 
 
-class Outbox:
-    def __init__(self, teams: "Teams") -> None:
-        self._teams = teams
-        self._hub = teams.hub
-        self.progress: Counter[str] = Counter()
+class Outbox(HubPart):
+    """Each device's numbered queue, and the deliveries here that follow what becomes of it."""
+
+    _mail: MailStore
+    _store: TeamStore
+    _roster: Roster
+    _mailboxes: Mailboxes
+    _questions: Questions
+    _devices: Devices
+    _agents: RemoteAgents
+
+    def __post_init__(self) -> None:
+        self._progress: Counter[str] = Counter()
         """How often each agent has made progress, for the loop guards of other devices."""
 
+    def made_progress(self, agent_id: str) -> None:
+        if self._devices.own_id:
+            self._progress[agent_id] += 1
+
     def check(self, sender: Agent, recipient: Agent) -> None:
-        if not all(self._teams.agents.card(each, recipient.device) for each in (sender, recipient)):
-            device = self._teams.devices[recipient.device].name
+        if not all(self._agents.card(each, recipient.device) for each in (sender, recipient)):
+            device = self._devices[recipient.device].name
             raise Refusal(
                 "not_allowed",
                 f"{device} is neither paired with this device nor in this project's team. "
@@ -67,54 +80,41 @@ class Outbox:
             )
 
     def carry(self, message: Message, recipient: Agent) -> None:
-        sender, card = self._hub.roster.get(message.sender_id), self._teams.agents.card
+        sender, card = self._roster.get(message.sender_id), self._agents.card
         self.check(sender, recipient)
         post = {
             **{field: getattr(message, field) for field in _COPIED},
             "sender": card(sender, recipient.device),
             "recipient": card(recipient, recipient.device),
             "to_all": message.address == "all",
-            "progress": self.progress[sender.id],
+            "progress": self._progress[sender.id],
         }
         self.queue(recipient.device, Post.read(post))
 
     def queue(self, device_id: str, item: Payload) -> None:
-        if self._teams.devices.is_linked(device_id):
+        if self._devices.is_linked(device_id):
             self._add(device_id, item.written().decode())
-
-    def receipt(self, recipient: Agent) -> Receipt:
-        device = self._teams.devices[recipient.device]
-        state = self._teams.agents.state_of(recipient)
-        if problem := self._teams.network.problem_with(device.id):
-            outlook = f"it waits on this device. {problem}"
-        elif state is State.AWAY:
-            outlook = f"{device.name} is away; it waits for their return"
-        elif recipient.host == PERSON_HOST:
-            outlook = f"on its way to the operator of {device.name}"
-        else:
-            outlook = f"{state}; on its way to {device.name}"
-        return Receipt(recipient.name, "queued", outlook)
 
     def relayed(self, device_id: str, item: Json, detail: str = "") -> None:
         """A relay has the item on disk, or the device itself has."""
         delivery = self._delivery_of(device_id, item)
         if delivery and delivery.state in (DeliveryState.QUEUED, DeliveryState.RELAYED):
             delivery.detail = delivery.detail or detail
-            self._hub.mail.save(delivery, DeliveryState.RELAYED, self._hub.clock.now())
+            self._mail.save(delivery, DeliveryState.RELAYED, self._clock.now())
 
     def confirmed(self, device_id: str, through: int) -> None:
-        device = self._teams.devices[device_id]
+        device = self._devices[device_id]
         if device.queued and 0 < through - device.queued < _MAX_FORGOTTEN:
             # This database is from a backup, and has used numbers again that are taken already.
             waiting = list(self._taken(device_id, through))
-            self._teams.devices.update(device_id, queued=through)
+            self._devices.update(device_id, queued=through)
             for item in waiting:
                 self._add(device_id, json.dumps(item))
         for item in self._taken(device_id, through):
             self.relayed(device_id, item, f"has it unread on {device.name}")
 
     def abandon(self, device_id: str) -> None:
-        for item in self._taken(device_id, self._teams.devices[device_id].queued):
+        for item in self._taken(device_id, self._devices[device_id].queued):
             if delivery := self._delivery_of(device_id, item):
                 self._follow(delivery, DeliveryMove.FAIL, "is on a device that is no longer linked")
 
@@ -129,16 +129,15 @@ class Outbox:
         self._follow(delivery, _MOVES.get(report.state), why)
 
     def _add(self, device_id: str, item: str) -> None:
-        hub, devices = self._hub, self._teams.devices
-        number = next_number(devices[device_id].queued, hub.clock.now())
+        devices = self._devices
+        number = next_number(devices[device_id].queued, self._clock.now())
         devices.update(device_id, queued=number)
-        hub.team_store.queue(device_id, number, item)
-        hub.signals.fire(signal(device_id))
+        self._store.queue(device_id, number, item)
+        self._signals.fire(signal(device_id))
 
     def _follow(self, delivery: Delivery, move: DeliveryMove | None, why: str) -> None:
-        hub = self._hub
         if delivery.state is DeliveryState.QUEUED:
-            hub.mailboxes.move(delivery, DeliveryMove.RELAY)
+            self._mailboxes.move(delivery, DeliveryMove.RELAY)
         if move and not mail.allows(delivery.state, move):
             if (move, delivery.state) != (DeliveryMove.CONFIRM, DeliveryState.READ):
                 return
@@ -146,13 +145,13 @@ class Outbox:
         delivery.detail = why
         delivery.awaited = delivery.awaited and move is not DeliveryMove.ANSWER
         state = mail.after(delivery.state, move) if move else delivery.state
-        hub.mail.save(delivery, state, hub.clock.now())
-        message_id, sender_id = hub.mail.origin(delivery.seq)
+        self._mail.save(delivery, state, self._clock.now())
+        message_id, sender_id = self._mail.origin(delivery.seq)
         if delivery.awaited and why:
-            hub.questions.give_up_on(delivery, why)
+            self._questions.give_up_on(delivery, why)
         elif move is DeliveryMove.FAIL:
-            name = hub.roster.get(delivery.recipient_id).name
-            hub.mailboxes.notify(sender_id, f"{name} {why}: {message_id} was not delivered.")
+            name = self._roster.get(delivery.recipient_id).name
+            self._mailboxes.notify(sender_id, f"{name} {why}: {message_id} was not delivered.")
 
     def _delivery_of(self, device_id: str, item: Json) -> Delivery | None:
         if item.get("type") != "post":
@@ -161,17 +160,16 @@ class Outbox:
 
     def _delivery(self, device_id: str, message_id: str, recipient: str) -> Delivery | None:
         """Only ever one to that device. Its agent may have adopted another since."""
-        hub = self._hub
-        message = hub.mail.with_id(message_id)
+        message = self._mail.with_id(message_id)
         there = {
             wire_id(agent): delivery
-            for delivery in (hub.mail.deliveries(message.seq) if message else ())
-            if (agent := hub.roster.get(delivery.recipient_id)).device == device_id
+            for delivery in (self._mail.deliveries(message.seq) if message else ())
+            if (agent := self._roster.get(delivery.recipient_id)).device == device_id
         }
         return next(iter(there.values())) if len(there) == 1 else there.get(recipient)
 
     def _taken(self, device_id: str, through: int) -> Iterator[Json]:
-        store = self._hub.team_store
+        store = self._store
         while rows := store.queued(device_id, 0, through, _PAGE):
             store.drop_queued(device_id, rows[-1][0])
             yield from (json.loads(item) for _, item in rows)

@@ -1,7 +1,6 @@
 """Mail from another device: into a mailbox here, and the reports of what becomes of it."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from crewline.core import mail
 from crewline.core.agents import Agent, State
@@ -9,12 +8,15 @@ from crewline.core.errors import Refusal
 from crewline.core.mail import Delivery, DeliveryState, Message
 from crewline.core.teams import Json
 from crewline.core.views import Question
-from crewline.teams.agents import wire_id
-from crewline.teams.outbox import NOT_WOKEN
+from crewline.hub.agents import Presence, Roster
+from crewline.hub.base import HubPart
+from crewline.hub.board import Asks, Board
+from crewline.hub.mail import Guard, Mailboxes, Questions
+from crewline.store.mail import MailStore
+from crewline.teams.agents import RemoteAgents, wire_id
+from crewline.teams.devices import Devices
+from crewline.teams.mail.outbox import NOT_WOKEN, Outbox
 from crewline.teams.payloads import Post, Report
-
-if TYPE_CHECKING:
-    from crewline.teams.service import Teams
 
 MAX_OPEN_QUESTIONS = 100
 """With this many before the operator, a question from another device is plain mail."""
@@ -29,16 +31,28 @@ _REPORTED = {
 }
 
 
-class Arrivals:
-    def __init__(self, teams: "Teams") -> None:
-        self._teams = teams
-        self._hub = teams.hub
+class Arrivals(HubPart):
+    """Takes in the items of a linked device, each once and in order."""
+
+    _mail: MailStore
+    _roster: Roster
+    _presence: Presence
+    _mailboxes: Mailboxes
+    _questions: Questions
+    _guard: Guard
+    _board: Board
+    _asks: Asks
+    _devices: Devices
+    _agents: RemoteAgents
+    _outbox: Outbox
+
+    def __post_init__(self) -> None:
         self._progress: dict[str, int] = {}
 
     def receive(self, device_id: str, item: Json, shift: float) -> None:
         """Within a step. `shift` turns that device's times into this one's."""
         if item.get("type") == "report":
-            self._teams.outbox.reported(device_id, Report.read(item))
+            self._outbox.reported(device_id, Report.read(item))
             return
         post = Post.read(item)
         try:
@@ -47,31 +61,25 @@ class Arrivals:
         except Refusal as refusal:
             to, why = post.recipient.id, refusal.code
             report = Report(id=post.id, recipient=to, state="refused", why=why)
-            self._teams.outbox.queue(device_id, report)
+            self._outbox.queue(device_id, report)
             return
-        if all(each.recipient_id != recipient.id for each in self._deliveries(message)):
+        if all(each.recipient_id != recipient.id for each in self._mail.deliveries(message.seq)):
             self._deliver(message, sender, recipient, post.progress)
 
     def delivery_changed(self, delivery: Delivery) -> None:
-        hub = self._hub
-        if delivery.state not in _REPORTED and not delivery.detail:
+        if not self._devices.own_id or not (delivery.state in _REPORTED or delivery.detail):
             return
-        message_id, sender_id = hub.mail.origin(delivery.seq)
-        if hub.roster.is_remote(sender_id) and hub.mail.with_key(sender_id, _key(message_id)):
-            report = {
-                "id": message_id,
-                "recipient": wire_id(hub.roster.get(delivery.recipient_id)),
-                "state": _REPORTED.get(delivery.state, "unread"),
-                "why": "discarded"
-                if delivery.state is DeliveryState.DISCARDED
-                else delivery.detail,
-            }
-            report["why"] = report["why"][:100]
-            self._teams.outbox.queue(hub.roster.get(sender_id).device, Report.read(report))
+        message_id, sender_id = self._mail.origin(delivery.seq)
+        if self._roster.is_remote(sender_id) and self._mail.with_key(sender_id, _key(message_id)):
+            why = "discarded" if delivery.state is DeliveryState.DISCARDED else delivery.detail
+            to = wire_id(self._roster.get(delivery.recipient_id))
+            state = _REPORTED.get(delivery.state, "unread")
+            report = {"id": message_id, "recipient": to, "state": state, "why": why[:100]}
+            self._outbox.queue(self._roster.get(sender_id).device, Report.read(report))
 
     def _parties(self, device_id: str, post: Post) -> tuple[Agent, Agent]:
         """A teammate reaches only the team's project. A paired device reaches any."""
-        hub, agents, card = self._hub, self._teams.agents, post.recipient
+        agents, card = (self._agents, post.recipient)
         theirs, ours = (agents.project_of(device_id, each) for each in (post.sender, card))
         if theirs is None or ours is None:
             raise Refusal("unknown", "The devices don't share that project.")
@@ -80,29 +88,28 @@ class Arrivals:
         recipient = agents.local(card, ours) or self._heir(post, ours)
         if recipient is None:
             raise Refusal("unknown", "There is no such agent here.")
-        if hub.settings.policy("talk", recipient) == "off":
+        if self._settings.policy("talk", recipient) == "off":
             raise Refusal("not_allowed", "It takes no mail.")
-        if hub.mail.unread_count(recipient.id) >= mail.MAX_UNREAD:
+        if self._mail.unread_count(recipient.id) >= mail.MAX_UNREAD:
             raise Refusal("full", "Its mailbox is full.")
         return sender, recipient
 
     def _heir(self, post: Post, project_id: str) -> Agent | None:
         """An agent that has adopted another has a new id, but took its mail along."""
-        hub = self._hub
-        parent = hub.mail.with_id(post.reply_to or "")
-        if parent and parent.sender_id in hub.roster:
-            asker = hub.roster.get(parent.sender_id)
+        parent = self._mail.with_id(post.reply_to or "")
+        if parent and parent.sender_id in self._roster:
+            asker = self._roster.get(parent.sender_id)
             if asker.project_id == project_id and not asker.is_remote:
                 return asker
-        return hub.roster.named(post.recipient.name, project_id)
+        return self._roster.named(post.recipient.name, project_id)
 
     def _stored(self, post: Post, sender: Agent, recipient: Agent, shift: float) -> Message:
-        hub, now = self._hub, self._hub.clock.now()
-        if known := hub.mail.with_id(post.id):  # it has more than one recipient here
+        now = self._clock.now()
+        if known := self._mail.with_id(post.id):  # it has more than one recipient here
             if known.sender_id != sender.id:
                 raise Refusal("conflict", "Another message has that id.")
             return known
-        task = hub.board.table.tasks.get(post.task_id or "")
+        task = self._board.table.tasks.get(post.task_id or "")
         message = Message(
             **post.model_dump(include={"id", "kind", "text", "topic", "level", "at_idle"}),
             sender_id=sender.id,
@@ -112,50 +119,47 @@ class Arrivals:
             key=_key(post.id),
             task_id=task.id if task and task.project_id == sender.project_id else None,
         )
-        return replace(message, seq=hub.mail.add_message(message))
+        return replace(message, seq=self._mail.add_message(message))
 
     def _may_reply(self, post: Post, sender: Agent) -> bool:
         """Nobody answers a question that was put to another device."""
-        hub = self._hub
-        parent = hub.mail.with_id(post.reply_to or "")
+        parent = self._mail.with_id(post.reply_to or "")
         if parent is None or parent.room_id:
             return True
-        parties = [parent.sender_id, *(each.recipient_id for each in self._deliveries(parent))]
-        remote = (hub.roster.get(each) for each in parties if hub.roster.is_remote(each))
+        parties = [
+            parent.sender_id,
+            *(each.recipient_id for each in self._mail.deliveries(parent.seq)),
+        ]
+        remote = (self._roster.get(each) for each in parties if self._roster.is_remote(each))
         return any(each.device == sender.device for each in remote)
 
     def _deliver(self, message: Message, sender: Agent, recipient: Agent, progress: int) -> None:
         """A pair that the loop guard has paused loses no mail, but is not woken by it."""
-        hub = self._hub
         if self._progress.setdefault(sender.id, 0) != progress:
             self._progress[sender.id] = progress
-            hub.guard.progress(sender.id)
-        is_paused = hub.guard.is_paused(sender, recipient)
+            self._events.made_progress(sender.id)
+        is_paused = self._guard.is_paused(sender, recipient)
         wakes = message.kind != "update"
-        deliveries = hub.mailboxes.deliver(
+        deliveries = self._mailboxes.deliver(
             message, message.seq, [recipient.id], wakes=wakes and not is_paused
         )
-        if wakes and (parent := hub.mail.with_id(message.reply_to or "")):
-            hub.questions.answered(parent, sender)
+        if wakes and (parent := self._mail.with_id(message.reply_to or "")):
+            self._questions.answered(parent, sender)
         # What piled up while a device was away is no loop.
-        if not is_paused and hub.clock.now() - message.sent_at < _BACKLOG_SECONDS:
-            hub.guard.count(sender, recipient, wakes=wakes)
+        if not is_paused and self._clock.now() - message.sent_at < _BACKLOG_SECONDS:
+            self._guard.count(sender, recipient, wakes=wakes)
         if message.kind == "question":
             self._asked(message, recipient, deliveries[0])
 
     def _asked(self, question: Message, recipient: Agent, delivery: Delivery) -> None:
-        hub = self._hub
-        hub.questions.asked([delivery])
-        session = hub.presence.session_of(recipient.id)
+        self._questions.asked([delivery])
+        session = self._presence.session_of(recipient.id)
         if recipient.is_operator:
-            if len(hub.asking.open) < MAX_OPEN_QUESTIONS and question.seq not in hub.asking.open:
+            if len(self._asks.open) < MAX_OPEN_QUESTIONS and question.seq not in self._asks.open:
                 bare = replace(question, task_id=None)  # the team's log moves a shared task
-                hub.asking.asked(bare, recipient.project_id, [Question(question.text)])
+                self._asks.asked(bare, recipient.project_id, [Question(question.text)])
         elif session and session.has_hooks and session.state is State.IDLE and not delivery.wakes:
-            hub.questions.give_up_on(delivery, NOT_WOKEN)
-
-    def _deliveries(self, message: Message) -> list[Delivery]:
-        return self._hub.mail.deliveries(message.seq)
+            self._questions.give_up_on(delivery, NOT_WOKEN)
 
 
 def _key(message_id: str) -> str:
