@@ -13,6 +13,7 @@ from crewline.bridge.calls import Caller
 from crewline.bridge.connection import Dialer, HelloRefused, HubUnavailable
 from crewline.bridge.home import Home
 from crewline.core.errors import Code, Refusal
+from crewline.core.hosts import HostName
 from crewline.core.views import (
     BriefInfo,
     Entry,
@@ -366,7 +367,7 @@ class Client:
         text: str,
         *,
         title: str = "",
-        host: Literal["claude", "codex", "opencode", "gemini"] | None = None,
+        host: HostName | None = None,
         persona: str | None = None,
         branch: str | None = None,
     ) -> TaskInfo:

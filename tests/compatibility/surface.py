@@ -9,7 +9,7 @@ from pathlib import Path
 import crewline
 from crewline.bridge.main import FLAGS
 from crewline.core.errors import Code
-from crewline.core.settings import SETTINGS
+from crewline.hosts.registry import SETTINGS
 from crewline.mcp_server.catalog import CATALOG
 from crewline.pipelines import reading
 from crewline.project import personas

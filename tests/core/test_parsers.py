@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from crewline import Mail, Refusal
 from crewline.bridge import jsonrpc, wire
-from crewline.core import names, settings, text
+from crewline.core import names, text
 from crewline.core.requests import basic
 from crewline.core.shell import sweeping_git_command
 from crewline.core.wording import frames
+from crewline.hosts import registry
 
 pieces = ["<", "/", " ", "\n", "\r", '"', "\\", ">", "\u200b", "\x1b[2J", "\x9b", "\u202e"]
 pieces += ["crewline-mail", "CREWLINE-MAIL", "system-reminder", "x"]
@@ -69,7 +70,7 @@ def test_any_arguments_are_read_or_refused(kind, data):
     assert isinstance(outcome, kind) or outcome in ("invalid", "too_large")
 
 
-@given(st.sampled_from(list(settings.SETTINGS.values())), json_values)
+@given(st.sampled_from(list(registry.SETTINGS.values())), json_values)
 def test_a_setting_is_refused_or_has_its_own_type(setting, value):
     try:
         assert type(setting.read(value)) is type(setting.default)

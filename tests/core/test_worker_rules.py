@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from crewline.core import workers
 from crewline.core.errors import Refusal
 from crewline.core.workers import WorkerMove, WorkerSpec, WorkerState, may_run
+from crewline.hosts.registry import HOSTS
 
 
 @given(st.lists(st.sampled_from(WorkerMove)))
@@ -28,12 +29,17 @@ def test_a_worker_never_starts_again_and_stays_ended(moves):
         ("edit", ["/p/.git/hooks/pre-commit"], False),
         ("edit", ["/p/sub/.Gemini/settings.json"], False),
         ("edit", ["/p/opencode.jsonc"], False),
+        ("edit", ["/p/.claude/settings.json"], False),
+        ("edit", ["/p/.mcp.json"], False),
+        ("edit", ["/p/.codex/config.toml"], False),
+        ("edit", ["/p/.env"], False),
         ("read", ["/p/a.py"], False),
         ("all", [], True),
     ],
 )
 def test_what_a_worker_may_do_unasked(permissions, paths, expected):
-    assert workers.may_go_ahead, may_run(permissions, paths, "/p") is expected
+    guarded = [name for host in HOSTS.values() for name in host.guarded]
+    assert workers.may_go_ahead(permissions, paths, "/p", guarded) is expected
 
 
 @pytest.mark.parametrize(

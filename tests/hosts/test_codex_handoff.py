@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from crewline.hosts.profiles import Capability
+from crewline.hosts.host import Capability
 from tests.support.codex import Codex
 from tests.support.model import Reply, ToolUse, calls
 from tests.support.waiting import eventually

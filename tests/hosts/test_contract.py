@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from crewline.hosts.profiles import Capability
+from crewline.hosts.host import Capability
 from tests.support.bridge import USUAL_TOOLS
 from tests.support.hosts import HOSTS
 from tests.support.model import Reply, calls
@@ -53,7 +53,7 @@ def it_registers_and_lists_every_tool(watcher, bob):
     assert {bob.crew(tool).name for tool in USUAL_TOOLS} <= set(first.tool_names)
     assert not {bob.crew(each).name for each in ("hook", "spawn")} & set(first.tool_names)
     assert "Crewline: you are " in first.text
-    assert f"You are bob ({bob.profile.host}, working)" in second.newest_text
+    assert f"You are bob ({bob.profile.name}, working)" in second.newest_text
     assert [peer.name for peer in watcher.client.peers()] == ["bob"]
     watcher.wait_for_state("bob", "idle")
 
@@ -154,7 +154,7 @@ def it_is_metered(world, watcher, bob):
     bob.turn(input_tokens=12_345, output_tokens=6)
 
     eventually(lambda: meter()["recent"][-1] == 12_351, describe=meter)
-    assert (meter()["dollars"] > 0) == (bob.profile.host == "claude")
+    assert (meter()["dollars"] > 0) == (bob.profile.name == "claude")
 
 
 def doctor_finds_nothing_wrong(world, bob):

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from crewline.hosts.profiles import Capability
+from crewline.hosts.host import Capability
 from tests.support.claude import Claude
 from tests.support.gemini import Gemini
 from tests.support.model import Reply, calls
@@ -24,7 +24,7 @@ FIRST_NARRATIVE = """## Progress
 - Run the tests."""
 
 
-@pytest.fixture(params=[Claude, Opencode, Gemini], ids=lambda host: host.profile.host)
+@pytest.fixture(params=[Claude, Opencode, Gemini], ids=lambda host: host.profile.name)
 def host(request):
     return request.param
 

@@ -4,11 +4,12 @@ import re
 
 import pytest
 
-from crewline.hosts.profiles import PROFILES, Capability
+from crewline.hosts.host import Capability
+from crewline.hosts.registry import HOSTS
 from tests.support.reference import ROOT
 
 
-@pytest.mark.parametrize("profile", PROFILES.values(), ids=PROFILES)
+@pytest.mark.parametrize("profile", HOSTS.values(), ids=HOSTS)
 def test_the_table_of_capabilities_matches_the_profile(profile):
     page = (ROOT / "docs/hosts.md").read_text(encoding="utf-8")
     table = re.search(r"(?m)(^\|.*\n)+", page)[0]

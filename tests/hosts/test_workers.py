@@ -44,7 +44,7 @@ class Bob:
         if self.id:
             self.foreman.do("deliver", self.id, text=prompt)
         else:
-            self.id = self.foreman.start(self.host.profile.host, prompt)
+            self.id = self.foreman.start(self.host.profile.name, prompt)
 
     def finish(self, state="idle", turns=1):
         """The model's requests since `begin`."""
@@ -121,7 +121,7 @@ def it_starts_and_counts_what_it_spends(world, watcher, bob):
 
     assert prompt in first.text
     assert "Crewline: you are " in first.text
-    assert f"You are bob ({bob.host.profile.host}, working)" in second.newest_text
+    assert f"You are bob ({bob.host.profile.name}, working)" in second.newest_text
     watcher.wait_for_state("bob", "idle")
     worker = eventually(lambda: bob.worker.input_tokens >= 70_000 and bob.worker)
     assert (worker.input_tokens, worker.output_tokens, worker.cause) == (70_000, 12, "")

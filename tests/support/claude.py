@@ -4,7 +4,7 @@ import json
 import re
 import uuid
 
-from crewline.hosts.profiles import CLAUDE
+from crewline.hosts.claude import HOST
 from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_anthropic import MockAnthropic
 from tests.support.model import ToolUse
@@ -31,7 +31,7 @@ def environment(model):
 
 
 class Claude(Host):
-    profile = CLAUDE
+    profile = HOST
 
     def __init__(self, world, name=None, *flags, mode="acceptEdits", resume=None, env=None):
         self.model = world.cleanup.enter_context(MockAnthropic())

@@ -5,7 +5,7 @@ import subprocess
 
 import tomlkit
 
-from crewline.hosts.profiles import CODEX
+from crewline.hosts.codex import HOST
 from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_responses import MockResponses
 from tests.support.model import ToolUse
@@ -25,7 +25,7 @@ def patch(*lines):
 class Codex(Host):
     """A world's sessions share one model too, since a flag for another would leave the daemon."""
 
-    profile = CODEX
+    profile = HOST
 
     def __init__(self, world, *flags, resume=None):
         self.model = world.codex_model

@@ -6,7 +6,7 @@ import re
 import shutil
 import time
 
-from crewline.hosts.profiles import GEMINI
+from crewline.hosts.gemini import HOST
 from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_gemini import MockGemini
 from tests.support.model import ToolUse
@@ -38,7 +38,7 @@ def environment(model):
 
 
 class Gemini(Host):
-    profile = GEMINI
+    profile = HOST
 
     def __init__(self, world, *flags, mode="auto_edit", resume=None):
         self.model = world.cleanup.enter_context(MockGemini())

@@ -6,4 +6,4 @@ from tests.support.gemini import Gemini
 from tests.support.opencode import Opencode
 
 _ALL = (Claude, Codex, Opencode, Gemini)
-HOSTS = {each.profile.host: each for each in _ALL}
+HOSTS = {each.profile.name: each for each in _ALL}

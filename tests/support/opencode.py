@@ -5,8 +5,8 @@ import json
 import re
 import sqlite3
 
+from crewline.hosts.opencode import HOST
 from crewline.hosts.opencode.plugin import TOOL_PREFIX
-from crewline.hosts.profiles import OPENCODE
 from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_chat import SIDE_REPLY, MockChat
 from tests.support.model import ToolUse
@@ -51,7 +51,7 @@ def sessions(world):
 
 
 class Opencode(Host):
-    profile = OPENCODE
+    profile = HOST
 
     def __init__(self, world, *, resume=None, settings=None):
         self.model = world.cleanup.enter_context(MockChat())

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from crewline.cli.main import command_tree
-from crewline.core.settings import SETTINGS
+from crewline.hosts.registry import SETTINGS
 from crewline.mcp_server.catalog import CATALOG, INSTRUCTIONS
 
 ROOT = Path(__file__).parents[2]

@@ -13,8 +13,8 @@ from crewline.cli.terminal import AsJson, Record, console, group, hub, line, pri
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, duration
 from crewline.core.views import Mail
+from crewline.hosts import registry
 from crewline.hosts.checking import check
-from crewline.hosts.installers import INSTALLERS
 from crewline.hosts.installing import Finding
 
 commands = group()
@@ -25,7 +25,7 @@ _NOTABLE_SKEW_SECONDS = 60
 @commands.command()
 def doctor(as_json: AsJson = False) -> None:
     """Check the hub and each host, and name the fix for whatever is wrong."""
-    installers = [installer(Home()) for installer in INSTALLERS.values()]
+    installers = registry.installers(Home()).values()
     findings = [*_hub_findings()]
     with ThreadPoolExecutor() as pool:  # a host may take seconds to say its version
         for some in pool.map(lambda installer: [*check(installer)], installers):

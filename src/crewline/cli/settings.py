@@ -17,11 +17,14 @@ from crewline.cli.terminal import (
 )
 from crewline.cli.worker_env import share_environment
 from crewline.core.errors import Refusal
+from crewline.core.hosts import VENDORS
 
 commands = group("Read and change settings.")
 
+_A_LIST = ",".join(VENDORS[:2])
+
 Key = Annotated[str, typer.Argument(help="Such as guard.enabled.")]
-Value = Annotated[str, typer.Argument(help="Such as false, 600, or claude,codex for a list.")]
+Value = Annotated[str, typer.Argument(help=f"Such as false, 600, or {_A_LIST} for a list.")]
 ForProject = Annotated[bool, typer.Option("--project", help="For this project only.")]
 
 

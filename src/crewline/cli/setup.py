@@ -18,8 +18,8 @@ from crewline.cli.hub import stop_hub
 from crewline.cli.terminal import group, say
 from crewline.core.errors import Refusal
 from crewline.core.text import quoted, suggestion
+from crewline.hosts import registry
 from crewline.hosts.changes import Step
-from crewline.hosts.installers import INSTALLERS
 from crewline.hosts.installing import Installer, command
 from crewline.workers.environment import note_setup
 
@@ -52,17 +52,18 @@ def setup(
 ) -> None:
     """Connect your hosts to Crewline. Shows what it will change, and can be repeated."""
     home = Home()
-    chosen = [_installer(name)(home) for name in hosts or ()]
+    installers = registry.installers(home)
+    chosen = [_named(name, installers) for name in hosts or ()]
     finds_hosts = not (hosts or checks_commits)
     if finds_hosts:
-        chosen = [each for each in _all(home) if each.is_present()]
-    plans: Plans = {each.profile.title: each.install for each in chosen}
+        chosen = [each for each in installers.values() if each.is_present()]
+    plans: Plans = {each.host.title: each.install for each in chosen}
     if checks_commits:
         plans[pre_commit.TITLE] = lambda: pre_commit.install(home)
     outcome = _carry_out(plans, home, yes)
-    note_setup(Path(home.path), [each.profile.host for each in chosen])
+    note_setup(Path(home.path), [name for each in chosen for name in each.host.locators])
     if not plans:
-        say(f"No host was found. Name one to connect it anyway: {', '.join(INSTALLERS)}.")
+        say(f"No host was found. Name one to connect it anyway: {', '.join(installers)}.")
     elif outcome.has_changed and not chosen:
         say("Commits in this repository are now checked against leases.", "green")
     elif outcome.has_changed:
@@ -80,7 +81,8 @@ def setup(
 def uninstall(yes: Yes = False) -> None:
     """Take Crewline out of hosts and git hooks, and stop the hub. Your mail and settings stay."""
     home = Home()
-    plans: Plans = {each.profile.title: each.uninstall for each in _all(home)}
+    installers = registry.installers(home).values()
+    plans: Plans = {each.host.title: each.uninstall for each in installers}
     plans[pre_commit.TITLE] = lambda: pre_commit.uninstall(home)
     outcome = _carry_out(plans, home, yes)
     if outcome == _Outcome():
@@ -90,14 +92,10 @@ def uninstall(yes: Yes = False) -> None:
     raise typer.Exit(outcome.has_failed)
 
 
-def _all(home: Home) -> list[Installer]:
-    return [installer(home) for installer in INSTALLERS.values()]
-
-
-def _installer(name: str) -> type[Installer]:
-    if installer := INSTALLERS.get(name.lower().removesuffix("-code").removesuffix("-cli")):
+def _named(name: str, installers: dict[str, Installer]) -> Installer:
+    if installer := installers.get(name.lower().removesuffix("-code").removesuffix("-cli")):
         return installer
-    hint = suggestion(name, INSTALLERS) or f" Setup knows {', '.join(INSTALLERS)}."
+    hint = suggestion(name, installers) or f" Setup knows {', '.join(installers)}."
     raise Refusal("unknown", f"There is no host {quoted(name, 40)}.{hint}")
 
 

@@ -20,6 +20,7 @@ from crewline.cli.terminal import (
 from crewline.cli.worker_env import share_environment
 from crewline.client import Operations
 from crewline.core.budgets import Spending
+from crewline.core.hosts import VENDORS
 from crewline.core.personas import Engine
 from crewline.core.views import TaskInfo
 
@@ -58,7 +59,7 @@ def list_workers(as_json: AsJson = False) -> None:
 def start(
     text: Annotated[str, typer.Argument(help="The task, or - to read it from standard input.")],
     title: Annotated[str, typer.Option(help="In place of its first line.")] = "",
-    host: Annotated[str, typer.Option(help="claude, codex, opencode or gemini.")] = "",
+    host: Annotated[str, typer.Option(help=f"{', '.join(VENDORS[:-1])} or {VENDORS[-1]}.")] = "",
     model: Annotated[str, typer.Option(help="As its host names it.")] = "",
     persona: Annotated[str, typer.Option(help="See `crewline personas`.")] = "",
     tier: Annotated[str, typer.Option(help="The persona's easy, normal or hard.")] = "",

@@ -1,4 +1,4 @@
-"""The files that an `apply_patch` call would change. Codex and opencode share the format."""
+"""The files that an `apply_patch` call would change. Several hosts share the format."""
 
 import re
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from crewline.core.context import read_threshold
 from crewline.core.errors import Refusal
+from crewline.core.hosts import VENDORS
 from crewline.core.leases import MAX_TTL
 from crewline.core.names import checked_name
 from crewline.core.text import quoted, suggestion
-from crewline.core.workers import HOSTS, VENDORS
+from crewline.core.workers import HOSTS
 
 Value = bool | int | str | list[str]
 MAX_COMMAND = 500
@@ -107,16 +108,12 @@ class Setting:
         raise Refusal("invalid", f"{self.key} must be {expected}, not {quoted(str(value), 40)}.")
 
 
+Known = Mapping[str, Setting]
+"""All the settings that exist, by key."""
+
 SETTINGS = {
     setting.key: setting
     for setting in (
-        Setting("claude.channel", False, "Experimental: also wake Claude Code by channel push"),
-        Setting(
-            "codex.wake",
-            "output",
-            "Wake Codex with the mail as a tool's output, or with a fixed prompt",
-            choices=("output", "prompt"),
-        ),
         Setting("device.name", "local", "This machine's name in addresses", hub_wide=True),
         Setting("guard.enabled", True, "Pause two agents that talk in a loop"),
         Setting("guard.exchanges", 12, "Exchanges without progress before a pause"),
@@ -249,31 +246,34 @@ SETTINGS = {
         ),
     )
 }
+"""Crewline's own. Each host adds its settings, in `hosts.registry`."""
+
 DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}
 POLICIES = tuple(key.removeprefix("policy.") for key in SETTINGS if key.startswith("policy."))
 
 
-def find(key: str, *, for_project: bool = False) -> Setting:
-    setting = SETTINGS.get(key.strip().lower().replace("-", "_"))
+def find(known: Known, key: str, *, for_project: bool = False) -> Setting:
+    setting = known.get(key.strip().lower().replace("-", "_"))
     if setting is None:
-        hint = suggestion(key, SETTINGS) or " `crewline settings list` shows them all."
+        hint = suggestion(key, known) or " `crewline settings list` shows them all."
         raise Refusal("unknown", f"There is no setting {quoted(key, 60)}.{hint}")
     if for_project and setting.hub_wide:
         raise Refusal("invalid", f"{setting.key} covers the whole hub. Set it globally.")
     return setting
 
 
-def from_table(table: Mapping[str, object], *, for_project: bool = False) -> dict[str, Value]:
-    found = ((find(key, for_project=for_project), value) for key, value in _flattened(table, ""))
+def from_table(known: Known, table: Mapping[str, object], for_project: bool) -> dict[str, Value]:
+    pairs = _flattened(table, "")
+    found = ((find(known, key, for_project=for_project), value) for key, value in pairs)
     return {setting.key: setting.read(value) for setting, value in found}
 
 
-def from_environment(environment: Mapping[str, str]) -> dict[str, Value]:
+def from_environment(known: Known, environment: Mapping[str, str]) -> dict[str, Value]:
     values: dict[str, Value] = {}
     said = {name: _BOOLEANS.get(environment.get(name, "").lower()) for name in _SWITCHES}
     if any(said[name] is off for name, off in _SWITCHES.items()):
         values["handoff.auto"] = False
-    for setting in SETTINGS.values():
+    for setting in known.values():
         if environment.get(setting.variable) and not setting.hub_wide:
             try:
                 values[setting.key] = setting.read(environment[setting.variable])

@@ -2,17 +2,17 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any
 
 from crewline.core.errors import Refusal
+from crewline.core.hosts import VENDORS
 from crewline.core.recent_calls import RecentCalls
 from crewline.core.text import quoted
 
 COMMAND = "command"
-VENDORS = ("claude", "codex", "opencode", "gemini")
 HOSTS = (*VENDORS, COMMAND)
 MAX_PROMPT_BYTES = 256 * 1024
 MAX_SECONDS = 7 * 86400
@@ -22,10 +22,8 @@ OUT_OF_TIME = 124
 
 ALLOW, DENY = "Allow", "Deny"
 
-# An edit there could run a program, or widen what the next worker may do.
-_GUARDED = re.compile(
-    r"\.(git|crewline|claude|codex|gemini|opencode|mcp\.json|env)|opencode\.jsonc?", re.IGNORECASE
-)
+_GUARDED = (".git", ".crewline", ".env")
+"""An edit there could run a program, or widen what the next worker may do. Each host adds more."""
 
 _BEYOND_ONE_COMMAND = re.compile(r"[;&|<>`$(){}\\\x00-\x1f]")
 _SHELLS = {f"{folder}/{name}" for folder in ("/bin", "/usr/bin") for name in ("sh", "bash", "zsh")}
@@ -181,13 +179,16 @@ def check_prompt(text: str) -> None:
         )
 
 
-def may_go_ahead(permissions: str, real_paths: Sequence[str], worktree: str) -> bool:
+def may_go_ahead(
+    permissions: str, real_paths: Sequence[str], worktree: str, guarded: Iterable[str]
+) -> bool:
     """Whether a wish is granted without asking. It has paths only if it is an edit."""
     if permissions == "all":
         return True
     inside = worktree.rstrip("/") + "/"
+    is_guarded = re.compile("|".join(map(re.escape, (*_GUARDED, *guarded))), re.I).fullmatch
     return (permissions == "edit" and bool(real_paths)) and all(
-        path.startswith(inside) and not any(map(_GUARDED.fullmatch, path[len(inside) :].split("/")))
+        path.startswith(inside) and not any(map(is_guarded, path[len(inside) :].split("/")))
         for path in real_paths
     )
 
@@ -201,7 +202,7 @@ def may_run(allowed: Sequence[str], command: str) -> bool:
     except ValueError:
         return False
     match words:
-        case [shell, "-c" | "-lc", inner] if shell in _SHELLS:  # as Codex wraps each command
+        case [shell, "-c" | "-lc", inner] if shell in _SHELLS:  # as some hosts wrap each command
             return may_run(allowed, inner)
     return any(start and words[: len(start)] == start for start in starts)
 

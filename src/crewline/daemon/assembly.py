@@ -10,8 +10,10 @@ from crewline.handoff.renewal import Renewal
 from crewline.handoff.successors import Successors
 from crewline.handoff.takeover import Takeover
 from crewline.handoff.watcher import Watcher
-from crewline.hosts.adapters import ADAPTERS
-from crewline.hosts.runners import RUNNERS
+from crewline.hosts import registry
+from crewline.hosts.probe import ProbeAdapter
+from crewline.hosts.session import Sessions
+from crewline.hub.agents.adapter import Adapter
 from crewline.hub.base.clock import Clock
 from crewline.hub.extension import Extension
 from crewline.hub.hub import Hub
@@ -61,6 +63,9 @@ EXTENSIONS: tuple[type[Extension], ...] = (
 
 
 def assemble(home: Path, database: Database, clock: Clock | None = None) -> Hub:
-    hub = Hub(home, database, ADAPTERS, EXTENSIONS, clock)
-    hub.extension(Workers).runners = RUNNERS
+    hub = Hub(home, database, registry.SETTINGS, EXTENSIONS, clock)
+    sessions = Sessions(hub)
+    adapters = (Adapter(), *registry.adapters(sessions), ProbeAdapter(sessions))
+    hub.adapters = {each.host: each for each in adapters}
+    hub.extension(Workers).runners = registry.runners()
     return hub

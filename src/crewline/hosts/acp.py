@@ -1,4 +1,4 @@
-"""The Agent Client Protocol, which opencode and Gemini CLI speak as workers."""
+"""The Agent Client Protocol, which some hosts speak as workers."""
 
 import json
 

@@ -8,9 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from crewline import __version__
 from crewline.core.errors import Refusal
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
+ABOUT = {
+    "name": "crewline",
+    "version": __version__,
+    "description": "Lets this session message other coding agents and lease files.",
+}
+"""What the manifest of every host's plugin says."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,13 +73,11 @@ class OwnFolder:
 
     @property
     def is_installed(self) -> bool:
-        return read_object(self.path / self.manifest).get("name") == "crewline"
+        return read_object(self.path / self.manifest).get("name") == ABOUT["name"]
 
     def install(self) -> list[Step]:
         if not self.is_installed and self.path.is_dir() and any(self.path.iterdir()):
-            raise Refusal(
-                "conflict", f"{self.path} is not Crewline's plugin. Move it away, then try again."
-            )
+            raise not_ours(self.path)
         # The manifest first, so that an interrupted install is still known for ours.
         names = sorted(self.files, key=lambda name: name != self.manifest)
         return differences({self.path / name: self.files[name] for name in names})
@@ -110,6 +115,10 @@ def read_text(path: Path) -> str:
         return ""
     except (OSError, ValueError) as error:
         raise unreadable(path, error) from None
+
+
+def not_ours(path: Path) -> Refusal:
+    return Refusal("conflict", f"{path} is not Crewline's plugin. Move it away, then try again.")
 
 
 def unreadable(path: Path, why: object) -> Refusal:

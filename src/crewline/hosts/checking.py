@@ -15,13 +15,13 @@ _VERSION_SECONDS = 30
 
 
 def check(installer: Installer) -> Iterator[Finding]:
-    title = installer.profile.title
+    title = installer.host.title
     if not installer.is_present():
         yield Finding(title, "not found")
         return
     version = _version(installer.program) if installer.program else None
     yield _version_finding(installer, version)
-    setup = f"Run `crewline setup {installer.profile.host}`, then restart {title}."
+    setup = f"Run `crewline setup {installer.host.name}`, then restart {title}."
     try:
         if not installer.is_installed():
             yield installer.problem("the plugin is not installed", setup)
@@ -52,15 +52,15 @@ def _version(program: str) -> str | None:
 
 
 def _version_finding(installer: Installer, version: str | None) -> Finding:
-    profile, program = installer.profile, installer.program
+    host, program = installer.host, installer.program
     if program is None:
-        return Finding(profile.title, f"{profile.host} is not on PATH, so its version is unknown")
+        return Finding(host.title, f"{host.name} is not on PATH, so its version is unknown")
     if version is None:
         return installer.problem(
-            f"`{program} --version` gave no version", f"Reinstall {profile.title}."
+            f"`{program} --version` gave no version", f"Reinstall {host.title}."
         )
-    tested = "" if version == profile.tested_version else f" (tested with {profile.tested_version})"
-    return Finding(profile.title, f"version {version}{tested} at {program}")
+    tested = "" if version == host.tested_version else f" (tested with {host.tested_version})"
+    return Finding(host.title, f"version {version}{tested} at {program}")
 
 
 def _round_trip(installer: Installer) -> Finding:
@@ -78,7 +78,7 @@ def _round_trip(installer: Installer) -> Finding:
     if problems:
         return installer.problem(failed, " ".join(problems))
     detail = f"its server reached the hub and lists {counted(len(tools), 'tool')}"
-    return Finding(installer.profile.title, detail)
+    return Finding(installer.host.title, detail)
 
 
 def _ask_server(command: list[str]) -> tuple[list[str], str]:

@@ -1,17 +1,18 @@
-"""Hook output in the shape that Claude Code, Codex and Gemini CLI have in common."""
+"""Hook output in the shape that the hosts with hooks have in common."""
 
 import json
 from typing import Any
 
-from crewline.core.text import listed
-from crewline.core.views import Inbox
-from crewline.hub.leases.edits import Verdict
+from crewline.hosts.session import Verdict
 
 Output = dict[str, Any]
 
+STALE_RING: Output = {"decision": "block", "reason": "Crewline: that mail has been read already."}
 
-def context(text: str) -> Output:
+
+def context(*parts: str) -> Output:
     """Text for the model's next request."""
+    text = "\n".join(filter(None, parts))
     return {"hookSpecificOutput": {"additionalContext": text}} if text else {}
 
 
@@ -20,11 +21,6 @@ def decision(verdict: Verdict) -> Output:
         return context(verdict.warning)
     denial = {"permissionDecision": "deny", "permissionDecisionReason": verdict.denial}
     return {"hookSpecificOutput": denial}
-
-
-def mail_notice(inbox: Inbox) -> Output:
-    senders = dict.fromkeys(mail.sender for mail in inbox.messages)
-    return notice([f"mail from {listed(senders)}"] if senders else [])
 
 
 def notice(lines: list[str]) -> Output:

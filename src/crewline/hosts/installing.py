@@ -1,5 +1,6 @@
 """What every host's installer has in common."""
 
+import os
 import shutil
 import sys
 from abc import ABC, abstractmethod
@@ -9,7 +10,7 @@ from typing import ClassVar
 
 from crewline.bridge.home import Home
 from crewline.hosts.changes import Step
-from crewline.hosts.profiles import Profile
+from crewline.hosts.host import Host
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,15 +25,15 @@ class Finding:
 class Installer(ABC):
     """Planning changes nothing. A file that can't be understood raises Refusal, naming it."""
 
-    profile: ClassVar[Profile]
+    host: ClassVar[Host]
 
     def __init__(self, home: Home) -> None:
         self.home = home
 
     @property
-    @abstractmethod
     def configuration(self) -> Path:
         """The host's own folder."""
+        return self.host.folder(os.environ)
 
     @abstractmethod
     def install(self) -> list[Step]:
@@ -48,7 +49,7 @@ class Installer(ABC):
 
     @property
     def program(self) -> str | None:
-        return shutil.which(self.profile.host)
+        return shutil.which(self.host.name)
 
     def is_present(self) -> bool:
         return self.program is not None or self.configuration.is_dir()
@@ -57,10 +58,10 @@ class Installer(ABC):
         return bool(self.uninstall())
 
     def command(self, *arguments: str) -> list[str]:
-        return command(self.home, *arguments, "--host", self.profile.host)
+        return command(self.home, *arguments, "--host", self.host.name)
 
     def problem(self, detail: str, fix: str) -> Finding:
-        return Finding(self.profile.title, detail, fix)
+        return Finding(self.host.title, detail, fix)
 
     def doubles(self, servers: object, file: Path, ours: str = "") -> list[Finding]:
         """Other entries in a table of MCP servers that run Crewline, doubling each session."""

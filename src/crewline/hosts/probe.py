@@ -2,15 +2,16 @@
 
 import json
 
-from crewline.hub.agents.adapter import Adapter, Json
+from crewline.hosts.adapting import HostAdapter
+from crewline.hub.agents.adapter import Json
 from crewline.hub.base.sessions import Arrival, Call, Hello
 
 
-class ProbeAdapter(Adapter):
+class ProbeAdapter(HostAdapter):
     host = "probe"
 
     def arrival(self, hello: Hello) -> Arrival | None:
         return None
 
     async def hook(self, call: Call, event: Json) -> str:
-        return json.dumps(await self.hub.check_health())
+        return json.dumps(await self._sessions.problems())

@@ -1,38 +1,31 @@
 """A handoff in place as a host's plugin drives it: one event for each step of `handoff.renewal`."""
 
-from typing import TYPE_CHECKING, Any
-
 from crewline.core.context import Gauge
-from crewline.core.redaction import redacted
-from crewline.handoff.renewal import NARRATIVE_SECONDS, REFUSAL, Renewal
+from crewline.hosts.hooks import Output
+from crewline.hosts.session import NARRATIVE_SECONDS, REFUSAL, Sessions
 from crewline.hosts.transcripts import whole
 from crewline.hub.agents.adapter import Json
 from crewline.hub.base.sessions import Session
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
-
-async def answer(hub: "Hub", session: Session, event: Json) -> dict[str, Any]:
+async def answer(sessions: Sessions, session: Session, event: Json) -> Output:
     """Every answer has `news`: lines for the operator's screen."""
-    renewal = hub.extension(Renewal)
     failure = str(event.get("failure") or "")
-    result: dict[str, Any] = {}
+    result: Output = {}
     match event.get("step"):
         case "check":
-            if renewal.check(session, gauge(event), would_compact=bool(event.get("would_compact"))):
+            if sessions.is_handoff_due(session, gauge(event), bool(event.get("would_compact"))):
                 result = {"refusal": REFUSAL}
         case "write":
-            if request := await renewal.write(session, was_cut=bool(event.get("was_cut"))):
+            if request := await sessions.write_brief(session, was_cut=bool(event.get("was_cut"))):
                 seconds = NARRATIVE_SECONDS
                 result = {"brief": request.brief_id, "prompt": request.prompt, "seconds": seconds}
         case "narrate":
-            result = {
-                "line": await renewal.narrate(session, str(event.get("reply") or ""), failure)
-            }
+            reply = str(event.get("reply") or "")
+            result = {"line": await sessions.narrate(session, reply, failure)}
         case "fail":
-            hub.transactions.soon(lambda: renewal.fail(session, redacted(failure)[:200]))
-    return {**result, "news": renewal.news(session)}
+            sessions.handoff_failed(session, failure)
+    return {**result, "news": sessions.news(session)}
 
 
 def gauge(event: Json) -> Gauge:

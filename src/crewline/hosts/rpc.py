@@ -1,4 +1,4 @@
-"""A runner's side of JSON-RPC, which Codex's app server and ACP both speak."""
+"""A runner's side of JSON-RPC, which ACP and some hosts' own servers speak."""
 
 import json
 from typing import Any

@@ -4,13 +4,14 @@ import asyncio
 import json
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
-from crewline.hub.base.sessions import Usage
+from crewline.core.transcript import TranscriptEntry
+from crewline.hub.base.sessions import Session, Usage
 
 Row = dict[str, Any]
 Found = TypeVar("Found")
@@ -18,6 +19,18 @@ Found = TypeVar("Found")
 _TAIL_BYTES = 1024 * 1024
 _CONVERSATION_BYTES = 16 * _TAIL_BYTES
 _PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8)
+
+
+class Format(Protocol):
+    """The module that reads one host's rows."""
+
+    def read_usage(self, rows: Iterator[Row]) -> Usage: ...
+    def read_tokens(self, row: Row) -> tuple[object, int] | None: ...
+    def read_remarks(self, rows: Iterable[Row]) -> list[TranscriptEntry]: ...
+
+
+def path_of(session: Session) -> str:
+    return text_at(session.notes, "transcript")
 
 
 def usage_in(path: str, read: Callable[[Iterator[Row]], Usage]) -> Usage:
@@ -73,6 +86,12 @@ def at(row: object, *keys: str) -> Any:
     for key in keys:
         row = row.get(key) if isinstance(row, dict) else None
     return row
+
+
+def text_at(row: object, *keys: str) -> str:
+    """The text that lies under nested keys, or an empty one."""
+    value = at(row, *keys)
+    return value if isinstance(value, str) else ""
 
 
 def objects(value: object) -> list[Row]:

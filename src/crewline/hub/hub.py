@@ -12,6 +12,7 @@ from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.mail import DeliveryState
 from crewline.core.requests.basic import Request
+from crewline.core.settings import Known
 from crewline.core.text import quoted
 from crewline.hub import housekeeping
 from crewline.hub.agents.activity import ActivityLog
@@ -80,7 +81,7 @@ class Hub:
         self,
         home: Path,
         database: Database,
-        adapters: Iterable[type[Adapter]],
+        known_settings: Known,
         extensions: Iterable[type[Extension]] = (),
         clock: Clock | None = None,
     ) -> None:
@@ -109,7 +110,7 @@ class Hub:
         self.team_store = TeamStore(database)
         self.worker_store = WorkerStore(database)
 
-        self.settings = Settings(self, home / "settings.toml")
+        self.settings = Settings(self, home / "settings.toml", known_settings)
         self.places = Places(self)
         self.roster = Roster(self)
         self.identity = Identity(self)
@@ -145,7 +146,7 @@ class Hub:
         self.extensions: list[Extension] = []
         for kind in extensions:  # one may look up those before it
             self.extensions.append(kind(self))
-        self.adapters: dict[str, Adapter] = {each.host: each(self) for each in adapters}
+        self.adapters: dict[str, Adapter] = {}
         self.operations = operations(self)
         for extension in self.extensions:
             self.operations |= extension.operations()

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from crewline.core.briefs import Brief, BriefState, Reason
 from crewline.core.errors import Refusal
+from crewline.core.hosts import VENDORS
 from crewline.core.jobs import QUOTA_SECONDS, Attempt, Job, next_opening
 from crewline.core.personas import Engine
 from crewline.core.tasks import Task
 from crewline.core.text import counted, inert, listed, token
-from crewline.core.workers import MAX_SECONDS, VENDORS, WorkerSpec
+from crewline.core.workers import MAX_SECONDS, WorkerSpec
 from crewline.handoff.parking import Parking
 from crewline.handoff.successors import Successors
 from crewline.handoff.writing import moment

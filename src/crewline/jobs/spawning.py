@@ -10,6 +10,7 @@ from crewline.core.agents import Agent
 from crewline.core.board import Create
 from crewline.core.budgets import Limits
 from crewline.core.errors import Refusal
+from crewline.core.hosts import VENDORS
 from crewline.core.ids import new_id
 from crewline.core.jobs import Job
 from crewline.core.personas import MODEL, Engine, Persona, narrowed
@@ -19,7 +20,7 @@ from crewline.core.settings import SETTINGS
 from crewline.core.tasks import ENDED, Task
 from crewline.core.text import counted, duration, listed, quoted, token
 from crewline.core.views import TaskInfo
-from crewline.core.workers import VENDORS, may_run
+from crewline.core.workers import may_run
 from crewline.git import worktrees
 from crewline.hub.agents.roster import operator_id
 from crewline.hub.base.operations import Operation

@@ -11,12 +11,12 @@ from pathlib import Path
 from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
+from crewline.core.hosts import VENDORS
 from crewline.core.personas import Persona, widenings
 from crewline.core.requests.basic import Line, Request
 from crewline.core.settings import SETTINGS
 from crewline.core.text import listed, token
 from crewline.core.views import Need
-from crewline.core.workers import VENDORS
 from crewline.hub.base.operations import Operation
 from crewline.hub.base.sessions import Call
 from crewline.hub.extension import Extension
@@ -88,7 +88,7 @@ class Approvals(Extension):
 
     def _host_kinds(self, *hosts: str) -> _Kinds:
         runners = self.hub.extension(Workers).runners
-        kinds = (HostFiles(host, runners[host].project_files) for host in hosts)
+        kinds = (HostFiles(host, runners[host].host.project_files) for host in hosts)
         return [(kind, kind.asks) for kind in kinds]
 
     def _all_kinds(self) -> _Kinds:

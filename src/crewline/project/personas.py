@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from crewline.core.budgets import Limits
+from crewline.core.hosts import VENDORS
 from crewline.core.personas import ANY_HOST, MODEL, TIERS, Engine, Persona
 from crewline.core.settings import POLICIES, SETTINGS
 from crewline.core.text import one_line, quoted, suggestion
-from crewline.core.workers import VENDORS, is_plain_command
+from crewline.core.workers import is_plain_command
 from crewline.project.document import Node, parse
 from crewline.project.files import Kind, Source
 

@@ -66,6 +66,7 @@ class Driver:
         hub: Hub,
         run: WorkerRecord,
         runner: Runner | None,
+        guarded: list[str],
         on_saved: Callable[[Worker, bool], None],
     ) -> None:
         """A `command` worker has no runner. `on_saved` is told whether the worker has changed."""
@@ -73,7 +74,7 @@ class Driver:
         self.run = run
         self.runner = runner
         self._on_saved = on_saved
-        self._permissions = Permissions(hub, run)
+        self._permissions = Permissions(hub, run, guarded)
 
     @property
     def session(self) -> Session | None:

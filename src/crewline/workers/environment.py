@@ -13,16 +13,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from crewline.core.hosts import HostFacts
+
 FILE = "workers.env.json"
 SHARE = "Run `crewline hub start` in a terminal"
 
 _BASICS = ("PATH", "LANG", "TMPDIR", "TZ")
-_LOCATORS = {
-    "claude": ("CLAUDE_CONFIG_DIR",),
-    "codex": ("CODEX_HOME",),
-    "opencode": ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
-    "gemini": ("GEMINI_CLI_HOME",),
-}
 _SHORTEST_SECRET = 8
 
 
@@ -54,12 +50,14 @@ class Shared:
         finally:
             Path(draft).unlink(missing_ok=True)
 
-    def for_worker(self, home: Path, host: str, names: Iterable[str]) -> dict[str, str]:
-        """A command may start any host, so it is told where all of them are."""
+    def for_worker(
+        self, home: Path, host: HostFacts | None, names: Iterable[str]
+    ) -> dict[str, str]:
+        """A command has no `host` and may start any, so it is told where all of them are."""
         return {
             **_picked(os.environ, ("HOME", "PATH", "TZ")),
             **self.basics,
-            **_picked(self.locators, _LOCATORS.get(host, self.locators)),
+            **_picked(self.locators, host.locators if host else self.locators),
             **_picked(self.named, names),
             "CREWLINE_HOME": str(home),
         }
@@ -84,9 +82,9 @@ def share(home: Path, names: list[str]) -> list[str]:
     return [name for name in names if name not in named]
 
 
-def note_setup(home: Path, hosts: Iterable[str]) -> None:
+def note_setup(home: Path, names: list[str]) -> None:
+    """Keep this process's values of the variables that locate the hosts just set up."""
     shared = Shared.read(home)
-    names = [name for host in hosts for name in _LOCATORS[host]]
     locators = {name: path for name, path in shared.locators.items() if name not in names}
     for name in filter(os.environ.get, names):
         locators[name] = os.path.abspath(os.path.expanduser(os.environ[name]))

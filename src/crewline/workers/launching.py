@@ -29,7 +29,7 @@ def folder_of(home: Path, worker_id: str) -> Path:
 def plan(home: Path, run: WorkerRecord, runner: Runner | None, names: list[str]) -> dict[str, Any]:
     """What the supervisor is told. With a `problem` it only records that, and starts nothing."""
     order, shared = run.worker.order, Shared.read(home)
-    environment = shared.for_worker(home, order.host, names)
+    environment = shared.for_worker(home, runner.host if runner else None, names)
     command = ["/bin/sh", "-c", order.command]
     if runner:
         command = [_program(order.host, environment), *runner.arguments()]
@@ -49,7 +49,8 @@ def plan(home: Path, run: WorkerRecord, runner: Runner | None, names: list[str])
 
 def can_start(home: Path, runner: type[Runner], names: list[str]) -> bool:
     environment = Shared.read(home).for_worker(home, runner.host, names)
-    return bool(_program(runner.host, environment)) and os.path.exists(runner.plugin(environment))
+    program = _program(runner.host.name, environment)
+    return bool(program) and os.path.exists(runner.plugin(environment))
 
 
 def launch(folder: Path, planned: Json) -> str:

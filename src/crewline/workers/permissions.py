@@ -23,7 +23,8 @@ _NOT_ASKED = "This needs the operator's permission, and they can't be asked."
 
 
 class Permissions:
-    def __init__(self, hub: Hub, run: WorkerRecord) -> None:
+    def __init__(self, hub: Hub, run: WorkerRecord, guarded: list[str]) -> None:
+        self._guarded = guarded
         self._hub = hub
         self._run = run
 
@@ -32,7 +33,9 @@ class Permissions:
             return True
         cwd = self._run.worker.order.cwd
         paths = [os.path.realpath(os.path.join(cwd, each)) for each in wish.paths]
-        return workers.may_go_ahead(self._run.permissions, paths, self._hub.places.of(cwd).worktree)
+        return workers.may_go_ahead(
+            self._run.permissions, paths, self._hub.places.of(cwd).worktree, self._guarded
+        )
 
     def ask(self, session: Session | None, wish: PermissionRequest) -> str:
         """Returns a denial if the question can't be put, or its answer could not be sent."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from crewline.core.agents import Activity
+from crewline.core.hosts import HostFacts
 from crewline.core.workers import PermissionRequest, WorkerRecord
 
 Json = Mapping[str, Any]
@@ -108,12 +109,9 @@ def spelled_call(tool: str, arguments: Json) -> str:
 
 
 class Runner:
-    host: ClassVar[str]
-    """Also the name of its program."""
+    host: ClassVar[HostFacts]
     has_tool_hooks: ClassVar[bool] = True
     """Without them, leases are enforced when it asks for permission."""
-    project_files: ClassVar[tuple[str, ...]] = ()
-    """Patterns of a repository's configuration that it follows with no trust of its own given."""
     tells_price: ClassVar[bool] = False
     waits_out_limits: ClassVar[bool] = False
     """At a usage limit its turn stays open, and would go on by itself after the reset."""
@@ -156,6 +154,6 @@ class Runner:
 
     def not_logged_in(self, detail: object) -> str:
         return (
-            f"Not logged in. Run `{self.host}` and log in, or name its key's variable in the "
+            f"Not logged in. Run `{self.host.name}` and log in, or name its key's variable in the "
             f"setting workers.env. It said: {detail}"
         )

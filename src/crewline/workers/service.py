@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from crewline.core import workers
 from crewline.core.agents import Activity, Agent
 from crewline.core.errors import Refusal
+from crewline.core.hosts import VENDORS
 from crewline.core.ids import new_id
 from crewline.core.mail import Message
 from crewline.core.meters import Total
@@ -16,7 +17,6 @@ from crewline.core.text import listed, quoted
 from crewline.core.workers import (
     COMMAND,
     HOSTS,
-    VENDORS,
     Worker,
     WorkerRecord,
     WorkerSpec,
@@ -240,8 +240,13 @@ class Workers(Extension):
 
     def _driver_of(self, run: WorkerRecord) -> Driver:
         host = run.worker.order.host
+        guarded = [name for each in self.runners.values() for name in each.host.guarded]
         return Driver(
-            self.hub, run, None if host == COMMAND else self.runners[host](run), self._saved
+            self.hub,
+            run,
+            None if host == COMMAND else self.runners[host](run),
+            guarded,
+            self._saved,
         )
 
     def _saved(self, worker: Worker, has_changed: bool) -> None:

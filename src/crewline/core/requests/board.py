@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
+from crewline.core.hosts import HostName
 from crewline.core.requests.basic import AsList, Line, Paths, Request, Seconds, Short, Word
 from crewline.core.rooms import MAX_MEMBERS
 from crewline.core.text import listed
@@ -215,6 +216,6 @@ class HandoffRequest(Request):
 class SpawnRequest(Request):
     text: Annotated[TaskText, _also(*_TEXT)] = Field(description="The whole task")
     title: Annotated[str, Field(max_length=200)] = ""
-    host: Annotated[Literal["claude", "codex", "opencode", "gemini"], Word] | None = None
+    host: Annotated[HostName, Word] | None = None
     persona: Short | None = Field(None, description="dev, qa, reviewer, product or the project's")
     branch: Short | None = Field(None, description="Gives it a worktree")

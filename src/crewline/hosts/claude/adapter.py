@@ -3,43 +3,41 @@
 import contextlib
 import json
 import re
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
-from crewline.core.transcript import TranscriptEntry
-from crewline.handoff.parking import Parking
-from crewline.handoff.renewal import Renewal
-from crewline.handoff.takeover import Takeover
 from crewline.hosts import hooks, renewals, transcripts
-from crewline.hosts.claude import plugin
+from crewline.hosts.adapting import Event, TranscriptAdapter, conversation, process_arrival, texts
+from crewline.hosts.claude import CHANNEL, HOST, plugin, transcript
 from crewline.hosts.claude.doorbell import CHANNEL_CAPABILITY, Doorbell
-from crewline.hosts.claude.transcript import has_ended, read_remarks, read_tokens, read_usage
 from crewline.hosts.hooks import Output
-from crewline.hub.agents.adapter import Adapter, Json
-from crewline.hub.base.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
-from crewline.hub.mail.waking import RING
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
-Event = Mapping[str, str]
+from crewline.hosts.session import RING, Sessions
+from crewline.hub.agents.adapter import Json
+from crewline.hub.base.sessions import Arrival, Call, Hello, Session, SessionNotes, Usage
 
 _SUBAGENT_MARK = "_subagent"
 _HOSTS_TAG = re.compile(r"<(?:[a-z]+-[a-z-]+|channel)[ >]")
-_LIMIT_ERRORS = ("rate_limit", "billing_error")
 
 
-class ClaudeAdapter(Adapter):
-    host = "claude"
-    max_wait = MAX_WAIT
+class Notes(SessionNotes, total=False):
+    window: int
+    has_mod: bool
+    is_resuming: bool
+    """The host has said that its next prompt is its own, after a usage limit."""
 
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        self._renewal = hub.extension(Renewal)
-        self._takeover = hub.extension(Takeover)
+
+def notes(session: Session) -> Notes:
+    return cast("Notes", session.notes)
+
+
+class ClaudeAdapter(TranscriptAdapter):
+    host = HOST.name
+    transcript = transcript
+
+    def __init__(self, sessions: Sessions) -> None:
+        super().__init__(sessions)
         self._doorbells: dict[Session, Doorbell] = {}
 
     def arrival(self, hello: Hello) -> Arrival | None:
@@ -50,20 +48,15 @@ class ClaudeAdapter(Adapter):
         return None if arguments.get("hook_event_name") == "SessionEnd" else self._arrival(hello)
 
     def _arrival(self, hello: Hello) -> Arrival:
-        """A session is its host process: the session id changes with every `/clear`."""
         named_pid = hello.env.get("CLAUDE_PID", "")
         is_named = hello.role == "hook" and named_pid.isdecimal() and len(named_pid) < 10
-        process = Process.of(int(named_pid) if is_named else hello.ppid)
-        if not process.pid:
-            raise Refusal("unknown", "The Claude Code process behind this connection has ended.")
-        session_id = hello.env.get("CLAUDE_CODE_SESSION_ID")
-        anchor = f"process:claude:{process.pid}:{process.started}"
-        return Arrival(anchor, process, _conversation(session_id) if session_id else None)
+        pid = int(named_pid) if is_named else hello.ppid
+        return process_arrival(HOST, pid, hello.env.get("CLAUDE_CODE_SESSION_ID"))
 
     def runs_shell(self, session: Session, hello: Hello, ancestors: list[int]) -> bool:
         # The variable still tells when a sandbox or `nohup` has hidden the ancestry.
         session_id = hello.env.get("CLAUDE_CODE_SESSION_ID", "")
-        is_named = self.hub.agents.bound_to(_conversation(session_id)) == session.agent_id
+        is_named = self._sessions.agent_id_of(conversation(HOST, session_id)) == session.agent_id
         return is_named or session.process.pid in ancestors
 
     def is_subagent(self, meta: Json, arguments: Json) -> bool:
@@ -73,17 +66,10 @@ class ClaudeAdapter(Adapter):
         return {CHANNEL_CAPABILITY: {}} if self._uses_channel(session) else {}
 
     def usage(self, session: Session) -> Usage:
-        usage = transcripts.usage_in(session.notes.get("transcript", ""), read_usage)
-        return replace(usage, window=session.notes.get("window"))
-
-    def remarks(self, session: Session) -> list[TranscriptEntry]:
-        return read_remarks(transcripts.all_rows(session.notes.get("transcript", "")))
+        return replace(super().usage(session), window=notes(session).get("window"))
 
     def opens_fresh(self, session: Session) -> bool:
-        return bool(session.notes.get("has_mod"))
-
-    def tokens_in(self, transcript: str) -> int:
-        return transcripts.tally(transcript, read_tokens)
+        return bool(notes(session).get("has_mod"))
 
     def can_wake(self, session: Session) -> bool:
         has_route = session.has_hooks or self._uses_channel(session)
@@ -100,19 +86,17 @@ class ClaudeAdapter(Adapter):
         del self._doorbells[session]
 
     async def hook(self, call: Call, event: Json) -> str:
-        fields = {key: value for key, value in event.items() if isinstance(value, str)}
+        fields = texts(event)
         name = fields.get("hook_event_name", "")
         if name == "SessionEnd":
-            conversation = _conversation(fields.get("session_id", ""))
-            self.hub.transactions.soon(lambda: self.hub.extension(Parking).was_quit(conversation))
+            self._sessions.was_quit(conversation(HOST, fields.get("session_id", "")))
             return ""
         session = call.session
         assert session is not None
         if name == "FileChanged":
             doorbell = self._doorbell(session)
-            return (
-                RING if fields.get("file_path") == str(doorbell.file) and doorbell.claim() else ""
-            )
+            is_ours = fields.get("file_path") == str(doorbell.file)
+            return RING if is_ours and doorbell.claim() else ""
         if name == "Mod":
             return json.dumps(await self._mod(session, event))
         output = await self._handle(call, session, name, fields)
@@ -120,20 +104,19 @@ class ClaudeAdapter(Adapter):
         return "" if name == "PreCompact" else hooks.encoded(output, name)
 
     async def _mod(self, session: Session, event: Json) -> Output:
-        self.hub.presence.remember(session, has_mod=True)
+        self._sessions.remember(session, Notes(has_mod=True))
         if transcripts.whole(event.get("dollars")) is not None:
             session.notes["dollars"] = event["dollars"]  # stored with the next change of state
-        if event.get("step") == "write" and self._renewal.holds_turn(session):
-            await transcripts.until_written(session.notes.get("transcript", ""), has_ended)
-        return await renewals.answer(self.hub, session, event)
+        if event.get("step") == "write" and self._sessions.is_handing_off(session):
+            await transcripts.until_written(transcripts.path_of(session), transcript.has_ended)
+        return await renewals.answer(self._sessions, session, event)
 
     async def _handle(self, call: Call, session: Session, name: str, event: Event) -> Output:
-        turns = self.hub.turns
         if name == "PreToolUse":
             return await self._before_tool(call, session, event)
         if name in ("PostToolUse", "PostToolUseFailure"):
-            agent = self.hub.caller(call)
-            return hooks.context(await self.hub.shell.after(agent, event.get("tool_use_id", "")))
+            warning = await self._sessions.after_shell(session, event.get("tool_use_id", ""))
+            return hooks.context(warning)
         if event.get("agent_id"):
             return {}  # a subagent's turn is not the session's, nor is the mail its to read
         self._note_usage(session, event)
@@ -143,44 +126,41 @@ class ClaudeAdapter(Adapter):
             case "UserPromptSubmit":
                 return await self._prompt(call, session, event)
             case "PostToolBatch":
-                turns.describe(session, title="", cwd=event.get("cwd", ""))
-                return hooks.context(await turns.tool_boundary(call, session))
+                self._sessions.describe(session, cwd=event.get("cwd", ""))
+                return hooks.context(await self._sessions.tool_boundary(call, session))
             case "PermissionRequest":
-                self.hub.presence.note(session, Activity.ASKED_PERSON)
+                self._sessions.note(session, Activity.ASKED_PERSON)
             case "PreCompact":
-                await self._renewal.keep(session)
+                await self._sessions.compacting(session)
             case _:
                 self._follow_rest(call, session, name, event)
         return {}
 
     def _follow_rest(self, call: Call, session: Session, name: str, event: Event) -> None:
         """The ways in which a turn ends."""
-        hub = self.hub
-        is_held = self._renewal.holds_turn(session)
+        is_held = self._sessions.is_handing_off(session)
         match name:
             case "Stop":
-                hub.turns.ended(call, session, Activity.FINISHED)
-            case "StopFailure" if event.get("error") in _LIMIT_ERRORS:
-                notice = event.get("last_assistant_message", "")[:500]
-                hub.presence.remember(session, limit_notice=notice)
-                hub.turns.ended(call, session, Activity.HIT_LIMIT)
+                self._sessions.turn_ended(call, session, Activity.FINISHED)
+            case "StopFailure" if event.get("error") in transcript.LIMIT_ERRORS:
+                self._sessions.hit_limit(call, session, event.get("last_assistant_message", ""))
             case "StopFailure" if is_held:
                 pass  # its context has overflowed, and the handoff follows
             case "StopFailure" | "Interrupt":
                 self._doorbell(session).mod_is_muted = name == "Interrupt"
-                hub.turns.ended(call, session, Activity.WAS_STOPPED)
+                self._sessions.turn_ended(call, session, Activity.WAS_STOPPED)
             case "Notification" if event.get("notification_type") == plugin.AUTO_RESUME:
-                hub.presence.remember(session, is_resuming=True)
+                self._sessions.remember(session, Notes(is_resuming=True))
             case "Notification" if session.state is State.WORKING and not is_held:
                 # It sits at its prompt, so the end of a turn was missed.
-                hub.turns.ended(call, session, Activity.WAS_STOPPED)
-                hub.transactions.soon(lambda: hub.waking.consider(session.agent_id))
+                self._sessions.turn_ended(call, session, Activity.WAS_STOPPED)
+                self._sessions.consider_waking(session)
 
     def _note_usage(self, session: Session, event: Event) -> None:
         if path := event.get("transcript_path"):
-            self.hub.presence.remember(session, transcript=path[:4096])
+            self._sessions.remember(session, Notes(transcript=path[:4096]))
         if (window := event.get("context_window_size", "")).isdecimal():
-            self.hub.presence.remember(session, window=int(window[:12]))
+            self._sessions.remember(session, Notes(window=int(window[:12])))
 
     def _session_start(self, session: Session, event: Event) -> Output:
         source = event.get("source")
@@ -188,44 +168,38 @@ class ClaudeAdapter(Adapter):
         with contextlib.suppress(OSError):
             bell.parent.mkdir(exist_ok=True)
             bell.touch()
-        briefing = self.hub.turns.conversation_began(
-            session,
-            _conversation(event.get("session_id", "")),
-            is_fork=source == "fork",
-            keeps_turn=source == "compact",
+        known_as = conversation(HOST, event.get("session_id", ""))
+        briefing = self._sessions.conversation_began(
+            session, known_as, is_fork=source == "fork", keeps_turn=source == "compact"
         )
-        self.hub.turns.describe(session, title=event.get("session_title", ""), cwd="")
+        self._sessions.describe(session, title=event.get("session_title", ""))
         output = {"hookSpecificOutput": {"additionalContext": briefing, "watchPaths": [str(bell)]}}
-        return output | hooks.notice(self._renewal.news(session))
+        return output | hooks.notice(self._sessions.news(session))
 
     async def _prompt(self, call: Call, session: Session, event: Event) -> Output:
-        hub = self.hub
         prompt = event.get("prompt", "").strip()
         # The host wraps what it submits by itself in a tag, and reports no origin.
         is_automatic = prompt == RING or bool(_HOSTS_TAG.match(prompt))
-        if session.notes.get("is_resuming"):
+        if notes(session).get("is_resuming"):
             is_automatic = True
-            hub.presence.remember(session, is_resuming=False)
-            if objection := self._takeover.objection(session):
-                self._takeover.stop_resume(session)
+            self._sessions.remember(session, Notes(is_resuming=False))
+            if objection := self._sessions.objection_to_resume(session):
+                self._sessions.resume_stopped(session)
                 return {"decision": "block", "reason": objection}
         doorbell = self._doorbell(session)
         doorbell.claim()
         doorbell.mod_is_muted = False
-        if is_automatic and RING in prompt and not hub.mail.unread_count(session.agent_id):
-            hub.abandon(call.link, call.number)
-            if not hub.mail.unread_count(session.agent_id):
-                return {"decision": "block", "reason": "Crewline: that mail has been read already."}
-        hub.turns.describe(session, title=event.get("session_title", ""), cwd=event.get("cwd", ""))
-        inbox = await hub.turns.began(call, session, "" if is_automatic else prompt)
-        return hooks.context(hub.turns.framed(inbox)) | hooks.mail_notice(inbox)
+        if is_automatic and RING in prompt and self._sessions.is_ring_stale(call, session):
+            return hooks.STALE_RING
+        title, cwd = event.get("session_title", ""), event.get("cwd", "")
+        self._sessions.describe(session, title=title, cwd=cwd)
+        mail = await self._sessions.prompted(call, session, "" if is_automatic else prompt)
+        return hooks.context(mail.text) | hooks.notice(mail.news)
 
     async def _before_tool(self, call: Call, session: Session, event: Event) -> Output:
-        hub = self.hub
         tool, by_subagent = event.get("tool_name", ""), bool(event.get("agent_id"))
         if not by_subagent:
-            hub.turns.worked(call, session)
-        agent = hub.caller(call)
+            self._sessions.worked(call, session)
         if tool.startswith(plugin.TOOL_PREFIX):
             approval: Output = {"permissionDecision": "allow"}
             if by_subagent:  # only hooks can tell, so the call is marked here for the server
@@ -233,20 +207,17 @@ class ClaudeAdapter(Adapter):
             return {"hookSpecificOutput": approval}
         if tool == "Bash":
             command, command_id = event.get("command", ""), event.get("tool_use_id", "")
-            return hooks.decision(await hub.shell.before(agent, command, command_id))
-        paths = filter(None, (event.get("file_path"), event.get("notebook_path")))
-        return hooks.decision(hub.edits.before(agent, paths, event.get("cwd") or agent.cwd))
+            return hooks.decision(await self._sessions.before_shell(session, command, command_id))
+        paths = event.get("file_path", ""), event.get("notebook_path", "")
+        return hooks.decision(self._sessions.before_edit(session, paths, event.get("cwd", "")))
 
     def _doorbell(self, session: Session) -> Doorbell:
         if session not in self._doorbells:
-            file = self.hub.home / "bells" / str(session.process.pid)
-            self._doorbells[session] = Doorbell(session, file, self.hub.clock)
+            self._doorbells[session] = Doorbell(self._sessions, session)
         return self._doorbells[session]
 
     def _uses_channel(self, session: Session) -> bool:
-        return bool(
-            self.hub.settings.value("claude.channel", self.hub.roster.get(session.agent_id))
-        )
+        return bool(self._sessions.setting(session, CHANNEL.key))
 
 
 def _tool_input(event: Event) -> Json:
@@ -254,7 +225,3 @@ def _tool_input(event: Event) -> Json:
         if isinstance(arguments := json.loads(event.get("tool_input") or "{}"), dict):
             return arguments
     raise Refusal("invalid", "The hook's tool_input is not a JSON object.")
-
-
-def _conversation(session_id: str) -> str:
-    return f"conversation:claude:{session_id[:200]}"

@@ -6,29 +6,23 @@ starts the turn. A channel push is experimental. Whichever route claims a ring f
 
 import asyncio
 import contextlib
-from pathlib import Path
 
-from crewline.hub.base.clock import Clock
+from crewline.hosts.session import RING, Sessions
 from crewline.hub.base.sessions import Session
-from crewline.hub.mail.waking import RING
 
 CHANNEL_CAPABILITY = "claude/channel"
 _WATCHER_START_SECONDS = 2
 
 
 class Doorbell:
-    def __init__(self, session: Session, file: Path, clock: Clock) -> None:
-        self.file = file
+    def __init__(self, sessions: Sessions, session: Session) -> None:
+        self.file = sessions.home / "bells" / str(session.process.pid)
         self._session = session
-        self._clock = clock
+        self._sessions = sessions
         self._is_ringing = False
         self.mod_is_muted = False
         """After Esc the host drops what a mod submits, until the next turn."""
         self._listener: asyncio.Future[None] | None = None
-
-    @property
-    def has_listener(self) -> bool:
-        return self._listener is not None and not self._listener.done()
 
     def ring(self, attempt: int, *, by_channel: bool) -> None:
         """A retry takes another route than the one that has just failed, if there is one."""
@@ -37,12 +31,13 @@ class Doorbell:
             push(f"notifications/{CHANNEL_CAPABILITY}", {"content": RING, "meta": {}})
             return
         self._is_ringing = True
-        if self.has_listener and not self.mod_is_muted and attempt != (2 if by_channel else 1):
+        has_listener = self._listener and not self._listener.done()
+        if has_listener and not self.mod_is_muted and attempt != (2 if by_channel else 1):
             self._release_listener()
         else:
             self._touch()
             # A session that has just started is not yet watching the file.
-            self._clock.after(_WATCHER_START_SECONDS, self._touch)
+            self._sessions.after(_WATCHER_START_SECONDS, self._touch)
 
     def claim(self) -> bool:
         was_ringing, self._is_ringing = self._is_ringing, False
@@ -53,7 +48,7 @@ class Doorbell:
         self._release_listener()
         if not self._is_ringing or self.mod_is_muted:
             self._listener = asyncio.get_running_loop().create_future()
-            timer = self._clock.after(seconds, self._release_listener)
+            timer = self._sessions.after(seconds, self._release_listener)
             try:
                 await self._listener
             finally:
@@ -73,4 +68,4 @@ class Doorbell:
     def _touch(self) -> None:
         if self._is_ringing:
             with contextlib.suppress(OSError):  # it then counts as a wake-up that failed
-                self.file.write_text(str(self._clock.now()))
+                self.file.write_text(str(self._sessions.now()))

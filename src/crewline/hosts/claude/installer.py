@@ -4,17 +4,12 @@ import os
 from pathlib import Path
 
 from crewline.hosts.changes import OwnFolder, Step, read_object
-from crewline.hosts.claude import plugin
+from crewline.hosts.claude import HOST, plugin
 from crewline.hosts.installing import Finding, Installer
-from crewline.hosts.profiles import CLAUDE
 
 
 class ClaudeInstaller(Installer):
-    profile = CLAUDE
-
-    @property
-    def configuration(self) -> Path:
-        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    host = HOST
 
     def install(self) -> list[Step]:
         return self._folder().install()

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
-from crewline import __version__
-from crewline.hosts.changes import as_json
+from crewline.hosts.changes import ABOUT, as_json
 
 NAME = "crewline"
 SERVER = "crew"
@@ -28,13 +27,7 @@ def plugin_files(command: Callable[..., list[str]]) -> dict[str, str]:
         "alwaysLoad": True,
         "timeout": _CALL_MILLISECONDS,
     }
-    manifest = {
-        "name": NAME,
-        "version": __version__,
-        "description": "Lets this session message other coding agents and lease files.",
-        "author": {"name": "Crewline"},
-        "license": "MIT",
-    }
+    manifest = {**ABOUT, "author": {"name": "Crewline"}, "license": "MIT"}
     mod = files(__package__).joinpath("register.js").read_text(encoding="utf-8")
     documents = {
         MANIFEST: manifest,

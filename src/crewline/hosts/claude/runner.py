@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crewline.core.agents import Activity
 from crewline.core.workers import PermissionRequest
-from crewline.hosts.claude import plugin
+from crewline.hosts.claude import HOST, plugin, transcript
 from crewline.hosts.transcripts import at, whole
 from crewline.workers.runner import (
     INTERRUPTED,
@@ -26,30 +26,18 @@ from crewline.workers.runner import (
     spelled_call,
 )
 
-_LIMIT_ERRORS = ("rate_limit", "billing_error")
 _INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _MODEL_INPUTS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _NOTHING = (0, 0, 0)
 
 
 class ClaudeRunner(Runner):
-    host = "claude"
-    project_files = (
-        ".mcp.json",
-        ".claude/settings*.json",
-        ".claude/agents/**/*.md",
-        ".claude/commands/**/*.md",
-        *(
-            f".claude/skills/*/{each}"
-            for each in ("SKILL.md", plugin.MANIFEST, ".mcp.json", "hooks/*")
-        ),
-    )
+    host = HOST
     tells_price = True
 
     @staticmethod
     def plugin(environment: Environment) -> Path:
-        folder = environment.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
-        return Path(folder, "skills", plugin.NAME, plugin.MANIFEST)
+        return Path(HOST.folder(environment), "skills", plugin.NAME, plugin.MANIFEST)
 
     def arguments(self) -> list[str]:
         # A rule to ask beats one of the user's to allow.
@@ -141,7 +129,7 @@ class ClaudeRunner(Runner):
             yield INTERRUPTED
         elif not result.get("is_error"):
             yield Ended(Activity.FINISHED)
-        elif error in _LIMIT_ERRORS or result.get("api_error_status") == 429:
+        elif error in transcript.LIMIT_ERRORS or result.get("api_error_status") == 429:
             yield Ended(Activity.HIT_LIMIT, resets_at=resets_at)
         elif error == "authentication_failed":
             yield Ended(Activity.WAS_STOPPED, self.not_logged_in(detail))

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from crewline.core.transcript import TranscriptEntry
-from crewline.hosts.transcripts import Row, at, whole
+from crewline.hosts.session import OURS
+from crewline.hosts.transcripts import Row, at, objects, whole
 from crewline.hub.base.sessions import Usage
-from crewline.hub.turns import OURS
 
+LIMIT_ERRORS = ("rate_limit", "billing_error")
 _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -73,6 +74,4 @@ def _call(tool: str, arguments: object) -> TranscriptEntry:
 
 
 def _blocks(content: object) -> list[Row]:
-    if isinstance(content, list):
-        return [each for each in content if isinstance(each, dict)]
-    return [{"type": "text", "text": content}] if isinstance(content, str) else []
+    return [{"type": "text", "text": content}] if isinstance(content, str) else objects(content)

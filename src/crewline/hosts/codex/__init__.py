@@ -1,1 +1,33 @@
 """Codex CLI. docs/codex.md says how the pieces fit."""
+
+from pathlib import Path
+
+from crewline.core.settings import Setting
+from crewline.hosts.host import Capability, Host
+
+WAKE = Setting(
+    "codex.wake",
+    "output",
+    "Wake Codex with the mail as a tool's output, or with a fixed prompt",
+    choices=("output", "prompt"),
+)
+
+HOST = Host(
+    name="codex",
+    title="Codex CLI",
+    tested_version="0.177.3",
+    lacks={
+        Capability.JOINS_AT_START: "It joins with its first prompt.",
+        Capability.CLEAR: "`/clear` starts a new agent. `status` with the old name adopts the old.",
+        Capability.HANDOFF_IN_PLACE: "It compacts at its own limit, and then gets the brief.",
+        Capability.FAILED_SUMMARY: "Its turn ends. The next prompt compacts, and gets the brief.",
+    },
+    folder=lambda env: Path(env.get("CODEX_HOME") or "~/.codex").expanduser().absolute(),
+    locators=("CODEX_HOME",),
+    session_variables=("CODEX_HOME", "CODEX_SESSION_ID", "CODEX_THREAD_ID"),
+    guarded=(".codex",),
+    settings=(WAKE,),
+    adapters=("adapter:CodexAdapter",),
+    runner="runner:CodexRunner",
+    installer="installer:CodexInstaller",
+)

@@ -1,17 +1,9 @@
 """A handoff by compaction: keep a brief before it, and add Codex's own summary afterwards."""
 
 import re
-from typing import TYPE_CHECKING
 
-from crewline.core.briefs import BriefState, Reason
-from crewline.handoff.briefs import Briefs
-from crewline.handoff.renewal import Renewal
 from crewline.hosts import transcripts
 from crewline.hosts.codex.rollout import read_summary
-from crewline.hub.base.sessions import Session
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
 WISH = (
     "In a summary for a compaction, use the Markdown headings Progress, Decisions, Assumptions, "
@@ -29,14 +21,11 @@ _MEANINGS = {
 }
 
 
-async def add_summary(hub: "Hub", session: Session) -> None:
-    brief = hub.extension(Renewal).under_way(session)
-    if brief and brief.reason is Reason.COMPACTION and brief.step is BriefState.READY:
-        path = session.notes.get("transcript", "")
-        await transcripts.until_written(path, lambda rows: read_summary(rows) is not None)
-        summary = transcripts.read_end(path, read_summary)
-        failure = "" if summary else "Codex's summary can't be read"
-        await hub.extension(Briefs).add_narrative(brief, as_narrative(summary or ""), failure)
+async def narrative_in(transcript: str) -> tuple[str, str]:
+    """That of the compaction which has just ended, and why there is none if so."""
+    await transcripts.until_written(transcript, lambda rows: read_summary(rows) is not None)
+    summary = transcripts.read_end(transcript, read_summary)
+    return as_narrative(summary or ""), "" if summary else "Codex's summary can't be read"
 
 
 def as_narrative(summary: str) -> str:

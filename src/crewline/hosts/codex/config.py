@@ -11,6 +11,7 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Table
 
 from crewline.hosts.changes import Change, Step, read_text, unreadable
+from crewline.hosts.transcripts import at
 
 Keys = tuple[str, ...]
 
@@ -28,10 +29,7 @@ class Config:
         self._data = self._parsed(self._text)
 
     def get(self, *keys: str) -> Any:
-        found: Any = self._data
-        for key in keys:
-            found = found.get(key) if isinstance(found, dict) else None
-        return found
+        return at(self._data, *keys)
 
     def table(self, *keys: str) -> dict[str, Any]:
         for depth in range(1, len(keys) + 1):
@@ -41,7 +39,7 @@ class Config:
 
     @property
     def content(self) -> str:
-        return _BOM * self._original.startswith(_BOM) + self._text
+        return (_BOM if self._original.startswith(_BOM) else "") + self._text
 
     def changes(self) -> list[Step]:
         content = self.content

@@ -1,14 +1,12 @@
 """Installing the plugin, whose hooks have keys of their own and so leave the user's trusted."""
 
-import os
 from functools import partial
 from pathlib import Path
 
 from crewline.hosts.changes import Action, Change, OwnFolder, Step
-from crewline.hosts.codex import plugin, trust
+from crewline.hosts.codex import HOST, plugin, trust
 from crewline.hosts.codex.config import Config, Keys
 from crewline.hosts.installing import Finding, Installer
-from crewline.hosts.profiles import CODEX
 
 _ENTRY = ("plugins", plugin.ID)
 _TRUST = ("hooks", "state")
@@ -18,11 +16,7 @@ _LOST = "so sessions are not woken and leases are not enforced"
 
 
 class CodexInstaller(Installer):
-    profile = CODEX
-
-    @property
-    def configuration(self) -> Path:
-        return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
+    host = HOST
 
     def install(self) -> list[Step]:
         config = self._config()

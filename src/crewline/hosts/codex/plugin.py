@@ -5,8 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from crewline import __version__
-from crewline.hosts.changes import OwnFolder, as_json
+from crewline.hosts.changes import ABOUT, OwnFolder, as_json
 
 NAME = "crewline"
 ID = f"{NAME}@{NAME}"
@@ -33,13 +32,8 @@ def folder(codex_home: Path, command: Callable[..., list[str]]) -> OwnFolder:
         "startup_timeout_sec": _START_SECONDS,
         "tool_timeout_sec": _CALL_SECONDS,
     }
-    manifest = {
-        "name": NAME,
-        "version": __version__,
-        "description": "Lets this session message other coding agents and lease files.",
-    }
     documents = {
-        _MANIFEST: manifest,
+        _MANIFEST: ABOUT,
         ".mcp.json": {"mcpServers": {NAME: server}},
         "hooks/hooks.json": {"hooks": _hooks(command)},
     }

@@ -7,7 +7,7 @@ from crewline import __version__
 from crewline.core.agents import Activity
 from crewline.core.workers import PermissionRequest
 from crewline.hosts import rpc
-from crewline.hosts.codex import plugin
+from crewline.hosts.codex import HOST, plugin
 from crewline.hosts.transcripts import at, whole
 from crewline.workers.runner import (
     INTERRUPTED,
@@ -35,12 +35,11 @@ _DECISIONS: dict[str, Json] = {
 
 
 class CodexRunner(rpc.RpcRunner):
-    host = "codex"
+    host = HOST
 
     @staticmethod
     def plugin(environment: Environment) -> Path:
-        folder = environment.get("CODEX_HOME") or Path.home() / ".codex"
-        return Path(folder, "plugins/cache", plugin.NAME)
+        return Path(HOST.folder(environment), "plugins/cache", plugin.NAME)
 
     def arguments(self) -> list[str]:
         return ["app-server"]

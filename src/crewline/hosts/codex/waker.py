@@ -9,33 +9,34 @@ import asyncio
 import contextlib
 import logging
 import os
-from collections.abc import Coroutine
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
 from subprocess import DEVNULL
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self, cast
 
 import psutil
 
-from crewline.core.agents import State
-from crewline.core.mail import WITH_HOST
-from crewline.hosts.codex import daemon, plugin
+from crewline.hosts.codex import HOST, WAKE, daemon, plugin
 from crewline.hosts.codex.daemon import Daemon, DaemonFailure
+from crewline.hosts.session import RING, Sessions
 from crewline.hosts.transcripts import at
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.base.sessions import Link, Session
-from crewline.hub.mail.waking import RING
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hub.base.sessions import Session, SessionNotes
 
 log = logging.getLogger(__name__)
 
 ANCHOR = "thread:codex:"
-UNANSWERED = "unanswered_wake_up"
-"""A session's note: the turn of a tool output that the provider has not yet accepted."""
 
 _WAKE_SECONDS = 30
 _UNLOAD_SECONDS = 0.25
+
+
+class Notes(SessionNotes, total=False):
+    unanswered_wake_up: str | None
+    """The turn of a tool output that the provider has not yet accepted."""
+
+
+def notes(session: Session) -> Notes:
+    return cast("Notes", session.notes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,7 @@ class _Thread:
         for hello in (link.hello for link in session.links):
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(hello.ppid)
-                home = hello.env.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+                home = str(HOST.folder(hello.env))
                 thread_id = session.anchor.removeprefix(ANCHOR)
                 return cls(thread_id, home, process.exe(), process.cmdline()[1:])
         return None
@@ -67,10 +68,11 @@ class _Thread:
 
 
 class Waker:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
         self._tasks: dict[Session, asyncio.Task[None]] = {}
-        self._stand_ins: dict[Session, Link] = {}
+        self._reloading: dict[Session, Callable[[], None]] = {}
+        """The sessions that are kept online meanwhile, each with what lets it go."""
         self._strict_providers: set[str] = set()
 
     def can_wake(self, session: Session) -> bool:
@@ -79,29 +81,28 @@ class Waker:
 
     def wake(self, session: Session) -> None:
         # While a rejected turn is being undone, that ends in a wake-up of its own.
-        is_undoing = session in self._stand_ins and not self._tasks[session].done()
+        is_undoing = session in self._reloading and not self._tasks[session].done()
         if not is_undoing and (thread := _Thread.of(session)):
             self._start(session, self._wake(session, thread))
 
     def undo_rejected(self, session: Session) -> None:
         """The rejected item would fail every later request too, so take its turn back."""
-        if (thread := _Thread.of(session)) and session not in self._stand_ins:
+        if (thread := _Thread.of(session)) and session not in self._reloading:
             # Codex reloads the thread, perhaps with a new bridge. The agent must stay online.
-            stand_in = self._stand_ins[session] = replace(session.links[0], push=None)
-            session.links.append(stand_in)
-            self._hub.clock.after(_WAKE_SECONDS, lambda: self.release(session))
+            self._reloading[session] = self._sessions.keep_online(session)
+            self._sessions.after(_WAKE_SECONDS, lambda: self.release(session))
             self._start(session, self._undo(session, thread))
 
     def is_reloading(self, session: Session) -> bool:
-        return session in self._stand_ins
+        return session in self._reloading
 
     def release(self, session: Session) -> None:
         """The thread has a bridge again, or has had its time."""
-        if stand_in := self._stand_ins.pop(session, None):
-            self._hub.presence.detach(stand_in)
+        if let_go := self._reloading.pop(session, None):
+            let_go()
 
     def forget(self, session: Session) -> None:
-        self._stand_ins.pop(session, None)
+        self._reloading.pop(session, None)
         if task := self._tasks.pop(session, None):
             task.cancel()
 
@@ -120,53 +121,42 @@ class Waker:
                 return  # the hub will try again
             except DaemonFailure as failure:
                 log.warning("Codex's daemon did not wake thread %s: %s", thread.id, failure)
-                await self._hub.transactions.commit(lambda: self._take_back(session))
-        if self._is_due(session):
+                await self._sessions.wake_up_failed(session)
+        if self._sessions.is_wake_up_due(session):
             await _queue_ring(thread)
 
     async def _start_turn(self, to: Daemon, session: Session, thread: _Thread) -> None:
-        hub = self._hub
         found = await _at_rest(to, thread)
         if at(found, "status", "type") == "notLoaded":  # the hub has missed its end
-            hub.transactions.soon(lambda: hub.presence.end(session))
+            self._sessions.closed(session)
             return
-        if not self._is_due(session):
+        if not self._sessions.is_wake_up_due(session):
             return
-        wanted = hub.settings.value("codex.wake", hub.roster.get(session.agent_id))
+        wanted = self._sessions.setting(session, WAKE.key)
         if wanted == "prompt" or _provider(thread, found) in self._strict_providers:
             await _ring(to, thread)
-        elif mail := await hub.turns.mail_for_wake_up(session):
+        elif mail := await self._sessions.mail_for_wake_up(session):
             output = {"namespace": plugin.NAME, "name": "inbox", "output": mail}
             started = await to.call("turn/start", threadId=thread.id, input=[], toolOutput=output)
-            turn_id = session.notes.get(UNANSWERED) or at(started, "turn", "id")
-            hub.presence.remember(session, **{UNANSWERED: turn_id})
+            turn_id = notes(session).get("unanswered_wake_up") or at(started, "turn", "id")
+            self._sessions.remember(session, Notes(unanswered_wake_up=turn_id))
 
     async def _undo(self, session: Session, thread: _Thread) -> None:
-        hub = self._hub
-        turn_id = session.notes.get(UNANSWERED)
+        turn_id = notes(session).get("unanswered_wake_up")
         try:
             async with asyncio.timeout(_WAKE_SECONDS), daemon.connect(thread.codex_home) as to:
                 self._strict_providers.add(_provider(thread, await _at_rest(to, thread)))
                 await to.call("thread/revert", threadId=thread.id, beforeTurnId=turn_id)
-                hub.presence.remember(session, **{UNANSWERED: None})
+                self._sessions.remember(session, Notes(unanswered_wake_up=None))
                 await _ring(to, thread)
             outcome = "That turn was taken back, and a prompt wakes it now."
         except (DaemonFailure, TimeoutError) as failure:
             log.warning("Codex's daemon did not revert thread %s: %s", thread.id, failure)
             outcome = "That turn could not be taken back: if its requests keep failing, use /clear."
-        agent = hub.roster.get(session.agent_id)
-        news = (
-            f"{agent.name}'s provider rejected a wake-up by tool output. {outcome} "
-            "`crewline settings set codex.wake prompt` avoids this."
+        advice = f"{outcome} `crewline settings set {WAKE.key} prompt` avoids this."
+        self._sessions.warn_operator(
+            session, lambda name: f"{name}'s provider rejected a wake-up by tool output. {advice}"
         )
-        operator = operator_id(agent.project_id)
-        hub.transactions.soon(lambda: hub.mailboxes.notify(operator, news, level="warn"))
-
-    def _is_due(self, session: Session) -> bool:
-        return session.state is State.IDLE and self._hub.mail.has_waking(session.agent_id)
-
-    def _take_back(self, session: Session) -> None:
-        self._hub.mailboxes.take_back(session.agent_id, lambda sent: sent.link_id == WITH_HOST)
 
 
 async def _at_rest(to: Daemon, thread: _Thread) -> Any:

@@ -3,27 +3,20 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from crewline.core.agents import Activity, State
-from crewline.core.errors import Refusal
 from crewline.core.text import listed
-from crewline.core.transcript import TranscriptEntry
-from crewline.handoff.renewal import Renewal
-from crewline.hosts import hooks, transcripts
+from crewline.hosts import hooks
+from crewline.hosts.adapting import TranscriptAdapter, conversation, process_arrival
+from crewline.hosts.gemini import HOST, transcript
 from crewline.hosts.gemini.extension import EDIT_TOOLS, SHELL_TOOL, SUBAGENT_TOOL
 from crewline.hosts.gemini.handoff import LAST_STEP, NARRATE, SECOND_STEP, Handoff
-from crewline.hosts.gemini.transcript import read_remarks, read_tokens, read_usage
+from crewline.hosts.gemini.notes import Notes, notes
 from crewline.hosts.hooks import Output
-from crewline.hosts.transcripts import at
-from crewline.hub.agents.adapter import Adapter, Json
-from crewline.hub.base.sessions import MAX_WAIT, Arrival, Call, Hello, Process, Session, Usage
-from crewline.hub.leases.edits import Verdict
-from crewline.hub.mail.waking import RING
-from crewline.hub.turns import OURS
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+from crewline.hosts.session import OURS, RING, Sessions, Verdict
+from crewline.hosts.transcripts import at, text_at
+from crewline.hub.agents.adapter import Json
+from crewline.hub.base.sessions import Arrival, Call, Hello, Session
 
 _NO_REPLY = "[no response text]"
 _LONG_RESULT = 20_000
@@ -45,24 +38,18 @@ class _Turn:
     """It was started for mail, and none came with it."""
 
 
-class GeminiAdapter(Adapter):
-    host = "gemini"
-    max_wait = MAX_WAIT
+class GeminiAdapter(TranscriptAdapter):
+    host = HOST.name
+    transcript = transcript
 
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
+    def __init__(self, sessions: Sessions) -> None:
+        super().__init__(sessions)
         self._turns: defaultdict[Session, _Turn] = defaultdict(_Turn)
-        self._renewal = hub.extension(Renewal)
-        self._handoff = Handoff(hub)
+        self._handoff = Handoff(sessions)
 
     def arrival(self, hello: Hello) -> Arrival:
-        """A session is its host process, the parent of both its server and its hooks."""
-        process = Process.of(hello.ppid)
-        if not process.pid:
-            raise Refusal("unknown", "The Gemini CLI process behind this connection has ended.")
-        session_id = hello.env.get("GEMINI_SESSION_ID")  # only hooks are told it
-        anchor = f"process:gemini:{process.pid}:{process.started}"
-        return Arrival(anchor, process, _conversation(session_id) if session_id else None)
+        """The host is the parent of both its server and its hooks. Only hooks are told the id."""
+        return process_arrival(HOST, hello.ppid, hello.env.get("GEMINI_SESSION_ID"))
 
     def runs_shell(self, session: Session, hello: Hello, ancestors: list[int]) -> bool:
         return session.process.pid in ancestors
@@ -70,17 +57,8 @@ class GeminiAdapter(Adapter):
     def is_delegating(self, session: Session) -> bool:
         return _subagents(session) > 0
 
-    def usage(self, session: Session) -> Usage:
-        return transcripts.usage_in(session.notes.get("transcript", ""), read_usage)
-
-    def remarks(self, session: Session) -> list[TranscriptEntry]:
-        return read_remarks(transcripts.all_rows(session.notes.get("transcript", "")))
-
     def opens_fresh(self, session: Session) -> bool:
         return self._handoff.is_possible(session)
-
-    def tokens_in(self, transcript: str) -> int:
-        return transcripts.tally(transcript, read_tokens)
 
     def can_wake(self, session: Session) -> bool:
         return self._turns[session].is_ending
@@ -94,8 +72,8 @@ class GeminiAdapter(Adapter):
     async def hook(self, call: Call, event: Json) -> str:
         session = call.session
         assert session is not None
-        name = _text(event, "hook_event_name")
-        self.hub.presence.remember(session, transcript=_text(event, "transcript_path")[:4096])
+        name = text_at(event, "hook_event_name")
+        self._sessions.remember(session, Notes(transcript=text_at(event, "transcript_path")[:4096]))
         return hooks.encoded(await self._handle(call, session, name, event), name)
 
     async def _handle(self, call: Call, session: Session, name: str, event: Json) -> Output:
@@ -103,13 +81,13 @@ class GeminiAdapter(Adapter):
             case "SessionStart":
                 # Context given here is lost after `/clear`, so the next prompt brings the briefing.
                 self._begin_conversation(session, event, keeps_turn=False)
-                self.hub.presence.remember(session, briefed=None, subagents=0, narrating=None)
+                self._sessions.remember(session, Notes(briefed=None, subagents=0, narrating=None))
             case "PreCompress":
-                await self._renewal.keep(session)
-                self.hub.presence.remember(session, briefed=None)
-            case "BeforeAgent" if _text(event, "prompt") == NARRATE:
+                await self._sessions.compacting(session)
+                self._sessions.remember(session, Notes(briefed=None))
+            case "BeforeAgent" if text_at(event, "prompt") == NARRATE:
                 step = self._handoff.notice(session, SECOND_STEP)
-                return _context(await self._handoff.begin_narrative(session)) | step
+                return _context(await self._sessions.ask_for_narrative(session)) | step
             case "BeforeModel" if not _subagents(session):
                 return await self._handoff.before_request(session) or self._handoff.notice(session)
             case "BeforeAgent":
@@ -119,57 +97,52 @@ class GeminiAdapter(Adapter):
             case "AfterTool":
                 return await self._after_tool(call, session, event)
             case "Notification" if event.get("notification_type") == "ToolPermission":
-                self.hub.presence.note(session, Activity.ASKED_PERSON)
+                self._sessions.note(session, Activity.ASKED_PERSON)
             case "AfterAgent":
                 return await self._end_turn(call, session, event)
         return {}
 
     async def _prompt(self, call: Call, session: Session, event: Json) -> Output:
-        hub = self.hub
-        is_fresh = _text(event, "prompt").startswith(OURS)
-        self._handoff.learn_of(session, _text(event, "cwd"))
+        prompt, cwd = text_at(event, "prompt"), text_at(event, "cwd")
+        is_fresh = prompt.startswith(OURS)
+        self._handoff.learn_of(session, cwd)
         if self._handoff.is_narrating(session):
             await self._handoff.end_narrative(session, "", "it was interrupted")
         if session.state in (State.WORKING, State.WAITING) and not is_fresh:
             # Esc fires no hook, and takes the whole turn out of the conversation.
-            hub.turns.ended(call, session, Activity.WAS_STOPPED)
-            hub.presence.remember(session, briefed=None, subagents=0, was_cut=False)
+            self._sessions.turn_ended(call, session, Activity.WAS_STOPPED)
+            self._sessions.remember(session, Notes(briefed=None, subagents=0, was_cut=False))
         briefing = await self._briefing_if_due(session, event)
-        hub.turns.describe(session, title="", cwd=_text(event, "cwd"))
-        is_for_mail = _text(event, "prompt") == RING
-        inbox = await hub.turns.began(call, session, _text(event, "prompt"))
-        shown = [mail.id for mail in inbox.messages]
-        dropped = listed(each for each in self._turns[session].shown if each not in shown)
-        self._turns[session] = _Turn(shown=shown, is_in_vain=is_for_mail and not shown)
+        self._sessions.describe(session, cwd=cwd)
+        mail = await self._sessions.prompted(call, session, prompt)
+        dropped = listed(each for each in self._turns[session].shown if each not in mail.ids)
+        self._turns[session] = _Turn(shown=mail.ids, is_in_vain=prompt == RING and not mail.ids)
         reminder = dropped and f"A cancelled turn had read {dropped}: see inbox(id=…)."
-        notice = self._handoff.notice(session, LAST_STEP) if is_fresh else hooks.mail_notice(inbox)
-        return _context(briefing, reminder, hub.turns.framed(inbox)) | notice
+        notice = self._handoff.notice(session, LAST_STEP) if is_fresh else hooks.notice(mail.news)
+        return _context(briefing, reminder, mail.text) | notice
 
     async def _before_tool(self, call: Call, session: Session, event: Json) -> Output:
-        hub = self.hub
-        tool, agent, verdict = event.get("tool_name"), hub.caller(call), Verdict()
+        tool, verdict = event.get("tool_name"), Verdict()
         self._worked(call, session)
         if not _subagents(session) and (refusal := await self._handoff.before_tool(session)):
             return refusal
         if tool == SUBAGENT_TOOL:
-            hub.presence.remember(session, subagents=_subagents(session) + 1)
+            self._sessions.remember(session, Notes(subagents=_subagents(session) + 1))
         elif tool == SHELL_TOOL:
-            command = _text(event, "tool_input", "command")
-            verdict = await hub.shell.before(agent, command, _command_id(session, event))
-        elif tool in EDIT_TOOLS and (path := _text(event, "tool_input", "file_path")):
-            verdict = hub.edits.before(agent, [path], _text(event, "cwd") or agent.cwd)
+            verdict = await self._sessions.before_shell(session, *_command(session, event))
+        elif tool in EDIT_TOOLS and (path := text_at(event, "tool_input", "file_path")):
+            verdict = self._sessions.before_edit(session, [path], text_at(event, "cwd"))
         self._warn(session, verdict.warning)
         return {"decision": "deny", "reason": verdict.denial} if verdict.denial else {}
 
     async def _after_tool(self, call: Call, session: Session, event: Json) -> Output:
-        hub = self.hub
         tool = event.get("tool_name")
         if tool == SUBAGENT_TOOL:
-            hub.presence.remember(session, subagents=max(0, _subagents(session) - 1))
+            self._sessions.remember(session, Notes(subagents=max(0, _subagents(session) - 1)))
         self._worked(call, session)
         if tool == SHELL_TOOL:
-            warning = await hub.shell.after(hub.caller(call), _command_id(session, event))
-            self._warn(session, warning)
+            _, command_id = _command(session, event)
+            self._warn(session, await self._sessions.after_shell(session, command_id))
         if not _keeps_context(event.get("tool_response")):
             return {}
         turn = self._turns[session]
@@ -177,23 +150,22 @@ class GeminiAdapter(Adapter):
         if _subagents(session):
             return _context(*warnings)
         briefing = await self._briefing_if_due(session, event)
-        news = await hub.turns.tool_boundary(call, session)
+        news = await self._sessions.tool_boundary(call, session)
         turn.shown += _MAIL_ID.findall(news)
         return _context(*warnings, briefing, news)
 
     async def _end_turn(self, call: Call, session: Session, event: Json) -> Output:
-        has_failed = _text(event, "prompt_response") == _NO_REPLY
-        self.hub.presence.remember(session, subagents=0)
+        has_failed = text_at(event, "prompt_response") == _NO_REPLY
+        self._sessions.remember(session, Notes(subagents=0))
         if cleared := await self._handoff.after_turn(session, has_failed=has_failed):
-            self.hub.presence.remember(session, briefed=None)
+            self._sessions.remember(session, Notes(briefed=None))
             return cleared
         turn = self._turns[session]
         turn.is_ending = not turn.is_in_vain
-        if not has_failed:
-            self.hub.turns.ended(call, session, Activity.FINISHED)
-        else:  # a request that fails is taken out of the conversation, with its briefing
-            self.hub.presence.remember(session, briefed=None)
-            self.hub.turns.ended(call, session, Activity.WAS_STOPPED)
+        if has_failed:  # a request that fails is taken out of the conversation, with its briefing
+            self._sessions.remember(session, Notes(briefed=None))
+        how = Activity.WAS_STOPPED if has_failed else Activity.FINISHED
+        self._sessions.turn_ended(call, session, how)
         del self._turns[session]
         if turn.must_go_on:
             # The reason becomes a message from the user, so it must never hold a peer's words.
@@ -202,9 +174,9 @@ class GeminiAdapter(Adapter):
 
     def _worked(self, call: Call, session: Session) -> None:
         if _subagents(session):  # its work says nothing of what the parent has seen
-            self.hub.presence.note(session, Activity.WORKED)
+            self._sessions.note(session, Activity.WORKED)
         else:
-            self.hub.turns.worked(call, session)
+            self._sessions.worked(call, session)
 
     def _warn(self, session: Session, warning: str) -> None:
         turn = self._turns[session]
@@ -213,41 +185,30 @@ class GeminiAdapter(Adapter):
 
     async def _briefing_if_due(self, session: Session, event: Json) -> str:
         """No hook tells of `/resume` or of automatic compression, so look for their traces."""
-        conversation, tokens = _text(event, "session_id")[:200], self.usage(session).tokens
-        has_shrunk = tokens is not None and tokens < session.notes.get("tokens", 0) / 2
-        is_new = session.notes.get("briefed") != conversation
+        session_id, tokens = text_at(event, "session_id")[:200], self.usage(session).tokens
+        has_shrunk = tokens is not None and tokens < notes(session).get("tokens", 0) / 2
+        is_new = notes(session).get("briefed") != session_id
         if has_shrunk and not is_new:  # the transcript still has what compression took
-            await self._renewal.keep(session, tokens=session.notes["tokens"])
+            await self._sessions.compacting(session, tokens=notes(session)["tokens"])
         is_due = has_shrunk or is_new
-        self.hub.presence.remember(session, briefed=conversation)
+        self._sessions.remember(session, Notes(briefed=session_id))
         if tokens or is_due:
-            self.hub.presence.remember(session, tokens=tokens or 0)
+            self._sessions.remember(session, Notes(tokens=tokens or 0))
         return self._begin_conversation(session, event, keeps_turn=True) if is_due else ""
 
     def _begin_conversation(self, session: Session, event: Json, *, keeps_turn: bool) -> str:
-        conversation = _conversation(_text(event, "session_id"))
-        return self.hub.turns.conversation_began(
-            session, conversation, is_fork=False, keeps_turn=keeps_turn
-        )
-
-
-def _conversation(session_id: str) -> str:
-    return f"conversation:gemini:{session_id[:200]}"
-
-
-def _text(event: Json, *keys: str) -> str:
-    value = at(event, *keys)
-    return value if isinstance(value, str) else ""
+        known_as = conversation(HOST, text_at(event, "session_id"))
+        return self._sessions.conversation_began(session, known_as, keeps_turn=keeps_turn)
 
 
 def _subagents(session: Session) -> int:
-    """How many are running. No event says whose it is, but their parent waits for them."""
-    return int(session.notes.get("subagents", 0))
+    return notes(session).get("subagents", 0)
 
 
-def _command_id(session: Session, event: Json) -> str:
-    """The host gives a tool call no id."""
-    return f"{session.anchor}:{_text(event, 'tool_input', 'command')}"
+def _command(session: Session, event: Json) -> tuple[str, str]:
+    """A shell command and an id for it, since the host gives a tool call none."""
+    command = text_at(event, "tool_input", "command")
+    return command, f"{session.anchor}:{command}"
 
 
 def _keeps_context(response: object) -> bool:

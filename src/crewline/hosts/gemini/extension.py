@@ -2,10 +2,8 @@
 
 import shlex
 from collections.abc import Callable
-from typing import Any
 
-from crewline import __version__
-from crewline.hosts.changes import as_json
+from crewline.hosts.changes import ABOUT, as_json
 
 NAME = "crewline"
 """Of the extension, its server and its hooks."""
@@ -42,21 +40,13 @@ _BRIEF_SECONDS = 100  # for git in a large repository
 
 def extension_files(command: Callable[..., list[str]]) -> dict[str, str]:
     program, *arguments = command("mcp")
-    manifest = {
-        "name": NAME,
-        "version": __version__,
-        "description": "Lets this session message other coding agents and lease files.",
-        "mcpServers": {
-            NAME: {"command": program, "args": arguments, "timeout": _CALL_MILLISECONDS}
-        },
-    }
+    server = {"command": program, "args": arguments, "timeout": _CALL_MILLISECONDS}
+    manifest = {**ABOUT, "mcpServers": {NAME: server}}
     return {MANIFEST: as_json(manifest), "hooks/hooks.json": as_json({"hooks": _hooks(command)})}
 
 
-def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]:
-    def run(
-        timeout: int = _HOOK_MILLISECONDS, wait: int = 0, **options: str
-    ) -> list[dict[str, Any]]:
+def _hooks(command: Callable[..., list[str]]) -> dict[str, list[object]]:
+    def run(timeout: int = _HOOK_MILLISECONDS, wait: int = 0, **options: str) -> list[object]:
         words = [*command("hook"), *([f"--wait={wait}"] if wait else [])]
         # The host takes a shell's "not found" for a denial. `exec` makes it the hook's parent.
         script = f"[ -x {shlex.quote(words[0])} ] || exit 0; exec {shlex.join(words)}"
@@ -72,7 +62,6 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
         "AfterTool": run(),
         "Notification": run(),
         "AfterAgent": run(wait=_BRIEF_SECONDS),
-        "PreCompress": run(
-            wait=_BRIEF_SECONDS, matcher="manual"
-        ),  # "auto" fires before every request
+        # "auto" fires before every request.
+        "PreCompress": run(wait=_BRIEF_SECONDS, matcher="manual"),
     }

@@ -1,24 +1,19 @@
 """Installing an extension folder and a policy file, with no settings edited."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from crewline.core.errors import Refusal
 from crewline.hosts.changes import Change, OwnFolder, Step, differences, read_text
-from crewline.hosts.gemini import extension
+from crewline.hosts.gemini import HOST, extension
 from crewline.hosts.gemini.extension import NAME
 from crewline.hosts.installing import Finding, Installer
 from crewline.hosts.jsonc import read_object
-from crewline.hosts.profiles import GEMINI
+from crewline.hosts.transcripts import at
 
 
 class GeminiInstaller(Installer):
-    profile = GEMINI
-
-    @property
-    def configuration(self) -> Path:
-        return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini").absolute()
+    host = HOST
 
     def install(self) -> list[Step]:
         if read_text(self._policy) and not self._has_policy():
@@ -42,24 +37,23 @@ class GeminiInstaller(Installer):
 
     def _switched_off(self) -> Iterator[Finding]:
         extensions = read_object(self.configuration / "extensions/extension-enablement.json")
-        if not _is_enabled(_table(extensions, NAME).get("overrides"), Path.cwd()):
+        if not _is_enabled(at(extensions, NAME, "overrides"), Path.cwd()):
             fix = f"Run `gemini extensions enable {NAME} --scope workspace` in this folder."
             yield self.problem("the extension is disabled", fix)
         servers = read_object(self.configuration / "mcp-server-enablement.json")
-        if _table(servers, NAME).get("enabled") is False:
+        if at(servers, NAME, "enabled") is False:
             yield self.problem("its server is disabled", f"Run `gemini mcp enable {NAME}`.")
 
     def _in_settings(self, file: Path) -> Iterator[Finding]:
         settings = read_object(file)
-        hooks, mcp = _table(settings, "hooksConfig"), _table(settings, "mcp")
         no_hooks = "hooks are off, so mail is not pushed and leases are not enforced"
-        if hooks.get("enabled") is False:
+        if at(settings, "hooksConfig", "enabled") is False:
             yield self.problem(no_hooks, f"Remove hooksConfig.enabled from {file}.")
-        if _lists_us(hooks.get("disabled")):
+        if _lists_us(at(settings, "hooksConfig", "disabled")):
             yield self.problem(no_hooks, f"Remove {NAME} from hooksConfig.disabled in {file}.")
-        if _lists_us(mcp.get("excluded")):
+        if _lists_us(at(settings, "mcp", "excluded")):
             yield self.problem("its server is off", f"Remove {NAME} from mcp.excluded in {file}.")
-        if mcp.get("allowed") and not _lists_us(mcp["allowed"]):
+        if (allowed := at(settings, "mcp", "allowed")) and not _lists_us(allowed):
             yield self.problem("its server is off", f"Add {NAME} to mcp.allowed in {file}.")
         yield from self.doubles(settings.get("mcpServers"), file)
 
@@ -74,11 +68,6 @@ class GeminiInstaller(Installer):
     def _folder(self) -> OwnFolder:
         files = extension.extension_files(self.command)
         return OwnFolder(self.configuration / "extensions" / NAME, files, extension.MANIFEST)
-
-
-def _table(document: dict[str, object], key: str) -> dict[str, object]:
-    value = document.get(key)
-    return value if isinstance(value, dict) else {}
 
 
 def _lists_us(names: object) -> bool:

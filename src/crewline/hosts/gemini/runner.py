@@ -6,7 +6,7 @@ from crewline.core.text import token
 from crewline.core.workers import PermissionRequest
 from crewline.hosts import rpc
 from crewline.hosts.acp import AcpRunner
-from crewline.hosts.gemini import extension
+from crewline.hosts.gemini import HOST, extension
 from crewline.hosts.transcripts import whole
 from crewline.workers.runner import CalledTool, Environment, Events, Failed, Json, Ready, Say, Spent
 
@@ -14,13 +14,12 @@ _READ_ONLY = Path(__file__).with_name("read-only.toml")
 
 
 class GeminiRunner(AcpRunner):
-    host = "gemini"
+    host = HOST
     has_tool_hooks = False
 
     @staticmethod
     def plugin(environment: Environment) -> Path:
-        home = environment.get("GEMINI_CLI_HOME") or Path.home()
-        return Path(home, ".gemini/extensions", extension.NAME, extension.MANIFEST)
+        return Path(HOST.folder(environment), "extensions", extension.NAME, extension.MANIFEST)
 
     def arguments(self) -> list[str]:
         asking = ["--admin-policy", str(_READ_ONLY)] if self.permissions == "read" else []

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from crewline.core.context import Gauge
 from crewline.core.transcript import TranscriptEntry
 from crewline.hosts.gemini.extension import SHELL_TOOL
+from crewline.hosts.session import OURS
 from crewline.hosts.transcripts import Row, at, objects, text_of, whole
 from crewline.hub.base.sessions import Usage
-from crewline.hub.turns import OURS
 
 _EXIT_CODE = re.compile(r"^(?:Exit Code: [1-9]|Signal: \w)", re.MULTILINE)
 _SHELL_WRAPPING = re.compile(r"</?untrusted_context>|^Process Group PGID: \d+$", re.MULTILINE)

@@ -2,147 +2,133 @@
 
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
 
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
 from crewline.core.patches import patched_paths
 from crewline.core.transcript import TranscriptEntry
-from crewline.handoff.conversation_logs import ConversationLogs
-from crewline.handoff.renewal import REFUSAL, Renewal
-from crewline.handoff.takeover import Takeover
 from crewline.hosts import hooks, renewals
+from crewline.hosts.adapting import HostAdapter, conversation
+from crewline.hosts.hooks import Output
+from crewline.hosts.opencode import HOST
 from crewline.hosts.opencode.history import read_remarks
-from crewline.hosts.opencode.sessions import Seats, conversation
-from crewline.hosts.transcripts import at, whole
-from crewline.hub.agents.adapter import Adapter, Json
-from crewline.hub.base.sessions import MAX_WAIT, Arrival, Call, Hello, Link, Session, Usage
-from crewline.hub.leases.edits import Verdict
-from crewline.hub.mail.waking import RING
+from crewline.hosts.opencode.sessions import Notes, Seats, notes
+from crewline.hosts.session import REFUSAL, RING, Sessions, Verdict
+from crewline.hosts.transcripts import at, text_at, whole
+from crewline.hub.agents.adapter import Json
+from crewline.hub.base.sessions import Arrival, Call, Hello, Link, Session, Usage
 from crewline.workers.runner import Spent
-from crewline.workers.service import Workers
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
 _SESSION, _SUBAGENT = "crewline/session", "crewline/subagent"
 _WAKE = "notifications/crewline/wake"
 _UNTITLED = "New session - "
 _AT_WORK = (State.WORKING, State.WAITING)
+_NOT_LIMITED = Notes(resets_at=None, will_retry=False)
 _LIMIT_STATUSES = (402, 429)
 _LIMIT_SECONDS = 120
 """opencode retries a usage limit like any other error. Only the length of the wait tells."""
 
 
-class OpencodeAdapter(Adapter):
-    host = "opencode"
+class OpencodeAdapter(HostAdapter):
+    host = HOST.name
     hides_tools = True
-    max_wait = MAX_WAIT
 
-    def __init__(self, hub: "Hub") -> None:
-        super().__init__(hub)
-        self._seats = Seats(hub)
-        self._renewal = hub.extension(Renewal)
-        self._takeover = hub.extension(Takeover)
+    def __init__(self, sessions: Sessions) -> None:
+        super().__init__(sessions)
+        self._seats = Seats(sessions)
 
     def arrival(self, hello: Hello) -> None:
         """One bridge serves all the sessions of an opencode process in one folder."""
 
     def arrival_of_call(self, hello: Hello, meta: Json, arguments: Json) -> Arrival | None:
-        session_id = text(meta, _SESSION)[:200]
+        session_id = text_at(meta, _SESSION)[:200]
         return self._seats.arrival(hello, session_id) if session_id else None
 
     def runs_shell(self, session: Session, hello: Hello, ancestors: list[int]) -> bool:
-        return session.notes.get("id") == hello.env.get("OPENCODE_SESSION_ID", "")
+        return notes(session).get("id") == hello.env.get("OPENCODE_SESSION_ID", "")
 
     def is_subagent(self, meta: Json, arguments: Json) -> bool:
         return meta.get(_SUBAGENT) is True
 
     def usage(self, session: Session) -> Usage:
-        return Usage(*(session.notes.get(key) for key in ("tokens", "window", "resets_at")))
+        known = notes(session)
+        return Usage(known.get("tokens"), known.get("window"), known.get("resets_at"))
 
     def remarks(self, session: Session) -> list[TranscriptEntry]:
-        return read_remarks(session.notes.get("database", ""), session.notes.get("id", ""))
+        return read_remarks(notes(session).get("database", ""), notes(session).get("id", ""))
 
     def opens_fresh(self, session: Session) -> bool:
         """Only a screen follows the work to another session. A program would take it for ended."""
-        return bool(session.notes.get("has_screen")) and not session.notes.get("is_headless")
+        return bool(notes(session).get("has_screen")) and not notes(session).get("is_headless")
 
     def can_wake(self, session: Session) -> bool:
-        return "id" in session.notes and any(link.push for link in session.links)
+        return "id" in notes(session) and any(link.push for link in session.links)
 
     def wake(self, session: Session, attempt: int) -> None:
         # After `/new` the old session is out of sight, and its context no longer wanted.
-        ring = {"id": session.notes["id"], "text": RING, "fresh": session.notes["is_cleared"]}
+        ring = {"id": notes(session)["id"], "text": RING, "fresh": notes(session)["is_cleared"]}
         next(link.push for link in session.links if link.push)(_WAKE, ring)
 
     async def accompany(self, link: Link) -> None:
         """Mail may have come while a restarted hub had no way to push to this bridge."""
-
-        def step() -> None:
-            for session in self.hub.presence.sessions_on(link):
-                self.hub.waking.consider(session.agent_id)
-
-        self.hub.transactions.soon(step)
+        for session in self._sessions.on(self.host):
+            if link in session.links:
+                self._sessions.consider_waking(session)
 
     async def hook(self, call: Call, event: Json) -> str:
         session = call.session
         if session is None:
             raise Refusal("unknown", "This event names no session.")
         call.by_subagent = event.get("by_subagent") is True
-        self._seats.take(session, text(event, "session")[:200])
+        self._seats.take(session, text_at(event, "session")[:200])
         self._note_facts(session, event)
         answer = await self._handle(call, session, event)
-        if news := [*answer.pop("news", ()), *self._renewal.news(session)]:
-            journal = self.hub.extension(ConversationLogs).of(session)
-            answer |= {"news": news, "is_failure": journal.has_failed or journal.is_paused}
+        if news := [*answer.pop("news", ()), *self._sessions.news(session)]:
+            answer |= {"news": news, "is_failure": self._sessions.have_handoffs_stopped(session)}
         return json.dumps(answer)
 
-    async def _handle(self, call: Call, session: Session, event: Json) -> dict[str, Any]:
-        hub = self.hub
+    async def _handle(self, call: Call, session: Session, event: Json) -> Output:
         match event.get("event"):
             case "request":
-                hidden = [name for name in hub.operations if not hub.allows(session, name)]
+                hidden = self._sessions.hidden_tools(session)
                 news = {} if call.by_subagent else await self._request(call, session, event)
                 return {"hidden": hidden, **news}
             case "before_tool":
                 return asdict(await self._before_tool(call, session, event))
             case "after_shell":
-                return {"warning": await hub.shell.after(hub.caller(call), text(event, "call"))}
+                warning = await self._sessions.after_shell(session, text_at(event, "call"))
+                return {"warning": warning}
             case "dialogs" if event.get("open"):
-                hub.presence.note(session, Activity.ASKED_PERSON)
+                self._sessions.note(session, Activity.ASKED_PERSON)
             case "dialogs" if session.state is State.WAITING:
-                hub.presence.note(session, Activity.WORKED)
+                self._sessions.note(session, Activity.WORKED)
             case name if not call.by_subagent:
                 return await self._steer(call, session, name, event)
         return {}
 
-    async def _steer(
-        self, call: Call, session: Session, name: object, event: Json
-    ) -> dict[str, Any]:
+    async def _steer(self, call: Call, session: Session, name: object, event: Json) -> Output:
         """The events at which the work may move on, or prove to have."""
-        hub = self.hub
         match name:
             case "handoff":
-                return await renewals.answer(hub, session, event)
+                return await renewals.answer(self._sessions, session, event)
             case "heir":
-                hub.presence.remember(session, heir=text(event, "heir")[:200])
+                self._sessions.remember(session, Notes(heir=text_at(event, "heir")[:200]))
                 return {"is_noted": True}
             case "compacting":
-                if prompt := text(event, "prompt"):  # it compacts before a prompt's request
-                    hub.turns.begin(session, prompt)
+                if prompt := text_at(event, "prompt"):  # it compacts before a prompt's request
+                    self._sessions.began(session, prompt)
                 self._follow(call, session, "busy", event)
                 if event.get("is_automatic") and self._is_due(session, event, would_compact=True):
                     return {"stop": True}
-                await self._renewal.keep(session)
+                await self._sessions.compacting(session)
             case "resume" if session.state is State.LIMITED:
-                if objection := self._takeover.objection(session):
+                if objection := self._sessions.objection_to_resume(session):
                     return {"objection": objection.removeprefix("Crewline: ")}
-                hub.presence.remember(session, resets_at=None, will_retry=False)
-                hub.turns.begin(session, "")
+                self._sessions.remember(session, _NOT_LIMITED)
+                self._sessions.began(session, "")
             case "idle" if session.state is State.LIMITED and event.get("was_cut"):
-                hub.presence.remember(session, resets_at=None, will_retry=False)
-                self._takeover.stop_resume(session)
+                self._sessions.remember(session, _NOT_LIMITED)
+                self._sessions.resume_stopped(session)
             case "idle" if session.state in _AT_WORK and self._hands_off(session, event):
                 return {"hand_off": True}
             case _:
@@ -150,8 +136,8 @@ class OpencodeAdapter(Adapter):
         return {}
 
     def _is_due(self, session: Session, event: Json, *, would_compact: bool = False) -> bool:
-        return self.opens_fresh(session) and self._renewal.check(
-            session, renewals.gauge(event), would_compact=would_compact
+        return self.opens_fresh(session) and self._sessions.is_handoff_due(
+            session, renewals.gauge(event), would_compact
         )
 
     def _hands_off(self, session: Session, ending: Json) -> bool:
@@ -161,79 +147,72 @@ class OpencodeAdapter(Adapter):
         return bool(may) and self._is_due(session, ending, would_compact=has_overflowed)
 
     def _follow(self, call: Call, session: Session, name: object, event: Json) -> None:
-        hub = self.hub
+        retries_at = whole(event.get("at")) or 0
         match name:
             case "busy" if session.state not in _AT_WORK:
-                hub.waking.stop(session.agent_id)
-                hub.presence.note(session, Activity.WORKED)
-            case "retry" if (whole(event.get("at")) or 0) > hub.clock.now() + _LIMIT_SECONDS:
-                hub.presence.remember(session, resets_at=whole(event["at"]), will_retry=True)
-                hub.turns.ended(call, session, Activity.HIT_LIMIT)
+                self._sessions.busy(session)
+            case "retry" if retries_at > self._sessions.now() + _LIMIT_SECONDS:
+                self._sessions.remember(session, Notes(resets_at=retries_at, will_retry=True))
+                self._sessions.turn_ended(call, session, Activity.HIT_LIMIT)
             case "idle" if session.state in _AT_WORK:
-                hub.presence.remember(session, resets_at=None, will_retry=False)
-                hub.turns.ended(call, session, _ending(event))
+                self._sessions.remember(session, _NOT_LIMITED)
+                self._sessions.turn_ended(call, session, _ending(event))
             case "idle":
-                hub.presence.remember(session, will_retry=False)
+                self._sessions.remember(session, Notes(will_retry=False))
             case "compacted":
-                hub.presence.remember(session, is_briefed=False)
+                self._sessions.remember(session, Notes(is_briefed=False))
             case "deleted":
-                hub.transactions.soon(lambda: hub.presence.end(session))
+                self._sessions.closed(session)
 
     def _note_facts(self, session: Session, event: Json) -> None:
-        tokens, window = whole(event.get("tokens")), whole(event.get("window"))
-        self.hub.presence.remember(
-            session,
-            tokens=tokens,
-            window=window,
-            database=text(event, "database")[:4096],
+        facts = Notes(
+            tokens=whole(event.get("tokens")),
+            window=whole(event.get("window")),
+            database=text_at(event, "database")[:4096],
             is_headless=event.get("is_headless") is True,
         )
+        self._sessions.remember(session, facts)
         read, written = (whole(at(event, "spent", key)) for key in ("input", "output"))
         if read and written is not None:
             dollars = at(event, "spent", "dollars")
             price = dollars if whole(dollars) is not None and dollars else None
             spent = Spent(read, written, price, whole(at(event, "spent", "cached")) or 0)
-            self.hub.extension(Workers).note_spending(session, spent)
-        if not (title := text(event, "title")).startswith(_UNTITLED):
-            self.hub.turns.describe(session, title=title, cwd="")
+            self._sessions.spent(session, spent)
+        if not (title := text_at(event, "title")).startswith(_UNTITLED):
+            self._sessions.describe(session, title=title)
 
-    async def _request(self, call: Call, session: Session, event: Json) -> dict[str, Any]:
+    async def _request(self, call: Call, session: Session, event: Json) -> Output:
         """The model is about to be asked: the one moment at which it is told anything."""
-        turns, briefing, notice = self.hub.turns, "", None
-        prompt, is_mid_turn = text(event, "prompt"), session.state in _AT_WORK
-        if not session.notes["is_briefed"]:
-            self.hub.presence.remember(session, is_briefed=True)
-            known_as = conversation(session.notes["id"])
-            briefing = turns.conversation_began(session, known_as, is_fork=False, keeps_turn=True)
+        briefing, notice = "", None
+        prompt, is_mid_turn = text_at(event, "prompt"), session.state in _AT_WORK
+        if not notes(session)["is_briefed"]:
+            self._sessions.remember(session, Notes(is_briefed=True))
+            known_as = conversation(HOST, notes(session)["id"])
+            briefing = self._sessions.conversation_began(session, known_as, keeps_turn=True)
         if is_mid_turn and not prompt:
             if self._is_due(session, event):
-                turns.worked(call, session)
+                self._sessions.worked(call, session)
                 return {"stop": True}
-            mail = await turns.tool_boundary(call, session)
+            mail = await self._sessions.tool_boundary(call, session)
         else:
             if is_mid_turn:
-                turns.worked(call, session)
-            inbox = await turns.began(call, session, prompt)
+                self._sessions.worked(call, session)
+            sent = await self._sessions.prompted(call, session, prompt)
             if self._is_due(session, event):  # only now, since a prompt ends a pause
-                self.hub.abandon(call.link, call.number)
+                self._sessions.discard(call)
                 return {"text": briefing, "stop": True}
-            mail, notice = turns.framed(inbox), hooks.mail_notice(inbox).get("systemMessage")
+            mail, notice = sent.text, hooks.notice(sent.news).get("systemMessage")
         return {"text": "\n".join(filter(None, [briefing, mail])), "notice": notice}
 
     async def _before_tool(self, call: Call, session: Session, event: Json) -> Verdict:
-        hub, agent = self.hub, self.hub.caller(call)
-        hub.hear(call, agent.id)
+        self._sessions.heard(call, session)
         if not call.by_subagent and self._is_due(session, event):
             return Verdict(denial=REFUSAL)
         if event.get("tool") == "bash":
-            return await hub.shell.before(agent, text(event, "command"), text(event, "call"))
-        paths = filter(None, [text(event, "path"), *patched_paths(text(event, "patch"))])
-        return hub.edits.before(agent, paths, call.link.hello.cwd)
-
-
-def text(fields: Json, key: str) -> str:
-    value = fields.get(key)
-    return value if isinstance(value, str) else ""
+            command, command_id = text_at(event, "command"), text_at(event, "call")
+            return await self._sessions.before_shell(session, command, command_id)
+        paths = [text_at(event, "path"), *patched_paths(text_at(event, "patch"))]
+        return self._sessions.before_edit(session, paths, call.link.hello.cwd)
 
 
 def _ending(event: Json) -> Activity:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crewline.core.transcript import TranscriptEntry
+from crewline.hosts.session import OURS
 from crewline.hosts.transcripts import at
-from crewline.hub.turns import OURS
 
 _MAX_CHARACTERS = 16 * 1024 * 1024
 _NEWEST_FIRST = """

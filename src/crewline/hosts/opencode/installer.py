@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from crewline.core.errors import Refusal
-from crewline.hosts import jsonc
-from crewline.hosts.changes import Change, Step, as_json, differences, read_text, unreadable
+from crewline.hosts import changes, jsonc
+from crewline.hosts.changes import Change, Step, as_json, differences, read_text
 from crewline.hosts.installing import Finding, Installer, command
-from crewline.hosts.opencode import plugin
-from crewline.hosts.profiles import OPENCODE
+from crewline.hosts.opencode import HOST, plugin
 
 _ENTRY = f"./{plugin.SIDEBAR}"
 _TUI_FILES = ("tui.json", "tui.jsonc")
@@ -20,7 +19,7 @@ _ONLY_OURS = as_json({"$schema": "https://opencode.ai/tui.json", "plugin": [_ENT
 
 
 class OpencodeInstaller(Installer):
-    profile = OPENCODE
+    host = HOST
 
     @property
     def configuration(self) -> Path:
@@ -33,9 +32,7 @@ class OpencodeInstaller(Installer):
         files = plugin.plugin_files(lambda host: command(self.home, "mcp", "--host", host))
         for path in (folder / name for name in files):
             if read_text(path) and not _is_ours(path):
-                raise Refusal(
-                    "conflict", f"{path} is not Crewline's plugin. Move it away, then try again."
-                )
+                raise changes.not_ours(path)
         steps = differences({folder / name: content for name, content in files.items()})
         candidates = [folder / name for name in _TUI_FILES]
         if not any(_without_entry(each) for each in candidates):
@@ -56,7 +53,7 @@ class OpencodeInstaller(Installer):
     def problems(self, version: str | None) -> list[Finding]:
         found = []
         if version and not version.startswith("1."):
-            fix = f"Use opencode 1: `npm install -g opencode-ai@{OPENCODE.tested_version}`."
+            fix = f"Use opencode 1: `npm install -g opencode-ai@{HOST.tested_version}`."
             found.append(self.problem(f"version {version} is not supported", fix))
         if os.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
             found.append(self.problem("plugins are turned off", "Unset OPENCODE_PURE."))
@@ -71,8 +68,7 @@ class OpencodeInstaller(Installer):
 
 
 def _folders() -> list[Path]:
-    default = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "opencode")
-    chosen = filter(None, [os.environ.get("OPENCODE_CONFIG_DIR"), default])
+    chosen = filter(None, [os.environ.get("OPENCODE_CONFIG_DIR"), HOST.folder(os.environ)])
     return list(dict.fromkeys(Path(each).expanduser().absolute() for each in chosen))
 
 
@@ -117,4 +113,4 @@ def _edited(file: Path, edit: Callable[[str], str]) -> str:
     try:
         return edit(read_text(file))
     except ValueError as error:
-        raise unreadable(file, error) from None
+        raise changes.unreadable(file, error) from None

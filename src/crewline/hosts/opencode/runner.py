@@ -7,25 +7,20 @@ import secrets
 from pathlib import Path
 
 from crewline.hosts.acp import AcpRunner
-from crewline.hosts.opencode import plugin
+from crewline.hosts.opencode import HOST, plugin
 from crewline.workers.runner import Environment, Json
 
 _LIMIT = re.compile(r"rate.?limit|usage.?limit|quota|too many requests", re.IGNORECASE)
 
 
 class OpencodeRunner(AcpRunner):
-    host = "opencode"
-    project_files = (
-        "opencode.json*",
-        *(f".opencode/{each}" for each in ("opencode.json*", "plugin*/*", "tool*/*")),
-        *(f".opencode/{each}*/**/*.md" for each in ("agent", "mode")),
-    )
+    host = HOST
     tells_price = True
     waits_out_limits = True
 
     @staticmethod
     def plugin(environment: Environment) -> Path:
-        usual = Path(environment.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
+        usual = HOST.folder(environment)
         chosen = Path(environment.get("OPENCODE_CONFIG_DIR") or usual, plugin.SERVER)
         return chosen if chosen.exists() else usual / plugin.SERVER
 

@@ -5,71 +5,77 @@ one which follows `/new` takes the seat of the one that was cleared, if that is 
 the heir that a handoff opens takes the seat of the one that it goes on from.
 """
 
-from typing import TYPE_CHECKING
+from typing import cast
 
 from crewline.core.agents import State
-from crewline.hub.base.sessions import Arrival, Hello, Process, Session
+from crewline.hosts.adapting import conversation
+from crewline.hosts.opencode import HOST
+from crewline.hosts.session import Sessions
+from crewline.hub.base.sessions import Arrival, Hello, Process, Session, SessionNotes
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
+
+class Notes(SessionNotes, total=False):
+    id: str
+    """Of the opencode session that has the seat."""
+    is_briefed: bool
+    is_cleared: bool
+    """The screen has left it, and shows no other yet."""
+    successor: str | None
+    """The session to which the screen went from it."""
+    heir: str | None
+    """The session that its handoff has opened."""
+    has_screen: bool
+    is_headless: bool
+    will_retry: bool
+    """The host will try again by itself when the usage limit has passed."""
+    tokens: int | None
+    window: int | None
+    database: str
 
 
-def conversation(session_id: str) -> str:
-    return f"conversation:opencode:{session_id}"
+def notes(session: Session) -> Notes:
+    return cast("Notes", session.notes)
 
 
 class Seats:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
 
     def arrival(self, hello: Hello, session_id: str) -> Arrival:
-        seats = [each for each in self._all() if any(link.hello is hello for link in each.links)]
-        seat = next((each for each in seats if each.notes.get("id") == session_id), None)
+        ours = self._sessions.on(HOST.name)
+        seats = [each for each in ours if any(link.hello is hello for link in each.links)]
+        seat = next((each for each in seats if notes(each).get("id") == session_id), None)
         if seat := seat or self._vacated_for(session_id, seats):
             return Arrival(seat.anchor, seat.process)
         anchor = f"session:opencode:{hello.link}:{session_id}"
-        while any(each.anchor == anchor and "id" in each.notes for each in seats):
+        while any(each.anchor == anchor and "id" in notes(each) for each in seats):
             anchor += "+"  # its first seat has gone to another session
-        return Arrival(anchor, Process.of(hello.pid), conversation(session_id))
+        return Arrival(anchor, Process.of(hello.pid), conversation(HOST, session_id))
 
     def take(self, seat: Session, session_id: str) -> None:
-        if seat.notes.get("id") != session_id:
-            self._hub.presence.remember(
-                seat,
-                id=session_id,
-                transcript=f"opencode export {session_id}",
-                is_briefed=False,
-                is_cleared=False,
-                successor=None,
-                heir=None,
-            )
+        if notes(seat).get("id") != session_id:
+            fresh = Notes(is_briefed=False, is_cleared=False, successor=None, heir=None)
+            named = Notes(id=session_id, transcript=f"opencode export {session_id}")
+            self._sessions.remember(seat, fresh | named)
 
-    def note_shown(self, session_id: str) -> None:
-        for seat in self._all():
-            if seat.notes.get("id") == session_id:
-                self._hub.presence.remember(seat, has_screen=True)
-
-    def note_clear(self, left: str, opened: str | None) -> None:
-        """The screen went from one session to the home screen, and perhaps on to another."""
-        for seat in self._all():
-            if seat.notes.get("id") == left:
-                self._hub.presence.remember(seat, is_cleared=opened is None, successor=opened)
+    def note(self, session_id: str, news: Notes) -> None:
+        """What a screen says of a session, which it knows only by its id."""
+        for seat in self._sessions.on(HOST.name):
+            if notes(seat).get("id") == session_id:
+                self._sessions.remember(seat, news)
 
     def _vacated_for(self, session_id: str, seats: list[Session]) -> Session | None:
-        if left := next((each for each in seats if each.notes.get("heir") == session_id), None):
+        if left := next((each for each in seats if notes(each).get("heir") == session_id), None):
             return left
         idle = [each for each in seats if _is_at_rest(each)]
-        if agent_id := self._hub.agents.bound_to(conversation(session_id)):
+        if agent_id := self._sessions.agent_id_of(conversation(HOST, session_id)):
             return next((each for each in idle if each.agent_id == agent_id), None)
         # A session's first request may come before or after the news that it is on screen.
-        named = (each for each in idle if each.notes.get("successor") == session_id)
-        cleared = (each for each in idle if each.notes.get("is_cleared"))
+        named = (each for each in idle if notes(each).get("successor") == session_id)
+        cleared = (each for each in idle if notes(each).get("is_cleared"))
         return next(named, None) or next(cleared, None)
-
-    def _all(self) -> list[Session]:
-        return [each for each in self._hub.presence.sessions() if each.host == "opencode"]
 
 
 def _is_at_rest(seat: Session) -> bool:
-    has_given_up = seat.state is State.LIMITED and not seat.notes.get("will_retry")
+    has_given_up = seat.state is State.LIMITED and not notes(seat).get("will_retry")
     return seat.state is State.IDLE or has_given_up

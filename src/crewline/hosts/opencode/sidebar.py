@@ -6,12 +6,13 @@ from typing import Any
 from crewline.core import names
 from crewline.core.agents import SUMMARY_STALE_AFTER, Agent, State
 from crewline.core.text import one_line
-from crewline.hosts.opencode.adapter import text
+from crewline.hosts.adapting import HostAdapter
 from crewline.hosts.opencode.plugin import SIDEBAR_HOST
-from crewline.hosts.opencode.sessions import Seats
-from crewline.hub.agents.adapter import Adapter, Json
-from crewline.hub.base.sessions import Call, Hello, Link
-from crewline.hub.base.signals import PRESENCE, ROSTER
+from crewline.hosts.opencode.sessions import Notes, Seats, notes
+from crewline.hosts.session import Crew
+from crewline.hosts.transcripts import text_at
+from crewline.hub.agents.adapter import Json
+from crewline.hub.base.sessions import Call, Hello, Link, Session
 
 MAX_ROWS = 12
 _SUMMARY_CHARACTERS = 70
@@ -19,64 +20,63 @@ _OFFLINE_SHOWN_SECONDS = 3600
 _CREW = "notifications/crewline/crew"
 
 
-class SidebarAdapter(Adapter):
+class SidebarAdapter(HostAdapter):
     host = SIDEBAR_HOST
 
     def arrival(self, hello: Hello) -> None:
         """A screen is no session."""
 
     async def hook(self, call: Call, event: Json) -> str:
-        if shown := text(event, "shown"):
-            Seats(self.hub).note_shown(shown)
-        else:
-            Seats(self.hub).note_clear(text(event, "left"), text(event, "opened")[:200] or None)
+        seats = Seats(self._sessions)
+        if shown := text_at(event, "shown"):
+            seats.note(shown, Notes(has_screen=True))
+        else:  # the screen went from one session to the home screen, and perhaps on to another
+            opened = text_at(event, "opened")[:200] or None
+            seats.note(text_at(event, "left"), Notes(is_cleared=opened is None, successor=opened))
         return "{}"
 
     async def accompany(self, link: Link) -> None:
-        hub, shown = self.hub, None
-        assert link.push is not None
-        place = await hub.transactions.commit(lambda: hub.places.of(link.hello.cwd))
-        while True:
-            with hub.signals.listen([PRESENCE, ROSTER]) as changed:
-                agents = hub.roster.all(place.project_id)
-                if shown != (shown := self._crew(agents)):
-                    link.push(_CREW, shown)
-                now = hub.clock.now()
-                fades = [when - now for each in agents if (when := self._fades_at(each)) > now]
-                timer = fades and hub.clock.after(min(fades), lambda: hub.signals.fire(ROSTER))
-                try:
-                    await changed
-                finally:
-                    if timer:
-                        timer.cancel()
+        shown = None
 
-    def _crew(self, agents: list[Agent]) -> dict[str, Any]:
-        presence, now = self.hub.presence, self.hub.clock.now()
-        listed = [
-            each for each in agents if presence.session_of(each.id) or self._fades_at(each) > now
-        ]
-        listed.sort(key=lambda each: (presence.session_of(each.id) is None, each.name))
-        rows = [self._row(each, now) for each in listed[:MAX_ROWS]]
-        return {"rows": rows, "more": len(listed) - len(rows)}
+        def show(crew: Crew) -> float | None:
+            nonlocal shown
+            assert link.push is not None
+            now = self._sessions.now()
+            if shown != (shown := _table(crew, now)):
+                link.push(_CREW, shown)
+            fades = (_fades_at(agent, session) - now for agent, session in crew)
+            return min((seconds for seconds in fades if seconds > 0), default=None)
 
-    def _row(self, agent: Agent, now: float) -> dict[str, Any]:
-        session = self.hub.presence.session_of(agent.id)
-        glyph, colour = names.avatar(agent.id)
-        summary = one_line(agent.summary or agent.title)
-        if len(summary) > _SUMMARY_CHARACTERS:
-            summary = summary[: _SUMMARY_CHARACTERS - 1] + "…"
-        return {
-            "glyph": glyph,
-            "colour": colour,
-            "name": one_line(agent.name),
-            "state": session.state if session else State.OFFLINE,
-            "summary": summary,
-            "is_stale": session is None or 0 < self._fades_at(agent) <= now,
-            "session": session and session.notes.get("id"),
-        }
+        await self._sessions.watch_crew(link.hello.cwd, show)
 
-    def _fades_at(self, agent: Agent) -> float:
-        """When its row dims or, if it is offline, goes. 0 is never."""
-        if self.hub.presence.session_of(agent.id) is None:
-            return agent.seen_at + _OFFLINE_SHOWN_SECONDS
-        return agent.summary_at + SUMMARY_STALE_AFTER if agent.summary else 0
+
+def _table(crew: Crew, now: float) -> dict[str, Any]:
+    listed = [
+        (agent, session) for agent, session in crew if session or _fades_at(agent, None) > now
+    ]
+    listed.sort(key=lambda each: (each[1] is None, each[0].name))
+    rows = [_row(agent, session, now) for agent, session in listed[:MAX_ROWS]]
+    return {"rows": rows, "more": len(listed) - len(rows)}
+
+
+def _row(agent: Agent, session: Session | None, now: float) -> dict[str, Any]:
+    glyph, colour = names.avatar(agent.id)
+    summary = one_line(agent.summary or agent.title)
+    if len(summary) > _SUMMARY_CHARACTERS:
+        summary = summary[: _SUMMARY_CHARACTERS - 1] + "…"
+    return {
+        "glyph": glyph,
+        "colour": colour,
+        "name": one_line(agent.name),
+        "state": session.state if session else State.OFFLINE,
+        "summary": summary,
+        "is_stale": session is None or 0 < _fades_at(agent, session) <= now,
+        "session": session and notes(session).get("id"),
+    }
+
+
+def _fades_at(agent: Agent, session: Session | None) -> float:
+    """When its row dims or, if it is offline, goes. 0 is never."""
+    if session is None:
+        return agent.seen_at + _OFFLINE_SHOWN_SECONDS
+    return agent.summary_at + SUMMARY_STALE_AFTER if agent.summary else 0

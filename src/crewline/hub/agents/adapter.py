@@ -5,7 +5,7 @@ doing, and gives their answers back in the host's own format.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crewline.core.errors import Refusal
 from crewline.core.transcript import TranscriptEntry
@@ -20,9 +20,6 @@ from crewline.hub.base.sessions import (
     Usage,
 )
 
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
-
 Json = Mapping[str, Any]
 
 
@@ -31,9 +28,6 @@ class Adapter:
     max_wait: float = MAX_WAIT_UNKNOWN_CLIENT
     hides_tools = False
     """It lists them once, and leaves out of each request those that the session may not use."""
-
-    def __init__(self, hub: "Hub") -> None:
-        self.hub = hub
 
     def arrival(self, hello: Hello) -> Arrival | None:
         """The session behind a connection, or None if each of its calls names one."""

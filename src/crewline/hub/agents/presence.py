@@ -184,7 +184,7 @@ class Presence:
 
     def _join(self, link: Link, arrival: Arrival) -> Session:
         hello = link.hello
-        overrides = settings.from_environment(hello.env)
+        overrides = settings.from_environment(self._hub.settings.known, hello.env)
         session = self._by_anchor.get(arrival.anchor) or self._begin(hello, arrival)
         if link.is_resident and link not in session.links:
             if session.process != arrival.process:

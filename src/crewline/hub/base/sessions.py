@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypedDict
 
 import psutil
 from pydantic import BaseModel, Field
@@ -79,6 +79,28 @@ class Usage:
     tokens: int | None = None
     window: int | None = None
     resets_at: float | None = None
+
+
+class SessionNotes(TypedDict, total=False):
+    """What must still be known of a session after a restart of the hub. It is stored, as JSON.
+
+    A host's package adds its own keys in a subclass. Keys that nobody declares are kept.
+    """
+
+    conversation: str
+    transcript: str
+    """Its path or, for a host that has no such file, the command that prints it."""
+    dollars: float
+    """What its conversation has cost, if the host says."""
+    resets_at: float | None
+    """When its usage limit ends."""
+    limit_notice: str
+    """The host's words for that limit."""
+    worker: str
+    """The id of the worker that it is."""
+    stands_in_for: str | None
+    """The agent whose work it has taken over."""
+    was_reminded: bool
 
 
 @dataclass(eq=False, slots=True)

@@ -33,7 +33,9 @@ class Layers:
 
 
 class Settings:
-    def __init__(self, hub: "Hub", path: Path) -> None:
+    def __init__(self, hub: "Hub", path: Path, known: settings.Known) -> None:
+        self.known = known
+        self._defaults = {key: each.default for key, each in known.items()}
         self._hub = hub
         self.path = path
         self.problem = ""
@@ -63,7 +65,7 @@ class Settings:
 
     def sources(self, agent: Agent | None) -> list[tuple[str, Mapping[str, Value]]]:
         """The layers that apply to an agent, the strongest first."""
-        shared = [("global", self._layers.everywhere), ("default", settings.DEFAULTS)]
+        shared = [("global", self._layers.everywhere), ("default", self._defaults)]
         if agent is None:
             return [*shared]
         session = self._hub.presence.session_of(agent.id)
@@ -82,7 +84,10 @@ class Settings:
 
     def everywhere(self, key: str, environment: Mapping[str, str]) -> list[Value]:
         """Each value that it has in some project, or in that environment."""
-        layers = (settings.from_environment(environment), *self._layers.by_project.values())
+        layers = (
+            settings.from_environment(self.known, environment),
+            *self._layers.by_project.values(),
+        )
         return [self.value(key), *(layer[key] for layer in layers if key in layer)]
 
     def number(self, key: str, agent: Agent | None = None) -> int:
@@ -100,7 +105,7 @@ class Settings:
 
     def change(self, key: str, typed: str | None, project_root: str | None) -> None:
         """Set a key or, with None, reset it."""
-        setting = settings.find(key, for_project=project_root is not None)
+        setting = settings.find(self.known, key, for_project=project_root is not None)
         value = None if typed is None else setting.read(typed)
         try:
             text = self._read()
@@ -139,10 +144,10 @@ class Settings:
             ):
                 raise ValueError('a project is a table such as [projects."/path/to/it".guard]')
             by_project = {
-                _real(root): settings.from_table(each, for_project=True)
+                _real(root): settings.from_table(self.known, each, for_project=True)
                 for root, each in projects.items()
             }
-            return Layers(settings.from_table(table), by_project)
+            return Layers(settings.from_table(self.known, table, for_project=False), by_project)
         except (ValueError, RecursionError) as error:
             raise Refusal("invalid", f"{self.path} is not valid: {error}.") from None
         except Refusal as refusal:

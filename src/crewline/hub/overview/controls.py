@@ -70,7 +70,9 @@ class Controls:
         agent = self._own_agent(call, request.agent or "")
         policy = dict(agent.policy)
         for key, typed in request.changes.items():
-            setting = settings.find(f"policy.{key.lower().removeprefix('policy.')}")
+            setting = settings.find(
+                self._hub.settings.known, f"policy.{key.lower().removeprefix('policy.')}"
+            )
             name = setting.key.removeprefix("policy.")
             if typed.lower() == "default":
                 policy.pop(name, None)
@@ -84,9 +86,15 @@ class Controls:
     def list_settings(self, call: Call, request: Request) -> list[Record]:
         hub = self._hub
         sources = hub.settings.sources(hub.caller(call))
-        sources.insert(0, ("environment", settings.from_environment(call.link.hello.env)))
+        sources.insert(
+            0,
+            (
+                "environment",
+                settings.from_environment(self._hub.settings.known, call.link.hello.env),
+            ),
+        )
         records = []
-        for key, setting in settings.SETTINGS.items():
+        for key, setting in self._hub.settings.known.items():
             source, values = next(each for each in sources if key in each[1])
             value = setting.shown(values[key]) if call.session else values[key]
             records.append(
@@ -97,9 +105,11 @@ class Controls:
     def change_setting(self, call: Call, request: SettingChange) -> Record:
         hub = self._hub
         root = hub.places.root(hub.caller(call).project_id) if request.project else None
-        settings.from_environment(call.link.hello.env)  # a bad variable is refused before the write
+        settings.from_environment(
+            self._hub.settings.known, call.link.hello.env
+        )  # a bad variable is refused before the write
         hub.settings.change(request.key, request.value, root)
-        key = settings.find(request.key).key
+        key = settings.find(self._hub.settings.known, request.key).key
         return next(each for each in self.list_settings(call, request) if each["key"] == key)
 
     def needs(self, call: Call, request: Request) -> list[Need]:

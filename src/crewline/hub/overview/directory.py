@@ -63,7 +63,7 @@ class Directory:
             {name: hub.settings.policy(name, agent) for name in settings.POLICIES},
             {
                 key: each.shown(hub.settings.value(key, agent))
-                for key, each in settings.SETTINGS.items()
+                for key, each in self._hub.settings.known.items()
             },
             hub.problems(),
             [text for each in hub.extensions for text in each.notices(agent)],

@@ -1,0 +1,41 @@
+"""What a host's package says of its host."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from crewline.core.hosts import HostFacts
+from crewline.core.settings import Setting
+
+
+class Capability(StrEnum):
+    """The contract tests check each on every host, and docs/hosts.md has a row for each."""
+
+    JOINS_AT_START = "Joins the crew before its first prompt"
+    MAIL_WHILE_BUSY = "Gets mail between tool calls"
+    IDLE_WAKE = "Is woken when idle"
+    LEASES = "Is denied a leased edit"
+    CLEAR = "Stays the same agent over a clear"
+    COMPACT_AND_RESUME = "Stays the same agent over compact and resume"
+    CONTEXT_SIZE = "Reports its context size"
+    USAGE_LIMIT = "Reports a usage limit"
+    HANDOFF_IN_PLACE = "Hands off in place when its context is full"
+    FAILED_SUMMARY = "Goes on when the summarising request fails"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Host(HostFacts):
+    title: str
+    tested_version: str
+    lacks: Mapping[Capability, str] = field(default_factory=dict)
+    """What it can't do, and what happens instead."""
+    folder: Callable[[Mapping[str, str]], Path]
+    """Where its configuration is, given an environment."""
+    session_variables: tuple[str, ...]
+    """Those that its adapter reads from the environment of a bridge."""
+    settings: tuple[Setting, ...] = ()
+    adapters: tuple[str, ...]
+    """Like the next two, classes in its package, as `module:Class`. Each loads on first use."""
+    runner: str
+    installer: str

@@ -1,0 +1,316 @@
+"""The session interface: all that a host's package can report to the hub, or ask of it.
+
+Its words are a session's, and no host's. In a turn an adapter reports `prompted`, then around each
+tool `before_edit` or `before_shell` and `tool_boundary`, and last `turn_ended`. What those return
+is for the model, and the adapter puts it in its host's format.
+
+`call` is the hook that brought the news, or None if it came another way. Mail that is returned
+counts as read only once a later call shows that the model has had it.
+
+No method needs a step around it, and none gives out a part of the hub.
+"""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from crewline.core.agents import Activity, Agent, State
+from crewline.core.briefs import Brief, BriefState, Reason
+from crewline.core.context import Gauge
+from crewline.core.mail import WITH_HOST
+from crewline.core.redaction import redacted
+from crewline.core.settings import Value
+from crewline.core.text import listed
+from crewline.handoff.briefs import Briefs
+from crewline.handoff.conversation_logs import ConversationLogs
+from crewline.handoff.parking import Parking
+from crewline.handoff.renewal import NARRATIVE_SECONDS, REFUSAL, NarrativeRequest, Renewal
+from crewline.handoff.takeover import Takeover
+from crewline.hub.agents.roster import operator_id
+from crewline.hub.base.background import KeyedTasks
+from crewline.hub.base.clock import Timer
+from crewline.hub.base.sessions import Call, Session, SessionNotes
+from crewline.hub.base.signals import PRESENCE, ROSTER
+from crewline.hub.leases.edits import Verdict
+from crewline.hub.mail.waking import RING
+from crewline.hub.turns import OURS
+from crewline.workers.runner import Spent
+from crewline.workers.service import Workers
+
+if TYPE_CHECKING:
+    from crewline.hub.hub import Hub
+
+__all__ = ["NARRATIVE_SECONDS", "OURS", "REFUSAL", "RING", "Sessions", "Timer", "Verdict"]
+
+Crew = list[tuple[Agent, Session | None]]
+"""A project's agents, each with its session if it is online."""
+
+
+@dataclass(frozen=True, slots=True)
+class PromptMail:
+    """The mail that goes with a prompt."""
+
+    text: str
+    ids: list[str]
+    news: list[str]
+    """For the operator, who does not see what is added to a turn."""
+
+
+class Sessions:
+    """The hub as every adapter sees it. It keeps nothing of a session itself."""
+
+    def __init__(self, hub: "Hub") -> None:
+        self.home = hub.home
+        self._clock = hub.clock
+        self._hub = hub
+        self._transactions, self._signals, self._settings = (
+            hub.transactions,
+            hub.signals,
+            hub.settings,
+        )
+        self._places, self._roster, self._presence = hub.places, hub.roster, hub.presence
+        self._mail, self._mailboxes, self._waking = hub.mail, hub.mailboxes, hub.waking
+        self._turns, self._edits, self._shell = hub.turns, hub.edits, hub.shell
+        self._briefs, self._logs = hub.extension(Briefs), hub.extension(ConversationLogs)
+        self._renewal, self._takeover = hub.extension(Renewal), hub.extension(Takeover)
+        self._parking, self._workers = hub.extension(Parking), hub.extension(Workers)
+        self._giving_up: KeyedTasks[None] = KeyedTasks(hub)
+
+    # What a host may ask.
+
+    def now(self) -> float:
+        return self._clock.now()
+
+    def after(self, seconds: float, callback: Callable[[], object]) -> Timer:
+        return self._clock.after(seconds, callback)
+
+    def on(self, host: str) -> list[Session]:
+        return [each for each in self._presence.sessions() if each.host == host]
+
+    def agent_id_of(self, conversation: str) -> str | None:
+        """The agent that a conversation has played, if any."""
+        return self._hub.agents.bound_to(conversation)
+
+    def setting(self, session: Session, key: str) -> Value:
+        return self._settings.value(key, self._agent(session))
+
+    def hidden_tools(self, session: Session) -> list[str]:
+        """Those that its policies turn off."""
+        return [name for name in self._hub.operations if not self._hub.allows(session, name)]
+
+    async def problems(self) -> list[str]:
+        """What is wrong with the hub, after a real write."""
+        return await self._hub.check_health()
+
+    async def watch_crew(self, cwd: str, show: Callable[[Crew], float | None]) -> None:
+        """Call `show` now, at each change, and after the seconds that it returns. Never ends."""
+        place = await self._transactions.commit(lambda: self._places.of(cwd))
+        while True:
+            with self._signals.listen([PRESENCE, ROSTER]) as changed:
+                agents = self._roster.all(place.project_id)
+                seconds = show([(each, self._presence.session_of(each.id)) for each in agents])
+                timer = seconds and self.after(seconds, lambda: self._signals.fire(ROSTER))
+                try:
+                    await changed
+                finally:
+                    if timer:
+                        timer.cancel()
+
+    # A session's life.
+
+    def remember(self, session: Session, notes: SessionNotes) -> None:
+        """Add to what is still known of it after a restart of the hub."""
+        self._presence.remember(session, **notes)
+
+    def describe(self, session: Session, *, title: str = "", cwd: str = "") -> None:
+        self._turns.describe(session, title=title, cwd=cwd)
+
+    def spent(self, session: Session, spent: Spent) -> None:
+        """For a host that counts its own tokens."""
+        self._workers.note_spending(session, spent)
+
+    def conversation_began(
+        self, session: Session, conversation: str, *, is_fork: bool = False, keeps_turn: bool
+    ) -> str:
+        """A start, resume, clear, fork or compaction. Returns what the model must be told anew."""
+        return self._turns.conversation_began(
+            session, conversation, is_fork=is_fork, keeps_turn=keeps_turn
+        )
+
+    def keep_online(self, session: Session) -> Callable[[], None]:
+        """While its host swaps its bridge for another. Returns what lets it go again."""
+        stand_in = replace(session.links[0], push=None)
+        session.links.append(stand_in)
+        return lambda: self._presence.detach(stand_in)
+
+    def closed(self, session: Session) -> None:
+        """For a session that ends while its bridge lives on."""
+        self._transactions.soon(lambda: self._presence.end(session))
+
+    def was_quit(self, conversation: str) -> None:
+        """Its session has gone by the operator's wish, and not by a crash."""
+        self._transactions.soon(lambda: self._parking.was_quit(conversation))
+
+    def warn_operator(self, session: Session, words: Callable[[str], str]) -> None:
+        """`words` is given the agent's name."""
+        agent = self._agent(session)
+        to, text = operator_id(agent.project_id), words(agent.name)
+        self._transactions.soon(lambda: self._mailboxes.notify(to, text, level="warn"))
+
+    # A turn.
+
+    async def prompted(self, call: Call, session: Session, prompt: str) -> PromptMail:
+        """A turn begins, or the operator adds to one. The prompt is empty if the host made it."""
+        inbox = await self._turns.began(call, session, prompt)
+        senders = dict.fromkeys(mail.sender for mail in inbox.messages)
+        news = [f"mail from {listed(senders)}"] if senders else []
+        return PromptMail(self._turns.framed(inbox), [mail.id for mail in inbox.messages], news)
+
+    def began(self, session: Session, prompt: str) -> None:
+        """`prompted`, for a turn whose first request can take no mail."""
+        self._turns.begin(session, prompt)
+
+    def busy(self, session: Session) -> None:
+        """A turn is running that no prompt was reported for. This proves no mail read."""
+        self._waking.stop(session.agent_id)
+        self.note(session, Activity.WORKED)
+
+    def note(self, session: Session, activity: Activity) -> None:
+        """It asks its operator, or works again. Only its state changes."""
+        self._presence.note(session, activity)
+
+    def worked(self, call: Call, session: Session) -> None:
+        """The model has answered a request, and so has seen the mail that went with it."""
+        self._turns.worked(call, session)
+
+    def heard(self, call: Call, session: Session) -> None:
+        """`worked`, for a call that says nothing of the session's state."""
+        self._hub.hear(call, session.agent_id)
+
+    def discard(self, call: Call) -> None:
+        """The model will not see the mail that this call was given."""
+        self._hub.abandon(call.link, call.number)
+
+    def before_edit(self, session: Session, paths: Iterable[str], cwd: str) -> Verdict:
+        """Empty paths are skipped. With no `cwd` the rest start in the agent's folder."""
+        agent = self._agent(session)
+        return self._edits.before(agent, filter(None, paths), cwd or agent.cwd)
+
+    async def before_shell(self, session: Session, command: str, command_id: str) -> Verdict:
+        return await self._shell.before(self._agent(session), command, command_id)
+
+    async def after_shell(self, session: Session, command_id: str) -> str:
+        """Returns a warning, if the command has changed another's files."""
+        return await self._shell.after(self._agent(session), command_id)
+
+    async def tool_boundary(self, call: Call, session: Session) -> str:
+        """Between two requests. Returns what the model should see before the next."""
+        return await self._turns.tool_boundary(call, session)
+
+    def turn_ended(self, call: Call | None, session: Session, how: Activity) -> None:
+        self._turns.ended(call, session, how)
+
+    def hit_limit(self, call: Call | None, session: Session, notice: str) -> None:
+        """A usage limit has ended the turn. The host's notice may hold the time of the reset."""
+        self.remember(session, {"limit_notice": notice[:500]})
+        self.turn_ended(call, session, Activity.HIT_LIMIT)
+
+    def objection_to_resume(self, session: Session) -> str:
+        """Why the host must not go on by itself after a usage limit, or nothing."""
+        return self._takeover.objection(session)
+
+    def resume_stopped(self, session: Session) -> None:
+        self._takeover.stop_resume(session)
+
+    # A wake-up. The hub asks for one with `Adapter.wake`.
+
+    def consider_waking(self, session: Session) -> None:
+        """A wake-up may be possible that was not before."""
+        self._transactions.soon(lambda: self._waking.consider(session.agent_id))
+
+    def is_wake_up_due(self, session: Session) -> bool:
+        return session.state is State.IDLE and self._mail.has_waking(session.agent_id)
+
+    def is_ring_stale(self, call: Call, session: Session) -> bool:
+        """Whether the mail was read while the prompt that rings for it waited in the host."""
+        if not self._mail.unread_count(session.agent_id):
+            self.discard(call)  # if this is a retry, its first try has the mail
+        return not self._mail.unread_count(session.agent_id)
+
+    async def mail_for_wake_up(self, session: Session) -> str:
+        """For a wake-up that fires no hook, and so must bring the mail itself."""
+        return await self._turns.mail_for_wake_up(session)
+
+    async def wake_up_failed(self, session: Session) -> None:
+        """The mail that it was to bring is unread again."""
+        await self._transactions.commit(
+            lambda: self._mailboxes.take_back(session.agent_id, lambda to: to.link_id == WITH_HOST)
+        )
+
+    def wake_up_rejected(self, session: Session) -> None:
+        """Not `turn_ended`, which would tell those who asked that no answer is coming."""
+        self.note(session, Activity.WAS_STOPPED)
+        self._transactions.soon(lambda: self._mailboxes.take_back(session.agent_id))
+        self.consider_waking(session)
+
+    # A handoff in place. `handoff.renewal` gives the order of these.
+
+    def is_handoff_due(self, session: Session, gauge: Gauge, would_compact: bool = False) -> bool:
+        """If so, the host must refuse each tool with `REFUSAL`, and send no further request."""
+        return self._renewal.check(session, gauge, would_compact=would_compact)
+
+    def is_handing_off(self, session: Session) -> bool:
+        return self._renewal.holds_turn(session)
+
+    async def write_brief(self, session: Session, *, was_cut: bool) -> NarrativeRequest | None:
+        """Once the turn has ended. `was_cut` says that it had more to do."""
+        return await self._renewal.write(session, was_cut=was_cut)
+
+    def awaits_narrative(self, session: Session) -> bool:
+        return self._brief(session, BriefState.WRITTEN) is not None
+
+    async def ask_for_narrative(self, session: Session) -> str:
+        """The prompt, for a host that can't end a slow request: the brief then goes without."""
+        if (brief := self._brief(session, BriefState.WRITTEN)) is None:
+            return ""
+
+        async def give_up() -> None:
+            if (late := self._briefs.unfinished.get(brief.id)) and late.step is BriefState.WRITTEN:
+                await self._briefs.add_narrative(late, "", f"no reply in {NARRATIVE_SECONDS} s")
+
+        self.after(NARRATIVE_SECONDS, lambda: self._giving_up.start(brief.id, give_up))
+        return await self._briefs.prompt_for_narrative(brief)
+
+    async def narrate(self, session: Session, reply: str, failure: str = "") -> str:
+        """Returns the line that starts the fresh conversation, or nothing if none is to start."""
+        return await self._renewal.narrate(session, reply, failure)
+
+    def handoff_failed(self, session: Session, why: str) -> None:
+        self._transactions.soon(lambda: self._renewal.fail(session, redacted(why)[:200]))
+
+    async def compacting(self, session: Session, **sizes: int | None) -> None:
+        """Keep a brief for afterwards. If the host has compacted, give the `tokens` before."""
+        await self._renewal.keep(session, **sizes)
+
+    async def compacted(
+        self, session: Session, read_summary: Callable[[], Awaitable[tuple[str, str]]]
+    ) -> None:
+        """If a brief was kept, add the host's own summary to it, or why there is none."""
+        if (brief := self._brief(session, BriefState.READY)) and brief.reason is Reason.COMPACTION:
+            await self._briefs.add_narrative(brief, *await read_summary())
+
+    def news(self, session: Session) -> list[str]:
+        """Lines about its handoffs for the operator's screen. Each is given once."""
+        return self._renewal.news(session)
+
+    def have_handoffs_stopped(self, session: Session) -> bool:
+        """One has failed, or they are paused."""
+        log = self._logs.of(session)
+        return log.has_failed or log.is_paused
+
+    def _agent(self, session: Session) -> Agent:
+        return self._roster.get(session.agent_id)
+
+    def _brief(self, session: Session, state: BriefState) -> Brief | None:
+        brief = self._renewal.under_way(session)
+        return brief if brief and brief.step is state else None
