@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from crewline.core import workers
 from crewline.core.errors import Refusal
 from crewline.core.workers import WorkerMove, WorkerSpec, WorkerState, may_run
-from crewline.hosts.registry import HOSTS
+from crewline.hosts.registry import GUARDED
 
 
 @given(st.lists(st.sampled_from(WorkerMove)))
@@ -38,8 +38,7 @@ def test_a_worker_never_starts_again_and_stays_ended(moves):
     ],
 )
 def test_what_a_worker_may_do_unasked(permissions, paths, expected):
-    guarded = [name for host in HOSTS.values() for name in host.guarded]
-    assert workers.may_go_ahead(permissions, paths, "/p", guarded) is expected
+    assert workers.may_go_ahead(permissions, paths, "/p", GUARDED) is expected
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ _PACKAGES = ("claude", "codex", "opencode", "gemini")
 
 HOSTS: dict[str, Host] = {name: resolve_name(f"crewline.hosts.{name}:HOST") for name in _PACKAGES}
 SETTINGS = {each.key: each for host in HOSTS.values() for each in host.settings} | settings.SETTINGS
+GUARDED = tuple(name for host in HOSTS.values() for name in host.guarded)
 
 
 def adapters(sessions: "Sessions") -> list["HostAdapter"]:

@@ -12,7 +12,7 @@ No method needs a step around it, and none gives out a part of the hub.
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from crewline.core.agents import Activity, Agent, State
 from crewline.core.briefs import Brief, BriefState, Reason
@@ -26,19 +26,20 @@ from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import NARRATIVE_SECONDS, REFUSAL, NarrativeRequest, Renewal
 from crewline.handoff.takeover import Takeover
-from crewline.hub.agents.roster import operator_id
-from crewline.hub.base.background import KeyedTasks
-from crewline.hub.base.clock import Timer
-from crewline.hub.base.sessions import Call, Session, SessionNotes
+from crewline.hub.agents import Presence, Roster, operator_id
+from crewline.hub.base import Call, HubPart, KeyedTasks, Places, Session, Timer
+from crewline.hub.base.sessions import SessionNotes
 from crewline.hub.base.signals import PRESENCE, ROSTER
+from crewline.hub.dispatcher import Dispatcher
+from crewline.hub.leases import Edits
 from crewline.hub.leases.edits import Verdict
+from crewline.hub.leases.shell import Shell
+from crewline.hub.links import Links
+from crewline.hub.mail import Mailboxes, Waking
 from crewline.hub.mail.waking import RING
-from crewline.hub.turns import OURS
+from crewline.hub.turns import OURS, Turns
 from crewline.workers.runner import Spent
 from crewline.workers.service import Workers
-
-if TYPE_CHECKING:
-    from crewline.hub.hub import Hub
 
 __all__ = ["NARRATIVE_SECONDS", "OURS", "REFUSAL", "RING", "Sessions", "Timer", "Verdict"]
 
@@ -56,25 +57,29 @@ class PromptMail:
     """For the operator, who does not see what is added to a turn."""
 
 
-class Sessions:
+class Sessions(HubPart):
     """The hub as every adapter sees it. It keeps nothing of a session itself."""
 
-    def __init__(self, hub: "Hub") -> None:
-        self.home = hub.home
-        self._clock = hub.clock
-        self._hub = hub
-        self._transactions, self._signals, self._settings = (
-            hub.transactions,
-            hub.signals,
-            hub.settings,
-        )
-        self._places, self._roster, self._presence = hub.places, hub.roster, hub.presence
-        self._mail, self._mailboxes, self._waking = hub.mail, hub.mailboxes, hub.waking
-        self._turns, self._edits, self._shell = hub.turns, hub.edits, hub.shell
-        self._briefs, self._logs = hub.extension(Briefs), hub.extension(ConversationLogs)
-        self._renewal, self._takeover = hub.extension(Renewal), hub.extension(Takeover)
-        self._parking, self._workers = hub.extension(Parking), hub.extension(Workers)
-        self._giving_up: KeyedTasks[None] = KeyedTasks(hub)
+    home: Path
+    _places: Places
+    _roster: Roster
+    _presence: Presence
+    _mailboxes: Mailboxes
+    _waking: Waking
+    _edits: Edits
+    _shell: Shell
+    _links: Links
+    _dispatcher: Dispatcher
+    _turns: Turns
+    _workers: Workers
+    _logs: ConversationLogs
+    _briefs: Briefs
+    _renewal: Renewal
+    _parking: Parking
+    _takeover: Takeover
+
+    def __post_init__(self) -> None:
+        self._giving_up: KeyedTasks[None] = KeyedTasks(self._clock)
 
     # What a host may ask.
 
@@ -89,18 +94,19 @@ class Sessions:
 
     def agent_id_of(self, conversation: str) -> str | None:
         """The agent that a conversation has played, if any."""
-        return self._hub.agents.bound_to(conversation)
+        return self._roster.bound_to(conversation)
 
     def setting(self, session: Session, key: str) -> Value:
         return self._settings.value(key, self._agent(session))
 
     def hidden_tools(self, session: Session) -> list[str]:
         """Those that its policies turn off."""
-        return [name for name in self._hub.operations if not self._hub.allows(session, name)]
+        return self._dispatcher.refused(session)
 
     async def problems(self) -> list[str]:
         """What is wrong with the hub, after a real write."""
-        return await self._hub.check_health()
+        await self._transactions.probe()
+        return self._events.problems()
 
     async def watch_crew(self, cwd: str, show: Callable[[Crew], float | None]) -> None:
         """Call `show` now, at each change, and after the seconds that it returns. Never ends."""
@@ -141,7 +147,7 @@ class Sessions:
         """While its host swaps its bridge for another. Returns what lets it go again."""
         stand_in = replace(session.links[0], push=None)
         session.links.append(stand_in)
-        return lambda: self._presence.detach(stand_in)
+        return lambda: self._links.detach(stand_in)
 
     def closed(self, session: Session) -> None:
         """For a session that ends while its bridge lives on."""
@@ -185,11 +191,11 @@ class Sessions:
 
     def heard(self, call: Call, session: Session) -> None:
         """`worked`, for a call that says nothing of the session's state."""
-        self._hub.hear(call, session.agent_id)
+        self._mailboxes.hear(call, session.agent_id)
 
     def discard(self, call: Call) -> None:
         """The model will not see the mail that this call was given."""
-        self._hub.abandon(call.link, call.number)
+        self._mailboxes.abandon(call.link, call.number)
 
     def before_edit(self, session: Session, paths: Iterable[str], cwd: str) -> Verdict:
         """Empty paths are skipped. With no `cwd` the rest start in the agent's folder."""
@@ -229,13 +235,13 @@ class Sessions:
         self._transactions.soon(lambda: self._waking.consider(session.agent_id))
 
     def is_wake_up_due(self, session: Session) -> bool:
-        return session.state is State.IDLE and self._mail.has_waking(session.agent_id)
+        return session.state is State.IDLE and self._mailboxes.has_waking(session.agent_id)
 
     def is_ring_stale(self, call: Call, session: Session) -> bool:
         """Whether the mail was read while the prompt that rings for it waited in the host."""
-        if not self._mail.unread_count(session.agent_id):
+        if not self._mailboxes.unread_count(session.agent_id):
             self.discard(call)  # if this is a retry, its first try has the mail
-        return not self._mail.unread_count(session.agent_id)
+        return not self._mailboxes.unread_count(session.agent_id)
 
     async def mail_for_wake_up(self, session: Session) -> str:
         """For a wake-up that fires no hook, and so must bring the mail itself."""

@@ -30,7 +30,7 @@ class Format(Protocol):
 
 
 def path_of(session: Session) -> str:
-    return text_at(session.notes, "transcript")
+    return session.notes.get("transcript", "")
 
 
 def usage_in(path: str, read: Callable[[Iterator[Row]], Usage]) -> Usage:

@@ -1,7 +1,7 @@
 """What the hub needs from a host. As it stands, this class is the adapter of any MCP client.
 
-An adapter only translates: it tells `hub.turns`, `hub.edits` and `hub.shell` what the host is
-doing, and gives their answers back in the host's own format.
+An adapter only translates: it tells `hosts.session` what the host is doing, and gives the answers
+back in the host's own format.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,16 +9,8 @@ from typing import Any
 
 from crewline.core.errors import Refusal
 from crewline.core.transcript import TranscriptEntry
-from crewline.hub.base.sessions import (
-    MAX_WAIT_UNKNOWN_CLIENT,
-    Arrival,
-    Call,
-    Hello,
-    Link,
-    Process,
-    Session,
-    Usage,
-)
+from crewline.hub.base import Call, Session
+from crewline.hub.base.sessions import MAX_WAIT_UNKNOWN_CLIENT, Arrival, Hello, Link, Process, Usage
 
 Json = Mapping[str, Any]
 
@@ -89,3 +81,7 @@ class Adapter:
     async def hook(self, call: Call, event: Json) -> str:
         """Act on one of the host's events, and answer in the host's own format."""
         raise Refusal("unknown", "There is no tool hook for this client.")
+
+
+Adapters = Mapping[str, Adapter]
+"""By host."""

@@ -111,8 +111,7 @@ class Session:
     process: Process
     state: State = State.IDLE
     has_hooks: bool = False
-    notes: dict[str, Any] = field(default_factory=dict)
-    """What its adapter must still know after a restart of the hub."""
+    notes: SessionNotes = field(default_factory=SessionNotes)
     overrides: Mapping[str, Value] = field(default_factory=dict)
     links: list["Link"] = field(default_factory=list)
     reminded_of_summary: float = 0
