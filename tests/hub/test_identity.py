@@ -131,6 +131,18 @@ async def test_after_a_restart_the_living_are_as_they_were_and_the_dead_are_offl
     assert (await crew.peer("alive")).state == "offline"
 
 
+async def test_notes_that_another_version_stored_survive_a_change_and_a_restart(crew):
+    bob = await crew.claude("bob")
+    crew.hub.presence.remember(bob.link.session, of_another_version=[1])
+    await crew.restart()
+
+    crew.hub.presence.remember(bob.link.session, was_reminded=True)
+    await crew.restart()
+
+    assert bob.link.session.notes["was_reminded"] is True
+    assert bob.link.session.notes["of_another_version"] == [1]
+
+
 async def test_only_recent_partners_hear_that_an_agent_left(crew, ann, bob):
     stranger = await crew.join("stranger")
     await bob.send("ann", "bye")
