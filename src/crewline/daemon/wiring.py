@@ -26,8 +26,9 @@ from crewline.handoff.operations import Handoffs, Parcels
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
-from crewline.hosts.adapters import ADAPTERS
-from crewline.hosts.runners import RUNNERS
+from crewline.hosts import registry
+from crewline.hosts.probe import ProbeAdapter
+from crewline.hosts.session import Sessions
 from crewline.hub.agents import ActivityLog, Presence, Roster, Waits
 from crewline.hub.agents.adapter import Adapter
 from crewline.hub.agents.meters import Meters
@@ -174,7 +175,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions = Transactions(clock, signals, facts, database)
     operations = Operations(transactions)
     places = Places(facts, home)
-    settings = Settings(signals, transactions, events, places, facts, home / "settings.toml")
+    settings = Settings(
+        signals, transactions, events, places, facts, home / "settings.toml", registry.SETTINGS
+    )
     base = clock, signals, transactions, events, settings, places
 
     # What the parts below ask of those above
@@ -284,7 +287,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     )
 
     # Workers, and a project's own files
-    permissions = Permissions(*base, mail, roster, presence, mailboxes, asks, sending)
+    permissions = Permissions(
+        *base, mail, roster, presence, mailboxes, asks, sending, registry.GUARDED
+    )
     new_driver = partial(
         Driver,
         *base,
@@ -298,7 +303,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         renewals,
         permissions,
     )
-    workers = Workers(*base, worker_store, facts, roster, presence, meters, RUNNERS, new_driver)
+    workers = Workers(
+        *base, worker_store, facts, roster, presence, meters, registry.runners(), new_driver
+    )
     job_store, groups = (
         Records(database, "jobs", Job, "task_id"),
         Records(database, "job_groups", Group),
@@ -526,39 +533,26 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     )
 
     # Hosts
-    async def check_health() -> list[str]:
-        await transactions.probe()
-        return events.problems()
-
-    by_type = {type(each): each for each in (briefs, logs, parking, renewal, takeover, workers)}
-    legacy = SimpleNamespace(
-        home=home,
-        clock=clock,
-        signals=signals,
-        transactions=transactions,
-        settings=settings,
-        places=places,
-        roster=roster,
-        mail=mail,
-        mailboxes=mailboxes,
-        agents=agent_store,
-        edits=edits,
-        shell=shell,
-        waking=waking,
-        turns=turns,
-        presence=presence,
-        operations=operations,
+    sessions = Sessions(
+        *base,
+        roster,
+        presence,
+        mailboxes,
+        waking,
+        edits,
+        shell,
+        links,
+        turns,
+        dispatcher,
+        workers,
+        logs,
+        briefs,
+        renewal,
+        parking,
+        takeover,
     )
-    vars(legacy).update(
-        extension=by_type.get,
-        abandon=mailboxes.abandon,
-        hear=mailboxes.hear,
-        allows=dispatcher.allows,
-        caller=roster.caller,
-        check_health=check_health,
-    )
-    vars(presence)["detach"] = links.detach  # Legacy: all of this goes with the session interface
-    adapters |= {each.host: each(legacy) for each in ADAPTERS}
+    for adapter in (Adapter(), *registry.adapters(sessions), ProbeAdapter(sessions)):
+        adapters[adapter.host] = adapter
 
     # Faces
     def pages(login: "Login") -> ASGIApp:

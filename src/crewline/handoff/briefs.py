@@ -9,7 +9,7 @@ import contextlib
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from crewline.core import narrative, transcript
 from crewline.core.agents import Agent
@@ -29,7 +29,7 @@ from crewline.handoff.facts import BriefFacts
 from crewline.handoff.times import read_time
 from crewline.hub.agents import ActivityLog, Adapters, Roster
 from crewline.hub.base import HubPart, KeyedTasks, Session, mint
-from crewline.hub.base.sessions import Process
+from crewline.hub.base.sessions import Process, SessionNotes
 from crewline.hub.board import Board
 from crewline.store.briefs import BriefStore
 from crewline.system.files import replacing
@@ -275,7 +275,7 @@ class Briefs(HubPart):
     @staticmethod
     def _session(brief: Brief) -> Session:
         """Its session as it was, for an adapter to look things up by."""
-        notes = brief.session_notes
+        notes = cast("SessionNotes", brief.session_notes)
         return Session(brief.conversation, brief.agent_id, brief.host, Process(0, 0), notes=notes)
 
     def _put_file(self, brief_id: str, text: str) -> None:

@@ -30,7 +30,6 @@ from crewline.hub.leases import Leasing
 from crewline.hub.mail import Mailboxes
 from crewline.workers.driver import NOTE
 
-_STANDS_IN_FOR = "stands_in_for"
 """A session's note: the agent that it played, until a worker took that over."""
 
 
@@ -107,13 +106,13 @@ class Takeover(HubPart):
         elif author:
             self._identity.take_over(session, author)
             if former:
-                self._presence.remember(former, **{_STANDS_IN_FOR: author.id})
+                self._presence.remember(former, stands_in_for=author.id)
         self.follow_on(session, brief)
         self.claim(session, brief)
 
     def agent_left(self, agent: Agent, session: Session) -> None:
         for each in self._presence.sessions():
-            if each.notes.get(_STANDS_IN_FOR) == agent.id:
+            if each.notes.get("stands_in_for") == agent.id:
                 # In a step of its own: presence is still seeing this session out.
                 self._transactions.after(0, partial(self._give_name_back, each, agent.id))
 
@@ -172,7 +171,7 @@ class Takeover(HubPart):
 
     def _give_name_back(self, session: Session, agent_id: str) -> None:
         """To the session that a worker took it from, unless that has begun something else."""
-        self._presence.remember(session, **{_STANDS_IN_FOR: None})
+        self._presence.remember(session, stands_in_for=None)
         is_unused = self._logs.of(session).outcome is not Outcome.OPEN
         if (
             is_unused

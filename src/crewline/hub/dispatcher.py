@@ -69,6 +69,10 @@ class Dispatcher(Part):
             return True
         return self._settings.policy(policy, self._roster.get(session.agent_id)) != "off"
 
+    def refused(self, session: Session) -> list[str]:
+        """The operations that its policies turn off."""
+        return [name for name in self._operations if not self.allows(session, name)]
+
     def may_allow(self, hello: Hello, name: str) -> bool:
         """For a host that lists its tools before it says for which session."""
         policy = self._operations[name].needs_policy

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from crewline.core import settings
 from crewline.core.errors import Refusal
 from crewline.core.mail import WITH_HOST, DeliveryState
 from crewline.core.text import quoted
@@ -84,7 +83,7 @@ class Links(HubPart):
                     self._transactions.soon(partial(self._presence.end, session))
 
     def _join(self, link: Link, arrival: Arrival) -> Session:
-        settings.from_environment(link.hello.env)  # a bad variable is refused before all else
+        self._settings.in_environment(link.hello.env)  # refuses a bad variable, before all else
         session = self._presence.at(arrival.anchor) or self._begin(link.hello, arrival)
         if link.is_resident and link not in session.links:
             self._presence.connect(session, link, arrival.process)

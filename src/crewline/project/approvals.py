@@ -16,7 +16,6 @@ from crewline.core.requests.basic import Line, Request
 from crewline.core.settings import SETTINGS
 from crewline.core.text import listed, token
 from crewline.core.views import Need
-from crewline.core.workers import VENDORS
 from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, operator_acts, operator_looks
 from crewline.project import files
@@ -93,11 +92,11 @@ class Approvals(HubPart):
 
     def _host_kinds(self, *hosts: str) -> _Kinds:
         runners = self._workers.runners
-        kinds = (HostFiles(host, runners[host].project_files) for host in hosts)
+        kinds = (HostFiles(host, runners[host].host.project_files) for host in hosts)
         return [(kind, kind.asks) for kind in kinds]
 
     def _all_kinds(self) -> _Kinds:
-        return [*self._kinds.items(), *self._host_kinds(*VENDORS)]
+        return [*self._kinds.items(), *self._host_kinds(*self._workers.runners)]
 
     def _items(self, project_id: str, checkout: str, kinds: _Kinds) -> Iterator[ApprovalItem]:
         """The files that need approval, whether or not they have it."""

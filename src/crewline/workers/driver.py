@@ -8,7 +8,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Final
 
 from crewline.core import workers
 from crewline.core.agents import Activity, State
@@ -25,7 +25,6 @@ from crewline.core.workers import (
     WorkerState,
 )
 from crewline.hub.agents import Adapters, Presence, Roster
-from crewline.hub.agents.meters import WORKER_NOTE
 from crewline.hub.base import HubPart, Session
 from crewline.hub.leases import Edits
 from crewline.hub.mail.waking import RING
@@ -56,7 +55,7 @@ from crewline.workers.runner import (
 
 log = logging.getLogger(__name__)
 
-NOTE = WORKER_NOTE
+NOTE: Final = "worker"
 """A session's note: the id of the worker that plays it."""
 
 _MAX_CAUSE = 800

@@ -33,13 +33,16 @@ class Permissions(HubPart):
     _mailboxes: Mailboxes
     _asks: Asks
     _sending: Sending
+    _guarded: tuple[str, ...]
+    """The names of every host's own files and folders."""
 
     def covers(self, run: WorkerRecord, wish: PermissionRequest) -> bool:
         if workers.may_run(run.worker.order.commands, wish.command):
             return True
         cwd = run.worker.order.cwd
         paths = [os.path.realpath(os.path.join(cwd, each)) for each in wish.paths]
-        return workers.may_go_ahead(run.permissions, paths, self._places.of(cwd).worktree)
+        worktree = self._places.of(cwd).worktree
+        return workers.may_go_ahead(run.permissions, paths, worktree, self._guarded)
 
     def ask(self, run: WorkerRecord, session: Session | None, wish: PermissionRequest) -> str:
         """Returns a denial if the question can't be put, or its answer could not be sent."""

@@ -8,19 +8,12 @@ from collections.abc import Callable, Iterator, Mapping
 from crewline.core import workers
 from crewline.core.agents import Activity, Agent
 from crewline.core.errors import Refusal
+from crewline.core.hosts import VENDORS
 from crewline.core.mail import Message
 from crewline.core.meters import Total
 from crewline.core.recent_calls import RecentCalls
 from crewline.core.text import listed, quoted
-from crewline.core.workers import (
-    COMMAND,
-    HOSTS,
-    VENDORS,
-    Worker,
-    WorkerRecord,
-    WorkerSpec,
-    WorkerState,
-)
+from crewline.core.workers import COMMAND, HOSTS, Worker, WorkerRecord, WorkerSpec, WorkerState
 from crewline.hub.agents import Presence, Roster
 from crewline.hub.agents.meters import Meters
 from crewline.hub.base import HubPart, KeyedTasks, Session, mint
@@ -83,7 +76,7 @@ class Workers(HubPart):
         ):
             driver.run.has_session = True
             self._store.save(driver.run)
-            self._presence.remember(session, **{NOTE: driver.run.worker.id})
+            self._presence.remember(session, worker=driver.run.worker.id)
         return self.get(session.notes.get(NOTE, ""))
 
     def session_of(self, worker: Worker) -> Session | None:

@@ -1,7 +1,7 @@
 """What the hub needs from a host. As it stands, this class is the adapter of any MCP client.
 
-An adapter only translates: it tells `hub.turns`, `hub.edits` and `hub.shell` what the host is
-doing, and gives their answers back in the host's own format.
+An adapter only translates: it tells `hosts.session` what the host is doing, and gives the answers
+back in the host's own format.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,9 +20,6 @@ class Adapter:
     max_wait: float = MAX_WAIT_UNKNOWN_CLIENT
     hides_tools = False
     """It lists them once, and leaves out of each request those that the session may not use."""
-
-    def __init__(self, hub: Any) -> None:
-        self.hub = hub
 
     def arrival(self, hello: Hello) -> Arrival | None:
         """The session behind a connection, or None if each of its calls names one."""

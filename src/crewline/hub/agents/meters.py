@@ -10,7 +10,6 @@ from crewline.hub.agents.roster import Roster
 from crewline.hub.base import Call, HubPart, Session, operator_looks
 from crewline.store.meters import MeterStore
 
-WORKER_NOTE = "worker"
 _TRANSCRIPT_LAG_SECONDS = 1
 
 
@@ -39,7 +38,7 @@ class Meters(HubPart):
     def read_soon(self, session: Session) -> None:
         """A turn has ended. A worker is left out, since its runner reports a price as well."""
         path, agent_id = session.notes.get("transcript"), session.agent_id
-        at_the_end = dict(session.notes)
+        at_the_end = session.notes.copy()
 
         async def read() -> None:
             is_current = session.notes.get("transcript") == path
@@ -55,7 +54,7 @@ class Meters(HubPart):
             if path not in self._reading:
                 self._reading[str(path)] = asyncio.create_task(read())
 
-        if path and WORKER_NOTE not in session.notes:
+        if path and "worker" not in session.notes:
             self._clock.after(_TRANSCRIPT_LAG_SECONDS, begin)
 
     def tidy(self, before: float) -> None:

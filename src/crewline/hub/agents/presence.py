@@ -3,16 +3,17 @@
 import contextlib
 import logging
 import os
+from typing import Unpack, cast
 from urllib.parse import quote
 
-from crewline.core import agents, settings
+from crewline.core import agents
 from crewline.core.agents import Activity, Agent, State
 from crewline.hub.agents.activity import ActivityLog
 from crewline.hub.agents.adapter import Adapters
 from crewline.hub.agents.remotes import Remotes
 from crewline.hub.agents.roster import Roster
 from crewline.hub.base import HubPart, Session
-from crewline.hub.base.sessions import Arrival, Link, Process
+from crewline.hub.base.sessions import Arrival, Link, Process, SessionNotes
 from crewline.hub.base.signals import POLICY, PRESENCE
 from crewline.store.agents import AgentStore, SessionRow
 
@@ -37,7 +38,7 @@ class Presence(HubPart):
         for row in self._store.sessions():
             process = Process(row.pid, row.started)
             session = Session(row.anchor, row.agent_id, row.host, process, State(row.state))
-            session.has_hooks, session.notes = row.has_hooks, row.notes
+            session.has_hooks, session.notes = row.has_hooks, cast("SessionNotes", row.notes)
             self._index(session)
 
     def reload(self) -> None:
@@ -92,14 +93,14 @@ class Presence(HubPart):
 
     def connect(self, session: Session, link: Link, process: Process) -> None:
         """From now on the link keeps the session alive, and its environment counts."""
-        session.overrides = settings.from_environment(link.hello.env)
+        session.overrides = self._settings.in_environment(link.hello.env)
         self._settings.follow(session.agent_id, session)
         if session.process != process:
             session.process = process
             self._save(session)
         session.links.append(link)
 
-    def remember(self, session: Session, **notes: object) -> None:
+    def remember(self, session: Session, **notes: Unpack[SessionNotes]) -> None:
         """Add to a session's notes, which must suit JSON. Only a change is written."""
         if not notes.items() <= session.notes.items():
             session.notes.update(notes)
@@ -160,7 +161,7 @@ class Presence(HubPart):
                 *session.process,
                 session.state,
                 session.has_hooks,
-                session.notes,
+                dict(session.notes),
             )
         )
 

@@ -70,6 +70,10 @@ class Roster(HubPart):
             return agent_id
         return self._store.bound_to(_MERGED + agent_id) or agent_id
 
+    def bound_to(self, key: str) -> str | None:
+        """The id of the agent that a conversation, or a session's anchor, has played."""
+        return self._store.bound_to(key)
+
     def caller(self, call: Call) -> Agent:
         """Whoever owns the connection. For the operator this may register a project."""
         if call.session:

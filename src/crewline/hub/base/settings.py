@@ -45,8 +45,10 @@ class Settings(Part):
     _places: Places
     _facts: FactStore
     _path: Path
+    known: settings.Known
 
     def __post_init__(self) -> None:
+        self._defaults = {key: each.default for key, each in self.known.items()}
         self._problem = ""
         self._overrides: dict[str, Mapping[str, Value]] = {}
         self._layers = Layers()
@@ -84,7 +86,7 @@ class Settings(Part):
 
     def sources(self, agent: Agent | None) -> list[tuple[str, Mapping[str, Value]]]:
         """The layers that apply to an agent, the strongest first."""
-        shared = [("global", self._layers.everywhere), ("default", settings.DEFAULTS)]
+        shared = [("global", self._layers.everywhere), ("default", self._defaults)]
         if agent is None:
             return [*shared]
         project = self._layers.by_project.get(self._places.root(agent.project_id), {})
@@ -100,9 +102,12 @@ class Settings(Part):
                 return values[key]
         raise KeyError(key)
 
+    def in_environment(self, environment: Mapping[str, str]) -> dict[str, Value]:
+        return settings.from_environment(self.known, environment)
+
     def everywhere(self, key: str, environment: Mapping[str, str]) -> list[Value]:
         """Each value that it has in some project, or in that environment."""
-        layers = (settings.from_environment(environment), *self._layers.by_project.values())
+        layers = (self.in_environment(environment), *self._layers.by_project.values())
         return [self.value(key), *(layer[key] for layer in layers if key in layer)]
 
     def of_project(self, key: str, project_id: str) -> Value:
@@ -125,7 +130,7 @@ class Settings(Part):
 
     def change(self, key: str, typed: str | None, project_root: str | None) -> None:
         """Set a key or, with None, reset it."""
-        setting = settings.find(key, for_project=project_root is not None)
+        setting = settings.find(self.known, key, for_project=project_root is not None)
         value = None if typed is None else setting.read(typed)
         try:
             text = self._read()
@@ -164,10 +169,10 @@ class Settings(Part):
             ):
                 raise ValueError('a project is a table such as [projects."/path/to/it".guard]')
             by_project = {
-                _real(root): settings.from_table(each, for_project=True)
+                _real(root): settings.from_table(self.known, each, for_project=True)
                 for root, each in projects.items()
             }
-            return Layers(settings.from_table(table), by_project)
+            return Layers(settings.from_table(self.known, table, for_project=False), by_project)
         except (ValueError, RecursionError) as error:
             raise Refusal("invalid", f"{self._path} is not valid: {error}.") from None
         except Refusal as refusal:

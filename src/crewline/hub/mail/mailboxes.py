@@ -252,6 +252,9 @@ class Mailboxes(HubPart):
     def unread_count(self, agent_id: str) -> int:
         return self._mail.unread_count(agent_id)
 
+    def has_waking(self, agent_id: str) -> bool:
+        return self._mail.has_waking(agent_id)
+
     def only_informs(self, sender_id: str) -> bool:
         roster = self._roster
         return roster.is_remote(sender_id) and not self._remotes.may_act(roster.get(sender_id))

@@ -84,7 +84,9 @@ class Controls(HubPart):
         agent = self._own_agent(call, request.agent or "")
         policy = dict(agent.policy)
         for key, typed in request.changes.items():
-            setting = settings.find(f"policy.{key.lower().removeprefix('policy.')}")
+            setting = settings.find(
+                self._settings.known, f"policy.{key.lower().removeprefix('policy.')}"
+            )
             name = setting.key.removeprefix("policy.")
             if typed.lower() == "default":
                 policy.pop(name, None)
@@ -98,9 +100,9 @@ class Controls(HubPart):
     @operation("settings.list")
     def list_settings(self, call: Call, request: Request) -> list[Record]:
         sources = self._settings.sources(self._roster.caller(call))
-        sources.insert(0, ("environment", settings.from_environment(call.link.hello.env)))
+        sources.insert(0, ("environment", self._settings.in_environment(call.link.hello.env)))
         records = []
-        for key, setting in settings.SETTINGS.items():
+        for key, setting in self._settings.known.items():
             source, values = next(each for each in sources if key in each[1])
             value = setting.shown(values[key]) if call.session else values[key]
             records.append(
@@ -111,9 +113,11 @@ class Controls(HubPart):
     @operator_acts("settings.set")
     def change_setting(self, call: Call, request: SettingChange) -> Record:
         root = self._places.root(self._roster.caller(call).project_id) if request.project else None
-        settings.from_environment(call.link.hello.env)  # a bad variable is refused before the write
+        self._settings.in_environment(
+            call.link.hello.env
+        )  # refuses a bad variable, before the write
         self._settings.change(request.key, request.value, root)
-        key = settings.find(request.key).key
+        key = settings.find(self._settings.known, request.key).key
         return next(each for each in self.list_settings(call, request) if each["key"] == key)
 
     @operation("mail.failed")

@@ -72,7 +72,7 @@ class Directory(HubPart):
             {name: self._settings.policy(name, agent) for name in settings.POLICIES},
             {
                 key: each.shown(self._settings.value(key, agent))
-                for key, each in settings.SETTINGS.items()
+                for key, each in self._settings.known.items()
             },
             self._events.problems(),
             self._events.notices(agent),
