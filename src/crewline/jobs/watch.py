@@ -121,10 +121,7 @@ class WatchOperations(HubPart):
             if task.project_id == project_id
         }
         for job in self._watcher.running(project_id):
-            task, worker = (
-                self._board.tasks.get(job.task_id),
-                self._workers.get(job.worker_id),
-            )
+            task, worker = (self._board.tasks.get(job.task_id), self._workers.get(job.worker_id))
             if task and worker and (briefs := self._briefs.of_task(task.id)):
                 prospects[task.id] = replace(
                     self._prospect(briefs[-1], task, job),

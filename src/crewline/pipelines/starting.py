@@ -32,11 +32,7 @@ class Starting(HubPart):
         self, operator: Agent, source: Source, story: str, checks: list[str], base: str
     ) -> Run:
         """`checks` are the operator's own commands, which need no approval."""
-        approvals, project_id, checkout = (
-            self._approvals,
-            operator.project_id,
-            operator.worktree,
-        )
+        approvals, project_id, checkout = (self._approvals, operator.project_id, operator.worktree)
         pipeline = reading.read_pipeline(source, PERSONAS.names(checkout))
         wishes = [] if source.is_built_in else asks(self._ledger, source, project_id)
         if wishes and source.path not in reading.PIPELINES.paths(checkout):

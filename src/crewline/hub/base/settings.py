@@ -90,11 +90,7 @@ class Settings(Part):
         if agent is None:
             return [*shared]
         project = self._layers.by_project.get(self._places.root(agent.project_id), {})
-        return [
-            ("environment", self._overrides.get(agent.id, {})),
-            ("project", project),
-            *shared,
-        ]
+        return [("environment", self._overrides.get(agent.id, {})), ("project", project), *shared]
 
     def value(self, key: str, agent: Agent | None = None) -> Value:
         for _, values in self.sources(agent):
