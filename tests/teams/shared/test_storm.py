@@ -50,7 +50,7 @@ class Storm:
             elif fault == "postgres":
                 self.postgres.restart()
             elif fault == "hub":
-                self.hub.devices[turns[fault] % 3].kill_hub()
+                self.devices[turns[fault] % 3].kill_hub()
             else:
                 link = self.links[turns[fault] % 3]
                 for harm in (link.lose_answers, link.cut):
@@ -60,7 +60,7 @@ class Storm:
 
     def send(self, place):
         """To the other two in turn, in step with the claims. Returns what was confirmed."""
-        sender, sent = self.hub.devices[place].client("sender"), []
+        sender, sent = self.devices[place].client("sender"), []
         for number in range(place, MESSAGES, len(NAMES)):
             assert self._reached(len(NAMES) * (number * CLAIMS // MESSAGES - BATCH))
             to = NAMES[(place + 1 + number // 3 % 2) % 3]
@@ -69,7 +69,7 @@ class Storm:
 
     def claim(self, place):
         """Every task, until there is a definite answer. Returns those that it was told it won."""
-        claimant, won = self.hub.devices[place].client("claimant"), []
+        claimant, won = self.devices[place].client("claimant"), []
         for first in range(0, CLAIMS, BATCH):
             for number in range(first + place, first + BATCH, len(NAMES)):
                 self.tasks[number] = claimant.task("create", title=str(number), shared=True).id
