@@ -91,9 +91,8 @@ class DashboardServer(Part):
         addresses = await _addresses(request.host)
         async with self._turn:
             served, login = await self._serve(request, addresses)
-            await self._transactions.commit(
-                lambda: self._facts.put(_SERVED, json.dumps(asdict(served)))
-            )
+            stored = json.dumps(asdict(served))
+            await self._transactions.commit(lambda: self._facts.put(_SERVED, stored))
         self._problem = ""
 
         def link(address: str, secret: str) -> str:

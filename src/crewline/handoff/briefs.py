@@ -77,7 +77,7 @@ class Briefs(HubPart):
 
     def begin(self, agent: Agent, session: Session, reason: Reason, **fields: Any) -> Brief:
         """Keep what the hub knows at this moment. `written` adds the rest."""
-        held = self._board.table.held_by(agent.id)
+        held = self._board.held_by(agent.id)
         usage = self._adapters[session.host].usage(session)
         for name in fields.keys() & {"title", "words"}:
             fields[name] = redacted(storable(fields[name]))
@@ -209,14 +209,13 @@ class Briefs(HubPart):
         brief = await self._transactions.commit(lambda: self.unfinished.get(brief_id))
         if brief is None or brief.step is not BriefState.DUE:
             return
-        author = self._roster.lookup(brief.agent_id) or self._roster.operator_of(brief.project_id)
+        author = self._roster.lookup(brief.agent_id) or brief.project_id
         if brief.reason is Reason.LIMIT:
             brief = replace(brief, parked=replace(brief.parked, resume_at=await self._reset(brief)))
         ignore = self._settings.items("handoff.ignore_files", author)
         conversation = await asyncio.to_thread(self._conversation, brief)
-        brief = await asyncio.to_thread(
-            facts.from_disk, brief, conversation, ignore, self._places.home
-        )
+        home = self._places.home
+        brief = await asyncio.to_thread(facts.from_disk, brief, conversation, ignore, home)
         earlier = previous.narrative if (previous := self.get(brief.previous_id)) else Narrative()
         told = narrative.parsed(brief.words) or Narrative()
         told = replace(told, assumptions=(*brief.journal.assumptions, *told.assumptions))
@@ -225,9 +224,8 @@ class Briefs(HubPart):
             not_its_own=self._brief_facts.not_its_own(brief),
             narrative=narrative.following(earlier, told),
         )
-        await self._publish(
-            brief, BriefState.DUE, BriefMove.WRITE if brief.is_driven else BriefMove.FINISH
-        )
+        move = BriefMove.WRITE if brief.is_driven else BriefMove.FINISH
+        await self._publish(brief, BriefState.DUE, move)
 
     async def _publish(self, draft: Brief, step: BriefState, move: BriefMove) -> None:
         """Store a draft with its text, unless the handoff has moved on from `step` meanwhile."""
@@ -260,10 +258,8 @@ class Briefs(HubPart):
         for pause in _LOOKS_FOR_RESET:
             await asyncio.sleep(pause)
             session = self._session(brief)
-            told = (
-                self._adapters[brief.host].usage(session).resets_at,
-                session.notes.get("resets_at"),
-            )
+            usage = self._adapters[brief.host].usage(session)
+            told = (usage.resets_at, session.notes.get("resets_at"))
             # An earlier limit's time may still be about.
             if times := [each for each in told if each and each > brief.created_at - 60]:
                 return float(max(times))

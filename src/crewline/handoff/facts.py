@@ -43,9 +43,8 @@ class BriefFacts(Part):
             return f"{message.id} {lead}: {quoted(redacted(message.text[:1000]), 200)}"
 
         def sender(message: Message) -> str:
-            return (
-                f"from {wording.author(self._roster.address(message.sender_id, agent.project_id))}"
-            )
+            name = self._roster.address(message.sender_id, agent.project_id)
+            return f"from {wording.author(name)}"
 
         owed = [self._mail.message(each.seq) for each in self._mail.awaited_from(agent.id)]
         asked = self._mail.unanswered_by_others(agent.id, _MAX_QUESTIONS)
@@ -53,7 +52,7 @@ class BriefFacts(Part):
         return InHand(
             tasks=tuple(
                 f"{task.id} {quoted(redacted(task.title))}"
-                for task in self._board.table.held_by(agent.id)
+                for task in self._board.held_by(agent.id)
             ),
             leases=tuple(self._leasing.held_by(agent.id)),
             questions=(

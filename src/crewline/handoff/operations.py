@@ -73,7 +73,7 @@ class Handoffs(HubPart):
             raise Refusal("invalid", "This project has no team. Hand it to queue or to an agent.")
         if self._settings.policy("tasks", agent) == "off":
             raise Refusal("not_allowed", "Your policy (tasks = off) keeps you off the board.")
-        if not (request.title or request.text or self._board.table.held_by(agent.id)):
+        if not (request.title or request.text or self._board.held_by(agent.id)):
             raise Refusal(
                 "invalid", "You hold no task, so say in title and text what is to be done."
             )
@@ -95,7 +95,7 @@ class Handoffs(HubPart):
         """Once the operator has passed such a task on, it has its handovers anew."""
         handovers = (
             sum(each.reason is Reason.HANDED for each in self._briefs.of_task(task.id))
-            for task in self._board.table.held_by(agent.id)
+            for task in self._board.held_by(agent.id)
         )
         return any(count % (_MAX_HANDOVERS + 1) == _MAX_HANDOVERS for count in handovers)
 
@@ -111,10 +111,8 @@ class Handoffs(HubPart):
         return moment
 
     def _may_watch(self, agent: Agent) -> bool:
-        settings, operator = self._settings, self._roster.operator_of(agent.project_id)
-        if not any(
-            settings.value(f"watch.{key}", operator) for key in ("model_may_start", "auto_resume")
-        ):
+        keys = ("watch.model_may_start", "watch.auto_resume")
+        if not any(self._settings.value(key, agent.project_id) for key in keys):
             raise Refusal(
                 "not_allowed",
                 "Only the operator may start the watcher, with `crewline watch start`. Nothing "
@@ -145,9 +143,8 @@ class Handoffs(HubPart):
     @operation("tasks", policy="tasks")
     async def tasks(self, call: Call, request: TasksRequest) -> list[TaskInfo] | list[BriefInfo]:
         if call.is_from_model and (request.id or "").strip().lower().startswith("b-"):
-            return await self._transactions.commit(
-                lambda: self.briefs(call, BriefsRequest(id=request.id))
-            )
+            wanted = BriefsRequest(id=request.id)
+            return await self._transactions.commit(lambda: self.briefs(call, wanted))
         found = await self._tasking.tasks(call, request)
         if not request.id:
             return found

@@ -99,7 +99,7 @@ class Parking(Part):
             self._briefs.save(brief, BriefMove.CHECK_IN)
 
     def _has_work(self, agent: Agent, session: Session, *, is_mid_turn: bool) -> bool:
-        if self._board.table.held_by(agent.id):
+        if self._board.held_by(agent.id):
             return True
         journal = self._logs.of(session)
         if not is_mid_turn or NOTE in session.notes or journal.outcome is Outcome.PARKED:
@@ -117,7 +117,7 @@ class Parking(Part):
         **fields: Any,
     ) -> Brief:
         brief = self._briefs.begin(agent, session, reason, **fields)
-        held = [task.id for task in self._board.table.held_by(agent.id)]
+        held = [task.id for task in self._board.held_by(agent.id)]
         previous = self._briefs.get(brief.previous_id)
         for task_id in held:
             self.settle(task_id)

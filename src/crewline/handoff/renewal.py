@@ -22,7 +22,7 @@ from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.facts import BriefFacts
 from crewline.handoff.writing import size
-from crewline.hub.agents import Adapters, Presence, Roster, operator_id
+from crewline.hub.agents import Adapters, Presence, Roster
 from crewline.hub.base import HubPart, Session
 from crewline.hub.mail import Mailboxes, Waking
 from crewline.hub.turns import OURS
@@ -105,9 +105,8 @@ class Renewal(HubPart):
         brief = await self._briefs.written(due.id)
         self._watch(brief)
         is_due = brief.step is BriefState.WRITTEN
-        return NarrativeRequest(
-            brief.id, await self._briefs.prompt_for_narrative(brief) if is_due else ""
-        )
+        prompt = await self._briefs.prompt_for_narrative(brief) if is_due else ""
+        return NarrativeRequest(brief.id, prompt)
 
     async def narrate(self, session: Session, reply: str, failure: str = "") -> str:
         """Returns the line that starts the fresh session, or nothing if there is to be none."""
@@ -265,12 +264,8 @@ class Renewal(HubPart):
 
     def _open(self, brief: Brief, session: Session) -> Brief:
         is_handoff = brief.reason is not Reason.COMPACTION
-        self._logs.go_on_from(
-            session,
-            brief,
-            is_fresh=is_handoff,
-            unattended=brief.journal.unattended + is_handoff,
-        )
+        unattended = brief.journal.unattended + is_handoff
+        self._logs.go_on_from(session, brief, is_fresh=is_handoff, unattended=unattended)
         what = "handed off to a fresh session" if brief.is_driven else "restored its brief"
         where = self._link_to(brief.id) or self._briefs.path(brief.id)
         self._tell(session, f"{what}. The brief is {where}")
@@ -280,9 +275,8 @@ class Renewal(HubPart):
 
     def _abandon(self, session: Session) -> None:
         if brief := self.under_way(session):
-            self._briefs.save(
-                brief, BriefMove.CHECK_IN if brief.step is BriefState.OPENED else BriefMove.ABANDON
-            )
+            is_open = brief.step is BriefState.OPENED
+            self._briefs.save(brief, BriefMove.CHECK_IN if is_open else BriefMove.ABANDON)
 
     def _watch(self, brief: Brief) -> Brief:
         """A host that never takes the next step must not keep its agent waiting."""
@@ -301,8 +295,7 @@ class Renewal(HubPart):
         self._news[session.anchor] = [*self._news[session.anchor][-10:], text]
         if warn:
             agent = self._agent(session)
-            operator = operator_id(agent.project_id)
-            self._mailboxes.notify(operator, f"{agent.name}: {text}", level="warn")
+            self._mailboxes.tell_operator(agent.project_id, f"{agent.name}: {text}")
 
     def _is_on(self, session: Session) -> bool:
         return bool(self._settings.value("handoff.auto", self._agent(session)))

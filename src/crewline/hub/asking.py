@@ -14,7 +14,7 @@ from crewline.core.requests.basic import Request, SendRequest, Short
 from crewline.core.requests.board import AskHumanRequest, TaskText
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.views import Question, Sent
-from crewline.hub.agents import Roster, operator_id
+from crewline.hub.agents import Roster
 from crewline.hub.base import Call, Part, Transactions, operator_acts
 from crewline.hub.board import Asks, Board, actor
 from crewline.hub.mail import Mailboxes, Questions
@@ -57,9 +57,7 @@ class Asking(Part):
             raise Refusal("conflict", reason)
         text = asks.answer_text(ask.questions, request.answers)
         reply = SendRequest.read({"text": text, "reply_to": question.id})
-        return self._sending.store(self._roster.get(operator_id(ask.project_id)), call.key, reply)[
-            1
-        ]
+        return self._sending.store(self._roster.operator_of(ask.project_id), call.key, reply)[1]
 
     def _put(self, call: Call, request: AskHumanRequest) -> tuple[Message, Sent]:
         asker = self._roster.caller(call)

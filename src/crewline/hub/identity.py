@@ -8,9 +8,9 @@ from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.hub.agents import Presence, Roster
-from crewline.hub.base import HubPart, Session
+from crewline.hub.base import Hello, HubPart, Session
 from crewline.hub.base.places import Place
-from crewline.hub.base.sessions import Arrival, Hello
+from crewline.hub.base.sessions import Arrival
 from crewline.hub.mail import Mailboxes
 from crewline.store.agents import AgentStore
 from crewline.store.mail import MailStore
@@ -96,9 +96,8 @@ class Identity(HubPart):
     def issue_token(self, name: str, place: Place) -> tuple[Agent, str]:
         """A new HTTP token for an agent, in place of any that it had. Only a digest is stored."""
         name = names.checked_name(name)
-        agent = self._roster.named(name, place.project_id) or self._roster.create(
-            place, "generic", name
-        )
+        known = self._roster.named(name, place.project_id)
+        agent = known or self._roster.create(place, "generic", name)
         token = f"crewline_{secrets.token_urlsafe(32)}"
         self.revoke_token(agent)
         self._store.bind(token_key(token), agent.id)

@@ -7,8 +7,8 @@ from crewline.core.mail import WITH_HOST, DeliveryState
 from crewline.core.text import quoted
 from crewline.hub.agents import Adapters, Presence
 from crewline.hub.agents.adapter import Json
-from crewline.hub.base import Call, HubPart, Session
-from crewline.hub.base.sessions import MAX_WAIT, Arrival, Hello, Link, Process
+from crewline.hub.base import Call, Hello, HubPart, Link, Session
+from crewline.hub.base.sessions import MAX_WAIT, Arrival, Process
 from crewline.hub.identity import Identity
 from crewline.hub.mail import Mailboxes
 from crewline.store.mail import MailStore

@@ -83,9 +83,8 @@ class Sending(HubPart):
             room_id=room.id if room else None,
         )
         wakes = kind != "update"
-        seq, deliveries = self._mailboxes.post(
-            message, [each.id for each in recipients], wakes=wakes
-        )
+        recipient_ids = [each.id for each in recipients]
+        seq, deliveries = self._mailboxes.post(message, recipient_ids, wakes=wakes)
         if parent and wakes:
             self._questions.answered(parent, sender)
             if sender.is_operator:

@@ -87,9 +87,8 @@ class Turns(HubPart):
             for folder in self._places.files_at(cwd) if cwd and cwd != agent.cwd else ():
                 if folder.project_id == agent.project_id:
                     if folder.worktree != agent.worktree:
-                        self._roster.update(
-                            agent, cwd=os.path.realpath(cwd), worktree=folder.worktree
-                        )
+                        real = os.path.realpath(cwd)
+                        self._roster.update(agent, cwd=real, worktree=folder.worktree)
                     break
 
         self._transactions.soon(step)
@@ -195,11 +194,10 @@ class Turns(HubPart):
         agents = (each for each in others if each.host != PERSON_HOST)
         if online := [each.name for each in agents if self._presence.is_online(each.id)]:
             lines.append(f"Also online here: {listed(online)}.")
-        held = [str(each.resource) for each in self._leasing.held_by(agent.id)]
-        if held:
-            lines.append(f"You hold leases on {listed(held)}.")
+        if held := listed(str(each.resource) for each in self._leasing.held_by(agent.id)):
+            lines.append(f"You hold leases on {held}.")
         for label, tasks in (
-            ("You are working on", self._board.table.held_by(agent.id)),
+            ("You are working on", self._board.held_by(agent.id)),
             ("Queued for you:", self._board.table.queued_for(agent.project_id, agent.id)),
         ):
             if titles := listed(f"{each.id} {quoted(each.title)}" for each in tasks):

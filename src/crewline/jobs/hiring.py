@@ -102,7 +102,7 @@ class Hiring(HubPart):
             each if each.host else replace(each, host=self._workers.usual_host(job.project_id))
             for each in job.persona.engines(job.tier)
         ]
-        fallback = self._settings.items("watch.fallback", self._roster.operator_of(job.project_id))
+        fallback = self._settings.items("watch.fallback", job.project_id)
         others = [Engine(host) for host in fallback if all(each.host != host for each in own)]
         return {each: 0 for each in own + others if each.host in self._workers.runners}
 
@@ -117,9 +117,8 @@ class Hiring(HubPart):
                 )
                 if (waits_for, remedy) != (job.waits_for, job.remedy):
                     self._ledger.change(job, waits_for=waits_for, remedy=remedy)
-                    self._ledger.tell(
-                        job, f"{job.task_id} waits for {waits_for}. See `crewline needs`."
-                    )
+                    news = f"{job.task_id} waits for {waits_for}. See `crewline needs`."
+                    self._ledger.tell(job, news)
                 return False
         return True
 
@@ -145,9 +144,8 @@ class Hiring(HubPart):
         attempt = Attempt(worker.id, engine, brief.id if brief else "")
         ledger.change(job, shift=attempt, last_worker_id=worker.id, waits_for="", remedy="")
         ledger.record(job, "started a worker", f"{worker.id}, on {engine}.")
-        self._facts.put(
-            _key(engine), json.dumps({task.id: self._clock.now(), **self._starts(engine)})
-        )
+        starts = {task.id: self._clock.now(), **self._starts(engine)}
+        self._facts.put(_key(engine), json.dumps(starts))
         if dollars and (is_command or not self._workers.runners[engine.host].tells_price):
             news = f"{engine.host} tells no prices, so the limit in dollars can't pause {task.id}."
             ledger.tell(job, f"{news} Give it one in tokens.")

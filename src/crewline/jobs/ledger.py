@@ -1,7 +1,6 @@
 """Jobs and groups as they are stored, with what they have spent."""
 
 from dataclasses import replace
-from operator import attrgetter
 from typing import Any
 
 from crewline.core import names
@@ -34,9 +33,8 @@ class JobLedger(HubPart):
         self._groups: dict[str, Group] = {}
 
     def reload(self) -> None:
-        self.jobs = {
-            job.task_id: job for job in sorted(self._store.all(), key=attrgetter("created_at"))
-        }
+        jobs = sorted(self._store.all(), key=lambda job: job.created_at)
+        self.jobs = {job.task_id: job for job in jobs}
         self._groups = {group.id: group for group in self._group_store.all()}
 
     def put(self, job: Job) -> Job:
@@ -86,9 +84,8 @@ class JobLedger(HubPart):
         return sum((job.spent_at(now) for job in self.under(name)), Spending())
 
     def usual_limits(self, project_id: str) -> Limits:
-        settings, operator = self._settings, self._roster.operator_of(project_id)
         keys = ("workers.max_minutes", "workers.max_tokens", "workers.max_dollars")
-        minutes, tokens, dollars = (settings.number(key, operator) or None for key in keys)
+        minutes, tokens, dollars = (self._settings.number(key, project_id) or None for key in keys)
         return Limits(minutes, tokens, dollars)
 
     def budget(self, job: Job) -> Budget:

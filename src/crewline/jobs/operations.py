@@ -97,18 +97,15 @@ class JobOperations(HubPart):
             seen = rest.partition(":")[0] if worker_id == info.worker_id else ""
             worker = self._workers.get(info.worker_id or "")
             trail = self._workers.trail_of(worker) if worker else RecentCalls()
-            lines = [
-                redacted(storable(each))
-                for each in trail.since(int(seen) if seen.isdecimal() else 0)
-            ]
+            new = trail.since(int(seen) if seen.isdecimal() else 0)
+            lines = [redacted(storable(each)) for each in new]
             is_over = info.state in (*_OVER, "paused") and not self._jobs.is_running(info.task_id)
             return Page(info, lines, f"{info.worker_id}:{trail.count}:{info.state}", is_over)
 
         page = await self._transactions.commit(look)
         if page.place == request.place and not page.is_over:
-            with self._signals.listen(
-                [ACTIVITY, page.info.task_id, page.info.worker_id or ""]
-            ) as changed:
+            keys = [ACTIVITY, page.info.task_id, page.info.worker_id or ""]
+            with self._signals.listen(keys) as changed:
                 await asyncio.wait([changed], timeout=call.patience(request.wait_seconds))
             page = await self._transactions.commit(look)
         return page
@@ -220,9 +217,7 @@ class JobOperations(HubPart):
         return WorkerInfo(
             task.id,
             task.title,
-            self._roster.address(job.agent_id, job.project_id)
-            if job.agent_id in self._roster
-            else job.worker_id,
+            self._roster.get(job.agent_id).name if job.agent_id in self._roster else job.worker_id,
             state,
             detail,
             worker.id if worker else None,

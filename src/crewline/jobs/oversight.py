@@ -80,7 +80,7 @@ class Oversight(HubPart):
         """Its task, while that is for its workers to do."""
         task = self._board.tasks.get(job.task_id)
         if task and job.is_watched:  # a successor holds all that was parked together
-            held = self._board.table.held_by(job.agent_id) if job.shift and job.agent_id else []
+            held = self._board.held_by(job.agent_id) if job.shift and job.agent_id else []
             return task if task in held or is_for_anyone(task) else next(iter(held), None)
         if task is None or job.agent_id not in self._roster:
             return None
@@ -105,13 +105,11 @@ class Oversight(HubPart):
             self._ledger.change(job, shift=attempt)
         else:
             if self.work_of(job) and not attempt.is_excused:
-                failures += (
-                    Failure(attempt.engine, now, worker.cause, not attempt.has_checked_in),
-                )
+                is_lasting = not attempt.has_checked_in
+                failures += (Failure(attempt.engine, now, worker.cause, is_lasting),)
                 self._report_loss(job, worker, len(failures))
-            self._ledger.change(
-                job, shift=None, earlier=job.earlier + attempt.spent, failures=failures
-            )
+            spent = job.earlier + attempt.spent
+            self._ledger.change(job, shift=None, earlier=spent, failures=failures)
         self.look_again()
 
     def task_changed(self, change: Change) -> None:
@@ -147,8 +145,7 @@ class Oversight(HubPart):
         worker = self._workers.get(job.worker_id)
         if worker is None or job.shift is None or job.shift.dismissal:
             return ""
-        operator = self._roster.operator_of(job.project_id)
-        limit = self._settings.number("workers.stuck_tokens", operator)
+        limit = self._settings.number("workers.stuck_tokens", job.project_id)
         tokens = worker.uncached_tokens - job.shift.tokens_at_progress
         signs = worker.stuck
         if not signs and 0 < limit <= tokens:
@@ -216,7 +213,7 @@ class Oversight(HubPart):
             self._dismiss(job, Dismissal.ABSENT, 0, f"{Dismissal.ABSENT} {worker.cause or advice}")
 
     def _at_rest(self, job: Job, worker: Worker, session: Session, task: Task) -> None:
-        held = self._board.table.held_by(session.agent_id) if job.is_watched else [task]
+        held = self._board.held_by(session.agent_id) if job.is_watched else [task]
         is_asking = all(each.state is TaskState.NEEDS_INPUT for each in held)
         if task.state is TaskState.QUEUED:
             self._dismiss(job, Dismissal.GAVE_BACK)
@@ -246,7 +243,7 @@ class Oversight(HubPart):
         if session.notes.get("was_reminded"):
             return True
         self._presence.remember(session, was_reminded=True)
-        held = listed(each.id for each in self._board.table.held_by(agent_id))
+        held = listed(each.id for each in self._board.held_by(agent_id))
         self._workers.deliver(
             worker.id,
             f"{OURS}You still hold {held}. "
@@ -255,10 +252,8 @@ class Oversight(HubPart):
         return False
 
     def _dismiss(self, job: Job, why: Dismissal, grace: float = 0, in_words: str = "") -> None:
-        at, cause = self._clock.now() + grace, in_words or why.value
-        self._ledger.change_attempt(
-            job, dismissal=cause, dismissed_at=at, is_excused=why in EXCUSED
-        )
+        at, cause, is_excused = self._clock.now() + grace, in_words or why.value, why in EXCUSED
+        self._ledger.change_attempt(job, dismissal=cause, dismissed_at=at, is_excused=is_excused)
 
     def _deadlines(self, job: Job) -> Iterator[float]:
         now, shift, worker = self._clock.now(), job.shift, self._workers.get(job.worker_id)

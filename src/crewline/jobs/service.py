@@ -86,9 +86,8 @@ class Jobs(HubPart):
         return self._ledger.why_paused(job) if job else self._ledger.group(name).paused_for
 
     def limit(self, group: str, limits: Limits) -> None:
-        self._ledger.change_group(
-            group, budget=Budget(limits, self._ledger.group(group).budget.since)
-        )
+        since = self._ledger.group(group).budget.since
+        self._ledger.change_group(group, budget=Budget(limits, since))
 
     def pause(self, name: str) -> None:
         """Its workers are stopped, and leave briefs for the next."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -21,7 +22,7 @@ from crewline.core.text import counted, duration, listed, quoted, token
 from crewline.core.views import TaskInfo
 from crewline.core.workers import may_run
 from crewline.git import worktrees
-from crewline.hub.agents import Roster, operator_id
+from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, mint, operation, operator_acts
 from crewline.hub.board import Board, actor
 from crewline.hub.mail import Mailboxes
@@ -89,8 +90,8 @@ class Spawning(HubPart):
             persona = approvals.persona(parent.project_id, checkout, request.persona)
         if request.model and not MODEL.fullmatch(request.model):
             raise Refusal("invalid", f"{quoted(request.model)} is no model's id.")
-        own, operator = persona.engines(request.tier), self._roster.operator_of(parent.project_id)
-        is_open = self._settings.value("workers.host", operator) not in VENDORS
+        own, project_id = persona.engines(request.tier), parent.project_id
+        is_open = self._settings.value("workers.host", project_id) not in VENDORS
         host = request.host or own[0].host or (parent.host * (is_open and parent.host in VENDORS))
         if request.model or not own[0].host or request.host:
             fitting = [each for each in own if each.host == host and not request.model]
@@ -98,7 +99,7 @@ class Spawning(HubPart):
             persona = replace(persona, tiers={request.tier: engines})
         if call.session is None:
             return persona
-        usual = {key: self._settings.value(key, operator) for key in SETTINGS}
+        usual = {key: self._settings.value(key, project_id) for key in SETTINGS}
         most = {f"policy.{name}": self._settings.policy(name, parent) for name in ("talk", "rooms")}
         if worker := self._workers.get(call.session.notes.get(NOTE, "")):
             most["workers.permissions"] = permissions = self._workers.permissions_of(worker)
@@ -119,17 +120,14 @@ class Spawning(HubPart):
         if not parent.is_operator and (excess := self._excess(parent)):
             key, why = excess
             news = f"{parent.name} was refused a worker: {why}. The setting is {key}."
-            operator, topic = operator_id(parent.project_id), f"{key}: {parent.name}"
-            self._transactions.soon(
-                lambda: self._mailboxes.notify(operator, news, level="warn", topic=topic)
-            )
+            tell = partial(self._mailboxes.tell_operator, topic=f"{key}: {parent.name}")
+            self._transactions.soon(lambda: tell(parent.project_id, news))
             way_out = "Do the work yourself, or later. The operator has been told."
             raise Refusal("not_allowed", f"No worker was started: {why} ({key}). {way_out}")
 
     def _excess(self, parent: Agent) -> tuple[str, str] | None:
         """The setting that one more would break, and how."""
         now, jobs = (self._clock.now(), self._in_project(parent))
-        operator = self._roster.operator_of(parent.project_id)
         depth = self._depth(parent)
         spawned = self._ledger.spawned_by(parent.id)
         children = [job.task_id for job in spawned if self._is_open(job)]
@@ -144,7 +142,7 @@ class Spawning(HubPart):
                 f"{counted(len(recent), 'worker')} began within the hour, so wait {pause}",
             ),
         ):
-            if used >= self._settings.number(key, operator):
+            if used >= self._settings.number(key, parent.project_id):
                 return key, why
         return None
 
@@ -174,9 +172,8 @@ class Spawning(HubPart):
         return [job for job in jobs if job.project_id == agent.project_id]
 
     def _depth(self, agent: Agent) -> int:
-        return max(
-            (job.depth for job in self._in_project(agent) if job.agent_id == agent.id), default=0
-        )
+        own = (job for job in self._ledger.jobs.values() if job.agent_id == agent.id)
+        return max((job.depth for job in own), default=0)
 
     def _is_open(self, job: Job) -> bool:
         task = self._board.tasks.get(job.task_id)

@@ -66,9 +66,7 @@ class Stalls(Part):
             return not (is_ours or job.is_watched)
         if not (is_ours and worker and worker.state is WorkerState.IDLE):
             return False
-        has_asked = any(
-            self._mail.message(seq).sender_id == job.agent_id for seq in self._asks.open
-        )
+        has_asked = job.agent_id in (self._mail.message(seq).sender_id for seq in self._asks.open)
         has_help = any(
             each.requester_id == job.agent_id != each.holder_id and each.state not in ENDED
             for each in self._board.in_project(job.project_id)

@@ -83,9 +83,8 @@ class Steering(HubPart):
 
     def _tell(self, call: Call, agent: Agent, text: str) -> str:
         request = SendRequest.read({"to": agent.id, "text": text})
-        return (
-            self._sending.store(self._roster.caller(call), call.key, request)[1].receipts[0].detail
-        )
+        _, sent = self._sending.store(self._roster.caller(call), call.key, request)
+        return sent.receipts[0].detail
 
     @operator_looks("task.diff")
     async def _diff(self, call: Call, request: DiffRequest) -> diffs.Diff:

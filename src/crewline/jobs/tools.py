@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 from crewline.core import names
 from crewline.core.agents import Agent
@@ -51,10 +52,9 @@ class JobTools(HubPart):
         task = self._board.tasks.get(job.task_id) if job and job.is_watched else None
         if not (session and task and task.holder_id == session.agent_id):
             return await self._asking.ask(call, request)
-        if self._settings.of_project("watch.on_question", task.project_id) == "recommended":
-            return await self._transactions.once(
-                call, Sent, lambda: self._assume(session, request, task)
-            )
+        if self._settings.value("watch.on_question", task.project_id) == "recommended":
+            assume = partial(self._assume, session, request, task)
+            return await self._transactions.once(call, Sent, assume)
         parking = request.model_copy(update={"task_id": task.id, "wait_seconds": 0})
         advice = "Nobody is there now. End your turn: the work is parked until they answer."
         return replace(await self._asking.ask(call, parking), unanswered=advice)
@@ -79,9 +79,8 @@ class JobTools(HubPart):
         operator = operator_id(task.project_id)
         seq = self._mailboxes.notify(operator, f"On {task.id}: {text}", task_id=task.id)
         advice = "Go on so, and say in your result what you assumed. This is no approval."
-        return Sent(
-            self._mail.message(seq).id if seq else task.id, [], unanswered=f"{text}\n{advice}"
-        )
+        sent_id = self._mail.message(seq).id if seq else task.id
+        return Sent(sent_id, [], unanswered=f"{text}\n{advice}")
 
 
 def _assumption(options: list[str]) -> str:

@@ -8,7 +8,6 @@ from crewline.core.personas import Engine, Persona
 from crewline.core.tasks import ROLE, Task, TaskState
 from crewline.core.workers import COMMAND, WorkerState
 from crewline.handoff.parking import Parking
-from crewline.hub.agents import Roster
 from crewline.hub.base import HubPart
 from crewline.hub.board import Asks, Board
 from crewline.jobs.ledger import JobLedger
@@ -20,7 +19,6 @@ class Watcher(HubPart):
     """A source of jobs. It makes one for each brief, since a successor takes all its tasks."""
 
     _facts: FactStore
-    _roster: Roster
     _board: Board
     _asks: Asks
     _workers: Workers
@@ -58,16 +56,14 @@ class Watcher(HubPart):
 
     def engines(self, brief: Brief) -> dict[Engine, float]:
         has_command = bool(self.setting("command", brief.project_id))
-        fallback = self._settings.items(
-            "watch.fallback", self._roster.operator_of(brief.project_id)
-        )
+        fallback = self._settings.items("watch.fallback", brief.project_id)
         own = COMMAND if has_command else brief.parked.own_host
         engines = engines_for_parked(brief, own, fallback, self._workers.limited_until())
         runnable = {*self._workers.runners, own if has_command else None}
         return {engine: at for engine, at in engines.items() if engine.host in runnable}
 
     def setting(self, name: str, project_id: str) -> object:
-        return self._settings.of_project(f"watch.{name}", project_id)
+        return self._settings.value(f"watch.{name}", project_id)
 
     def enlist(self) -> None:
         for brief, task in self.parked():
@@ -103,9 +99,8 @@ class Watcher(HubPart):
     def draft(self, task: Task, cwd: str) -> Job:
         """A task that has had a job keeps its budget, its spending and its group."""
         new = Job(task.id, task.project_id, "", Persona(), cwd, self._clock.now(), depth=0)
-        return replace(
-            self._ledger.jobs.get(task.id, new), origin=Origin.WATCHER, retry=PATIENT, remedy=""
-        )
+        job = self._ledger.jobs.get(task.id, new)
+        return replace(job, origin=Origin.WATCHER, retry=PATIENT, remedy="")
 
 
 def is_for_anyone(task: Task) -> bool:

@@ -14,8 +14,7 @@ from crewline.core.text import counted, one_line, quoted, suggestion
 from crewline.hub.agents import Adapters, Presence
 from crewline.hub.agents.adapter import Adapter, Json
 from crewline.hub.agents.remotes import Remotes
-from crewline.hub.base import Call, HubPart
-from crewline.hub.base.sessions import Link
+from crewline.hub.base import Call, HubPart, Link
 from crewline.hub.base.signals import POLICY
 from crewline.hub.dispatcher import Dispatcher
 from crewline.hub.links import Links
@@ -123,12 +122,8 @@ class Tools(HubPart):
             text += f"\n{one_line(doubt)}"
         # With no hooks, a result is the only place to mention mail.
         session = call.session
-        unread = (
-            self._mailboxes.unread_count(session.agent_id)
-            if session and not session.has_hooks
-            else 0
-        )
-        if unread and name != "inbox":
+        unread = self._mailboxes.unread_count(session.agent_id) if session else 0
+        if session and unread and not session.has_hooks and name != "inbox":
             text += f"\nYou have {counted(unread, 'unread message')}: call inbox."
         return text
 

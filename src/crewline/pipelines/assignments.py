@@ -63,7 +63,7 @@ class Assignments(Part):
         self.tell_operator(run, f"waits for you at {job.stage_id}. See `crewline needs`.", "warn")
 
     def tell_operator(self, run: Run, news: str, level: str) -> None:
-        self._mailboxes.notify(operator_id(run.project_id), f"{run.id} {news}", level=level)
+        self._mailboxes.tell_operator(run.project_id, f"{run.id} {news}", level)
 
     def _ask_for_sign_off(self, run: Run, job: StageRun) -> None:
         if self.task(job.task_id):

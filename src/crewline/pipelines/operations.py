@@ -129,9 +129,8 @@ class RunOperations(Part):
         def news() -> RunInfo | None:
             return info if (info := now()).version != request.seen else None
 
-        changed = await self._waits.until(
-            call, operator.id, request.wait_seconds, news, keys=[ACTIVITY]
-        )
+        seconds = request.wait_seconds
+        changed = await self._waits.until(call, operator.id, seconds, news, keys=[ACTIVITY])
         return changed or await self._transactions.commit(now)
 
     @operator_acts("run.pause")

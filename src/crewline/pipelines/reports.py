@@ -87,9 +87,8 @@ class Reports(Part):
                 f"The stage {sender.stage_id} sends nothing back. Complete or fail it.",
             )
         if sender is job:
-            meant = self._meant(
-                run, rules.stage_named(request.to_stage or allowed[0], allowed), request
-            )
+            stage_id = rules.stage_named(request.to_stage or allowed[0], allowed)
+            meant = self._meant(run, stage_id, request)
         else:
             rules.stage_named(job.stage_id, allowed)
             meant = (job.number,)

@@ -85,9 +85,8 @@ class Steps(Part):
         """Returns why the operator must decide first, if they must."""
         why = "" if is_allowed else rules.objection(run, job, new)
         if job.step is StagePhase.WORKING:
-            self._assignments.put_aside(
-                job.task_id, why or "It waits for the work that it sent back."
-            )
+            reason = why or "It waits for the work that it sent back."
+            self._assignments.put_aside(job.task_id, reason)
         if why:
             job.held_round = new
             self._assignments.hold(run, job, why)

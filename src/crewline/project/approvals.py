@@ -159,8 +159,7 @@ class Approvals(HubPart):
         return "approved" if source.digest in approved else "changed" if approved else "new"
 
     def _widenings(self, persona: Persona, project_id: str) -> list[str]:
-        operator = self._roster.operator_of(project_id)
-        return widenings(persona, {key: self._settings.value(key, operator) for key in SETTINGS})
+        return widenings(persona, {key: self._settings.value(key, project_id) for key in SETTINGS})
 
 
 def _shown(source: Source) -> str:

@@ -19,8 +19,7 @@ from crewline.core.requests.basic import Request, Short
 from crewline.core.text import duration, inert, listed, quoted, storable, suggestion
 from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerSpec, WorkerState
 from crewline.hub.agents import Presence, Roster
-from crewline.hub.base import Call, HubPart, operation
-from crewline.hub.base.sessions import Link
+from crewline.hub.base import Call, HubPart, Link, operation
 from crewline.hub.base.signals import POLICY
 from crewline.hub.mail import Mailboxes
 from crewline.project import files, harness
@@ -100,9 +99,7 @@ class Toolbox(HubPart):
             "function": tool.function,
             "arguments": arguments,
         }
-        seconds = self._settings.number(
-            "project_tool.timeout_seconds", self._roster.operator_of(agent.project_id)
-        )
+        seconds = self._settings.number("project_tool.timeout_seconds", agent.project_id)
         prompt = storable(json.dumps(call, ensure_ascii=False))
         order = WorkerSpec(
             agent.project_id,

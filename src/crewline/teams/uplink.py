@@ -7,7 +7,6 @@ from crewline.core.agents import PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
 from crewline.core.mail import Message
 from crewline.core.views import Peer, Receipt
-from crewline.hub.agents.remotes import Remotes
 from crewline.hub.base import HubPart
 from crewline.teams.agents import RemoteAgents
 from crewline.teams.devices import Devices
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from crewline.teams.traffic import Traffic
 
 
-class Uplink(HubPart, Remotes):
+class Uplink(HubPart):
     """Answers what the hub asks about remote agents.
 
     It knows whether the parts that need a key are built. The first use of one builds them all.

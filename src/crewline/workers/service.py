@@ -16,8 +16,7 @@ from crewline.core.text import listed, quoted
 from crewline.core.workers import COMMAND, HOSTS, Worker, WorkerRecord, WorkerSpec, WorkerState
 from crewline.hub.agents import Presence, Roster
 from crewline.hub.agents.meters import Meters
-from crewline.hub.base import HubPart, KeyedTasks, Session, mint
-from crewline.hub.base.sessions import Hello
+from crewline.hub.base import Hello, HubPart, KeyedTasks, Session, mint
 from crewline.hub.mail.waking import RING
 from crewline.store.facts import FactStore
 from crewline.store.workers import WorkerStore
@@ -55,7 +54,7 @@ class Workers(HubPart):
             raise Refusal("full", f"{MAX_RUNNING} workers are running. Stop some.")
         now = self._clock.now()
         worker = Worker(mint("w"), order, WorkerState.STARTING, now, now)
-        usual = self._settings.of_project("workers.permissions", order.project_id)
+        usual = self._settings.value("workers.permissions", order.project_id)
         driver = self._driver_of(WorkerRecord(worker, order.permissions or str(usual)))
         self._drivers[worker.id] = driver
         driver.begin()
@@ -98,7 +97,7 @@ class Workers(HubPart):
 
     def usual_host(self, project_id: str) -> str:
         """The setting's, or else the first that is installed and set up."""
-        host = str(self._settings.of_project("workers.host", project_id))
+        host = str(self._settings.value("workers.host", project_id))
         names = self._settings.items("workers.env")
         usable = (
             each

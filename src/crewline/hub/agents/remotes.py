@@ -3,31 +3,27 @@
 A remote agent is a row in the roster like any other, but has no session here.
 """
 
+from typing import Protocol
+
 from crewline.core.agents import Agent, State
 from crewline.core.mail import Message
 from crewline.core.views import Peer, Receipt
 
 
-class Remotes:
-    """The answers of a hub that knows no other device."""
-
+class Remotes(Protocol):
     async def settled(self) -> None:
         """Returns once a hub that has just started has had time to hear who is about."""
 
     def doubt(self) -> str:
         """Why remote agents may be missing or out of date, if so."""
-        return ""
 
-    def state_of(self, agent: Agent) -> State:
-        return State.AWAY
+    def state_of(self, agent: Agent) -> State: ...
 
     def view(self, agent: Agent, peer: Peer) -> Peer:
         """`peer`, with what only the agent's own device knows."""
-        return peer
 
     def may_act(self, agent: Agent) -> bool:
         """False for one that only informs: it wakes nobody and blocks no edit."""
-        return not agent.is_remote
 
     def check(self, sender: Agent, recipient: Agent) -> None:
         """Refuses mail that has no way to a remote agent."""
@@ -37,4 +33,3 @@ class Remotes:
 
     def receipt(self, recipient: Agent) -> Receipt:
         """What will become of a message that has just been sent to it."""
-        return Receipt(recipient.name, "queued")

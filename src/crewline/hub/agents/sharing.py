@@ -2,21 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from crewline.core import board, leases
 from crewline.core.agents import Agent
-from crewline.core.errors import Refusal
 from crewline.core.leases import Lease
 from crewline.core.mail import Message
 from crewline.core.rooms import Room
 from crewline.core.tasks import Task
 from crewline.core.views import Note
 from crewline.hub.base import Call
-
-
-def no_team(instead: str) -> Refusal:
-    return Refusal("invalid", f"This project has no team. {instead}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,16 +22,13 @@ class Ticket:
     order: dict[str, Any]
 
 
-class TeamTasks:
-    def has_team(self, project_id: str) -> bool:
-        return False
+class TeamTasks(Protocol):
+    def has_team(self, project_id: str) -> bool: ...
 
     def can_be_claimed(self, task: Task) -> bool:
         """False for a shared one while the relay is out of reach."""
-        return True
 
-    def share(self, task: Task) -> None:
-        raise no_team("Leave out shared.")
+    def share(self, task: Task) -> None: ...
 
     def ran(self, command: board.Command, changes: Sequence[board.Change]) -> None:
         """This device has changed shared tasks ahead of the log."""
@@ -46,44 +38,37 @@ class TeamTasks:
 
     def submit(self, command: board.Act | board.Edit) -> Ticket:
         """Like `send`, for a caller that goes on to `await outcome`."""
-        raise no_team("The task is this device's alone.")
 
     async def outcome(self, call: Call, ticket: Ticket) -> bool:
         """Raises the order's refusal. False if it waits for the relay, which a claim never does."""
-        return True
 
     def may_wake(self, task: Task) -> bool:
         """Whether all who had a hand in it are trusted to start a turn here."""
-        return True
 
 
-class TeamLeases:
+class TeamLeases(Protocol):
     def binding(self) -> Sequence[Lease]:
         """The `team` leases that hold on this device."""
-        return ()
 
     def advisory(self) -> Sequence[Lease]:
         """Other devices' leases, of which agents here are only warned."""
-        return ()
 
     def ran(self, command: leases.Command, events: Sequence[leases.Event]) -> None: ...
 
     def send(self, holder: Agent, wanted: Sequence[Lease]) -> None:
         """Ask for `team` leases without waiting. If they are refused, the holder gets mail."""
-        raise no_team("Use the scope project.")
 
     async def acquire(
         self, call: Call, holder: Agent, wanted: Sequence[Lease], seconds: float, *, force: bool
     ) -> None:
         """Returns once they are held. Raises `leases.Blocked` if they are not within `seconds`."""
-        raise no_team("Use the scope project.")
 
 
-class TeamRooms:
+class TeamRooms(Protocol):
     def changed(self, by: Agent, before: Room | None, after: Room | None) -> None: ...
 
     def posted(self, sender: Agent, room: Room, post: Message) -> None: ...
 
 
-class TeamNotes:
+class TeamNotes(Protocol):
     def changed(self, by: Agent, topic: str, note: Note | None) -> None: ...

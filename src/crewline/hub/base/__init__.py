@@ -12,7 +12,7 @@ from crewline.hub.base.hub_part import HubPart
 from crewline.hub.base.operations import operation, operator_acts, operator_looks
 from crewline.hub.base.parts import Part, mint
 from crewline.hub.base.places import Places
-from crewline.hub.base.sessions import Call, Session
+from crewline.hub.base.sessions import Call, Hello, Link, Session
 from crewline.hub.base.settings import Settings
 from crewline.hub.base.signals import Signals
 from crewline.hub.base.transactions import Transactions
@@ -22,8 +22,10 @@ __all__ = [
     "Clock",
     "Deadline",
     "Events",
+    "Hello",
     "HubPart",
     "KeyedTasks",
+    "Link",
     "Part",
     "Places",
     "Session",

@@ -27,6 +27,8 @@ from crewline.system.files import replacing
 log = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 256 * 1024
+Whose = Agent | str
+"""An agent; or a project's id, for its operator's settings, which no session can change."""
 _LAST_GOOD = "settings.last_good"
 
 
@@ -84,16 +86,20 @@ class Settings(Part):
         else:
             del self._overrides[agent_id]
 
-    def sources(self, agent: Agent | None) -> list[tuple[str, Mapping[str, Value]]]:
-        """The layers that apply to an agent, the strongest first."""
-        shared = [("global", self._layers.everywhere), ("default", self._defaults)]
-        if agent is None:
-            return [*shared]
-        project = self._layers.by_project.get(self._places.root(agent.project_id), {})
-        return [("environment", self._overrides.get(agent.id, {})), ("project", project), *shared]
+    def sources(self, whose: Whose) -> list[tuple[str, Mapping[str, Value]]]:
+        """The layers that apply, the strongest first."""
+        agent_id, project_id = (
+            (whose.id, whose.project_id) if isinstance(whose, Agent) else ("", whose)
+        )
+        return [
+            ("environment", self._overrides.get(agent_id, {})),
+            ("project", self._layers.by_project.get(self._places.root(project_id), {})),
+            ("global", self._layers.everywhere),
+            ("default", self._defaults),
+        ]
 
-    def value(self, key: str, agent: Agent | None = None) -> Value:
-        for _, values in self.sources(agent):
+    def value(self, key: str, whose: Whose = "") -> Value:
+        for _, values in self.sources(whose):
             if key in values:
                 return values[key]
         raise KeyError(key)
@@ -106,16 +112,11 @@ class Settings(Part):
         layers = (self.in_environment(environment), *self._layers.by_project.values())
         return [self.value(key), *(layer[key] for layer in layers if key in layer)]
 
-    def of_project(self, key: str, project_id: str) -> Value:
-        """As the operator has it there. No session's environment can change what this returns."""
-        project = self._layers.by_project.get(self._places.root(project_id), {})
-        return project[key] if key in project else self.value(key)
+    def number(self, key: str, whose: Whose = "") -> int:
+        return int(str(self.value(key, whose)))
 
-    def number(self, key: str, agent: Agent | None = None) -> int:
-        return int(str(self.value(key, agent)))
-
-    def items(self, key: str, agent: Agent | None = None) -> list[str]:
-        value = self.value(key, agent)
+    def items(self, key: str, whose: Whose = "") -> list[str]:
+        value = self.value(key, whose)
         assert isinstance(value, list)
         return value
 

@@ -6,7 +6,7 @@ from crewline.core.mail import Message
 from crewline.core.requests.board import MAX_TASK_TEXT
 from crewline.core.tasks import ENDED, TaskMove
 from crewline.core.views import Question
-from crewline.hub.agents import ActivityLog, Roster, operator_id
+from crewline.hub.agents import ActivityLog, Roster
 from crewline.hub.base import Events, Part
 from crewline.hub.board.board import Board, actor
 from crewline.hub.mail import Mailboxes, Questions
@@ -52,7 +52,7 @@ class Asks(Part):
             return
         on_its_task = self.on_task(ask.task_id)
         self._close(ask)
-        operator = self._roster.get(operator_id(ask.project_id))
+        operator = self._roster.operator_of(ask.project_id)
         self._questions.answered(question, operator)
         self._events.answered(question, text)
         task = self._board.tasks.get(ask.task_id or "")

@@ -114,6 +114,9 @@ class Board(HubPart):
             found, typed, f"This project has no task {quoted(typed, 40)}. Check its id."
         )
 
+    def held_by(self, agent_id: str) -> list[Task]:
+        return self.table.held_by(agent_id)
+
     def in_project(self, project_id: str) -> list[Task]:
         return [task for task in self.tasks.values() if task.project_id == project_id]
 

@@ -1,5 +1,7 @@
 """The `notes` operation: what a project's crew wants to keep, by topic."""
 
+from functools import partial
+
 from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
@@ -33,14 +35,11 @@ class Notes(HubPart):
             raise Refusal("invalid", "Give the note's topic.")
         if action == "read":
             return await self._transactions.commit(lambda: [self._find(agent, topic)])
-        if action == "write":
-            return await self._transactions.once(
-                call, list[Note], lambda: [self._write(agent, topic, request)]
-            )
-        return await self._transactions.once(call, list[Note], lambda: [self._delete(agent, topic)])
+        change = partial(self._write, request=request) if action == "write" else self._delete
+        return await self._transactions.once(call, list[Note], lambda: [change(agent, topic)])
 
     def _scopes_of(self, agent: Agent) -> list[str]:
-        return self._board.note_scopes(agent.project_id, self._board.table.held_by(agent.id))
+        return self._board.note_scopes(agent.project_id, self._board.held_by(agent.id))
 
     def _starts(self, agent: Agent) -> list[Note]:
         store = self._note_store

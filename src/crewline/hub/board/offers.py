@@ -77,9 +77,8 @@ class Offers(HubPart):
     def at_rest(self, agent_id: str, *, wants_more: bool) -> None:
         """Its turn or session has ended, or never began, so what it passed over goes to others."""
         task_id = self._considering.pop(agent_id, "")
-        offer = (
-            self._mail.deliveries(self._made.get(task_id, {}).get(agent_id, 0)) if task_id else []
-        )
+        seq = self._made.get(task_id, {}).get(agent_id, 0)
+        offer = self._mail.deliveries(seq) if seq else []
         if any(each.state not in UNREAD for each in offer):
             self._news.tell_passed_over(self._board.tasks[task_id], agent_id)
         self.review(self._roster.get(agent_id).project_id, but="" if wants_more else agent_id)
@@ -88,7 +87,7 @@ class Offers(HubPart):
         now, patience = self._clock.now(), self._settings.number("task.remind_seconds", agent)
         silent = [
             task
-            for task in self._board.table.held_by(agent.id)
+            for task in self._board.held_by(agent.id)
             if task.state is TaskState.ACTIVE
             and now >= self._reminded.get(task.id, task.changed_at + patience)
         ]

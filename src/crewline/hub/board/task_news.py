@@ -49,11 +49,8 @@ class TaskNews(Part):
         task, move = change.task, change.move
         if task.requester_id in (change.actor_id, _holder_before(change)):
             return
-        is_alarming = (
-            move in (TaskMove.FAIL, TaskMove.LAPSE)
-            and self._roster.get(task.requester_id).is_operator
-        )
-        level = "warn" if is_alarming else None
+        is_for_operator = task.requester_id == operator_id(task.project_id)
+        level = "warn" if is_for_operator and move in (TaskMove.FAIL, TaskMove.LAPSE) else None
         if move in _IN_OWN_WORDS:
             kind, default = _IN_OWN_WORDS[move]
             self._mailboxes.relay(
@@ -66,13 +63,13 @@ class TaskNews(Part):
                 topic=task.title,
                 level=level,
             )
-        elif move is TaskMove.PARK and self._roster.get(task.requester_id).is_operator:
+        elif move is TaskMove.PARK and is_for_operator:
             pass  # they hear once the brief is written, with what will happen next
         elif move in _IN_OUR_WORDS:
-            is_passed_on = (
-                move in (TaskMove.RELEASE, TaskMove.PARK) and task.assignee in self._roster
+            is_let_go = move in (TaskMove.RELEASE, TaskMove.PARK)
+            wakes = (
+                not (is_let_go and task.assignee in self._roster) and move is not TaskMove.SHELVE
             )
-            wakes = not is_passed_on and move is not TaskMove.SHELVE
             text = self._what_happened(change)
             self._mailboxes.notify(
                 task.requester_id, text, wakes=wakes, task_id=task.id, level=level

@@ -81,9 +81,7 @@ class Tasking(HubPart):
         return await self._transactions.commit(lambda: self._list(call, request))
 
     async def task(self, call: Call, request: TaskRequest) -> TaskInfo:
-        return await self._change(
-            call, request.action, lambda: self._do(self._roster.caller(call), request)
-        )
+        return await self._change(call, request.action, lambda: self._do(call, request))
 
     @operation("task.create", policy="tasks")
     async def create(self, call: Call, request: CardRequest) -> TaskInfo:
@@ -139,8 +137,8 @@ class Tasking(HubPart):
 
         return [board.view(task) for task in sorted(shown, key=order)]
 
-    def _do(self, agent: Agent, request: TaskRequest) -> _Submitted:
-        board = self._board
+    def _do(self, call: Call, request: TaskRequest) -> _Submitted:
+        board, agent = self._board, self._roster.caller(call)
         if request.action == "create":
             return self._create(agent, request)
         task = board.find(request.id, agent) if request.id else self._implied(agent, request.action)
@@ -274,10 +272,8 @@ class Tasking(HubPart):
             if any(task.assignee in actor(each).answers_to for each in online):
                 return "It is offered to an agent of that role when one is free."
             return "No agent of that role is online, so it waits for one."
-        assignee, session = (
-            self._roster.get(task.assignee),
-            self._presence.session_of(task.assignee),
-        )
+        assignee = self._roster.get(task.assignee)
+        session = self._presence.session_of(assignee.id)
         if assignee.is_operator:
             return "It is in `crewline needs`."
         if assignee.is_remote and self._presence.is_online(assignee.id):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from crewline.core import leases
 from crewline.core.agents import Agent
@@ -143,9 +144,8 @@ class Leasing(HubPart):
             named = self._as_shown(call, agent, request.resources)
             if call.by_subagent and not named:
                 raise Refusal("not_yours", "You share your parent's leases. Name those to release.")
-            return await self._transactions.once(
-                call, Leases, lambda: self._release(agent, named, request.force)
-            )
+            release = partial(self._release, agent, named, request.force)
+            return await self._transactions.once(call, Leases, release)
         wanted = self.wanted(call, agent, request.resources, request.scope)
         return await self._transactions.commit(lambda: self._list(agent, wanted))
 
@@ -201,9 +201,8 @@ class Leasing(HubPart):
             try:
                 return attempt(waits=False)
             except Blocked as blocked:
-                later = (
-                    self._waits.watch(Watch(holder().id, wanted)) if request.wait_seconds else ""
-                )
+                watch = Watch(holder().id, wanted)
+                later = self._waits.watch(watch) if request.wait_seconds else ""
                 return self._wording.refusal(blocked, agent, later)
 
         outcome: Leases | Refusal | None = None

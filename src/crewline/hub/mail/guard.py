@@ -6,7 +6,7 @@ from crewline.core import guard
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.guard import GuardCounter, GuardLimits
-from crewline.hub.agents import Roster, operator_id
+from crewline.hub.agents import Roster
 from crewline.hub.base import HubPart
 from crewline.hub.mail.mailboxes import Mailboxes
 from crewline.store.guard import GuardStore
@@ -63,11 +63,10 @@ class Guard(HubPart):
             pair = guard.after_message(before, sender.id, wakes, limits, self._clock.now())
             self._save(ids, pair)
             if pair.paused_for:
-                self._mailboxes.notify(
-                    operator_id((recipient if sender.is_remote else sender).project_id),
+                self._mailboxes.tell_operator(
+                    (recipient if sender.is_remote else sender).project_id,
                     f"{sender.name} and {recipient.name} were paused after {pair.paused_for}. "
                     "`crewline guard resume` lets them go on.",
-                    level="warn",
                 )
 
     def made_progress(self, agent_id: str) -> None:

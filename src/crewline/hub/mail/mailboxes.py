@@ -17,8 +17,7 @@ from crewline.core.views import Inbox, Mail, Receipt
 from crewline.core.wording import frames
 from crewline.hub.agents import Presence, Roster, operator_id
 from crewline.hub.agents.remotes import Remotes
-from crewline.hub.base import Call, HubPart, mint
-from crewline.hub.base.sessions import Link
+from crewline.hub.base import Call, HubPart, Link, mint
 from crewline.hub.base.signals import ACTIVITY
 from crewline.hub.mail.notifier import Notifier
 from crewline.hub.mail.rooms import Rooms
@@ -113,9 +112,7 @@ class Mailboxes(HubPart):
         """Pass on the unread mail about a task. Returns the ids of its senders."""
         senders = set()
         for message, delivery in self._mail.unread(recipient_id, mail.MAX_UNREAD, task_id=task_id):
-            has_it = any(
-                each.recipient_id == heir_id for each in self._mail.deliveries(message.seq)
-            )
+            has_it = heir_id in (each.recipient_id for each in self._mail.deliveries(message.seq))
             if message.sender_id not in (names.SYSTEM, heir_id) and not has_it:
                 is_question = message.kind == "question"
                 copy = Delivery(

@@ -31,10 +31,8 @@ class Membership(HubPart):
     async def room(self, call: Call, request: RoomRequest) -> list[RoomInfo]:
 
         def everything() -> list[RoomInfo]:
-            return [
-                self._rooms.view(room)
-                for room in self._rooms.all(self._roster.caller(call).project_id)
-            ]
+            project_id = self._roster.caller(call).project_id
+            return [self._rooms.view(room) for room in self._rooms.all(project_id)]
 
         def changed() -> list[RoomInfo]:
             agent, before = self._roster.caller(call), {room.id: room for room in self._rooms.all()}
@@ -75,9 +73,8 @@ class Membership(HubPart):
     def pass_on(self, agent_id: str, heir_id: str) -> None:
         for room in self._rooms.of(agent_id):
             others = rooms.without_members(room, [agent_id]).members
-            after = self._rooms.save(
-                replace(room, members={heir_id: room.members[agent_id], **others})
-            )
+            members = {heir_id: room.members[agent_id], **others}
+            after = self._rooms.save(replace(room, members=members))
             self._team_rooms.changed(self._roster.get(heir_id), room, after)
 
     def _change(self, agent: Agent, request: RoomRequest) -> Room:
@@ -125,11 +122,8 @@ class Membership(HubPart):
         name, here = rooms.room_name(typed), self._rooms.all(agent.project_id)
         for room in here:
             if room.name == name:
-                advice = (
-                    "You are in it."
-                    if self._rooms.admits(room.id, agent)
-                    else self._rooms.way_in(room)
-                )
+                is_in = self._rooms.admits(room.id, agent)
+                advice = "You are in it." if is_in else self._rooms.way_in(room)
                 raise Refusal("conflict", f"{room.address} exists. {advice}")
         if len(here) >= rooms.MAX_ROOMS:
             reason = f"A project has at most {rooms.MAX_ROOMS} rooms. The operator can close some."

@@ -58,12 +58,9 @@ class Posts(Part):
 
         A remote sender knows people by other names, so its mentions come as `calls`.
         """
-        everyone = (
-            self._roster.get(each) for each in (*room.members, operator_id(room.project_id))
-        )
-        others = [
-            each for each in everyone if each.id != sender.id and self._rooms.admits(room.id, each)
-        ]
+        everyone = map(self._roster.get, (*room.members, operator_id(room.project_id)))
+        admitted = (each for each in everyone if self._rooms.admits(room.id, each))
+        others = [each for each in admitted if each.id != sender.id]
         known_names = [] if sender.is_remote else [each.name for each in others]
         called = rooms.mentioned(text, ["all", *known_names])
 

@@ -83,9 +83,8 @@ class Waking(HubPart):
 
     def _fail(self, agent_id: str) -> None:
         agent = self._roster.get(agent_id)
-        failed = [
-            each for each in self._mail.in_state(agent_id, DeliveryState.QUEUED) if each.wakes
-        ]
+        queued = self._mail.in_state(agent_id, DeliveryState.QUEUED)
+        failed = [each for each in queued if each.wakes]
         by_sender: dict[str, list[str]] = {}
         for delivery in failed:
             delivery.detail = _FAILURE

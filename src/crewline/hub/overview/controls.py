@@ -66,10 +66,8 @@ class Controls(HubPart):
 
     @operator_acts("agent.set")
     def change_agent(self, call: Call, request: AgentChange) -> Status:
-        directory = self._directory
-        return directory.status_of(
-            directory.change(self._own_agent(call, request.agent), request, None)
-        )
+        changed = self._directory.change(self._own_agent(call, request.agent), request, None)
+        return self._directory.status_of(changed)
 
     @operation("policy.list")
     def policies(self, call: Call, request: PolicyRequest) -> list[Record]:
@@ -124,9 +122,8 @@ class Controls(HubPart):
     def failed_mail(self, call: Call, request: Request) -> list[Mail]:
         reader = self._roster.caller(call)
         seqs = sorted({delivery.seq for delivery in self._failed(reader)})[:_MAX_FAILED_SHOWN]
-        return [
-            self._mailboxes.view(self._mail.message(seq), reader, receipts=True) for seq in seqs
-        ]
+        messages = map(self._mail.message, seqs)
+        return [self._mailboxes.view(each, reader, receipts=True) for each in messages]
 
     @operator_acts("mail.retry")
     def retry_mail(self, call: Call, request: Selection) -> int:

@@ -99,7 +99,7 @@ class Directory(HubPart):
             summary_at=agent.summary_at,
             working_on=list(agent.working_on),
             leases=[each.spelling for each in self._leased(agent)],
-            tasks=[task.id for task in self._board.table.held_by(agent.id)],
+            tasks=[task.id for task in self._board.held_by(agent.id)],
             unread=self._mail.unread_count(agent.id),
             seen_at=agent.seen_at if state is State.OFFLINE else self._clock.now(),
             glyph=glyph,
@@ -132,9 +132,8 @@ class Directory(HubPart):
         if wanted is not None:
             return state == wanted
         is_recent = self._clock.now() - agent.seen_at < OFFLINE_SHOWN_SECONDS
-        return (
-            self._presence.is_online(agent.id) or is_recent or self._mail.unread_count(agent.id) > 0
-        )
+        has_mail = self._mail.unread_count(agent.id) > 0
+        return self._presence.is_online(agent.id) or is_recent or has_mail
 
     def _touches(self, agent: Agent, paths: list[Resource]) -> bool:
         own = self._leased(agent)

@@ -58,9 +58,8 @@ class Log(Part):
             page = self._page(project_id, after)
             return None if page.after == after else page
 
-        page = await self._waits.until(
-            call, operator.id, request.wait_seconds, look, keys=[ACTIVITY]
-        )
+        seconds = request.wait_seconds
+        page = await self._waits.until(call, operator.id, seconds, look, keys=[ACTIVITY])
         return page or LogPage([], after)
 
     def _tail(self, project_id: str, limit: int) -> LogPage:

@@ -63,11 +63,8 @@ class Needs(Part):
                 command = f"crewline task move {task.id} queued"
                 yield Need("blocked", task.id, view.requester, text, command, task.id)
             elif is_due and is_operators(task):
-                requester, command = (
-                    self._board.view(task).requester,
-                    f"crewline task complete {task.id}",
-                )
-                yield Need("task", task.id, requester, task.title, command, task.id)
+                view, command = self._board.view(task), f"crewline task complete {task.id}"
+                yield Need("task", task.id, view.requester, task.title, command, task.id)
 
     def stoppages(self, project_id: str) -> Iterator[Need]:
         def paused(parties: list[str], reason: str) -> Need:

@@ -74,9 +74,8 @@ class Threads(Part):
         ]
         ranked = sorted(latest, key=lambda pair: (pair not in waiting, -latest[pair]))
         for pair in ranked[:MAX_THREADS]:
-            parties = sorted(
-                self._roster.address(each, project_id) for each in pair - {operator.id}
-            )
+            others = pair - {operator.id}
+            parties = sorted(self._roster.address(each, project_id) for each in others)
             found.append(thread(parties, latest[pair], waiting.get(pair, (0, 0))[0]))
         return found
 

@@ -21,7 +21,6 @@ from crewline.core.shared.orders import device_of
 from crewline.core.teams import Entry, Team
 from crewline.core.text import listed
 from crewline.hub.agents import Waits, operator_id
-from crewline.hub.agents.sharing import TeamLeases, no_team
 from crewline.hub.base import Call, Deadline
 from crewline.hub.base.signals import LEASES, TEAM_LEASES
 from crewline.hub.leases import Leasing
@@ -40,7 +39,7 @@ class _Shown(NamedTuple):
     source: str | None
 
 
-class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
+class LeaseReplica(Replica[SharedLeases, LeaseOrder]):
     """Each team's leases, and the same as agents here see them."""
 
     _waits: Waits
@@ -167,7 +166,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder], TeamLeases):
     def _team(self, project_id: str) -> Team:
         if team := self._teams.of(project_id):
             return team
-        raise no_team("Use the scope project.")
+        raise Refusal("invalid", "This project has no team. Use the scope project.")
 
     def _all(self) -> list[_Shown]:
         teams = self._teams.all()

@@ -7,7 +7,6 @@ from crewline.core.shared.notes import Delete, NoteOrder, Page, SharedNotes, Wri
 from crewline.core.teams import Entry, Team
 from crewline.core.views import Note
 from crewline.hub.agents import operator_id
-from crewline.hub.agents.sharing import TeamNotes
 from crewline.hub.base.signals import ACTIVITY
 from crewline.store.events import EventStore
 from crewline.store.notes import NoteStore
@@ -15,7 +14,7 @@ from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica
 
 
-class NoteReplica(Replica[SharedNotes, NoteOrder], TeamNotes):
+class NoteReplica(Replica[SharedNotes, NoteOrder]):
     """Each team's notes, and the writes by which this device is ahead of them."""
 
     _history: EventStore

@@ -13,7 +13,6 @@ from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.rooms import Hall, Kept, RoomOrder, Said, SharedRooms
 from crewline.core.teams import Entry, Team
 from crewline.hub.agents import ActivityLog
-from crewline.hub.agents.sharing import TeamRooms
 from crewline.hub.base import mint
 from crewline.hub.board import Board
 from crewline.hub.mail import Questions, Rooms
@@ -26,7 +25,7 @@ from crewline.teams.shared.replica import Replica
 _AS_IN_MAIL = ("id", "kind", "text", "topic", "reply_to", "at_idle")
 
 
-class RoomReplica(Replica[SharedRooms, RoomOrder], TeamRooms):
+class RoomReplica(Replica[SharedRooms, RoomOrder]):
     """Each team's rooms and latest posts."""
 
     _mail: MailStore

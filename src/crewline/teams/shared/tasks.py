@@ -22,7 +22,7 @@ from crewline.core.text import quoted
 from crewline.core.views import Need
 from crewline.handoff.parking import Parking
 from crewline.hub.agents import Waits, operator_id
-from crewline.hub.agents.sharing import TeamTasks, Ticket, no_team
+from crewline.hub.agents.sharing import Ticket
 from crewline.hub.base import Call
 from crewline.hub.base.events import Event
 from crewline.hub.board import Board
@@ -43,7 +43,7 @@ class LocalWork(Protocol):
         """Such a task is never shared, or a teammate could start programs here."""
 
 
-class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
+class TaskReplica(Replica[SharedBoard, TaskOrder]):
     """Each team's cards, and the orders by which this device's board is ahead of them."""
 
     _history: EventStore
@@ -206,7 +206,8 @@ class TaskReplica(Replica[SharedBoard, TaskOrder], TeamTasks):
     def _team(self, project_id: str) -> Team:
         if team := self._teams.of(project_id):
             return team
-        raise no_team("`crewline team create` makes one. Nothing was shared.")
+        way_out = "`crewline team create` makes one. Nothing was shared."
+        raise Refusal("invalid", f"This project has no team. {way_out}")
 
     def _order(self, team: Team, command: _SharedCommand, ahead: Sequence[str] = ()) -> TaskOrder:
         people = self.people(team)
