@@ -165,6 +165,9 @@ class Hub(NamedTuple):
 
 
 def assemble(home: Path, database: Database, clock: Clock) -> Hub:
+    # The parts are a table to run the eye down, which one argument to a line would bury.
+    # fmt: off
+
     # The base
     signals, facts, history = Signals(), FactStore(database), EventStore(database)
     agent_store, task_store = AgentStore(database), TaskStore(database)
@@ -175,9 +178,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions = Transactions(clock, signals, facts, database)
     operations = Operations(transactions)
     places = Places(facts, home)
-    settings = Settings(
-        signals, transactions, events, places, facts, home / "settings.toml", registry.SETTINGS
-    )
+    settings = Settings(signals, transactions, events, places, facts, home / "settings.toml",
+                        registry.SETTINGS)
     base = clock, signals, transactions, events, settings, places
 
     # What the parts below ask of those above
@@ -213,13 +215,11 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     membership = Membership(*base, roster, activity, rooms, mailboxes, digests, team_rooms)
 
     # The board and leases
-    board = Board(
-        *base, task_store, history, note_store, team_tasks, roster, presence, activity, note_scopes
-    )
+    board = Board(*base, task_store, history, note_store, team_tasks, roster, presence, activity,
+                  note_scopes)
     news = TaskNews(roster, mailboxes, board)
-    offers = Offers(
-        *base, task_store, mail, team_tasks, roster, presence, mailboxes, waking, board, news
-    )
+    offers = Offers(*base, task_store, mail, team_tasks, roster, presence, mailboxes, waking, board,
+                    news)
     asks = Asks(task_store, events, roster, activity, mailboxes, questions, board)
     tasking = Tasking(*base, team_tasks, roster, presence, waking, guard, board, stages)
     wording = LeaseWording(clock, roster, mailboxes)
@@ -231,49 +231,19 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     identity = Identity(*base, agent_store, mail, roster, presence, mailboxes, casting)
     links = Links(*base, mail, adapters, presence, mailboxes, identity)
     dispatcher = Dispatcher(settings, operations, adapters, roster, mailboxes, identity)
-    sending = Sending(
-        *base,
-        mail,
-        remotes,
-        roster,
-        presence,
-        waits,
-        mailboxes,
-        questions,
-        waking,
-        guard,
-        posts,
-        board,
-        asks,
-    )
+    sending = Sending(*base, mail, remotes, roster, presence, waits, mailboxes, questions, waking,
+                      guard, posts, board, asks)
     asking = Asking(transactions, mail, roster, mailboxes, questions, board, asks, sending)
     waiting = Waiting(*base, roster, presence, waits, mailboxes, waking, board, leasing)
-    turns = Turns(
-        *base,
-        mail,
-        roster,
-        presence,
-        meters,
-        mailboxes,
-        questions,
-        waking,
-        digests,
-        board,
-        offers,
-        leasing,
-        identity,
-        renewals,
-    )
-    housekeeping = Housekeeping(
-        *base, facts, history, mail, roster, presence, waits, rooms, guard, board, leasing, identity
-    )
-    directory = Directory(
-        *base, mail, adapters, remotes, roster, presence, board, offers, leasing, identity
-    )
+    turns = Turns(*base, mail, roster, presence, meters, mailboxes, questions, waking, digests,
+                  board, offers, leasing, identity, renewals)
+    housekeeping = Housekeeping(*base, facts, history, mail, roster, presence, waits, rooms, guard,
+                                board, leasing, identity)
+    directory = Directory(*base, mail, adapters, remotes, roster, presence, board, offers, leasing,
+                          identity)
     needs = Needs(events, history, mail, roster, rooms, guard, board, asks)
-    operations.register(
-        meters, membership, tasking, leasing, sending, asking, waiting, directory, needs
-    )
+    operations.register(meters, membership, tasking, leasing, sending, asking, waiting, directory,
+                        needs)
     operations.register(
         Reading(*base, mail, roster, waits, rooms, mailboxes, digests),
         Notes(*base, note_store, roster, activity, board, team_notes),
@@ -281,35 +251,19 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         Threads(mail, roster, rooms, mailboxes),
         Log(transactions, history, mail, roster, waits, board),
         Columns(roster, board),
-        Controls(
-            *base, mail, remotes, roster, rooms, mailboxes, waking, guard, membership, directory
-        ),
+        Controls(*base, mail, remotes, roster, rooms, mailboxes, waking, guard, membership,
+                 directory),
     )
 
     # Workers, and a project's own files
-    permissions = Permissions(
-        *base, mail, roster, presence, mailboxes, asks, sending, registry.GUARDED
-    )
-    new_driver = partial(
-        Driver,
-        *base,
-        worker_store,
-        mail,
-        adapters,
-        roster,
-        presence,
-        edits,
-        turns,
-        renewals,
-        permissions,
-    )
-    workers = Workers(
-        *base, worker_store, facts, roster, presence, meters, registry.runners(), new_driver
-    )
-    job_store, groups = (
-        Records(database, "jobs", Job, "task_id"),
-        Records(database, "job_groups", Group),
-    )
+    permissions = Permissions(*base, mail, roster, presence, mailboxes, asks, sending,
+                              registry.GUARDED)
+    new_driver = partial(Driver, *base, worker_store, mail, adapters, roster, presence, edits,
+                         turns, renewals, permissions)
+    workers = Workers(*base, worker_store, facts, roster, presence, meters, registry.runners(),
+                      new_driver)
+    job_store = Records(database, "jobs", Job, "task_id")
+    groups = Records(database, "job_groups", Group)
     ledger = JobLedger(*base, job_store, roster, activity, mailboxes, board, groups)
     other_kinds: dict[Kind, Any] = {
         TOOLS: lambda source, _: tool_asks(source),
@@ -323,94 +277,31 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     logs = ConversationLogs(brief_store, clock, presence)
     brief_facts = BriefFacts(places, mail, roster, board, leasing, edits)
     briefs = Briefs(*base, brief_store, adapters, roster, activity, board, logs, brief_facts)
-    renewal: Renewal = Renewal(
-        *base,
-        adapters,
-        roster,
-        presence,
-        mailboxes,
-        waking,
-        logs,
-        brief_facts,
-        briefs,
-        lambda brief_id: dashboard.link_to(brief_id),
-    )
+    renewal: Renewal = Renewal(*base, adapters, roster, presence, mailboxes, waking, logs,
+                               brief_facts, briefs, lambda brief_id: dashboard.link_to(brief_id))
     parking = Parking(settings, team_tasks, roster, presence, board, edits, workers, logs, briefs)
-    takeover = Takeover(
-        *base,
-        team_tasks,
-        team_leases,
-        roster,
-        presence,
-        mailboxes,
-        board,
-        leasing,
-        identity,
-        logs,
-        briefs,
-        parking,
-    )
-    handoffs = Handoffs(
-        *base, team_tasks, roster, board, tasking, briefs, renewal, parking, takeover, parcels
-    )
+    takeover = Takeover(*base, team_tasks, team_leases, roster, presence, mailboxes, board, leasing,
+                        identity, logs, briefs, parking)
+    handoffs = Handoffs(*base, team_tasks, roster, board, tasking, briefs, renewal, parking,
+                        takeover, parcels)
 
     # Jobs
-    watcher = Watcher(*base, facts, roster, board, asks, workers, parking, ledger)
-    hiring = Hiring(
-        *base,
-        facts,
-        team_tasks,
-        roster,
-        presence,
-        board,
-        asks,
-        workers,
-        approvals,
-        briefs,
-        parking,
-        ledger,
-        watcher,
-    )
+    watcher = Watcher(*base, facts, board, asks, workers, parking, ledger)
+    hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, workers, approvals,
+                    briefs, parking, ledger, watcher)
     stalls = Stalls(clock, mail, roster, board, asks, workers, ledger)
-    oversight = Oversight(
-        *base,
-        mail,
-        roster,
-        presence,
-        waits,
-        board,
-        workers,
-        renewal,
-        parking,
-        ledger,
-        watcher,
-        hiring,
-        stalls,
-    )
-    check_in = CheckIn(
-        roster,
-        presence,
-        mailboxes,
-        board,
-        workers,
-        logs,
-        briefs,
-        renewal,
-        parking,
-        takeover,
-        ledger,
-        oversight,
-    )
+    oversight = Oversight(*base, mail, roster, presence, waits, board, workers, renewal, parking,
+                          ledger, watcher, hiring, stalls)
+    check_in = CheckIn(roster, presence, mailboxes, board, workers, logs, briefs, renewal, parking,
+                       takeover, ledger, oversight)
     jobs = Jobs(*base, roster, board, workers, ledger, stalls, oversight)
-    watch = WatchOperations(
-        *base, roster, mailboxes, board, asks, workers, briefs, ledger, watcher, hiring, oversight
-    )
+    watch = WatchOperations(*base, roster, mailboxes, board, asks, workers, briefs, ledger, watcher,
+                            hiring, oversight)
     operations.register(
         handoffs,
         watch,
-        JobTools(
-            *base, mail, roster, activity, mailboxes, board, tasking, asking, logs, handoffs, ledger
-        ),
+        JobTools(*base, mail, roster, activity, mailboxes, board, tasking, asking, logs, handoffs,
+                 ledger),
         Spawning(*base, facts, roster, mailboxes, board, workers, approvals, ledger, jobs),
         JobOperations(*base, roster, board, workers, ledger, jobs),
         Steering(*base, history, roster, presence, board, sending, workers, ledger, jobs),
@@ -421,35 +312,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     steps = Steps(jobs, assignments, checks)
     reports = Reports(board, sending, assignments, steps)
     views = RunViews(events, note_store, board, jobs, assignments, steps)
-    runs = Runs(
-        *base,
-        Records(database, "runs", Run),
-        note_store,
-        roster,
-        activity,
-        rooms,
-        jobs,
-        assignments,
-        checks,
-        steps,
-        reports,
-        views,
-    )
+    runs = Runs(*base, Records(database, "runs", Run), note_store, roster, activity, rooms, jobs,
+                assignments, checks, steps, reports, views)
     starting = Starting(*base, note_store, approvals, ledger)
     operations.register(
-        RunOperations(
-            transactions,
-            roster,
-            activity,
-            waits,
-            jobs,
-            assignments,
-            checks,
-            steps,
-            runs,
-            views,
-            starting,
-        )
+        RunOperations(transactions, roster, activity, waits, jobs, assignments, checks, steps, runs,
+                      views, starting),
     )
 
     # Teams. The parts that need a key are built on first use, since they load the cryptography.
@@ -466,41 +334,26 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         network = Network(*base, teams, devices, uplink.switch_on())
         heartbeat = Heartbeat(*base, facts, devices, remote_agents, network)
         pairs = Pairs(*base, devices, network, heartbeat)
-        transport = Transport(
-            *base, team_store, devices, outbox, network, heartbeat, pairs, arrivals
-        )
+        transport = Transport(*base, team_store, devices, outbox, network, heartbeat, pairs,
+                              arrivals)
         relay_log = partial(RelayLog, *base, teams, devices, team_log, network, replay)
         teaming = Teaming(*base, teams, devices, team_log, network, replay, relay_log)
         traffic = Traffic(*base, teams, devices, network, heartbeat, pairs, transport, relay_log)
         network.whispered.subscribe(transport.whispered)
         heartbeat.confirmed.subscribe(transport.confirmed)
-        return SimpleNamespace(
-            network=network, pairs=pairs, relay_log=relay_log, teaming=teaming, traffic=traffic
-        )
+        return SimpleNamespace(network=network, pairs=pairs, relay_log=relay_log, teaming=teaming,
+                               traffic=traffic)
 
     network, traffic = later(lambda: online().network), later(lambda: online().traffic)
     pairs, teaming = later(lambda: online().pairs), later(lambda: online().teaming)
     team_store, shared_store = TeamStore(database), SharedStore(database)
     teams = Teams(team_store)
     devices = Devices(*base, facts, team_store, roster, teams)
-    remote_agents = RemoteAgents(
-        *base, mail, adapters, roster, presence, questions, board, leasing, teams, devices
-    )
+    remote_agents = RemoteAgents(*base, mail, adapters, roster, presence, questions, board, leasing,
+                                 teams, devices)
     outbox = Outbox(*base, mail, team_store, roster, mailboxes, questions, devices, remote_agents)
-    arrivals = Arrivals(
-        *base,
-        mail,
-        roster,
-        presence,
-        mailboxes,
-        questions,
-        guard,
-        board,
-        asks,
-        devices,
-        remote_agents,
-        outbox,
-    )
+    arrivals = Arrivals(*base, mail, roster, presence, mailboxes, questions, guard, board, asks,
+                        devices, remote_agents, outbox)
     team_log = TeamLog(*base, team_store, teams, devices, network)
     shared = *base, facts, shared_store, roster, mailboxes, teams, devices, remote_agents, team_log
     new_cards = partial(Cards, signals, history, roster, mailboxes, board, devices)
@@ -510,47 +363,18 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     note_replica = NoteReplica(*shared, history, note_store)
     replicas = task_replica, lease_replica, room_replica, note_replica
     replay = Replay(*base, team_store, mailboxes, teams, devices, team_log, replicas)
-    transfers = Transfers(
-        *base,
-        roster,
-        waits,
-        mailboxes,
-        board,
-        briefs,
-        parking,
-        takeover,
-        teams,
-        devices,
-        team_log,
-        lambda team_id: online().relay_log(team_id),
-        task_replica,
-    )
+    transfers = Transfers(*base, roster, waits, mailboxes, board, briefs, parking, takeover, teams,
+                          devices, team_log, lambda team_id: online().relay_log(team_id),
+                          task_replica)
     uplink = Uplink(*base, teams, devices, remote_agents, outbox, network, traffic)
     operations.register(
-        TeamOperations(
-            *base, roster, teams, devices, remote_agents, replay, uplink, network, pairs, teaming
-        )
+        TeamOperations(*base, roster, teams, devices, remote_agents, replay, uplink, network, pairs,
+                       teaming),
     )
 
     # Hosts
-    sessions = Sessions(
-        *base,
-        roster,
-        presence,
-        mailboxes,
-        waking,
-        edits,
-        shell,
-        links,
-        turns,
-        dispatcher,
-        workers,
-        logs,
-        briefs,
-        renewal,
-        parking,
-        takeover,
-    )
+    sessions = Sessions(*base, roster, presence, mailboxes, waking, edits, shell, links, turns,
+                        dispatcher, workers, logs, briefs, renewal, parking, takeover)
     for adapter in (Adapter(), *registry.adapters(sessions), ProbeAdapter(sessions)):
         adapters[adapter.host] = adapter
 
@@ -567,10 +391,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     http = HttpApp(clock, mailboxes, identity, links, tools)
     web = Web(*base, facts, roster, identity, http)
     dashboard: DashboardServer = DashboardServer(transactions, facts, roster, pages)
-    connection = partial(
-        HubConnection, *base, adapters, roster, presence, mailboxes, links, dispatcher, tools
-    )
+    connection = partial(HubConnection, *base, adapters, roster, presence, mailboxes, links,
+                         dispatcher, tools)
     operations.register(web, dashboard)
+    # fmt: on
 
     # Each cache, with the tables that it mirrors. Sessions need their agents read first.
     transactions.mirror(places.reload, "projects")
@@ -597,17 +421,21 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # Sessions are restored first, since every other part asks who is here. A watcher's worker
     # is adopted before the engine's first look, which would start a second.
-    starts: tuple[Callable[[], object], ...] = (
+    events.started.subscribe(transactions.reload, settings.refresh)
+    for start in (
         links.restore,
         uplink.start,
         workers.start,
         renewal.start,
         parking.start,
         takeover.start,
-    )
-    starts += (watcher.adopt, oversight.look_again, runs.start, transfers.start, housekeeping.start)
-    events.started.subscribe(transactions.reload, settings.refresh)
-    events.started.subscribe(*(partial(transactions.soon, each) for each in starts))
+        watcher.adopt,
+        oversight.look_again,
+        runs.start,
+        transfers.start,
+        housekeeping.start,
+    ):
+        events.started.subscribe(partial(transactions.soon, start))
     events.stopping.subscribe(transactions.stop, uplink.stop, transactions.flush)
     # Briefs and jobs go with their tasks, so the board is first.
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
