@@ -56,7 +56,7 @@ class Feeds(Part):
                     if news:
                         yield self._event(news)
                     is_first, sent = not sent, sent | news
-                    await asyncio.sleep(min(max(rest * (not is_first), _LEAST_REST), _MOST_REST))
+                    await asyncio.sleep(min(max(0 if is_first else rest, _LEAST_REST), _MOST_REST))
                     while not (await asyncio.wait([change], timeout=_HEARTBEAT_SECONDS))[0]:
                         yield self._event({})
         finally:

@@ -91,8 +91,9 @@ class Spawning(HubPart):
         if request.model and not MODEL.fullmatch(request.model):
             raise Refusal("invalid", f"{quoted(request.model)} is no model's id.")
         own, project_id = persona.engines(request.tier), parent.project_id
-        is_open = self._settings.value("workers.host", project_id) not in VENDORS
-        host = request.host or own[0].host or (parent.host * (is_open and parent.host in VENDORS))
+        usual_host = self._settings.value("workers.host", project_id)
+        follows_parent = usual_host not in VENDORS and parent.host in VENDORS
+        host = request.host or own[0].host or (parent.host if follows_parent else "")
         if request.model or not own[0].host or request.host:
             fitting = [each for each in own if each.host == host and not request.model]
             engines = tuple(fitting or [Engine(host, request.model or "")])

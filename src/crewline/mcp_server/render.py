@@ -69,7 +69,8 @@ def inbox(result: Inbox, context: Context) -> str:
         return frames.frames(result.messages, context.now, frames.PAGE_CHARACTERS, request.offset)
     if not (request.peer or request.sent or request.since):
         page = frames.unread_page(result, context.now, frames.PAGE_CHARACTERS)
-        return page if result.messages else f"No new mail{' on that topic' * bool(request.topic)}."
+        where = " on that topic" if request.topic else ""
+        return page if result.messages else f"No new mail{where}."
     if not result.messages:
         return "No messages match."
     page = frames.frames(result.messages, context.now, frames.PAGE_CHARACTERS)
@@ -179,7 +180,7 @@ def _peer_line(peer: Peer, now: float) -> str:
         "role": peer.role and quoted(peer.role),
         "goal": peer.goal and quoted(peer.goal),
         "summary": peer.summary
-        and quoted(peer.summary) + (f" ({duration(age)} old)" * bool(is_aged)),
+        and quoted(peer.summary) + (f" ({duration(age)} old)" if is_aged else ""),
         "branch": peer.branch and quoted(peer.branch, 100),
         "working on": listed((quoted(path, 100) for path in peer.working_on), limit=5),
         "leases": listed(map(token, peer.leases), limit=5),

@@ -107,7 +107,7 @@ class RunOperations(Part):
             self._jobs.limit(run.id, run.pipeline.limits)
             self._activity.record(run.project_id, "run", operator.id, "started", run.id, run.title)
             self._runs.save(run)
-            warnings = ["Your uncommitted changes are not part of this run."] * is_dirty
+            warnings = ["Your uncommitted changes are not part of this run."] if is_dirty else []
             if not run.pipeline.commands and any(
                 each.has_operators_checks for each in run.pipeline.stages
             ):

@@ -90,7 +90,7 @@ def _outcome(run: Run, job: StageRun) -> str:
 def _reports(run: Run) -> Iterator[str]:
     for job in _in_order(run):
         if job.result and run.stage_of(job).persona:
-            cut = "…" * (len(job.result) > BRIEF_CHARACTERS)
+            cut = "…" if len(job.result) > BRIEF_CHARACTERS else ""
             yield f"**{_plain(job.title)}**\n{_fenced(job.result[:BRIEF_CHARACTERS] + cut)}"
 
 
@@ -111,7 +111,7 @@ def _plain(words: str) -> str:
 
 def _code(words: str) -> str:
     ticks = _ticks(words, 1)
-    gap = " " * (len(ticks) > 1)
+    gap = " " if len(ticks) > 1 else ""
     return f"{ticks}{gap}{' '.join(harmless(redacted(words)).split())}{gap}{ticks}"
 
 
