@@ -18,6 +18,15 @@ async def parked(crew, author, settings=""):
     return task
 
 
+async def at_work_on_two(crew, theatre, ann, settings=""):
+    tasks = [await ann.create(title) for title in ("One", "Two")]
+    for each in tasks:
+        await ann.do("claim", each)
+    await parked(crew, ann, settings)
+    worker = await theatre.next(tasks[0])
+    return tasks, worker
+
+
 async def stays_without_workers(crew, theatre):
     count = len(theatre.workers)
     await crew.clock.advance(2 * HOUR)
@@ -59,11 +68,7 @@ async def test_it_is_paused_when_it_goes_in_circles(crew, theatre, ann):
 
 @pytest.mark.parametrize("how", ["job.stop", "agent.stop"])
 async def test_it_stays_stopped_and_so_does_what_was_parked_with_it(crew, theatre, ann, how):
-    tasks = [await ann.create(title) for title in ("One", "Two")]
-    for each in tasks:
-        await ann.do("claim", each)
-    await parked(crew, ann)
-    worker = await theatre.next(tasks[0])
+    tasks, worker = await at_work_on_two(crew, theatre, ann)
 
     await crew.operator(how, **({"id": tasks[0]} if how == "job.stop" else {"agent": worker.name}))
     await crew.clock.advance(5)
@@ -76,11 +81,7 @@ async def test_it_stays_stopped_and_so_does_what_was_parked_with_it(crew, theatr
 
 
 async def test_it_goes_on_with_the_rest_when_its_first_task_is_done(crew, theatre, ann):
-    tasks = [await ann.create(title) for title in ("One", "Two")]
-    for each in tasks:
-        await ann.do("claim", each)
-    await parked(crew, ann)
-    worker = await theatre.next(tasks[0])
+    tasks, worker = await at_work_on_two(crew, theatre, ann)
 
     await worker.do("complete", tasks[0], "Done.")
     await crew.clock.advance(600)
@@ -89,6 +90,62 @@ async def test_it_goes_on_with_the_rest_when_its_first_task_is_done(crew, theatr
     await worker.do("complete", tasks[1], "Done.")
     await worker.end_turn()
     assert await worker.ends() == "Its work has ended."
+
+
+@pytest.mark.parametrize("how", ["stop", "spend"])
+async def test_stops_and_budgets_follow_it_to_its_second_task(crew, theatre, ann, how):
+    (one, two), worker = await at_work_on_two(crew, theatre, ann, "workers.max_tokens = 1000")
+    await worker.spend(600)
+    await worker.do("complete", one, "Done.")
+    (listed,) = await crew.operator("job.list")
+    assert (listed.task_id, listed.state, listed.spent.tokens) == (two, "working", 600)
+
+    await (crew.operator("job.stop", id=worker.name) if how == "stop" else worker.spend(600))
+    await crew.clock.advance(5)
+
+    await worker.ends()
+    await crew.briefs(2)
+    await stays_without_workers(crew, theatre)
+    assert await commands_needed(crew) == [f"crewline worker resume {two}"]
+
+
+async def test_it_may_give_one_task_back_and_go_on_with_the_other(crew, theatre, ann):
+    (one, two), worker = await at_work_on_two(crew, theatre, ann)
+
+    await worker.do("release", one)
+    await crew.clock.advance(600)
+
+    assert (worker.worker.state, (await crew.task(two)).holder) == ("working", worker.name)
+
+
+async def test_it_is_not_listed_once_an_agent_has_the_work(crew, theatre, ann):
+    task = await parked(crew, ann)
+    await (await theatre.next(task)).crash()
+    await crew.briefs(2)
+    assert [each.task_id for each in await crew.operator("job.list")] == [task]
+
+    await (await crew.join("bob")).do("claim", task)
+
+    assert await crew.operator("job.list") == []
+
+
+async def test_the_branch_of_an_earlier_job_is_not_taken_for_its_folder(crew, world, theatre, ann):
+    task = (await crew.operator("job.start", text="Discounts", branch="side")).id
+    spawned = await theatre.next(task)
+    await crew.operator("task", action="update", id=task, assignee="ann")
+    await spawned.ends()
+    await ann.do("claim", task)
+    await parked(crew, ann)
+    (world.project / "private-notes.txt").write_text("Mine.")
+    worker = await theatre.next(task)
+
+    await worker.do("complete", task, "Done.")
+    await worker.end_turn()
+    await worker.ends()
+    await crew.operator("job.remove", id=task)
+
+    assert world.git("status", "--short").strip() == "?? private-notes.txt"
+    assert len(world.git("worktree", "list").splitlines()) == 1
 
 
 async def given_up(crew, theatre, ann):

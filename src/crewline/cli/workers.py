@@ -114,7 +114,10 @@ def resume(worker: Which) -> None:
 
 @commands.command()
 def stop(worker: Which) -> None:
-    """Cancel its task and those that it spawned, and end their processes. Files stay."""
+    """Cancel its task and those that it spawned, and end their processes. Files stay.
+
+    Parked work that the watcher took up is not canceled. It waits for `worker resume`.
+    """
     say(call("job.stop", str, id=worker))
 
 

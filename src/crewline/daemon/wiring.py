@@ -303,7 +303,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         JobTools(*base, mail, roster, activity, mailboxes, board, tasking, asking, logs, handoffs,
                  ledger),
         Spawning(*base, facts, roster, mailboxes, board, workers, approvals, ledger, jobs),
-        JobOperations(*base, roster, board, workers, ledger, jobs),
+        JobOperations(*base, roster, board, workers, ledger, oversight, jobs),
         Steering(*base, history, roster, presence, board, sending, workers, ledger, jobs),
     )
 

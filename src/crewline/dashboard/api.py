@@ -18,8 +18,7 @@ from crewline.core.requests.basic import PeersRequest, Short
 from crewline.core.text import quoted
 from crewline.dashboard import markdown
 from crewline.hub.agents import Roster
-from crewline.hub.base import Call, HubPart
-from crewline.hub.base.sessions import Hello, Link
+from crewline.hub.base import Call, Hello, HubPart, Link
 from crewline.hub.dispatcher import Dispatcher
 from crewline.hub.overview.directory import Directory
 
@@ -83,7 +82,7 @@ class Api(HubPart):
             return failure(refusal)
         except Exception:
             log.exception("%s failed", query.operation)
-            return failure(Refusal("unconfirmed", "The hub met a fault of its own. See self._log."))
+            return failure(Refusal("unconfirmed", "The hub met a fault of its own. See hub.log."))
 
     async def _result(self, call: Call, query: Query) -> object:
         match query.operation:

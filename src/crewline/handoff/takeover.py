@@ -30,8 +30,6 @@ from crewline.hub.leases import Leasing
 from crewline.hub.mail import Mailboxes
 from crewline.workers.driver import NOTE
 
-"""A session's note: the agent that it played, until a worker took that over."""
-
 
 class _Claim(NamedTuple):
     brief_id: str

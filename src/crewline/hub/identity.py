@@ -11,8 +11,10 @@ from crewline.hub.agents import Presence, Roster
 from crewline.hub.base import Hello, HubPart, Session
 from crewline.hub.base.places import Place
 from crewline.hub.base.sessions import Arrival
+from crewline.hub.base.transactions import Unstored
 from crewline.hub.mail import Mailboxes
 from crewline.store.agents import AgentStore
+from crewline.store.database import StorageFailure
 from crewline.store.mail import MailStore
 
 _TOKEN = "token:"
@@ -107,7 +109,10 @@ class Identity(HubPart):
         return self._store.unbind(agent.id, _TOKEN) > 0
 
     def knows_token(self, key: str) -> bool:
-        return self._store.bound_to(key) is not None
+        try:
+            return self._store.bound_to(key) is not None
+        except StorageFailure as failure:  # this is asked outside any step
+            raise Unstored(failure) from failure
 
     def token_holders(self) -> set[str]:
         return self._store.agents_bound_by(_TOKEN)

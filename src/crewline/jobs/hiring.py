@@ -71,10 +71,6 @@ class Hiring(HubPart):
         if opening.at > now:
             self._note_wait(job, opening.obstacle, opening.at)
             return opening.at
-        if job.is_watched and brief:
-            is_there = os.path.isdir(brief.worktree)
-            cwd = brief.worktree if is_there else self._places.root(job.project_id)
-            job = self._ledger.change(job, agent_id="", cwd=cwd)
         # Parked work goes on where the operator's own session already followed the host's files.
         if job.is_watched or self._is_approved(job, opening.engine.host):
             try:
@@ -124,12 +120,19 @@ class Hiring(HubPart):
 
     def _launch(self, job: Job, task: Task, brief: Brief | None, engine: Engine) -> None:
         ledger, is_command = self._ledger, engine.host == COMMAND
-        persona = Persona() if job.is_watched else job.persona
+        persona, cwd = job.persona, job.cwd
+        if job.is_watched and brief:  # it goes on as the brief's author would, and where they were
+            persona, job = Persona(), ledger.change(job, agent_id="")
+            cwd = (
+                brief.worktree
+                if os.path.isdir(brief.worktree)
+                else self._places.root(job.project_id)
+            )
         dollars = min((each.dollars for each in ledger.left(job) if each.dollars), default=None)
         spec = WorkerSpec(
             job.project_id,
             engine.host,
-            job.cwd,
+            cwd,
             self._prompt(job, task, brief),
             job.origin + task.id,
             job.retry.attempt_seconds,

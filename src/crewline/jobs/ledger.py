@@ -76,8 +76,8 @@ class JobLedger(HubPart):
         return next((job for job in running if job.agent_id == agent_id), None)
 
     def served_by(self, worker: Worker | None) -> Job | None:
-        job = worker and self.jobs.get(worker.order.purpose.rpartition(":")[2])
-        return job if job and worker and job.worker_id == worker.id else None
+        serving = (job for job in self.jobs.values() if worker and job.worker_id == worker.id)
+        return next(serving, None)
 
     def spent(self, name: str) -> Spending:
         now = self._clock.now()

@@ -20,6 +20,7 @@ from crewline.hub.base import Call, HubPart, operator_acts, operator_looks
 from crewline.hub.base.signals import ACTIVITY
 from crewline.hub.board import Board
 from crewline.jobs.ledger import BY_OPERATOR, JobLedger
+from crewline.jobs.oversight import Oversight
 from crewline.jobs.service import Jobs
 from crewline.workers.service import Workers
 
@@ -75,6 +76,7 @@ class JobOperations(HubPart):
     _board: Board
     _workers: Workers
     _ledger: JobLedger
+    _oversight: Oversight
     _jobs: Jobs
 
     @operator_looks("job.list")
@@ -84,7 +86,7 @@ class JobOperations(HubPart):
             self._of_job(job)
             for job in self._ledger.jobs.values()
             if job.project_id == project_id and job.task_id in tasks
-            if job.agent_id or job.last_worker_id
+            if self._is_listed(job)
             if job.shift or not job.is_removed or tasks[job.task_id].state not in ENDED
         ]
 
@@ -117,6 +119,7 @@ class JobOperations(HubPart):
         if not worker or (job and (job.shift is None or job.shift.dismissal)):
             verb = "worker resume" if info.state == "paused" else "task send-back"
             way_out = f"`crewline {verb} {info.task_id}` starts one."
+            way_out = "See `crewline watch status`." if job and job.is_watched else way_out
             raise Refusal("conflict", f"{info.task_id} is {info.state}, with no worker. {way_out}")
         if request.force:
             self._workers.interrupt(worker.id)
@@ -137,6 +140,8 @@ class JobOperations(HubPart):
             way_out = f"Run `crewline runs resume {job.group}`."
             raise Refusal("conflict", f"All of {job.group} is paused. {way_out}")
         self._jobs.resume(name)
+        if job and job.is_watched:
+            return f"{name} is not paused. `crewline watch status` says when it goes on."
         return f"{name} goes on."
 
     @operator_acts("job.stop")
@@ -177,6 +182,16 @@ class JobOperations(HubPart):
         await self._transactions.commit(lambda: ledger.change(job, is_removed=True))
         worktree = f" and its worktree. The branch {job.branch} stays" if is_own else ""
         return f"Removed {job.task_id}{worktree}."
+
+    def _is_listed(self, job: Job) -> bool:
+        """The watcher's, only while it has a worker, or parked work on which it has begun."""
+        if not job.is_watched or job.shift:
+            return bool(job.agent_id or job.shift)
+        is_begun = job.last_worker_id or job.paused_for
+        is_over = (
+            job.branch and self._board.tasks[job.task_id].state in ENDED
+        )  # so it can be removed
+        return bool(is_over or (is_begun and self._oversight.work_of(job)))
 
     def _open_name(self, call: Call, typed: str) -> str:
         """That of a job with work left, or of a run that has reached a limit."""
@@ -223,7 +238,7 @@ class JobOperations(HubPart):
             worker.id if worker else None,
             worker.order.host if worker else None,
             (worker.order.model or None) if worker else None,
-            job.cwd,
+            worker.order.cwd if worker and job.is_watched else job.cwd,
             self._jobs.spent(task.id),
             job.persona.name or None,
             job.branch or None,

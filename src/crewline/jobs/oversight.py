@@ -81,7 +81,10 @@ class Oversight(HubPart):
         task = self._board.tasks.get(job.task_id)
         if task and job.is_watched:  # a successor holds all that was parked together
             held = self._board.held_by(job.agent_id) if job.shift and job.agent_id else []
-            return task if task in held or is_for_anyone(task) else next(iter(held), None)
+            if held:
+                return task if task in held else held[0]
+            is_due = job.shift or self._parking.brief_of(task.id)
+            return task if is_due and is_for_anyone(task) else None
         if task is None or job.agent_id not in self._roster:
             return None
         if task.state is TaskState.QUEUED:
@@ -114,7 +117,10 @@ class Oversight(HubPart):
 
     def task_changed(self, change: Change) -> None:
         task, job = change.task, self._ledger.jobs.get(change.task.id)
-        if job and task.state not in (*HELD, TaskState.QUEUED) and not self.work_of(job):
+        work = job and self.work_of(job)
+        if job and work and work.id != task.id and change.move is not TaskMove.PARK:
+            self._watcher.move_on(job, work)
+        elif job and task.state not in (*HELD, TaskState.QUEUED) and not work:
             self._ledger.change(job, failures=(), paused_for="", waits_for="")
             if job.shift and not job.shift.dismissal and job.shift.engine.host != COMMAND:
                 # Even if the task comes back at once: the next worker is then told why.

@@ -62,7 +62,7 @@ class JobTools(HubPart):
     async def _commit_for(self, agent: Agent, request: TaskRequest) -> None:
         """Its sandbox may not let it, and whoever hears of the result will look at the branch."""
         job = self._ledger.playing(agent.id)
-        if job is None or not job.branch:
+        if job is None or job.is_watched or not job.branch:
             return
         task = self._board.find(request.id or job.task_id, agent)
         if (task.id, task.holder_id) == (job.task_id, agent.id):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from crewline.core.briefs import Brief, BriefState
+from crewline.core.budgets import Spending
 from crewline.core.jobs import EXCUSED, PATIENT, Attempt, Failure, Job, Origin, engines_for_parked
 from crewline.core.personas import Engine, Persona
 from crewline.core.tasks import ROLE, Task, TaskState
@@ -13,6 +14,8 @@ from crewline.hub.board import Asks, Board
 from crewline.jobs.ledger import JobLedger
 from crewline.store.facts import FactStore
 from crewline.workers.service import Workers
+
+_GOES_WITH_THE_WORKER = ("agent_id", "shift", "last_worker_id", "budget", "failures", "paused_for")
 
 
 class Watcher(HubPart):
@@ -29,11 +32,11 @@ class Watcher(HubPart):
         return [(brief, task) for brief, task in self._parking.waiting() if _is_ours(brief, task)]
 
     def job_for(self, brief: Brief) -> Job | None:
-        """Of two whose tasks have since been parked together, the one that is paused."""
+        """Of two whose tasks have since been parked together, the one that is paused or began."""
         tasks = filter(None, map(self._board.tasks.get, brief.parked.waiting_ids))
         jobs = (self._ledger.jobs.get(task.id) for task in tasks if _is_ours(brief, task))
         watched = (job for job in jobs if job and job.is_watched)
-        return max(watched, key=lambda job: bool(job.paused_for), default=None)
+        return max(watched, key=lambda job: (job.paused_for, job.last_worker_id), default=None)
 
     def running(self, project_id: str) -> list[Job]:
         jobs = self._ledger.jobs.values()
@@ -72,6 +75,13 @@ class Watcher(HubPart):
                 if not (earlier and earlier.shift):
                     self._ledger.put(self.draft(task, brief.worktree))
 
+    def move_on(self, job: Job, task: Task) -> None:
+        """Its worker has gone on to another task, with its budget, failures and pause."""
+        heir = self.draft(task, job.cwd)
+        own = {name: getattr(job, name) for name in _GOES_WITH_THE_WORKER}
+        self._ledger.change(job, shift=None, last_worker_id="", earlier=Spending(), paused_for="")
+        self._ledger.put(replace(heir, earlier=heir.earlier + job.earlier, **own))
+
     def adopt(self) -> None:
         """Release 0.1 kept no job for the watcher's workers, so their records are all there is."""
         known, tasks = set(self._ledger.jobs), self._board.tasks
@@ -79,10 +89,12 @@ class Watcher(HubPart):
             task = tasks.get(worker.order.purpose.removeprefix(Origin.WATCHER))
             if task is None or self._ledger.served_by(worker):
                 continue
+            session = self._workers.session_of(worker)
+            if session and (held := self._board.held_by(session.agent_id)) and task not in held:
+                task = held[0]
             job, engine = self.draft(task, worker.order.cwd), Engine(worker.order.host)
             since = float(self._facts.get(f"watched:{task.project_id}") or 0)
             if worker.state is not WorkerState.ENDED:
-                session = self._workers.session_of(worker)
                 attempt = Attempt(
                     worker.id, engine, "", bool(session), working_since=worker.started_at
                 )
