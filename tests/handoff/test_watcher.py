@@ -2,7 +2,6 @@
 
 import pytest
 
-from crewline.workers.driver import NOTE
 from tests.support.crew import task_id
 
 HOUR = 3600
@@ -190,7 +189,7 @@ async def test_new_work_that_a_watchers_worker_makes_up_waits_for_a_person(crew,
     task = task_id(await ann.ok("handoff", to="queue", title="One"))
     (prospect,) = (await crew.operator("watch.start")).work
     worker = await crew.claude("worker")
-    crew.hub.presence.remember(worker.link.session, **{NOTE: prospect.worker})
+    crew.hub.presence.remember(worker.link.session, worker=prospect.worker)
     await worker.prompt("[Crewline] Finish it.")
     await worker.do("complete", task, "Done.")
 

@@ -29,15 +29,12 @@ from crewline.handoff.takeover import Takeover
 from crewline.hosts import registry
 from crewline.hosts.probe import ProbeAdapter
 from crewline.hosts.session import Sessions
-from crewline.hub.agents import ActivityLog, Presence, Roster, Waits
+from crewline.hub.agents import ActivityLog, Meters, Presence, Remotes, Roster, Waits
 from crewline.hub.agents.adapter import Adapter
-from crewline.hub.agents.meters import Meters
-from crewline.hub.agents.remotes import Remotes
 from crewline.hub.agents.sharing import TeamLeases, TeamNotes, TeamRooms, TeamTasks
 from crewline.hub.asking import Asking
-from crewline.hub.base import Clock, Events, Places, Settings, Signals, Transactions
+from crewline.hub.base import POLICY, Clock, Events, Places, Settings, Signals, Transactions
 from crewline.hub.base.operations import Operations
-from crewline.hub.base.signals import POLICY
 from crewline.hub.board import Asks, Board, Offers, Tasking
 from crewline.hub.board.board import NoteScopes
 from crewline.hub.board.notes import Notes
@@ -51,10 +48,8 @@ from crewline.hub.leases.commits import CommitCheck
 from crewline.hub.leases.lease_wording import LeaseWording
 from crewline.hub.leases.shell import Shell
 from crewline.hub.links import Links
-from crewline.hub.mail import Digests, Guard, Mailboxes, Questions, Rooms, Waking
-from crewline.hub.mail.membership import Membership
+from crewline.hub.mail import Digests, Guard, Mailboxes, Membership, Posts, Questions, Rooms, Waking
 from crewline.hub.mail.notifier import Notifier
-from crewline.hub.mail.posting import Posts
 from crewline.hub.mail.reading import Reading
 from crewline.hub.mail.waking import Waker
 from crewline.hub.overview.columns import Columns

@@ -18,8 +18,7 @@ from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
 from crewline.handoff.times import read_time
-from crewline.hub.agents import Roster, operator_id
-from crewline.hub.agents.sharing import TeamTasks
+from crewline.hub.agents import Roster, TeamTasks, operator_id
 from crewline.hub.base import Call, HubPart, operation
 from crewline.hub.board import Board, Tasking
 

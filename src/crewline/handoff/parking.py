@@ -13,12 +13,10 @@ from crewline.core.briefs import IN_PLACE, Brief, BriefMove, BriefState, Outcome
 from crewline.core.tasks import ENDED, Task, TaskMove, TaskState
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
-from crewline.hub.agents import Presence, Roster, operator_id
-from crewline.hub.agents.sharing import TeamTasks
+from crewline.hub.agents import Presence, Roster, TeamTasks, operator_id
 from crewline.hub.base import Part, Session, Settings, mint
 from crewline.hub.board import Board, actor
 from crewline.hub.leases import Edits
-from crewline.workers.driver import NOTE
 from crewline.workers.service import Workers
 
 _TITLE = 80
@@ -102,7 +100,7 @@ class Parking(Part):
         if self._board.held_by(agent.id):
             return True
         journal = self._logs.of(session)
-        if not is_mid_turn or NOTE in session.notes or journal.outcome is Outcome.PARKED:
+        if not is_mid_turn or session.worker_id or journal.outcome is Outcome.PARKED:
             return False
         has_edited = bool(journal.turns) and self._edits.has_edited(agent.id, journal.turns[-1][0])
         return journal.outcome is Outcome.OPEN or has_edited

@@ -26,7 +26,6 @@ from crewline.hub.agents import Adapters, Presence, Roster
 from crewline.hub.base import HubPart, Session
 from crewline.hub.mail import Mailboxes, Waking
 from crewline.hub.turns import OURS
-from crewline.workers.driver import NOTE
 
 NARRATIVE_SECONDS = 60
 STALL_SECONDS = 2 * NARRATIVE_SECONDS
@@ -209,7 +208,7 @@ class Renewal(HubPart):
     def made_progress(self, agent_id: str) -> None:
         """Nobody prompts a worker, so its work is what shows that it is not going in circles."""
         session = self._presence.session_of(agent_id)
-        if session and NOTE in session.notes and self._logs.of(session).unattended:
+        if session and session.worker_id and self._logs.of(session).unattended:
             self._logs.change(session, unattended=0, is_paused=False)
 
     def _check(self, session: Session, gauge: Gauge, would_compact: bool) -> None:

@@ -21,14 +21,12 @@ from crewline.handoff import placing
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
 from crewline.handoff.parking import Parking
-from crewline.hub.agents import Presence, Roster
-from crewline.hub.agents.sharing import TeamLeases, TeamTasks
+from crewline.hub.agents import Presence, Roster, TeamLeases, TeamTasks
 from crewline.hub.base import HubPart, KeyedTasks, Session, mint
 from crewline.hub.board import Board, actor
 from crewline.hub.identity import Identity
 from crewline.hub.leases import Leasing
 from crewline.hub.mail import Mailboxes
-from crewline.workers.driver import NOTE
 
 
 class _Claim(NamedTuple):
@@ -139,7 +137,7 @@ class Takeover(HubPart):
 
     def follow_on(self, session: Session, brief: Brief) -> None:
         """Join a successor's log to the chain, so that its own brief will carry it on."""
-        resumed_id = "" if NOTE in session.notes else brief.parked.stand_in_id
+        resumed_id = "" if session.worker_id else brief.parked.stand_in_id
         journal = self._logs.of(session)
         if journal.outcome is Outcome.PARKED:
             is_open = brief.journal.is_unanswered or journal.requests != brief.journal.requests
@@ -237,9 +235,7 @@ class Takeover(HubPart):
             if session:
                 self._logs.change(session, brief_id=brief.id)
         news = f"You hold {task.id} {quoted(task.title)}, which was parked. {text}"
-        knows_it = session and (
-            conversation_of(session) == brief.conversation or NOTE in session.notes
-        )
+        knows_it = session and (conversation_of(session) == brief.conversation or session.worker_id)
         if not knows_it:
             news += f' Read its brief first: tasks(id="{brief.id}").'
         return self._mailboxes.notify(holder.id, news, task_id=task.id)

@@ -7,9 +7,8 @@ from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request
 from crewline.core.text import quoted
 from crewline.hub.agents import Adapters, Roster
-from crewline.hub.base import Call, Hello, Part, Session, Settings
+from crewline.hub.base import Call, Hello, Part, Session, Settings, Unstored
 from crewline.hub.base.operations import Operations
-from crewline.hub.base.transactions import Unstored
 from crewline.hub.identity import Identity
 from crewline.hub.mail import Mailboxes
 from crewline.store.database import StorageFailure

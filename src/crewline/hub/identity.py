@@ -8,10 +8,8 @@ from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.hub.agents import Presence, Roster
-from crewline.hub.base import Hello, HubPart, Session
-from crewline.hub.base.places import Place
+from crewline.hub.base import Hello, HubPart, Place, Session, Unstored
 from crewline.hub.base.sessions import Arrival
-from crewline.hub.base.transactions import Unstored
 from crewline.hub.mail import Mailboxes
 from crewline.store.agents import AgentStore
 from crewline.store.database import StorageFailure

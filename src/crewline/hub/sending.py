@@ -9,12 +9,10 @@ from crewline.core.mail import Message
 from crewline.core.requests.basic import SendRequest
 from crewline.core.text import listed, quoted, suggestion
 from crewline.core.views import Question, Receipt, Sent
-from crewline.hub.agents import Presence, Roster, Waits
-from crewline.hub.agents.remotes import Remotes
+from crewline.hub.agents import Presence, Remotes, Roster, Waits
 from crewline.hub.base import Call, HubPart, mint, operation
 from crewline.hub.board import Asks, Board
-from crewline.hub.mail import Guard, Mailboxes, Questions, Waking
-from crewline.hub.mail.posting import Posts
+from crewline.hub.mail import Guard, Mailboxes, Posts, Questions, Waking
 from crewline.store.mail import MailStore
 
 

@@ -12,17 +12,14 @@ from crewline.core.agents import PERSON_HOST, SUMMARY_STALE_AFTER, Activity, Age
 from crewline.core.text import counted, duration, listed, quoted, storable
 from crewline.core.views import Inbox
 from crewline.core.wording import frames
-from crewline.hub.agents import Presence, Roster
-from crewline.hub.agents.meters import Meters
-from crewline.hub.base import Call, HubPart, Session
+from crewline.hub.agents import Meters, Presence, Roster
+from crewline.hub.base import Call, HubPart, Session, Unstored
 from crewline.hub.base.signals import ANYTHING
-from crewline.hub.base.transactions import Unstored
 from crewline.hub.board import Board, Offers
 from crewline.hub.identity import Identity
 from crewline.hub.leases import Leasing
-from crewline.hub.mail import Digests, Mailboxes, Questions, Waking
+from crewline.hub.mail import RING, Digests, Mailboxes, Questions, Waking
 from crewline.hub.mail.reading import MAX_PAGE_MESSAGES
-from crewline.hub.mail.waking import RING
 from crewline.store.mail import MailStore
 
 OURS = "[Crewline] "

@@ -16,7 +16,6 @@ from crewline.hub.mail import Mailboxes
 from crewline.jobs.hiring import instructions
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.oversight import Oversight
-from crewline.workers.driver import NOTE
 from crewline.workers.service import Workers
 
 
@@ -88,4 +87,4 @@ class CheckIn(Part):
             self._ledger.change_attempt(job, tokens_at_progress=worker.uncached_tokens)
 
     def _job_of(self, session: Session) -> Job | None:
-        return self._ledger.served_by(self._workers.get(session.notes.get(NOTE, "")))
+        return self._ledger.served_by(self._workers.get(session.worker_id))

@@ -17,8 +17,7 @@ from crewline.core.workers import COMMAND, WorkerSpec
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.parking import Parking
 from crewline.handoff.writing import moment
-from crewline.hub.agents import Presence, Roster
-from crewline.hub.agents.sharing import TeamTasks
+from crewline.hub.agents import Presence, Roster, TeamTasks
 from crewline.hub.base import HubPart
 from crewline.hub.board import Asks, Board
 from crewline.hub.turns import OURS

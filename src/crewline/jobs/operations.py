@@ -16,8 +16,7 @@ from crewline.core.text import quoted, storable
 from crewline.core.workers import WorkerState
 from crewline.git import worktrees
 from crewline.hub.agents import Roster
-from crewline.hub.base import Call, HubPart, operator_acts, operator_looks
-from crewline.hub.base.signals import ACTIVITY
+from crewline.hub.base import ACTIVITY, Call, HubPart, operator_acts, operator_looks
 from crewline.hub.board import Board
 from crewline.jobs.ledger import BY_OPERATOR, JobLedger
 from crewline.jobs.oversight import Oversight

@@ -31,7 +31,6 @@ from crewline.jobs.service import Jobs
 from crewline.project.approvals import Approvals
 from crewline.project.personas import PERSONAS
 from crewline.store.facts import FactStore
-from crewline.workers.driver import NOTE
 from crewline.workers.service import Workers
 
 _HOUR = 3600
@@ -102,7 +101,7 @@ class Spawning(HubPart):
             return persona
         usual = {key: self._settings.value(key, project_id) for key in SETTINGS}
         most = {f"policy.{name}": self._settings.policy(name, parent) for name in ("talk", "rooms")}
-        if worker := self._workers.get(call.session.notes.get(NOTE, "")):
+        if worker := self._workers.get(call.session.worker_id):
             most["workers.permissions"] = permissions = self._workers.permissions_of(worker)
             if permissions != "all":
                 held = worker.order.commands

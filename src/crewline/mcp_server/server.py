@@ -11,11 +11,9 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 from crewline import __version__
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, one_line, quoted, suggestion
-from crewline.hub.agents import Adapters, Presence
+from crewline.hub.agents import Adapters, Presence, Remotes
 from crewline.hub.agents.adapter import Adapter, Json
-from crewline.hub.agents.remotes import Remotes
-from crewline.hub.base import Call, HubPart, Link
-from crewline.hub.base.signals import POLICY
+from crewline.hub.base import POLICY, Call, HubPart, Link
 from crewline.hub.dispatcher import Dispatcher
 from crewline.hub.links import Links
 from crewline.hub.mail import Mailboxes

@@ -20,8 +20,7 @@ from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
 from mcp.shared.message import ServerMessageMetadata
 from mcp.shared.transport_context import TransportContext
 
-from crewline.hub.base import Call
-from crewline.hub.base.sessions import Link
+from crewline.hub.base import Call, Link
 from crewline.mcp_server.server import Tools
 
 Json = dict[str, Any]

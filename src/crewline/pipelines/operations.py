@@ -15,8 +15,7 @@ from crewline.core.tasks import TaskMove
 from crewline.core.text import listed, quoted, token
 from crewline.git import applying, branches, worktrees
 from crewline.hub.agents import ActivityLog, Roster, Waits
-from crewline.hub.base import Call, Part, Transactions, operator_acts, operator_looks
-from crewline.hub.base.signals import ACTIVITY
+from crewline.hub.base import ACTIVITY, Call, Part, Transactions, operator_acts, operator_looks
 from crewline.jobs.service import Jobs
 from crewline.pipelines import pull_request, reading, rules
 from crewline.pipelines.assignments import Assignments

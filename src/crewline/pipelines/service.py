@@ -18,8 +18,7 @@ from crewline.core.views import Need
 from crewline.core.workers import Worker
 from crewline.git.branches import Clash, Tip
 from crewline.hub.agents import ActivityLog, Roster
-from crewline.hub.base import HubPart, KeyedTasks, mint
-from crewline.hub.base.signals import ACTIVITY
+from crewline.hub.base import ACTIVITY, HubPart, KeyedTasks, mint
 from crewline.hub.mail import Rooms
 from crewline.jobs.service import Jobs
 from crewline.pipelines import checks, rules

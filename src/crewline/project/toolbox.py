@@ -19,8 +19,7 @@ from crewline.core.requests.basic import Request, Short
 from crewline.core.text import duration, inert, listed, quoted, storable, suggestion
 from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerSpec, WorkerState
 from crewline.hub.agents import Presence, Roster
-from crewline.hub.base import Call, HubPart, Link, operation
-from crewline.hub.base.signals import POLICY
+from crewline.hub.base import POLICY, Call, HubPart, Link, operation
 from crewline.hub.mail import Mailboxes
 from crewline.project import files, harness
 from crewline.project.approvals import Approvals

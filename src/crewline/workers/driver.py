@@ -8,7 +8,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
-from typing import Any, Final
+from typing import Any
 
 from crewline.core import workers
 from crewline.core.agents import Activity, State
@@ -27,7 +27,7 @@ from crewline.core.workers import (
 from crewline.hub.agents import Adapters, Presence, Roster
 from crewline.hub.base import HubPart, Session
 from crewline.hub.leases import Edits
-from crewline.hub.mail.waking import RING
+from crewline.hub.mail import RING
 from crewline.hub.turns import Renewals, Turns
 from crewline.store.mail import MailStore
 from crewline.store.workers import WorkerStore
@@ -55,8 +55,6 @@ from crewline.workers.runner import (
 
 log = logging.getLogger(__name__)
 
-NOTE: Final = "worker"
-"""A session's note: the id of the worker that plays it."""
 
 _MAX_CAUSE = 800
 _AT_WORK = (State.WORKING, State.WAITING)
@@ -84,7 +82,7 @@ class Driver(HubPart):
     @property
     def session(self) -> Session | None:
         sessions = self._presence.sessions()
-        return next((each for each in sessions if each.notes.get(NOTE) == self.run.worker.id), None)
+        return next((each for each in sessions if each.worker_id == self.run.worker.id), None)
 
     @property
     def takes_prompts(self) -> bool:

@@ -14,14 +14,13 @@ from crewline.core.meters import Total
 from crewline.core.recent_calls import RecentCalls
 from crewline.core.text import listed, quoted
 from crewline.core.workers import COMMAND, HOSTS, Worker, WorkerRecord, WorkerSpec, WorkerState
-from crewline.hub.agents import Presence, Roster
-from crewline.hub.agents.meters import Meters
+from crewline.hub.agents import Meters, Presence, Roster
 from crewline.hub.base import Hello, HubPart, KeyedTasks, Session, mint
-from crewline.hub.mail.waking import RING
+from crewline.hub.mail import RING
 from crewline.store.facts import FactStore
 from crewline.store.workers import WorkerStore
 from crewline.workers import journal, launching
-from crewline.workers.driver import NOTE, Driver
+from crewline.workers.driver import Driver
 from crewline.workers.environment import SHARE, Shared
 from crewline.workers.following import Follower
 from crewline.workers.runner import Runner, Spent
@@ -70,13 +69,12 @@ class Workers(HubPart):
 
     def of(self, session: Session) -> Worker | None:
         """The worker that plays a session: the first to appear below its supervisor."""
-        if NOTE not in session.notes and (
-            driver := self._claimant(session.host, session.process.pid)
-        ):
+        driver = None if session.worker_id else self._claimant(session.host, session.process.pid)
+        if driver:
             driver.run.has_session = True
             self._store.save(driver.run)
             self._presence.remember(session, worker=driver.run.worker.id)
-        return self.get(session.notes.get(NOTE, ""))
+        return self.get(session.worker_id)
 
     def session_of(self, worker: Worker) -> Session | None:
         return self._drivers[worker.id].session
@@ -99,11 +97,8 @@ class Workers(HubPart):
         """The setting's, or else the first that is installed and set up."""
         host = str(self._settings.value("workers.host", project_id))
         names = self._settings.items("workers.env")
-        usable = (
-            each
-            for each in VENDORS
-            if launching.can_start(self._places.home, self.runners[each], names)
-        )
+        home, runners = self._places.home, self.runners
+        usable = (each for each in VENDORS if launching.can_start(home, runners[each], names))
         return host if host in VENDORS else next(usable, VENDORS[0])
 
     def limited_until(self) -> dict[str, float]:
@@ -150,7 +145,7 @@ class Workers(HubPart):
 
     def note_spending(self, session: Session, spent: Spent) -> None:
         """For an adapter that knows it better than the host's runner. It needs no step."""
-        if driver := self._drivers.get(session.notes.get(NOTE, "")):
+        if driver := self._drivers.get(session.worker_id):
             self._transactions.soon(lambda: driver.note_spending(spent))
         else:  # all the sessions of one process share its count
             total = Total(spent.input_tokens + spent.output_tokens, spent.dollars)
@@ -190,14 +185,14 @@ class Workers(HubPart):
 
     def turn_ended(self, session: Session, how: Activity) -> None:
         if how is Activity.HIT_LIMIT and self.can_wake(session):
-            self._drivers[session.notes[NOTE]].hit_limit()
+            self._drivers[session.worker_id].hit_limit()
 
     def can_wake(self, session: Session) -> bool:
-        driver = self._drivers.get(session.notes.get(NOTE, ""))
+        driver = self._drivers.get(session.worker_id)
         return driver is not None and driver.takes_prompts
 
     def wake(self, session: Session) -> None:
-        self._drivers[session.notes[NOTE]].deliver(RING)
+        self._drivers[session.worker_id].deliver(RING)
 
     def answered(self, question: Message, text: str) -> None:
         for driver in self._running():
@@ -240,7 +235,7 @@ class Workers(HubPart):
         if worker.resets_at:
             self.note_limit(worker.order.host, worker.resets_at)
         for session in self._presence.sessions() if has_changed else ():
-            if session.notes.get(NOTE) == worker.id:
+            if session.worker_id == worker.id:
                 total = Total(worker.input_tokens + worker.output_tokens, worker.dollars)
                 self._meters.note(session.agent_id, worker.id, total)
         if has_changed:
@@ -249,12 +244,9 @@ class Workers(HubPart):
     def _nudge(self, worker_id: str) -> None:
         if worker_id not in self._followers:
             folder = launching.folder_of(self._places.home, worker_id)
+            base = self._transactions, self._settings, self._places
             self._followers[worker_id] = Follower(
-                self._transactions,
-                self._settings,
-                self._places,
-                folder,
-                lambda: self._drivers.get(worker_id),
+                *base, folder, lambda: self._drivers.get(worker_id)
             )
         self._followers[worker_id].news.set()
         self._following.start(worker_id, self._followers[worker_id].follow)

@@ -7,8 +7,22 @@ asks of hosts (`Adapter`) and of other devices (`Remotes`, `sharing`), and knows
 
 from crewline.hub.agents.activity import ActivityLog
 from crewline.hub.agents.adapter import Adapters
+from crewline.hub.agents.meters import Meters
 from crewline.hub.agents.presence import Presence
+from crewline.hub.agents.remotes import Remotes
 from crewline.hub.agents.roster import Roster, operator_id
+from crewline.hub.agents.sharing import TeamLeases, TeamTasks
 from crewline.hub.agents.waits import Waits
 
-__all__ = ["ActivityLog", "Adapters", "Presence", "Roster", "Waits", "operator_id"]
+__all__ = [
+    "ActivityLog",
+    "Adapters",
+    "Meters",
+    "Presence",
+    "Remotes",
+    "Roster",
+    "TeamLeases",
+    "TeamTasks",
+    "Waits",
+    "operator_id",
+]

@@ -2,8 +2,7 @@
 
 from crewline.core.views import Entry
 from crewline.hub.agents.roster import Roster
-from crewline.hub.base import HubPart
-from crewline.hub.base.signals import ACTIVITY
+from crewline.hub.base import ACTIVITY, HubPart
 from crewline.store.events import EventStore
 
 

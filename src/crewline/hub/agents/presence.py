@@ -12,9 +12,8 @@ from crewline.hub.agents.activity import ActivityLog
 from crewline.hub.agents.adapter import Adapters
 from crewline.hub.agents.remotes import Remotes
 from crewline.hub.agents.roster import Roster
-from crewline.hub.base import HubPart, Session
+from crewline.hub.base import POLICY, PRESENCE, HubPart, Session
 from crewline.hub.base.sessions import Arrival, Link, Process, SessionNotes
-from crewline.hub.base.signals import POLICY, PRESENCE
 from crewline.store.agents import AgentStore, SessionRow
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,7 @@ from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.text import listed, one_line, quoted, suggestion
 from crewline.hub.agents.remotes import Remotes
-from crewline.hub.base import Call, HubPart, mint
-from crewline.hub.base.places import Place
+from crewline.hub.base import Call, HubPart, Place, mint
 from crewline.hub.base.signals import ROSTER
 from crewline.store.agents import AgentStore
 

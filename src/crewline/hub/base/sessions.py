@@ -102,7 +102,7 @@ class SessionNotes(TypedDict, total=False):
     worker: str
     """The id of the worker that it is."""
     stands_in_for: str | None
-    """The agent whose work it has taken over."""
+    """The agent that it played, until a worker took that over."""
     was_reminded: bool
 
 
@@ -118,6 +118,11 @@ class Session:
     overrides: Mapping[str, Value] = field(default_factory=dict)
     links: list["Link"] = field(default_factory=list)
     reminded_of_summary: float = 0
+
+    @property
+    def worker_id(self) -> str:
+        """Empty unless it is a worker's."""
+        return self.notes.get("worker", "")
 
 
 @dataclass(eq=False, slots=True)

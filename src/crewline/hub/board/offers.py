@@ -14,8 +14,7 @@ from crewline.core.mail import UNREAD
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.text import duration, quoted
 from crewline.core.wording import frames
-from crewline.hub.agents import Presence, Roster
-from crewline.hub.agents.sharing import TeamTasks
+from crewline.hub.agents import Presence, Roster, TeamTasks
 from crewline.hub.base import HubPart, Session
 from crewline.hub.board.board import Board, actor
 from crewline.hub.board.task_news import TaskNews

@@ -22,8 +22,7 @@ from crewline.core.requests.basic import LeaseRequest
 from crewline.core.resources import Resource, Shape, check_effort
 from crewline.core.text import duration, listed
 from crewline.core.views import Leases
-from crewline.hub.agents import ActivityLog, Presence, Roster, Waits
-from crewline.hub.agents.sharing import TeamLeases
+from crewline.hub.agents import ActivityLog, Presence, Roster, TeamLeases, Waits
 from crewline.hub.base import Call, Deadline, HubPart, mint, operation
 from crewline.hub.base.signals import LEASES, TEAM_LEASES
 from crewline.hub.leases.lease_wording import LeaseWording

@@ -8,8 +8,20 @@ only by its id, and nothing of leases.
 from crewline.hub.mail.digests import Digests
 from crewline.hub.mail.guard import Guard
 from crewline.hub.mail.mailboxes import Mailboxes
+from crewline.hub.mail.membership import Membership
+from crewline.hub.mail.posting import Posts
 from crewline.hub.mail.questions import Questions
 from crewline.hub.mail.rooms import Rooms
-from crewline.hub.mail.waking import Waking
+from crewline.hub.mail.waking import RING, Waking
 
-__all__ = ["Digests", "Guard", "Mailboxes", "Questions", "Rooms", "Waking"]
+__all__ = [
+    "RING",
+    "Digests",
+    "Guard",
+    "Mailboxes",
+    "Membership",
+    "Posts",
+    "Questions",
+    "Rooms",
+    "Waking",
+]

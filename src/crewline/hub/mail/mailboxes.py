@@ -15,10 +15,8 @@ from crewline.core.mail import WITH_HOST, Delivery, DeliveryMove, DeliveryState,
 from crewline.core.text import quoted
 from crewline.core.views import Inbox, Mail, Receipt
 from crewline.core.wording import frames
-from crewline.hub.agents import Presence, Roster, operator_id
-from crewline.hub.agents.remotes import Remotes
-from crewline.hub.base import Call, HubPart, Link, mint
-from crewline.hub.base.signals import ACTIVITY
+from crewline.hub.agents import Presence, Remotes, Roster, operator_id
+from crewline.hub.base import ACTIVITY, Call, HubPart, Link, mint
 from crewline.hub.mail.notifier import Notifier
 from crewline.hub.mail.rooms import Rooms
 from crewline.store.mail import MailStore

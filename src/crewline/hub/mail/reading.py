@@ -13,8 +13,7 @@ from crewline.core.views import Inbox
 from crewline.core.wording import frames
 from crewline.hub.agents import Roster, Waits
 from crewline.hub.agents.waits import ANY_MAIL
-from crewline.hub.base import Call, HubPart, operation
-from crewline.hub.base.transactions import Unstored
+from crewline.hub.base import Call, HubPart, Unstored, operation
 from crewline.hub.mail.digests import Digests
 from crewline.hub.mail.mailboxes import Mailboxes
 from crewline.hub.mail.rooms import Rooms

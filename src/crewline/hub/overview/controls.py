@@ -10,12 +10,9 @@ from crewline.core.errors import Refusal
 from crewline.core.mail import Delivery, DeliveryMove, DeliveryState
 from crewline.core.requests.basic import Line, Request, Short, StatusRequest
 from crewline.core.views import Mail, Status
-from crewline.hub.agents import Roster
-from crewline.hub.agents.remotes import Remotes
-from crewline.hub.base import Call, HubPart, operation, operator_acts
-from crewline.hub.base.signals import POLICY
-from crewline.hub.mail import Guard, Mailboxes, Rooms, Waking
-from crewline.hub.mail.membership import Membership
+from crewline.hub.agents import Remotes, Roster
+from crewline.hub.base import POLICY, Call, HubPart, operation, operator_acts
+from crewline.hub.mail import Guard, Mailboxes, Membership, Rooms, Waking
 from crewline.hub.overview.directory import Directory
 from crewline.store.mail import MailStore
 

@@ -9,8 +9,7 @@ from crewline.core.errors import Refusal
 from crewline.core.requests.basic import MAX_PATHS, PeersRequest, StatusRequest
 from crewline.core.resources import Resource, check_effort
 from crewline.core.views import Peer, Status
-from crewline.hub.agents import Adapters, Presence, Roster
-from crewline.hub.agents.remotes import Remotes
+from crewline.hub.agents import Adapters, Presence, Remotes, Roster
 from crewline.hub.base import Call, HubPart, Session, operation
 from crewline.hub.base.places import branch
 from crewline.hub.base.sessions import Usage

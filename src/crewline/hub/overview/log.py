@@ -12,8 +12,7 @@ from crewline.core.requests.board import MAX_NOTE_TEXT
 from crewline.core.tasks import TaskMove
 from crewline.core.views import Entry
 from crewline.hub.agents import Roster, Waits, operator_id
-from crewline.hub.base import Call, Part, Transactions, operator_looks
-from crewline.hub.base.signals import ACTIVITY
+from crewline.hub.base import ACTIVITY, Call, Part, Transactions, operator_looks
 from crewline.hub.board import Board
 from crewline.store.events import EventStore
 from crewline.store.mail import MailStore
