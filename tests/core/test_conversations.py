@@ -74,8 +74,8 @@ def damaged(value, data):
 @given(remarks)
 def test_each_step_is_read_once_and_in_order_with_its_result(said):
     for found in (
-        rollout.read_remarks(codex_rows(said)),
-        transcript.read_remarks(gemini_rows(said)),
+        rollout.read_entries(codex_rows(said)),
+        transcript.read_entries(gemini_rows(said)),
     ):
         assert gist(found) == gist(said)
         assert [each.result.partition("\n")[0] for each in found] == [each.result for each in said]
@@ -84,7 +84,7 @@ def test_each_step_is_read_once_and_in_order_with_its_result(said):
 @given(remarks, st.data())
 def test_rows_of_the_wrong_shape_cost_no_other_step(said, data):
     last = TranscriptEntry("reply", "the end")
-    for write, read in ((codex_rows, rollout.read_remarks), (gemini_rows, transcript.read_remarks)):
+    for write, read in ((codex_rows, rollout.read_entries), (gemini_rows, transcript.read_entries)):
         whole = list(write([*said, last]))
         harmed = [damaged(row, data) for row in whole[:-2]]
         rows = [*(row for row in harmed if isinstance(row, dict)), *whole[-2:]]
@@ -99,7 +99,7 @@ def test_rows_of_the_wrong_shape_cost_no_other_step(said, data):
 def test_what_gemini_has_rewound_is_left_out(said, data):
     kept = data.draw(st.integers(0, len(said)))
     rows = [*gemini_rows(said), {"$rewindTo": kept}]
-    assert gist(transcript.read_remarks(rows)) == gist(said[:kept])
+    assert gist(transcript.read_entries(rows)) == gist(said[:kept])
 
 
 @given(remarks, st.lists(st.integers(0, 500), max_size=4))

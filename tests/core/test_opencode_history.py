@@ -8,7 +8,7 @@ import sqlite3
 import pytest
 
 from crewline.core.transcript import TranscriptEntry
-from crewline.hosts.opencode.history import read_remarks
+from crewline.hosts.opencode.history import read_entries
 
 
 def store(file, parts, session="one"):
@@ -37,7 +37,7 @@ def store(file, parts, session="one"):
 def test_how_a_command_ended(tmp_path, state, result, has_failed):
     call = {"type": "tool", "tool": "bash", "state": {"input": {"command": "make"}, **state}}
 
-    remarks = read_remarks(store(tmp_path / "opencode.db", [call]), "one")
+    remarks = read_entries(store(tmp_path / "opencode.db", [call]), "one")
 
     assert remarks == [TranscriptEntry("tool", "make", "bash", result, True, has_failed)]
 
@@ -46,14 +46,14 @@ def test_it_finds_the_file_of_another_release_channel(tmp_path):
     store(tmp_path / "opencode-dev.db", [{"type": "text", "text": "Done."}])
     usual = store(tmp_path / "opencode.db", [{"type": "text", "text": "No."}], session="other")
 
-    assert read_remarks(usual, "one") == [TranscriptEntry("reply", "Done.")]
+    assert read_entries(usual, "one") == [TranscriptEntry("reply", "Done.")]
 
 
 def test_a_missing_or_broken_database_gives_nothing_and_is_left_alone(tmp_path):
     (broken := tmp_path / "broken ?#.db").write_text("not a database")
 
     for path in ("", tmp_path / "missing.db", tmp_path, broken):
-        assert read_remarks(str(path), "one") == []
+        assert read_entries(str(path), "one") == []
     assert list(tmp_path.iterdir()) == [broken]
 
 
@@ -64,7 +64,7 @@ def test_no_odd_part_costs_the_others(tmp_path):
     odd = [{key: chance.choice(values) for key in keys} for _ in range(500)]
     parts = [{"type": "text", "text": "First."}, *odd, "{", None, b"\xff"]
 
-    remarks = read_remarks(store(tmp_path / "opencode.db", parts), "one")
+    remarks = read_entries(store(tmp_path / "opencode.db", parts), "one")
 
     assert remarks[0] == TranscriptEntry("reply", "First.")
     assert all(isinstance(each.text + each.result, str) for each in remarks)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 _COMMANDS = _STEPS = 5
@@ -15,15 +15,70 @@ _REFERENCE = re.compile(
 )
 
 
+Kind = Literal[
+    "prompt",
+    "answer",
+    "refusal",
+    "attachment",
+    "plan",
+    "todos",
+    "state",
+    "running",
+    "summary",
+    "reply",
+    "report",
+    "tool",
+    "notice",
+    "rewind",
+    "warning",
+]
+OPERATORS: frozenset[Kind] = frozenset({"prompt", "answer", "refusal"})
+"""The kinds whose `text` is the operator's own words. No other field of any kind is."""
+
+
 @dataclass(frozen=True, slots=True)
 class TranscriptEntry:
-    kind: Literal["prompt", "reply", "tool"]
+    """One thing that happened in a conversation. It is stored, as a line of JSON.
+
+    | Kind | `text` | Other fields |
+    |---|---|---|
+    | prompt | What the operator typed or pasted | `result`: the body of a slash command |
+    | answer | What they chose or typed in a dialog | `about`: the question |
+    | refusal | The reason that they gave, if any | `about`: what they refused |
+    | attachment | Its label in the prompt | `paths`, or `image` if it is in no file |
+    | plan | The plan | `paths`: its file; `about`: "approved", "proposed" or "rejected" |
+    | todos | The whole to-do list, an item a line | |
+    | state | What the host's compaction would keep | `about`: its name, as "mode" or "skill x" |
+    | running | What runs in the background | `about`: its id; `paths`: its output |
+    | summary | The host's summary of a compaction | |
+    | reply | What the agent said | |
+    | report | What a subagent found | `about`: its job |
+    | tool | The command, or the arguments in plain words | `tool`, `result`, `paths`, the flags |
+    | notice | A message in the operator's place that is not theirs | |
+    | rewind | Nothing | All from `at` on has been taken back |
+    | warning | What could not be read, and the way out | |
+
+    A later `state` or `running` replaces one with the same `about`, and an empty one ends it.
+    """
+
+    kind: Kind
     text: str
-    """For a tool, its arguments; for the shell, the command."""
     tool: str = ""
     result: str = ""
     is_shell: bool = False
     has_failed: bool = False
+    was_refused: bool = False
+    """The operator, a rule or a hook kept the tool from running. It has then failed too."""
+    is_edit: bool = False
+    """The tool changed its `paths`, and did not just read them."""
+    about: str = ""
+    paths: tuple[str, ...] = ()
+    image: str = ""
+    """A `data:` URL. It is moved to a file before the entry is kept."""
+    at: float = field(default=0, compare=False)
+    """In seconds since the epoch, or 0 if the host does not say."""
+    device: str = ""
+    """The name of the other device from which it came, whose operator is not ours."""
 
 
 @dataclass(frozen=True, slots=True)

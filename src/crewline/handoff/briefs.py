@@ -266,7 +266,7 @@ class Briefs(HubPart):
         return read_time(brief.session_notes.get("limit_notice", ""), brief.created_at)
 
     def _conversation(self, brief: Brief) -> list[TranscriptEntry]:
-        return facts.cleaned(self._adapters[brief.host].remarks(self._session(brief)))
+        return facts.cleaned(list(self._adapters[brief.host].entries(self._session(brief))))
 
     @staticmethod
     def _session(brief: Brief) -> Session:

@@ -179,7 +179,7 @@ class Renewal(HubPart):
         if brief is None or brief.step is not BriefState.OPENED:
             return ""
         view = self._briefs.view(brief, with_text=True)
-        return frames.brief_frame(view, self._adapters[session.host].room_for_brief(view.text))
+        return frames.brief_frame(view, self._adapters[session.host].room_for_brief(session) + 500)
 
     def turn_began(self, session: Session, request: str) -> None:
         brief = self.under_way(session)

@@ -1,6 +1,6 @@
 """What every host's adapter starts from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from crewline.core.errors import Refusal
 from crewline.core.transcript import TranscriptEntry
@@ -30,8 +30,8 @@ class TranscriptAdapter(HostAdapter):
     def usage(self, session: Session) -> Usage:
         return transcripts.usage_in(transcripts.path_of(session), self.transcript.read_usage)
 
-    def remarks(self, session: Session) -> list[TranscriptEntry]:
-        return self.transcript.read_remarks(transcripts.all_rows(transcripts.path_of(session)))
+    def entries(self, session: Session) -> Iterable[TranscriptEntry]:
+        return transcripts.entries_in(transcripts.path_of(session), self.transcript.read_entries)
 
     def tokens_in(self, transcript: str) -> int:
         return transcripts.tally(transcript, self.transcript.read_tokens)

@@ -35,6 +35,8 @@ class Host(HostFacts):
     session_variables: tuple[str, ...]
     """Those that its adapter reads from the environment of a bridge."""
     settings: tuple[Setting, ...] = ()
+    opening: Callable[[str, str | None], list[str]]
+    """The arguments that open it in a terminal, at work on a prompt, in a conversation if given."""
     adapters: tuple[str, ...]
     """Like the next two, classes in its package, as `module:Class`. Each loads on first use."""
     runner: str

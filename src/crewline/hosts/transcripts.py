@@ -1,16 +1,19 @@
-"""Reading the end of a host's transcript: a file of JSON lines that it is still writing."""
+"""Reading a host's transcript: a file of JSON lines that it is still writing."""
 
 import asyncio
 import json
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import lru_cache
-from typing import Any, Protocol, TypeVar, cast
+from pathlib import PurePath
+from typing import Any, BinaryIO, Protocol, TypeVar, cast
 
-from crewline.core.transcript import TranscriptEntry
+from crewline.core.text import counted, token
+from crewline.core.transcript import TranscriptEntry, shortened
 from crewline.hub.base.sessions import Session, Usage
 
 Row = dict[str, Any]
@@ -18,6 +21,7 @@ Found = TypeVar("Found")
 
 _TAIL_BYTES = 1024 * 1024
 _CONVERSATION_BYTES = 16 * _TAIL_BYTES
+_ARGUMENT_CHARACTERS = 300
 _PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8)
 
 
@@ -26,7 +30,7 @@ class Format(Protocol):
 
     def read_usage(self, rows: Iterator[Row]) -> Usage: ...
     def read_tokens(self, row: Row) -> tuple[object, int] | None: ...
-    def read_remarks(self, rows: Iterable[Row]) -> list[TranscriptEntry]: ...
+    def read_entries(self, rows: Iterable[Row]) -> Iterable[TranscriptEntry]: ...
 
 
 def path_of(session: Session) -> str:
@@ -46,6 +50,49 @@ def read_end(path: str, read: Callable[[Iterator[Row]], Found]) -> Found | None:
     except (OSError, ValueError):
         pass
     return None
+
+
+def read_start(path: str) -> Iterator[Row]:
+    """The rows of its first MiB, the oldest first. Each is parsed only when it is asked for."""
+    with suppress(OSError, ValueError), _opened(path) as file:
+        room = _TAIL_BYTES
+        while room > 0 and (line := file.readline(_CONVERSATION_BYTES)):
+            room -= len(line)
+            yield from _rows(line)
+
+
+def entries_in(
+    path: str, read: Callable[[Iterable[Row]], Iterable[TranscriptEntry]]
+) -> Iterator[TranscriptEntry]:
+    """What `read` makes of all its rows, one at a time, and a warning for what can't be read."""
+    damaged = whole_rows = 0
+
+    def rows(file: BinaryIO) -> Iterator[Row]:
+        nonlocal damaged, whole_rows
+        while line := file.readline(_CONVERSATION_BYTES):
+            if (row := _parsed(line)) is not None:
+                whole_rows += 1
+                yield row
+            elif line.endswith(b"\n") and line.strip():  # the last may be unfinished
+                damaged += 1
+
+    has_entries, name = False, f"The transcript {token(path)}"
+    try:
+        with _opened(path) as file:
+            for entry in read(rows(file)):
+                has_entries = True
+                yield entry
+    except (OSError, ValueError) as error:
+        if path:
+            why = getattr(error, "strerror", None) or error
+            yield TranscriptEntry("warning", f"{name} can't be read: {why}.")
+        return
+    if damaged:
+        lines = counted(damaged, "line")
+        yield TranscriptEntry("warning", f"{name} is damaged: {lines} could not be read.")
+    elif whole_rows and not has_entries:
+        news = "has no message in a format that this Crewline knows. A newer one may read it"
+        yield TranscriptEntry("warning", f"{name} {news}.")
 
 
 def all_rows(path: str) -> list[Row]:
@@ -113,6 +160,30 @@ def whole(value: object) -> int | None:
     return int(value) if 0 <= value < 2**53 else None
 
 
+def time_of(value: object) -> float:
+    """Of a host's ISO timestamp, or 0 if it is none."""
+    try:
+        return datetime.fromisoformat(value).timestamp() if isinstance(value, str) else 0
+    except (ValueError, OverflowError):
+        return 0
+
+
+def in_words(arguments: object) -> str:
+    """A tool's arguments as a person would note them: `pattern: x, path: y`."""
+    if not isinstance(arguments, dict):
+        return shortened(str(arguments or ""), _ARGUMENT_CHARACTERS)
+    parts = []
+    for name, value in arguments.items():
+        each = value if isinstance(value, list) else [value]
+        text = ", ".join(in_words(one) if isinstance(one, dict) else str(one) for one in each)
+        parts.append(f"{name}: {shortened(text, _ARGUMENT_CHARACTERS)}")
+    return ", ".join(parts)
+
+
+def is_under(cwd: str, roots: Sequence[str]) -> bool:
+    return any(PurePath(cwd).is_relative_to(root) for root in roots)
+
+
 @dataclass
 class _Tally:
     offset: int = 0
@@ -136,10 +207,20 @@ def _tail(path: str, size: int) -> bytes:
 
 
 def _rows(tail: bytes) -> Iterator[Row]:
-    for line in reversed(tail.split(b"\n")):
-        try:
-            row = json.loads(line)
-        except (ValueError, RecursionError):
-            continue  # the first line is cut, and the last may be unfinished
-        if isinstance(row, dict):
-            yield row
+    """The first line is cut, and the last may be unfinished."""
+    parsed = map(_parsed, reversed(tail.split(b"\n")))
+    return (row for row in parsed if row is not None)
+
+
+def _parsed(line: bytes) -> Row | None:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return row if isinstance(row, dict) else None
+
+
+def _opened(path: str) -> BinaryIO:
+    if not stat.S_ISREG(os.stat(path).st_mode):  # opening a pipe would never return
+        raise ValueError("it is not a file")
+    return open(path, "rb", buffering=_TAIL_BYTES // 4)

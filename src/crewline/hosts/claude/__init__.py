@@ -25,6 +25,7 @@ HOST = Host(
         *(f".claude/skills/*/{each}" for each in _IN_A_SKILL),
     ),
     settings=(CHANNEL,),
+    opening=lambda prompt, resumed: [*(["--resume", resumed] if resumed else []), prompt],
     adapters=("adapter:ClaudeAdapter",),
     runner="runner:ClaudeRunner",
     installer="installer:ClaudeInstaller",

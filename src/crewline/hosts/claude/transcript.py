@@ -44,7 +44,7 @@ def has_ended(rows: Iterator[Row]) -> bool:
     )
 
 
-def read_remarks(rows: Iterable[Row]) -> list[TranscriptEntry]:
+def read_entries(rows: Iterable[Row]) -> list[TranscriptEntry]:
     remarks: list[TranscriptEntry] = []
     calls: dict[str, int] = {}
     for row in rows:

@@ -27,6 +27,7 @@ HOST = Host(
     session_variables=("CODEX_HOME", "CODEX_SESSION_ID", "CODEX_THREAD_ID"),
     guarded=(".codex",),
     settings=(WAKE,),
+    opening=lambda prompt, resumed: [*(["resume", resumed] if resumed else []), prompt],
     adapters=("adapter:CodexAdapter",),
     runner="runner:CodexRunner",
     installer="installer:CodexInstaller",

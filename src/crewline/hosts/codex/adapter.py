@@ -53,9 +53,8 @@ class CodexAdapter(TranscriptAdapter):
     def is_subagent(self, meta: Json, arguments: Json) -> bool:
         return _root_thread(meta, arguments) != meta.get("threadId")
 
-    def room_for_brief(self, text: str) -> int:
-        fitting = text.encode()[:_BRIEF_BYTES].decode(errors="ignore")
-        return CONTEXT_BYTES if fitting == text else len(fitting)
+    def room_for_brief(self, session: Session) -> int:
+        return _BRIEF_BYTES
 
     def can_wake(self, session: Session) -> bool:
         return session.has_hooks and self._waker.can_wake(session)

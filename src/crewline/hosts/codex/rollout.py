@@ -50,7 +50,7 @@ def read_summary(rows: Iterator[Row]) -> str | None:
     return None
 
 
-def read_remarks(rows: Iterable[Row]) -> list[TranscriptEntry]:
+def read_entries(rows: Iterable[Row]) -> list[TranscriptEntry]:
     """Each tool that a script calls is an item of its own. The script counts only if it fails."""
     remarks: list[TranscriptEntry] = []
     script = ""

@@ -16,6 +16,7 @@ HOST = Host(
     locators=("GEMINI_CLI_HOME",),
     session_variables=("GEMINI_SESSION_ID",),
     guarded=(".gemini",),
+    opening=lambda prompt, resumed: [*(["-r", resumed] if resumed else []), "-i", prompt],
     adapters=("adapter:GeminiAdapter",),
     runner="runner:GeminiRunner",
     installer="installer:GeminiInstaller",

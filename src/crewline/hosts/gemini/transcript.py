@@ -68,7 +68,7 @@ def read_last_reply(rows: Iterator[Row]) -> str:
     return next((text_of(row.get("content")) for row in rows if _is_reply(row)), "")
 
 
-def read_remarks(rows: Iterable[Row]) -> list[TranscriptEntry]:
+def read_entries(rows: Iterable[Row]) -> list[TranscriptEntry]:
     messages: dict[str, list[TranscriptEntry]] = {}
     for row in rows:
         if (rewound := str(row.get("$rewindTo"))) in messages and "$rewindTo" in row:

@@ -11,7 +11,7 @@ from crewline.hosts import hooks, renewals
 from crewline.hosts.adapting import HostAdapter, conversation
 from crewline.hosts.hooks import Output
 from crewline.hosts.opencode import HOST
-from crewline.hosts.opencode.history import read_remarks
+from crewline.hosts.opencode.history import read_entries
 from crewline.hosts.opencode.sessions import Notes, Seats, notes
 from crewline.hosts.session import REFUSAL, RING, Sessions, Verdict
 from crewline.hosts.transcripts import at, text_at, whole
@@ -54,8 +54,8 @@ class OpencodeAdapter(HostAdapter):
         known = notes(session)
         return Usage(known.get("tokens"), known.get("window"), known.get("resets_at"))
 
-    def remarks(self, session: Session) -> list[TranscriptEntry]:
-        return read_remarks(notes(session).get("database", ""), notes(session).get("id", ""))
+    def entries(self, session: Session) -> list[TranscriptEntry]:
+        return read_entries(notes(session).get("database", ""), notes(session).get("id", ""))
 
     def opens_fresh(self, session: Session) -> bool:
         """Only a screen follows the work to another session. A program would take it for ended."""

@@ -17,7 +17,7 @@ _NEWEST_FIRST = """
 """
 
 
-def read_remarks(database: str, session_id: str) -> list[TranscriptEntry]:
+def read_entries(database: str, session_id: str) -> list[TranscriptEntry]:
     """Up to its last 16 MiB. A build from another release channel has its own file beside it."""
     usual = Path(database)
     for file in [usual, *usual.parent.glob("opencode-*.db")] if usual.is_absolute() else ():

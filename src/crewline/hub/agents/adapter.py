@@ -4,13 +4,21 @@ An adapter only translates: it tells `hosts.session` what the host is doing, and
 back in the host's own format.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from crewline.core.errors import Refusal
 from crewline.core.transcript import TranscriptEntry
 from crewline.hub.base import Call, Session
-from crewline.hub.base.sessions import MAX_WAIT_UNKNOWN_CLIENT, Arrival, Hello, Link, Process, Usage
+from crewline.hub.base.sessions import (
+    MAX_WAIT_UNKNOWN_CLIENT,
+    Arrival,
+    Hello,
+    Link,
+    PastSession,
+    Process,
+    Usage,
+)
 
 Json = Mapping[str, Any]
 
@@ -50,13 +58,23 @@ class Adapter:
         """All that a conversation has read and written so far. It is called in a thread."""
         return 0
 
-    def remarks(self, session: Session) -> Sequence[TranscriptEntry]:
-        """Its conversation. It is read in a thread, and the session may have ended."""
+    def entries(self, session: Session) -> Iterable[TranscriptEntry]:
+        """Its whole conversation, the oldest first. The session may have ended.
+
+        It is read in a thread, and as a stream: a transcript may be far larger than memory allows.
+        """
         return ()
 
-    def room_for_brief(self, text: str) -> int:
-        """Hosts put a hook's text in a file past 10,000 characters, and the briefing needs some."""
-        return 8_500
+    def past_sessions(self, env: Mapping[str, str], roots: Sequence[str]) -> Iterable[PastSession]:
+        """The conversations that the host has kept of work under `roots`, with or without us.
+
+        `env` has the operator's values of the host's locators. It is called in a thread.
+        """
+        return ()
+
+    def room_for_brief(self, session: Session) -> int:
+        """The bytes of a brief that reach its next request whole. A longer one is fitted anew."""
+        return 8_000
 
     def opens_fresh(self, session: Session) -> bool:
         """Whether the host will carry a handoff through by itself: see `handoff.renewal`."""

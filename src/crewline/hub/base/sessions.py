@@ -104,6 +104,26 @@ class SessionNotes(TypedDict, total=False):
     stands_in_for: str | None
     """The agent that it played, until a worker took that over."""
     was_reminded: bool
+    opens_with: str | None
+    """The brief from which `crewline continue` has started it, until its first turn begins."""
+    moved_with: str | None
+    """The brief with which the operator has taken its work away, until their next prompt."""
+
+
+@dataclass(frozen=True, slots=True)
+class PastSession:
+    """A conversation as its host has kept it. It may still be going on."""
+
+    id: str
+    """The host's own, with which it is resumed."""
+    host: str
+    title: str
+    updated_at: float
+    cwd: str
+    conversation: str
+    """As its adapter names it to the hub when it is live."""
+    notes: SessionNotes
+    """With these its adapter finds its entries and its usage."""
 
 
 @dataclass(eq=False, slots=True)
