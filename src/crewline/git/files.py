@@ -9,18 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crewline.core.checkouts import LeftOut
-from crewline.git.checkouts import (
-    ABSENT,
-    CLOSED_FOLDER,
-    FILE,
-    LINK,
-    PROGRAM,
-    SUBMODULE,
-    Change,
-    Checkout,
-    matcher,
-    spelled,
-)
+from crewline.git import checkouts
+from crewline.git.checkouts import ABSENT, FILE, LINK, PROGRAM, Change, Checkout
 from crewline.system.files import create, open_untrusted
 
 SECRET = "it may hold secrets"
@@ -39,8 +29,8 @@ _SECRET_NAMES = """
 _SECRET_PLACES = """
     **/.ssh/** **/.gnupg/** **/.aws/** **/.secrets/** **/.kube/config **/.docker/config.json
 """
-_has_secret_name = matcher(_SECRET_NAMES.split())
-_is_in_secret_place = matcher(_SECRET_PLACES.split())
+_has_secret_name = checkouts.matcher(_SECRET_NAMES.split())
+_is_in_secret_place = checkouts.matcher(_SECRET_PLACES.split())
 _HARMLESS_NAME = re.compile(r"[._-](?:example|sample|template|dist|pub)(?:\.\w+)?$|^example\.")
 # A key file under any name, or a cloud account's. Source code that mentions a key is neither.
 _KEY_FILE = re.compile(
@@ -118,15 +108,15 @@ def holds(top: Path, entry: Entry, content: bytes) -> bool:
 
 def choose(checkout: Checkout, ignore: Sequence[str]) -> tuple[list[Entry], list[LeftOut]]:
     """The changes that may go into a snapshot, size aside, and those that may not."""
-    ignored = matcher(ignore)
+    ignored = checkouts.matcher(ignore)
     changes = checkout.changes()
     encrypted = _encrypted(checkout, changes)
     entries, left_out = [], []
     for change in changes:
         outcome: Entry | str
-        if SUBMODULE in (change.before, change.after):
+        if checkouts.SUBMODULE in (change.before, change.after):
             outcome = "it is a submodule" if change.tracked else "it is a nested repository"
-        elif change.after == CLOSED_FOLDER:
+        elif change.after == checkouts.CLOSED_FOLDER:
             outcome = "the folder can't be read"
         elif ignored(change.path):
             outcome = "it matches handoff.ignore_files"
@@ -137,7 +127,7 @@ def choose(checkout: Checkout, ignore: Sequence[str]) -> tuple[list[Entry], list
         if isinstance(outcome, Entry):
             entries.append(outcome)
         else:
-            left_out.append(LeftOut(spelled(change.path), outcome))
+            left_out.append(LeftOut(checkouts.spelled(change.path), outcome))
     return entries, left_out
 
 

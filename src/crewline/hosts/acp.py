@@ -6,25 +6,15 @@ from crewline.core.agents import Activity
 from crewline.core.workers import PermissionRequest
 from crewline.hosts import rpc
 from crewline.hosts.transcripts import at
-from crewline.workers.runner import (
-    INTERRUPTED,
-    Ended,
-    Events,
-    Failed,
-    Json,
-    Ready,
-    Returned,
-    Spoke,
-    Used,
-    spelled_call,
-)
+from crewline.workers import runner
+from crewline.workers.runner import Events, Json, spelled_call
 
 _NEEDS_LOGIN = (-32000, 401)
 
 
 class AcpRunner(rpc.RpcRunner):
     def on_session(self) -> Events:
-        yield Ready()
+        yield runner.Ready()
 
     def on_update(self, update: Json) -> Events:
         yield from ()
@@ -65,23 +55,23 @@ class AcpRunner(rpc.RpcRunner):
             yield from self.on_usage(result.get("usage") or {})
             reason = result.get("stopReason")
             if reason == "cancelled" or self.memory["was_interrupted"]:
-                yield INTERRUPTED
+                yield runner.INTERRUPTED
             elif reason == "end_turn":
-                yield Ended(Activity.FINISHED)
+                yield runner.Ended(Activity.FINISHED)
             else:
-                yield Ended(Activity.WAS_STOPPED, f"Its turn was cut short: {reason}.")
+                yield runner.Ended(Activity.WAS_STOPPED, f"Its turn was cut short: {reason}.")
 
     def on_error(self, method: str, error: Json) -> Events:
         detail = f"{error['message']} {json.dumps(error['data']) if error.get('data') else ''}"
         login = self.not_logged_in(detail) if error["code"] in _NEEDS_LOGIN else ""
         if method != "session/prompt":
-            yield Failed(login or f"It refused to start: {detail}")
+            yield runner.Failed(login or f"It refused to start: {detail}")
             return
         yield from self.on_usage({})
         if self.is_limit(error):
-            yield Ended(Activity.HIT_LIMIT)
+            yield runner.Ended(Activity.HIT_LIMIT)
         else:
-            yield Ended(Activity.WAS_STOPPED, login or f"Its turn failed: {detail}")
+            yield runner.Ended(Activity.WAS_STOPPED, login or f"Its turn failed: {detail}")
 
     def on_notification(self, method: str, params: Json) -> Events:
         if method == "session/update":
@@ -99,22 +89,23 @@ class AcpRunner(rpc.RpcRunner):
                 return {"outcome": {"outcome": "cancelled"}}
             return {"outcome": {"outcome": "selected", "optionId": options[kind]}}
 
-        yield from _use(params["toolCall"])
-        wish = _wish(request_id, params["toolCall"], self.command_of(params["toolCall"]))
-        yield self.wish(wish, if_granted=choice("allow_once"), if_denied=choice("reject_once"))
+        call = params["toolCall"]
+        yield from _use(call)
+        request = _permission_request(request_id, call, self.command_of(call))
+        yield self.wish(request, if_granted=choice("allow_once"), if_denied=choice("reject_once"))
 
     def _deeds(self, update: Json) -> Events:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": words}}:
-                yield Spoke(words)
+                yield runner.Spoke(words)
             case {"toolCallId": call_id, "status": "completed" | "failed" as status}:
                 has_failed = status == "failed" or bool(at(update, "rawOutput", "metadata", "exit"))
-                yield Returned(call_id, has_failed, self.outcome_of(update))
+                yield runner.Returned(call_id, has_failed, self.outcome_of(update))
             case {"toolCallId": _}:
                 yield from _use(update)
 
 
-def _wish(request_id: str, call: Json, command: str) -> PermissionRequest:
+def _permission_request(request_id: str, call: Json, command: str) -> PermissionRequest:
     paths = tuple(str(each["path"]) for each in call.get("locations") or ())
     if call.get("kind") == "edit" and paths:
         return PermissionRequest(request_id, f"edit {', '.join(paths)}", paths)
@@ -128,4 +119,4 @@ def _wish(request_id: str, call: Json, command: str) -> PermissionRequest:
 def _use(call: Json) -> Events:
     if title := call.get("title"):
         what = spelled_call(title, call["rawInput"]) if call.get("rawInput") else title
-        yield Used(call["toolCallId"], what, is_edit=call.get("kind") == "edit")
+        yield runner.Used(call["toolCallId"], what, is_edit=call.get("kind") == "edit")

@@ -28,9 +28,8 @@ def check(installer: Installer) -> Iterator[Finding]:
             return
         problems = installer.problems(version)
         if not problems and installer.install():
-            problems = [
-                installer.problem("the plugin is from another version, home or Python", setup)
-            ]
+            detail = "the plugin is from another version, home or Python"
+            problems = [installer.problem(detail, setup)]
     except Refusal as refusal:
         problems = [installer.problem("its configuration is in the way", refusal.reason)]
     yield from problems or [Finding(title, f"the plugin is installed in {installer.configuration}")]

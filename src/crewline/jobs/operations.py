@@ -97,7 +97,7 @@ class JobOperations(HubPart):
             worker_id, _, rest = request.place.partition(":")
             seen = rest.partition(":")[0] if worker_id == info.worker_id else ""
             worker = self._workers.get(info.worker_id or "")
-            trail = self._workers.trail_of(worker) if worker else RecentCalls()
+            trail = self._workers.recent_calls_of(worker) if worker else RecentCalls()
             new = trail.since(int(seen) if seen.isdecimal() else 0)
             lines = [redacted(storable(each)) for each in new]
             is_over = info.state in (*_OVER, "paused") and not self._jobs.is_running(info.task_id)

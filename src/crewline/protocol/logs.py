@@ -12,18 +12,9 @@ from nacl.exceptions import CryptoError
 from nacl.secret import Aead
 from nacl.utils import random
 
+from crewline.protocol import layout
 from crewline.protocol.keys import KEY_BYTES, SEALING_BYTES, DeviceKey, seal_to, signed, verified
-from crewline.protocol.layout import (
-    ID_BYTES,
-    MAX_PAYLOAD_BYTES,
-    Kind,
-    Reader,
-    Rejected,
-    Seen,
-    bounded,
-    id_bytes,
-    new_id,
-)
+from crewline.protocol.layout import Kind, Reader, Rejected, Seen, bounded, id_bytes, new_id
 
 MAX_MEMBERS = 256
 MAX_EPOCHS = 1000
@@ -45,7 +36,7 @@ class Keyring:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Keyring":
         reader = Reader(data)
-        log, count = reader.take(ID_BYTES).hex(), reader.number(2)
+        log, count = reader.take(layout.ID_BYTES).hex(), reader.number(2)
         if not 0 < count <= MAX_EPOCHS:
             raise Rejected("malformed", f"A team has 1 to {MAX_EPOCHS} keys.")
         return cls(log, tuple(reader.take(KEY_BYTES) for _ in range(count)))
@@ -69,7 +60,7 @@ class Opened:
 
 
 def seal_entry(key: DeviceKey, ring: Keyring, id_: str, payload: bytes) -> bytes:
-    return _seal(key, ring, Kind.ENTRY, id_, bounded(payload, MAX_PAYLOAD_BYTES))
+    return _seal(key, ring, Kind.ENTRY, id_, bounded(payload, layout.MAX_PAYLOAD_BYTES))
 
 
 def seal_rotation(

@@ -28,12 +28,8 @@ def put_chunk(call: Call, request: frames.PutChunk) -> frames.Done:
     if not chunks:
         step.rows("INSERT INTO blobs VALUES (?, ?, ?, ?, 0, 0)", *key, request.count, request.count)
     step.rows("INSERT INTO chunks VALUES (?, ?, ?, ?)", *key, request.index, request.data)
-    step.rows(
-        f"UPDATE blobs SET missing = missing - 1, size = size + ?, at = ? {THE_BLOB}",
-        size,
-        step.now(),
-        *key,
-    )
+    arrived = f"UPDATE blobs SET missing = missing - 1, size = size + ?, at = ? {THE_BLOB}"
+    step.rows(arrived, size, step.now(), *key)
     return frames.Done()
 
 
@@ -65,12 +61,8 @@ def set_snapshot(call: Call, request: frames.SetSnapshot) -> frames.Done:
         return frames.Done()
     _count_of_whole(step, log.id, request.blob)
     drop(step, log.id, log.snapshot)
-    step.rows(
-        "UPDATE logs SET snapshot_seq = ?, snapshot = ? WHERE log = ?",
-        request.seq,
-        request.blob,
-        log.id,
-    )
+    sql = "UPDATE logs SET snapshot_seq = ?, snapshot = ? WHERE log = ?"
+    step.rows(sql, request.seq, request.blob, log.id)
     return frames.Done()
 
 

@@ -19,12 +19,8 @@ def invite(call: Call, request: frames.Invite) -> frames.Invited:
         return frames.Invited(*earlier)
     call.need_storage()
     now = step.now()
-    count = step.number(
-        "SELECT COUNT(*) FROM invitations WHERE log = ? AND expires > ? AND uses > 0 AND wrong < ?",
-        log.id,
-        now,
-        limits.wrong_passwords,
-    )
+    usable = "FROM invitations WHERE log = ? AND expires > ? AND uses > 0 AND wrong < ?"
+    count = step.number(f"SELECT COUNT(*) {usable}", log.id, now, limits.wrong_passwords)
     if count >= limits.invitations:
         raise Refused("full", f"The team has {count} open invitations. Use one of those.")
     step.rows(

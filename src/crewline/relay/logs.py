@@ -33,12 +33,8 @@ class Log:
 def enter(call: Call, log: str) -> Log:
     """The one way to a log, and for its members alone."""
     call.step.lock(log)
-    found = call.step.row(
-        "SELECT logs.* FROM logs JOIN members USING (log) WHERE log = ? AND device = ?",
-        log,
-        call.device,
-    )
-    if found:
+    as_member = "SELECT logs.* FROM logs JOIN members USING (log) WHERE log = ? AND device = ?"
+    if found := call.step.row(as_member, log, call.device):
         return Log(*found)
     if _exists(call.step, log):
         raise Refused("not_allowed", "This device is not a member of that team.")
@@ -121,12 +117,9 @@ def read(call: Call, request: frames.Read) -> frames.Page:
     found: list[Row] = []
     if log.dropped <= request.after < log.head:
         span = "FROM entries WHERE log = ? AND seq > ? AND seq <= ? ORDER BY seq"
-        sizes = step.rows(
-            f"SELECT seq, size {span}", log.id, request.after, request.after + MAX_PAGE
-        )
-        found = step.rows(
-            f"SELECT seq, at, data {span}", log.id, request.after, last_that_fits(sizes)
-        )
+        start = log.id, request.after
+        sizes = step.rows(f"SELECT seq, size {span}", *start, request.after + MAX_PAGE)
+        found = step.rows(f"SELECT seq, at, data {span}", *start, last_that_fits(sizes))
     return frames.Page(
         entries=tuple(frames.Logged(*each) for each in found),
         head=log.head,
@@ -139,12 +132,8 @@ def read(call: Call, request: frames.Read) -> frames.Page:
 
 
 def get_rotations(call: Call, request: frames.GetRotations) -> frames.Rotations:
-    found = call.step.rows(
-        "SELECT seq, at, data FROM rotations WHERE log = ? AND epoch >= ? ORDER BY epoch LIMIT ?",
-        enter(call, request.log).id,
-        request.epoch,
-        ROTATIONS_PER_PAGE,
-    )
+    sql = "SELECT seq, at, data FROM rotations WHERE log = ? AND epoch >= ? ORDER BY epoch LIMIT ?"
+    found = call.step.rows(sql, enter(call, request.log).id, request.epoch, ROTATIONS_PER_PAGE)
     return frames.Rotations(tuple(frames.Logged(*each) for each in found))
 
 
@@ -160,12 +149,8 @@ def _epoch_of(data: bytes, kind: Kind) -> int:
 
 
 def _earlier(call: Call, log: Log, id_: str) -> frames.Appended | None:
-    found = call.step.row(
-        "SELECT seq, at FROM entries WHERE log = ? AND author = ? AND id = ?",
-        log.id,
-        call.device,
-        id_,
-    )
+    sql = "SELECT seq, at FROM entries WHERE log = ? AND author = ? AND id = ?"
+    found = call.step.row(sql, log.id, call.device, id_)
     return frames.Appended(*found) if found else None
 
 

@@ -33,10 +33,7 @@ class AgentStore(Store):
 
     def save(self, agent: Agent) -> None:
         *plain, paths, policy, device = astuple(agent)
-        self._database.write(
-            "REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*plain, json.dumps(paths), json.dumps(policy), device),
-        )
+        self._database.put("agents", *plain, json.dumps(paths), json.dumps(policy), device)
 
     def delete(self, agent_id: str) -> None:
         self._database.write("DELETE FROM agents WHERE id = ?", (agent_id,))
@@ -48,33 +45,26 @@ class AgentStore(Store):
 
     def bind(self, key: str, agent_id: str) -> None:
         if self.bound_to(key) != agent_id:
-            self._database.write("REPLACE INTO bindings VALUES (?, ?)", (key, agent_id))
+            self._database.put("bindings", key, agent_id)
 
     def unbind(self, agent_id: str, prefix: str) -> int:
-        return self._database.write(
-            "DELETE FROM bindings WHERE agent_id = ? AND key GLOB ?", (agent_id, f"{prefix}*")
-        ).rowcount
+        sql = "DELETE FROM bindings WHERE agent_id = ? AND key GLOB ?"
+        return self._database.write(sql, (agent_id, f"{prefix}*")).rowcount
 
     def rebind(self, agent_id: str, heir_id: str) -> None:
-        self._database.write(
-            "UPDATE bindings SET agent_id = ? WHERE agent_id = ?", (heir_id, agent_id)
-        )
+        sql = "UPDATE bindings SET agent_id = ? WHERE agent_id = ?"
+        self._database.write(sql, (heir_id, agent_id))
 
     def agents_bound_by(self, prefix: str) -> set[str]:
-        rows = self._database.read(
-            "SELECT agent_id FROM bindings WHERE key GLOB ?", (f"{prefix}*",)
-        )
-        return {agent_id for (agent_id,) in rows}
+        sql = "SELECT agent_id FROM bindings WHERE key GLOB ?"
+        return {agent_id for (agent_id,) in self._database.read(sql, (f"{prefix}*",))}
 
     def sessions(self) -> list[SessionRow]:
         rows = (SessionRow(*row) for row in self._database.read("SELECT * FROM sessions"))
         return [row._replace(notes=json.loads(str(row.notes))) for row in rows]
 
     def save_session(self, row: SessionRow) -> None:
-        self._database.write(
-            "REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (*row[:-1], json.dumps(row.notes)),
-        )
+        self._database.put("sessions", *row[:-1], json.dumps(row.notes))
 
     def delete_session(self, anchor: str) -> None:
         self._database.write("DELETE FROM sessions WHERE anchor = ?", (anchor,))

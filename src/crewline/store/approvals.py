@@ -9,7 +9,7 @@ class ApprovalStore(Store):
         return [digest for (digest,) in self._database.read(sql, (project_id, path))]
 
     def add(self, project_id: str, path: str, digest: str) -> None:
-        self._database.write("REPLACE INTO approvals VALUES (?, ?, ?)", (project_id, path, digest))
+        self._database.put("approvals", project_id, path, digest)
 
     def remove(self, project_id: str, path: str) -> None:
         sql = "DELETE FROM approvals WHERE project_id = ? AND path = ?"

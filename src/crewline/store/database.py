@@ -62,6 +62,10 @@ class Database:
         except (sqlite3.DatabaseError, UnicodeEncodeError) as error:
             raise _translated(error) from error
 
+    def put(self, table: str, *row: object) -> None:
+        """A whole row, in place of any with its key."""
+        self.write(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+
     def keep_step(self) -> None:
         if self.step_wrote:
             self.read("RELEASE step")
@@ -107,8 +111,7 @@ class Records(Generic[Record]):
         return self._codec.dump_json(record).decode()
 
     def save(self, record: Record) -> None:
-        row = (getattr(record, self._key), self.encoded(record))
-        self._database.write(f"REPLACE INTO {self._table} VALUES (?, ?)", row)
+        self._database.put(self._table, getattr(record, self._key), self.encoded(record))
 
     def delete(self, key: str) -> None:
         self._database.write(f"DELETE FROM {self._table} WHERE {self._key} = ?", (key,))

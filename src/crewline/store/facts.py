@@ -9,7 +9,7 @@ class FactStore(Store):
         return rows[0][0] if rows else None
 
     def put(self, key: str, value: str) -> None:
-        self._database.write("REPLACE INTO facts VALUES (?, ?)", (key, value))
+        self._database.put("facts", key, value)
 
     def projects(self) -> dict[str, str]:
         """Ids by anchor."""

@@ -28,27 +28,16 @@ class LeaseStore(Store):
 
     def save(self, lease: Lease) -> None:
         resource = json.dumps(asdict(lease.resource))
-        self._database.write(
-            "REPLACE INTO leases VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (
-                lease.id,
-                lease.holder_id,
-                resource,
-                lease.scope,
-                lease.ttl,
-                lease.note,
-                lease.expires_at,
-            ),
-        )
+        terms = lease.scope, lease.ttl, lease.note, lease.expires_at
+        self._database.put("leases", lease.id, lease.holder_id, resource, *terms)
 
     def delete(self, lease_id: str) -> None:
         self._database.write("DELETE FROM leases WHERE id = ?", (lease_id,))
 
     def queue(self) -> list[Acquire]:
         requests = []
-        for ticket, stored in self._database.read(
-            "SELECT ticket, wanted FROM lease_queue ORDER BY seq"
-        ):
+        rows = self._database.read("SELECT ticket, wanted FROM lease_queue ORDER BY seq")
+        for ticket, stored in rows:
             wanted = tuple(map(_lease, json.loads(stored)))
             requests.append(Acquire(ticket, wanted[0].holder_id, wanted, waits=True))
         return requests
@@ -71,12 +60,11 @@ class LeaseStore(Store):
         ]
 
     def save_watch(self, watch: Watch) -> None:
-        self._database.write("REPLACE INTO watches VALUES (?, ?, ?)", _watch_row(watch))
+        self._database.put("watches", *_watch_row(watch))
 
     def delete_watch(self, watch: Watch) -> None:
-        self._database.write(
-            "DELETE FROM watches WHERE agent_id = ? AND kind = ? AND target = ?", _watch_row(watch)
-        )
+        sql = "DELETE FROM watches WHERE agent_id = ? AND kind = ? AND target = ?"
+        self._database.write(sql, _watch_row(watch))
 
 
 def _resource(fields: dict[str, Any]) -> Resource:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 
 from crewline.core.mail import UNREAD, Delivery, DeliveryState, Message
 from crewline.store.database import Database, Row
@@ -18,14 +19,17 @@ _DELIVERY = (
     "d.seq, d.recipient_id, d.state, d.wakes, d.awaited, d.offers, d.link_id, d.call_number, "
     "d.detail"
 )
-_INVOLVES = (
-    "(m.sender_id = ? OR EXISTS (SELECT 1 FROM deliveries WHERE seq = m.seq AND recipient_id = ?))"
-)
 _RECEIVED_BY = "EXISTS (SELECT 1 FROM deliveries WHERE seq = m.seq AND recipient_id = ?)"
+_INVOLVES = f"(m.sender_id = ? OR {_RECEIVED_BY})"
 # Numbers are never given out again, since rooms remember their place by them. AUTOINCREMENT would
 # cost every send one more page.
 _DROPPED = "(SELECT CAST(value AS INTEGER) FROM facts WHERE key = 'dropped_seq')"
 _LATEST = f"max(coalesce((SELECT max(seq) FROM messages), 0), coalesce({_DROPPED}, 0))"
+_message_row = attrgetter(
+    *("id", "sender_id", "address", "kind", "sent_at", "topic", "reply_to", "level", "at_idle"),
+    *("key", "task_id", "room_id", "text"),
+)
+"""A message's fields in the order of the table's columns, after `seq`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,33 +67,14 @@ class MailStore:
         return self._open.get((recipient_id, state), 0)
 
     def unread_count(self, recipient_id: str) -> int:
-        return self.count(recipient_id, DeliveryState.QUEUED) + self.count(
-            recipient_id, DeliveryState.FAILED
-        )
+        return sum(self.count(recipient_id, state) for state in UNREAD)
 
     def recipients_with(self, state: DeliveryState) -> list[str]:
         return [who for (who, each), number in self._open.items() if each is state and number]
 
     def add_message(self, message: Message) -> int:
-        cursor = self._database.write(
-            f"INSERT INTO messages VALUES ({_LATEST} + 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                message.id,
-                message.sender_id,
-                message.address,
-                message.kind,
-                message.sent_at,
-                message.topic,
-                message.reply_to,
-                message.level,
-                message.at_idle,
-                message.key,
-                message.task_id,
-                message.room_id,
-                message.text,
-            ),
-        )
-        return cursor.lastrowid or 0
+        sql = f"INSERT INTO messages VALUES ({_LATEST} + 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        return self._database.write(sql, _message_row(message)).lastrowid or 0
 
     def add_delivery(self, delivery: Delivery, now: float) -> None:
         self._database.write(
@@ -100,20 +85,12 @@ class MailStore:
 
     def save(self, delivery: Delivery, state: DeliveryState, now: float) -> None:
         """Store `delivery`, moving it to `state`."""
+        offer = delivery.offers, delivery.link_id, delivery.call_number
+        key = delivery.seq, delivery.recipient_id
         self._database.write(
             "UPDATE deliveries SET state = ?, awaited = ?, offers = ?, link_id = ?, "
             "call_number = ?, detail = ?, changed_at = ? WHERE seq = ? AND recipient_id = ?",
-            (
-                state.value,
-                delivery.awaited,
-                delivery.offers,
-                delivery.link_id,
-                delivery.call_number,
-                delivery.detail,
-                now,
-                delivery.seq,
-                delivery.recipient_id,
-            ),
+            (state.value, delivery.awaited, *offer, delivery.detail, now, *key),
         )
         self._open[delivery.recipient_id, delivery.state] -= 1
         self._open[delivery.recipient_id, state] += 1
@@ -270,8 +247,7 @@ class MailStore:
         """Each two who wrote to one another among the hub's latest messages, with their last."""
         rows = self._database.read(
             "SELECT m.sender_id, d.recipient_id, max(m.seq) FROM messages m CROSS JOIN "
-            "deliveries d "
-            "WHERE m.seq > (SELECT max(seq) FROM messages) - 5000 AND d.seq = m.seq "
+            "deliveries d WHERE m.seq > (SELECT max(seq) FROM messages) - 5000 AND d.seq = m.seq "
             "AND m.room_id IS NULL AND m.sender_id != d.recipient_id GROUP BY 1, 2 ORDER BY 3"
         )
         return {frozenset({sender, recipient}): seq for sender, recipient, seq in rows}
@@ -287,21 +263,15 @@ class MailStore:
         return {origin: (count, seq) for origin, count, seq in rows}
 
     def has_history(self, agent_id: str) -> bool:
-        return bool(
-            self._database.read(
-                "SELECT 1 FROM messages WHERE sender_id = ?1 "
-                "UNION ALL SELECT 1 FROM deliveries WHERE recipient_id = ?1 LIMIT 1",
-                (agent_id,),
-            )
-        )
+        sent = "SELECT 1 FROM messages WHERE sender_id = ?1"
+        received = "SELECT 1 FROM deliveries WHERE recipient_id = ?1"
+        return bool(self._database.read(f"{sent} UNION ALL {received} LIMIT 1", (agent_id,)))
 
     def pass_on(self, recipient_id: str, heir_id: str) -> None:
         """Give one agent's mail, both ways, to another."""
         for table, column in (("deliveries", "recipient_id"), ("messages", "sender_id")):
-            self._database.write(
-                f"UPDATE OR IGNORE {table} SET {column} = ? WHERE {column} = ?",
-                (heir_id, recipient_id),
-            )
+            sql = f"UPDATE OR IGNORE {table} SET {column} = ? WHERE {column} = ?"
+            self._database.write(sql, (heir_id, recipient_id))
         self.reload()
 
     def drop_settled(self, before: float) -> None:

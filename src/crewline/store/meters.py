@@ -22,8 +22,7 @@ class MeterStore(Store):
         return Total(**json.loads(rows[0][0])) if rows else Total()
 
     def save(self, key: str, value: Meter | Total, now: float) -> None:
-        fields = to_json(value).decode()
-        self._database.write("REPLACE INTO meters VALUES (?, ?, ?)", (key, now, fields))
+        self._database.put("meters", key, now, to_json(value).decode())
 
     def drop_old(self, before: float) -> None:
         self._database.write("DELETE FROM meters WHERE changed_at < ?", (before,))

@@ -30,10 +30,8 @@ class NoteStore(Store):
         return _note(rows[0]) if rows else None
 
     def save(self, project_id: str, key: str, note: Note) -> None:
-        self._database.write(
-            "REPLACE INTO notes VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (project_id, key, note.topic, json.dumps(note.files), note.author, note.at, note.text),
-        )
+        fields = note.topic, json.dumps(note.files), note.author, note.at, note.text
+        self._database.put("notes", project_id, key, *fields)
 
     def delete(self, project_id: str, key: str) -> None:
         sql = "DELETE FROM notes WHERE project_id = ? AND key = ?"

@@ -48,7 +48,7 @@ class TaskStore(Store):
         return offers
 
     def add_offer(self, task_id: str, agent_id: str, seq: int) -> None:
-        self._database.write("REPLACE INTO offers VALUES (?, ?, ?)", (task_id, agent_id, seq))
+        self._database.put("offers", task_id, agent_id, seq)
 
     def drop_offers(self, task_id: str) -> None:
         self._database.write("DELETE FROM offers WHERE task_id = ?", (task_id,))

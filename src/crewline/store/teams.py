@@ -6,33 +6,19 @@ from typing import cast
 from pydantic import TypeAdapter
 
 from crewline.core.teams import Device, Posting, Team
-from crewline.store.database import Store
+from crewline.store.database import Database, Records, Store
 
-_DEVICE, _TEAM, _POSTING = TypeAdapter(Device), TypeAdapter(Team), TypeAdapter(Posting)
+_POSTING = TypeAdapter(Posting)
 
 
 class TeamStore(Store):
-    def devices(self) -> list[Device]:
-        rows = self._database.read("SELECT fields FROM devices")
-        return [_DEVICE.validate_json(fields) for (fields,) in rows]
-
-    def save_device(self, device: Device) -> None:
-        fields = _DEVICE.dump_json(device).decode()
-        self._database.write("REPLACE INTO devices VALUES (?, ?)", (device.id, fields))
-
-    def delete_device(self, device_id: str) -> None:
-        self._database.write("DELETE FROM devices WHERE id = ?", (device_id,))
-
-    def teams(self) -> list[Team]:
-        rows = self._database.read("SELECT fields FROM teams")
-        return [_TEAM.validate_json(fields) for (fields,) in rows]
-
-    def save_team(self, team: Team) -> None:
-        fields = _TEAM.dump_json(team).decode()
-        self._database.write("REPLACE INTO teams VALUES (?, ?)", (team.id, fields))
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self.devices = Records(database, "devices", Device)
+        self.teams = Records(database, "teams", Team)
 
     def delete_team(self, team_id: str) -> None:
-        self._database.write("DELETE FROM teams WHERE id = ?", (team_id,))
+        self.teams.delete(team_id)
         self._database.write("DELETE FROM postings WHERE team_id = ?", (team_id,))
 
     def queue(self, device_id: str, number: int, item: str) -> None:
@@ -55,11 +41,8 @@ class TeamStore(Store):
 
     def save_posting(self, posting: Posting) -> None:
         """In place of any with its number or its key."""
-        fields = _POSTING.dump_json(posting).decode()
-        self._database.write(
-            "REPLACE INTO postings VALUES (?, ?, ?, ?, ?, ?)",
-            (posting.team_id, posting.number, posting.key, posting.is_over, posting.at, fields),
-        )
+        columns = posting.team_id, posting.number, posting.key, posting.is_over, posting.at
+        self._database.put("postings", *columns, _POSTING.dump_json(posting).decode())
 
     def delete_posting(self, posting: Posting) -> None:
         sql = "DELETE FROM postings WHERE team_id = ? AND number = ?"

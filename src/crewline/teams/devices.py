@@ -84,7 +84,7 @@ class Devices(HubPart):
 
     def reload(self) -> None:
         self.own_id = self._facts.get(_OWN_ID) or self.own_id
-        self._by_id = {each.id: each for each in self._store.devices()}
+        self._by_id = {each.id: each for each in self._store.devices.all()}
 
     def __contains__(self, device_id: str) -> bool:
         return device_id in self._by_id
@@ -188,7 +188,7 @@ class Devices(HubPart):
         if device.pulse or self.teams_with(device.id) or self.agents_on(device.id):
             self.update(device.id, pairing=Pairing.NONE)
         else:
-            self._store.delete_device(device.id)
+            self._store.devices.delete(device.id)
             del self._by_id[device.id]
 
     def review(self, device_id: str) -> None:
@@ -245,6 +245,6 @@ class Devices(HubPart):
         return [each for each in others if names.name_key(each.name) == names.name_key(name)]
 
     def _save(self, device: Device) -> Device:
-        self._store.save_device(device)
+        self._store.devices.save(device)
         self._by_id[device.id] = device
         return device

@@ -13,18 +13,9 @@ from crewline.core.teams import Device, Json, Pairing, Team
 from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, operation, operator_acts
 from crewline.hub.base.signals import PRESENCE
+from crewline.teams import requests
 from crewline.teams.agents import RemoteAgents
 from crewline.teams.devices import Devices, find
-from crewline.teams.requests import (
-    Approach,
-    CreateRequest,
-    InviteRequest,
-    JoinRequest,
-    LeaveRequest,
-    Other,
-    Reach,
-    Trusting,
-)
 from crewline.teams.shared.replay import Replay
 from crewline.teams.teams import Teams
 from crewline.teams.uplink import Uplink
@@ -56,12 +47,12 @@ class TeamOperations(HubPart):
         return self._described_team(await self._team_here(call))
 
     @operator_acts("team.create")
-    async def create(self, call: Call, request: CreateRequest) -> Json:
+    async def create(self, call: Call, request: requests.CreateRequest) -> Json:
         await self._teaming.create((await self._roster.identify(call)).project_id, request)
         return await self.invite(call, request)
 
     @operator_acts("team.invite")
-    async def invite(self, call: Call, request: InviteRequest) -> Json:
+    async def invite(self, call: Call, request: requests.InviteRequest) -> Json:
         team, seconds = await self._team_here(call), request.hours * 3600
         invitation = await self._teaming.invite(team, seconds, request.uses)
         return {
@@ -73,7 +64,7 @@ class TeamOperations(HubPart):
         }
 
     @operator_acts("team.join")
-    async def join(self, call: Call, request: JoinRequest) -> Json:
+    async def join(self, call: Call, request: requests.JoinRequest) -> Json:
         team = await self._teaming.join((await self._roster.identify(call)).project_id, request)
         with contextlib.suppress(TimeoutError):  # a moment, so that those on are not shown as away
             async with asyncio.timeout(_ANSWER_SECONDS):
@@ -83,7 +74,7 @@ class TeamOperations(HubPart):
         return self._described_team(team)
 
     @operator_acts("team.trust")
-    async def trust(self, call: Call, request: Trusting) -> Json:
+    async def trust(self, call: Call, request: requests.Trusting) -> Json:
         def step() -> Json:
             device = find(request.other, self._devices.linked(), "teammate or paired device")
             return self._described(self._devices.update(device.id, trust=request.level))
@@ -91,12 +82,12 @@ class TeamOperations(HubPart):
         return await self._transactions.commit(step)
 
     @operator_acts("team.remove")
-    async def remove(self, call: Call, request: Other) -> Json:
+    async def remove(self, call: Call, request: requests.Other) -> Json:
         team = await self._team_here(call)
         return self._described(await self._teaming.remove(team, request.other))
 
     @operator_acts("team.leave")
-    async def leave(self, call: Call, request: LeaveRequest) -> Json:
+    async def leave(self, call: Call, request: requests.LeaveRequest) -> Json:
         team, was_told = await self._team_here(call), True
         try:
             await self._teaming.withdraw(team)
@@ -118,23 +109,23 @@ class TeamOperations(HubPart):
         return [self._described(each) for each in self._in_pairing()]
 
     @operator_acts("pair.discover")
-    async def discover(self, call: Call, request: Reach) -> list[Json]:
+    async def discover(self, call: Call, request: requests.Reach) -> list[Json]:
         return [self._described(each) for each in await self._pairs.discover(request)]
 
     @operator_acts("pair.knock")
-    async def knock(self, call: Call, request: Approach) -> Json:
+    async def knock(self, call: Call, request: requests.Approach) -> Json:
         return self._described(await self._pairs.knock(request))
 
     @operator_acts("pair.add")
-    async def add(self, call: Call, request: Approach) -> Json:
+    async def add(self, call: Call, request: requests.Approach) -> Json:
         return self._described(await self._pairs.add(request))
 
     @operator_acts("pair.accept")
-    async def accept(self, call: Call, request: Other) -> Json:
+    async def accept(self, call: Call, request: requests.Other) -> Json:
         return self._described(await self._pairs.accept(request.other))
 
     @operator_acts("pair.end")
-    async def end_pairing(self, call: Call, request: Other) -> Json:
+    async def end_pairing(self, call: Call, request: requests.Other) -> Json:
         """It holds here at once. The other device is told if it can be."""
         device = find(request.other, self._in_pairing(), "paired or knocking device")
         await self._transactions.commit(lambda: self._devices.unpair(device.id, Pairing.NONE))

@@ -18,7 +18,7 @@ class Teams(Part):
         self._by_id: dict[str, Team] = {}
 
     def reload(self) -> None:
-        self._by_id = {each.id: each for each in self._store.teams()}
+        self._by_id = {each.id: each for each in self._store.teams.all()}
 
     def __getitem__(self, team_id: str) -> Team:
         if team := self.get(team_id):
@@ -35,7 +35,7 @@ class Teams(Part):
         return next((each for each in self._by_id.values() if each.project_id == project_id), None)
 
     def save(self, team: Team) -> Team:
-        self._store.save_team(team)
+        self._store.teams.save(team)
         self._by_id[team.id] = team
         return team
 

@@ -16,14 +16,7 @@ from crewline.core.errors import Refusal
 from crewline.core.mail import Message
 from crewline.core.recent_calls import ToolCall
 from crewline.core.text import one_line
-from crewline.core.workers import (
-    MAX_HELD,
-    PermissionRequest,
-    Worker,
-    WorkerMove,
-    WorkerRecord,
-    WorkerState,
-)
+from crewline.core.workers import PermissionRequest, Worker, WorkerMove, WorkerRecord, WorkerState
 from crewline.hub.agents import Adapters, Presence, Roster
 from crewline.hub.base import HubPart, Session
 from crewline.hub.leases import Edits
@@ -31,27 +24,10 @@ from crewline.hub.mail import RING
 from crewline.hub.turns import Renewals, Turns
 from crewline.store.mail import MailStore
 from crewline.store.workers import WorkerStore
-from crewline.workers import journal, launching
+from crewline.workers import journal, launching, runner
 from crewline.workers.environment import Shared
 from crewline.workers.permissions import Permissions
-from crewline.workers.runner import (
-    INTERRUPTED,
-    Began,
-    CalledTool,
-    Deed,
-    Ended,
-    Event,
-    Failed,
-    Json,
-    Ready,
-    Returned,
-    Runner,
-    Say,
-    Spent,
-    Spoke,
-    Used,
-    Withdrew,
-)
+from crewline.workers.runner import CalledTool, Deed, Ended, Event, Json, Runner, Spent
 
 log = logging.getLogger(__name__)
 
@@ -102,10 +78,9 @@ class Driver(HubPart):
     def deliver(self, text: str) -> None:
         run = self.run
         if not (text == RING and RING in run.held):
-            if len(run.held) >= MAX_HELD and text != RING:
-                raise Refusal(
-                    "full", f"{MAX_HELD} prompts wait for {run.worker.id}. Let it catch up."
-                )
+            if len(run.held) >= workers.MAX_HELD and text != RING:
+                reason = f"{workers.MAX_HELD} prompts wait for {run.worker.id}. Let it catch up."
+                raise Refusal("full", reason)
             run.held.append(text)
         is_renewing = run.worker.state is WorkerState.WORKING and self._is_held()
         is_busy = run.is_in_turn or is_renewing or run.worker.state is WorkerState.STARTING
@@ -138,12 +113,8 @@ class Driver(HubPart):
     def hit_limit(self) -> None:
         """Its session's hooks say so. What follows is not for the host to decide."""
         run = self.run
-        if (
-            self.runner
-            and self.runner.waits_out_limits
-            and run.is_in_turn
-            and not run.has_hit_limit
-        ):
+        would_wait = self.runner and self.runner.waits_out_limits
+        if would_wait and run.is_in_turn and not run.has_hit_limit:
             run.has_hit_limit = True
             self.interrupt()
 
@@ -152,8 +123,8 @@ class Driver(HubPart):
             self._change(**asdict(spent))
 
     def answered(self, question: Message, text: str) -> None:
-        wish, denial = self._permissions.answered(self.run, question, text)
-        self._answer(wish, denial or self._lease_in_the_way(wish))
+        request, denial = self._permissions.answered(self.run, question, text)
+        self._answer(request, denial or self._lease_in_the_way(request))
         self._carry_on()
 
     def read(self, entries: list[bytes], place: tuple[int, int]) -> None:
@@ -166,9 +137,9 @@ class Driver(HubPart):
                 self._apply(self._translated(self.runner, entry[1:]))
         self._change()
 
-    def _translated(self, runner: Runner, line: bytes) -> list[Event]:
+    def _translated(self, host: Runner, line: bytes) -> list[Event]:
         try:
-            return list(runner.hear(json.loads(line)))
+            return list(host.hear(json.loads(line)))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             log.warning("Skipped a line from worker %s: %s", self.run.worker.id, type(error))
             return []
@@ -190,7 +161,7 @@ class Driver(HubPart):
         for event in events:
             if isinstance(event, Spent):
                 self.note_spending(event)
-            elif isinstance(event, Say):
+            elif isinstance(event, runner.Say):
                 self._instruct(write=json.dumps(event.message) + "\n")
             elif isinstance(event, Deed):
                 self._note_deed(event)
@@ -198,25 +169,25 @@ class Driver(HubPart):
                 self._follow(event)
 
     def _note_deed(self, deed: Deed) -> None:
-        trail, hidden = self.run.trail, Shared.read(self._places.home).hidden
+        recent_calls, hidden = self.run.trail, Shared.read(self._places.home).hidden
         match deed:
-            case Spoke(words) if self.run.is_in_turn:
-                trail.hear(words)
-                trail.speech = hidden(trail.speech)
-            case Used(call_id, what, is_edit):
-                trail.begin(call_id, ToolCall.of(hidden(what), is_edit=is_edit))
-            case Returned(call_id, has_failed, outcome):
-                trail.finish(call_id, has_failed, outcome)
+            case runner.Spoke(words) if self.run.is_in_turn:
+                recent_calls.hear(words)
+                recent_calls.speech = hidden(recent_calls.speech)
+            case runner.Used(call_id, what, is_edit):
+                recent_calls.begin(call_id, ToolCall.of(hidden(what), is_edit=is_edit))
+            case runner.Returned(call_id, has_failed, outcome):
+                recent_calls.finish(call_id, has_failed, outcome)
                 if self._is_held():
-                    trail.recent = []  # a handoff refuses every call
-                elif sign := trail.sign_of_circles():
+                    recent_calls.recent = []  # a handoff refuses every call
+                elif sign := recent_calls.sign_of_circles():
                     self._change(stuck=sign)
 
     def _follow(self, event: Event) -> None:
         match event:
-            case Ready():
+            case runner.Ready():
                 self._change(WorkerMove.WORK if self._next_turn() else WorkerMove.REST)
-            case Began() if not self.run.is_in_turn:
+            case runner.Began() if not self.run.is_in_turn:
                 self.run.is_in_turn = True
                 self._change(WorkerMove.WORK, cause="", resets_at=None)
             case CalledTool() if (session := self.session) and session.state is State.WORKING:
@@ -225,9 +196,9 @@ class Driver(HubPart):
                 self._end_turn(event)
             case PermissionRequest():
                 self._consider(event)
-            case Withdrew() if self._permissions.withdraw(self.run, event.wish_id):
+            case runner.Withdrew() if self._permissions.withdraw(self.run, event.request_id):
                 self._carry_on()
-            case Failed():
+            case runner.Failed():
                 self.stop(event.cause)
 
     def _next_turn(self) -> bool:
@@ -241,7 +212,7 @@ class Driver(HubPart):
         return True
 
     def _end_turn(self, ending: Ended) -> None:
-        run, session = (self.run, self.session)
+        run, session = self.run, self.session
         turns = run.worker.turns + 1
         run.trail.end_speech()
         run.trail.recent = []
@@ -256,7 +227,7 @@ class Driver(HubPart):
             run.held = [each for each in run.held if each != RING]
             self._change(WorkerMove.HIT_LIMIT, turns=turns, cause=_LIMIT, resets_at=resets_at)
             return
-        if ending != INTERRUPTED and self._is_held():
+        if ending != runner.INTERRUPTED and self._is_held():
             run.is_in_turn = False  # the host goes on by itself, and it counts as one turn
             return
         if session and session.state in _AT_WORK:  # its hooks have missed it
@@ -270,32 +241,32 @@ class Driver(HubPart):
         session = self.session
         return session is not None and self._renewals.holds_turn(session)
 
-    def _consider(self, wish: PermissionRequest) -> None:
+    def _consider(self, request: PermissionRequest) -> None:
         session = self.session
-        denial = self._lease_in_the_way(wish)
+        denial = self._lease_in_the_way(request)
         if (
             denial
-            or self._permissions.covers(self.run, wish)
-            or (denial := self._permissions.ask(self.run, session, wish))
+            or self._permissions.covers(self.run, request)
+            or (denial := self._permissions.ask(self.run, session, request))
         ):
-            self._answer(wish, denial)
+            self._answer(request, denial)
         else:
             self._change(WorkerMove.ASK)
 
-    def _lease_in_the_way(self, wish: PermissionRequest) -> str:
+    def _lease_in_the_way(self, request: PermissionRequest) -> str:
         session = self.session
-        if not (session and wish.paths and self.runner) or self.runner.has_tool_hooks:
+        if not (session and request.paths and self.runner) or self.runner.has_tool_hooks:
             return ""
         agent = self._roster.get(session.agent_id)
-        return self._edits.before(agent, wish.paths, self.run.worker.order.cwd).denial
+        return self._edits.before(agent, request.paths, self.run.worker.order.cwd).denial
 
-    def _answer(self, wish: PermissionRequest, denial: str) -> None:
+    def _answer(self, request: PermissionRequest, denial: str) -> None:
         assert self.runner is not None
-        self._apply(self.runner.answer(wish, denial))
+        self._apply(self.runner.answer(request, denial))
 
     def _deny_all(self, why: str) -> None:
-        for wish in self._permissions.withdraw_all(self.run, why):
-            self._answer(wish, f"The operator did not answer before {why}.")
+        for request in self._permissions.withdraw_all(self.run, why):
+            self._answer(request, f"The operator did not answer before {why}.")
 
     def _carry_on(self) -> None:
         """One question fewer is open."""

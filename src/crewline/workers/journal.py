@@ -67,10 +67,8 @@ def read(folder: str, place: tuple[int, int]) -> tuple[list[bytes], tuple[int, i
     except FileNotFoundError:
         data = b""
     *entries, unfinished = data.split(b"\n")
-    return entries, (number + 1, 0) if is_complete else (
-        number,
-        offset + len(data) - len(unfinished),
-    )
+    end = offset + len(data) - len(unfinished)
+    return entries, (number + 1, 0) if is_complete else (number, end)
 
 
 def discard(folder: str, place: tuple[int, int]) -> None:

@@ -36,64 +36,63 @@ class Permissions(HubPart):
     _guarded: tuple[str, ...]
     """The names of every host's own files and folders."""
 
-    def covers(self, run: WorkerRecord, wish: PermissionRequest) -> bool:
-        if workers.may_run(run.worker.order.commands, wish.command):
+    def covers(self, run: WorkerRecord, request: PermissionRequest) -> bool:
+        if workers.may_run(run.worker.order.commands, request.command):
             return True
         cwd = run.worker.order.cwd
-        paths = [os.path.realpath(os.path.join(cwd, each)) for each in wish.paths]
+        paths = [os.path.realpath(os.path.join(cwd, each)) for each in request.paths]
         worktree = self._places.of(cwd).worktree
         return workers.may_go_ahead(run.permissions, paths, worktree, self._guarded)
 
-    def ask(self, run: WorkerRecord, session: Session | None, wish: PermissionRequest) -> str:
+    def ask(self, run: WorkerRecord, session: Session | None, request: PermissionRequest) -> str:
         """Returns a denial if the question can't be put, or its answer could not be sent."""
         agent = session and self._roster.get(session.agent_id)
         if not (session and agent) or not self._can_ask(agent):
             return _NOT_ASKED
-        question = Question(self._wording(run, wish), [ALLOW, DENY])
+        question = Question(self._wording(run, request), [ALLOW, DENY])
         text = asks.as_text([question])
-        request = SendRequest.read({"to": names.OPERATOR, "kind": "question", "text": text})
-        message, _ = self._sending.store(agent, mint("wish"), request, [question])
-        run.wishes[message.id] = wish
+        send = SendRequest.read({"to": names.OPERATOR, "kind": "question", "text": text})
+        message, _ = self._sending.store(agent, mint("wish"), send, [question])
+        run.wishes[message.id] = request
         self._presence.note(session, Activity.ASKED_PERSON)
         return ""
 
     def answered(
         self, run: WorkerRecord, question: Message, text: str
     ) -> tuple[PermissionRequest, str]:
-        """The wish and its denial, if any. Other words deny it, and reach the model as mail."""
+        """The request and its denial, if any. Other words deny it, and reach the model as mail."""
         word = text.strip().lower()
-        wish = run.wishes.pop(question.id)
+        request = run.wishes.pop(question.id)
         for mail, _ in self._mail.unread(question.sender_id, MAX_UNREAD):
             if mail.reply_to == question.id and word in _YES + _NO:
                 self._mailboxes.withdraw(mail.seq)  # the host tells the model
-        return wish, "" if word in _YES else "The operator denied this."
+        return request, "" if word in _YES else "The operator denied this."
 
     def withdraw(
-        self, run: WorkerRecord, wish_id: str, why: str = "its host no longer asks"
+        self, run: WorkerRecord, request_id: str, why: str = "its host no longer asks"
     ) -> bool:
-        found = [each for each, wish in run.wishes.items() if wish.id == wish_id]
+        found = [each for each, request in run.wishes.items() if request.id == request_id]
         for question_id in found:
             del run.wishes[question_id]
-            for seq in [
-                each for each in self._asks.open if self._mail.message(each).id == question_id
-            ]:
+            asked = [each for each in self._asks.open if self._mail.message(each).id == question_id]
+            for seq in asked:
                 self._asks.drop(seq, why)
         return bool(found)
 
     def withdraw_all(self, run: WorkerRecord, why: str) -> list[PermissionRequest]:
-        wishes = list(run.wishes.values())
-        for wish in wishes:
-            self.withdraw(run, wish.id, why)
-        return wishes
+        requests = list(run.wishes.values())
+        for request in requests:
+            self.withdraw(run, request.id, why)
+        return requests
 
     def _can_ask(self, agent: Agent) -> bool:
         unread = self._mail.unread_count(operator_id(agent.project_id))
         has_room = len(self._asks.open) < MAX_OPEN and unread < MAX_UNREAD
         return has_room and self._settings.policy("talk", agent) != "off"
 
-    def _wording(self, run: WorkerRecord, wish: PermissionRequest) -> str:
+    def _wording(self, run: WorkerRecord, request: PermissionRequest) -> str:
         # A line break is spelled out, since in a command it is more than a space.
-        what = one_line(Shared.read(self._places.home).hidden(wish.what).replace("\n", "\\n"))
+        what = one_line(Shared.read(self._places.home).hidden(request.what).replace("\n", "\\n"))
         if (rest := len(what) - _MAX_SHOWN) > 0:
             what = f"{what[:_MAX_SHOWN]}… and {counted(rest, 'more character')}, not shown"
         worker = run.worker

@@ -83,7 +83,7 @@ class Spent:
 
 @dataclass(frozen=True, slots=True)
 class Withdrew:
-    wish_id: str
+    request_id: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,8 +148,8 @@ class Runner:
     def interrupt(self) -> Events:
         raise NotImplementedError
 
-    def answer(self, wish: PermissionRequest, denial: str) -> Events:
-        """Grant a wish, once, unless there is a `denial` for the model to read."""
+    def answer(self, request: PermissionRequest, denial: str) -> Events:
+        """Grant a request, once, unless there is a `denial` for the model to read."""
         raise NotImplementedError
 
     def not_logged_in(self, detail: object) -> str:

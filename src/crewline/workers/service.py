@@ -90,7 +90,7 @@ class Workers(HubPart):
                 data += part.read_bytes()
         return data.decode(errors="replace")
 
-    def trail_of(self, worker: Worker) -> RecentCalls:
+    def recent_calls_of(self, worker: Worker) -> RecentCalls:
         return self._drivers[worker.id].run.trail
 
     def usual_host(self, project_id: str) -> str:

@@ -16,22 +16,12 @@ from crewline.core.leases import MAX_HELD, MAX_TTL, Ended, Ending, Event, Grante
 from crewline.core.names import SYSTEM
 from crewline.core.requests.basic import MAX_PATH, Line
 from crewline.core.resources import Resource, Shape
-from crewline.core.shared.orders import (
-    AgentId,
-    Device,
-    Order,
-    Person,
-    State,
-    Time,
-    Wire,
-    device_of,
-    id_of,
-    person,
-)
+from crewline.core.shared import orders
+from crewline.core.shared.orders import Order, State, Wire, device_of, person
 
 MAX_PER_DEVICE = 5 * MAX_HELD
 
-LeaseId = Annotated[str, id_of("l")]
+LeaseId = Annotated[str, orders.id_of("l")]
 LeaseIds = Annotated[tuple[LeaseId, ...], Field(max_length=MAX_PER_DEVICE)]
 Path = Annotated[str, Field(max_length=4 * MAX_PATH)]
 
@@ -73,9 +63,9 @@ class Want(Wire):
 
 class Held(Wire):
     want: Want
-    holder: Person
-    expires_at: Time
-    source: Device | None = None
+    holder: orders.Person
+    expires_at: orders.Time
+    source: orders.Device | None = None
     """The device on whose word it rests, if it came in a snapshot."""
 
 
@@ -107,7 +97,7 @@ class Release(Wire):
 
 class Transfer(Wire):
     op: Literal["transfer"] = "transfer"
-    heir_id: AgentId
+    heir_id: orders.AgentId
 
 
 Command = Acquire | Announce | Renew | Release | Transfer

@@ -11,22 +11,8 @@ from crewline.core.board import CREWLINE, Change, Denied
 from crewline.core.errors import Refusal
 from crewline.core.names import SYSTEM
 from crewline.core.requests.basic import MAX_PATH, MAX_PATHS, Line, Short
-from crewline.core.shared.orders import (
-    PERSON,
-    AgentId,
-    Device,
-    Name,
-    Order,
-    Person,
-    PersonOrNobody,
-    State,
-    TaskId,
-    Time,
-    Wire,
-    device_of,
-    id_of,
-    person,
-)
+from crewline.core.shared import orders
+from crewline.core.shared.orders import PersonOrNobody, TaskId, Time, Wire, device_of
 from crewline.core.tasks import ENDED, HELD, Actor, Task, TaskMove, TaskState
 from crewline.core.text import one_line
 
@@ -46,7 +32,9 @@ def _plain(assignee: str) -> str:
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Title = Annotated[str, Field(max_length=200)]
-Assignee = Annotated[str, Field(pattern=f"^({PERSON}|role:.{{1,100}})?$"), AfterValidator(_plain)]
+Assignee = Annotated[
+    str, Field(pattern=f"^({orders.PERSON}|role:.{{1,100}})?$"), AfterValidator(_plain)
+]
 TaskIds = Annotated[tuple[TaskId, ...], Field(max_length=board.MAX_DEPENDENCIES)]
 Criteria = Annotated[tuple[Line, ...], Field(max_length=20)]
 Files = Annotated[
@@ -59,7 +47,7 @@ class Terms(Wire):
 
     id: TaskId
     title: Title
-    requester_id: Person
+    requester_id: orders.Person
     assignee: Assignee = ""
     state: TaskState = TaskState.QUEUED
     holder_id: PersonOrNobody = ""
@@ -83,8 +71,8 @@ class Step(Wire):
     """One line of a task's history. With no device, the rules themselves made the move."""
 
     at: Time
-    device: Device | None = None
-    actor: Name
+    device: orders.Device | None = None
+    actor: orders.Name
     move: TaskMove
     text: Text = ""
 
@@ -92,8 +80,8 @@ class Step(Wire):
 class Parcel(Wire):
     """The blobs that hold parked work."""
 
-    brief_id: Annotated[str, id_of("b")]
-    device: Device
+    brief_id: Annotated[str, orders.id_of("b")]
+    device: orders.Device
     brief: Short
     bundle: Short = ""
 
@@ -106,7 +94,7 @@ class Card(Wire):
     history: History
     """The first step and the latest, for devices that catch up."""
     steps: Annotated[int, Field(ge=1, lt=2**40)]
-    hands: Annotated[tuple[Device, ...], Field(max_length=1000)]
+    hands: Annotated[tuple[orders.Device, ...], Field(max_length=1000)]
     """Every device that has changed it."""
     parcel: Parcel | None = None
     parcel_due: Time = 0
@@ -157,8 +145,8 @@ class Attach(Wire):
 
 class Transfer(Wire):
     op: Literal["transfer"] = "transfer"
-    agent_id: AgentId
-    heir_id: AgentId
+    agent_id: orders.AgentId
+    heir_id: orders.AgentId
 
 
 class Tidy(Wire):
@@ -168,14 +156,14 @@ class Tidy(Wire):
 Command = Share | Act | Edit | Park | Attach | Transfer | Tidy
 
 
-class TaskOrder(Order):
+class TaskOrder(orders.Order):
     role: Short = ""
     command: Annotated[Command, Field(discriminator="op")]
     ahead: Annotated[tuple[TaskId, ...], Field(max_length=board.MAX_TASKS)] = ()
     """The tasks that its own device has changed already, without waiting for the log."""
 
 
-class SharedBoard(State[Card]):
+class SharedBoard(orders.State[Card]):
     """A team's tasks by id, as stored cards and as the table that the rules take."""
 
     def __init__(self, rows: Iterable[tuple[str, Card]] = ()) -> None:
@@ -228,7 +216,8 @@ class SharedBoard(State[Card]):
         self, order: TaskOrder, command: Act | Edit | Park | Transfer, device: str, at: float
     ) -> board.Command:
         if isinstance(command, Transfer):
-            return board.Transfer(person(command.agent_id, device), person(command.heir_id, device))
+            giver, heir = (orders.person(e, device) for e in (command.agent_id, command.heir_id))
+            return board.Transfer(giver, heir)
         self._require(command.task_id)
         task = self.table.tasks[command.task_id]
         actor = Actor(order.author(device), order.role, order.is_operators)
@@ -286,9 +275,7 @@ class SharedBoard(State[Card]):
     def _attach(self, command: Attach, device: str) -> None:
         self._require(command.task_id)
         card = self.rows[command.task_id]
-        had_it_last = device_of(card.task.author_id) == device or (
-            device_of(card.task.holder_id) == device
-        )
+        had_it_last = device in (device_of(card.task.author_id), device_of(card.task.holder_id))
         if not had_it_last or command.parcel.device != device or card.task.state in ENDED:
             raise Refusal("conflict", f"{command.task_id} has moved on since it was parked.")
         changes = {"parcel": command.parcel, "parcel_due": 0, "hands": _with(card.hands, device)}

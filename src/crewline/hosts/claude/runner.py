@@ -7,24 +7,8 @@ from crewline.core.agents import Activity
 from crewline.core.workers import PermissionRequest
 from crewline.hosts.claude import HOST, plugin, transcript
 from crewline.hosts.transcripts import at, whole
-from crewline.workers.runner import (
-    INTERRUPTED,
-    Began,
-    Ended,
-    Environment,
-    Events,
-    Failed,
-    Json,
-    Ready,
-    Returned,
-    Runner,
-    Say,
-    Spent,
-    Spoke,
-    Used,
-    Withdrew,
-    spelled_call,
-)
+from crewline.workers import runner
+from crewline.workers.runner import Environment, Events, Json, Runner, Say, spelled_call
 
 _INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _MODEL_INPUTS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -64,25 +48,25 @@ class ClaudeRunner(Runner):
     def interrupt(self) -> Events:
         yield _control("interrupt")
 
-    def answer(self, wish: PermissionRequest, denial: str) -> Events:
+    def answer(self, request: PermissionRequest, denial: str) -> Events:
         verdict = {"behavior": "deny", "message": denial} if denial else {"behavior": "allow"}
-        yield _response(wish.id, subtype="success", response=verdict)
+        yield _response(request.id, subtype="success", response=verdict)
 
     def hear(self, message: Json) -> Events:
         match message:
             case {"type": "control_response", "response": {"request_id": "initialize"} as response}:
                 error = response.get("error")
-                yield Failed(f"It refused to start: {error}") if error else Ready()
+                yield runner.Failed(f"It refused to start: {error}") if error else runner.Ready()
             case {"type": "control_request", "request_id": request_id, "request": request}:
                 if request["subtype"] == "can_use_tool":
-                    yield _wish(request_id, request["tool_name"], request["input"])
+                    yield _permission_request(request_id, request["tool_name"], request["input"])
                 else:
                     yield _response(request_id, subtype="error", error="A worker has no user.")
             case {"type": "control_cancel_request", "request_id": request_id}:
-                yield Withdrew(request_id)
+                yield runner.Withdrew(request_id)
             case {"type": "system", "subtype": "init", "session_id": conversation}:
                 self._follow(conversation)
-                yield Began()
+                yield runner.Began()
             case {"type": "rate_limit_event", "rate_limit_info": limit}:
                 is_hit = limit["status"] == "rejected"
                 self.memory["resets_at"] = whole(limit.get("resetsAt")) if is_hit else None
@@ -126,26 +110,26 @@ class ClaudeRunner(Runner):
         error, resets_at = self.memory.pop("error", None), self.memory.pop("resets_at", None)
         detail = result.get("result") or " ".join(result.get("errors", [])) or result["subtype"]
         if str(result.get("terminal_reason")).startswith("aborted"):
-            yield INTERRUPTED
+            yield runner.INTERRUPTED
         elif not result.get("is_error"):
-            yield Ended(Activity.FINISHED)
+            yield runner.Ended(Activity.FINISHED)
         elif error in transcript.LIMIT_ERRORS or result.get("api_error_status") == 429:
-            yield Ended(Activity.HIT_LIMIT, resets_at=resets_at)
+            yield runner.Ended(Activity.HIT_LIMIT, resets_at=resets_at)
         elif error == "authentication_failed":
-            yield Ended(Activity.WAS_STOPPED, self.not_logged_in(detail))
+            yield runner.Ended(Activity.WAS_STOPPED, self.not_logged_in(detail))
         else:
-            yield Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
+            yield runner.Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
 
     def _totals(self) -> list[float]:
         parts = (self.memory.get(key, _NOTHING) for key in ("earlier", "current"))
         return [sum(each) for each in zip(*parts, strict=True)]
 
-    def _spent(self) -> Spent:
+    def _spent(self) -> runner.Spent:
         read, written, dollars = self._totals()
-        return Spent(int(read), int(written), dollars or None, self.memory.get("cached", 0))
+        return runner.Spent(int(read), int(written), dollars or None, self.memory.get("cached", 0))
 
 
-def _wish(request_id: str, tool: str, arguments: Json) -> PermissionRequest:
+def _permission_request(request_id: str, tool: str, arguments: Json) -> PermissionRequest:
     is_plain = tool == "Bash" and not arguments.get("dangerouslyDisableSandbox")
     command = str(arguments.get("command", "")) if is_plain else ""
     return PermissionRequest(request_id, spelled_call(tool, arguments), command=command)
@@ -157,13 +141,13 @@ def _deeds(message: Json) -> Events:
     for block in blocks if isinstance(blocks, list) else ():
         match block:
             case {"type": "text", "text": words} if message["type"] == "assistant":
-                yield Spoke(f"{words}\n")
+                yield runner.Spoke(f"{words}\n")
             case {"type": "tool_use", "id": call_id, "name": tool, "input": arguments}:
                 plain = {key: each for key, each in arguments.items() if key != "description"}
                 what = spelled_call(tool.removeprefix(plugin.TOOL_PREFIX), plain)
-                yield Used(call_id, what, tool in plugin.EDIT_TOOLS)
+                yield runner.Used(call_id, what, tool in plugin.EDIT_TOOLS)
             case {"type": "tool_result", "tool_use_id": call_id}:
-                yield Returned(call_id, bool(block.get("is_error")))
+                yield runner.Returned(call_id, bool(block.get("is_error")))
 
 
 def _control(subtype: str) -> Say:

@@ -9,22 +9,8 @@ from crewline.core.workers import PermissionRequest
 from crewline.hosts import rpc
 from crewline.hosts.codex import HOST, plugin
 from crewline.hosts.transcripts import at, whole
-from crewline.workers.runner import (
-    INTERRUPTED,
-    Began,
-    Ended,
-    Environment,
-    Events,
-    Failed,
-    Json,
-    Ready,
-    Returned,
-    Spent,
-    Spoke,
-    Used,
-    Withdrew,
-    spelled_call,
-)
+from crewline.workers import runner
+from crewline.workers.runner import Environment, Events, Json, spelled_call
 
 _SANDBOXES = {"read": "read-only", "edit": "workspace-write", "all": "danger-full-access"}
 _TOKENS = ("inputTokens", "outputTokens", "cachedInputTokens")
@@ -72,38 +58,37 @@ class CodexRunner(rpc.RpcRunner):
             )
         elif method == "thread/start":
             self.memory["thread"] = result["thread"]["id"]
-            yield Ready()
+            yield runner.Ready()
 
     def on_error(self, method: str, error: Json) -> Events:
         if method == "turn/start":
-            yield Ended(Activity.WAS_STOPPED, f"Its turn failed: {error['message']}")
+            yield runner.Ended(Activity.WAS_STOPPED, f"Its turn failed: {error['message']}")
         elif method != "turn/interrupt":
-            yield Failed(f"It refused to start: {error['message']}")
+            yield runner.Failed(f"It refused to start: {error['message']}")
 
     def on_request(self, request_id: str, method: str, params: Json) -> Events:
-        def wish(what: str, command: str = "") -> PermissionRequest:
+        def request(what: str, command: str = "") -> PermissionRequest:
             reason = params.get("reason")
-            return PermissionRequest(
-                request_id, f"{what} (its reason: {reason})" if reason else what, command=command
-            )
+            what = f"{what} (its reason: {reason})" if reason else what
+            return PermissionRequest(request_id, what, command=command)
 
         match method:
             case "item/commandExecution/requestApproval":
                 target = params.get("command") or json.dumps(params.get("networkApprovalContext"))
-                yield self.wish(wish(f"run {target}", params.get("command") or ""), **_DECISIONS)
+                yield self.wish(request(f"run {target}", params.get("command") or ""), **_DECISIONS)
             case "item/fileChange/requestApproval":
                 paths = self.memory.get("changes", {}).get(params["itemId"], ["files"])
-                yield self.wish(wish(f"edit {', '.join(paths)}"), **_DECISIONS)
+                yield self.wish(request(f"edit {', '.join(paths)}"), **_DECISIONS)
             case "item/permissions/requestApproval":
                 yield self.wish(
-                    wish(f"for this turn, {json.dumps(params['permissions'])}"),
+                    request(f"for this turn, {json.dumps(params['permissions'])}"),
                     if_granted={"permissions": params["permissions"], "scope": "turn"},
                     if_denied={"permissions": {}},
                 )
             case "mcpServer/elicitation/request" if at(params, "_meta", "codex_approval_kind"):
                 arguments = json.dumps(at(params, "_meta", "tool_params"), ensure_ascii=False)
                 yield self.wish(
-                    wish(f"{params['message']} {arguments}"),
+                    request(f"{params['message']} {arguments}"),
                     if_granted={"action": "accept", "content": {}},
                     if_denied={"action": "decline"},
                 )
@@ -116,7 +101,7 @@ class CodexRunner(rpc.RpcRunner):
         match method:
             case "turn/started" if is_ours:
                 memory["turn"] = params["turn"]["id"]
-                yield Began()
+                yield runner.Began()
                 if memory.get("must_interrupt"):
                     yield from self.interrupt()
             case "turn/completed" if is_ours:
@@ -128,12 +113,12 @@ class CodexRunner(rpc.RpcRunner):
                 memory.get("changes", {}).pop(params["item"]["id"], None)
                 yield from _deeds(params["item"]) if is_ours else ()
             case "serverRequest/resolved":
-                yield Withdrew(json.dumps(params["requestId"]))
+                yield runner.Withdrew(json.dumps(params["requestId"]))
             case "thread/tokenUsage/updated":
                 total, threads = params["tokenUsage"]["total"], memory.setdefault("tokens", {})
                 threads[params["threadId"]] = [whole(total.get(key)) or 0 for key in _TOKENS]
                 read, written, cached = map(sum, zip(*threads.values(), strict=True))
-                yield Spent(read, written, cached_tokens=cached)
+                yield runner.Spent(read, written, cached_tokens=cached)
             case "account/rateLimits/updated":
                 windows = (at(params, "rateLimits", name) for name in ("primary", "secondary"))
                 full = [each for each in windows if (whole(at(each, "usedPercent")) or 0) >= 100]
@@ -141,31 +126,31 @@ class CodexRunner(rpc.RpcRunner):
                     (whole(each["resetsAt"]) or 0 for each in full), default=0
                 )
 
-    def _ending(self, turn: Json) -> Ended:
+    def _ending(self, turn: Json) -> runner.Ended:
         kind, detail = at(turn, "error", "codexErrorInfo"), at(turn, "error", "message")
         if turn["status"] == "completed":
-            return Ended(Activity.FINISHED)
+            return runner.Ended(Activity.FINISHED)
         if turn["status"] == "interrupted":
-            return INTERRUPTED
+            return runner.INTERRUPTED
         if kind == "usageLimitExceeded":
-            return Ended(Activity.HIT_LIMIT, resets_at=self.memory.get("resets_at") or None)
+            return runner.Ended(Activity.HIT_LIMIT, resets_at=self.memory.get("resets_at") or None)
         if kind == "unauthorized" or "401 Unauthorized" in str(detail):
-            return Ended(Activity.WAS_STOPPED, self.not_logged_in(detail))
-        return Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
+            return runner.Ended(Activity.WAS_STOPPED, self.not_logged_in(detail))
+        return runner.Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
 
 
 def _deeds(item: Json) -> Events:
     match item:
         case {"type": "agentMessage", "text": words}:
-            yield Spoke(f"{words}\n")
+            yield runner.Spoke(f"{words}\n")
         case {"type": "commandExecution", "command": command}:
-            yield Used(item["id"], f"run {command}")
+            yield runner.Used(item["id"], f"run {command}")
         case {"type": "fileChange", "changes": changes}:
             what = spelled_call(f"edit {', '.join(_paths(item))}", {"changes": changes})
-            yield Used(item["id"], what, is_edit=True)
+            yield runner.Used(item["id"], what, is_edit=True)
         case {"type": "mcpToolCall", "tool": tool}:
-            yield Used(item["id"], spelled_call(tool, item.get("arguments") or {}))
-    yield Returned(item["id"], item.get("status") in ("failed", "declined"))
+            yield runner.Used(item["id"], spelled_call(tool, item.get("arguments") or {}))
+    yield runner.Returned(item["id"], item.get("status") in ("failed", "declined"))
 
 
 def _paths(item: Json) -> list[str]:

@@ -46,10 +46,10 @@ class GeminiRunner(AcpRunner):
         else:
             yield from super().on_error(method, error)
 
-    def answer(self, wish: PermissionRequest, denial: str) -> Events:
+    def answer(self, request: PermissionRequest, denial: str) -> Events:
         """The model is told no reason for a rejection, but is shown an error that is a string."""
-        (verdict,) = super().answer(wish, denial)
-        yield rpc.failure(wish.id, denial) if denial else verdict
+        (verdict,) = super().answer(request, denial)
+        yield rpc.failure(request.id, denial) if denial else verdict
 
     def is_limit(self, error: Json) -> bool:
         return bool(error["code"] == 429)

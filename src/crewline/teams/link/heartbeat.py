@@ -1,4 +1,4 @@
-"""Signs of life between linked devices. A pulse says who is about, and which mail has come.
+"""Signs of life between linked devices. A heartbeat says who is about, and which mail has come.
 
 One goes out on connecting, when something has changed, after mail, and every 30 s. No relay stores
 it, so a device is present only if it has just been heard itself.
@@ -23,13 +23,13 @@ from crewline.teams.payloads import Pulse, Sighting
 HEARTBEAT_SECONDS = 30
 _GATHER_SECONDS = 0.05
 _MAX_BYTES = 200_000
-_DUE = "pulses"
+_DUE = "heartbeats"
 _NUMBER = "device.number"
 _NUMBERS_A_RUN = 10**8
 
 
 class Heartbeat(HubPart):
-    """What each linked device was last told, and which of them are owed a pulse."""
+    """What each linked device was last told, and which of them are owed a heartbeat."""
 
     _facts: FactStore
     _devices: Devices
@@ -70,33 +70,35 @@ class Heartbeat(HubPart):
         while True:
             with self._signals.listen([_DUE, ROSTER, PRESENCE, LEASES, POLICY]) as changed:
                 # Only what is on disk is confirmed.
-                for device_id, pulse in await self._transactions.commit(self._due):
+                for device_id, heartbeat in await self._transactions.commit(self._due):
                     for relay in self._ready_for(device_id):
-                        self._network.errand(partial(self._whisper, relay, device_id, pulse))
+                        self._network.errand(partial(self._whisper, relay, device_id, heartbeat))
                 await changed
             await asyncio.sleep(_GATHER_SECONDS)
 
-    def heard(self, relay: RelayConnection, device_id: str, pulse: Pulse) -> None:
+    def heard(self, relay: RelayConnection, device_id: str, heartbeat: Pulse) -> None:
         if not self._devices.relays(device_id):
             return  # one that has just joined is greeted when the log says so
-        if pulse.number <= self._devices[device_id].pulse:
+        if heartbeat.number <= self._devices[device_id].pulse:
             self._devices.count_dropped("replayed")
             return
-        self._transactions.soon(lambda: self._take(relay, device_id, pulse))
+        self._transactions.soon(lambda: self._take(relay, device_id, heartbeat))
 
-    def _take(self, relay: RelayConnection, device_id: str, pulse: Pulse) -> None:
-        device = self._devices.update(device_id, pulse=pulse.number, seen_at=self._clock.now())
-        if pulse.is_paired and device.pairing is Pairing.ASKED:
+    def _take(self, relay: RelayConnection, device_id: str, heartbeat: Pulse) -> None:
+        device = self._devices.update(device_id, pulse=heartbeat.number, seen_at=self._clock.now())
+        if heartbeat.is_paired and device.pairing is Pairing.ASKED:
             self._devices.pair(device_id)
         if not self._devices.is_linked(device_id):
             return
-        self._devices.meet(device_id, pulse.name)
-        self.confirmed(device_id, pulse.have)
-        if pulse.agents is not None:
-            self._agents.see(device_id, pulse.agents, pulse.ahead - self._network.ahead(relay))
+        self._devices.meet(device_id, heartbeat.name)
+        self.confirmed(device_id, heartbeat.have)
+        if heartbeat.agents is not None:
+            self._agents.see(
+                device_id, heartbeat.agents, heartbeat.ahead - self._network.ahead(relay)
+            )
         elif self._agents.is_away(device_id):
             self.ask(device_id)
-        if pulse.wants_answer:
+        if heartbeat.wants_answer:
             self._said.pop(device_id, None)
             self._signals.fire(_DUE)
         silence = Deadline(self._clock, self._transactions, partial(self._lose, device_id))
@@ -114,7 +116,7 @@ class Heartbeat(HubPart):
         self._signals.fire(_DUE)
 
     def _due(self) -> list[tuple[str, Pulse]]:
-        pulses = []
+        heartbeats = []
         reachable = [each for each in self._devices.all() if self._ready_for(each.id)]
         sightings = self._agents.sightings([each.id for each in reachable])
         for device in reachable:
@@ -125,7 +127,7 @@ class Heartbeat(HubPart):
                 self._said[device.id] = news
                 # Two devices that take each other to be away must not both stay silent.
                 is_awaited = self._devices.is_linked(device.id) and self._agents.is_away(device.id)
-                pulse = Pulse(
+                heartbeat = Pulse(
                     number=self.next_number(),
                     name=self._devices.own_name,
                     have=device.received,
@@ -134,17 +136,17 @@ class Heartbeat(HubPart):
                     wants_answer=is_asked or (is_news and is_awaited),
                     agents=_fitting(news[1]) if is_news else None,
                 )
-                pulses.append((device.id, pulse))
+                heartbeats.append((device.id, heartbeat))
             self._to_ask.discard(device.id)
             self._to_acknowledge.discard(device.id)
-        return pulses
+        return heartbeats
 
     def _ready_for(self, device_id: str) -> list[RelayConnection]:
         relays = map(self._network.connection, self._devices.relays(device_id))
         return [relay for relay in relays if self._network.is_ready(relay)]
 
-    async def _whisper(self, relay: RelayConnection, device_id: str, pulse: Pulse) -> None:
-        timed = pulse.model_copy(update={"ahead": self._network.ahead(relay)})
+    async def _whisper(self, relay: RelayConnection, device_id: str, heartbeat: Pulse) -> None:
+        timed = heartbeat.model_copy(update={"ahead": self._network.ahead(relay)})
         await relay.ask(frames.Whisper(device_id, self._network.sealed(device_id, timed)))
 
 

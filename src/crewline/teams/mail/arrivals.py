@@ -126,10 +126,8 @@ class Arrivals(HubPart):
         parent = self._mail.with_id(post.reply_to or "")
         if parent is None or parent.room_id:
             return True
-        parties = [
-            parent.sender_id,
-            *(each.recipient_id for each in self._mail.deliveries(parent.seq)),
-        ]
+        recipients = (each.recipient_id for each in self._mail.deliveries(parent.seq))
+        parties = [parent.sender_id, *recipients]
         remote = (self._roster.get(each) for each in parties if self._roster.is_remote(each))
         return any(each.device == sender.device for each in remote)
 

@@ -214,11 +214,8 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder]):
         """Settle a grant with this device's own leases. Returns those that it gives way to."""
         holder_id = wanted[0].holder_id
         keys = {each.resource.key for each in wanted}
-        own = [
-            e
-            for e in self._leasing.current()
-            if e.holder_id == holder_id and e.resource.key in keys
-        ]
+        held = (each for each in self._leasing.current() if each.holder_id == holder_id)
+        own = [each for each in held if each.resource.key in keys]
         rivals = [each for each in self._in_the_way(wanted) if each.scope is not Scope.TEAM]
         if rivals and not force:
             self._leasing.run(leases.Release(tuple(e.id for e in own if e.scope is Scope.TEAM)))

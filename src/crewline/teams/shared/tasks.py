@@ -133,13 +133,9 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
         team = self._teams.of(project_id)
         for holder in map(self._roster.get, sorted(self._board.table.holders())):
             is_away = holder.is_remote and self._agents.is_away(holder.device)
+            is_stranded = is_away and holder.project_id == project_id
             # With the relay down, everyone would seem to be away.
-            if (
-                is_away
-                and holder.project_id == project_id
-                and team
-                and self._log.is_connected(team)
-            ):
+            if is_stranded and team and self._log.is_connected(team):
                 for task in self._board.table.held_by(holder.id):
                     text = f"{task.title}\nIts holder's device is away."
                     command = f"crewline task release {task.id}"
