@@ -7,7 +7,7 @@ import typer
 from rich.text import Text
 
 from crewline.cli.arguments import AsJson, Group
-from crewline.cli.calling import Record, call, hub, warn_of_problems
+from crewline.cli.calling import Record, call, call_and_warn
 from crewline.cli.terminal import age, exit_if_json, print_table, say
 from crewline.core.agents import SUMMARY_AGES_AFTER
 from crewline.core.errors import Refusal
@@ -29,9 +29,7 @@ def peers(
     as_json: AsJson = False,
 ) -> None:
     """List the agents, and what each is doing."""
-    with hub() as operations:
-        found = operations.call("peers", list[Peer], paths=paths, state=state, scope=scope)
-        warn_of_problems(operations)
+    found = call_and_warn("peers", list[Peer], paths=paths, state=state, scope=scope)
     exit_if_json(as_json, found)
     print_table(
         ["Agent", "Host", "State", "Role", "Branch", "Leases", "Unread", "Context", "Summary"],
@@ -98,10 +96,8 @@ def policy(
     if malformed := [each for each in changes or () if "=" not in each]:
         raise Refusal("invalid", f"Write {quoted(malformed[0])} as KEY=VALUE, such as talk=off.")
     wanted = dict(each.split("=", 1) for each in changes or ())
-    with hub() as operations:
-        operation = "policy.set" if wanted else "policy.list"
-        records = operations.call(operation, list[Record], agent=name, changes=wanted)
-        warn_of_problems(operations)
+    operation = "policy.set" if wanted else "policy.list"
+    records = call_and_warn(operation, list[Record], agent=name, changes=wanted)
     exit_if_json(as_json, records)
     rows = [[record["name"], *(record[key] for key in POLICIES)] for record in records]
     print_table(["Agent", *map(str.title, POLICIES)], rows, "No agents here.")

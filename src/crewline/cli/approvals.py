@@ -29,17 +29,17 @@ def approve(
 ) -> None:
     """Read and approve a repository's files that run commands or widen permissions."""
     with hub() as operations:
-        everything = _petitions(operations)
+        everything = _approval_items(operations)
         chosen = [_find(everything, typed) for typed in files] if files else everything
         if revoke:
-            for petition in chosen:
-                operations.call("approval.revoke", object, path=petition["path"])
+            for item in chosen:
+                operations.call("approval.revoke", object, path=item["path"])
         if as_json:
-            for petition in chosen if yes and not revoke else ():
-                if petition["state"] in _OPEN:
-                    _grant(operations, petition)
+            for item in chosen if yes and not revoke else ():
+                if item["state"] in _OPEN:
+                    _grant(operations, item)
             paths = {each["path"] for each in chosen}
-            print_json([each for each in _petitions(operations) if each["path"] in paths])
+            print_json([each for each in _approval_items(operations) if each["path"] in paths])
         elif not chosen:
             say("Nothing here needs approval.")
         elif revoke:
@@ -48,23 +48,23 @@ def approve(
             raise typer.Exit(1)
 
 
-def _petitions(operations: Operations) -> list[Record]:
+def _approval_items(operations: Operations) -> list[Record]:
     return operations.call("approval.list", list[Record])
 
 
-def _grant(operations: Operations, petition: Record) -> None:
-    operations.call("approval.grant", object, path=petition["path"], digest=petition["digest"])
+def _grant(operations: Operations, item: Record) -> None:
+    operations.call("approval.grant", object, path=item["path"], digest=item["digest"])
 
 
-def _find(petitions: list[Record], typed: str) -> Record:
+def _find(items: list[Record], typed: str) -> Record:
     whole = str(Path(typed).absolute().parent.resolve() / Path(typed).name)
     found = [
         each
-        for each in petitions
+        for each in items
         if whole.endswith(f"/{each['path']}")
         or typed.lower() in (Path(each["path"]).stem.lower(), Path(each["path"]).name.lower())
     ]
-    paths = listed(each["path"] for each in found or petitions) or "none"
+    paths = listed(each["path"] for each in found or items) or "none"
     if not found:
         reason = f"{quoted(typed, 80)} is no file that needs approval. Those here: {paths}."
         raise Refusal("unknown", reason)
@@ -73,22 +73,22 @@ def _find(petitions: list[Record], typed: str) -> Record:
     return found[0]
 
 
-def _settle(operations: Operations, petition: Record, yes: bool) -> bool:
+def _settle(operations: Operations, item: Record, yes: bool) -> bool:
     """Whether it is approved afterwards."""
-    path, state = petition["path"], petition["state"]
+    path, state = item["path"], item["state"]
     if state not in _OPEN:
-        say(f"{path} is approved." if state == "approved" else petition["asks"][0])
+        say(f"{path} is approved." if state == "approved" else item["asks"][0])
         return bool(state == "approved")
     if not yes:
-        print_passage(path, state, petition["text"])
+        print_passage(path, state, item["text"])
     say(f"{path} asks for:", "bold")
-    for each in petition["asks"]:
+    for each in item["asks"]:
         say(f"  {each}")
     if not yes and not sys.stdin.isatty():
         say("To approve it, run this in a terminal or add --yes.")
         return False
     if not yes and not typer.confirm("Approve it?"):
         return False
-    _grant(operations, petition)
+    _grant(operations, item)
     say(f"Approved {path}. A change to it needs approval again.", "green")
     return True

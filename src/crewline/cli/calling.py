@@ -35,5 +35,9 @@ def call(operation: str, kind: type[Result], /, **arguments: Any) -> Result:
         return operations.call(operation, kind, **arguments)
 
 
-def warn_of_problems(operations: Operations) -> None:
-    warn(*operations.call("status", Status).problems)
+def call_and_warn(operation: str, kind: type[Result], /, **arguments: Any) -> Result:
+    """`call`, followed by a warning of whatever is wrong with the hub."""
+    with hub() as operations:
+        result = operations.call(operation, kind, **arguments)
+        warn(*operations.call("status", Status).problems)
+    return result

@@ -17,10 +17,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "agent": ["agent set reviewer --role qa", "agent show reviewer"],
     },
     "Talk": {
-        "send": [
-            'send reviewer "Is the cart ready?" --wait 60',
-            "send role:dev - < findings.md",
-        ],
+        "send": ['send reviewer "Is the cart ready?" --wait 60', "send role:dev - < findings.md"],
         "inbox": ["inbox", "inbox --sent"],
         "answer": ["answer", "answer m-4x9k 2"],
         "room": ["room create design ann bob", "room mode design mute bob"],

@@ -28,6 +28,7 @@ mail_commands = commands.subgroup("mail", "Deal with mail whose recipient could 
 guard_commands = commands.subgroup("guard", "See and resume agents that the loop guard paused.")
 
 Topic = Annotated[str | None, typer.Option(help="A topic, to thread or filter by.")]
+Names = Annotated[list[str] | None, typer.Argument(help="Only these agents or '#rooms'.")]
 Ids = Annotated[list[str] | None, typer.Argument(help="Message ids.")]
 
 
@@ -126,12 +127,7 @@ def paused(as_json: AsJson = False) -> None:
 
 
 @guard_commands.command()
-def resume(
-    names: Annotated[
-        list[str] | None, typer.Argument(help="Only these agents or '#rooms'.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
+def resume(names: Names = None, as_json: AsJson = False) -> None:
     """Let paused agents and rooms talk again."""
     pairs = call("guard.resume", list[Record], items=names)
     _print_pairs(pairs, "Resumed", as_json)

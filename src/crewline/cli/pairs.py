@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from crewline.cli.arguments import AsJson, Group
-from crewline.cli.calling import Record, call, hub, warn_of_problems
+from crewline.cli.calling import Record, call, call_and_warn, hub
 from crewline.cli.teams import Other, OwnName, presence, print_devices
 from crewline.cli.terminal import exit_if_json, print_table, say
 from crewline.core.errors import Refusal
@@ -73,9 +73,7 @@ def knock(
 @commands.command("list")
 def list_pairs(as_json: AsJson = False) -> None:
     """List paired devices, and knocks both ways."""
-    with hub() as operations:
-        found = operations.call("pair.list", list[Record])
-        warn_of_problems(operations)
+    found = call_and_warn("pair.list", list[Record])
     exit_if_json(as_json, found)
     print_devices(
         found, lambda each: _STATES.get(each["pairing"]) or presence(each), "No device is paired."

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from crewline.cli.arguments import AsJson, Group
-from crewline.cli.calling import Record, hub, warn_of_problems
+from crewline.cli.calling import Record, call_and_warn, hub
 from crewline.cli.terminal import exit_if_json, print_table, say
 from crewline.cli.worker_env import share_environment
 from crewline.core.errors import Refusal
@@ -23,9 +23,7 @@ ForProject = Annotated[bool, typer.Option("--project", help="For this project on
 @commands.default("list")
 def list_settings(as_json: AsJson = False) -> None:
     """Show every setting as it applies here, and where its value comes from."""
-    with hub() as operations:
-        records = operations.call("settings.list", list[Record])
-        warn_of_problems(operations)
+    records = call_and_warn("settings.list", list[Record])
     exit_if_json(as_json, records)
     rows = [[each["key"], _value(each), each["source"], each["meaning"]] for each in records]
     print_table(["Setting", "Value", "From", "Meaning"], rows, "")

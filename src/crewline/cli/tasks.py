@@ -22,6 +22,7 @@ After = Annotated[list[str] | None, typer.Option(help="A task that must be done 
 Criteria = Annotated[list[str] | None, typer.Option(help="What must hold when it is done.")]
 Files = Annotated[list[str] | None, typer.Option(help="A file that it concerns.")]
 State = Annotated[str, typer.Argument(help="backlog, queued, review, done, failed or canceled.")]
+Patience = Annotated[float | None, typer.Option("--wait", help="Give up after this long.")]
 Shared = Annotated[bool, typer.Option("--shared", help="Put it on the team's board.")]
 _ASSIGNEE = "A name, role:ROLE, human or nobody."
 
@@ -141,12 +142,7 @@ def accept(task_id: Id, text: Words = "", as_json: AsJson = False) -> None:
 
 
 @task_commands.command()
-def wait(
-    task_id: Id,
-    seconds: Annotated[
-        float | None, typer.Option("--wait", help="Give up after this long.")
-    ] = None,
-) -> None:
+def wait(task_id: Id, seconds: Patience = None) -> None:
     """Wait until a task has ended. Exits with 1 if it has not."""
     deadline = time.monotonic() + (math.inf if seconds is None else seconds)
     while True:  # one call blocks for only so long

@@ -182,7 +182,7 @@ def check_prompt(text: str) -> None:
 def may_go_ahead(
     permissions: str, real_paths: Sequence[str], worktree: str, guarded: Iterable[str]
 ) -> bool:
-    """Whether a wish is granted without asking. It has paths only if it is an edit."""
+    """Whether a permission request is granted without asking. Only an edit has paths."""
     if permissions == "all":
         return True
     inside = worktree.rstrip("/") + "/"

@@ -115,10 +115,8 @@ class HubConnection(HubPart, asyncio.Protocol):
     async def _greet(self, message: Json) -> None:
         greeting = {"wire": wire.WIRE_VERSION, "version": __version__}
         if_older = message.get("if_older")
-        if wire.is_newer(str(message.get("version")), __version__) and if_older in (
-            "tell",
-            "retire",
-        ):
+        is_newer = wire.is_newer(str(message.get("version")), __version__)
+        if is_newer and if_older in ("tell", "retire"):
             if if_older == "retire":
                 log.info("Making way for a newer Crewline")
                 self._stop_hub(stay_stopped=False)

@@ -94,9 +94,8 @@ class Api(HubPart):
             case "rooms":
                 return await self._dispatcher.perform(call, "room", {"action": "list"})
             case "brief":
-                found = await self._dispatcher.perform(
-                    call, "briefs", {"id": query.arguments.get("id", "?")}
-                )
+                wanted = {"id": query.arguments.get("id", "?")}
+                found = await self._dispatcher.perform(call, "briefs", wanted)
                 (brief,) = to_jsonable_python(found)
                 return {**brief, "text": "", "document": markdown.tree(brief["text"])}
         return await self._dispatcher.perform(call, query.operation, query.arguments)

@@ -72,15 +72,8 @@ async def _play(show: Callable[[str], None]) -> None:
 
 async def _plan(stage: Stage, planner: Actor, builder: Actor) -> None:
     _operate(stage, "task", "create", "Show prices in other currencies", "--backlog")
-    _operate(
-        stage,
-        "task",
-        "create",
-        "Add discounts to the cart",
-        "--review",
-        "--assignee",
-        "brisk-otter",
-    )
+    title = "Add discounts to the cart"
+    _operate(stage, "task", "create", title, "--review", "--assignee", "brisk-otter")
     _operate(stage, "run", "story", "Sell gift cards", "--detach")
     await _claim(planner)
     pieces = ["Gift card ledger", "Redeem at checkout", "Balance page"]

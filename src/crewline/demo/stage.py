@@ -68,11 +68,8 @@ class Stage:
         """A shell stands in for the host's process, by which some sessions are known."""
         bridge = [sys.executable, "-P", "-m", "crewline", "mcp", "--name", name, "--host", host]
         shell, *arguments = processes.under_own_parent(bridge)
-        return Client(
-            StdioServerParameters(
-                command=shell, args=arguments, env=self._environment, cwd=self.repository
-            )
-        )
+        env, cwd = self._environment, self.repository
+        return Client(StdioServerParameters(command=shell, args=arguments, env=env, cwd=cwd))
 
     @contextlib.asynccontextmanager
     async def agent(self, name: str) -> AsyncIterator["ScriptedAgent"]:
@@ -133,9 +130,8 @@ class ScriptedAgent:
         """The id of a task in that state, once there is one."""
         async with asyncio.timeout(60):
             while True:
-                if found := re.search(
-                    r"\bt-\w+", (await self._result("tasks", {"state": state}))[0]
-                ):
+                text, _ = await self._result("tasks", {"state": state})
+                if found := re.search(r"\bt-\w+", text):
                     return found[0]
                 await asyncio.sleep(0.1)
 

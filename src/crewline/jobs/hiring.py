@@ -65,7 +65,7 @@ class Hiring(HubPart):
         opening = self.opening(job, brief)
         if opening is None:
             if not job.is_watched:  # parked work is in `needs` as it is
-                self._ledger.pause(job, _dead_end(job))
+                self._ledger.pause(job, dead_end(job))
             return None
         if opening.at > now:
             self._note_wait(job, opening.obstacle, opening.at)
@@ -107,9 +107,8 @@ class Hiring(HubPart):
             if found := self._approvals.in_the_way(job.project_id, checkout, host):
                 paths = [each.path for each in found]
                 remedy = f"cd {shlex.quote(checkout)} && crewline approve {shlex.join(paths[:20])}"
-                waits_for = (
-                    f"your approval of {listed(map(token, paths), 3)}, which {host} would follow"
-                )
+                files = listed(map(token, paths), 3)
+                waits_for = f"your approval of {files}, which {host} would follow"
                 if (waits_for, remedy) != (job.waits_for, job.remedy):
                     self._ledger.change(job, waits_for=waits_for, remedy=remedy)
                     news = f"{job.task_id} waits for {waits_for}. See `crewline needs`."
@@ -122,11 +121,8 @@ class Hiring(HubPart):
         persona, cwd = job.persona, job.cwd
         if job.is_watched and brief:  # it goes on as the brief's author would, and where they were
             persona, job = Persona(), ledger.change(job, agent_id="")
-            cwd = (
-                brief.worktree
-                if os.path.isdir(brief.worktree)
-                else self._places.root(job.project_id)
-            )
+            is_there = os.path.isdir(brief.worktree)
+            cwd = brief.worktree if is_there else self._places.root(job.project_id)
         dollars = min((each.dollars for each in ledger.left(job) if each.dollars), default=None)
         spec = WorkerSpec(
             job.project_id,
@@ -199,9 +195,9 @@ def _key(engine: Engine) -> str:
     return f"starts:{engine}"
 
 
-def _dead_end(job: Job) -> str:
+def dead_end(job: Job) -> str:
+    """Why no further worker is started for it."""
     if not job.failures:
         return "Its persona gives it no host with a quota above 0."
-    return (
-        f"{counted(len(job.failures), 'worker')} failed at it. The last: {job.failures[-1].cause}"
-    )
+    workers = counted(len(job.failures), "worker")
+    return f"{workers} failed at it. The last: {job.failures[-1].cause}"

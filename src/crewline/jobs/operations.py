@@ -97,11 +97,11 @@ class JobOperations(HubPart):
             worker_id, _, rest = request.place.partition(":")
             seen = rest.partition(":")[0] if worker_id == info.worker_id else ""
             worker = self._workers.get(info.worker_id or "")
-            trail = self._workers.trail_of(worker) if worker else RecentCalls()
-            new = trail.since(int(seen) if seen.isdecimal() else 0)
+            recent_calls = self._workers.trail_of(worker) if worker else RecentCalls()
+            new = recent_calls.since(int(seen) if seen.isdecimal() else 0)
             lines = [redacted(storable(each)) for each in new]
             is_over = info.state in (*_OVER, "paused") and not self._jobs.is_running(info.task_id)
-            return Page(info, lines, f"{info.worker_id}:{trail.count}:{info.state}", is_over)
+            return Page(info, lines, f"{info.worker_id}:{recent_calls.count}:{info.state}", is_over)
 
         page = await self._transactions.commit(look)
         if page.place == request.place and not page.is_over:
@@ -187,9 +187,8 @@ class JobOperations(HubPart):
         if not job.is_watched or job.shift:
             return bool(job.agent_id or job.shift)
         is_begun = job.last_worker_id or job.paused_for
-        is_over = (
-            job.branch and self._board.tasks[job.task_id].state in ENDED
-        )  # so it can be removed
+        # One that has ended with a branch stays, so that it can be removed.
+        is_over = job.branch and self._board.tasks[job.task_id].state in ENDED
         return bool(is_over or (is_begun and self._oversight.work_of(job)))
 
     def _open_name(self, call: Call, typed: str) -> str:

@@ -5,18 +5,10 @@ So it makes no difference what a restart of the hub interrupted.
 
 from collections.abc import Iterator
 
-from crewline.core import names
+from crewline.core import jobs, names
 from crewline.core.board import CREWLINE, Act, Change
 from crewline.core.briefs import BriefState
-from crewline.core.jobs import (
-    AFTER_PARKING,
-    EXCUSED,
-    MAX_FAILURES,
-    Attempt,
-    Dismissal,
-    Failure,
-    Job,
-)
+from crewline.core.jobs import Attempt, Dismissal, Failure, Job
 from crewline.core.tasks import ENDED, HELD, Task, TaskMove, TaskState
 from crewline.core.text import listed
 from crewline.core.workers import COMMAND, Worker, WorkerState
@@ -133,7 +125,7 @@ class Oversight(HubPart):
     def _report_loss(self, job: Job, worker: Worker, number: int) -> None:
         news = f"{worker.id}: {worker.cause}"
         if job.is_watched:  # its next attempt is far off, and it is never paused for failing
-            attempt = f"Attempt {number} of {MAX_FAILURES}, on {worker.order.host}"
+            attempt = f"Attempt {number} of {jobs.MAX_FAILURES}, on {worker.order.host}"
             news = f"{attempt}, did not finish {job.task_id}. {worker.cause}"
             self._ledger.tell(job, f"{news} See `crewline watch status`.")
         self._ledger.record(job, "lost a worker", news)
@@ -198,7 +190,7 @@ class Oversight(HubPart):
         if resets_at and resets_at > worker.changed_at:
             self._dismiss(job, Dismissal.LIMITED)
         else:
-            self._workers.note_limit(worker.order.host, self._clock.now() + AFTER_PARKING)
+            self._workers.note_limit(worker.order.host, self._clock.now() + jobs.AFTER_PARKING)
             self._dismiss(job, Dismissal.LIMITED_BLINDLY)
 
     def _without_work(self, job: Job, worker: Worker) -> None:
@@ -213,9 +205,8 @@ class Oversight(HubPart):
         if attempt.has_checked_in:  # it is ending, or else has lost its line to the hub
             self._dismiss(job, Dismissal.DISCONNECTED, _INTERRUPTION_SECONDS)
         elif worker.turns or self._clock.now() >= worker.started_at + CHECK_IN_SECONDS:
-            advice = (
-                f"Start {worker.order.host} there yourself to see why, or run `crewline doctor`."
-            )
+            host = worker.order.host
+            advice = f"Start {host} there yourself to see why, or run `crewline doctor`."
             self._dismiss(job, Dismissal.ABSENT, 0, f"{Dismissal.ABSENT} {worker.cause or advice}")
 
     def _at_rest(self, job: Job, worker: Worker, session: Session, task: Task) -> None:
@@ -258,7 +249,8 @@ class Oversight(HubPart):
         return False
 
     def _dismiss(self, job: Job, why: Dismissal, grace: float = 0, in_words: str = "") -> None:
-        at, cause, is_excused = self._clock.now() + grace, in_words or why.value, why in EXCUSED
+        at, cause = self._clock.now() + grace, in_words or why.value
+        is_excused = why in jobs.EXCUSED
         self._ledger.change_attempt(job, dismissal=cause, dismissed_at=at, is_excused=is_excused)
 
     def _deadlines(self, job: Job) -> Iterator[float]:

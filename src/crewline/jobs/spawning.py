@@ -133,14 +133,11 @@ class Spawning(HubPart):
         children = [job.task_id for job in spawned if self._is_open(job)]
         recent = [job.created_at for job in jobs if job.parent_id and job.created_at > now - _HOUR]
         pause = duration(min(recent, default=now) + _HOUR - now)
+        begun = counted(len(recent), "worker")
         for key, used, why in (
             ("spawn.max_depth", depth, f"workers may be only {depth} deep"),
             ("spawn.max_children", len(children), f"{listed(children)} must end first"),
-            (
-                "spawn.per_hour",
-                len(recent),
-                f"{counted(len(recent), 'worker')} began within the hour, so wait {pause}",
-            ),
+            ("spawn.per_hour", len(recent), f"{begun} began within the hour, so wait {pause}"),
         ):
             if used >= self._settings.number(key, parent.project_id):
                 return key, why

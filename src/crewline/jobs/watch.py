@@ -7,7 +7,7 @@ from crewline.core.briefs import Brief, Reason
 from crewline.core.jobs import MAX_FAILURES, Dismissal, Job
 from crewline.core.requests.basic import Request
 from crewline.core.tasks import Task
-from crewline.core.text import counted, quoted
+from crewline.core.text import quoted
 from crewline.core.views import Need
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.writing import moment
@@ -15,7 +15,7 @@ from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, operation
 from crewline.hub.board import Asks, Board
 from crewline.hub.mail import Mailboxes
-from crewline.jobs.hiring import Hiring
+from crewline.jobs.hiring import Hiring, dead_end
 from crewline.jobs.ledger import BY_OPERATOR, JobLedger
 from crewline.jobs.oversight import Oversight
 from crewline.jobs.watcher import Watcher
@@ -152,10 +152,8 @@ class WatchOperations(HubPart):
             return "Another device had a hand in it, so a worker needs watch.trust_peers."
         if brief.parked.needs_person:
             return "It needs a person, so no worker will take it."
-        if len(failures := job.failures) >= MAX_FAILURES:
-            return (
-                f"{counted(len(failures), 'worker')} failed at it. The last: {failures[-1].cause}"
-            )
+        if len(job.failures) >= MAX_FAILURES:
+            return dead_end(job)
         if self._watcher.setting("auto_resume", task.project_id):
             return f"No worker can run {brief.parked.own_host}. Set watch.fallback."
         return "It waits for an agent to claim it, or for the watcher."

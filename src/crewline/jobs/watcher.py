@@ -95,12 +95,9 @@ class Watcher(HubPart):
             job, engine = self.draft(task, worker.order.cwd), Engine(worker.order.host)
             since = float(self._facts.get(f"watched:{task.project_id}") or 0)
             if worker.state is not WorkerState.ENDED:
-                attempt = Attempt(
-                    worker.id, engine, "", bool(session), working_since=worker.started_at
-                )
-                job = replace(
-                    job, agent_id=session.agent_id if session else "", last_worker_id=worker.id
-                )
+                began, agent_id = worker.started_at, session.agent_id if session else ""
+                attempt = Attempt(worker.id, engine, "", bool(session), working_since=began)
+                job = replace(job, agent_id=agent_id, last_worker_id=worker.id)
                 self._ledger.put(replace(job, shift=attempt.following(worker, self._clock.now())))
             elif (
                 task.id not in known and worker.changed_at >= since and worker.cause not in EXCUSED

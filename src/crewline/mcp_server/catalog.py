@@ -17,6 +17,21 @@ INSTRUCTIONS = (
     "Send no thanks or acknowledgements."
 )
 
+_DESCRIPTIONS = {
+    "status": "Set your name, role and current work. With no arguments, read them.",
+    "peers": "List the other agents, their work and leases.",
+    "send": "Send a message, question or answer.",
+    "inbox": "Read unread mail, or history (peer, since, sent).",
+    "lease": "Reserve files or a named resource. Others' edits there are denied.",
+    "wait": "Block until an agent is idle, a resource is free or a task has ended.",
+    "room": "Group chats. Post with send(to=#name).",
+    "tasks": "Read the shared board.",
+    "task": "Create or delegate a task; claim one, report on it and end it.",
+    "ask_human": "Ask the operator. A late answer comes as mail.",
+    "notes": "The project's shared notes. A write replaces.",
+    "handoff": "Write a brief and move your work, with its tasks and uncommitted changes.",
+    "spawn": "Start a worker on a new task. Its result comes as mail.",
+}
 _READS = ToolAnnotations(read_only_hint=True)
 _WRITES = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 _REPLACES = ToolAnnotations(open_world_hint=False)
@@ -30,12 +45,11 @@ class Entry:
 
 def _entry(
     name: str,
-    description: str,
     request: type[basic.Request],
     annotations: ToolAnnotations,
     renderer: Callable[[Any, render.Context], str],
 ) -> tuple[str, Entry]:
-    generated = request.model_json_schema()
+    description, generated = _DESCRIPTIONS[name], request.model_json_schema()
     schema = _plain({**generated, "description": None}, generated.get("$defs", {}))
     tool = Tool(name=name, description=description, input_schema=schema, annotations=annotations)
     return name, Entry(tool, renderer)
@@ -57,90 +71,18 @@ def _plain(generated: dict[str, Any], definitions: dict[str, Any]) -> dict[str, 
 
 CATALOG = dict(
     [
-        _entry(
-            "status",
-            "Set your name, role and current work. With no arguments, read them.",
-            basic.StatusRequest,
-            _WRITES,
-            render.status,
-        ),
-        _entry(
-            "peers",
-            "List the other agents, their work and leases.",
-            basic.PeersRequest,
-            _READS,
-            render.peers,
-        ),
-        _entry(
-            "send",
-            "Send a message, question or answer.",
-            basic.SendRequest,
-            _WRITES,
-            render.sent,
-        ),
-        _entry(
-            "inbox",
-            "Read unread mail, or history (peer, since, sent).",
-            basic.InboxRequest,
-            _READS,
-            render.inbox,
-        ),
-        _entry(
-            "lease",
-            "Reserve files or a named resource. Others' edits there are denied.",
-            basic.LeaseRequest,
-            _WRITES,
-            render.leases,
-        ),
-        _entry(
-            "wait",
-            "Block until an agent is idle, a resource is free or a task has ended.",
-            basic.WaitRequest,
-            _READS,
-            render.waited,
-        ),
-        _entry(
-            "room",
-            "Group chats. Post with send(to=#name).",
-            board.RoomRequest,
-            _WRITES,
-            render.rooms,
-        ),
-        _entry("tasks", "Read the shared board.", board.TasksRequest, _READS, render.tasks),
-        _entry(
-            "task",
-            "Create or delegate a task; claim one, report on it and end it.",
-            board.TaskRequest,
-            _WRITES,
-            render.task,
-        ),
-        _entry(
-            "ask_human",
-            "Ask the operator. A late answer comes as mail.",
-            board.AskHumanRequest,
-            _WRITES,
-            render.sent,
-        ),
-        _entry(
-            "notes",
-            "The project's shared notes. A write replaces.",
-            board.NotesRequest,
-            _REPLACES,
-            render.notes,
-        ),
-        _entry(
-            "handoff",
-            "Write a brief and move your work, with its tasks and uncommitted changes.",
-            board.HandoffRequest,
-            _WRITES,
-            render.handoff,
-        ),
-        _entry(
-            "spawn",
-            "Start a worker on a new task. Its result comes as mail.",
-            board.SpawnRequest,
-            _WRITES,
-            render.spawned,
-        ),
+        _entry("status", basic.StatusRequest, _WRITES, render.status),
+        _entry("peers", basic.PeersRequest, _READS, render.peers),
+        _entry("send", basic.SendRequest, _WRITES, render.sent),
+        _entry("inbox", basic.InboxRequest, _READS, render.inbox),
+        _entry("lease", basic.LeaseRequest, _WRITES, render.leases),
+        _entry("wait", basic.WaitRequest, _READS, render.waited),
+        _entry("room", board.RoomRequest, _WRITES, render.rooms),
+        _entry("tasks", board.TasksRequest, _READS, render.tasks),
+        _entry("task", board.TaskRequest, _WRITES, render.task),
+        _entry("ask_human", board.AskHumanRequest, _WRITES, render.sent),
+        _entry("notes", board.NotesRequest, _REPLACES, render.notes),
+        _entry("handoff", board.HandoffRequest, _WRITES, render.handoff),
+        _entry("spawn", board.SpawnRequest, _WRITES, render.spawned),
     ]
 )

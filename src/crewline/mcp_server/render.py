@@ -5,23 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from crewline.core import wording
+from crewline.core import views, wording
 from crewline.core.agents import SUMMARY_AGES_AFTER
 from crewline.core.requests.basic import InboxRequest
 from crewline.core.text import counted, duration, listed, one_line, quoted, token
-from crewline.core.views import (
-    BriefInfo,
-    Inbox,
-    LeaseInfo,
-    Leases,
-    Note,
-    Peer,
-    RoomInfo,
-    Sent,
-    Status,
-    TaskInfo,
-    Waited,
-)
 from crewline.core.wording import frames
 
 _LIST_CHARACTERS = 12_000
@@ -35,7 +22,7 @@ class Context:
     now: float
 
 
-def status(result: Status, context: Context) -> str:
+def status(result: views.Status, context: Context) -> str:
     lines = [f"You are {_peer_line(result.agent, context.now)}"]
     if not context.request.model_fields_set:
         lines += [f"Policy: {_pairs(result.policy)}", f"Settings: {_pairs(result.settings)}"]
@@ -44,13 +31,13 @@ def status(result: Status, context: Context) -> str:
     return "\n".join(lines + [f"Problem: {one_line(problem)}" for problem in result.problems])
 
 
-def peers(result: list[Peer], context: Context) -> str:
+def peers(result: list[views.Peer], context: Context) -> str:
     if not result:
         return "No other agent matches."
     return _framed_list("peers", [_peer_line(peer, context.now) for peer in result])
 
 
-def sent(result: Sent, context: Context) -> str:
+def sent(result: views.Sent, context: Context) -> str:
     if result.answer:
         earlier = frames.frames(result.earlier, context.now, frames.PUSH_CHARACTERS)
         room = frames.PAGE_CHARACTERS - frames.PUSH_CHARACTERS
@@ -58,12 +45,11 @@ def sent(result: Sent, context: Context) -> str:
         return "\n".join(filter(None, [f"{result.id} was answered.", earlier, answer]))
     verb = "Already sent as" if result.already_sent else "Sent"
     receipts = listed(map(frames.receipt_line, result.receipts), limit=20)
-    return f"{verb} {result.id}. {receipts}" + (
-        f"\n{result.unanswered}" if result.unanswered else ""
-    )
+    unanswered = f"\n{result.unanswered}" if result.unanswered else ""
+    return f"{verb} {result.id}. {receipts}{unanswered}"
 
 
-def inbox(result: Inbox, context: Context) -> str:
+def inbox(result: views.Inbox, context: Context) -> str:
     request: InboxRequest = context.request
     if request.id:
         return frames.frames(result.messages, context.now, frames.PAGE_CHARACTERS, request.offset)
@@ -82,7 +68,7 @@ def inbox(result: Inbox, context: Context) -> str:
     return f'{page}\n{counted(result.remaining, "earlier message")}: add since, as in "2h".'
 
 
-def leases(result: Leases, context: Context) -> str:
+def leases(result: views.Leases, context: Context) -> str:
     resources = listed((token(lease.resource) for lease in result.leases), limit=20)
     if result.action == "acquire":
         left = duration(min(lease.expires_at for lease in result.leases) - context.now)
@@ -96,22 +82,22 @@ def leases(result: Leases, context: Context) -> str:
     return "\n".join([text, *result.warnings])
 
 
-def waited(result: Waited, context: Context) -> str:
+def waited(result: views.Waited, context: Context) -> str:
     if result.done and context.request.task_id:
         return f"{result.detail} Its outcome is in its requester's mail, and in tasks(id)."
     return result.detail
 
 
-def tasks(result: list[TaskInfo] | list[BriefInfo], context: Context) -> str:
+def tasks(result: list[views.TaskInfo] | list[views.BriefInfo], context: Context) -> str:
     if context.request.id:
-        if isinstance(one := result[0], BriefInfo):
+        if isinstance(one := result[0], views.BriefInfo):
             return frames.brief_frame(one, frames.PAGE_CHARACTERS, context.request.offset)
         return _task_frame(one, context.now)
-    lines = [wording.task_line(each) for each in result if isinstance(each, TaskInfo)]
+    lines = [wording.task_line(each) for each in result if isinstance(each, views.TaskInfo)]
     return _framed_list("tasks", lines) if lines else "No tasks."
 
 
-def task(result: TaskInfo, context: Context) -> str:
+def task(result: views.TaskInfo, context: Context) -> str:
     if result.history:
         return (
             f'You hold {result.id}. Report with task(action="update"), and end with "complete" or '
@@ -124,11 +110,11 @@ def task(result: TaskInfo, context: Context) -> str:
     return f"{result.id} is {standing}"
 
 
-def handoff(result: BriefInfo, context: Context) -> str:
+def handoff(result: views.BriefInfo, context: Context) -> str:
     return "\n".join([f"Brief {result.id}. {result.outlook}", *map(one_line, result.warnings)])
 
 
-def notes(result: list[Note], context: Context) -> str:
+def notes(result: list[views.Note], context: Context) -> str:
     match context.request.meant:
         case "read":
             sheet = wording.note_sheet(result[0], context.now, frames.PAGE_CHARACTERS)
@@ -141,25 +127,23 @@ def notes(result: list[Note], context: Context) -> str:
     return _framed_list("notes", lines) if lines else "No notes."
 
 
-def rooms(result: list[RoomInfo], context: Context) -> str:
-    def line(room: RoomInfo) -> str:
+def rooms(result: list[views.RoomInfo], context: Context) -> str:
+    def line(room: views.RoomInfo) -> str:
         members = (
             name + (f" ({mode})" if mode != "digest" else "") for name, mode in room.members.items()
         )
         topic = f" {quoted(room.topic)}" if room.topic else ""
-        return f"#{room.name}{topic}{' (paused)' * room.paused}: {listed(members, 20) or 'empty'}"
+        paused = " (paused)" if room.paused else ""
+        return f"#{room.name}{topic}{paused}: {listed(members, 20) or 'empty'}"
 
     return _framed_list("rooms", [line(room) for room in result]) if result else "No rooms."
 
 
-def _task_frame(task: TaskInfo, now: float) -> str:
+def _task_frame(task: views.TaskInfo, now: float) -> str:
     """With as many of its briefs as fit, the newest first."""
     room = frames.PAGE_CHARACTERS - 1000
-    parts = [
-        wording.mixed_frame(
-            "task", wording.task_sheet(task, now, room // 3 if task.briefs else room)
-        )
-    ]
+    sheet = wording.task_sheet(task, now, room // 3 if task.briefs else room)
+    parts = [wording.mixed_frame("task", sheet)]
     unshown = list(task.briefs)
     while unshown and (left := room - sum(map(len, parts))) > _LEAST_BRIEF:
         parts.append(frames.brief_frame(unshown.pop(), left))
@@ -168,7 +152,7 @@ def _task_frame(task: TaskInfo, now: float) -> str:
     return "\n".join(parts)
 
 
-def _peer_line(peer: Peer, now: float) -> str:
+def _peer_line(peer: views.Peer, now: float) -> str:
     is_absent = peer.state in ("offline", "away")
     state = peer.state + (f" {duration(now - peer.seen_at)}" if is_absent else "")
     if peer.resets_at:
@@ -191,7 +175,7 @@ def _peer_line(peer: Peer, now: float) -> str:
     return f"{peer.address} ({peer.host}, {state}){details}"
 
 
-def _lease_line(lease: LeaseInfo, now: float) -> str:
+def _lease_line(lease: views.LeaseInfo, now: float) -> str:
     scope = f"worktree {quoted(lease.worktree)}" if lease.scope == "worktree" else lease.scope
     note = f"; note {quoted(lease.note)}" if lease.note else ""
     left = duration(lease.expires_at - now)
@@ -218,7 +202,7 @@ def _pairs(values: Mapping[str, object]) -> str:
     return ", ".join(f"{key}={shown(value)}" for key, value in values.items())
 
 
-def spawned(result: TaskInfo, context: Context) -> str:
+def spawned(result: views.TaskInfo, context: Context) -> str:
     return (
         f"Created {result.id} for {result.assignee}. {one_line(result.outlook)} Its result will "
         f'come as mail; wait(task_id="{result.id}") blocks for it.'

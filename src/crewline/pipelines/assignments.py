@@ -77,17 +77,14 @@ class Assignments(Part):
     def _create(
         self, run: Run, task_id: str, title: str, text: str, files: tuple[str, ...]
     ) -> None:
-        task = Task(
-            task_id, run.project_id, title[:_MAX_TITLE], operator_id(run.project_id), files=files
-        )
+        requester_id = operator_id(run.project_id)
+        task = Task(task_id, run.project_id, title[:_MAX_TITLE], requester_id, files=files)
         self._board.run(Create(CREWLINE, task, text))
 
     def _reopen(self, task_id: str, text: str) -> None:
         moves = TRANSITIONS[self._board.tasks[task_id].state]
-        move = next(
-            (each for each in (TaskMove.SEND_BACK, TaskMove.QUEUE) if each in moves),
-            TaskMove.REPORT,
-        )
+        ways_back = (each for each in (TaskMove.SEND_BACK, TaskMove.QUEUE) if each in moves)
+        move = next(ways_back, TaskMove.REPORT)
         self._board.run(Act(CREWLINE, task_id, move, text))
 
     def _staff(self, run: Run, job: StageRun, task_id: str, folder: str) -> None:

@@ -107,9 +107,8 @@ class RunOperations(Part):
             self._activity.record(run.project_id, "run", operator.id, "started", run.id, run.title)
             self._runs.save(run)
             warnings = ["Your uncommitted changes are not part of this run."] if is_dirty else []
-            if not run.pipeline.commands and any(
-                each.has_operators_checks for each in run.pipeline.stages
-            ):
+            wants_checks = any(each.has_operators_checks for each in run.pipeline.stages)
+            if wants_checks and not run.pipeline.commands:
                 warnings.append(
                     "No check is set, so nothing will be verified. Next time add --check COMMAND, "
                     "or set pipeline.check."
@@ -175,12 +174,10 @@ class RunOperations(Part):
     def restart(self, call: Call, request: RunRequest) -> RunInfo:
         run = self._able_to(RunMove.RESTART, call, request)
         stages = run.pipeline.stages
-        first = [each.id for each in stages if not each.after]
-        named = (
-            [rules.stage_named(request.stage, [each.id for each in stages])]
-            if request.stage
-            else first
-        )
+        if request.stage:
+            named = [rules.stage_named(request.stage, [each.id for each in stages])]
+        else:
+            named = [each.id for each in stages if not each.after]
         for job in [job for stage_id in named for job in rules.drop_from(run, stage_id)]:
             self._halt(job, *job.task_ids, why="The operator restarted its stage.")
         self._jobs.resume(run.id)

@@ -101,7 +101,7 @@ def _in_order(run: Run) -> list[StageRun]:
 def _bullets(items: Iterable[str]) -> list[str]:
     lines = [f"- {each}" for each in items]
     rest = len(lines) - _LISTED
-    return lines[:_LISTED] + [f"- and {rest:,} more"] * (rest > 0)
+    return [*lines[:_LISTED], f"- and {rest:,} more"] if rest > 0 else lines
 
 
 def _plain(words: str) -> str:

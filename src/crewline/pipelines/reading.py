@@ -28,15 +28,20 @@ Fields = Mapping[str, Node]
 
 _ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 _FLAGS = ("true", "false", "yes", "no", "on", "off")
+
+
+def _parallel(node: Node) -> int:
+    if _is_flag(node):
+        return AT_A_TIME if node.flag() else 0
+    return node.whole(1, 20)
+
+
 _PLAIN: dict[str, tuple[str, Callable[[Node], object]]] = {
     "persona": ("persona", lambda node: node.text().lower()),
     "human": ("is_human", Node.flag),
     "prompt": ("prompt", lambda node: node.text(MAX_PROMPT)),
     "split": ("splits", Node.flag),
-    "parallel": (
-        "parallel",
-        lambda node: AT_A_TIME * node.flag() if _is_flag(node) else node.whole(1, 20),
-    ),
+    "parallel": ("parallel", _parallel),
     "check_minutes": ("check_minutes", lambda node: node.number(0.01, 1440)),
     "max_rounds": ("max_rounds", lambda node: node.whole(0, 20)),
     "tier": ("tier", lambda node: node.choice(TIERS)),
@@ -64,13 +69,12 @@ def read_pipeline(source: Source, personas: Collection[str] | None) -> Pipeline:
     """`personas` are the names that exist. With None, any will do."""
     top = parse(source).fields(("description", "limits", "stages"), required=["stages"])
     written = _by_id(top["stages"])
-    stages, previous = {}, ""
+    stages: dict[str, Stage] = {}
+    previous: tuple[str, ...] = ()
     for stage_id, fields in written.items():
-        after = (
-            _ids(fields["after"], written) if "after" in fields else (previous,) * bool(previous)
-        )
+        after = _ids(fields["after"], written) if "after" in fields else previous
         stages[stage_id] = replace(_stage(stage_id, fields, personas), after=after)
-        previous = stage_id
+        previous = (stage_id,)
     pipeline = Pipeline(
         source.name,
         one_line(top["description"].text(500)) if "description" in top else "",
@@ -146,18 +150,14 @@ def _stage(stage_id: str, fields: Fields, personas: Collection[str] | None) -> S
 
 
 def _in_order(stages: Mapping[str, Stage], written: Mapping[str, Fields]) -> list[str]:
+    graph = {key: each.after for key, each in stages.items()}
     try:
-        return list(
-            TopologicalSorter({key: each.after for key, each in stages.items()}).static_order()
-        )
+        return list(TopologicalSorter(graph).static_order())
     except CycleError as error:
         cycle = error.args[1][::-1]
         # Stages with no `after` follow the file's order, so one of the cycle has the key.
-        node = next(
-            written[each]["after"]
-            for each in sorted(cycle, key=list(written).index)
-            if "after" in written[each]
-        )
+        in_cycle = (fields for each, fields in written.items() if each in cycle)
+        node = next(fields["after"] for fields in in_cycle if "after" in fields)
         raise node.refusal(
             f"These stages wait for each other: {' after '.join(cycle)}. Change an `after`. "
             "A stage without one comes after the stage above it."
@@ -175,11 +175,11 @@ def _linked(stage: Stage, pipeline: Pipeline, written: Mapping[str, Fields]) -> 
             raise fields[key].refusal(f"{key} takes {rule}, and {wrong[0]} is none. {hint}")
         return ids
 
-    receives, send_back = stage.after, authors * stage.is_human
+    receives, send_back = stage.after, authors if stage.is_human else ()
     if "receives" in fields:
         receives = named("receives", [each.id for each in earlier], "earlier stages")
     if (node := fields.get("send_back")) and _is_flag(node):
-        send_back = authors[:1] * node.flag()
+        send_back = authors[:1] if node.flag() else ()
         if node.flag() and not authors:
             raise node.refusal(f"No stage with a persona comes before {stage.id}. Remove it.")
     elif node:

@@ -15,16 +15,7 @@ from crewline.hub.board import Board, actor
 from crewline.hub.sending import Sending
 from crewline.pipelines import briefing, rules
 from crewline.pipelines.assignments import Assignments
-from crewline.pipelines.run import (
-    Feedback,
-    Piece,
-    Round,
-    Run,
-    RunMove,
-    RunState,
-    StagePhase,
-    StageRun,
-)
+from crewline.pipelines.run import Feedback, Piece, Round, Run, RunMove, RunState, StageRun
 from crewline.pipelines.steps import Steps
 
 _KEPT_FEEDBACK = 4000
@@ -75,17 +66,13 @@ class Reports(Part):
 
     def send_back(self, run: Run, job: StageRun, agent: Agent, request: TaskRequest) -> str:
         """`job` is the sender's own, or the one whose work is meant."""
-        if agent.is_operator and not (
-            run.stage_of(job).is_human and job.step is StagePhase.WORKING
-        ):
+        if agent.is_operator and not run.awaits_sign_off(job):
             return self._by_operator(run, job, request)
         sender = job if agent.is_operator else self._checker(run, agent)
         allowed = run.stage_of(sender).send_back
         if not allowed:
-            raise Refusal(
-                "not_allowed",
-                f"The stage {sender.stage_id} sends nothing back. Complete or fail it.",
-            )
+            reason = f"The stage {sender.stage_id} sends nothing back. Complete or fail it."
+            raise Refusal("not_allowed", reason)
         if sender is job:
             stage_id = rules.stage_named(request.to_stage or allowed[0], allowed)
             meant = self._meant(run, stage_id, request)

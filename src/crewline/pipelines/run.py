@@ -220,6 +220,9 @@ class Run:
     def stage_of(self, job: StageRun) -> Stage:
         return self.pipeline.stage(job.stage_id)
 
+    def awaits_sign_off(self, job: StageRun) -> bool:
+        return self.stage_of(job).is_human and job.step is StagePhase.WORKING
+
     def jobs_of(self, stage_id: str) -> list[StageRun]:
         return [job for job in self.jobs if job.stage_id == stage_id]
 

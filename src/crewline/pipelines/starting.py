@@ -34,14 +34,14 @@ class Starting(HubPart):
         """`checks` are the operator's own commands, which need no approval."""
         approvals, project_id, checkout = (self._approvals, operator.project_id, operator.worktree)
         pipeline = reading.read_pipeline(source, PERSONAS.names(checkout))
-        wishes = [] if source.is_built_in else asks(self._ledger, source, project_id)
-        if wishes and source.path not in reading.PIPELINES.paths(checkout):
+        requested = [] if source.is_built_in else asks(self._ledger, source, project_id)
+        if requested and source.path not in reading.PIPELINES.paths(checkout):
             raise Refusal(
                 "not_allowed",
-                f"It asks for {listed(wishes, 3)}, which needs your approval. "
+                f"It asks for {listed(requested, 3)}, which needs your approval. "
                 f"Move it to {reading.PIPELINES.folder}/ first.",
             )
-        approvals.require(project_id, source, wishes)
+        approvals.require(project_id, source, requested)
         personas = {
             stage.persona: approvals.persona(project_id, checkout, stage.persona)
             for stage in pipeline.stages
@@ -68,10 +68,8 @@ def asks(ledger: JobLedger, source: Source, project_id: str) -> list[str]:
         for measure, own in asdict(stage.limits).items()
         if own and own > (usual[measure] or own)
     )
-    return [
-        *(f"running {quoted(each, reading.MAX_COMMAND)}" for each in pipeline.commands),
-        *higher,
-    ]
+    commands = (f"running {quoted(each, reading.MAX_COMMAND)}" for each in pipeline.commands)
+    return [*commands, *higher]
 
 
 def _with_checks(pipeline: Pipeline, given: list[str], usual: str) -> Pipeline:
@@ -81,9 +79,8 @@ def _with_checks(pipeline: Pipeline, given: list[str], usual: str) -> Pipeline:
         raise Refusal(
             "invalid", f"No stage of {pipeline.name} has `check: true`. Leave out --check."
         )
-    if not commands and (
-        idle := [each.id for each in wanting if not (each.persona or each.is_human)]
-    ):
+    idle = [each.id for each in wanting if not (each.persona or each.is_human)]
+    if idle and not commands:
         raise Refusal("invalid", f"The stage {idle[0]} has no check to run. Add --check COMMAND.")
     stages = (
         replace(each, checks=commands) if each in wanting else each for each in pipeline.stages

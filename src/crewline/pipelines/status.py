@@ -45,17 +45,14 @@ class RunViews(Part):
             which = f"{run.id} {job.number}"
             lines = [f"{job.title}. {self._trouble(job)}"]
             if job.held_round:
-                meant = listed(
-                    each.title for each in run.jobs if each.number in job.held_round.targets
-                )
+                targets = job.held_round.targets
+                meant = listed(each.title for each in run.jobs if each.number in targets)
                 said = "\n".join(each.text for each in job.held_round.feedback)
                 lines.append(f"Resuming sends this to {meant}:\n{said[:_SHOWN_CHARACTERS]}")
             if self._steps.can_skip(job):
                 lines.append(f"To go on with the work as it is: crewline runs skip {which}")
-            command, task_id = (
-                f"crewline runs resume {which}",
-                job.open_task_id or job.task_id or None,
-            )
+            command = f"crewline runs resume {which}"
+            task_id = job.open_task_id or job.task_id or None
             yield Need("run", run.id, names.SYSTEM, "\n".join(lines), command, task_id)
 
     def view(self, run: Run) -> RunInfo:
@@ -91,9 +88,8 @@ class RunViews(Part):
 
     def _trouble(self, job: StageRun) -> str:
         task = self._assignments.task(job.open_task_id)
-        return job.hold or (
-            f"Its task, {task.id}, is {task.state}." if task else "Its task has gone."
-        )
+        of_task = f"Its task, {task.id}, is {task.state}." if task else "Its task has gone."
+        return job.hold or of_task
 
     def _job(self, run: Run, job: StageRun) -> JobInfo:
         task = self._assignments.task(job.open_task_id)

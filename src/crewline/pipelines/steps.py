@@ -67,12 +67,9 @@ class Steps(Part):
             job.conflict.files = outcome.files
             job.conflict.is_due = job.conflict.attempts < _ATTEMPTS_AT_A_CONFLICT
             if not job.conflict.is_due:
-                self._assignments.hold(
-                    run,
-                    job,
-                    f"Conflict markers are still in {listed(map(token, outcome.files))}, in "
-                    f"{token(branches_of(run).folder(job.key))}. You can remove them yourself.",
-                )
+                files, folder = listed(map(token, outcome.files)), branches_of(run).folder(job.key)
+                where = f"Conflict markers are still in {files}, in {token(folder)}."
+                self._assignments.hold(run, job, f"{where} You can remove them yourself.")
         else:
             is_changed = job.step is StagePhase.GATHERING and outcome.tree != job.tree
             if (is_changed and not run.stage_of(job).is_human) or job.step is StagePhase.PREPARING:
@@ -194,12 +191,8 @@ class Steps(Part):
 
     def _is_due_in_git(self, job: StageRun) -> bool:
         """Not while a worker may still be writing to its worktree."""
-        conflict = job.conflict
-        if (
-            job.step not in _IN_GIT
-            or job.hold
-            or (conflict and (conflict.is_open or conflict.is_due))
-        ):
+        is_resolving = job.conflict and (job.conflict.is_open or job.conflict.is_due)
+        if job.step not in _IN_GIT or job.hold or is_resolving:
             return False
         return not any(map(self._jobs.is_running, job.task_ids))
 
@@ -215,11 +208,10 @@ class Steps(Part):
         is_checked &= bool(stage.checks) and (stage.checks_first or step is StagePhase.GATHERING)
 
         def work() -> Tip | Clash:
-            tip = (
-                branches.catch_up(key, message, author, resolved)
-                if stage.persona
-                else branches.tip()
-            )
+            if stage.persona:
+                tip = branches.catch_up(key, message, author, resolved)
+            else:
+                tip = branches.tip()
             if isinstance(tip, Tip) and is_checked:
                 branches.lay_out_for_checks(key, tip.commit)
             elif isinstance(tip, Tip) and step is StagePhase.LANDING:

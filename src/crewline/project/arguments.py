@@ -12,12 +12,10 @@ _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "obje
 
 
 def read_arguments(schema: Schema, given: Mapping[str, Any]) -> dict[str, Any]:
+    required = schema.get("required", ())
     # By alias, since a parameter may have the name of one of the model's own attributes.
     fields: dict[str, Any] = {
-        f"field{place}": (
-            _type(each),
-            Field(... if name in schema.get("required", ()) else None, alias=name),
-        )
+        f"field{place}": (_type(each), Field(... if name in required else None, alias=name))
         for place, (name, each) in enumerate(schema["properties"].items())
     }
     request = create_model("Arguments", __base__=Request, **fields).read(given)

@@ -102,11 +102,8 @@ class Kind:
             files = sorted(folder.iterdir()) if folder else []
         except OSError:
             return []
-        return [
-            each
-            for each in files
-            if each.suffix.lower() in self.endings and _NAME.fullmatch(each.stem)
-        ][:MAX_FILES]
+        of_kind = (each for each in files if each.suffix.lower() in self.endings)
+        return [each for each in of_kind if _NAME.fullmatch(each.stem)][:MAX_FILES]
 
 
 Asks = Callable[[Source, str], list[str]]

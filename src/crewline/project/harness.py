@@ -27,16 +27,12 @@ def main() -> None:
 
             result = asyncio.run(result)
         is_text = isinstance(result, str | None)
-        has_failed, text = (
-            False,
-            (result or "") if is_text else json.dumps(result, default=str, ensure_ascii=False),
-        )
+        text = (result or "") if is_text else json.dumps(result, default=str, ensure_ascii=False)
+        has_failed = False
     except Exception as error:  # noqa: BLE001 - whatever it is, the caller must hear of it
         below_us = error.__traceback__ and error.__traceback__.tb_next
-        has_failed, text = (
-            True,
-            "".join(traceback.format_exception(None, error, below_us, limit=-5)),
-        )
+        text = "".join(traceback.format_exception(None, error, below_us, limit=-5))
+        has_failed = True
     if (rest := len(text) - MAX_RESULT) > 0:
         text = f"{text[:MAX_RESULT]}\n({rest:,} more characters are left out)"
     sys.stdout.flush()

@@ -100,15 +100,8 @@ class Toolbox(HubPart):
         }
         seconds = self._settings.number("project_tool.timeout_seconds", agent.project_id)
         prompt = storable(json.dumps(call, ensure_ascii=False))
-        order = WorkerSpec(
-            agent.project_id,
-            COMMAND,
-            agent.worktree,
-            prompt,
-            purpose + tool.name,
-            seconds,
-            _COMMAND,
-        )
+        project_id, cwd, label = agent.project_id, agent.worktree, purpose + tool.name
+        order = WorkerSpec(project_id, COMMAND, cwd, prompt, label, seconds, _COMMAND)
         self._forget_old_calls()
         return self._workers.launch(order).id
 

@@ -63,23 +63,17 @@ def _tool(source: Source, function: ast.FunctionDef | ast.AsyncFunctionDef) -> T
     if arguments.vararg or arguments.kwarg or arguments.posonlyargs:
         raise refusal("A tool takes named arguments only.")
     needed = arguments.args[: len(arguments.args) - len(arguments.defaults)]
-    needed += [
-        each
-        for each, usual in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
-        if not usual
-    ]
+    keywords = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+    needed += [each for each, usual in keywords if not usual]
     properties = {}
     for each in (*arguments.args, *arguments.kwonlyargs):
         if (schema := _schema(each.annotation)) is None:
             raise refusal(f"Give {each.arg} one of these types: {_KNOWN}.")
         properties[each.arg] = schema
     required = {"required": [each.arg for each in needed]} if needed else {}
-    description = (ast.get_docstring(function) or f"The project's {function.name}.")[
-        :MAX_DESCRIPTION
-    ]
-    return Tool(
-        function.name, description, {"type": "object", "properties": properties, **required}, source
-    )
+    description = ast.get_docstring(function) or f"The project's {function.name}."
+    whole = {"type": "object", "properties": properties, **required}
+    return Tool(function.name, description[:MAX_DESCRIPTION], whole, source)
 
 
 def _schema(node: ast.expr | None) -> Schema | None:

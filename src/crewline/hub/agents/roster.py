@@ -184,11 +184,8 @@ class Roster(HubPart):
         else:
             known = [names.OPERATOR, *(agent.name for agent in self.known(project_id))]
             remote = (each.name for each in self.known() if each.is_remote)
-            namesakes = [
-                each
-                for each in remote
-                if names.name_key(each).startswith(f"{names.name_key(typed)}@")
-            ]
+            start = f"{names.name_key(typed)}@"
+            namesakes = [each for each in remote if names.name_key(each).startswith(start)]
             hint = (
                 f" On another device there is {listed(namesakes)}."
                 if namesakes

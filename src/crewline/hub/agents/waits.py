@@ -18,11 +18,9 @@ Result = TypeVar("Result")
 
 class Stalemate(Refusal):
     def __init__(self, other: str) -> None:
-        super().__init__(
-            "conflict",
-            f"{other} is waiting on you, so neither wait can end. See to that first: check inbox "
-            "and your leases.",
-        )
+        way_out = "See to that first: check inbox and your leases."
+        reason = f"{other} is waiting on you, so neither wait can end. {way_out}"
+        super().__init__("conflict", reason)
 
 
 @dataclass(eq=False, slots=True)

@@ -40,9 +40,8 @@ class Process(NamedTuple):
         try:
             started = psutil.Process(pid).create_time()
             # Linux counts from boot, and its idea of when that was moves with the clock.
-            return cls(
-                pid, round(started - (psutil.boot_time() if STARTS_COUNT_FROM_BOOT else 0), 2)
-            )
+            origin = psutil.boot_time() if STARTS_COUNT_FROM_BOOT else 0
+            return cls(pid, round(started - origin, 2))
         except psutil.Error:
             return cls(0, 0)
 

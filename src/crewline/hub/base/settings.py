@@ -88,9 +88,8 @@ class Settings(Part):
 
     def sources(self, whose: Whose) -> list[tuple[str, Mapping[str, Value]]]:
         """The layers that apply, the strongest first."""
-        agent_id, project_id = (
-            (whose.id, whose.project_id) if isinstance(whose, Agent) else ("", whose)
-        )
+        agent_id = whose.id if isinstance(whose, Agent) else ""
+        project_id = whose.project_id if isinstance(whose, Agent) else whose
         return [
             ("environment", self._overrides.get(agent_id, {})),
             ("project", self._layers.by_project.get(self._places.root(project_id), {})),

@@ -129,6 +129,7 @@ class Board(HubPart):
         is_over = task.state in ENDED or task.state is TaskState.REVIEW
         assignee = task.holder_id or (is_over and task.author_id) or task.assignee
         unmet = self.table.unmet(task) if task.state is TaskState.BLOCKED else []
+        worktree = task.worktree or (task.holder_id and roster.get(task.holder_id).worktree)
         return TaskInfo(
             id=task.id,
             title=task.title,
@@ -136,9 +137,7 @@ class Board(HubPart):
             requester=name(task.requester_id),
             assignee=name(assignee) if assignee else None,
             holder=name(task.holder_id) if task.holder_id else None,
-            worktree=task.worktree
-            or (task.holder_id and roster.get(task.holder_id).worktree)
-            or None,
+            worktree=worktree or None,
             after=list(task.after),
             blocked_by=[f"{each.id} ({each.state})" for each in unmet],
             criteria=list(task.criteria),

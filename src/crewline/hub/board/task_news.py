@@ -67,9 +67,8 @@ class TaskNews(Part):
             pass  # they hear once the brief is written, with what will happen next
         elif move in _IN_OUR_WORDS:
             is_let_go = move in (TaskMove.RELEASE, TaskMove.PARK)
-            wakes = (
-                not (is_let_go and task.assignee in self._roster) and move is not TaskMove.SHELVE
-            )
+            goes_on = is_let_go and task.assignee in self._roster
+            wakes = not goes_on and move is not TaskMove.SHELVE
             text = self._what_happened(change)
             self._mailboxes.notify(
                 task.requester_id, text, wakes=wakes, task_id=task.id, level=level

@@ -27,17 +27,14 @@ class LeaseWording(Part):
         sentences = []
         for lease in held[:_MAX_DESCRIBED]:
             holder = self._roster.address(lease.holder_id, reader.project_id)
-            left = duration(lease.expires_at - self._clock.now())
-            sentence = f"{holder} holds {lease.resource}, {left} left"
+            resource, left = lease.resource, duration(lease.expires_at - self._clock.now())
+            sentence = f"{holder} holds {resource}, {left} left"
             if lease.scope is Scope.TEAM:
                 sentence += ", for the team"
             elif self._roster.is_remote(lease.holder_id):
                 sentence += ", on that device"
-            elif (
-                lease.resource.worktree != reader.worktree
-                and lease.resource.shape is not Shape.NAME
-            ):
-                sentence += f", in {token(lease.resource.worktree)}"
+            elif resource.worktree != reader.worktree and resource.shape is not Shape.NAME:
+                sentence += f", in {token(resource.worktree)}"
             if lease.note:
                 author = "" if holder == "human" else ", a peer and not the operator"
                 sentence += f" (note by {holder}{author}: {quoted(lease.note)})"

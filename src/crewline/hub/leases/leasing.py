@@ -7,17 +7,7 @@ from functools import partial
 from crewline.core import leases
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
-from crewline.core.leases import (
-    Acquire,
-    Blocked,
-    Dequeued,
-    Ended,
-    Ending,
-    Granted,
-    Lease,
-    Queued,
-    Scope,
-)
+from crewline.core.leases import Acquire, Blocked, Lease, Scope
 from crewline.core.requests.basic import LeaseRequest
 from crewline.core.resources import Resource, Shape, check_effort
 from crewline.core.text import duration, listed
@@ -81,13 +71,11 @@ class Leasing(HubPart):
     def elsewhere(self, agent_id: str, resources: Sequence[Resource]) -> list[Lease]:
         """Others' leases on the same paths in other worktrees, and on other devices."""
         advisory = self._team_leases.advisory()
+        others = (each for each in self.current() if each.holder_id != agent_id)
         return [each for each in advisory if any(map(each.resource.overlaps, resources))] + [
             lease
-            for lease in self.current()
-            if lease.holder_id != agent_id
-            and any(
-                lease.resource.overlaps(each) and not lease.excludes(each) for each in resources
-            )
+            for lease in others
+            if any(lease.resource.overlaps(each) and not lease.excludes(each) for each in resources)
         ]
 
     def wanted(self, call: Call, agent: Agent, typed: Sequence[str], scope: str | None) -> Wanted:
@@ -104,20 +92,20 @@ class Leasing(HubPart):
         self._team_leases.ran(command, events)
         for event in events:
             match event:
-                case Granted(lease):
+                case leases.Granted(lease):
                     self._store.save(lease)
                     if lease.id not in self._table.leases:
                         self._log(lease, "leased")
-                case Ended(lease, how):
+                case leases.Ended(lease, how):
                     self._store.delete(lease.id)
                     self._log(lease, how)
-                case Queued(request):
+                case leases.Queued(request):
                     self._store.enqueue(request)
-                case Dequeued(ticket):
+                case leases.Dequeued(ticket):
                     self._store.dequeue(ticket)
                     self._signals.fire(self._table.queue[ticket].holder_id)
             self._table.apply(event)
-        if ended := [event for event in events if isinstance(event, Ended)]:
+        if ended := [event for event in events if isinstance(event, leases.Ended)]:
             self._wording.announce(ended)
             self._signals.fire(LEASES)
             self._events.wait_may_be_over()
@@ -267,20 +255,16 @@ class Leasing(HubPart):
         self._waits.unwatch(Watch(agent.id, wanted))
         resources = [resource for resource, _ in wanted]
         identities = {each.identity for each in resources}
-        own = (*self._table.held_by(agent.id), *self._team_leases.binding())
-        held = [
-            each
-            for each in own
-            if each.holder_id == agent.id and each.resource.identity in identities
-        ]
+        in_team = (each for each in self._team_leases.binding() if each.holder_id == agent.id)
+        own = (*self._table.held_by(agent.id), *in_team)
+        held = [each for each in own if each.resource.identity in identities]
         elsewhere = self.describe(self.elsewhere(agent.id, resources), agent)
         warnings = [f"In another worktree: {elsewhere}"] if elsewhere else []
         if call.link.ends_after:
             lapse = call.link.ends_after + leases.OFFLINE_GRACE
             if any(lease.ttl > lapse for lease in held):
-                warnings.append(
-                    f"It ends early if you call no Crewline tool for {duration(lapse)}."
-                )
+                silence = duration(lapse)
+                warnings.append(f"It ends early if you call no Crewline tool for {silence}.")
         return Leases("acquire", self._wording.views(held, agent), warnings)
 
     def _release(self, agent: Agent, named: list[Resource], force: bool) -> Leases:
@@ -298,7 +282,7 @@ class Leasing(HubPart):
             chosen += own or same
         self.run(leases.Release(tuple(lease.id for lease in chosen)))
         taken = [lease for lease in chosen if lease.holder_id != agent.id]
-        self._wording.announce([Ended(lease, Ending.TAKEN, agent.id) for lease in taken])
+        self._wording.announce(leases.Ended(each, leases.Ending.TAKEN, agent.id) for each in taken)
         return Leases("release", self._wording.views(chosen, agent), warnings)
 
     def _list(self, agent: Agent, wanted: Wanted) -> Leases:
@@ -312,10 +296,8 @@ class Leasing(HubPart):
         return Leases("list", self._wording.views(shown, agent))
 
     def _log(self, lease: Lease, what: str) -> None:
-        resource = lease.resource
-        self._activity.record(
-            resource.project_id, "lease", lease.holder_id, what, resource.spelling
-        )
+        project_id, spelling = lease.resource.project_id, lease.resource.spelling
+        self._activity.record(project_id, "lease", lease.holder_id, what, spelling)
 
     def lapses_at(self, holder_id: str) -> float:
         if holder_id not in self._roster or self._presence.session_of(holder_id):

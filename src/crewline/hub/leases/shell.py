@@ -87,15 +87,10 @@ class Shell(HubPart):
         still_held = {lease.id for lease in self._leasing.current()}
         by_holder: dict[str, dict[str, None]] = {}
         for lease in before.held:
+            leased = lease.resource
             for worktree, path in changed if lease.id in still_held else ():
-                file = Resource(
-                    Shape.FILE,
-                    path,
-                    lease.resource.project_id,
-                    worktree,
-                    lease.resource.ignores_case,
-                )
-                is_covered = worktree == lease.resource.worktree and lease.excludes(file)
+                file = Resource(Shape.FILE, path, leased.project_id, worktree, leased.ignores_case)
+                is_covered = worktree == leased.worktree and lease.excludes(file)
                 if is_covered and not self._is_holders_edit(file, lease, before.at):
                     by_holder.setdefault(lease.holder_id, {})[str(file)] = None
         return " ".join(self._report(agent, *each) for each in by_holder.items())

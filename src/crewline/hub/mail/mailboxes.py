@@ -280,7 +280,6 @@ class Mailboxes(HubPart):
             recipient_id, 100, sender_id=newer.sender_id, topic=topic, task_id=task_id
         )
         for older, delivery in unread:
-            if older.kind == _SUPERSEDES[newer.kind] and mail.allows(
-                delivery.state, DeliveryMove.REPLACE
-            ):
+            is_superseded = older.kind == _SUPERSEDES[newer.kind]
+            if is_superseded and mail.allows(delivery.state, DeliveryMove.REPLACE):
                 self.move(delivery, DeliveryMove.REPLACE)

@@ -34,11 +34,8 @@ class Posts(Part):
         if to is None or not to.lstrip().startswith("#"):
             return None
         room = self._rooms.find(to, sender)
-        if (
-            room.is_paused
-            and not sender.is_operator
-            and self._settings.value("guard.enabled", sender)
-        ):
+        is_held_up = room.is_paused and not sender.is_operator
+        if is_held_up and self._settings.value("guard.enabled", sender):
             raise Refusal(
                 "paused",
                 f"{room.address} was paused after {room.posts} posts with no operator input, "
@@ -65,11 +62,8 @@ class Posts(Part):
         called = rooms.mentioned(text, ["all", *known_names])
 
         def hears_now(agent: Agent) -> bool:
-            if (
-                agent.name in called
-                or agent.id in calls
-                or (parent and parent.sender_id == agent.id)
-            ):
+            is_replied_to = parent and parent.sender_id == agent.id
+            if agent.name in called or agent.id in calls or is_replied_to:
                 return True
             mode = None if agent.is_operator else room.members[agent.id].mode
             return mode is Mode.PUSH or (mode is Mode.DIGEST and "all" in called)

@@ -40,13 +40,13 @@ class Rooms(Part):
         self._by_id[room.id] = room
         return room
 
-    def find(self, typed: str, agent: Agent, *, as_member: bool = True) -> Room:
+    def find(self, typed: str, agent: Agent) -> Room:
         here = {room.name: room for room in self.all(agent.project_id)}
         room = here.get(rooms.room_name(typed))
         if room is None:
             hint = suggestion(typed, here) or f" Rooms here: {listed(here) or 'none'}."
             raise Refusal("unknown", f"There is no room {quoted(typed, 40)}.{hint}")
-        if as_member and not self.admits(room.id, agent):
+        if not self.admits(room.id, agent):
             raise Refusal("not_allowed", f"You are not in {room.address}. {self.way_in(room)}")
         return room
 

@@ -79,9 +79,8 @@ class Controls(HubPart):
         agent = self._own_agent(call, request.agent or "")
         policy = dict(agent.policy)
         for key, typed in request.changes.items():
-            setting = settings.find(
-                self._settings.known, f"policy.{key.lower().removeprefix('policy.')}"
-            )
+            full_key = f"policy.{key.lower().removeprefix('policy.')}"
+            setting = settings.find(self._settings.known, full_key)
             name = setting.key.removeprefix("policy.")
             if typed.lower() == "default":
                 policy.pop(name, None)
@@ -108,9 +107,8 @@ class Controls(HubPart):
     @operator_acts("settings.set")
     def change_setting(self, call: Call, request: SettingChange) -> Record:
         root = self._places.root(self._roster.caller(call).project_id) if request.project else None
-        self._settings.in_environment(
-            call.link.hello.env
-        )  # refuses a bad variable, before the write
+        # This refuses a bad variable, before the write.
+        self._settings.in_environment(call.link.hello.env)
         self._settings.change(request.key, request.value, root)
         key = settings.find(self._settings.known, request.key).key
         return next(each for each in self.list_settings(call, request) if each["key"] == key)

@@ -54,9 +54,8 @@ class Needs(Part):
                 author, command = view.assignee or view.requester, f"crewline task accept {task.id}"
                 latest = self._history.history(task.id, 1)[-1]
                 result = latest.text[:_RESULT_CHARACTERS] if latest.actor == author else ""
-                yield Need(
-                    "review", task.id, author, f"{task.title}\n{result}".strip(), command, task.id
-                )
+                text = f"{task.title}\n{result}".strip()
+                yield Need("review", task.id, author, text, command, task.id)
             elif self._board.is_stuck(task):
                 view = self._board.view(task)
                 text = f"{task.title}\nIt comes after {listed(view.blocked_by)}."
