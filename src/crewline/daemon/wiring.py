@@ -408,7 +408,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(ledger.reload, "jobs", "job_groups")
     transactions.mirror(runs.reload, "runs")
     transactions.mirror(teams.reload, "teams")
-    transactions.mirror(devices.reload, "devices")
+    transactions.mirror(devices.reload, "devices", "facts")
     transactions.mirror(task_replica.reload, "shared", "postings")
     transactions.mirror(lease_replica.reload, "shared", "postings", "teams", "agents")
     transactions.mirror(room_replica.reload, "shared")

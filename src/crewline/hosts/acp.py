@@ -92,7 +92,9 @@ class AcpRunner(rpc.RpcRunner):
         call = params["toolCall"]
         yield from _use(call)
         request = _permission_request(request_id, call, self.command_of(call))
-        yield self.wish(request, if_granted=choice("allow_once"), if_denied=choice("reject_once"))
+        yield self.permission(
+            request, if_granted=choice("allow_once"), if_denied=choice("reject_once")
+        )
 
     def _deeds(self, update: Json) -> Events:
         match update:

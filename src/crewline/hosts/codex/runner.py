@@ -75,19 +75,21 @@ class CodexRunner(rpc.RpcRunner):
         match method:
             case "item/commandExecution/requestApproval":
                 target = params.get("command") or json.dumps(params.get("networkApprovalContext"))
-                yield self.wish(request(f"run {target}", params.get("command") or ""), **_DECISIONS)
+                yield self.permission(
+                    request(f"run {target}", params.get("command") or ""), **_DECISIONS
+                )
             case "item/fileChange/requestApproval":
                 paths = self.memory.get("changes", {}).get(params["itemId"], ["files"])
-                yield self.wish(request(f"edit {', '.join(paths)}"), **_DECISIONS)
+                yield self.permission(request(f"edit {', '.join(paths)}"), **_DECISIONS)
             case "item/permissions/requestApproval":
-                yield self.wish(
+                yield self.permission(
                     request(f"for this turn, {json.dumps(params['permissions'])}"),
                     if_granted={"permissions": params["permissions"], "scope": "turn"},
                     if_denied={"permissions": {}},
                 )
             case "mcpServer/elicitation/request" if at(params, "_meta", "codex_approval_kind"):
                 arguments = json.dumps(at(params, "_meta", "tool_params"), ensure_ascii=False)
-                yield self.wish(
+                yield self.permission(
                     request(f"{params['message']} {arguments}"),
                     if_granted={"action": "accept", "content": {}},
                     if_denied={"action": "decline"},
