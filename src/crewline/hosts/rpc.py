@@ -39,7 +39,7 @@ class RpcRunner(Runner):
         number = self.memory["calls"] = self.memory.get("calls", 0) + 1
         return _say(id=f"{number} {method}", method=method, params=params)
 
-    def wish(
+    def permission(
         self, wish: PermissionRequest, *, if_granted: Json, if_denied: Json
     ) -> PermissionRequest:
         """Remember both results, until `answer` sends one."""
