@@ -10,7 +10,7 @@ from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import call
 from crewline.cli.terminal import age, exit_if_json, print_table, say
 from crewline.core.views import BriefInfo
-from crewline.handoff.writing import TEMPLATES, default_template
+from crewline.handoff.templating import TEMPLATES, default_template
 from crewline.system import private
 
 commands = Group()

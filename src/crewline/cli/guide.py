@@ -9,6 +9,12 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "doctor": ["doctor"],
         "uninstall": ["uninstall --yes"],
     },
+    "Go on elsewhere": {
+        "continue": ["continue --in codex", "continue reviewer --print"],
+        "sessions": ["sessions"],
+        "handoff": ["handoff reviewer --to queue"],
+        "briefs": ["briefs", "briefs b-7hq2"],
+    },
     "See the crew": {
         "dashboard": ["dashboard --no-open"],
         "peers": ["peers", "peers src/ --state working"],
@@ -29,7 +35,6 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "tasks": ["tasks --all"],
         "task": ['task create "Fix the cart" --to role:dev --review', "task accept t-7hq2"],
         "leases": ["leases acquire 'src/**' --note migrating", "leases release"],
-        "briefs": ["briefs", "briefs b-7hq2"],
     },
     "Work unattended": {
         "watch": ["watch start"],

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from crewline.core.checkouts import Snapshot, Survey
 from crewline.core.leases import Lease
 from crewline.core.narrative import Narrative
 from crewline.core.transcript import Findings
 
-MAX_REQUEST = 100_000
 MAX_OPEN_REQUESTS = 5
-_MAX_TURNS = 200
+_MAX_TURNS, _MAX_SOURCES = 200, 10
 _SLACK_SECONDS = 2
 
 
@@ -25,6 +24,8 @@ class Reason(StrEnum):
     LIMIT = "it hit a usage limit"
     CRASH = "its session ended in the middle of a turn"
     EXIT = "its session ended"
+    MOVED = "the operator moved the work"
+    RELEASED = "it gave up the task"
 
 
 IN_PLACE = frozenset({Reason.CONTEXT, Reason.COMPACTION, Reason.FRESH})
@@ -103,6 +104,21 @@ class ConversationLog:
     has_failed: bool = False
     resumed_id: str = ""
     """A task that only stands for its open requests, and so ends with their answer."""
+    other_ids: tuple[str, ...] = ()
+    """Further briefs from which it has gone on since its own last one, as by a second claim."""
+    is_inherited: bool = False
+    """Its requests are those of work that it has taken over."""
+    heir: str = ""
+    """The conversation in which its work has gone on, unless it has had a prompt since."""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The briefs that hold what came before."""
+        return tuple(filter(None, (*self.other_ids, self.brief_id)))
+
+    def following(self, brief_id: str) -> "ConversationLog":
+        others = _without(brief_id, self.sources)[-_MAX_SOURCES:]
+        return replace(self, brief_id=brief_id, other_ids=others)
 
     @property
     def is_unanswered(self) -> bool:
@@ -129,6 +145,8 @@ class ConversationLog:
             turns=turns,
             unattended=0,
             is_paused=False,
+            is_inherited=False,
+            heir="",
         )
 
     def after_turn(self, outcome: Outcome, now: float) -> "ConversationLog":
@@ -184,6 +202,13 @@ class Parked:
     """The relay has its brief and snapshot."""
 
 
+class Mark(NamedTuple):
+    """How far a conversation has been taken in: by its transcript's time, and the hub's count."""
+
+    at: float = 0
+    seq: int = 0
+
+
 @dataclass(frozen=True, slots=True)
 class Brief:
     """All that a brief is written from, and how far its handoff has come. It is stored."""
@@ -222,6 +247,14 @@ class Brief:
     parked: Parked = field(default_factory=Parked)
     device: str = ""
     """Another device, on which it was written. It then has no worktree here."""
+    marks: dict[str, Mark] = field(default_factory=dict)
+    """For each conversation of its chain, how much of it is kept with the brief."""
+    images: tuple[str, ...] = ()
+    """The names of the files in which images of that conversation are kept."""
+    unkept: int = 0
+    """Entries that were too old for a place in what is kept, and are only in a transcript."""
+    awaited_on: str = ""
+    """The host that `crewline continue` has opened for it, until that session arrives."""
 
     @property
     def previous_id(self) -> str:

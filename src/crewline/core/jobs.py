@@ -35,6 +35,7 @@ class Dismissal(StrEnum):
     ASKED = "It waits for the operator's answer."
     LIMITED = "It hit a usage limit, and waits for the reset."
     UNWATCHED = "The watcher was stopped."
+    RELIEVED = "The operator took its work over."
     LIMITED_BLINDLY = "It hit a usage limit, and no reset time could be read."
     ABSENT = "It never checked in."
     DISCONNECTED = "Its session ended."
@@ -50,6 +51,7 @@ EXCUSED = {
     Dismissal.ASKED,
     Dismissal.LIMITED,
     Dismissal.UNWATCHED,
+    Dismissal.RELIEVED,
 }
 """These use up no attempt."""
 

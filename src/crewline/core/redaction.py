@@ -50,6 +50,8 @@ _SHAPES = tuple(
 # A name and the sign of an assignment, or the gap between a flag and its value.
 _NAMED = re.compile(
     r"(?<![\w.-])(?P<name>[\w.-]++)"
+    # Only how a secret's name can end, or every word of a text would be looked at.
+    r"(?:(?<=\d)|(?<=(?i:ord|swd|ase|ret|ial|als|ion|ass|pwd|pat|ken|key|kie)))"
     r"(?P<sign>(?:\\?[\"']\]?)?(?:: ?(?:str|string) (?==))?[ \t]{0,40}+(?::=|=>|=(?!=)|:(?!:))"
     r"[ \t]{0,40}+|(?P<gap>(?<=[a-z])(?: |\\?[\"'], ?(?=\\?[\"']))))",
     re.ASCII,

@@ -121,9 +121,15 @@ SETTINGS = {
         Setting("guard.room_posts", 24, "Posts without progress before a room is paused"),
         Setting("handoff.auto", True, "Go on in a fresh session when the context is nearly full"),
         Setting(
+            "handoff.brief_tokens", 12_000, "The most tokens in a brief", bounds=(1_000, 24_000)
+        ),
+        Setting(
             "handoff.ignore_files", [], "Patterns of files that briefs and snapshots leave out"
         ),
         Setting("handoff.share", False, "Give all parked work, with its snapshot, to the team"),
+        Setting(
+            "handoff.share_conversation", False, "Send the whole conversation with shared work"
+        ),
         Setting(
             "handoff.threshold",
             "80%",

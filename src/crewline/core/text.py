@@ -68,6 +68,15 @@ def token(text: str) -> str:
     return text if _TOKEN.fullmatch(text) else quoted(text, len(text))
 
 
+def abridged(text: str, limit: int) -> str:
+    """On one line, and if need be cut after a whole word."""
+    line = " ".join(text[: 4 * limit].split())
+    if len(line) <= limit and len(text) <= 4 * limit:
+        return line
+    start = line[:limit].rpartition(" ")[0]
+    return (start if len(start) > limit // 2 else line[: limit - 1]) + "…"
+
+
 def duration(seconds: float) -> str:
     whole = max(0, round(seconds))
     for size, unit, small, small_unit in (

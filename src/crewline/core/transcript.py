@@ -5,12 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-_COMMANDS = _STEPS = 5
+from crewline.core.text import abridged
+
+_COMMANDS, _STEPS = 20, 5
 _REFERENCES = 10
-_ANSWER, _COMMAND, _OUTPUT, _STEP = 4000, 300, 400, 200
+_ANSWER, _COMMAND, _OUTPUT, _STEP = 20_000, 300, 400, 200
+_LAST_LINE = 120
+_BREAK_NEAR = 200
+_KEY_END = re.compile(r"-----END [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----")
+_FIRST_WORDS = re.compile(r"\S*(?:\s+[=:]+)?(?:\s+\S+){2}\s|\S*")
+_LAST_WORD = re.compile(r"(?<![!-~])[!-~]++\Z")
 _REFERENCE = re.compile(
     r"https?://[\w./-]{1,200}/(?:issues|pull|merge_requests|browse)/[\w-]{1,30}"
-    r"|(?<![\w&/#.-])(?:[\w.-]{1,60}/[\w.-]{1,60})?#[1-9]\d{0,4}\b"
+    r"|(?<![\w&/#.-])(?<!\[Image )(?<!\[Pasted text )(?:[\w.-]{1,60}/[\w.-]{1,60})?#[1-9]\d{0,4}\b"
     r"|\b(?!(?:UTF|SHA|ISO|AES|RFC|GPT|TLS|HTTP)-)[A-Z]{2,10}-[1-9]\d{0,5}\b"
 )
 
@@ -100,12 +107,12 @@ class Findings:
     references: tuple[str, ...] = ()
 
 
-def findings(remarks: Sequence[TranscriptEntry], also: Iterable[str]) -> Findings:
+def findings(conversation: Sequence[TranscriptEntry], also: Iterable[str]) -> Findings:
     """`also` is other text that may name an issue, such as the requests and the branch."""
-    calls = [each for each in remarks if each.kind == "tool"]
-    latest_runs = {each.text: each for each in calls if each.is_shell}
+    calls = [each for each in conversation if each.kind == "tool"]
+    latest_runs = {each.text: each for each in calls if each.is_shell and not each.was_refused}
     failed = [each for each in calls if each.has_failed and latest_runs.get(each.text) is each]
-    replies = [each.text for each in remarks if each.kind == "reply"]
+    replies = [each.text for each in conversation if each.kind == "reply"]
     named = (found for text in also for found in _REFERENCE.findall(text))
     return Findings(
         last_reply=shortened(replies[-1], _ANSWER) if replies else "",
@@ -118,11 +125,11 @@ def findings(remarks: Sequence[TranscriptEntry], also: Iterable[str]) -> Finding
     )
 
 
-def excerpt(remarks: Sequence[TranscriptEntry], characters: int) -> str:
-    """As much of the end as fits. A long remark keeps its two ends."""
+def excerpt(conversation: Sequence[TranscriptEntry], characters: int) -> str:
+    """As much of the end as fits. A long entry keeps its two ends."""
     kept: list[str] = []
-    for remark in reversed(remarks):
-        text = spelled_out(remark, characters // 25)
+    for entry in reversed([each for each in conversation if each.kind != "notice"]):
+        text = spelled_out(entry, characters // 25)
         if (characters := characters - len(text)) < 0:
             kept.append("[earlier steps are left out]")
             break
@@ -130,20 +137,41 @@ def excerpt(remarks: Sequence[TranscriptEntry], characters: int) -> str:
     return "\n\n".join(reversed(kept))
 
 
-def spelled_out(remark: TranscriptEntry, room: int) -> str:
-    if remark.kind != "tool":
-        return f"[{remark.kind}] {shortened(remark.text, room)}"
-    outcome = "error" if remark.has_failed else "result"
-    call = f"[{remark.tool}] {shortened(remark.text, room // 2)}"
-    return f"{call}\n[{outcome}] {shortened(remark.result, room)}"
+def spelled_out(entry: TranscriptEntry, room: int) -> str:
+    if entry.kind != "tool":
+        origin = ", from another device" if entry.device else ""
+        return f"[{entry.kind}{origin}] {shortened(entry.text, room)}"
+    outcome = "error" if entry.has_failed else "result"
+    call = f"[{entry.tool}] {shortened(entry.text, room // 2)}"
+    return f"{call}\n[{outcome}] {shortened(entry.result, room)}"
 
 
-def shortened(text: str, room: int) -> str:
+def shortened(text: str, room: int, gap: str = " […] ") -> str:
+    """Its two ends. No cut leaves part of a word, or a value without its name: either might be
+    a secret that could no longer be recognised."""
     if len(text) <= room:
         return text
-    return f"{text[: room // 2]} […] {text[len(text) - room // 2 :]}"
+    head, tail = text[: room // 2], text[len(text) - room // 2 :]
+    if broken := _LAST_WORD.search(head, max(0, len(head) - _BREAK_NEAR)):
+        head = head[: broken.start()]
+    line_end = tail.find("\n", 0, min(_BREAK_NEAR, len(tail) // 2))
+    if (key := _KEY_END.search(tail)) and "-----BEGIN" not in tail[: key.start()]:
+        tail = tail[key.end() :]
+    elif line_end >= 0:
+        tail = tail[line_end + 1 :]
+    elif words := _FIRST_WORDS.match(tail, 0, min(_BREAK_NEAR, len(tail) // 2)):
+        tail = tail[words.end() :]
+    return head.rstrip() + gap + tail
+
+
+def last_line(output: str) -> str:
+    return abridged(output.rstrip().rpartition("\n")[2], _LAST_LINE)
 
 
 def _step(call: TranscriptEntry) -> str:
-    arguments = " ".join(shortened(call.text, _STEP).split())
-    return f"{call.tool} {arguments}" + (" (failed or was refused)" if call.has_failed else "")
+    step = f"{call.tool} {abridged(call.text, _STEP)}".strip()
+    if not call.has_failed:
+        return step
+    why = abridged(call.result, _LAST_LINE) if call.was_refused else last_line(call.result)
+    how = "was refused" if call.was_refused else "failed"
+    return f"{step} ({': '.join(filter(None, [how, why]))})"

@@ -166,6 +166,44 @@ class BriefInfo:
 
 
 @dataclass(frozen=True, slots=True)
+class SessionInfo:
+    """A conversation that a host has kept. `agent` is the one that it played, if any."""
+
+    id: str
+    host: str
+    title: str
+    updated_at: float
+    agent: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """Something to go on from. `id` names it to `begin`."""
+
+    id: str
+    title: str
+    agent: str
+    host: str
+    updated_at: float
+    state: str
+    """`parked`, `ended`, a live session's state, `worker`, or `unseen` if it may be at work."""
+    next_host: str | None
+    """Where it goes on unless the operator says: its own host, or at a limit their fallback."""
+
+
+@dataclass(frozen=True, slots=True)
+class Departure:
+    """All that the terminal needs to open the next host."""
+
+    brief: BriefInfo
+    """Its text is in its frame."""
+    cwd: str
+    prompt: str
+    resumed: str | None
+    """The host's id of a conversation that is to be resumed as it is."""
+
+
+@dataclass(frozen=True, slots=True)
 class TaskInfo:
     """A task. `assignee` is who has it, had it or is to have it; `worktree` is where it is done."""
 

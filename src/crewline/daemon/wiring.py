@@ -19,11 +19,16 @@ from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
 from crewline.daemon.web import Web
+from crewline.handoff.welcome import Welcome
+from crewline.handoff.continuing import Continuing
+from crewline.handoff.locating import Locating
+from crewline.handoff.moving import Moving
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.facts import BriefFacts
 from crewline.handoff.operations import Handoffs, Parcels
 from crewline.handoff.parking import Parking
+from crewline.handoff.recall import Recall
 from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
 from crewline.hosts import registry
@@ -269,16 +274,26 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     operations.register(WorkerOperations(*base, workers), approvals, toolbox)
 
     # Handoffs
-    logs = ConversationLogs(brief_store, clock, presence)
+    logs = ConversationLogs(brief_store, clock, roster, presence)
     brief_facts = BriefFacts(places, mail, roster, board, leasing, edits)
-    briefs = Briefs(*base, brief_store, adapters, roster, activity, board, logs, brief_facts)
+    recall = Recall(places, brief_store, mail, adapters)
+    briefs = Briefs(*base, brief_store, adapters, roster, activity, board, logs, brief_facts,
+                    recall)
     renewal: Renewal = Renewal(*base, adapters, roster, presence, mailboxes, waking, logs,
                                brief_facts, briefs, lambda brief_id: dashboard.link_to(brief_id))
-    parking = Parking(settings, team_tasks, roster, presence, board, edits, workers, logs, briefs)
+    parking = Parking(clock, settings, team_tasks, roster, presence, board, edits, workers, logs,
+                      briefs)
     takeover = Takeover(*base, team_tasks, team_leases, roster, presence, mailboxes, board, leasing,
-                        identity, logs, briefs, parking)
+                        identity, logs, brief_facts, briefs, parking)
     handoffs = Handoffs(*base, team_tasks, roster, board, tasking, briefs, renewal, parking,
                         takeover, parcels)
+    locating = Locating(places, adapters, roster, presence, board, workers, logs, briefs, parking)
+    welcome = Welcome(*base, roster, presence, mailboxes, board, briefs, parking, takeover)
+    operations.register(
+        Continuing(*base, adapters, roster, presence, identity, workers, briefs, parking, locating),
+        Moving(*base, roster, presence, board, tasking, logs, briefs, renewal, parking, handoffs,
+               parcels),
+    )
 
     # Jobs
     watcher = Watcher(*base, facts, board, asks, workers, parking, ledger)
@@ -369,7 +384,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # Hosts
     sessions = Sessions(*base, roster, presence, mailboxes, waking, edits, shell, links, turns,
-                        dispatcher, workers, logs, briefs, renewal, parking, takeover)
+                        dispatcher, workers, logs, briefs, renewal, parking, takeover, welcome)
     for adapter in (Adapter(), *registry.adapters(sessions), ProbeAdapter(sessions)):
         adapters[adapter.host] = adapter
 
@@ -445,6 +460,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         lambda session, _: workers.of(session),
         logs.conversation_began,
         renewal.conversation_began,
+        welcome.conversation_began,
         check_in.succeed,
         check_in.conversation_began,
     )
@@ -522,6 +538,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.worker_changed.subscribe(
         oversight.worker_changed, toolbox.worker_changed, runs.worker_changed
     )
+    events.worker_relieved.subscribe(oversight.relieve)
     events.brief_written.subscribe(parking.brief_written, watch.brief_written, oversight.look_again)
     events.brief_written.subscribe(transfers.send_soon)
     events.job_changed.subscribe(

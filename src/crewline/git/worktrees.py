@@ -21,6 +21,14 @@ def at(path: str | Path) -> Checkout | None:
     return checkout if checkout and checkout.top == Path(os.path.realpath(path)) else None
 
 
+def all_of(root: str) -> list[str]:
+    """The tops of a repository's worktrees. A plain folder has only itself."""
+    checkout = Checkout.around(root)
+    listing = checkout.run("worktree", "list", "--porcelain") if checkout else b""
+    tops = (each for each in os.fsdecode(listing).split("\n") if each.startswith("worktree "))
+    return list(dict.fromkeys([root, *(each.removeprefix("worktree ") for each in tops)]))
+
+
 def starting_point(folder: str) -> tuple[Checkout, str]:
     """The checkout, and the commit at which a new branch would begin."""
     checkout = Checkout.around(folder)

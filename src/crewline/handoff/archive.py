@@ -5,10 +5,10 @@ this is too slow for the hub's loop.
 """
 
 import base64
-import binascii
 import hashlib
 import mimetypes
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,18 +27,26 @@ def path_of(home: Path, brief_id: str) -> Path:
 def write(home: Path, brief_id: str, entries: Iterable[TranscriptEntry]) -> None:
     path = path_of(home, brief_id)
     path.parent.mkdir(exist_ok=True)
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.writelines(_ENTRY.dump_json(each, exclude_defaults=True) + b"\n" for each in entries)
+    with replacing(path) as draft:
+        draft.write_bytes(encoded(entries))
 
 
 def read(home: Path, brief_id: str) -> list[TranscriptEntry]:
     """Nothing for a brief of release 0.1, which has no such file."""
-    entries = []
     with suppress(OSError), path_of(home, brief_id).open("rb") as file:
-        for line in file:
-            with suppress(ValidationError):
-                entries.append(_ENTRY.validate_json(line))
-    return entries
+        return list(decoded(file))
+    return []
+
+
+def encoded(entries: Iterable[TranscriptEntry]) -> bytes:
+    return b"".join(_ENTRY.dump_json(each, exclude_defaults=True) + b"\n" for each in entries)
+
+
+def decoded(lines: Iterable[bytes]) -> Iterator[TranscriptEntry]:
+    """A line that is damaged, or of a kind that a later release has added, is passed over."""
+    for line in lines:
+        with suppress(ValidationError):
+            yield _ENTRY.validate_json(line)
 
 
 def image_folder(home: Path) -> Path:
@@ -46,17 +54,14 @@ def image_folder(home: Path) -> Path:
 
 
 def save_image(home: Path, data_url: str) -> Path | None:
-    """Named by its content, so that the briefs of a chain share it. None if it is no image."""
+    """Named by its content, so that the briefs of a chain share it. None if it can't be kept."""
     heading, _, encoded = data_url.partition(";base64,")
     suffix = mimetypes.guess_extension(heading.removeprefix("data:"))
-    try:
-        data = base64.b64decode(encoded)
-    except (binascii.Error, ValueError):
-        return None
-    if not (data and suffix):
-        return None
-    path = image_folder(home) / f"{hashlib.sha256(data).hexdigest()[:20]}{suffix}"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_bytes(data)
-    return path
+    with suppress(ValueError, OSError):
+        if suffix and (data := base64.b64decode(encoded)):
+            path = image_folder(home) / f"{hashlib.sha256(data).hexdigest()[:20]}{suffix}"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path, draft_name=f".{uuid.uuid4().hex}.draft") as draft:
+                draft.write_bytes(data)
+            return path
+    return None

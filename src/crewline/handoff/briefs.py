@@ -7,29 +7,40 @@ simply goes on from the last.
 import asyncio
 import contextlib
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from crewline.core import narrative, transcript
 from crewline.core.agents import Agent
-from crewline.core.briefs import TRANSITIONS, Brief, BriefMove, BriefState, Reason
+from crewline.core.briefs import (
+    IN_PLACE,
+    TRANSITIONS,
+    Brief,
+    BriefMove,
+    BriefState,
+    ConversationLog,
+    Outcome,
+    Reason,
+)
 from crewline.core.errors import Refusal
+from crewline.core.fitting import BYTES_PER_TOKEN, size_of
 from crewline.core.ids import id_prefix, only_match
 from crewline.core.narrative import Narrative
 from crewline.core.redaction import redacted
 from crewline.core.tasks import ENDED
 from crewline.core.text import one_line, quoted, storable
-from crewline.core.transcript import TranscriptEntry
 from crewline.core.views import BriefInfo
+from crewline.core.wording import frames
 from crewline.git import snapshots
-from crewline.handoff import facts, writing
+from crewline.handoff import archive, facts, templating, writing
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
 from crewline.handoff.facts import BriefFacts
+from crewline.handoff.recall import Recall, session_of
 from crewline.handoff.times import read_time
 from crewline.hub.agents import ActivityLog, Adapters, Roster
 from crewline.hub.base import HubPart, KeyedTasks, Session, mint
-from crewline.hub.base.sessions import Process, SessionNotes
 from crewline.hub.board import Board
 from crewline.store.briefs import BriefStore
 from crewline.system.files import replacing
@@ -38,6 +49,7 @@ log = logging.getLogger(__name__)
 
 MAX_LISTED = 1000
 _EXCERPT_CHARACTERS = 120_000
+_SHARE_OF_WINDOW, _LEAST_TOKENS = 8, 1000
 _LOOKS_FOR_RESET = (0, 0.05, 0.1, 0.2, 0.4, 0.8)
 """A host may write the time to its transcript only after it has told of the limit."""
 
@@ -52,6 +64,7 @@ class Briefs(HubPart):
     _board: Board
     _logs: ConversationLogs
     _brief_facts: BriefFacts
+    _recall: Recall
 
     def __post_init__(self) -> None:
         self.unfinished: dict[str, Brief] = {}
@@ -91,7 +104,7 @@ class Briefs(HubPart):
             reason=reason,
             created_at=self._clock.now(),
             conversation=conversation_of(session),
-            journal=self._logs.of(session),
+            journal=self.log_of(session, holds_task=bool(held)),
             session_notes=dict(session.notes),
             in_hand=self._brief_facts.in_hand(agent),
             tokens=usage.tokens,
@@ -132,9 +145,9 @@ class Briefs(HubPart):
 
     async def prompt_for_narrative(self, brief: Brief) -> str:
         def fill(known: str) -> str:
-            excerpt = transcript.excerpt(self._conversation(brief), _EXCERPT_CHARACTERS)
+            excerpt = transcript.excerpt(self._recall.conversation(brief), _EXCERPT_CHARACTERS)
             values = {"facts": transcript.shortened(known, 30_000), "transcript": excerpt}
-            text, warning = writing.filled("narrative.md", self._places.home, values)
+            text, warning = templating.filled("narrative.md", self._places.home, values)
             if warning:
                 log.warning("%s", warning)
             return text
@@ -145,7 +158,7 @@ class Briefs(HubPart):
         """With a `failure` or a shapeless reply the facts stand alone, and a warning says so."""
 
         def check(told: Narrative, known: str) -> Narrative:
-            said = (f"{each.text}\n{each.result}" for each in self._conversation(brief))
+            said = (f"{each.text}\n{each.result}" for each in self._recall.conversation(brief))
             return narrative.checked(told, "\n".join([known, *said]))
 
         told = None if failure else narrative.parsed(redacted(storable(reply)))
@@ -164,13 +177,35 @@ class Briefs(HubPart):
         """One that came after the brief was begun. The fresh session may open at any moment."""
         brief = replace(brief, journal=brief.journal.after_prompt(request, self._clock.now()))
         if brief.step is not BriefState.DUE:
-            brief, text = self._rendered(brief)
+            brief, text = self._rendering(brief)()
             self._store.save_text(brief.id, text)
             self._put_file(brief.id, text)
         self.save(brief)
 
     def text(self, brief: Brief) -> str:
         return self._store.text(brief.id)
+
+    def text_for(self, brief: Brief, session: Session, room: int) -> str:
+        """Fitted anew if the session's window, or the `room` in bytes, is too small for it."""
+        window = self._adapters[session.host].usage(session).window
+        text, room = self.text(brief), min(room, self.room(brief, window))
+        if size_of(text) <= room or not brief.marks:  # another device's has none
+            return text
+        return self._rendering(brief, room)()[1]
+
+    def framed_for(self, brief: Brief, session: Session) -> str:
+        """For its host to put into the session's next request."""
+        room = self._adapters[session.host].room_for_brief(session)
+        view = replace(self.view(brief), text=self.text_for(brief, session, room))
+        return frames.brief_frame(view, room)
+
+    def room(self, brief: Brief, window: int | None) -> int:
+        """In bytes."""
+        author = self._roster.lookup(brief.agent_id) or brief.project_id
+        tokens = self._settings.number("handoff.brief_tokens", author)
+        if window:
+            tokens = min(tokens, max(window // _SHARE_OF_WINDOW, _LEAST_TOKENS))
+        return tokens * BYTES_PER_TOKEN
 
     def path(self, brief_id: str) -> Path:
         return self._places.home / "briefs" / f"{brief_id}.md"
@@ -203,7 +238,9 @@ class Briefs(HubPart):
             if all(tasks[each].state in ENDED for each in brief.parked.task_ids if each in tasks):
                 self._store.delete(brief.id)
                 root = self._places.root(brief.project_id)
-                asyncio.get_running_loop().run_in_executor(None, self._remove_files, brief, root)
+                images = [each for each in brief.images if not self._store.has_image(each)]
+                loop = asyncio.get_running_loop()
+                loop.run_in_executor(None, self._remove_files, brief, root, images)
 
     async def _write(self, brief_id: str) -> None:
         brief = await self._transactions.commit(lambda: self.unfinished.get(brief_id))
@@ -213,7 +250,9 @@ class Briefs(HubPart):
         if brief.reason is Reason.LIMIT:
             brief = replace(brief, parked=replace(brief.parked, resume_at=await self._reset(brief)))
         ignore = self._settings.items("handoff.ignore_files", author)
-        conversation = await asyncio.to_thread(self._conversation, brief)
+        for earlier_id in self.unfinished.keys() & brief.journal.sources:
+            await self.written(earlier_id)
+        brief, conversation = await self._recall.gather(brief)
         home = self._places.home
         brief = await asyncio.to_thread(facts.from_disk, brief, conversation, ignore, home)
         earlier = previous.narrative if (previous := self.get(brief.previous_id)) else Narrative()
@@ -229,17 +268,19 @@ class Briefs(HubPart):
 
     async def _publish(self, draft: Brief, step: BriefState, move: BriefMove) -> None:
         """Store a draft with its text, unless the handoff has moved on from `step` meanwhile."""
-        draft, text = await asyncio.to_thread(self._rendered, draft)
+        draft, text = await asyncio.to_thread(self._rendering(draft))
 
         def store() -> bool:
             nonlocal draft, text
             current = self.unfinished.get(draft.id)
             if current is None or current.step is not step:
                 return False
-            if current.journal != draft.journal:  # the operator has written meanwhile
-                draft, text = self._rendered(replace(draft, journal=current.journal))
+            if current.journal.turns and current.journal != draft.journal:
+                # The operator has written meanwhile.
+                draft, text = self._rendering(replace(draft, journal=current.journal))()
             parked = replace(current.parked, resume_at=draft.parked.resume_at)
-            saved = self.save(replace(draft, step=step, parked=parked), move)
+            draft = replace(draft, step=step)
+            saved = self.save(draft, move, parked=parked, awaited_on=current.awaited_on)
             self._store.save_text(draft.id, text)
             self._events.brief_written(saved)
             return True
@@ -247,32 +288,30 @@ class Briefs(HubPart):
         if await self._transactions.commit(store):
             self._put_file(draft.id, self.text(draft))
 
-    def _rendered(self, brief: Brief) -> tuple[Brief, str]:
-        text, warning = writing.filled("brief.md", self._places.home, writing.brief_values(brief))
-        if warning and warning not in brief.warnings:
-            return self._rendered(replace(brief, warnings=(*brief.warnings, warning)))
-        return brief, text
+    def _rendering(self, brief: Brief, room: int = 0) -> Callable[[], tuple[Brief, str]]:
+        """It reads the database now. What it returns may be called in a thread."""
+        late = self._recall.late_requests(brief)
+        room = room or self.room(brief, brief.window if brief.reason in IN_PLACE else None)
+        home = self._places.home
+        return lambda: writing.written(brief, self._recall.digest(brief, late), room, home)
+
+    def log_of(self, session: Session, *, holds_task: bool) -> ConversationLog:
+        """A successor's turn may end without an answer to the request that it took over."""
+        log = self._logs.of(session)
+        is_open = log.is_inherited and holds_task and log.outcome is Outcome.ANSWERED
+        return replace(log, outcome=Outcome.OPEN) if is_open else log
 
     async def _reset(self, brief: Brief) -> float | None:
         """When the usage limit ends: by the host's own figure, else by its notice."""
         for pause in _LOOKS_FOR_RESET:
             await asyncio.sleep(pause)
-            session = self._session(brief)
+            session = session_of(brief)
             usage = self._adapters[brief.host].usage(session)
             told = (usage.resets_at, session.notes.get("resets_at"))
             # An earlier limit's time may still be about.
             if times := [each for each in told if each and each > brief.created_at - 60]:
                 return float(max(times))
         return read_time(brief.session_notes.get("limit_notice", ""), brief.created_at)
-
-    def _conversation(self, brief: Brief) -> list[TranscriptEntry]:
-        return facts.cleaned(list(self._adapters[brief.host].entries(self._session(brief))))
-
-    @staticmethod
-    def _session(brief: Brief) -> Session:
-        """Its session as it was, for an adapter to look things up by."""
-        notes = cast("SessionNotes", brief.session_notes)
-        return Session(brief.conversation, brief.agent_id, brief.host, Process(0, 0), notes=notes)
 
     def _put_file(self, brief_id: str, text: str) -> None:
         """The database has the text, so a file that can't be written loses nothing."""
@@ -282,8 +321,11 @@ class Briefs(HubPart):
             with replacing(path, is_durable=False) as draft:
                 draft.write_text(text, encoding="utf-8")
 
-    def _remove_files(self, brief: Brief, repository: str) -> None:
+    def _remove_files(self, brief: Brief, repository: str, images: list[str]) -> None:
+        home = self._places.home
+        files = [archive.image_folder(home) / name for name in images]
         with contextlib.suppress(OSError, Refusal):
-            self.path(brief.id).unlink(missing_ok=True)
+            for file in (self.path(brief.id), archive.path_of(home, brief.id), *files):
+                file.unlink(missing_ok=True)
             if brief.snapshot:
                 snapshots.discard(brief.snapshot, brief.id, repository)

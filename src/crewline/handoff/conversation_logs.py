@@ -3,12 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from crewline.core import prompts
 from crewline.core.agents import Activity
-from crewline.core.briefs import MAX_REQUEST, Brief, ConversationLog, Outcome
+from crewline.core.briefs import IN_PLACE, Brief, ConversationLog, Mark, Outcome
+from crewline.core.conversation import MAX_REQUEST
 from crewline.core.redaction import redacted
 from crewline.core.text import storable
 from crewline.core.transcript import shortened
-from crewline.hub.agents import Presence
+from crewline.hub.agents import Presence, Roster
 from crewline.hub.base import Clock, Part, Session
 from crewline.store.briefs import BriefStore
 
@@ -28,6 +30,7 @@ class ConversationLogs(Part):
 
     _store: BriefStore
     _clock: Clock
+    _roster: Roster
     _presence: Presence
 
     def of(self, session: Session) -> ConversationLog:
@@ -36,19 +39,49 @@ class ConversationLogs(Part):
     def change(self, session: Session, **changes: Any) -> None:
         self._save(session, replace(self.of(session), **changes))
 
+    def prompts_of(self, session: Session) -> list[str]:
+        return [each.text for each in self._store.prompts(conversation_of(session), 0)]
+
     def go_on_from(self, session: Session, brief: Brief, **changes: Any) -> None:
         """Make a conversation the heir of the one that a brief tells of."""
-        now = self._clock.now()
-        heir = replace(brief.journal, brief_id=brief.id, assumptions=(), **changes)
+        own = conversation_of(session)
+        others = self.of(session).sources if own != brief.conversation else ()
+        heir = replace(brief.journal, brief_id="", other_ids=others, assumptions=(), **changes)
         ended = heir.after_turn(heir.outcome, brief.created_at)
-        self._save(session, ended.after_prompt("", now))
+        self._save(session, ended.after_prompt("", self._clock.now()))
+        self.follow(session, brief)
+        if brief.reason in IN_PLACE:  # a prompt that came during the handoff is in no brief's file
+            mark = brief.marks.get(brief.conversation, Mark())
+            self._store.move_prompts(brief.conversation, mark.seq, own)
+
+    def follow(self, session: Session, brief: Brief) -> None:
+        """Join a conversation to a brief's chain, so that its own brief will carry that on."""
+        own = conversation_of(session)
+        self._save(session, replace(self.of(session).following(brief.id), heir=""))
+        if brief.conversation and brief.conversation != own:
+            log = replace(self._store.journal(brief.conversation), heir=own)
+            self._store.save_journal(brief.conversation, log, self._clock.now())
+
+    def latest_of(self, conversation: str) -> str:
+        """The conversation in which the work of this one has last gone on."""
+        seen = {"", conversation}
+        while (heir := self._store.journal(conversation).heir) not in seen:
+            seen.add(conversation := heir)
+        return conversation
 
     def conversation_began(self, session: Session, conversation: str) -> None:
         self._presence.remember(session, conversation=conversation)
 
     def turn_began(self, session: Session, request: str) -> None:
-        kept = shortened(redacted(storable(request)), MAX_REQUEST)
-        self._save(session, self.of(session).after_prompt(kept, self._clock.now()))
+        text, now = storable(request), self._clock.now()
+        kept = redacted(shortened(prompts.without_briefs(text), MAX_REQUEST))
+        self._save(session, self.of(session).after_prompt(kept, now))
+        if kept:
+            self._store.add_prompt(conversation_of(session), kept, now)
+        project_id = self._roster.get(session.agent_id).project_id
+        for brief in map(self._store.get, prompts.briefs_in(text)):
+            if brief and brief.project_id == project_id:
+                self.follow(session, brief)
 
     def turn_ended(self, session: Session, how: Activity) -> None:
         self._save(session, self.of(session).after_turn(_OUTCOMES[how], self._clock.now()))

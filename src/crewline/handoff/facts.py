@@ -6,13 +6,13 @@ from pathlib import Path
 
 from crewline.core import names, transcript, wording
 from crewline.core.agents import Agent
-from crewline.core.briefs import IN_PLACE, Brief, InHand
+from crewline.core.briefs import Brief, InHand
 from crewline.core.checkouts import ChangedFile
 from crewline.core.errors import Refusal
 from crewline.core.leases import Scope
 from crewline.core.mail import Message
 from crewline.core.redaction import redacted
-from crewline.core.text import quoted, storable
+from crewline.core.text import quoted
 from crewline.core.transcript import TranscriptEntry
 from crewline.git import checkouts, snapshots
 from crewline.hub.agents import Roster
@@ -23,9 +23,8 @@ from crewline.store.mail import MailStore
 
 _RECENT_MAIL = 5
 _MAX_QUESTIONS = 20
-_CONVERSATION_CHARACTERS = 1_000_000
-_REMARK_CHARACTERS = 30_000
-"""Far more than is ever shown of one, so a secret that this cuts in two stays out of sight."""
+_NAMING = 1000
+"""The characters of a prompt in which an issue is looked for. What follows is mostly pasted."""
 
 
 class BriefFacts(Part):
@@ -66,6 +65,14 @@ class BriefFacts(Part):
         files = brief.survey.files if brief.survey else ()
         return {file.path: sign for file in files if (sign := next(self._signs(brief, file), ""))}
 
+    def editor_since(self, brief: Brief, path: str) -> str:
+        """The agent that was last seen to edit a file after the brief was begun, or nothing."""
+        for file in self._places.files_at(path, brief.worktree)[:1]:
+            editor_id, at = self._edits.last_edit(file) or ("", 0)
+            if editor_id and at >= brief.created_at:
+                return self._roster.address(editor_id, brief.project_id)
+        return ""
+
     def _signs(self, brief: Brief, changed: ChangedFile) -> Iterator[str]:
         """What shows that someone else changed a file. A shell edit leaves only its time."""
         for file in self._places.files_at(changed.path, brief.worktree)[:1]:
@@ -80,21 +87,6 @@ class BriefFacts(Part):
             yield "it changed outside their turns"
 
 
-def cleaned(conversation: Sequence[TranscriptEntry]) -> list[TranscriptEntry]:
-    """Its end, without secrets. Redacting megabytes would stall the hub, even from a thread."""
-
-    def clean(text: str) -> str:
-        return redacted(storable(transcript.shortened(text, _REMARK_CHARACTERS)))
-
-    kept, room = [], _CONVERSATION_CHARACTERS
-    for each in reversed(conversation):
-        if room <= 0:
-            break
-        kept.append(replace(each, text=clean(each.text), result=clean(each.result)))
-        room -= len(kept[-1].text) + len(kept[-1].result)
-    return kept[::-1]
-
-
 def from_disk(
     brief: Brief, conversation: Sequence[TranscriptEntry], ignore: Sequence[str], home: Path
 ) -> Brief:
@@ -103,13 +95,14 @@ def from_disk(
     since = turns[0][0] if turns else brief.created_at
     try:
         brief = replace(brief, survey=checkouts.survey(brief.worktree, since, ignore))
-        if brief.survey and brief.reason not in IN_PLACE:
+        if brief.survey and brief.parked.task_ids:
             snapshot = snapshots.take(brief.worktree, brief.id, home / "snapshots", ignore)
             brief = replace(brief, snapshot=snapshot)
     except Refusal as refusal:
         lacks = "no snapshot" if brief.survey else "nothing from git"
         brief = replace(brief, warnings=(*brief.warnings, f"It has {lacks}. {refusal.reason}"))
-    named = [*brief.journal.requests, brief.journal.first_request, *brief.in_hand.tasks]
+    named = [each.text[:_NAMING] for each in conversation[::-1] if each.kind == "prompt"]
+    named += brief.in_hand.tasks
     if brief.survey:
         named += [brief.survey.branch, *(each.subject for each in brief.survey.commits)]
     return replace(brief, findings=transcript.findings(conversation, named))

@@ -13,6 +13,7 @@ from crewline.core.requests.basic import Request, Short
 from crewline.core.requests.board import HandoffRequest, TasksRequest
 from crewline.core.text import listed, quoted
 from crewline.core.views import BriefInfo, TaskInfo
+from crewline.core.wording import frames
 from crewline.handoff.briefs import MAX_LISTED, Briefs
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
@@ -34,13 +35,15 @@ class BriefsRequest(Request):
 class Parcels(Protocol):
     """Parked work on its way between this device and a team."""
 
+    def send_soon(self, brief: Brief) -> None: ...
+
     async def await_sent(self, call: Call, info: BriefInfo) -> BriefInfo: ...
 
     async def await_fetched(self, call: Call, task_id: str) -> None: ...
 
 
 class Handoffs(HubPart):
-    """Hands work over at an agent's wish, and shows briefs."""
+    """Hands work over when an agent asks, and shows briefs."""
 
     _team_tasks: TeamTasks
     _roster: Roster
@@ -68,27 +71,34 @@ class Handoffs(HubPart):
         agent, target = self._roster.caller(call), names.name_key(request.to)
         if target == "fresh":
             return self._renewal.ask_for(session, request.title, request.text)
-        if target == "team" and not self._team_tasks.has_team(agent.project_id):
-            raise Refusal("invalid", "This project has no team. Hand it to queue or to an agent.")
         if self._settings.policy("tasks", agent) == "off":
             raise Refusal("not_allowed", "Your policy (tasks = off) keeps you off the board.")
         if not (request.title or request.text or self._board.held_by(agent.id)):
             raise Refusal(
                 "invalid", "You hold no task, so say in title and text what is to be done."
             )
-        assignee = "" if target == "team" else self._tasking.assignee(agent, request.to)
+        assignee, is_for_team = self.destination(agent, request.to)
         if assignee == agent.id:
             raise Refusal("invalid", 'That is you. Use to="fresh" for a new session.')
         if self._goes_in_circles(agent):
-            assignee = operator_id(agent.project_id)
+            assignee, is_for_team = operator_id(agent.project_id), target == "team"
         parked = Parked(
             resume_at=self._resume_at(request.resume_at),
             needs_person=request.needs_person,
             is_watched=request.watch and self._may_watch(agent),
-            is_for_team=target == "team" or self._roster.is_remote(assignee or ""),
+            is_for_team=is_for_team,
         )
         fields = {"title": request.title, "words": request.text}
         return self._parking.hand_over(agent, session, assignee, parked, **fields)
+
+    def destination(self, by: Agent, typed: str) -> tuple[str | None, bool]:
+        """The assignee that was meant, and whether the work must reach the team for that."""
+        if names.name_key(typed) != "team":
+            assignee = self._tasking.assignee(by, typed)
+            return assignee, self._roster.is_remote(assignee or "")
+        if not self._team_tasks.has_team(by.project_id):
+            raise Refusal("invalid", "This project has no team. Hand it to queue or to an agent.")
+        return "", True
 
     def _goes_in_circles(self, agent: Agent) -> bool:
         """Once the operator has passed such a task on, it has its handovers anew."""
@@ -148,7 +158,7 @@ class Handoffs(HubPart):
         if not request.id:
             return found
         await self._parcels.await_fetched(call, found[0].id)
-        return [await self._with_briefs(found[0])]
+        return [await self._with_briefs(call, found[0])]
 
     async def after_claim(self, call: Call, task: TaskInfo) -> TaskInfo:
         """Parked work is put in place for its new holder, and comes with its briefs."""
@@ -156,8 +166,12 @@ class Handoffs(HubPart):
         if not self._briefs.of_task(task.id):
             return task
         await self._takeover.given(task.id)
-        return await self._with_briefs(self._board.in_full(self._board.tasks[task.id]))
+        return await self._with_briefs(call, self._board.in_full(self._board.tasks[task.id]))
 
-    async def _with_briefs(self, task: TaskInfo) -> TaskInfo:
+    async def _with_briefs(self, call: Call, task: TaskInfo) -> TaskInfo:
         briefs = [await self._briefs.written(each.id) for each in self._briefs.of_task(task.id)]
-        return replace(task, briefs=[self._briefs.view(each, with_text=True) for each in briefs])
+        views = [self._briefs.view(each, with_text=True) for each in briefs]
+        if views and call.session and call.is_from_model:
+            text = self._briefs.text_for(briefs[-1], call.session, frames.BRIEF_PAGE_BYTES)
+            views[-1] = replace(views[-1], text=text)
+        return replace(task, briefs=views)

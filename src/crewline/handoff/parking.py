@@ -7,25 +7,30 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from crewline.core import prompts
 from crewline.core.agents import Activity, Agent, State
-from crewline.core.board import CREWLINE, Act, Change, Create, Park
+from crewline.core.board import CREWLINE, Act, Change, Create, Edit, Park
 from crewline.core.briefs import IN_PLACE, Brief, BriefMove, BriefState, Outcome, Parked, Reason
 from crewline.core.tasks import ENDED, Task, TaskMove, TaskState
+from crewline.core.text import abridged
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.hub.agents import Presence, Roster, TeamTasks, operator_id
-from crewline.hub.base import Part, Session, Settings, mint
+from crewline.hub.base import Clock, Part, Session, Settings, mint
 from crewline.hub.board import Board, actor
 from crewline.hub.leases import Edits
 from crewline.workers.service import Workers
 
-_TITLE = 80
+_RESERVED_SECONDS = 600
+"""A host that has been opened may first ask its operator to log in, or to trust the folder."""
+_MOVED = "The operator moved the work."
 _AT_WORK = (State.WORKING, State.WAITING)
 
 
 class Parking(Part):
     """Parks work, and knows which tasks still wait with a brief."""
 
+    _clock: Clock
     _settings: Settings
     _team_tasks: TeamTasks
     _roster: Roster
@@ -35,6 +40,9 @@ class Parking(Part):
     _workers: Workers
     _logs: ConversationLogs
     _briefs: Briefs
+
+    def __post_init__(self) -> None:
+        self._reserved_until: dict[str, float] = {}
 
     def waiting(self) -> Iterator[tuple[Brief, Task]]:
         """Each task whose successor has not yet been given the work. It may have been claimed."""
@@ -49,6 +57,43 @@ class Parking(Part):
         self, agent: Agent, session: Session, assignee: str | None, parked: Parked, **fields: Any
     ) -> Brief:
         return self._park(agent, session, Reason.HANDED, parked, assignee, **fields)
+
+    def take_from(
+        self, agent: Agent, session: Session, assignee: str | None, parked: Parked, **fields: Any
+    ) -> Brief:
+        """At the operator's wish. A turn that is running may change nothing more."""
+        brief = self._park(agent, session, Reason.MOVED, parked, assignee, **fields)
+        if session.state in _AT_WORK:
+            self._presence.remember(session, moved_with=brief.id)
+        return brief
+
+    def describe(self, agent: Agent, session: Session, **fields: Any) -> Brief:
+        """A brief of a conversation as it stands, with which nothing is parked."""
+        brief = self._briefs.begin(agent, session, Reason.MOVED, **fields)
+        self._briefs.write_soon(brief.id)
+        return brief
+
+    def reassign(self, brief: Brief, assignee: str | None) -> None:
+        """What waits with a brief. With None, only so far that its author may claim it."""
+        operator = actor(self._roster.operator_of(brief.project_id))
+        for task in [task for its_brief, task in self.waiting() if its_brief.id == brief.id]:
+            if assignee is not None and task.holder_id:  # its claim has outlasted a quiet exit
+                self._board.run(Park(operator, task.id, brief.worktree, _MOVED, assignee))
+            elif assignee is not None or task.assignee not in ("", brief.agent_id):
+                self._board.submit(Edit(operator, task.id, assignee=assignee or ""))
+
+    def reserve(self, agent_id: str) -> None:
+        """The operator is about to go on as this agent, so no worker may."""
+        self._reserved_until[agent_id] = self._clock.now() + _RESERVED_SECONDS
+
+    def unreserve(self, agent_id: str) -> None:
+        self._reserved_until.pop(agent_id, None)
+
+    def is_reserved(self, agent_id: str) -> bool:
+        return self._reserved_until.get(agent_id, 0) > self._clock.now()
+
+    def has_work(self, agent: Agent, session: Session) -> bool:
+        return self._has_work(agent, session, is_mid_turn=session.state in _AT_WORK)
 
     def settle(self, task_id: str) -> None:
         """The task no longer waits with its brief."""
@@ -80,7 +125,8 @@ class Parking(Part):
     def agent_left(self, agent: Agent, session: Session) -> None:
         has_crashed = session.state in _AT_WORK and not self._presence.is_live(session)
         if self._has_work(agent, session, is_mid_turn=has_crashed):
-            self._park(agent, session, Reason.CRASH if has_crashed else Reason.EXIT, Parked())
+            reason = Reason.CRASH if has_crashed else Reason.EXIT
+            self._park(agent, session, Reason.MOVED if self.is_reserved(agent.id) else reason, Parked())
 
     def task_changed(self, change: Change) -> None:
         """Work that has ended, or that its holder has simply gone on with, needs no successor."""
@@ -91,10 +137,31 @@ class Parking(Part):
         is_over = task.state in ENDED or task.state is TaskState.REVIEW
         if is_over or (is_by_holder and change.move is not TaskMove.PARK):
             self.settle(task.id)
+        if before and before.holder_id and change.move in (TaskMove.RELEASE, TaskMove.SHELVE):
+            self._bring_up_to_date(task, before.holder_id)
 
     def brief_written(self, brief: Brief) -> None:
         if brief.reason not in IN_PLACE and not brief.parked.waiting_ids:
             self._briefs.save(brief, BriefMove.CHECK_IN)
+
+    def _bring_up_to_date(self, task: Task, holder_id: str) -> None:
+        """A task that has had a brief must not go on from that, once another has worked at it."""
+        session, briefs = self._presence.session_of(holder_id), self._briefs.of_task(task.id)
+        if session is None or not briefs or self.brief_of(task.id):
+            return
+        agent = self._roster.get(holder_id)
+        # For anyone it is simply back on the board. An assignee is also given its files.
+        waiting_ids = (task.id,) if task.assignee in self._roster else ()
+        parked = Parked((task.id,), waiting_ids, own_host=briefs[-1].parked.own_host)
+        brief = self._briefs.begin(agent, session, Reason.RELEASED, parked=parked)
+        leases = () if self._board.held_by(holder_id) else brief.in_hand.leases
+        self._briefs.save(
+            brief,
+            worktree=task.worktree or brief.worktree,
+            in_hand=replace(brief.in_hand, leases=leases),
+            journal=self._briefs.log_of(session, holds_task=True),
+        )
+        self._briefs.write_soon(brief.id)
 
     def _has_work(self, agent: Agent, session: Session, *, is_mid_turn: bool) -> bool:
         if self._board.held_by(agent.id):
@@ -115,17 +182,19 @@ class Parking(Part):
         **fields: Any,
     ) -> Brief:
         brief = self._briefs.begin(agent, session, reason, **fields)
+        worker = self._workers.of(session)
         held = [task.id for task in self._board.held_by(agent.id)]
         previous = self._briefs.get(brief.previous_id)
         for task_id in held:
             self.settle(task_id)
-        task_ids = tuple(held or [self._task_for(brief, agent)])
+        if not worker and self._settings.value("handoff.share", agent):
+            parked = replace(parked, is_for_team=self._team_tasks.has_team(agent.project_id))
+        task_ids = tuple(held or [self._task_for(brief, agent, session, parked.is_for_team)])
         parked = replace(parked, task_ids=task_ids, waiting_ids=task_ids, own_host=session.host)
         if not held and reason is not Reason.HANDED:
             parked = replace(parked, stand_in_id=task_ids[0])
         elif previous and previous.parked.stand_in_id in held:
             parked = replace(parked, stand_in_id=previous.parked.stand_in_id)
-        worker = self._workers.of(session)
         # A worker could not complete the first, and could make itself the second for ever.
         is_off_board = self._settings.policy("tasks", agent) == "off"
         if is_off_board or (worker and worker.order.purpose and not held):
@@ -139,10 +208,8 @@ class Parking(Part):
                 is_watched=was.is_watched,
                 is_for_team=parked.is_for_team or was.is_for_team,
             )
-            if worker.order.agent_id and reason is not Reason.HANDED:
+            if worker.order.agent_id and reason is not Reason.HANDED and assignee is None:
                 assignee = agent.id  # its next worker will play the same agent
-        elif self._settings.value("handoff.share", agent):
-            parked = replace(parked, is_for_team=self._team_tasks.has_team(agent.project_id))
         brief = self._briefs.save(brief, parked=parked)
         if reason is not Reason.EXIT or worker:
             # After a quiet exit the claim has its usual grace, in which a resume keeps it.
@@ -150,16 +217,19 @@ class Parking(Part):
             for task_id in task_ids:
                 self._board.run(Park(actor(agent), task_id, brief.worktree, why, assignee))
         outcome = Outcome.STOPPED if reason is Reason.HANDED else Outcome.PARKED
-        self._logs.change(session, outcome=outcome, brief_id=brief.id, resumed_id="")
+        self._logs.change(session, outcome=outcome, brief_id=brief.id, other_ids=(), resumed_id="")
         self._briefs.write_soon(brief.id)
         return brief
 
-    def _task_for(self, brief: Brief, agent: Agent) -> str:
+    def _task_for(self, brief: Brief, agent: Agent, session: Session, is_for_team: bool) -> str:
         """Work with no task gets one: the operator's only if it stands for their open request."""
-        request = next(iter(brief.journal.requests), "") if brief.journal.is_unanswered else ""
-        is_own = brief.reason is Reason.HANDED or not request
-        wording = (brief.title, brief.words, request, agent.summary, f"{agent.name}'s work")
-        title = next(" ".join(each.split())[:_TITLE] for each in wording if each.strip())
+        log = brief.journal
+        is_own = brief.reason is Reason.HANDED or not (log.is_unanswered and log.requests)
+        asked = [log.first_request, *log.requests]
+        if not is_for_team or self._settings.value("handoff.share_conversation", agent):
+            asked = [log.first_request, *(self._logs.prompts_of(session) or log.requests)]
+        wording = (brief.title, brief.words, prompts.title_for(asked), agent.summary)
+        title = abridged(next(filter(str.strip, wording), f"{agent.name}'s work"), prompts.MAX_TITLE)
         requester_id = agent.id if is_own else operator_id(agent.project_id)
         task = Task(mint("t"), agent.project_id, title, requester_id, agent.id)
         text = f"Finish the work that {agent.name} began. Its brief says what that is."

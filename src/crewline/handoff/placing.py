@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,8 @@ class Placement:
     explanation: str
     is_final: bool = True
     """If not, another claim tries again."""
+    changed: Sequence[str] = ()
+    """The files that differ from how they were parked."""
 
 
 def place(brief: Brief, task_id: str, checkout: str) -> Placement:
@@ -45,7 +48,9 @@ def _place(brief: Brief, task_id: str, checkout: str) -> Placement:
         return Placement(brief.worktree, f"The work is in {token(brief.worktree)}.")
     try:
         if _lies_within(brief.worktree, checkout) and _is_on(brief.worktree, snapshot.branch):
-            return Placement(brief.worktree, _in_place(brief))
+            text = f"The work goes on in place, in {token(brief.worktree)}."
+            changed = snapshots.differences(snapshot, brief.worktree)
+            return Placement(brief.worktree, text, changed=changed)
         name = _name(brief, task_id)
         path, branch = make_folder(checkout) / name, f"crewline/{name}"
         snapshots.restore(snapshot, checkout, str(path), branch)
@@ -65,17 +70,6 @@ def _place(brief: Brief, task_id: str, checkout: str) -> Placement:
         f"The work is in a new worktree, {token(str(path))}, on the branch {branch}, with its "
         f"changes uncommitted as they were. Go on and commit there{rest}.",
     )
-
-
-def _in_place(brief: Brief) -> str:
-    assert brief.snapshot is not None
-    text = f"The work goes on in place, in {token(brief.worktree)}."
-    if changed := snapshots.differences(brief.snapshot, brief.worktree):
-        text += (
-            f" Since it was parked, {listed(map(token, changed))} changed. "
-            f"`git diff {brief.snapshot.commit[:12]}` shows how."
-        )
-    return text
 
 
 def _lies_within(worktree: str, checkout: str) -> bool:

@@ -16,8 +16,8 @@ from crewline.core.agents import Activity, Agent
 from crewline.core.briefs import IN_PLACE, Brief, BriefMove, BriefState, Outcome, Reason
 from crewline.core.context import MAX_UNATTENDED, Gauge
 from crewline.core.errors import Refusal
+from crewline.core.prompts import OURS
 from crewline.core.views import Need
-from crewline.core.wording import frames
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.facts import BriefFacts
@@ -25,7 +25,6 @@ from crewline.handoff.writing import size
 from crewline.hub.agents import Adapters, Presence, Roster
 from crewline.hub.base import HubPart, Session
 from crewline.hub.mail import Mailboxes, Waking
-from crewline.hub.turns import OURS
 
 NARRATIVE_SECONDS = 60
 STALL_SECONDS = 2 * NARRATIVE_SECONDS
@@ -67,6 +66,9 @@ class Renewal(HubPart):
         brief = self.under_way(session)
         return brief is not None and brief.is_driven
 
+    def can_open_fresh(self, session: Session) -> bool:
+        return self._adapters[session.host].opens_fresh(session)
+
     def news(self, session: Session) -> list[str]:
         """Lines for the operator's screen. Each is given once."""
         return self._news.pop(session.anchor, [])
@@ -85,7 +87,7 @@ class Renewal(HubPart):
                 'Go on here, or park the work with to="queue".',
             )
         self._abandon(session)
-        is_driven = self._adapters[session.host].opens_fresh(session)
+        is_driven = self.can_open_fresh(session)
         return self._begin(session, Reason.FRESH, is_driven=is_driven, title=title, words=words)
 
     async def write(self, session: Session, *, was_cut: bool) -> NarrativeRequest | None:
@@ -178,8 +180,7 @@ class Renewal(HubPart):
         brief = self.under_way(session)
         if brief is None or brief.step is not BriefState.OPENED:
             return ""
-        view = self._briefs.view(brief, with_text=True)
-        return frames.brief_frame(view, self._adapters[session.host].room_for_brief(session) + 500)
+        return self._briefs.framed_for(brief, session)
 
     def turn_began(self, session: Session, request: str) -> None:
         brief = self.under_way(session)

@@ -5,6 +5,8 @@ host after a usage limit.
 """
 
 import asyncio
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -16,10 +18,11 @@ from crewline.core.briefs import Brief, Outcome, Reason
 from crewline.core.errors import Refusal
 from crewline.core.leases import Blocked, Scope
 from crewline.core.tasks import Task, TaskMove, TaskState
-from crewline.core.text import listed, quoted
+from crewline.core.text import listed, quoted, token
 from crewline.handoff import placing
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
+from crewline.handoff.facts import BriefFacts
 from crewline.handoff.parking import Parking
 from crewline.hub.agents import Presence, Roster, TeamLeases, TeamTasks
 from crewline.hub.base import HubPart, KeyedTasks, Session, mint
@@ -27,6 +30,10 @@ from crewline.hub.board import Board, actor
 from crewline.hub.identity import Identity
 from crewline.hub.leases import Leasing
 from crewline.hub.mail import Mailboxes
+
+
+_FILES_TRACED = 50
+_GIVEN_AWAY = (Reason.HANDED, Reason.MOVED, Reason.RELEASED)
 
 
 class _Claim(NamedTuple):
@@ -46,6 +53,7 @@ class Takeover(HubPart):
     _leasing: Leasing
     _identity: Identity
     _logs: ConversationLogs
+    _brief_facts: BriefFacts
     _briefs: Briefs
     _parking: Parking
 
@@ -90,13 +98,16 @@ class Takeover(HubPart):
             elif task.state is TaskState.QUEUED and task.assignee in claimant.answers_to:
                 self._board.run(Act(claimant, task.id, TaskMove.CLAIM))
 
-    def succeed(self, session: Session, brief: Brief) -> None:
-        """Make a worker's session the successor: the brief's author itself, if that is free."""
+    def succeed(self, session: Session, brief: Brief, *, is_operators_wish: bool = False) -> None:
+        """Make a new session the successor: the brief's author itself, if that is free."""
         own, author = self._roster.get(session.agent_id), self._roster.lookup(brief.agent_id)
         former = author and self._presence.session_of(author.id)
+        is_left = is_operators_wish and former and self._has_stood_still(former, brief)
         if author and author.is_remote:
             self._roster.update(own, role=author.role)
-        elif author and former and former.state is not State.LIMITED:
+        elif former is session:
+            pass
+        elif author and former and former.state is not State.LIMITED and not is_left:
             # It is busy with something else, and keeps its name and mail.
             self._roster.update(own, role=author.role, policy=author.policy)
         elif author:
@@ -121,6 +132,17 @@ class Takeover(HubPart):
         if seq := await self._giving.run(task_id, lambda: self._place(task_id)):
             self._transactions.soon(lambda: self._mailboxes.withdraw(seq))
 
+    async def placed(self, task_ids: Iterable[str], seconds: float) -> None:
+        """Wait at most so long until the holders of those tasks have been told where they lie."""
+        if giving := [self._giving.start(each, partial(self._place, each)) for each in task_ids]:
+            await asyncio.wait(giving, timeout=seconds)
+
+    def refusal(self, session: Session) -> str:
+        """Why a turn from which the operator has taken the work may change nothing more."""
+        brief_id = session.notes.get("moved_with")
+        news = f"The operator has moved this work to another session, with brief {brief_id}."
+        return f"Crewline: {news} Do no more of it, and end your turn now." if brief_id else ""
+
     def start(self) -> None:
         for brief, task in self._parking.waiting():
             if task.holder_id and (
@@ -129,9 +151,11 @@ class Takeover(HubPart):
                 self.give(task.id)
 
     def turn_began(self, session: Session, request: str) -> None:
+        if request and session.notes.get("moved_with"):
+            self._presence.remember(session, moved_with=None)
         self._tell_of_loss(session, is_prompted=bool(request))
         briefs = {brief.id: brief for brief, _ in self._own(session)}
-        for brief in briefs.values():
+        for brief in briefs.values() if not self.refusal(session) else ():
             self.claim(session, brief)
             self.follow_on(session, brief)
 
@@ -142,11 +166,14 @@ class Takeover(HubPart):
         if journal.outcome is Outcome.PARKED:
             is_open = brief.journal.is_unanswered or journal.requests != brief.journal.requests
             outcome = Outcome.OPEN if is_open else brief.journal.outcome
-            self._logs.change(session, outcome=outcome, brief_id=brief.id, resumed_id=resumed_id)
+            self._logs.change(session, outcome=outcome, resumed_id=resumed_id)
         elif not journal.requests:
-            self._logs.go_on_from(session, brief, unattended=0, is_fresh=False, fresh_tokens=None)
-        else:
-            self._logs.change(session, brief_id=brief.id)
+            log = brief.journal
+            taken = {"is_inherited": log.is_unanswered, "resumed_id": "", "has_failed": False}
+            taken |= {"outcome": Outcome.OPEN} if log.is_unanswered else {}
+            fresh = {"unattended": 0, "is_fresh": False, "fresh_tokens": None}
+            self._logs.go_on_from(session, brief, **fresh, **taken)
+        self._logs.follow(session, brief)
 
     def turn_ended(self, session: Session, how: Activity) -> None:
         """A task that only stood for an interrupted turn ends with that turn."""
@@ -165,6 +192,12 @@ class Takeover(HubPart):
         elif brief:
             self.give(change.task.id)
 
+    def _has_stood_still(self, session: Session, brief: Brief) -> bool:
+        """Whether it has begun nothing else since that brief."""
+        log = self._logs.of(session)
+        is_its_own = conversation_of(session) == brief.conversation
+        return log.requests == brief.journal.requests if is_its_own else not log.requests
+
     def _give_name_back(self, session: Session, agent_id: str) -> None:
         """To the session that a worker took it from, unless that has begun something else."""
         self._presence.remember(session, stands_in_for=None)
@@ -182,7 +215,7 @@ class Takeover(HubPart):
         return [
             (brief, task)
             for brief, task in self._parking.waiting()
-            if brief.agent_id == agent.id and brief.reason is not Reason.HANDED
+            if brief.agent_id == agent.id and (brief.reason not in _GIVEN_AWAY or brief.awaited_on)
             if task.holder_id == agent.id
             or (task.state is TaskState.QUEUED and task.assignee in actor(agent).answers_to)
         ]
@@ -225,20 +258,40 @@ class Takeover(HubPart):
         if placement.worktree and not brief.parked.is_placed:
             self._briefs.save(brief, parked=replace(brief.parked, is_placed=True))
             leased = self._lease_again(brief, holder, placement.worktree)
-        text = " ".join(filter(None, [placement.explanation, leased]))
+        text = " ".join(filter(None, [placement.explanation, self._changes(brief, placement), leased]))
         if placement.is_final:
             self._parking.settle(task_id)
         self._board.run(Place(task_id, placement.worktree, text))
         task, session = self._board.tasks[task_id], self._presence.session_of(holder.id)
+        knows_it = session and (
+            session.worker_id
+            or conversation_of(session) == brief.conversation
+            or brief.id in self._logs.of(session).sources
+        )
         if holder.id != brief.agent_id:
             self._pass_on_mail(task, brief.agent_id, holder)
-            if session:
-                self._logs.change(session, brief_id=brief.id)
+            if session and self._logs.of(session).requests:
+                self._logs.follow(session, brief)
+            elif session:
+                self.follow_on(session, brief)
         news = f"You hold {task.id} {quoted(task.title)}, which was parked. {text}"
-        knows_it = session and (conversation_of(session) == brief.conversation or session.worker_id)
         if not knows_it:
             news += f' Read its brief first: tasks(id="{brief.id}").'
         return self._mailboxes.notify(holder.id, news, task_id=task.id)
+
+    def _changes(self, brief: Brief, placement: placing.Placement) -> str:
+        """What has changed in the worktree since the work was parked, and by whom."""
+        if not (placement.changed and brief.snapshot):
+            return ""
+        by_editor: defaultdict[str, list[str]] = defaultdict(list)
+        for path in placement.changed[:_FILES_TRACED]:
+            by_editor[self._brief_facts.editor_since(brief, path)].append(token(path))
+        unknown = by_editor.pop("", [])
+        authors = [f"{editor} edited {listed(paths)}." for editor, paths in by_editor.items()]
+        if unknown:
+            authors.append(f"No agent was seen to edit {listed(unknown)}: a person or a command did.")
+        changed = f"Since it was parked, {listed(map(token, placement.changed))} changed."
+        return " ".join([changed, *authors, f"`git diff {brief.snapshot.commit[:12]}` shows how."])
 
     def _lease_again(self, brief: Brief, holder: Agent, worktree: str) -> str:
         leased, conflicts = [], []

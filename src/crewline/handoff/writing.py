@@ -1,20 +1,21 @@
-"""Putting a brief into words, through templates that the operator may edit."""
+"""Putting a brief into words, within so many bytes."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
 from datetime import datetime
-from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
-from crewline.core.briefs import Brief, Outcome
+from crewline.core import conversation
+from crewline.core.briefs import Brief, ConversationLog, Outcome
 from crewline.core.checkouts import ChangedFile, Survey
-from crewline.core.redaction import redacted
-from crewline.core.text import counted, inert, one_line, quoted, token
+from crewline.core.fitting import SAID, Loss, Passage, Sections, fitted, size_of
+from crewline.core.text import counted, one_line, quoted, token
+from crewline.core.transcript import shortened
+from crewline.handoff import archive, templating
 
-TEMPLATES = ("brief.md", "narrative.md")
-MAX_TEMPLATE_BYTES = 64 * 1024
-MAX_TEXT = 1024 * 1024
 _FILES_SHOWN = 100
+_TRIES = 6
 _OUTCOMES = {
     Outcome.OPEN: "not yet answered",
     Outcome.PARKED: "not yet answered",
@@ -23,63 +24,68 @@ _OUTCOMES = {
 }
 
 
-def default_template(name: str) -> str:
-    return files(__package__).joinpath("templates", name).read_text(encoding="utf-8")
+class _Section(NamedTuple):
+    weight: int
+    """Its share of the room, if there is not enough for all."""
+    noun: str
+    """For counting what is left out of it."""
 
 
-def filled(name: str, home: Path, values: Mapping[str, object]) -> tuple[str, str]:
-    """The text, and a warning if the operator's own template could not be used for it."""
-    own = home / "templates" / name
-    warning = ""
-    if own.is_file():
-        try:
-            return _render(_read(own), values), ""
-        except Exception as error:  # noqa: BLE001 - no fault in a template may cost a brief
-            line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
-            warning = f"{own}{line} was not used: {one_line(str(error))[:200]}. Mend or delete it."
-    return _render(default_template(name), values), warning
+_SECTIONS = {
+    "context": _Section(8, "questions and proposals"),
+    "plans": _Section(10, "plans"),
+    "todos": _Section(6, "to-do lists"),
+    "state": _Section(4, "lines of the host's state"),
+    "running": _Section(4, "things left running"),
+    "attachments": _Section(4, "attachments"),
+    "summary": _Section(4, "summaries"),
+    "words": _Section(10, "handoff notes"),
+    "next_step": _Section(6, "next steps"),
+    "progress": _Section(2, "lines of progress"),
+    "decisions": _Section(4, "decisions"),
+    "assumptions": _Section(2, "assumptions"),
+    "dead_ends": _Section(3, "dead ends"),
+    "tasks": _Section(6, "tasks"),
+    "leases": _Section(2, "leases"),
+    "questions": _Section(3, "open questions"),
+    "replies": _Section(10, "earlier replies"),
+    "reports": _Section(6, "subagents' reports"),
+    "last_reply": _Section(5, "last replies"),
+    "failures": _Section(3, "failing commands"),
+    "passes": _Section(2, "passing commands"),
+    "last_steps": _Section(2, "last steps"),
+    "files": _Section(3, "uncommitted changes"),
+    "edited": _Section(1, "edited files"),
+    "studied": _Section(2, "studied files"),
+    "commits": _Section(1, "commits"),
+    "left_out": _Section(2, "files left out of the snapshot"),
+    "mail": _Section(1, "pieces of mail"),
+}
+_WEIGHTS = {name: section.weight for name, section in _SECTIONS.items()}
+_LABELLED = ("plans", "state", "reports")
+_SINGLE = ("words", "todos", "summary", "last_reply")
 
 
-def brief_values(brief: Brief) -> dict[str, object]:
-    """What a template can use. docs/handoff.md lists these."""
-    journal, survey, snapshot = brief.journal, brief.survey, brief.snapshot
-    *earlier, request = journal.requests or ("",)
-    shown = (*journal.requests, *journal.interrupted)
-    return {
-        "id": brief.id,
-        "title": one_line(brief.title),
-        "agent": brief.agent,
-        "host": brief.host,
-        "reason": brief.reason.value,
-        "time": moment(brief.created_at),
-        "worktree": token(brief.worktree),
-        "warnings": [one_line(each) for each in brief.warnings],
-        "request": request,
-        "outcome": _OUTCOMES[journal.outcome],
-        "earlier_requests": earlier,
-        "interrupted_requests": journal.interrupted,
-        "first_request": "" if journal.first_request in shown else journal.first_request,
-        "words": brief.words,
-        **asdict(brief.narrative),
-        **asdict(brief.findings),
-        "tasks": brief.in_hand.tasks,
-        "leases": [str(each.resource) for each in brief.in_hand.leases],
-        "questions": brief.in_hand.questions,
-        "mail": brief.in_hand.mail,
-        "branch": _branch(survey) if survey else "",
-        "files": _files(brief),
-        "commits": [f"{each.id[:12]} {quoted(each.subject)}" for each in survey.commits]
-        if survey
-        else [],
-        "snapshot": snapshot and snapshot.commit,
-        "left_out": [f"{token(each.path)}: {each.why}" for each in snapshot.left_out]
-        if snapshot
-        else [],
-        "context": size(brief.tokens, brief.window) if brief.tokens else "",
-        "resume_at": brief.parked.resume_at and moment(brief.parked.resume_at),
-        "previous": brief.previous_id,
-        "transcript": token(brief.transcript) if brief.transcript else "",
-    }
+def written(brief: Brief, digest: Sections, room: int, home: Path) -> tuple[Brief, str]:
+    """Its text in at most `room` bytes, and the brief with any warning about the template."""
+    sections = _sections(brief, digest)
+    # The headings' size is known only from a text, so the first try shows how much to take off.
+    left = room
+    for _ in range(_TRIES):
+        kept, losses = fitted(sections, _WEIGHTS, left)
+        values = _values(brief, kept, losses, left, home)
+        text, warning = templating.filled("brief.md", home, values)
+        if not (warning or all(_shows(text, each) for each in kept[SAID] if not each.device)):
+            warning = (
+                f"{home / 'templates/brief.md'} leaves out some of the operator's words. Add the "
+                "variable `said` to it, or delete it."
+            )
+        if warning and warning not in brief.warnings:
+            return written(replace(brief, warnings=(*brief.warnings, warning)), digest, room, home)
+        if (excess := size_of(text) - room) <= 0:
+            break
+        left = max(0, min(left, size_of(text)) - excess - room // 100)
+    return brief, text
 
 
 def moment(seconds: float) -> str:
@@ -88,6 +94,119 @@ def moment(seconds: float) -> str:
 
 def size(tokens: int, window: int | None) -> str:
     return f"{tokens:,} of {window:,} tokens" if window else f"{tokens:,} tokens"
+
+
+def _sections(brief: Brief, digest: Sections) -> Sections:
+    """All that may have to give way: the conversation's, and what the hub and git know."""
+    survey, snapshot, findings, in_hand = (
+        brief.survey,
+        brief.snapshot,
+        brief.findings,
+        brief.in_hand,
+    )
+    lines: dict[str, Iterable[str]] = {
+        **asdict(brief.narrative),
+        "words": [brief.words],
+        "last_reply": [findings.last_reply],
+        "last_steps": findings.last_steps,
+        "tasks": in_hand.tasks,
+        "leases": (str(each.resource) for each in in_hand.leases),
+        "questions": in_hand.questions,
+        "mail": in_hand.mail,
+        "files": _files(brief),
+        "commits": (f"{c.id[:12]} {quoted(c.subject)}" for c in (survey.commits if survey else ())),
+        "left_out": (f"{token(f.path)}: {f.why}" for f in (snapshot.left_out if snapshot else ())),
+    }
+    changed = {token(file.path) for file in survey.files} if survey else set()
+    return {
+        **digest,
+        **{name: [Passage(text) for text in texts if text] for name, texts in lines.items()},
+        SAID: _with_outcomes(digest[SAID], brief.journal),
+        "failures": [Passage(each.output, each.command) for each in findings.failures],
+        "edited": [each for each in digest["edited"] if each.text not in changed],
+    }
+
+
+def _with_outcomes(said: Sequence[Passage], log: ConversationLog) -> list[Passage]:
+    """Says beside the latest requests what has become of them."""
+    notes = [
+        *((each, "interrupted, and may no longer be wanted") for each in log.interrupted),
+        *((each, "not yet answered") for each in log.requests[:-1] if log.is_unanswered),
+        *((each, f"the last request, {_OUTCOMES[log.outcome]}") for each in log.requests[-1:]),
+    ]
+    noted = list(said)
+    for request, note in reversed(notes):
+        for place in reversed(range(len(noted))):
+            if not noted[place].label and conversation.is_same_prompt(noted[place].text, request):
+                noted[place] = replace(noted[place], label=note, is_minor=False)
+                break
+    return noted
+
+
+def _values(
+    brief: Brief, kept: Sections, losses: dict[str, Loss], room: int, home: Path
+) -> dict[str, object]:
+    """What a template can use. docs/handoff.md lists these."""
+    log, survey = brief.journal, brief.survey
+    is_kept_here = bool(brief.marks)
+    return {
+        **{name: [each.text for each in passages] for name, passages in kept.items()},
+        **{name: kept[name] for name in _LABELLED},
+        **{name: "".join(each.text for each in kept[name]) for name in _SINGLE},
+        "said": _messages([each for each in kept[SAID] if not each.device], kept["context"]),
+        "said_elsewhere": _messages([each for each in kept[SAID] if each.device], kept["context"]),
+        **_requests(log, room // 6),
+        "failures": [{"command": each.label, "output": each.text} for each in kept["failures"]],
+        "omitted": list(_omissions(losses)),
+        "id": brief.id,
+        "title": one_line(brief.title),
+        "agent": brief.agent,
+        "host": brief.host,
+        "reason": brief.reason.value,
+        "time": moment(brief.created_at),
+        "worktree": token(brief.worktree),
+        "warnings": [one_line(each) for each in brief.warnings],
+        "outcome": _OUTCOMES[log.outcome],
+        "references": brief.findings.references,
+        "branch": _branch(survey) if survey else "",
+        "snapshot": brief.snapshot and brief.snapshot.commit,
+        "context": size(brief.tokens, brief.window) if brief.tokens else "",
+        "resume_at": brief.parked.resume_at and moment(brief.parked.resume_at),
+        "previous": brief.previous_id,
+        "transcript": token(brief.transcript) if brief.transcript else "",
+        "conversation": token(str(archive.path_of(home, brief.id))) if is_kept_here else "",
+        "unkept": brief.unkept,
+    }
+
+
+def _messages(said: Sequence[Passage], context: Sequence[Passage]) -> list[dict[str, object]]:
+    before = {each.number: each for each in context}
+    return [{**asdict(each), "before": before.get(each.number)} for each in said]
+
+
+def _requests(log: ConversationLog, room: int) -> dict[str, object]:
+    """The few that templates of release 0.1 show."""
+    first = "" if log.first_request in (*log.requests, *log.interrupted) else log.first_request
+    *earlier, last = log.requests or ("",)
+    return {
+        "request": shortened(last, room),
+        "earlier_requests": [shortened(each, room // 5) for each in earlier],
+        "interrupted_requests": [shortened(each, room // 5) for each in log.interrupted],
+        "first_request": shortened(first, room),
+    }
+
+
+def _omissions(losses: dict[str, Loss]) -> Iterator[str]:
+    for name, loss in losses.items():
+        noun = "the operator's messages" if name == SAID else _SECTIONS[name].noun
+        counts = zip(loss, ("shortened", "left out"), strict=True)
+        yield f"{noun} ({', '.join(f'{number:,} {how}' for number, how in counts if number)})"
+
+
+def _shows(text: str, said: Passage) -> bool:
+    """By the letters of its first line, which no filter changes."""
+    start = said.text.strip().partition("\n")[0][:40].partition("[")[0]
+    return all(word in text for word in start.split() if word.isalnum())
 
 
 def _branch(survey: Survey) -> str:
@@ -108,35 +227,3 @@ def _files(brief: Brief) -> list[str]:
     shown = brief.survey.files[:_FILES_SHOWN]
     more = len(brief.survey.files) - len(shown) + brief.survey.more_files
     return [*map(line, shown), *([f"and {counted(more, 'more file')}"] if more else [])]
-
-
-def _read(path: Path) -> str:
-    with path.open("rb") as file:
-        data = file.read(MAX_TEMPLATE_BYTES + 1)
-    if len(data) > MAX_TEMPLATE_BYTES:
-        raise ValueError(f"it is over {MAX_TEMPLATE_BYTES:,} bytes")
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-
-
-def _render(template: str, values: Mapping[str, object]) -> str:
-    # Only now: most hubs never write a brief, and would carry Jinja for nothing.
-    from jinja2 import StrictUndefined
-    from jinja2.sandbox import ImmutableSandboxedEnvironment
-
-    environment = ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined
-    )
-    environment.filters |= {"quote": _quote, "bullets": _bullets}
-    text = environment.from_string(template).render(values)
-    if not text.strip():
-        raise ValueError("it is empty")
-    return inert(redacted(text[:MAX_TEXT])).replace("\n\n\n", "\n\n").strip() + "\n"
-
-
-def _quote(text: str) -> str:
-    """No line of it can then pass for a heading."""
-    return "\n".join(f"> {line}" for line in inert(text).splitlines())
-
-
-def _bullets(items: Iterable[str]) -> str:
-    return "\n".join(f"- {one_line(item)}" for item in items)

@@ -18,9 +18,11 @@ from crewline.core.agents import Activity, Agent, State
 from crewline.core.briefs import Brief, BriefState, Reason
 from crewline.core.context import Gauge
 from crewline.core.mail import WITH_HOST
+from crewline.core.prompts import OURS
 from crewline.core.redaction import redacted
 from crewline.core.settings import Value
 from crewline.core.text import listed
+from crewline.handoff.welcome import Welcome
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.parking import Parking
@@ -37,7 +39,7 @@ from crewline.hub.leases.shell import Shell
 from crewline.hub.links import Links
 from crewline.hub.mail import Mailboxes, Waking
 from crewline.hub.mail.waking import RING
-from crewline.hub.turns import OURS, Turns
+from crewline.hub.turns import Turns
 from crewline.workers.runner import Spent
 from crewline.workers.service import Workers
 
@@ -75,6 +77,7 @@ class Sessions(HubPart):
     _renewal: Renewal
     _parking: Parking
     _takeover: Takeover
+    _welcome: Welcome
 
     def __post_init__(self) -> None:
         self._giving_up: KeyedTasks[None] = KeyedTasks(self._clock)
@@ -141,9 +144,10 @@ class Sessions(HubPart):
         self, session: Session, conversation: str, *, is_fork: bool = False, keeps_turn: bool
     ) -> str:
         """A start, resume, clear, fork or compaction. Returns what the model must be told anew."""
-        return self._turns.conversation_began(
+        told = self._turns.conversation_began(
             session, conversation, is_fork=is_fork, keeps_turn=keeps_turn
         )
+        return "\n".join(filter(None, [told, self._welcome.opening(session)]))
 
     def keep_online(self, session: Session) -> Callable[[], None]:
         """While its host swaps its bridge for another. Returns what lets it go again."""
@@ -169,10 +173,12 @@ class Sessions(HubPart):
 
     async def prompted(self, call: Call, session: Session, prompt: str) -> PromptMail:
         """A turn begins, or the operator adds to one. The prompt is empty if the host made it."""
+        opening = await self._welcome.prompted(session, prompt)
         inbox = await self._turns.began(call, session, prompt)
         senders = dict.fromkeys(mail.sender for mail in inbox.messages)
         news = [f"mail from {listed(senders)}"] if senders else []
-        return PromptMail(self._turns.framed(inbox), [mail.id for mail in inbox.messages], news)
+        text = "\n".join(filter(None, [opening, self._turns.framed(inbox)]))
+        return PromptMail(text, [mail.id for mail in inbox.messages], news)
 
     def began(self, session: Session, prompt: str) -> None:
         """`prompted`, for a turn whose first request can take no mail."""
@@ -201,10 +207,14 @@ class Sessions(HubPart):
 
     def before_edit(self, session: Session, paths: Iterable[str], cwd: str) -> Verdict:
         """Empty paths are skipped. With no `cwd` the rest start in the agent's folder."""
+        if refusal := self._takeover.refusal(session):
+            return Verdict(denial=refusal)
         agent = self._agent(session)
         return self._edits.before(agent, filter(None, paths), cwd or agent.cwd)
 
     async def before_shell(self, session: Session, command: str, command_id: str) -> Verdict:
+        if refusal := self._takeover.refusal(session):
+            return Verdict(denial=refusal)
         return await self._shell.before(self._agent(session), command, command_id)
 
     async def after_shell(self, session: Session, command_id: str) -> str:
@@ -213,7 +223,8 @@ class Sessions(HubPart):
 
     async def tool_boundary(self, call: Call, session: Session) -> str:
         """Between two requests. Returns what the model should see before the next."""
-        return await self._turns.tool_boundary(call, session)
+        news = await self._turns.tool_boundary(call, session)
+        return "\n".join(filter(None, [news, self._takeover.refusal(session)]))
 
     def turn_ended(self, call: Call | None, session: Session, how: Activity) -> None:
         self._turns.ended(call, session, how)

@@ -93,6 +93,12 @@ class Identity(HubPart):
             self._presence.recast(former, self._roster.update(stand_in, policy=agent.policy))
         self.rename(self._roster.get(session.agent_id), agent.name, session)
 
+    def offline_player(self, conversation: str, place: Place, host: str) -> Agent:
+        """The agent of a conversation that has ended: its own if that is free, or else a new one."""
+        agent = self._offline_owner(conversation, place) or self._roster.create(place, host)
+        self._store.bind(conversation, agent.id)
+        return self._roster.update(agent, cwd=place.cwd, worktree=place.worktree)
+
     def issue_token(self, name: str, place: Place) -> tuple[Agent, str]:
         """A new HTTP token for an agent, in place of any that it had. Only a digest is stored."""
         name = names.checked_name(name)

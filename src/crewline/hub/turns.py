@@ -9,6 +9,7 @@ from typing import Protocol
 
 from crewline.core import mail
 from crewline.core.agents import PERSON_HOST, SUMMARY_STALE_AFTER, Activity, Agent, State
+from crewline.core.prompts import OURS
 from crewline.core.text import counted, duration, listed, quoted, storable
 from crewline.core.views import Inbox
 from crewline.core.wording import frames
@@ -21,9 +22,6 @@ from crewline.hub.leases import Leasing
 from crewline.hub.mail import RING, Digests, Mailboxes, Questions, Waking
 from crewline.hub.mail.reading import MAX_PAGE_MESSAGES
 from crewline.store.mail import MailStore
-
-OURS = "[Crewline] "
-"""A prompt that Crewline submits, other than a wake-up, starts so and is not the operator's."""
 
 
 class Renewals(Protocol):

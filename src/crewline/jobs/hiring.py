@@ -10,6 +10,7 @@ from crewline.core.briefs import Brief, BriefState
 from crewline.core.errors import Refusal
 from crewline.core.jobs import QUOTA_SECONDS, Attempt, Job, Opening, next_opening
 from crewline.core.personas import Engine, Persona
+from crewline.core.prompts import OURS
 from crewline.core.tasks import Task
 from crewline.core.text import counted, inert, listed, token
 from crewline.core.wording import frames
@@ -20,7 +21,6 @@ from crewline.handoff.writing import moment
 from crewline.hub.agents import Presence, Roster, TeamTasks
 from crewline.hub.base import HubPart
 from crewline.hub.board import Asks, Board
-from crewline.hub.turns import OURS
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.watcher import Watcher
 from crewline.project.approvals import Approvals
@@ -29,7 +29,7 @@ from crewline.workers.service import Workers
 
 LONGEST_SLEEP = 60
 """A timer stands still while the machine sleeps, and knows nothing of a change to the clock."""
-_SHEET_CHARACTERS, _BRIEF_CHARACTERS = 16_000, 40_000
+_SHEET_CHARACTERS, _BRIEF_BYTES = 16_000, 100_000
 
 
 class Hiring(HubPart):
@@ -86,6 +86,8 @@ class Hiring(HubPart):
         return next_opening(engines, job.retry, job.failures, limits, starts, now)
 
     def _is_held_up(self, job: Job, task: Task, brief: Brief | None) -> bool:
+        if self._parking.is_reserved(brief.agent_id if brief else job.agent_id):
+            return True
         if job.is_watched:
             return not self._team_tasks.can_be_claimed(task)
         is_taken = self._presence.session_of(job.agent_id) or self._ledger.playing(job.agent_id)
@@ -162,7 +164,7 @@ class Hiring(HubPart):
             if author and self._settings.policy("talk", author) == "off":  # so no mail says it
                 parts.append(f"First {claim}: it says where to work.")
             view = self._briefs.view(brief, with_text=True)
-            parts.append(frames.brief_frame(view, _BRIEF_CHARACTERS))
+            parts.append(frames.brief_frame(view, _BRIEF_BYTES))
         if task.is_shared:
             parts.append(
                 f"Before all else {claim}. It says where the work is. If it is refused, stop."

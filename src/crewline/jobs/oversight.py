@@ -9,6 +9,7 @@ from crewline.core import jobs, names
 from crewline.core.board import CREWLINE, Act, Change
 from crewline.core.briefs import BriefState
 from crewline.core.jobs import Attempt, Dismissal, Failure, Job
+from crewline.core.prompts import OURS
 from crewline.core.tasks import ENDED, HELD, Task, TaskMove, TaskState
 from crewline.core.text import listed
 from crewline.core.workers import COMMAND, Worker, WorkerState
@@ -17,7 +18,6 @@ from crewline.handoff.renewal import Renewal
 from crewline.hub.agents import Presence, Roster, Waits
 from crewline.hub.base import Deadline, HubPart, Session
 from crewline.hub.board import Board, actor
-from crewline.hub.turns import OURS
 from crewline.jobs.hiring import LONGEST_SLEEP, Hiring
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.stalls import Stalls
@@ -89,6 +89,11 @@ class Oversight(HubPart):
         """Stop its worker at once."""
         self._dismiss(job, why)
         self._workers.stop(job.worker_id, why.value)
+
+    def relieve(self, worker_id: str) -> None:
+        if job := self._ledger.served_by(self._workers.get(worker_id)):
+            self._dismiss(job, Dismissal.RELIEVED)
+        self._workers.stop(worker_id, Dismissal.RELIEVED.value)
 
     def worker_changed(self, worker: Worker) -> None:
         """In the step that changes a job's worker, so that nothing spent is ever lost."""

@@ -89,12 +89,14 @@ class WatchOperations(HubPart):
     def needs(self, project_id: str) -> Iterator[Need]:
         """A job that a limit has paused has a need of its own."""
         for each in self._prospects(project_id):
-            brief, command = self._briefs.get(each.brief), "crewline watch start"
+            brief, command = self._briefs.get(each.brief), f"crewline continue {each.task}"
             job = self._watcher.job_for(brief) if brief else None
             if job and job.paused_for == BY_OPERATOR:
                 command = f"crewline worker resume {job.task_id}"
             elif job and job.paused_for:
                 continue
+            elif job and len(job.failures) >= MAX_FAILURES:
+                command = "crewline watch start"
             if each.at is None and not each.worker and not self._asks.on_task(each.task):
                 text = f"{each.title}\n{each.outlook}"
                 yield Need("parked", each.task, each.agent, text, command, each.task)
@@ -109,7 +111,7 @@ class WatchOperations(HubPart):
             self._mailboxes.tell_operator(
                 brief.project_id,
                 f"{brief.agent} parked {prospect.task} {quoted(prospect.title)}: {brief.reason}. "
-                f"{prospect.outlook} See `crewline briefs {brief.id}`.",
+                f"{prospect.outlook} To go on now, in any host: `crewline continue {prospect.task}`.",
                 "info" if prospect.at else "warn",
                 task_id=prospect.task,
             )
@@ -156,4 +158,4 @@ class WatchOperations(HubPart):
             return dead_end(job)
         if self._watcher.setting("auto_resume", task.project_id):
             return f"No worker can run {brief.parked.own_host}. Set watch.fallback."
-        return "It waits for an agent to claim it, or for the watcher."
+        return "It waits for you, for an agent to claim it, or for `crewline watch start`."

@@ -7,12 +7,13 @@ from typing import Any
 
 from crewline.core import views, wording
 from crewline.core.agents import SUMMARY_AGES_AFTER
+from crewline.core.fitting import size_of
 from crewline.core.requests.basic import InboxRequest
 from crewline.core.text import counted, duration, listed, one_line, quoted, token
 from crewline.core.wording import frames
 
 _LIST_CHARACTERS = 12_000
-_LEAST_BRIEF = 6_000
+_LEAST_BRIEF, _CLAIM_BYTES = 6_000, 39_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +92,7 @@ def waited(result: views.Waited, context: Context) -> str:
 def tasks(result: list[views.TaskInfo] | list[views.BriefInfo], context: Context) -> str:
     if context.request.id:
         if isinstance(one := result[0], views.BriefInfo):
-            return frames.brief_frame(one, frames.PAGE_CHARACTERS, context.request.offset)
+            return frames.brief_frame(one, frames.BRIEF_PAGE_BYTES, context.request.offset)
         return _task_frame(one, context.now)
     lines = [wording.task_line(each) for each in result if isinstance(each, views.TaskInfo)]
     return _framed_list("tasks", lines) if lines else "No tasks."
@@ -140,13 +141,13 @@ def rooms(result: list[views.RoomInfo], context: Context) -> str:
 
 
 def _task_frame(task: views.TaskInfo, now: float) -> str:
-    """With as many of its briefs as fit, the newest first."""
-    room = frames.PAGE_CHARACTERS - 1000
-    sheet = wording.task_sheet(task, now, room // 3 if task.briefs else room)
-    parts = [wording.mixed_frame("task", sheet)]
-    unshown = list(task.briefs)
-    while unshown and (left := room - sum(map(len, parts))) > _LEAST_BRIEF:
-        parts.append(frames.brief_frame(unshown.pop(), left))
+    """With its latest brief, which carries the earlier ones on unless another device wrote it."""
+    unshown, briefs, room = list(task.briefs), list[str](), frames.BRIEF_PAGE_BYTES
+    while unshown and room > _LEAST_BRIEF:
+        briefs.append(frames.brief_frame(brief := unshown.pop(), room))
+        room = room - size_of(briefs[-1]) if "@" in brief.agent else 0
+    for_sheet = min(_CLAIM_BYTES - sum(map(size_of, briefs)), frames.PAGE_CHARACTERS - 1000)
+    parts = [wording.mixed_frame("task", wording.task_sheet(task, now, for_sheet)), *briefs]
     if unshown:
         parts.append(f"Earlier briefs, for tasks(id): {listed(each.id for each in unshown)}.")
     return "\n".join(parts)

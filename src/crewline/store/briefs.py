@@ -1,5 +1,7 @@
 """Briefs, and the conversation logs from which they start."""
 
+from typing import NamedTuple
+
 from pydantic import TypeAdapter
 
 from crewline.core.briefs import Brief, ConversationLog
@@ -7,6 +9,12 @@ from crewline.store.database import Store
 
 _BRIEF = TypeAdapter(Brief)
 _JOURNAL = TypeAdapter(ConversationLog)
+
+
+class Prompt(NamedTuple):
+    seq: int
+    at: float
+    text: str
 
 
 class BriefStore(Store):
@@ -62,6 +70,24 @@ class BriefStore(Store):
 
     def drop_journals(self, before: float) -> None:
         self._database.write("DELETE FROM journals WHERE changed_at < ?", (before,))
+        self._database.write(
+            "DELETE FROM prompts WHERE conversation NOT IN (SELECT conversation FROM journals)"
+        )
+
+    def add_prompt(self, conversation: str, text: str, now: float) -> None:
+        sql = "INSERT INTO prompts (conversation, at, text) VALUES (?, ?, ?)"
+        self._database.write(sql, (conversation, now, text))
+
+    def prompts(self, conversation: str, after: int) -> list[Prompt]:
+        sql = "SELECT seq, at, text FROM prompts WHERE conversation = ? AND seq > ? ORDER BY seq"
+        return [Prompt(*row) for row in self._database.read(sql, (conversation, after))]
+
+    def move_prompts(self, conversation: str, after: int, heir: str) -> None:
+        sql = "UPDATE prompts SET conversation = ? WHERE conversation = ? AND seq > ?"
+        self._database.write(sql, (heir, conversation, after))
+
+    def has_image(self, name: str) -> bool:
+        return bool(self._database.read("SELECT 1 FROM briefs WHERE instr(fields, ?)", (name,)))
 
     def _briefs(self, where: str, *values: object) -> list[Brief]:
         rows = self._database.read(f"SELECT fields FROM briefs WHERE {where}", values)

@@ -262,6 +262,15 @@ class MailStore:
         )
         return {origin: (count, seq) for origin, count, seq in rows}
 
+    def seen_from(self, sender_id: str, recipient_id: str, since: float) -> list[Message]:
+        """What one has had from the other since then, the oldest first."""
+        seen = (
+            "SELECT seq FROM deliveries WHERE recipient_id = ? "
+            "AND state IN ('offered', 'read', 'answered') AND changed_at >= ?"
+        )
+        where = f"m.seq IN ({seen}) AND m.sender_id = ? ORDER BY m.seq"
+        return self._messages(where, (recipient_id, since, sender_id))
+
     def has_history(self, agent_id: str) -> bool:
         sent = "SELECT 1 FROM messages WHERE sender_id = ?1"
         received = "SELECT 1 FROM deliveries WHERE recipient_id = ?1"

@@ -243,4 +243,14 @@ MIGRATIONS: tuple[str, ...] = (
     -- Results of calls that must not be applied again when a bridge retries them.
     CREATE TABLE results (key TEXT PRIMARY KEY, value TEXT NOT NULL, at REAL NOT NULL);
     """,
+    """
+    -- The operator's prompts as hooks report them, redacted, for when a transcript lacks them.
+    CREATE TABLE prompts (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        conversation TEXT NOT NULL,
+        at REAL NOT NULL,
+        text TEXT NOT NULL
+    );
+    CREATE INDEX prompts_by_conversation ON prompts (conversation, seq);
+    """,
 )

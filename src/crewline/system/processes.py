@@ -6,8 +6,8 @@ import resource
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
 
 STARTS_COUNT_FROM_BOOT = sys.platform == "linux"
 """Whether a process's time of start is kept as time since the boot, and not as a date."""
@@ -65,3 +65,11 @@ def start_group(
 def end_group(leader: int) -> None:
     with contextlib.suppress(OSError):  # it has ended by itself
         os.killpg(leader, signal.SIGKILL)
+
+
+def become(command: Sequence[str], cwd: str, environment: Mapping[str, str]) -> NoReturn:
+    """Give this process, and so its terminal, to a command."""
+    sys.stdout.flush()
+    os.chdir(cwd)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would too
+    os.execve(command[0], list(command), environment)

@@ -90,6 +90,8 @@ class Events:
         """All the changes of one command are stored, in this project."""
 
         self.worker_changed: Event[[Worker]] = Event()
+        self.worker_relieved: Event[[str]] = Event()
+        """The operator takes this worker's work from it, so it must end, and has not failed."""
         self.brief_written: Event[[Brief]] = Event()
         self.job_changed: Event[[Job]] = Event()
         self.approvals_changed: Event[[]] = Event()

@@ -19,6 +19,8 @@ from crewline.core.workers import COMMAND, HOSTS
 from crewline.hub.base import mint
 
 MAX_TEXT = 2_000_000
+_NOT_ON_THE_WIRE = (Reason.MOVED, Reason.RELEASED)
+"""Release 0.1 would refuse a brief with one of these."""
 
 CommitId = Annotated[str, Field(pattern="^([0-9a-f]{40}|[0-9a-f]{64})?$")]
 
@@ -38,16 +40,18 @@ class Packed(Wire):
     base: CommitId = ""
     branch: Line = ""
     leases: Annotated[tuple[Want, ...], Field(max_length=MAX_HELD)] = ()
+    conversation: str = ""
+    """Its entries, as lines of JSON. Release 0.1 neither sends nor reads them."""
 
 
-def packed(brief: Brief, text: str, clock_offset: float) -> bytes:
+def packed(brief: Brief, text: str, conversation: str, clock_offset: float) -> bytes:
     snapshot, resume_at = brief.snapshot, brief.parked.resume_at
     leases = (each for each in brief.in_hand.leases if not each.resource.is_port)
     wire = Packed(
         agent_id=brief.agent_id,
         agent=brief.agent,
         host=brief.parked.own_host,
-        reason=brief.reason,
+        reason=Reason.HANDED if brief.reason in _NOT_ON_THE_WIRE else brief.reason,
         title=brief.title[:200],
         text=text[:MAX_TEXT],
         resume_at=resume_at and resume_at + clock_offset,
@@ -56,6 +60,7 @@ def packed(brief: Brief, text: str, clock_offset: float) -> bytes:
         base=snapshot.base if snapshot else "",
         branch=snapshot.branch[:500] if snapshot else "",
         leases=tuple(map(Want.of, leases)),
+        conversation=conversation,
     )
     return wire.model_dump_json().encode()
 

@@ -20,6 +20,7 @@ from crewline.core.teams import Team
 from crewline.core.text import inert, listed
 from crewline.core.views import BriefInfo
 from crewline.git import snapshots
+from crewline.handoff import travelling
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.parking import Parking
 from crewline.handoff.takeover import Takeover
@@ -110,6 +111,8 @@ class Transfers(HubPart):
             news = "The team does not have it yet: this device must stay on until the relay does."
         if not current().parked.is_for_team:
             news = "It stays on this device."
+        elif stayed := (await self._outgoing(brief)).stayed:
+            news += f" {stayed}"
         return replace(info, outlook=f"{info.outlook} {news}", warnings=list(current().warnings))
 
     def send_soon(self, brief: Brief) -> None:
@@ -122,7 +125,8 @@ class Transfers(HubPart):
         try:
             if team is None:
                 raise Refusal("unknown", "This project no longer has a team.")
-            contents = [packing.packed(brief, self._briefs.text(brief), team.relay_ahead)]
+            text, conversation, _ = await self._outgoing(brief)
+            contents = [packing.packed(brief, text, conversation, team.relay_ahead)]
             if brief.snapshot and brief.snapshot.bundle:
                 contents.append(await asyncio.to_thread(_read, brief.snapshot.bundle))
             put_blob = self._relay_log(team.id).put_blob
@@ -136,6 +140,12 @@ class Transfers(HubPart):
             await self._transactions.commit(partial(self._keep_here, brief_id, refusal.reason))
         if team:
             await self._drop(team, blobs)
+
+    async def _outgoing(self, brief: Brief) -> travelling.Outgoing:
+        author = self._roster.lookup(brief.agent_id) or brief.project_id
+        shares_all = bool(self._settings.value("handoff.share_conversation", author))
+        where = self._devices.own_name, self._briefs.room(brief, None), self._places.home
+        return await asyncio.to_thread(travelling.outgoing, brief, *where, shares_all=shares_all)
 
     def _hand_over(self, team: Team, parcel: Parcel) -> bool:
         """False if the work has gone on here meanwhile."""
@@ -194,6 +204,7 @@ class Transfers(HubPart):
                     await commit(partial(self._take_in, task_id, known, self._briefs.text(known)))
                 else:
                     wire, bundle = await self._download(team, parcel)
+                    await self._keep_conversation(task_id, parcel, wire)
                     await commit(partial(self._unpack, team, task_id, parcel, wire, bundle))
 
     async def _download(self, team: Team, parcel: Parcel) -> tuple[packing.Packed, str]:
@@ -210,6 +221,14 @@ class Transfers(HubPart):
             text = f"Not all of this work could be fetched. {refusal.reason}\n\n{wire.text}"
             wire = wire.model_copy(update={"text": text})
         return wire, ""
+
+    async def _keep_conversation(self, task_id: str, parcel: Parcel, wire: packing.Packed) -> None:
+        """If that fails, the brief's text still tells its successor, and the next brief."""
+        earlier = [each.id for each in self._briefs.of_task(task_id)] or [""]
+        device = self._devices[parcel.device].name if parcel.device in self._devices else "?"
+        what = parcel.brief_id, wire.text, wire.conversation, device, earlier[-1]
+        with contextlib.suppress(OSError):
+            await asyncio.to_thread(travelling.keep_incoming, self._places.home, *what)
 
     def _unpack(
         self, team: Team, task_id: str, parcel: Parcel, wire: packing.Packed, bundle: str

@@ -15,6 +15,8 @@ const REASONS = {
   limit: 'Usage limit',
   crash: 'Crash',
   exit: 'Session ended',
+  moved: 'Moved by you',
+  released: 'Task given up',
 }
 
 export function briefsPage(id) {

@@ -1,0 +1,210 @@
+"""`crewline continue`, up to the moment at which the terminal opens the next host.
+
+The terminal first asks what is meant, which changes nothing, so that it can ask the operator and
+look for the host. `begin` then stops whoever has the work and writes its brief. The new session
+is given the work only when it arrives: see `welcome`.
+"""
+
+import os
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+
+from crewline.core.agents import State
+from crewline.core.briefs import Brief, Outcome, Parked, Reason
+from crewline.core.errors import Refusal
+from crewline.core.fitting import size_of
+from crewline.core.hosts import VENDORS, HostName
+from crewline.core.prompts import MAX_TITLE, OURS
+from crewline.core.redaction import redacted
+from crewline.core.requests.basic import Line, Request
+from crewline.core.text import abridged, storable
+from crewline.core.views import Departure, SessionInfo, Work
+from crewline.core.wording import frames
+from crewline.handoff.briefs import MAX_LISTED, Briefs
+from crewline.handoff.conversation_logs import conversation_of
+from crewline.handoff.locating import Locating, Lookup, Source, key_of
+from crewline.handoff.parking import Parking
+from crewline.handoff.recall import session_of
+from crewline.hub.agents import Adapters, Presence, Roster
+from crewline.hub.base import Call, HubPart, Session, operator_acts, operator_looks
+from crewline.hub.base.sessions import PastSession, Process
+from crewline.hub.identity import Identity
+from crewline.workers.service import Workers
+
+_AT_WORK = (State.WORKING, State.WAITING)
+_STOP_SECONDS = 30
+_UNSEEN_SECONDS = 60
+"""A session that we can't see may still be at work, if its host has written to it so lately."""
+_ROOMY, _USUAL_WINDOW = 0.6, 200_000
+"""A conversation is resumed as it is if it fills no more than this share of its window."""
+
+
+class SessionsRequest(Request):
+    env: Annotated[dict[Line, Annotated[str, Field(max_length=4096)]], Field(max_length=100)] = {}
+    limit: Annotated[int, Field(ge=1, le=MAX_LISTED)] = 50
+
+
+class FindRequest(SessionsRequest):
+    what: Line = ""
+
+
+class BeginRequest(FindRequest):
+    host: HostName | None = None
+    """With none, a brief is written and nothing moves."""
+    may_interrupt: bool = False
+
+
+class Continuing(HubPart):
+    """Lists hosts' sessions, and readies any of them to go on in another."""
+
+    _adapters: Adapters
+    _roster: Roster
+    _presence: Presence
+    _identity: Identity
+    _workers: Workers
+    _briefs: Briefs
+    _parking: Parking
+    _locating: Locating
+
+    @operator_looks("sessions")
+    async def sessions(self, call: Call, request: SessionsRequest) -> list[SessionInfo]:
+        lookup = await self._look(call, request)
+        return [
+            SessionInfo(s.id, s.host, _title(s.title), s.updated_at, self._agent_name(s) or None)
+            for s in list(lookup.past.values())[: request.limit]
+        ]
+
+    @operator_looks("continue.find")
+    async def find(self, call: Call, request: FindRequest) -> list[Work]:
+        lookup = await self._look(call, request)
+
+        def step() -> list[Work]:
+            named = request.what and self._locating.named(request.what, lookup)
+            return [self._work(each, lookup) for each in named or self._locating.latest(lookup)]
+
+        return await self._transactions.commit(step)
+
+    @operator_acts("continue.begin")
+    async def begin(self, call: Call, request: BeginRequest) -> Departure:
+        lookup, commit = await self._look(call, request), self._transactions.commit
+        source = await commit(lambda: self._claimed(request, lookup))
+        if request.host and isinstance(source, Session) and source.worker_id:
+            await self._workers.ended(source.worker_id, _STOP_SECONDS)
+
+        def step() -> str:
+            brief = self._brief_for(source, lookup, is_moving=bool(request.host))
+            return self._briefs.save(brief, awaited_on=request.host or brief.awaited_on).id
+
+        brief = await self._briefs.written(await self._transactions.once(call, str, step))
+        view = self._briefs.view(brief, with_text=True)
+        view = replace(view, text=frames.brief_frame(view, size_of(view.text)))
+        kept = lookup.past.get(brief.conversation)
+        if kept and self._is_better_resumed(brief, request.host) and os.path.isdir(kept.cwd):
+            return Departure(view, kept.cwd, _prompt(brief, is_resumed=True), kept.id)
+        folders = (kept and kept.cwd, brief.worktree, call.link.hello.cwd)
+        cwd = next(each for each in folders if each and self._holds_work(each, brief))
+        return Departure(view, cwd, _prompt(brief, is_resumed=False), None)
+
+    async def _look(self, call: Call, request: SessionsRequest) -> Lookup:
+        operator = await self._roster.identify(call)
+        return await self._locating.look(operator.project_id, request.env)
+
+    def _claimed(self, request: BeginRequest, lookup: Lookup) -> Source:
+        """From now on no worker is started for it, and one that has it is stopped."""
+        source, *others = self._locating.named(request.what, lookup)
+        if others:
+            raise Refusal("ambiguous", f"{request.what} may be several. Give more of the id.")
+        if not request.host:
+            return source
+        if self._state(source) in (*_AT_WORK, "worker") and not request.may_interrupt:
+            news = f"{self._agent_name(source)} has begun to work meanwhile."
+            raise Refusal("conflict", f"{news} Run the command again to decide.")
+        if not isinstance(source, PastSession):
+            self._parking.reserve(source.agent_id)
+        if isinstance(source, Session) and source.worker_id:
+            self._events.worker_relieved(source.worker_id)
+        return source
+
+    def _brief_for(self, source: Source, lookup: Lookup, *, is_moving: bool) -> Brief:
+        if isinstance(source, Brief):
+            if is_moving:
+                self._parking.reassign(source, None)
+            return self._briefs.get(source.id) or source
+        if isinstance(source, PastSession):
+            root = self._places.root(lookup.project_id)
+            place = self._places.known(source.cwd)
+            if not (place and place.project_id == lookup.project_id and os.path.isdir(source.cwd)):
+                place = self._places.of(root)
+            agent = self._identity.offline_player(source.conversation, place, source.host)
+            notes = source.notes | {"conversation": source.conversation}
+            session = Session(source.conversation, agent.id, source.host, Process(0, 0), notes=notes)
+            return self._parking.describe(agent, session, title=_title(source.title))
+        agent, conversation = self._roster.get(source.agent_id), conversation_of(source)
+        if not is_moving:
+            return self._parking.describe(agent, source)
+        if not self._presence.is_live(source):  # a worker's end has parked what it held
+            waiting = (b for b, _ in self._parking.waiting() if b.conversation == conversation)
+            return next(waiting, None) or self._parking.describe(agent, source)
+        if self._parking.has_work(agent, source):
+            return self._parking.take_from(agent, source, None, Parked())
+        return self._parking.describe(agent, source)
+
+    def _is_better_resumed(self, brief: Brief, host: str | None) -> bool:
+        """It then has all that it had, unless it is nearly full or open in another terminal."""
+        if host != brief.host or self._locating.live(brief.conversation):
+            return False
+        usage = self._adapters[brief.host].usage(session_of(brief))
+        return (usage.tokens or 0) <= _ROOMY * (usage.window or _USUAL_WINDOW)
+
+    def _work(self, source: Source, lookup: Lookup) -> Work:
+        now, limits = self._clock.now(), self._workers.limited_until()
+        if isinstance(source, Brief) and source.reason is Reason.LIMIT and not source.parked.resume_at:
+            limits[source.host] = now + 1  # nobody knows when it ends
+        hosts = [source.host, *self._settings.items("watch.fallback", lookup.project_id)]
+        return Work(
+            key_of(source),
+            _title(self._locating.title_of(source, lookup)),
+            self._agent_name(source),
+            source.host,
+            self._locating.time_of(source, lookup),
+            self._state(source),
+            next((each for each in hosts if each in VENDORS and limits[each] <= now), None),
+        )
+
+    def _state(self, source: Source) -> str:
+        if isinstance(source, Session):
+            return "worker" if source.worker_id else source.state.value
+        if isinstance(source, Brief):
+            return "parked" if source.parked.waiting_ids else "ended"
+        is_unknown = not self._roster.bound_to(source.conversation)
+        is_recent = source.updated_at > self._clock.now() - _UNSEEN_SECONDS
+        return "unseen" if is_unknown and is_recent else "ended"
+
+    def _agent_name(self, source: Source) -> str:
+        if isinstance(source, PastSession):
+            agent = self._roster.lookup(self._roster.bound_to(source.conversation) or "")
+        else:
+            agent = self._roster.lookup(source.agent_id)
+        return agent.name if agent else ""
+
+    @staticmethod
+    def _holds_work(folder: str, brief: Brief) -> bool:
+        """Any folder will do for work whose own has gone, or is on another device."""
+        if not os.path.isdir(folder):
+            return False
+        return not os.path.isdir(brief.worktree) or f"{folder}/".startswith(f"{brief.worktree}/")
+
+
+def _title(text: str) -> str:
+    return abridged(redacted(storable(text[:2000])), MAX_TITLE)
+
+
+def _prompt(brief: Brief, *, is_resumed: bool) -> str:
+    """It is on a command line and in the operator's place, so it has none of anyone's words."""
+    then = "Go on with the work where it stopped."
+    if brief.journal.outcome is Outcome.ANSWERED and not brief.parked.task_ids:
+        then = "Its last request was answered: say in brief where things stand and what is left."
+    knows = "has the facts" if is_resumed else "has what came before"
+    return f"{OURS}The operator continues this work here, and brief {brief.id} {knows}. {then}"

@@ -1,0 +1,209 @@
+"""Finding the work that the operator means, and the sessions that hosts have kept."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+
+from crewline.core import names, prompts
+from crewline.core.agents import Agent, State
+from crewline.core.briefs import Brief, Outcome
+from crewline.core.errors import Refusal
+from crewline.core.ids import id_prefix
+from crewline.core.tasks import ENDED, Task
+from crewline.core.text import quoted
+from crewline.git import worktrees
+from crewline.handoff.briefs import Briefs
+from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
+from crewline.handoff.parking import Parking
+from crewline.hub.agents import Adapters, Presence, Roster
+from crewline.hub.base import Part, Places, Session
+from crewline.hub.base.sessions import PastSession
+from crewline.hub.board import Board
+from crewline.workers.service import Workers
+
+_SAME_SITTING_SECONDS = 600
+_MAX_CHOICES = 9
+_LEAST_ID = 4
+"""Fewer characters of a host's id would as likely be a mistyped name."""
+
+Source = Brief | Session | PastSession
+"""What work can go on from: a brief that is written, a live session, or one that has ended."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    """One look at a project, with what its hosts have kept by conversation."""
+
+    project_id: str
+    past: Mapping[str, PastSession]
+
+
+class Locating(Part):
+    """Whatever names a piece of work leads to where that work stands now."""
+
+    _places: Places
+    _adapters: Adapters
+    _roster: Roster
+    _presence: Presence
+    _board: Board
+    _workers: Workers
+    _logs: ConversationLogs
+    _briefs: Briefs
+    _parking: Parking
+
+    async def look(self, project_id: str, env: Mapping[str, str]) -> Lookup:
+        """`env` says where the operator's hosts keep their files."""
+
+        def read(root: str) -> list[PastSession]:
+            roots = worktrees.all_of(root)
+            found = (s for each in self._adapters.values() for s in each.past_sessions(env, roots))
+            return sorted(found, key=attrgetter("updated_at"), reverse=True)
+
+        past = await asyncio.to_thread(read, self._places.root(project_id))
+        return Lookup(project_id, {each.conversation: each for each in past})
+
+    def named(self, typed: str, lookup: Lookup) -> list[Source]:
+        """All that an agent's name, or the start of any id, may mean. At least one."""
+        agent = self._roster.named(typed, lookup.project_id)
+        if agent and not agent.is_operator:
+            return [self._of_agent(agent, lookup)]
+        if found := _distinct(self._with_id(names.name_key(typed), lookup)):
+            return found[:_MAX_CHOICES]
+        raise Refusal(
+            "unknown",
+            f"{quoted(typed, 60)} is no agent, task, brief, worker or session of this project. "
+            "See `crewline sessions`, or run `crewline continue` alone.",
+        )
+
+    def latest(self, lookup: Lookup) -> list[Source]:
+        """The latest work, or several if none stands out. Parked work is never passed over."""
+        here = (each for each in self._presence.sessions() if self._is_operators(each, lookup))
+        conversations = [*lookup.past, *map(conversation_of, here)]
+        parked = [b for b, _ in self._parking.waiting() if b.project_id == lookup.project_id]
+        sources = (self._of_conversation(each, lookup) for each in conversations)
+        found = _distinct(iter([*parked, *filter(None, sources)]))
+        found = [each for each in found if not (isinstance(each, Session) and each.worker_id)]
+        if not found:
+            raise Refusal(
+                "unknown",
+                "No work is parked here, and no host has kept a session of this project. "
+                "Run it in the folder of the work.",
+            )
+        found.sort(key=lambda each: self.time_of(each, lookup), reverse=True)
+        since = self.time_of(found[0], lookup) - _SAME_SITTING_SECONDS
+        recent = [each for each in found if self.time_of(each, lookup) >= since]
+        if any(each in parked for each in recent):
+            return [each for each in found if each in parked][:_MAX_CHOICES]
+        return recent[:_MAX_CHOICES]
+
+    def time_of(self, source: Source, lookup: Lookup) -> float:
+        if isinstance(source, Brief):
+            return source.created_at
+        if isinstance(source, PastSession):
+            return source.updated_at
+        turns = self._logs.of(source).turns
+        kept = lookup.past.get(conversation_of(source))
+        return max(kept.updated_at if kept else 0, (turns[-1][1] or turns[-1][0]) if turns else 0)
+
+    def title_of(self, source: Source, lookup: Lookup) -> str:
+        if isinstance(source, Session):
+            held = self._board.held_by(source.agent_id)
+            return held[0].title if held else prompts.title_for(self._logs.prompts_of(source))
+        if isinstance(source, PastSession):
+            return source.title
+        tasks = filter(None, map(self._board.tasks.get, source.parked.task_ids))
+        log = source.journal
+        asked = prompts.title_for([log.first_request, *log.requests])
+        return source.title or next((each.title for each in tasks), asked)
+
+    def live(self, conversation: str) -> Session | None:
+        sessions = self._presence.sessions()
+        return next((each for each in sessions if conversation_of(each) == conversation), None)
+
+    def _with_id(self, typed: str, lookup: Lookup) -> Iterator[Source]:
+        if typed.startswith("t-"):
+            operator = self._roster.operator_of(lookup.project_id)
+            yield self._of_task(self._board.find(typed, operator), lookup)
+        elif typed.startswith("b-"):
+            brief = self._briefs.get(typed) or self._briefs.find(typed, lookup.project_id)
+            if brief.project_id == lookup.project_id:
+                yield self._of_brief(brief, lookup)
+        elif typed.startswith("a-"):
+            yield self._of_agent(self._roster.find(typed, lookup.project_id), lookup)
+        elif typed.startswith("w-") and (prefix := id_prefix("w", typed)):
+            yield from self._of_workers(prefix, lookup)
+        elif len(typed) >= _LEAST_ID:
+            kept = (each for each in lookup.past.values() if each.id.casefold().startswith(typed))
+            yield from filter(None, (self._of_conversation(s.conversation, lookup) for s in kept))
+
+    def _of_workers(self, prefix: str, lookup: Lookup) -> Iterator[Source]:
+        for worker in self._workers.all():
+            if worker.id.startswith(prefix) and worker.order.project_id == lookup.project_id:
+                task = self._board.tasks.get(worker.order.purpose.rpartition(":")[2])
+                if session := self._workers.session_of(worker):
+                    yield session
+                elif task:
+                    yield self._of_task(task, lookup)
+
+    def _of_agent(self, agent: Agent, lookup: Lookup) -> Source:
+        if agent.is_remote or agent.project_id != lookup.project_id:
+            where = "on another device" if agent.is_remote else "in another project"
+            raise Refusal("invalid", f"{agent.name} is {where}. Run `crewline continue` there.")
+        session = self._presence.session_of(agent.id)
+        if session and self._logs.of(session).turns:
+            return self._of_conversation(conversation_of(session), lookup) or session
+        waiting = (brief for brief, _ in self._parking.waiting() if brief.agent_id == agent.id)
+        own = (each for each in lookup.past if self._roster.bound_to(each) == agent.id)
+        kept = filter(None, (self._of_conversation(each, lookup) for each in own))
+        latest = self._briefs.latest(agent.project_id, 200)
+        written = (self._of_brief(each, lookup) for each in latest if each.agent_id == agent.id)
+        source = next(waiting, None) or next(kept, None) or next(written, None) or session
+        if source is None:
+            news = f"{agent.name} has left no brief, and no host has kept its session."
+            raise Refusal("unknown", f"{news} See `crewline sessions`.")
+        return source
+
+    def _of_task(self, task: Task, lookup: Lookup) -> Source:
+        session = self._presence.session_of(task.holder_id)
+        if source := session or self._parking.brief_of(task.id):
+            return source
+        if task.holder_id:
+            return self._of_agent(self._roster.get(task.holder_id), lookup)
+        if briefs := self._briefs.of_task(task.id):
+            return self._of_conversation(briefs[-1].conversation, lookup) or briefs[-1]
+        if author := self._roster.lookup(task.author_id):
+            return self._of_agent(author, lookup)
+        why = f"is {task.state}" if task.state in ENDED else "has not been begun"
+        way_out = "Give it to an agent, or to `crewline worker start`."
+        raise Refusal("invalid", f"{task.id} {why}, and has no session to go on from. {way_out}")
+
+    def _of_brief(self, brief: Brief, lookup: Lookup) -> Source:
+        if brief.parked.waiting_ids or brief.awaited_on:
+            return brief
+        tasks = filter(None, map(self._board.tasks.get, brief.parked.task_ids))
+        if task := next((each for each in tasks if each.state not in ENDED), None):
+            return self._of_task(task, lookup)
+        return self._of_conversation(brief.conversation, lookup) or brief
+
+    def _of_conversation(self, conversation: str, lookup: Lookup) -> Source | None:
+        conversation = self._logs.latest_of(conversation)
+        session = self.live(conversation)
+        is_parked = session is None or self._logs.of(session).outcome is Outcome.PARKED
+        waiting = (b for b, _ in self._parking.waiting() if b.conversation == conversation)
+        brief = next(waiting, None) if is_parked and conversation else None
+        return brief or session or lookup.past.get(conversation)
+
+    def _is_operators(self, session: Session, lookup: Lookup) -> bool:
+        is_here = self._roster.get(session.agent_id).project_id == lookup.project_id
+        has_begun = bool(self._logs.of(session).turns) or session.state is State.LIMITED
+        return is_here and has_begun and not session.worker_id
+
+
+def key_of(source: Source) -> str:
+    """What names it, and nothing else."""
+    return source.agent_id if isinstance(source, Session) else source.id
+
+
+def _distinct(sources: Iterator[Source]) -> list[Source]:
+    return list({key_of(each): each for each in sources}.values())

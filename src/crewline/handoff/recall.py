@@ -1,0 +1,179 @@
+"""Gathering a brief's conversation: its chain's, its transcript, and what the hub has heard."""
+
+import asyncio
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import cast
+
+from crewline.core import conversation, prompts
+from crewline.core.briefs import IN_PLACE, Brief, ConversationLog, Mark, Outcome
+from crewline.core.digest import digest
+from crewline.core.fitting import SAID, Passage, Sections
+from crewline.core.redaction import redacted
+from crewline.core.text import storable
+from crewline.core.transcript import OPERATORS, TranscriptEntry
+from crewline.handoff import archive
+from crewline.hub.agents import Adapters, operator_id
+from crewline.hub.base import Part, Places, Session
+from crewline.hub.base.sessions import Process, SessionNotes
+from crewline.store.briefs import BriefStore
+from crewline.store.mail import MailStore
+
+Conversation = list[TranscriptEntry]
+
+_DIGESTS_AT_HAND = 4
+
+
+@dataclass(frozen=True, slots=True)
+class _Source:
+    """An earlier brief. Its text stands in for its conversation if that was not kept."""
+
+    brief: Brief
+    text: str
+
+
+def session_of(brief: Brief) -> Session:
+    """Its session as it was, for an adapter to look things up by."""
+    notes = cast("SessionNotes", brief.session_notes)
+    return Session(brief.conversation, brief.agent_id, brief.host, Process(0, 0), notes=notes)
+
+
+class Recall(Part):
+    """Keeps with each brief the whole conversation that has led to it."""
+
+    _places: Places
+    _store: BriefStore
+    _mail: MailStore
+    _adapters: Adapters
+
+    def __post_init__(self) -> None:
+        self._digests: dict[str, Sections] = {}
+
+    async def gather(self, brief: Brief) -> tuple[Brief, Conversation]:
+        """The brief comes back with its marks, and with a warning for what could not be read."""
+        found = ((self._store.get(each), each) for each in brief.journal.sources)
+        sources = [_Source(each, self._store.text(its_id)) for each, its_id in found if each]
+        if len(sources) < len(brief.journal.sources):
+            warning = "An earlier brief has been tidied away, and what was said before it is lost."
+            brief = replace(brief, warnings=(*brief.warnings, warning))
+        marks = dict(sorted(pair for each in sources for pair in each.brief.marks.items()))
+        mark = marks.get(brief.conversation, Mark())
+        hooked = self._store.prompts(brief.conversation, mark.seq)
+        heard = [TranscriptEntry("prompt", each.text, at=each.at) for each in hooked]
+        marks[brief.conversation] = mark._replace(seq=hooked[-1].seq if hooked else mark.seq)
+        brief, mail = replace(brief, marks=marks), list(self._operators_mail(brief))
+        brief, whole = await asyncio.to_thread(self._gathered, brief, sources, heard, mail)
+        sections = await asyncio.to_thread(digest, whole)
+        self._digests = dict([*self._digests.items(), (brief.id, sections)][-_DIGESTS_AT_HAND:])
+        return brief, whole
+
+    def conversation(self, brief: Brief) -> Conversation:
+        """It is too slow for the hub's loop."""
+        return archive.read(self._places.home, brief.id)
+
+    def late_requests(self, brief: Brief) -> list[str]:
+        """What the operator has sent while a handoff in place was under way."""
+        mark = brief.marks.get(brief.conversation)
+        if mark is None or brief.reason not in IN_PLACE:
+            return []
+        return [each.text for each in self._store.prompts(brief.conversation, mark.seq)]
+
+    def digest(self, brief: Brief, late_requests: Sequence[str]) -> Sections:
+        """It is quick for a brief that has lately been written, and may be called in a thread."""
+        sections = self._digests.get(brief.id) or digest(self.conversation(brief))
+        said = [*sections[SAID]]
+        last = len(said)
+        said += (Passage(text, number=n) for n, text in enumerate(late_requests, last + 1))
+        return {**sections, SAID: said}
+
+    def _operators_mail(self, brief: Brief) -> Iterator[TranscriptEntry]:
+        """What they said through Crewline, which a transcript has as a tool's output."""
+        since = brief.journal.turns[0][0] if brief.journal.turns else brief.created_at
+        for message in self._mail.seen_from(operator_id(brief.project_id), brief.agent_id, since):
+            question = self._mail.with_id(message.reply_to) if message.reply_to else None
+            said = TranscriptEntry("prompt", message.text, at=message.sent_at)
+            yield replace(said, kind="answer", about=question.text) if question else said
+
+    def _gathered(
+        self, brief: Brief, sources: Sequence[_Source], heard: Conversation, mail: Conversation
+    ) -> tuple[Brief, Conversation]:
+        home, mark = self._places.home, brief.marks[brief.conversation]
+        earlier = conversation.joined([_conversation_of(home, each) for each in sources])
+        entries = self._adapters[brief.host].entries(session_of(brief))
+        new = (each for each in entries if not 0 < each.at <= mark.at)
+        read, unkept = conversation.bounded(_with_images_saved(new, home))
+        warnings = [each.text for each in read if each.kind == "warning"]
+        read = [_cleaned(each, brief.worktree) for each in read if each.kind != "warning"]
+        whole = conversation.continued(earlier, read, heard)
+        mail = [_cleaned(each, brief.worktree) for each in conversation.bounded(mail)[0]]
+        whole = _with_requests(conversation.joined([whole, mail]), brief.journal)
+        whole, more_unkept = conversation.bounded(whole)
+        marks = {**brief.marks}
+        marks[brief.conversation] = mark._replace(at=max([mark.at, *(each.at for each in read)]))
+        try:
+            archive.write(home, brief.id, whole)
+        except OSError as error:
+            warnings.append(f"Its conversation could not be kept: {error.strerror}.")
+        files = (Path(path) for each in whole if each.kind == "attachment" for path in each.paths)
+        brief = replace(
+            brief,
+            journal=brief.journal if brief.journal.turns else _log_from(whole, brief.journal),
+            marks=marks,
+            images=tuple(each.name for each in files if each.parent == archive.image_folder(home)),
+            unkept=unkept + more_unkept + sum(each.brief.unkept for each in sources),
+            warnings=(*brief.warnings, *warnings),
+        )
+        return brief, whole
+
+
+def _conversation_of(home: Path, source: _Source) -> Conversation:
+    kept = archive.read(home, source.brief.id)
+    if kept or source.brief.marks:
+        return kept
+    brief = source.brief
+    return [TranscriptEntry("summary", source.text, at=brief.created_at, device=brief.device)]
+
+
+def _with_images_saved(entries: Iterable[TranscriptEntry], home: Path) -> Iterator[TranscriptEntry]:
+    for entry in entries:
+        if not entry.image:
+            yield entry
+        elif path := archive.save_image(home, entry.image):
+            yield replace(entry, image="", paths=(str(path),))
+        else:
+            yield replace(entry, image="", text=f"{entry.text} (it could not be kept)")
+
+
+def _cleaned(entry: TranscriptEntry, worktree: str) -> TranscriptEntry:
+    """Without secrets, and with a tool's paths as they will be in any other checkout."""
+    text, result, about = (redacted(storable(t)) for t in (entry.text, entry.result, entry.about))
+    paths, top = tuple(map(storable, entry.paths)), worktree.rstrip("/") + "/"
+    if entry.kind == "prompt":
+        text = prompts.without_briefs(text)
+    elif entry.kind == "tool" and top != "/":
+        text, paths = text.replace(top, ""), tuple(each.removeprefix(top) for each in paths)
+    tool = storable(entry.tool)
+    return replace(entry, text=text, tool=tool, result=result, about=about, paths=paths)
+
+
+def _with_requests(whole: Conversation, log: ConversationLog) -> Conversation:
+    """A log that release 0.1 began holds prompts that were stored nowhere else."""
+    first = conversation.lacking(whole, [log.first_request])
+    return [*first, *whole, *conversation.lacking(first + whole, log.interrupted + log.requests)]
+
+
+def _log_from(whole: Conversation, log: ConversationLog) -> ConversationLog:
+    """For a session that no hook has followed, such as one from before Crewline was installed."""
+    asked = [each.text for each in whole if each.kind == "prompt" and not each.device]
+    if not asked:
+        return log
+    last = next(each for each in reversed(whole) if each.kind in ("reply", "tool", *OPERATORS))
+    times = [each.at for each in whole if each.at]
+    return replace(
+        log,
+        first_request=asked[0],
+        requests=(asked[-1],),
+        outcome=Outcome.ANSWERED if last.kind == "reply" else Outcome.OPEN,
+        turns=((min(times), max(times)),) if times else (),
+    )

@@ -1,0 +1,79 @@
+"""The session that `crewline continue` has opened arrives, and becomes the work's agent.
+
+It is known by a variable in its environment or, where a host passes none on, by its first prompt.
+Either names a brief, which must be awaited on that host, and is so only once.
+"""
+
+import re
+
+from crewline.core.briefs import Brief
+from crewline.core.prompts import OURS
+from crewline.core.text import listed
+from crewline.handoff.briefs import Briefs
+from crewline.handoff.conversation_logs import conversation_of
+from crewline.handoff.parking import Parking
+from crewline.handoff.takeover import Takeover
+from crewline.hub.agents import Presence, Roster
+from crewline.hub.base import HubPart, Session
+from crewline.hub.board import Board
+from crewline.hub.mail import Mailboxes
+
+_VARIABLE = "CREWLINE_CONTINUES"
+_NAMED = re.compile(r"\bbrief (b-[0-9a-z]{12})\b")
+_PLACING_SECONDS = 5
+
+
+class Welcome(HubPart):
+    """Follows the start of each session, in case it is one that is awaited."""
+
+    _roster: Roster
+    _presence: Presence
+    _mailboxes: Mailboxes
+    _board: Board
+    _briefs: Briefs
+    _parking: Parking
+    _takeover: Takeover
+
+    def conversation_began(self, session: Session, conversation: str) -> None:
+        for link in session.links:
+            self._arrive(session, link.hello.env.get(_VARIABLE, ""))
+
+    def opening(self, session: Session) -> str:
+        """What it must be told with its first request."""
+        brief = self._briefs.get(session.notes.get("opens_with") or "")
+        if brief is None or brief.conversation == conversation_of(session):
+            return ""
+        return self._briefs.framed_for(brief, session)
+
+    async def prompted(self, session: Session, prompt: str) -> str:
+        """The opening, if this prompt is what shows that the session is awaited."""
+        was_told = bool(session.notes.get("opens_with"))
+        if named := prompt.startswith(OURS) and _NAMED.search(prompt):
+            self._transactions.soon(lambda: self._arrive(session, named[1]))
+        if (brief := self._briefs.get(session.notes.get("opens_with") or "")) is None:
+            return ""
+        name = f"Crewline: you are now {self._roster.get(session.agent_id).name}."
+        told = "" if was_told else f"{name}\n{self.opening(session)}".strip()
+        self._presence.remember(session, opens_with=None)
+        # So that the mail which says where the work lies goes with this prompt.
+        await self._takeover.placed(brief.parked.task_ids, _PLACING_SECONDS)
+        return told
+
+    def _arrive(self, session: Session, brief_id: str) -> None:
+        brief = self._briefs.get(brief_id) if brief_id else None
+        project_id = self._roster.get(session.agent_id).project_id
+        if brief is None or (brief.awaited_on, brief.project_id) != (session.host, project_id):
+            return
+        brief = self._briefs.save(brief, awaited_on="")
+        self._parking.unreserve(brief.agent_id)
+        if taken := self._taken(brief, session):
+            news = f"Someone else has taken {listed(taken)} meanwhile. Say so, and do nothing more."
+            self._mailboxes.notify(session.agent_id, news)
+        else:
+            self._takeover.succeed(session, brief, is_operators_wish=True)
+            self._presence.remember(session, opens_with=brief.id)
+
+    def _taken(self, brief: Brief, session: Session) -> list[str]:
+        tasks = filter(None, map(self._board.tasks.get, brief.parked.task_ids))
+        others = (each for each in tasks if each.holder_id not in ("", session.agent_id))
+        return [each.id for each in others if self._presence.is_online(each.holder_id)]
