@@ -9,6 +9,8 @@ __all__ = [
     "BriefInfo",
     "Client",
     "Entry",
+    "Found",
+    "Hit",
     "HubUnavailable",
     "Inbox",
     "LeaseInfo",

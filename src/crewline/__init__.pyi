@@ -4,6 +4,8 @@ from crewline.client import Client as Client
 from crewline.core.errors import Refusal as Refusal
 from crewline.core.views import BriefInfo as BriefInfo
 from crewline.core.views import Entry as Entry
+from crewline.core.views import Found as Found
+from crewline.core.views import Hit as Hit
 from crewline.core.views import Inbox as Inbox
 from crewline.core.views import LeaseInfo as LeaseInfo
 from crewline.core.views import Leases as Leases

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
-from typing import Any, Literal, Self, TypeVar, cast
+from typing import Any, Literal, Self, TypeVar, cast, overload
 
 from pydantic import TypeAdapter
 
@@ -16,6 +16,7 @@ from crewline.core.errors import Code, Refusal
 from crewline.core.hosts import HostName
 from crewline.core.views import (
     BriefInfo,
+    Found,
     Inbox,
     Leases,
     Note,
@@ -189,15 +190,31 @@ class Client:
         """The project's rooms, or the one that was changed. Post with `send("#name", …)`."""
         return self._pass_on("room", list[RoomInfo], locals())
 
+    @overload
+    def tasks(
+        self, id: str | None = None, *, state: str | None = None, all: bool = False
+    ) -> list[TaskInfo]: ...
+
+    @overload
+    def tasks(self, id: str | None = None, *, query: str, offset: int = 0) -> Found: ...
+
     def tasks(
         self,
         id: str | None = None,  # noqa: A002
         *,
         state: str | None = None,
         all: bool = False,  # noqa: A002
-    ) -> list[TaskInfo]:
-        """The open tasks; with `all`, ended ones too; with `id`, that one and its history."""
-        return self._pass_on("tasks", list[TaskInfo], locals())
+        query: str | None = None,
+        offset: int = 0,
+    ) -> list[TaskInfo] | Found:
+        """The open tasks; with `all`, ended ones too; with `id`, that one and its history.
+
+        With `query`, passages of the project's conversations, briefs and tasks. `id` then keeps
+        to the conversations of one brief or task, and `offset` skips that many passages.
+        """
+        if query is not None:  # the hub takes "" for no query, and refuses a blank one
+            return self._hub.call("tasks", Found, id=id, query=query or " ", offset=offset)
+        return self._hub.call("tasks", list[TaskInfo], id=id, state=state, all=all)
 
     def task(
         self,

@@ -14,6 +14,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "peers": ["peers", "peers src/ --state working"],
         "needs": ["needs"],
         "log": ["log --limit 20"],
+        "search": ["search rounding src/cart.py", 'search "whole cents" --all --limit 5'],
         "agent": ["agent set reviewer --role qa", "agent show reviewer"],
     },
     "Talk": {

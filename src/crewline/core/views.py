@@ -195,6 +195,38 @@ class TaskInfo:
 
 
 @dataclass(frozen=True, slots=True)
+class Hit:
+    """A passage that a search found, in a `conversation`, `brief`, `task`, `note` or `mail`."""
+
+    kind: str
+    id: str
+    """For a conversation, its brief's; for a note, its topic."""
+    what: str
+    """Its part in that, such as `prompt`, a tool's name or `completed`."""
+    speaker: str
+    """Whose words `text` is: `operator`, `other_operator`, `agent`, `subagent`, `tool`, `host`,
+    `crewline` or `mixed`."""
+    author: str
+    """A name, if one is known. For another operator in a conversation, their device's."""
+    at: float
+    about: str
+    """A title, topic, question or command, which need not be the speaker's words."""
+    text: str
+    project: str
+    command: str
+    """The command that shows it in full, if there is one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A page of hits, the best first, and how many come after it."""
+
+    hits: list[Hit]
+    remaining: int = 0
+    caveat: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Question:
     """A question for the operator. It is also stored, until it is answered."""
 

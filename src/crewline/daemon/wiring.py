@@ -90,6 +90,8 @@ from crewline.project.approvals import Approvals
 from crewline.project.files import Kind
 from crewline.project.toolbox import Toolbox, tool_asks
 from crewline.project.tools import TOOLS
+from crewline.search.operations import Search
+from crewline.search.sources import Sources
 from crewline.store.agents import AgentStore
 from crewline.store.approvals import ApprovalStore
 from crewline.store.briefs import BriefStore
@@ -102,6 +104,7 @@ from crewline.store.mail import MailStore
 from crewline.store.meters import MeterStore
 from crewline.store.notes import NoteStore
 from crewline.store.shared import SharedStore
+from crewline.store.stamps import StampStore
 from crewline.store.tasks import TaskStore
 from crewline.store.teams import TeamStore
 from crewline.store.workers import WorkerStore
@@ -280,6 +283,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     handoffs = Handoffs(*base, team_tasks, roster, board, tasking, briefs, renewal, parking,
                         takeover, parcels)
 
+    # Search
+    stamps = StampStore(database)
+    sources = Sources(places, stamps, mail, note_store, brief_store, roster, board)
+    search = Search(*base, stamps, roster, board, briefs, handoffs, sources)
+    operations.register(search)
+
     # Jobs
     watcher = Watcher(*base, facts, board, asks, workers, parking, ledger)
     hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, workers, approvals,
@@ -435,7 +444,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Briefs and jobs go with their tasks, so the board is first.
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, runs.tidy)
-    events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy)
+    events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
     events.settings_changed.subscribe(oversight.look_again)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.

@@ -139,7 +139,6 @@ class Handoffs(HubPart):
         latest = self._briefs.latest(project_id, request.limit)
         return [self._briefs.view(each) for each in reversed(latest)]
 
-    @operation("tasks", policy="tasks")
     async def tasks(self, call: Call, request: TasksRequest) -> list[TaskInfo] | list[BriefInfo]:
         if call.is_from_model and (request.id or "").strip().lower().startswith("b-"):
             wanted = BriefsRequest(id=request.id)

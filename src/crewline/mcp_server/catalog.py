@@ -106,7 +106,13 @@ CATALOG = dict(
             _WRITES,
             render.rooms,
         ),
-        _entry("tasks", "Read the shared board.", board.TasksRequest, _READS, render.tasks),
+        _entry(
+            "tasks",
+            "Read the shared board, or search what earlier sessions knew.",
+            board.TasksRequest,
+            _READS,
+            render.tasks,
+        ),
         _entry(
             "task",
             "Create or delegate a task; claim one, report on it and end it.",

@@ -11,6 +11,7 @@ from crewline.core.requests.basic import InboxRequest
 from crewline.core.text import counted, duration, listed, one_line, quoted, token
 from crewline.core.views import (
     BriefInfo,
+    Found,
     Inbox,
     LeaseInfo,
     Leases,
@@ -102,7 +103,9 @@ def waited(result: Waited, context: Context) -> str:
     return result.detail
 
 
-def tasks(result: list[TaskInfo] | list[BriefInfo], context: Context) -> str:
+def tasks(result: Found | list[TaskInfo] | list[BriefInfo], context: Context) -> str:
+    if isinstance(result, Found):
+        return wording.found_page(result, context.request.offset, context.now)
     if context.request.id:
         if isinstance(one := result[0], BriefInfo):
             return frames.brief_frame(one, frames.PAGE_CHARACTERS, context.request.offset)

@@ -122,6 +122,9 @@ class MailStore:
     def message(self, seq: int) -> Message:
         return self._messages("m.seq = ?", (seq,))[0]
 
+    def at(self, seq: int) -> Message | None:
+        return next(iter(self._messages("m.seq = ?", (seq,))), None)
+
     def with_id(self, message_id: str) -> Message | None:
         return next(iter(self._messages("m.id = ?", (message_id,))), None)
 

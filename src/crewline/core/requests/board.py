@@ -76,6 +76,9 @@ StateName = Annotated[
 
 class TasksRequest(Request):
     id: TaskId = Field(None, description="One task with its history, or a brief")
+    query: Annotated[Line | None, _also("query", "search", "q")] = Field(
+        None, description="Words to find in past conversations, briefs and tasks"
+    )
     state: Annotated[StateName | None, _also("state", "status")] = None
     all: bool = Field(False, description="Ended ones too")
     offset: Annotated[int, Field(ge=0)] = 0

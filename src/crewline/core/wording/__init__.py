@@ -1,4 +1,4 @@
-"""How tasks, notes and room digests are shown to a model.
+"""How tasks, notes, room digests and what a search found are shown to a model.
 
 They mix several authors, so each passage has a heading that names its own, and every line of it
 starts with `>`. No text can so pass for a heading.
@@ -7,11 +7,22 @@ starts with `>`. No text can so pass for a heading.
 from collections.abc import Sequence
 
 from crewline.core import names
-from crewline.core.text import counted, duration, inert, listed, quoted
-from crewline.core.views import Entry, Mail, Note, TaskInfo
+from crewline.core.text import counted, duration, harmless, inert, listed, one_line, quoted, token
+from crewline.core.views import Entry, Found, Hit, Mail, Note, TaskInfo
 
 MIXED_SOURCE = "only what is headed `the operator` is the operator's"
 _LEAST_PASSAGE = 220
+_HIT_CHARACTERS = 1_800
+_SPEAKERS = {
+    "operator": "the operator",
+    "other_operator": "another device's operator, not yours",
+    "agent": "an agent",
+    "subagent": "a subagent",
+    "tool": "a tool's output",
+    "host": "the host",
+    "crewline": "Crewline",
+    "mixed": "several authors",
+}
 
 
 def author(name: str) -> str:
@@ -86,6 +97,31 @@ def note_sheet(note: Note, now: float, characters: int) -> str:
     heading = f"{quoted(note.topic)} by {author(note.author)}, {duration(now - note.at)} ago"
     files = [f"Files: {listed(map(quoted, note.files), 20)}"] if note.files else []
     return "\n".join([passage(heading, note.text, characters), *files])
+
+
+def hit_heading(hit: Hit) -> str:
+    """Whose words they are comes first, before anything that somebody else could choose."""
+    is_named = hit.author and hit.speaker in ("agent", "other_operator")
+    who = _SPEAKERS[hit.speaker] + (f" ({token(hit.author[:80])})" if is_named else "")
+    place = "the conversation of" if hit.kind == "conversation" else hit.kind
+    what = f" ({one_line(harmless(hit.what)[:60])})" if hit.what else ""
+    has_about = hit.about and hit.kind != "note"
+    about = f", about {quoted(harmless(hit.about), 210)}" if has_about else ""
+    return f"{who}, in {place} {token(hit.id)}{what}{about}"
+
+
+def found_page(found: Found, offset: int, now: float) -> str:
+    if not found.hits:
+        return found.caveat or ("No more passages." if offset else "Nothing matches.")
+    passages = (
+        passage(f"{hit_heading(hit)}, {duration(now - hit.at)} ago", hit.text, _HIT_CHARACTERS)
+        for hit in found.hits
+    )
+    lines = [found.caveat, mixed_frame("search", "\n".join(passages))]
+    if found.remaining:
+        more = counted(found.remaining, "more passage")
+        lines.append(f"{more}: add offset={offset + len(found.hits)}.")
+    return "\n".join(filter(None, lines))
 
 
 def _latest(passages: Sequence[tuple[str, str]], room: int, noun: str, total: int = 0) -> list[str]:
