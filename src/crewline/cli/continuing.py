@@ -19,6 +19,8 @@ from crewline.system import processes
 
 commands = Group()
 
+_PATIENCE = 100
+"""Seconds, for a worker to end, and for git in a large repository."""
 _STILL_AT_WORK = {
     "working": "{} is still working in another terminal, and will be told to stop.",
     "waiting": "{} is in the middle of a turn in another terminal, and will be told to stop.",
@@ -43,9 +45,9 @@ def continue_(
     if as_json and not only_print:
         raise Refusal("invalid", "--json goes with --print. Without that, a host is opened.")
     host = host and _known(host)
-    work = _chosen(call("continue.find", list[Work], what=what, env=_locators()), what)
+    work = _chosen(call("continue.find", list[Work], what=what, **_surroundings()), what)
     if only_print:
-        brief = call("continue.begin", Departure, what=work.id, env=_locators()).brief
+        brief = call("continue.begin", Departure, what=work.id, **_surroundings()).brief
         exit_if_json(as_json, brief)
         print(harmless(brief.text))
         warn(*brief.warnings)
@@ -57,7 +59,7 @@ def continue_(
     if (doubt := _STILL_AT_WORK.get(work.state)) and not yes:
         typer.confirm(f"{doubt.format(line(work.agent) or 'That session')} Take over?", abort=True)
     asked = {"what": work.id, "host": host, "may_interrupt": yes or bool(doubt)}
-    departure = call("continue.begin", Departure, env=_locators(), **asked)
+    departure = call("continue.begin", Departure, **_surroundings(), **asked)
     how = "its own session" if departure.resumed else f"brief {departure.brief.id}"
     say(f"{departure.brief.agent} goes on in {registry.HOSTS[host].title}, from {how}.")
     warn(*departure.brief.warnings)
@@ -72,7 +74,7 @@ def sessions(
     as_json: AsJson = False,
 ) -> None:
     """List the sessions that hosts have kept of this project, also from before Crewline."""
-    found = call("sessions", list[SessionInfo], env=_locators(), limit=limit)
+    found = call("sessions", list[SessionInfo], **_surroundings(), limit=limit)
     exit_if_json(as_json, found)
     rows = ([s.id, s.host, age(s.updated_at), s.agent or "", s.title] for s in found)
     headings = ["Session", "Host", "Age", "Agent", "Title"]
@@ -87,16 +89,17 @@ def handoff(
     as_json: AsJson = False,
 ) -> None:
     """Move an agent's work with a brief, without asking its model."""
-    brief = call("handoff.move", BriefInfo, agent=agent, to=to, title=title)
+    brief = call("handoff.move", BriefInfo, agent=agent, to=to, title=title, wait_seconds=_PATIENCE)
     exit_if_json(as_json, brief)
     say(f"Brief {brief.id}. {brief.outlook}")
     warn(*brief.warnings)
 
 
-def _locators() -> dict[str, str]:
+def _surroundings() -> dict[str, object]:
     """Where this terminal's hosts keep their files. The hub's own environment may differ."""
     names = ("HOME", *(name for host in registry.HOSTS.values() for name in host.locators))
-    return {name: os.environ[name] for name in names if name in os.environ}
+    env = {name: os.environ[name] for name in names if name in os.environ}
+    return {"env": env, "wait_seconds": _PATIENCE}
 
 
 def _known(typed: str) -> str:
@@ -127,7 +130,7 @@ def _chosen(found: Sequence[Work], typed: str) -> Work:
         line(dotted(f"{w.id}  {w.title}", w.agent, w.host, w.state, f"{age(w.updated_at)} ago"))
         for w in found
     ]
-    lead = f"{quoted(typed, 40)} may be several" if typed else "There is more than one to go on with"
+    lead = f"{quoted(typed, 40)} may be several" if typed else "There are several to go on with"
     return found[_pick(lead, lines, "Name one: crewline continue ID")]
 
 

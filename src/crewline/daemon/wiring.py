@@ -19,18 +19,18 @@ from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
 from crewline.daemon.web import Web
-from crewline.handoff.welcome import Welcome
-from crewline.handoff.continuing import Continuing
-from crewline.handoff.locating import Locating
-from crewline.handoff.moving import Moving
 from crewline.handoff.briefs import Briefs
+from crewline.handoff.continuing import Continuing
 from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.facts import BriefFacts
+from crewline.handoff.locating import Locating
+from crewline.handoff.moving import Moving
 from crewline.handoff.operations import Handoffs, Parcels
 from crewline.handoff.parking import Parking
 from crewline.handoff.recall import Recall
 from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
+from crewline.handoff.welcome import Welcome
 from crewline.hosts import registry
 from crewline.hosts.probe import ProbeAdapter
 from crewline.hosts.session import Sessions
@@ -95,6 +95,8 @@ from crewline.project.approvals import Approvals
 from crewline.project.files import Kind
 from crewline.project.toolbox import Toolbox, tool_asks
 from crewline.project.tools import TOOLS
+from crewline.search.operations import Search
+from crewline.search.sources import Sources
 from crewline.store.agents import AgentStore
 from crewline.store.approvals import ApprovalStore
 from crewline.store.briefs import BriefStore
@@ -107,6 +109,7 @@ from crewline.store.mail import MailStore
 from crewline.store.meters import MeterStore
 from crewline.store.notes import NoteStore
 from crewline.store.shared import SharedStore
+from crewline.store.stamps import StampStore
 from crewline.store.tasks import TaskStore
 from crewline.store.teams import TeamStore
 from crewline.store.workers import WorkerStore
@@ -295,6 +298,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                parcels),
     )
 
+    # Search
+    stamps = StampStore(database)
+    sources = Sources(places, stamps, mail, note_store, brief_store, roster, board)
+    search = Search(*base, stamps, roster, board, briefs, handoffs, sources)
+    operations.register(search)
+
     # Jobs
     watcher = Watcher(*base, facts, board, asks, workers, parking, ledger)
     hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, workers, approvals,
@@ -450,7 +459,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Briefs and jobs go with their tasks, so the board is first.
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, runs.tidy)
-    events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy)
+    events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
     events.settings_changed.subscribe(oversight.look_again)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.

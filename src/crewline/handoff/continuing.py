@@ -42,7 +42,9 @@ _ROOMY, _USUAL_WINDOW = 0.6, 200_000
 
 
 class SessionsRequest(Request):
-    env: Annotated[dict[Line, Annotated[str, Field(max_length=4096)]], Field(max_length=100)] = {}
+    env: dict[Line, Annotated[str, Field(max_length=4096)]] = Field({}, max_length=100)
+    wait_seconds: float = 0
+    """How long the terminal waits for its answer."""
     limit: Annotated[int, Field(ge=1, le=MAX_LISTED)] = 50
 
 
@@ -98,12 +100,15 @@ class Continuing(HubPart):
             return self._briefs.save(brief, awaited_on=request.host or brief.awaited_on).id
 
         brief = await self._briefs.written(await self._transactions.once(call, str, step))
+        return self._departure(brief, lookup, request.host, call.link.hello.cwd)
+
+    def _departure(self, brief: Brief, lookup: Lookup, host: str | None, here: str) -> Departure:
         view = self._briefs.view(brief, with_text=True)
         view = replace(view, text=frames.brief_frame(view, size_of(view.text)))
         kept = lookup.past.get(brief.conversation)
-        if kept and self._is_better_resumed(brief, request.host) and os.path.isdir(kept.cwd):
+        if kept and self._is_better_resumed(brief, host) and os.path.isdir(kept.cwd):
             return Departure(view, kept.cwd, _prompt(brief, is_resumed=True), kept.id)
-        folders = (kept and kept.cwd, brief.worktree, call.link.hello.cwd)
+        folders = (kept and kept.cwd, brief.worktree, here)
         cwd = next(each for each in folders if each and self._holds_work(each, brief))
         return Departure(view, cwd, _prompt(brief, is_resumed=False), None)
 
@@ -139,7 +144,7 @@ class Continuing(HubPart):
                 place = self._places.of(root)
             agent = self._identity.offline_player(source.conversation, place, source.host)
             notes = source.notes | {"conversation": source.conversation}
-            session = Session(source.conversation, agent.id, source.host, Process(0, 0), notes=notes)
+            session = Session(source.id, agent.id, source.host, Process(0, 0), notes=notes)
             return self._parking.describe(agent, session, title=_title(source.title))
         agent, conversation = self._roster.get(source.agent_id), conversation_of(source)
         if not is_moving:
@@ -160,7 +165,11 @@ class Continuing(HubPart):
 
     def _work(self, source: Source, lookup: Lookup) -> Work:
         now, limits = self._clock.now(), self._workers.limited_until()
-        if isinstance(source, Brief) and source.reason is Reason.LIMIT and not source.parked.resume_at:
+        if (
+            isinstance(source, Brief)
+            and source.reason is Reason.LIMIT
+            and not source.parked.resume_at
+        ):
             limits[source.host] = now + 1  # nobody knows when it ends
         hosts = [source.host, *self._settings.items("watch.fallback", lookup.project_id)]
         return Work(

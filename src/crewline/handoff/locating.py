@@ -93,8 +93,9 @@ class Locating(Part):
         found.sort(key=lambda each: self.time_of(each, lookup), reverse=True)
         since = self.time_of(found[0], lookup) - _SAME_SITTING_SECONDS
         recent = [each for each in found if self.time_of(each, lookup) >= since]
-        if any(each in parked for each in recent):
-            return [each for each in found if each in parked][:_MAX_CHOICES]
+        parked_ids = {each.id for each in parked}
+        if parked_ids & set(map(key_of, recent)):
+            return [each for each in found if key_of(each) in parked_ids][:_MAX_CHOICES]
         return recent[:_MAX_CHOICES]
 
     def time_of(self, source: Source, lookup: Lookup) -> float:

@@ -27,6 +27,7 @@ class MoveRequest(Request):
     agent: Short
     to: Short
     title: Annotated[str, Field(max_length=200)] = ""
+    wait_seconds: float = 0
 
 
 class Moving(HubPart):

@@ -126,7 +126,8 @@ class Parking(Part):
         has_crashed = session.state in _AT_WORK and not self._presence.is_live(session)
         if self._has_work(agent, session, is_mid_turn=has_crashed):
             reason = Reason.CRASH if has_crashed else Reason.EXIT
-            self._park(agent, session, Reason.MOVED if self.is_reserved(agent.id) else reason, Parked())
+            reason = Reason.MOVED if self.is_reserved(agent.id) else reason
+            self._park(agent, session, reason, Parked())
 
     def task_changed(self, change: Change) -> None:
         """Work that has ended, or that its holder has simply gone on with, needs no successor."""
@@ -229,7 +230,8 @@ class Parking(Part):
         if not is_for_team or self._settings.value("handoff.share_conversation", agent):
             asked = [log.first_request, *(self._logs.prompts_of(session) or log.requests)]
         wording = (brief.title, brief.words, prompts.title_for(asked), agent.summary)
-        title = abridged(next(filter(str.strip, wording), f"{agent.name}'s work"), prompts.MAX_TITLE)
+        title = next(filter(str.strip, wording), f"{agent.name}'s work")
+        title = abridged(title, prompts.MAX_TITLE)
         requester_id = agent.id if is_own else operator_id(agent.project_id)
         task = Task(mint("t"), agent.project_id, title, requester_id, agent.id)
         text = f"Finish the work that {agent.name} began. Its brief says what that is."

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from crewline.core.briefs import Brief
 from crewline.core.errors import Refusal
-from crewline.core.text import listed, token
+from crewline.core.text import token
 from crewline.git import checkouts, snapshots
 from crewline.git.worktrees import FOLDER, make_folder
 

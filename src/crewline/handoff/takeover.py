@@ -31,7 +31,6 @@ from crewline.hub.identity import Identity
 from crewline.hub.leases import Leasing
 from crewline.hub.mail import Mailboxes
 
-
 _FILES_TRACED = 50
 _GIVEN_AWAY = (Reason.HANDED, Reason.MOVED, Reason.RELEASED)
 
@@ -258,7 +257,8 @@ class Takeover(HubPart):
         if placement.worktree and not brief.parked.is_placed:
             self._briefs.save(brief, parked=replace(brief.parked, is_placed=True))
             leased = self._lease_again(brief, holder, placement.worktree)
-        text = " ".join(filter(None, [placement.explanation, self._changes(brief, placement), leased]))
+        changes = self._changes(brief, placement)
+        text = " ".join(filter(None, [placement.explanation, changes, leased]))
         if placement.is_final:
             self._parking.settle(task_id)
         self._board.run(Place(task_id, placement.worktree, text))
@@ -289,7 +289,7 @@ class Takeover(HubPart):
         unknown = by_editor.pop("", [])
         authors = [f"{editor} edited {listed(paths)}." for editor, paths in by_editor.items()]
         if unknown:
-            authors.append(f"No agent was seen to edit {listed(unknown)}: a person or a command did.")
+            authors.append(f"A person or a command changed {listed(unknown)}.")
         changed = f"Since it was parked, {listed(map(token, placement.changed))} changed."
         return " ".join([changed, *authors, f"`git diff {brief.snapshot.commit[:12]}` shows how."])
 

@@ -44,7 +44,9 @@ def outgoing(brief: Brief, device: str, room: int, home: Path, *, shares_all: bo
     return Outgoing(text, archive.encoded(going).decode(), stayed)
 
 
-def keep_incoming(home: Path, brief_id: str, text: str, lines: str, device: str, own_id: str) -> None:
+def keep_incoming(
+    home: Path, brief_id: str, text: str, lines: str, device: str, own_id: str
+) -> None:
     """Nothing in it is our operator's, but for what our own earlier brief shows to be."""
     came, _ = conversation.bounded(archive.decoded(lines.encode().splitlines()))
     if not lines:  # release 0.1 sends the text alone

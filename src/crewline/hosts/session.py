@@ -22,12 +22,12 @@ from crewline.core.prompts import OURS
 from crewline.core.redaction import redacted
 from crewline.core.settings import Value
 from crewline.core.text import listed
-from crewline.handoff.welcome import Welcome
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import NARRATIVE_SECONDS, REFUSAL, NarrativeRequest, Renewal
 from crewline.handoff.takeover import Takeover
+from crewline.handoff.welcome import Welcome
 from crewline.hub.agents import Presence, Roster, operator_id
 from crewline.hub.base import Call, HubPart, KeyedTasks, Session, Timer
 from crewline.hub.base.sessions import SessionNotes

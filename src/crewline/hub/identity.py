@@ -94,7 +94,7 @@ class Identity(HubPart):
         self.rename(self._roster.get(session.agent_id), agent.name, session)
 
     def offline_player(self, conversation: str, place: Place, host: str) -> Agent:
-        """The agent of a conversation that has ended: its own if that is free, or else a new one."""
+        """The agent of a conversation that has ended: its own if that is free, or a new one."""
         agent = self._offline_owner(conversation, place) or self._roster.create(place, host)
         self._store.bind(conversation, agent.id)
         return self._roster.update(agent, cwd=place.cwd, worktree=place.worktree)

@@ -111,7 +111,7 @@ class WatchOperations(HubPart):
             self._mailboxes.tell_operator(
                 brief.project_id,
                 f"{brief.agent} parked {prospect.task} {quoted(prospect.title)}: {brief.reason}. "
-                f"{prospect.outlook} To go on now, in any host: `crewline continue {prospect.task}`.",
+                f"{prospect.outlook} To go on now: `crewline continue {prospect.task}`.",
                 "info" if prospect.at else "warn",
                 task_id=prospect.task,
             )

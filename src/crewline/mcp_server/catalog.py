@@ -25,7 +25,7 @@ _DESCRIPTIONS = {
     "lease": "Reserve files or a named resource. Others' edits there are denied.",
     "wait": "Block until an agent is idle, a resource is free or a task has ended.",
     "room": "Group chats. Post with send(to=#name).",
-    "tasks": "Read the shared board.",
+    "tasks": "Read the shared board, or search what earlier sessions knew.",
     "task": "Create or delegate a task; claim one, report on it and end it.",
     "ask_human": "Ask the operator. A late answer comes as mail.",
     "notes": "The project's shared notes. A write replaces.",

@@ -89,7 +89,11 @@ def waited(result: views.Waited, context: Context) -> str:
     return result.detail
 
 
-def tasks(result: list[views.TaskInfo] | list[views.BriefInfo], context: Context) -> str:
+def tasks(
+    result: views.Found | list[views.TaskInfo] | list[views.BriefInfo], context: Context
+) -> str:
+    if isinstance(result, views.Found):
+        return wording.found_page(result, context.request.offset, context.now)
     if context.request.id:
         if isinstance(one := result[0], views.BriefInfo):
             return frames.brief_frame(one, frames.BRIEF_PAGE_BYTES, context.request.offset)
