@@ -2,12 +2,14 @@
 
 import json
 import re
+import time
 import uuid
 
 from crewline.hosts.claude import HOST
+from tests.support import claude_inputs
 from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_anthropic import MockAnthropic
-from tests.support.model import ToolUse
+from tests.support.model import Reply, ToolUse
 from tests.support.terminal import Terminal
 
 PROMPT = "\u276f"
@@ -26,6 +28,7 @@ def environment(model):
         "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "0",
         "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
         "CLAUDE_CODE_MAX_RETRIES": "0",
+        "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",  # its default model has none otherwise
         **NO_NETWORK,
     }
 
@@ -33,12 +36,25 @@ def environment(model):
 class Claude(Host):
     profile = HOST
 
-    def __init__(self, world, name=None, *flags, mode="acceptEdits", resume=None, env=None):
+    def __init__(
+        self,
+        world,
+        name=None,
+        *flags,
+        mode="acceptEdits",
+        resume=None,
+        env=None,
+        command=None,
+        replies=(),
+    ):
+        """`command` is run in place of the host, which it is to open."""
+        self.world = world
         self.model = world.cleanup.enter_context(MockAnthropic())
+        self.model.script(*replies)
         session = ["--resume", resume] if resume else ["--session-id", str(uuid.uuid4())]
         self.terminal = Terminal(
             world,
-            [binary(), "--permission-mode", mode, *session, *flags],
+            command or [binary(), "--permission-mode", mode, *session, *flags],
             {**environment(self.model), **({"CREWLINE_NAME": name} if name else {}), **(env or {})},
         )
 
@@ -47,9 +63,11 @@ class Claude(Host):
         cls.configure(world)
         world.cli("setup", "claude", "--yes")
 
-    @staticmethod
-    def configure(world):
+    @classmethod
+    def configure(cls, world):
         """As a user has it before Crewline comes."""
+        if (world.bin / "claude").exists():
+            return
         (world.bin / "claude").symlink_to(binary())
         settings = {
             "hasCompletedOnboarding": True,
@@ -57,6 +75,7 @@ class Claude(Host):
             "hasSeenAutoDefaultNudge": True,
         }
         (world.home / ".claude.json").write_text(json.dumps(settings))
+        claude_inputs.write_command(world)
 
     @staticmethod
     def turn_mod_off(world):
@@ -102,6 +121,15 @@ class Claude(Host):
     def compact(self):
         self.submit("/compact")
         self.terminal.wait_for("Compacted")
+
+    def hit_limit(self, prompt="go on", reset_in=3600):
+        self.model.script(Reply(limited_until=int(time.time()) + reset_in))
+        self.submit(prompt)
+        self.shows("Usage limit reached")
+
+    def give_every_input(self):
+        """Returns the operator's words, in order, and the other facts that a brief must hold."""
+        return claude_inputs.give_every_input(self)
 
     def exit(self):
         self.type("/exit")

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -10,15 +10,22 @@ from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
 from crewline.hosts import hooks, renewals, transcripts
 from crewline.hosts.adapting import Event, TranscriptAdapter, conversation, process_arrival, texts
-from crewline.hosts.claude import CHANNEL, HOST, plugin, transcript
+from crewline.hosts.claude import CHANNEL, HOST, history, plugin, transcript, words
 from crewline.hosts.claude.doorbell import CHANNEL_CAPABILITY, Doorbell
 from crewline.hosts.hooks import Output
 from crewline.hosts.session import RING, Sessions
 from crewline.hub.agents.adapter import Json
-from crewline.hub.base.sessions import Arrival, Call, Hello, Session, SessionNotes, Usage
+from crewline.hub.base.sessions import (
+    Arrival,
+    Call,
+    Hello,
+    PastSession,
+    Session,
+    SessionNotes,
+    Usage,
+)
 
 _SUBAGENT_MARK = "_subagent"
-_HOSTS_TAG = re.compile(r"<(?:[a-z]+-[a-z-]+|channel)[ >]")
 
 
 class Notes(SessionNotes, total=False):
@@ -67,6 +74,9 @@ class ClaudeAdapter(TranscriptAdapter):
 
     def usage(self, session: Session) -> Usage:
         return replace(super().usage(session), window=notes(session).get("window"))
+
+    def past_sessions(self, env: Mapping[str, str], roots: Sequence[str]) -> Iterable[PastSession]:
+        return history.past_sessions(env, roots)
 
     def opens_fresh(self, session: Session) -> bool:
         return bool(notes(session).get("has_mod"))
@@ -179,7 +189,7 @@ class ClaudeAdapter(TranscriptAdapter):
     async def _prompt(self, call: Call, session: Session, event: Event) -> Output:
         prompt = event.get("prompt", "").strip()
         # The host wraps what it submits by itself in a tag, and reports no origin.
-        is_automatic = prompt == RING or bool(_HOSTS_TAG.match(prompt))
+        is_automatic = prompt == RING or bool(words.HOSTS_TAG.match(prompt))
         if notes(session).get("is_resuming"):
             is_automatic = True
             self._sessions.remember(session, Notes(is_resuming=False))
@@ -193,7 +203,8 @@ class ClaudeAdapter(TranscriptAdapter):
             return hooks.STALE_RING
         title, cwd = event.get("session_title", ""), event.get("cwd", "")
         self._sessions.describe(session, title=title, cwd=cwd)
-        mail = await self._sessions.prompted(call, session, "" if is_automatic else prompt)
+        typed = "" if is_automatic else words.as_typed(prompt)
+        mail = await self._sessions.prompted(call, session, typed)
         return hooks.context(mail.text) | hooks.notice(mail.news)
 
     async def _before_tool(self, call: Call, session: Session, event: Event) -> Output:

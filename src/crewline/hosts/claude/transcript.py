@@ -1,13 +1,13 @@
-"""Context size, reset time and the conversation, from a Claude Code transcript."""
+"""Context size and reset time, from a Claude Code transcript."""
 
-import json
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 
-from crewline.core.transcript import TranscriptEntry
-from crewline.hosts.session import OURS
-from crewline.hosts.transcripts import Row, at, objects, whole
+from crewline.hosts.claude.entries import read_entries
+from crewline.hosts.claude.words import blocks
+from crewline.hosts.transcripts import Row, at, whole
 from crewline.hub.base.sessions import Usage
+
+__all__ = ["LIMIT_ERRORS", "has_ended", "read_entries", "read_tokens", "read_usage"]
 
 LIMIT_ERRORS = ("rate_limit", "billing_error")
 _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
@@ -40,38 +40,5 @@ def has_ended(rows: Iterator[Row]) -> bool:
     said = (row for row in rows if row.get("type") in ("user", "assistant"))
     last = next(said, {})
     return last.get("type") == "assistant" and all(
-        block.get("type") == "text" for block in _blocks(at(last, "message", "content"))
+        block.get("type") == "text" for block in blocks(at(last, "message", "content"))
     )
-
-
-def read_entries(rows: Iterable[Row]) -> list[TranscriptEntry]:
-    remarks: list[TranscriptEntry] = []
-    calls: dict[str, int] = {}
-    for row in rows:
-        is_aside = row.get("isSidechain") or row.get("isApiErrorMessage")
-        for block in [] if is_aside else _blocks(at(row, "message", "content")):
-            text = str(block.get("text", ""))
-            if block.get("type") == "tool_use":
-                calls[str(block.get("id"))] = len(remarks)
-                remarks.append(_call(str(block.get("name")), block.get("input")))
-            elif (place := calls.get(str(block.get("tool_use_id")))) is not None:
-                result = "\n".join(
-                    str(each.get("text", "")) for each in _blocks(block.get("content"))
-                )
-                has_failed = block.get("is_error") is True
-                remarks[place] = replace(remarks[place], result=result, has_failed=has_failed)
-            elif text and not text.startswith(OURS):
-                remarks.append(
-                    TranscriptEntry("reply" if row.get("type") == "assistant" else "prompt", text)
-                )
-    return remarks
-
-
-def _call(tool: str, arguments: object) -> TranscriptEntry:
-    if tool == "Bash":
-        return TranscriptEntry("tool", str(at(arguments, "command")), tool, is_shell=True)
-    return TranscriptEntry("tool", json.dumps(arguments, ensure_ascii=False), tool)
-
-
-def _blocks(content: object) -> list[Row]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else objects(content)
