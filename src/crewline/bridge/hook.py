@@ -11,16 +11,19 @@ _MAX_EVENT = 64 * 1024 * 1024
 _MAX_FIELD = 20_000
 
 
-def run_hook(dialer: Dialer, *, alert: bool, wait: str | None) -> int:
+def run_hook(dialer: Dialer, *, alert: bool, wait: str | None, part: str | None) -> int:
     """With `alert`, an answer goes to stderr with exit code 2, which hosts take as a signal.
 
     `wait` gives the hub that many more seconds, as for writing a brief in a large repository.
+    `part` tells apart the hooks that a host runs for one event, each for a part of the answer.
     """
     caller = Caller(dialer)
     try:
         event = wire.decode(sys.stdin.buffer.read(_MAX_EVENT))
         if wait:
             event["wait_seconds"] = wait
+        if part:
+            event["part"] = part
         reply = caller.call("hook", {key: _shortened(value) for key, value in event.items()})
     except (HubUnavailable, ValueError, RecursionError) as problem:
         reply = {"error": {"reason": str(problem)}}

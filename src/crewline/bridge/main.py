@@ -7,7 +7,7 @@ from crewline.bridge.home import Home
 
 FLAGS = {
     "mcp": ("--name", "--host", "--home"),
-    "hook": ("--host", "--home", "--answer", "--wait"),
+    "hook": ("--host", "--home", "--answer", "--wait", "--part"),
     "listen": ("--host", "--home"),
 }
 
@@ -24,9 +24,8 @@ def run(command: str, arguments: list[str]) -> int:
         if command == "hook":
             from crewline.bridge.hook import run_hook
 
-            return run_hook(
-                dialer, alert=flags.get("--answer") == "alert", wait=flags.get("--wait")
-            )
+            alert = flags.get("--answer") == "alert"
+            return run_hook(dialer, alert=alert, wait=flags.get("--wait"), part=flags.get("--part"))
         if command == "listen":
             from crewline.bridge.listener import run_listener
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -10,10 +11,10 @@ from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
 from crewline.hosts import hooks, renewals, transcripts
 from crewline.hosts.adapting import Event, TranscriptAdapter, conversation, process_arrival, texts
-from crewline.hosts.claude import CHANNEL, HOST, history, plugin, transcript, words
+from crewline.hosts.claude import CHANNEL, HOST, history, pages, plugin, transcript, words
 from crewline.hosts.claude.doorbell import CHANNEL_CAPABILITY, Doorbell
 from crewline.hosts.hooks import Output
-from crewline.hosts.session import RING, Sessions
+from crewline.hosts.session import OURS, RING, Sessions
 from crewline.hub.agents.adapter import Json
 from crewline.hub.base.sessions import (
     Arrival,
@@ -26,11 +27,17 @@ from crewline.hub.base.sessions import (
 )
 
 _SUBAGENT_MARK = "_subagent"
+_PLAN_MODE = (
+    "Plan mode is active. Until the operator has approved a plan through ExitPlanMode, only read "
+    "and plan: edit nothing but the plan file, and run nothing that changes the system."
+)
 
 
 class Notes(SessionNotes, total=False):
     window: int
     has_mod: bool
+    has_pages: bool
+    """Its plugin has the hooks that carry a long brief. That of an earlier release has not."""
     is_resuming: bool
     """The host has said that its next prompt is its own, after a usage limit."""
 
@@ -46,6 +53,7 @@ class ClaudeAdapter(TranscriptAdapter):
     def __init__(self, sessions: Sessions) -> None:
         super().__init__(sessions)
         self._doorbells: dict[Session, Doorbell] = {}
+        self._pages: defaultdict[Session, pages.Pages] = defaultdict(pages.Pages)
 
     def arrival(self, hello: Hello) -> Arrival | None:
         return None if hello.role == "hook" else self._arrival(hello)
@@ -78,6 +86,9 @@ class ClaudeAdapter(TranscriptAdapter):
     def past_sessions(self, env: Mapping[str, str], roots: Sequence[str]) -> Iterable[PastSession]:
         return history.past_sessions(env, roots)
 
+    def room_for_brief(self, session: Session) -> int:
+        return pages.ROOM if notes(session).get("has_pages") else pages.ROOM_IN_ONE
+
     def opens_fresh(self, session: Session) -> bool:
         return bool(notes(session).get("has_mod"))
 
@@ -94,6 +105,7 @@ class ClaudeAdapter(TranscriptAdapter):
     def forget(self, session: Session) -> None:
         self._doorbell(session).remove()
         del self._doorbells[session]
+        self._pages.pop(session, None)
 
     async def hook(self, call: Call, event: Json) -> str:
         fields = texts(event)
@@ -131,8 +143,10 @@ class ClaudeAdapter(TranscriptAdapter):
             return {}  # a subagent's turn is not the session's, nor is the mail its to read
         self._note_usage(session, event)
         match name:
+            case "SessionStart" if (part := event.get("part", "1")) != "1":
+                return hooks.context(await self._pages[session].further(part, call.link.hello.pid))
             case "SessionStart":
-                return self._session_start(session, event)
+                return self._session_start(call.link.hello, session, event)
             case "UserPromptSubmit":
                 return await self._prompt(call, session, event)
             case "PostToolBatch":
@@ -172,8 +186,9 @@ class ClaudeAdapter(TranscriptAdapter):
         if (window := event.get("context_window_size", "")).isdecimal():
             self._sessions.remember(session, Notes(window=int(window[:12])))
 
-    def _session_start(self, session: Session, event: Event) -> Output:
-        source = event.get("source")
+    def _session_start(self, hello: Hello, session: Session, event: Event) -> Output:
+        source, has_pages = event.get("source", ""), "part" in event
+        self._sessions.remember(session, Notes(has_pages=has_pages))
         bell = self._doorbell(session).file
         with contextlib.suppress(OSError):
             bell.parent.mkdir(exist_ok=True)
@@ -182,6 +197,8 @@ class ClaudeAdapter(TranscriptAdapter):
         briefing = self._sessions.conversation_began(
             session, known_as, is_fork=source == "fork", keeps_turn=source == "compact"
         )
+        if has_pages and pages.are_carried(source, hello.env):
+            briefing = self._pages[session].first(briefing, hello.pid)
         self._sessions.describe(session, title=event.get("session_title", ""))
         output = {"hookSpecificOutput": {"additionalContext": briefing, "watchPaths": [str(bell)]}}
         return output | hooks.notice(self._sessions.news(session))
@@ -205,7 +222,9 @@ class ClaudeAdapter(TranscriptAdapter):
         self._sessions.describe(session, title=title, cwd=cwd)
         typed = "" if is_automatic else words.as_typed(prompt)
         mail = await self._sessions.prompted(call, session, typed)
-        return hooks.context(mail.text) | hooks.notice(mail.news)
+        # The host sends what a mod submits without its reminder, which comes a request later.
+        lacks_reminder = event.get("permission_mode") == "plan" and prompt.startswith((OURS, RING))
+        return hooks.context(_PLAN_MODE if lacks_reminder else "", mail.text) | hooks.notice(mail.news)
 
     async def _before_tool(self, call: Call, session: Session, event: Event) -> Output:
         tool, by_subagent = event.get("tool_name", ""), bool(event.get("agent_id"))

@@ -1,11 +1,13 @@
 """The files of the Claude Code plugin."""
 
 import json
+import shlex
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
 from crewline.hosts.changes import ABOUT, as_json
+from crewline.hosts.claude import pages
 
 NAME = "crewline"
 SERVER = "crew"
@@ -16,6 +18,7 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 _CALL_MILLISECONDS = 150_000  # above the longest wait, whatever MCP_TOOL_TIMEOUT says
 _HOOK_SECONDS = 15
+_START_SECONDS = 60
 _WINDOW = "context_window.context_window_size"
 
 
@@ -49,7 +52,7 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
     edits = "^(" + "|".join(EDIT_TOOLS) + ")$"
     return {
         # These can't go through the server, which is not up, or can't start a turn.
-        "SessionStart": [run(timeout=60)],
+        "SessionStart": [run("--part", "1", timeout=_START_SECONDS), *_page_hooks(command)],
         "SessionEnd": [{"matcher": "prompt_input_exit", **run()}],
         "FileChanged": [
             run(
@@ -60,7 +63,7 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
                 rewakeSummary="Crewline mail",
             )
         ],
-        "UserPromptSubmit": [_resident("prompt", "session_title", "cwd", "transcript_path")],
+        "UserPromptSubmit": [_resident("prompt", "session_title", "cwd", "transcript_path", "permission_mode")],
         "PreToolUse": [
             _resident(*tool, "tool_input.file_path", "tool_input.notebook_path", matcher=edits),
             _resident(*tool, "tool_use_id", "tool_input.command", matcher="^Bash$"),
@@ -76,6 +79,21 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
         "PreCompact": [_resident("transcript_path")],
         "Interrupt": [_resident()],
     }
+
+
+def _page_hooks(command: Callable[..., list[str]]) -> list[dict[str, Any]]:
+    """They carry the rest of a brief, and run only when `pages.are_carried` says so."""
+    commands = [command("hook", "--part", str(part)) for part in range(2, pages.HOOKS + 1)]
+    hook = {"type": "command", "timeout": _START_SECONDS}
+    plain = [{**hook, "command": program, "args": arguments} for program, *arguments in commands]
+    if not pages.HAS_SHELL:
+        return [{"hooks": plain}]
+    guard = f'[ -z "${pages.CONTINUES}" ] || exec '
+    guarded = [{**hook, "command": guard + shlex.join(each)} for each in commands]
+    return [
+        {"matcher": "|".join(pages.ALWAYS), "hooks": plain},
+        {"matcher": "startup|resume|fork", "hooks": guarded},
+    ]
 
 
 def _resident(*fields: str, matcher: str | None = None) -> dict[str, Any]:

@@ -4,6 +4,7 @@
 const LISTENER = LISTENER_ARGV
 const RESTART_AFTER_MS = 30_000
 const PATIENCE = 100 // seconds, for git in a large repository
+const EDITORS = ['claude-vscode', 'claude-desktop']
 const CUT = '[Crewline] This work now moves to a fresh session.'
 
 const waiting = new Map() // for the listener's answers, by number: Esc may abort a question
@@ -13,6 +14,8 @@ let unmeasured = 0 // characters that have come since the host last counted toke
 let compaction = {}
 let wasCut = false
 let isHandingOff = false
+let isLasting = false // whether the process will outlast its turn
+let hasHadTurn = false
 
 const receive = ($, { wake, answer, number }) => {
   if (wake) $.prompt.submit({ text: wake }).catch(() => {})
@@ -36,6 +39,16 @@ const listen = async ($) => {
   for (const settle of waiting.values()) settle({})
   $.clock.after(RESTART_AFTER_MS, () => listen($))
 }
+
+const beginListening = ($) => {
+  if (!isLasting) void listen($)
+  isLasting = true
+}
+
+// A `claude -p` in an editor's shell tool inherits the editor's name, and is marked as a child.
+const isInEditor = async ($) =>
+  EDITORS.includes(await $.env.get('CLAUDE_CODE_ENTRYPOINT')) &&
+  !(await $.env.get('CLAUDE_CODE_CHILD_SESSION'))
 
 // Crewline failing never stops the host: a hub that can't be reached has nothing to say.
 const ask = async ($, step, details) => {
@@ -96,8 +109,15 @@ const handOff = async ($, was_cut) => {
 
 export const register = (on) => {
   on('session.start', async ($, event, next) => {
-    // A one-shot `claude -p` ends with its turn, which must never be cut short.
-    if (event.isInteractive || (await $.env.get('CREWLINE_WORKER'))) void listen($)
+    // A one-shot run ends with its turn, which must never be cut short.
+    const isWorker = await $.env.get('CREWLINE_WORKER')
+    if (event.isInteractive || isWorker || (await isInEditor($))) beginListening($)
+    return next(event)
+  })
+
+  // The SDK starts a single query just as it starts a conversation. Only a further prompt tells.
+  on('prompt.submit', async ($, event, next) => {
+    if (hasHadTurn && event.origin?.kind === 'sdk') beginListening($)
     return next(event)
   })
 
@@ -134,6 +154,7 @@ export const register = (on) => {
 
   on('turn.complete', async ($, event, next) => {
     if (event.agentId) return next(event)
+    hasHadTurn = true
     const isDue = (await refusal($)) || wasCut
     const was_cut = wasCut || event.reason === 'error'
     wasCut = false
