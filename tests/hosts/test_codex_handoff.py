@@ -81,7 +81,7 @@ def it_compacts_mid_turn_with_lease_task_and_mail(world, watcher, bob):
         f"last request (not yet answered)\n> {FIRST_REQUEST}",
         "src/cart.py: added",
         "$ ls no-such-file\n> ls: cannot access",
-        "no_such_tool({})",
+        "no_such_tool",
         "## Next step\n- Run the tests.",
         "73,519 (unverified) lines",
     ):
@@ -111,7 +111,7 @@ def it_compacts_when_one_result_fills_the_context(world, watcher, bob):
 
     _, after = turn(watcher, bob, calls(bob.read("big.txt"), input_tokens=LIMIT - 1000))
 
-    assert "shell cat big.txt" in after.text
+    assert "big.txt" in after.text.partition(BRIEF)[2]
     assert "filler" not in after.text, "no turn was sent with the full context"
 
 
@@ -151,6 +151,23 @@ def a_usage_limit_parks_a_brief_with_its_reset_time(world, watcher, bob):
         near = pytest.approx(reset, abs=0 if tells_limits else 60)  # its notice has no seconds
         eventually(lambda near=near: world.json("briefs")[-1]["resume_at"] == near, 30)
         watcher.wait_for_state("bob", "limited")
+
+
+def test_a_summary_that_openai_encrypts_is_no_cause_for_a_warning(world, watcher):
+    Codex.install(world)
+    config = world.home / ".codex/config.toml"
+    config.write_text(config.read_text().replace('name = "mock"', 'name = "OpenAI"'))
+    bob = Codex(world).ready()
+    bob.turn()
+    turn(watcher, bob, calls(crew("status", name="bob")))
+
+    bob.compact()
+    (after,) = turn(watcher, bob)
+
+    assert "compaction" in [item["type"] for item in after.items]
+    assert BRIEF in after.newest_text
+    assert "facts only" not in after.text + bob.terminal.text
+    assert [each["warnings"] for each in world.json("briefs")] == [[]]
 
 
 def test_a_killed_run_leaves_a_brief_with_its_steps(world, watcher):

@@ -9,6 +9,7 @@ from typing import Any
 from tests.support.model import Json, Reply, Request, Response, ScriptedModel
 
 _SAID_BY_MODEL = ("custom_tool_call", "function_call")
+_TEXT_KEYS = ("text", "content", "output", "encrypted_content")
 
 
 class ResponsesRequest(Request):
@@ -104,7 +105,7 @@ def _texts(content: Any) -> Iterator[str]:
         for item in content:
             yield from _texts(item)
     elif isinstance(content, dict):
-        yield from _texts(content.get("text") or content.get("content") or content.get("output"))
+        yield from _texts(next(filter(None, map(content.get, _TEXT_KEYS)), None))
 
 
 def _events(reply: Reply, request: Request) -> Iterator[Json]:
@@ -123,6 +124,9 @@ def _events(reply: Reply, request: Request) -> Iterator[Json]:
 
 def _items(reply: Reply, request: Request) -> Iterator[Json]:
     """The tools of one reply make one script, but for those that scripts can't call."""
+    if request.items and request.items[-1]["type"] == "compaction_trigger":
+        yield {"type": "compaction", "encrypted_content": uuid.uuid4().hex}  # as OpenAI does
+        return
     if reply.text or not reply.tools:
         content = [{"type": "output_text", "text": reply.text or "ok"}]
         message = {"id": f"msg_{uuid.uuid4().hex}", "role": "assistant", "content": content}

@@ -301,11 +301,15 @@ class Sessions(HubPart):
         await self._renewal.keep(session, **sizes)
 
     async def compacted(
-        self, session: Session, read_summary: Callable[[], Awaitable[tuple[str, str]]]
+        self, session: Session, read_summary: Callable[[], Awaitable[tuple[str, str] | None]]
     ) -> None:
-        """If a brief was kept, add the host's own summary to it, or why there is none."""
-        if (brief := self._brief(session, BriefState.READY)) and brief.reason is Reason.COMPACTION:
-            await self._briefs.add_narrative(brief, *await read_summary())
+        """If a brief was kept, add the host's own summary to it, or why there is none.
+
+        `read_summary` gives None where no summary is to be expected, which needs no warning.
+        """
+        brief = self._brief(session, BriefState.READY)
+        if brief and brief.reason is Reason.COMPACTION and (summary := await read_summary()):
+            await self._briefs.add_narrative(brief, *summary)
 
     def news(self, session: Session) -> list[str]:
         """Lines about its handoffs for the operator's screen. Each is given once."""

@@ -1,19 +1,21 @@
 """Codex's hook events, translated to and from the hub's own."""
 
 import re
+from collections.abc import Iterable, Mapping, Sequence
 
 from crewline.core.agents import Activity, State
 from crewline.core.patches import patched_paths
+from crewline.core.transcript import TranscriptEntry
 from crewline.core.wording.frames import PUSH_CHARACTERS
 from crewline.hosts import hooks, transcripts
 from crewline.hosts.adapting import Event, TranscriptAdapter, texts
-from crewline.hosts.codex import HOST, compaction, rollout
+from crewline.hosts.codex import HOST, compaction, history, prompts, rollout
 from crewline.hosts.codex.plugin import CONTEXT_BYTES
 from crewline.hosts.codex.waker import ANCHOR, Notes, Waker, notes
 from crewline.hosts.hooks import Output
 from crewline.hosts.session import RING, Sessions, Timer
 from crewline.hub.agents.adapter import Json
-from crewline.hub.base.sessions import Arrival, Call, Hello, Process, Session
+from crewline.hub.base.sessions import Arrival, Call, Hello, PastSession, Process, Session
 
 _ID = re.compile(r"[\w-]{1,100}", re.ASCII)
 _LIMIT_ERROR = "usage_limit_exceeded"
@@ -52,6 +54,12 @@ class CodexAdapter(TranscriptAdapter):
 
     def is_subagent(self, meta: Json, arguments: Json) -> bool:
         return _root_thread(meta, arguments) != meta.get("threadId")
+
+    def entries(self, session: Session) -> Iterable[TranscriptEntry]:
+        return history.entries_of(transcripts.path_of(session))
+
+    def past_sessions(self, env: Mapping[str, str], roots: Sequence[str]) -> Iterable[PastSession]:
+        return history.past_sessions(env, roots)
 
     def room_for_brief(self, session: Session) -> int:
         return _BRIEF_BYTES
@@ -140,7 +148,11 @@ class CodexAdapter(TranscriptAdapter):
             return hooks.STALE_RING
         self._stop_looking(session)
         self._sessions.describe(session, cwd=event.get("cwd", ""))
-        mail = await self._sessions.prompted(call, session, prompt)
+        mail = await self._sessions.prompted(call, session, prompts.as_typed(prompt))
+        if mail.ids and len(mail.text.encode()) > CONTEXT_BYTES:
+            # A long brief has come too. The mail waits for a tool's result or the turn's end.
+            self._sessions.discard(call)
+            return hooks.context(_without_mail(mail.text, mail.ids))
         return hooks.context(mail.text) | hooks.notice(mail.news)
 
     def _before_request(self, session: Session, event: Event) -> None:
@@ -202,6 +214,13 @@ class CodexAdapter(TranscriptAdapter):
         if news := await self._sessions.tool_boundary(call, session):
             self._has_context.add(session)
         return news
+
+
+def _without_mail(text: str, ids: list[str]) -> str:
+    """A message that is cut short has a line after its frame, which goes with it."""
+    first, last = re.escape(ids[0]), re.escape(ids[-1])
+    frames = rf'<crewline-mail id="{first}".*</crewline-mail id="{last}">(\n[^\n]*inbox[^\n]*)*'
+    return re.sub(frames, "", text, count=1, flags=re.DOTALL).strip()
 
 
 def _root_thread(meta: Json, arguments: Json) -> object:

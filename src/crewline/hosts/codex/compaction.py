@@ -21,10 +21,12 @@ _MEANINGS = {
 }
 
 
-async def narrative_in(transcript: str) -> tuple[str, str]:
-    """That of the compaction which has just ended, and why there is none if so."""
+async def narrative_in(transcript: str) -> tuple[str, str] | None:
+    """That of the compaction which has just ended, and why there is none if one was due."""
     await transcripts.until_written(transcript, lambda rows: read_summary(rows) is not None)
     summary = transcripts.read_end(transcript, read_summary)
+    if summary == "":  # OpenAI, as the provider, encrypts every summary
+        return None
     return as_narrative(summary or ""), "" if summary else "Codex's summary can't be read"
 
 

@@ -1,12 +1,13 @@
 """Context size, reset time, a failed turn and the conversation, from a thread's transcript."""
 
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from crewline.core.transcript import TranscriptEntry
-from crewline.hosts.transcripts import Row, at, text_of, whole
+from crewline.hosts.codex.conversation import read_entries
+from crewline.hosts.transcripts import Row, at, whole
 from crewline.hub.base.sessions import Usage
+
+__all__ = ["read_entries", "read_failure", "read_summary", "read_tokens", "read_usage"]
 
 
 class Failure(NamedTuple):
@@ -47,46 +48,6 @@ def read_summary(rows: Iterator[Row]) -> str | None:
             return message if isinstance(message, str) else ""
         if row.get("type") == "response_item":
             break
-    return None
-
-
-def read_entries(rows: Iterable[Row]) -> list[TranscriptEntry]:
-    """Each tool that a script calls is an item of its own. The script counts only if it fails."""
-    remarks: list[TranscriptEntry] = []
-    script = ""
-    for payload in (row.get("payload") for row in rows):
-        match at(payload, "type"):
-            case "item_completed" if remark := _remark(at(payload, "item")):
-                remarks.append(remark)
-            case "custom_tool_call":
-                script = str(at(payload, "input"))
-            case "custom_tool_call_output":
-                if (output := text_of(at(payload, "output"))).startswith("Script failed"):
-                    remarks.append(TranscriptEntry("tool", script, "exec", output, has_failed=True))
-    return remarks
-
-
-def _remark(item: object) -> TranscriptEntry | None:
-    has_failed = at(item, "status") in ("failed", "declined")
-    match at(item, "type"):
-        case "UserMessage":
-            return TranscriptEntry("prompt", text_of(at(item, "content")))
-        case "AgentMessage":
-            return TranscriptEntry("reply", text_of(at(item, "content")))
-        case "CommandExecution":
-            words, output = at(item, "command"), text_of(at(item, "aggregated_output"))
-            command = words[-1] if isinstance(words, list) and words else words  # after `sh -c`
-            return TranscriptEntry("tool", str(command), "shell", output, True, has_failed)
-        case "FileChange":
-            changes = at(item, "changes")
-            paths = " ".join(changes) if isinstance(changes, dict) else ""
-            output = text_of(at(item, "stdout")) + text_of(at(item, "stderr"))
-            return TranscriptEntry("tool", paths, "apply_patch", output, has_failed=has_failed)
-        case "McpToolCall":
-            arguments = json.dumps(at(item, "arguments"), ensure_ascii=False)
-            tool = f"{at(item, 'server')}.{at(item, 'tool')}"
-            output = text_of(at(item, "result", "content") or at(item, "error", "message"))
-            return TranscriptEntry("tool", arguments, tool, output, has_failed=has_failed)
     return None
 
 
