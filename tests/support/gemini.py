@@ -1,15 +1,17 @@
 """The real, pinned Gemini CLI."""
 
+import base64
 import contextlib
 import json
 import re
 import shutil
+import threading
 import time
 
 from crewline.hosts.gemini import HOST
 from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_gemini import MockGemini
-from tests.support.model import ToolUse
+from tests.support.model import Reply, ToolUse, calls
 from tests.support.terminal import Terminal
 
 NODE = shutil.which("node")  # looked up before a world replaces PATH
@@ -22,10 +24,16 @@ commandPrefix = "ls"
 decision = "allow"
 priority = 1
 """
+_SHIP = 'prompt = "Run the checklist-5521, then ship {{args}}. @{notes.txt}"'
+_PIXEL = "R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw=="
+
+
+def script():
+    return pinned("@google/gemini-cli/bundle/gemini.js")
 
 
 def command(*arguments):
-    return [NODE, pinned("@google/gemini-cli/bundle/gemini.js"), *arguments]
+    return [NODE, script(), *arguments]
 
 
 def environment(model):
@@ -40,15 +48,19 @@ def environment(model):
 class Gemini(Host):
     profile = HOST
 
-    def __init__(self, world, *flags, mode="auto_edit", resume=None):
+    def __init__(self, world, *flags, mode="auto_edit", resume=None, command=None, replies=()):
         self.model = world.cleanup.enter_context(MockGemini())
+        self.model.script(*replies)
+        self._project = world.project
         self._chats = world.home / ".gemini/tmp"
         session = ["--resume", resume] if resume else []
-        self.terminal = Terminal(
-            world,
-            command("--model", MODEL, "--approval-mode", mode, *session, *flags),
-            environment(self.model),
-        )
+        variables = environment(self.model)
+        if command:  # it can be given no flags
+            defaults = world.root / "gemini-defaults.json"
+            defaults.write_text(json.dumps({"general": {"defaultApprovalMode": mode}}))
+            variables |= {"GEMINI_MODEL": MODEL, "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": str(defaults)}
+        usual = [NODE, script(), "--model", MODEL, "--approval-mode", mode, *session, *flags]
+        self.terminal = Terminal(world, command or usual, variables)
         if resume:  # it takes a prompt before it has loaded the history, which then replaces it
             self.terminal.wait_for("done-turn")
 
@@ -57,10 +69,12 @@ class Gemini(Host):
         cls.configure(world)
         world.cli("setup", "gemini", "--yes")
 
-    @staticmethod
-    def configure(world):
+    @classmethod
+    def configure(cls, world):
         """As a user has it before Crewline comes."""
-        (world.bin / "gemini").symlink_to(command()[1])
+        if (world.bin / "gemini").exists():
+            return
+        (world.bin / "gemini").symlink_to(script())
         if not (world.bin / "node").exists():
             (world.bin / "node").symlink_to(NODE)
         settings = {
@@ -73,6 +87,8 @@ class Gemini(Host):
         (world.home / ".gemini/policies").mkdir(parents=True)
         (world.home / ".gemini/policies/tests.toml").write_text(_MAY_LIST)
         (world.home / ".gemini/settings.json").write_text(json.dumps(settings))
+        (world.home / ".gemini/commands").mkdir()
+        (world.home / ".gemini/commands/ship.toml").write_text(_SHIP)
 
     @classmethod
     def for_workers(cls, world):
@@ -121,6 +137,95 @@ class Gemini(Host):
 
     def compact(self):
         self._command("/compress", lambda screen: "Chat history compressed" in screen)
+
+    def hit_limit(self, prompt="Go on to the limit", reset_in=7200):
+        """No hook tells of it, so to Crewline this is a turn that has failed."""
+        self.model.script(Reply(limited_until=int(time.time()) + reset_in))
+        self.submit(prompt)
+        self._choose("2. Stop", "2")
+        self.terminal.wait_for("exhausted your daily quota")
+        self.rest()
+
+    def give_every_input(self):
+        """Only its Gemini 2 models have a to-do list, and only a plan's refusal takes a reason."""
+        said = [*self._give_prompts(), *self._give_answers(), *self._give_plan()]
+        return said, ["checklist-5521", "shot-5522.gif", "finding-5531", "sleep 5532", "step-5541"]
+
+    def _give_prompts(self):
+        paste = "\n".join(f"pasted-{number} line" for number in range(5501, 5509))
+        (self._project / "notes.txt").write_text("file-content-5599\n")
+        (self._project / "shot-5522.gif").write_bytes(base64.b64decode(_PIXEL))
+        held = Reply(text="done-paste", gate=threading.Event())
+        self.model.script(held, Reply(text="done-queued", when="queued-5511"))
+        self.terminal.press(f"\x1b[200~{paste}\x1b[201~")
+        self.terminal.wait_for("[Pasted Text")
+        self._enter(lambda screen: "[Pasted Text" not in self.draft(screen))
+        self.model.wait_for("pasted-5508")
+        self.submit("Also queued-5511")
+        held.gate.set()
+        self.rest("done-queued")
+        typed = ["/ship release-5520", "Compare @notes.txt with @shot-5522.gif please"]
+        for number, text in enumerate(typed):
+            self.model.script(Reply(text=f"done-typed-{number}"))
+            self.terminal.press(f"\x1b[200~{text}\x1b[201~")
+            self.terminal.wait_until(lambda screen, end=text[-6:]: end in self.draft(screen))
+            self._enter(lambda screen: not self.draft(screen))
+            self.rest(f"done-typed-{number}")
+        return [paste, "Also queued-5511", *typed]
+
+    def _give_answers(self):
+        question = {"question": "Which port?", "header": "Port", "type": "text"}
+        self.model.script(
+            calls(ToolUse("ask_user", {"questions": [question]})),
+            calls(ToolUse("invoke_agent", {"agent_name": "generalist", "prompt": "Look around"})),
+            calls(ToolUse("complete_task", {"result": {"response": "finding-5531"}})),
+            calls(ToolUse("run_shell_command", {"command": "sleep 5532", "is_background": True})),
+            Reply(text="done-answers"),
+        )
+        self.submit("Ask me about the port")
+        self._choose("Enter your response", "", "answer-5530")
+        self._choose("Allow execution", "1")
+        self.rest("done-answers")
+        return ["Ask me about the port", "answer-5530"]
+
+    def _give_plan(self):
+        propose = calls(ToolUse("exit_plan_mode", {"plan_filename": "plan.md"}))
+        self.model.script(
+            calls(self.write("plan.md", "1. A first draft")),
+            propose,
+            calls(self.write("plan.md", "1. Take step-5541")),
+            propose,
+            Reply(text="done-plan"),
+        )
+        self.terminal.press("\x1b[Z")  # Shift+Tab
+        self.terminal.wait_until(lambda screen: re.search(r"^ plan ", screen, re.MULTILINE))
+        self.submit("Plan the work")
+        self._choose("Type your feedback", "3", "reason-5540")
+        self.model.wait_for("reason-5540")
+        self._choose("Type your feedback", "1")
+        self.rest("done-plan")
+        return ["Plan the work", "reason-5540"]
+
+    def _choose(self, sign, key, text=""):
+        """Answer the dialog that shows `sign`: a digit chooses, and then text may be typed."""
+        self.terminal.wait_for(sign)
+        time.sleep(_PASTE_SECONDS)  # it is drawn before it listens
+        self.terminal.press(key)
+        if text:
+            time.sleep(_PASTE_SECONDS)
+            self.terminal.press(text)
+            self.terminal.wait_for(text)
+            self._enter(lambda screen: "Esc to cancel" not in screen)
+
+    def _enter(self, is_done):
+        time.sleep(_PASTE_SECONDS)
+        self.terminal.press("\r")
+        self.terminal.wait_until(is_done)
+
+    def rest(self, reply=""):
+        self.terminal.wait_until(
+            lambda screen: reply in screen and not re.search("esc to cancel|Executing Hook", screen)
+        )
 
     def exit(self):
         self._command("/quit", lambda screen: "Agent powering down" in screen)

@@ -1,20 +1,28 @@
 """The real, pinned opencode."""
 
+import base64
 import contextlib
 import json
 import re
 import sqlite3
+import threading
+import time
 
 from crewline.hosts.opencode import HOST
 from crewline.hosts.opencode.plugin import TOOL_PREFIX
 from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_chat import SIDE_REPLY, MockChat
-from tests.support.model import ToolUse
+from tests.support.model import Reply, ToolUse, calls
 from tests.support.terminal import COLUMNS, Terminal
 
 PATCHING_MODEL = "gpt-5"
 """opencode gives a model of this name `apply_patch` in place of `write` and `edit`."""
 _SIDEBAR_COLUMN = COLUMNS - 42
+_OPERATORS_SETTINGS = {
+    "command": {"ship": {"template": "Run checklist-6621, then ship $ARGUMENTS. !`cat notes.txt`"}},
+    "permission": {"bash": {"rmdir *": "ask"}},
+}
+_PIXEL = "R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw=="
 
 
 def binary():
@@ -53,15 +61,24 @@ def sessions(world):
 class Opencode(Host):
     profile = HOST
 
-    def __init__(self, world, *, resume=None, settings=None):
+    def __init__(self, world, *, resume=None, settings=None, command=None, replies=()):
         self.model = world.cleanup.enter_context(MockChat())
-        command = [binary(), *(["--session", resume] if resume else [])]
-        self.terminal = Terminal(world, command, environment(self.model, settings))
+        self.model.script(*replies)
+        self._project = world.project
+        command = command or [binary(), *(["--session", resume] if resume else [])]
+        variables = environment(self.model, _OPERATORS_SETTINGS | (settings or {}))
+        self.terminal = Terminal(world, command, variables)
 
     @classmethod
     def install(cls, world):
-        (world.bin / "opencode").symlink_to(binary())
+        cls.configure(world)
         world.cli("setup", "opencode", "--yes")
+
+    @classmethod
+    def configure(cls, world):
+        """As a user has it before Crewline comes."""
+        if not (world.bin / "opencode").exists():
+            (world.bin / "opencode").symlink_to(binary())
 
     @classmethod
     def for_workers(cls, world):
@@ -126,6 +143,88 @@ class Opencode(Host):
     def compact(self):
         self.command("/compact")
         self.terminal.wait_until(lambda screen: SIDE_REPLY in screen.partition("Compaction")[2])
+
+    def hit_limit(self, prompt="Go on to the limit", reset_in=7200):
+        """It is left waiting to try again."""
+        self.model.script(Reply(limited_until=int(time.time()) + reset_in))
+        self.submit(prompt)
+        self.shows("Usage limit reached")
+
+    def give_every_input(self):
+        """It runs nothing in the background, and only a subagent's refusal takes a reason."""
+        said = [*self._give_prompts(), *self._give_answers(), *self._give_plan()]
+        return said, ["checklist-6621", "todo-6631", "finding-6633", "step-6641"]
+
+    def _give_prompts(self):
+        paste = "\n".join(f"pasted-{number} line" for number in range(6601, 6609))
+        (self._project / "notes.txt").write_text("file-content-6699\n")
+        (image := self._project / "shot.gif").write_bytes(base64.b64decode(_PIXEL))
+        held = Reply(text="done-paste", gate=threading.Event())
+        self.model.script(held, Reply(text="done-queued", when="queued-6611"))
+        self._paste(paste, "[Pasted")
+        self.terminal.press("\r")
+        self.model.wait_for("pasted-6608")
+        self.submit("Also queued-6611")
+        self.terminal.wait_for("QUEUED")
+        held.gate.set()
+        self.rest("done-queued")
+        self._say("/ship release-6620")
+        self._paste(image, "[Image 1]")
+        self._say("is shot-6622")
+        return [paste, "Also queued-6611", "/ship release-6620", "[Image 1] is shot-6622"]
+
+    def _give_answers(self):
+        options = [{"label": "80", "description": "The usual"}]
+        question = {"question": "Which port?", "header": "Port", "options": options}
+        todo = {"content": "todo-6631", "status": "in_progress", "priority": "high"}
+        job = {"description": "Tidy up", "prompt": "Remove src", "subagent_type": "general"}
+        self.model.script(
+            calls(ToolUse("question", {"questions": [question]})),
+            calls(ToolUse("todowrite", {"todos": [todo]}), ToolUse("task", job)),
+            calls(self.shell("rmdir src")),
+            Reply(text="finding-6633"),
+            Reply(text="done-answers"),
+        )
+        self.submit("Ask me about the port")
+        self._answer("2. Type your own answer", "2", "answer-6630")
+        self._answer("Allow once", "\x1b", "reason-6632")
+        self.rest("done-answers")
+        return ["Ask me about the port", "answer-6630", "reason-6632"]
+
+    def _give_plan(self):
+        self._switch_to("Plan")
+        self._say("Plan the work", "1. Take step-6641")
+        self._switch_to("Build")
+        self._say("Go ahead with it")
+        return ["Plan the work", "Go ahead with it"]
+
+    def _paste(self, text, label):
+        self.terminal.press(f"\x1b[200~{text}\x1b[201~")
+        self.terminal.wait_until(lambda screen: label in self.draft(screen))
+
+    def _say(self, text, reply=None):
+        reply = reply or f"done-{len(self.model.turns)}-said"
+        self.model.script(Reply(text=reply))
+        self.submit(text)
+        self.rest(reply.split()[-1])
+
+    def _answer(self, sign, key, text):
+        """In the dialog that shows `sign`, `key` opens a field."""
+        self.terminal.wait_for(sign)
+        self.terminal.press(key)
+        self.terminal.wait_until(
+            lambda screen: "do differently" in screen or screen.count("Type your own answer") > 1
+        )
+        self.terminal.press(text)
+        self.terminal.wait_for(text)
+        self.terminal.press("\r")
+
+    def _switch_to(self, agent):
+        self.terminal.press("\t")
+        self.terminal.wait_until(lambda screen: f"{agent} · " in self.draft(screen))
+
+    def rest(self, reply):
+        self.terminal.wait_until(lambda screen: reply in screen and "esc interrupt" not in screen)
 
     def exit(self):
         self.command("/exit")

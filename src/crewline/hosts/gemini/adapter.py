@@ -2,25 +2,28 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from crewline.core.agents import Activity, State
 from crewline.core.text import listed
 from crewline.hosts import hooks
 from crewline.hosts.adapting import TranscriptAdapter, conversation, process_arrival
-from crewline.hosts.gemini import HOST, transcript
+from crewline.hosts.gemini import HOST, stored, transcript
 from crewline.hosts.gemini.extension import EDIT_TOOLS, SHELL_TOOL, SUBAGENT_TOOL
 from crewline.hosts.gemini.handoff import LAST_STEP, NARRATE, SECOND_STEP, Handoff
 from crewline.hosts.gemini.notes import Notes, notes
+from crewline.hosts.gemini.prompts import typed_in
 from crewline.hosts.hooks import Output
 from crewline.hosts.session import OURS, RING, Sessions, Verdict
 from crewline.hosts.transcripts import at, text_at
 from crewline.hub.agents.adapter import Json
-from crewline.hub.base.sessions import Arrival, Call, Hello, Session
+from crewline.hub.base.sessions import Arrival, Call, Hello, PastSession, Session
 
 _NO_REPLY = "[no response text]"
 _LONG_RESULT = 20_000
 _MAX_WARNINGS = 10
+_BRIEF_BYTES = 72_000  # the host sets no limit on what a hook adds to a prompt
 _MAIL_ID = re.compile(r'<crewline-mail id="([^"]+)"')
 _ENTITY = re.compile(r"&(?=lt|gt|amp|#)", re.IGNORECASE)
 
@@ -56,6 +59,12 @@ class GeminiAdapter(TranscriptAdapter):
 
     def is_delegating(self, session: Session) -> bool:
         return _subagents(session) > 0
+
+    def past_sessions(self, env: Mapping[str, str], roots: Sequence[str]) -> Iterable[PastSession]:
+        return stored.past_sessions(env, roots)
+
+    def room_for_brief(self, session: Session) -> int:
+        return _BRIEF_BYTES
 
     def opens_fresh(self, session: Session) -> bool:
         return self._handoff.is_possible(session)
@@ -114,7 +123,7 @@ class GeminiAdapter(TranscriptAdapter):
             self._sessions.remember(session, Notes(briefed=None, subagents=0, was_cut=False))
         briefing = await self._briefing_if_due(session, event)
         self._sessions.describe(session, cwd=cwd)
-        mail = await self._sessions.prompted(call, session, prompt)
+        mail = await self._sessions.prompted(call, session, _typed(event))
         dropped = listed(each for each in self._turns[session].shown if each not in mail.ids)
         self._turns[session] = _Turn(shown=mail.ids, is_in_vain=prompt == RING and not mail.ids)
         reminder = dropped and f"A cancelled turn had read {dropped}: see inbox(id=…)."
@@ -199,6 +208,15 @@ class GeminiAdapter(TranscriptAdapter):
     def _begin_conversation(self, session: Session, event: Json, *, keeps_turn: bool) -> str:
         known_as = conversation(HOST, text_at(event, "session_id"))
         return self._sessions.conversation_began(session, known_as, keeps_turn=keeps_turn)
+
+
+def _typed(event: Json) -> str:
+    """The hook's `prompt` has the files that were mentioned, or is the body of a command."""
+    prompt = text_at(event, "prompt")
+    if prompt.startswith((OURS, RING)):
+        return prompt
+    path, session_id = text_at(event, "transcript_path"), text_at(event, "session_id")
+    return stored.last_command(path, session_id, text_at(event, "timestamp")) or typed_in(prompt)
 
 
 def _subagents(session: Session) -> int:

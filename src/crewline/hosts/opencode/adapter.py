@@ -1,6 +1,7 @@
 """What opencode's plugin reports, translated to and from the hub's own events."""
 
 import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 
 from crewline.core.agents import Activity, State
@@ -10,18 +11,17 @@ from crewline.core.transcript import TranscriptEntry
 from crewline.hosts import hooks, renewals
 from crewline.hosts.adapting import HostAdapter, conversation
 from crewline.hosts.hooks import Output
-from crewline.hosts.opencode import HOST
-from crewline.hosts.opencode.history import read_entries
+from crewline.hosts.opencode import HOST, history
 from crewline.hosts.opencode.sessions import Notes, Seats, notes
 from crewline.hosts.session import REFUSAL, RING, Sessions, Verdict
 from crewline.hosts.transcripts import at, text_at, whole
 from crewline.hub.agents.adapter import Json
-from crewline.hub.base.sessions import Arrival, Call, Hello, Link, Session, Usage
+from crewline.hub.base.sessions import Arrival, Call, Hello, Link, PastSession, Session, Usage
 from crewline.workers.runner import Spent
 
 _SESSION, _SUBAGENT = "crewline/session", "crewline/subagent"
 _WAKE = "notifications/crewline/wake"
-_UNTITLED = "New session - "
+_BRIEF_BYTES = 72_000  # the plugin writes into the request itself, which has no limit
 _AT_WORK = (State.WORKING, State.WAITING)
 _NOT_LIMITED = Notes(resets_at=None, will_retry=False)
 _LIMIT_STATUSES = (402, 429)
@@ -54,8 +54,15 @@ class OpencodeAdapter(HostAdapter):
         known = notes(session)
         return Usage(known.get("tokens"), known.get("window"), known.get("resets_at"))
 
-    def entries(self, session: Session) -> list[TranscriptEntry]:
-        return read_entries(notes(session).get("database", ""), notes(session).get("id", ""))
+    def entries(self, session: Session) -> Iterable[TranscriptEntry]:
+        known = notes(session)
+        return history.read_entries(known.get("database", ""), known.get("id", ""))
+
+    def past_sessions(self, env: Mapping[str, str], roots: Sequence[str]) -> Iterable[PastSession]:
+        return history.past_sessions(env, roots)
+
+    def room_for_brief(self, session: Session) -> int:
+        return _BRIEF_BYTES
 
     def opens_fresh(self, session: Session) -> bool:
         """Only a screen follows the work to another session. A program would take it for ended."""
@@ -178,7 +185,7 @@ class OpencodeAdapter(HostAdapter):
             price = dollars if whole(dollars) is not None and dollars else None
             spent = Spent(read, written, price, whole(at(event, "spent", "cached")) or 0)
             self._sessions.spent(session, spent)
-        if not (title := text_at(event, "title")).startswith(_UNTITLED):
+        if not (title := text_at(event, "title")).startswith(history.UNTITLED):
             self._sessions.describe(session, title=title)
 
     async def _request(self, call: Call, session: Session, event: Json) -> Output:

@@ -10,6 +10,7 @@ const PREFIX = 'crew_'
 const GUARDED = ['write', 'edit', 'apply_patch', 'bash']
 const DIALOG = /^(permission|question)\.(asked|replied|rejected)$/
 const OURS = /^\[?Crewline[\]:] /
+const COMMAND = 'crewline.command'
 const START_MS = 30_000
 const PROMPT_END = 100_000 // characters from each end of a prompt, which is more than the hub keeps
 const PROCESS = {
@@ -34,6 +35,9 @@ const promptParts = (messages) =>
     .flatMap(({ parts }) => parts)
     .filter(({ type, synthetic }) => ['text', 'file', 'agent'].includes(type) && !synthetic)
 
+// A command's body may hold the output of a shell, so its words are the line that was typed.
+const wordsOf = ({ text, metadata }) => metadata?.[COMMAND] ?? text ?? []
+
 // Only what names files: the content may be more than a request can hold.
 const targetsOf = ({ filePath, patchText, command }) => {
   const headings = String(patchText ?? '')
@@ -43,7 +47,7 @@ const targetsOf = ({ filePath, patchText, command }) => {
 }
 
 const textOf = (parts) => {
-  const text = parts.flatMap((part) => part.text ?? []).join('\n\n')
+  const text = parts.flatMap(wordsOf).join('\n\n')
   return text.slice(0, PROMPT_END) + text.slice(PROMPT_END).slice(-PROMPT_END)
 }
 
@@ -239,6 +243,14 @@ const server = async ({ client, directory }) => {
 
     'experimental.chat.messages.transform': (_, { messages }) =>
       beforeRequest(messages).catch(() => {}),
+
+    // opencode stores only a command's body. A command that starts a subagent has no text part.
+    'command.execute.before': async ({ command, arguments: rest }, { parts }) => {
+      const metadata = { [COMMAND]: `/${command} ${rest ?? ''}`.trim() }
+      const body = parts.find(({ type }) => type === 'text')
+      if (body) body.metadata = { ...body.metadata, ...metadata }
+      else parts.push({ type: 'text', text: metadata[COMMAND], ignored: true, metadata })
+    },
 
     'experimental.session.compacting': async ({ sessionID }) => {
       const session = await sessionOf(sessionID).catch(() => {})
