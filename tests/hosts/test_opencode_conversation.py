@@ -4,7 +4,6 @@ import pytest
 
 from crewline.core.transcript import OPERATORS
 from crewline.hosts.opencode import history
-from crewline.hosts.opencode.calls import FEEDBACK
 from tests.support.model import Reply, calls
 from tests.support.opencode import Opencode
 

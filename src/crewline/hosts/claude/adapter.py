@@ -224,7 +224,9 @@ class ClaudeAdapter(TranscriptAdapter):
         mail = await self._sessions.prompted(call, session, typed)
         # The host sends what a mod submits without its reminder, which comes a request later.
         lacks_reminder = event.get("permission_mode") == "plan" and prompt.startswith((OURS, RING))
-        return hooks.context(_PLAN_MODE if lacks_reminder else "", mail.text) | hooks.notice(mail.news)
+        return hooks.context(_PLAN_MODE if lacks_reminder else "", mail.text) | hooks.notice(
+            mail.news
+        )
 
     async def _before_tool(self, call: Call, session: Session, event: Event) -> Output:
         tool, by_subagent = event.get("tool_name", ""), bool(event.get("agent_id"))

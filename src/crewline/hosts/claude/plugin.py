@@ -63,7 +63,9 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
                 rewakeSummary="Crewline mail",
             )
         ],
-        "UserPromptSubmit": [_resident("prompt", "session_title", "cwd", "transcript_path", "permission_mode")],
+        "UserPromptSubmit": [
+            _resident("prompt", "session_title", "cwd", "transcript_path", "permission_mode")
+        ],
         "PreToolUse": [
             _resident(*tool, "tool_input.file_path", "tool_input.notebook_path", matcher=edits),
             _resident(*tool, "tool_use_id", "tool_input.command", matcher="^Bash$"),
