@@ -139,7 +139,7 @@ class _Play:
         return end
 
     def finish(self, end):
-        self.terminal.wait_until(lambda screen: end in screen and "esc to interrupt" not in screen)
+        self.session.rest(end)
 
     def paste(self, text, shown):
         self.terminal.press(f"\x1b[200~{text}\x1b[201~")

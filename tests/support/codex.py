@@ -129,9 +129,9 @@ class Codex(Host):
     def enter_plan_mode(self):
         self._command("/plan", lambda screen: "Plan mode" in screen)
 
-    def hit_limit(self):
+    def hit_limit(self, prompt="one too many"):
         self.model.script(Reply(limited_until=int(time.time()) + 7200))
-        self.submit("one too many")
+        self.submit(prompt)
         self.shows("hit your usage limit")
 
     def give_every_input(self):

@@ -78,6 +78,10 @@ class Host:
         """Wait until it takes input, and return it."""
         raise NotImplementedError
 
+    def rest(self, reply):
+        """Wait until the turn that ends with `reply` is over."""
+        self.terminal.wait_until(lambda screen: reply in screen and "esc to interrupt" not in screen)
+
     def draft(self, screen=None):
         """What is in its prompt box."""
         raise NotImplementedError

@@ -1,0 +1,167 @@
+"""`crewline continue` on the real hosts: the successor's first request has what the last knew."""
+
+import threading
+
+import pytest
+
+from tests.support import long_session
+from tests.support.claude import Claude
+from tests.support.codex import Codex
+from tests.support.gemini import Gemini
+from tests.support.long_session import BURIED, Planted, say
+from tests.support.model import Reply, calls
+from tests.support.opencode import Opencode
+from tests.support.waiting import eventually
+
+pytestmark = [pytest.mark.host, pytest.mark.timeout(900)]
+
+OPENING = "The operator continues this work here"
+FRESH = "This is a fresh session"
+RING = [(Claude, Codex), (Codex, Opencode), (Opencode, Gemini), (Gemini, Claude)]
+
+
+def name_of(host):
+    return host.profile.name
+
+
+def go_on(world, host, *arguments):
+    """The host as the command opens it, and its first request."""
+    command = [world.program, "continue", *arguments, "--in", name_of(host)]
+    before = len(world.codex_model.turns) if host is Codex else 0
+    mark = f"at-work-{len(world.json('briefs'))}"
+    session = host(world, command=command, replies=[Reply(text=mark, when=OPENING)])
+    session.terminal.wait_until(lambda screen: mark in screen, 120)
+    session.rest(mark)
+    return session, session.model.turns[before]
+
+
+def kill_at_work(world, session, prompt):
+    never = threading.Event()
+    world.cleanup.callback(never.set)
+    session.model.script(Reply(gate=never))
+    session.submit(prompt)
+    session.model.wait_for(prompt)
+    session.kill()
+
+
+def parked(world):
+    needs = eventually(lambda: [n for n in world.json("needs") if n["kind"] == "parked"], 60)
+    return needs[0]
+
+
+@pytest.mark.parametrize(("source", "target"), RING, ids=name_of)
+def test_a_long_session_goes_on_in_another_vendors_host_and_comes_back(
+    world, watcher, join, source, target
+):
+    bob = join(source, "bob")
+    target.install(world)
+    bob_id = watcher.peer("bob").id
+    planted = long_session.play(world, bob)
+    planted.words.append("Finish the coupons")
+    if source is Gemini:  # no hook tells of its limit
+        kill_at_work(world, bob, planted.words[-1])
+    else:
+        bob.hit_limit(planted.words[-1])
+    need = parked(world)
+    assert need["command"] == f"crewline continue {need['id']}"
+
+    heir, first = go_on(world, target, need["id"])
+
+    planted.assert_in(first.text)
+    peer = watcher.peer("bob")
+    assert (peer.id, peer.host) == (bob_id, name_of(target))
+    assert BURIED not in first.text.replace(f"- {BURIED}", "").replace(f"cat {BURIED}", "")
+    brief = world.json("briefs")[-1]["id"]
+    assert "README.md" in heir.result_of(heir.crew("tasks", id=brief, query=BURIED))
+    assert BURIED in world.cli("search", BURIED)
+
+    planted.words.append("From now on use tabs")
+    planted.facts.append("finding-meanwhile")
+    say(heir, planted.words[-1], last="The cause was finding-meanwhile.")
+    heir.exit()
+    watcher.wait_for_state("bob", "offline") if source is Gemini else None
+
+    _, back = go_on(world, source, "bob")
+
+    planted.assert_in(back.text)
+    peer = watcher.peer("bob")
+    assert (peer.id, peer.host) == (bob_id, name_of(source))
+
+
+def test_nothing_is_lost_over_five_handoffs_in_place_and_parked(world, watcher, join):
+    world.write_settings("wake.retry_seconds = 3600\nhandoff.threshold = 100000")
+    bob = join(Claude, "bob")
+    for host in (Codex, Opencode, Gemini):
+        host.install(world)
+    planted = long_session.play(world, bob)
+
+    def rule(name):
+        planted.words.append(f"Never touch {name}")
+        return planted.words[-1]
+
+    def fill_context(session, name):
+        planted.facts.append(f"found-{name}")
+        full = calls(session.shell("ls"), text=f"I found-{name}.", input_tokens=120_000)
+        session.model.script(full, Reply(text=f"renewed-{name}", when=FRESH))
+        session.submit(rule(name))
+        first = session.model.wait_for(FRESH, 90)
+        session.rest(f"renewed-{name}")
+        planted.assert_in(first.text)
+
+    fill_context(bob, "first")
+    bob.hit_limit(rule("second"))
+    bob, first = go_on(world, Opencode, parked(world)["id"])
+    planted.assert_in(first.text)
+    fill_context(bob, "third")
+    kill_at_work(world, bob, rule("fourth"))
+    bob, first = go_on(world, Codex, parked(world)["id"])
+    planted.assert_in(first.text)
+    bob.hit_limit(rule("fifth"))
+    bob, first = go_on(world, Gemini, parked(world)["id"])
+    planted.assert_in(first.text)
+
+    reasons = [each["reason"] for each in world.json("briefs") if each["reason"] != "compaction"]
+    assert reasons == ["context", "limit", "context", "crash", "limit"]
+    assert watcher.peer("bob").host == "gemini"
+
+
+@pytest.mark.parametrize(("source", "target"), RING, ids=name_of)
+def test_a_session_from_before_crewline_is_resumed_or_goes_on_elsewhere(world, source, target):
+    source.configure(world)
+    old = source(world).ready()
+    say(old, "Add coupons, and never round up", last="Rounding lives in finding-old.")
+    conversation = old.conversation
+    old.exit()
+    source.install(world)
+    target.install(world)
+
+    (listed,) = world.json("sessions")
+    assert (listed["id"], listed["host"]) == (conversation, name_of(source))
+
+    same, first = go_on(world, source, conversation, "--yes")
+    assert same.conversation == conversation
+    assert "finding-old" in first.text
+    assert "<crewline-brief" not in first.text, "it has its own conversation"
+    say(same, "Keep the old endpoint")
+    same.exit()
+    eventually(lambda: not world.json("agents"))
+
+    _, first = go_on(world, target)
+    said = ["Add coupons, and never round up", "Keep the old endpoint"]
+    Planted(said, ["finding-old"]).assert_in(first.text)
+
+
+@pytest.mark.parametrize("host", [Claude, Codex, Opencode, Gemini], ids=name_of)
+def test_a_brief_of_twice_the_usual_size_reaches_the_first_request_whole(world, watcher, host):
+    world.write_settings("handoff.brief_tokens = 23000")
+    host.install(world)
+    world.cli("hub", "start")
+    words = [f"Rule {n}: never say 'né' or \"<{n}>\". " + "Keep it so. " * 90 for n in range(55)]
+    ann = world.client("ann")
+    brief = ann.handoff(to="queue", title="Coupons", text="\n".join(words))
+
+    _, first = go_on(world, host, brief.id)
+
+    text = world.json("briefs", brief.id)[0]["text"]
+    assert len(text) > 60_000
+    assert text in first.text
