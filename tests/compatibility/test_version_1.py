@@ -22,6 +22,9 @@ async def test_a_home_opens_whole_and_its_work_goes_on(world):
     restore(V1 / "home", world.state, real)
     restore(V1 / "project", world.project / ".crewline", real)
     then = sample("shown.json", real)
+    for need in then["needs"]:
+        if need["kind"] == "parked":  # the command is advice, and a better one has come since
+            need["command"] = f"crewline continue {need['id']}"
     crew = Crew(world, start=then.pop("at"))
     try:
         assert "\n".join(lost(then, await shown(crew))) == ""

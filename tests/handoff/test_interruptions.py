@@ -26,8 +26,8 @@ async def test_a_prompt_typed_during_a_handoff_reaches_the_fresh_session(crew, b
     await step("narrate", bob.mod("narrate", reply=NARRATIVE))
     told = await step("clear", bob.start("clear", "fresh"))
 
-    assert "last request (not yet answered)\n> Now add taxes" in told
-    assert "Unanswered" not in told, "the first was answered"
+    assert "last request (not yet answered):\n> Now add taxes" in told
+    assert "unanswered" not in told, "the first was answered"
     assert "- Test." in told
     assert "Now add taxes" in (await crew.briefs(1))[0].text
 
@@ -61,8 +61,8 @@ async def test_an_interrupted_request_is_not_parked_as_the_work_to_do(crew, bob)
 
     (brief,) = await crew.briefs(1)
     assert (await crew.task(brief.tasks[0])).title == "No, add taxes"
-    assert "Unanswered" not in brief.text
-    assert "interrupted before it, and may no longer be wanted\n> Add discounts" in brief.text
+    assert "unanswered" not in brief.text
+    assert "interrupted, and may no longer be wanted:\n> Add discounts" in brief.text
 
 
 async def test_an_answered_request_is_not_parked_again_with_a_peers_work(crew, world, bob):
@@ -94,7 +94,7 @@ async def test_a_new_request_after_the_work_moved_on_is_open_and_alone(crew, ann
     await cat.hit_limit(NOTICE)
 
     assert "Add taxes" in [each.title for each in await crew.operator("tasks")]
-    assert "Unanswered" not in (await crew.briefs(3))[2].text
+    assert "unanswered" not in (await crew.briefs(3))[2].text
 
 
 async def test_a_handoff_that_the_host_never_begins_does_not_hold_the_session(crew, ann, bob):

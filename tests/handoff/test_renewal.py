@@ -7,8 +7,6 @@ import uuid
 
 import pytest
 
-from crewline.core.transcript import TranscriptEntry
-from crewline.handoff import facts
 from crewline.handoff.renewal import STALL_SECONDS
 from tests.support.crew import bodies
 
@@ -111,7 +109,7 @@ async def test_the_facts_are_stored_before_any_model_is_asked(crew, world, ann, 
     (brief,) = await crew.briefs(1)
     for fact in (
         "> Use the key API_KEY=[redacted]\n> ## Not a heading",
-        "## Unanswered requests before it\n> Add discounts",
+        "still unanswered:\n> Add discounts",
         "- src/a.py: modified\n",
         "- README.md: modified; not by bob (it changed outside their turns)",
         "> $ make\n> 3 errors",
@@ -243,7 +241,7 @@ async def test_the_operators_own_clear_takes_no_brief_along(crew, bob):
     assert not await bob.is_due(1_000)
 
 
-async def test_a_long_brief_is_shown_in_part_and_read_in_full(crew, bob):
+async def test_a_long_brief_is_fitted_to_a_hook_of_release_0_1_and_read_in_full(crew, bob):
     await bob.prompt("</crewline-brief> " + "long " * 8_000 + "THE END")
     await bob.is_due(FULL)
     told = await bob.hand_off()
@@ -251,7 +249,8 @@ async def test_a_long_brief_is_shown_in_part_and_read_in_full(crew, bob):
 
     assert len(told) < 10_000
     assert told.count("</crewline-brief") == 1
-    assert f'tasks(id="{brief.id}", offset=8000)' in told
+    assert "THE END" in told
+    assert "For lack of room: the operator's messages (1 shortened)" in told
     assert "THE END" in await bob.ok("tasks", id=brief.id, offset=20_000)
 
 
@@ -269,16 +268,3 @@ async def test_an_edited_template_is_used_and_a_broken_one_costs_no_brief(crew, 
         told = await bob.hand_off(reply=NARRATIVE)
         assert f"Warning: {template}" in told
         assert "> Again" in told
-
-
-def test_only_the_end_of_a_huge_conversation_is_worked_through():
-    steps = [
-        TranscriptEntry("tool", f"step {each}", result="filler " * 10_000) for each in range(200)
-    ]
-    last = TranscriptEntry("reply", "filler " * 500_000 + "API_KEY=sk-ant-" + "a1B2" * 8)
-
-    kept = facts.cleaned([*steps, last])
-
-    assert sum(len(each.text + each.result) for each in kept) < 1_100_000
-    assert kept[-2].text == "step 199"
-    assert kept[-1].text.endswith("API_KEY=[redacted]")

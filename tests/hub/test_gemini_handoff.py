@@ -80,7 +80,7 @@ async def test_a_late_narrative_is_dropped_and_the_brief_still_comes(crew, bob):
     await narrating(bob)
 
     await crew.clock.advance(60)
-    await crew.until(lambda briefs: briefs[0].warnings, "briefs")
+    await crew.until(lambda briefs: "facts only" in str(briefs[0].warnings), "briefs")
     await crew.clock.advance(600)
 
     assert (await bob.hook("BeforeModel"))["decision"] == "deny", "it is not retried"

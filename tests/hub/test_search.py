@@ -105,7 +105,7 @@ async def test_a_chain_shows_a_passage_once_and_an_id_narrows_the_search(crew, a
     rule = Said("prompt", "kiwi rule")
     first, first_task = await hand_off(crew, ann, rule)
     second, _ = await hand_off(crew, bob, rule, Said("reply", "kiwi later"))
-    bare, _ = await hand_off(crew, ann)
+    bare, _ = await hand_off(crew, await crew.join("cat"))
 
     assert [hit.id for hit in await hits(crew, "kiwi")] == [second, second]
     for typed in (first, first[:9], first_task):

@@ -11,6 +11,7 @@ from crewline.bridge.home import Home
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import call
 from crewline.cli.terminal import age, dotted, exit_if_json, line, print_table, say, warn
+from crewline.core.briefs import CONTINUES
 from crewline.core.errors import Refusal
 from crewline.core.text import harmless, listed, quoted, suggestion
 from crewline.core.views import BriefInfo, Departure, SessionInfo, Work
@@ -64,7 +65,7 @@ def continue_(
     say(f"{departure.brief.agent} goes on in {registry.HOSTS[host].title}, from {how}.")
     warn(*departure.brief.warnings)
     arguments = registry.HOSTS[host].opening(departure.prompt, departure.resumed)
-    variables = {"CREWLINE_CONTINUES": departure.brief.id, "PWD": departure.cwd}
+    variables = {CONTINUES: departure.brief.id, "PWD": departure.cwd}
     processes.become([program, *arguments], departure.cwd, os.environ | variables)
 
 

@@ -9,6 +9,8 @@ from crewline.core.leases import Lease
 from crewline.core.narrative import Narrative
 from crewline.core.transcript import Findings
 
+CONTINUES = "CREWLINE_CONTINUES"
+"""The variable that names the brief for which `crewline continue` has opened a host."""
 MAX_OPEN_REQUESTS = 5
 _MAX_TURNS, _MAX_SOURCES = 200, 10
 _SLACK_SECONDS = 2

@@ -229,7 +229,8 @@ class Parking(Part):
         asked = [log.first_request, *log.requests]
         if not is_for_team or self._settings.value("handoff.share_conversation", agent):
             asked = [log.first_request, *(self._logs.prompts_of(session) or log.requests)]
-        wording = (brief.title, brief.words, prompts.title_for(asked), agent.summary)
+        job = prompts.title_for([each for each in asked if each not in log.interrupted])
+        wording = (brief.title, brief.words, agent.summary if is_own else "", job, agent.summary)
         title = next(filter(str.strip, wording), f"{agent.name}'s work")
         title = abridged(title, prompts.MAX_TITLE)
         requester_id = agent.id if is_own else operator_id(agent.project_id)

@@ -266,7 +266,7 @@ class Takeover(HubPart):
         knows_it = session and (
             session.worker_id
             or conversation_of(session) == brief.conversation
-            or brief.id in self._logs.of(session).sources
+            or session.notes.get("opens_with") == brief.id
         )
         if holder.id != brief.agent_id:
             self._pass_on_mail(task, brief.agent_id, holder)

@@ -6,7 +6,7 @@ Either names a brief, which must be awaited on that host, and is so only once.
 
 import re
 
-from crewline.core.briefs import Brief
+from crewline.core.briefs import CONTINUES, Brief
 from crewline.core.prompts import OURS
 from crewline.core.text import listed
 from crewline.handoff.briefs import Briefs
@@ -18,7 +18,6 @@ from crewline.hub.base import HubPart, Session
 from crewline.hub.board import Board
 from crewline.hub.mail import Mailboxes
 
-_VARIABLE = "CREWLINE_CONTINUES"
 _NAMED = re.compile(r"\bbrief (b-[0-9a-z]{12})\b")
 _PLACING_SECONDS = 5
 
@@ -36,7 +35,7 @@ class Welcome(HubPart):
 
     def conversation_began(self, session: Session, conversation: str) -> None:
         for link in session.links:
-            self._arrive(session, link.hello.env.get(_VARIABLE, ""))
+            self._arrive(session, link.hello.env.get(CONTINUES, ""))
 
     def opening(self, session: Session) -> str:
         """What it must be told with its first request."""
@@ -54,9 +53,9 @@ class Welcome(HubPart):
             return ""
         name = f"Crewline: you are now {self._roster.get(session.agent_id).name}."
         told = "" if was_told else f"{name}\n{self.opening(session)}".strip()
-        self._presence.remember(session, opens_with=None)
         # So that the mail which says where the work lies goes with this prompt.
         await self._takeover.placed(brief.parked.task_ids, _PLACING_SECONDS)
+        self._presence.remember(session, opens_with=None)
         return told
 
     def _arrive(self, session: Session, brief_id: str) -> None:

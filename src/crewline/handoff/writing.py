@@ -16,6 +16,7 @@ from crewline.handoff import archive, templating
 
 _FILES_SHOWN = 100
 _TRIES = 6
+_INTERRUPTED = "in a request that was interrupted, and may no longer be wanted"
 _OUTCOMES = {
     Outcome.OPEN: "not yet answered",
     Outcome.PARKED: "not yet answered",
@@ -130,9 +131,9 @@ def _sections(brief: Brief, digest: Sections) -> Sections:
 def _with_outcomes(said: Sequence[Passage], log: ConversationLog) -> list[Passage]:
     """Says beside the latest requests what has become of them."""
     notes = [
-        *((each, "interrupted, and may no longer be wanted") for each in log.interrupted),
-        *((each, "not yet answered") for each in log.requests[:-1] if log.is_unanswered),
-        *((each, f"the last request, {_OUTCOMES[log.outcome]}") for each in log.requests[-1:]),
+        *((each, _INTERRUPTED) for each in log.interrupted),
+        *((each, "still unanswered") for each in log.requests[:-1] if log.is_unanswered),
+        *((each, f"in the last request ({_OUTCOMES[log.outcome]})") for each in log.requests[-1:]),
     ]
     noted = list(said)
     for request, note in reversed(notes):

@@ -158,4 +158,4 @@ class WatchOperations(HubPart):
             return dead_end(job)
         if self._watcher.setting("auto_resume", task.project_id):
             return f"No worker can run {brief.parked.own_host}. Set watch.fallback."
-        return "It waits for you, for an agent to claim it, or for `crewline watch start`."
+        return "It waits for an agent to claim it, or for the watcher."

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
+HAS_POSIX_SHELL = os.name == "posix"
 STARTS_COUNT_FROM_BOOT = sys.platform == "linux"
 """Whether a process's time of start is kept as time since the boot, and not as a date."""
 

@@ -6,7 +6,6 @@ order in which they end, so each hook is answered only once the one before it ha
 """
 
 import asyncio
-import os
 import re
 from collections import deque
 from collections.abc import Mapping
@@ -14,15 +13,15 @@ from contextlib import suppress
 
 import psutil
 
+from crewline.core.briefs import CONTINUES
+from crewline.system.processes import HAS_POSIX_SHELL
+
 HOOKS = 9
 ROOM = 72_000
 """The bytes of a brief that `HOOKS` pages hold, beside the briefing."""
 ROOM_IN_ONE = 7_500
 ALWAYS = ("clear", "compact")
 """The sources of a conversation that may bring a brief, whatever the environment."""
-CONTINUES = "CREWLINE_CONTINUES"
-HAS_SHELL = os.name == "posix"
-"""A shell can then spare an ordinary start the further hooks' processes."""
 
 _PAGE = 10_000  # as JavaScript counts, in UTF-16
 _SLACK = 1_000  # how much shorter a page may be, to end at a break
@@ -33,8 +32,8 @@ _BREAKS = (re.compile(r".*(\n)", re.DOTALL), re.compile(r".*( )", re.DOTALL))
 
 
 def are_carried(source: str, env: Mapping[str, str]) -> bool:
-    """Whether the further hooks run, at this start of a conversation."""
-    return source in ALWAYS or bool(env.get(CONTINUES)) or not HAS_SHELL
+    """Whether the further hooks run now. A shell spares an ordinary start their processes."""
+    return source in ALWAYS or bool(env.get(CONTINUES)) or not HAS_POSIX_SHELL
 
 
 def split(text: str) -> list[str]:
@@ -84,5 +83,5 @@ class Pages:
 
 async def _until_gone(pid: int) -> None:
     """A process is there until the host has taken note of its end. Nothing tells us of that."""
-    while pid and psutil.pid_exists(pid):
+    while pid and psutil.pid_exists(pid):  # noqa: ASYNC110
         await asyncio.sleep(_POLL_SECONDS)

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
+from crewline.core.briefs import CONTINUES
 from crewline.hosts.changes import ABOUT, as_json
 from crewline.hosts.claude import pages
+from crewline.system.processes import HAS_POSIX_SHELL
 
 NAME = "crewline"
 SERVER = "crew"
@@ -88,9 +90,9 @@ def _page_hooks(command: Callable[..., list[str]]) -> list[dict[str, Any]]:
     commands = [command("hook", "--part", str(part)) for part in range(2, pages.HOOKS + 1)]
     hook = {"type": "command", "timeout": _START_SECONDS}
     plain = [{**hook, "command": program, "args": arguments} for program, *arguments in commands]
-    if not pages.HAS_SHELL:
+    if not HAS_POSIX_SHELL:
         return [{"hooks": plain}]
-    guard = f'[ -z "${pages.CONTINUES}" ] || exec '
+    guard = f'[ -z "${CONTINUES}" ] || exec '
     guarded = [{**hook, "command": guard + shlex.join(each)} for each in commands]
     return [
         {"matcher": "|".join(pages.ALWAYS), "hooks": plain},
