@@ -1,0 +1,51 @@
+"""Measures briefs beside seshport and baton-agents, and on a huge transcript.
+
+Prints tables, and exits with 1 if a target is missed.
+"""
+
+import argparse
+import contextlib
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import handoff_facts, handoff_scale
+from bench.handoff_session import record
+from tests.support.claude import Claude
+from tests.support.codex import Codex
+from tests.support.world import World
+
+HOSTS = {"claude": Claude, "codex": Codex}
+"""Those whose transcripts both peers read."""
+PARTS = ("facts", "scale")
+
+
+def measure(world, host, options):
+    recording, missed = record(world, host), False
+    if "facts" in options.only:
+        texts = handoff_facts.handed_over(world, recording, options.peers.resolve())
+        missed |= handoff_facts.report(recording, texts)
+        world.kill_hub()
+        shutil.rmtree(world.state)
+    if "scale" in options.only:
+        missed |= handoff_scale.report(world, recording, options.megabytes * 10**6, options.samples)
+    return missed
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/bench-handoff", description=__doc__)
+    parser.add_argument("--peers", type=Path, default=".dev/peers/bin", help="their programs")
+    parser.add_argument("--hosts", nargs="+", choices=HOSTS, default=HOSTS)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--megabytes", type=int, default=200)
+    parser.add_argument("--samples", type=int, default=5)
+    options, missed = parser.parse_args(), False
+    for name in options.hosts:
+        with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:
+            missed |= measure(world, HOSTS[name], options)
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
