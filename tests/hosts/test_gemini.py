@@ -7,11 +7,13 @@ import time
 
 import pytest
 
+from crewline.hosts.gemini import process
 from crewline.hub.mail.waking import RING
 from tests.support import gemini
 from tests.support.gemini import Gemini
 from tests.support.mock_gemini import MockGemini
 from tests.support.model import Reply, ToolUse, calls
+from tests.support.terminal import Terminal
 from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.host, pytest.mark.timeout(300)]
@@ -181,6 +183,30 @@ def it_gets_a_brief_after_compressing_by_itself(watcher, bob):
     bob.compact()
     assert watcher.peer("bob").context_tokens is None
     assert "Context: 90,000 of" in bob.turn()[0].newest_text
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+def test_a_terminal_opened_after_the_first_look_counts_too(world, monkeypatch, platform):
+    def on_a_new_terminal(script, *flags):
+        terminal = Terminal(world, [world.bin / "sh", "-c", script, *flags], {})
+        terminal.wait_for("up")
+        return terminal.process.pid
+
+    def is_interactive(pid):
+        with monkeypatch.context() as patched:
+            patched.setattr(sys, "platform", platform)
+            return process.is_interactive(pid)
+
+    if platform == "linux" != sys.platform:
+        pytest.skip("Only Linux has /proc")
+    waiting = "echo up; read line"
+
+    assert is_interactive(on_a_new_terminal(waiting))
+    assert is_interactive(on_a_new_terminal(waiting))
+    assert not is_interactive(on_a_new_terminal(waiting, "--prompt=hello"))
+    assert not is_interactive(world.spawn(["sleep", "60"], start_new_session=True).pid)
+    if platform == "linux":
+        assert not is_interactive(on_a_new_terminal("exec >output; echo up >&2; read line"))
 
 
 def run_once(world, *replies, mode):

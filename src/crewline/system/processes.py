@@ -39,12 +39,21 @@ def has_desktop() -> bool:
     return sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
-def is_on_terminal(process: Any) -> bool:
-    """Whether a psutil process has a terminal, and no pipe on either side where that shows."""
-    terminal = process.terminal()
-    shown = (0, 1) if sys.platform == "linux" else ()
-    streams = (os.readlink(f"/proc/{process.pid}/fd/{each}") for each in shown)
-    return bool(terminal) and set(streams) <= {terminal}
+def is_on_terminal(pid: int) -> bool:
+    """Whether a process has a terminal, and no pipe on either side where that shows.
+
+    psutil can't be asked: it lists the terminals once, and knows none that is opened later.
+    """
+    try:
+        if sys.platform == "linux":
+            with open(f"/proc/{pid}/stat", "rb") as file:
+                terminal = int(file.read().rpartition(b")")[2].split()[4])
+            streams = {os.stat(f"/proc/{pid}/fd/{each}").st_rdev for each in (0, 1)}
+            return terminal != 0 and streams == {terminal}
+        name = subprocess.check_output(["/bin/ps", "-o", "tty=", "-p", str(pid)], timeout=2)
+    except (OSError, subprocess.SubprocessError):
+        return False
+    return bool(name.strip(b" ?\n"))
 
 
 def in_shell(command_line: str) -> list[str]:

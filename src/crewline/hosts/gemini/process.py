@@ -16,11 +16,10 @@ _HEADLESS = frozenset({"-p", "--prompt", "--acp", "--experimental-acp"})
 
 def is_interactive(pid: int) -> bool:
     try:
-        process = psutil.Process(pid)
-        flags = {word.partition("=")[0] for word in process.cmdline()}
-        return not flags & _HEADLESS and is_on_terminal(process)
+        flags = {word.partition("=")[0] for word in psutil.Process(pid).cmdline()}
     except (psutil.Error, OSError):
         return False
+    return not flags & _HEADLESS and is_on_terminal(pid)
 
 
 def compression_share(transcript: str, cwd: str) -> float:
