@@ -51,7 +51,8 @@ class Calls:
         else:
             entry = _tool(tool, call, when)
             yield entry
-            if entry.result == _DENIED:  # its dialog has no room for a reason
+            # A command may print the same. The dialog has no room for a reason.
+            if call.get("status") == "cancelled" and entry.result == _DENIED:
                 yield TranscriptEntry("refusal", "", about=f"{tool} {entry.text}", at=when)
             if has_succeeded:
                 yield from self._effects(tool, call, when)

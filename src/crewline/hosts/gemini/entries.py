@@ -11,6 +11,7 @@ The file is a log of changes to the model's history, which is not what happened:
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from crewline.core.transcript import TranscriptEntry
@@ -53,7 +54,7 @@ class _Reader:
         self._rewound: float | None = None
         self._is_forced = False
         self._summary = ""
-        self._reply_id = ""
+        self._reply_id: str | None = None
         self._has_spoken = False
         self._unanswered: dict[str, Row] = {}
         self._answered: set[str] = set()
@@ -119,8 +120,10 @@ class _Reader:
 
     def _release(self) -> Iterator[TranscriptEntry]:
         held, self._held = self._held, []
-        for each in held:
-            if each.entries and each.id not in self._times:
+        for each, following in zip_longest(held, held[1:]):
+            if _is_summary(each, following):  # the host ended before it wrote the `$patch`
+                yield from self._summed_up(each)
+            elif each.entries and each.id not in self._times:
                 self._times[each.id] = self._times_by_text[hash(each.text)] = each.when
                 yield from self._give_up_calls()
                 yield from each.entries
@@ -133,9 +136,19 @@ class _Reader:
             return
         del self._held[-len(copies) :]
         yield from self._release()
-        for copy, following in zip(copies, [*copies[1:], None], strict=True):
-            if following and following.text == _SUMMED_UP and copy.text != self._summary:
-                self._summary = copy.text
-                yield TranscriptEntry("summary", copy.text, at=copy.when)
+        for copy, following in zip_longest(copies, copies[1:]):
+            if _is_summary(copy, following):
+                yield from self._summed_up(copy)
             if copy.is_users:
                 self._times[copy.id] = self._times_by_text.get(hash(copy.text), copy.when)
+
+    def _summed_up(self, message: _Held) -> Iterator[TranscriptEntry]:
+        if message.text != self._summary:
+            self._summary = message.text
+            yield TranscriptEntry("summary", message.text, at=message.when)
+
+
+def _is_summary(message: _Held, following: _Held | None) -> bool:
+    """It is in the user's role, and only the host's fixed answer to it marks it."""
+    is_answered = following is not None and not following.is_users and following.text == _SUMMED_UP
+    return message.is_users and is_answered

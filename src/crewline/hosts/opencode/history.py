@@ -19,6 +19,7 @@ from crewline.hub.base.sessions import PastSession
 UNTITLED = "New session - "
 
 _TITLE = 200
+_UNKNOWN = "is in a format that this Crewline does not know. A newer one may read it"
 _ERRORS = (sqlite3.Error, OSError, ValueError)
 # The order is that of an index, so nothing is sorted in memory but the parts of one message.
 _PARTS = """
@@ -43,13 +44,20 @@ def read_entries(database: str, session_id: str) -> Iterator[TranscriptEntry]:
     for file in _files(Path(database)):
         try:
             with _opened(file) as connection:
-                if session := connection.execute(_REVERT, (session_id,)).fetchone():
-                    yield from _entries(connection, session_id, _parsed(session[0]))
+                if not (session := connection.execute(_REVERT, (session_id,)).fetchone()):
+                    continue
+                entries = _entries(connection, session_id, _parsed(session[0]))
+                if first := next(entries, None):
+                    yield first
+                    yield from entries
                     return
+                if not connection.execute(_HAS_MESSAGE, (session_id,)).fetchone():
+                    return
+                problem = _UNKNOWN
         except _ERRORS as error:
             problem = f"can't be read: {error}"
             if str(error).startswith(("no such table", "no such column")):
-                problem = "is in a format that this Crewline does not know. A newer one may read it"
+                problem = _UNKNOWN
     yield TranscriptEntry("warning", f"opencode's database {token(database)} {problem}.")
 
 

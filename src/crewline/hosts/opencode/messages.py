@@ -72,8 +72,8 @@ class Reader:
             yield from self.finish()
             yield TranscriptEntry("state", "" if mode == "build" else mode, about="mode", at=when)
         added = [text_at(part, "text") for part in parts if part.get("synthetic")]
-        self._is_operators_shell = added[:1] == [_RAN_SHELL]
         said = list(_said(parts, when))
+        self._is_operators_shell = not said and added[:1] == [_RAN_SHELL]
         # When a request has overflowed, the host compacts and then stores its prompt again.
         if not (self._may_be_replay and said and said[0].text == self._last_prompt):
             yield from said
