@@ -1,6 +1,7 @@
 """`crewline continue` on the real hosts: the successor's first request has what the last knew."""
 
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.support.gemini import Gemini
 from tests.support.long_session import BURIED, Planted, say
 from tests.support.model import Reply, calls
 from tests.support.opencode import Opencode
+from tests.support.stored_session import StoredSession
 from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.host, pytest.mark.timeout(900)]
@@ -79,7 +81,6 @@ def test_a_long_session_goes_on_in_another_vendors_host_and_comes_back(
     planted.facts.append("finding-meanwhile")
     say(heir, planted.words[-1], last="The cause was finding-meanwhile.")
     heir.exit()
-    watcher.wait_for_state("bob", "offline") if source is Gemini else None
 
     _, back = go_on(world, source, "bob")
 
@@ -138,13 +139,17 @@ def test_a_session_from_before_crewline_is_resumed_or_goes_on_elsewhere(world, s
     (listed,) = world.json("sessions")
     assert (listed["id"], listed["host"]) == (conversation, name_of(source))
 
-    same, first = go_on(world, source, conversation, "--yes")
+    command = [world.program, "continue", conversation, "--yes"]
+    same = source(world, command=command)
+    same.shows("finding-old")
+    if source in (Claude, Codex):  # the others take no prompt as they resume
+        same.model.wait_for(OPENING)
+    request = say(same.ready(), "Keep the old endpoint")[-1]
     assert same.conversation == conversation
-    assert "finding-old" in first.text
-    assert "<crewline-brief" not in first.text, "it has its own conversation"
-    say(same, "Keep the old endpoint")
+    assert "finding-old" in request.text
+    assert "<crewline-brief" not in request.text, "it has its own conversation"
     same.exit()
-    eventually(lambda: not world.json("agents"))
+    eventually(lambda: {peer["state"] for peer in world.json("peers")} == {"offline"})
 
     _, first = go_on(world, target)
     said = ["Add coupons, and never round up", "Keep the old endpoint"]
@@ -155,13 +160,14 @@ def test_a_session_from_before_crewline_is_resumed_or_goes_on_elsewhere(world, s
 def test_a_brief_of_twice_the_usual_size_reaches_the_first_request_whole(world, watcher, host):
     world.write_settings("handoff.brief_tokens = 23000")
     host.install(world)
-    world.cli("hub", "start")
-    words = [f"Rule {n}: never say 'né' or \"<{n}>\". " + "Keep it so. " * 90 for n in range(55)]
-    ann = world.client("ann")
-    brief = ann.handoff(to="queue", title="Coupons", text="\n".join(words))
+    stored = StoredSession(world)
+    for number in range(55):
+        stored.prompt(f"Rule {number}: never say 'né' or \"<{number}>\". " + "Keep it so. " * 90)
+        stored.reply("Understood.", tokens=190_000)
 
-    _, first = go_on(world, host, brief.id)
+    _, first = go_on(world, host, stored.id)
 
-    text = world.json("briefs", brief.id)[0]["text"]
+    (brief,) = world.json("briefs")
+    text = Path(brief["path"]).read_text()
     assert len(text) > 60_000
     assert text in first.text

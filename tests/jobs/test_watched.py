@@ -1,7 +1,10 @@
 """The watcher's workers are jobs: they obey the same budgets and stops."""
 
+import asyncio
+
 import pytest
 
+from crewline.core.briefs import CONTINUES
 from crewline.core.errors import Refusal
 from tests.support.crew import task_id
 from tests.support.puppets import until
@@ -226,3 +229,21 @@ async def test_a_successor_keeps_its_own_name_if_the_author_is_forgotten(crew, t
 
     assert (await crew.task(task)).holder == worker.name
     assert (await worker.do("complete", task, "Done.")).ok
+
+
+async def test_the_operator_takes_over_from_a_worker_and_no_other_is_started(crew, theatre, ann):
+    task = await parked(crew, ann)
+    worker = await theatre.next(task)
+    asked = {"what": worker.worker_id, "host": "claude", "may_interrupt": True}
+
+    beginning = asyncio.create_task(crew.operator("continue.begin", **asked))
+    await worker.ends()
+    await until(crew, beginning.done)
+    await crew.clock.advance(300)
+    heir = await crew.claude(env={CONTINUES: beginning.result().brief.id})
+    await heir.prompt(beginning.result().prompt)
+    await crew.clock.advance(2 * HOUR)
+
+    assert "Discounts" in heir.briefing
+    assert crew.hub.board.tasks[task].holder_id == heir.link.session.agent_id
+    assert [each.state for each in theatre.workers] == ["ended"]

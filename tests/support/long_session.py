@@ -60,7 +60,7 @@ def play(world, session):
         last = _PROSE
         if turn % 5 == 1:
             planted.facts.append(f"finding-{host}-{turn:02}")
-            last = f"I chose cents for {topic} because of {planted.facts[-1]}. {_PROSE}"
+            last = f"{_PROSE}I chose cents for {topic} because of {planted.facts[-1]}. {_PROSE}"
         if turn == 2:
             prompt += f" with key {SECRET}"
             steps.append(calls(session.shell("ls"), session.read(BURIED)))

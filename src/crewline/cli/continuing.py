@@ -128,7 +128,7 @@ def _chosen(found: Sequence[Work], typed: str) -> Work:
     if len(found) == 1:
         return found[0]
     lines = [
-        line(dotted(f"{w.id}  {w.title}", w.agent, w.host, w.state, f"{age(w.updated_at)} ago"))
+        line(dotted(w.id, w.title, w.agent, w.host, w.state, f"{age(w.updated_at)} ago"))
         for w in found
     ]
     lead = f"{quoted(typed, 40)} may be several" if typed else "There are several to go on with"

@@ -99,17 +99,7 @@ def continued(
 
     A transcript may be late, damaged or gone, and no word of the operator's may be lost with it.
     """
-    unmatched = [_plain(each.text) for each in read if each.kind in (*OPERATORS, "notice")]
-    all_read = list(unmatched)
-    missing = []
-    for entry in heard:
-        key = _key(entry.text)
-        place = next((n for n, text in enumerate(unmatched) if _holds(text, key)), None)
-        if place is not None:
-            del unmatched[place]
-        elif len(key) < _DISTINCT or not any(key in text for text in all_read):
-            missing.append(entry)
-    new = heapq.merge(read, missing, key=attrgetter("at"))
+    new = heapq.merge(read, _unread(read, heard), key=attrgetter("at"))
     # The last brief may have had from a hook what the transcript shows only now.
     said = {_plain(each.text): each.at for each in earlier if each.kind in OPERATORS}
 
@@ -134,6 +124,28 @@ def lacking(conversation: Sequence[TranscriptEntry], texts: Iterable[str]) -> li
 def is_same_prompt(text: str, request: str) -> bool:
     """Whether a transcript's text is that of a request which a hook has reported."""
     return _holds(_plain(text[: 10 * _KEY_CHARACTERS]), _key(request))
+
+
+def _unread(
+    read: Sequence[TranscriptEntry], heard: Sequence[TranscriptEntry]
+) -> Iterator[TranscriptEntry]:
+    """What was heard and not read. The same words may come twice, so the nearest in time pair."""
+    texts = [(each.at, _plain(each.text)) for each in read if each.kind in (*OPERATORS, "notice")]
+    keys = [_key(each.text) for each in heard]
+    pairs = sorted(
+        (abs(at - heard[hook].at), hook, row)
+        for hook, key in enumerate(keys)
+        for row, (at, text) in enumerate(texts)
+        if _holds(text, key)
+    )
+    paired: dict[int, int] = {}
+    found: set[int] = set()
+    for _, hook, row in pairs:
+        if hook not in found and paired.setdefault(row, hook) == hook:
+            found.add(hook)
+    # A host may join several messages into one, and a long key can't be mistaken.
+    found |= {hook for _, hook, _ in pairs if len(keys[hook]) >= _DISTINCT}
+    return (each for hook, each in enumerate(heard) if hook not in found)
 
 
 def _not_rewound(

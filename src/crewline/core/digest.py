@@ -12,11 +12,6 @@ from crewline.core.transcript import OPERATORS, TranscriptEntry, last_line, shor
 
 _COMMAND, _CONTEXT = 200, 6000
 _TOLD_AT_LENGTH = 200
-_FINDING = re.compile(
-    r"\b(?:found|turns? out|because|cause|instead|decid|chose|must|never|only|can['\u2019]?t|not"
-    r"|\w+n['\u2019]t|fail|bug|note|important|assum|plan)|\d",
-    re.IGNORECASE,
-)
 _ONLY_LOOKS = re.compile(
     r"(?:cd \S+ && )?(?:ls|cat|head|tail|grep|rg|find|sed -n|wc|pwd|echo|tree|which|nl"
     r"|git (?:status|diff|log|show))\b"
@@ -105,7 +100,7 @@ def _replies(conversation: Sequence[TranscriptEntry]) -> Iterator[Passage]:
     replies: dict[str, Passage] = {}
     for entry, following in zip(steps, [*steps[1:], None], strict=False):
         if entry.kind == "reply":
-            is_brief = len(entry.text) < _TOLD_AT_LENGTH and not _FINDING.search(entry.text)
+            is_brief = len(entry.text) < _TOLD_AT_LENGTH and not prompts.findings_in(entry.text)
             is_in_passing = following is not None and following.kind == "tool"
             replies.pop(entry.text, None)
             replies[entry.text] = Passage(entry.text, is_minor=is_brief and is_in_passing)

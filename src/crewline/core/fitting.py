@@ -5,7 +5,7 @@ one that needs less than its share leaves the rest to the others. Within a secti
 passages are shortened first, and only then are whole ones dropped.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -37,6 +37,8 @@ class Passage:
 
 
 Sections = Mapping[str, Sequence[Passage]]
+_Gist = Callable[[str], list[str]]
+"""The sentences of a text that are most worth keeping, the best first."""
 
 
 class Loss(NamedTuple):
@@ -58,7 +60,8 @@ def fitted(
     shares = {SAID: reserved} | {name: level * weights[name] for name in others}
     kept, losses = {}, {}
     for name, passages in sections.items():
-        kept[name], loss = _within(passages, int(shares[name]), keeps_rules=name == SAID)
+        gist = prompts.rules_in if name == SAID else prompts.findings_in
+        kept[name], loss = _within(passages, int(shares[name]), gist)
         if any(loss):
             losses[name] = loss
     return kept, losses
@@ -83,9 +86,7 @@ def _level(needs: Sequence[tuple[int, int]], room: float) -> float:
     return max((need for need, _ in needs), default=0)
 
 
-def _within(
-    passages: Sequence[Passage], room: int, *, keeps_rules: bool
-) -> tuple[list[Passage], Loss]:
+def _within(passages: Sequence[Passage], room: int, gist: _Gist) -> tuple[list[Passage], Loss]:
     costs = dict(enumerate(map(_cost, passages)))
     least = sum(min(cost, _LEAST_BYTES) for cost in costs.values())
     # The first set the course and the latest are in play, so the second oldest goes first.
@@ -96,32 +97,32 @@ def _within(
         least -= min(costs.pop(place), _LEAST_BYTES)
     most = int(_level([(cost, 1) for cost in costs.values()], room))
     kept = [
-        passages[place] if cost <= most else _clipped(passages[place], most, keeps_rules)
+        passages[place] if cost <= most else _clipped(passages[place], most, gist)
         for place, cost in costs.items()
     ]
     return kept, Loss(sum(cost > most for cost in costs.values()), len(passages) - len(kept))
 
 
-def _clipped(passage: Passage, room: int, keeps_rules: bool) -> Passage:
-    """Its two ends, where people type around a paste, and what sounds like a rule in between."""
+def _clipped(passage: Passage, room: int, gist: _Gist) -> Passage:
+    """Its two ends, where people type around a paste, and the gist of what lies between."""
     text, characters = passage.text, len(passage.text) * room // _cost(passage)
-    rules = prompts.rules_in(text) if keeps_rules else []
+    sentences = list(dict.fromkeys(gist(text)))
     while True:
         characters = max(0, characters - _CUT_NOTE_BYTES)
-        clipped = replace(passage, text=_ends_and_rules(text, characters, rules))
+        clipped = replace(passage, text=_ends_and_gist(text, characters, sentences))
         if _cost(clipped) <= room or not characters:
             return clipped
         characters = characters * 9 // 10
 
 
-def _ends_and_rules(text: str, characters: int, rules: Sequence[str]) -> str:
-    between, room = [], characters // 2
-    for rule in dict.fromkeys(rules):
-        if len(rule) < room:
-            between.append(rule)
-            room -= len(rule) + 5
-    ends = shortened(text, characters // 2 + room, gap="\0").split("\0")
+def _ends_and_gist(text: str, characters: int, sentences: Sequence[str]) -> str:
+    between, room = [], characters * 2 // 3
+    for sentence in sentences:
+        if len(sentence) < room:
+            between.append(sentence)
+            room -= len(sentence) + 5
+    ends = shortened(text, characters // 3 + room, gap="\0").split("\0")
     head, tail = ends[0], ends[-1]
-    between = [each for each in between if each not in head and each not in tail]
+    between = sorted((s for s in between if s not in head and s not in tail), key=text.index)
     left_out = counted(len(text) - sum(map(len, [head, tail, *between])), "character")
     return " […] ".join([f"{head} [… {left_out} left out]", *between, tail])

@@ -1,4 +1,4 @@
-"""What can be told from the operator's words without a model: an assent, a rule, a job's name.
+"""What can be told from words without a model: an assent, a rule, a finding, a job's name.
 
 These guesses only decide what is set beside a message and what is cut first. They hide nothing.
 """
@@ -29,6 +29,14 @@ _ASIDE = re.compile(
     r"|the|that|this|it|here)\b",
     re.IGNORECASE,
 )
+_CONCLUSION = re.compile(
+    r"\b(?:found|finding|turns? out|because|cause|instead|decid|decision|chose|dead end|gotcha)",
+    re.IGNORECASE,
+)
+_DETAIL = re.compile(
+    r"\b(?:must|never|only|not|\w+n['\u2019]t|fail|bug|note|important|assum|plan)|[\d`_/]",
+    re.IGNORECASE,
+)
 _SENTENCE = re.compile(r"\S[^\n]*?(?:[.!?](?=\s|\Z)|(?=\n)|\Z)")
 _LABEL = re.compile(r"\[(?:Image|Pasted text) #\d+[^\]\n]{0,30}\]")
 _PASTED_BRIEF = re.compile(
@@ -38,7 +46,8 @@ _PASTED_BRIEF = re.compile(
 
 def is_short_answer(text: str) -> bool:
     """Whether it means little without what the agent had just said."""
-    return len(text) <= _SHORT and (len(text.split()) <= _FEW_WORDS or bool(_ASSENT.match(text)))
+    is_terse = len(text.split()) <= _FEW_WORDS and not has_rule(text)
+    return len(text) <= _SHORT and (is_terse or bool(_ASSENT.match(text)))
 
 
 def has_rule(text: str) -> bool:
@@ -46,7 +55,13 @@ def has_rule(text: str) -> bool:
 
 
 def rules_in(text: str) -> list[str]:
-    return [each for each in _SENTENCE.findall(text) if len(each) <= 2 * _SHORT and has_rule(each)]
+    return list(filter(has_rule, _sentences(text)))
+
+
+def findings_in(text: str) -> list[str]:
+    """An agent's sentences that conclude something, and then those with a detail."""
+    sentences = _sentences(text)
+    return [*filter(_CONCLUSION.search, sentences), *filter(_DETAIL.search, sentences)]
 
 
 def title_for(prompts: Sequence[str]) -> str:
@@ -68,3 +83,7 @@ def briefs_in(text: str) -> list[str]:
 def without_briefs(text: str) -> str:
     """A pasted brief quotes tools and agents, and must not become the operator's words."""
     return _PASTED_BRIEF.sub(r"[brief \1 was pasted here]", text)
+
+
+def _sentences(text: str) -> list[str]:
+    return [each for each in _SENTENCE.findall(text) if len(each) <= 2 * _SHORT]

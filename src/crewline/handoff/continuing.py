@@ -160,7 +160,10 @@ class Continuing(HubPart):
         """It then has all that it had, unless it is nearly full or open in another terminal."""
         if host != brief.host or self._locating.live(brief.conversation):
             return False
-        usage = self._adapters[brief.host].usage(session_of(brief))
+        adapter = self._adapters[brief.host]
+        if not (adapter.resumes_at_work() or _is_answered(brief)):
+            return False
+        usage = adapter.usage(session_of(brief))
         return (usage.tokens or 0) <= _ROOMY * (usage.window or _USUAL_WINDOW)
 
     def _work(self, source: Source, lookup: Lookup) -> Work:
@@ -210,10 +213,14 @@ def _title(text: str) -> str:
     return abridged(redacted(storable(text[:2000])), MAX_TITLE)
 
 
+def _is_answered(brief: Brief) -> bool:
+    return brief.journal.outcome is Outcome.ANSWERED and not brief.parked.task_ids
+
+
 def _prompt(brief: Brief, *, is_resumed: bool) -> str:
     """It is on a command line and in the operator's place, so it has none of anyone's words."""
     then = "Go on with the work where it stopped."
-    if brief.journal.outcome is Outcome.ANSWERED and not brief.parked.task_ids:
+    if _is_answered(brief):
         then = "Its last request was answered: say in brief where things stand and what is left."
     knows = "has the facts" if is_resumed else "has what came before"
     return f"{OURS}The operator continues this work here, and brief {brief.id} {knows}. {then}"

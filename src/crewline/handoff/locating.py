@@ -1,7 +1,7 @@
 """Finding the work that the operator means, and the sessions that hosts have kept."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -11,7 +11,7 @@ from crewline.core.briefs import Brief, Outcome
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.tasks import ENDED, Task
-from crewline.core.text import quoted
+from crewline.core.text import quoted, token
 from crewline.git import worktrees
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
@@ -37,6 +37,7 @@ class Lookup:
 
     project_id: str
     past: Mapping[str, PastSession]
+    unreadable: Sequence[PastSession]
 
 
 class Locating(Part):
@@ -61,15 +62,24 @@ class Locating(Part):
             return sorted(found, key=attrgetter("updated_at"), reverse=True)
 
         past = await asyncio.to_thread(read, self._places.root(project_id))
-        return Lookup(project_id, {each.conversation: each for each in past})
+        readable = {each.conversation: each for each in past if each.title}
+        return Lookup(project_id, readable, [each for each in past if not each.title])
 
     def named(self, typed: str, lookup: Lookup) -> list[Source]:
         """All that an agent's name, or the start of any id, may mean. At least one."""
         agent = self._roster.named(typed, lookup.project_id)
         if agent and not agent.is_operator:
             return [self._of_agent(agent, lookup)]
-        if found := _distinct(self._with_id(names.name_key(typed), lookup)):
+        key = names.name_key(typed)
+        if found := _distinct(self._with_id(key, lookup)):
             return found[:_MAX_CHOICES]
+        if kept := next(_starting(key, lookup.unreadable), None):
+            raise Refusal(
+                "invalid",
+                f"No message can be read in {token(kept.notes.get('transcript', kept.id))}: it is "
+                f"empty, damaged, or in a format that this Crewline does not know. Try resuming it "
+                f"in {kept.host} itself, or choose another from `crewline sessions`.",
+            )
         raise Refusal(
             "unknown",
             f"{quoted(typed, 60)} is no agent, task, brief, worker or session of this project. "
@@ -134,8 +144,8 @@ class Locating(Part):
             yield self._of_agent(self._roster.find(typed, lookup.project_id), lookup)
         elif typed.startswith("w-") and (prefix := id_prefix("w", typed)):
             yield from self._of_workers(prefix, lookup)
-        elif len(typed) >= _LEAST_ID:
-            kept = (each for each in lookup.past.values() if each.id.casefold().startswith(typed))
+        else:
+            kept = _starting(typed, lookup.past.values())
             yield from filter(None, (self._of_conversation(s.conversation, lookup) for s in kept))
 
     def _of_workers(self, prefix: str, lookup: Lookup) -> Iterator[Source]:
@@ -204,6 +214,10 @@ class Locating(Part):
 def key_of(source: Source) -> str:
     """What names it, and nothing else."""
     return source.agent_id if isinstance(source, Session) else source.id
+
+
+def _starting(typed: str, sessions: Iterable[PastSession]) -> Iterator[PastSession]:
+    return (s for s in sessions if len(typed) >= _LEAST_ID and s.id.casefold().startswith(typed))
 
 
 def _distinct(sources: Iterator[Source]) -> list[Source]:

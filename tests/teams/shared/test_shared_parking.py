@@ -92,3 +92,40 @@ async def test_a_claim_that_lacks_pushed_commits_works_after_a_fetch(desk, lapto
     assert list((laptop.world.state / "snapshots").iterdir())
     assert (await bob.do("complete", task)).ok
     await until(lambda: not list((laptop.world.state / "snapshots").iterdir()))
+
+
+async def handed_to_the_team(crew):
+    eve = await crew.claude("eve")
+    for prompt in ("Add discounts", "Never touch legacy.py", "Finish it"):
+        await eve.stop()
+        await eve.prompt(prompt)
+    return await eve.ok("handoff", to="team", title="Finish")
+
+
+async def test_the_conversation_stays_on_its_device_and_both_sides_are_told(desk, laptop, bob):
+    answer = await handed_to_the_team(desk)
+    await agreed(desk, laptop)
+
+    told = (await bob.do("claim", task_id(answer))).ok
+
+    for text in (answer, told):
+        assert "stayed on desk: the operator's other messages (1)" in text
+    assert "> Finish it" in told
+    assert "legacy" not in told
+    assert (await laptop.operator("search", query="legacy")).hits == []
+
+
+async def test_a_shared_conversation_is_never_this_operators_even_a_handoff_later(desk, laptop):
+    await desk.operator("settings.set", key="handoff.share_conversation", value="true")
+    task, dan = task_id(await handed_to_the_team(desk)), await laptop.claude("dan")
+    await agreed(desk, laptop)
+    await dan.prompt("Take what the desk has left")
+
+    told = (await dan.do("claim", task)).ok
+    await dan.hit_limit()
+
+    assert "The operator of another device:\n> Never touch legacy.py" in told
+    assert "## What the operator said" not in told
+    ours, _, theirs = (await laptop.briefs(2))[-1].text.partition("## What another device's")
+    assert "> Take what the desk has left" in ours
+    assert ("legacy" in ours, "> Never touch legacy.py" in theirs) == (False, True)

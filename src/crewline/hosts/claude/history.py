@@ -37,25 +37,26 @@ def _within(folder: Path) -> list[Path]:
 def _session(file: Path, roots: Sequence[str]) -> PastSession | None:
     path = str(file)
     cwd = next(filter(None, (text_at(row, "cwd") for row in read_start(path))), "")
-    if not is_under(cwd, roots) or (opening := _opening(path)) is None:
+    if cwd and not is_under(cwd, roots):
         return None
+    opening = _opening(path) if cwd else ""
     title, updated_at = read_end(path, _title_and_time) or ("", 0)
     with suppress(OSError):
         updated_at = updated_at or file.stat().st_mtime
-    title = " ".join((title or opening).split())[:_TITLE_CHARACTERS]
+    title = opening and " ".join((title or opening).split())[:_TITLE_CHARACTERS]
     known_as = conversation(HOST, file.stem)
     return PastSession(file.stem, HOST.name, title, updated_at, cwd, known_as, {"transcript": path})
 
 
-def _opening(path: str) -> str | None:
-    """Its first prompt, or else its first reply, as after a handoff. None if it is empty."""
-    fallback = None
+def _opening(path: str) -> str:
+    """Its first prompt, or else its first reply, as after a handoff."""
+    fallback = ""
     for entry in read_entries(read_start(path)):
         is_command = entry.text.startswith("/") and not entry.result
         if entry.kind == "prompt" and not is_command:
             return entry.text
-        if fallback is None and entry.kind in ("reply", "tool"):
-            fallback = entry.text
+        if entry.kind in ("reply", "tool"):
+            fallback = fallback or entry.text
     return fallback
 
 

@@ -47,15 +47,16 @@ def past_sessions(env: Mapping[str, str], roots: Sequence[str]) -> Iterator[Past
     for thread, path in _latest(_rollouts(home / "sessions")).items():
         meta = _meta(path)
         is_top_level = isinstance(meta.get("source", ""), str) and not meta.get("parent_thread_id")
-        if not (is_top_level and is_under(cwd := text_at(meta, "cwd"), roots)):
+        cwd = text_at(meta, "cwd")
+        if not is_top_level or (cwd and not is_under(cwd, roots)):
             continue
-        if words := titles.get(thread) or _opening(_parts(path)[0][0]):
-            title = one_line(storable(words[:_TITLE_CHARACTERS]))
-            with suppress(OSError):
-                changed_at, conversation = os.stat(path).st_mtime, ANCHOR + thread
-                yield PastSession(
-                    thread, HOST.name, title, changed_at, cwd, conversation, {"transcript": path}
-                )
+        words = cwd and (titles.get(thread) or _opening(_parts(path)[0][0]))
+        title = one_line(storable(words[:_TITLE_CHARACTERS]))
+        with suppress(OSError):
+            changed_at, conversation = os.stat(path).st_mtime, ANCHOR + thread
+            yield PastSession(
+                thread, HOST.name, title, changed_at, cwd, conversation, {"transcript": path}
+            )
 
 
 def _entries(path: str) -> Iterator[TranscriptEntry]:

@@ -63,6 +63,9 @@ class GeminiAdapter(TranscriptAdapter):
     def past_sessions(self, env: Mapping[str, str], roots: Sequence[str]) -> Iterable[PastSession]:
         return stored.past_sessions(env, roots)
 
+    def resumes_at_work(self) -> bool:
+        return False  # it would send the prompt before it has loaded the conversation
+
     def room_for_brief(self, session: Session) -> int:
         return _BRIEF_BYTES
 

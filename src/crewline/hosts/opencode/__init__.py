@@ -18,7 +18,7 @@ HOST = Host(
         *(f".opencode/{each}" for each in ("opencode.json*", "plugin*/*", "tool*/*")),
         *(f".opencode/{each}*/**/*.md" for each in ("agent", "mode")),
     ),
-    opening=lambda prompt, resumed: [*(["-s", resumed] if resumed else []), "--prompt", prompt],
+    opening=lambda prompt, resumed: ["-s", resumed] if resumed else ["--prompt", prompt],
     adapters=("adapter:OpencodeAdapter", "sidebar:SidebarAdapter"),
     runner="runner:OpencodeRunner",
     installer="installer:OpencodeInstaller",

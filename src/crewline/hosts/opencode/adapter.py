@@ -61,6 +61,9 @@ class OpencodeAdapter(HostAdapter):
     def past_sessions(self, env: Mapping[str, str], roots: Sequence[str]) -> Iterable[PastSession]:
         return history.past_sessions(env, roots)
 
+    def resumes_at_work(self) -> bool:
+        return False  # only its home screen takes `--prompt`
+
     def room_for_brief(self, session: Session) -> int:
         return _BRIEF_BYTES
 

@@ -72,6 +72,10 @@ class Adapter:
         """
         return ()
 
+    def resumes_at_work(self) -> bool:
+        """Whether the host can be opened in an earlier conversation and on a prompt, at once."""
+        return True
+
     def room_for_brief(self, session: Session) -> int:
         """The bytes of a brief that reach its next request whole. A longer one is fitted anew."""
         return 8_000

@@ -117,6 +117,7 @@ class PastSession:
     """The host's own, with which it is resumed."""
     host: str
     title: str
+    """Empty if no message in it can be read. Its `cwd` may then be unknown too."""
     updated_at: float
     cwd: str
     conversation: str
