@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from crewline.core import prompts
 from crewline.core.fitting import SAID, Passage, Sections
@@ -11,7 +10,7 @@ from crewline.core.text import abridged, token
 from crewline.core.transcript import OPERATORS, TranscriptEntry, last_line, shortened
 
 _COMMAND, _CONTEXT = 200, 6000
-_TOLD_AT_LENGTH = 200
+_TOLD_AT_LENGTH, _LOOKS = 200, 30
 _ONLY_LOOKS = re.compile(
     r"(?:cd \S+ && )?(?:ls|cat|head|tail|grep|rg|find|sed -n|wc|pwd|echo|tree|which|nl"
     r"|git (?:status|diff|log|show))\b"
@@ -114,17 +113,20 @@ def _paths(calls: Sequence[TranscriptEntry]) -> list[Passage]:
 
 
 def _passes(calls: Sequence[TranscriptEntry]) -> list[Passage]:
-    """Commands whose latest run passed. One that only looks tells what was studied."""
+    """Commands whose latest run passed. The latest that only look tell what was studied."""
     latest: dict[str, TranscriptEntry] = {}
     for call in calls:
         if call.is_shell:
             latest.pop(call.text, None)
             latest[call.text] = call
     passed = [each for each in latest.values() if not each.has_failed]
-    lines = [Passage(abridged(each.text, _COMMAND)) for each in passed]
+    looks = [each for each in passed if _ONLY_LOOKS.match(each.text)]
+    checks = [each for each in passed if not _ONLY_LOOKS.match(each.text)]
     return [
-        replace(line, is_minor=True)
-        if _ONLY_LOOKS.match(call.text)
-        else replace(line, text=" → ".join(filter(None, [line.text, last_line(call.result)])))
-        for call, line in zip(passed, lines, strict=True)
+        *(Passage(abridged(each.text, _COMMAND), is_minor=True) for each in looks[-_LOOKS:]),
+        *(Passage(_with_outcome(each)) for each in checks),
     ]
+
+
+def _with_outcome(call: TranscriptEntry) -> str:
+    return " → ".join(filter(None, [abridged(call.text, _COMMAND), last_line(call.result)]))

@@ -176,8 +176,7 @@ class Locating(Part):
         return source
 
     def _of_task(self, task: Task, lookup: Lookup) -> Source:
-        session = self._presence.session_of(task.holder_id)
-        if source := session or self._parking.brief_of(task.id):
+        if source := self._parking.brief_of(task.id) or self._presence.session_of(task.holder_id):
             return source
         if task.holder_id:
             return self._of_agent(self._roster.get(task.holder_id), lookup)

@@ -109,6 +109,8 @@ class Takeover(HubPart):
         elif author and former and former.state is not State.LIMITED and not is_left:
             # It is busy with something else, and keeps its name and mail.
             self._roster.update(own, role=author.role, policy=author.policy)
+            if is_operators_wish:
+                self._parking.reassign(brief, own.id)
         elif author:
             self._identity.take_over(session, author)
             if former:
@@ -195,7 +197,8 @@ class Takeover(HubPart):
         """Whether it has begun nothing else since that brief."""
         log = self._logs.of(session)
         is_its_own = conversation_of(session) == brief.conversation
-        return log.requests == brief.journal.requests if is_its_own else not log.requests
+        is_unused = bool(log.heir) or not log.requests
+        return log.requests == brief.journal.requests if is_its_own else is_unused
 
     def _give_name_back(self, session: Session, agent_id: str) -> None:
         """To the session that a worker took it from, unless that has begun something else."""

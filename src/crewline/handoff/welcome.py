@@ -73,6 +73,10 @@ class Welcome(HubPart):
             self._presence.remember(session, opens_with=brief.id)
 
     def _taken(self, brief: Brief, session: Session) -> list[str]:
-        tasks = filter(None, map(self._board.tasks.get, brief.parked.task_ids))
-        others = (each for each in tasks if each.holder_id not in ("", session.agent_id))
-        return [each.id for each in others if self._presence.is_online(each.holder_id)]
+        """A claim of its author's does not count, if it has only outlasted a quiet exit."""
+        return [
+            task.id
+            for task in filter(None, map(self._board.tasks.get, brief.parked.task_ids))
+            if task.holder_id != session.agent_id and self._presence.is_online(task.holder_id)
+            if task.holder_id != brief.agent_id or task.id not in brief.parked.waiting_ids
+        ]
