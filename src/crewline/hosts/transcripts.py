@@ -12,6 +12,8 @@ from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, BinaryIO, Protocol, TypeVar, cast
 
+from pydantic_core import from_json
+
 from crewline.core.text import counted, token
 from crewline.core.transcript import TranscriptEntry, shortened
 from crewline.hub.base.sessions import Session, Usage
@@ -214,9 +216,12 @@ def _rows(tail: bytes) -> Iterator[Row]:
 
 def _parsed(line: bytes) -> Row | None:
     try:
-        row = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
+        row = from_json(line, cache_strings="keys")  # in under half the time of `json.loads`
+    except ValueError:
+        try:
+            row = json.loads(line)  # which also takes half of a surrogate pair, as hosts write
+        except (ValueError, RecursionError):
+            return None
     return row if isinstance(row, dict) else None
 
 
