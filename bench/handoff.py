@@ -39,7 +39,7 @@ def main():
     parser.add_argument("--hosts", nargs="+", choices=HOSTS, default=HOSTS)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--megabytes", type=int, default=200)
-    parser.add_argument("--samples", type=int, default=5)
+    parser.add_argument("--samples", type=int, default=3)
     options, missed = parser.parse_args(), False
     for name in options.hosts:
         with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:

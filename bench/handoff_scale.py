@@ -23,7 +23,9 @@ SHAPES = {
 
 _OUTPUT_CHARACTERS = 1500
 """No prompt or reply of the session is as long."""
-_IDS = re.compile(r"\b[0-9a-f]{8}(?=-[0-9a-f]{4}-)|(?<=toolu_)\w{8}|(?<=\"call_)[0-9a-f]{8}")
+_IDS = re.compile(r'(?<=["_])[0-9a-f]{8}[0-9a-f-]{16}')
+_ROUND, _NOW = "\0", "\1"
+"""No line of JSON holds these."""
 _TIME = re.compile(r'(?<="timestamp":")[^"]+')
 
 
@@ -46,15 +48,17 @@ def grow(played, file, size, shape):
         next(n for n, line in enumerate(played) if prompt_of(turn) in line)
         for turn in (1, PROMPTS - 1)
     )
-    turns = [_compact(_reshaped(json.loads(line), shape)) for line in played[start:end]]
-    rounds = (_in_round(line, n, file.stem) for n in itertools.count(1) for line in turns)
+    reshaped = (_compact(_reshaped(json.loads(line), shape)) for line in played[start:end])
+    first, turns = ([_stencil(x, file.stem) for x in part] for part in (played[:start], reshaped))
+    rounds = enumerate(itertools.chain([first], itertools.repeat(turns)))
+    rows = ((b"%04x" % lap, stencil) for lap, stencils in rounds for stencil in stencils)
     began = datetime.now(UTC) - timedelta(days=30)
     with file.open("wb") as output:
-        for number, line in enumerate(itertools.chain(played[:start], rounds)):
+        for number, (lap, stencil) in enumerate(rows):
             if output.tell() >= size:
                 break
-            moment = (began + timedelta(seconds=number)).strftime("%Y-%m-%dT%H:%M:%S.000Z")
-            output.write(_TIME.sub(moment, line).encode() + b"\n")
+            moment = (began + timedelta(seconds=number)).isoformat().encode()
+            output.write(stencil.replace(_ROUND.encode(), lap).replace(_NOW.encode(), moment))
     return number
 
 
@@ -115,13 +119,10 @@ def _compact(row):
     return json.dumps(row, ensure_ascii=False, separators=(",", ":"))
 
 
-def _in_round(line, number, file_name):
-    """The session's own id, which is in the name of its file, stays."""
-
-    def renamed(old):
-        return old[0] if old[0] in file_name else f"{old[0][4:]}{number:04x}"
-
-    return _IDS.sub(renamed, line).replace(" code", f" code of shop {number}", 1)
+def _stencil(line, file_name):
+    """A row with marks for its round and time. The id in the name of its file stays."""
+    line = _IDS.sub(lambda old: old[0] if old[0] in file_name else _ROUND + old[0][4:], line)
+    return f"{_TIME.sub(_NOW, line)}\n".replace(" code", f" code of shop {_ROUND}", 1).encode()
 
 
 def _parse(file):

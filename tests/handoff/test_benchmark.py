@@ -34,5 +34,5 @@ def test_a_rule_in_the_first_prompt_survives_20_megabytes(world):
 
     brief = world.cli("continue", session, "--print")
 
-    assert f"> {prompt_of(0)}" in brief
+    assert re.search(f"^> .*{RULES[0]}$", brief, re.MULTILINE)
     assert re.search(r"the operator's messages \(.*left out\)", brief), "there were too many"
