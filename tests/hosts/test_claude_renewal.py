@@ -126,9 +126,9 @@ def test_work_is_parked_if_a_program_hangs_up_before_the_fresh_session(world):
     bob.submit("Prices stay in cents", Reply(text="noted"))
     bob.wait_for_result("noted")
 
-    bob.submit("Add discounts", *filling_the_context())
+    bob.submit("Add the discounts", *filling_the_context())
     bob.process.stdin.close()
 
     bob.process.wait(60)
     (need,) = eventually(lambda: world.json("needs"))
-    assert (need["kind"], need["text"].splitlines()[0]) == ("parked", "Add discounts")
+    assert (need["kind"], need["text"].splitlines()[0]) == ("parked", "Add the discounts")
