@@ -332,7 +332,11 @@ def test_past_sessions_are_the_operators_own_under_the_roots(tmp_path):
         found = {each.id: each for each in history.past_sessions(env, ["/shop"])}
 
         titles = {thread: each.title for thread, each in found.items()}
-        assert {thread: title for thread, title in titles.items() if title} == {ONE: "First words", TWO: "New", THREE: "See this"}
+        assert {thread: title for thread, title in titles.items() if title} == {
+            ONE: "First words",
+            TWO: "New",
+            THREE: "See this",
+        }
         assert found[TWO].notes == {"transcript": latest}
 
 

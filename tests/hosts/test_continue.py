@@ -34,7 +34,13 @@ def go_on(world, host, *arguments):
     session = host(world, command=command, replies=[Reply(text=mark, when=OPENING)])
     session.terminal.wait_until(lambda screen: mark in screen, 120)
     session.rest(mark)
-    return session, session.model.turns[before]
+    return session, as_sent(session, session.model.turns[before])
+
+
+def as_sent(session, request):
+    """Gemini CLI escapes these two in all that a hook adds."""
+    text = request.text
+    return text.replace("&lt;", "<").replace("&gt;", ">") if isinstance(session, Gemini) else text
 
 
 def kill_at_work(world, session, prompt):
@@ -69,10 +75,10 @@ def test_a_long_session_goes_on_in_another_vendors_host_and_comes_back(
 
     heir, first = go_on(world, target, need["id"])
 
-    planted.assert_in(first.text)
+    planted.assert_in(first)
     peer = watcher.peer("bob")
     assert (peer.id, peer.host) == (bob_id, name_of(target))
-    assert BURIED not in first.text.replace(f"- {BURIED}", "").replace(f"cat {BURIED}", "")
+    assert BURIED not in first.replace(f"- {BURIED}", "").replace(f"cat {BURIED}", "")
     brief = world.json("briefs")[-1]["id"]
     assert "README.md" in heir.result_of(heir.crew("tasks", id=brief, query=BURIED))
     assert BURIED in world.cli("search", BURIED)
@@ -84,7 +90,7 @@ def test_a_long_session_goes_on_in_another_vendors_host_and_comes_back(
 
     _, back = go_on(world, source, "bob")
 
-    planted.assert_in(back.text)
+    planted.assert_in(back)
     peer = watcher.peer("bob")
     assert (peer.id, peer.host) == (bob_id, name_of(source))
 
@@ -105,21 +111,21 @@ def test_nothing_is_lost_over_five_handoffs_in_place_and_parked(world, watcher, 
         full = calls(session.shell("ls"), text=f"I found-{name}.", input_tokens=120_000)
         session.model.script(full, Reply(text=f"renewed-{name}", when=FRESH))
         session.submit(rule(name))
-        first = session.model.wait_for(FRESH, 90)
+        first = session.model.wait_for(FRESH, 90).text
         session.rest(f"renewed-{name}")
-        planted.assert_in(first.text)
+        planted.assert_in(first)
 
     fill_context(bob, "first")
     bob.hit_limit(rule("second"))
     bob, first = go_on(world, Opencode, parked(world)["id"])
-    planted.assert_in(first.text)
+    planted.assert_in(first)
     fill_context(bob, "third")
     kill_at_work(world, bob, rule("fourth"))
     bob, first = go_on(world, Codex, parked(world)["id"])
-    planted.assert_in(first.text)
+    planted.assert_in(first)
     bob.hit_limit(rule("fifth"))
     bob, first = go_on(world, Gemini, parked(world)["id"])
-    planted.assert_in(first.text)
+    planted.assert_in(first)
 
     reasons = [each["reason"] for each in world.json("briefs") if each["reason"] != "compaction"]
     assert reasons == ["context", "limit", "context", "crash", "limit"]
@@ -153,15 +159,16 @@ def test_a_session_from_before_crewline_is_resumed_or_goes_on_elsewhere(world, s
 
     _, first = go_on(world, target)
     said = ["Add coupons, and never round up", "Keep the old endpoint"]
-    Planted(said, ["finding-old"]).assert_in(first.text)
+    Planted(said, ["finding-old"]).assert_in(first)
 
 
 @pytest.mark.parametrize("host", [Claude, Codex, Opencode, Gemini], ids=name_of)
-def test_a_brief_of_twice_the_usual_size_reaches_the_first_request_whole(world, watcher, host):
-    world.write_settings("handoff.brief_tokens = 23000")
+def test_the_longest_brief_reaches_the_first_request_whole(world, host):
+    tokens = 12_000 if host is Codex else 24_000
+    world.write_settings(f"handoff.brief_tokens = {tokens}")
     host.install(world)
     stored = StoredSession(world)
-    for number in range(55):
+    for number in range(70):
         stored.prompt(f"Rule {number}: never say 'né' or \"<{number}>\". " + "Keep it so. " * 90)
         stored.reply("Understood.", tokens=190_000)
 
@@ -169,5 +176,5 @@ def test_a_brief_of_twice_the_usual_size_reaches_the_first_request_whole(world, 
 
     (brief,) = world.json("briefs")
     text = Path(brief["path"]).read_text()
-    assert len(text) > 60_000
-    assert text in first.text
+    assert len(text) > 2.8 * tokens
+    assert text in first

@@ -28,4 +28,6 @@ def test_it_prints_a_brief_or_says_why_not(world):
     one.path.write_text(one.path.read_text() + "{broken\n")
     assert "is damaged: 1 line" in world.cli("continue", "abcd-one", "--print")
     one.path.write_text("{broken\n")
-    assert f"No message can be read in {one.path}" in world.cli("continue", "abcd-one", "--print", expect=1)
+    assert f"No message can be read in {one.path}" in world.cli(
+        "continue", "abcd-one", "--print", expect=1
+    )

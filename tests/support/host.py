@@ -80,7 +80,9 @@ class Host:
 
     def rest(self, reply):
         """Wait until the turn that ends with `reply` is over."""
-        self.terminal.wait_until(lambda screen: reply in screen and "esc to interrupt" not in screen)
+        self.terminal.wait_until(
+            lambda screen: reply in screen and "esc to interrupt" not in screen
+        )
 
     def draft(self, screen=None):
         """What is in its prompt box."""

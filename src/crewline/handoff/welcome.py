@@ -34,6 +34,7 @@ class Welcome(HubPart):
     _takeover: Takeover
 
     def conversation_began(self, session: Session, conversation: str) -> None:
+        self._arrive(session, session.notes.get("opened_for", ""))
         for link in session.links:
             self._arrive(session, link.hello.env.get(CONTINUES, ""))
 

@@ -75,7 +75,7 @@ def entries_in(
             if (row := _parsed(line)) is not None:
                 whole_rows += 1
                 yield row
-            elif line.endswith(b"\n") and line.strip():  # the last may be unfinished
+            elif line.strip() and (line.endswith(b"\n") or not whole_rows):  # or it is unfinished
                 damaged += 1
 
     has_entries, name = False, f"The transcript {token(path)}"

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from crewline.core.agents import Activity, State
+from crewline.core.briefs import CONTINUES
 from crewline.core.errors import Refusal
 from crewline.hosts import hooks, renewals, transcripts
 from crewline.hosts.adapting import Event, TranscriptAdapter, conversation, process_arrival, texts
@@ -188,7 +189,8 @@ class ClaudeAdapter(TranscriptAdapter):
 
     def _session_start(self, hello: Hello, session: Session, event: Event) -> Output:
         source, has_pages = event.get("source", ""), "part" in event
-        self._sessions.remember(session, Notes(has_pages=has_pages))
+        brief_id = hello.env.get(CONTINUES, "")[:100]
+        self._sessions.remember(session, Notes(has_pages=has_pages, opened_for=brief_id))
         bell = self._doorbell(session).file
         with contextlib.suppress(OSError):
             bell.parent.mkdir(exist_ok=True)

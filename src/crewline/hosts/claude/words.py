@@ -16,7 +16,7 @@ _PASTE = re.compile(
     r'(?:\n\n)?<pasted_content id="(\w+)">\n(.*?)\n</pasted_content id="\1">\n{0,2}', re.DOTALL
 )
 _ESCAPED_PASTE_TAG = re.compile(r"<\\(/?pasted_content)")
-_FROM_EDITOR = re.compile(r"<(ide_[a-z_]+)>.*?</\1>\s*", re.DOTALL)
+_FROM_EDITOR = re.compile(r"<(ide_[a-z_]+)>.*</\1>\s*", re.DOTALL)
 _COMMAND = re.compile(r"<command-name>(/[^<]*)</command-name>")
 
 

@@ -103,6 +103,8 @@ class SessionNotes(TypedDict, total=False):
     stands_in_for: str | None
     """The agent that it played, until a worker took that over."""
     was_reminded: bool
+    opened_for: str
+    """The brief that its environment names, where a hook may come before its bridge."""
     opens_with: str | None
     """The brief from which `crewline continue` has started it, until its first turn begins."""
     moved_with: str | None
