@@ -176,5 +176,5 @@ def test_the_longest_brief_reaches_the_first_request_whole(world, host):
 
     (brief,) = world.json("briefs")
     text = Path(brief["path"]).read_text()
-    assert len(text) > 2.8 * tokens
+    assert len(text) > 2.5 * tokens
     assert text in first

@@ -1,4 +1,4 @@
-"""A transcript as Claude Code stores it, in the shape that tests/hosts shows the real one to write."""
+"""A transcript as Claude Code stores it, in the shape that tests/hosts shows."""
 
 import json
 import re
@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 class StoredSession:
     def __init__(self, world, session_id=None, now=None, cwd=None):
         self.id, self._cwd = session_id or str(uuid.uuid4()), str(cwd or world.project)
-        self._now, self._rows = now or (lambda began=time.time() - 3600: began), 0
+        an_hour_ago = time.time() - 3600
+        self._now, self._rows = now or (lambda: an_hour_ago), 0
         folder = world.home / ".claude/projects" / re.sub(r"[^a-zA-Z0-9]", "-", self._cwd)
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{self.id}.jsonl"
