@@ -102,6 +102,7 @@ async def test_a_sweeping_git_command_is_stopped_once_and_names_who_is_affected(
 async def test_shell_writes_are_found_afterwards_and_both_sides_told(crew, world, in_git):
     if not in_git:
         shutil.rmtree(world.project / ".git")
+        (world.root / ".git").mkdir()  # as a sandbox leaves one in each folder that it may write to
     ann, bob = await crew.claude("ann"), await crew.claude("bob")
     await ann.ok("lease", resources="src/*.py")
     await bob.before("Bash", command="make", tool_use_id="t1")

@@ -1,5 +1,6 @@
 """A staffed task gets done, whatever becomes of its workers."""
 
+import itertools
 from dataclasses import replace
 
 import pytest
@@ -189,3 +190,12 @@ async def test_a_persona_for_any_host_leaves_the_task_to_its_role(crew, theatre)
     assert ((await crew.task(task)).assignee, theatre.workers) == ("role:dev", [])
     assert "It is for role:dev, and nobody has claimed it" in (await crew.operator_mail())[-1]
     assert await crew.needs() == [("stalled", task)]
+
+
+async def test_a_worker_starts_at_once_on_a_clock_that_never_stands_still(crew, theatre):
+    ticks, stood_at = itertools.count(), crew.clock.now
+    crew.clock.now = lambda: stood_at() + next(ticks) / 1e5
+
+    worker = await theatre.next(await theatre.staff())
+
+    assert "> Please: Build it." in worker.prompts[0]

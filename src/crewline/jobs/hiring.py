@@ -67,7 +67,7 @@ class Hiring(HubPart):
             if not job.is_watched:  # parked work is in `needs` as it is
                 self._ledger.pause(job, dead_end(job))
             return None
-        if opening.at > now:
+        if opening.at > self._clock.now():  # an opening that is due lies just after `now`
             self._note_wait(job, opening.obstacle, opening.at)
             return opening.at
         # Parked work goes on where the operator's own session already followed the host's files.

@@ -198,8 +198,8 @@ def _git_folder(top: str) -> str | None:
     dot_git = top + "/.git"
     if not os.access(dot_git, os.F_OK):
         return None
-    if os.path.isdir(dot_git):
-        return dot_git
+    if os.path.isdir(dot_git):  # a host's sandbox leaves empty ones about, in /tmp too
+        return dot_git if os.path.lexists(dot_git + "/HEAD") else None
     pointer = _first_line(dot_git)
     return os.path.join(top, pointer[8:]) if pointer.startswith("gitdir: ") else None
 
