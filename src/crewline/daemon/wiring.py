@@ -25,7 +25,7 @@ from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.facts import BriefFacts
 from crewline.handoff.locating import Locating
 from crewline.handoff.moving import Moving
-from crewline.handoff.operations import Handoffs, Parcels
+from crewline.handoff.operations import Handoffs, TeamTransfers
 from crewline.handoff.parking import Parking
 from crewline.handoff.recall import Recall
 from crewline.handoff.renewal import Renewal
@@ -192,7 +192,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     team_leases: TeamLeases = later(lambda: lease_replica)
     team_rooms: TeamRooms = later(lambda: room_replica)
     team_notes: TeamNotes = later(lambda: note_replica)
-    parcels: Parcels = later(lambda: transfers)
+    team_transfers: TeamTransfers = later(lambda: transfers)
     renewals: Renewals = later(lambda: renewal)
     waker: Waker = later(lambda: workers)
     casting: Casting = later(lambda: workers)
@@ -289,13 +289,13 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     takeover = Takeover(*base, team_tasks, team_leases, roster, presence, mailboxes, board, leasing,
                         identity, logs, brief_facts, briefs, parking)
     handoffs = Handoffs(*base, team_tasks, roster, board, tasking, briefs, renewal, parking,
-                        takeover, parcels)
+                        takeover, team_transfers)
     locating = Locating(places, adapters, roster, presence, board, workers, logs, briefs, parking)
     welcome = Welcome(*base, roster, presence, mailboxes, board, briefs, parking, takeover)
     operations.register(
         Continuing(*base, adapters, roster, presence, identity, workers, briefs, parking, locating),
         Moving(*base, roster, presence, board, tasking, logs, briefs, renewal, parking, handoffs,
-               parcels),
+               team_transfers),
     )
 
     # Search

@@ -15,7 +15,7 @@ from crewline.core.text import listed
 from crewline.core.views import BriefInfo
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
-from crewline.handoff.operations import Handoffs, Parcels
+from crewline.handoff.operations import Handoffs, TeamTransfers
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.hub.agents import Presence, Roster
@@ -42,7 +42,7 @@ class Moving(HubPart):
     _renewal: Renewal
     _parking: Parking
     _handoffs: Handoffs
-    _parcels: Parcels
+    _transfers: TeamTransfers
 
     @operator_acts("handoff.move")
     async def move(self, call: Call, request: MoveRequest) -> BriefInfo:
@@ -56,7 +56,7 @@ class Moving(HubPart):
         where = "" if first.holder_id else self._tasking.outlook(first)
         outlook = f"Parked {listed(brief.parked.task_ids)}. {where}".strip()
         info = replace(self._briefs.view(brief), outlook=outlook)
-        return await self._parcels.await_sent(call, info)
+        return await self._transfers.await_sent(call, info)
 
     def _begin(self, call: Call, request: MoveRequest) -> Brief:
         operator, target = self._roster.caller(call), names.name_key(request.to)
@@ -77,7 +77,7 @@ class Moving(HubPart):
             self._parking.reassign(brief, assignee or "")
             parked = replace(brief.parked, is_for_team=is_for_team or brief.parked.is_sent)
             brief = self._briefs.save(brief, parked=parked)
-            self._parcels.send_soon(brief)
+            self._transfers.send_soon(brief)
             return brief
         if not (session and (has_work or self._logs.of(session).requests)):
             raise Refusal("invalid", f"{agent.name} has no work in hand here. See {instead}`.")

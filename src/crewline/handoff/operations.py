@@ -32,7 +32,7 @@ class BriefsRequest(Request):
     limit: Annotated[int, Field(ge=1, le=MAX_LISTED)] = 50
 
 
-class Parcels(Protocol):
+class TeamTransfers(Protocol):
     """Parked work on its way between this device and a team."""
 
     def send_soon(self, brief: Brief) -> None: ...
@@ -53,7 +53,7 @@ class Handoffs(HubPart):
     _renewal: Renewal
     _parking: Parking
     _takeover: Takeover
-    _parcels: Parcels
+    _transfers: TeamTransfers
 
     @operation("handoff")
     async def handoff(self, call: Call, request: HandoffRequest) -> BriefInfo:
@@ -62,7 +62,7 @@ class Handoffs(HubPart):
         if brief is None or not brief.is_driven:  # else it is written once the turn has ended
             brief = await self._briefs.written(brief_id)
         info = replace(self._briefs.view(brief), outlook=self._outlook(brief))
-        return await self._parcels.await_sent(call, info)
+        return await self._transfers.await_sent(call, info)
 
     def _begin(self, call: Call, request: HandoffRequest) -> Brief:
         session = call.session
@@ -156,12 +156,12 @@ class Handoffs(HubPart):
         found = await self._tasking.tasks(call, request)
         if not request.id:
             return found
-        await self._parcels.await_fetched(call, found[0].id)
+        await self._transfers.await_fetched(call, found[0].id)
         return [await self._with_briefs(call, found[0])]
 
     async def after_claim(self, call: Call, task: TaskInfo) -> TaskInfo:
         """Parked work is put in place for its new holder, and comes with its briefs."""
-        await self._parcels.await_fetched(call, task.id)
+        await self._transfers.await_fetched(call, task.id)
         if not self._briefs.of_task(task.id):
             return task
         await self._takeover.given(task.id)

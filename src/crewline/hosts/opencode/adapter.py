@@ -12,7 +12,7 @@ from crewline.hosts import hooks, renewals
 from crewline.hosts.adapting import HostAdapter, conversation
 from crewline.hosts.hooks import Output
 from crewline.hosts.opencode import HOST, history
-from crewline.hosts.opencode.sessions import Notes, Seats, notes
+from crewline.hosts.opencode.sessions import Notes, SessionMap, notes
 from crewline.hosts.session import REFUSAL, RING, Sessions, Verdict
 from crewline.hosts.transcripts import at, text_at, whole
 from crewline.hub.agents.adapter import Json
@@ -35,14 +35,14 @@ class OpencodeAdapter(HostAdapter):
 
     def __init__(self, sessions: Sessions) -> None:
         super().__init__(sessions)
-        self._seats = Seats(sessions)
+        self._map = SessionMap(sessions)
 
     def arrival(self, hello: Hello) -> None:
         """One bridge serves all the sessions of an opencode process in one folder."""
 
     def arrival_of_call(self, hello: Hello, meta: Json, arguments: Json) -> Arrival | None:
         session_id = text_at(meta, _SESSION)[:200]
-        return self._seats.arrival(hello, session_id) if session_id else None
+        return self._map.arrival(hello, session_id) if session_id else None
 
     def runs_shell(self, session: Session, hello: Hello, ancestors: list[int]) -> bool:
         return notes(session).get("id") == hello.env.get("OPENCODE_SESSION_ID", "")
@@ -90,7 +90,7 @@ class OpencodeAdapter(HostAdapter):
         if session is None:
             raise Refusal("unknown", "This event names no session.")
         call.by_subagent = event.get("by_subagent") is True
-        self._seats.take(session, text_at(event, "session")[:200])
+        self._map.take(session, text_at(event, "session")[:200])
         self._note_facts(session, event)
         answer = await self._handle(call, session, event)
         if news := [*answer.pop("news", ()), *self._sessions.news(session)]:

@@ -1,8 +1,8 @@
 """Which of the hub's sessions an opencode session is.
 
-opencode's sessions don't end: they leave the screen. So each has a seat of its own, except that the
-one which follows `/new` takes the seat of the one that was cleared, if that is at rest, and
-the heir that a handoff opens takes the seat of the one that it goes on from.
+opencode's sessions don't end: they leave the screen. So each is a session of its own in the hub,
+with two exceptions. One that follows `/new` takes the place of the one that was cleared, if that is
+at rest, and the heir that a handoff opens takes the place of the one that it goes on from.
 """
 
 from typing import cast
@@ -16,7 +16,7 @@ from crewline.hub.base.sessions import Arrival, Hello, Process, Session, Session
 
 class Notes(SessionNotes, total=False):
     id: str
-    """Of the opencode session that has the seat."""
+    """Of the opencode session that it now is."""
     is_briefed: bool
     is_cleared: bool
     """The screen has left it, and shows no other yet."""
@@ -37,37 +37,37 @@ def notes(session: Session) -> Notes:
     return cast("Notes", session.notes)
 
 
-class Seats:
+class SessionMap:
     def __init__(self, sessions: Sessions) -> None:
         self._sessions = sessions
 
     def arrival(self, hello: Hello, session_id: str) -> Arrival:
         ours = self._sessions.on(HOST.name)
-        seats = [each for each in ours if any(link.hello is hello for link in each.links)]
-        seat = next((each for each in seats if notes(each).get("id") == session_id), None)
-        if seat := seat or self._vacated_for(session_id, seats):
-            return Arrival(seat.anchor, seat.process)
+        carried = [each for each in ours if any(link.hello is hello for link in each.links)]
+        session = next((each for each in carried if notes(each).get("id") == session_id), None)
+        if session := session or self._vacated_for(session_id, carried):
+            return Arrival(session.anchor, session.process)
         anchor = f"session:opencode:{hello.link}:{session_id}"
-        while any(each.anchor == anchor and "id" in notes(each) for each in seats):
-            anchor += "+"  # its first seat has gone to another session
+        while any(each.anchor == anchor and "id" in notes(each) for each in carried):
+            anchor += "+"  # another opencode session has taken its first place
         return Arrival(anchor, Process.of(hello.pid), conversation(HOST, session_id))
 
-    def take(self, seat: Session, session_id: str) -> None:
-        if notes(seat).get("id") != session_id:
+    def take(self, session: Session, session_id: str) -> None:
+        if notes(session).get("id") != session_id:
             fresh = Notes(is_briefed=False, is_cleared=False, successor=None, heir=None)
             named = Notes(id=session_id, transcript=f"opencode export {session_id}")
-            self._sessions.remember(seat, fresh | named)
+            self._sessions.remember(session, fresh | named)
 
     def note(self, session_id: str, news: Notes) -> None:
         """What a screen says of a session, which it knows only by its id."""
-        for seat in self._sessions.on(HOST.name):
-            if notes(seat).get("id") == session_id:
-                self._sessions.remember(seat, news)
+        for session in self._sessions.on(HOST.name):
+            if notes(session).get("id") == session_id:
+                self._sessions.remember(session, news)
 
-    def _vacated_for(self, session_id: str, seats: list[Session]) -> Session | None:
-        if left := next((each for each in seats if notes(each).get("heir") == session_id), None):
+    def _vacated_for(self, session_id: str, carried: list[Session]) -> Session | None:
+        if left := next((each for each in carried if notes(each).get("heir") == session_id), None):
             return left
-        idle = [each for each in seats if _is_at_rest(each)]
+        idle = [each for each in carried if _is_at_rest(each)]
         if agent_id := self._sessions.agent_id_of(conversation(HOST, session_id)):
             return next((each for each in idle if each.agent_id == agent_id), None)
         # A session's first request may come before or after the news that it is on screen.
@@ -76,6 +76,6 @@ class Seats:
         return next(named, None) or next(cleared, None)
 
 
-def _is_at_rest(seat: Session) -> bool:
-    has_given_up = seat.state is State.LIMITED and not notes(seat).get("will_retry")
-    return seat.state is State.IDLE or has_given_up
+def _is_at_rest(session: Session) -> bool:
+    has_given_up = session.state is State.LIMITED and not notes(session).get("will_retry")
+    return session.state is State.IDLE or has_given_up

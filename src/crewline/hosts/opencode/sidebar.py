@@ -8,7 +8,7 @@ from crewline.core.agents import SUMMARY_STALE_AFTER, Agent, State
 from crewline.core.text import one_line
 from crewline.hosts.adapting import HostAdapter
 from crewline.hosts.opencode.plugin import SIDEBAR_HOST
-from crewline.hosts.opencode.sessions import Notes, Seats, notes
+from crewline.hosts.opencode.sessions import Notes, SessionMap, notes
 from crewline.hosts.session import Crew
 from crewline.hosts.transcripts import text_at
 from crewline.hub.agents.adapter import Json
@@ -27,12 +27,12 @@ class SidebarAdapter(HostAdapter):
         """A screen is no session."""
 
     async def hook(self, call: Call, event: Json) -> str:
-        seats = Seats(self._sessions)
+        known = SessionMap(self._sessions)
         if shown := text_at(event, "shown"):
-            seats.note(shown, Notes(has_screen=True))
+            known.note(shown, Notes(has_screen=True))
         else:  # the screen went from one session to the home screen, and perhaps on to another
             opened = text_at(event, "opened")[:200] or None
-            seats.note(text_at(event, "left"), Notes(is_cleared=opened is None, successor=opened))
+            known.note(text_at(event, "left"), Notes(is_cleared=opened is None, successor=opened))
         return "{}"
 
     async def accompany(self, link: Link) -> None:

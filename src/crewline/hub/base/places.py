@@ -121,6 +121,10 @@ class Places(Part):
         return [_shaped(plain, glob, is_folder=is_folder) for plain in found]
 
 
+def is_checkout(top: str) -> bool:
+    return _git_folder(top) is not None
+
+
 def branch(worktree: str) -> str:
     head = _first_line(os.path.join(_git_folder(worktree) or worktree, "HEAD"))
     name = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:8]

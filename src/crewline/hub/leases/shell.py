@@ -22,6 +22,7 @@ from crewline.core.text import listed
 from crewline.git.checkouts import files_under
 from crewline.hub.agents import Roster
 from crewline.hub.base import HubPart
+from crewline.hub.base.places import is_checkout
 from crewline.hub.leases.edits import Edits, Verdict
 from crewline.hub.leases.leasing import Leasing
 from crewline.hub.mail import Mailboxes
@@ -175,7 +176,7 @@ def _plain_start(resource: Resource) -> str:
 
 
 def _files(worktree: str, starts: list[str]) -> Iterator[str]:
-    if os.path.exists(os.path.join(worktree, ".git")):
+    if is_checkout(worktree):
         found = files_under(worktree, starts, _GIT_SECONDS)
         yield from found
         # What git ignores is build output, unless the lease names that very file or folder.
