@@ -87,14 +87,61 @@ async def test_a_session_at_work_is_never_doubled(crew, world, eve):
     assert (await heir.edit(world.project / "src/a.py"))[0]
 
 
-async def test_a_brief_opens_only_one_session(crew, eve):
+@pytest.mark.parametrize("is_parked", [True, False])
+async def test_of_two_terminals_only_one_gets_the_work(crew, world, eve, is_parked):
+    stored = StoredSession(world).prompt("Add coupons").reply("Half done.", 170_000)
+    what = (await eve.hit_limit("Add coupons")).id if is_parked else stored.id
+    slow = await operate(crew, "continue.begin", what=what, host="claude")
+    assert (await operate(crew, "continue.find", what=what))[0].state == "opening"
+    heir, told = await go_on(crew, what, may_interrupt=True)
+
+    late = await crew.claude(env={CONTINUES: slow.brief.id})
+
+    assert "> Add coupons" in told
+    assert "crewline-brief" not in late.briefing
+    assert "has gone on in another session" in await late.prompt(slow.prompt)
+    assert [(await each.edit(world.project / "a"))[0] for each in (heir, late)] == [True, False]
+
+
+async def test_the_old_terminal_keeps_work_that_the_operator_goes_on_with_there(crew, eve):
+    slow = await operate(crew, "continue.begin", what="eve", host="claude")
+    await eve.turn("Use tabs after all")
+
+    late = await crew.claude(env={CONTINUES: slow.brief.id})
+
+    assert "has gone on in another session" in await late.prompt(slow.prompt)
+    assert "> Use tabs after all" in (await go_on(crew, slow.brief.id))[1]
+
+
+async def test_a_turn_that_no_request_began_is_stopped_too(crew, world, eve):
+    await eve.member.prompt("<task-notification>")
+
+    await go_on(crew, "eve", may_interrupt=True)
+
+    assert not (await eve.member.edit(world.project / "src/a.py"))[0]
+
+
+async def test_a_session_out_of_reach_is_still_asked_about_after_printing(crew, world):
+    stored = StoredSession(world, now=crew.clock.now).prompt("Add coupons")
+    await operate(crew, "continue.begin", what=stored.id)
+
+    assert (await operate(crew, "continue.find"))[0].state == "unseen"
+
+
+async def test_older_parked_work_is_among_the_choices(crew, talk, eve):
     brief = await eve.hit_limit("Add coupon codes")
-    await go_on(crew, "eve")
+    await crew.clock.advance(900)
+    await (await talk("dan")).turn("What time is it")
 
-    second = await crew.claude(env={CONTINUES: brief.id})
+    assert [work.agent for work in await operate(crew, "continue.find")] == ["dan", brief.agent]
 
-    assert "crewline-brief" not in second.briefing
-    assert "you are eve." not in second.briefing
+
+async def test_work_that_has_moved_on_is_not_handed_over_again(crew, ann, eve):
+    await eve.ask("Add coupon codes")
+    await ann.do("claim", (await crew.operator("handoff.move", agent="eve", to="ann")).tasks[0])
+
+    with pytest.raises(Refusal, match="has moved on"):
+        await crew.operator("handoff.move", agent="eve", to="queue")
 
 
 async def test_printing_moves_nothing(crew, world, eve):

@@ -239,6 +239,7 @@ async def test_the_operator_takes_over_from_a_worker_and_no_other_is_started(cre
     beginning = asyncio.create_task(crew.operator("continue.begin", **asked))
     await worker.ends()
     await until(crew, beginning.done)
+    await crew.restart()
     await crew.clock.advance(300)
     heir = await crew.claude(env={CONTINUES: beginning.result().brief.id})
     await heir.prompt(beginning.result().prompt)

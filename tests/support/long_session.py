@@ -1,6 +1,8 @@
 """A session as long as a real one, on any host, and what its successor must know of it."""
 
+import random
 import time
+import uuid
 from dataclasses import dataclass, field
 
 from tests.support.model import Reply, calls
@@ -12,7 +14,25 @@ BURIED = "buried-9917"
 """Only a tool's output has it, so no brief does."""
 
 _TOPICS = ("tax", "shipping", "refunds", "rounding", "coupons", "currency")
-_PROSE = "The change is in place and the neighbouring callers behave as they did before. " * 12
+_WORDS = [
+    "the",
+    "cart",
+    "total",
+    "now",
+    "keeps",
+    "each",
+    "line",
+    "and",
+    "its",
+    "callers",
+    "behave",
+    "as",
+    "they",
+    "did",
+    "in",
+    "every",
+    "case",
+]
 
 
 @dataclass
@@ -36,7 +56,7 @@ class Planted:
 
 def say(session, prompt, *replies, last="Done.", **options):
     """One turn, to its end."""
-    mark, began = f"end-{len(session.model.requests)}-{id(session) % 997}", time.time()
+    mark, began = f"end{uuid.uuid4().hex[:8]}", time.time()
     session.model.script(*replies, Reply(text=f"{last} {mark}", **options))
     session.submit(prompt)
     session.rest(mark)
@@ -57,10 +77,10 @@ def play(world, session):
         planted.words.append(prompt)
         numbers = range(turn * CALLS_A_TURN, (turn + 1) * CALLS_A_TURN)
         steps = [calls(*(session.read(f"src/part{number}.py") for number in numbers))]
-        last = _PROSE
+        last = _prose(turn)
         if turn % 5 == 1:
             planted.facts.append(f"finding-{host}-{turn:02}")
-            last = f"{_PROSE}I chose cents for {topic} because of {planted.facts[-1]}. {_PROSE}"
+            last += f" I chose cents for {topic} because of {planted.facts[-1]}. {_prose(-turn)}"
         if turn == 2:
             prompt += f" with key {SECRET}"
             steps.append(calls(session.shell("ls"), session.read(BURIED)))
@@ -75,3 +95,9 @@ def play(world, session):
             session.compact()
     words, facts = session.give_every_input()
     return Planted([*planted.words, *words], [*planted.facts, *facts])
+
+
+def _prose(seed):
+    """Some 1,100 characters. Gemini CLI would take a sentence that repeats for a loop."""
+    chance = random.Random(str(seed))
+    return " ".join(f"{' '.join(chance.sample(_WORDS, 12)).capitalize()}." for _ in range(18))

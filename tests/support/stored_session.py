@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 
 
 class StoredSession:
+    parent = None
+
     def __init__(self, world, session_id=None, now=None, cwd=None):
         self.id, self._cwd = session_id or str(uuid.uuid4()), str(cwd or world.project)
         an_hour_ago = time.time() - 3600
@@ -17,7 +19,9 @@ class StoredSession:
         self.path = folder / f"{self.id}.jsonl"
 
     def prompt(self, text):
-        return self._add("user", text, origin={"kind": "human"}, promptSource="typed")
+        """A second prompt with the same `parent` is how a rewind shows."""
+        place, self.parent = {"parentUuid": self.parent, "uuid": uuid.uuid4().hex}, None
+        return self._add("user", text, origin={"kind": "human"}, promptSource="typed", **place)
 
     def reply(self, text, tokens=1000):
         return self._add("assistant", [{"type": "text", "text": text}], tokens)

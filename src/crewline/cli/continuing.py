@@ -26,6 +26,7 @@ _STILL_AT_WORK = {
     "working": "{} is still working in another terminal, and will be told to stop.",
     "waiting": "{} is in the middle of a turn in another terminal, and will be told to stop.",
     "worker": "{} is a worker at work, and will be stopped.",
+    "opening": "{} has just been opened in another terminal, which will be told to stop.",
     "unseen": "{} was at work a moment ago, out of Crewline's reach. Stop it there first.",
 }
 

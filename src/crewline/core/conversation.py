@@ -80,6 +80,20 @@ def bounded(entries: Iterable[TranscriptEntry]) -> tuple[list[TranscriptEntry], 
     return list(_not_rewound(kept, rewinds)), dropped
 
 
+def since(
+    entries: Iterable[TranscriptEntry], mark: float, taken_back: set[float]
+) -> Iterator[TranscriptEntry]:
+    """Those after a mark. The times of earlier ones that were rewound are added to `taken_back`."""
+    before: list[float] = []
+    for entry in entries:
+        if entry.kind == "rewind":
+            taken_back.update(at for at in before if 0 < entry.at <= at)
+        elif 0 < entry.at <= mark:
+            before.append(entry.at)
+            continue
+        yield entry
+
+
 def joined(conversations: Sequence[Sequence[TranscriptEntry]]) -> list[TranscriptEntry]:
     """Those of several briefs, in the order of time. What their chains share comes once."""
     whole: list[TranscriptEntry] = []
@@ -95,7 +109,7 @@ def continued(
     read: Sequence[TranscriptEntry],
     heard: Sequence[TranscriptEntry],
 ) -> list[TranscriptEntry]:
-    """`earlier`, then what has been `read` since, and what else the hub has `heard`.
+    """`earlier`, what has been `read` since, and what else the hub has `heard`, in order of time.
 
     A transcript may be late, damaged or gone, and no word of the operator's may be lost with it.
     """
@@ -107,7 +121,14 @@ def continued(
         at = said.pop(_plain(entry.text), None) if entry.kind in OPERATORS else None
         return at is not None and abs(entry.at - at) < _SAME_MOMENT_SECONDS
 
-    return [*earlier, *(each for each in new if not is_repeat(each))]
+    fresh = (each for each in new if not is_repeat(each))
+    # A session may have begun before the brief that it then took up.
+    timed = heapq.merge(
+        ((each.at, each) for each in earlier),
+        ((each.at or math.inf, each) for each in fresh),
+        key=itemgetter(0),
+    )
+    return [entry for _, entry in timed]
 
 
 def lacking(conversation: Sequence[TranscriptEntry], texts: Iterable[str]) -> list[TranscriptEntry]:
@@ -143,8 +164,9 @@ def _unread(
     for _, hook, row in pairs:
         if hook not in found and paired.setdefault(row, hook) == hook:
             found.add(hook)
-    # A host may join several messages into one, and a long key can't be mistaken.
-    found |= {hook for _, hook, _ in pairs if len(keys[hook]) >= _DISTINCT}
+    for _, hook, row in pairs:  # a host may join several messages into one
+        if hook not in found and len(keys[hook]) >= _DISTINCT:
+            found |= {hook} if _plain(heard[hook].text) in texts[row][1] else set()
     return (each for hook, each in enumerate(heard) if hook not in found)
 
 

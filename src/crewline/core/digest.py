@@ -78,7 +78,8 @@ def _plans(plans: Sequence[TranscriptEntry]) -> list[Passage]:
 
 def _standing_of(plan: TranscriptEntry) -> str:
     where = "on another device" if plan.device else ""
-    return ", in ".join(filter(None, [f"{plan.about} {where}".strip(), *map(token, plan.paths)]))
+    standing = plan.about if plan.about in ("approved", "proposed", "rejected") else ""
+    return ", in ".join(filter(None, [f"{standing} {where}".strip(), *map(token, plan.paths)]))
 
 
 def _standing(entries: Sequence[TranscriptEntry]) -> list[TranscriptEntry]:

@@ -186,7 +186,8 @@ class Work:
     host: str
     updated_at: float
     state: str
-    """`parked`, `ended`, a live session's state, `worker`, or `unseen` if it may be at work."""
+    """`parked`, `ended`, `worker`, a live session's state, `opening` in another terminal, or `unseen`
+    if it may be at work."""
     next_host: str | None
     """Where it goes on unless the operator says: its own host, or at a limit their fallback."""
 

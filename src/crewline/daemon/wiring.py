@@ -291,9 +291,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     handoffs = Handoffs(*base, team_tasks, roster, board, tasking, briefs, renewal, parking,
                         takeover, team_transfers)
     locating = Locating(places, adapters, roster, presence, board, workers, logs, briefs, parking)
-    welcome = Welcome(*base, roster, presence, mailboxes, board, briefs, parking, takeover)
+    welcome = Welcome(*base, roster, presence, board, briefs, parking, takeover)
     operations.register(
-        Continuing(*base, adapters, roster, presence, identity, workers, briefs, parking, locating),
+        Continuing(*base, adapters, roster, presence, identity, workers, briefs, parking, logs,
+                   locating, welcome),
         Moving(*base, roster, presence, board, tasking, logs, briefs, renewal, parking, handoffs,
                team_transfers),
     )
@@ -479,6 +480,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         renewal.turn_began,
         check_in.succeed,
         takeover.turn_began,
+        welcome.turn_began,
         check_in.turn_began,
     )
     # At a usage limit a handoff in place is given up, and only then is the work parked.

@@ -185,18 +185,22 @@ class Briefs(HubPart):
     def text(self, brief: Brief) -> str:
         return self._store.text(brief.id)
 
-    def text_for(self, brief: Brief, session: Session, room: int) -> str:
-        """Fitted anew if the session's window, or the `room` in bytes, is too small for it."""
+    def fitting_for(self, brief: Brief, session: Session, room: int) -> Callable[[], str]:
+        """Its text, fitted anew if the session's window or the `room` in bytes is too small.
+
+        What it returns may be called in a thread.
+        """
         window = self._adapters[session.host].usage(session).window
         text, room = self.text(brief), min(room, self.room(brief, window))
         if size_of(text) <= room or not brief.marks:  # another device's has none
-            return text
-        return self._rendering(brief, room)()[1]
+            return lambda: text
+        render = self._rendering(brief, room)
+        return lambda: render()[1]
 
     def framed_for(self, brief: Brief, session: Session) -> str:
         """For its host to put into the session's next request."""
         room = self._adapters[session.host].room_for_brief(session)
-        view = replace(self.view(brief), text=self.text_for(brief, session, room))
+        view = replace(self.view(brief), text=self.fitting_for(brief, session, room)())
         return frames.brief_frame(view, room)
 
     def room(self, brief: Brief, window: int | None) -> int:

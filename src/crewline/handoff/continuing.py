@@ -11,22 +11,23 @@ from typing import Annotated
 
 from pydantic import Field
 
-from crewline.core.agents import State
+from crewline.core.agents import Agent, State
 from crewline.core.briefs import Brief, Outcome, Parked, Reason
 from crewline.core.errors import Refusal
 from crewline.core.fitting import size_of
 from crewline.core.hosts import VENDORS, HostName
-from crewline.core.prompts import MAX_TITLE, OURS
+from crewline.core.prompts import MAX_TITLE
 from crewline.core.redaction import redacted
 from crewline.core.requests.basic import Line, Request
 from crewline.core.text import abridged, storable
 from crewline.core.views import Departure, SessionInfo, Work
 from crewline.core.wording import frames
 from crewline.handoff.briefs import MAX_LISTED, Briefs
-from crewline.handoff.conversation_logs import conversation_of
+from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
 from crewline.handoff.locating import Locating, Lookup, Source, key_of
 from crewline.handoff.parking import Parking
 from crewline.handoff.recall import session_of
+from crewline.handoff.welcome import OPENING, Welcome
 from crewline.hub.agents import Adapters, Presence, Roster
 from crewline.hub.base import Call, HubPart, Session, operator_acts, operator_looks
 from crewline.hub.base.sessions import PastSession, Process
@@ -68,7 +69,9 @@ class Continuing(HubPart):
     _workers: Workers
     _briefs: Briefs
     _parking: Parking
+    _logs: ConversationLogs
     _locating: Locating
+    _welcome: Welcome
 
     @operator_looks("sessions")
     async def sessions(self, call: Call, request: SessionsRequest) -> list[SessionInfo]:
@@ -97,7 +100,9 @@ class Continuing(HubPart):
 
         def step() -> str:
             brief = self._brief_for(source, lookup, is_moving=bool(request.host))
-            return self._briefs.save(brief, awaited_on=request.host or brief.awaited_on).id
+            if request.host:
+                self._welcome.expect(brief, request.host, self._locating.live(brief.conversation))
+            return brief.id
 
         brief = await self._briefs.written(await self._transactions.once(call, str, step))
         return self._departure(brief, lookup, request.host, call.link.hello.cwd)
@@ -123,7 +128,7 @@ class Continuing(HubPart):
             raise Refusal("ambiguous", f"{request.what} may be several. Give more of the id.")
         if not request.host:
             return source
-        if self._state(source) in (*_AT_WORK, "worker") and not request.may_interrupt:
+        if self._state(source) in (*_AT_WORK, "worker", "opening") and not request.may_interrupt:
             news = f"{self._agent_name(source)} has begun to work meanwhile."
             raise Refusal("conflict", f"{news} Run the command again to decide.")
         if not isinstance(source, PastSession):
@@ -154,7 +159,7 @@ class Continuing(HubPart):
             return next(waiting, None) or self._parking.describe(agent, source)
         if self._parking.has_work(agent, source):
             return self._parking.take_from(agent, source, None, Parked())
-        return self._parking.describe(agent, source)
+        return self._parking.halt(source, self._parking.describe(agent, source))
 
     def _is_better_resumed(self, brief: Brief, host: str | None) -> bool:
         """It then has all that it had, unless it is nearly full or open in another terminal."""
@@ -186,20 +191,23 @@ class Continuing(HubPart):
         )
 
     def _state(self, source: Source) -> str:
+        if (agent := self._agent(source)) and self._parking.is_reserved(agent.id):
+            return "opening"
         if isinstance(source, Session):
             return "worker" if source.worker_id else source.state.value
         if isinstance(source, Brief):
             return "parked" if source.parked.waiting_ids else "ended"
-        is_unknown = not self._roster.bound_to(source.conversation)
+        is_unknown = not self._logs.has_followed(source.conversation)
         is_recent = source.updated_at > self._clock.now() - _UNSEEN_SECONDS
         return "unseen" if is_unknown and is_recent else "ended"
 
-    def _agent_name(self, source: Source) -> str:
+    def _agent(self, source: Source) -> Agent | None:
         if isinstance(source, PastSession):
-            agent = self._roster.lookup(self._roster.bound_to(source.conversation) or "")
-        else:
-            agent = self._roster.lookup(source.agent_id)
-        return agent.name if agent else ""
+            return self._roster.lookup(self._roster.bound_to(source.conversation) or "")
+        return self._roster.lookup(source.agent_id)
+
+    def _agent_name(self, source: Source) -> str:
+        return agent.name if (agent := self._agent(source)) else ""
 
     @staticmethod
     def _holds_work(folder: str, brief: Brief) -> bool:
@@ -223,4 +231,4 @@ def _prompt(brief: Brief, *, is_resumed: bool) -> str:
     if _is_answered(brief):
         then = "Its last request was answered: say in brief where things stand and what is left."
     knows = "has the facts" if is_resumed else "has what came before"
-    return f"{OURS}The operator continues this work here, and brief {brief.id} {knows}. {then}"
+    return f"{OPENING}{brief.id} {knows}. {then}"

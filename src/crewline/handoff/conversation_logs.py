@@ -39,6 +39,9 @@ class ConversationLogs(Part):
     def change(self, session: Session, **changes: Any) -> None:
         self._save(session, replace(self.of(session), **changes))
 
+    def has_followed(self, conversation: str) -> bool:
+        return bool(self._store.journal(conversation).turns)
+
     def prompts_of(self, session: Session) -> list[str]:
         return [each.text for each in self._store.prompts(conversation_of(session), 0)]
 

@@ -106,7 +106,7 @@ class Locating(Part):
         parked_ids = {each.id for each in parked}
         if parked_ids & set(map(key_of, recent)):
             return [each for each in found if key_of(each) in parked_ids][:_MAX_CHOICES]
-        return recent[:_MAX_CHOICES]
+        return [*recent, *(each for each in found if key_of(each) in parked_ids)][:_MAX_CHOICES]
 
     def time_of(self, source: Source, lookup: Lookup) -> float:
         if isinstance(source, Brief):
@@ -189,7 +189,7 @@ class Locating(Part):
         raise Refusal("invalid", f"{task.id} {why}, and has no session to go on from. {way_out}")
 
     def _of_brief(self, brief: Brief, lookup: Lookup) -> Source:
-        if brief.parked.waiting_ids or brief.awaited_on:
+        if brief.parked.waiting_ids:
             return brief
         tasks = filter(None, map(self._board.tasks.get, brief.parked.task_ids))
         if task := next((each for each in tasks if each.state not in ENDED), None):

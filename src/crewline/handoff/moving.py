@@ -7,7 +7,7 @@ from pydantic import Field
 
 from crewline.core import names
 from crewline.core.agents import Agent
-from crewline.core.briefs import Brief, Parked
+from crewline.core.briefs import Brief, ConversationLog, Outcome, Parked
 from crewline.core.errors import Refusal
 from crewline.core.hosts import VENDORS
 from crewline.core.requests.basic import Request, Short
@@ -74,12 +74,17 @@ class Moving(HubPart):
             raise Refusal("invalid", f"{agent.name} has it already. Name another, or queue.")
         has_work = session and self._parking.has_work(agent, session)
         if not has_work and (brief := self._waiting(agent)):
+            if is_for_team:
+                self._parking.retitle_for_team(brief)
             self._parking.reassign(brief, assignee or "")
             parked = replace(brief.parked, is_for_team=is_for_team or brief.parked.is_sent)
             brief = self._briefs.save(brief, parked=parked)
             self._transfers.send_soon(brief)
             return brief
-        if not (session and (has_work or self._logs.of(session).requests)):
+        log = self._logs.of(session) if session else ConversationLog()
+        if not has_work and (log.heir or log.outcome is Outcome.PARKED):
+            raise Refusal("invalid", f"{agent.name}'s work has moved on. See `crewline tasks`.")
+        if not (session and (has_work or log.requests)):
             raise Refusal("invalid", f"{agent.name} has no work in hand here. See {instead}`.")
         if session.worker_id:
             self._events.worker_relieved(session.worker_id)

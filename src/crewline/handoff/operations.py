@@ -1,5 +1,6 @@
 """The `handoff` tool, reading briefs, and what briefs add to `task` and `tasks`."""
 
+import asyncio
 from dataclasses import replace
 from typing import Annotated, Protocol
 
@@ -171,6 +172,6 @@ class Handoffs(HubPart):
         briefs = [await self._briefs.written(each.id) for each in self._briefs.of_task(task.id)]
         views = [self._briefs.view(each, with_text=True) for each in briefs]
         if views and call.session and call.is_from_model:
-            text = self._briefs.text_for(briefs[-1], call.session, frames.BRIEF_PAGE_BYTES)
-            views[-1] = replace(views[-1], text=text)
+            fit = self._briefs.fitting_for(briefs[-1], call.session, frames.BRIEF_PAGE_BYTES)
+            views[-1] = replace(views[-1], text=await asyncio.to_thread(fit))
         return replace(task, briefs=views)

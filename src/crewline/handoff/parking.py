@@ -24,6 +24,7 @@ from crewline.workers.service import Workers
 _RESERVED_SECONDS = 600
 """A host that has been opened may first ask its operator to log in, or to trust the folder."""
 _MOVED = "The operator moved the work."
+_SHARES_ALL = "handoff.share_conversation"
 _AT_WORK = (State.WORKING, State.WAITING)
 
 
@@ -61,8 +62,13 @@ class Parking(Part):
     def take_from(
         self, agent: Agent, session: Session, assignee: str | None, parked: Parked, **fields: Any
     ) -> Brief:
-        """At the operator's wish. A turn that is running may change nothing more."""
-        brief = self._park(agent, session, Reason.MOVED, parked, assignee, **fields)
+        """At the operator's wish."""
+        return self.halt(
+            session, self._park(agent, session, Reason.MOVED, parked, assignee, **fields)
+        )
+
+    def halt(self, session: Session, brief: Brief) -> Brief:
+        """A turn that is running may change nothing more, since its work goes on from a brief."""
         if session.state in _AT_WORK:
             self._presence.remember(session, moved_with=brief.id)
         return brief
@@ -82,6 +88,14 @@ class Parking(Part):
             elif assignee is not None or task.assignee not in ("", brief.agent_id):
                 self._board.submit(Edit(operator, task.id, assignee=assignee or ""))
 
+    def retitle_for_team(self, brief: Brief) -> None:
+        """A title that was made from any of the prompts must not take that one off this device."""
+        task = self._board.tasks.get(brief.parked.stand_in_id)
+        author = self._roster.lookup(brief.agent_id) or brief.project_id
+        if task and not (task.is_shared or self._settings.value(_SHARES_ALL, author)):
+            title = prompts.title_for([brief.journal.first_request, *brief.journal.requests])
+            self._board.run(Edit(CREWLINE, task.id, title=title or None))
+
     def reserve(self, agent_id: str) -> None:
         """The operator is about to go on as this agent, so no worker may."""
         self._reserved_until[agent_id] = self._clock.now() + _RESERVED_SECONDS
@@ -90,7 +104,10 @@ class Parking(Part):
         self._reserved_until.pop(agent_id, None)
 
     def is_reserved(self, agent_id: str) -> bool:
-        return self._reserved_until.get(agent_id, 0) > self._clock.now()
+        """Parked work stays so over a restart of the hub, by its brief."""
+        parked = (each for each in self._briefs.unfinished.values() if each.agent_id == agent_id)
+        ends = [each.changed_at + _RESERVED_SECONDS for each in parked if each.awaited_on]
+        return max([self._reserved_until.get(agent_id, 0), *ends]) > self._clock.now()
 
     def has_work(self, agent: Agent, session: Session) -> bool:
         return self._has_work(agent, session, is_mid_turn=session.state in _AT_WORK)
@@ -227,7 +244,7 @@ class Parking(Part):
         log = brief.journal
         is_own = brief.reason is Reason.HANDED or not (log.is_unanswered and log.requests)
         asked = [log.first_request, *log.requests]
-        if not is_for_team or self._settings.value("handoff.share_conversation", agent):
+        if not is_for_team or self._settings.value(_SHARES_ALL, agent):
             asked = [log.first_request, *(self._logs.prompts_of(session) or log.requests)]
         job = prompts.title_for([each for each in asked if each not in log.interrupted])
         wording = (brief.title, brief.words, agent.summary if is_own else "", job, agent.summary)

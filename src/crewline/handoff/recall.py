@@ -57,7 +57,12 @@ class Recall(Part):
         if len(sources) < len(brief.journal.sources):
             warning = "An earlier brief has been tidied away, and what was said before it is lost."
             brief = replace(brief, warnings=(*brief.warnings, warning))
-        marks = dict(sorted(pair for each in sources for pair in each.brief.marks.items()))
+        home = self._places.home
+        intact = [s.brief for s in sources if archive.path_of(home, s.brief.id).exists()]
+        if any(each.brief.marks and each.brief not in intact for each in sources):
+            warning = "An earlier brief's conversation is gone. Its text is given as a summary."
+            brief = replace(brief, warnings=(*brief.warnings, warning))
+        marks = dict(sorted(pair for each in intact for pair in each.marks.items()))
         mark = marks.get(brief.conversation, Mark())
         hooked = self._store.prompts(brief.conversation, mark.seq)
         heard = [TranscriptEntry("prompt", each.text, at=each.at) for each in hooked]
@@ -99,10 +104,12 @@ class Recall(Part):
         self, brief: Brief, sources: Sequence[_Source], heard: Conversation, mail: Conversation
     ) -> tuple[Brief, Conversation]:
         home, mark = self._places.home, brief.marks[brief.conversation]
-        earlier = conversation.joined([_conversation_of(home, each) for each in sources])
         entries = self._adapters[brief.host].entries(session_of(brief))
-        new = (each for each in entries if not 0 < each.at <= mark.at)
+        taken_back: set[float] = set()
+        new = conversation.since(entries, mark.at, taken_back)
         read, unkept = conversation.bounded(_with_images_saved(new, home))
+        chains = [*(_conversation_of(home, each) for each in sources), *_pasted(home, read)]
+        earlier = [each for each in conversation.joined(chains) if each.at not in taken_back]
         warnings = [each.text for each in read if each.kind == "warning"]
         read = [_cleaned(each, brief.worktree) for each in read if each.kind != "warning"]
         whole = conversation.continued(earlier, read, heard)
@@ -128,11 +135,18 @@ class Recall(Part):
 
 
 def _conversation_of(home: Path, source: _Source) -> Conversation:
-    kept = archive.read(home, source.brief.id)
-    if kept or source.brief.marks:
-        return kept
     brief = source.brief
+    if archive.path_of(home, brief.id).exists():
+        return archive.read(home, brief.id)
     return [TranscriptEntry("summary", source.text, at=brief.created_at, device=brief.device)]
+
+
+def _pasted(home: Path, read: Conversation) -> Iterator[Conversation]:
+    """What lies behind each brief in a prompt. One that is not kept here has only its text."""
+    for entry in read:
+        for brief_id in prompts.briefs_in(entry.text) if entry.kind == "prompt" else ():
+            text = redacted(storable(entry.text))
+            yield archive.read(home, brief_id) or [TranscriptEntry("summary", text, at=entry.at)]
 
 
 def _with_images_saved(entries: Iterable[TranscriptEntry], home: Path) -> Iterator[TranscriptEntry]:

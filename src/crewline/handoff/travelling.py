@@ -14,7 +14,7 @@ from crewline.core import conversation
 from crewline.core.briefs import Brief
 from crewline.core.digest import digest
 from crewline.core.text import listed
-from crewline.core.transcript import OPERATORS, Findings, TranscriptEntry, shortened
+from crewline.core.transcript import OPERATORS, Findings, TranscriptEntry, findings, shortened
 from crewline.handoff import archive, writing
 
 _LAST_REPLY, _FAILURES = 4000, 5
@@ -37,7 +37,8 @@ def outgoing(brief: Brief, device: str, room: int, home: Path, *, shares_all: bo
     if not (shares_all and whole):
         going = conversation.lacking([], [log.first_request, *log.interrupted, *log.requests])
         stayed = _what_stays(whole, going, device)
-        brief = replace(brief, findings=_end_of(brief.findings))
+        named = findings([], (each.text for each in going)).references
+        brief = replace(brief, findings=replace(_end_of(brief.findings), references=named))
     brief = replace(brief, marks={}, warnings=(*brief.warnings, *filter(None, [stayed])))
     going = _from_device(going, device)
     _, text = writing.written(brief, digest(going), room, home)
@@ -64,12 +65,12 @@ def _from_device(entries: Sequence[TranscriptEntry], device: str) -> list[Transc
     ]
 
 
-def _end_of(findings: Findings) -> Findings:
+def _end_of(found: Findings) -> Findings:
     return replace(
-        findings,
-        last_reply=shortened(findings.last_reply, _LAST_REPLY),
-        last_steps=tuple(_WHY.sub(r"\1)", each) for each in findings.last_steps),
-        failures=findings.failures[-_FAILURES:],
+        found,
+        last_reply=shortened(found.last_reply, _LAST_REPLY),
+        last_steps=tuple(_WHY.sub(r"\1)", each) for each in found.last_steps),
+        failures=found.failures[-_FAILURES:],
     )
 
 

@@ -8,7 +8,6 @@ import re
 
 from crewline.core.briefs import CONTINUES, Brief
 from crewline.core.prompts import OURS
-from crewline.core.text import listed
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import conversation_of
 from crewline.handoff.parking import Parking
@@ -16,10 +15,12 @@ from crewline.handoff.takeover import Takeover
 from crewline.hub.agents import Presence, Roster
 from crewline.hub.base import HubPart, Session
 from crewline.hub.board import Board
-from crewline.hub.mail import Mailboxes
 
-_NAMED = re.compile(r"\bbrief (b-[0-9a-z]{12})\b")
+OPENING = f"{OURS}The operator continues this work here, and brief "
+_NAMED = re.compile(re.escape(OPENING) + r"(b-[0-9a-z]{12})\b")
+_LATEST_BRIEFS = 50
 _PLACING_SECONDS = 5
+_TOO_LATE = "Crewline: this work has gone on in another session meanwhile. Say so, and do no more."
 
 
 class Welcome(HubPart):
@@ -27,11 +28,28 @@ class Welcome(HubPart):
 
     _roster: Roster
     _presence: Presence
-    _mailboxes: Mailboxes
     _board: Board
     _briefs: Briefs
     _parking: Parking
     _takeover: Takeover
+
+    def expect(self, brief: Brief, host: str, former: Session | None) -> None:
+        """In place of any session that was opened for the same agent, and has not yet arrived."""
+        for each in self._briefs.latest(brief.project_id, _LATEST_BRIEFS):
+            if each.agent_id == brief.agent_id and each.awaited_on:
+                self._briefs.save(each, awaited_on="")
+        self._briefs.save(brief, awaited_on=host)
+        self._parking.reserve(brief.agent_id)
+        if former:
+            self._presence.remember(former, leaves_with=brief.id)
+
+    def turn_began(self, session: Session, request: str) -> None:
+        """The operator has gone on in the old terminal after all, so its brief is out of date."""
+        if request and (brief := self._briefs.get(session.notes.get("leaves_with") or "")):
+            self._presence.remember(session, leaves_with=None)
+            if brief.awaited_on:
+                self._briefs.save(brief, awaited_on="")
+                self._parking.unreserve(brief.agent_id)
 
     def conversation_began(self, session: Session, conversation: str) -> None:
         self._arrive(session, session.notes.get("opened_for", ""))
@@ -48,8 +66,11 @@ class Welcome(HubPart):
     async def prompted(self, session: Session, prompt: str) -> str:
         """The opening, if this prompt is what shows that the session is awaited."""
         was_told = bool(session.notes.get("opens_with"))
-        if named := prompt.startswith(OURS) and _NAMED.search(prompt):
+        if named := _NAMED.match(prompt):
             self._transactions.soon(lambda: self._arrive(session, named[1]))
+            if session.notes.get("came_for") != named[1]:
+                self._presence.remember(session, moved_with=named[1])
+                return _TOO_LATE
         if (brief := self._briefs.get(session.notes.get("opens_with") or "")) is None:
             return ""
         name = f"Crewline: you are now {self._roster.get(session.agent_id).name}."
@@ -66,18 +87,14 @@ class Welcome(HubPart):
             return
         brief = self._briefs.save(brief, awaited_on="")
         self._parking.unreserve(brief.agent_id)
-        if taken := self._taken(brief, session):
-            news = f"Someone else has taken {listed(taken)} meanwhile. Say so, and do nothing more."
-            self._mailboxes.notify(session.agent_id, news)
-        else:
+        if not self._is_taken(brief, session):
             self._takeover.succeed(session, brief, is_operators_wish=True)
-            self._presence.remember(session, opens_with=brief.id)
+            self._presence.remember(session, opens_with=brief.id, came_for=brief.id)
 
-    def _taken(self, brief: Brief, session: Session) -> list[str]:
+    def _is_taken(self, brief: Brief, session: Session) -> bool:
         """A claim of its author's does not count, if it has only outlasted a quiet exit."""
-        return [
-            task.id
+        return any(
+            task.holder_id != brief.agent_id or task.id not in brief.parked.waiting_ids
             for task in filter(None, map(self._board.tasks.get, brief.parked.task_ids))
             if task.holder_id != session.agent_id and self._presence.is_online(task.holder_id)
-            if task.holder_id != brief.agent_id or task.id not in brief.parked.waiting_ids
-        ]
+        )

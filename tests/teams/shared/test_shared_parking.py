@@ -129,3 +129,18 @@ async def test_a_shared_conversation_is_never_this_operators_even_a_handoff_late
     ours, _, theirs = (await laptop.briefs(2))[-1].text.partition("## What another device's")
     assert "> Take what the desk has left" in ours
     assert ("legacy" in ours, "> Never touch legacy.py" in theirs) == (False, True)
+
+
+async def test_a_title_takes_no_middle_prompt_off_the_device(desk, laptop):
+    eve = await desk.claude("eve")
+    for prompt in ("Add discounts now", "Rename the secret project, see CART-7", "ok"):
+        await eve.stop()
+        await eve.prompt(prompt)
+    await eve.hit_limit()
+    (task,) = (await desk.briefs(1))[0].tasks
+
+    await desk.operator("handoff.move", agent="eve", to="team")
+    await until(lambda: task in laptop.hub.board.table.tasks)
+
+    seen = repr([await laptop.task(task), await laptop.briefs(1)])
+    assert ("Add discounts now" in seen, "secret" in seen, "CART-7" in seen) == (True, False, False)

@@ -8,7 +8,7 @@ import re
 
 from crewline.hosts.transcripts import Row, objects, text_at
 
-HOSTS_TAG = re.compile(r"<(?:[a-z]+-[a-z-]+|channel)[ >]")
+HOSTS_TAG = re.compile(r"<(?!crewline-brief )(?:[a-z]+-[a-z-]+|channel)[ >]")
 """The start of a text that the host has made."""
 
 _INTERRUPTED = "[Request interrupted by user"

@@ -105,6 +105,10 @@ class SessionNotes(TypedDict, total=False):
     was_reminded: bool
     opened_for: str
     """The brief that its environment names, where a hook may come before its bridge."""
+    came_for: str
+    """The brief whose work `crewline continue` has given it."""
+    leaves_with: str | None
+    """The brief with which its work is about to go on in another terminal."""
     opens_with: str | None
     """The brief from which `crewline continue` has started it, until its first turn begins."""
     moved_with: str | None
