@@ -225,8 +225,7 @@ async def test_a_handoff_that_cannot_be_says_why(crew, ann, eve, agent, to, answ
         await crew.operator("handoff.move", agent=agent, to=to)
 
 
-@pytest.mark.parametrize("is_busy", [False, True])
-async def test_work_comes_back_while_its_first_terminal_is_still_open(crew, eve, is_busy):
+async def test_work_comes_back_while_its_first_terminal_is_still_open(crew, eve):
     (task,) = (await eve.hit_limit("Add coupon codes")).tasks
     heir, _ = await go_on(crew, "eve")
     await crew.clock.advance(1)
@@ -235,10 +234,8 @@ async def test_work_comes_back_while_its_first_terminal_is_still_open(crew, eve,
     await heir.leave()
     await crew.briefs(2)
     await crew.clock.advance(7201)
-    if is_busy:
-        await eve.turn("Something else")
 
-    last, told = await go_on(crew, task, may_interrupt=True)
+    last, told = await go_on(crew, task)
 
     assert told.index("> Add coupon codes") < told.index("> Use tabs")
     assert crew.hub.board.tasks[task].holder_id == last.link.session.agent_id

@@ -213,6 +213,7 @@ async def test_a_conversation_that_is_gone_is_named_and_costs_no_rule(world, tal
 async def test_a_prompt_that_starts_like_another_is_not_taken_for_it(crew, eve):
     start = "Here is the output of the failing job, please look at all of it with great care: "
     await eve.turn(f"{start}fix the tax")
+    await crew.clock.advance(1)
     await eve.member.prompt(f"{start}never touch billing.py")  # the transcript never gets it
     await eve.member.hit_limit()
 

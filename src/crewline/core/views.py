@@ -186,8 +186,8 @@ class Work:
     host: str
     updated_at: float
     state: str
-    """`parked`, `ended`, `worker`, a live session's state, `opening` in another terminal, or `unseen`
-    if it may be at work."""
+    """`parked`, `ended`, `worker`, or a live session's state. It is `opening` if another terminal
+    has just been opened for it, and `unseen` if it may be at work out of our reach."""
     next_host: str | None
     """Where it goes on unless the operator says: its own host, or at a limit their fallback."""
 

@@ -94,7 +94,8 @@ class Parking(Part):
         author = self._roster.lookup(brief.agent_id) or brief.project_id
         if task and not (task.is_shared or self._settings.value(_SHARES_ALL, author)):
             title = prompts.title_for([brief.journal.first_request, *brief.journal.requests])
-            self._board.run(Edit(CREWLINE, task.id, title=title or None))
+            operator = actor(self._roster.operator_of(brief.project_id))
+            self._board.run(Edit(operator, task.id, title=title or None))
 
     def reserve(self, agent_id: str) -> None:
         """The operator is about to go on as this agent, so no worker may."""
