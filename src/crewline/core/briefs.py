@@ -11,6 +11,7 @@ from crewline.core.transcript import Findings
 
 CONTINUES = "CREWLINE_CONTINUES"
 """The variable that names the brief for which `crewline continue` has opened a host."""
+REFUSAL = "Crewline is moving this work to a fresh session, so this did not run. End your turn now."
 MAX_OPEN_REQUESTS = 5
 _MAX_TURNS, _MAX_SOURCES = 200, 10
 _SLACK_SECONDS = 2

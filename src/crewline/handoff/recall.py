@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from crewline.core import conversation, prompts
-from crewline.core.briefs import IN_PLACE, Brief, ConversationLog, Mark, Outcome
+from crewline.core.briefs import IN_PLACE, REFUSAL, Brief, ConversationLog, Mark, Outcome
 from crewline.core.digest import digest
 from crewline.core.fitting import SAID, Passage, Sections
 from crewline.core.redaction import redacted
@@ -168,6 +168,7 @@ def _cleaned(entry: TranscriptEntry, worktree: str) -> TranscriptEntry:
     elif entry.kind == "tool" and top != "/":
         text, paths = text.replace(top, ""), tuple(each.removeprefix(top) for each in paths)
     tool = storable(entry.tool)
+    result = result.replace(REFUSAL, "It came during a handoff.")  # or the successor would obey it
     return replace(entry, text=text, tool=tool, result=result, about=about, paths=paths)
 
 

@@ -28,7 +28,6 @@ from crewline.hub.mail import Mailboxes, Waking
 
 NARRATIVE_SECONDS = 60
 STALL_SECONDS = 2 * NARRATIVE_SECONDS
-REFUSAL = "Crewline is moving this work to a fresh session, so this did not run. End your turn now."
 _PAUSED = f"after {MAX_UNATTENDED} handoffs in a row with no prompt from you"
 
 

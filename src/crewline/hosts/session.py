@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crewline.core.agents import Activity, Agent, State
-from crewline.core.briefs import Brief, BriefState, Reason
+from crewline.core.briefs import REFUSAL, Brief, BriefState, Reason
 from crewline.core.context import Gauge
 from crewline.core.mail import WITH_HOST
 from crewline.core.prompts import OURS
@@ -25,7 +25,7 @@ from crewline.core.text import listed
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.parking import Parking
-from crewline.handoff.renewal import NARRATIVE_SECONDS, REFUSAL, NarrativeRequest, Renewal
+from crewline.handoff.renewal import NARRATIVE_SECONDS, NarrativeRequest, Renewal
 from crewline.handoff.takeover import Takeover
 from crewline.handoff.welcome import Welcome
 from crewline.hub.agents import Presence, Roster, operator_id

@@ -16,6 +16,7 @@ from crewline.hosts.transcripts import Row, at, objects, text_at, text_of, time_
 
 _PLAN_MODE = "Plan mode is on: change nothing until the operator has approved a plan."
 _MENTIONS = ("file", "directory", "already_read_file", "pdf_reference")
+_IMAGE_SOURCE = re.compile(r"^\[Image: source: (.+?)(?:, original \d.*)?\]$", re.MULTILINE)
 _SUMMARY_OPENING = re.compile(
     r"This session is being continued.*\s*(?:<system-reminder>\n.*\n.*\n)?"
 )
@@ -133,13 +134,23 @@ class _Reader:
 
     def _companion(self, row: Row, text: str, when: float) -> Entries:
         """What the host adds to a prompt or a call, or says by itself."""
-        if row.get("sourceToolUseID") or text.startswith("[Image") or words.looks_made(text):
-            return  # a skill's body, an image's source, or a reminder
+        if row.get("sourceToolUseID") or words.looks_made(text):
+            return  # a skill's body, or a reminder
+        if text.startswith("[Image"):
+            self._name_sources(_IMAGE_SOURCE.findall(text))
+            return
         if self._held and self._is_command and not self._held[0].result:
             self._held[0] = replace(self._held[0], result=text.strip())
         elif text:
             yield from self._release()
             yield TranscriptEntry("notice", text, at=when)
+
+    def _name_sources(self, files: list[str]) -> None:
+        """The host may have shrunk an image, so the file that was pasted is worth knowing."""
+        places = [place for place, each in enumerate(self._held) if each.image]
+        for place, file in zip(places, files, strict=False) if len(files) == len(places) else ():
+            image = self._held[place]
+            self._held[place] = replace(image, text=f"{image.text}, pasted from {file}")
 
     def _attachment(self, row: Row, attached: Row) -> Entries:
         kind = text_at(attached, "type")
