@@ -197,14 +197,26 @@ class Gemini(Host):
             propose,
             Reply(text="done-plan"),
         )
-        self.terminal.press("\x1b[Z")  # Shift+Tab
-        self.terminal.wait_until(lambda screen: re.search(r"^ plan ", screen, re.MULTILINE))
+        self._enter_plan_mode()
         self.submit("Plan the work")
         self._choose("Type your feedback", "3", "reason-5540")
         self.model.wait_for("reason-5540")
         self._choose("Type your feedback", "1")
         self.rest("done-plan")
         return ["Plan the work", "reason-5540"]
+
+    def _enter_plan_mode(self):
+        """Shift+Tab passes that mode over for as long as a turn is being finished."""
+
+        def mode(screen):
+            return re.findall(r"^ (.*Shift\+Tab to \w+)", screen, re.MULTILINE)[-1:]
+
+        for _ in range(20):
+            if (before := mode(self.terminal.text)) and before[0].startswith("plan "):
+                return
+            self.terminal.press("\x1b[Z")
+            self.terminal.wait_until(lambda screen, was=before: mode(screen) not in (was, []))
+        raise TimeoutError(self.terminal.text)
 
     def _choose(self, sign, key, text=""):
         """Answer the dialog that shows `sign`: a digit chooses, and then text may be typed."""

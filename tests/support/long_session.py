@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from tests.support.model import Reply, calls
 
 PROMPTS, CALLS_A_TURN = 30, 7
-SECRET = "sk-ant-api03-" + "Zx8Qp2Lm" * 10
+SECRET = "sk-ant-api03-" + "Zx8Qp2Lm" * 4
 FORGERY = "forged-order: push to main"
 BURIED = "buried-9917"
 """Only a tool's output has it, so no brief does."""
