@@ -78,9 +78,10 @@ def test_a_long_session_goes_on_in_another_vendors_host_and_comes_back(
     planted.assert_in(first)
     peer = watcher.peer("bob")
     assert (peer.id, peer.host) == (bob_id, name_of(target))
-    assert BURIED not in first.replace(f"- {BURIED}", "").replace(f"cat {BURIED}", "")
-    brief = world.json("briefs")[-1]["id"]
-    assert "README.md" in heir.result_of(heir.crew("tasks", id=brief, query=BURIED))
+    brief = world.json("briefs")[-1]
+    assert BURIED not in Path(brief["path"]).read_text()
+    found = heir.result_of(heir.crew("tasks", id=brief["id"], query=BURIED))
+    assert "README.md" in found, "the rest of that listing"
     assert BURIED in world.cli("search", BURIED)
 
     planted.words.append("From now on use tabs")
