@@ -239,3 +239,28 @@ async def test_work_comes_back_while_its_first_terminal_is_still_open(crew, eve)
 
     assert told.index("> Add coupon codes") < told.index("> Use tabs")
     assert crew.hub.board.tasks[task].holder_id == last.link.session.agent_id
+
+
+async def test_the_first_terminal_learns_with_its_next_prompt_what_was_said_meanwhile(crew, eve):
+    await eve.hit_limit("Add coupon codes")
+    heir, _ = await go_on(crew, "eve")
+    await heir.prompt("Use tabs")
+    await heir.stop()
+    await heir.leave()
+    await crew.briefs(2)
+    await crew.clock.advance(7201)
+
+    assert "> Use tabs" in await eve.ask("Carry on")
+    assert "crewline-brief" not in await eve.ask("And the tests")
+
+
+async def test_hosts_at_a_limit_are_told_with_their_times(crew, eve):
+    brief = await eve.hit_limit("Add coupon codes")
+
+    assert (await operate(crew, "continue.find"))[0].limited_until == {"claude": brief.resume_at}
+
+
+@pytest.mark.parametrize(("typed", "hint"), [("codex", "--in codex"), ("evee", "Did you mean eve")])
+async def test_a_slip_gets_a_hint(crew, eve, typed, hint):
+    with pytest.raises(Refusal, match=hint):
+        await operate(crew, "continue.find", what=typed)

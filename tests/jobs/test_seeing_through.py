@@ -1,6 +1,8 @@
 """A staffed task gets done, whatever becomes of its workers."""
 
+import asyncio
 import itertools
+import re
 from dataclasses import replace
 
 import pytest
@@ -199,3 +201,20 @@ async def test_a_worker_starts_at_once_on_a_clock_that_never_stands_still(crew, 
     worker = await theatre.next(await theatre.staff())
 
     assert "> Please: Build it." in worker.prompts[0]
+
+
+async def test_the_operator_takes_over_with_all_that_they_told_the_worker(crew, theatre):
+    task = await crew.operator("task", action="create", title="Fix it", text="Never add sleeps.")
+    await theatre.do("staff", task.id, DEV, str(crew.world.project))
+    worker = await theatre.next(task.id)
+    await crew.hub.transactions.commit(
+        lambda: crew.hub.workers.deliver(worker.worker_id, "Use tabs")
+    )
+    asked = {"what": task.id, "host": "claude", "may_interrupt": True}
+
+    beginning = asyncio.create_task(crew.operator("continue.begin", **asked))
+    await worker.ends()
+    await until(crew, beginning.done)
+
+    for words in ("Never add sleeps.", "Use tabs"):
+        assert re.search(rf"\d\. The operator.*:\n> {words}", beginning.result().brief.text)

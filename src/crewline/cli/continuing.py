@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -13,7 +14,7 @@ from crewline.cli.calling import call
 from crewline.cli.terminal import age, dotted, exit_if_json, line, print_table, say, warn
 from crewline.core.briefs import CONTINUES
 from crewline.core.errors import Refusal
-from crewline.core.text import harmless, listed, quoted, suggestion
+from crewline.core.text import duration, harmless, listed, quoted, suggestion
 from crewline.core.views import BriefInfo, Departure, SessionInfo, Work
 from crewline.hosts import registry
 from crewline.system import processes
@@ -65,6 +66,8 @@ def continue_(
     how = "its own session" if departure.resumed else f"brief {departure.brief.id}"
     say(f"{departure.brief.agent} goes on in {registry.HOSTS[host].title}, from {how}.")
     warn(*departure.brief.warnings)
+    if limit := _limit(work, host):
+        warn(f"{host} is {limit}, unless this terminal uses another account.")
     arguments = registry.HOSTS[host].opening(departure.prompt, departure.resumed)
     variables = {CONTINUES: departure.brief.id, "PWD": departure.cwd}
     processes.become([program, *arguments], departure.cwd, os.environ | variables)
@@ -139,9 +142,16 @@ def _chosen(found: Sequence[Work], typed: str) -> Work:
 def _ask_for_host(work: Work) -> str:
     installers = registry.installers(Home())
     ready = [name for name, each in installers.items() if each.program and each.is_installed()]
-    hosts = sorted(ready or installers, key=lambda name: name == work.host)
+    limits = work.limited_until
+    hosts = sorted(ready or installers, key=lambda name: (limits.get(name, 0), name == work.host))
     why = "is at a usage limit" if work.host in installers else "is no host that can be opened"
-    return hosts[_pick(f"{work.host} {why}", hosts, "Name a host with --in.")]
+    choices = [dotted(name, _limit(work, name)) for name in hosts]
+    return hosts[_pick(f"{work.host} {why}. Go on in", choices, "Name a host with --in.")]
+
+
+def _limit(work: Work, host: str) -> str:
+    until = work.limited_until.get(host)
+    return f"at its usage limit for {duration(until - time.time())} more" if until else ""
 
 
 def _pick(lead: str, choices: Sequence[str], way_out: str) -> int:

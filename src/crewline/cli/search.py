@@ -36,6 +36,10 @@ def search(
         say(f"In full: {line(hit.command)}\n" if hit.command else "", "dim")
     if not found.hits:
         say("Nothing has all of these words." + ("" if everywhere else " --all looks everywhere."))
+        say(
+            "A session is searched once it has a brief: `crewline continue --print` writes one.",
+            "dim",
+        )
     elif found.remaining:
         say(rest, "dim")
 

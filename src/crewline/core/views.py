@@ -190,6 +190,8 @@ class Work:
     has just been opened for it, and `unseen` if it may be at work out of our reach."""
     next_host: str | None
     """Where it goes on unless the operator says: its own host, or at a limit their fallback."""
+    limited_until: dict[str, float]
+    """The hosts that are at a usage limit whose end is known."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -279,7 +279,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Handoffs
     logs = ConversationLogs(brief_store, clock, roster, presence)
     brief_facts = BriefFacts(places, mail, roster, board, leasing, edits)
-    recall = Recall(places, brief_store, mail, adapters)
+    recall = Recall(places, brief_store, mail, adapters, board)
     briefs = Briefs(*base, brief_store, adapters, roster, activity, board, logs, brief_facts,
                     recall)
     renewal: Renewal = Renewal(*base, adapters, roster, presence, mailboxes, waking, logs,
@@ -549,7 +549,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.worker_changed.subscribe(
         oversight.worker_changed, toolbox.worker_changed, runs.worker_changed
     )
-    events.worker_relieved.subscribe(oversight.relieve)
+    events.worker_relieved.subscribe(parking.worker_relieved, oversight.relieve)
     events.brief_written.subscribe(parking.brief_written, watch.brief_written, oversight.look_again)
     events.brief_written.subscribe(transfers.send_soon)
     events.job_changed.subscribe(

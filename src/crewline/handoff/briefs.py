@@ -197,9 +197,9 @@ class Briefs(HubPart):
         render = self._rendering(brief, room)
         return lambda: render()[1]
 
-    def framed_for(self, brief: Brief, session: Session) -> str:
+    def framed_for(self, brief: Brief, session: Session, room: int = 0) -> str:
         """For its host to put into the session's next request."""
-        room = self._adapters[session.host].room_for_brief(session)
+        room = room or self._adapters[session.host].room_for_brief(session)
         view = replace(self.view(brief), text=self.fitting_for(brief, session, room)())
         return frames.brief_frame(view, room)
 

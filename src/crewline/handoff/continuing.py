@@ -173,6 +173,7 @@ class Continuing(HubPart):
 
     def _work(self, source: Source, lookup: Lookup) -> Work:
         now, limits = self._clock.now(), self._workers.limited_until()
+        known = {host: until for host, until in limits.items() if until > now}
         if (
             isinstance(source, Brief)
             and source.reason is Reason.LIMIT
@@ -188,6 +189,7 @@ class Continuing(HubPart):
             self._locating.time_of(source, lookup),
             self._state(source),
             next((each for each in hosts if each in VENDORS and limits[each] <= now), None),
+            known,
         )
 
     def _state(self, source: Source) -> str:

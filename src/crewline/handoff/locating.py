@@ -9,9 +9,10 @@ from crewline.core import names, prompts
 from crewline.core.agents import Agent, State
 from crewline.core.briefs import Brief, Outcome
 from crewline.core.errors import Refusal
+from crewline.core.hosts import VENDORS
 from crewline.core.ids import id_prefix
 from crewline.core.tasks import ENDED, Task
-from crewline.core.text import quoted, token
+from crewline.core.text import listed, quoted, suggestion, token
 from crewline.git import worktrees
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
@@ -80,10 +81,14 @@ class Locating(Part):
                 f"empty, damaged, or in a format that this Crewline does not know. Try resuming it "
                 f"in {kept.host} itself, or choose another from `crewline sessions`.",
             )
+        if key in VENDORS:
+            raise Refusal("invalid", f"{key} is a host. Run `crewline continue --in {key}`.")
+        agents = (each.name for each in self._roster.all(lookup.project_id) if not each.is_operator)
         raise Refusal(
             "unknown",
-            f"{quoted(typed, 60)} is no agent, task, brief, worker or session of this project. "
-            "See `crewline sessions`, or run `crewline continue` alone.",
+            f"{quoted(typed, 60)} is no agent, task, brief, worker or session of this project."
+            f"{suggestion(typed, agents)} See `crewline sessions`, and give at least {_LEAST_ID} "
+            "characters of a session's id.",
         )
 
     def latest(self, lookup: Lookup) -> list[Source]:
@@ -93,7 +98,11 @@ class Locating(Part):
         parked = [b for b, _ in self._parking.waiting() if b.project_id == lookup.project_id]
         sources = (self._of_conversation(each, lookup) for each in conversations)
         found = _distinct(iter([*parked, *filter(None, sources)]))
-        found = [each for each in found if not (isinstance(each, Session) and each.worker_id)]
+        workers = [each for each in found if isinstance(each, Session) and each.worker_id]
+        found = [each for each in found if each not in workers]
+        if workers and not found:
+            named = listed(self._roster.get(each.agent_id).name for each in workers)
+            raise Refusal("ambiguous", f"Only workers are at work here. Name one: {named}.")
         if not found:
             raise Refusal(
                 "unknown",

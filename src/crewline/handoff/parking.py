@@ -19,6 +19,7 @@ from crewline.hub.agents import Presence, Roster, TeamTasks, operator_id
 from crewline.hub.base import Clock, Part, Session, Settings, mint
 from crewline.hub.board import Board, actor
 from crewline.hub.leases import Edits
+from crewline.hub.mail import RING
 from crewline.workers.service import Workers
 
 _RESERVED_SECONDS = 600
@@ -146,6 +147,14 @@ class Parking(Part):
             reason = Reason.CRASH if has_crashed else Reason.EXIT
             reason = Reason.MOVED if self.is_reserved(agent.id) else reason
             self._park(agent, session, reason, Parked())
+
+    def worker_relieved(self, worker_id: str) -> None:
+        """Prompts that it will now never get go into its brief."""
+        worker = self._workers.get(worker_id)
+        if session := self._workers.session_of(worker):
+            for text in self._workers.waiting_prompts(worker):
+                if not text.startswith((prompts.OURS, RING)):
+                    self._logs.turn_began(session, text)
 
     def task_changed(self, change: Change) -> None:
         """Work that has ended, or that its holder has simply gone on with, needs no successor."""

@@ -3,26 +3,31 @@
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import cast
 
-from crewline.core import conversation, prompts
+from crewline.core import conversation, names, prompts, wording
 from crewline.core.briefs import IN_PLACE, REFUSAL, Brief, ConversationLog, Mark, Outcome
 from crewline.core.digest import digest
 from crewline.core.fitting import SAID, Passage, Sections
 from crewline.core.redaction import redacted
+from crewline.core.tasks import TaskMove
 from crewline.core.text import storable
 from crewline.core.transcript import OPERATORS, TranscriptEntry
 from crewline.handoff import archive
 from crewline.hub.agents import Adapters, operator_id
 from crewline.hub.base import Part, Places, Session
 from crewline.hub.base.sessions import Process, SessionNotes
+from crewline.hub.board import Board
 from crewline.store.briefs import BriefStore
 from crewline.store.mail import MailStore
 
 Conversation = list[TranscriptEntry]
 
 _DIGESTS_AT_HAND = 4
+_WORDED_STEPS = ("created", TaskMove.REPORT, TaskMove.SEND_BACK)
+"""Those in a task's history whose text its actor has typed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +51,7 @@ class Recall(Part):
     _store: BriefStore
     _mail: MailStore
     _adapters: Adapters
+    _board: Board
 
     def __post_init__(self) -> None:
         self._digests: dict[str, Sections] = {}
@@ -67,7 +73,8 @@ class Recall(Part):
         hooked = self._store.prompts(brief.conversation, mark.seq)
         heard = [TranscriptEntry("prompt", each.text, at=each.at) for each in hooked]
         marks[brief.conversation] = mark._replace(seq=hooked[-1].seq if hooked else mark.seq)
-        brief, mail = replace(brief, marks=marks), list(self._operators_mail(brief))
+        mail = sorted([*self._operators_mail(brief), *self._tasks(brief)], key=attrgetter("at"))
+        brief = replace(brief, marks=marks)
         brief, whole = await asyncio.to_thread(self._gathered, brief, sources, heard, mail)
         sections = await asyncio.to_thread(digest, whole)
         self._digests = dict([*self._digests.items(), (brief.id, sections)][-_DIGESTS_AT_HAND:])
@@ -99,6 +106,19 @@ class Recall(Part):
             question = self._mail.with_id(message.reply_to) if message.reply_to else None
             said = TranscriptEntry("prompt", message.text, at=message.sent_at)
             yield replace(said, kind="answer", about=question.text) if question else said
+
+    def _tasks(self, brief: Brief) -> Iterator[TranscriptEntry]:
+        """What its tasks ask for. A worker has had that in a prompt of Crewline's."""
+        held = [task.id for task in self._board.held_by(brief.agent_id)]
+        for task in map(self._board.tasks.get, dict.fromkeys([*brief.parked.task_ids, *held])):
+            if task is None or task.id == brief.parked.stand_in_id:
+                continue
+            for place, step in enumerate(self._board.in_full(task).history):
+                if step.text and step.actor == names.OPERATOR and step.what in _WORDED_STEPS:
+                    yield TranscriptEntry("prompt", step.text, at=step.at)
+                elif step.text and not place:
+                    about = f"{task.id}, as {wording.author(step.actor)} wrote it"
+                    yield TranscriptEntry("state", step.text, about=about, at=step.at)
 
     def _gathered(
         self, brief: Brief, sources: Sequence[_Source], heard: Conversation, mail: Conversation

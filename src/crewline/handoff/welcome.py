@@ -7,6 +7,7 @@ Either names a brief, which must be awaited on that host, and is so only once.
 import re
 
 from crewline.core.briefs import CONTINUES, Brief
+from crewline.core.fitting import size_of
 from crewline.core.prompts import OURS
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import conversation_of
@@ -19,6 +20,8 @@ from crewline.hub.board import Board
 OPENING = f"{OURS}The operator continues this work here, and brief "
 _NAMED = re.compile(re.escape(OPENING) + r"(b-[0-9a-z]{12})\b")
 _LATEST_BRIEFS = 50
+_ROOM_IN_A_PROMPT, _LEAST_ROOM = 9_000, 3_000
+"""In bytes. No host takes less from a prompt's hook."""
 _PLACING_SECONDS = 5
 _TOO_LATE = "Crewline: this work has gone on in another session meanwhile. Say so, and do no more."
 
@@ -79,6 +82,18 @@ class Welcome(HubPart):
         await self._takeover.placed(brief.parked.task_ids, _PLACING_SECONDS)
         self._presence.remember(session, opens_with=None)
         return told
+
+    def catching_up(self, session: Session, beside: str) -> str:
+        """What has been said elsewhere must come with the very prompt that takes the work back."""
+        if (brief := self._briefs.get(session.notes.get("catches_up_with") or "")) is None:
+            return ""
+        self._presence.remember(session, catches_up_with=None)
+        news = (
+            f'Crewline: this work has gone on in another session. In full: tasks(id="{brief.id}").'
+        )
+        room = _ROOM_IN_A_PROMPT - size_of(beside)
+        framed = self._briefs.framed_for(brief, session, room) if room >= _LEAST_ROOM else ""
+        return f"{news}\n{framed}".strip()
 
     def _arrive(self, session: Session, brief_id: str) -> None:
         brief = self._briefs.get(brief_id) if brief_id else None

@@ -177,7 +177,10 @@ class Sessions(HubPart):
         inbox = await self._turns.began(call, session, prompt)
         senders = dict.fromkeys(mail.sender for mail in inbox.messages)
         news = [f"mail from {listed(senders)}"] if senders else []
-        text = "\n".join(filter(None, [opening, self._turns.framed(inbox)]))
+        framed = self._turns.framed(inbox)
+        text = "\n".join(
+            filter(None, [opening, self._welcome.catching_up(session, framed), framed])
+        )
         return PromptMail(text, [mail.id for mail in inbox.messages], news)
 
     def began(self, session: Session, prompt: str) -> None:

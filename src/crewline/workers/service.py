@@ -79,6 +79,9 @@ class Workers(HubPart):
     def session_of(self, worker: Worker) -> Session | None:
         return self._drivers[worker.id].session
 
+    def waiting_prompts(self, worker: Worker) -> list[str]:
+        return list(self._drivers[worker.id].run.held)
+
     def permissions_of(self, worker: Worker) -> str:
         return self._drivers[worker.id].run.permissions
 

@@ -105,6 +105,8 @@ class SessionNotes(TypedDict, total=False):
     was_reminded: bool
     opened_for: str
     """The brief that its environment names, where a hook may come before its bridge."""
+    catches_up_with: str | None
+    """A brief of another conversation, whose work its own prompt has just taken back."""
     came_for: str
     """The brief whose work `crewline continue` has given it."""
     leaves_with: str | None
