@@ -151,7 +151,7 @@ class Parking(Part):
     def worker_relieved(self, worker_id: str) -> None:
         """Prompts that it will now never get go into its brief."""
         worker = self._workers.get(worker_id)
-        if session := self._workers.session_of(worker):
+        if worker and (session := self._workers.session_of(worker)):
             for text in self._workers.waiting_prompts(worker):
                 if not text.startswith((prompts.OURS, RING)):
                     self._logs.turn_began(session, text)

@@ -88,9 +88,7 @@ class Welcome(HubPart):
         if (brief := self._briefs.get(session.notes.get("catches_up_with") or "")) is None:
             return ""
         self._presence.remember(session, catches_up_with=None)
-        news = (
-            f'Crewline: this work has gone on in another session. In full: tasks(id="{brief.id}").'
-        )
+        news = f'Crewline: this work has gone on elsewhere. In full: tasks(id="{brief.id}").'
         room = _ROOM_IN_A_PROMPT - size_of(beside)
         framed = self._briefs.framed_for(brief, session, room) if room >= _LEAST_ROOM else ""
         return f"{news}\n{framed}".strip()
