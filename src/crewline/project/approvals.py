@@ -18,10 +18,11 @@ from crewline.core.text import listed, token
 from crewline.core.views import Need
 from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, operator_acts, operator_looks
-from crewline.project import files
+from crewline.project import files, recipe
 from crewline.project.files import Asks, Kind, Source
 from crewline.project.host_files import HostFiles
 from crewline.project.personas import PERSONAS, as_written, read_persona
+from crewline.project.recipe import PROJECT_FILE, Recipe
 from crewline.store.approvals import ApprovalStore
 from crewline.workers.service import Workers
 
@@ -57,6 +58,7 @@ class Approvals(HubPart):
     def __post_init__(self) -> None:
         self._kinds: dict[Kind, Asks] = {
             PERSONAS: lambda source, project_id: self._widenings(read_persona(source), project_id),
+            PROJECT_FILE: lambda source, _: recipe.asks(recipe.read_recipe(source)),
             **self._other_kinds,
         }
 
@@ -84,6 +86,15 @@ class Approvals(HubPart):
         persona = read_persona(source)
         self.require(project_id, source, self._widenings(persona, project_id))
         return persona
+
+    def recipe(self, project_id: str, checkout: str) -> Recipe:
+        """That of the checkout, or else of the main one: the file need not have been committed."""
+        source = recipe.source_in(checkout) or recipe.source_in(self._places.root(project_id))
+        if source is None:
+            return Recipe()
+        found = recipe.read_recipe(source)
+        self.require(project_id, source, recipe.asks(found))
+        return found
 
     def in_the_way(self, project_id: str, checkout: str, host: str) -> list[ApprovalItem]:
         """The host's own files there that a worker may not start with."""
