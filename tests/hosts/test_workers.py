@@ -187,7 +187,7 @@ def it_asks_the_operator_across_a_restart_of_the_hub(world, watcher, bob):
 
     for path, answer in ((allowed, "Allow"), (denied, "2")):
         (need,) = eventually(bob.foreman.needs)
-        assert (need.agent, need.questions[0].options) == ("bob", ["Allow", "Deny"])
+        assert (need.agent, need.questions[0].options[:2]) == ("bob", ["Allow", "Deny"])
         assert str(path) in need.text
         assert not path.exists()
         world.cli("answer", need.id, answer)

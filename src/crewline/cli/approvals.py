@@ -8,7 +8,7 @@ import typer
 
 from crewline.cli.arguments import AsJson, Group, Yes
 from crewline.cli.calling import Record, hub
-from crewline.cli.terminal import print_json, print_passage, say
+from crewline.cli.terminal import exit_if_json, line, print_json, print_passage, say
 from crewline.client import Operations
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, quoted
@@ -25,9 +25,15 @@ def approve(
     ] = None,
     yes: Yes = False,
     revoke: Annotated[bool, typer.Option("--revoke", help="Take approvals back.")] = False,
+    granted: Annotated[
+        bool, typer.Option("--commands", help="The commands that you allow always, not files.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Read and approve a repository's files that run commands or widen permissions."""
+    if granted:
+        _show_grants(files or [], revoke=revoke, as_json=as_json)
+        return
     with hub() as operations:
         everything = _approval_items(operations)
         chosen = [_find(everything, typed) for typed in files] if files else everything
@@ -46,6 +52,27 @@ def approve(
             say("\n".join(f"{each['path']} is not approved." for each in chosen))
         elif not all([_settle(operations, each, yes) for each in chosen]):  # noqa: C419
             raise typer.Exit(1)
+
+
+def require(path: str, *, is_agreed: bool, is_quiet: bool) -> None:
+    """End the command, unless that file is approved now or asks for nothing."""
+    with hub() as operations:
+        for item in _approval_items(operations):
+            if item["path"] != path or item["state"] not in _OPEN:
+                continue
+            if is_agreed:
+                _grant(operations, item)
+            elif is_quiet or not _settle(operations, item, yes=False):
+                raise Refusal("not_allowed", f"{path} is not approved. Read it, and add --yes.")
+
+
+def _show_grants(chosen: list[str], *, revoke: bool, as_json: bool) -> None:
+    with hub() as operations:
+        for command in (chosen or operations.call("grant.list", list[str])) if revoke else ():
+            operations.call("grant.revoke", object, command=command)
+        left = operations.call("grant.list", list[str])
+    exit_if_json(as_json, left)
+    say("\n".join(map(line, left)) or "No command is allowed always in this project.")
 
 
 def _approval_items(operations: Operations) -> list[Record]:

@@ -38,6 +38,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "leases": ["leases acquire 'src/**' --note migrating", "leases release"],
     },
     "Work unattended": {
+        "init": ["init", "init --no-try"],
         "watch": ["watch start"],
         "worker": ['worker start "Fix the login test" --persona dev --branch fix/login'],
         "run": ['run story "Add coupon codes" --check "pytest -q"'],

@@ -19,6 +19,7 @@ from crewline.cli import (
     doctor,
     guide,
     hub,
+    init,
     leases,
     mail,
     pairs,
@@ -42,6 +43,7 @@ app = Group("Make the coding agents you already run work as one crew.")
 for module in (
     setup,
     doctor,
+    init,
     agents,
     attention,
     mail,

@@ -24,6 +24,7 @@ class ToolCall:
     is_edit: bool
     is_wait: bool
     has_failed: bool = False
+    ended_at: float = 0
 
     @classmethod
     def of(cls, what: str, *, is_edit: bool) -> "ToolCall":
@@ -41,6 +42,8 @@ class RecentCalls:
     """Words that are still arriving."""
     open: dict[str, ToolCall] = field(default_factory=dict)
     recent: list[ToolCall] = field(default_factory=list)
+    progress: str = ""
+    """The fingerprint of the change to its worktree that was last counted as progress."""
 
     def hear(self, words: str) -> None:
         self.speech = (self.speech + words)[: MAX_SPEECH + 1]
@@ -54,11 +57,12 @@ class RecentCalls:
         self.end_speech()
         self.open = dict([*self.open.items(), (call_id, step)][-_MAX_OPEN:])
 
-    def finish(self, call_id: str, has_failed: bool, outcome: str) -> None:
+    def finish(self, call_id: str, has_failed: bool, outcome: str, now: float = 0) -> None:
         if (step := self.open.pop(call_id, None)) is None:
             return
         self._add(f"{'✗' if has_failed else '→'} {step.text}")
-        step = replace(step, digest=_digest(step.digest + outcome), has_failed=has_failed)
+        digest = _digest(step.digest + outcome)
+        step = replace(step, digest=digest, has_failed=has_failed, ended_at=now)
         is_new = all(step.digest != each.digest for each in self.recent)
         if step.is_edit and is_new and not has_failed:
             self.recent = []  # the same test after another edit is a different test

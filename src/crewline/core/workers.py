@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any
@@ -21,11 +22,13 @@ OUT_OF_TIME = 124
 """The exit code that `timeout` gives."""
 
 ALLOW, DENY = "Allow", "Deny"
+FOR_THE_RUN, ALWAYS = "Allow for this run", "Allow always"
 
 _GUARDED = (".git", ".crewline", ".env")
 """An edit there could run a program, or widen what the next worker may do. Each host adds more."""
 
 _BEYOND_ONE_COMMAND = re.compile(r"[;&|<>`$(){}\\\x00-\x1f]")
+_ONLY_SHORTENS = re.compile(r"(?: 2>&1)?(?: \| (?:tail|head)(?: -n)? -?\d{1,5})?\Z")
 _SHELLS = {f"{folder}/{name}" for folder in ("/bin", "/usr/bin") for name in ("sh", "bash", "zsh")}
 
 
@@ -87,6 +90,8 @@ class WorkerSpec:
     """The starts of shell commands that it may run unasked."""
     max_dollars: float | None = None
     """For a host that tells the price only when a turn ends, and can end the turn at this."""
+    scope: str = ""
+    """The run or task whose workers share what the operator allows "for this run"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,18 +199,37 @@ def may_go_ahead(
 
 
 def may_run(allowed: Sequence[str], command: str) -> bool:
-    """Whether it is one plain command that starts with the words of an allowed one."""
-    if not allowed or _BEYOND_ONE_COMMAND.search(command):
-        return False
-    try:
-        words, starts = shlex.split(command), [shlex.split(each) for each in allowed]
-    except ValueError:
-        return False
-    match words:
-        case [shell, "-c" | "-lc", inner] if shell in _SHELLS:  # as some hosts wrap each command
-            return may_run(allowed, inner)
-    return any(start and words[: len(start)] == start for start in starts)
+    """Whether it is an allowed line, or one plain command that starts with the words of one."""
+    command = _unwrapped(command)
+    words, starts = _plain_words(command), filter(None, map(_plain_words, allowed))
+    return command in allowed or any(words[: len(start)] == start for start in starts)
+
+
+def bare(command: str, cwd: str) -> str:
+    """Without a `cd` to where it runs anyway, and without what only shortens its output."""
+    command = _unwrapped(command).strip()
+    for folder in {shlex.quote(cwd), f'"{cwd}"' if is_plain_command(cwd) else shlex.quote(cwd)}:
+        command = command.removeprefix(f"cd {folder} && ")
+    return _ONLY_SHORTENS.sub("", command, count=1)
 
 
 def is_plain_command(command: str) -> bool:
-    return may_run([command], command)
+    return bool(_plain_words(command))
+
+
+def _unwrapped(command: str) -> str:
+    """Some hosts wrap each command in a shell, which must then do nothing but start it."""
+    with suppress(ValueError):
+        words = shlex.split(command)
+        is_only_a_start = command == shlex.join(words) or is_plain_command(command)
+        match words:
+            case [shell, "-c" | "-lc", inner] if shell in _SHELLS and is_only_a_start:
+                return _unwrapped(inner)
+    return command
+
+
+def _plain_words(command: str) -> list[str]:
+    """None at all for a line that may do more than run one program."""
+    with suppress(ValueError):
+        return [] if _BEYOND_ONE_COMMAND.search(command) else shlex.split(command)
+    return []

@@ -129,6 +129,7 @@ from crewline.teams.shared.transfers import Transfers
 from crewline.teams.teams import Teams
 from crewline.teams.uplink import Uplink
 from crewline.workers.driver import Driver
+from crewline.workers.grants import Grants
 from crewline.workers.operations import WorkerOperations
 from crewline.workers.permissions import Permissions
 from crewline.workers.service import Workers
@@ -259,7 +260,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     )
 
     # Workers, and a project's own files
-    permissions = Permissions(*base, mail, roster, presence, mailboxes, asks, sending,
+    grants = Grants(facts, roster)
+    operations.register(grants)
+    permissions = Permissions(*base, mail, roster, presence, mailboxes, asks, sending, grants,
                               registry.GUARDED)
     new_driver = partial(Driver, *base, worker_store, mail, adapters, roster, presence, edits,
                          turns, renewals, permissions)

@@ -139,6 +139,7 @@ class Hiring(HubPart):
             permissions=persona.permissions,
             commands=persona.commands,
             max_dollars=dollars,
+            scope=job.group or task.id,
         )
         worker = self._workers.launch(spec)
         attempt = Attempt(worker.id, engine, brief.id if brief else "")

@@ -4,10 +4,13 @@ Every method runs inside a step. Other parts may call back into it, so each
 leaves the run in order before it tells them anything.
 """
 
+import asyncio
 import json
 import logging
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 from crewline.core import workers
@@ -17,8 +20,9 @@ from crewline.core.mail import Message
 from crewline.core.recent_calls import ToolCall
 from crewline.core.text import one_line
 from crewline.core.workers import PermissionRequest, Worker, WorkerMove, WorkerRecord, WorkerState
+from crewline.git import progress
 from crewline.hub.agents import Adapters, Presence, Roster
-from crewline.hub.base import HubPart, Session
+from crewline.hub.base import HubPart, KeyedTasks, Session
 from crewline.hub.leases import Edits
 from crewline.hub.mail import RING
 from crewline.hub.turns import Renewals, Turns
@@ -30,6 +34,8 @@ from crewline.workers.permissions import Permissions
 from crewline.workers.runner import CalledTool, Deed, Ended, Event, Json, Runner, Spent
 
 log = logging.getLogger(__name__)
+
+_LOOK_SECONDS, _REPORTED_LATE_SECONDS = 60, 2
 
 
 _MAX_CAUSE = 800
@@ -54,6 +60,11 @@ class Driver(HubPart):
     """A `command` worker has none."""
     _on_saved: Callable[[Worker, bool], None]
     """Is told whether the worker has changed."""
+
+    def __post_init__(self) -> None:
+        self.is_replaced = False
+        self._looks: KeyedTasks[None] = KeyedTasks(self._clock)
+        self._looked_at = self._clock.now()
 
     @property
     def session(self) -> Session | None:
@@ -177,11 +188,38 @@ class Driver(HubPart):
             case runner.Used(call_id, what, is_edit):
                 recent_calls.begin(call_id, ToolCall.of(hidden(what), is_edit=is_edit))
             case runner.Returned(call_id, has_failed, outcome):
-                recent_calls.finish(call_id, has_failed, outcome)
+                recent_calls.finish(call_id, has_failed, outcome, self._clock.now())
                 if self._is_held():
                     recent_calls.recent = []  # a handoff refuses every call
-                elif sign := recent_calls.sign_of_circles():
-                    self._change(stuck=sign)
+                else:
+                    self._look_at_worktree(call_id)
+
+    def _look_at_worktree(self, call_id: str) -> None:
+        """An edit by a shell command looks like any other call, so the worktree has to tell."""
+        trail, now = self.run.trail, self._clock.now()
+        if (sign := trail.sign_of_circles()) or now > self._looked_at + _LOOK_SECONDS:
+            since = trail.recent[0].ended_at - _REPORTED_LATE_SECONDS if sign else self._looked_at
+            self._looked_at = now
+            self._looks.start(call_id, partial(self._weigh, sign, since))
+
+    async def _weigh(self, sign: str, since: float) -> None:
+        seen = ""
+        with suppress(Refusal):
+            seen = await asyncio.to_thread(progress.fingerprint, self.run.worker.order.cwd, since)
+
+        def step() -> None:
+            trail, session = self.run.trail, self.session
+            if self.is_replaced or not self.takes_prompts:
+                return
+            if seen and seen != trail.progress:
+                trail.progress, trail.recent = seen, []
+                self._change()
+                if session:
+                    self._events.made_progress(session.agent_id)
+            elif sign and (trail.sign_of_circles() or not seen):
+                self._change(stuck=sign)
+
+        await self._transactions.commit(step)
 
     def _follow(self, event: Event) -> None:
         match event:

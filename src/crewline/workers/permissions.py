@@ -8,7 +8,7 @@ from crewline.core.mail import MAX_UNREAD, Message
 from crewline.core.requests.basic import SendRequest
 from crewline.core.text import counted, one_line
 from crewline.core.views import Question
-from crewline.core.workers import ALLOW, DENY, PermissionRequest, WorkerRecord
+from crewline.core.workers import ALLOW, ALWAYS, DENY, FOR_THE_RUN, PermissionRequest, WorkerRecord
 from crewline.hub.agents import Presence, Roster, operator_id
 from crewline.hub.base import HubPart, Session, mint
 from crewline.hub.board import Asks
@@ -17,9 +17,10 @@ from crewline.hub.mail import Mailboxes
 from crewline.hub.sending import Sending
 from crewline.store.mail import MailStore
 from crewline.workers.environment import Shared
+from crewline.workers.grants import Grants
 
 _MAX_SHOWN = 4000
-_YES = (ALLOW.lower(), "yes", "y")
+_YES = (ALLOW.lower(), FOR_THE_RUN.lower(), ALWAYS.lower(), "yes", "y")
 _NO = (DENY.lower(), "no", "n")
 _NOT_ASKED = "This needs the operator's permission, and they can't be asked."
 
@@ -33,13 +34,16 @@ class Permissions(HubPart):
     _mailboxes: Mailboxes
     _asks: Asks
     _sending: Sending
+    _grants: Grants
     _guarded: tuple[str, ...]
     """The names of every host's own files and folders."""
 
     def covers(self, run: WorkerRecord, request: PermissionRequest) -> bool:
-        if workers.may_run(run.worker.order.commands, request.command):
+        order = run.worker.order
+        cwd, command = order.cwd, workers.bare(request.command, order.cwd)
+        granted = [*self._grants.of(order.project_id), *self._grants.of(_scope(run))]
+        if command and (command in granted or workers.may_run(order.commands, command)):
             return True
-        cwd = run.worker.order.cwd
         paths = [os.path.realpath(os.path.join(cwd, each)) for each in request.paths]
         worktree = self._places.of(cwd).worktree
         return workers.may_go_ahead(run.permissions, paths, worktree, self._guarded)
@@ -49,7 +53,8 @@ class Permissions(HubPart):
         agent = session and self._roster.get(session.agent_id)
         if not (session and agent) or not self._can_ask(agent):
             return _NOT_ASKED
-        question = Question(self._wording(run, request), [ALLOW, DENY])
+        lasting = [FOR_THE_RUN, ALWAYS] if self._is_repeatable(request) else []
+        question = Question(self._wording(run, request), [ALLOW, DENY, *lasting])
         text = asks.as_text([question])
         send = SendRequest.read({"to": names.OPERATOR, "kind": "question", "text": text})
         message, _ = self._sending.store(agent, mint("wish"), send, [question])
@@ -66,6 +71,10 @@ class Permissions(HubPart):
         for mail, _ in self._mail.unread(question.sender_id, MAX_UNREAD):
             if mail.reply_to == question.id and word in _YES + _NO:
                 self._mailboxes.withdraw(mail.seq)  # the host tells the model
+        order = run.worker.order
+        scopes = {FOR_THE_RUN.lower(): _scope(run), ALWAYS.lower(): order.project_id}
+        if word in scopes and self._is_repeatable(request):
+            self._grants.add(scopes[word], workers.bare(request.command, order.cwd))
         return request, "" if word in _YES else "The operator denied this."
 
     def withdraw(
@@ -85,6 +94,11 @@ class Permissions(HubPart):
             self.withdraw(run, request.id, why)
         return requests
 
+    def _is_repeatable(self, request: PermissionRequest) -> bool:
+        """Only a command is, and not one that would put a secret into the database."""
+        hidden = Shared.read(self._places.home).hidden(request.command)
+        return hidden == request.command and 0 < len(hidden) <= _MAX_SHOWN
+
     def _can_ask(self, agent: Agent) -> bool:
         unread = self._mail.unread_count(operator_id(agent.project_id))
         has_room = len(self._asks.open) < MAX_OPEN and unread < MAX_UNREAD
@@ -97,3 +111,7 @@ class Permissions(HubPart):
             what = f"{what[:_MAX_SHOWN]}… and {counted(rest, 'more character')}, not shown"
         worker = run.worker
         return f"Worker {worker.id} ({worker.order.host}) asks for permission: {what}"
+
+
+def _scope(run: WorkerRecord) -> str:
+    return run.worker.order.scope or run.worker.id

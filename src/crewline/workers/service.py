@@ -155,6 +155,8 @@ class Workers(HubPart):
             self._meters.note(session.agent_id, f"process:{session.process}", total)
 
     def reload(self) -> None:
+        for driver in self._drivers.values():
+            driver.is_replaced = True
         self._drivers = {run.worker.id: self._driver_of(run) for run in self._store.all()}
 
     def start(self) -> None:
