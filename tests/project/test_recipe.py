@@ -22,6 +22,7 @@ def read(data):
     [
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("npm ", "npm\xa0"),
         "---\nSetup: [npm ci, 'make é']   # both\n\nCHECK:\n- npm test  \nteardown:",
         "check: |\n  npm test\nsetup:\n- npm ci\n-\n- make é",
     ],

@@ -61,4 +61,6 @@ def asks(recipe: Recipe) -> list[str]:
 
 
 def _commands(node: Node) -> tuple[str, ...]:
-    return tuple(filter(None, (each.text(MAX_COMMAND) for each in node.items(MAX_COMMANDS))))
+    """One that was copied from a web page may have no-break spaces."""
+    typed = (each.text(MAX_COMMAND) for each in node.items(MAX_COMMANDS))
+    return tuple(each.replace("\xa0", " ") for each in typed if each)
