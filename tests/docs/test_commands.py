@@ -16,6 +16,7 @@ from tests.support.manual import PAGES, blocks, read
 from tests.support.postgres import Postgres
 from tests.support.relay import Relay
 from tests.support.team import Devices
+from tests.support.stored_session import StoredSession
 from tests.support.terminal import Terminal
 from tests.support.waiting import eventually
 
@@ -96,6 +97,9 @@ def test_on_one_device(world):
     furnish(world)
     reader = Reader(world)
     reader.real = {"wss://relay.example.com": relay.url, "192.168.1.20": "127.0.0.1"}
+    reader.real |= {"otter": "bob", "heron": "ann"}
+    reader.real |= dict.fromkeys(["--in codex", "--in gemini"], "--print")  # tests/hosts opens them
+    StoredSession(world, "3f5d-one").prompt("Add coupons")
 
     def in_review():
         created = world.operate("task.create", action="create", title="Add up", review=True)

@@ -65,9 +65,9 @@ def test_every_kind_of_input_is_read_and_only_the_operators_words_are_theirs(wor
     assert [each.about for each in of("refusal")] == ["Bash git push origin main", "the plan"]
     for fact in facts:
         assert any(fact in f"{each.text} {each.about} {each.result} {each.paths}" for each in found)
-    image, file = of("attachment")
+    image, original, file = sorted(of("attachment"), key=lambda each: each.paths)
     assert image.image.startswith("data:image/png;base64,iVBOR")
-    assert image.text == f"[Image #1], pasted from {world.root / 'mockup.png'}"
+    assert original.paths == (str(world.root / "mockup.png"),)
     assert file.paths == (str(world.project / "README.md"),)
     assert [each.about for each in of("plan")] == ["proposed", "rejected", "proposed", "approved"]
     assert [line[:7] for line in of("todos")[-1].text.splitlines()] == ["[x] Mod", "[ ] Wir"]

@@ -78,7 +78,7 @@ def it_compacts_mid_turn_with_lease_task_and_mail(world, watcher, bob):
         "You hold leases on src/**",
         f"You are working on {task}",
         "Use tabs.",
-        f"last request (not yet answered)\n> {FIRST_REQUEST}",
+        f"last request (not yet answered):\n> {FIRST_REQUEST}",
         "src/cart.py: added",
         "$ ls no-such-file\n> ls: cannot access",
         "no_such_tool",
@@ -137,7 +137,7 @@ def it_gets_the_brief_at_the_next_prompt_when_the_summary_fails(watcher, bob):
 
     (after,) = turn(watcher, bob)
 
-    assert "last request (interrupted)\n> left unanswered" in after.text
+    assert "last request (interrupted):\n> left unanswered" in after.text
 
 
 def a_usage_limit_parks_a_brief_with_its_reset_time(world, watcher, bob):

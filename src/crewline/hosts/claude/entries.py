@@ -16,6 +16,7 @@ from crewline.hosts.transcripts import Row, at, objects, text_at, text_of, time_
 
 _PLAN_MODE = "Plan mode is on: change nothing until the operator has approved a plan."
 _MENTIONS = ("file", "directory", "already_read_file", "pdf_reference")
+_ORIGINAL = "An image was pasted from this file"
 _IMAGE_SOURCE = re.compile(r"^\[Image: source: (.+?)(?:, original \d.*)?\]$", re.MULTILINE)
 _SUMMARY_OPENING = re.compile(
     r"This session is being continued.*\s*(?:<system-reminder>\n.*\n.*\n)?"
@@ -137,20 +138,15 @@ class _Reader:
         if row.get("sourceToolUseID") or words.looks_made(text):
             return  # a skill's body, or a reminder
         if text.startswith("[Image"):
-            self._name_sources(_IMAGE_SOURCE.findall(text))
+            # The host may have shrunk an image, so the file that was pasted is worth knowing.
+            for file in _IMAGE_SOURCE.findall(text):
+                self._held.append(TranscriptEntry("attachment", _ORIGINAL, paths=(file,), at=when))
             return
         if self._held and self._is_command and not self._held[0].result:
             self._held[0] = replace(self._held[0], result=text.strip())
         elif text:
             yield from self._release()
             yield TranscriptEntry("notice", text, at=when)
-
-    def _name_sources(self, files: list[str]) -> None:
-        """The host may have shrunk an image, so the file that was pasted is worth knowing."""
-        places = [place for place, each in enumerate(self._held) if each.image]
-        for place, file in zip(places, files, strict=False) if len(files) == len(places) else ():
-            image = self._held[place]
-            self._held[place] = replace(image, text=f"{image.text}, pasted from {file}")
 
     def _attachment(self, row: Row, attached: Row) -> Entries:
         kind = text_at(attached, "type")
