@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
-from crewline.core.checkouts import Snapshot, Survey
+from crewline.core.checkouts import Snapshot, Survey, in_short
 from crewline.core.leases import Lease
 from crewline.core.narrative import Narrative
+from crewline.core.text import token
 from crewline.core.transcript import Findings
 
 CONTINUES = "CREWLINE_CONTINUES"
@@ -203,6 +204,21 @@ class Parked:
     is_for_team: bool = False
     is_sent: bool = False
     """The relay has its brief and snapshot."""
+    request: str = ""
+    """A digest of the `handoff` call that parked it, by which a repeat is known."""
+
+
+@dataclass(frozen=True, slots=True)
+class OtherWorktree:
+    """One in which some of a brief's tasks were being done. It is stored with that brief."""
+
+    id: str
+    """Like a brief's. It names the snapshot, and the brief that another device gets with that."""
+    path: str
+    task_ids: tuple[str, ...]
+    survey: Survey | None = None
+    snapshot: Snapshot | None = None
+    is_placed: bool = False
 
 
 class Mark(NamedTuple):
@@ -258,6 +274,52 @@ class Brief:
     """Entries that were too old for a place in what is kept, and are only in a transcript."""
     awaited_on: str = ""
     """The host that `crewline continue` has opened for it, until that session arrives."""
+
+    other_worktrees: tuple[OtherWorktree, ...] = ()
+    """`worktree`, `survey` and `snapshot` are of the tasks that none of these has."""
+    left_behind: str = ""
+    """What the other device says that its snapshot lacks."""
+
+    def for_task(self, task_id: str) -> "Brief":
+        """As if only the worktree of that task had been parked. It is not for storing."""
+        if not self.other_worktrees:
+            return self
+        others = self.other_worktrees
+        if own := next((each for each in others if task_id in each.task_ids), None):
+            part = replace(self, worktree=own.path, survey=own.survey, snapshot=own.snapshot)
+            parked = replace(self.parked, task_ids=own.task_ids, is_placed=own.is_placed)
+            leases = [each for each in self.in_hand.leases if each.resource.worktree == own.path]
+        else:
+            paths, ids = {o.path for o in others}, {t for o in others for t in o.task_ids}
+            task_ids = tuple(each for each in self.parked.task_ids if each not in ids)
+            part, parked = self, replace(self.parked, task_ids=task_ids)
+            leases = [each for each in self.in_hand.leases if each.resource.worktree not in paths]
+        in_hand = replace(self.in_hand, leases=tuple(leases))
+        return replace(part, parked=parked, in_hand=in_hand, other_worktrees=())
+
+    def by_worktree(self) -> dict[str, "Brief"]:
+        """`for_task` of each worktree, under the id of its snapshot."""
+        others = {each.id: self.for_task(each.task_ids[0]) for each in self.other_worktrees}
+        return {self.id: self.for_task(""), **others}
+
+    def with_placed(self, task_id: str) -> "Brief":
+        """Once the leases of that task's worktree have gone to a successor."""
+        others = tuple(
+            replace(each, is_placed=True) if task_id in each.task_ids else each
+            for each in self.other_worktrees
+        )
+        if any(task_id in each.task_ids for each in others):
+            return replace(self, other_worktrees=others)
+        return replace(self, parked=replace(self.parked, is_placed=True))
+
+    @property
+    def not_carried(self) -> str:
+        """A sentence for each snapshot that lacks something."""
+        return " ".join(
+            f"Not in the snapshot, and still in {token(part.worktree)}: {in_short(lacks)}."
+            for part in self.by_worktree().values()
+            if part.snapshot and (lacks := part.snapshot.left_out)
+        )
 
     @property
     def previous_id(self) -> str:

@@ -1,6 +1,12 @@
 """What git says of a checkout, and what was kept of it."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from crewline.core.text import token
+
+_NAMED_FOR_A_REASON, _LONGEST_NAME = 8, 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +46,22 @@ class LeftOut:
 
     path: str
     why: str
+    count: int = 1
+    """More, if it stands for those that were too many to list."""
+
+
+def in_short(left_out: Iterable[LeftOut]) -> str:
+    """Every reason, each with its first few paths, so that no kind can hide another."""
+    by_reason: defaultdict[str, list[LeftOut]] = defaultdict(list)
+    for each in left_out:
+        by_reason[each.why].append(each)
+    parts = []
+    for why, group in by_reason.items():
+        paths = (each.path for each in group[:_NAMED_FOR_A_REASON])
+        short = (f"…{path[-_LONGEST_NAME:]}" if path[_LONGEST_NAME:] else path for path in paths)
+        rest = sum(each.count for each in group[_NAMED_FOR_A_REASON:])
+        parts.append(", ".join(map(token, short)) + (f" and {rest:,} more" if rest else "") + f" ({why})")
+    return "; ".join(parts)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,16 +11,19 @@ import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from crewline.core.checkouts import ChangedFile, Commit, Survey
+from crewline.core.crowds import Crowd, Sorter
 from crewline.core.errors import Refusal
 from crewline.core.text import quoted
 from crewline.system import processes
 
 MAX_FILES = 500
+MAX_NEW_FILES, MAX_IGNORED = 2000, 50
 MAX_COMMITS = 30
 MAX_SUBJECT = 300
 SECONDS = 120
@@ -63,6 +66,22 @@ class Change:
     after: str
     tracked: bool = True
     old_path: str = ""
+
+    @property
+    def is_committed(self) -> bool:
+        """It is in HEAD, and meant to stay in git."""
+        return self.tracked and self.before != ABSENT
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A checkout's changes, in a size that does not grow with the files that tools have made."""
+
+    changes: list[Change]
+    crowds: list[Crowd]
+    """New files, staged or not, that are not among the changes."""
+    ignored: list[str]
+    """Files and folders that git ignores, or where there are many, their crowds."""
 
 
 class Checkout:
@@ -109,16 +128,54 @@ class Checkout:
 
     def changes(self, *, renames: bool = False) -> list[Change]:
         """Staged or not, and untracked. A nested repository counts as a submodule."""
-        status = ("status", "--porcelain=v2", "-z", "--untracked-files=all")
-        # Git would look into submodules under their own configuration.
-        options = ("--ignore-submodules=dirty", "--renames" if renames else "--no-renames")
-        done = _run(self.top, (*status, *options), self._overrides)
-        found: dict[str, Change] = {}
-        for change in _read_status(iter(_fields(_output(done, self.top)))):
+        return self._changes(*self._status("--renames" if renames else "--no-renames"))
+
+    def overview(self, *, renames: bool = False) -> Overview:
+        """`changes`, at little more than git's own cost however many files are new."""
+
+        @cache
+        def committed() -> set[str]:
+            return set(self.attempt("ls-tree", "-r", "-d", "-z", "--name-only", "HEAD"))
+
+        def split(paths: list[str], most: int) -> tuple[list[str], list[Crowd]]:
+            sorter = Sorter(
+                most,
+                lambda folder: folder[:-1] in committed(),
+                lambda path: os.path.lexists(f"{self.top}/{path}"),
+            )
+            return sorter.split(sorted(paths))
+
+        fields, errors = self._status("--ignored=matching", "--renames" if renames else "--no-renames")
+        end = 0  # of the tracked files, which come first
+        while end < len(fields) and fields[end][0] not in "?!":
+            end += 2 if fields[end][0] == "2" else 1
+        new = [each[2:] for each in fields[end:] if each[0] == "?"]
+        ignored = [each[2:] for each in fields[end:] if each[0] == "!"]
+        tracked = self._changes(fields[:end], errors)
+        staged = {each.path: each for each in tracked if each.tracked and each.before == ABSENT}
+        kept, crowds = split([*new, *staged], MAX_NEW_FILES)
+        found = {each.path: each for each in tracked if each.path not in staged}
+        for path in kept:
+            change = staged.get(path) or _untracked(path)
             if removed := found.get(change.path):  # from the index alone
                 change = Change(change.path, removed.before, change.after, tracked=False)
             found[change.path] = change
-        for path in _CLOSED.findall(os.fsdecode(done.stderr)):
+        ignored, many = split(ignored, MAX_IGNORED)
+        return Overview(list(found.values()), crowds, [*ignored, *(each.name for each in many)])
+
+    def _status(self, *options: str) -> tuple[list[str], bytes]:
+        status = ("status", "--porcelain=v2", "-z", "--untracked-files=all")
+        # Git would look into submodules under their own configuration.
+        done = _run(self.top, (*status, "--ignore-submodules=dirty", *options), self._overrides)
+        return _fields(_output(done, self.top)), done.stderr
+
+    def _changes(self, fields: list[str], errors: bytes) -> list[Change]:
+        found: dict[str, Change] = {}
+        for change in _read_status(iter(fields)):
+            if removed := found.get(change.path):  # from the index alone
+                change = Change(change.path, removed.before, change.after, tracked=False)
+            found[change.path] = change
+        for path in _CLOSED.findall(os.fsdecode(errors)):
             found[path] = Change(path, ABSENT, CLOSED_FOLDER, tracked=False)
         for path in self._edited_submodules():
             found.setdefault(path, Change(path, SUBMODULE, SUBMODULE))
@@ -154,7 +211,9 @@ def survey(worktree: str, since: float, ignore: Sequence[str]) -> Survey | None:
     checkout = Checkout.around(worktree)
     if checkout is None:
         return None
-    known = [change for change in checkout.changes(renames=True) if change.after != CLOSED_FOLDER]
+    seen = checkout.overview(renames=True)
+    known = [change for change in seen.changes if change.after != CLOSED_FOLDER]
+    known += [Change(crowd.name, ABSENT, FILE, tracked=False) for crowd in seen.crowds]
     changes = _not_ignored(known, matcher(ignore))
     # A folder of generated files must not crowd out the edits.
     ranked = sorted(changes, key=lambda change: (not change.tracked, change.path.count("/")))
@@ -196,8 +255,7 @@ def spelled(name: str | Path) -> str:
 def _read_status(fields: Iterator[str]) -> Iterator[Change]:
     for field in fields:
         if field[0] == "?":
-            mode = SUBMODULE if field.endswith("/") else FILE
-            yield Change(field[2:].removesuffix("/"), ABSENT, mode, tracked=False)
+            yield _untracked(field[2:])
         elif field[0] == "1":
             parts = field.split(" ", 8)
             yield Change(parts[8], parts[3], parts[5])
@@ -210,6 +268,11 @@ def _read_status(fields: Iterator[str]) -> Iterator[Change]:
                 yield Change(old_path, parts[3], ABSENT)
             else:
                 yield Change(parts[9], parts[3], parts[5], old_path=old_path)
+
+
+def _untracked(path: str) -> Change:
+    mode = SUBMODULE if path.endswith("/") else FILE
+    return Change(path.removesuffix("/"), ABSENT, mode, tracked=False)
 
 
 def _not_ignored(changes: list[Change], ignored: Callable[[str], bool]) -> Iterator[Change]:

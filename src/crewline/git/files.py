@@ -14,6 +14,7 @@ from crewline.git.checkouts import ABSENT, FILE, LINK, PROGRAM, Change, Checkout
 from crewline.system.files import create, open_untrusted
 
 SECRET = "it may hold secrets"
+IN_SUBMODULE, NESTED = "it is a submodule", "it is a nested repository"
 
 _SECRET_NAMES = """
     .env .env.* .env-* .env_* *.env .envrc .flaskenv .dev.vars .dev.vars.*
@@ -106,21 +107,22 @@ def holds(top: Path, entry: Entry, content: bytes) -> bool:
         return False
 
 
-def choose(checkout: Checkout, ignore: Sequence[str]) -> tuple[list[Entry], list[LeftOut]]:
+def choose(
+    checkout: Checkout, changes: list[Change], ignore: Sequence[str]
+) -> tuple[list[Entry], list[LeftOut]]:
     """The changes that may go into a snapshot, size aside, and those that may not."""
     ignored = checkouts.matcher(ignore)
-    changes = checkout.changes()
     encrypted = _encrypted(checkout, changes)
     entries, left_out = [], []
     for change in changes:
         outcome: Entry | str
         if checkouts.SUBMODULE in (change.before, change.after):
-            outcome = "it is a submodule" if change.tracked else "it is a nested repository"
+            outcome = IN_SUBMODULE if change.tracked else NESTED
         elif change.after == checkouts.CLOSED_FOLDER:
             outcome = "the folder can't be read"
         elif ignored(change.path):
             outcome = "it matches handoff.ignore_files"
-        elif change.path in encrypted or is_secret(change.path):
+        elif change.path in encrypted or (not change.is_committed and is_secret(change.path)):
             outcome = SECRET
         else:
             outcome = _entry_or_objection(checkout.top, change)
@@ -135,6 +137,11 @@ def is_secret(path: str) -> bool:
     path = path.lower()
     name = path.rpartition("/")[2]
     return not _HARMLESS_NAME.search(name) and (_has_secret_name(name) or _is_in_secret_place(path))
+
+
+def escaped(path: str) -> str:
+    """In quotes, for a command of git's that reads a path a line."""
+    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'
 
 
 def unreadable(error: OSError) -> str:

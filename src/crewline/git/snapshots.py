@@ -4,10 +4,12 @@ A snapshot holds the changed files' raw bytes, past filters and line-ending rule
 without an index. Every step can be repeated after a crash.
 """
 
+import errno
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -15,8 +17,8 @@ from pathlib import Path
 from crewline.core.checkouts import LeftOut, Snapshot
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, quoted
-from crewline.git import files
-from crewline.git.checkouts import ABSENT, SUBMODULE, Checkout, spelled
+from crewline.git import files, hidden
+from crewline.git.checkouts import ABSENT, SUBMODULE, Checkout, Overview, spelled
 from crewline.git.files import Entry
 from crewline.system import private
 from crewline.system.files import replacing
@@ -29,13 +31,8 @@ _COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 _UNPUSHED = ("--not", "--remotes")
 _BRANCH_NAME = ("check-ref-format", "--branch")
 _BEST_PACKING = 8  # a history this many times the limit on disk is not worth packing to find out
-_UNFINISHED = {
-    "MERGE_HEAD": "merge",
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-}
+_SPARE_BYTES = 2**20  # of a disk, for whatever else must be written
+_NO_SPACE = "the disk has no room for it"
 _RESTORING = "Crewline is restoring a snapshot"
 _RECEIPT = "crewline-snapshot"
 
@@ -46,31 +43,40 @@ def take(worktree: str, name: str, folder: str | Path, ignore: Sequence[str]) ->
     bundle = Path(folder).absolute() / f"{name}.bundle"
     with _disk_errors("take the snapshot"):
         base = checkout.commit("HEAD")
-        entries, refused = files.choose(checkout, ignore)
-        history = _unpushed_bytes(checkout, base)
-        travels = history < MAX_BYTES
-        room = MAX_BYTES - history if travels else MAX_BYTES
+        seen = checkout.overview()
+        entries, refused = files.choose(checkout, seen.changes, ignore)
+        committed = {each.path for each in seen.changes if each.is_committed}
+        history, space = _unpushed_bytes(checkout, base), _space(checkout, bundle)
+        limit = min(MAX_BYTES, space)
+        too_large = _NO_SPACE if space < MAX_BYTES else f"it doesn't fit in the {_limit()}"
+        travels = history < limit
+        room = limit - history if travels else limit
         while True:
-            contents, dropped = _smallest(checkout.top, entries, room)
+            contents, dropped = _fitting(checkout.top, entries, committed, room, too_large)
             commit = _commit(checkout, ref, base, contents)
             packed = _bundle(checkout, ref) if travels else b""
-            if len(packed) <= MAX_BYTES:
+            if len(packed) <= limit:
                 break
             # Trees and headers took it over the limit.
-            room = sum(map(len, contents.values())) - (len(packed) - MAX_BYTES)
+            room = sum(map(len, contents.values())) - (len(packed) - limit)
             if room < 0:
-                travels, room = False, MAX_BYTES
-        save_bundle(bundle, packed)
-        notes = [*_caveats(checkout)]
-    if not travels:
-        why = f"they fill the {_limit()}, so there is no bundle and the snapshot stays here"
-        notes.append(LeftOut("(unpushed commits)", why))
+                travels, room = False, limit
+        is_saved = _save_if_it_fits(bundle, packed)
+        shown = {each.path for each in seen.changes}
+        left_out = [*dropped, *refused, *hidden.edits(checkout, shown), *_set_aside(seen)]
+        notes = [*hidden.caveats(checkout)]
+    if not (travels and is_saved):
+        stays = "so there is no bundle and the snapshot stays here"
+        if travels or space <= history < MAX_BYTES or not history:
+            notes.append(LeftOut("(the bundle)", f"{_NO_SPACE}, {stays}"))
+        else:
+            notes.append(LeftOut("(unpushed commits)", f"they fill the {_limit()}, {stays}"))
     return Snapshot(
         commit=commit,
         base=base,
         branch=spelled(checkout.branch()),
-        bundle=spelled(bundle) if travels else "",
-        left_out=(*notes, *_abridged(dropped + refused)),
+        bundle=spelled(bundle) if travels and is_saved else "",
+        left_out=(*notes, *_abridged(left_out)),
     )
 
 
@@ -129,24 +135,41 @@ def _bundle(checkout: Checkout, ref: str) -> bytes:
     return checkout.run("bundle", "create", "--quiet", "-", ref, *_UNPUSHED)
 
 
-def _smallest(
-    top: Path, entries: list[Entry], room: int
+def _space(checkout: Checkout, bundle: Path) -> int:
+    """What a snapshot may take. Git writes it twice at first, and the bundle may share its disk."""
+    folders = (checkout.folder("--git-common-dir"), next(filter(Path.exists, bundle.parents)))
+    return max(0, min(shutil.disk_usage(each).free for each in folders) - _SPARE_BYTES) // 3
+
+
+def _save_if_it_fits(bundle: Path, packed: bytes) -> bool:
+    """The disk may have filled since it was measured, and a quota can't be measured."""
+    try:
+        save_bundle(bundle, packed)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        save_bundle(bundle, b"")
+        return False
+    return True
+
+
+def _fitting(
+    top: Path, entries: list[Entry], committed: Collection[str], room: int, too_large: str
 ) -> tuple[dict[Entry, bytes], list[LeftOut]]:
-    """The content of as many as fit, and the others from the largest."""
+    """The content of as many as fit, and the others: edits before new files, the smallest first."""
     contents, left_out = {}, []
-    for entry in sorted(entries, key=lambda entry: (entry.size, entry.path)):
+    for entry in sorted(entries, key=lambda e: (e.path not in committed, e.size, e.path)):
         try:
             content = entry.read(top, room + 1) if entry.size <= room else None
         except OSError as error:
             left_out.append(LeftOut(spelled(entry.path), files.unreadable(error)))
             continue
         if content is None or len(content) > room:
-            why = f"its {counted(entry.size, 'byte')} don't fit in the {_limit()}"
-            left_out.append(LeftOut(spelled(entry.path), why))
+            left_out.append(LeftOut(spelled(entry.path), too_large))
         else:
             contents[entry] = content
             room -= len(content)
-    return contents, left_out[::-1]
+    return contents, left_out
 
 
 def _commit(checkout: Checkout, ref: str, base: str, contents: dict[Entry, bytes]) -> str:
@@ -159,11 +182,11 @@ def _commit(checkout: Checkout, ref: str, base: str, contents: dict[Entry, bytes
     ]
     # Deletions go first, since a file may have given way to a folder.
     for entry in sorted(contents, key=lambda entry: entry.mode != ABSENT):
-        path = "".join(f"\\{byte:03o}" for byte in os.fsencode(entry.path))
+        path = files.escaped(entry.path)
         if entry.mode == ABSENT:
-            script.append(f'D "{path}"\n'.encode())
+            script.append(f"D {path}\n".encode())
         else:
-            script += [f'M {entry.mode} inline "{path}"\n'.encode(), _data(contents[entry])]
+            script += [f"M {entry.mode} inline {path}\n".encode(), _data(contents[entry])]
     _unlock(checkout, ref)
     importing = ("fast-import", "--quiet", "--force", "--done")
     # The reflog keeps alive a snapshot that this one replaces.
@@ -195,22 +218,24 @@ def save_bundle(bundle: Path, packed: bytes) -> None:
         draft.write_bytes(packed)
 
 
-def _caveats(checkout: Checkout) -> Iterator[LeftOut]:
-    records = checkout.folder("--git-dir")
-    for sign, operation in _UNFINISHED.items():
-        if (records / sign).exists():
-            why = "the files are kept as they stand, but only the first checkout can continue it"
-            yield LeftOut(f"({operation} in progress)", why)
-    for name in checkout.skipped_filters():
-        why = "the repository's own filters are not run, so unchanged files come back as stored"
-        yield LeftOut(f"(filter {spelled(name)})", why)
+def _set_aside(seen: Overview) -> Iterator[LeftOut]:
+    for name, is_generated in seen.crowds:
+        why = "it is generated" if is_generated else "it holds too many new files"
+        yield LeftOut(spelled(name), why)
+    # A file such as `.env` is missed more than a cache.
+    for path in sorted(seen.ignored, key=lambda path: (path.endswith("/"), path.count("/"), path)):
+        if not path.startswith(".crewline/worktrees/"):
+            yield LeftOut(spelled(path), "ignored by git")
 
 
-def _abridged(left_out: list[LeftOut]) -> list[LeftOut]:
-    if len(left_out) <= MAX_LEFT_OUT:
-        return left_out
-    more = counted(len(left_out) - MAX_LEFT_OUT, "more file")
-    return [*left_out[:MAX_LEFT_OUT], LeftOut(f"({more})", "there are too many to list")]
+def _abridged(left_out: list[LeftOut]) -> Iterator[LeftOut]:
+    by_reason: defaultdict[str, list[LeftOut]] = defaultdict(list)
+    for each in left_out:
+        by_reason[each.why].append(each)
+    for why, group in by_reason.items():
+        yield from group[:MAX_LEFT_OUT]
+        if more := len(group[MAX_LEFT_OUT:]):
+            yield LeftOut(f"({counted(more, 'more file')})", why, more)
 
 
 def _fetch(snapshot: Snapshot, checkout: Checkout) -> None:
@@ -266,7 +291,15 @@ def _draft(snapshot: Snapshot, checkout: Checkout, target: Path, branch: str) ->
     # Forced twice, it takes the place of a draft that a crash left registered and locked.
     options = ("--force", "--force", "--detach", "--no-checkout", "--lock", "--reason", _RESTORING)
     checkout.run("worktree", "add", *options, str(place), snapshot.commit)
-    draft = Checkout(place)
+    try:
+        return _fill(Checkout(place), snapshot, ref)
+    except (Refusal, OSError):  # half a worktree would only keep a full disk full
+        shutil.rmtree(place, ignore_errors=True)
+        checkout.ask("worktree", "remove", "--force", "--force", str(place))
+        raise
+
+
+def _fill(draft: Checkout, snapshot: Snapshot, ref: str) -> Checkout:
     draft.run("read-tree", "--dry-run", snapshot.commit)  # refuses paths such as `..` and `.git`
     if snapshot.base:
         draft.run("read-tree", "--reset", "-u", snapshot.base)
@@ -274,7 +307,7 @@ def _draft(snapshot: Snapshot, checkout: Checkout, target: Path, branch: str) ->
     draft.run("symbolic-ref", "HEAD", ref)
     changes = _changes(snapshot, draft)
     for entry in sorted(changes, key=lambda entry: entry.mode != ABSENT):
-        files.put(place, entry, changes[entry])
+        files.put(draft.top, entry, changes[entry])
     return draft
 
 

@@ -143,6 +143,19 @@ class Briefs(HubPart):
             raise Refusal("unconfirmed", "The brief could not be stored. Run `crewline doctor`.")
         return brief
 
+    async def written_within(self, brief_id: str, seconds: float) -> Brief:
+        """Or still due after that long, for a caller who would give up on an answer."""
+        late = asyncio.get_running_loop().create_future()
+        timer = self._clock.after(seconds, late.cancel)
+        writing = asyncio.ensure_future(self.written(brief_id))
+        try:
+            await asyncio.wait([writing, late], return_when=asyncio.FIRST_COMPLETED)
+            brief = None if writing.done() else self.get(brief_id)
+            return brief or await writing
+        finally:
+            timer.cancel()
+            writing.cancel()
+
     async def prompt_for_narrative(self, brief: Brief) -> str:
         def fill(known: str) -> str:
             excerpt = transcript.excerpt(self._recall.conversation(brief), _EXCERPT_CHARACTERS)
@@ -331,5 +344,6 @@ class Briefs(HubPart):
         with contextlib.suppress(OSError, Refusal):
             for file in (self.path(brief.id), archive.path_of(home, brief.id), *files):
                 file.unlink(missing_ok=True)
-            if brief.snapshot:
-                snapshots.discard(brief.snapshot, brief.id, repository)
+            for name, part in brief.by_worktree().items():
+                if part.snapshot:
+                    snapshots.discard(part.snapshot, name, repository)

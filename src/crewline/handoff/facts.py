@@ -7,12 +7,12 @@ from pathlib import Path
 from crewline.core import names, transcript, wording
 from crewline.core.agents import Agent
 from crewline.core.briefs import Brief, InHand
-from crewline.core.checkouts import ChangedFile
+from crewline.core.checkouts import ChangedFile, Snapshot, Survey
 from crewline.core.errors import Refusal
 from crewline.core.leases import Scope
 from crewline.core.mail import Message
 from crewline.core.redaction import redacted
-from crewline.core.text import quoted
+from crewline.core.text import quoted, token
 from crewline.core.transcript import TranscriptEntry
 from crewline.git import checkouts, snapshots
 from crewline.hub.agents import Roster
@@ -93,14 +93,28 @@ def from_disk(
     """The brief with what git and the transcript show and, if it is parked, a snapshot."""
     turns = brief.journal.turns
     since = turns[0][0] if turns else brief.created_at
-    try:
-        brief = replace(brief, survey=checkouts.survey(brief.worktree, since, ignore))
-        if brief.survey and brief.parked.task_ids:
-            snapshot = snapshots.take(brief.worktree, brief.id, home / "snapshots", ignore)
-            brief = replace(brief, snapshot=snapshot)
-    except Refusal as refusal:
-        lacks = "no snapshot" if brief.survey else "nothing from git"
-        brief = replace(brief, warnings=(*brief.warnings, f"It has {lacks}. {refusal.reason}"))
+    warnings = list(brief.warnings)
+
+    def kept(worktree: str, name: str) -> tuple[Survey | None, Snapshot | None]:
+        survey = None
+        try:
+            survey = checkouts.survey(worktree, since, ignore)
+            if survey and brief.parked.task_ids:
+                return survey, snapshots.take(worktree, name, home / "snapshots", ignore)
+        except Refusal as refusal:
+            lacks = "no snapshot" if survey else "nothing from git"
+            where = f" for {token(worktree)}" if brief.other_worktrees else ""
+            warnings.append(f"It has {lacks}{where}. {refusal.reason}")
+        return survey, None
+
+    others = []
+    for other in brief.other_worktrees:
+        survey, snapshot = kept(other.path, other.id)
+        others.append(replace(other, survey=survey, snapshot=snapshot))
+    survey, snapshot = kept(brief.worktree, brief.id)
+    brief = replace(
+        brief, survey=survey, snapshot=snapshot, other_worktrees=tuple(others), warnings=tuple(warnings)
+    )
     named = [each.text[:_NAMING] for each in conversation[::-1] if each.kind == "prompt"]
     named += brief.in_hand.tasks
     if brief.survey:

@@ -15,7 +15,7 @@ from crewline.core.text import listed
 from crewline.core.views import BriefInfo
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
-from crewline.handoff.operations import Handoffs, TeamTransfers
+from crewline.handoff.operations import ANSWER_SECONDS, Handoffs, TeamTransfers
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.hub.agents import Presence, Roster
@@ -46,17 +46,18 @@ class Moving(HubPart):
 
     @operator_acts("handoff.move")
     async def move(self, call: Call, request: MoveRequest) -> BriefInfo:
+        until = self._clock.now() + ANSWER_SECONDS + call.patience(request.wait_seconds)
         brief_id = await self._transactions.once(call, str, lambda: self._begin(call, request).id)
         brief = self._briefs.get(brief_id)
         if brief and brief.is_driven:
             outlook = f"{brief.agent} goes on in a fresh session, at its next step or prompt."
             return replace(self._briefs.view(brief), outlook=outlook)
-        brief = await self._briefs.written(brief_id)
+        return await self._handoffs.answer(call, brief_id, until, self._outlook)
+
+    def _outlook(self, brief: Brief) -> str:
         first = self._board.tasks[brief.parked.task_ids[0]]
         where = "" if first.holder_id else self._tasking.outlook(first)
-        outlook = f"Parked {listed(brief.parked.task_ids)}. {where}".strip()
-        info = replace(self._briefs.view(brief), outlook=outlook)
-        return await self._transfers.await_sent(call, info)
+        return f"Parked {listed(brief.parked.task_ids)}. {where}".strip()
 
     def _begin(self, call: Call, request: MoveRequest) -> Brief:
         operator, target = self._roster.caller(call), names.name_key(request.to)

@@ -1,6 +1,8 @@
 """The `handoff` tool, reading briefs, and what briefs add to `task` and `tasks`."""
 
 import asyncio
+import hashlib
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Protocol
 
@@ -8,10 +10,11 @@ from pydantic import Field
 
 from crewline.core import names
 from crewline.core.agents import Agent
-from crewline.core.briefs import Brief, Parked, Reason
+from crewline.core.briefs import Brief, BriefState, Parked, Reason
 from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request, Short
 from crewline.core.requests.board import HandoffRequest, TasksRequest
+from crewline.core.tasks import ENDED
 from crewline.core.text import listed, quoted
 from crewline.core.views import BriefInfo, TaskInfo
 from crewline.core.wording import frames
@@ -26,6 +29,9 @@ from crewline.hub.board import Board, Tasking
 
 _LATEST_RESUME = 366 * 86400
 _MAX_HANDOVERS = 3
+_REPEAT_SECONDS, _LATEST_BRIEFS = 600, 50
+ANSWER_SECONDS = 8
+"""A bridge gives up on the hub after 10."""
 
 
 class BriefsRequest(Request):
@@ -38,7 +44,7 @@ class TeamTransfers(Protocol):
 
     def send_soon(self, brief: Brief) -> None: ...
 
-    async def await_sent(self, call: Call, info: BriefInfo) -> BriefInfo: ...
+    async def await_sent(self, call: Call, info: BriefInfo, seconds: float) -> BriefInfo: ...
 
     async def await_fetched(self, call: Call, task_id: str) -> None: ...
 
@@ -58,12 +64,48 @@ class Handoffs(HubPart):
 
     @operation("handoff")
     async def handoff(self, call: Call, request: HandoffRequest) -> BriefInfo:
-        brief_id = await self._transactions.once(call, str, lambda: self._begin(call, request).id)
+        began, repeat = self._clock.now(), ""
+
+        def step() -> str:
+            nonlocal repeat
+            if earlier := self._repeated(call, request):
+                repeat = "You had handed this over already, so nothing more was parked or saved. "
+            return (earlier or self._begin(call, request)).id
+
+        brief_id = await self._transactions.once(call, str, step)
         brief = self._briefs.get(brief_id)
-        if brief is None or not brief.is_driven:  # else it is written once the turn has ended
-            brief = await self._briefs.written(brief_id)
-        info = replace(self._briefs.view(brief), outlook=self._outlook(brief))
-        return await self._transfers.await_sent(call, info)
+        if brief and brief.is_driven:  # it is written once the turn has ended
+            return replace(self._briefs.view(brief), outlook=self._outlook(brief))
+        until = began + ANSWER_SECONDS - call.waited
+        return await self.answer(call, brief_id, until, lambda it: repeat + self._outlook(it))
+
+    async def answer(
+        self, call: Call, brief_id: str, until: float, outlook: Callable[[Brief], str]
+    ) -> BriefInfo:
+        """The handoff is stored, so it is confirmed by that time, however far it has come."""
+        brief = await self._briefs.written_within(brief_id, max(0, until - self._clock.now()))
+        info = replace(self._briefs.view(brief), outlook=outlook(brief))
+        info = await self._transfers.await_sent(call, info, max(0, until - self._clock.now()))
+        brief = self._briefs.get(brief_id) or brief
+        lacks = brief.not_carried
+        if brief.step is BriefState.DUE and brief.parked.task_ids:
+            lacks = (
+                "The handoff is stored, so don't repeat it. Its snapshot is still being taken: "
+                "leave the files as they are. The brief will list what it leaves out."
+            )
+        return replace(info, outlook=f"{info.outlook} {lacks}".strip())
+
+    def _repeated(self, call: Call, request: HandoffRequest) -> Brief | None:
+        """A model that has had no answer calls again, and by then holds no task."""
+        agent, tasks = self._roster.caller(call), self._board.tasks
+        if not (call.session and call.consumes_mail) or self._board.held_by(agent.id):
+            return None
+        for brief in self._briefs.latest(agent.project_id, _LATEST_BRIEFS):
+            is_same = (brief.agent_id, brief.parked.request) == (agent.id, _digest(request))
+            if is_same and brief.created_at > self._clock.now() - _REPEAT_SECONDS:
+                its_tasks = [tasks.get(each) for each in brief.parked.task_ids]
+                return brief if all(t and t.state not in ENDED for t in its_tasks) else None
+        return None
 
     def _begin(self, call: Call, request: HandoffRequest) -> Brief:
         session = call.session
@@ -88,6 +130,7 @@ class Handoffs(HubPart):
             needs_person=request.needs_person,
             is_watched=request.watch and self._may_watch(agent),
             is_for_team=is_for_team,
+            request=_digest(request),
         )
         fields = {"title": request.title, "words": request.text}
         return self._parking.hand_over(agent, session, assignee, parked, **fields)
@@ -175,3 +218,7 @@ class Handoffs(HubPart):
             fit = self._briefs.fitting_for(briefs[-1], call.session, frames.BRIEF_PAGE_BYTES)
             views[-1] = replace(views[-1], text=await asyncio.to_thread(fit))
         return replace(task, briefs=views)
+
+
+def _digest(request: HandoffRequest) -> str:
+    return hashlib.sha256(ascii(request.model_dump()).encode()).hexdigest()[:16]

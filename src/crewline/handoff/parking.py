@@ -3,6 +3,7 @@
 The tasks go back on the board in the very step that shows the cause. Brief and snapshot follow.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from crewline.core import prompts
 from crewline.core.agents import Activity, Agent, State
 from crewline.core.board import CREWLINE, Act, Change, Create, Edit, Park
-from crewline.core.briefs import IN_PLACE, Brief, BriefMove, BriefState, Outcome, Parked, Reason
+from crewline.core.briefs import IN_PLACE, Brief, BriefMove, BriefState, OtherWorktree, Outcome, Parked, Reason
 from crewline.core.tasks import ENDED, Task, TaskMove, TaskState
 from crewline.core.text import abridged
 from crewline.handoff.briefs import Briefs
@@ -85,7 +86,8 @@ class Parking(Part):
         operator = actor(self._roster.operator_of(brief.project_id))
         for task in [task for its_brief, task in self.waiting() if its_brief.id == brief.id]:
             if assignee is not None and task.holder_id:  # its claim has outlasted a quiet exit
-                self._board.run(Park(operator, task.id, brief.worktree, _MOVED, assignee))
+                worktree = brief.for_task(task.id).worktree
+                self._board.run(Park(operator, task.id, worktree, _MOVED, assignee))
             elif assignee is not None or task.assignee not in ("", brief.agent_id):
                 self._board.submit(Edit(operator, task.id, assignee=assignee or ""))
 
@@ -238,16 +240,24 @@ class Parking(Part):
             )
             if worker.order.agent_id and reason is not Reason.HANDED and assignee is None:
                 assignee = agent.id  # its next worker will play the same agent
-        brief = self._briefs.save(brief, parked=parked)
+        brief = self._briefs.save(brief, parked=parked, other_worktrees=self._others(brief, agent))
         if reason is not Reason.EXIT or worker:
             # After a quiet exit the claim has its usual grace, in which a resume keeps it.
             why = f"{reason.capitalize()}. Brief: {brief.id}."
             for task_id in task_ids:
-                self._board.run(Park(actor(agent), task_id, brief.worktree, why, assignee))
+                worktree = brief.for_task(task_id).worktree
+                self._board.run(Park(actor(agent), task_id, worktree, why, assignee))
         outcome = Outcome.STOPPED if reason is Reason.HANDED else Outcome.PARKED
         self._logs.change(session, outcome=outcome, brief_id=brief.id, other_ids=(), resumed_id="")
         self._briefs.write_soon(brief.id)
         return brief
+
+    def _others(self, brief: Brief, agent: Agent) -> tuple[OtherWorktree, ...]:
+        tasks_in: defaultdict[str, list[str]] = defaultdict(list)
+        for task in self._board.held_by(agent.id):
+            tasks_in[task.worktree or agent.worktree].append(task.id)
+        tasks_in.pop(brief.worktree, None)
+        return tuple(OtherWorktree(mint("b"), path, tuple(ids)) for path, ids in tasks_in.items())
 
     def _task_for(self, brief: Brief, agent: Agent, session: Session, is_for_team: bool) -> str:
         """Work with no task gets one: the operator's only if it stands for their open request."""

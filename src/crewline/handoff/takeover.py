@@ -244,7 +244,8 @@ class Takeover(HubPart):
         while claim := await commit(lambda: self._claim_of(task_id)):
             brief = await self._briefs.written(claim.brief_id)
             checkout = self._roster.get(claim.holder_id).worktree
-            placement = await asyncio.to_thread(placing.place, brief, task_id, checkout)
+            root = self._places.root(brief.project_id)
+            placement = await asyncio.to_thread(placing.place, brief.for_task(task_id), task_id, checkout, root)
             if (seq := await commit(partial(self._finish, task_id, claim, placement))) is not None:
                 return seq
         return 0
@@ -258,10 +259,10 @@ class Takeover(HubPart):
         """None if the task has changed hands meanwhile."""
         if self._claim_of(task_id) != claim:
             return None
-        brief, holder = self._briefs.unfinished[claim.brief_id], self._roster.get(claim.holder_id)
-        leased = ""
+        whole, holder = self._briefs.unfinished[claim.brief_id], self._roster.get(claim.holder_id)
+        brief, leased = whole.for_task(task_id), ""
         if placement.worktree and not brief.parked.is_placed:
-            self._briefs.save(brief, parked=replace(brief.parked, is_placed=True))
+            self._briefs.save(whole.with_placed(task_id))
             leased = self._lease_again(brief, holder, placement.worktree)
         changes = self._changes(brief, placement)
         text = " ".join(filter(None, [placement.explanation, changes, leased]))

@@ -1,5 +1,6 @@
 """Putting a brief into words, within so many bytes."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
@@ -10,7 +11,7 @@ from crewline.core import conversation
 from crewline.core.briefs import Brief, ConversationLog, Outcome
 from crewline.core.checkouts import ChangedFile, Survey
 from crewline.core.fitting import SAID, Loss, Passage, Sections, fitted, size_of
-from crewline.core.text import counted, one_line, quoted, token
+from crewline.core.text import counted, listed, one_line, quoted, token
 from crewline.core.transcript import shortened
 from crewline.handoff import archive, templating
 
@@ -99,12 +100,7 @@ def size(tokens: int, window: int | None) -> str:
 
 def _sections(brief: Brief, digest: Sections) -> Sections:
     """All that may have to give way: the conversation's, and what the hub and git know."""
-    survey, snapshot, findings, in_hand = (
-        brief.survey,
-        brief.snapshot,
-        brief.findings,
-        brief.in_hand,
-    )
+    survey, findings, in_hand = brief.survey, brief.findings, brief.in_hand
     lines: dict[str, Iterable[str]] = {
         **asdict(brief.narrative),
         "words": [brief.words],
@@ -114,9 +110,9 @@ def _sections(brief: Brief, digest: Sections) -> Sections:
         "leases": (str(each.resource) for each in in_hand.leases),
         "questions": in_hand.questions,
         "mail": in_hand.mail,
-        "files": _files(brief),
+        "files": [*_files(brief), *_other_files(brief)],
         "commits": (f"{c.id[:12]} {quoted(c.subject)}" for c in (survey.commits if survey else ())),
-        "left_out": (f"{token(f.path)}: {f.why}" for f in (snapshot.left_out if snapshot else ())),
+        "left_out": _left_out(brief),
     }
     changed = {token(file.path) for file in survey.files} if survey else set()
     return {
@@ -171,6 +167,7 @@ def _values(
         "references": brief.findings.references,
         "branch": _branch(survey) if survey else "",
         "snapshot": brief.snapshot and brief.snapshot.commit,
+        "other_worktrees": list(_other_worktrees(brief)),
         "context": size(brief.tokens, brief.window) if brief.tokens else "",
         "resume_at": brief.parked.resume_at and moment(brief.parked.resume_at),
         "previous": brief.previous_id,
@@ -213,6 +210,30 @@ def _shows(text: str, said: Passage) -> bool:
 def _branch(survey: Survey) -> str:
     name = token(survey.branch) if survey.branch else "none (detached)"
     return f"{name} at {survey.head[:12]}" if survey.head else f"{name}, with no commit yet"
+
+
+def _left_out(brief: Brief) -> list[str]:
+    """The reasons take turns, so that each is still there when the list has to be cut."""
+    ranked, seen = [], Counter[tuple[str, str]]()
+    for part in brief.by_worktree().values():
+        where = f" in {token(part.worktree)}" if brief.other_worktrees else ""
+        for each in part.snapshot.left_out if part.snapshot else ():
+            seen[where, each.why] += 1
+            ranked.append((seen[where, each.why], f"{token(each.path)}{where}: {each.why}"))
+    return [line for _, line in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _other_files(brief: Brief) -> Iterator[str]:
+    for other in brief.other_worktrees:
+        part = replace(brief, survey=other.survey, not_its_own={})
+        yield from (f"In {token(other.path)}, {line}" for line in _files(part))
+
+
+def _other_worktrees(brief: Brief) -> Iterator[str]:
+    for other in brief.other_worktrees:
+        branch = f", branch {_branch(other.survey)}" if other.survey else ""
+        snapshot = f"snapshot {other.snapshot.commit}" if other.snapshot else "no snapshot"
+        yield f"{listed(other.task_ids)} in {token(other.path)}{branch}, {snapshot}"
 
 
 def _files(brief: Brief) -> list[str]:

@@ -6,7 +6,7 @@ from pydantic import Field, ValidationError
 
 from crewline.core.agents import Agent
 from crewline.core.briefs import IN_PLACE, Brief, ConversationLog, InHand, Parked, Reason
-from crewline.core.checkouts import Snapshot
+from crewline.core.checkouts import Snapshot, in_short
 from crewline.core.errors import Refusal
 from crewline.core.leases import MAX_HELD, Lease, Scope
 from crewline.core.requests.basic import Line, Short
@@ -14,11 +14,11 @@ from crewline.core.resources import Shape
 from crewline.core.shared.leases import Want
 from crewline.core.shared.orders import VERSION, Name, Time, Wire
 from crewline.core.shared.tasks import Parcel, Title
-from crewline.core.text import one_line
+from crewline.core.text import abridged, one_line
 from crewline.core.workers import COMMAND, HOSTS
 from crewline.hub.base import mint
 
-MAX_TEXT = 2_000_000
+MAX_TEXT, MAX_LEFT_OUT = 2_000_000, 4000
 _NOT_ON_THE_WIRE = (Reason.MOVED, Reason.RELEASED)
 """Release 0.1 would refuse a brief with one of these."""
 
@@ -42,6 +42,8 @@ class Packed(Wire):
     leases: Annotated[tuple[Want, ...], Field(max_length=MAX_HELD)] = ()
     conversation: str = ""
     """Its entries, as lines of JSON. Release 0.1 neither sends nor reads them."""
+    left_out: Annotated[str, Field(max_length=MAX_LEFT_OUT)] = "anything that its brief lists as left out"
+    """What the snapshot lacks. Release 0.1 does not say."""
 
 
 def packed(brief: Brief, text: str, conversation: str, clock_offset: float) -> bytes:
@@ -61,6 +63,7 @@ def packed(brief: Brief, text: str, conversation: str, clock_offset: float) -> b
         branch=snapshot.branch[:500] if snapshot else "",
         leases=tuple(map(Want.of, leases)),
         conversation=conversation,
+        left_out=abridged(in_short(snapshot.left_out if snapshot else ()), MAX_LEFT_OUT),
     )
     return wire.model_dump_json().encode()
 
@@ -96,6 +99,7 @@ def as_brief(
         snapshot=snapshot if bundle and wire.commit else None,
         parked=Parked(own_host=host, resume_at=resume_at, needs_person=wire.needs_person),
         device=parcel.device,
+        left_behind=one_line(wire.left_out),
     )
 
 

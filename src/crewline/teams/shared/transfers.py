@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from crewline.core.briefs import Brief, InHand
+from crewline.core.briefs import Brief, BriefState, InHand
 from crewline.core.errors import Refusal
 from crewline.core.shared.orders import person
 from crewline.core.shared.tasks import Parcel
@@ -85,12 +85,14 @@ class Transfers(HubPart):
 
     # Sending
 
-    async def await_sent(self, call: Call, info: BriefInfo) -> BriefInfo:
+    async def await_sent(self, call: Call, info: BriefInfo, seconds: float) -> BriefInfo:
         """Adds to a handoff's outcome whether the team has the work, if it is meant to."""
         brief = self._briefs.get(info.id)
         team = brief and brief.parked.is_for_team and self._teams.of(brief.project_id)
         if not (brief and team):
             return info
+
+        names = brief.by_worktree().keys()
 
         def current() -> Brief:
             return self._briefs.get(info.id) or brief
@@ -98,20 +100,20 @@ class Transfers(HubPart):
         def has_arrived() -> bool | None:
             latest = current()
             parcels = (self._tasks.parcel_of(team, each) for each in latest.parked.waiting_ids)
-            is_there = all(each and each.brief_id == info.id for each in parcels)
+            is_there = all(each and each.brief_id in names for each in parcels)
             if latest.parked.is_for_team and not is_there:
                 return None if self._log.is_connected(team) else False
             return latest.parked.is_for_team
 
         has_it = await self._waits.until(
-            call, info.id, PATIENCE_SECONDS, has_arrived, keys=[signal(team.id)]
+            call, info.id, min(seconds, PATIENCE_SECONDS), has_arrived, keys=[signal(team.id)]
         )
-        news = "The team has it now, so this device may be switched off."
+        news = _arrival(current())
         if not has_it:
             news = "The team does not have it yet: this device must stay on until the relay does."
         if not current().parked.is_for_team:
             news = "It stays on this device."
-        elif stayed := (await self._outgoing(brief)).stayed:
+        elif current().step is not BriefState.DUE and (stayed := (await self._outgoing(current())).stayed):
             news += f" {stayed}"
         return replace(info, outlook=f"{info.outlook} {news}", warnings=list(current().warnings))
 
@@ -126,16 +128,19 @@ class Transfers(HubPart):
             if team is None:
                 raise Refusal("unknown", "This project no longer has a team.")
             text, conversation, _ = await self._outgoing(brief)
-            contents = [packing.packed(brief, text, conversation, team.relay_ahead)]
-            if brief.snapshot and brief.snapshot.bundle:
-                contents.append(await asyncio.to_thread(_read, brief.snapshot.bundle))
-            put_blob = self._relay_log(team.id).put_blob
-            for each in contents:
-                blobs.append(await self._insist(team, partial(put_blob, each)))
-            device, bundle = self._devices.own_id, "".join(blobs[1:])
-            parcel = Parcel(brief_id=brief_id, device=device, brief=blobs[0], bundle=bundle)
-            if await self._transactions.commit(partial(self._hand_over, team, parcel)):
-                return
+            put_blob, parcels = self._relay_log(team.id).put_blob, {}
+            for name, part in brief.by_worktree().items():
+                contents = [packing.packed(part, text, conversation, team.relay_ahead)]
+                if part.snapshot and part.snapshot.bundle:
+                    contents.append(await asyncio.to_thread(_read, part.snapshot.bundle))
+                for each in contents:
+                    blobs.append(await self._insist(team, partial(put_blob, each)))
+                first, *bundle = blobs[-len(contents) :]
+                device = self._devices.own_id
+                parcel = Parcel(brief_id=name, device=device, brief=first, bundle="".join(bundle))
+                parcels |= dict.fromkeys(part.parked.task_ids, parcel)
+            sent = await self._transactions.commit(partial(self._hand_over, team, brief_id, parcels))
+            blobs = [each for each in blobs if each not in sent]
         except Refusal as refusal:
             await self._transactions.commit(partial(self._keep_here, brief_id, refusal.reason))
         if team:
@@ -147,18 +152,18 @@ class Transfers(HubPart):
         where = self._devices.own_name, self._briefs.room(brief, None), self._places.home
         return await asyncio.to_thread(travelling.outgoing, brief, *where, shares_all=shares_all)
 
-    def _hand_over(self, team: Team, parcel: Parcel) -> bool:
-        """False if the work has gone on here meanwhile."""
-        waiting = [task for brief, task in self._parking.waiting() if brief.id == parcel.brief_id]
+    def _hand_over(self, team: Team, brief_id: str, parcels: dict[str, Parcel]) -> set[str]:
+        """Gives each task its parcel, unless it has gone on here. Returns the blobs now in use."""
+        waiting = [task for brief, task in self._parking.waiting() if brief.id == brief_id]
         for task in waiting:
             if task.is_shared:
-                self._tasks.attach(team, task.id, parcel)
+                self._tasks.attach(team, task.id, parcels[task.id])
             else:
-                self._tasks.share(task, parcel)
-        if brief := self._briefs.unfinished.get(parcel.brief_id):
+                self._tasks.share(task, parcels[task.id])
+        if brief := self._briefs.unfinished.get(brief_id):
             self._briefs.save(brief, parked=replace(brief.parked, is_sent=True))
-        self._signals.fire(parcel.brief_id)
-        return bool(waiting)
+        self._signals.fire(brief_id)
+        return {blob for t in waiting for blob in (parcels[t.id].brief, parcels[t.id].bundle)}
 
     def _keep_here(self, brief_id: str, why: str) -> None:
         if brief := self._briefs.unfinished.get(brief_id):
@@ -275,6 +280,23 @@ class Transfers(HubPart):
                     raise
             with self._signals.listen([signal(team.id)]) as changed:
                 await asyncio.wait([changed], timeout=_RETRY_SECONDS)
+
+
+def _arrival(brief: Brief) -> str:
+    """What the team has, once the relay has all that was sent."""
+    parts = brief.by_worktree().values()
+    if stuck := [p for p in parts if not (p.snapshot and p.snapshot.bundle)]:
+        tasks = listed(each for part in stuck for each in part.parked.task_ids)
+        return (
+            f"The team has the brief, but no snapshot went with {tasks}: what is not pushed is "
+            "only on this device. Commit and push it before you leave."
+        )
+    if brief.not_carried:
+        return (
+            "The team has it now, except what is named here. If none of that is needed, this "
+            "device may be switched off."
+        )
+    return "The team has it now, so this device may be switched off."
 
 
 def _read(bundle: str) -> bytes:
