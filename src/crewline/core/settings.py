@@ -40,6 +40,7 @@ class Setting:
     """A shell command. It may hold a key, so models only learn whether it is set."""
 
     names_variables: bool = False
+    is_folder: bool = False
 
     parse: Callable[[str], Value] | None = None
     """For a value with a form of its own."""
@@ -98,6 +99,10 @@ class Setting:
             if isinstance(value, str) and len(value) <= MAX_COMMAND and "\0" not in value:
                 return value
             expected = f"a command in quotes, of at most {MAX_COMMAND} characters"
+        elif self.is_folder:
+            if isinstance(value, str) and value.startswith(("/", "~/")) and value.isprintable():
+                return value.strip()
+            expected = "a folder's path that begins with / or ~/"
         elif isinstance(value, str):
             try:
                 return checked_name(value)
@@ -114,6 +119,7 @@ Known = Mapping[str, Setting]
 SETTINGS = {
     setting.key: setting
     for setting in (
+        Setting("commits.sign", False, "Sign the commits that Crewline makes, with your git key"),
         Setting("device.name", "local", "This machine's name in addresses", hub_wide=True),
         Setting("guard.enabled", True, "Pause two agents that talk in a loop"),
         Setting("guard.exchanges", 12, "Exchanges without progress before a pause"),
@@ -249,6 +255,12 @@ SETTINGS = {
             250_000,
             "Uncached tokens with no edit after which a worker counts as stuck; 0 is never",
             bounds=_ANY,
+        ),
+        Setting(
+            "worktree.folder",
+            "~/crewline-worktrees",
+            "Where new worktrees go, in a folder for each repository",
+            is_folder=True,
         ),
     )
 }

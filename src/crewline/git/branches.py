@@ -4,14 +4,14 @@ Each job has a worktree of its own. The run's branch is merged into that, and th
 forward to it, so a conflict stays with the one job and never reaches the branch.
 """
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from crewline.core.errors import Refusal
-from crewline.git import worktrees
+from crewline.git import furnishing, worktrees
 from crewline.git.checkouts import Checkout, spelled
 from crewline.git.commits import change, commit_all
 
@@ -54,7 +54,7 @@ class Branches:
         self._root, self._name, self._branch, self._base = root, name, branch, base
 
     def folder(self, job: str = "") -> str:
-        return os.path.join(self._root, worktrees.FOLDER, f"{self._name}-{job}".rstrip("-"))
+        return worktrees.place_for(self._root, f"{self._name}-{job}".rstrip("-"))
 
     def check_folder(self, job: str) -> str:
         return self.folder(f"{job}.check")
@@ -96,13 +96,15 @@ class Branches:
         copy = worktrees.find_or_add(self._root, self.check_folder(job), "", commit)
         change(copy, "checkout", "--quiet", "--force", "--detach", commit)
         change(copy, "clean", "--quiet", "-ffd")
+        furnishing.furnish(self._root, str(copy.top), follows_commit=True)
 
     def clear_up(self, *, own_too: bool = False, force: bool = False) -> list[str]:
         """Remove the jobs' worktrees. Returns a sentence on each that is kept."""
         if (repository := Checkout.around(self._root)) is None:
             return []
         own, kept = Path(self.folder()), []
-        for folder in [*sorted(own.parent.glob(f"{own.name}-*")), *([own] if own_too else [])]:
+        jobs = (each.glob(f"{own.name}-*") for each in worktrees.folders_of(self._root))
+        for folder in [*sorted(chain(*jobs)), *([own] if own_too else [])]:
             is_spare = force or folder.suffix == ".check"
             if why := worktrees.remove(self._root, str(folder), force=is_spare):
                 kept.append(why)

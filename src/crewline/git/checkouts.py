@@ -1,6 +1,7 @@
 """How Crewline runs git in other people's checkouts, and what it reads there.
 
-An agent may have written the repository's configuration, so no program named in it is ever run.
+An agent may have written the repository's configuration, so no program named in it is run, but for
+filters that the operator has approved.
 Paths are relative to the top of the checkout, and stay as the file system has them until they are
 `spelled` for a record.
 """
@@ -18,6 +19,8 @@ from pathspec import GitIgnoreSpec
 from crewline.core.checkouts import ChangedFile, Commit, Survey
 from crewline.core.errors import Refusal
 from crewline.core.text import quoted
+from crewline.git import preferences
+from crewline.git.programs import Configuration
 from crewline.system import processes
 
 MAX_FILES = 500
@@ -32,24 +35,18 @@ _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=",  # an older git takes `false` for a program's name
     "core.safecrlf=false",
+    "lfs.skipdownloaderrors=true",  # `furnishing` names what is missing
     "log.showSignature=false",
     "submodule.recurse=false",
     "worktree.useRelativePaths=false",
 )
 _ENVIRONMENT = {
-    "GIT_ALLOW_PROTOCOL": "none",  # or a partial clone would fetch what it lacks
-    "GIT_COMMITTER_NAME": "Crewline",
-    "GIT_COMMITTER_EMAIL": "crewline@localhost",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
-_SWITCHED_OFF = {
-    "filter": {"clean": "", "smudge": "", "process": "", "required": "false"},
-    "hook": {"enabled": "false"},
-    "merge": {"driver": "git merge-file %A %O %B"},
-}
+_NOBODY = (("user.name", "", "Crewline"), ("user.email", "EMAIL", "crewline@localhost"))
 _CLOSED = re.compile(r"warning: could not open directory '(.+?)/': ", re.DOTALL)
 _NO_CHECKOUT = (b"not a git repository", b"must be run in a work tree")
 
@@ -68,8 +65,14 @@ class Change:
 class Checkout:
     def __init__(self, top: Path) -> None:
         self.top = top
-        self._overrides: dict[str, str] = {}
-        self._overrides = dict(self._programs_switched_off())
+        listing = _run(top, ("config", "--list", "--show-scope", "-z"), {})
+        self.configuration = Configuration(_fields(_output(listing, top)))
+        self.preferences = preferences.of(top)
+        self._overrides = self.configuration.overrides(self.preferences.approved_filters)
+        # Git would make up an identity from the machine's name, or refuse to work without one.
+        for key, variable, nobody in _NOBODY:
+            if not self.configuration.value(key) and variable not in preferences.environment():
+                self._overrides[key] = nobody
 
     @classmethod
     def around(cls, folder: str | Path) -> "Checkout | None":
@@ -125,10 +128,15 @@ class Checkout:
         return [each for each in found.values() if (each.before, each.after) != (ABSENT, ABSENT)]
 
     def skipped_filters(self) -> list[str]:
-        """The repository's own filters that some tracked file would pass through."""
-        keys = (key for key in self._overrides if key.endswith(".smudge"))
-        names = (key.removeprefix("filter.").removesuffix(".smudge") for key in keys)
+        """The repository's own filters that are off, and that a tracked file would pass through."""
+        names = self.configuration.unapproved(self.preferences.approved_filters)
         return [name for name in names if self.ask("ls-files", f":(attr:filter={name})")]
+
+    def clone(self, original: Path, place: Path, git_folder: Path) -> None:
+        """A repository on this machine, with no files yet. Nothing else may use a transport."""
+        options = ("--quiet", "--no-checkout", "--template=", f"--separate-git-dir={git_folder}")
+        command = ("clone", *options, "--", str(original), str(place))
+        _output(_run(self.top, command, self._overrides, protocol="file"), self.top)
 
     def _edited_submodules(self) -> Iterator[str]:
         if not os.path.exists(self.top / ".gitmodules"):
@@ -138,15 +146,6 @@ class Checkout:
             inner = entry.startswith(SUBMODULE) and Checkout.around(self.top / path)
             if inner and inner.top == self.top / path and inner.changes():
                 yield path
-
-    def _programs_switched_off(self) -> Iterator[tuple[str, str]]:
-        """Filters that the user installed for all repositories, such as Git LFS, stay on."""
-        listed = self.fields("config", "--list", "--name-only", "--show-scope", "-z")
-        for scope, key in zip(listed[::2], listed[1::2], strict=True):
-            section, name = key.partition(".")[0], key.rpartition(".")[0]
-            if name != section and (section == "hook" or scope not in ("system", "global")):
-                for setting, value in _SWITCHED_OFF.get(section, {}).items():
-                    yield f"{name}.{setting}", value
 
 
 def survey(worktree: str, since: float, ignore: Sequence[str]) -> Survey | None:
@@ -250,10 +249,11 @@ def _run(
     overrides: dict[str, str],
     feed: bytes = b"",
     seconds: float = 0,
+    protocol: str = "none",  # or a partial clone would fetch what it lacks
 ) -> subprocess.CompletedProcess[bytes]:
     seconds = seconds or SECONDS
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    environment |= _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(overrides))}
+    environment = preferences.environment() | _ENVIRONMENT
+    environment |= {"GIT_ALLOW_PROTOCOL": protocol, "GIT_CONFIG_COUNT": str(len(overrides))}
     for index, (key, value) in enumerate(overrides.items()):  # `-c` can't take a key with a `=`
         environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]

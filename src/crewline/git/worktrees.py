@@ -1,18 +1,45 @@
 """The worktrees of workers and runs. These block, and each can be repeated after a crash."""
 
 import hashlib
+import logging
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, quoted, token
+from crewline.git import furnishing, preferences
 from crewline.git.checkouts import Checkout
 from crewline.git.commits import change, commit_all
 
+log = logging.getLogger(__name__)
+
 FOLDER = ".crewline/worktrees"
-"""Within the successor's own checkout, where its host's sandbox lets it write."""
+"""Within a checkout: where earlier versions put worktrees, which go on being used there."""
 SAVE_OR_FORCE = "Save what you need, or add --force to delete it."
+
+_UNFURNISHED = "crewline-unfurnished"
+_WARNINGS = "crewline-warnings"
+
+
+def folders_of(root: str) -> list[Path]:
+    """Those that hold Crewline's worktrees of a checkout. New ones go in the last. No git runs."""
+    git_folder = _common_folder(root)
+    home = git_folder.parent if git_folder.name == ".git" else git_folder
+    name = f"{_plain(home.name)[:40]}-{hashlib.sha256(os.fsencode(home)).hexdigest()[:6]}"
+    chosen = os.path.expanduser(preferences.of(root).worktree_folder)
+    current = Path(os.path.realpath(chosen), name)
+    # `worktree.folder` may have changed since some were made.
+    used = {Path(_line_of(each)).parent.parent for each in git_folder.glob("worktrees/*/gitdir")}
+    former = sorted(each for each in used if each.name == name and each != current)
+    return [Path(root, FOLDER), *former, current]
+
+
+def place_for(root: str, name: str) -> str:
+    """Where the worktree of that name lies, or would lie."""
+    places = [folder / name for folder in folders_of(root)]
+    return str(next((each for each in places if os.path.lexists(each / ".git")), places[-1]))
 
 
 def at(path: str | Path) -> Checkout | None:
@@ -43,8 +70,8 @@ def starting_point(folder: str) -> tuple[Checkout, str]:
         raise Refusal(
             "not_allowed",
             f"This repository's own git filter {listed(map(token, filters))} would be skipped, "
-            "since Crewline runs no program that a repository configures. "
-            "Move it to your global git configuration.",
+            "since Crewline runs no program that a repository configures until you approve it. "
+            "Run `crewline approve .git/config`.",
         )
     return checkout, head
 
@@ -57,9 +84,34 @@ def provide(root: str, start: str, branch: str) -> str:
         raise Refusal("invalid", f"{quoted(branch)} can't be a branch. Name it like fix/login.")
     # Not within another worker's, whose removal would take it along.
     root = root if Checkout.around(root) else start
-    path = os.path.join(root, FOLDER, _folder_name(branch))
-    on_branch(root, path, branch, head)
+    path = place_for(root, _folder_name(branch))
+    on_branch(root, path, branch, _remote_namesake(checkout, branch) or head)
     return path
+
+
+def _remote_namesake(checkout: Checkout, branch: str) -> str:
+    """The remote's branch that `git switch` would track under that name, if any."""
+    if checkout.commit(f"refs/heads/{branch}"):
+        return ""
+    remotes = checkout.run("remote").decode(errors="replace").split()
+    for remote in remotes:
+        if branch.startswith(f"{remote}/") and checkout.commit(f"refs/remotes/{branch}"):
+            own = token(branch.removeprefix(f"{remote}/"))
+            raise Refusal("invalid", f"{token(branch)} is a remote's branch. Name it as {own}.")
+    having = [each for each in remotes if checkout.commit(f"refs/remotes/{each}/{branch}")]
+    if (usual := checkout.configuration.value("checkout.defaultremote")) in having:
+        having = [usual]
+    if checkout.ask("config", "--type=bool", "checkout.guess") == "false":
+        having = []
+    if len(having) > 1:
+        raise Refusal(
+            "ambiguous",
+            f"{token(branch)} is on the remotes {listed(map(token, having))}. "
+            f"Choose with `git branch --track {branch} {having[0]}/{branch}`.",
+        )
+    if not having and checkout.commit(f"refs/tags/{branch}"):
+        raise Refusal("invalid", f"{token(branch)} is a tag. Give the branch another name.")
+    return f"refs/remotes/{having[0]}/{branch}" if having else ""
 
 
 def on_branch(root: str, path: str, branch: str, start: str) -> Checkout:
@@ -70,39 +122,73 @@ def on_branch(root: str, path: str, branch: str, start: str) -> Checkout:
 
 
 def find_or_add(root: str, path: str, branch: str, start: str) -> Checkout:
-    """`start` is the commit for a new branch. With no branch it is detached there."""
+    """A new branch begins at `start`, and tracks it if it is a remote's. No branch detaches."""
     repository = Checkout.around(root)
     if repository is None:
         raise Refusal("unknown", f"The checkout {token(root)} has gone. Restore it.")
-    if found := at(path):
-        lock = found.folder("--git-dir") / "locked"
-        if not (lock.exists() and lock.read_bytes().strip() == b"initializing"):
-            return found
+    # "initializing" is git's own word, while it makes one.
+    is_half_made = _line_of(_git_folder(path) / "locked") in (_UNFURNISHED, "initializing")
+    return (None if is_half_made else at(path)) or _add(repository, path, branch, start)
+
+
+def warnings_of(path: str) -> list[str]:
+    """What the worktree lacked when it was made. No git runs."""
+    with suppress(OSError):
+        return (_git_folder(path) / _WARNINGS).read_text(errors="replace").splitlines()
+    return []
+
+
+def _add(repository: Checkout, path: str, branch: str, start: str) -> Checkout:
+    """It stays locked until it is ready, so that one which a crash cut short is made again."""
+    root = str(repository.top)
     make_folder(root)
-    # Half made, or deleted by hand and still remembered.
+    # Half made, or deleted by hand and still remembered, perhaps in an earlier folder.
     repository.ask("worktree", "remove", "--force", "--force", path)
+    for earlier in (folder / Path(path).name for folder in folders_of(root)):
+        if not os.path.lexists(earlier):
+            repository.ask("worktree", "remove", str(earlier))
     name = f"refs/heads/{branch}"
     if not branch:
         place = ["--detach", path, start]
     elif not repository.commit(name):
-        place = ["--no-track", "-b", branch, path, start]
+        tracking = "--track" if start.startswith("refs/remotes/") else "--no-track"
+        place = [tracking, "-b", branch, path, start]
     elif other := repository.ask("for-each-ref", "--format=%(worktreepath)", name):
         way_out = "Switch that to another branch, or name a new one."
         raise Refusal("conflict", f"{token(branch)} is checked out in {token(other)}. {way_out}")
     else:
         place = [path, branch]
-    change(repository, "worktree", "add", "--quiet", *place)
-    return Checkout(Path(path))
+    unfinished = ("--no-checkout", "--lock", "--reason", _UNFURNISHED)
+    change(repository, "worktree", "add", "--quiet", *unfinished, *place)
+    worktree = Checkout(Path(path))
+    try:
+        furnishing.share_keys(worktree)
+        change(worktree, "reset", "--quiet", "--hard", "--no-recurse-submodules")
+    except Refusal:
+        repository.ask("worktree", "remove", "--force", "--force", path)
+        raise
+    if warnings := furnishing.furnish(root, path):
+        log.warning("%s: %s", path, " ".join(warnings))
+        (_git_folder(path) / _WARNINGS).write_text("\n".join(warnings), errors="replace")
+    change(repository, "worktree", "unlock", path)
+    return worktree
 
 
 def make_folder(checkout: str) -> Path:
-    """The checkout may have come from a snapshot itself, with links that lead out of it."""
-    ignore = Path(os.path.realpath(checkout), FOLDER, ".gitignore")
-    if os.path.realpath(ignore) != str(ignore):
-        raise Refusal("invalid", f"There is a link on the way to {token(str(ignore))}. Remove it.")
-    ignore.parent.mkdir(parents=True, exist_ok=True)
-    ignore.write_text("*\n")
-    return Path(checkout, FOLDER)
+    """The one for new worktrees. It is private, since copies of secrets go there."""
+    folder, top = folders_of(checkout)[-1], Path(os.path.realpath(checkout))
+    way_out = "Choose another place with `crewline settings set worktree.folder PATH`."
+    # A repository of dotfiles has the whole home as its checkout.
+    if folder.is_relative_to(top) and not Path.home().resolve().is_relative_to(top):
+        raise Refusal("invalid", f"{token(str(folder.parent))} is inside the checkout. {way_out}")
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        if folder.is_relative_to(top):
+            (folder / ".gitignore").write_text("*\n")
+    except OSError as error:
+        reason = f"Can't make {token(str(folder))}: {error.strerror}. {way_out}"
+        raise Refusal("invalid", reason) from None
+    return folder
 
 
 def commit(path: str, message: str, author: str) -> None:
@@ -133,6 +219,27 @@ def _would_be_lost(worktree: Checkout) -> str:
     return f"other worktrees in {FOLDER}" if inner else ""
 
 
+def _git_folder(top: str) -> Path:
+    pointer = _line_of(Path(top, ".git")).removeprefix("gitdir: ")
+    return Path(top, pointer or ".git")
+
+
+def _common_folder(top: str) -> Path:
+    own = _git_folder(top)
+    return Path(os.path.realpath(own / _line_of(own / "commondir")))
+
+
+def _line_of(file: Path) -> str:
+    with suppress(OSError):
+        if file.is_file():
+            return os.fsdecode(file.read_bytes()).strip()
+    return ""
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9_-]", "-", name.lower())
+
+
 def _folder_name(branch: str) -> str:
-    name = re.sub(r"[^a-z0-9_-]", "-", branch.lower())
+    name = _plain(branch)
     return name if name == branch else f"{name}-{hashlib.sha256(branch.encode()).hexdigest()[:4]}"
