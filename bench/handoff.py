@@ -1,4 +1,4 @@
-"""Measures briefs beside seshport and baton-agents, and on a huge transcript.
+"""Measures briefs beside seshport and baton-agents, on a huge transcript and beside many files.
 
 Prints tables, and exits with 1 if a target is missed.
 """
@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import handoff_facts, handoff_scale
+from bench import handoff_crowd, handoff_facts, handoff_scale
 from bench.handoff_session import record
 from tests.support.claude import Claude
 from tests.support.codex import Codex
@@ -18,7 +18,7 @@ from tests.support.world import World
 
 HOSTS = {"claude": Claude, "codex": Codex}
 """Those whose transcripts both peers read."""
-PARTS = ("facts", "scale")
+PARTS = ("facts", "scale", "crowd")
 
 
 def measure(world, host, options):
@@ -41,7 +41,10 @@ def main():
     parser.add_argument("--megabytes", type=int, default=200)
     parser.add_argument("--samples", type=int, default=3)
     options, missed = parser.parse_args(), False
-    for name in options.hosts:
+    if "crowd" in options.only:
+        with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:
+            missed |= handoff_crowd.report(world, options.samples)
+    for name in options.hosts if {"facts", "scale"} & {*options.only} else ():
         with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:
             missed |= measure(world, HOSTS[name], options)
     return missed

@@ -66,17 +66,17 @@ def sample(world, recording):
     """With a new hub on an empty store, so that nothing is left of the sample before."""
     world.cli("hub", "start")
     hub = world.hub()
-    _wait_until_idle(hub)
-    parsing = _timed(lambda: _parse(recording.transcript), time.process_time)[:2]
+    wait_until_idle(hub)
+    parsing = timed(lambda: _parse(recording.transcript), time.process_time)[:2]
     before = hub.memory_info().rss
-    *ours, brief = _timed(
-        lambda: world.cli("continue", recording.session_id, "--print"), lambda: _cpu_with(hub)
+    *ours, brief = timed(
+        lambda: world.cli("continue", recording.session_id, "--print"), lambda: cpu_with(hub)
     )
-    _wait_until_idle(hub)
-    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{hub.pid}/status").read_text())
+    wait_until_idle(hub)
+    peak = peak_bytes(hub)
     world.kill_hub()
     shutil.rmtree(world.state)
-    return Sample(*parsing, *ours, (int(peak[1]) * 1024 - before) / 1e6, RULES[0] in brief)
+    return Sample(*parsing, *ours, (peak - before) / 1e6, RULES[0] in brief)
 
 
 def report(world, recording, size, samples):
@@ -131,18 +131,22 @@ def _parse(file):
             json.loads(line)
 
 
-def _timed(action, cpu_clock):
+def timed(action, cpu_clock):
     wall, cpu = time.perf_counter(), cpu_clock()
     result = action()
     return time.perf_counter() - wall, cpu_clock() - cpu, result
 
 
-def _cpu_with(hub):
+def cpu_with(hub):
     """That of the hub with its git commands, and of the commands that this process has run."""
     commands = resource.getrusage(resource.RUSAGE_CHILDREN)
     return sum(hub.cpu_times()[:4]) + commands.ru_utime + commands.ru_stime
 
 
-def _wait_until_idle(hub):
+def peak_bytes(hub):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{hub.pid}/status").read_text())[1]) * 1024
+
+
+def wait_until_idle(hub):
     while hub.cpu_percent(0.3) > 5:
         pass

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crewline.core.checkouts import LeftOut
-from crewline.git import checkouts
+from crewline.git import checkouts, furnishing
 from crewline.git.checkouts import ABSENT, FILE, LINK, PROGRAM, Change, Checkout
 from crewline.system.files import create, open_untrusted
 
@@ -38,7 +38,7 @@ _KEY_FILE = re.compile(
     rb'\A\s*-----BEGIN [A-Z ]*PRIVATE KEY|\A\s*\{[^{}]*"private_key":\s*"-----BEGIN '
 )
 _KEY_FILE_START = 2048
-_ENCRYPTING_FILTER = re.compile("crypt|sops|secret|agebox")
+ENCRYPTING_FILTER = re.compile("crypt|sops|secret|agebox")
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def choose(
 ) -> tuple[list[Entry], list[LeftOut]]:
     """The changes that may go into a snapshot, size aside, and those that may not."""
     ignored = checkouts.matcher(ignore)
-    encrypted = _encrypted(checkout, changes)
+    secrets = {*_encrypted(checkout, changes), *furnishing.copied(checkout)}
     entries, left_out = [], []
     for change in changes:
         outcome: Entry | str
@@ -122,7 +122,7 @@ def choose(
             outcome = "the folder can't be read"
         elif ignored(change.path):
             outcome = "it matches handoff.ignore_files"
-        elif change.path in encrypted or (not change.is_committed and is_secret(change.path)):
+        elif change.path in secrets or (not change.is_committed and is_secret(change.path)):
             outcome = SECRET
         else:
             outcome = _entry_or_objection(checkout.top, change)
@@ -168,4 +168,4 @@ def _encrypted(checkout: Checkout, changes: list[Change]) -> set[str]:
     paths = b"".join(os.fsencode(change.path) + b"\0" for change in changes)
     answers = checkout.fields("check-attr", "--stdin", "-z", "filter", feed=paths)
     filters = zip(answers[::3], answers[2::3], strict=True)
-    return {path for path, name in filters if _ENCRYPTING_FILTER.search(name)}
+    return {path for path, name in filters if ENCRYPTING_FILTER.search(name)}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from crewline.core.checkouts import LeftOut
 from crewline.core.text import counted
 from crewline.git.checkouts import LINK, SUBMODULE, Checkout, spelled
-from crewline.git.files import IN_SUBMODULE, NESTED, escaped
+from crewline.git.files import ENCRYPTING_FILTER, IN_SUBMODULE, NESTED, escaped
 
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -59,7 +59,8 @@ def caveats(checkout: Checkout) -> Iterator[LeftOut]:
         yield LeftOut(f"(filter {spelled(name)})", why)
     for key in checkout.attempt("config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.clean$"):
         name = key.removeprefix("filter.").removesuffix(".clean")
-        if name not in (*skipped, "lfs") and checkout.ask("ls-files", f":(attr:filter={name})"):
+        is_lossless = name == "lfs" or ENCRYPTING_FILTER.search(name)
+        if not (is_lossless or name in skipped) and checkout.ask("ls-files", f":(attr:filter={name})"):
             why = "git sees no change in what it strips, such as a notebook's output"
             yield LeftOut(f"(filter {spelled(name)})", why)
     if stashes := _stashes(checkout):

@@ -17,7 +17,7 @@ from pathlib import Path
 from crewline.core.checkouts import LeftOut, Snapshot
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, quoted
-from crewline.git import files, hidden
+from crewline.git import files, furnishing, hidden
 from crewline.git.checkouts import ABSENT, SUBMODULE, Checkout, Overview, spelled
 from crewline.git.files import Entry
 from crewline.system import private
@@ -302,6 +302,7 @@ def _draft(snapshot: Snapshot, checkout: Checkout, target: Path, branch: str) ->
 def _fill(draft: Checkout, snapshot: Snapshot, ref: str) -> Checkout:
     draft.run("read-tree", "--dry-run", snapshot.commit)  # refuses paths such as `..` and `.git`
     if snapshot.base:
+        furnishing.share_keys(draft)
         draft.run("read-tree", "--reset", "-u", snapshot.base)
         draft.run("update-ref", ref, snapshot.base)
     draft.run("symbolic-ref", "HEAD", ref)

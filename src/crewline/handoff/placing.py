@@ -8,9 +8,11 @@ from pathlib import Path
 
 from crewline.core.briefs import Brief
 from crewline.core.errors import Refusal
-from crewline.core.text import token
-from crewline.git import checkouts, snapshots
-from crewline.git.worktrees import FOLDER, make_folder
+from crewline.core.text import quoted, token
+from crewline.git import snapshots
+from crewline.git.checkouts import Checkout, spelled
+from crewline.git.furnishing import furnish
+from crewline.git.worktrees import folders_of, make_folder, place_for
 
 _one_at_a_time = threading.Lock()
 
@@ -25,22 +27,22 @@ class Placement:
     """The files that differ from how they were parked."""
 
 
-def place(brief: Brief, task_id: str, checkout: str) -> Placement:
-    """For a successor that works in `checkout`. There, tasks parked together stay together."""
+def place(brief: Brief, task_id: str, checkout: str, root: str) -> Placement:
+    """For a successor that works in `checkout`. Tasks parked from one worktree stay together."""
     with _one_at_a_time:
         placed = (
             each
             for each in brief.parked.task_ids
-            if os.path.isdir(Path(checkout, FOLDER, _name(brief, each)))
+            if os.path.isdir(place_for(checkout, _name(brief, each)))
         )
-        return _place(brief, next(placed, task_id), checkout)
+        return _place(brief, next(placed, task_id), checkout, root)
 
 
 def _name(brief: Brief, task_id: str) -> str:
     return f"{task_id}-{brief.id[2:8]}"
 
 
-def _place(brief: Brief, task_id: str, checkout: str) -> Placement:
+def _place(brief: Brief, task_id: str, checkout: str, root: str) -> Placement:
     snapshot = brief.snapshot
     if snapshot is None and brief.device:
         return Placement("", "No snapshot came with it, so only what was pushed can be had here.")
@@ -52,8 +54,12 @@ def _place(brief: Brief, task_id: str, checkout: str) -> Placement:
             changed = snapshots.differences(snapshot, brief.worktree)
             return Placement(brief.worktree, text, changed=changed)
         name = _name(brief, task_id)
-        path, branch = make_folder(checkout) / name, f"crewline/{name}"
-        snapshots.restore(snapshot, checkout, str(path), branch)
+        make_folder(checkout)
+        path, branch = place_for(checkout, name), f"crewline/{name}"
+        snapshots.restore(snapshot, checkout, path, branch)
+        # The first worktree's own `.env` and submodules fit best. The project's make up the rest.
+        sources = dict.fromkeys(filter(os.path.isdir, (brief.worktree, checkout, root)))
+        warnings = min((furnish(source, path) for source in sources), key=len)
     except (Refusal, OSError) as problem:
         why = problem.reason if isinstance(problem, Refusal) else f"{problem}."
         if brief.device:
@@ -62,20 +68,29 @@ def _place(brief: Brief, task_id: str, checkout: str) -> Placement:
         return Placement(
             brief.worktree,
             f"No worktree could be made for the work. {why} It was in {token(brief.worktree)}, "
-            f"and commit {snapshot.commit} has its changes.",
+            f"and commit {snapshot.commit} has its changes. {_lacks(brief)}".strip(),
         )
     rest = "" if brief.device else f"; leave {token(brief.worktree)} as it is"
-    return Placement(
-        str(path),
-        f"The work is in a new worktree, {token(str(path))}, on the branch {branch}, with its "
-        f"changes uncommitted as they were. Go on and commit there{rest}.",
+    lacks = _lacks(brief)
+    how = "the snapshot's changes uncommitted" if lacks else "its changes uncommitted as they were"
+    text = (
+        f"The work is in a new worktree, {token(path)}, on the branch {branch}, with {how}. "
+        f"Go on and commit there{rest}."
     )
+    return Placement(path, " ".join(filter(None, [text, lacks, *warnings])))
+
+
+def _lacks(brief: Brief) -> str:
+    if brief.left_behind:
+        said = quoted(brief.left_behind, len(brief.left_behind))
+        return f"Not in the snapshot, and still on the other device, in its words: {said}."
+    return brief.not_carried
 
 
 def _lies_within(worktree: str, checkout: str) -> bool:
-    return worktree == checkout or os.path.dirname(worktree) == os.path.join(checkout, FOLDER)
+    return worktree == checkout or Path(worktree).parent in folders_of(checkout)
 
 
 def _is_on(worktree: str, branch: str) -> bool:
-    survey = checkouts.survey(worktree, float(2**31), ()) if os.path.isdir(worktree) else None
-    return survey is not None and survey.branch == branch
+    found = Checkout.around(worktree)
+    return found is not None and spelled(found.branch()) == branch
