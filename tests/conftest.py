@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from hypothesis import settings
 
+from crewline.git import preferences
 from tests.support.crew import Crew
 from tests.support.world import World
 
@@ -24,6 +25,7 @@ def world(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     for name, value in world.env.items():
         monkeypatch.setenv(name, value)
+    preferences.follow(preferences.Source())  # and not the hub of an earlier test
     yield world
     world.close()
 

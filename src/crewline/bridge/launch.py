@@ -13,6 +13,12 @@ from crewline.bridge.home import Home
 
 READY = "ready"
 
+_KEPT = (
+    *("HOME", "PATH", "TZ"),
+    *("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
+)
+"""The second row finds git's configuration, until a terminal has shared its own."""
+
 
 def launch(home: Home, seconds: float) -> str:
     """Start a hub and wait for its report. Returns why it can't run, or nothing."""
@@ -37,7 +43,7 @@ def launch(home: Home, seconds: float) -> str:
 
 def _clean_environment(home: Home) -> dict[str, str]:
     """The hub serves every host, so it must not hold the keys of the one that came first."""
-    kept = {name: os.environ[name] for name in ("HOME", "PATH", "TZ") if name in os.environ}
+    kept = {name: os.environ[name] for name in _KEPT if name in os.environ}
     source = os.path.dirname(os.path.dirname(os.path.abspath(crewline.__file__)))
     if source in map(os.path.abspath, os.environ.get("PYTHONPATH", "").split(os.pathsep)):
         kept["PYTHONPATH"] = source

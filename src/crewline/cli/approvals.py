@@ -84,6 +84,8 @@ def _grant(operations: Operations, item: Record) -> None:
 
 
 def _find(items: list[Record], typed: str) -> Record:
+    if exact := [each for each in items if each["path"] == typed]:
+        return exact[0]
     whole = str(Path(typed).absolute().parent.resolve() / Path(typed).name)
     found = [
         each

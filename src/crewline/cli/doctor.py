@@ -15,6 +15,7 @@ from crewline.cli.terminal import console, line, print_json
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, duration
 from crewline.core.views import Mail
+from crewline.git import version
 from crewline.hosts import registry
 from crewline.hosts.checking import check
 from crewline.hosts.installing import Finding
@@ -28,7 +29,7 @@ _NOTABLE_SKEW_SECONDS = 60
 def doctor(as_json: AsJson = False) -> None:
     """Check the hub and each host, and name the fix for whatever is wrong."""
     installers = registry.installers(Home()).values()
-    findings = [*_hub_findings()]
+    findings = [*_hub_findings(), _git_finding()]
     with ThreadPoolExecutor() as pool:  # a host may take seconds to say its version
         for some in pool.map(lambda installer: [*check(installer)], installers):
             findings += some
@@ -65,6 +66,18 @@ def _hub_findings() -> Iterator[Finding]:
                 yield Finding("Loop guard", detail, "See `crewline guard`.")
     except (HubUnavailable, Refusal) as problem:
         yield Finding("Hub", "it can't serve, so hosts work without Crewline", str(problem))
+
+
+def _git_finding() -> Finding:
+    found = version.installed()
+    least, for_merges = version.spelled(version.LEAST), version.spelled(version.FOR_MERGES)
+    detail = f"version {version.spelled(found)}" if found else "not found"
+    if found < version.LEAST:
+        fix = f"Worktrees and snapshots need git {least} or newer. Install that."
+        return Finding("Git", detail, fix)
+    if found < version.FOR_MERGES:
+        detail += f"; `runs apply` needs {for_merges} if your branch has moved on"
+    return Finding("Git", detail)
 
 
 def _relay_findings(network: Record) -> Iterator[Finding]:

@@ -32,6 +32,12 @@ class Agent:
     """The id of another device, where it lives. Its name then ends in `@` and that device's."""
 
     @property
+    def subfolder(self) -> str:
+        """Where it works, from the top of its worktree."""
+        inside = self.worktree.rstrip("/") + "/"
+        return self.cwd.removeprefix(inside) if self.cwd.startswith(inside) else ""
+
+    @property
     def is_remote(self) -> bool:
         return bool(self.device)
 

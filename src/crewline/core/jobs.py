@@ -152,6 +152,8 @@ class Job:
     is_removed: bool = False
     origin: Origin = Origin.ASSIGNED
     retry: RetryPolicy = field(default_factory=RetryPolicy)
+    subfolder: str = ""
+    """Within `cwd`: where its workers start."""
 
     @property
     def is_watched(self) -> bool:

@@ -19,6 +19,7 @@ from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
 from crewline.daemon.web import Web
+from crewline.git import preferences
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.continuing import Continuing
 from crewline.handoff.conversation_logs import ConversationLogs
@@ -93,6 +94,7 @@ from crewline.pipelines.status import RunViews
 from crewline.pipelines.steps import Steps
 from crewline.project.approvals import Approvals
 from crewline.project.files import Kind
+from crewline.project.git_preferences import GitPreferences
 from crewline.project.toolbox import Toolbox, tool_asks
 from crewline.project.tools import TOOLS
 from crewline.search.operations import Search
@@ -276,6 +278,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         PIPELINES: partial(pipeline_asks, ledger),
     }
     approvals = Approvals(*base, ApprovalStore(database), roster, workers, other_kinds)
+    git_preferences = GitPreferences(settings, places, ApprovalStore(database))
+    preferences.follow(git_preferences)
     toolbox = Toolbox(*base, roster, presence, mailboxes, workers, approvals)
     operations.register(WorkerOperations(*base, workers), approvals, toolbox)
 
@@ -432,6 +436,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(asks.reload, "asks")
     transactions.mirror(rooms.reload, "rooms")
     transactions.mirror(workers.reload, "workers")
+    transactions.mirror(git_preferences.reload, "approvals")
     transactions.mirror(briefs.reload, "briefs")
     transactions.mirror(ledger.reload, "jobs", "job_groups")
     transactions.mirror(runs.reload, "runs")
@@ -558,6 +563,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.job_changed.subscribe(
         oversight.look_again, lambda job: signals.fire(job.task_id), runs.job_changed
     )
+    events.approvals_changed.subscribe(git_preferences.reload)
     events.approvals_changed.subscribe(oversight.look_again, lambda: signals.fire(POLICY))
 
     devices.links_changed.subscribe(uplink.links_changed)

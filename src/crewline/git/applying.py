@@ -1,5 +1,6 @@
 """What a run's branch holds, and merging it into the operator's checkout. It blocks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from crewline.core.checkouts import FileChange, Preview
@@ -7,7 +8,7 @@ from crewline.core.errors import Refusal
 from crewline.core.text import listed, token
 from crewline.git import branches, worktrees
 from crewline.git.checkouts import Checkout, spelled
-from crewline.git.commits import as_author
+from crewline.git.commits import credited, signing
 
 MAX_COMMITS = 200
 
@@ -57,7 +58,7 @@ def preview(folder: str, branch: str, worktree: str) -> Preview:
     return Preview(branch, found.commit, onto, found.commits, found.files, problems, behind)
 
 
-def apply(folder: str, commit: str, message: str) -> None:
+def apply(folder: str, commit: str, message: str, agents: Iterable[str] = ()) -> None:
     """The merge is made aside, so the checkout either gets all of it or stays as it was."""
     checkout = _checkout(folder)
     if checkout.ask("merge-base", "HEAD", commit) == commit:
@@ -66,8 +67,8 @@ def apply(folder: str, commit: str, message: str) -> None:
         tree, clashes = _merged(checkout, commit)
         if clashes:
             raise Refusal("conflict", f"It now conflicts in {_named(clashes)}. Preview it again.")
-        merge = ("commit-tree", "--no-gpg-sign", "-p", "HEAD", "-p", commit, "-m", message, tree)
-        commit = checkout.run(*as_author(""), *merge).decode().strip()
+        options = (signing(checkout), "-p", "HEAD", "-p", commit, "-m", credited(message, agents))
+        commit = checkout.run("commit-tree", *options, tree).decode().strip()
     branches.forward(checkout, commit)
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from crewline.core.errors import Refusal
 from crewline.git import furnishing, worktrees
 from crewline.git.checkouts import Checkout, spelled
-from crewline.git.commits import change, commit_all
+from crewline.git.commits import change, commit_all, require_filters, require_nothing_local
 
 MAX_FILES = 1000
 
@@ -86,6 +86,7 @@ class Branches:
             commit_all(work, message, author)
         tip = _tip(work, "HEAD")
         files = work.fields("diff", "--name-only", "--no-renames", "-z", head, tip.commit, "--")
+        require_nothing_local(work, files, head)
         return Tip(tip.commit, tip.tree, _shown(files), _shown(left_out))
 
     def land(self, commit: str) -> None:
@@ -122,6 +123,7 @@ class Branches:
 
 def forward(checkout: Checkout, commit: str) -> None:
     """Git refuses, and changes nothing, if that would overwrite a file that is not committed."""
+    require_filters(checkout)
     change(checkout, *_MERGE, "--ff-only", "--no-overwrite-ignore", commit)
 
 

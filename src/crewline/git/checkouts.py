@@ -107,6 +107,11 @@ class Checkout:
         """Nothing on a detached HEAD."""
         return self.ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
 
+    def tops(self) -> list[str]:
+        """Of all the repository's worktrees."""
+        lines = os.fsdecode(self.run("worktree", "list", "--porcelain")).split("\n")
+        return [each.removeprefix("worktree ") for each in lines if each.startswith("worktree ")]
+
     def folder(self, option: str) -> Path:
         return (self.top / _line(self.run("rev-parse", option))).resolve()
 
@@ -128,9 +133,10 @@ class Checkout:
         return [each for each in found.values() if (each.before, each.after) != (ABSENT, ABSENT)]
 
     def skipped_filters(self) -> list[str]:
-        """The repository's own filters that are off, and that a tracked file would pass through."""
+        """The repository's own filters that are off, and that some file would pass through."""
         names = self.configuration.unapproved(self.preferences.approved_filters)
-        return [name for name in names if self.ask("ls-files", f":(attr:filter={name})")]
+        which = ("ls-files", "--cached", "--others", "--exclude-standard")
+        return [name for name in names if self.ask(*which, f":(attr:filter={name})")]
 
     def clone(self, original: Path, place: Path, git_folder: Path) -> None:
         """A repository on this machine, with no files yet. Nothing else may use a transport."""

@@ -4,14 +4,16 @@ import hashlib
 import logging
 import os
 import re
+import threading
 from contextlib import suppress
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, quoted, token
 from crewline.git import furnishing, preferences
 from crewline.git.checkouts import Checkout
-from crewline.git.commits import change, commit_all
+from crewline.git.commits import change, commit_all, require_filters
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +23,8 @@ SAVE_OR_FORCE = "Save what you need, or add --force to delete it."
 
 _UNFURNISHED = "crewline-unfurnished"
 _WARNINGS = "crewline-warnings"
+_makers: "WeakValueDictionary[str, threading.Lock]" = WeakValueDictionary()
+_finding_a_maker = threading.Lock()
 
 
 def folders_of(root: str) -> list[Path]:
@@ -42,6 +46,26 @@ def place_for(root: str, name: str) -> str:
     return str(next((each for each in places if os.path.lexists(each / ".git")), places[-1]))
 
 
+def original_of(folder: str) -> str:
+    """For a folder in one of Crewline's worktrees, the same in the main checkout. No git runs."""
+    top = _top_of(folder)
+    main = _common_folder(str(top)).parent
+    is_ours = top.parent in folders_of(str(top))[1:]
+    return str(main / Path(folder).relative_to(top)) if is_ours else ""
+
+
+def reach_of(folder: str) -> list[str]:
+    """Where else whoever works in a folder may have to write. No git runs.
+
+    That is the rest of its checkout and, from the operator's checkout, the worktrees to which a
+    claim can send them. Whoever has a worktree of their own is kept out of the others.
+    """
+    top = _top_of(folder)
+    is_operators = (top / ".git").exists() and not original_of(folder)
+    others = folders_of(str(top))[1:] if is_operators and not top.parent.match(FOLDER) else []
+    return [str(each) for each in (top, *others) if each != Path(folder) and each.is_dir()]
+
+
 def at(path: str | Path) -> Checkout | None:
     """The checkout whose top it is, and not one that it merely lies in."""
     checkout = Checkout.around(path)
@@ -51,9 +75,7 @@ def at(path: str | Path) -> Checkout | None:
 def all_of(root: str) -> list[str]:
     """The tops of a repository's worktrees. A plain folder has only itself."""
     checkout = Checkout.around(root)
-    listing = checkout.run("worktree", "list", "--porcelain") if checkout else b""
-    tops = (each for each in os.fsdecode(listing).split("\n") if each.startswith("worktree "))
-    return list(dict.fromkeys([root, *(each.removeprefix("worktree ") for each in tops)]))
+    return list(dict.fromkeys([root, *(checkout.tops() if checkout else ())]))
 
 
 def starting_point(folder: str) -> tuple[Checkout, str]:
@@ -65,14 +87,7 @@ def starting_point(folder: str) -> tuple[Checkout, str]:
             f"Work on a branch starts from a git commit, and {token(folder)} has none. "
             "Run `git init` if need be, and commit your files.",
         )
-    # Or what git-crypt should encrypt would be committed as plain text.
-    if filters := checkout.skipped_filters():
-        raise Refusal(
-            "not_allowed",
-            f"This repository's own git filter {listed(map(token, filters))} would be skipped, "
-            "since Crewline runs no program that a repository configures until you approve it. "
-            "Run `crewline approve .git/config`.",
-        )
+    require_filters(checkout)
     return checkout, head
 
 
@@ -126,9 +141,12 @@ def find_or_add(root: str, path: str, branch: str, start: str) -> Checkout:
     repository = Checkout.around(root)
     if repository is None:
         raise Refusal("unknown", f"The checkout {token(root)} has gone. Restore it.")
-    # "initializing" is git's own word, while it makes one.
-    is_half_made = _line_of(_git_folder(path) / "locked") in (_UNFURNISHED, "initializing")
-    return (None if is_half_made else at(path)) or _add(repository, path, branch, start)
+    with _finding_a_maker:
+        maker = _makers.setdefault(path, threading.Lock())
+    with maker:  # or one that another thread is making would pass for half made
+        # "initializing" is git's own word, while it makes one.
+        is_half_made = _line_of(_git_folder(path) / "locked") in (_UNFURNISHED, "initializing")
+        return (None if is_half_made else at(path)) or _add(repository, path, branch, start)
 
 
 def warnings_of(path: str) -> list[str]:
@@ -141,6 +159,7 @@ def warnings_of(path: str) -> list[str]:
 def _add(repository: Checkout, path: str, branch: str, start: str) -> Checkout:
     """It stays locked until it is ready, so that one which a crash cut short is made again."""
     root = str(repository.top)
+    require_filters(repository)
     make_folder(root)
     # Half made, or deleted by hand and still remembered, perhaps in an earlier folder.
     repository.ask("worktree", "remove", "--force", "--force", path)
@@ -217,6 +236,12 @@ def _would_be_lost(worktree: Checkout) -> str:
         return "commits that are on no branch"
     inner = any(each.is_dir() for each in (worktree.top / FOLDER).glob("*"))
     return f"other worktrees in {FOLDER}" if inner else ""
+
+
+def _top_of(folder: str) -> Path:
+    # A host's sandbox leaves empty `.git` folders about.
+    above = (Path(folder), *Path(folder).parents)
+    return next((each for each in above if (_git_folder(str(each)) / "HEAD").exists()), above[0])
 
 
 def _git_folder(top: str) -> Path:

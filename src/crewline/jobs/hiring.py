@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from contextlib import suppress
 from dataclasses import replace
 
 from crewline.core import wording
@@ -15,6 +16,7 @@ from crewline.core.tasks import Task
 from crewline.core.text import counted, inert, listed, token
 from crewline.core.wording import frames
 from crewline.core.workers import COMMAND, WorkerSpec
+from crewline.git import worktrees
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.parking import Parking
 from crewline.handoff.writing import moment
@@ -106,9 +108,10 @@ class Hiring(HubPart):
     def _is_approved(self, job: Job, host: str) -> bool:
         """A host also looks in the folders above its own, where the main checkout may be."""
         for checkout in dict.fromkeys([self._places.root(job.project_id), job.cwd]):
-            if found := self._approvals.in_the_way(job.project_id, checkout, host):
+            if found := self._approvals.in_the_way(job.project_id, checkout, host, job.subfolder):
                 paths = [each.path for each in found]
-                remedy = f"cd {shlex.quote(checkout)} && crewline approve {shlex.join(paths[:20])}"
+                folder = start_of(replace(job, cwd=checkout))
+                remedy = f"cd {shlex.quote(folder)} && crewline approve {shlex.join(paths[:20])}"
                 files = listed(map(token, paths), 3)
                 waits_for = f"your approval of {files}, which {host} would follow"
                 if (waits_for, remedy) != (job.waits_for, job.remedy):
@@ -120,11 +123,16 @@ class Hiring(HubPart):
 
     def _launch(self, job: Job, task: Task, brief: Brief | None, engine: Engine) -> None:
         ledger, is_command = self._ledger, engine.host == COMMAND
-        persona, cwd = job.persona, job.cwd
+        persona, cwd = job.persona, start_of(job)
+        if not job.last_worker_id and (lacks := worktrees.warnings_of(job.cwd)):
+            ledger.tell(job, f"The worktree of {task.id} is not complete. {' '.join(lacks)}")
         if job.is_watched and brief:  # it goes on as the brief's author would, and where they were
             persona, job = Persona(), ledger.change(job, agent_id="")
             is_there = os.path.isdir(brief.worktree)
             cwd = brief.worktree if is_there else self._places.root(job.project_id)
+            if brief.device or not is_there:  # a sandbox opens only a folder that is there
+                with suppress(Refusal):  # placing the work will say so
+                    worktrees.make_folder(cwd)
         dollars = min((each.dollars for each in ledger.left(job) if each.dollars), default=None)
         spec = WorkerSpec(
             job.project_id,
@@ -189,8 +197,16 @@ class Hiring(HubPart):
         return [] if job.task_id in starts else list(starts.values())
 
 
+def start_of(job: Job) -> str:
+    """A folder that git does not track is not in a new worktree."""
+    folder = os.path.join(job.cwd, job.subfolder)
+    return folder if job.subfolder and os.path.isdir(folder) else job.cwd
+
+
 def instructions(job: Job) -> str:
-    parts = (job.persona.prompt, job.prompt, f"Work in {token(job.cwd)}.")
+    folder = start_of(job)
+    top = "" if folder == job.cwd else f" The top of its checkout is {token(job.cwd)}."
+    parts = (job.persona.prompt, job.prompt, f"Work in {token(folder)}.{top}")
     return inert("\n\n".join(filter(None, parts)))
 
 

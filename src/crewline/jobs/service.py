@@ -46,6 +46,8 @@ class Jobs(HubPart):
         tier: str = "normal",
         limits: Limits = _NO_LIMITS,
         group: str = "",
+        *,
+        subfolder: str = "",
     ) -> Job:
         """Assign a task to an agent of its own, and see it done.
 
@@ -61,7 +63,7 @@ class Jobs(HubPart):
         job = earlier or Job(task_id, task.project_id, "", persona, cwd, self._clock.now())
         budget = Budget(limits, job.budget.since)
         terms: dict[str, Any] = {"prompt": prompt, "tier": tier, "budget": budget, "group": group}
-        terms |= {"origin": Origin.ASSIGNED, "retry": RetryPolicy()}
+        terms |= {"origin": Origin.ASSIGNED, "retry": RetryPolicy(), "subfolder": subfolder}
         job = self._ledger.put(replace(job, agent_id=agent_id, persona=persona, cwd=cwd, **terms))
         is_open = task.state not in (*ENDED, TaskState.REVIEW)
         if is_open and not task.holder_id and (agent_id or not task.assignee):

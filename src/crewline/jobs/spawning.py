@@ -26,6 +26,7 @@ from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, mint, operation, operator_acts
 from crewline.hub.board import Board, actor
 from crewline.hub.mail import Mailboxes
+from crewline.jobs.hiring import start_of
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.service import Jobs
 from crewline.project.approvals import Approvals
@@ -155,13 +156,15 @@ class Spawning(HubPart):
         limits = Limits(request.minutes, request.tokens, request.dollars)
         # What a run's worker spawns is paid for, paused and stopped with that run.
         group = own.group if (own := self._ledger.playing(parent.id)) else ""
-        job = self._jobs.staff(task.id, persona, cwd, prompt, request.tier, limits, group)
+        job = self._jobs.staff(
+            task.id, persona, cwd, prompt, request.tier, limits, group, subfolder=parent.subfolder
+        )
         parent_id = "" if parent.is_operator else parent.id
         self._ledger.change(job, parent_id=parent_id, depth=self._depth(parent) + 1, branch=branch)
         view = self._board.view(self._board.tasks[task.id])
         if not job.agent_id:
             return replace(view, outlook="It waits for an agent of that role.")
-        place = token(cwd) + (f", on the branch {token(branch)}" if branch else "")
+        place = token(start_of(job)) + (f", on the branch {token(branch)}" if branch else "")
         return replace(view, worktree=cwd, outlook=f"A worker is starting in {place}.")
 
     def _in_project(self, agent: Agent) -> list[Job]:

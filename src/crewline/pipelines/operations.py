@@ -211,7 +211,8 @@ class RunOperations(Part):
         if preview.problems and preview.commits:
             raise Refusal("conflict", " ".join(preview.problems))
         message = f"Merge {run.branch}\n\n{run.title}".replace("\0", "")
-        await asyncio.to_thread(applying.apply, operator.worktree, preview.commit, message)
+        agents = [job.author for job in run.jobs if run.stage_of(job).persona]
+        await asyncio.to_thread(applying.apply, operator.worktree, preview.commit, message, agents)
         kept = await asyncio.to_thread(branches_of(run).clear_up, own_too=True)
 
         def note() -> RunInfo:

@@ -167,7 +167,11 @@ def _named(jobs: list[StageRun], typed: str) -> list[StageRun]:
 
 def _owners(jobs: list[StageRun], typed: str) -> list[StageRun]:
     """Those that changed a file or folder, or else those that were meant to."""
-    path = re.sub(r"^.*\.crewline/worktrees/[^/]+/|^\./|(::.*|(:\d+)+|/)$", "", typed.strip())
+    path = re.sub(
+        r"^.*?/run-\w+-\d+-[^/]+/|^.*\.crewline/worktrees/[^/]+/|^\./|(::.*|(:\d+)+|/)$",
+        "",
+        typed.strip(),
+    )
 
     def has(files: Sequence[str]) -> bool:
         return any(f"{each}/".startswith(f"{path}/") for each in files)

@@ -202,6 +202,8 @@ class Run:
     """Questions, each with the operator's answer."""
     kept: list[str] = field(default_factory=list)
     """A sentence on each worktree that was not removed."""
+    subfolder: str = ""
+    """Of the checkout: where it was started, and so where its workers start."""
 
     @property
     def name(self) -> str:

@@ -3,6 +3,8 @@
 An approval is of one file's exact content, in one project, and holds in all of its worktrees.
 """
 
+import asyncio
+import glob
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -20,6 +22,7 @@ from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, operator_acts, operator_looks
 from crewline.project import files, recipe
 from crewline.project.files import Asks, Kind, Source
+from crewline.project.git_preferences import FILTERS, read_filters
 from crewline.project.host_files import HostFiles
 from crewline.project.personas import PERSONAS, as_written, read_persona
 from crewline.project.recipe import PROJECT_FILE, Recipe
@@ -96,18 +99,32 @@ class Approvals(HubPart):
         self.require(project_id, source, recipe.asks(found))
         return found
 
-    def in_the_way(self, project_id: str, checkout: str, host: str) -> list[ApprovalItem]:
+    def in_the_way(
+        self, project_id: str, checkout: str, host: str, subfolder: str = ""
+    ) -> list[ApprovalItem]:
         """The host's own files there that a worker may not start with."""
-        found = self._items(project_id, checkout, self._host_kinds(host))
+        found = self._items(project_id, checkout, self._host_kinds(subfolder, host))
         return [each for each in found if each.state != "approved"]
 
-    def _host_kinds(self, *hosts: str) -> _Kinds:
-        runners = self._workers.runners
-        kinds = (HostFiles(host, runners[host].host.project_files) for host in hosts)
+    def _host_kinds(self, subfolder: str, *hosts: str) -> _Kinds:
+        """A host reads them in the folder where it starts, and in those above."""
+        runners, folders = self._workers.runners, (Path(subfolder), *Path(subfolder).parents)
+        starts = [Path(glob.escape(str(each))) for each in folders]
+        kinds = (
+            HostFiles(
+                host,
+                tuple(
+                    str(start / each)
+                    for start in starts
+                    for each in runners[host].host.project_files
+                ),
+            )
+            for host in hosts
+        )
         return [(kind, kind.asks) for kind in kinds]
 
-    def _all_kinds(self) -> _Kinds:
-        return [*self._kinds.items(), *self._host_kinds(*self._workers.runners)]
+    def _all_kinds(self, operator: Agent) -> _Kinds:
+        return [*self._kinds.items(), *self._host_kinds(operator.subfolder, *self._workers.runners)]
 
     def _items(self, project_id: str, checkout: str, kinds: _Kinds) -> Iterator[ApprovalItem]:
         """The files that need approval, whether or not they have it."""
@@ -130,9 +147,20 @@ class Approvals(HubPart):
                 yield Need("approval", each.path, names.SYSTEM, text, command)
 
     @operator_looks("approval.list")
-    def _list(self, call: Call, _: Request) -> list[ApprovalItem]:
-        operator = self._roster.caller(call)
-        return list(self._items(operator.project_id, operator.worktree, self._all_kinds()))
+    async def _list(self, call: Call, _: Request) -> list[ApprovalItem]:
+        operator = await self._roster.identify(call)
+        filters, asks = await asyncio.to_thread(read_filters, operator.worktree)
+
+        def items() -> list[ApprovalItem]:
+            found = list(
+                self._items(operator.project_id, operator.worktree, self._all_kinds(operator))
+            )
+            if asks:
+                state = self._state(operator.project_id, filters)
+                found.append(ApprovalItem(FILTERS, state, asks, filters.digest, _shown(filters)))
+            return found
+
+        return await self._transactions.commit(items)
 
     @operator_looks("persona.list")
     def _personas(self, call: Call, _: Request) -> list[dict[str, object]]:
@@ -150,14 +178,22 @@ class Approvals(HubPart):
         return [describe(name) for name in PERSONAS.names(checkout)]
 
     @operator_acts("approval.grant")
-    def _grant(self, call: Call, request: ApprovalRequest) -> None:
-        operator, path = self._roster.caller(call), request.path
-        if not any(path in kind.paths(operator.worktree) for kind, _ in self._all_kinds()):
+    async def _grant(self, call: Call, request: ApprovalRequest) -> None:
+        operator, path = await self._roster.identify(call), request.path
+        if path == FILTERS:
+            source, _ = await asyncio.to_thread(read_filters, operator.worktree)
+        elif any(path in kind.paths(operator.worktree) for kind, _ in self._all_kinds(operator)):
+            source = files.read(Path(operator.worktree, path), path)
+        else:
             raise Refusal("unknown", f"{token(path)} is no file that takes an approval.")
-        if files.read(Path(operator.worktree, path), path).digest != request.digest:
+        if source.digest != request.digest:
             raise Refusal("conflict", f"{path} has changed since it was shown. Look at it again.")
-        self._store.add(operator.project_id, path, request.digest)
-        self._events.approvals_changed()
+
+        def grant() -> None:
+            self._store.add(operator.project_id, path, request.digest)
+            self._events.approvals_changed()
+
+        await self._transactions.commit(grant)
 
     @operator_acts("approval.revoke")
     def _revoke(self, call: Call, request: ApprovalRequest) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from crewline.core.hosts import HostFacts
+from crewline.git import preferences
 from crewline.system import private
 from crewline.system.files import replacing
 
@@ -31,6 +32,8 @@ class Shared:
     locators: dict[str, str] = field(default_factory=dict)
     """Where `crewline setup` found each host's configuration."""
     umask: int = 0o022
+    git: dict[str, str] = field(default_factory=dict)
+    """For the git that the hub runs."""
 
     @classmethod
     def read(cls, home: Path) -> Self:
@@ -38,6 +41,7 @@ class Shared:
         with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
             shared = cls(**json.loads((home / FILE).read_bytes()))
             values = [*shared.basics.values(), *shared.named.values(), *shared.locators.values()]
+            values += shared.git.values()
             if all(isinstance(each, str) for each in values) and isinstance(shared.umask, int):
                 return shared
         return cls()
@@ -74,6 +78,7 @@ def share(home: Path, names: list[str]) -> list[str]:
     shared = Shared.read(home)
     named = _picked({**shared.named, **os.environ}, names)
     umask = private.file_mask()
+    shared = replace(shared, git=_picked(os.environ, preferences.VARIABLES))
     replace(shared, basics=_picked(os.environ, _BASICS), named=named, umask=umask).write(home)
     return [name for name in names if name not in named]
 

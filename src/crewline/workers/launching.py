@@ -13,6 +13,7 @@ import psutil
 
 from crewline.core.text import duration, token
 from crewline.core.workers import WorkerRecord, WorkerSpec
+from crewline.git import worktrees
 from crewline.system import processes
 from crewline.workers import journal
 from crewline.workers.environment import SHARE, Shared
@@ -34,6 +35,8 @@ def plan(home: Path, run: WorkerRecord, runner: Runner | None, names: list[str])
     command = processes.in_shell(order.command)
     if runner:
         command = [_program(order.host, environment), *runner.arguments()]
+        if folders := worktrees.reach_of(order.cwd):
+            command += runner.opening(folders, environment)
         environment |= runner.variables(environment)
     return {
         "problem": run.stop_cause or _problem(order, runner, command[0], environment),

@@ -9,6 +9,7 @@ from crewline.core.requests.basic import SendRequest
 from crewline.core.text import counted, one_line
 from crewline.core.views import Question
 from crewline.core.workers import ALLOW, ALWAYS, DENY, FOR_THE_RUN, PermissionRequest, WorkerRecord
+from crewline.git import worktrees
 from crewline.hub.agents import Presence, Roster, operator_id
 from crewline.hub.base import HubPart, Session, mint
 from crewline.hub.board import Asks
@@ -46,7 +47,10 @@ class Permissions(HubPart):
             return True
         paths = [os.path.realpath(os.path.join(cwd, each)) for each in request.paths]
         worktree = self._places.of(cwd).worktree
-        return workers.may_go_ahead(run.permissions, paths, worktree, self._guarded)
+        return any(
+            workers.may_go_ahead(run.permissions, paths, folder, self._guarded)
+            for folder in (worktree, *worktrees.reach_of(cwd))
+        )
 
     def ask(self, run: WorkerRecord, session: Session | None, request: PermissionRequest) -> str:
         """Returns a denial if the question can't be put, or its answer could not be sent."""

@@ -131,6 +131,10 @@ class Runner:
     def arguments(self) -> list[str]:
         raise NotImplementedError
 
+    def opening(self, folders: list[str], environment: Environment) -> list[str]:
+        """The arguments with which it may write in those folders as it may in its own."""
+        return []
+
     def variables(self, environment: Environment) -> dict[str, str]:
         """What its environment needs in addition."""
         return {}

@@ -36,6 +36,9 @@ class ClaudeRunner(Runner):
             *(("--max-budget-usd", f"{self.max_dollars:.6f}") if self.max_dollars else ()),
         ]
 
+    def opening(self, folders: list[str], environment: Environment) -> list[str]:
+        return ["--add-dir", *folders]
+
     def variables(self, environment: Environment) -> dict[str, str]:
         return {"CREWLINE_WORKER": "1"}  # tells the mod that this process outlasts its turn
 

@@ -1,6 +1,8 @@
 """Codex as a worker: one thread in an app server of its own."""
 
+import contextlib
 import json
+import tomllib
 from pathlib import Path
 
 from crewline import __version__
@@ -13,6 +15,7 @@ from crewline.workers import runner
 from crewline.workers.runner import Environment, Events, Json, spelled_call
 
 _SANDBOXES = {"read": "read-only", "edit": "workspace-write", "all": "danger-full-access"}
+_WRITABLE = ("sandbox_workspace_write", "writable_roots")
 _TOKENS = ("inputTokens", "outputTokens", "cachedInputTokens")
 _DECISIONS: dict[str, Json] = {
     "if_granted": {"decision": "accept"},
@@ -29,6 +32,15 @@ class CodexRunner(rpc.RpcRunner):
 
     def arguments(self) -> list[str]:
         return ["app-server"]
+
+    def opening(self, folders: list[str], environment: Environment) -> list[str]:
+        """The option replaces the user's own list, so that is repeated."""
+        own = None
+        with contextlib.suppress(OSError, ValueError):
+            text = Path(HOST.folder(environment), "config.toml").read_text("utf-8-sig")
+            own = at(tomllib.loads(text), *_WRITABLE)
+        roots = [*map(str, own if isinstance(own, list) else ()), *folders]
+        return ["-c", f"{'.'.join(_WRITABLE)}={json.dumps(roots, ensure_ascii=False)}"]
 
     def greet(self) -> Events:
         yield self.call("initialize", clientInfo={"name": "crewline", "version": __version__})

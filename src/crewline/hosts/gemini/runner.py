@@ -4,9 +4,10 @@ from pathlib import Path
 
 from crewline.core.text import token
 from crewline.core.workers import PermissionRequest
+from crewline.git import worktrees
 from crewline.hosts import rpc
 from crewline.hosts.acp import AcpRunner
-from crewline.hosts.gemini import HOST, extension
+from crewline.hosts.gemini import HOST, extension, trust
 from crewline.hosts.transcripts import whole
 from crewline.workers.runner import CalledTool, Environment, Events, Failed, Json, Ready, Say, Spent
 
@@ -26,6 +27,13 @@ class GeminiRunner(AcpRunner):
         model = ["--model", self.model] if self.model else []
         return ["--acp", "--approval-mode", "default", *asking, *model]
 
+    def opening(self, folders: list[str], environment: Environment) -> list[str]:
+        return [f"--include-directories={each}" for each in folders]
+
+    def variables(self, environment: Environment) -> dict[str, str]:
+        original = worktrees.original_of(self.cwd)
+        return trust.inherited(self.cwd, original, environment) if original else {}
+
     def on_session(self) -> Events:
         """In a folder that it does not trust it has none of our tools, and only this shows it."""
         yield self._set_mode("autoEdit")
@@ -40,8 +48,9 @@ class GeminiRunner(AcpRunner):
 
     def on_error(self, method: str, error: Json) -> Events:
         if method == "session/set_mode" and "untrusted" in str(error):
+            folder = worktrees.original_of(self.cwd) or self.cwd
             yield Failed(
-                f"Gemini CLI does not trust {token(self.cwd)}. Run `gemini` there, and trust it."
+                f"Gemini CLI does not trust {token(folder)}. Run `gemini` there, and trust it."
             )
         else:
             yield from super().on_error(method, error)

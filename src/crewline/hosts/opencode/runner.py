@@ -6,6 +6,7 @@ import re
 import secrets
 from pathlib import Path
 
+from crewline.git import worktrees
 from crewline.hosts.acp import AcpRunner
 from crewline.hosts.opencode import HOST, plugin
 from crewline.workers.runner import Environment, Json
@@ -30,8 +31,11 @@ class OpencodeRunner(AcpRunner):
     def variables(self, environment: Environment) -> dict[str, str]:
         # It also listens on a loopback port, which any program here could otherwise drive.
         variables = {"OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe()}
-        if self.permissions == "read":
-            variables["OPENCODE_PERMISSION"] = json.dumps({"edit": "ask", "bash": "ask"})
+        rules: Json = {"edit": "ask", "bash": "ask"} if self.permissions == "read" else {}
+        if folders := worktrees.reach_of(self.cwd):
+            rules["external_directory"] = {f"{each}/*": "allow" for each in folders}
+        if rules:
+            variables["OPENCODE_PERMISSION"] = json.dumps(rules)
         with contextlib.suppress(ValueError, AttributeError, TypeError):
             # A denial would otherwise end its turn, and leave the work lying.
             settings = json.loads(environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
