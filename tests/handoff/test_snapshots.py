@@ -129,7 +129,7 @@ def test_every_kind_of_change_comes_back_byte_for_byte(top):
     (top / "run.sh").chmod(0o755)
     (top / ".git/index.lock").touch()
     snapshot = round_trip(top)
-    assert (snapshot.branch, snapshot.left_out) == ("main", ())
+    assert (snapshot.branch, list(reasons(snapshot))) == ("main", ["(1 stashed change)"])
     assert git(top, "rev-parse", "refs/crewline/snapshots/one") == snapshot.commit
     assert git(top, "rev-parse", f"{snapshot.commit}^") == git(top, "rev-parse", "HEAD")
     assert take(top) == snapshot
@@ -199,7 +199,7 @@ def test_a_linked_worktree_on_a_detached_head_from_a_subfolder(top):
 
 def test_secrets_and_ignored_files_stay_out_of_commit_and_bundle(top):
     key = "-----BEGIN " + "PRIVATE KEY-----\nabc\n"
-    commit(top, {".env": "old", ".gitattributes": "vault/* filter=git-crypt\n", "local.cfg": ""})
+    commit(top, {".gitattributes": "vault/* filter=git-crypt\n", "local.cfg": ""})
     secrets = [".env", "app/.ENV.local", "id_rsa", "tls/a.pem", ".aws/config", "a\nb/.npmrc"]
     write(top, dict.fromkeys([*secrets, "vault/plain"], "new") | {"deploy": key})
     harmless = [".env.example", "credentials/view.py", "data/keep.csv", "id_rsa.pub", "keys.py"]
@@ -212,6 +212,7 @@ def test_secrets_and_ignored_files_stay_out_of_commit_and_bundle(top):
         **dict.fromkeys([*secrets, "vault/plain", "deploy"], "it may hold secrets"),
         "data/a.csv": "it matches handoff.ignore_files",
         "local.cfg": "git no longer tracks it",
+        "debug.log": "ignored by git",
     }
     assert Path(snapshot.bundle).stat().st_mode & 0o077 == 0
 

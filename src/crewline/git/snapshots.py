@@ -20,6 +20,7 @@ from crewline.core.text import counted, quoted
 from crewline.git import files, furnishing, hidden
 from crewline.git.checkouts import ABSENT, SUBMODULE, Checkout, Overview, spelled
 from crewline.git.files import Entry
+from crewline.git.worktrees import FOLDER
 from crewline.system import private
 from crewline.system.files import replacing
 
@@ -63,7 +64,7 @@ def take(worktree: str, name: str, folder: str | Path, ignore: Sequence[str]) ->
                 travels, room = False, limit
         is_saved = _save_if_it_fits(bundle, packed)
         shown = {each.path for each in seen.changes}
-        left_out = [*dropped, *refused, *hidden.edits(checkout, shown), *_set_aside(seen)]
+        left_out = [*dropped, *refused, *hidden.edits(checkout, shown), *_set_aside(seen, shown)]
         notes = [*hidden.caveats(checkout)]
     if not (travels and is_saved):
         stays = "so there is no bundle and the snapshot stays here"
@@ -156,7 +157,7 @@ def _save_if_it_fits(bundle: Path, packed: bytes) -> bool:
 def _fitting(
     top: Path, entries: list[Entry], committed: Collection[str], room: int, too_large: str
 ) -> tuple[dict[Entry, bytes], list[LeftOut]]:
-    """The content of as many as fit, and the others: edits before new files, the smallest first."""
+    """The content of as many as fit, edits before new files, and the others from the largest."""
     contents, left_out = {}, []
     for entry in sorted(entries, key=lambda e: (e.path not in committed, e.size, e.path)):
         try:
@@ -169,7 +170,8 @@ def _fitting(
         else:
             contents[entry] = content
             room -= len(content)
-    return contents, left_out
+    edited = set(map(spelled, committed))
+    return contents, sorted(left_out[::-1], key=lambda each: each.path not in edited)
 
 
 def _commit(checkout: Checkout, ref: str, base: str, contents: dict[Entry, bytes]) -> str:
@@ -218,13 +220,13 @@ def save_bundle(bundle: Path, packed: bytes) -> None:
         draft.write_bytes(packed)
 
 
-def _set_aside(seen: Overview) -> Iterator[LeftOut]:
+def _set_aside(seen: Overview, shown: Collection[str]) -> Iterator[LeftOut]:
     for name, is_generated in seen.crowds:
-        why = "it is generated" if is_generated else "it holds too many new files"
+        why = "it is generated" if is_generated else "too many new files"
         yield LeftOut(spelled(name), why)
     # A file such as `.env` is missed more than a cache.
     for path in sorted(seen.ignored, key=lambda path: (path.endswith("/"), path.count("/"), path)):
-        if not path.startswith(".crewline/worktrees/"):
+        if path not in shown and not path.startswith(f"{FOLDER}/"):
             yield LeftOut(spelled(path), "ignored by git")
 
 

@@ -1,9 +1,11 @@
 """Parked work in a team: what travels, when, and what happens when it can't."""
 
+import os
 from pathlib import Path
 
 import pytest
 
+from crewline.git import snapshots
 from crewline.handoff import briefs
 from tests.support.crew import task_id
 from tests.support.sharing import agreed, connected
@@ -144,3 +146,35 @@ async def test_a_title_takes_no_middle_prompt_off_the_device(desk, laptop):
 
     seen = repr([await laptop.task(task), await laptop.briefs(1)])
     assert ("Add discounts now" in seen, "secret" in seen, "CART-7" in seen) == (True, False, False)
+
+
+async def test_nobody_is_told_to_switch_off_when_no_snapshot_went(desk, ann, monkeypatch):
+    monkeypatch.setattr(snapshots, "MAX_BYTES", 10_000)
+    (desk.world.project / "asset").write_bytes(os.urandom(20_000))
+    desk.world.git("add", "asset")
+    desk.world.git("commit", "-m", "Add an asset")
+
+    told = await ann.ok("handoff", to="team", title="Finish")
+
+    assert f"no snapshot went with {task_id(told)}" in told
+    assert "(unpushed commits)" in told
+    assert "switched off" not in told
+
+
+async def test_each_worktree_travels_and_both_sides_hear_what_stayed(desk, laptop, ann, bob):
+    cat = await desk.join("cat", cwd=desk.world.worktree("other"))
+    tasks = [task_id(await cat.ok("handoff", to="queue", title="There")), await cat.create("Here")]
+    for task in tasks:
+        assert (await ann.do("claim", task)).ok
+        top = Path((await desk.task(task)).worktree or desk.world.project)
+        (top / "src/a.py").write_text(task)
+    (desk.world.project / ".env").write_text("KEY=1")
+
+    told = await ann.ok("handoff", to="team")
+    await agreed(desk, laptop)
+    whole, lacking = [(await bob.do("claim", task)).ok for task in tasks]
+
+    assert "except what is named here" in told
+    assert all(".env (it may hold secrets)" in each for each in (told, lacking))
+    assert ["as they were" in each for each in (whole, lacking)] == [True, False]
+    assert [read((await laptop.task(each)).worktree, "src/a.py") for each in tasks] == tasks
