@@ -1,6 +1,7 @@
 """What a handoff and a claim say of the files, in one worktree or several, fast or slow."""
 
 import asyncio
+import os
 import threading
 from pathlib import Path
 
@@ -68,7 +69,7 @@ async def test_each_task_goes_on_with_the_changes_and_leases_of_its_own_worktree
     for number, task in enumerate(tasks):
         claimed = (await cat.do("claim", task)).ok
         there = Path((await crew.task(task)).worktree)
-        assert [each.name for each in there.glob("work*")] == [f"work{number}.py"]
+        assert [name for name in os.listdir(there) if "work" in name] == [f"work{number}.py"]
         assert (f"Leased again: w{number + 1}.py." in claimed) == (number < 2)
         assert f"In {places[1]}, work1.py: added" in claimed
 

@@ -15,7 +15,17 @@ from crewline.core.checkouts import in_short
 from crewline.core.errors import Refusal
 from crewline.git import checkouts, files, snapshots
 from tests.handoff import test_snapshots
-from tests.handoff.test_snapshots import commit, git, kept, noise, reasons, restore, take, tree, write
+from tests.handoff.test_snapshots import (
+    commit,
+    git,
+    kept,
+    noise,
+    reasons,
+    restore,
+    take,
+    tree,
+    write,
+)
 
 empty, top = test_snapshots.empty, test_snapshots.top
 
@@ -177,7 +187,11 @@ def disturb(top, chance):
         case 10:
             write(top, {f"{folder}.gitignore": chance.choice(["*", "f\n*.py\n"])})
         case 11:
-            moves = [("add", "-A"), ("rm", "--cached", tracked), ("mv", tracked, f"moved{len(content)}")]
+            moves = [
+                ("add", "-A"),
+                ("rm", "--cached", tracked),
+                ("mv", tracked, f"moved{len(content)}"),
+            ]
             git(top, *chance.choice(moves), check=False)
 
 
@@ -204,4 +218,4 @@ def test_every_changed_file_is_restored_byte_for_byte_or_named(top, monkeypatch,
         lost = {path for path in changed if restored.get(path) != now.get(path)}
         assert changed
         assert not [p for p in lost if not any(is_named(p, name) for name in reasons(snapshot))]
-        assert tree(top).items() >= {path: now[path] for path in changed & now.keys()}.items()
+        assert tree(top) == now

@@ -60,7 +60,9 @@ def in_short(left_out: Iterable[LeftOut]) -> str:
         paths = (each.path for each in group[:_NAMED_FOR_A_REASON])
         short = (f"…{path[-_LONGEST_NAME:]}" if path[_LONGEST_NAME:] else path for path in paths)
         rest = sum(each.count for each in group[_NAMED_FOR_A_REASON:])
-        parts.append(", ".join(map(token, short)) + (f" and {rest:,} more" if rest else "") + f" ({why})")
+        parts.append(
+            ", ".join(map(token, short)) + (f" and {rest:,} more" if rest else "") + f" ({why})"
+        )
     return "; ".join(parts)
 
 

@@ -153,7 +153,9 @@ class Checkout:
             )
             return sorter.split(sorted(paths))
 
-        fields, errors = self._status("--ignored=matching", "--renames" if renames else "--no-renames")
+        fields, errors = self._status(
+            "--ignored=matching", "--renames" if renames else "--no-renames"
+        )
         end = 0  # of the tracked files, which come first
         while end < len(fields) and fields[end][0] not in "?!":
             end += 2 if fields[end][0] == "2" else 1

@@ -27,7 +27,7 @@ class _Indexed(NamedTuple):
 
 
 def edits(checkout: Checkout, shown: Collection[str]) -> Iterator[LeftOut]:
-    """Behind the index's flags, and in other repositories. `shown` are the changes that git shows."""
+    """Behind the index's flags, and in other repositories. Git has `shown` the other changes."""
     flagged, folders = [], set()
     for line in checkout.fields("ls-files", "--stage", "-v", "-z"):
         facts, _, path = line.partition("\t")
@@ -57,10 +57,14 @@ def caveats(checkout: Checkout) -> Iterator[LeftOut]:
     for name in skipped:
         why = "the repository's own filters are not run, so unchanged files come back as stored"
         yield LeftOut(f"(filter {spelled(name)})", why)
-    for key in checkout.attempt("config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.clean$"):
+    for key in checkout.attempt(
+        "config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.clean$"
+    ):
         name = key.removeprefix("filter.").removesuffix(".clean")
         is_lossless = name == "lfs" or ENCRYPTING_FILTER.search(name)
-        if not (is_lossless or name in skipped) and checkout.ask("ls-files", f":(attr:filter={name})"):
+        if not (is_lossless or name in skipped) and checkout.ask(
+            "ls-files", f":(attr:filter={name})"
+        ):
             why = "git sees no change in what it strips, such as a notebook's output"
             yield LeftOut(f"(filter {spelled(name)})", why)
     if stashes := _stashes(checkout):

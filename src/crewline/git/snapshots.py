@@ -171,7 +171,8 @@ def _fitting(
             contents[entry] = content
             room -= len(content)
     edited = set(map(spelled, committed))
-    return contents, sorted(left_out[::-1], key=lambda each: each.path not in edited)
+    left_out.reverse()
+    return contents, sorted(left_out, key=lambda each: each.path not in edited)
 
 
 def _commit(checkout: Checkout, ref: str, base: str, contents: dict[Entry, bytes]) -> str:

@@ -113,7 +113,11 @@ def from_disk(
         others.append(replace(other, survey=survey, snapshot=snapshot))
     survey, snapshot = kept(brief.worktree, brief.id)
     brief = replace(
-        brief, survey=survey, snapshot=snapshot, other_worktrees=tuple(others), warnings=tuple(warnings)
+        brief,
+        survey=survey,
+        snapshot=snapshot,
+        other_worktrees=tuple(others),
+        warnings=tuple(warnings),
     )
     named = [each.text[:_NAMING] for each in conversation[::-1] if each.kind == "prompt"]
     named += brief.in_hand.tasks

@@ -29,7 +29,7 @@ from crewline.hub.board import Board, Tasking
 
 _LATEST_RESUME = 366 * 86400
 _MAX_HANDOVERS = 3
-_REPEAT_SECONDS, _LATEST_BRIEFS = 600, 50
+_REPEAT_SECONDS, _LATEST_BRIEFS = 600, 10
 ANSWER_SECONDS = 8
 """A bridge gives up on the hub after 10."""
 
@@ -100,8 +100,9 @@ class Handoffs(HubPart):
         agent, tasks = self._roster.caller(call), self._board.tasks
         if not (call.session and call.consumes_mail) or self._board.held_by(agent.id):
             return None
-        for brief in self._briefs.latest(agent.project_id, _LATEST_BRIEFS):
-            is_same = (brief.agent_id, brief.parked.request) == (agent.id, _digest(request))
+        asked, written = _digest(request), self._briefs.latest(agent.project_id, _LATEST_BRIEFS)
+        for brief in (*reversed(self._briefs.unfinished.values()), *written):
+            is_same = (brief.agent_id, brief.parked.request) == (agent.id, asked)
             if is_same and brief.created_at > self._clock.now() - _REPEAT_SECONDS:
                 its_tasks = [tasks.get(each) for each in brief.parked.task_ids]
                 return brief if all(t and t.state not in ENDED for t in its_tasks) else None

@@ -11,7 +11,16 @@ from typing import Any
 from crewline.core import prompts
 from crewline.core.agents import Activity, Agent, State
 from crewline.core.board import CREWLINE, Act, Change, Create, Edit, Park
-from crewline.core.briefs import IN_PLACE, Brief, BriefMove, BriefState, OtherWorktree, Outcome, Parked, Reason
+from crewline.core.briefs import (
+    IN_PLACE,
+    Brief,
+    BriefMove,
+    BriefState,
+    OtherWorktree,
+    Outcome,
+    Parked,
+    Reason,
+)
 from crewline.core.tasks import ENDED, Task, TaskMove, TaskState
 from crewline.core.text import abridged
 from crewline.handoff.briefs import Briefs

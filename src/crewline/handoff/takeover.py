@@ -245,7 +245,9 @@ class Takeover(HubPart):
             brief = await self._briefs.written(claim.brief_id)
             checkout = self._roster.get(claim.holder_id).worktree
             root = self._places.root(brief.project_id)
-            placement = await asyncio.to_thread(placing.place, brief.for_task(task_id), task_id, checkout, root)
+            placement = await asyncio.to_thread(
+                placing.place, brief.for_task(task_id), task_id, checkout, root
+            )
             if (seq := await commit(partial(self._finish, task_id, claim, placement))) is not None:
                 return seq
         return 0

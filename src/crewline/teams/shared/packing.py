@@ -42,7 +42,9 @@ class Packed(Wire):
     leases: Annotated[tuple[Want, ...], Field(max_length=MAX_HELD)] = ()
     conversation: str = ""
     """Its entries, as lines of JSON. Release 0.1 neither sends nor reads them."""
-    left_out: Annotated[str, Field(max_length=MAX_LEFT_OUT)] = "anything that its brief lists as left out"
+    left_out: Annotated[str, Field(max_length=MAX_LEFT_OUT)] = (
+        "anything that its brief lists as left out"
+    )
     """What the snapshot lacks. Release 0.1 does not say."""
 
 

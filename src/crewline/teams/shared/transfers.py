@@ -113,7 +113,9 @@ class Transfers(HubPart):
             news = "The team does not have it yet: this device must stay on until the relay does."
         if not current().parked.is_for_team:
             news = "It stays on this device."
-        elif current().step is not BriefState.DUE and (stayed := (await self._outgoing(current())).stayed):
+        elif current().step is not BriefState.DUE and (
+            stayed := (await self._outgoing(current())).stayed
+        ):
             news += f" {stayed}"
         return replace(info, outlook=f"{info.outlook} {news}", warnings=list(current().warnings))
 
@@ -128,7 +130,7 @@ class Transfers(HubPart):
             if team is None:
                 raise Refusal("unknown", "This project no longer has a team.")
             text, conversation, _ = await self._outgoing(brief)
-            put_blob, parcels = self._relay_log(team.id).put_blob, {}
+            put_blob, parcels = self._relay_log(team.id).put_blob, dict[str, Parcel]()
             for name, part in brief.by_worktree().items():
                 contents = [packing.packed(part, text, conversation, team.relay_ahead)]
                 if part.snapshot and part.snapshot.bundle:
@@ -139,7 +141,9 @@ class Transfers(HubPart):
                 device = self._devices.own_id
                 parcel = Parcel(brief_id=name, device=device, brief=first, bundle="".join(bundle))
                 parcels |= dict.fromkeys(part.parked.task_ids, parcel)
-            sent = await self._transactions.commit(partial(self._hand_over, team, brief_id, parcels))
+            sent = await self._transactions.commit(
+                partial(self._hand_over, team, brief_id, parcels)
+            )
             blobs = [each for each in blobs if each not in sent]
         except Refusal as refusal:
             await self._transactions.commit(partial(self._keep_here, brief_id, refusal.reason))
