@@ -1,7 +1,12 @@
 """`spawn` on each real host: its persona's model, tools and policy, and its own worktree."""
 
+import json
+from pathlib import Path
+
 import pytest
 
+from crewline.git import worktrees
+from crewline.workers.environment import Shared
 from tests.support.claude import Claude
 from tests.support.hosts import HOSTS
 from tests.support.model import calls
@@ -31,16 +36,20 @@ def shout(word: str) -> str:
 
 
 @pytest.mark.parametrize("name", HOSTS)
-def test_a_spawned_worker_plays_its_persona_in_its_own_worktree(world, watcher, name):
+def test_a_spawned_worker_plays_its_persona_in_its_own_worktree(world, name):
     host = HOSTS[name]
     host.install(world)
     model, foreman = host.for_workers(world), Foreman(world)
     for path, text in (("personas/keeper.yml", PERSONA), ("tools/words.py", TOOL)):
         (file := world.project / ".crewline" / path).parent.mkdir(parents=True)
         file.write_text(text.format(host=name, model=MODELS[name]))
+    if name == "gemini":  # as a person trusts it: the checkout, and nothing else
+        names = [each for each in Shared.read(world.state).named if "TRUST" not in each]
+        foreman.call("settings.set", key="workers.env", value=",".join(names))
+        trusted = json.dumps({str(world.project): "TRUST_FOLDER"})
+        (world.home / ".gemini/trustedFolders.json").write_text(trusted)
     foreman.approve_all()
-    foreman.call("policy.set", agent="watcher", changes={"spawn": "on"})
-    lamp = world.project / ".crewline/worktrees/lamp/lamp.py"
+    lamp = world.place_for("lamp") / "lamp.py"
     # With that model, opencode has only apply_patch for edits.
     edit = (
         host.patch(f"*** Add File: {lamp}", "+lit")
@@ -57,16 +66,20 @@ def test_a_spawned_worker_plays_its_persona_in_its_own_worktree(world, watcher, 
         *[calls(host.shell("ls missing"))] * 3,
     )
 
-    task = watcher.client.spawn("Light the lamp.", persona="keeper", branch="lamp")
+    # It starts in src, and lights the lamp above that.
+    boss = world.client("boss", cwd=world.project / "src")
+    foreman.call("policy.set", agent="boss", changes={"spawn": "on"})
+    task = boss.spawn("Light the lamp.", persona="keeper", branch="lamp")
 
-    assert watcher.client.wait(task_id=task.id, wait_seconds=110).done, foreman.needs()
+    assert boss.wait(task_id=task.id, wait_seconds=110).done, foreman.needs()
     assert world.git("show", "lamp:lamp.py") == "lit\n"
     assert (world.git("tag"), (world.project / "lamp.py").exists()) == ("lit\n", False)
-    mail = watcher.client.inbox().messages[-1]
+    mail = boss.inbox().messages[-1]
     assert (mail.sender, mail.text) == (task.assignee, "It shines.")
     first = model.turns[0]
     assert MODELS[name].removeprefix("mock/") in (first.body.get("model") or first.path)
     assert "You keep the lighthouse." in first.text
+    assert foreman.all()[0].order.cwd == str(lamp.with_name("src"))
     assert f"Crewline: you are {task.assignee}." in first.text
     assert host.crew("spawn").name in first.tool_names
     assert host.crew("room").name not in first.tool_names
@@ -78,6 +91,31 @@ def test_a_spawned_worker_plays_its_persona_in_its_own_worktree(world, watcher, 
     assert 0 < worker.cached_tokens < worker.input_tokens
     assert foreman.call("job.follow", id=task.id)["lines"][0] == "Lighting it."
     eventually(lambda: world.processes() == [world.hub()], 10, world.processes)
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_a_worker_in_the_checkout_may_write_in_a_worktree_to_which_a_claim_sends_it(world, name):
+    host = HOSTS[name]
+    host.install(world)
+    model, foreman = host.for_workers(world), Foreman(world)
+    lamp = Path(worktrees.provide(str(world.project), str(world.project), "lamp"), "lamp.py")
+    # For Codex it is the sandbox that has to let it.
+    edit = host.shell(f"echo lit > {lamp}") if name == "codex" else host.write(lamp, "lit\n")
+    model.script(calls(edit), calls(host.crew("task", action="complete", text="It shines.")))
+
+    foreman.call("job.start", text="Light the lamp.", host=name)
+
+    eventually(lambda: len(model.turns) > 1, 90, foreman.needs)
+    assert lamp.exists(), model.turns[1].newest_text
+
+
+def test_claude_accepts_edits_in_the_worktrees_of_its_checkout_as_it_does_there(world):
+    Claude.install(world)
+    lamp = Path(worktrees.provide(str(world.project), str(world.project), "lamp"), "lamp.py")
+
+    Claude(world).turn("Light the lamp.", Claude.write(lamp, "lit\n"))
+
+    assert lamp.read_text() == "lit\n"
 
 
 def test_claude_is_paused_in_the_middle_of_a_turn_at_its_limit_in_dollars(world):

@@ -115,7 +115,7 @@ def write(host, name, formula, **options):
         return calls(Codex.write(path, text), **options)
 
     def arguments(request):
-        folder = re.search(r"/[\w/.-]+/worktrees/run-\w+-\d-build", request.text)[0]
+        folder = re.search(r"/[\w/.-]+/run-\w+-\d-build", request.text)[0]
         return {"file_path": f"{folder}/{path}", "content": text}
 
     return calls(ToolUse("Write", arguments), **options)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from crewline.core.errors import Refusal
-from crewline.git.worktrees import make_folder
+from crewline.git.worktrees import FOLDER
 from crewline.hub.base import Call
 from crewline.store.notes import NoteStore
 from tests.support.crew import task_id
@@ -215,7 +215,8 @@ async def test_clearing_up_keeps_commits_on_no_branch_and_inner_worktrees(shop, 
     review = await shop.take("review", "reviewer")
     world.git("checkout", "--detach", cwd=dev.folder)
     world.git("commit", "--allow-empty", "-m", "An experiment", cwd=dev.folder)
-    (inner := make_folder(str(review.folder)) / "parked").mkdir()
+    (inner := review.folder / FOLDER / "parked").mkdir(parents=True)  # as earlier versions had it
+    (inner.parent / ".gitignore").write_text("*\n")
     (inner / "work.txt").write_text("mine\n")
 
     await review.complete()
@@ -258,6 +259,7 @@ async def test_a_link_in_the_repository_cannot_redirect_worktrees(shop, world):
     (world.project / ".crewline/worktrees").mkdir()
     (world.project / ".crewline/worktrees/.gitignore").symlink_to(other)
 
-    with pytest.raises(Refusal, match="is a link"):
-        await shop.start()
+    await shop.start([BUILD])
+
+    assert not (await shop.take("build", "dev")).folder.is_relative_to(world.project)
     assert other.read_text() == "mine\n"

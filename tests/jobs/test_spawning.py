@@ -162,7 +162,7 @@ async def test_the_operator_follows_prompts_pauses_and_stops_a_worker(crew, thea
 @pytest.mark.parametrize("work", ["uncommitted", "detached", "none", "gone"])
 async def test_work_that_is_on_no_branch_is_removed_only_by_force(crew, world, theatre, ann, work):
     task = await spawn(ann, branch="side", host="codex")
-    worktree = world.project / ".crewline/worktrees/side"
+    worktree = world.place_for("side")
     with pytest.raises(Refusal, match="First run `crewline worker stop"):
         await crew.operator("job.remove", id=task, force=True)
     await crew.operator("job.stop", id=task)

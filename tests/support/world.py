@@ -13,6 +13,7 @@ from crewline import Client
 from crewline.bridge.connection import Dialer
 from crewline.bridge.home import Home
 from crewline.client import Operations
+from crewline.git import worktrees
 from tests.support.bridge import Bridge
 from tests.support.waiting import eventually
 
@@ -74,6 +75,10 @@ class World:
     def worktree(self, name):
         self.git("worktree", "add", "-b", name.rpartition("/")[2], self.root / name)
         return self.root / name
+
+    def place_for(self, name):
+        """Where Crewline puts the worktree of that name."""
+        return Path(worktrees.place_for(str(self.project), name))
 
     def write_settings(self, text):
         self.state.mkdir(exist_ok=True)

@@ -56,7 +56,14 @@ class Setting:
     def read(self, value: object) -> Value:
         if self.parse:
             return self.parse(str(value).strip().lower())
+        if self.is_folder:
+            return self._read_folder(str(value).strip())
         return self._read_list(value) if isinstance(self.default, list) else self._read_one(value)
+
+    def _read_folder(self, path: str) -> str:
+        if not (path.startswith(("/", "~/")) and path.isprintable()):
+            raise Refusal("invalid", f"{self.key} must begin with / or ~/, not {quoted(path, 40)}.")
+        return path
 
     def _read_list(self, value: object) -> list[str]:
         """A TOML array or, as typed on a command line, items with commas between."""
@@ -99,10 +106,6 @@ class Setting:
             if isinstance(value, str) and len(value) <= MAX_COMMAND and "\0" not in value:
                 return value
             expected = f"a command in quotes, of at most {MAX_COMMAND} characters"
-        elif self.is_folder:
-            if isinstance(value, str) and value.startswith(("/", "~/")) and value.isprintable():
-                return value.strip()
-            expected = "a folder's path that begins with / or ~/"
         elif isinstance(value, str):
             try:
                 return checked_name(value)

@@ -65,8 +65,8 @@ def included(source: Checkout) -> list[str]:
         which = ("--others", "--ignored", f"--exclude-from={patterns.name}")
         named = source.fields("ls-files", "-z", *which)
     # With `--directory` git does not walk through node_modules a second time.
-    which = ("--others", "--ignored", "--exclude-standard", "--directory")
-    ignored = set(source.fields("ls-files", "-z", *which)) if named else set()
+    usual = ("--others", "--ignored", "--exclude-standard", "--directory")
+    ignored = set(source.fields("ls-files", "-z", *usual)) if named else set()
     return [
         path
         for path in named
@@ -140,6 +140,7 @@ def _add_submodules(source: Checkout, worktree: Checkout, *, resets: bool) -> It
                     raise _not_here(worktree)
                 inner.run("checkout", "--quiet", "--force", "--detach", commit)
             yield from _add_submodules(theirs, inner, resets=resets)
+            yield from _fill_in_lfs(theirs, inner)
         except Refusal as refusal:
             yield f"The submodule {token(spelled(path))} is not ready. {refusal.reason}"
 

@@ -10,6 +10,7 @@ counts as read only once a later call shows that the model has had it.
 No method needs a step around it, and none gives out a part of the hub.
 """
 
+import os
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +23,8 @@ from crewline.core.prompts import OURS
 from crewline.core.redaction import redacted
 from crewline.core.settings import Value
 from crewline.core.text import listed
+from crewline.core.workers import may_go_ahead
+from crewline.git import worktrees
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
 from crewline.handoff.parking import Parking
@@ -214,6 +217,15 @@ class Sessions(HubPart):
             return Verdict(denial=refusal)
         agent = self._agent(session)
         return self._edits.before(agent, filter(None, paths), cwd or agent.cwd)
+
+    def are_in_worktrees(self, session: Session, paths: Iterable[str], guarded: Iterable[str]) -> bool:
+        """Whether they are plain files in Crewline's worktrees of the session's own checkout."""
+        checkout = self._agent(session).worktree
+        real = [os.path.realpath(each) for each in paths if os.path.isabs(each) and "\0" not in each]
+        if all(each.startswith(f"{checkout}/") for each in real):
+            return False
+        folders = worktrees.reach_of(checkout)
+        return any(may_go_ahead("edit", real, folder, guarded) for folder in folders)
 
     async def before_shell(self, session: Session, command: str, command_id: str) -> Verdict:
         if refusal := self._takeover.refusal(session):

@@ -115,8 +115,9 @@ def _news(job: StageRun) -> Iterator[str]:
         yield _report(check, _OUTPUT // max(1, len(job.failed_checks)))
     if job.left_out:
         yield (
-            "Checks and later stages don't see these, which were not committed as possible secrets, "
-            f"links to another checkout or nested repositories: {listed(map(token, job.left_out))}."
+            "Checks and later stages don't see these, which were not committed as possible "
+            "secrets, links to another checkout "
+            f"or nested repositories: {listed(map(token, job.left_out))}."
         )
 
 

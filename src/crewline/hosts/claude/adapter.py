@@ -243,7 +243,14 @@ class ClaudeAdapter(TranscriptAdapter):
             command, command_id = event.get("command", ""), event.get("tool_use_id", "")
             return hooks.decision(await self._sessions.before_shell(session, command, command_id))
         paths = event.get("file_path", ""), event.get("notebook_path", "")
-        return hooks.decision(self._sessions.before_edit(session, paths, event.get("cwd", "")))
+        verdict = self._sessions.before_edit(session, paths, event.get("cwd", ""))
+        output = hooks.decision(verdict)
+        # The host accepts edits only in its own folder, and a claim may have sent it to another.
+        is_accepting = event.get("permission_mode") == "acceptEdits" and not verdict.denial
+        if is_accepting and self._sessions.are_in_worktrees(session, paths, HOST.guarded):
+            own = output.get("hookSpecificOutput", {})
+            return {**output, "hookSpecificOutput": {"permissionDecision": "allow", **own}}
+        return output
 
     def _doorbell(self, session: Session) -> Doorbell:
         if session not in self._doorbells:

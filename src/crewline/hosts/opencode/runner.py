@@ -31,7 +31,8 @@ class OpencodeRunner(AcpRunner):
     def variables(self, environment: Environment) -> dict[str, str]:
         # It also listens on a loopback port, which any program here could otherwise drive.
         variables = {"OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe()}
-        rules: Json = {"edit": "ask", "bash": "ask"} if self.permissions == "read" else {}
+        asked = ("edit", "bash") if self.permissions == "read" else ()
+        rules: dict[str, object] = dict.fromkeys(asked, "ask")
         if folders := worktrees.reach_of(self.cwd):
             rules["external_directory"] = {f"{each}/*": "allow" for each in folders}
         if rules:
