@@ -241,8 +241,8 @@ class Crew:
         await member.listen()
         return member
 
-    async def operator(self, operation, /, env=(), **arguments):
-        folder = str(self.world.project)
+    async def operator(self, operation, /, env=(), folder="", **arguments):
+        folder = str(self.world.project / folder)
         hello = Hello(role="operator", link=uuid.uuid4().hex, cwd=folder, env=dict(env))
         link = await self.hub.links.attach(hello)
         return await self.hub.dispatcher.perform(Call(link, 1), operation, arguments)

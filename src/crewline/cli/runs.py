@@ -183,6 +183,7 @@ def apply(
         if preview.problems or not (yes or as_json or _is_confirmed()):
             raise typer.Exit(1)
         if yes or not as_json:
+            share_environment(operations)  # git's identity and signing key
             info = operations.call("run.apply", RunInfo, id=run_id, commit=preview.commit)
             say_each(() if as_json else (f"Applied {run_id}.", *info.warnings))
 
