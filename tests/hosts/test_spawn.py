@@ -113,7 +113,7 @@ def test_claude_accepts_edits_in_the_worktrees_of_its_checkout_as_it_does_there(
     Claude.install(world)
     lamp = Path(worktrees.provide(str(world.project), str(world.project), "lamp"), "lamp.py")
 
-    Claude(world).turn("Light the lamp.", Claude.write(lamp, "lit\n"))
+    Claude(world).ready().turn(calls(Claude.write(lamp, "lit\n")))
 
     assert lamp.read_text() == "lit\n"
 
