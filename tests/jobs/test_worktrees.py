@@ -1,6 +1,7 @@
 """Where a new worktree lies, what it comes with, and what is committed from it."""
 
 import codecs
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from crewline.core.errors import Refusal
 from crewline.git import furnishing, worktrees
 from crewline.git.branches import Branches
+from crewline.hosts.gemini import trust
 from tests.support.crew import task_id
 from tests.support.puppets import until
 
@@ -231,3 +233,29 @@ async def test_a_runs_workers_start_in_the_subfolder_in_which_it_was_started(cre
 
     (worker,) = crew.hub.workers.all()
     assert worker.order.cwd.endswith("-1-analyse/src")
+
+
+@pytest.mark.parametrize(
+    ("rules", "is_told"),
+    [
+        ({"project": "TRUST_FOLDER"}, True),
+        ({"project/src": "TRUST_PARENT"}, True),
+        ({"proj": "TRUST_FOLDER"}, False),
+        ({"project": "DO_NOT_TRUST"}, False),
+        ({"project": "TRUST_FOLDER", "home": "DO_NOT_TRUST"}, False),
+    ],
+)
+def test_gemini_trusts_a_worktree_only_as_it_trusts_the_checkout(world, rules, is_told):
+    trusted = {str(world.root / path): level for path, level in rules.items()}
+    write(world.home, {".gemini/trustedFolders.json": json.dumps(trusted)})
+    side = str(provide(world))
+
+    assert bool(trust.inherited(side, worktrees.original_of(side), world.env)) == is_told
+
+
+def test_a_worker_with_a_worktree_of_its_own_is_kept_out_of_the_others(world):
+    side = provide(world)
+
+    assert worktrees.reach_of(str(side)) == []
+    assert worktrees.reach_of(str(side / "src")) == [str(side)]
+    assert worktrees.reach_of(str(world.project)) == [str(side.parent)]

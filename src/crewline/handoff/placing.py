@@ -75,7 +75,8 @@ def _place(brief: Brief, task_id: str, checkout: str, root: str) -> Placement:
     how = "the snapshot's changes uncommitted" if lacks else "its changes uncommitted as they were"
     text = (
         f"The work is in a new worktree, {token(path)}, on the branch {branch}, with {how}. "
-        f"Go on and commit there{rest}."
+        f"Go on and commit there{rest}. If your host won't write there, ask the operator to add "
+        "that folder to this session."
     )
     return Placement(path, " ".join(filter(None, [text, lacks, *warnings])))
 
