@@ -42,6 +42,12 @@ def trap(world):
     return program, mark
 
 
+def new_key(world):
+    key = world.root / "key"
+    subprocess.run([PROGRAMS["ssh-keygen"], "-q", "-ted25519", "-N", "", "-f", key], check=True)
+    return key
+
+
 def commit(world, files):
     for path, text in files.items():
         (world.project / path).write_text(text)
@@ -65,8 +71,7 @@ async def test_commits_are_the_operators_name_the_agent_and_are_signed_on_reques
     shop, crew, world, signs
 ):
     in_terminal(world, "ssh-keygen", GIT_CONFIG_GLOBAL=str(world.root / "gitconfig"))
-    key, (program, mark) = world.root / "key", trap(world)
-    subprocess.run([PROGRAMS["ssh-keygen"], "-q", "-ted25519", "-N", "", "-f", key], check=True)
+    key, (program, mark) = new_key(world), trap(world)
     theirs = {"user.name": "Olga", "user.email": "olga@example.invalid", "user.signingKey": key}
     for name, value in (theirs | {"gpg.format": "ssh", "commit.gpgSign": "true"}).items():
         world.git("config", "--global", name, value)
@@ -171,7 +176,7 @@ async def test_a_filter_that_changes_after_approval_is_not_run_and_not_skipped(c
     world.git("config", "filter.own.clean", "cat")
     await approve_filters(crew)
     side = worktrees.provide(str(world.project), str(world.project), "side")
-    Path(side, "new.vault").write_text("hidden")
+    (world.place_for("side") / "new.vault").write_text("hidden")
     program, mark = trap(world)
     world.git("config", "filter.own.clean", program)
 
