@@ -32,7 +32,8 @@ def test_twenty_racing_clients_start_one_hub_with_a_clean_environment(world):
     (hub,) = world.hubs()
     assert (world.state / "hub.log").read_text().count("is serving") == 1
     assert len(world.json("peers")) == 20
-    assert set(hub.environ()) == {"HOME", "PATH", "CREWLINE_HOME", "PYTHONUTF8"}
+    kept = {"HOME", "PATH", "CREWLINE_HOME", "PYTHONUTF8", "GIT_CONFIG_NOSYSTEM"}
+    assert set(hub.environ()) == kept
     assert hub.ppid() not in [bridge.process.pid for bridge in bridges]
     assert stat.S_IMODE(world.state.stat().st_mode) == 0o700
 
