@@ -144,6 +144,15 @@ def test_a_copy_that_a_worker_committed_by_itself_does_not_reach_the_run(world):
     assert run.catch_up("1-build", "Work", "ann").files == ("new.txt",)
 
 
+def test_a_run_of_an_earlier_version_gets_its_worktree_back_where_it_was(world):
+    run = Branches(str(world.project), "run-a", "story", "HEAD", is_inside=True)
+
+    run.tip()
+
+    assert (world.project / ".crewline/worktrees/run-a/README.md").exists()
+    assert world.git("status", "--porcelain") == ""
+
+
 def test_submodules_come_from_the_checkout_at_any_depth(world):
     inner, outer, unused = map(world.repository, ("inner", "outer", "unused"))
     world.git(*LOCAL, "submodule", "add", inner, "deep", cwd=outer)

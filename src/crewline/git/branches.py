@@ -49,11 +49,16 @@ def starting_point(folder: str) -> tuple[str, bool]:
 
 
 class Branches:
-    def __init__(self, root: str, name: str, branch: str, base: str) -> None:
+    def __init__(
+        self, root: str, name: str, branch: str, base: str, *, is_inside: bool = False
+    ) -> None:
         """`name` is that of the run's worktree, with which those of its jobs begin."""
         self._root, self._name, self._branch, self._base = root, name, branch, base
+        self._is_inside = is_inside
 
     def folder(self, job: str = "") -> str:
+        if self._is_inside and not job:
+            return str(Path(self._root, worktrees.FOLDER, self._name))
         return worktrees.place_for(self._root, f"{self._name}-{job}".rstrip("-"))
 
     def check_folder(self, job: str) -> str:

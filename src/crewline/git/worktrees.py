@@ -160,7 +160,10 @@ def _add(repository: Checkout, path: str, branch: str, start: str) -> Checkout:
     """It stays locked until it is ready, so that one which a crash cut short is made again."""
     root = str(repository.top)
     require_filters(repository)
-    make_folder(root)
+    if Path(path).parent.match(FOLDER):
+        _hide(Path(os.path.realpath(root), FOLDER))
+    else:
+        make_folder(root)
     # Half made, or deleted by hand and still remembered, perhaps in an earlier folder.
     repository.ask("worktree", "remove", "--force", "--force", path)
     for earlier in (folder / Path(path).name for folder in folders_of(root)):
@@ -203,7 +206,7 @@ def make_folder(checkout: str) -> Path:
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         if folder.is_relative_to(top):
-            (folder / ".gitignore").write_text("*\n")
+            _hide(folder)
     except OSError as error:
         reason = f"Can't make {token(str(folder))}: {error.strerror}. {way_out}"
         raise Refusal("invalid", reason) from None
@@ -236,6 +239,15 @@ def _would_be_lost(worktree: Checkout) -> str:
         return "commits that are on no branch"
     inner = any(each.is_dir() for each in (worktree.top / FOLDER).glob("*"))
     return f"other worktrees in {FOLDER}" if inner else ""
+
+
+def _hide(folder: Path) -> None:
+    """One in a checkout, which may have come from a snapshot, with links that lead out of it."""
+    ignore = folder / ".gitignore"
+    if os.path.realpath(ignore) != str(ignore):
+        raise Refusal("invalid", f"There is a link on the way to {token(str(ignore))}. Remove it.")
+    folder.mkdir(parents=True, exist_ok=True)
+    ignore.write_text("*\n")
 
 
 def _top_of(folder: str) -> Path:

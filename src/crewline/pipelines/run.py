@@ -204,6 +204,8 @@ class Run:
     """A sentence on each worktree that was not removed."""
     subfolder: str = ""
     """Of the checkout: where it was started, and so where its workers start."""
+    is_inside: bool = True
+    """Its own worktree lies in the checkout, as with every run that an earlier version began."""
 
     @property
     def name(self) -> str:

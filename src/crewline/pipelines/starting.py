@@ -51,7 +51,7 @@ class Starting(HubPart):
         pipeline = _with_checks(pipeline, checks, usual)
         run_id, now = mint("r"), self._clock.now()
         run = Run(run_id, project_id, checkout, story, pipeline, personas, "", base, now, now)
-        run.subfolder = operator.subfolder
+        run.subfolder, run.is_inside = operator.subfolder, False
         slug = "-".join(re.findall("[a-z0-9]+", skeleton(run.title)))[:_SLUG].rstrip("-")
         run.branch = f"crewline/{slug or 'story'}-{run_id[2:8]}"
         note = Note(briefing.STORY_NOTE, story, [], names.OPERATOR, now)

@@ -31,7 +31,7 @@ class Chore:
 
 
 def branches_of(run: Run) -> Branches:
-    return Branches(run.checkout, run.name, run.branch, run.base)
+    return Branches(run.checkout, run.name, run.branch, run.base, is_inside=run.is_inside)
 
 
 class Steps(Part):
