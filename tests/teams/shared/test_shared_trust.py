@@ -210,7 +210,8 @@ async def test_no_snapshot_writes_outside_its_worktree_or_runs_a_hook(here, ther
         "hooks",
     }
     inside = there.client("carl", cwd=placed["hooks", True])
-    assert "There is a link on the way" in (await claimed([file], inside)).history[-1].text
+    next_one = await claimed([("40000", "src", [file])], inside)
+    assert next_one.worktree.startswith(f"{there.home}/crewline-worktrees/")
 
     assert (there.root / placed["hooks", False] / "hooks/post-checkout").read_bytes() == script
     assert list(outside.iterdir()) == []
