@@ -4,16 +4,16 @@ Each job has a worktree of its own. The run's branch is merged into that, and th
 forward to it, so a conflict stays with the one job and never reaches the branch.
 """
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from crewline.core.errors import Refusal
-from crewline.git import worktrees
+from crewline.git import furnishing, worktrees
 from crewline.git.checkouts import Checkout, spelled
-from crewline.git.commits import change, commit_all
+from crewline.git.commits import change, commit_all, require_filters, require_nothing_local
 
 MAX_FILES = 1000
 
@@ -49,12 +49,17 @@ def starting_point(folder: str) -> tuple[str, bool]:
 
 
 class Branches:
-    def __init__(self, root: str, name: str, branch: str, base: str) -> None:
+    def __init__(
+        self, root: str, name: str, branch: str, base: str, *, is_inside: bool = False
+    ) -> None:
         """`name` is that of the run's worktree, with which those of its jobs begin."""
         self._root, self._name, self._branch, self._base = root, name, branch, base
+        self._is_inside = is_inside
 
     def folder(self, job: str = "") -> str:
-        return os.path.join(self._root, worktrees.FOLDER, f"{self._name}-{job}".rstrip("-"))
+        if self._is_inside and not job:
+            return str(Path(self._root, worktrees.FOLDER, self._name))
+        return worktrees.place_for(self._root, f"{self._name}-{job}".rstrip("-"))
 
     def check_folder(self, job: str) -> str:
         return self.folder(f"{job}.check")
@@ -86,6 +91,7 @@ class Branches:
             commit_all(work, message, author)
         tip = _tip(work, "HEAD")
         files = work.fields("diff", "--name-only", "--no-renames", "-z", head, tip.commit, "--")
+        require_nothing_local(work, files, head)
         return Tip(tip.commit, tip.tree, _shown(files), _shown(left_out))
 
     def land(self, commit: str) -> None:
@@ -96,13 +102,15 @@ class Branches:
         copy = worktrees.find_or_add(self._root, self.check_folder(job), "", commit)
         change(copy, "checkout", "--quiet", "--force", "--detach", commit)
         change(copy, "clean", "--quiet", "-ffd")
+        furnishing.furnish(self._root, str(copy.top), follows_commit=True)
 
     def clear_up(self, *, own_too: bool = False, force: bool = False) -> list[str]:
         """Remove the jobs' worktrees. Returns a sentence on each that is kept."""
         if (repository := Checkout.around(self._root)) is None:
             return []
         own, kept = Path(self.folder()), []
-        for folder in [*sorted(own.parent.glob(f"{own.name}-*")), *([own] if own_too else [])]:
+        jobs = (each.glob(f"{own.name}-*") for each in worktrees.folders_of(self._root))
+        for folder in [*sorted(chain(*jobs)), *([own] if own_too else [])]:
             is_spare = force or folder.suffix == ".check"
             if why := worktrees.remove(self._root, str(folder), force=is_spare):
                 kept.append(why)
@@ -120,6 +128,7 @@ class Branches:
 
 def forward(checkout: Checkout, commit: str) -> None:
     """Git refuses, and changes nothing, if that would overwrite a file that is not committed."""
+    require_filters(checkout)
     change(checkout, *_MERGE, "--ff-only", "--no-overwrite-ignore", commit)
 
 

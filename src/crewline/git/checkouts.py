@@ -1,6 +1,7 @@
 """How Crewline runs git in other people's checkouts, and what it reads there.
 
-An agent may have written the repository's configuration, so no program named in it is ever run.
+An agent may have written the repository's configuration, so no program named in it is run, but for
+filters that the operator has approved.
 Paths are relative to the top of the checkout, and stay as the file system has them until they are
 `spelled` for a record.
 """
@@ -11,16 +12,21 @@ import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from crewline.core.checkouts import ChangedFile, Commit, Survey
+from crewline.core.crowds import Crowd, Sorter
 from crewline.core.errors import Refusal
 from crewline.core.text import quoted
+from crewline.git import preferences
+from crewline.git.programs import Configuration
 from crewline.system import processes
 
 MAX_FILES = 500
+MAX_NEW_FILES, MAX_IGNORED = 2000, 50
 MAX_COMMITS = 30
 MAX_SUBJECT = 300
 SECONDS = 120
@@ -32,24 +38,18 @@ _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=",  # an older git takes `false` for a program's name
     "core.safecrlf=false",
+    "lfs.skipdownloaderrors=true",  # `furnishing` names what is missing
     "log.showSignature=false",
     "submodule.recurse=false",
     "worktree.useRelativePaths=false",
 )
 _ENVIRONMENT = {
-    "GIT_ALLOW_PROTOCOL": "none",  # or a partial clone would fetch what it lacks
-    "GIT_COMMITTER_NAME": "Crewline",
-    "GIT_COMMITTER_EMAIL": "crewline@localhost",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
-_SWITCHED_OFF = {
-    "filter": {"clean": "", "smudge": "", "process": "", "required": "false"},
-    "hook": {"enabled": "false"},
-    "merge": {"driver": "git merge-file %A %O %B"},
-}
+_NOBODY = (("user.name", "", "Crewline"), ("user.email", "EMAIL", "crewline@localhost"))
 _CLOSED = re.compile(r"warning: could not open directory '(.+?)/': ", re.DOTALL)
 _NO_CHECKOUT = (b"not a git repository", b"must be run in a work tree")
 
@@ -64,12 +64,34 @@ class Change:
     tracked: bool = True
     old_path: str = ""
 
+    @property
+    def is_committed(self) -> bool:
+        """It is in HEAD, and meant to stay in git."""
+        return self.tracked and self.before != ABSENT
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A checkout's changes, in a size that does not grow with the files that tools have made."""
+
+    changes: list[Change]
+    crowds: list[Crowd]
+    """New files, staged or not, that are not among the changes."""
+    ignored: list[str]
+    """Files and folders that git ignores, or where there are many, their crowds."""
+
 
 class Checkout:
     def __init__(self, top: Path) -> None:
         self.top = top
-        self._overrides: dict[str, str] = {}
-        self._overrides = dict(self._programs_switched_off())
+        listing = _run(top, ("config", "--list", "--show-scope", "-z"), {})
+        self.configuration = Configuration(_fields(_output(listing, top)))
+        self.preferences = preferences.of(top)
+        self._overrides = self.configuration.overrides(self.preferences.approved_filters)
+        # Git would make up an identity from the machine's name, or refuse to work without one.
+        for key, variable, nobody in _NOBODY:
+            if not self.configuration.value(key) and variable not in preferences.environment():
+                self._overrides[key] = nobody
 
     @classmethod
     def around(cls, folder: str | Path) -> "Checkout | None":
@@ -104,31 +126,82 @@ class Checkout:
         """Nothing on a detached HEAD."""
         return self.ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
 
+    def tops(self) -> list[str]:
+        """Of all the repository's worktrees."""
+        lines = os.fsdecode(self.run("worktree", "list", "--porcelain")).split("\n")
+        return [each.removeprefix("worktree ") for each in lines if each.startswith("worktree ")]
+
     def folder(self, option: str) -> Path:
         return (self.top / _line(self.run("rev-parse", option))).resolve()
 
     def changes(self, *, renames: bool = False) -> list[Change]:
         """Staged or not, and untracked. A nested repository counts as a submodule."""
-        status = ("status", "--porcelain=v2", "-z", "--untracked-files=all")
-        # Git would look into submodules under their own configuration.
-        options = ("--ignore-submodules=dirty", "--renames" if renames else "--no-renames")
-        done = _run(self.top, (*status, *options), self._overrides)
-        found: dict[str, Change] = {}
-        for change in _read_status(iter(_fields(_output(done, self.top)))):
+        return self._changes(*self._status("--renames" if renames else "--no-renames"))
+
+    def overview(self, *, renames: bool = False) -> Overview:
+        """`changes`, at little more than git's own cost however many files are new."""
+
+        @cache
+        def committed() -> set[str]:
+            return set(self.attempt("ls-tree", "-r", "-d", "-z", "--name-only", "HEAD"))
+
+        def split(paths: list[str], most: int) -> tuple[list[str], list[Crowd]]:
+            sorter = Sorter(
+                most,
+                lambda folder: folder[:-1] in committed(),
+                lambda path: os.path.lexists(f"{self.top}/{path}"),
+            )
+            return sorter.split(sorted(paths))
+
+        fields, errors = self._status(
+            "--ignored=matching", "--renames" if renames else "--no-renames"
+        )
+        end = 0  # of the tracked files, which come first
+        while end < len(fields) and fields[end][0] not in "?!":
+            end += 2 if fields[end][0] == "2" else 1
+        new = [each[2:] for each in fields[end:] if each[0] == "?"]
+        ignored = [each[2:] for each in fields[end:] if each[0] == "!"]
+        tracked = self._changes(fields[:end], errors)
+        staged = {each.path: each for each in tracked if each.tracked and each.before == ABSENT}
+        kept, crowds = split([*new, *staged], MAX_NEW_FILES)
+        found = {each.path: each for each in tracked if each.path not in staged}
+        for path in kept:
+            change = staged.get(path) or _untracked(path)
             if removed := found.get(change.path):  # from the index alone
                 change = Change(change.path, removed.before, change.after, tracked=False)
             found[change.path] = change
-        for path in _CLOSED.findall(os.fsdecode(done.stderr)):
+        ignored, many = split(ignored, MAX_IGNORED)
+        return Overview(list(found.values()), crowds, [*ignored, *(each.name for each in many)])
+
+    def _status(self, *options: str) -> tuple[list[str], bytes]:
+        status = ("status", "--porcelain=v2", "-z", "--untracked-files=all")
+        # Git would look into submodules under their own configuration.
+        done = _run(self.top, (*status, "--ignore-submodules=dirty", *options), self._overrides)
+        return _fields(_output(done, self.top)), done.stderr
+
+    def _changes(self, fields: list[str], errors: bytes) -> list[Change]:
+        found: dict[str, Change] = {}
+        for change in _read_status(iter(fields)):
+            if removed := found.get(change.path):  # from the index alone
+                change = Change(change.path, removed.before, change.after, tracked=False)
+            found[change.path] = change
+        for path in _CLOSED.findall(os.fsdecode(errors)):
             found[path] = Change(path, ABSENT, CLOSED_FOLDER, tracked=False)
         for path in self._edited_submodules():
             found.setdefault(path, Change(path, SUBMODULE, SUBMODULE))
         return [each for each in found.values() if (each.before, each.after) != (ABSENT, ABSENT)]
 
     def skipped_filters(self) -> list[str]:
-        """The repository's own filters that some tracked file would pass through."""
-        keys = (key for key in self._overrides if key.endswith(".smudge"))
-        names = (key.removeprefix("filter.").removesuffix(".smudge") for key in keys)
-        return [name for name in names if self.ask("ls-files", f":(attr:filter={name})")]
+        """The repository's own filters that are off, and that some file would pass through."""
+        names = self.configuration.unapproved(self.preferences.approved_filters)
+        which = ("ls-files", "--cached", "--others", "--exclude-standard")
+        return [name for name in names if self.ask(*which, f":(attr:filter={name})")]
+
+    def clone(self, original: Path, place: Path, git_folder: Path) -> None:
+        """A repository on this machine, with no files yet. Nothing else may use a transport."""
+        options = ("--quiet", "--no-checkout", "--template=", f"--separate-git-dir={git_folder}")
+        command = ("clone", *options, "--", str(original), str(place))
+        _output(_run(self.top, command, self._overrides, protocol="file"), self.top)
 
     def _edited_submodules(self) -> Iterator[str]:
         if not os.path.exists(self.top / ".gitmodules"):
@@ -139,22 +212,15 @@ class Checkout:
             if inner and inner.top == self.top / path and inner.changes():
                 yield path
 
-    def _programs_switched_off(self) -> Iterator[tuple[str, str]]:
-        """Filters that the user installed for all repositories, such as Git LFS, stay on."""
-        listed = self.fields("config", "--list", "--name-only", "--show-scope", "-z")
-        for scope, key in zip(listed[::2], listed[1::2], strict=True):
-            section, name = key.partition(".")[0], key.rpartition(".")[0]
-            if name != section and (section == "hook" or scope not in ("system", "global")):
-                for setting, value in _SWITCHED_OFF.get(section, {}).items():
-                    yield f"{name}.{setting}", value
-
 
 def survey(worktree: str, since: float, ignore: Sequence[str]) -> Survey | None:
     """Uncommitted changes by path, and commits from the newest. None outside a repository."""
     checkout = Checkout.around(worktree)
     if checkout is None:
         return None
-    known = [change for change in checkout.changes(renames=True) if change.after != CLOSED_FOLDER]
+    seen = checkout.overview(renames=True)
+    known = [change for change in seen.changes if change.after != CLOSED_FOLDER]
+    known += [Change(crowd.name, ABSENT, FILE, tracked=False) for crowd in seen.crowds]
     changes = _not_ignored(known, matcher(ignore))
     # A folder of generated files must not crowd out the edits.
     ranked = sorted(changes, key=lambda change: (not change.tracked, change.path.count("/")))
@@ -196,8 +262,7 @@ def spelled(name: str | Path) -> str:
 def _read_status(fields: Iterator[str]) -> Iterator[Change]:
     for field in fields:
         if field[0] == "?":
-            mode = SUBMODULE if field.endswith("/") else FILE
-            yield Change(field[2:].removesuffix("/"), ABSENT, mode, tracked=False)
+            yield _untracked(field[2:])
         elif field[0] == "1":
             parts = field.split(" ", 8)
             yield Change(parts[8], parts[3], parts[5])
@@ -210,6 +275,11 @@ def _read_status(fields: Iterator[str]) -> Iterator[Change]:
                 yield Change(old_path, parts[3], ABSENT)
             else:
                 yield Change(parts[9], parts[3], parts[5], old_path=old_path)
+
+
+def _untracked(path: str) -> Change:
+    mode = SUBMODULE if path.endswith("/") else FILE
+    return Change(path.removesuffix("/"), ABSENT, mode, tracked=False)
 
 
 def _not_ignored(changes: list[Change], ignored: Callable[[str], bool]) -> Iterator[Change]:
@@ -250,10 +320,11 @@ def _run(
     overrides: dict[str, str],
     feed: bytes = b"",
     seconds: float = 0,
+    protocol: str = "none",  # or a partial clone would fetch what it lacks
 ) -> subprocess.CompletedProcess[bytes]:
     seconds = seconds or SECONDS
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    environment |= _ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(overrides))}
+    environment = preferences.environment() | _ENVIRONMENT
+    environment |= {"GIT_ALLOW_PROTOCOL": protocol, "GIT_CONFIG_COUNT": str(len(overrides))}
     for index, (key, value) in enumerate(overrides.items()):  # `-c` can't take a key with a `=`
         environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
