@@ -1,12 +1,22 @@
 """Runs on a hub in this process. Ordinary clients do the work; git and the checks are real."""
 
 import asyncio
+import json
 from pathlib import Path
 
 from crewline.workers.environment import Shared
 
 ROLES = ("product", "dev", "qa", "reviewer")
 PIECES = [{"title": f"Part {name}", "text": f"Write {name}."} for name in "abc"]
+
+
+async def set_project(crew, **fields):
+    """Write project.yml, and approve it."""
+    file = crew.world.project / ".crewline/project.yml"
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps(fields))
+    (found,) = await crew.operator("approval.list")
+    await crew.operator("approval.grant", path=found.path, digest=found.digest)
 
 
 class Hand:
@@ -40,6 +50,9 @@ class Shop:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text)
 
+    async def set_project(self, **fields):
+        await set_project(self.crew, **fields)
+
     async def start(self, stages=None, story="Add three parts", **arguments):
         """The built-in story, or a pipeline of the project's with these stages."""
         if stages:
@@ -69,7 +82,7 @@ class Shop:
                 lambda info: next(
                     (
                         job
-                        for job in info.jobs
+                        for job in filter(None, [*info.jobs, info.trial])
                         if name in (job.piece or job.stage) and job.state == state
                     ),
                     None,

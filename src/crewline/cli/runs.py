@@ -112,7 +112,7 @@ def show(run_id: Id = "", as_json: AsJson = False) -> None:
     say("")
     rows: list[list[str | Text]] = [
         [_title(job), _state(job), job.agent or "", job.task_id or "", _details(job)]
-        for job in info.jobs
+        for job in _jobs(info)
     ]
     print_table(["Stage", "State", "Agent", "Task", ""], rows, "")
     say_each(info.warnings, "yellow")
@@ -134,9 +134,15 @@ def pause(run_id: Id = "") -> None:
 
 
 @run_commands.command()
-def resume(run_id: Id = "", job: JobNumber = None) -> None:
+def resume(
+    run_id: Id = "",
+    job: JobNumber = None,
+    check: Annotated[
+        list[str] | None, typer.Option(help="A command in place of the run's check so far.")
+    ] = None,
+) -> None:
     """Go on after a pause, a stop or a limit, or give what is held one more try."""
-    _steer("run.resume", id=run_id, job=job)
+    _steer("run.resume", id=run_id, job=job, checks=check)
 
 
 @run_commands.command()
@@ -226,8 +232,8 @@ def _follow(operations: Operations, info: RunInfo) -> None:
 
 def _print_news(before: RunInfo | None, info: RunInfo) -> None:
     clock = (time.strftime("%H:%M:%S "), "dim")
-    known = {_title(job): job for job in before.jobs} if before else {}
-    for job in info.jobs:
+    known = {_title(job): job for job in _jobs(before)} if before else {}
+    for job in _jobs(info):
         was = known.get(_title(job))
         is_idle = job.state == "waiting" and (was is None or was.state == "waiting")
         if job != was and job.state not in _QUIET and not is_idle:
@@ -237,10 +243,16 @@ def _print_news(before: RunInfo | None, info: RunInfo) -> None:
             )
     if info.state in _OPEN and info.state != (before.state if before else "running"):
         console.print(Text.assemble(clock, f"{info.id} is {info.state}."))
+    if before and info.state in _OPEN:
+        say_each((each for each in info.warnings if each not in before.warnings), "yellow")
     for need in info.needs:
         if before is None or need not in before.needs:
             print_need(need)
     sys.stdout.flush()
+
+
+def _jobs(info: RunInfo) -> list[JobInfo]:
+    return [info.trial, *info.jobs] if info.trial else info.jobs
 
 
 def _title(job: JobInfo) -> str:
@@ -252,7 +264,9 @@ def _state(job: JobInfo) -> Text:
 
 
 def _details(job: JobInfo) -> str:
-    checks = [f"`{command}` {_VERDICTS[passed]}" for command, passed in job.checks.items()]
+    words = {command: _VERDICTS[passed] for command, passed in job.checks.items()}
+    words |= dict.fromkeys(job.unverified, "unverified")
+    checks = [f"`{command}` {word}" for command, word in words.items()]
     rounds = f"{counted(job.rounds, 'round')} of rework" if job.rounds else ""
     return dotted(job.detail, *checks, rounds)
 

@@ -152,6 +152,13 @@ class Job:
     is_removed: bool = False
     origin: Origin = Origin.ASSIGNED
     retry: RetryPolicy = field(default_factory=RetryPolicy)
+    commands: tuple[str, ...] = ()
+    """The project's setup and checks, which its workers may run unasked."""
+
+    @property
+    def environment(self) -> str:
+        """The id under which its environment is kept."""
+        return self.group or self.task_id
 
     @property
     def is_watched(self) -> bool:

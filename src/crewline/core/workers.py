@@ -87,6 +87,10 @@ class WorkerSpec:
     """The starts of shell commands that it may run unasked."""
     max_dollars: float | None = None
     """For a host that tells the price only when a turn ends, and can end the turn at this."""
+    environment: str = ""
+    """The run or task whose environment it gets, in place of the latest."""
+    port: int = 0
+    """The first of its worktree's."""
 
 
 @dataclass(frozen=True, slots=True)

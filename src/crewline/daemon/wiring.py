@@ -71,7 +71,9 @@ from crewline.jobs.hiring import Hiring
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.operations import JobOperations
 from crewline.jobs.oversight import Oversight
+from crewline.jobs.ports import Ports
 from crewline.jobs.service import Jobs
+from crewline.jobs.setups import Setups
 from crewline.jobs.spawning import Spawning
 from crewline.jobs.stalls import Stalls
 from crewline.jobs.steering import Steering
@@ -307,8 +309,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # Jobs
     watcher = Watcher(*base, facts, board, asks, workers, parking, ledger)
+    ports = Ports(facts)
+    setups = Setups(*base, facts, mailboxes, workers, ports)
     hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, workers, approvals,
-                    briefs, parking, ledger, watcher)
+                    briefs, parking, ledger, watcher, ports, setups)
     stalls = Stalls(clock, mail, roster, board, asks, workers, ledger)
     oversight = Oversight(*base, mail, roster, presence, waits, board, workers, renewal, parking,
                           ledger, watcher, hiring, stalls)
@@ -322,18 +326,19 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         watch,
         JobTools(*base, mail, roster, activity, mailboxes, board, tasking, asking, logs, handoffs,
                  ledger),
-        Spawning(*base, facts, roster, mailboxes, board, workers, approvals, ledger, jobs),
-        JobOperations(*base, roster, board, workers, ledger, oversight, jobs),
+        Spawning(*base, facts, roster, mailboxes, board, workers, approvals, ledger, setups, jobs),
+        JobOperations(*base, roster, board, workers, ledger, oversight, setups, jobs),
         Steering(*base, history, roster, presence, board, sending, workers, ledger, jobs),
     )
 
     # Runs
-    assignments, checks = Assignments(mailboxes, board, jobs), Checks(activity, workers)
+    assignments = Assignments(mailboxes, board, jobs)
+    checks = Checks(activity, mailboxes, workers, ports, setups)
     steps = Steps(jobs, assignments, checks)
     reports = Reports(board, sending, assignments, steps)
-    views = RunViews(events, note_store, board, jobs, assignments, steps)
-    runs = Runs(*base, Records(database, "runs", Run), note_store, roster, activity, rooms, jobs,
-                assignments, checks, steps, reports, views)
+    views = RunViews(events, note_store, board, jobs, assignments, checks, steps)
+    runs = Runs(*base, Records(database, "runs", Run), note_store, roster, activity, rooms, setups,
+                jobs, assignments, checks, steps, reports, views)
     starting = Starting(*base, note_store, approvals, ledger)
     operations.register(
         RunOperations(transactions, roster, activity, waits, jobs, assignments, checks, steps, runs,
@@ -451,6 +456,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         takeover.start,
         watcher.adopt,
         oversight.look_again,
+        setups.start,
         runs.start,
         transfers.start,
         housekeeping.start,
@@ -459,7 +465,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.stopping.subscribe(transactions.stop, uplink.stop, transactions.flush)
     # Briefs and jobs go with their tasks, so the board is first.
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
-    events.tidying.subscribe(briefs.tidy, ledger.tidy, runs.tidy)
+    events.tidying.subscribe(briefs.tidy, ledger.tidy, setups.tidy, runs.tidy)
     events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
     events.settings_changed.subscribe(oversight.look_again)
 
@@ -542,6 +548,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         parking.task_changed,
         takeover.task_changed,
         oversight.task_changed,
+        setups.task_changed,
         runs.task_changed,
     )
     events.board_changed.subscribe(offers.review)
@@ -555,6 +562,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.job_changed.subscribe(
         oversight.look_again, lambda job: signals.fire(job.task_id), runs.job_changed
     )
+    setups.settled.subscribe(oversight.look_again, runs.setup_settled)
     events.approvals_changed.subscribe(oversight.look_again, lambda: signals.fire(POLICY))
 
     devices.links_changed.subscribe(uplink.links_changed)

@@ -91,11 +91,12 @@ class Branches:
     def land(self, commit: str) -> None:
         forward(self._own(), commit)
 
-    def lay_out_for_checks(self, job: str, commit: str) -> None:
+    def lay_out_for_checks(self, job: str, commit: str) -> Tip:
         """So that a check sees that commit alone, and nothing that it writes is committed."""
         copy = worktrees.find_or_add(self._root, self.check_folder(job), "", commit)
         change(copy, "checkout", "--quiet", "--force", "--detach", commit)
         change(copy, "clean", "--quiet", "-ffd")
+        return _tip(copy, "HEAD")
 
     def clear_up(self, *, own_too: bool = False, force: bool = False) -> list[str]:
         """Remove the jobs' worktrees. Returns a sentence on each that is kept."""

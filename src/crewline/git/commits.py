@@ -4,6 +4,7 @@ import os
 import time
 
 from crewline.core.errors import Refusal
+from crewline.git import generated
 from crewline.git.checkouts import ABSENT, SUBMODULE, Checkout
 from crewline.git.files import is_secret
 
@@ -22,7 +23,9 @@ def commit_all(work: Checkout, message: str, author: str) -> list[str]:
         if each.before == ABSENT and not each.tracked
         if each.after == SUBMODULE or is_secret(each.path)
     ]
-    paths = os.fsencode("\0".join([".", *(f":(exclude,literal){each}" for each in left_out)]))
+    excluded = [*left_out, *generated.not_to_commit(work)]
+    left_out += generated.added_to(work)
+    paths = os.fsencode("\0".join([".", *(f":(exclude,literal){each}" for each in excluded)]))
     change(work, "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul", feed=paths)
     is_merge = bool(work.commit("MERGE_HEAD"))
     if is_merge or work.fields("diff", "--cached", "--name-only", "-z"):

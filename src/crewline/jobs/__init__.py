@@ -7,7 +7,8 @@ same budgets, permissions and stops.
 `oversight` reviews every job whenever something that may matter has changed. It has `hiring` start
 a worker for a job that has work and none, and judges each running worker: it lets it go on, reminds
 it, or ends it for a `Dismissal`. A worker that ends with its work open, and no excuse, costs an
-attempt. In `check_in` a worker's session meets its job, and only then does the task move.
+attempt. In `check_in` a worker's session meets its job, and only then does the task move. No worker
+starts in a worktree that `setups` has yet to make ready.
 
 Every decision is made from what is stored, so a restart of the hub changes none. This package
 knows no host's protocol, and nothing of runs but the id of their group.

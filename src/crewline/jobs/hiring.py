@@ -22,6 +22,8 @@ from crewline.hub.agents import Presence, Roster, TeamTasks
 from crewline.hub.base import HubPart
 from crewline.hub.board import Asks, Board
 from crewline.jobs.ledger import JobLedger
+from crewline.jobs.ports import Ports
+from crewline.jobs.setups import Setups
 from crewline.jobs.watcher import Watcher
 from crewline.project.approvals import Approvals
 from crewline.store.facts import FactStore
@@ -47,6 +49,8 @@ class Hiring(HubPart):
     _parking: Parking
     _ledger: JobLedger
     _watcher: Watcher
+    _ports: Ports
+    _setups: Setups
 
     def consider(self, job: Job, task: Task) -> float | None:
         """For a job that has work and no worker. Returns when to look again, if time may help."""
@@ -73,7 +77,8 @@ class Hiring(HubPart):
         # Parked work goes on where the operator's own session already followed the host's files.
         if job.is_watched or self._is_approved(job, opening.engine.host):
             try:
-                self._launch(job, task, brief, opening.engine)
+                if self._is_set_up(job):
+                    self._launch(job, task, brief, opening.engine)
             except Refusal as refusal:
                 self._ledger.pause(job, f"No worker could be started. {refusal.reason}")
         return now + LONGEST_SLEEP
@@ -118,6 +123,18 @@ class Hiring(HubPart):
                 return False
         return True
 
+    def _is_set_up(self, job: Job) -> bool:
+        """A run sets its worktrees up before it makes a job."""
+        if job.is_watched or not job.branch:
+            return True
+        if not (is_ready := self._setups.see_to(self._top_of(job.cwd))):
+            self._ledger.change(job, waits_for="its worktree's setup", remedy="")
+        return is_ready
+
+    def _top_of(self, folder: str) -> str:
+        place = self._places.known(folder)
+        return place.worktree if place else folder
+
     def _launch(self, job: Job, task: Task, brief: Brief | None, engine: Engine) -> None:
         ledger, is_command = self._ledger, engine.host == COMMAND
         persona, cwd = job.persona, job.cwd
@@ -137,8 +154,10 @@ class Hiring(HubPart):
             agent_id=job.agent_id,
             model=engine.model,
             permissions=persona.permissions,
-            commands=persona.commands,
+            commands=(*persona.commands, *job.commands),
             max_dollars=dollars,
+            environment=job.environment,
+            port=self._ports.first_of(self._top_of(cwd)),
         )
         worker = self._workers.launch(spec)
         attempt = Attempt(worker.id, engine, brief.id if brief else "")

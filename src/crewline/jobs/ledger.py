@@ -13,6 +13,7 @@ from crewline.hub.base import HubPart
 from crewline.hub.board import Board
 from crewline.hub.mail import Mailboxes
 from crewline.store.database import Records
+from crewline.workers import environment
 
 BY_OPERATOR = "The operator paused it."
 
@@ -135,5 +136,6 @@ class JobLedger(HubPart):
             if job.task_id not in tasks and not (job.group and job.group in in_use):
                 self._store.delete(job.task_id)
                 del self.jobs[job.task_id]
+                environment.forget(self._places.home, job.task_id)
                 if self._groups.pop(job.group, None):
                     self._group_store.delete(job.group)

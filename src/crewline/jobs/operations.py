@@ -21,6 +21,7 @@ from crewline.hub.board import Board
 from crewline.jobs.ledger import BY_OPERATOR, JobLedger
 from crewline.jobs.oversight import Oversight
 from crewline.jobs.service import Jobs
+from crewline.jobs.setups import Setups
 from crewline.workers.service import Workers
 
 _STOPPED = "The operator stopped it."
@@ -76,6 +77,7 @@ class JobOperations(HubPart):
     _workers: Workers
     _ledger: JobLedger
     _oversight: Oversight
+    _setups: Setups
     _jobs: Jobs
 
     @operator_looks("job.list")
@@ -176,6 +178,7 @@ class JobOperations(HubPart):
         is_shared = any(not each.is_removed and _is_within(each.cwd, job.cwd) for each in others)
         if is_own := bool(job.branch and not is_shared):
             root = self._places.root(job.project_id)
+            await self._setups.tear_down(job.cwd, force=request.force)
             if why := await asyncio.to_thread(worktrees.remove, root, job.cwd, force=request.force):
                 raise Refusal("conflict", f"{why} {worktrees.SAVE_OR_FORCE}")
         await self._transactions.commit(lambda: ledger.change(job, is_removed=True))

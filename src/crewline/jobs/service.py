@@ -22,6 +22,7 @@ from crewline.hub.board import Board
 from crewline.jobs.ledger import BY_OPERATOR, JobLedger
 from crewline.jobs.oversight import Oversight
 from crewline.jobs.stalls import Stalls
+from crewline.workers import environment
 from crewline.workers.service import Workers
 
 _NO_LIMITS = Limits()
@@ -46,6 +47,7 @@ class Jobs(HubPart):
         tier: str = "normal",
         limits: Limits = _NO_LIMITS,
         group: str = "",
+        commands: tuple[str, ...] = (),
     ) -> Job:
         """Assign a task to an agent of its own, and see it done.
 
@@ -61,7 +63,7 @@ class Jobs(HubPart):
         job = earlier or Job(task_id, task.project_id, "", persona, cwd, self._clock.now())
         budget = Budget(limits, job.budget.since)
         terms: dict[str, Any] = {"prompt": prompt, "tier": tier, "budget": budget, "group": group}
-        terms |= {"origin": Origin.ASSIGNED, "retry": RetryPolicy()}
+        terms |= {"origin": Origin.ASSIGNED, "retry": RetryPolicy(), "commands": commands}
         job = self._ledger.put(replace(job, agent_id=agent_id, persona=persona, cwd=cwd, **terms))
         is_open = task.state not in (*ENDED, TaskState.REVIEW)
         if is_open and not task.holder_id and (agent_id or not task.assignee):
@@ -89,6 +91,11 @@ class Jobs(HubPart):
         since = self._ledger.group(group).budget.since
         self._ledger.change_group(group, budget=Budget(limits, since))
 
+    def allow(self, group: str, commands: tuple[str, ...]) -> None:
+        """It applies from each job's next worker."""
+        for job in self.jobs(group):
+            self._ledger.change(job, commands=commands)
+
     def pause(self, name: str) -> None:
         """Its workers are stopped, and leave briefs for the next."""
         if job := self.job(name):
@@ -97,15 +104,23 @@ class Jobs(HubPart):
             self._ledger.change_group(name, paused_for=self.why_paused(name) or BY_OPERATOR)
 
     def resume(self, name: str) -> None:
-        """A budget that is used up is granted once more, and so are the attempts."""
+        """A budget that is used up is granted once more, and so are the attempts.
+
+        Work that could not go on gets the latest environment, since its own may be why.
+        """
         ledger, now = self._ledger, self._clock.now()
         for job in self.jobs(name):
+            if job.paused_for not in ("", BY_OPERATOR) and (job.failures or not job.last_worker_id):
+                self.keep_environment(job.environment)
             since = ledger.budget(job).renewed(self.spent(job.task_id)).since
             budget = Budget(job.budget.limits, since)
             ledger.change(job, paused_for="", failures=(), budget=budget, resumed_at=now)
         if name not in ledger.jobs:
             budget = ledger.group(name).budget.renewed(self.spent(name))
             ledger.change_group(name, paused_for="", budget=budget)
+
+    def keep_environment(self, name: str, like: str = "") -> None:
+        environment.keep(self._places.home, name, like)
 
     def stop(self, task_id: str, why: str = "") -> None:
         """Cancel it with all that it has spawned, which ends their workers.

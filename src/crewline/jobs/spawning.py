@@ -28,8 +28,10 @@ from crewline.hub.board import Board, actor
 from crewline.hub.mail import Mailboxes
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.service import Jobs
+from crewline.jobs.setups import Setups
 from crewline.project.approvals import Approvals
 from crewline.project.personas import PERSONAS
+from crewline.project.recipe import Recipe
 from crewline.store.facts import FactStore
 from crewline.workers.service import Workers
 
@@ -57,6 +59,7 @@ class Spawning(HubPart):
     _workers: Workers
     _approvals: Approvals
     _ledger: JobLedger
+    _setups: Setups
     _jobs: Jobs
 
     def __post_init__(self) -> None:
@@ -71,15 +74,16 @@ class Spawning(HubPart):
         """One at a time, so that no worktree is made for a call that a limit then refuses."""
         async with self._turn:
             parent = await self._roster.identify(call)
-            persona, cwd = Persona(), parent.worktree
+            persona, recipe, cwd = Persona(), Recipe(), parent.worktree
             if self._facts.result(call.key) is None:  # or it is a retry, which `once` answers
                 persona = self._persona(call, parent, request)
                 self._check(parent, request)
+                recipe = self._recipe(parent, request)
                 if request.branch:
                     root = self._places.root(parent.project_id)
                     cwd = await asyncio.to_thread(worktrees.provide, root, cwd, request.branch)
             return await self._transactions.once(
-                call, TaskInfo, lambda: self._create(parent, request, persona, cwd)
+                call, TaskInfo, lambda: self._create(parent, request, persona, recipe, cwd)
             )
 
     def _persona(self, call: Call, parent: Agent, request: StartRequest) -> Persona:
@@ -108,6 +112,15 @@ class Spawning(HubPart):
                 commands = tuple(each for each in persona.commands if may_run(held, each))
                 persona = replace(persona, commands=commands)
         return narrowed(persona, usual, most)
+
+    def _recipe(self, parent: Agent, request: StartRequest) -> Recipe:
+        """Without a worktree to set up, a job can do without it."""
+        try:
+            return self._approvals.recipe(parent.project_id, parent.worktree)
+        except Refusal:
+            if request.branch:
+                raise
+            return Recipe()
 
     def _check(self, parent: Agent, request: StartRequest) -> None:
         if not request.text.strip():
@@ -143,7 +156,9 @@ class Spawning(HubPart):
                 return key, why
         return None
 
-    def _create(self, parent: Agent, request: StartRequest, persona: Persona, cwd: str) -> TaskInfo:
+    def _create(
+        self, parent: Agent, request: StartRequest, persona: Persona, recipe: Recipe, cwd: str
+    ) -> TaskInfo:
         branch = request.branch or ""
         title = request.title.strip() or request.text.strip().partition("\n")[0][:_TITLE_FROM_TEXT]
         task = Task(mint("t"), parent.project_id, " ".join(title.split()), parent.id)
@@ -155,7 +170,13 @@ class Spawning(HubPart):
         limits = Limits(request.minutes, request.tokens, request.dollars)
         # What a run's worker spawns is paid for, paused and stopped with that run.
         group = own.group if (own := self._ledger.playing(parent.id)) else ""
-        job = self._jobs.staff(task.id, persona, cwd, prompt, request.tier, limits, group)
+        commands = (*recipe.setup, *recipe.check)
+        job = self._jobs.staff(task.id, persona, cwd, prompt, request.tier, limits, group, commands)
+        if not group:
+            self._jobs.keep_environment(task.id, like=own.environment if own else "")
+        if branch:
+            worktree = self._places.of(cwd).worktree
+            self._setups.order(worktree, parent.project_id, job.environment, recipe)
         parent_id = "" if parent.is_operator else parent.id
         self._ledger.change(job, parent_id=parent_id, depth=self._depth(parent) + 1, branch=branch)
         view = self._board.view(self._board.tasks[task.id])

@@ -96,6 +96,7 @@ class Assignments(Part):
             tier=(job.piece and job.piece.tier) or stage.tier,
             limits=stage.limits,
             group=run.id,
+            commands=run.commands,
         )
 
     def _try(

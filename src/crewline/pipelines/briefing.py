@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from crewline.core import names
 from crewline.core.text import listed, quoted, token
 from crewline.core.wording import author, passage
+from crewline.pipelines import verdicts
 from crewline.pipelines.run import Check, Conflict, Run, StageRun
 
 BRIEF_CHARACTERS = 1800
@@ -27,24 +28,25 @@ def first_text(run: Run, job: StageRun, folder: str) -> str:
         *([passage("What this stage does", stage.prompt, 5000)] if stage.prompt else []),
         *_piece(run, job),
         *_story(run),
+        *_outset(run),
     ]
-    return "\n".join([*parts, *_news(job), *_received(run, job)])
+    return "\n".join([*parts, *_news(run, job), *_received(run, job)])
 
 
 def next_text(run: Run, job: StageRun) -> str:
     """For a job that is taken up again."""
     opening = "Your worktree has caught up with the run. Go on, and end the task as before."
     others = _received(run, job) if run.stage_of(job).send_back else ()
-    return "\n".join([opening, *_news(job), *others])
+    return "\n".join([opening, *_news(run, job), *others])
 
 
 def sign_off_text(run: Run, job: StageRun) -> str:
     """The operator reads this, and `crewline needs` shows its start."""
     stage = run.stage_of(job)
-    verdicts = [f"{_verdict(check)}." for check in job.checks] or ["No check was run here."]
+    results = [f"{_verdict(check, run)}." for check in job.checks] or ["No check was run here."]
     lines = [
         *filter(None, [stage.prompt]),
-        *verdicts,
+        *results,
         f"Read it: crewline runs pr {run.id}; git diff {run.base[:12]} {run.branch}",
     ]
     if stage.send_back:
@@ -59,7 +61,7 @@ def conflict_text(run: Run, job: StageRun, conflict: Conflict, folder: str) -> s
         f"conflicts in {listed(map(token, conflict.files), 50)}. The merge is open in "
         f"{token(folder)}. Edit those files so that both sides' changes survive and no conflict "
         'marker is left, then call task(action="complete"). Crewline commits for you.',
-        *(brief for each in (job, *others) for brief in _brief(each, _ALL_BRIEFS // 8)),
+        *(brief for each in (job, *others) for brief in _brief(run, each, _ALL_BRIEFS // 8)),
     ]
     return "\n".join([*lines, *_story(run)])
 
@@ -93,6 +95,21 @@ def _how_to_end(run: Run, job: StageRun) -> Iterator[str]:
         )
 
 
+def _outset(run: Run) -> Iterator[str]:
+    if run.recipe.setup:
+        yield f"Your worktree was set up with {_in_full(run.recipe.setup)}."
+    if run.pipeline.commands:
+        yield f"You may run these checks, exactly as written: {_in_full(run.pipeline.commands)}."
+    for check in run.red_at_start:
+        heading = f"Before the work began, the check {quoted(check.command, 200)} already failed"
+        room = _OUTPUT // 2 // len(run.red_at_start)
+        yield passage(heading, check.output[-room:], room * 3)
+
+
+def _in_full(commands: Sequence[str]) -> str:
+    return listed(quoted(each, 300) for each in commands)
+
+
 def _piece(run: Run, job: StageRun) -> Iterator[str]:
     if job.piece:
         writer = author(run.jobs_of(run.stage_of(job).pieces_from)[0].author or names.SYSTEM)
@@ -108,14 +125,15 @@ def _story(run: Run) -> Iterator[str]:
         yield passage(f"Asked {quoted(question, 300)}, the operator answered", answer, 500)
 
 
-def _news(job: StageRun) -> Iterator[str]:
+def _news(run: Run, job: StageRun) -> Iterator[str]:
     for each in job.feedback:
         yield passage(f"From {author(each.source)}", each.text, _FEEDBACK)
     for check in job.checks:
-        yield _report(check, _OUTPUT // max(1, len(job.failed_checks)))
+        yield _report(check, _OUTPUT // max(1, len(job.failed_checks)), run)
     if job.left_out:
         yield (
-            "Checks and later stages don't see these, which were not committed as possible secrets "
+            "Checks and later stages don't see these, which lie in a folder that the setup made, "
+            "or were not committed as possible secrets "
             f"or nested repositories: {listed(map(token, job.left_out))}."
         )
 
@@ -129,12 +147,12 @@ def _received(run: Run, job: StageRun) -> Iterator[str]:
     ]
     room = max(_LEAST_BRIEF, min(BRIEF_CHARACTERS, _ALL_BRIEFS // max(1, len(earlier))))
     for each in earlier:
-        yield from _brief(each, room)
+        yield from _brief(run, each, room)
 
 
-def _brief(job: StageRun, room: int) -> Iterator[str]:
+def _brief(run: Run, job: StageRun, room: int) -> Iterator[str]:
     if not job.task_id:
-        yield from (f"{job.stage_id}: {_verdict(check)}." for check in job.checks)
+        yield from (f"{job.stage_id}: {_verdict(check, run)}." for check in job.checks)
         return
     heading = f"The result of {quoted(job.title)}, by {author(job.author or names.SYSTEM)}"
     yield passage(f'{heading}, whole in tasks(id="{job.task_id}")', job.result, room)
@@ -147,11 +165,13 @@ def _brief(job: StageRun, room: int) -> Iterator[str]:
             yield f"{label}: {listed(map(quoted, items), max(1, room // 90))}"
 
 
-def _report(check: Check, room: int) -> str:
+def _report(check: Check, room: int, run: Run | None = None) -> str:
     end = "" if check.passed else check.output[-room:]
-    return passage(_verdict(check), end, room * 3)
+    return passage(_verdict(check, run), end, room * 3)
 
 
-def _verdict(check: Check) -> str:
+def _verdict(check: Check, run: Run | None) -> str:
     outcome = "passed" if check.passed else f"failed ({check.ending})"
-    return f"The check {quoted(check.command, 200)} {outcome} on {check.commit[:12]}"
+    verdict = f"The check {quoted(check.command, 200)} {outcome} on {check.commit[:12]}"
+    doubt = run and verdicts.doubt(run, check)
+    return f"{verdict}, but is unverified: {doubt}" if doubt else verdict

@@ -19,12 +19,12 @@ from crewline.hub.base import ACTIVITY, Call, Part, Transactions, operator_acts,
 from crewline.jobs.service import Jobs
 from crewline.pipelines import pull_request, reading, rules
 from crewline.pipelines.assignments import Assignments
-from crewline.pipelines.checks import Checks
+from crewline.pipelines.checks import Checks, branches_of
 from crewline.pipelines.run import Run, RunMove, RunState, StageRun
 from crewline.pipelines.service import Runs
-from crewline.pipelines.starting import Starting
+from crewline.pipelines.starting import Starting, with_checks
 from crewline.pipelines.status import RunViews
-from crewline.pipelines.steps import Steps, branches_of
+from crewline.pipelines.steps import Steps
 from crewline.pipelines.views import RunInfo
 
 MAX_RUNS = 200
@@ -50,6 +50,11 @@ class RunRequest(Request):
     commit: Short = ""
     """The one that the preview showed."""
     force: bool = False
+
+
+class ResumeRequest(RunRequest):
+    checks: Annotated[list[_Command], Field(max_length=reading.MAX_CHECKS)] = Field([])
+    """In place of the operator's check so far."""
 
 
 class RunOperations(Part):
@@ -103,6 +108,7 @@ class RunOperations(Part):
                 )
             source = reading.find(operator.worktree, operator.cwd, request.pipeline)
             run = self._starting.new_run(operator, source, request.story, request.checks, base)
+            self._jobs.keep_environment(run.id)
             self._jobs.limit(run.id, run.pipeline.limits)
             self._activity.record(run.project_id, "run", operator.id, "started", run.id, run.title)
             self._runs.save(run)
@@ -111,7 +117,7 @@ class RunOperations(Part):
             if wants_checks and not run.pipeline.commands:
                 warnings.append(
                     "No check is set, so nothing will be verified. Next time add --check COMMAND, "
-                    "or set pipeline.check."
+                    "or run `crewline init`."
                 )
             return replace(self._views.view(run), warnings=warnings)
 
@@ -138,17 +144,24 @@ class RunOperations(Part):
         return self._moved(RunMove.PAUSE, call, run)
 
     @operator_acts("run.resume")
-    def resume(self, call: Call, request: RunRequest) -> RunInfo:
+    def resume(self, call: Call, request: ResumeRequest) -> RunInfo:
         """Resuming a pause decides nothing that was held before it."""
-        run = self._able_to(RunMove.RESUME, call, request)
+        run = self.find(call, request)
+        move = RunMove.RESTART if request.checks and run.state is RunState.DONE else RunMove.RESUME
+        run.state_after(move)
         jobs = self._stuck(run, request)
+        if any(job.hold and not (job.held_round or job.conflict) for job in jobs):
+            self._jobs.keep_environment(run.id)  # something could not be run with its own
+        if request.checks:
+            self._change_checks(run, request.checks)
+            jobs = [job for job in jobs if not job.is_trial and self._steps.is_stuck(job)]
         if request.job is None or run.state is not RunState.RUNNING:
             self._jobs.resume(run.id)
         if run.state is RunState.STOPPED:
             jobs = [job for job in jobs if not job.hold]
         for job in jobs if run.state is not RunState.PAUSED or request.job else ():
             self._steps.take_up(run, job)
-        return self._moved(RunMove.RESUME, call, run)
+        return self._moved(move, call, run)
 
     @operator_acts("run.skip")
     def skip(self, call: Call, request: RunRequest) -> RunInfo:
@@ -163,8 +176,8 @@ class RunOperations(Part):
     @operator_acts("run.stop")
     def stop(self, call: Call, request: RunRequest) -> RunInfo:
         run = self._able_to(RunMove.STOP, call, request)
-        for job in run.jobs:
-            self._halt(job, job.open_task_id, why=_STOPPED)
+        for job in run.with_trial:
+            self._halt(run, job, job.open_task_id, why=_STOPPED)
         for spawned in self._jobs.jobs(run.id):
             if spawned.parent_id:
                 self._jobs.stop(spawned.task_id, _STOPPED)
@@ -179,7 +192,7 @@ class RunOperations(Part):
         else:
             named = [each.id for each in stages if not each.after]
         for job in [job for stage_id in named for job in rules.drop_from(run, stage_id)]:
-            self._halt(job, *job.task_ids, why="The operator restarted its stage.")
+            self._halt(run, job, *job.task_ids, why="The operator restarted its stage.")
         self._jobs.resume(run.id)
         for job in run.jobs if run.state is RunState.STOPPED else ():
             if not job.hold:
@@ -212,7 +225,7 @@ class RunOperations(Part):
             raise Refusal("conflict", " ".join(preview.problems))
         message = f"Merge {run.branch}\n\n{run.title}".replace("\0", "")
         await asyncio.to_thread(applying.apply, operator.worktree, preview.commit, message)
-        kept = await asyncio.to_thread(branches_of(run).clear_up, own_too=True)
+        kept = await self._runs.clear_up(run, own_too=True)
 
         def note() -> RunInfo:
             current = self._runs.by_id[run.id]
@@ -229,18 +242,28 @@ class RunOperations(Part):
         run = await self._found(call, request)
         if run.is_open or self._runs.is_busy(run):
             raise Refusal("conflict", f"{run.id} is at work. Stop it, and let its workers end.")
-        clear_up = branches_of(run).clear_up
-        if kept := await asyncio.to_thread(clear_up, own_too=True, force=request.force):
+        if kept := await self._runs.clear_up(run, own_too=True, force=request.force):
             raise Refusal("conflict", f"{' '.join(kept[:5])} {worktrees.SAVE_OR_FORCE}")
 
         def forget() -> RunInfo:
             info = self._views.view(run)
             for job in run.jobs:
-                self._halt(job, job.task_id, why="The operator removed its run.")
+                self._halt(run, job, job.task_id, why="The operator removed its run.")
             self._runs.forget(run)
             return info
 
         return await self._transactions.once(call, RunInfo, forget)
+
+    def _change_checks(self, run: Run, commands: list[str]) -> None:
+        if not any(map(str.strip, commands)):
+            raise Refusal("invalid", "The check is empty. Give a command, or leave out --check.")
+        pipeline = with_checks(run.pipeline, commands, ())
+        for job in run.with_trial:
+            if job.is_trial or run.stage_of(job).has_operators_checks:
+                self._checks.stop(run, job)
+        run.pipeline = pipeline
+        rules.check_anew(run)
+        self._jobs.allow(run.id, run.commands)
 
     def _able_to(self, move: RunMove, call: Call, request: RunRequest) -> Run:
         run = self.find(call, request)
@@ -251,13 +274,13 @@ class RunOperations(Part):
         self._runs.move(run, move, self._roster.caller(call).id)
         return self._views.view(run)
 
-    def _halt(self, job: StageRun, *task_ids: str, why: str) -> None:
-        self._checks.stop(job)
+    def _halt(self, run: Run, job: StageRun, *task_ids: str, why: str) -> None:
+        self._checks.stop(run, job)
         for task_id in task_ids:
             self._assignments.close(task_id, TaskMove.CANCEL, why)
 
     def _stuck(self, run: Run, request: RunRequest) -> list[StageRun]:
-        stuck = list(filter(self._steps.is_stuck, run.jobs))
+        stuck = list(filter(self._steps.is_stuck, run.with_trial))
         chosen = [job for job in stuck if request.job in (None, job.number)]
         if request.job is not None and not chosen:
             raise Refusal("conflict", f"Job {request.job} is not held. See `crewline needs`.")

@@ -1,4 +1,6 @@
-"""A run's pull-request text. A box is ticked only for a check that passed on these very files."""
+"""A run's pull-request text. A box is ticked only for a check that passed on these very files,
+and that a probe has shown to read them.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,6 +9,7 @@ from crewline.core.budgets import Spending
 from crewline.core.redaction import redacted
 from crewline.core.text import counted, harmless
 from crewline.git.applying import Contents
+from crewline.pipelines import verdicts
 from crewline.pipelines.briefing import BRIEF_CHARACTERS
 from crewline.pipelines.run import Run, StagePhase, StageRun
 from crewline.pipelines.views import cost
@@ -28,7 +31,7 @@ def text(run: Run, contents: Contents, spent: Spending) -> str:
             f"{_plain(question)} **{_plain(answer)}**" for question, answer in run.decisions
         ),
         "Open questions": _bullets(_plain(each) for job in run.jobs for each in job.questions),
-        "Not committed, as possible secrets or nested repositories": _bullets(
+        "Not committed, as possible secrets, nested repositories or the setup's": _bullets(
             _code(each) for job in run.jobs for each in job.left_out
         ),
         "Agents' reports, unverified": [*_reports(run)],
@@ -47,7 +50,9 @@ def _checks(run: Run, contents: Contents) -> Iterator[str]:
         ran = [each for each in everything if each.command == command and each.passed is not None]
         current = [each for each in ran if each.tree == contents.tree]
         if current and all(each.passed for each in current):
-            yield f"- [x] {_code(command)} passed on {contents.commit[:12]}"
+            passed = f"{_code(command)} passed on {contents.commit[:12]}"
+            doubt = verdicts.doubt(run, current[0])
+            yield f"- [ ] {passed}, but is **unverified**: {doubt}" if doubt else f"- [x] {passed}"
         elif current:
             yield f"- [ ] {_code(command)} **failed** on {contents.commit[:12]}"
         elif ran:
@@ -58,6 +63,8 @@ def _checks(run: Run, contents: Contents) -> Iterator[str]:
             )
         else:
             yield f"- [ ] {_code(command)} has not run"
+        if any(each.command == command for each in run.red_at_start):
+            yield f"  - It failed on {run.base[:12]}, before the work began"
 
 
 def _changes(contents: Contents) -> list[str]:
@@ -78,8 +85,11 @@ def _outcome(run: Run, job: StageRun) -> str:
         facts = ["**skipped by the operator**"]
     elif stage.is_human:
         facts = ["signed off by the operator"]
+    elif stage.persona:
+        facts = [f"done by {_plain(job.author)} ({stage.persona})"]
     else:
-        facts = [f"done by {_plain(job.author)} ({stage.persona})" if stage.persona else "passed"]
+        is_doubted = any(verdicts.doubt(run, each) for each in job.checks)
+        facts = ["**unverified**" if is_doubted else "passed"]
     if returns := sum(job.number in each.targets for other in run.jobs for each in other.rounds):
         facts.append(f"sent back {counted(returns, 'time')}")
     if job.resolved:

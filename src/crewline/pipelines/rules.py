@@ -9,7 +9,7 @@ from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.text import counted, listed, quoted, suggestion
 from crewline.pipelines.definition import Stage
-from crewline.pipelines.run import Feedback, Piece, Round, Run, StagePhase, StageRun
+from crewline.pipelines.run import TRIAL, Feedback, Piece, Round, Run, StagePhase, StageRun
 
 MAX_FEEDBACK = 10
 
@@ -41,7 +41,31 @@ def begin_jobs(run: Run) -> list[StageRun]:
 
 def is_finished(run: Run) -> bool:
     has_all = {job.stage_id for job in run.jobs} == {stage.id for stage in run.pipeline.stages}
-    return has_all and all(job.is_finished for job in run.jobs)
+    return has_all and all(job.is_finished for job in run.with_trial)
+
+
+def begin_trial(run: Run) -> None:
+    """It saves paying for a model in vain, so a pipeline without one needs none."""
+    if run.pipeline.commands and any(stage.persona for stage in run.pipeline.stages):
+        run.trial = StageRun(0, TRIAL, step=StagePhase.PREPARING)
+
+
+def check_anew(run: Run) -> None:
+    """The operator's check has changed. No model is called again unless the new one fails."""
+    stages = [stage for stage in run.pipeline.stages if stage.has_operators_checks]
+    for stage in stages:
+        for job in run.jobs_of(stage.id):
+            job.checks = []
+            if job.step in (StagePhase.PRECHECKING, StagePhase.CHECKING, StagePhase.LANDING):
+                job.hold, job.held_round, job.is_skipped = "", None, False
+            is_last = stage is stages[-1] and job.is_finished
+            if stage.is_human and (is_last or job.step is StagePhase.WORKING):
+                tell(job, Feedback(names.SYSTEM, "The check has changed."))
+            elif job.step is StagePhase.PRECHECKING:
+                job.step = StagePhase.PREPARING
+            elif is_last or job.step in (StagePhase.CHECKING, StagePhase.LANDING):
+                job.step, job.is_skipped = StagePhase.GATHERING, False
+    begin_trial(run)
 
 
 def targets(

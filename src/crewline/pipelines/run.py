@@ -6,6 +6,9 @@ from enum import StrEnum, auto
 from crewline.core.errors import Refusal
 from crewline.core.personas import Persona
 from crewline.pipelines.definition import Pipeline, Stage
+from crewline.project.recipe import Recipe
+
+TRIAL = "trial"
 
 
 class RunState(StrEnum):
@@ -77,6 +80,46 @@ class Check:
     """The end of it."""
 
 
+class ProbePhase(StrEnum):
+    LAYING_OUT = auto()
+    SETTING_UP = auto()
+    SPOILING = auto()
+    RUNNING = auto()
+
+
+@dataclass(slots=True)
+class Probe:
+    """A job's checks once more, on a copy whose source files are spoilt."""
+
+    phase: ProbePhase = ProbePhase.LAYING_OUT
+    files: int = 0
+    is_all_source: bool = True
+    checks: list[Check] = field(default_factory=list)
+
+    @property
+    def is_in_git(self) -> bool:
+        return self.phase in (ProbePhase.LAYING_OUT, ProbePhase.SPOILING)
+
+
+class Sight(StrEnum):
+    """Whether a check reads the code of the worktree in which it runs."""
+
+    SEES = auto()
+    BLIND = auto()
+    NO_SOURCE = auto()
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Of a probe."""
+
+    command: str
+    tree: str
+    """The files for which it holds. With none it holds for the whole run."""
+    sight: Sight
+
+
 @dataclass(frozen=True, slots=True)
 class Feedback:
     source: str
@@ -133,6 +176,7 @@ class StageRun:
     """All that its work has changed."""
     left_out: tuple[str, ...] = ()
     checks: list[Check] = field(default_factory=list)
+    probe: Probe | None = None
     rounds: list[Round] = field(default_factory=list)
     conflict: Conflict | None = None
     resolved: tuple[str, ...] = ()
@@ -146,6 +190,14 @@ class StageRun:
     @property
     def key(self) -> str:
         return f"{self.number}-{self.stage_id}"
+
+    @property
+    def probe_key(self) -> str:
+        return f"{self.key}.probe"
+
+    @property
+    def is_trial(self) -> bool:
+        return self.number == 0
 
     @property
     def title(self) -> str:
@@ -181,6 +233,7 @@ class StageRun:
     def begin_again(self) -> None:
         self.step, self.hold, self.held_round = StagePhase.WAITING, "", None
         self.is_skipped = self.is_overtaken = False
+        self.probe = None
 
 
 @dataclass(slots=True)
@@ -202,6 +255,27 @@ class Run:
     """Questions, each with the operator's answer."""
     kept: list[str] = field(default_factory=list)
     """A sentence on each worktree that was not removed."""
+    recipe: Recipe = field(default_factory=Recipe)
+    trial: StageRun | None = None
+    """The setup and every check at `base`. Nothing else moves until it is done."""
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def with_trial(self) -> list[StageRun]:
+        return [self.trial, *self.jobs] if self.trial else self.jobs
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        """Those that its workers may run unasked."""
+        return (*self.recipe.setup, *self.pipeline.commands)
+
+    @property
+    def open_trial(self) -> StageRun | None:
+        return self.trial if self.trial and not self.trial.is_finished else None
+
+    @property
+    def red_at_start(self) -> list[Check]:
+        return self.trial.failed_checks if self.trial else []
 
     @property
     def name(self) -> str:
@@ -218,6 +292,9 @@ class Run:
         return self.state in (RunState.RUNNING, RunState.PAUSED)
 
     def stage_of(self, job: StageRun) -> Stage:
+        if job.is_trial:
+            minutes = max(each.check_minutes for each in self.pipeline.stages if each.checks)
+            return Stage(TRIAL, checks=tuple(self.pipeline.commands), check_minutes=minutes)
         return self.pipeline.stage(job.stage_id)
 
     def awaits_sign_off(self, job: StageRun) -> bool:
@@ -227,7 +304,7 @@ class Run:
         return [job for job in self.jobs if job.stage_id == stage_id]
 
     def job(self, number: int) -> StageRun | None:
-        return next((job for job in self.jobs if job.number == number), None)
+        return next((job for job in self.with_trial if job.number == number), None)
 
     def state_after(self, move: RunMove) -> RunState:
         if move not in _TRANSITIONS[self.state]:

@@ -1,7 +1,7 @@
 """Runs: keeping them, hearing what happens to their tasks, and driving each one on."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from functools import partial
 from typing import TypeVar
 
@@ -16,21 +16,22 @@ from crewline.core.rooms import Room
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.views import Need
 from crewline.core.workers import Worker
-from crewline.git.branches import Clash, Tip
 from crewline.hub.agents import ActivityLog, Roster
 from crewline.hub.base import ACTIVITY, HubPart, KeyedTasks, mint
 from crewline.hub.mail import Rooms
 from crewline.jobs.service import Jobs
+from crewline.jobs.setups import Setups
 from crewline.pipelines import checks, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.briefing import BRIEF_CHARACTERS
-from crewline.pipelines.checks import Checks
+from crewline.pipelines.checks import Checks, branches_of
 from crewline.pipelines.reports import Reports
 from crewline.pipelines.run import Run, RunMove, RunState, StageRun
 from crewline.pipelines.status import RunViews
-from crewline.pipelines.steps import Chore, Steps, branches_of
+from crewline.pipelines.steps import Chore, Outcome, Steps
 from crewline.store.database import Records
 from crewline.store.notes import NoteStore
+from crewline.workers import environment
 
 Result = TypeVar("Result")
 
@@ -46,6 +47,7 @@ class Runs(HubPart):
     _roster: Roster
     _activity: ActivityLog
     _rooms: Rooms
+    _setups: Setups
     _jobs: Jobs
     _assignments: Assignments
     _checks: Checks
@@ -78,11 +80,21 @@ class Runs(HubPart):
     def forget(self, run: Run) -> None:
         self._store.delete(run.id)
         self._note_store.delete_all(run.id)
+        environment.forget(self._places.home, run.id)
         del self.by_id[run.id], self._stored[run.id]
 
     def is_busy(self, run: Run) -> bool:
         """Whether a process may be at work in one of its worktrees."""
-        return self._jobs.is_running(run.id) or self._checks.are_running(run)
+        is_at_work = self._jobs.is_running(run.id) or self._checks.are_running(run)
+        return is_at_work or bool(self._setups.under_way(run.id))
+
+    async def clear_up(self, run: Run, *, own_too: bool = False, force: bool = False) -> list[str]:
+        """Tear its worktrees down, and remove them. Returns a sentence on each that is kept."""
+        branches = branches_of(run)
+        for folder in await self._transactions.commit(lambda: self._setups.folders_of(run.id)):
+            if folder.startswith(branches.folder()):  # not that of a job which a worker spawned
+                await self._setups.tear_down(folder, force=force or folder.endswith(".check"))
+        return await asyncio.to_thread(branches.clear_up, own_too=own_too, force=force)
 
     def reload(self) -> None:
         self.by_id = {run.id: run for run in self._store.all()}
@@ -150,6 +162,9 @@ class Runs(HubPart):
     def job_changed(self, job: Job) -> None:
         self._nudge(job.group)
 
+    def setup_settled(self, owner: str) -> None:
+        self._nudge(owner)
+
     def answered(self, question: Message, text: str) -> None:
         if found := self._owner(question.task_id or ""):
             self._reports.answered(*found, question.text, text)
@@ -189,10 +204,10 @@ class Runs(HubPart):
         while run_id in self._due:
             self._due.discard(run_id)
             if chore := await commit(partial(self._advance, run_id)):
-                outcome = await _outcome(chore.work)
+                outcome = await _outcome(asyncio.to_thread(chore.work))
                 await commit(partial(self._record, run_id, chore, outcome))
             elif run := self._at_its_end(run_id):
-                kept = await _outcome(branches_of(run).clear_up)
+                kept = await _outcome(self.clear_up(run))
                 await commit(partial(self._finish, run_id, kept))
 
     def _advance(self, run_id: str) -> Chore | None:
@@ -203,7 +218,7 @@ class Runs(HubPart):
         self.save(run, drives_on=False)
         return chore
 
-    def _record(self, run_id: str, chore: Chore, outcome: Tip | Clash | Refusal) -> None:
+    def _record(self, run_id: str, chore: Chore, outcome: Outcome | Refusal) -> None:
         if run := self.by_id.get(run_id):
             self._steps.record(run, chore, outcome)
             self.save(run)
@@ -222,9 +237,9 @@ class Runs(HubPart):
             self._assignments.tell_operator(run, news, "info")
 
 
-async def _outcome(work: Callable[[], Result]) -> Result | Refusal:
+async def _outcome(work: Awaitable[Result]) -> Result | Refusal:
     try:
-        return await asyncio.to_thread(work)
+        return await work
     except Refusal as refusal:
         return refusal
     except OSError as error:

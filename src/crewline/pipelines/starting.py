@@ -1,6 +1,7 @@
 """From a pipeline's name to a run with all that it needs frozen in it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from crewline.core import names
@@ -10,7 +11,7 @@ from crewline.core.text import listed, quoted, skeleton
 from crewline.core.views import Note
 from crewline.hub.base import HubPart, mint
 from crewline.jobs.ledger import JobLedger
-from crewline.pipelines import briefing, reading
+from crewline.pipelines import briefing, reading, rules
 from crewline.pipelines.definition import Pipeline
 from crewline.pipelines.run import Run
 from crewline.project.approvals import Approvals
@@ -48,9 +49,12 @@ class Starting(HubPart):
             if stage.persona
         }
         usual = str(self._settings.value("pipeline.check", operator)).strip()
-        pipeline = _with_checks(pipeline, checks, usual)
+        recipe = approvals.recipe(project_id, checkout)
+        pipeline = with_checks(pipeline, checks, recipe.check or [usual])
         run_id, now = mint("r"), self._clock.now()
         run = Run(run_id, project_id, checkout, story, pipeline, personas, "", base, now, now)
+        run.recipe = recipe
+        rules.begin_trial(run)
         slug = "-".join(re.findall("[a-z0-9]+", skeleton(run.title)))[:_SLUG].rstrip("-")
         run.branch = f"crewline/{slug or 'story'}-{run_id[2:8]}"
         note = Note(briefing.STORY_NOTE, story, [], names.OPERATOR, now)
@@ -72,8 +76,8 @@ def asks(ledger: JobLedger, source: Source, project_id: str) -> list[str]:
     return [*commands, *higher]
 
 
-def _with_checks(pipeline: Pipeline, given: list[str], usual: str) -> Pipeline:
-    commands = tuple(dict.fromkeys(filter(None, map(str.strip, given or [usual]))))
+def with_checks(pipeline: Pipeline, given: list[str], usual: Sequence[str]) -> Pipeline:
+    commands = tuple(dict.fromkeys(filter(None, map(str.strip, given or usual))))
     wanting = [stage for stage in pipeline.stages if stage.has_operators_checks]
     if given and not wanting:
         raise Refusal(

@@ -10,9 +10,11 @@ from crewline.core.views import Need
 from crewline.hub.base import Events, Part
 from crewline.hub.board import Board
 from crewline.jobs.service import Jobs
+from crewline.pipelines import verdicts
 from crewline.pipelines.assignments import Assignments
+from crewline.pipelines.checks import Checks, branches_of
 from crewline.pipelines.run import Run, StagePhase, StageRun
-from crewline.pipelines.steps import Steps, branches_of
+from crewline.pipelines.steps import Steps
 from crewline.pipelines.views import JobInfo, RunInfo
 from crewline.store.notes import NoteStore
 
@@ -38,10 +40,11 @@ class RunViews(Part):
     _board: Board
     _jobs: Jobs
     _assignments: Assignments
+    _checks: Checks
     _steps: Steps
 
     def needs(self, run: Run) -> Iterator[Need]:
-        for job in filter(self._steps.is_stuck, run.jobs):
+        for job in filter(self._steps.is_stuck, run.with_trial):
             which = f"{run.id} {job.number}"
             lines = [f"{job.title}. {self._trouble(job)}"]
             if job.held_round:
@@ -50,7 +53,8 @@ class RunViews(Part):
                 said = "\n".join(each.text for each in job.held_round.feedback)
                 lines.append(f"Resuming sends this to {meant}:\n{said[:_SHOWN_CHARACTERS]}")
             if self._steps.can_skip(job):
-                lines.append(f"To go on with the work as it is: crewline runs skip {which}")
+                way = "all the same" if job.is_trial else "with the work as it is"
+                lines.append(f"To go on {way}: crewline runs skip {which}")
             command = f"crewline runs resume {which}"
             task_id = job.open_task_id or job.task_id or None
             yield Need("run", run.id, names.SYSTEM, "\n".join(lines), command, task_id)
@@ -68,6 +72,9 @@ class RunViews(Part):
             for need in (self._events.needs(run.project_id) if run.is_open else ())
             if ours.intersection((need.id, need.task_id, need.agent))
         ]
+        trial = self._job(run, run.trial) if run.trial else None
+        warnings = [*run.kept, *verdicts.warnings(run)]
+        shown = (run.state, jobs, waiting, trial, warnings)
         return RunInfo(
             id=run.id,
             pipeline=run.pipeline.name,
@@ -82,8 +89,9 @@ class RunViews(Part):
             jobs=jobs,
             needs=waiting,
             notes=self._note_store.starts(run.id),
-            warnings=list(run.kept),
-            version=hashlib.sha256(ascii((run.state, jobs, waiting)).encode()).hexdigest()[:16],
+            warnings=warnings,
+            version=hashlib.sha256(ascii(shown).encode()).hexdigest()[:16],
+            trial=trial,
         )
 
     def _trouble(self, job: StageRun) -> str:
@@ -109,13 +117,16 @@ class RunViews(Part):
             state = "merging"
         elif job.conflict:
             state, detail = "resolving", f"conflicts in {listed(map(token, job.conflict.files), 5)}"
-        elif job.checks and job.checks[-1].passed is None:
+        elif job.probe or (job.checks and job.checks[-1].passed is None):
             state = "checking"
+        elif self._checks.is_setting_up(run, job):
+            state = "setting up"
         elif job.feedback and job.step in (StagePhase.WAITING, StagePhase.DONE):
             state = "waiting"
         elif job.is_skipped and job.step is StagePhase.DONE:
             state = "skipped"
         doer = self._board.view(task).assignee if task and staffed else job.author
+        doubts = {each.command: why for each in job.checks if (why := verdicts.doubt(run, each))}
         return JobInfo(
             job.stage_id,
             job.piece.title if job.piece else None,
@@ -124,6 +135,7 @@ class RunViews(Part):
             task.id if task else job.task_id or None,
             doer or None,
             len(job.rounds),
-            {check.command: check.passed for check in job.checks},
+            {each.command: None if each.command in doubts else each.passed for each in job.checks},
             job.number,
+            {} if state == "checking" else doubts,
         )

@@ -5,33 +5,46 @@ Git is slow, so a step that needs it hands back a chore, and later gets its outc
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.tasks import ABANDONED, TaskMove, TaskState
-from crewline.core.text import listed, token
-from crewline.git.branches import Branches, Clash, Tip
+from crewline.core.text import listed, quoted, token
+from crewline.git.branches import Clash, Tip
+from crewline.git.spoiling import Spoilt, spoil
 from crewline.hub.base import Part
 from crewline.jobs.service import Jobs
 from crewline.pipelines import briefing, rules
 from crewline.pipelines.assignments import Assignments
-from crewline.pipelines.checks import Checks
-from crewline.pipelines.run import Conflict, Feedback, Round, Run, StagePhase, StageRun
+from crewline.pipelines.checks import Checks, branches_of
+from crewline.pipelines.run import (
+    Conflict,
+    Feedback,
+    Probe,
+    ProbePhase,
+    Round,
+    Run,
+    StagePhase,
+    StageRun,
+)
 
 _IN_GIT = (StagePhase.PREPARING, StagePhase.GATHERING, StagePhase.LANDING)
 _GIVEN_UP = ABANDONED | {TaskState.BACKLOG}
 _ATTEMPTS_AT_A_CONFLICT = 2
+
+Outcome = Tip | Clash | Spoilt
 
 
 @dataclass(frozen=True, slots=True)
 class Chore:
     job_number: int
     step: StagePhase
-    work: Callable[[], Tip | Clash]
-
-
-def branches_of(run: Run) -> Branches:
-    return Branches(run.checkout, run.name, run.branch, run.base)
+    work: Callable[[], Outcome]
+    probe: Probe | None = None
+    """The one that it is for, if it is not for the job's phase."""
+    lays_out: str = ""
+    """The worktree whose files it replaces."""
 
 
 class Steps(Part):
@@ -44,22 +57,28 @@ class Steps(Part):
     def advance(self, run: Run) -> Chore | None:
         has_moved = True
         while has_moved:
-            has_moved = bool(rules.begin_jobs(run))
-            for job in run.jobs:
+            has_moved = not run.open_trial and bool(rules.begin_jobs(run))
+            for job in _free_to_move(run):
                 try:
                     has_moved |= not job.hold and self._take_step(run, job)
                 except Refusal as refusal:
+                    job.probe = None
                     self._assignments.hold(run, job, refusal.reason)
                     has_moved = True  # it has made room for another piece
-        due = (job for job in run.jobs if self._is_due_in_git(job))
+        due = (job for job in _free_to_move(run) if self._is_due_in_git(job))
         return next((self._chore(run, job) for job in due), None)
 
-    def record(self, run: Run, chore: Chore, outcome: Tip | Clash | Refusal) -> None:
+    def record(self, run: Run, chore: Chore, outcome: Outcome | Refusal) -> None:
         job = run.job(chore.job_number)
-        if job is None or job.step is not chore.step:
+        self._checks.laid_out(chore.lays_out)
+        if job is None or job.step is not chore.step or job.probe != chore.probe:
             return  # the operator has restarted it meanwhile
         if isinstance(outcome, Refusal):
             self._assignments.hold(run, job, outcome.reason)
+        elif isinstance(outcome, Spoilt):
+            job.probe = Probe(ProbePhase.RUNNING, outcome.files, outcome.is_all_source)
+        elif job.probe:
+            job.probe = Probe(ProbePhase.SETTING_UP)
         elif isinstance(outcome, Clash):
             if job.conflict is None or job.conflict.commit != outcome.commit:
                 job.conflict = Conflict(outcome.commit, outcome.files)
@@ -88,7 +107,7 @@ class Steps(Part):
             job.held_round = new
             self._assignments.hold(run, job, why)
         else:
-            self._checks.stop(job)
+            self._checks.stop(run, job)
             rules.send_back(run, job, new)
         return why
 
@@ -108,7 +127,7 @@ class Steps(Part):
         job.hold, job.held_round, job.is_skipped = "", None, True
         if job.step is StagePhase.PRECHECKING:
             job.feedback = []  # or it would begin again, and be held as before
-        job.step = StagePhase.GATHERING
+        job.step, job.probe = StagePhase.DONE if job.is_trial else StagePhase.GATHERING, None
 
     def can_skip(self, job: StageRun) -> bool:
         """Not git's own troubles: skipping those would lose work, or commit conflict markers."""
@@ -125,6 +144,8 @@ class Steps(Part):
             return False
         before = job.step
         match job.step:
+            case StagePhase.PRECHECKING if job.is_trial:
+                self._try_out(run, job)
             case StagePhase.PRECHECKING:
                 self._begin_work(run, job)
             case StagePhase.WORKING:
@@ -133,12 +154,22 @@ class Steps(Part):
                 self._judge_work(run, job)
         return job.step is not before or bool(job.hold)
 
+    def _try_out(self, run: Run, trial: StageRun) -> None:
+        """A check that is red may be what the story is to mend, so the run goes on."""
+        if self._checks.see_to(run, trial):
+            trial.step = StagePhase.DONE
+            if red := listed(quoted(each.command, 200) for each in trial.failed_checks):
+                news = f"goes on, though {red} already fails on {run.base[:12]}, where it began."
+                self._assignments.tell_operator(run, news, "warn")
+
     def _begin_work(self, run: Run, job: StageRun) -> None:
         stage, branches = run.stage_of(job), branches_of(run)
-        if stage.checks_first and not self._checks.see_to(run, job, branches.check_folder(job.key)):
+        if stage.checks_first and not self._checks.see_to(run, job):
             return
         if job.is_overtaken:
             job.begin_again()
+            return
+        if stage.persona and not self._checks.is_set_up(run, branches.folder(job.key)):
             return
         if stage.persona or stage.is_human:
             self._assignments.give(run, job, branches.folder(job.key))
@@ -156,7 +187,7 @@ class Steps(Part):
         """The operator's word outweighs a check, and no agent's does."""
         if run.stage_of(job).is_human or job.is_skipped:
             job.go_on()
-        elif self._checks.see_to(run, job, branches_of(run).check_folder(job.key)):
+        elif self._checks.see_to(run, job):
             if job.failed_checks:
                 self._after_failure(run, job)
             else:
@@ -191,12 +222,16 @@ class Steps(Part):
 
     def _is_due_in_git(self, job: StageRun) -> bool:
         """Not while a worker may still be writing to its worktree."""
+        if job.probe:
+            return job.probe.is_in_git and not job.hold
         is_resolving = job.conflict and (job.conflict.is_open or job.conflict.is_due)
         if job.step not in _IN_GIT or job.hold or is_resolving:
             return False
         return not any(map(self._jobs.is_running, job.task_ids))
 
     def _chore(self, run: Run, job: StageRun) -> Chore:
+        if job.probe or job.is_trial:
+            return _copy_chore(run, job)
         stage, branches, step = run.stage_of(job), branches_of(run), job.step
         key, author = job.key, job.author
         subject = job.piece.title if job.piece else f"{stage.id}: {run.title}"
@@ -218,4 +253,21 @@ class Steps(Part):
                 branches.land(tip.commit)
             return tip
 
-        return Chore(job.number, step, work)
+        return Chore(job.number, step, work, None, branches.check_folder(key) if is_checked else "")
+
+
+def _free_to_move(run: Run) -> list[StageRun]:
+    return [run.open_trial] if run.open_trial else run.jobs
+
+
+def _copy_chore(run: Run, job: StageRun) -> Chore:
+    """For a trial or a probe, which have a commit to look at and no work of their own."""
+    branches, probe = branches_of(run), job.probe
+    key, commit = (job.probe_key, job.commit) if probe else (job.key, run.base)
+    folder = branches.check_folder(key)
+    if probe and probe.phase is ProbePhase.SPOILING:
+        work = partial(spoil, folder, run.base, run.stage_of(job).checks)
+        return Chore(job.number, job.step, work, probe)
+    return Chore(
+        job.number, job.step, partial(branches.lay_out_for_checks, key, commit), probe, folder
+    )

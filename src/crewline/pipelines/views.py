@@ -24,9 +24,11 @@ class JobInfo:
     rounds: int = 0
     """How often it has sent work back."""
     checks: dict[str, bool | None] = field(default_factory=dict)
-    """Whether each command passed. None while it runs."""
+    """Whether each command passed. None while it runs, and if it is `unverified`."""
     number: int | None = None
     """For resuming or skipping it alone. A stage has none until it has begun."""
+    unverified: dict[str, str] = field(default_factory=dict)
+    """The commands that passed and get no tick, each with why."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,3 +51,5 @@ class RunInfo:
     """Changes with its state, its jobs and its needs."""
     stages: dict[str, list[str]] = field(default_factory=dict)
     """Each with those that it comes after."""
+    trial: JobInfo | None = None
+    """The setup and the checks at the commit where it began, before any stage."""

@@ -169,7 +169,7 @@ class Driver(HubPart):
                 self._follow(event)
 
     def _note_deed(self, deed: Deed) -> None:
-        recent_calls, hidden = self.run.trail, Shared.read(self._places.home).hidden
+        recent_calls, hidden = self.run.trail, self._environment().hidden
         match deed:
             case runner.Spoke(words) if self.run.is_in_turn:
                 recent_calls.hear(words)
@@ -294,5 +294,8 @@ class Driver(HubPart):
         self._on_saved(worker, worker != before)
 
     def _in_a_line(self, cause: str) -> str:
-        line = one_line(Shared.read(self._places.home).hidden(cause)) if cause else ""
+        line = one_line(self._environment().hidden(cause)) if cause else ""
         return line if len(line) <= _MAX_CAUSE else line[:_MAX_CAUSE] + "…"
+
+    def _environment(self) -> Shared:
+        return Shared.read(self._places.home, self.run.worker.order.environment)

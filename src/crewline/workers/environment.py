@@ -2,11 +2,15 @@
 
 The hub has no keys, so the operator's terminal leaves the values in a private file. The CLI writes
 that file and the hub reads it: they never cross the socket or reach the database.
+
+A run or job keeps that file as it was when it began, under its own id, so that the next terminal
+changes nothing for it.
 """
 
 import contextlib
 import json
 import os
+import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -19,6 +23,7 @@ from crewline.system.files import replacing
 FILE = "workers.env.json"
 SHARE = "Run `crewline hub start` in a terminal"
 
+_KEPT = "environments"
 _BASICS = ("PATH", "LANG", "TMPDIR", "TZ")
 _SHORTEST_SECRET = 8
 
@@ -33,14 +38,23 @@ class Shared:
     umask: int = 0o022
 
     @classmethod
-    def read(cls, home: Path) -> Self:
-        """A damaged file counts as an empty one, and is mended in the same way."""
+    def read(cls, home: Path, owner: str = "") -> Self:
+        """What `owner` has kept, with any variable that has been named since. Else the latest."""
+        latest = cls._from(home / FILE) or cls()
+        kept = cls._from(home / _KEPT / owner) if owner else None
+        if kept is None:
+            return latest
+        return replace(kept, named=latest.named | kept.named, locators=latest.locators)
+
+    @classmethod
+    def _from(cls, file: Path) -> Self | None:
+        """A damaged file counts as a missing one, and is mended in the same way."""
         with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
-            shared = cls(**json.loads((home / FILE).read_bytes()))
+            shared = cls(**json.loads(file.read_bytes()))
             values = [*shared.basics.values(), *shared.named.values(), *shared.locators.values()]
             if all(isinstance(each, str) for each in values) and isinstance(shared.umask, int):
                 return shared
-        return cls()
+        return None
 
     def write(self, home: Path) -> None:
         with replacing(home / FILE, draft_name=f"{FILE}.{os.getpid()}", is_private=True) as draft:
@@ -76,6 +90,24 @@ def share(home: Path, names: list[str]) -> list[str]:
     umask = private.file_mask()
     replace(shared, basics=_picked(os.environ, _BASICS), named=named, umask=umask).write(home)
     return [name for name in names if name not in named]
+
+
+def keep(home: Path, owner: str, like: str = "") -> None:
+    """The latest values, or those that `like` has kept. A link is quick, and stays private."""
+    source, target = home / _KEPT / like, home / _KEPT / owner
+    source = source if like and source.exists() else home / FILE
+    with contextlib.suppress(OSError):  # with nothing to keep it gets the latest
+        private.make_folder(target.parent)
+        target.unlink(missing_ok=True)
+        try:
+            os.link(source, target)
+        except OSError:
+            shutil.copy(source, target)
+
+
+def forget(home: Path, owner: str) -> None:
+    with contextlib.suppress(OSError):
+        (home / _KEPT / owner).unlink()
 
 
 def note_setup(home: Path, names: list[str]) -> None:

@@ -29,8 +29,11 @@ def folder_of(home: Path, worker_id: str) -> Path:
 
 def plan(home: Path, run: WorkerRecord, runner: Runner | None, names: list[str]) -> dict[str, Any]:
     """What the supervisor is told. With a `problem` it only records that, and starts nothing."""
-    order, shared = run.worker.order, Shared.read(home)
+    order = run.worker.order
+    shared = Shared.read(home, order.environment)
     environment = shared.for_worker(home, runner.host if runner else None, names)
+    if order.port:
+        environment["CREWLINE_PORT"] = str(order.port)
     command = processes.in_shell(order.command)
     if runner:
         command = [_program(order.host, environment), *runner.arguments()]

@@ -92,7 +92,8 @@ class Permissions(HubPart):
 
     def _wording(self, run: WorkerRecord, request: PermissionRequest) -> str:
         # A line break is spelled out, since in a command it is more than a space.
-        what = one_line(Shared.read(self._places.home).hidden(request.what).replace("\n", "\\n"))
+        shared = Shared.read(self._places.home, run.worker.order.environment)
+        what = one_line(shared.hidden(request.what).replace("\n", "\\n"))
         if (rest := len(what) - _MAX_SHOWN) > 0:
             what = f"{what[:_MAX_SHOWN]}… and {counted(rest, 'more character')}, not shown"
         worker = run.worker

@@ -12,6 +12,7 @@ from crewline.core.hosts import VENDORS
 from crewline.core.mail import Message
 from crewline.core.meters import Total
 from crewline.core.recent_calls import RecentCalls
+from crewline.core.redaction import redacted
 from crewline.core.text import listed, quoted
 from crewline.core.workers import COMMAND, HOSTS, Worker, WorkerRecord, WorkerSpec, WorkerState
 from crewline.hub.agents import Meters, Presence, Roster
@@ -92,6 +93,10 @@ class Workers(HubPart):
             with contextlib.suppress(OSError):
                 data += part.read_bytes()
         return data.decode(errors="replace")
+
+    def end_of_output(self, worker: Worker, characters: int) -> str:
+        # More than is kept, so that no secret is cut in two before it is recognised.
+        return redacted(self.output_of(worker)[-4 * characters :])[-characters:].strip()
 
     def recent_calls_of(self, worker: Worker) -> RecentCalls:
         return self._drivers[worker.id].run.trail

@@ -60,7 +60,7 @@ function stage(name, after, jobs) {
   return h('.stage', props, h('b', name), some(`stage ${name}`, jobs, 6, job))
 }
 
-function job({ piece, state: name, detail, task_id: task, agent, rounds, checks }) {
+function job({ piece, state: name, detail, task_id: task, agent, rounds, checks, unverified }) {
   const verdict = (passed) => (passed === null ? 'running' : passed ? 'passed' : 'failed')
   return h(
     task ? 'a.job' : '.job',
@@ -74,7 +74,7 @@ function job({ piece, state: name, detail, task_id: task, agent, rounds, checks 
     ),
     detail && h('small.clamped', detail),
     Object.entries(checks).map(([command, passed]) =>
-      h('small.clamped', `${verdict(passed)}: ${command}`),
+      h('small.clamped', `${unverified[command] ? 'unverified' : verdict(passed)}: ${command}`),
     ),
   )
 }
