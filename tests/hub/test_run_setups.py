@@ -40,7 +40,7 @@ async def test_a_check_that_reads_the_main_checkout_is_never_ticked(shop, crew):
     dev = await shop.take("build", "dev")
     (warning,) = (await shop.do("show")).warnings
     assert "passes, but is unverified" in warning, "before any work is done"
-    assert warning in await crew.operator_mail()
+    assert f"{shop.id}: {warning}" in await crew.operator_mail()
     assert "crewline init" in warning
 
     await dev.write("src/shop.py", BROKEN).complete()
@@ -109,7 +109,7 @@ async def test_a_check_that_cannot_run_is_found_first_and_can_be_changed(shop, c
     dev = await shop.take("build", "dev")
     assert "already failed" in dev.sheet
     assert "> no coupons yet" in dev.sheet
-    assert "already fails on" in await crew.operator_mail()
+    assert "already fails on" in "".join(await crew.operator_mail())
     assert crew.hub.jobs.job(dev.task).commands == ("echo no coupons yet; exit 1",)
 
 

@@ -19,7 +19,7 @@ def shop(crew):
 
 
 async def test_a_story_becomes_a_checked_branch(shop, crew, world):
-    await shop.start(checks=[f"echo junk > litter; {NO_BAD_FILE}"])
+    await shop.start(checks=[f'echo junk > litter; {NO_BAD_FILE}; test "$(cat src/a.py)" = original'])
     analyst = await shop.take("analyse", "product")
     assert "> Add three parts" in analyst.sheet
     await analyst.member.ok("notes", topic="plan", text="One file each.")
@@ -78,7 +78,8 @@ async def test_a_story_becomes_a_checked_branch(shop, crew, world):
     assert [line[:17] for line in prose.splitlines() if "[x]" in line] == ["- [x] `echo junk "]
     for fact in ("- [ ] It is fast", "sent back 1 time", "signed off by the operator", "- `.env`"):
         assert fact in text
-    assert len(await crew.operator("worker.list")) == 2, "a check runs once on the same files"
+    checks = len(await crew.operator("worker.list"))
+    assert checks == 4, "a trial, its probe, and then once on the same files"
 
 
 async def test_two_pieces_that_conflict_give_a_task(shop, crew):
@@ -194,7 +195,10 @@ async def test_a_check_that_hangs_is_ended_with_all_that_it_started(shop, world)
 
 
 async def test_a_check_that_cannot_be_run_blames_no_author(shop, world):
+    (world.bin / "my-tests").symlink_to(world.bin / "true")
     await shop.start(["id: build, persona: dev, check: true"], checks=["my-tests"])
+    await shop.job("build", "working")
+    (world.bin / "my-tests").unlink()
     await (await shop.take("build", "dev")).complete()
 
     assert 'The check "my-tests" could not be run.' in (await shop.need()).text
@@ -284,7 +288,7 @@ async def test_the_operator_sends_work_back_from_the_sign_off(shop, crew):
 
 
 async def test_work_that_changes_during_a_check_is_checked_again(shop, crew, world):
-    check = f"until ls {world.root}/go; do sleep 0.02; done; {NO_BAD_FILE}"
+    check = f"until ls {world.root}/go || ! ls a.txt; do sleep 0.02; done; {NO_BAD_FILE}"
     await shop.start(["id: build, persona: dev", VERIFY], checks=[check])
     dev = await shop.take("build", "dev")
     await dev.write("a.txt", "good\n").complete()

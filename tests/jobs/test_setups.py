@@ -38,7 +38,7 @@ async def test_a_branch_is_set_up_first_and_its_worker_may_run_the_check(crew, t
     await until(crew, lambda: not theatre.staffing.is_running(task.id))
     await crew.operator("job.remove", id=task.id)
     assert (folder.exists(), log.read_text()) == (False, port)
-    assert "failed with exit code 4" in await crew.operator_mail()
+    assert "failed with exit code 4" in "".join(await crew.operator_mail())
 
 
 async def test_a_setup_that_is_not_approved_makes_no_worktree(crew, theatre, world):

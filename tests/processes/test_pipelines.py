@@ -29,9 +29,9 @@ def test_a_clones_check_waits_for_approval_and_outlives_the_hub(world):
     go.touch()
 
     assert f"{run['id']} is done" in world.cli("runs", "follow")
-    assert mark.read_text() == "ran\n"
+    assert mark.read_text() == "ran\n" * 2, "once, and once for the probe"
     assert "Go \\x1b[2J" in world.cli("runs", "list")
-    assert "passed" in world.cli("runs", "show", run["id"][:6])
+    assert "` unverified" in world.cli("runs", "show", run["id"][:6])
     assert "add --yes" in world.cli("runs", "apply", expect=1)
     eventually(lambda: world.processes() == [world.hub()], 5, world.processes)
 

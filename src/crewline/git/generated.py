@@ -15,16 +15,16 @@ _OTHERS = ("ls-files", "-z", "--others", "--exclude-standard")
 
 
 def begin(work: Checkout) -> None:
-    """Before the setup. What is there now may be somebody's work."""
-    _write(work, _BEFORE, dict.fromkeys(_untracked(work), 0))
+    """Before the setup. What is there now may be somebody's work, unless an earlier try made it."""
+    ours = set(not_to_commit(work)) - set(added_to(work))
+    _write(work, _BEFORE, {path: 0 for path in _untracked(work) if path not in ours})
 
 
 def finish(work: Checkout) -> None:
     """After it, however it ended. Each entry gets the time of its latest change."""
     before, made = _read(work, _BEFORE), _read(work, _MADE)
-    still_ours = {path for path in made if path.endswith("/") or _is_as_made(work, path, made)}
     for path in _untracked(work):
-        if path not in before or path in still_ours:
+        if path not in before:
             files = _untracked_in(work, path) if path.endswith("/") else [path]
             made[path] = max((_changed_at(work.top / each) for each in files), default=0)
     _write(work, _MADE, made)
