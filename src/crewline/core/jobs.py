@@ -156,8 +156,8 @@ class Job:
     """The project's setup and checks, which its workers may run unasked."""
 
     @property
-    def environment(self) -> str:
-        """The id under which its environment is kept."""
+    def scope(self) -> str:
+        """The id under which its environment and permissions are kept."""
         return self.group or self.task_id
 
     @property

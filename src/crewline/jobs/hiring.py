@@ -156,7 +156,7 @@ class Hiring(HubPart):
             permissions=persona.permissions,
             commands=(*persona.commands, *job.commands),
             max_dollars=dollars,
-            environment=job.environment,
+            scope=job.scope,
             port=self._ports.first_of(self._top_of(cwd)),
         )
         worker = self._workers.launch(spec)

@@ -111,7 +111,7 @@ class Jobs(HubPart):
         ledger, now = self._ledger, self._clock.now()
         for job in self.jobs(name):
             if job.paused_for not in ("", BY_OPERATOR) and (job.failures or not job.last_worker_id):
-                self.keep_environment(job.environment)
+                self.keep_environment(job.scope)
             since = ledger.budget(job).renewed(self.spent(job.task_id)).since
             budget = Budget(job.budget.limits, since)
             ledger.change(job, paused_for="", failures=(), budget=budget, resumed_at=now)

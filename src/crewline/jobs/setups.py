@@ -213,7 +213,7 @@ class Setups(HubPart):
             f"setup:{setup.owner}",
             setup.recipe.setup_minutes * 60,
             setup.todo[0],
-            environment=setup.owner,
+            scope=setup.owner,
             port=self._ports.first_of(setup.folder),
         )
         return self._workers.launch(spec)

@@ -173,10 +173,10 @@ class Spawning(HubPart):
         commands = (*recipe.setup, *recipe.check)
         job = self._jobs.staff(task.id, persona, cwd, prompt, request.tier, limits, group, commands)
         if not group:
-            self._jobs.keep_environment(task.id, like=own.environment if own else "")
+            self._jobs.keep_environment(task.id, like=own.scope if own else "")
         if branch:
             worktree = self._places.of(cwd).worktree
-            self._setups.order(worktree, parent.project_id, job.environment, recipe)
+            self._setups.order(worktree, parent.project_id, job.scope, recipe)
         parent_id = "" if parent.is_operator else parent.id
         self._ledger.change(job, parent_id=parent_id, depth=self._depth(parent) + 1, branch=branch)
         view = self._board.view(self._board.tasks[task.id])

@@ -106,7 +106,7 @@ class Checks(Part):
             spec = WorkerSpec(run.project_id, COMMAND, folder, "", _PURPOSE + run.id, seconds)
             port = self._ports.first_of(folder)
             worker = self._workers.launch(
-                replace(spec, command=command, environment=run.id, port=port)
+                replace(spec, command=command, scope=run.id, port=port)
             )
             checks.append(Check(command, job.commit, job.tree, worker.id))
         return False
