@@ -40,6 +40,7 @@ class Setting:
     """A shell command. It may hold a key, so models only learn whether it is set."""
 
     names_variables: bool = False
+    is_folder: bool = False
 
     parse: Callable[[str], Value] | None = None
     """For a value with a form of its own."""
@@ -55,7 +56,14 @@ class Setting:
     def read(self, value: object) -> Value:
         if self.parse:
             return self.parse(str(value).strip().lower())
+        if self.is_folder:
+            return self._read_folder(str(value).strip())
         return self._read_list(value) if isinstance(self.default, list) else self._read_one(value)
+
+    def _read_folder(self, path: str) -> str:
+        if not (path.startswith(("/", "~/")) and path.isprintable()):
+            raise Refusal("invalid", f"{self.key} must begin with / or ~/, not {quoted(path, 40)}.")
+        return path
 
     def _read_list(self, value: object) -> list[str]:
         """A TOML array or, as typed on a command line, items with commas between."""
@@ -114,6 +122,7 @@ Known = Mapping[str, Setting]
 SETTINGS = {
     setting.key: setting
     for setting in (
+        Setting("commits.sign", False, "Sign the commits that Crewline makes, with your git key"),
         Setting("device.name", "local", "This machine's name in addresses", hub_wide=True),
         Setting("guard.enabled", True, "Pause two agents that talk in a loop"),
         Setting("guard.exchanges", 12, "Exchanges without progress before a pause"),
@@ -249,6 +258,12 @@ SETTINGS = {
             250_000,
             "Uncached tokens with no edit after which a worker counts as stuck; 0 is never",
             bounds=_ANY,
+        ),
+        Setting(
+            "worktree.folder",
+            "~/crewline-worktrees",
+            "Where new worktrees go, in a folder for each repository",
+            is_folder=True,
         ),
     )
 }

@@ -132,8 +132,8 @@ def _news(run: Run, job: StageRun) -> Iterator[str]:
         yield _report(check, _OUTPUT // max(1, len(job.failed_checks)), run)
     if job.left_out:
         yield (
-            "Checks and later stages don't see these, which lie in a folder that the setup made, "
-            "or were not committed as possible secrets "
+            "Checks and later stages don't see these, which were not committed as possible "
+            "secrets, part of the setup, links to another checkout "
             f"or nested repositories: {listed(map(token, job.left_out))}."
         )
 

@@ -255,6 +255,8 @@ class Run:
     """Questions, each with the operator's answer."""
     kept: list[str] = field(default_factory=list)
     """A sentence on each worktree that was not removed."""
+    subfolder: str = ""
+    """Of the checkout: where it was started, and so where its workers start."""
     recipe: Recipe = field(default_factory=Recipe)
     trial: StageRun | None = None
     """The setup and every check at `base`. Nothing else moves until it is done."""
