@@ -42,6 +42,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "worker": ['worker start "Fix the login test" --persona dev --branch fix/login'],
         "run": ['run story "Add coupon codes" --check "pytest -q"'],
         "runs": ["runs show", "runs pr"],
+        "clean": ["clean", "clean --yes"],
         "pipeline": ["pipeline check story", "pipeline show story"],
         "personas": ["personas"],
         "approve": ["approve checks.py --yes"],

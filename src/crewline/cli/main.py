@@ -14,6 +14,7 @@ from crewline.cli import (
     approvals,
     attention,
     briefs,
+    cleaning,
     continuing,
     dashboard,
     doctor,
@@ -42,6 +43,7 @@ app = Group("Make the coding agents you already run work as one crew.")
 for module in (
     setup,
     doctor,
+    cleaning,
     agents,
     attention,
     mail,

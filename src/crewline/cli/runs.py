@@ -183,7 +183,8 @@ def apply(
         if preview.problems or not (yes or as_json or _is_confirmed()):
             raise typer.Exit(1)
         if yes or not as_json:
-            info = operations.call("run.apply", RunInfo, id=run_id, commit=preview.commit)
+            chosen = {"id": run_id, "commit": preview.commit}
+            info = operations.call("run.apply", RunInfo, **chosen, wait_seconds=MAX_WAIT)
             say_each(() if as_json else (f"Applied {run_id}.", *info.warnings))
 
 
@@ -193,7 +194,7 @@ def remove(
     force: ForceRemoval = False,
 ) -> None:
     """Forget a run that has ended, and delete its worktrees. Its branch stays."""
-    info = call("run.remove", RunInfo, id=run_id, force=force)
+    info = call("run.remove", RunInfo, id=run_id, force=force, wait_seconds=MAX_WAIT)
     say(f"Removed {info.id}. Its commits are still on {info.branch}.")
 
 

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from crewline.bridge.home import Home
-from crewline.cli import pre_commit
+from crewline.cli import cleaning, pre_commit
 from crewline.cli.arguments import Group
 from crewline.cli.hub import stop_hub
 from crewline.cli.terminal import say
@@ -88,6 +88,7 @@ def uninstall(yes: Yes = False) -> None:
     outcome = _carry_out(plans, home, yes)
     if outcome == _Outcome():
         say("Crewline is not installed in any host.")
+    cleaning.name_what_remains(home)
     stop_hub()
     say(f"Your mail and settings are still in {home.path}. Delete that folder to remove them.")
     raise typer.Exit(outcome.has_failed)

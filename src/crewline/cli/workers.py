@@ -124,7 +124,7 @@ def stop(worker: Which) -> None:
 @commands.command()
 def remove(worker: Which, force: ForceRemoval = False) -> None:
     """Take one that has ended off the list, and delete its worktree. Its branch stays."""
-    say(call("job.remove", str, id=worker, force=force))
+    say(call("job.remove", str, id=worker, force=force, wait_seconds=MAX_WAIT))
 
 
 @personas.command("personas")

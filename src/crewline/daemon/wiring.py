@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from starlette.types import ASGIApp
 
+from crewline.cleaning import Cleaning
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
 from crewline.core.jobs import Group, Job
@@ -339,6 +340,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         RunOperations(transactions, roster, activity, waits, jobs, assignments, checks, steps, runs,
                       views, starting),
     )
+    operations.register(Cleaning(*base, roster, presence, board, workers, briefs, ledger, runs))
 
     # Teams. The parts that need a key are built on first use, since they load the cryptography.
     @cache

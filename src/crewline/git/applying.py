@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from crewline.core.checkouts import FileChange, Preview
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, token
-from crewline.git import branches, worktrees
+from crewline.git import branches, rescuing, worktrees
 from crewline.git.checkouts import Checkout, spelled
 from crewline.git.commits import as_author
 
@@ -68,6 +68,7 @@ def apply(folder: str, commit: str, message: str) -> None:
             raise Refusal("conflict", f"It now conflicts in {_named(clashes)}. Preview it again.")
         merge = ("commit-tree", "--no-gpg-sign", "-p", "HEAD", "-p", commit, "-m", message, tree)
         commit = checkout.run(*as_author(""), *merge).decode().strip()
+    rescuing.pass_on(checkout)
     branches.forward(checkout, commit)
 
 

@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from crewline.core.errors import Refusal
-from crewline.git import furnishing, worktrees
+from crewline.git import furnishing, removing, rescuing, worktrees
 from crewline.git.checkouts import Checkout, spelled
 from crewline.git.commits import change, commit_all
 
@@ -76,8 +76,10 @@ class Branches:
             if unsettled := marked if merging == resolved else sorted({*unmerged, *marked}):
                 return Clash(merging, _shown(unsettled))
         left_out = commit_all(work, message, author)
+        rescuing.rescue_from(work)
         try:
-            change(work, *_MERGE, "--ff", "--no-commit", "-m", f"Merge into: {message}", head)
+            with rescuing.submodules_following(work):
+                change(work, *_MERGE, "--ff", "--no-commit", "-m", f"Merge into: {message}", head)
         except Refusal:
             if not (unmerged := _unmerged(work)):
                 raise
@@ -89,13 +91,15 @@ class Branches:
         return Tip(tip.commit, tip.tree, _shown(files), _shown(left_out))
 
     def land(self, commit: str) -> None:
-        forward(self._own(), commit)
+        with rescuing.submodules_following(own := self._own()):
+            forward(own, commit)
 
     def lay_out_for_checks(self, job: str, commit: str) -> None:
         """So that a check sees that commit alone, and nothing that it writes is committed."""
         copy = worktrees.find_or_add(self._root, self.check_folder(job), "", commit)
         change(copy, "checkout", "--quiet", "--force", "--detach", commit)
         change(copy, "clean", "--quiet", "-ffd")
+        rescuing.pass_on(copy)
         furnishing.furnish(self._root, str(copy.top), follows_commit=True)
 
     def clear_up(self, *, own_too: bool = False, force: bool = False) -> list[str]:
@@ -105,8 +109,7 @@ class Branches:
         own, kept = Path(self.folder()), []
         jobs = (each.glob(f"{own.name}-*") for each in worktrees.folders_of(self._root))
         for folder in [*sorted(chain(*jobs)), *([own] if own_too else [])]:
-            is_spare = force or folder.suffix == ".check"
-            if why := worktrees.remove(self._root, str(folder), force=is_spare):
+            if why := removing.remove(self._root, str(folder), force=force):
                 kept.append(why)
         merged = ("--format=%(refname:lstrip=2)", f"--merged=refs/heads/{self._branch}")
         for branch in repository.ask(

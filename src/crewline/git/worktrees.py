@@ -9,7 +9,7 @@ from pathlib import Path
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, quoted, token
-from crewline.git import furnishing, preferences
+from crewline.git import furnishing, preferences, rescuing
 from crewline.git.checkouts import Checkout
 from crewline.git.commits import change, commit_all
 
@@ -17,7 +17,6 @@ log = logging.getLogger(__name__)
 
 FOLDER = ".crewline/worktrees"
 """Within a checkout: where earlier versions put worktrees, which go on being used there."""
-SAVE_OR_FORCE = "Save what you need, or add --force to delete it."
 
 _UNFURNISHED = "crewline-unfurnished"
 _WARNINGS = "crewline-warnings"
@@ -195,28 +194,7 @@ def commit(path: str, message: str, author: str) -> None:
     """A merge that the worker has left open is its own to finish."""
     if (worktree := at(path)) and not worktree.commit("MERGE_HEAD"):
         commit_all(worktree, message, author)
-
-
-def remove(root: str, path: str, *, force: bool) -> str:
-    """Returns why it was kept, if it was. Its branch stays."""
-    if worktree := at(path):
-        if not force and (loss := _would_be_lost(worktree)):
-            return f"{token(path)} was kept: it holds {loss}."
-        if not force and (worktree.folder("--git-dir") / "locked").exists():
-            return f"{token(path)} was kept: it is locked."
-        change(worktree, "worktree", "remove", "--force", "--force", path)
-    elif repository := Checkout.around(root):
-        repository.ask("worktree", "remove", path)  # it was deleted by hand
-    return ""
-
-
-def _would_be_lost(worktree: Checkout) -> str:
-    if changed := [token(each.path) for each in worktree.changes()]:
-        return f"uncommitted work in {listed(changed, 5)}"
-    if not worktree.ask("for-each-ref", "--count=1", "--contains", "HEAD", "refs/heads"):
-        return "commits that are on no branch"
-    inner = any(each.is_dir() for each in (worktree.top / FOLDER).glob("*"))
-    return f"other worktrees in {FOLDER}" if inner else ""
+        rescuing.rescue_from(worktree)
 
 
 def _git_folder(top: str) -> Path:

@@ -33,7 +33,7 @@ from crewline.core.tasks import ENDED
 from crewline.core.text import one_line, quoted, storable
 from crewline.core.views import BriefInfo
 from crewline.core.wording import frames
-from crewline.git import snapshots
+from crewline.git import removing, snapshots
 from crewline.handoff import archive, facts, templating, writing
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
 from crewline.handoff.facts import BriefFacts
@@ -331,5 +331,6 @@ class Briefs(HubPart):
         with contextlib.suppress(OSError, Refusal):
             for file in (self.path(brief.id), archive.path_of(home, brief.id), *files):
                 file.unlink(missing_ok=True)
-            if brief.snapshot:
+            # One that came from another device is a copy of what that device keeps.
+            if brief.snapshot and (brief.device or removing.is_spare_snapshot(repository, brief.id)):
                 snapshots.discard(brief.snapshot, brief.id, repository)

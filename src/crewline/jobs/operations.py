@@ -14,7 +14,7 @@ from crewline.core.requests.basic import Request, Seconds, Short
 from crewline.core.tasks import ENDED, TaskState
 from crewline.core.text import quoted, storable
 from crewline.core.workers import WorkerState
-from crewline.git import worktrees
+from crewline.git import removing
 from crewline.hub.agents import Roster
 from crewline.hub.base import ACTIVITY, Call, HubPart, operator_acts, operator_looks
 from crewline.hub.board import Board
@@ -176,8 +176,8 @@ class JobOperations(HubPart):
         is_shared = any(not each.is_removed and _is_within(each.cwd, job.cwd) for each in others)
         if is_own := bool(job.branch and not is_shared):
             root = self._places.root(job.project_id)
-            if why := await asyncio.to_thread(worktrees.remove, root, job.cwd, force=request.force):
-                raise Refusal("conflict", f"{why} {worktrees.SAVE_OR_FORCE}")
+            if why := await asyncio.to_thread(removing.remove, root, job.cwd, force=request.force):
+                raise Refusal("conflict", f"{why} {removing.SAVE_OR_FORCE}")
         await self._transactions.commit(lambda: ledger.change(job, is_removed=True))
         worktree = f" and its worktree. The branch {job.branch} stays" if is_own else ""
         return f"Removed {job.task_id}{worktree}."

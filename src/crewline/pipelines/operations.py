@@ -13,7 +13,7 @@ from crewline.core.requests.basic import Line, Request, Seconds, Short
 from crewline.core.requests.board import MAX_NOTE_TEXT
 from crewline.core.tasks import TaskMove
 from crewline.core.text import listed, quoted, token
-from crewline.git import applying, branches, worktrees
+from crewline.git import applying, branches, removing
 from crewline.hub.agents import ActivityLog, Roster, Waits
 from crewline.hub.base import ACTIVITY, Call, Part, Transactions, operator_acts, operator_looks
 from crewline.jobs.service import Jobs
@@ -231,7 +231,7 @@ class RunOperations(Part):
             raise Refusal("conflict", f"{run.id} is at work. Stop it, and let its workers end.")
         clear_up = branches_of(run).clear_up
         if kept := await asyncio.to_thread(clear_up, own_too=True, force=request.force):
-            raise Refusal("conflict", f"{' '.join(kept[:5])} {worktrees.SAVE_OR_FORCE}")
+            raise Refusal("conflict", f"{' '.join(kept[:5])} {removing.SAVE_OR_FORCE}")
 
         def forget() -> RunInfo:
             info = self._views.view(run)
