@@ -190,7 +190,8 @@ def apply(
             raise typer.Exit(1)
         if yes or not as_json:
             share_environment(operations)  # git's identity and signing key
-            info = operations.call("run.apply", RunInfo, id=run_id, commit=preview.commit)
+            chosen = {"id": run_id, "commit": preview.commit}
+            info = operations.call("run.apply", RunInfo, **chosen, wait_seconds=MAX_WAIT)
             say_each(() if as_json else (f"Applied {run_id}.", *info.warnings))
 
 
@@ -200,7 +201,7 @@ def remove(
     force: ForceRemoval = False,
 ) -> None:
     """Forget a run that has ended, and delete its worktrees. Its branch stays."""
-    info = call("run.remove", RunInfo, id=run_id, force=force)
+    info = call("run.remove", RunInfo, id=run_id, force=force, wait_seconds=MAX_WAIT)
     say(f"Removed {info.id}. Its commits are still on {info.branch}.")
 
 

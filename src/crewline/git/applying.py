@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from crewline.core.checkouts import FileChange, Preview
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, token
-from crewline.git import branches, worktrees
+from crewline.git import branches, rescuing, worktrees
 from crewline.git.checkouts import Checkout, spelled
 from crewline.git.commits import credited, signing
 
@@ -69,6 +69,7 @@ def apply(folder: str, commit: str, message: str, agents: Iterable[str] = ()) ->
             raise Refusal("conflict", f"It now conflicts in {_named(clashes)}. Preview it again.")
         options = (signing(checkout), "-p", "HEAD", "-p", commit, "-m", credited(message, agents))
         commit = checkout.run("commit-tree", *options, tree).decode().strip()
+    rescuing.pass_on(checkout)
     branches.forward(checkout, commit)
 
 

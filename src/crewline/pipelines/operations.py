@@ -13,7 +13,7 @@ from crewline.core.requests.basic import Line, Request, Seconds, Short
 from crewline.core.requests.board import MAX_NOTE_TEXT
 from crewline.core.tasks import TaskMove
 from crewline.core.text import listed, quoted, token
-from crewline.git import applying, branches, worktrees
+from crewline.git import applying, branches, removing
 from crewline.hub.agents import ActivityLog, Roster, Waits
 from crewline.hub.base import ACTIVITY, Call, Part, Transactions, operator_acts, operator_looks
 from crewline.jobs.service import Jobs
@@ -244,7 +244,7 @@ class RunOperations(Part):
         if run.is_open or self._runs.is_busy(run):
             raise Refusal("conflict", f"{run.id} is at work. Stop it, and let its workers end.")
         if kept := await self._runs.clear_up(run, own_too=True, force=request.force):
-            raise Refusal("conflict", f"{' '.join(kept[:5])} {worktrees.SAVE_OR_FORCE}")
+            raise Refusal("conflict", f"{' '.join(kept[:5])} {removing.SAVE_OR_FORCE}")
 
         def forget() -> RunInfo:
             info = self._views.view(run)
