@@ -5,7 +5,6 @@ again right before each removal, and only what the preview named is removed.
 """
 
 import asyncio
-
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,10 +12,10 @@ from functools import partial
 from pathlib import Path
 
 from crewline.core.errors import Refusal
-from crewline.core.text import token
 from crewline.core.leftovers import Leftover, Uses
 from crewline.core.requests.basic import Request, Seconds
 from crewline.core.tasks import ENDED
+from crewline.core.text import token
 from crewline.core.workers import WorkerState
 from crewline.git import sweeping
 from crewline.handoff.briefs import Briefs
@@ -24,6 +23,7 @@ from crewline.hub.agents import Presence, Roster
 from crewline.hub.base import Call, HubPart, operator_acts, operator_looks
 from crewline.hub.board import Board
 from crewline.jobs.ledger import JobLedger
+from crewline.jobs.setups import Setups
 from crewline.pipelines import checks
 from crewline.pipelines.run import RunState
 from crewline.pipelines.service import Runs
@@ -50,6 +50,7 @@ class Cleaning(HubPart):
     _workers: Workers
     _briefs: Briefs
     _ledger: JobLedger
+    _setups: Setups
     _runs: Runs
 
     def __post_init__(self) -> None:
@@ -87,6 +88,8 @@ class Cleaning(HubPart):
                 if leftover.kind == "worker":
                     outcomes.append(await self._forget(leftover, project_id, uses))
                 else:
+                    if leftover.kind == "worktree" and not uses.of_worktree(leftover.name):
+                        await self._setups.tear_down(leftover.name, force=False)
                     sweep = partial(sweeping.sweep, leftover, uses, self._bundles)
                     outcomes.append(await asyncio.to_thread(sweep))
             await self._transactions.commit(partial(self._note, outcomes))

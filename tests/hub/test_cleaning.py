@@ -50,7 +50,10 @@ async def test_a_takeovers_worktree_goes_once_it_is_merged(crew, world, days):
     await crew.until(lambda found: len(found) == (2 if days else 3), "clean.preview")
 
     assert await clean(crew) == ["worktree", "branch", *([] if days else ["ref"])]
-    assert (top.exists(), world.git("for-each-ref", "refs/crewline", f"refs/heads/{branch}")) == (False, "")
+    assert (top.exists(), world.git("for-each-ref", "refs/crewline", f"refs/heads/{branch}")) == (
+        False,
+        "",
+    )
     assert list((world.state / "snapshots").iterdir()) == []
     assert await crew.operator("clean.preview") == []
 
@@ -120,7 +123,9 @@ async def test_a_worker_goes_only_when_its_job_has_ended(crew, world):
     worker = await theatre.next(task)
     assert await clean(crew) == []
     await crew.operator("job.stop", id=task)
-    await until(crew, lambda: not crew.hub.presence.sessions() and not crew.hub.jobs.job(task).shift)
+    await until(
+        crew, lambda: not crew.hub.presence.sessions() and not crew.hub.jobs.job(task).shift
+    )
 
     assert await clean(crew) == ["worktree", "worker"]
     assert await crew.operator("job.list") == []

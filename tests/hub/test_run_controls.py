@@ -112,7 +112,8 @@ async def test_what_cannot_start_is_refused_with_the_way_out(shop, crew, world):
 
 async def test_pause_stop_resume_and_restart(shop, crew, world):
     await shop.start(
-        [BUILD, "id: test, check: true", REVIEW], checks=[f"ls {world.root}/go || ! ls a.txt || sleep 603"]
+        [BUILD, "id: test, check: true", REVIEW],
+        checks=[f"ls {world.root}/go || ! ls a.txt || sleep 603"],
     )
     dev = await shop.take("build", "dev")
     await shop.do("stop")

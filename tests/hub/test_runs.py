@@ -19,7 +19,9 @@ def shop(crew):
 
 
 async def test_a_story_becomes_a_checked_branch(shop, crew, world):
-    await shop.start(checks=[f'echo junk > litter; {NO_BAD_FILE}; test "$(cat src/a.py)" = original'])
+    await shop.start(
+        checks=[f'echo junk > litter; {NO_BAD_FILE}; test "$(cat src/a.py)" = original']
+    )
     analyst = await shop.take("analyse", "product")
     assert "> Add three parts" in analyst.sheet
     await analyst.member.ok("notes", topic="plan", text="One file each.")
@@ -214,7 +216,8 @@ async def test_a_stage_that_is_held_when_it_looks_again_can_be_skipped(shop, wor
     await (await shop.take("verify", "qa")).send_back("There is no .env.")
     (world.bin / "my-tests").unlink()
     again = await shop.take("build", "dev")
-    assert "not committed as possible secrets or nested repositories: .env" in again.sheet
+    assert "not committed as possible secrets" in again.sheet
+    assert "or nested repositories: .env" in again.sheet
     await again.write("a.txt", "a\n").complete()
     await shop.job("verify", "held")
 

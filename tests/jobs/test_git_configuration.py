@@ -115,7 +115,10 @@ async def test_lfs_works_from_the_operators_path(shop, crew, world, options):
     if "--local" in options:
         with pytest.raises(Refusal, match=r"filter lfs .* `crewline approve .git/config`"):
             await shop.start([BUILD])
-        assert "running `git-lfs clean -- %f` as filter.lfs.clean" in (await approve_filters(crew)).asks
+        assert (
+            "running `git-lfs clean -- %f` as filter.lfs.clean"
+            in (await approve_filters(crew)).asks
+        )
 
     await shop.start([BUILD])
     dev = await shop.take("build", "dev")

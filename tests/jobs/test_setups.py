@@ -11,9 +11,11 @@ from tests.support.puppets import until
 from tests.support.runs import set_project
 
 
-async def test_a_branch_is_set_up_first_and_its_worker_may_run_the_check(crew, theatre, world):
+@pytest.mark.parametrize("remover", ["worker remove", "clean"])
+async def test_a_branch_is_set_up_first_and_torn_down_last(crew, theatre, world, remover):
+    (world.project / ".git/info/exclude").write_text("local.db\n")
     go, log = world.root / "go", world.root / "log"
-    setup = f"echo $CREWLINE_PORT > port; cat {go}"
+    setup = f"echo $CREWLINE_PORT > port; echo > local.db; cat {go}"
     await set_project(crew, setup=setup, check="make test", teardown=f"cat port > {log}; exit 4")
     task = await crew.operator("job.start", text="Fix it.", host="claude", branch="fix")
     folder = Path(task.worktree)
@@ -36,7 +38,11 @@ async def test_a_branch_is_set_up_first_and_its_worker_may_run_the_check(crew, t
     assert world.git("diff", "--name-only", "main", "fix") == "fix.txt\n"
     await worker.end_turn()
     await until(crew, lambda: not theatre.staffing.is_running(task.id))
-    await crew.operator("job.remove", id=task.id)
+    await worker.leave()
+    if remover == "clean":
+        await crew.operator("clean.remove", leftovers=await crew.operator("clean.preview"))
+    else:
+        await crew.operator("job.remove", id=task.id)
     assert (folder.exists(), log.read_text()) == (False, port)
     assert "failed with exit code 4" in "".join(await crew.operator_mail())
 

@@ -158,7 +158,9 @@ def test_submodules_come_from_the_checkout_at_any_depth(world):
     side = provide(world)
 
     library = side / "libs/my lib"
-    assert {(each / "README.md").read_text() for each in (library, library / "deep")} == {"original\n"}
+    assert {(each / "README.md").read_text() for each in (library, library / "deep")} == {
+        "original\n"
+    }
     assert world.git("status", "--porcelain", cwd=side) == ""
     assert world.git("remote", "get-url", "origin", cwd=library) == f"{outer}\n"
     (warning,) = worktrees.warnings_of(str(side))

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, token
-from crewline.git import furnishing, generated
+from crewline.git import furnishing
 from crewline.git.checkouts import ABSENT, SUBMODULE, Checkout, spelled
 from crewline.git.files import is_secret
+from crewline.git.generated import Generated
 
 TRAILER = "Crewline-Agent"
 
@@ -43,7 +44,8 @@ def commit_all(work: Checkout, message: str, author: str) -> list[str]:
             and (each.after == SUBMODULE or is_secret(each.path))
         )
     ]
-    excluded = (*left_out, *generated.not_to_commit(work))
+    generated = Generated(work)
+    excluded = (*left_out, *generated.not_to_commit())
     paths = [".", *(f":(exclude,literal){each}" for each in excluded)]
     change(work, "add", "--all", *_LISTED, feed=_feed(paths))
     if merging:
@@ -52,7 +54,7 @@ def commit_all(work: Checkout, message: str, author: str) -> list[str]:
     if merging or _staged(work, "HEAD"):
         words = os.fsencode(credited(message, [author]))
         change(work, "commit", "--quiet", signing(work), "--cleanup=whitespace", "-F-", feed=words)
-    return sorted({*left_out, *staged, *generated.added_to(work)})
+    return sorted({*left_out, *staged, *generated.added_to()})
 
 
 def local_only(work: Checkout, paths: Iterable[str]) -> list[str]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from crewline.core.text import listed, token
 from crewline.git import rescuing, worktrees
 from crewline.git.checkouts import ABSENT, LINK, SUBMODULE, Checkout, spelled
+from crewline.git.generated import Generated
 from crewline.git.stores import LASTING, Store
 
 _UNCOMMITTED = "uncommitted work in"
@@ -63,6 +64,7 @@ class _Search:
         self._main = self._home.path.parent if self._home.path.name == ".git" else records.via.top
         tops = dict.fromkeys((self._main, records.via.top))
         self._sources = [each for each in tops if not each.is_relative_to(self._top)]
+        self._generated = Generated(worktree) if worktree else None
         self._facts: list[str] = []
         self._paths: dict[str, set[str]] = defaultdict(set)
 
@@ -184,6 +186,8 @@ class _Search:
         return True
 
     def _unless_copied(self, kind: str, file: Path) -> None:
+        if self._generated and self._generated.is_untouched(str(file.relative_to(self._top))):
+            return
         is_ours = file == self._top / worktrees.FOLDER / ".gitignore"
         originals = (top / file.relative_to(self._top) for top in self._sources)
         if not is_ours and not any(self._is_copy(file, each) for each in originals):

@@ -332,5 +332,7 @@ class Briefs(HubPart):
             for file in (self.path(brief.id), archive.path_of(home, brief.id), *files):
                 file.unlink(missing_ok=True)
             # One that came from another device is a copy of what that device keeps.
-            if brief.snapshot and (brief.device or removing.is_spare_snapshot(repository, brief.id)):
+            if brief.snapshot and (
+                brief.device or removing.is_spare_snapshot(repository, brief.id)
+            ):
                 snapshots.discard(brief.snapshot, brief.id, repository)

@@ -218,10 +218,14 @@ class Sessions(HubPart):
         agent = self._agent(session)
         return self._edits.before(agent, filter(None, paths), cwd or agent.cwd)
 
-    def are_in_worktrees(self, session: Session, paths: Iterable[str], guarded: Iterable[str]) -> bool:
+    def are_in_worktrees(
+        self, session: Session, paths: Iterable[str], guarded: Iterable[str]
+    ) -> bool:
         """Whether they are plain files in Crewline's worktrees of the session's own checkout."""
         checkout = self._agent(session).worktree
-        real = [os.path.realpath(each) for each in paths if os.path.isabs(each) and "\0" not in each]
+        real = [
+            os.path.realpath(each) for each in paths if os.path.isabs(each) and "\0" not in each
+        ]
         if all(each.startswith(f"{checkout}/") for each in real):
             return False
         folders = worktrees.reach_of(checkout)

@@ -172,7 +172,15 @@ class Spawning(HubPart):
         # What a run's worker spawns is paid for, paused and stopped with that run.
         group = own.group if (own := self._ledger.playing(parent.id)) else ""
         job = self._jobs.staff(
-            task.id, persona, cwd, prompt, request.tier, limits, group, subfolder=parent.subfolder, commands=(*recipe.setup, *recipe.check)
+            task.id,
+            persona,
+            cwd,
+            prompt,
+            request.tier,
+            limits,
+            group,
+            subfolder=parent.subfolder,
+            commands=(*recipe.setup, *recipe.check),
         )
         if not group:
             self._jobs.keep_environment(task.id, like=own.scope if own else "")

@@ -105,9 +105,7 @@ class Checks(Part):
             command, seconds = stage.checks[len(checks)], stage.check_minutes * 60
             spec = WorkerSpec(run.project_id, COMMAND, folder, "", _PURPOSE + run.id, seconds)
             port = self._ports.first_of(folder)
-            worker = self._workers.launch(
-                replace(spec, command=command, scope=run.id, port=port)
-            )
+            worker = self._workers.launch(replace(spec, command=command, scope=run.id, port=port))
             checks.append(Check(command, job.commit, job.tree, worker.id))
         return False
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from crewline.core import names, rooms
@@ -92,8 +93,8 @@ class Runs(HubPart):
         """Tear its worktrees down, and remove them. Returns a sentence on each that is kept."""
         branches = branches_of(run)
         for folder in await self._transactions.commit(lambda: self._setups.folders_of(run.id)):
-            if folder.startswith(branches.folder()):  # not that of a job which a worker spawned
-                await self._setups.tear_down(folder, force=force or folder.endswith(".check"))
+            if Path(folder).name.startswith(run.name):  # not that of a job which a worker spawned
+                await self._setups.tear_down(folder, force=force)
         return await asyncio.to_thread(branches.clear_up, own_too=own_too, force=force)
 
     def reload(self) -> None:

@@ -69,7 +69,13 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
             _resident("prompt", "session_title", "cwd", "transcript_path", "permission_mode")
         ],
         "PreToolUse": [
-            _resident(*tool, "tool_input.file_path", "tool_input.notebook_path", "permission_mode", matcher=edits),
+            _resident(
+                *tool,
+                "tool_input.file_path",
+                "tool_input.notebook_path",
+                "permission_mode",
+                matcher=edits,
+            ),
             _resident(*tool, "tool_use_id", "tool_input.command", matcher="^Bash$"),
             _resident(*tool, "tool_input", matcher=f"^{TOOL_PREFIX}.*"),
         ],
