@@ -43,7 +43,7 @@ async def test_a_branch_is_set_up_first_and_torn_down_last(crew, theatre, world,
         await crew.operator("clean.remove", leftovers=await crew.operator("clean.preview"))
     else:
         await crew.operator("job.remove", id=task.id)
-    assert (folder.exists(), log.read_text()) == (False, port)
+    assert (world.git("worktree", "list").count("\n"), log.read_text()) == (1, port)
     assert "failed with exit code 4" in "".join(await crew.operator_mail())
 
 

@@ -135,8 +135,10 @@ class Setups(HubPart):
         await commit(partial(self.stop, folder))
         await self._driving.run(folder, partial(self._drive, folder))
         root = self._places.root(setup.project_id)
-        may_stay = setup.recipe.teardown and not force
-        if not (may_stay and await asyncio.to_thread(removing.why_worktree_stays, root, folder)):
+        why_kept = ""
+        if setup.recipe.teardown and not force:
+            why_kept = await asyncio.to_thread(removing.why_worktree_stays, root, folder)
+        if not why_kept:
             await commit(partial(self._begin_teardown, folder))
             await self._driving.run(folder, partial(self._drive, folder))
 

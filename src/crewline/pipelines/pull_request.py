@@ -31,7 +31,7 @@ def text(run: Run, contents: Contents, spent: Spending) -> str:
             f"{_plain(question)} **{_plain(answer)}**" for question, answer in run.decisions
         ),
         "Open questions": _bullets(_plain(each) for job in run.jobs for each in job.questions),
-        "Not committed, as possible secrets, nested repositories or the setup's": _bullets(
+        "Not committed, as possible secrets, nested repositories or part of the setup": _bullets(
             _code(each) for job in run.jobs for each in job.left_out
         ),
         "Agents' reports, unverified": [*_reports(run)],
