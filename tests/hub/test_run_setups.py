@@ -1,12 +1,16 @@
 """A run's worktrees are set up, its checks are tried first, and a tick is earned."""
 
 import os
+import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from crewline.core.errors import Refusal
+from crewline.git import worktrees
+from crewline.git.spoiling import spoil
 from crewline.workers.environment import Shared
 from tests.support.puppets import until
 from tests.support.runs import Shop
@@ -194,3 +198,33 @@ async def test_a_run_keeps_the_environment_with_which_it_began(shop, crew, world
     assert not any(b"first-value" in each.read_bytes() for each in world.state.glob("crewline.db*"))
     await shop.do("remove")
     assert list((world.state / "environments").iterdir()) == []
+
+
+async def test_a_run_from_before_trials_and_probes_goes_on(shop, crew, world):
+    check = "python -B -c 'import src.shop'"
+    await shop.start([BUILD], checks=[check])
+    dev = await shop.take("build", "dev")
+    newer = "'$.recipe', '$.trial', '$.findings', '$.jobs[0].probe', '$.commands'"
+    for table in ("runs", "jobs"):
+        sql = f"UPDATE {table} SET fields = json_remove(fields, {newer})"
+        await crew.hub.transactions.commit(partial(crew.database.write, sql, ()))
+    shutil.rmtree(world.state / "environments")
+    await crew.restart()
+
+    await dev.write("src/shop.py", GOOD).complete()
+
+    assert (await shop.ends()).trial is None
+    assert f"- [x] `{check}` passed" in await shop.do("pull_request")
+
+
+def test_a_probe_spoils_nothing_through_a_link_to_the_checkout(world):
+    root, copy = str(world.project), world.root / "copy"
+    worktrees.find_or_add(root, str(copy), "", "HEAD")
+    (copy / "src/a.py").unlink()
+    (copy / "src/a.py").hardlink_to(world.project / "src/a.py")
+    assert spoil(str(copy), "HEAD", []).files == 2
+
+    shutil.rmtree(copy / "src")
+    (copy / "src").symlink_to(world.project / "src")
+    assert spoil(str(copy), "HEAD", []).files == 0
+    assert world.git("status", "--porcelain") == ""
