@@ -20,7 +20,7 @@ def shop(crew):
 
 async def test_a_story_becomes_a_checked_branch(shop, crew, world):
     await shop.start(
-        checks=[f'echo junk > litter; {NO_BAD_FILE}; test "$(cat src/a.py)" = original']
+        checks=[f'echo junk > litter; {NO_BAD_FILE}; test "$(cat src/a.*)" = original']
     )
     analyst = await shop.take("analyse", "product")
     assert "> Add three parts" in analyst.sheet
@@ -201,7 +201,7 @@ async def test_a_check_that_cannot_be_run_blames_no_author(shop, world):
     await shop.start(["id: build, persona: dev, check: true"], checks=["my-tests"])
     await shop.job("build", "working")
     (world.bin / "my-tests").unlink()
-    await (await shop.take("build", "dev")).complete()
+    await (await shop.take("build", "dev")).write("a.txt", "a\n").complete()
 
     assert 'The check "my-tests" could not be run.' in (await shop.need()).text
     (world.bin / "my-tests").symlink_to(world.bin / "true")
