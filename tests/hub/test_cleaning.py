@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from crewline.core.errors import Refusal
-from crewline.hub.base import Call
 from tests.support.crew import task_id
 from tests.support.puppets import Theatre, until
 from tests.support.runs import Shop
@@ -120,6 +119,7 @@ async def test_a_worker_goes_only_when_its_job_has_ended(crew, world):
     worker = await theatre.next(task)
     assert await clean(crew) == []
     await crew.operator("job.stop", id=task)
+    await worker.ends()
     await until(crew, lambda: not crew.hub.presence.sessions() and not crew.hub.jobs.job(task).shift)
 
     assert await clean(crew) == ["worktree", "worker"]
@@ -129,7 +129,8 @@ async def test_a_worker_goes_only_when_its_job_has_ended(crew, world):
 
 
 @pytest.mark.parametrize("operation", ["clean.preview", "clean.remove"])
-async def test_no_agent_cleans(crew, ann, operation):
-    (session,) = crew.hub.presence.sessions()
-    with pytest.raises(Refusal, match="operator"):
-        await crew.hub.dispatcher.perform(Call(session.links[0], 9, session), operation, {})
+async def test_an_agents_shell_may_not_clean(crew, operation):
+    bob = await crew.claude("bob")
+
+    with pytest.raises(Refusal, match="for the operator"):
+        await crew.operator(operation, env={"CLAUDE_CODE_SESSION_ID": bob.session_id})

@@ -52,7 +52,7 @@ class Repo:
             if "HEAD" in files and ("objects" in inner or "commondir" in files):
                 inner[:] = [each for each in inner if each in ("modules", "worktrees")]
                 here = (f"--git-dir={folder}", f"--work-tree={self.top}")
-                found |= set(self.git(*here, "log", "--all", "--reflog", "-pm").split("\n+"))
+                found |= set(self.git(*here, "log", "--all", "--reflog", "-p", "-m").split("\n+"))
                 found |= set(self.git(*here, "diff", "--cached").split("\n+"))
             else:
                 paths = (Path(folder, each) for each in files)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from crewline.bridge.connection import MAX_WAIT
 from crewline.cli.arguments import AsJson, ForceRemoval, Group, text_or_input
 from crewline.cli.calling import Record, call, hub
 from crewline.cli.terminal import (
