@@ -20,6 +20,7 @@ from crewline.cli import (
     doctor,
     guide,
     hub,
+    init,
     leases,
     mail,
     pairs,
@@ -43,6 +44,7 @@ app = Group("Make the coding agents you already run work as one crew.")
 for module in (
     setup,
     doctor,
+    init,
     cleaning,
     agents,
     attention,

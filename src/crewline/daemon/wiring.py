@@ -20,6 +20,7 @@ from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
 from crewline.daemon.web import Web
+from crewline.git import preferences
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.continuing import Continuing
 from crewline.handoff.conversation_logs import ConversationLogs
@@ -94,6 +95,7 @@ from crewline.pipelines.status import RunViews
 from crewline.pipelines.steps import Steps
 from crewline.project.approvals import Approvals
 from crewline.project.files import Kind
+from crewline.project.git_preferences import GitPreferences
 from crewline.project.toolbox import Toolbox, tool_asks
 from crewline.project.tools import TOOLS
 from crewline.search.operations import Search
@@ -130,6 +132,7 @@ from crewline.teams.shared.transfers import Transfers
 from crewline.teams.teams import Teams
 from crewline.teams.uplink import Uplink
 from crewline.workers.driver import Driver
+from crewline.workers.grants import Grants
 from crewline.workers.operations import WorkerOperations
 from crewline.workers.permissions import Permissions
 from crewline.workers.service import Workers
@@ -260,7 +263,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     )
 
     # Workers, and a project's own files
-    permissions = Permissions(*base, mail, roster, presence, mailboxes, asks, sending,
+    grants = Grants(facts, roster)
+    operations.register(grants)
+    permissions = Permissions(*base, mail, roster, presence, mailboxes, asks, sending, grants,
                               registry.GUARDED)
     new_driver = partial(Driver, *base, worker_store, mail, adapters, roster, presence, edits,
                          turns, renewals, permissions)
@@ -274,6 +279,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         PIPELINES: partial(pipeline_asks, ledger),
     }
     approvals = Approvals(*base, ApprovalStore(database), roster, workers, other_kinds)
+    git_preferences = GitPreferences(settings, places, ApprovalStore(database))
+    preferences.follow(git_preferences)
     toolbox = Toolbox(*base, roster, presence, mailboxes, workers, approvals)
     operations.register(WorkerOperations(*base, workers), approvals, toolbox)
 
@@ -431,6 +438,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(asks.reload, "asks")
     transactions.mirror(rooms.reload, "rooms")
     transactions.mirror(workers.reload, "workers")
+    transactions.mirror(git_preferences.reload, "approvals")
     transactions.mirror(briefs.reload, "briefs")
     transactions.mirror(ledger.reload, "jobs", "job_groups")
     transactions.mirror(runs.reload, "runs")
@@ -557,6 +565,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.job_changed.subscribe(
         oversight.look_again, lambda job: signals.fire(job.task_id), runs.job_changed
     )
+    events.approvals_changed.subscribe(git_preferences.reload)
     events.approvals_changed.subscribe(oversight.look_again, lambda: signals.fire(POLICY))
 
     devices.links_changed.subscribe(uplink.links_changed)
