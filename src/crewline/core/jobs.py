@@ -154,6 +154,13 @@ class Job:
     retry: RetryPolicy = field(default_factory=RetryPolicy)
     subfolder: str = ""
     """Within `cwd`: where its workers start."""
+    commands: tuple[str, ...] = ()
+    """The project's setup and checks, which its workers may run unasked."""
+
+    @property
+    def scope(self) -> str:
+        """The id under which its environment and permissions are kept."""
+        return self.group or self.task_id
 
     @property
     def is_watched(self) -> bool:

@@ -91,7 +91,9 @@ class WorkerSpec:
     max_dollars: float | None = None
     """For a host that tells the price only when a turn ends, and can end the turn at this."""
     scope: str = ""
-    """The run or task whose workers share what the operator allows "for this run"."""
+    """The run or task whose workers share an environment, and what is allowed "for this run"."""
+    port: int = 0
+    """The first of its worktree's."""
 
 
 @dataclass(frozen=True, slots=True)

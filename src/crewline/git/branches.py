@@ -95,13 +95,14 @@ class Branches:
         with rescuing.submodules_following(own := self._own()):
             forward(own, commit)
 
-    def lay_out_for_checks(self, job: str, commit: str) -> None:
+    def lay_out_for_checks(self, job: str, commit: str) -> Tip:
         """So that a check sees that commit alone, and nothing that it writes is committed."""
         copy = worktrees.find_or_add(self._root, self.check_folder(job), "", commit)
         change(copy, "checkout", "--quiet", "--force", "--detach", commit)
         change(copy, "clean", "--quiet", "-ffd")
         rescuing.pass_on(copy)
         furnishing.furnish(self._root, str(copy.top), follows_commit=True)
+        return _tip(copy, "HEAD")
 
     def clear_up(self, *, own_too: bool = False, force: bool = False) -> list[str]:
         """Remove the jobs' worktrees. Returns a sentence on each that is kept."""

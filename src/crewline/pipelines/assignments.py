@@ -97,6 +97,7 @@ class Assignments(Part):
             limits=stage.limits,
             group=run.id,
             subfolder=run.subfolder,
+            commands=run.commands,
         )
 
     def _try(
