@@ -24,6 +24,7 @@ from crewline.hub.agents import Presence, Roster
 from crewline.hub.base import Call, HubPart, operator_acts, operator_looks
 from crewline.hub.board import Board
 from crewline.jobs.ledger import JobLedger
+from crewline.jobs.setups import Setups
 from crewline.pipelines import checks
 from crewline.pipelines.run import RunState
 from crewline.pipelines.service import Runs
@@ -50,6 +51,7 @@ class Cleaning(HubPart):
     _workers: Workers
     _briefs: Briefs
     _ledger: JobLedger
+    _setups: Setups
     _runs: Runs
 
     def __post_init__(self) -> None:
@@ -83,6 +85,8 @@ class Cleaning(HubPart):
         async with self._turn:
             for asked in request.leftovers:
                 leftover = replace(asked, project=root)
+                if leftover.kind == "worktree":
+                    await self._tear_down(call, leftover.name)
                 uses = await self._transactions.commit(partial(self._uses, call))
                 if leftover.kind == "worker":
                     outcomes.append(await self._forget(leftover, project_id, uses))
@@ -108,7 +112,9 @@ class Cleaning(HubPart):
         """Each with the folders and the names that it uses. The later ones explain more."""
         tasks = {each.id: each for each in self._board.tasks.values() if each.state not in ENDED}
         for brief in self._briefs.unfinished.values():
-            yield f"the handoff {brief.id} is under way", [brief.worktree], [brief.id]
+            parts = brief.by_worktree()
+            folders = [each.worktree for each in parts.values()]
+            yield f"the handoff {brief.id} is under way", folders, [*parts]
         for worker in self._workers.all():
             if worker.state is not WorkerState.ENDED:
                 yield f"the worker {worker.id} is running", [worker.order.cwd], [worker.id]
@@ -118,8 +124,8 @@ class Cleaning(HubPart):
             # A takeover's worktree and branch are named after its task.
             names = [task.id]
             for brief in self._briefs.of_task(task.id):
-                folders.append(brief.worktree)
-                names += [brief.id, *brief.parked.task_ids]
+                folders += [each.worktree for each in brief.by_worktree().values()]
+                names += [*brief.by_worktree(), *brief.parked.task_ids]
             yield f"the task {task.id} is open", folders, names
         for job in self._ledger.jobs.values():
             if job.shift or job.task_id in tasks:
@@ -134,6 +140,11 @@ class Cleaning(HubPart):
         for session in self._presence.sessions():
             agent = self._roster.get(session.agent_id)
             yield f"{agent.name} is at work in it", [agent.cwd, agent.worktree], []
+
+    async def _tear_down(self, call: Call, folder: str) -> None:
+        uses = await self._transactions.commit(partial(self._uses, call))
+        if not uses.of_worktree(folder):
+            await self._setups.tear_down(folder, force=False)
 
     async def _forget(self, leftover: Leftover, project_id: str, uses: Uses) -> Leftover:
         worker = self._workers.get(leftover.name)

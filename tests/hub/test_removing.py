@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from crewline.git import removing, snapshots, worktrees
+from crewline.git import holdings, removing, snapshots, worktrees
 from crewline.git.branches import Branches
 
 
@@ -240,6 +240,33 @@ def test_a_commit_in_a_submodule_passes_every_stage_and_reaches_the_checkout(rep
     repo.git("submodule", "update", "--init")
     assert repo.git("rev-parse", "HEAD", cwd=repo.top / "vendor/lib").strip() == fix
     assert repo.git("status", "--short") == ""
+
+
+def test_making_a_deleted_worktree_again_keeps_its_commits(repo):
+    top = repo.worktree()
+    for state in (detached, submodule_branch, submodule_stash, submodule_stash):
+        state(repo, top)
+    shutil.rmtree(top)
+
+    assert repo.worktree() == top
+    assert {"work 1", "work 2", "work 3", "work 4"} <= repo.surviving()
+
+
+@pytest.mark.parametrize("edited", ["never", "before", "after"])
+def test_what_a_setup_made_is_spare_unless_somebody_had_a_hand_in_it(repo, edited):
+    top = repo.worktree()
+    worktree = worktrees.at(top)
+    if edited == "before":
+        repo.write(top / ".env")
+    holdings.before_setup(worktree)
+    put(top / "shop.db")
+    with (top / ".env").open("a") as file:
+        file.write("PORT=4000\n")
+    holdings.after_setup(worktree)
+    if edited == "after":
+        repo.write(top / ".env")
+
+    assert ("nowhere else: .env" in repo.remove(top)) == top.exists() == (edited != "never")
 
 
 def test_a_checks_copy_goes_with_its_output_but_not_with_a_commit(repo):

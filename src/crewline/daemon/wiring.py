@@ -352,7 +352,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         RunOperations(transactions, roster, activity, waits, jobs, assignments, checks, steps, runs,
                       views, starting),
     )
-    operations.register(Cleaning(*base, roster, presence, board, workers, briefs, ledger, runs))
+    operations.register(
+        Cleaning(*base, roster, presence, board, workers, briefs, ledger, setups, runs)
+    )
 
     # Teams. The parts that need a key are built on first use, since they load the cryptography.
     @cache

@@ -11,7 +11,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from crewline.core.text import listed, token
-from crewline.git import rescuing, worktrees
+from crewline.git import generated, rescuing, worktrees
 from crewline.git.checkouts import ABSENT, LINK, SUBMODULE, Checkout, spelled
 from crewline.git.stores import LASTING, Store
 
@@ -37,7 +37,8 @@ _GENERATED_FOLDER = re.compile(
 _GENERATED_FILE = re.compile(
     r".+\.(py[co]|o|so|class|tsbuildinfo)|\.(DS_Store|coverage|eslintcache)|install-state\.gz"
 )
-_MARKS_OF_GENERATED = ("pyvenv.cfg", "CACHEDIR.TAG")
+_MARKS_OF_GENERATED = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt")
+_SETUP_BEGAN, _SETUP_RAN = "crewline-setup-began", "crewline-setup-ran-"
 
 
 def sole_work(records: Store, worktree: Checkout | None, *, is_scratch: bool = False) -> list[str]:
@@ -55,6 +56,22 @@ def sole_work(records: Store, worktree: Checkout | None, *, is_scratch: bool = F
     return search.phrases()
 
 
+def before_setup(worktree: Checkout) -> None:
+    """What a setup makes it can make again, but not if it may build on somebody's work."""
+    generated.begin(worktree)
+    records = Store.of(worktree)
+    (records.path / _SETUP_BEGAN).unlink(missing_ok=True)
+    if not sole_work(records, worktree):
+        (records.path / _SETUP_BEGAN).touch()
+
+
+def after_setup(worktree: Checkout) -> None:
+    generated.finish(worktree)
+    began = worktree.folder("--git-dir") / _SETUP_BEGAN
+    if began.exists():  # renaming sets the file's time of change, which then marks the end
+        began.rename(began.with_name(f"{_SETUP_RAN}{began.stat().st_ctime_ns}"))
+
+
 class _Search:
     def __init__(self, records: Store, worktree: Checkout | None) -> None:
         self._records, self._worktree = records, worktree
@@ -63,6 +80,10 @@ class _Search:
         self._main = self._home.path.parent if self._home.path.name == ".git" else records.via.top
         tops = dict.fromkeys((self._main, records.via.top))
         self._sources = [each for each in tops if not each.is_relative_to(self._top)]
+        self._setups = [
+            range(int(each.name.removeprefix(_SETUP_RAN)), each.stat().st_ctime_ns)
+            for each in records.path.glob(f"{_SETUP_RAN}*")
+        ]
         self._facts: list[str] = []
         self._paths: dict[str, set[str]] = defaultdict(set)
 
@@ -122,7 +143,9 @@ class _Search:
         for path in checkout.fields("diff", "--cached", "--name-only", "--no-renames", "-z"):
             self._note(_UNCOMMITTED, top / path)
         others = checkout.fields("ls-files", "--others", "--exclude-standard", "-z")
-        self._walk(top, tracked, {os.path.join(top, each) for each in others})
+        made = generated.untouched(checkout)
+        tracked |= {os.path.join(top, each) for each in made}
+        self._walk(top, tracked, {os.path.join(top, each) for each in others if each not in made})
 
     def _hidden(self, checkout: Checkout, path: str, mode: str, blob: str) -> None:
         file = checkout.top / path
@@ -163,7 +186,12 @@ class _Search:
                 elif entry.path in untracked:
                     self._unless_copied(_UNCOMMITTED, Path(entry.path))
                 elif not (is_generated or entry.path in tracked or _GENERATED_FILE.fullmatch(name)):
-                    self._unless_copied(_IGNORED, Path(entry.path))
+                    self._ignored(entry)
+
+    def _ignored(self, entry: os.DirEntry[str]) -> None:
+        changed_at = entry.stat(follow_symlinks=False).st_ctime_ns
+        if not any(changed_at in span for span in self._setups):
+            self._unless_copied(_IGNORED, Path(entry.path))
 
     def _is_nested(self, folder: Path) -> bool:
         """Searches it too, if it is a checkout."""

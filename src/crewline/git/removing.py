@@ -104,18 +104,12 @@ def is_spare_snapshot(repository: str, name: str) -> bool:
 
 
 def _records(root: str, path: str) -> Store | None:
-    """Git remembers a worktree that was deleted by hand, with its HEAD and its submodules."""
     repository = Checkout.around(root)
     if worktree := worktrees.at(path):
         records = worktree.folder("--git-dir")
         is_linked = records != worktree.folder("--git-common-dir")
         return Store(records, repository or worktree) if is_linked else None
-    if repository and not os.path.lexists(path):
-        own = os.fsencode(os.path.join(os.path.realpath(path), ".git"))
-        for link in repository.folder("--git-common-dir").glob("worktrees/*/gitdir"):
-            if link.read_bytes().rstrip(b"\n") == own:
-                return Store(link.parent, repository)
-    return None
+    return Store.of_deleted(repository, path) if repository else None
 
 
 def _inner_first(path: str) -> tuple[int, str]:

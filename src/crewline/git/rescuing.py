@@ -13,7 +13,7 @@ from pathlib import Path
 
 from crewline.core.errors import Refusal
 from crewline.git.checkouts import SUBMODULE, Checkout
-from crewline.git.stores import Store
+from crewline.git.stores import LASTING, Store
 
 _KEPT = "refs/crewline/kept"
 
@@ -58,6 +58,21 @@ def rescue(records: Store, home: Store) -> None:
 def rescue_from(worktree: Checkout) -> None:
     """As soon as the worktree's work is committed, since other worktrees will need it too."""
     rescue(Store.of(worktree), main_of(worktree))
+
+
+def forget_deleted(repository: Checkout, path: str | Path) -> None:
+    """Make room for a worktree where one was deleted by hand, and keep that one's commits."""
+    if (records := Store.of_deleted(repository, path)) is None:
+        return
+    home = main_of(repository)
+    for commit in home.beyond(records.own_tips(), *LASTING):
+        home.run("update-ref", f"refs/heads/crewline/rescued-{commit[:12]}", commit)
+    for module in records.modules():
+        stashes = module.ask("log", "--walk-reflogs", "--format=%H", "refs/stash", "--").split()
+        tips = module.own_tips() | module.commits_among([*module.refs(), *stashes])
+        target = counterpart(module, records, home)
+        _copy(module, target, target.beyond(module.beyond(tips, "--remotes"), "--glob=refs/*"))
+    repository.ask("worktree", "remove", "--force", "--force", str(path))
 
 
 def pass_on(checkout: Checkout) -> None:

@@ -17,7 +17,7 @@ from pathlib import Path
 from crewline.core.checkouts import LeftOut, Snapshot
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, quoted
-from crewline.git import files, furnishing, hidden
+from crewline.git import rescuing, files, furnishing, hidden
 from crewline.git.checkouts import ABSENT, SUBMODULE, Checkout, Overview, spelled
 from crewline.git.files import Entry
 from crewline.git.worktrees import FOLDER
@@ -289,7 +289,7 @@ def _draft(snapshot: Snapshot, checkout: Checkout, target: Path, branch: str) ->
         shutil.rmtree(place)
     if target.exists():
         target.rmdir()
-    checkout.ask("worktree", "remove", str(target))  # git remembers one that was deleted by hand
+    rescuing.forget_deleted(checkout, target)
     # Forced twice, it takes the place of a draft that a crash left registered and locked.
     options = ("--force", "--force", "--detach", "--no-checkout", "--lock", "--reason", _RESTORING)
     checkout.run("worktree", "add", *options, str(place), snapshot.commit)

@@ -26,6 +26,16 @@ class Store:
     def of(cls, checkout: Checkout) -> "Store":
         return cls(checkout.folder("--git-dir"), checkout)
 
+    @classmethod
+    def of_deleted(cls, repository: Checkout, path: str | Path) -> "Store | None":
+        """Git remembers a worktree that was deleted by hand, with its HEAD and its submodules."""
+        own = os.fsencode(os.path.join(os.path.realpath(path), ".git"))
+        if not os.path.lexists(path):
+            for link in repository.folder("--git-common-dir").glob("worktrees/*/gitdir"):
+                if link.read_bytes().rstrip(b"\n") == own:
+                    return cls(link.parent, repository)
+        return None
+
     @property
     def exists(self) -> bool:
         return (self.path / "HEAD").is_file()

@@ -160,11 +160,9 @@ def _add(repository: Checkout, path: str, branch: str, start: str) -> Checkout:
     root = str(repository.top)
     require_filters(repository)
     make_folder(root)
-    # Half made, or deleted by hand and still remembered, perhaps in an earlier folder.
-    repository.ask("worktree", "remove", "--force", "--force", path)
-    for earlier in (folder / Path(path).name for folder in folders_of(root)):
-        if not os.path.lexists(earlier):
-            repository.ask("worktree", "remove", str(earlier))
+    for earlier in (path, *(folder / Path(path).name for folder in folders_of(root))):
+        rescuing.forget_deleted(repository, earlier)
+    repository.ask("worktree", "remove", "--force", "--force", path)  # if it is half made
     name = f"refs/heads/{branch}"
     if not branch:
         place = ["--detach", path, start]

@@ -19,7 +19,7 @@ from crewline.core.errors import Refusal
 from crewline.core.tasks import ENDED
 from crewline.core.text import duration, quoted, token
 from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerSpec, WorkerState
-from crewline.git import generated, worktrees
+from crewline.git import generated, holdings, removing, worktrees
 from crewline.git.checkouts import Checkout
 from crewline.hub.base import Event, HubPart, KeyedTasks
 from crewline.hub.mail import Mailboxes
@@ -130,11 +130,12 @@ class Setups(HubPart):
     async def tear_down(self, folder: str, *, force: bool) -> None:
         """Outside a step, before a worktree is removed. One that holds work is left as it is."""
         commit = self._transactions.commit
-        if folder not in await commit(self._all):
+        if (setup := (await commit(self._all)).get(folder)) is None:
             return
+        root = self._places.root(setup.project_id)
         await commit(partial(self.stop, folder))
         await self._driving.run(folder, partial(self._drive, folder))
-        if force or not await asyncio.to_thread(_holds_work, folder):
+        if force or not await asyncio.to_thread(removing.why_worktree_stays, root, folder):
             await commit(partial(self._begin_teardown, folder))
             await self._driving.run(folder, partial(self._drive, folder))
 
@@ -159,13 +160,14 @@ class Setups(HubPart):
         commit = self._transactions.commit
         while (setup := (await commit(self._all)).get(folder)) and setup.phase in _UNDER_WAY:
             if setup.phase is Phase.DUE:
-                trouble = await asyncio.to_thread(_in_git, generated.begin, folder)
+                trouble = await asyncio.to_thread(_in_git, holdings.before_setup, folder)
                 await commit(partial(self._begin, folder, trouble))
             elif setup.todo:
                 if worker_id := await commit(partial(self._advance, folder)):
                     await self._workers.ended(worker_id, _PATIENCE)
             else:
-                last = generated.finish if setup.phase is Phase.SETTING_UP else generated.discard
+                is_setup = setup.phase is Phase.SETTING_UP
+                last = holdings.after_setup if is_setup else generated.discard
                 trouble = await asyncio.to_thread(_in_git, last, folder)
                 await commit(partial(self._end, folder, trouble))
 
@@ -273,10 +275,3 @@ def _in_git(work: Callable[[Checkout], None], folder: str) -> str:
     except OSError as error:
         return f"The worktree {token(folder)} can't be used: {error}."
     return ""
-
-
-def _holds_work(folder: str) -> bool:
-    worktree = worktrees.at(folder)
-    return bool(
-        worktree and {each.path for each in worktree.changes()} - generated.untouched(worktree)
-    )

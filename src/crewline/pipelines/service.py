@@ -93,7 +93,7 @@ class Runs(HubPart):
         branches = branches_of(run)
         for folder in await self._transactions.commit(lambda: self._setups.folders_of(run.id)):
             if folder.startswith(branches.folder()):  # not that of a job which a worker spawned
-                await self._setups.tear_down(folder, force=force or folder.endswith(".check"))
+                await self._setups.tear_down(folder, force=force)
         return await asyncio.to_thread(branches.clear_up, own_too=own_too, force=force)
 
     def reload(self) -> None:
