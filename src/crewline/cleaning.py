@@ -5,7 +5,6 @@ again right before each removal, and only what the preview named is removed.
 """
 
 import asyncio
-
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,10 +12,10 @@ from functools import partial
 from pathlib import Path
 
 from crewline.core.errors import Refusal
-from crewline.core.text import token
 from crewline.core.leftovers import Leftover, Uses
 from crewline.core.requests.basic import Request, Seconds
 from crewline.core.tasks import ENDED
+from crewline.core.text import token
 from crewline.core.workers import WorkerState
 from crewline.git import sweeping
 from crewline.handoff.briefs import Briefs
@@ -129,10 +128,11 @@ class Cleaning(HubPart):
             yield f"the task {task.id} is open", folders, names
         for job in self._ledger.jobs.values():
             if job.shift or job.task_id in tasks:
-                yield f"the job {job.task_id} is open", [job.cwd], [job.branch, job.last_worker_id]
+                names = [job.branch, job.last_worker_id, *self._workers_of(job.task_id)]
+                yield f"the job {job.task_id} is open", [job.cwd], names
         for run in self._runs.by_id.values():
             if run.state is not RunState.APPLIED:
-                workers = [each.id for each in self._workers.all() if checks.run_of(each) == run.id]
+                workers = self._workers_of(run.id)
                 workers += [job.last_worker_id for job in self._ledger.under(run.id)]
                 way_out = "" if run.is_open else f"; see `crewline runs remove {run.id}`"
                 why = f"the run {run.id} is {run.state}, and not applied{way_out}"
@@ -140,6 +140,11 @@ class Cleaning(HubPart):
         for session in self._presence.sessions():
             agent = self._roster.get(session.agent_id)
             yield f"{agent.name} is at work in it", [agent.cwd, agent.worktree], []
+
+    def _workers_of(self, owner: str) -> list[str]:
+        """The result of a setup or a check may be yet to be read."""
+        workers = self._workers.all()
+        return [each.id for each in workers if owner in (each.order.scope, checks.run_of(each))]
 
     async def _tear_down(self, call: Call, folder: str) -> None:
         uses = await self._transactions.commit(partial(self._uses, call))

@@ -8,7 +8,7 @@ import pytest
 from crewline.core.errors import Refusal
 from tests.support.crew import task_id
 from tests.support.puppets import Theatre, until
-from tests.support.runs import Shop
+from tests.support.runs import Shop, set_project
 
 
 async def reasons(crew, kind):
@@ -49,7 +49,10 @@ async def test_a_takeovers_worktree_goes_once_it_is_merged(crew, world, days):
     await crew.until(lambda found: len(found) == (2 if days else 3), "clean.preview")
 
     assert await clean(crew) == ["worktree", "branch", *([] if days else ["ref"])]
-    assert (top.exists(), world.git("for-each-ref", "refs/crewline", f"refs/heads/{branch}")) == (False, "")
+    assert (top.exists(), world.git("for-each-ref", "refs/crewline", f"refs/heads/{branch}")) == (
+        False,
+        "",
+    )
     assert list((world.state / "snapshots").iterdir()) == []
     assert await crew.operator("clean.preview") == []
 
@@ -114,15 +117,18 @@ async def test_a_run_keeps_its_own_until_it_is_applied(crew, world):
 
 
 async def test_a_worker_goes_only_when_its_job_has_ended(crew, world):
-    theatre = Theatre(crew)
-    task = (await crew.operator("job.start", text="Do it.", branch="side")).id
+    theatre, mark = Theatre(crew), world.root / "torn-down"
+    await set_project(crew, setup="echo up > made", teardown=f"cat made > {mark}")
+    task = (await crew.operator("job.start", text="Do it.", host="claude", branch="side")).id
     worker = await theatre.next(task)
-    assert await clean(crew) == []
+    assert (await clean(crew), mark.exists()) == ([], False)
     await crew.operator("job.stop", id=task)
     await worker.ends()
-    await until(crew, lambda: not crew.hub.presence.sessions() and not crew.hub.jobs.job(task).shift)
+    await until(
+        crew, lambda: not crew.hub.presence.sessions() and not crew.hub.jobs.job(task).shift
+    )
 
-    assert await clean(crew) == ["worktree", "worker"]
+    assert (await clean(crew), mark.exists()) == (["worktree", "worker", "worker"], True)
     assert await crew.operator("job.list") == []
     assert not (world.state / "workers" / worker.worker_id).exists()
     assert world.git("branch", "--list", "side") == "  side\n"

@@ -162,7 +162,9 @@ SPARE = {
     "clone": clone,
     "commit": lambda repo, top: repo.commit(top, "done.py"),
     "submodule's commit": submodule_recorded,
-    "flag alone": lambda repo, top: repo.git("update-index", "--skip-worktree", "README.md", cwd=top),
+    "flag alone": lambda repo, top: repo.git(
+        "update-index", "--skip-worktree", "README.md", cwd=top
+    ),
 }
 
 

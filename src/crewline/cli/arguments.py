@@ -11,7 +11,9 @@ from crewline.core.mail import MAX_TEXT_BYTES
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")]
-ForceRemoval = Annotated[bool, typer.Option("--force", help="Delete work that exists nowhere else too.")]
+ForceRemoval = Annotated[
+    bool, typer.Option("--force", help="Delete work that exists nowhere else too.")
+]
 Body = Annotated[str, typer.Argument(help="The text; - or nothing reads standard input.")]
 _Listing = Callable[[bool], None]
 

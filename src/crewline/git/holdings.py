@@ -47,12 +47,12 @@ def sole_work(records: Store, worktree: Checkout | None, *, is_scratch: bool = F
     In a scratch copy, files and nested repositories are the output of a check.
     """
     search = _Search(records, worktree)
+    if worktree:
+        search.inner_worktrees(worktree.top)
     if is_scratch:
         search.commits(records.head())
     else:
         search.everything()
-    if worktree:
-        search.inner_worktrees(worktree.top)
     return search.phrases()
 
 

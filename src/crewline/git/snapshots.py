@@ -17,7 +17,7 @@ from pathlib import Path
 from crewline.core.checkouts import LeftOut, Snapshot
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, quoted
-from crewline.git import rescuing, files, furnishing, hidden
+from crewline.git import files, furnishing, hidden, rescuing
 from crewline.git.checkouts import ABSENT, SUBMODULE, Checkout, Overview, spelled
 from crewline.git.files import Entry
 from crewline.git.worktrees import FOLDER

@@ -160,7 +160,7 @@ def _add(repository: Checkout, path: str, branch: str, start: str) -> Checkout:
     root = str(repository.top)
     require_filters(repository)
     make_folder(root)
-    for earlier in (path, *(folder / Path(path).name for folder in folders_of(root))):
+    for earlier in (Path(path), *(folder / Path(path).name for folder in folders_of(root))):
         rescuing.forget_deleted(repository, earlier)
     repository.ask("worktree", "remove", "--force", "--force", path)  # if it is half made
     name = f"refs/heads/{branch}"
