@@ -84,12 +84,12 @@ class Cleaning(HubPart):
         async with self._turn:
             for asked in request.leftovers:
                 leftover = replace(asked, project=root)
+                if leftover.kind == "worktree":
+                    await self._tear_down(call, leftover.name)
                 uses = await self._transactions.commit(partial(self._uses, call))
                 if leftover.kind == "worker":
                     outcomes.append(await self._forget(leftover, project_id, uses))
                 else:
-                    if leftover.kind == "worktree" and not uses.of_worktree(leftover.name):
-                        await self._setups.tear_down(leftover.name, force=False)
                     sweep = partial(sweeping.sweep, leftover, uses, self._bundles)
                     outcomes.append(await asyncio.to_thread(sweep))
             await self._transactions.commit(partial(self._note, outcomes))
@@ -111,7 +111,9 @@ class Cleaning(HubPart):
         """Each with the folders and the names that it uses. The later ones explain more."""
         tasks = {each.id: each for each in self._board.tasks.values() if each.state not in ENDED}
         for brief in self._briefs.unfinished.values():
-            yield f"the handoff {brief.id} is under way", [brief.worktree], [brief.id]
+            parts = brief.by_worktree()
+            folders = [each.worktree for each in parts.values()]
+            yield f"the handoff {brief.id} is under way", folders, [*parts]
         for worker in self._workers.all():
             if worker.state is not WorkerState.ENDED:
                 yield f"the worker {worker.id} is running", [worker.order.cwd], [worker.id]
@@ -121,15 +123,16 @@ class Cleaning(HubPart):
             # A takeover's worktree and branch are named after its task.
             names = [task.id]
             for brief in self._briefs.of_task(task.id):
-                folders.append(brief.worktree)
-                names += [brief.id, *brief.parked.task_ids]
+                folders += [each.worktree for each in brief.by_worktree().values()]
+                names += [*brief.by_worktree(), *brief.parked.task_ids]
             yield f"the task {task.id} is open", folders, names
         for job in self._ledger.jobs.values():
             if job.shift or job.task_id in tasks:
-                yield f"the job {job.task_id} is open", [job.cwd], [job.branch, job.last_worker_id]
+                names = [job.branch, job.last_worker_id, *self._workers_of(job.task_id)]
+                yield f"the job {job.task_id} is open", [job.cwd], names
         for run in self._runs.by_id.values():
             if run.state is not RunState.APPLIED:
-                workers = [each.id for each in self._workers.all() if checks.run_of(each) == run.id]
+                workers = self._workers_of(run.id)
                 workers += [job.last_worker_id for job in self._ledger.under(run.id)]
                 way_out = "" if run.is_open else f"; see `crewline runs remove {run.id}`"
                 why = f"the run {run.id} is {run.state}, and not applied{way_out}"
@@ -137,6 +140,16 @@ class Cleaning(HubPart):
         for session in self._presence.sessions():
             agent = self._roster.get(session.agent_id)
             yield f"{agent.name} is at work in it", [agent.cwd, agent.worktree], []
+
+    def _workers_of(self, owner: str) -> list[str]:
+        """The result of a setup or a check may be yet to be read."""
+        workers = self._workers.all()
+        return [each.id for each in workers if owner in (each.order.scope, checks.run_of(each))]
+
+    async def _tear_down(self, call: Call, folder: str) -> None:
+        uses = await self._transactions.commit(partial(self._uses, call))
+        if not uses.of_worktree(folder):
+            await self._setups.tear_down(folder, force=False)
 
     async def _forget(self, leftover: Leftover, project_id: str, uses: Uses) -> Leftover:
         worker = self._workers.get(leftover.name)

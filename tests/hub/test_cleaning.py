@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 from crewline.core.errors import Refusal
-from crewline.hub.base import Call
 from tests.support.crew import task_id
 from tests.support.puppets import Theatre, until
-from tests.support.runs import Shop
+from tests.support.runs import Shop, set_project
 
 
 async def reasons(crew, kind):
@@ -118,23 +117,26 @@ async def test_a_run_keeps_its_own_until_it_is_applied(crew, world):
 
 
 async def test_a_worker_goes_only_when_its_job_has_ended(crew, world):
-    theatre = Theatre(crew)
-    task = (await crew.operator("job.start", text="Do it.", branch="side")).id
+    theatre, mark = Theatre(crew), world.root / "torn-down"
+    await set_project(crew, setup="echo up > made", teardown=f"cat made > {mark}")
+    task = (await crew.operator("job.start", text="Do it.", host="claude", branch="side")).id
     worker = await theatre.next(task)
-    assert await clean(crew) == []
+    assert (await clean(crew), mark.exists()) == ([], False)
     await crew.operator("job.stop", id=task)
+    await worker.ends()
     await until(
         crew, lambda: not crew.hub.presence.sessions() and not crew.hub.jobs.job(task).shift
     )
 
-    assert await clean(crew) == ["worktree", "worker"]
+    assert (await clean(crew), mark.exists()) == (["worktree", "worker", "worker"], True)
     assert await crew.operator("job.list") == []
     assert not (world.state / "workers" / worker.worker_id).exists()
     assert world.git("branch", "--list", "side") == "  side\n"
 
 
 @pytest.mark.parametrize("operation", ["clean.preview", "clean.remove"])
-async def test_no_agent_cleans(crew, ann, operation):
-    (session,) = crew.hub.presence.sessions()
-    with pytest.raises(Refusal, match="operator"):
-        await crew.hub.dispatcher.perform(Call(session.links[0], 9, session), operation, {})
+async def test_an_agents_shell_may_not_clean(crew, operation):
+    bob = await crew.claude("bob")
+
+    with pytest.raises(Refusal, match="for the operator"):
+        await crew.operator(operation, env={"CLAUDE_CODE_SESSION_ID": bob.session_id})

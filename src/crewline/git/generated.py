@@ -1,4 +1,4 @@
-"""What a project's setup has made in a worktree: not to commit, and no loss. These block.
+"""What a project's setup has made in a worktree, and git would commit. These block.
 
 The list lies in the worktree's own part of the git folder, and so goes when the worktree does.
 """
@@ -10,7 +10,7 @@ from crewline.git.checkouts import Checkout
 from crewline.system.files import replacing
 
 _BEFORE, _MADE = "crewline-before-setup", "crewline-generated"
-_NOT_IGNORED = "--exclude-standard"
+_OTHERS = ("ls-files", "-z", "--others", "--exclude-standard")
 
 
 class Generated:
@@ -19,36 +19,24 @@ class Generated:
         self._made = _read(work, _MADE)
         """When the setup was done with each. A folder's path ends in a slash."""
 
-    def is_untouched(self, path: str) -> bool:
-        """Whether the file is as the setup left it, so that the setup can make it again."""
-        entries = (path, *(f"{folder}/" for folder in Path(path).parents))
-        done_at = max(self._made.get(each, 0) for each in entries)
-        return bool(done_at) and _changed_at(self._work.top / path) < done_at
-
     def not_to_commit(self) -> list[str]:
         """Its folders, whole, and its other files until somebody changes them."""
-        return self._among(_untracked(self._work, _NOT_IGNORED)) if self._made else []
+        own = (each for each in _untracked(self._work) if each in self._made) if self._made else ()
+        return [each for each in own if each.endswith("/") or not self._is_touched(each)]
 
     def added_to(self) -> list[str]:
-        """Its folders in which there is something newer, which git does not ignore."""
-        return [each for each in self.not_to_commit() if self._is_touched(each, _NOT_IGNORED)]
+        """Its folders in which there is something newer."""
+        return list(filter(self._is_touched, self.not_to_commit()))
 
-    def whole(self) -> list[str]:
-        """Its files and folders, ignored or not, that hold nothing newer."""
-        return [each for each in self._among(_untracked(self._work)) if not self._is_touched(each)]
-
-    def _among(self, paths: list[str]) -> list[str]:
-        own = (each for each in paths if each in self._made)
-        return [each for each in own if each.endswith("/") or self.is_untouched(each)]
-
-    def _is_touched(self, path: str, *options: str) -> bool:
-        files = self._work.fields("ls-files", "-z", "--others", *options, f":(literal){path}")
+    def _is_touched(self, path: str) -> bool:
+        files = self._work.fields(*_OTHERS, f":(literal){path}") if path.endswith("/") else [path]
         return any(_changed_at(self._work.top / each) >= self._made[path] for each in files)
 
 
 def begin(work: Checkout) -> None:
     """Before the setup. What is there now may be somebody's work, unless an earlier try made it."""
-    ours = set(Generated(work).whole())
+    earlier = Generated(work)
+    ours = set(earlier.not_to_commit()) - set(earlier.added_to())
     _write(work, _BEFORE, {path: 0 for path in _untracked(work) if path not in ours})
 
 
@@ -68,11 +56,9 @@ def _changed_at(file: Path) -> int:
         return 0
 
 
-def _untracked(work: Checkout, *options: str) -> list[str]:
+def _untracked(work: Checkout) -> list[str]:
     """A folder with nothing tracked in it is one entry."""
-    return work.fields(
-        "ls-files", "-z", "--others", "--directory", "--no-empty-directory", *options
-    )
+    return work.fields(*_OTHERS, "--directory", "--no-empty-directory")
 
 
 def _read(work: Checkout, name: str) -> dict[str, int]:

@@ -11,9 +11,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from crewline.core.text import listed, token
-from crewline.git import rescuing, worktrees
+from crewline.git import generated, rescuing, worktrees
 from crewline.git.checkouts import ABSENT, LINK, SUBMODULE, Checkout, spelled
-from crewline.git.generated import Generated
 from crewline.git.stores import LASTING, Store
 
 _UNCOMMITTED = "uncommitted work in"
@@ -38,7 +37,8 @@ _GENERATED_FOLDER = re.compile(
 _GENERATED_FILE = re.compile(
     r".+\.(py[co]|o|so|class|tsbuildinfo)|\.(DS_Store|coverage|eslintcache)|install-state\.gz"
 )
-_MARKS_OF_GENERATED = ("pyvenv.cfg", "CACHEDIR.TAG")
+_MARKS_OF_GENERATED = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt")
+_SETUP_BEGAN, _SETUP_RAN = "crewline-setup-began", "crewline-setup-ran-"
 
 
 def sole_work(records: Store, worktree: Checkout | None, *, is_scratch: bool = False) -> list[str]:
@@ -47,13 +47,29 @@ def sole_work(records: Store, worktree: Checkout | None, *, is_scratch: bool = F
     In a scratch copy, files and nested repositories are the output of a check.
     """
     search = _Search(records, worktree)
+    if worktree:
+        search.inner_worktrees(worktree.top)
     if is_scratch:
         search.commits(records.head())
     else:
         search.everything()
-    if worktree:
-        search.inner_worktrees(worktree.top)
     return search.phrases()
+
+
+def before_setup(worktree: Checkout) -> None:
+    """What a setup makes it can make again, but not if it may build on somebody's work."""
+    generated.begin(worktree)
+    records = Store.of(worktree)
+    (records.path / _SETUP_BEGAN).unlink(missing_ok=True)
+    if not sole_work(records, worktree):
+        (records.path / _SETUP_BEGAN).touch()
+
+
+def after_setup(worktree: Checkout) -> None:
+    generated.finish(worktree)
+    began = worktree.folder("--git-dir") / _SETUP_BEGAN
+    if began.exists():  # renaming sets the file's time of change, which then marks the end
+        began.rename(began.with_name(f"{_SETUP_RAN}{began.stat().st_ctime_ns}"))
 
 
 class _Search:
@@ -64,7 +80,10 @@ class _Search:
         self._main = self._home.path.parent if self._home.path.name == ".git" else records.via.top
         tops = dict.fromkeys((self._main, records.via.top))
         self._sources = [each for each in tops if not each.is_relative_to(self._top)]
-        self._generated = Generated(worktree) if worktree else None
+        self._setups = [
+            range(int(each.name.removeprefix(_SETUP_RAN)), each.stat().st_ctime_ns)
+            for each in records.path.glob(f"{_SETUP_RAN}*")
+        ]
         self._facts: list[str] = []
         self._paths: dict[str, set[str]] = defaultdict(set)
 
@@ -124,7 +143,9 @@ class _Search:
         for path in checkout.fields("diff", "--cached", "--name-only", "--no-renames", "-z"):
             self._note(_UNCOMMITTED, top / path)
         others = checkout.fields("ls-files", "--others", "--exclude-standard", "-z")
-        self._walk(top, tracked, {os.path.join(top, each) for each in others})
+        made = generated.untouched(checkout)
+        tracked |= {os.path.join(top, each) for each in made}
+        self._walk(top, tracked, {os.path.join(top, each) for each in others if each not in made})
 
     def _hidden(self, checkout: Checkout, path: str, mode: str, blob: str) -> None:
         file = checkout.top / path
@@ -163,9 +184,14 @@ class _Search:
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append((entry.path, is_generated))
                 elif entry.path in untracked:
-                    self._unless_copied(_UNCOMMITTED, Path(entry.path))
+                    self._untracked(_UNCOMMITTED, entry)
                 elif not (is_generated or entry.path in tracked or _GENERATED_FILE.fullmatch(name)):
-                    self._unless_copied(_IGNORED, Path(entry.path))
+                    self._untracked(_IGNORED, entry)
+
+    def _untracked(self, kind: str, entry: os.DirEntry[str]) -> None:
+        changed_at = entry.stat(follow_symlinks=False).st_ctime_ns
+        if not any(changed_at in span for span in self._setups):
+            self._unless_copied(kind, Path(entry.path))
 
     def _is_nested(self, folder: Path) -> bool:
         """Searches it too, if it is a checkout."""
@@ -186,8 +212,6 @@ class _Search:
         return True
 
     def _unless_copied(self, kind: str, file: Path) -> None:
-        if self._generated and self._generated.is_untouched(str(file.relative_to(self._top))):
-            return
         is_ours = file == self._top / worktrees.FOLDER / ".gitignore"
         originals = (top / file.relative_to(self._top) for top in self._sources)
         if not is_ours and not any(self._is_copy(file, each) for each in originals):

@@ -19,7 +19,7 @@ from crewline.core.errors import Refusal
 from crewline.core.tasks import ENDED
 from crewline.core.text import duration, quoted, token
 from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerSpec, WorkerState
-from crewline.git import generated, removing, worktrees
+from crewline.git import holdings, removing, worktrees
 from crewline.git.checkouts import Checkout
 from crewline.hub.base import Event, HubPart, KeyedTasks
 from crewline.hub.mail import Mailboxes
@@ -132,13 +132,10 @@ class Setups(HubPart):
         commit = self._transactions.commit
         if (setup := (await commit(self._all)).get(folder)) is None:
             return
+        root = self._places.root(setup.project_id)
         await commit(partial(self.stop, folder))
         await self._driving.run(folder, partial(self._drive, folder))
-        root = self._places.root(setup.project_id)
-        why_kept = ""
-        if setup.recipe.teardown and not force:
-            why_kept = await asyncio.to_thread(removing.why_worktree_stays, root, folder)
-        if not why_kept:
+        if force or not await asyncio.to_thread(removing.why_worktree_stays, root, folder):
             await commit(partial(self._begin_teardown, folder))
             await self._driving.run(folder, partial(self._drive, folder))
 
@@ -163,13 +160,13 @@ class Setups(HubPart):
         commit = self._transactions.commit
         while (setup := (await commit(self._all)).get(folder)) and setup.phase in _UNDER_WAY:
             if setup.phase is Phase.DUE:
-                trouble = await asyncio.to_thread(_in_git, generated.begin, folder)
+                trouble = await asyncio.to_thread(_in_git, holdings.before_setup, folder)
                 await commit(partial(self._begin, folder, trouble))
             elif setup.todo:
                 if worker_id := await commit(partial(self._advance, folder)):
                     await self._workers.ended(worker_id, _PATIENCE)
             elif setup.phase is Phase.SETTING_UP:
-                trouble = await asyncio.to_thread(_in_git, generated.finish, folder)
+                trouble = await asyncio.to_thread(_in_git, holdings.after_setup, folder)
                 await commit(partial(self._end, folder, trouble))
             else:
                 await commit(partial(self._end, folder, ""))
