@@ -143,9 +143,7 @@ class _Search:
         for path in checkout.fields("diff", "--cached", "--name-only", "--no-renames", "-z"):
             self._note(_UNCOMMITTED, top / path)
         others = checkout.fields("ls-files", "--others", "--exclude-standard", "-z")
-        made = generated.untouched(checkout)
-        tracked |= {os.path.join(top, each) for each in made}
-        self._walk(top, tracked, {os.path.join(top, each) for each in others if each not in made})
+        self._walk(top, tracked, {os.path.join(top, each) for each in others})
 
     def _hidden(self, checkout: Checkout, path: str, mode: str, blob: str) -> None:
         file = checkout.top / path
