@@ -13,7 +13,7 @@ from crewline.jobs.service import Jobs
 from crewline.pipelines import verdicts
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks, branches_of
-from crewline.pipelines.run import Run, StagePhase, StageRun
+from crewline.pipelines.run import Check, Run, Sight, StagePhase, StageRun
 from crewline.pipelines.steps import Steps
 from crewline.pipelines.views import JobInfo, RunInfo
 from crewline.store.notes import NoteStore
@@ -74,7 +74,7 @@ class RunViews(Part):
         ]
         trial = self._job(run, run.trial) if run.trial else None
         warnings = [*run.kept, *verdicts.warnings(run)]
-        shown = (run.state, jobs, waiting, trial, warnings)
+        shown = (run.state, jobs, waiting, *filter(None, (trial, verdicts.warnings(run))))
         return RunInfo(
             id=run.id,
             pipeline=run.pipeline.name,
@@ -135,7 +135,14 @@ class RunViews(Part):
             task.id if task else job.task_id or None,
             doer or None,
             len(job.rounds),
-            {each.command: None if each.command in doubts else each.passed for each in job.checks},
+            {each.command: _result(run, job, each) for each in job.checks},
             job.number,
             {} if state == "checking" else doubts,
         )
+
+
+def _result(run: Run, job: StageRun, check: Check) -> bool | None:
+    """A pass from a release that had no probes is reported as it was then."""
+    sight = verdicts.sight_of(run, check)
+    is_in_doubt = sight is not Sight.SEES if sight else job.probe is not None or bool(run.trial)
+    return None if check.passed and is_in_doubt else check.passed

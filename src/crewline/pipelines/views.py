@@ -24,11 +24,11 @@ class JobInfo:
     rounds: int = 0
     """How often it has sent work back."""
     checks: dict[str, bool | None] = field(default_factory=dict)
-    """Whether each command passed. None while it runs, and if it is `unverified`."""
+    """Whether each command passed. None while it runs, and if a probe left it `unverified`."""
     number: int | None = None
     """For resuming or skipping it alone. A stage has none until it has begun."""
-    unverified: dict[str, str] = field(default_factory=dict)
-    """The commands that passed and get no tick, each with why."""
+    unverified: dict[str, str] = field(default_factory=dict, repr=False)
+    """The commands that passed and get no tick, each with why. It is no part of `version`."""
 
 
 @dataclass(frozen=True, slots=True)
