@@ -159,7 +159,10 @@ def _add(repository: Checkout, path: str, branch: str, start: str) -> Checkout:
     """It stays locked until it is ready, so that one which a crash cut short is made again."""
     root = str(repository.top)
     require_filters(repository)
-    make_folder(root)
+    if Path(path).parent.match(FOLDER):
+        _hide(Path(os.path.realpath(root), FOLDER))
+    else:
+        make_folder(root)
     for earlier in (Path(path), *(folder / Path(path).name for folder in folders_of(root))):
         rescuing.forget_deleted(repository, earlier)
     repository.ask("worktree", "remove", "--force", "--force", path)  # if it is half made
@@ -200,7 +203,7 @@ def make_folder(checkout: str) -> Path:
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         if folder.is_relative_to(top):
-            (folder / ".gitignore").write_text("*\n")
+            _hide(folder)
     except OSError as error:
         reason = f"Can't make {token(str(folder))}: {error.strerror}. {way_out}"
         raise Refusal("invalid", reason) from None
@@ -212,6 +215,15 @@ def commit(path: str, message: str, author: str) -> None:
     if (worktree := at(path)) and not worktree.commit("MERGE_HEAD"):
         commit_all(worktree, message, author)
         rescuing.rescue_from(worktree)
+
+
+def _hide(folder: Path) -> None:
+    """One in a checkout, which may have come from a snapshot, with links that lead out of it."""
+    ignore = folder / ".gitignore"
+    if os.path.realpath(ignore) != str(ignore):
+        raise Refusal("invalid", f"There is a link on the way to {token(str(ignore))}. Remove it.")
+    folder.mkdir(parents=True, exist_ok=True)
+    ignore.write_text("*\n")
 
 
 def _top_of(folder: str) -> Path:

@@ -35,7 +35,7 @@ def run_of(worker: Worker) -> str:
 
 
 def branches_of(run: Run) -> Branches:
-    return Branches(run.checkout, run.name, run.branch, run.base)
+    return Branches(run.checkout, run.name, run.branch, run.base, is_inside=run.is_inside)
 
 
 class Checks(Part):

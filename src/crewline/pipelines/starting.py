@@ -53,8 +53,7 @@ class Starting(HubPart):
         pipeline = with_checks(pipeline, checks, recipe.check or [usual])
         run_id, now = mint("r"), self._clock.now()
         run = Run(run_id, project_id, checkout, story, pipeline, personas, "", base, now, now)
-        run.subfolder = operator.subfolder
-        run.recipe = recipe
+        run.subfolder, run.is_inside, run.recipe = operator.subfolder, False, recipe
         rules.begin_trial(run)
         slug = "-".join(re.findall("[a-z0-9]+", skeleton(run.title)))[:_SLUG].rstrip("-")
         run.branch = f"crewline/{slug or 'story'}-{run_id[2:8]}"
