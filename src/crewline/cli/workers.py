@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from crewline.bridge.connection import MAX_WAIT
 from crewline.cli.arguments import AsJson, ForceRemoval, Group, text_or_input
 from crewline.cli.calling import Record, call, hub
 from crewline.cli.terminal import (
@@ -124,7 +125,7 @@ def stop(worker: Which) -> None:
 @commands.command()
 def remove(worker: Which, force: ForceRemoval = False) -> None:
     """Take one that has ended off the list, and delete its worktree. Its branch stays."""
-    say(call("job.remove", str, id=worker, force=force))
+    say(call("job.remove", str, id=worker, force=force, wait_seconds=MAX_WAIT))
 
 
 @personas.command("personas")

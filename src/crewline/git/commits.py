@@ -10,6 +10,7 @@ from crewline.core.text import listed, token
 from crewline.git import furnishing
 from crewline.git.checkouts import ABSENT, SUBMODULE, Checkout, spelled
 from crewline.git.files import is_secret
+from crewline.git.generated import Generated
 
 TRAILER = "Crewline-Agent"
 
@@ -22,6 +23,7 @@ def commit_all(work: Checkout, message: str, author: str) -> list[str]:
     """It concludes a merge that is open, in that merge's own words.
 
     Returns what it left out: possible secrets, nested repositories, and what is `local_only`.
+    What the setup made is left out too, and named if somebody has added to it.
     """
     require_filters(work)
     merging = work.commit("MERGE_HEAD")
@@ -42,7 +44,9 @@ def commit_all(work: Checkout, message: str, author: str) -> list[str]:
             and (each.after == SUBMODULE or is_secret(each.path))
         )
     ]
-    paths = [".", *(f":(exclude,literal){each}" for each in left_out)]
+    generated = Generated(work)
+    excluded = (*left_out, *generated.not_to_commit())
+    paths = [".", *(f":(exclude,literal){each}" for each in excluded)]
     change(work, "add", "--all", *_LISTED, feed=_feed(paths))
     if merging:
         prepared = (work.folder("--git-dir") / "MERGE_MSG").read_bytes()
@@ -50,7 +54,7 @@ def commit_all(work: Checkout, message: str, author: str) -> list[str]:
     if merging or _staged(work, "HEAD"):
         words = os.fsencode(credited(message, [author]))
         change(work, "commit", "--quiet", signing(work), "--cleanup=whitespace", "-F-", feed=words)
-    return sorted({*left_out, *staged})
+    return sorted({*left_out, *staged, *generated.added_to()})
 
 
 def local_only(work: Checkout, paths: Iterable[str]) -> list[str]:

@@ -33,7 +33,7 @@ from crewline.core.tasks import ENDED
 from crewline.core.text import one_line, quoted, storable
 from crewline.core.views import BriefInfo
 from crewline.core.wording import frames
-from crewline.git import snapshots
+from crewline.git import removing, snapshots
 from crewline.handoff import archive, facts, templating, writing
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
 from crewline.handoff.facts import BriefFacts
@@ -345,5 +345,6 @@ class Briefs(HubPart):
             for file in (self.path(brief.id), archive.path_of(home, brief.id), *files):
                 file.unlink(missing_ok=True)
             for name, part in brief.by_worktree().items():
-                if part.snapshot:
+                # One that came from another device is a copy of what that device keeps.
+                if part.snapshot and (brief.device or removing.is_spare_snapshot(repository, name)):
                     snapshots.discard(part.snapshot, name, repository)
