@@ -201,7 +201,7 @@ def is_named(path, name):
     return is_of_kind or f"{path}/".startswith(f"{name.removesuffix('/')}/")
 
 
-@pytest.mark.parametrize("seed", range(4 * int(os.environ.get("SIZE", "1"))))
+@pytest.mark.parametrize("seed", range(16, 16 + 4 * int(os.environ.get("SIZE", "1"))))
 def test_every_changed_file_is_restored_byte_for_byte_or_named(top, monkeypatch, seed):
     monkeypatch.setattr(snapshots, "MAX_BYTES", 40_000)
     monkeypatch.setattr(checkouts, "MAX_NEW_FILES", 10)
@@ -217,5 +217,6 @@ def test_every_changed_file_is_restored_byte_for_byte_or_named(top, monkeypatch,
         changed = {p for p in {*start, *now} if start.get(p) != now.get(p) and "/.git/" not in p}
         lost = {path for path in changed if restored.get(path) != now.get(path)}
         assert changed
-        assert not [p for p in lost if not any(is_named(p, name) for name in reasons(snapshot))]
+        named = reasons(snapshot)
+        assert not [p for p in lost if not any(is_named(p, name) for name in named)], named
         assert tree(top) == now

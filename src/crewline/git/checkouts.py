@@ -162,7 +162,8 @@ class Checkout:
         new = [each[2:] for each in fields[end:] if each[0] == "?"]
         ignored = [each[2:] for each in fields[end:] if each[0] == "!"]
         tracked = self._changes(fields[:end], errors)
-        staged = {each.path: each for each in tracked if each.tracked and each.before == ABSENT}
+        added = (each for each in tracked if each.tracked and each.before == ABSENT)
+        staged = {each.path: each for each in added if each.after != SUBMODULE}
         kept, crowds = split([*new, *staged], MAX_NEW_FILES)
         found = {each.path: each for each in tracked if each.path not in staged}
         for path in kept:

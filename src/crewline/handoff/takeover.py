@@ -158,7 +158,8 @@ class Takeover(HubPart):
         briefs = {brief.id: brief for brief, _ in self._own(session)}
         for brief in briefs.values() if not self.refusal(session) else ():
             self.claim(session, brief)
-            has_it = session.worker_id or session.notes.get("came_for") == brief.id
+            known = (session.notes.get("came_for"), session.notes.get("caught_up_with"))
+            has_it = session.worker_id or brief.id in known
             if brief.conversation != conversation_of(session) and not has_it:
                 self._presence.remember(session, catches_up_with=brief.id)
             self.follow_on(session, brief)

@@ -87,7 +87,7 @@ class Welcome(HubPart):
         """What has been said elsewhere must come with the very prompt that takes the work back."""
         if (brief := self._briefs.get(session.notes.get("catches_up_with") or "")) is None:
             return ""
-        self._presence.remember(session, catches_up_with=None)
+        self._presence.remember(session, catches_up_with=None, caught_up_with=brief.id)
         news = f'Crewline: this work has gone on elsewhere. In full: tasks(id="{brief.id}").'
         room = _ROOM_IN_A_PROMPT - size_of(beside)
         framed = self._briefs.framed_for(brief, session, room) if room >= _LEAST_ROOM else ""

@@ -107,6 +107,8 @@ class SessionNotes(TypedDict, total=False):
     """The brief that its environment names, where a hook may come before its bridge."""
     catches_up_with: str | None
     """A brief of another conversation, whose work its own prompt has just taken back."""
+    caught_up_with: str | None
+    """The last such brief, which a prompt that follows at once must not bring again."""
     came_for: str
     """The brief whose work `crewline continue` has given it."""
     leaves_with: str | None
