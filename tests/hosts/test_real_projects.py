@@ -1,4 +1,4 @@
-"""`crewline init` and `crewline run story` on projects from the registries, with their own tests."""
+"""`crewline init` and `crewline run story` on real projects, with their own tests."""
 
 import re
 import shutil

@@ -3,7 +3,6 @@
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +27,8 @@ from crewline.workers.environment import Shared
 commands = Group()
 
 _SHOWN_CHARACTERS = 2000
+_PORT = "19900"
+"""Below the blocks that worktrees are given."""
 _CANNOT_RUN = (126, 127)
 
 
@@ -68,7 +69,7 @@ def init(
 
 
 def _written(checkout: Checkout) -> files.Source:
-    present = dict.fromkeys(checkout.fields("ls-files", "-z"), "")
+    present = dict.fromkeys(checkout.tracked(), "")
     for path in present.keys() & toolchains.READ:
         present[path] = files.read(checkout.top / path, path).text
     recipes = toolchains.guess(present)
@@ -87,8 +88,8 @@ def _tried(found: Recipe, checkout: Checkout, head: str, *, is_quiet: bool) -> I
         share_environment(operations)
     home = Path(Home().path)
     shared = Shared.read(home)
-    environment = shared.for_worker(home, None, shared.named) | {"CREWLINE_PORT": "29900"}
-    with _fresh_worktree(checkout, head) as folder:
+    environment = shared.for_worker(home, None, shared.named) | {"CREWLINE_PORT": _PORT}
+    with worktrees.scratch(checkout, head) as folder:
         has_failed = False
         for step in ("setup", "check", "teardown"):
             for command in getattr(found, step) if step == "teardown" or not has_failed else ():
@@ -100,17 +101,6 @@ def _tried(found: Recipe, checkout: Checkout, head: str, *, is_quiet: bool) -> I
                     print_quoted(shared.hidden(output)[-_SHOWN_CHARACTERS:])
                 if has_failed := has_failed or bool(code):
                     break
-
-
-@contextmanager
-def _fresh_worktree(checkout: Checkout, head: str) -> Iterator[str]:
-    with tempfile.TemporaryDirectory(prefix="crewline-", ignore_cleanup_errors=True) as scratch:
-        folder = str(Path(scratch, checkout.top.name))
-        try:
-            worktrees.find_or_add(str(checkout.top), folder, "", head)
-            yield folder
-        finally:
-            checkout.ask("worktree", "remove", "--force", "--force", folder)
 
 
 def _run(command: str, cwd: str, env: Mapping[str, str], seconds: float) -> tuple[int, str]:

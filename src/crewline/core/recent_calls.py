@@ -72,6 +72,11 @@ class RecentCalls:
     def since(self, count: int) -> list[str]:
         return self.lines[max(0, len(self.lines) - (self.count - count)) :]
 
+    def has_only_repeated(self) -> bool:
+        """Then no other call can have edited anything in between."""
+        last = self.recent[-REPEATS:]
+        return len(last) == REPEATS and len({each.digest for each in last}) == 1
+
     def sign_of_circles(self) -> str:
         recent = self.recent
         if recent and sum(each.digest == recent[-1].digest for each in recent) >= REPEATS:

@@ -122,6 +122,9 @@ class Checkout:
         """The id of that commit, or nothing."""
         return self.ask("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
 
+    def tracked(self) -> list[str]:
+        return self.fields("ls-files", "-z")
+
     def branch(self) -> str:
         """Nothing on a detached HEAD."""
         return self.ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")

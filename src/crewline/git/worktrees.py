@@ -4,8 +4,10 @@ import hashlib
 import logging
 import os
 import re
+import tempfile
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -256,3 +258,15 @@ def _plain(name: str) -> str:
 def _folder_name(branch: str) -> str:
     name = _plain(branch)
     return name if name == branch else f"{name}-{hashlib.sha256(branch.encode()).hexdigest()[:4]}"
+
+
+@contextmanager
+def scratch(checkout: Checkout, commit: str) -> Iterator[str]:
+    """A worktree in which nobody works, and which goes with all that it holds."""
+    with tempfile.TemporaryDirectory(prefix="crewline-", ignore_cleanup_errors=True) as parent:
+        folder = str(Path(parent, checkout.top.name))
+        try:
+            find_or_add(str(checkout.top), folder, "", commit)
+            yield folder
+        finally:
+            checkout.ask("worktree", "remove", "--force", "--force", folder)

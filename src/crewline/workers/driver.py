@@ -191,6 +191,8 @@ class Driver(HubPart):
                 recent_calls.finish(call_id, has_failed, outcome, self._clock.now())
                 if self._is_held():
                     recent_calls.recent = []  # a handoff refuses every call
+                elif recent_calls.has_only_repeated():
+                    self._change(stuck=recent_calls.sign_of_circles())
                 else:
                     self._look_at_worktree(call_id)
 

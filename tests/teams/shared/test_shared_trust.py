@@ -1,5 +1,6 @@
 """What a teammate can't do here. Its hub is a process of its own, and ours is in this one."""
 
+import itertools
 import os
 import subprocess
 from dataclasses import replace
@@ -182,6 +183,7 @@ async def test_no_snapshot_writes_outside_its_worktree_or_runs_a_hook(here, ther
             ("40000", "hooks", hooks),
         ],
     }
+    numbers = itertools.count()  # or each would be taken for a repeat of the last
     take, ann, bob = snapshots.take, await here.join("ann"), there.client("bob")
 
     async def claimed(entries, by, *, is_committed=False):
@@ -196,7 +198,7 @@ async def test_no_snapshot_writes_outside_its_worktree_or_runs_a_hook(here, ther
             return replace(honest, commit=commit, base=base)
 
         monkeypatch.setattr(snapshots, "take", forge)
-        await ann.ok("handoff", to="team", title="Forged")
+        await ann.ok("handoff", to="team", title=f"Forged {next(numbers)}")
         await until(lambda: by.tasks(state="queued"))
         return by.task("claim")
 
