@@ -10,6 +10,7 @@ from crewline.core.spoiling import SPOILT, to_spoil
 from crewline.core.text import token
 from crewline.git import worktrees
 from crewline.git.checkouts import FILE, PROGRAM
+from crewline.system.files import create, is_runnable
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +29,9 @@ def spoil(folder: str, base: str, commands: Sequence[str]) -> Spoilt:
     paths, is_all_source = to_spoil(tracked, changed, commands)
     files = [file for path in paths if _is_its_own(file := copy.top / path)]
     for file in files:
-        mode = file.stat().st_mode
+        is_program = is_runnable(file)
         file.unlink()  # the setup may have made it a hard link
-        file.write_text(SPOILT)
-        file.chmod(mode)
+        create(file, SPOILT.encode(), is_program=is_program)
     return Spoilt(len(files), is_all_source)
 
 
