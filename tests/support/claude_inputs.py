@@ -12,7 +12,9 @@ from tests.support.model import Reply, ToolUse, calls
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 )
-DOWN, SHIFT_TAB = "\x1b[B", "\x1b[Z"
+UP, DOWN, SHIFT_TAB = "\x1b[A", "\x1b[B", "\x1b[Z"
+_SETTLE_SECONDS = 0.5
+"""A dialog is drawn before it listens, and shows no sign when it does."""
 
 
 def give_every_input(session):
@@ -160,12 +162,18 @@ class _Play:
                 self.terminal.wait_until(lambda screen, was=before: selected(screen) != was, 3)
 
     def enter(self, text):
+        time.sleep(_SETTLE_SECONDS)
         self.terminal.press(text)
         self.terminal.wait_for(text)
+        time.sleep(_SETTLE_SECONDS)
         self.confirm(text)
 
     def confirm(self, what_the_model_gets):
-        for _ in range(15):
+        """A field that got its first keys too early may take no Enter until it is entered anew."""
+        for attempt in range(15):
+            for key in (UP, DOWN) if attempt % 3 == 2 else ():
+                self.terminal.press(key)
+                time.sleep(_SETTLE_SECONDS)
             self.terminal.press("\r")
             with contextlib.suppress(TimeoutError):
                 return self.model.wait_for(what_the_model_gets, 3)
