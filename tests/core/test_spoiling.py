@@ -1,6 +1,6 @@
 """Which files a probe spoils."""
 
-from crewline.core.spoiling import to_spoil
+from crewline.core.spoiling import is_ordinary, to_spoil
 
 SOURCES = """src/click/core.py src/click/__init__.py shop.py lib/index.js packages/a/src/main.tsx
     cmd/app/main.go src/lib.rs src/main/java/Cart.java lib/cart.rb src/latest.c""".split()  # noqa: SIM905
@@ -19,3 +19,8 @@ def test_work_that_changes_no_source_is_judged_by_what_it_changes():
     tracked = ["a.py", "rates.txt", "other.txt", "tests/data.txt"]
     assert to_spoil(tracked, ["rates.txt", "tests/data.txt"], []) == (["a.py", "rates.txt"], False)
     assert to_spoil(tracked, ["rates.txt", "a.py"], []) == (["a.py"], True)
+
+
+def test_an_earlier_probe_speaks_only_for_work_on_source_that_leaves_the_check_alone():
+    changes = [[], ["a.py", "tests/test_a.py"], ["q.sql"], ["lib/a.js", "package.json"]]
+    assert list(map(is_ordinary, changes)) == [True, True, False, False]

@@ -220,3 +220,9 @@ def test_every_changed_file_is_restored_byte_for_byte_or_named(top, monkeypatch,
         named = reasons(snapshot)
         assert not [p for p in lost if not any(is_named(p, name) for name in named)], named
         assert tree(top) == now
+
+
+def test_a_key_that_is_typed_into_a_committed_file_of_secrets_stays_behind(top):
+    commit(top, {".env": "API_KEY="})
+    write(top, {".env": "API_KEY=sk-ant-" + "a1B2" * 8})
+    assert reasons(take(top)) == {".env": files.SECRET}

@@ -299,3 +299,18 @@ def test_a_snapshot_is_spare_only_while_its_files_are_elsewhere(repo):
     repo.commit(repo.top, "src/a.py")
     assert is_spare()
     assert not removing.is_spare_snapshot(str(repo.world.root / "moved"), "one")
+
+
+def test_an_ignored_build_folder_is_output_only_beside_a_manifest(repo):
+    put(repo.top / ".gitignore", "build/\n")
+    put(repo.top / "package.json", "{}")
+    repo.git("rm", "--quiet", ".worktreeinclude")
+    (repo.top / ".env").unlink()
+    repo.commit(repo.top)
+    side = repo.worktree()
+    put(side / "build/bundle.js")
+    put(side / "src/build/planner.py")
+
+    why = repo.remove(side)
+
+    assert ("src/build/planner.py" in why, "bundle.js" in why) == (True, False)

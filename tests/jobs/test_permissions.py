@@ -2,11 +2,10 @@
 
 import itertools
 import os
-from dataclasses import replace
 
 import pytest
 
-from tests.support.puppets import DEV, until
+from tests.support.puppets import until
 
 _IDS = map(str, itertools.count())
 
@@ -48,10 +47,11 @@ async def test_a_command_is_allowed_once_for_the_run_or_always(crew, theatre):
 
 async def test_an_allowed_line_is_known_as_models_type_it(crew, world, theatre):
     line = "make build && make test"
-    worker = await theatre.next(await theatre.staff(persona=replace(DEV, commands=(line,))))
+    worker = await theatre.next(await theatre.staff(commands=(line, "npm ci")))
 
     for typed in (line, f"cd {world.project} && {line} 2>&1 | tail -20", f"/bin/sh -c '{line}'"):
         assert not await is_asked(crew, worker, typed)
+    assert await is_asked(crew, worker, "npm ci --prefix /")
     for typed in (f"{line}; rm a", f"cd / && {line}", f"{line} | sh", f"/bin/sh -c '{line}'; rm a"):
         assert await is_asked(crew, worker, typed)
 

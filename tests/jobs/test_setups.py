@@ -31,7 +31,7 @@ async def test_a_branch_is_set_up_first_and_torn_down_last(crew, theatre, world,
     worker = await theatre.next(task.id)
     port = (folder / "port").read_text()
     assert psutil.Process(worker.pid).environ()["CREWLINE_PORT"] == port.strip()
-    assert worker.worker.order.commands == (setup, "make test")
+    assert worker.worker.order.lines == (setup, "make test")
 
     (folder / "fix.txt").write_text("fixed\n")
     assert (await worker.do("complete", task.id, "Done.")).ok
@@ -56,4 +56,4 @@ async def test_a_setup_that_is_not_approved_makes_no_worktree(crew, theatre, wor
 
     assert world.git("branch") == "* main\n"
     task = await crew.operator("job.start", text="Fix it here.", host="claude")
-    assert (await theatre.next(task.id)).worker.order.commands == ()
+    assert (await theatre.next(task.id)).worker.order.lines == ()

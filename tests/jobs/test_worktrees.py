@@ -131,12 +131,16 @@ def test_copies_and_links_to_the_checkout_are_never_committed(world, is_staged):
     assert (side / "local.cfg").read_text() == "password"
 
 
-def test_a_copy_that_a_worker_committed_by_itself_does_not_reach_the_run(world):
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_a_copy_that_a_worker_committed_by_itself_does_not_reach_the_run(world, is_undone):
     with_local_files(world)
     run = Branches(str(world.project), "run-a", "story", world.git("rev-parse", "HEAD").strip())
     base = run.catch_up("1-build", "Work", "ann").commit
     world.git("add", "--force", "local.cfg", cwd=run.folder("1-build"))
     commit(world, {"new.txt": ""}, Path(run.folder("1-build")))
+    if is_undone:
+        world.git("rm", "--cached", "local.cfg", cwd=run.folder("1-build"))
+        world.git("commit", "-m", "Undo", cwd=run.folder("1-build"))
 
     with pytest.raises(Refusal, match=rf"holds local.cfg, .* `git reset {base[:12]}`"):
         run.catch_up("1-build", "Work", "ann")
@@ -270,3 +274,17 @@ def test_a_worker_with_a_worktree_of_its_own_is_kept_out_of_the_others(world):
     assert worktrees.reach_of(str(side)) == []
     assert worktrees.reach_of(str(side / "src")) == [str(side)]
     assert worktrees.reach_of(str(world.project)) == [str(side.parent)]
+
+
+def test_an_edit_in_a_submodule_is_committed_and_a_lone_new_file_there_is_named(world):
+    for name in ("edited", "built"):
+        world.git(*LOCAL, "submodule", "add", world.repository(name), name)
+    commit(world, {})
+    side = provide(world)
+    (side / "edited/src/a.py").write_text("mended\n")
+    (side / "built/output").touch()
+
+    assert worktrees.commit(str(side), "Work", "ann") == ["built/output"]
+
+    pointer = world.git("rev-parse", "side:edited").strip()
+    assert world.git("show", f"{pointer}:src/a.py", cwd=world.project / "edited") == "mended\n"

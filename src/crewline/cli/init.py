@@ -29,6 +29,10 @@ commands = Group()
 _SHOWN_CHARACTERS = 2000
 _PORT = "19900"
 """Below the blocks that worktrees are given."""
+_FRESH = (
+    "A worktree has only what is committed or named in .worktreeinclude, and the variables that "
+    "the setting workers.env names."
+)
 _CANNOT_RUN = (126, 127)
 
 
@@ -74,7 +78,7 @@ def _written(checkout: Checkout) -> files.Source:
         present[path] = files.read(checkout.top / path, path).text
     recipes = toolchains.guess(present)
     if not recipes:
-        warn("Nothing of Python, Node.js, Cargo or Go was found at the top of this repository.")
+        warn("No manifest of Python, Node.js, Cargo or Go is at the top of this repository.")
     file = checkout.top / recipe.PATH
     file.parent.mkdir(exist_ok=True)
     heading = f"# For {listed(recipes)}.\n" if recipes else ""
@@ -124,6 +128,5 @@ def _advice(failed: Trial, path: str) -> str:
     if failed.exit_code == OUT_OF_TIME:
         return f"The {failed.step} took longer than setup_minutes. {again}"
     if failed.step == "check" and failed.exit_code not in _CANNOT_RUN:
-        return f"The check ran, and fails on your last commit. {again}"
-    hint = "Workers get only the variables that the setting workers.env names."
-    return f"The {failed.step} failed with exit code {failed.exit_code}. {again} {hint}"
+        return f"The check ran, and fails on your last commit. {again} {_FRESH}"
+    return f"The {failed.step} failed with exit code {failed.exit_code}. {again} {_FRESH}"

@@ -180,19 +180,26 @@ def apply(
 ) -> None:
     """Preview a finished run, and merge it into this checkout."""
     with hub() as operations:
-        run_id = operations.call("run.show", RunInfo, id=run_id).id
+        run = operations.call("run.show", RunInfo, id=run_id)
+        run_id = run.id
         preview = operations.call("run.preview", Preview, id=run_id)
         if as_json:
             print_json(preview)
         else:
             _print_preview(preview)
+            latest = {command: passed for job in run.jobs for command, passed in job.checks.items()}
+            failed = [
+                f"The check `{line(each)}` failed." for each in latest if latest[each] is False
+            ]
+            say_each((*failed, *run.warnings), "yellow")
         if preview.problems or not (yes or as_json or _is_confirmed()):
             raise typer.Exit(1)
         if yes or not as_json:
             share_environment(operations)  # git's identity and signing key
             chosen = {"id": run_id, "commit": preview.commit}
             info = operations.call("run.apply", RunInfo, **chosen, wait_seconds=MAX_WAIT)
-            say_each(() if as_json else (f"Applied {run_id}.", *info.warnings))
+            news = (each for each in info.warnings if each not in run.warnings)
+            say_each(() if as_json else (f"Applied {run_id}.", *news))
 
 
 @run_commands.command()

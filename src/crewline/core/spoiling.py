@@ -59,6 +59,16 @@ def to_spoil(
     return [*sources, *others], not others
 
 
+def is_ordinary(changed: Sequence[str]) -> bool:
+    """Whether an earlier probe of the source speaks for work that has changed these files.
+
+    Not if it has changed no source, or a manifest or script, which may say what the check runs.
+    """
+    has_source = any(_SOURCE.search(path) and not _is_helping(path) for path in changed)
+    has_manifest = any(_MANIFEST.fullmatch(path.rpartition("/")[2]) for path in changed)
+    return not changed or (has_source and not has_manifest)
+
+
 def _is_helping(path: str) -> bool:
     *folders, name = path.split("/")
     return bool(_HELPING_FILE.fullmatch(name)) or any(map(_HELPING_FOLDER.fullmatch, folders))

@@ -90,6 +90,8 @@ class WorkerSpec:
     """The starts of shell commands that it may run unasked."""
     max_dollars: float | None = None
     """For a host that tells the price only when a turn ends, and can end the turn at this."""
+    lines: tuple[str, ...] = ()
+    """Whole command lines that it may run unasked, with no word added."""
     scope: str = ""
     """The run or task whose workers share an environment, and what is allowed "for this run"."""
     port: int = 0

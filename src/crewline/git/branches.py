@@ -93,7 +93,9 @@ class Branches:
             commit_all(work, message, author)
         tip = _tip(work, "HEAD")
         files = work.fields("diff", "--name-only", "--no-renames", "-z", head, tip.commit, "--")
-        require_nothing_local(work, files, head)
+        # What one commit adds and the next removes would still be in the branch's history.
+        each_commit = ("--name-only", "--no-renames", "-z", "--format=", f"{head}..{tip.commit}")
+        require_nothing_local(work, {*files, *work.fields("log", *each_commit, "--")} - {""}, head)
         return Tip(tip.commit, tip.tree, _shown(files), _shown(left_out))
 
     def land(self, commit: str) -> None:

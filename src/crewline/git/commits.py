@@ -2,13 +2,13 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, token
 from crewline.git import furnishing
-from crewline.git.checkouts import ABSENT, SUBMODULE, Checkout, spelled
+from crewline.git.checkouts import ABSENT, SUBMODULE, Change, Checkout, spelled
 from crewline.git.files import is_secret
 from crewline.git.generated import Generated
 
@@ -28,6 +28,7 @@ def commit_all(work: Checkout, message: str, author: str) -> list[str]:
     require_filters(work)
     merging = work.commit("MERGE_HEAD")
     changes = work.changes()
+    in_submodules = [*_commit_submodules(work, changes, message, author)]
     local = set(local_only(work, (each.path for each in changes)))
     # What a merge brings along is nobody's new work.
     sides = ("HEAD", merging or "HEAD") if local else ()
@@ -54,7 +55,20 @@ def commit_all(work: Checkout, message: str, author: str) -> list[str]:
     if merging or _staged(work, "HEAD"):
         words = os.fsencode(credited(message, [author]))
         change(work, "commit", "--quiet", signing(work), "--cleanup=whitespace", "-F-", feed=words)
-    return sorted({*left_out, *staged, *generated.added_to()})
+    return sorted({*left_out, *in_submodules, *staged, *generated.added_to()})
+
+
+def _commit_submodules(
+    work: Checkout, changes: Iterable[Change], message: str, author: str
+) -> Iterator[str]:
+    """Yields what is left out. New files with no edit beside them are likely a build's."""
+    for path in (each.path for each in changes if each.before == each.after == SUBMODULE):
+        inner = Checkout.around(work.top / path)
+        if inner and inner.top == work.top / path:
+            found = inner.changes()
+            is_edited = any(each.tracked for each in found)
+            left = commit_all(inner, message, author) if is_edited else [e.path for e in found]
+            yield from (f"{path}/{each}" for each in left)
 
 
 def local_only(work: Checkout, paths: Iterable[str]) -> list[str]:

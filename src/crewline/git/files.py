@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crewline.core.checkouts import LeftOut
+from crewline.core.redaction import redacted
 from crewline.git import checkouts, furnishing
 from crewline.git.checkouts import ABSENT, FILE, LINK, PROGRAM, Change, Checkout
 from crewline.system.files import create, open_untrusted
@@ -37,7 +38,7 @@ _HARMLESS_NAME = re.compile(r"[._-](?:example|sample|template|dist|pub)(?:\.\w+)
 _KEY_FILE = re.compile(
     rb'\A\s*-----BEGIN [A-Z ]*PRIVATE KEY|\A\s*\{[^{}]*"private_key":\s*"-----BEGIN '
 )
-_KEY_FILE_START = 2048
+_KEY_FILE_START, _SETTINGS_BYTES = 2048, 2**18
 ENCRYPTING_FILTER = re.compile("crypt|sops|secret|agebox")
 
 
@@ -154,13 +155,21 @@ def _entry_or_objection(top: Path, change: Change) -> Entry | str:
         start = entry.read(top, _KEY_FILE_START)
     except OSError as error:
         return unreadable(error)
-    if _KEY_FILE.match(start):
+    if _KEY_FILE.match(start) or _has_gained_a_secret(top, entry):
         return SECRET
     if change.after == ABSENT and entry.mode != ABSENT:
         return "git no longer tracks it"
     if change.tracked and {entry.mode, change.after} == {FILE, PROGRAM}:
         return Entry(entry.path, change.after, entry.size)  # as core.fileMode has it
     return entry
+
+
+def _has_gained_a_secret(top: Path, entry: Entry) -> bool:
+    """A committed `.env` has placeholders, over which somebody may have typed the real thing."""
+    if not (os.path.basename(entry.path).startswith(".") and is_secret(entry.path)):
+        return False
+    text = entry.read(top, _SETTINGS_BYTES).decode(errors="replace")
+    return redacted(text) != text
 
 
 def _encrypted(checkout: Checkout, changes: list[Change]) -> set[str]:

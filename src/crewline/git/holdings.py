@@ -31,9 +31,12 @@ _UNFINISHED = {
     "BISECT_LOG": "bisection",
 }
 _GENERATED_FOLDER = re.compile(
-    r"node_modules|__pycache__|build|dist|target|coverage|htmlcov|.+\.egg-info"
+    r"node_modules|__pycache__|htmlcov|.+\.egg-info"
     r"|\.(tox|nox|eggs|hypothesis|(pytest|mypy|ruff)_cache|gradle|next|nuxt|turbo|svelte-kit)"
 )
+_OUTPUT_FOLDERS = ("build", "dist", "target", "coverage")
+"""Source may have these names too, so they count as generated only beside a manifest."""
+_MANIFESTS = "package.json pyproject.toml setup.py Cargo.toml pom.xml build.gradle build.gradle.kts"
 _GENERATED_FILE = re.compile(
     r".+\.(py[co]|o|so|class|tsbuildinfo)|\.(DS_Store|coverage|eslintcache)|install-state\.gz"
 )
@@ -175,6 +178,7 @@ class _Search:
                 and folder != str(top)
                 and (
                     bool(_GENERATED_FOLDER.fullmatch(os.path.basename(folder)))
+                    or _is_output(Path(folder))
                     or any(mark in entries for mark in _MARKS_OF_GENERATED)
                 )
             )
@@ -233,3 +237,8 @@ class _Search:
 def _digest(file: Path) -> bytes:
     with file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").digest()
+
+
+def _is_output(folder: Path) -> bool:
+    manifests = (folder.with_name(name) for name in _MANIFESTS.split())
+    return folder.name in _OUTPUT_FOLDERS and any(map(Path.exists, manifests))

@@ -212,11 +212,13 @@ def make_folder(checkout: str) -> Path:
     return folder
 
 
-def commit(path: str, message: str, author: str) -> None:
-    """A merge that the worker has left open is its own to finish."""
-    if (worktree := at(path)) and not worktree.commit("MERGE_HEAD"):
-        commit_all(worktree, message, author)
-        rescuing.rescue_from(worktree)
+def commit(path: str, message: str, author: str) -> list[str]:
+    """Returns what it left out. A merge that the worker has left open is its own to finish."""
+    if (worktree := at(path)) is None or worktree.commit("MERGE_HEAD"):
+        return []
+    left_out = commit_all(worktree, message, author)
+    rescuing.rescue_from(worktree)
+    return left_out
 
 
 def _hide(folder: Path) -> None:

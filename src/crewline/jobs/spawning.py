@@ -180,7 +180,7 @@ class Spawning(HubPart):
             limits,
             group,
             subfolder=parent.subfolder,
-            commands=(*recipe.setup, *recipe.check),
+            commands=(*(recipe.setup if branch else ()), *recipe.check),  # no setup in our checkout
         )
         if not group:
             self._jobs.keep_environment(task.id, like=own.scope if own else "")

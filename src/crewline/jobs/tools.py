@@ -9,7 +9,7 @@ from crewline.core.agents import Agent
 from crewline.core.redaction import redacted
 from crewline.core.requests.board import AskHumanRequest, TaskRequest
 from crewline.core.tasks import Task
-from crewline.core.text import quoted
+from crewline.core.text import listed, quoted, token
 from crewline.core.views import Sent, TaskInfo
 from crewline.git import worktrees
 from crewline.handoff.conversation_logs import ConversationLogs
@@ -66,7 +66,10 @@ class JobTools(HubPart):
             return
         task = self._board.find(request.id or job.task_id, agent)
         if (task.id, task.holder_id) == (job.task_id, agent.id):
-            await asyncio.to_thread(worktrees.commit, job.cwd, task.title, agent.name)
+            left_out = await asyncio.to_thread(worktrees.commit, job.cwd, task.title, agent.name)
+            if names := listed(map(token, left_out), 10):
+                news = f"{task.id}: not committed, and still in {token(job.cwd)}: {names}."
+                await self._transactions.commit(lambda: self._ledger.tell(job, news))
 
     def _assume(self, session: Session, request: AskHumanRequest, task: Task) -> Sent:
         lines = [

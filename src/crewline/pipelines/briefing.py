@@ -99,7 +99,8 @@ def _outset(run: Run) -> Iterator[str]:
     if run.recipe.setup:
         yield f"Your worktree was set up with {_in_full(run.recipe.setup)}."
     if run.pipeline.commands:
-        yield f"You may run these checks, exactly as written: {_in_full(run.pipeline.commands)}."
+        checks = _in_full(run.pipeline.commands)
+        yield f"You may run these checks at your worktree's top, exactly as written: {checks}."
     for check in run.red_at_start:
         heading = f"Before the work began, the check {quoted(check.command, 200)} already failed"
         room = _OUTPUT // 2 // len(run.red_at_start)

@@ -7,7 +7,7 @@ spoilt and the commands run again. One that still passes did not read them, and 
 import contextlib
 from dataclasses import replace
 
-from crewline.core import names
+from crewline.core import names, spoiling
 from crewline.core.errors import Refusal
 from crewline.core.text import duration, quoted
 from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerSpec, WorkerState
@@ -106,7 +106,9 @@ class Checks(Part):
             spec = WorkerSpec(run.project_id, COMMAND, folder, "", _PURPOSE + run.id, seconds)
             port = self._ports.first_of(folder)
             worker = self._workers.launch(replace(spec, command=command, scope=run.id, port=port))
-            checks.append(Check(command, job.commit, job.tree, worker.id))
+            is_ordinary = spoiling.is_ordinary([path for each in run.jobs for path in each.files])
+            check = Check(command, job.commit, job.tree, worker.id)
+            checks.append(replace(check, needs_own_probe=not is_ordinary))
         return False
 
     def _probe(self, run: Run, job: StageRun, probe: Probe) -> bool:
@@ -128,7 +130,7 @@ class Checks(Part):
     def _note(self, run: Run, check: Check, sight: Sight, probe: Probe) -> None:
         """A check that saw nothing may gain its first real test later, so that is not final."""
         is_news = all(each.command != check.command for each in run.findings)
-        is_final = sight is Sight.SEES and probe.is_all_source
+        is_final = sight is Sight.SEES and probe.is_all_source and not check.needs_own_probe
         run.findings.append(Finding(check.command, "" if is_final else check.tree, sight))
         if is_news and sight is not Sight.SEES:
             news = f"{run.id}: {verdicts.warning(run, check.command, sight)}"

@@ -78,6 +78,8 @@ class Check:
     ending: str = ""
     output: str = ""
     """The end of it."""
+    needs_own_probe: bool = False
+    """What was found of the same command on other files does not hold for it."""
 
 
 class ProbePhase(StrEnum):

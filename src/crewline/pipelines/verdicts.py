@@ -8,7 +8,8 @@ from crewline.pipelines.run import Check, Run, Sight
 _MISSING = re.compile(
     r"python[\d.]*: (No module named|can't open file)|Missing script: |Couldn't find a script named"
     r"|error Command \S+ not found|Failed to spawn: |Command not found: |no such command: "
-    r"|No rule to make target '[^']*'\.|No targets specified and no makefile|\] Error 127$",
+    r"|No rule to make target '[^']*'\.|No targets specified and no makefile|\] Error 127$"
+    r"|^sh: 0: (cannot|Can't) open ",
     re.MULTILINE,
 )
 """How launchers say that there is nothing to launch, with an exit code like a failed test's."""
@@ -29,8 +30,9 @@ def never_began(check: Check) -> bool:
 
 
 def sight_of(run: Run, check: Check) -> Sight | None:
+    trees = (check.tree,) if check.needs_own_probe else ("", check.tree)
     for each in run.findings:
-        if each.command == check.command and each.tree in ("", check.tree):
+        if each.command == check.command and each.tree in trees:
             return each.sight
     return None
 

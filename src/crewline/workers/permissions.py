@@ -41,12 +41,13 @@ class Permissions(HubPart):
 
     def covers(self, run: WorkerRecord, request: PermissionRequest) -> bool:
         order = run.worker.order
-        cwd, command = order.cwd, workers.bare(request.command, order.cwd)
-        granted = [*self._grants.of(order.project_id), *self._grants.of(_scope(run))]
-        if command and (command in granted or workers.may_run(order.commands, command)):
-            return True
+        cwd, worktree = order.cwd, self._places.of(order.cwd).worktree
+        granted = {*order.lines, *self._grants.of(order.project_id), *self._grants.of(_scope(run))}
+        # The setup and the check belong at the top, wherever the worker was started.
+        for command in filter(None, (workers.bare(request.command, at) for at in (cwd, worktree))):
+            if command in granted or workers.may_run(order.commands, command):
+                return True
         paths = [os.path.realpath(os.path.join(cwd, each)) for each in request.paths]
-        worktree = self._places.of(cwd).worktree
         return any(
             workers.may_go_ahead(run.permissions, paths, folder, self._guarded)
             for folder in (worktree, *worktrees.reach_of(cwd))
