@@ -142,6 +142,7 @@ def test_on_one_device(world):
         'crewline run story "Add coupon codes to': lambda: world.operate("run.stop"),
         "crewline task accept t-9d10": sign_off,
         "crewline runs pr": run_ends,
+        "crewline runs resume --check": lambda: world.cli("run", "story", "Again", "--detach"),
         'crewline send reviewer "Is': reviewer.inbox,
         "crewline worker start": lambda: Claude.for_workers(world),
     }
@@ -152,6 +153,7 @@ def test_on_one_device(world):
 def furnish(world):
     """The files that the manual names. This `story` has no worker, and so needs no model."""
     files = {
+        ".crewline/project.yml": "check: pytest",
         "findings.md": "Totals ignore `discounts`.\n",
         ".crewline/tools/checks.py": "def count() -> int:\n    return 1\n",
         ".crewline/pipelines/story.yml": "stages: [{id: qa, check: true}, {id: me, human: true}]",
