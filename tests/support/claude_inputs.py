@@ -68,15 +68,17 @@ class _Play:
         self.facts.append("Run the release checklist")
 
     def answer_and_refusal(self):
-        options = [{"label": each, "description": each} for each in ("Postgres", "MySQL")]
+        choice = _marked("SQLite will do")
+        options = [{"label": each, "description": "a store"} for each in (choice, "MySQL")]
         asked = {"question": self.fact("Which store") + "?", "header": "Store", "options": options}
         end = self.begin(
             self.said("set up the store"),
             tool("AskUserQuestion", questions=[{**asked, "multiSelect": False}]),
             calls(self.session.shell("git push origin main")),
         )
-        self.select("Type something")
-        self.enter(self.said("SQLite will do"))
+        self.words.append(choice)
+        self.select(choice)
+        self.confirm(choice)
         self.select("No")
         self.terminal.press("\t")
         self.terminal.wait_for("No, ")

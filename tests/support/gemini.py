@@ -230,9 +230,13 @@ class Gemini(Host):
             self._enter(lambda screen: "Esc to cancel" not in screen)
 
     def _enter(self, is_done):
-        time.sleep(_PASTE_SECONDS)
-        self.terminal.press("\r")
-        self.terminal.wait_until(is_done)
+        """On a busy machine it may read the Enter together with the keys before, as pasted."""
+        for _ in range(8):
+            time.sleep(_PASTE_SECONDS)
+            self.terminal.press("\r")
+            with contextlib.suppress(TimeoutError):
+                return self.terminal.wait_until(is_done, seconds=6)
+        raise TimeoutError(self.terminal.text)
 
     def rest(self, reply=""):
         self.terminal.wait_until(

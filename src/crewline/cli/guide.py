@@ -10,7 +10,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "uninstall": ["uninstall --yes"],
     },
     "Go on elsewhere": {
-        "continue": ["continue --in codex", "continue reviewer --print"],
+        "continue": ["continue", "continue reviewer --print"],
         "sessions": ["sessions"],
         "handoff": ["handoff reviewer --to queue"],
         "briefs": ["briefs", "briefs b-7hq2"],
