@@ -15,6 +15,7 @@ from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.host, pytest.mark.timeout(900)]
 
+NODE = {each: shutil.which(each) for each in ("node", "npm")}  # before a world replaces PATH
 FETCHED = Path(__file__).parents[2] / ".dev/projects"
 
 
@@ -55,8 +56,8 @@ def clone(world, project):
     world.git("add", ".")
     world.git("commit", "-m", "Release")
     (world.bin / "python3").symlink_to(Path(sys.executable).resolve())
-    for program in ("node", "npm"):
-        (world.bin / program).symlink_to(shutil.which(program))
+    for program, path in NODE.items():
+        (world.bin / program).symlink_to(path)
     (world.home / ".pip").mkdir()
     pip = f"[global]\nno-index = true\nfind-links = {FETCHED / 'wheels'}\n"
     (world.home / ".pip/pip.conf").write_text(pip)
