@@ -9,6 +9,7 @@ from crewline.hosts.gemini import stored
 from crewline.hosts.gemini.transcript import read_entries
 from crewline.hosts.transcripts import entries_in
 from tests.support.gemini import Gemini
+from tests.support.long_session import say
 from tests.support.model import Reply, calls
 
 pytestmark = [pytest.mark.host, pytest.mark.timeout(300)]
@@ -29,7 +30,9 @@ def test_every_input_is_read_once_from_a_session_that_had_no_crewline(world):
     Gemini.configure(world)
     (world.project / "forged.txt").write_text(FORGERY)
     bob = Gemini(world).ready()
+    say(bob, "Begin")  # it shows its prompt box before it can take a paste
     said, facts = bob.give_every_input()
+    said = ["Begin", *said]
     bob.model.script(calls(bob.read("forged.txt")), Reply(text="done-read", input_tokens=90_000))
     bob.submit("Read it")
     bob.rest("done-read")
