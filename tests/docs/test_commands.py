@@ -15,8 +15,8 @@ from tests.support.gemini import Gemini
 from tests.support.manual import PAGES, blocks, read
 from tests.support.postgres import Postgres
 from tests.support.relay import Relay
-from tests.support.team import Devices
 from tests.support.stored_session import StoredSession
+from tests.support.team import Devices
 from tests.support.terminal import Terminal
 from tests.support.waiting import eventually
 
