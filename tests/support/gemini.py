@@ -211,11 +211,19 @@ class Gemini(Host):
         def mode(screen):
             return re.findall(r"^ (.*Shift\+Tab to \w+)", screen, re.MULTILINE)[-1:]
 
+        shown = []
+
+        def is_other(screen):
+            """While it redraws it shows no mode, and a key pressed then would be one too many."""
+            if is_new := mode(screen) not in ([], shown[-1:]):
+                shown.extend(mode(screen))
+            return is_new
+
         for _ in range(20):
-            if (before := mode(self.terminal.text)) and before[0].startswith("plan "):
+            self.terminal.wait_until(is_other)
+            if shown[-1].startswith("plan "):
                 return
             self.terminal.press("\x1b[Z")
-            self.terminal.wait_until(lambda screen, was=before: mode(screen) not in (was, []))
         raise TimeoutError(self.terminal.text)
 
     def _choose(self, sign, key, text=""):
