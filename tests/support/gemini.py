@@ -3,8 +3,11 @@
 import base64
 import contextlib
 import json
+import os
 import re
 import shutil
+import signal
+import subprocess
 import threading
 import time
 
@@ -252,8 +255,13 @@ class Gemini(Host):
         )
 
     def exit(self):
+        """Now and then it hangs after its farewell, with no Crewline: then the window is closed."""
         self._command("/quit", lambda screen: "Agent powering down" in screen)
-        self.terminal.process.wait(30)
+        try:
+            self.terminal.process.wait(20)
+        except subprocess.TimeoutExpired:
+            os.killpg(self.terminal.process.pid, signal.SIGKILL)
+            self.terminal.process.wait(20)
 
     def _command(self, text, is_done):
         """It ignores a command while it finishes a turn, so Enter may be needed again."""

@@ -5,6 +5,7 @@ Nothing here overwrites a file, and what can't be had is a warning: the work may
 
 import codecs
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -22,7 +23,8 @@ _COPIED = "crewline-copied"
 """In a worktree's git folder: the paths that were copied into it."""
 _MAX_INCLUDE_BYTES = 256 * 1024
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
-_OTHER_WORKTREES = (".crewline/worktrees/", ".claude/worktrees/")
+_IN_OTHER_WORKTREE = re.compile(r"\.[^/]+/worktrees/")
+"""Where hosts keep theirs, and where Crewline did."""
 
 
 def furnish(root: str, path: str, *, follows_commit: bool = False) -> list[str]:
@@ -70,7 +72,7 @@ def included(source: Checkout) -> list[str]:
     return [
         path
         for path in named
-        if not path.endswith("/") and not path.startswith(_OTHER_WORKTREES)
+        if not path.endswith("/") and not _IN_OTHER_WORKTREE.match(path)
         if path in ignored or any(f"{folder}/" in ignored for folder in Path(path).parents)
     ]
 
