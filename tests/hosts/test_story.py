@@ -186,8 +186,8 @@ def test_a_story_goes_in_and_a_checked_branch_comes_out(world):
     ]
     assert heard == [TAX]
     (author,) = {job["agent"] for job in run["jobs"] if job["piece"] == "Tax"}
-    credits = "--format=%(trailers:key=Crewline-Agent,valueonly)"
-    assert world.git("log", credits, run["branch"], "--", "src/tax.py").split() == [author] * 2
+    trailers = "--format=%(trailers:key=Crewline-Agent,valueonly)"
+    assert world.git("log", trailers, run["branch"], "--", "src/tax.py").split() == [author] * 2
     text = world.cli("runs", "pr")
     head = world.git("rev-parse", run["branch"])[:12]
     prose = "".join(text.split("```")[::2]).splitlines()
