@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crewline.handoff.times import read_time
+from crewline.accounts.times import read_time
 
 
 def at(text):

@@ -40,8 +40,8 @@ def test_two_files_name_a_host_beside_its_package_and_one_line_of_the_registry(h
 
     assert found.keys() == {"hosts/registry.py", "core/hosts.py", "bridge/connection.py"}
     assert len(found["hosts/registry.py"]) == len(found["core/hosts.py"]) == 1
-    listed = [f'    "{each.lower()}",' for each in host.session_variables]
-    assert found["bridge/connection.py"] == listed
+    listed = {f'    "{each.lower()}",' for each in (*host.session_variables, *host.locators)}
+    assert set(found["bridge/connection.py"]) == {each for each in listed if host.name in each}
 
 
 def test_the_type_of_a_hosts_name_has_the_registrys_names_in_their_order():
@@ -49,7 +49,7 @@ def test_the_type_of_a_hosts_name_has_the_registrys_names_in_their_order():
 
 
 def test_the_bridge_passes_on_the_variables_that_the_adapters_read():
-    wanted = {name for host in HOSTS.values() for name in host.session_variables}
+    wanted = {name for host in HOSTS.values() for name in host.session_variables + host.locators}
 
     assert set(_HOST_VARIABLES) == {*wanted, "DISABLE_AUTO_COMPACT"}
 

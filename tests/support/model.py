@@ -10,7 +10,7 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
@@ -40,6 +40,9 @@ class Reply:
     output_tokens: int = 10
     status: int = 200
     limited_until: int | None = None  # seconds since the epoch
+    error: Json | str | None = None  # with a `status`: the provider's whole body, as it is
+    headers: dict[str, str] = field(default_factory=dict)  # added to the response
+    times: int = 1  # how many requests get it, for a host that retries
     when: str | None = None  # text that the newest input must contain
     within: str = ""  # text that the conversation must contain, where several share a model
     gate: threading.Event | None = None  # the reply is held back until this is set
@@ -151,6 +154,10 @@ class ScriptedModel(ThreadingHTTPServer):
         with self._changed:
             self._replies.extend(replies)
 
+    def forget_script(self) -> None:
+        with self._changed:
+            self._replies.clear()
+
     def wait_for(self, text: str, timeout: float = 60.0, since: float = 0.0) -> Request:
         """The first request of the agent loop after `since` whose new input has `text`."""
 
@@ -174,7 +181,10 @@ class ScriptedModel(ThreadingHTTPServer):
             for index, reply in enumerate(self._replies if request.is_agent_loop else ()):
                 is_due = reply.when is None or reply.when in request.newest_text
                 if is_due and (not reply.within or reply.within in request.text):
-                    return self._replies.pop(index)
+                    self._replies[index : index + 1] = (
+                        [replace(reply, times=reply.times - 1)] if reply.times > 1 else []
+                    )
+                    return reply
         return None
 
 
@@ -196,12 +206,17 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.take_reply(request)
         if reply and reply.gate:
             reply.gate.wait(120)
-        response = self.server.respond(request, reply)
+        if reply is None or reply.error is None:
+            response = self.server.respond(request, reply)
+        elif isinstance(reply.error, str):
+            response = Response(reply.status, "text/plain", reply.error, {})
+        else:
+            response = Response.json(reply.error, reply.status)
         data = response.payload.encode()
         self.send_response(response.status)
         self.send_header("content-type", response.content_type)
         self.send_header("content-length", str(len(data)))
-        for name, value in response.headers.items():
+        for name, value in (response.headers | (reply.headers if reply else {})).items():
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":

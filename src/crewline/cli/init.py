@@ -92,7 +92,7 @@ def _tried(found: Recipe, checkout: Checkout, head: str, *, is_quiet: bool) -> I
         share_environment(operations)
     home = Path(Home().path)
     shared = Shared.read(home)
-    environment = shared.for_worker(home, None, shared.named) | {"CREWLINE_PORT": _PORT}
+    environment = shared.for_worker(home, shared.named) | {"CREWLINE_PORT": _PORT}
     with worktrees.scratch(checkout, head) as folder:
         has_failed = False
         for step in ("setup", "check", "teardown"):

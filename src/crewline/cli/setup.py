@@ -1,6 +1,7 @@
 """`crewline setup` and `uninstall`."""
 
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from typing import Annotated
 
 import typer
 
+from crewline.accounts.book import AccountBook
 from crewline.bridge.home import Home
 from crewline.cli import cleaning, pre_commit
 from crewline.cli.arguments import Group
@@ -22,7 +24,6 @@ from crewline.core.text import quoted, suggestion
 from crewline.hosts import registry
 from crewline.hosts.changes import Step
 from crewline.hosts.installing import Installer, command
-from crewline.workers.environment import note_setup
 
 commands = Group()
 
@@ -62,7 +63,8 @@ def setup(
     if checks_commits:
         plans[pre_commit.TITLE] = lambda: pre_commit.install(home)
     outcome = _carry_out(plans, home, yes)
-    note_setup(Path(home.path), [name for each in chosen for name in each.host.locators])
+    for each in chosen:
+        AccountBook(Path(home.path), registry.HOSTS).add(each.host.name, os.environ)
     if not plans:
         say(f"No host was found. Name one to connect it anyway: {', '.join(installers)}.")
     elif outcome.has_changed and not chosen:

@@ -18,6 +18,7 @@ from crewline.cli.terminal import (
 )
 from crewline.cli.worker_env import share_environment
 from crewline.client import Operations
+from crewline.core import accounts
 from crewline.core.budgets import Spending
 from crewline.core.hosts import VENDORS
 from crewline.core.personas import Engine
@@ -42,7 +43,7 @@ def list_workers(as_json: AsJson = False) -> None:
             each["agent"],
             each["task_id"],
             each["title"],
-            each["host"] or "",
+            str(Engine(each["host"] or "", each["model"] or "", account=each["account"] or "")),
             _standing(each),
             str(Spending(**each["spent"])),
         ]
@@ -55,7 +56,7 @@ def list_workers(as_json: AsJson = False) -> None:
 def start(
     text: Annotated[str, typer.Argument(help="The task, or - to read it from standard input.")],
     title: Annotated[str, typer.Option(help="In place of its first line.")] = "",
-    host: Annotated[str, typer.Option(help=f"{', '.join(VENDORS[:-1])} or {VENDORS[-1]}.")] = "",
+    host: Annotated[str, typer.Option(help=f"{', '.join(VENDORS)} or HOST:ACCOUNT.")] = "",
     model: Annotated[str, typer.Option(help="As its host names it.")] = "",
     persona: Annotated[str, typer.Option(help="See `crewline personas`.")] = "",
     tier: Annotated[str, typer.Option(help="The persona's easy, normal or hard.")] = "",
@@ -67,7 +68,9 @@ def start(
     as_json: AsJson = False,
 ) -> None:
     """Start a worker on a new task."""
-    where = {"host": host, "model": model, "persona": persona, "tier": tier, "branch": branch}
+    host, account = accounts.split(host) if ":" in host else (host, "")
+    engine = {"host": host, "account": account, "model": model}
+    where = {**engine, "persona": persona, "tier": tier, "branch": branch}
     limits = {"minutes": minutes, "tokens": tokens, "dollars": dollars}
     with hub() as operations:
         share_environment(operations)

@@ -62,13 +62,17 @@ class Activity(StrEnum):
     ASKED_PERSON = auto()
     FINISHED = auto()
     WAS_STOPPED = auto()
+    WAS_THROTTLED = auto()
     HIT_LIMIT = auto()
+    LOST_LOGIN = auto()
 
 
 _ENDINGS = {
     Activity.FINISHED: State.IDLE,
     Activity.WAS_STOPPED: State.IDLE,
+    Activity.WAS_THROTTLED: State.IDLE,
     Activity.HIT_LIMIT: State.LIMITED,
+    Activity.LOST_LOGIN: State.IDLE,
 }
 _TRANSITIONS: dict[State, dict[Activity, State]] = {
     State.IDLE: {

@@ -196,6 +196,9 @@ class Parked:
     """A task that Crewline made because the work had none."""
     own_host: str = ""
     """Where the work began, before any worker had it."""
+    own_model: str = ""
+    accounts: dict[str, str] = field(default_factory=dict)
+    """By host: those of the session in which it began."""
     purpose: str = ""
     """That of the worker that parked it, if one did."""
     resume_at: float | None = None
@@ -324,6 +327,11 @@ class Brief:
     @property
     def previous_id(self) -> str:
         return self.journal.brief_id
+
+    @property
+    def accounts(self) -> dict[str, str]:
+        """By host: those of its author's session."""
+        return dict(self.session_notes.get("accounts", {}))
 
     @property
     def held_until(self) -> float:

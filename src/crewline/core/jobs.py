@@ -1,19 +1,18 @@
 """A job, which is a task that workers see through, and the rule for where its next worker runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from crewline.core.briefs import Brief
+from crewline.core.briefs import Brief, Reason
 from crewline.core.budgets import Budget, Spending
+from crewline.core.limits import AFTER_RESET, Block, Trouble
 from crewline.core.personas import Engine, Persona
 from crewline.core.workers import MAX_SECONDS, Worker, WorkerState
 
 MAX_FAILURES = 3
 AFTER_PARKING = 5 * 60
-"""The wait at a usage limit whose end is unknown, and after a crash."""
-AFTER_RESET = 3
-"""So that a provider's clock has passed it too."""
+"""The wait after a crash, and for work from a device whose limits are not known here."""
 QUOTA_SECONDS = 86400
 
 
@@ -36,7 +35,7 @@ class Dismissal(StrEnum):
     LIMITED = "It hit a usage limit, and waits for the reset."
     UNWATCHED = "The watcher was stopped."
     RELIEVED = "The operator took its work over."
-    LIMITED_BLINDLY = "It hit a usage limit, and no reset time could be read."
+    LOGGED_OUT = "Its login failed."
     ABSENT = "It never checked in."
     DISCONNECTED = "Its session ended."
     GAVE_BACK = "It gave the work back."
@@ -50,6 +49,7 @@ EXCUSED = {
     Dismissal.TOO_LATE,
     Dismissal.ASKED,
     Dismissal.LIMITED,
+    Dismissal.LOGGED_OUT,
     Dismissal.UNWATCHED,
     Dismissal.RELIEVED,
 }
@@ -156,6 +156,14 @@ class Job:
     """Within `cwd`: where its workers start."""
     commands: tuple[str, ...] = ()
     """The project's setup and checks, which its workers may run unasked."""
+    accounts: dict[str, str] = field(default_factory=dict)
+    """By host: those of whoever started it, and each that a worker of its has used."""
+    pressed_at: float = 0
+    """When the operator last started it, or let it go on. No limit from before then holds it."""
+    is_host_named: bool = False
+    """The operator named the host for its first worker, so that one goes to no fallback."""
+    need: str = "approval"
+    """The kind of need that `remedy` settles."""
 
     @property
     def scope(self) -> str:
@@ -182,6 +190,9 @@ class Group:
     id: str
     budget: Budget = field(default_factory=Budget)
     paused_for: str = ""
+    accounts: dict[str, str] = field(default_factory=dict)
+    pressed_at: float = 0
+    """Both as for a job."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,20 +200,24 @@ class Opening:
     engine: Engine
     at: float
     obstacle: str
-    """What it waits for, if that is a limit or a quota."""
+    """What it waits for, if that is a limit, a login or a quota."""
+    block: Block | None = None
+    """If that is the obstacle."""
 
 
 def next_opening(
     engines: Mapping[Engine, float],
     retry: RetryPolicy,
     failures: Sequence[Failure],
-    limited_until: Mapping[str, float],
+    blocks: Mapping[Engine, Block],
     starts: Mapping[Engine, Sequence[float]],
     now: float,
+    nearly_full: Collection[Engine] = (),
 ) -> Opening | None:
-    """The engine that is free first; of several, the one that failed least. None is the end.
+    """The engine that is free first; of several, the one that failed least, then one with room.
 
     `engines` are in order of preference, each with the time before which it may not be used.
+    None is the end.
     """
     if len(failures) >= MAX_FAILURES:
         return None
@@ -210,30 +225,41 @@ def next_opening(
     earliest = max(now, failures[-1].at + pause) if failures else now
 
     def opening(engine: Engine) -> Opening:
-        times = {
-            "": max(earliest, engines[engine]),
-            f"{engine.host}'s usage limit": limited_until.get(engine.host, 0) + AFTER_RESET,
-        }
+        times, block = {"": max(earliest, engines[engine])}, blocks.get(engine)
+        if block:
+            times[obstacle_of(engine, block)] = block.until + AFTER_RESET
         if engine.quota and len(starts[engine]) >= engine.quota:
             oldest = sorted(starts[engine])[-engine.quota]
             times[f"its quota on {engine.host}"] = oldest + QUOTA_SECONDS
         obstacle = max(times, key=times.__getitem__)
-        return Opening(engine, times[obstacle], obstacle)
+        is_blocked = block is not None and obstacle == obstacle_of(engine, block)
+        return Opening(engine, times[obstacle], obstacle, block if is_blocked else None)
 
     hopeless = [each.engine for each in failures if each.is_lasting and retry.skips_hopeless]
     openings = [opening(each) for each in engines if each not in hopeless and each.quota != 0]
     failed = [each.engine for each in failures]
-    return min(openings, key=lambda each: (each.at, failed.count(each.engine)), default=None)
+    return min(
+        openings,
+        key=lambda each: (each.at, failed.count(each.engine), each.engine in nearly_full),
+        default=None,
+    )
+
+
+def obstacle_of(engine: Engine, block: Block) -> str:
+    if block.kind is Trouble.LOGIN:
+        return f"a login to {engine.label}"
+    return f"{engine.label}'s usage limit" + (f" on {block.model}" if block.model else "")
 
 
 def engines_for_parked(
-    brief: Brief, own: str, fallback: Sequence[str], limited_until: Mapping[str, float]
+    brief: Brief, own: Engine, fallback: Sequence[Engine], not_before: float = 0
 ) -> dict[Engine, float]:
-    """For `next_opening`. `own` is the work's own host, or a command that stands in for it."""
+    """For `next_opening`. `own` is the work's own engine, or a command that stands in for it."""
     parked = brief.parked
     if parked.needs_person:
         return {}
-    pause = 0 if parked.resume_at or parked.purpose else AFTER_PARKING
-    free_at = max(brief.created_at + pause, limited_until.get(parked.own_host, 0) + AFTER_RESET)
-    times = {own: free_at} | {host: 0 for host in fallback if host != parked.own_host}
-    return {Engine(host): max(at, brief.held_until) for host, at in times.items()}
+    is_blocked_here = brief.reason is Reason.LIMIT and not brief.device
+    pause = 0 if parked.resume_at or parked.purpose or is_blocked_here else AFTER_PARKING
+    times = {own: max(brief.created_at + pause, not_before)}
+    times |= {each: 0 for each in fallback if each.host != parked.own_host}
+    return {engine: max(at, brief.held_until) for engine, at in times.items()}

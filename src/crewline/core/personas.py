@@ -3,7 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Self
 
+from crewline.core import accounts
 from crewline.core.settings import SETTINGS, Value
 
 TIERS = ("easy", "normal", "hard")
@@ -14,7 +16,7 @@ ANY_HOST = "any"
 
 @dataclass(frozen=True, slots=True)
 class Engine:
-    """A host with a model. What is empty is left to the settings and to the host.
+    """A host with an account and a model. What is empty is left to the settings and to the host.
 
     It is stored with a job.
     """
@@ -23,9 +25,20 @@ class Engine:
     model: str = ""
     quota: int | None = None
     """Tasks in 24 hours."""
+    account: str = ""
+
+    @classmethod
+    def named(cls, checked: str) -> Self:
+        """From `HOST` or `HOST:ACCOUNT`."""
+        host, _, account = checked.partition(":")
+        return cls(host, account=account)
+
+    @property
+    def label(self) -> str:
+        return accounts.label(self.host, self.account)
 
     def __str__(self) -> str:
-        return f"{self.host} ({self.model})" if self.model else self.host
+        return f"{self.label} ({self.model})" if self.model else self.label
 
 
 @dataclass(frozen=True, slots=True)

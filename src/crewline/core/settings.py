@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
+from crewline.core import accounts
 from crewline.core.context import read_threshold
 from crewline.core.errors import Refusal
 from crewline.core.hosts import VENDORS
@@ -40,6 +41,8 @@ class Setting:
     """A shell command. It may hold a key, so models only learn whether it is set."""
 
     names_variables: bool = False
+    names_hosts: bool = False
+    """Each of its `choices` that is a host may be followed by `:ACCOUNT`."""
     is_folder: bool = False
 
     parse: Callable[[str], Value] | None = None
@@ -80,10 +83,22 @@ class Setting:
             # What was typed may hold a key, so it is not repeated.
             raise Refusal("invalid", f"{self.key} takes only names, such as OPENAI_API_KEY.")
         for item in items if self.choices else ():
-            if item not in self.choices:
+            if self._choice(item) not in self.choices:
                 known = ", ".join(self.choices)
                 raise Refusal("invalid", f"{self.key} may list {known}, not {quoted(item, 40)}.")
-        return list(dict.fromkeys(items))
+        return list(dict.fromkeys(self._with_accounts(items)))
+
+    def _choice(self, word: str) -> str:
+        return word.partition(":")[0].strip() if self.names_hosts else word
+
+    def _with_accounts(self, items: list[str]) -> list[str]:
+        if not self.names_hosts:
+            return items
+        try:
+            accounts.check_one_each(named := [accounts.split(it, self.choices) for it in items])
+        except Refusal as refusal:
+            raise Refusal("invalid", f"{self.key}: {refusal.reason}") from None
+        return [accounts.joined(*each) for each in named]
 
     def _read_one(self, value: object) -> Value:
         word = str(value).strip().lower()
@@ -99,8 +114,8 @@ class Setting:
             expected = f"a whole number from {low:,} to {high:,}"
         elif self.choices:
             word = {True: "on", False: "off"}[_BOOLEANS[word]] if word in _BOOLEANS else word
-            if word in self.choices:
-                return word
+            if self._choice(word) in self.choices:
+                return self._with_accounts([word])[0]
             expected = "one of " + ", ".join(self.choices)
         elif self.is_command:
             if isinstance(value, str) and len(value) <= MAX_COMMAND and "\0" not in value:
@@ -134,6 +149,12 @@ SETTINGS = {
         ),
         Setting(
             "handoff.ignore_files", [], "Patterns of files that briefs and snapshots leave out"
+        ),
+        Setting(
+            "handoff.quota_percent",
+            90,
+            "The share of a quota at which you are told, and new work goes to a fallback",
+            bounds=(1, 100),
         ),
         Setting("handoff.share", False, "Give all parked work, with its snapshot, to the team"),
         Setting(
@@ -216,8 +237,9 @@ SETTINGS = {
         Setting(
             "watch.fallback",
             [],
-            "Hosts on which parked work may go on at once",
+            "Hosts, or HOST:ACCOUNT, on which work may go on when its own has no quota",
             choices=HOSTS,
+            names_hosts=True,
         ),
         Setting("watch.model_may_start", False, "Let an agent have its own handoff watched"),
         Setting(
@@ -239,6 +261,7 @@ SETTINGS = {
             "auto",
             "The host of a worker whose persona names none; auto is the first that is set up",
             choices=("auto", *VENDORS),
+            names_hosts=True,
         ),
         Setting("workers.max_dollars", 0, "Cost at which a task is paused; 0 is none", bounds=_ANY),
         Setting(

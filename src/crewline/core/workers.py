@@ -10,6 +10,7 @@ from typing import Any
 
 from crewline.core.errors import Refusal
 from crewline.core.hosts import VENDORS
+from crewline.core.limits import Setback
 from crewline.core.recent_calls import RecentCalls
 from crewline.core.text import quoted
 
@@ -96,6 +97,10 @@ class WorkerSpec:
     """The run or task whose workers share an environment, and what is allowed "for this run"."""
     port: int = 0
     """The first of its worktree's."""
+    account: str = ""
+    """With none, its host's usual one."""
+    accounts: dict[str, str] = field(default_factory=dict)
+    """For a command: by host, those that it should use if it starts one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +126,12 @@ class Worker:
     """Those of its input that it had sent before."""
     stuck: str = ""
     """The sign that it goes in circles, once its tool calls have shown one."""
+    model: str = ""
+    """The one that its host says it runs on."""
+    setback: Setback | None = None
+    """The provider's refusal that ended its last turn, or kept it from starting."""
+    retry_at: float | None = None
+    """When it goes on, after a throttle."""
 
     @property
     def uncached_tokens(self) -> int:
@@ -156,6 +167,8 @@ class WorkerRecord:
     """Prompts that wait for the turn to end."""
     is_in_turn: bool = False
     has_hit_limit: bool = False
+    throttles: int = 0
+    """In a row."""
     has_session: bool = False
     stop_cause: str = ""
     wishes: dict[str, PermissionRequest] = field(default_factory=dict)

@@ -12,10 +12,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from starlette.types import ASGIApp
 
+from crewline.accounts.book import AccountBook
+from crewline.accounts.quotas import Quotas
+from crewline.accounts.throttles import Throttles
 from crewline.cleaning import Cleaning
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
 from crewline.core.jobs import Group, Job
+from crewline.core.limits import Standing
 from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
@@ -264,14 +268,20 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                  directory),
     )
 
+    # Accounts
+    book = AccountBook(home, registry.HOSTS)
+    quotas = Quotas(*base, Records(database, "standings", Standing), facts, roster, presence,
+                    mailboxes, book)
+    throttles = Throttles(*base, roster, presence, mailboxes, waking)
+
     # Workers, and a project's own files
     grants = Grants(facts, roster)
     operations.register(grants)
     permissions = Permissions(*base, mail, roster, presence, mailboxes, asks, sending, grants,
                               registry.GUARDED)
-    new_driver = partial(Driver, *base, worker_store, mail, adapters, roster, presence, edits,
-                         turns, renewals, permissions)
-    workers = Workers(*base, worker_store, facts, roster, presence, meters, registry.runners(),
+    new_driver = partial(Driver, *base, worker_store, mail, adapters, quotas, roster, presence,
+                         edits, turns, renewals, permissions)
+    workers = Workers(*base, worker_store, quotas, roster, presence, meters, registry.runners(),
                       new_driver)
     job_store = Records(database, "jobs", Job, "task_id")
     groups = Records(database, "job_groups", Group)
@@ -284,7 +294,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     git_preferences = GitPreferences(settings, places, ApprovalStore(database))
     preferences.follow(git_preferences)
     toolbox = Toolbox(*base, roster, presence, mailboxes, workers, approvals)
-    operations.register(WorkerOperations(*base, workers), approvals, toolbox)
+    operations.register(WorkerOperations(*base, book, workers), approvals, toolbox)
 
     # Handoffs
     logs = ConversationLogs(brief_store, clock, roster, presence)
@@ -303,8 +313,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     locating = Locating(places, adapters, roster, presence, board, workers, logs, briefs, parking)
     welcome = Welcome(*base, roster, presence, board, briefs, parking, takeover)
     operations.register(
-        Continuing(*base, adapters, roster, presence, identity, workers, briefs, parking, logs,
-                   locating, welcome),
+        Continuing(*base, adapters, roster, presence, identity, quotas, workers, briefs, parking,
+                   logs, locating, welcome),
         Moving(*base, roster, presence, board, tasking, logs, briefs, renewal, parking, handoffs,
                team_transfers),
     )
@@ -316,25 +326,26 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     operations.register(search)
 
     # Jobs
-    watcher = Watcher(*base, facts, board, asks, workers, parking, ledger)
+    watcher = Watcher(*base, facts, board, asks, quotas, workers, parking, ledger)
     ports = Ports(facts)
     setups = Setups(*base, facts, mailboxes, workers, ports)
-    hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, workers, approvals,
-                    briefs, parking, ledger, watcher, ports, setups)
+    hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, quotas, workers,
+                    approvals, briefs, parking, ledger, watcher, ports, setups)
     stalls = Stalls(clock, mail, roster, board, asks, workers, ledger)
     oversight = Oversight(*base, mail, roster, presence, waits, board, workers, renewal, parking,
                           ledger, watcher, hiring, stalls)
     check_in = CheckIn(roster, presence, mailboxes, board, workers, logs, briefs, renewal, parking,
                        takeover, ledger, oversight)
-    jobs = Jobs(*base, roster, board, workers, ledger, stalls, oversight)
-    watch = WatchOperations(*base, roster, mailboxes, board, asks, workers, briefs, ledger, watcher,
-                            hiring, oversight)
+    jobs = Jobs(*base, roster, board, book, workers, ledger, stalls, oversight)
+    watch = WatchOperations(*base, roster, mailboxes, board, asks, quotas, workers, briefs, ledger,
+                            watcher, hiring, oversight)
     operations.register(
         handoffs,
         watch,
         JobTools(*base, mail, roster, activity, mailboxes, board, tasking, asking, logs, handoffs,
                  ledger),
-        Spawning(*base, facts, roster, mailboxes, board, workers, approvals, ledger, setups, jobs),
+        Spawning(*base, facts, roster, mailboxes, board, book, workers, approvals, ledger, setups,
+                 jobs),
         JobOperations(*base, roster, board, workers, ledger, oversight, setups, jobs),
         Steering(*base, history, roster, presence, board, sending, workers, ledger, jobs),
     )
@@ -410,7 +421,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # Hosts
     sessions = Sessions(*base, roster, presence, mailboxes, waking, edits, shell, links, turns,
-                        dispatcher, workers, logs, briefs, renewal, parking, takeover, welcome)
+                        dispatcher, quotas, workers, logs, briefs, renewal, parking, takeover,
+                        welcome)
     for adapter in (Adapter(), *registry.adapters(sessions), ProbeAdapter(sessions)):
         adapters[adapter.host] = adapter
 
@@ -444,6 +456,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(offers.reload, "offers")
     transactions.mirror(asks.reload, "asks")
     transactions.mirror(rooms.reload, "rooms")
+    transactions.mirror(quotas.reload, "standings")
     transactions.mirror(workers.reload, "workers")
     transactions.mirror(git_preferences.reload, "approvals")
     transactions.mirror(briefs.reload, "briefs")
@@ -462,6 +475,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     for start in (
         links.restore,
         uplink.start,
+        quotas.start,
+        throttles.start,
         workers.start,
         renewal.start,
         parking.start,
@@ -484,6 +499,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # A session is first matched to its worker, and its log kept, since the rest read both.
     # A successor becomes its agent before that agent's own parked work is claimed.
     events.session_began.subscribe(workers.session_began, check_in.session_began)
+    events.session_joined.subscribe(quotas.session_joined)
     events.conversation_began.subscribe(
         lambda session, _: workers.of(session),
         logs.conversation_began,
@@ -495,14 +511,18 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.turn_began.subscribe(
         lambda session, _: workers.of(session),
         logs.turn_began,
+        throttles.turn_began,
         renewal.turn_began,
         check_in.succeed,
         takeover.turn_began,
         welcome.turn_began,
         check_in.turn_began,
     )
+    events.replied.subscribe(quotas.replied, throttles.replied)
     # At a usage limit a handoff in place is given up, and only then is the work parked.
     events.turn_ended.subscribe(
+        quotas.turn_ended,
+        throttles.turn_ended,
         workers.turn_ended,
         logs.turn_ended,
         renewal.turn_ended,
@@ -569,8 +589,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         oversight.worker_changed, toolbox.worker_changed, runs.worker_changed
     )
     events.worker_relieved.subscribe(parking.worker_relieved, oversight.relieve)
-    events.brief_written.subscribe(parking.brief_written, watch.brief_written, oversight.look_again)
-    events.brief_written.subscribe(transfers.send_soon)
+    events.standing_changed.subscribe(oversight.look_again)
+    events.brief_written.subscribe(quotas.brief_written, parking.brief_written, watch.brief_written)
+    events.brief_written.subscribe(oversight.look_again, transfers.send_soon)
     events.job_changed.subscribe(
         oversight.look_again, lambda job: signals.fire(job.task_id), runs.job_changed
     )

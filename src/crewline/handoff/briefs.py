@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from crewline.accounts.times import read_time
 from crewline.core import narrative, transcript
 from crewline.core.agents import Agent
 from crewline.core.briefs import (
@@ -38,7 +39,6 @@ from crewline.handoff import archive, facts, templating, writing
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
 from crewline.handoff.facts import BriefFacts
 from crewline.handoff.recall import Recall, session_of
-from crewline.handoff.times import read_time
 from crewline.hub.agents import ActivityLog, Adapters, Roster
 from crewline.hub.base import HubPart, KeyedTasks, Session, mint
 from crewline.hub.board import Board

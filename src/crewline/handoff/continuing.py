@@ -11,11 +11,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from crewline.accounts.quotas import Quotas
 from crewline.core.agents import Agent, State
-from crewline.core.briefs import Brief, Outcome, Parked, Reason
+from crewline.core.briefs import Brief, Outcome, Parked
 from crewline.core.errors import Refusal
 from crewline.core.fitting import size_of
 from crewline.core.hosts import VENDORS, HostName
+from crewline.core.personas import Engine
 from crewline.core.prompts import MAX_TITLE
 from crewline.core.redaction import redacted
 from crewline.core.requests.basic import Line, Request
@@ -66,6 +68,7 @@ class Continuing(HubPart):
     _roster: Roster
     _presence: Presence
     _identity: Identity
+    _quotas: Quotas
     _workers: Workers
     _briefs: Briefs
     _parking: Parking
@@ -172,15 +175,11 @@ class Continuing(HubPart):
         return (usage.tokens or 0) <= _ROOMY * (usage.window or _USUAL_WINDOW)
 
     def _work(self, source: Source, lookup: Lookup) -> Work:
-        now, limits = self._clock.now(), self._workers.limited_until()
-        known = {host: until for host, until in limits.items() if until > now}
-        if (
-            isinstance(source, Brief)
-            and source.reason is Reason.LIMIT
-            and not source.parked.resume_at
-        ):
-            limits[source.host] = now + 1  # nobody knows when it ends
-        hosts = [source.host, *self._settings.items("watch.fallback", lookup.project_id)]
+        chosen = self._quotas.book.chosen_by({})
+        blocks = {h: self._quotas.block_of(Engine(h, account=chosen[h])) for h in VENDORS}
+        known = {host: block.until for host, block in blocks.items() if block and block.is_known}
+        fallbacks = self._quotas.fallbacks(lookup.project_id, chosen)
+        hosts = [source.host, *(each.host for each in fallbacks)]
         return Work(
             key_of(source),
             _title(self._locating.title_of(source, lookup)),
@@ -188,7 +187,7 @@ class Continuing(HubPart):
             source.host,
             self._locating.time_of(source, lookup),
             self._state(source),
-            next((each for each in hosts if each in VENDORS and limits[each] <= now), None),
+            next((each for each in hosts if each in VENDORS and not blocks[each]), None),
             known,
         )
 

@@ -17,7 +17,9 @@ from crewline.store.briefs import BriefStore
 _OUTCOMES = {
     Activity.FINISHED: Outcome.ANSWERED,
     Activity.WAS_STOPPED: Outcome.STOPPED,
+    Activity.WAS_THROTTLED: Outcome.OPEN,
     Activity.HIT_LIMIT: Outcome.OPEN,
+    Activity.LOST_LOGIN: Outcome.OPEN,
 }
 
 

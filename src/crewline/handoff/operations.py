@@ -8,6 +8,7 @@ from typing import Annotated, Protocol
 
 from pydantic import Field
 
+from crewline.accounts.times import read_time
 from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.briefs import Brief, BriefState, Parked, Reason
@@ -22,7 +23,6 @@ from crewline.handoff.briefs import MAX_LISTED, Briefs
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
-from crewline.handoff.times import read_time
 from crewline.hub.agents import Roster, TeamTasks, operator_id
 from crewline.hub.base import Call, HubPart, operation
 from crewline.hub.board import Board, Tasking

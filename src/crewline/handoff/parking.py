@@ -191,7 +191,14 @@ class Parking(Part):
         agent = self._roster.get(holder_id)
         # For anyone it is simply back on the board. An assignee is also given its files.
         waiting_ids = (task.id,) if task.assignee in self._roster else ()
-        parked = Parked((task.id,), waiting_ids, own_host=briefs[-1].parked.own_host)
+        was = briefs[-1].parked
+        parked = Parked(
+            (task.id,),
+            waiting_ids,
+            own_host=was.own_host,
+            own_model=was.own_model,
+            accounts=was.accounts,
+        )
         brief = self._briefs.begin(agent, session, Reason.RELEASED, parked=parked)
         leases = () if self._board.held_by(holder_id) else brief.in_hand.leases
         self._briefs.save(
@@ -229,7 +236,14 @@ class Parking(Part):
         if not worker and self._settings.value("handoff.share", agent):
             parked = replace(parked, is_for_team=self._team_tasks.has_team(agent.project_id))
         task_ids = tuple(held or [self._task_for(brief, agent, session, parked.is_for_team)])
-        parked = replace(parked, task_ids=task_ids, waiting_ids=task_ids, own_host=session.host)
+        parked = replace(
+            parked,
+            task_ids=task_ids,
+            waiting_ids=task_ids,
+            own_host=session.host,
+            own_model=session.notes.get("model", ""),
+            accounts=brief.accounts,
+        )
         if not held and reason is not Reason.HANDED:
             parked = replace(parked, stand_in_id=task_ids[0])
         elif previous and previous.parked.stand_in_id in held:
@@ -244,6 +258,8 @@ class Parking(Part):
                 parked,
                 purpose=worker.order.purpose,
                 own_host=was.own_host,
+                own_model=was.own_model,
+                accounts=was.accounts,
                 is_watched=was.is_watched,
                 is_for_team=parked.is_for_team or was.is_for_team,
             )

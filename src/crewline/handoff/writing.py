@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from crewline.accounts.times import moment
 from crewline.core import conversation
 from crewline.core.briefs import Brief, ConversationLog, Outcome
 from crewline.core.checkouts import ChangedFile, Survey
@@ -88,10 +88,6 @@ def written(brief: Brief, digest: Sections, room: int, home: Path) -> tuple[Brie
             break
         left = max(0, min(left, size_of(text)) - excess - room // 100)
     return brief, text
-
-
-def moment(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds).astimezone().strftime("%Y-%m-%d %H:%M %Z")
 
 
 def size(tokens: int, window: int | None) -> str:

@@ -3,6 +3,7 @@
 import json
 
 from crewline.core.agents import Activity
+from crewline.core.limits import Setback, Trouble
 from crewline.core.workers import PermissionRequest
 from crewline.hosts import rpc
 from crewline.hosts.transcripts import at
@@ -63,15 +64,15 @@ class AcpRunner(rpc.RpcRunner):
 
     def on_error(self, method: str, error: Json) -> Events:
         detail = f"{error['message']} {json.dumps(error['data']) if error.get('data') else ''}"
-        login = self.not_logged_in(detail) if error["code"] in _NEEDS_LOGIN else ""
+        login = Setback(Trouble.LOGIN, detail) if error["code"] in _NEEDS_LOGIN else None
         if method != "session/prompt":
-            yield runner.Failed(login or f"It refused to start: {detail}")
+            yield runner.Failed(f"It refused to start: {detail}", login)
             return
         yield from self.on_usage({})
-        if self.is_limit(error):
-            yield runner.Ended(Activity.HIT_LIMIT)
+        if setback := Setback(Trouble.LIMIT, detail) if self.is_limit(error) else login:
+            yield runner.set_back(setback)
         else:
-            yield runner.Ended(Activity.WAS_STOPPED, login or f"Its turn failed: {detail}")
+            yield runner.Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
 
     def on_notification(self, method: str, params: Json) -> Events:
         if method == "session/update":

@@ -15,9 +15,11 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from crewline.accounts.quotas import Quotas
 from crewline.core.agents import Activity, Agent, State
 from crewline.core.briefs import REFUSAL, Brief, BriefState, Reason
 from crewline.core.context import Gauge
+from crewline.core.limits import Setback, Trouble, Window
 from crewline.core.mail import WITH_HOST
 from crewline.core.prompts import OURS
 from crewline.core.redaction import redacted
@@ -74,6 +76,7 @@ class Sessions(HubPart):
     _links: Links
     _turns: Turns
     _dispatcher: Dispatcher
+    _quotas: Quotas
     _workers: Workers
     _logs: ConversationLogs
     _briefs: Briefs
@@ -248,10 +251,19 @@ class Sessions(HubPart):
     def turn_ended(self, call: Call | None, session: Session, how: Activity) -> None:
         self._turns.ended(call, session, how)
 
-    def hit_limit(self, call: Call | None, session: Session, notice: str) -> None:
-        """A usage limit has ended the turn. The host's notice may hold the time of the reset."""
-        self.remember(session, {"limit_notice": notice[:500]})
-        self.turn_ended(call, session, Activity.HIT_LIMIT)
+    def set_back(self, call: Call | None, session: Session, setback: Setback) -> None:
+        """The provider has ended the turn, with a throttle, a usage limit or a failed login."""
+        read = self._quotas.read(setback, session.notes.get("throttles", 0))
+        # A notice gives a limit's end to the minute, and the transcript may yet give it exactly.
+        is_timed = read.kind is Trouble.THROTTLE or setback.resets_at
+        resets_at = read.resets_at if is_timed else None
+        told = SessionNotes(limit_notice=read.notice, limit_model=read.model, resets_at=resets_at)
+        self.remember(session, told)
+        self.turn_ended(call, session, read.ending)
+
+    def quota(self, session: Session, windows: Iterable[Window]) -> None:
+        """What the host says of its account's quota. A report that repeats the last is cheap."""
+        self._quotas.report(session, windows)
 
     def objection_to_resume(self, session: Session) -> str:
         """Why the host must not go on by itself after a usage limit, or nothing."""
@@ -267,7 +279,8 @@ class Sessions(HubPart):
         self._transactions.soon(lambda: self._waking.consider(session.agent_id))
 
     def is_wake_up_due(self, session: Session) -> bool:
-        return session.state is State.IDLE and self._mailboxes.has_waking(session.agent_id)
+        is_free = session.state is State.IDLE and not session.notes.get("retry_at")
+        return is_free and self._mailboxes.has_waking(session.agent_id)
 
     def is_ring_stale(self, call: Call, session: Session) -> bool:
         """Whether the mail was read while the prompt that rings for it waited in the host."""

@@ -87,6 +87,7 @@ class Links(HubPart):
         session = self._presence.at(arrival.anchor) or self._begin(link.hello, arrival)
         if link.is_resident and link not in session.links:
             self._presence.connect(session, link, arrival.process)
+            self._events.session_joined(session, link.hello)
             live = {WITH_HOST, *(each.id for each in session.links)}
             self._mailboxes.take_back(session.agent_id, lambda sent: sent.link_id not in live)
             self._events.came_to_rest(session.agent_id)
@@ -99,6 +100,7 @@ class Links(HubPart):
             raise Refusal("full", f"The hub serves {MAX_SESSIONS:,} sessions. Close some.")
         agent = self._identity.agent_for(hello, arrival)
         session = self._presence.begin(agent, hello.host, arrival)
+        self._events.session_joined(session, hello)
         self._check_later(session)
         return session
 

@@ -101,6 +101,8 @@ class Turns(HubPart):
         is_mid_turn = session.state in (State.WORKING, State.WAITING)
         self._waking.stop(session.agent_id)
         self._presence.note(session, Activity.WORKED)
+        if not is_mid_turn:
+            session.asked_at = self._clock.now()
 
         def step() -> None:
             self._events.turn_began(session, request)
@@ -120,11 +122,13 @@ class Turns(HubPart):
         self._waking.stop(session.agent_id)
         self._presence.note(session, Activity.WORKED)
         self._mailboxes.hear(call, session.agent_id)
+        self._events.replied(session, session.asked_at)
         self._signals.fire(ANYTHING)  # its context has grown, though nothing is written
 
     async def tool_boundary(self, call: Call, session: Session) -> str:
         """Between two steps of a turn. Returns what the model should see before the next."""
         self.worked(call, session)
+        session.asked_at = self._clock.now()
         inbox = await self._push(call, session, mid_turn=True)
         reminders = list(self._offers.reminders(self._roster.get(session.agent_id)))
         lines = [self.framed(inbox), *reminders, self._summary_reminder(session)]
@@ -133,6 +137,8 @@ class Turns(HubPart):
     def ended(self, call: Call | None, session: Session, how: Activity) -> None:
         agent_id = session.agent_id
         self._meters.read_soon(session)
+        if how is Activity.FINISHED and session.state is State.WORKING:
+            self._events.replied(session, session.asked_at)
         if how is Activity.FINISHED and self._renewals.holds_turn(session):
             self._renewals.turn_held(session)
             return
@@ -148,7 +154,9 @@ class Turns(HubPart):
                 self._offers.at_rest(agent_id, wants_more=False)
             if how is Activity.HIT_LIMIT:
                 self._questions.give_up(agent_id, "hit a usage limit without answering")
-            elif how is Activity.WAS_STOPPED:
+            elif how is Activity.WAS_THROTTLED:
+                pass  # it will go on, and may yet answer
+            elif how is not Activity.FINISHED:
                 self._questions.give_up(agent_id, "was stopped without answering")
             elif not self._waking.is_under_way(agent_id):
                 self._questions.give_up(agent_id, "went idle without answering", only_seen=True)

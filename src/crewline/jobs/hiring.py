@@ -6,10 +6,13 @@ import shlex
 from contextlib import suppress
 from dataclasses import replace
 
+from crewline.accounts.quotas import Quotas
+from crewline.accounts.times import moment
 from crewline.core import wording
 from crewline.core.briefs import Brief, BriefState
 from crewline.core.errors import Refusal
 from crewline.core.jobs import QUOTA_SECONDS, Attempt, Job, Opening, next_opening
+from crewline.core.limits import Block, Trouble
 from crewline.core.personas import Engine, Persona
 from crewline.core.prompts import OURS
 from crewline.core.tasks import Task
@@ -19,7 +22,6 @@ from crewline.core.workers import COMMAND, WorkerSpec
 from crewline.git import worktrees
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.parking import Parking
-from crewline.handoff.writing import moment
 from crewline.hub.agents import Presence, Roster, TeamTasks
 from crewline.hub.base import HubPart
 from crewline.hub.board import Asks, Board
@@ -45,6 +47,7 @@ class Hiring(HubPart):
     _presence: Presence
     _board: Board
     _asks: Asks
+    _quotas: Quotas
     _workers: Workers
     _approvals: Approvals
     _briefs: Briefs
@@ -74,7 +77,7 @@ class Hiring(HubPart):
                 self._ledger.pause(job, dead_end(job))
             return None
         if opening.at > self._clock.now():  # an opening that is due lies just after `now`
-            self._note_wait(job, opening.obstacle, opening.at)
+            self._note_wait(job, opening)
             return opening.at
         # Parked work goes on where the operator's own session already followed the host's files.
         if job.is_watched or self._is_approved(job, opening.engine.host):
@@ -89,8 +92,14 @@ class Hiring(HubPart):
         """Where and when its next worker can start, if one can."""
         engines = self._watcher.engines(brief) if job.is_watched and brief else self._engines(job)
         starts = {each: self._others_starts(job, each) for each in engines}
-        limits, now = self._workers.limited_until(), self._clock.now()
-        return next_opening(engines, job.retry, job.failures, limits, starts, now)
+        blocks = {each: block for each in engines if (block := self._quotas.block_of(each))}
+        full = [each for each in engines if not self._quotas.has_room(each, job.project_id)]
+        now, pressed_at = self._clock.now(), self._ledger.pressed_at(job)
+        opening = next_opening(engines, job.retry, job.failures, blocks, starts, now, full)
+        if opening and opening.block:  # the operator may know better, as after buying more
+            blocks = {each: block for each, block in blocks.items() if block.since >= pressed_at}
+            opening = next_opening(engines, job.retry, job.failures, blocks, starts, now, full)
+        return opening
 
     def _is_held_up(self, job: Job, task: Task, brief: Brief | None) -> bool:
         if self._parking.is_reserved(brief.agent_id if brief else job.agent_id):
@@ -102,12 +111,15 @@ class Hiring(HubPart):
         return bool(is_taken or is_due or self._asks.on_task(task.id))
 
     def _engines(self, job: Job) -> dict[Engine, float]:
-        own = [
-            each if each.host else replace(each, host=self._workers.usual_host(job.project_id))
-            for each in job.persona.engines(job.tier)
-        ]
-        fallback = self._settings.items("watch.fallback", job.project_id)
-        others = [Engine(host) for host in fallback if all(each.host != host for each in own)]
+        chosen, own = self._ledger.accounts_of(job), []
+        for each in job.persona.engines(job.tier):
+            usual = each if each.host else self._workers.usual_engine(job.project_id, chosen)
+            engine = replace(each, host=usual.host, account=usual.account)
+            own.append(self._quotas.placed(engine, chosen))
+        fallback = self._quotas.fallbacks(job.project_id, chosen)
+        is_insisted_on = job.is_host_named and not job.last_worker_id
+        hosts = {each.host for each in own}
+        others = [] if is_insisted_on else [each for each in fallback if each.host not in hosts]
         return {each: 0 for each in own + others if each.host in self._workers.runners}
 
     def _is_approved(self, job: Job, host: str) -> bool:
@@ -120,7 +132,7 @@ class Hiring(HubPart):
                 files = listed(map(token, paths), 3)
                 waits_for = f"your approval of {files}, which {host} would follow"
                 if (waits_for, remedy) != (job.waits_for, job.remedy):
-                    self._ledger.change(job, waits_for=waits_for, remedy=remedy)
+                    self._ledger.change(job, waits_for=waits_for, remedy=remedy, need="approval")
                     news = f"{job.task_id} waits for {waits_for}. See `crewline needs`."
                     self._ledger.tell(job, news)
                 return False
@@ -141,6 +153,8 @@ class Hiring(HubPart):
     def _launch(self, job: Job, task: Task, brief: Brief | None, engine: Engine) -> None:
         ledger, is_command = self._ledger, engine.host == COMMAND
         persona, cwd = job.persona, start_of(job)
+        accounts = brief.parked.accounts if job.is_watched and brief else ledger.accounts_of(job)
+        job = ledger.change(job, accounts=accounts | {engine.host: engine.account})
         if not job.last_worker_id and (lacks := worktrees.warnings_of(job.cwd)):
             ledger.tell(job, f"The worktree of {task.id} is not complete. {' '.join(lacks)}")
         if job.is_watched and brief:  # it goes on as the brief's author would, and where they were
@@ -167,6 +181,8 @@ class Hiring(HubPart):
             max_dollars=dollars,
             scope=job.scope,
             port=self._ports.first_of(self._top_of(cwd)),
+            account=engine.account,
+            accounts=accounts if is_command else {},
         )
         worker = self._workers.launch(spec)
         attempt = Attempt(worker.id, engine, brief.id if brief else "")
@@ -199,12 +215,24 @@ class Hiring(HubPart):
             )
         return OURS + "\n".join(parts if job.is_watched else [instructions(job), "", *parts])
 
-    def _note_wait(self, job: Job, obstacle: str, until: float) -> None:
-        waits_for = f"{obstacle or 'its next attempt'}, until {moment(until)}"
+    def _note_wait(self, job: Job, opening: Opening) -> None:
+        obstacle, block = opening.obstacle, opening.block
+        if job.is_watched:  # the news of its parking has told of it, and `watch` knows its needs
+            block = None
+        elif block and block.kind is Trouble.LOGIN and self._has_no_login(job):
+            self._ledger.pause(job, self._quotas.on_login(opening.engine, block.notice))
+            return
+        waits_for = f"{obstacle or 'its next attempt'}, {until(opening.at, opening.block)}"
         if waits_for != job.waits_for:
-            self._ledger.change(job, waits_for=waits_for, remedy="")
-            if obstacle and not job.is_watched:  # the news of its parking has said so
+            remedy = f"crewline worker resume {job.task_id}" if block else ""
+            self._ledger.change(job, waits_for=waits_for, remedy=remedy, need="limit")
+            if obstacle and not job.is_watched:
                 self._ledger.tell(job, f"{job.task_id} waits for {waits_for}.", "info")
+
+    def _has_no_login(self, job: Job) -> bool:
+        """Then no waiting will help."""
+        blocks = map(self._quotas.block_of, self._engines(job))
+        return all(each and each.kind is Trouble.LOGIN for each in blocks)
 
     def _starts(self, engine: Engine) -> dict[str, float]:
         """When each task began on it, in any project, within the time that a quota covers."""
@@ -230,7 +258,13 @@ def instructions(job: Job) -> str:
 
 
 def _key(engine: Engine) -> str:
-    return f"starts:{engine}"
+    return f"starts:{replace(engine, account='')}"
+
+
+def until(at: float, block: Block | None) -> str:
+    if block is None or block.is_known:
+        return f"until {moment(at)}"
+    return f"with no known end. It is tried again at {moment(at)}"
 
 
 def dead_end(job: Job) -> str:

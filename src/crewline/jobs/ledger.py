@@ -104,6 +104,12 @@ class JobLedger(HubPart):
             self.group(job.group).budget.left(self.spent(job.group)),
         )
 
+    def accounts_of(self, job: Job) -> dict[str, str]:
+        return self.group(job.group).accounts | job.accounts
+
+    def pressed_at(self, job: Job) -> float:
+        return max(job.pressed_at, self.group(job.group).pressed_at)
+
     def why_paused(self, job: Job) -> str:
         return job.paused_for or self.group(job.group).paused_for
 

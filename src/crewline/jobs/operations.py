@@ -59,6 +59,7 @@ class WorkerInfo:
     branch: str | None = None
     run_id: str | None = None
     parent: str | None = None
+    account: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -238,13 +239,14 @@ class JobOperations(HubPart):
             detail,
             worker.id if worker else None,
             worker.order.host if worker else None,
-            (worker.order.model or None) if worker else None,
+            (worker.model or worker.order.model or None) if worker else None,
             worker.order.cwd if worker and job.is_watched else job.cwd,
             self._jobs.spent(task.id),
             job.persona.name or None,
             job.branch or None,
             job.group or None,
             self._roster.get(job.parent_id).name if job.parent_id in self._roster else None,
+            (worker.order.account or None) if worker else None,
         )
 
 

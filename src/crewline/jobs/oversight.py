@@ -9,6 +9,7 @@ from crewline.core import jobs, names
 from crewline.core.board import CREWLINE, Act, Change
 from crewline.core.briefs import BriefState
 from crewline.core.jobs import Attempt, Dismissal, Failure, Job
+from crewline.core.limits import Trouble
 from crewline.core.prompts import OURS
 from crewline.core.tasks import ENDED, HELD, Task, TaskMove, TaskState
 from crewline.core.text import listed
@@ -104,7 +105,8 @@ class Oversight(HubPart):
         if worker.state is not WorkerState.ENDED:
             self._ledger.change(job, shift=attempt)
         else:
-            if self.work_of(job) and not attempt.is_excused:
+            is_blocked = worker.setback is not None and worker.setback.kind is not Trouble.THROTTLE
+            if self.work_of(job) and not (attempt.is_excused or is_blocked):
                 is_lasting = not attempt.has_checked_in
                 failures += (Failure(attempt.engine, now, worker.cause, is_lasting),)
                 self._report_loss(job, worker, len(failures))
@@ -172,13 +174,17 @@ class Oversight(HubPart):
             if worker.state in _AT_WORK and worker.order.host != COMMAND:
                 self._workers.interrupt(worker.id)
         elif worker.state is WorkerState.LIMITED:
-            self._at_limit(job, worker)
+            self._at_limit(job)
         elif task is None and job.is_watched:
             self._without_work(job, worker)
         elif task is None:
             self._dismiss(job, Dismissal.FINISHED)
         elif worker.order.host == COMMAND:
             pass  # it has no turns, and need not have a session
+        elif worker.retry_at:
+            pass  # it is backing off, and keeps its task
+        elif worker.setback:
+            self._dismiss(job, Dismissal.LOGGED_OUT, 0, worker.cause)
         elif session is None:
             self._without_session(job, attempt, worker)
         elif task.state is TaskState.QUEUED and not task.is_shared:  # a team's claim takes time
@@ -186,17 +192,10 @@ class Oversight(HubPart):
         elif worker.state is WorkerState.IDLE and not self._renewal.holds_turn(session):
             self._at_rest(job, worker, session, task)
 
-    def _at_limit(self, job: Job, worker: Worker) -> None:
+    def _at_limit(self, job: Job) -> None:
         brief = self._parking.brief_of(job.task_id)
-        if brief and brief.step is BriefState.DUE:
-            return  # which may yet find the time of the reset
-        is_its = brief is not None and brief.created_at >= worker.started_at
-        resets_at = worker.resets_at or (brief.parked.resume_at if brief and is_its else None)
-        if resets_at and resets_at > worker.changed_at:
+        if not (brief and brief.step is BriefState.DUE):  # which may yet find the time of the reset
             self._dismiss(job, Dismissal.LIMITED)
-        else:
-            self._workers.note_limit(worker.order.host, self._clock.now() + jobs.AFTER_PARKING)
-            self._dismiss(job, Dismissal.LIMITED_BLINDLY)
 
     def _without_work(self, job: Job, worker: Worker) -> None:
         """A command may have more to do once its task has ended, so only a rival stops it."""

@@ -4,10 +4,11 @@ A job has one agent, which each of its workers plays in turn. Where a method tak
 is the id of a task or of a group.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from crewline.accounts.book import AccountBook
 from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.board import CREWLINE, Act, Edit
@@ -33,6 +34,7 @@ class Jobs(HubPart):
 
     _roster: Roster
     _board: Board
+    _book: AccountBook
     _workers: Workers
     _ledger: JobLedger
     _stalls: Stalls
@@ -117,10 +119,18 @@ class Jobs(HubPart):
                 self.keep_environment(job.scope)
             since = ledger.budget(job).renewed(self.spent(job.task_id)).since
             budget = Budget(job.budget.limits, since)
-            ledger.change(job, paused_for="", failures=(), budget=budget, resumed_at=now)
+            ledger.change(
+                job, paused_for="", failures=(), budget=budget, resumed_at=now, pressed_at=now
+            )
         if name not in ledger.jobs:
             budget = ledger.group(name).budget.renewed(self.spent(name))
-            ledger.change_group(name, paused_for="", budget=budget)
+            ledger.change_group(name, paused_for="", budget=budget, pressed_at=now)
+
+    def begin_group(self, group: str, terminal: Mapping[str, str]) -> None:
+        """The operator starts it, from a terminal with that environment."""
+        self.keep_environment(group)
+        accounts = self._book.chosen_by(terminal)
+        self._ledger.change_group(group, accounts=accounts, pressed_at=self._clock.now())
 
     def keep_environment(self, name: str, like: str = "") -> None:
         environment.keep(self._places.home, name, like)
@@ -157,7 +167,7 @@ class Jobs(HubPart):
                     yield Need("worker", job.task_id, agent, text, command, job.task_id)
                 elif job.remedy and job.waits_for:
                     text = f"{task.title}\nIt waits for {job.waits_for}."
-                    yield Need("approval", task.id, names.SYSTEM, text, job.remedy, task.id)
+                    yield Need(job.need, task.id, names.SYSTEM, text, job.remedy, task.id)
         for group, why in groups.items():
             if why not in ("", BY_OPERATOR):
                 yield Need("budget", group, names.SYSTEM, why, f"crewline runs resume {group}")
@@ -169,5 +179,5 @@ class Jobs(HubPart):
         if earlier and not earlier.is_watched and earlier.agent_id in roster:
             return roster.get(earlier.agent_id)
         place = replace(self._places.of(cwd), project_id=project)
-        agent = roster.create(place, host or self._workers.usual_host(project))
+        agent = roster.create(place, host or self._workers.usual_engine(project, {}).host)
         return roster.update(agent, role=persona.role, policy=dict(persona.policy))

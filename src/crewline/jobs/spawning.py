@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from crewline.accounts.book import AccountBook
 from crewline.core.agents import Agent
 from crewline.core.board import Create
 from crewline.core.budgets import Limits
@@ -43,6 +44,7 @@ _TITLE_FROM_TEXT = 80
 class StartRequest(SpawnRequest):
     """What the operator may add."""
 
+    account: Short | None = None
     model: Short | None = None
     tier: Annotated[Literal["easy", "normal", "hard"], Word] = "normal"
     minutes: Annotated[float, Field(gt=0, le=10_000)] | None = None
@@ -57,6 +59,7 @@ class Spawning(HubPart):
     _roster: Roster
     _mailboxes: Mailboxes
     _board: Board
+    _book: AccountBook
     _workers: Workers
     _approvals: Approvals
     _ledger: JobLedger
@@ -84,7 +87,7 @@ class Spawning(HubPart):
                     root = self._places.root(parent.project_id)
                     cwd = await asyncio.to_thread(worktrees.provide, root, cwd, request.branch)
             return await self._transactions.once(
-                call, TaskInfo, lambda: self._create(parent, request, persona, recipe, cwd)
+                call, TaskInfo, lambda: self._create(call, parent, request, persona, recipe, cwd)
             )
 
     def _persona(self, call: Call, parent: Agent, request: StartRequest) -> Persona:
@@ -92,15 +95,21 @@ class Spawning(HubPart):
         if request.persona:
             checkout = approvals.checkout_for(parent, PERSONAS)
             persona = approvals.persona(parent.project_id, checkout, request.persona)
+        if request.account and not request.host:
+            raise Refusal("invalid", "An account belongs to a host. Name that too.")
         if request.model and not MODEL.fullmatch(request.model):
             raise Refusal("invalid", f"{quoted(request.model)} is no model's id.")
         own, project_id = persona.engines(request.tier), parent.project_id
         usual_host = self._settings.value("workers.host", project_id)
-        follows_parent = usual_host not in VENDORS and parent.host in VENDORS
+        follows_parent = usual_host == "auto" and parent.host in VENDORS
         host = request.host or own[0].host or (parent.host if follows_parent else "")
         if request.model or not own[0].host or request.host:
             fitting = [each for each in own if each.host == host and not request.model]
-            engines = tuple(fitting or [Engine(host, request.model or "")])
+            its = next((each.account for each in own if each.host == host), "")
+            engines = tuple(fitting or [Engine(host, request.model or "", account=its)])
+            if request.account:
+                account = self._book.find(host, request.account).name
+                engines = tuple(replace(each, account=account) for each in engines)
             persona = replace(persona, tiers={request.tier: engines})
         if call.session is None:
             return persona
@@ -158,7 +167,13 @@ class Spawning(HubPart):
         return None
 
     def _create(
-        self, parent: Agent, request: StartRequest, persona: Persona, recipe: Recipe, cwd: str
+        self,
+        call: Call,
+        parent: Agent,
+        request: StartRequest,
+        persona: Persona,
+        recipe: Recipe,
+        cwd: str,
     ) -> TaskInfo:
         branch = request.branch or ""
         title = request.title.strip() or request.text.strip().partition("\n")[0][:_TITLE_FROM_TEXT]
@@ -188,6 +203,15 @@ class Spawning(HubPart):
             self._setups.order(cwd, parent.project_id, job.scope, recipe)
         parent_id = "" if parent.is_operator else parent.id
         self._ledger.change(job, parent_id=parent_id, depth=self._depth(parent) + 1, branch=branch)
+        if call.session:
+            accounts = own.accounts if own else call.session.notes.get("accounts", {})
+            self._ledger.change(job, accounts=accounts)
+        else:
+            accounts = self._book.chosen_by(call.link.hello.env)
+            now = self._clock.now()
+            self._ledger.change(
+                job, accounts=accounts, pressed_at=now, is_host_named=bool(request.host)
+            )
         view = self._board.view(self._board.tasks[task.id])
         if not job.agent_id:
             return replace(view, outlook="It waits for an agent of that role.")

@@ -64,7 +64,7 @@ class Stalls(Part):
             return False
         if task.state is TaskState.QUEUED:
             return not (is_ours or job.is_watched)
-        if not (is_ours and worker and worker.state is WorkerState.IDLE):
+        if not (is_ours and worker and worker.state is WorkerState.IDLE) or worker.retry_at:
             return False
         has_asked = job.agent_id in (self._mail.message(seq).sender_id for seq in self._asks.open)
         has_help = any(

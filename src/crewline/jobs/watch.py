@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from crewline.accounts.quotas import Quotas
+from crewline.accounts.times import moment
 from crewline.core.briefs import Brief, Reason
-from crewline.core.jobs import MAX_FAILURES, Dismissal, Job
+from crewline.core.jobs import MAX_FAILURES, Dismissal, Job, Opening, obstacle_of
+from crewline.core.limits import Trouble
 from crewline.core.requests.basic import Request
 from crewline.core.tasks import Task
 from crewline.core.text import quoted
 from crewline.core.views import Need
+from crewline.core.workers import COMMAND
 from crewline.handoff.briefs import Briefs
-from crewline.handoff.writing import moment
 from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, operation
 from crewline.hub.board import Asks, Board
@@ -35,6 +38,8 @@ class Prospect:
     at: float | None = None
     worker: str | None = None
     failures: tuple[str, ...] = ()
+    limit: str | None = None
+    """The usage limit or the login that it waits for, in words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +55,7 @@ class WatchOperations(HubPart):
     _mailboxes: Mailboxes
     _board: Board
     _asks: Asks
+    _quotas: Quotas
     _workers: Workers
     _briefs: Briefs
     _ledger: JobLedger
@@ -97,13 +103,18 @@ class WatchOperations(HubPart):
                 continue
             elif job and len(job.failures) >= MAX_FAILURES:
                 command = "crewline watch start"
-            if each.at is None and not each.worker and not self._asks.on_task(each.task):
-                text = f"{each.title}\n{each.outlook}"
-                yield Need("parked", each.task, each.agent, text, command, each.task)
+            if (each.limit or not each.at) and not (each.worker or self._asks.on_task(each.task)):
+                text = f"{each.title}\n{each.limit + ' ' if each.limit else ''}{each.outlook}"
+                yield Need(
+                    "limit" if each.at else "parked",
+                    each.task,
+                    each.agent,
+                    text,
+                    command,
+                    each.task,
+                )
 
     def brief_written(self, brief: Brief) -> None:
-        if brief.reason is Reason.LIMIT and brief.parked.resume_at and not brief.device:
-            self._workers.note_limit(brief.host, brief.parked.resume_at)
         is_news = brief.reason in (Reason.LIMIT, Reason.CRASH) or brief.parked.needs_person
         waiting = [task for each, task in self._watcher.parked() if each.id == brief.id]
         if is_news and waiting and not (brief.parked.purpose or brief.device):
@@ -130,6 +141,7 @@ class WatchOperations(HubPart):
                     outlook=f"A worker on {worker.order.host} is {worker.state}.",
                     host=worker.order.host,
                     at=None,
+                    limit=None,
                     worker=worker.id,
                 )
         return list(prospects.values())
@@ -140,10 +152,28 @@ class WatchOperations(HubPart):
         opening = None if is_held else self._hiring.opening(job, brief)
         host, at = (opening.engine.host, opening.at) if opening else (None, None)
         outlook = (
-            f"It goes on with {host} at {moment(at)}." if at else self._obstacle(brief, task, job)
+            f"It goes on with {opening.engine.label} at {moment(opening.at)}."
+            if opening
+            else self._obstacle(brief, task, job)
         )
+        limit = self._limit(brief, opening)
         causes = tuple(each.cause for each in job.failures)
-        return Prospect(task.id, task.title, brief.id, brief.agent, outlook, host, at, None, causes)
+        return Prospect(
+            task.id, task.title, brief.id, brief.agent, outlook, host, at, None, causes, limit
+        )
+
+    def _limit(self, brief: Brief, opening: Opening | None) -> str | None:
+        """The block on the engine that is next or, if none is, on the work's own."""
+        if opening and opening.at <= self._clock.now():
+            return None
+        engine = opening.engine if opening else self._watcher.own_engine(brief)
+        engine = self._watcher.own_engine(brief) if engine.host == COMMAND else engine
+        if (block := self._quotas.block_of(engine)) is None:
+            return None
+        if block.kind is Trouble.LOGIN:
+            return self._quotas.on_login(engine, block.notice)
+        end = f"ends at {moment(block.until)}" if block.is_known else "has no known end"
+        return f"{obstacle_of(engine, block)} {end}."
 
     def _obstacle(self, brief: Brief, task: Task, job: Job) -> str:
         if why := self._ledger.why_paused(job):

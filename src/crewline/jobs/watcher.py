@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from crewline.accounts.quotas import Quotas
 from crewline.core.briefs import Brief, BriefState
 from crewline.core.budgets import Spending
 from crewline.core.jobs import EXCUSED, PATIENT, Attempt, Failure, Job, Origin, engines_for_parked
+from crewline.core.limits import AFTER_RESET
 from crewline.core.personas import Engine, Persona
 from crewline.core.tasks import ROLE, Task, TaskState
 from crewline.core.workers import COMMAND, WorkerState
@@ -24,6 +26,7 @@ class Watcher(HubPart):
     _facts: FactStore
     _board: Board
     _asks: Asks
+    _quotas: Quotas
     _workers: Workers
     _parking: Parking
     _ledger: JobLedger
@@ -57,12 +60,19 @@ class Watcher(HubPart):
         is_its_turn = self.job_for(brief) == job and not self.running(job.project_id)
         return is_its_turn and self.wants(brief, task)
 
+    def own_engine(self, brief: Brief) -> Engine:
+        parked = brief.parked
+        return self._quotas.placed(Engine(parked.own_host, parked.own_model), parked.accounts)
+
     def engines(self, brief: Brief) -> dict[Engine, float]:
         has_command = bool(self.setting("command", brief.project_id))
-        fallback = self._settings.items("watch.fallback", brief.project_id)
-        own = COMMAND if has_command else brief.parked.own_host
-        engines = engines_for_parked(brief, own, fallback, self._workers.limited_until())
-        runnable = {*self._workers.runners, own if has_command else None}
+        fallback = self._quotas.fallbacks(brief.project_id, brief.parked.accounts)
+        own, not_before = self.own_engine(brief), 0.0
+        if has_command:  # it stands in for that host, and so waits for the same reset
+            block, own = self._quotas.block_of(own), Engine(COMMAND)
+            not_before = block.until + AFTER_RESET if block else 0
+        engines = engines_for_parked(brief, own, fallback, not_before)
+        runnable = {*self._workers.runners, COMMAND if has_command else None}
         return {engine: at for engine, at in engines.items() if engine.host in runnable}
 
     def setting(self, name: str, project_id: str) -> object:

@@ -108,7 +108,7 @@ class RunOperations(Part):
                 )
             source = reading.find(operator.worktree, operator.cwd, request.pipeline)
             run = self._starting.new_run(operator, source, request.story, request.checks, base)
-            self._jobs.keep_environment(run.id)
+            self._jobs.begin_group(run.id, call.link.hello.env)
             self._jobs.limit(run.id, run.pipeline.limits)
             self._activity.record(run.project_id, "run", operator.id, "started", run.id, run.title)
             self._runs.save(run)

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from crewline.core import accounts
 from crewline.core.budgets import Limits
+from crewline.core.errors import Refusal
 from crewline.core.hosts import VENDORS
 from crewline.core.personas import ANY_HOST, MODEL, TIERS, Engine, Persona
 from crewline.core.settings import POLICIES, SETTINGS
@@ -32,12 +34,7 @@ def read_persona(source: Source) -> Persona:
         permissions,
         commands,
         {name: _policy(name, node) for name, node in policy.items()},
-        {
-            tier: tuple(
-                _engine(each.fields(("host", "model", "quota")), engine) for each in node.items(10)
-            )
-            for tier, node in tiers.items()
-        },
+        {tier: _tier(node, engine) for tier, node in tiers.items()},
     )
 
 
@@ -45,7 +42,10 @@ def as_written(persona: Persona) -> dict[str, object]:
     """Under the keys of its file, with None for what is left to the settings."""
 
     def choice(engine: Engine) -> dict[str, object]:
-        return {"host": engine.host or None, "model": engine.model or None}
+        return {
+            "host": accounts.joined(engine.host, engine.account) or None,
+            "model": engine.model or None,
+        }
 
     return {
         "prompt": persona.prompt,
@@ -70,7 +70,8 @@ def read_limits(node: Node) -> Limits:
 
 
 def _engine(fields: dict[str, Node], usual: Engine) -> Engine:
-    host = fields["host"].choice((*VENDORS, ANY_HOST)) if "host" in fields else usual.host
+    host, account = _host(fields["host"]) if "host" in fields else (usual.host, "")
+    account = account or (usual.account if host == usual.host else "")
     model = usual.model if host == usual.host else ""
     if node := fields.get("model"):
         model = node.text(200)
@@ -78,7 +79,28 @@ def _engine(fields: dict[str, Node], usual: Engine) -> Engine:
             raise node.refusal(f"{quoted(model, 40)} is no model's id. Write it as its host does.")
         if host not in VENDORS:
             raise node.refusal("A model belongs to a host. Name one with the key host.")
-    return Engine(host, model, fields["quota"].whole(0, 100_000) if "quota" in fields else None)
+    quota = fields["quota"].whole(0, 100_000) if "quota" in fields else None
+    return Engine(host, model, quota, account)
+
+
+def _host(node: Node) -> tuple[str, str]:
+    if ":" not in str(node.value):
+        return node.choice((*VENDORS, ANY_HOST)), ""
+    typed = node.text(200)
+    try:
+        return accounts.split(typed)
+    except Refusal as refusal:
+        raise node.refusal(refusal.reason) from None
+
+
+def _tier(node: Node, usual: Engine) -> tuple[Engine, ...]:
+    items = node.items(10)
+    engines = tuple(_engine(each.fields(("host", "model", "quota")), usual) for each in items)
+    try:
+        accounts.check_one_each((each.host, each.account) for each in engines)
+    except Refusal as refusal:
+        raise node.refusal(refusal.reason) from None
+    return engines
 
 
 def _tools(node: Node) -> tuple[str, tuple[str, ...]]:

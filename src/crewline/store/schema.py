@@ -253,4 +253,19 @@ MIGRATIONS: tuple[str, ...] = (
     );
     CREATE INDEX prompts_by_conversation ON prompts (conversation, seq);
     """,
+    """
+    -- Each account's limits and quota.
+    CREATE TABLE standings (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+
+    -- What was used on each local day. `dollars` is for the tokens that have a price.
+    CREATE TABLE spending (
+        day TEXT NOT NULL,
+        project_id TEXT NOT NULL,
+        host TEXT NOT NULL,
+        tokens INTEGER NOT NULL,
+        dollars REAL NOT NULL,
+        unpriced_tokens INTEGER NOT NULL,
+        PRIMARY KEY (day, project_id, host)
+    );
+    """,
 )

@@ -13,16 +13,23 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from crewline.core import workers
+from crewline.accounts.quotas import Quotas
+from crewline.accounts.throttles import GO_ON
+from crewline.accounts.times import moment
+from crewline.core import limits, workers
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
+from crewline.core.limits import Setback, Trouble
 from crewline.core.mail import Message
+from crewline.core.personas import Engine
+from crewline.core.prompts import OURS
 from crewline.core.recent_calls import ToolCall
 from crewline.core.text import one_line
 from crewline.core.workers import PermissionRequest, Worker, WorkerMove, WorkerRecord, WorkerState
 from crewline.git import progress
 from crewline.hub.agents import Adapters, Presence, Roster
 from crewline.hub.base import HubPart, KeyedTasks, Session
+from crewline.hub.base.sessions import SessionNotes
 from crewline.hub.leases import Edits
 from crewline.hub.mail import RING
 from crewline.hub.turns import Renewals, Turns
@@ -41,6 +48,7 @@ _LOOK_SECONDS, _REPORTED_LATE_SECONDS = 60, 2
 _MAX_CAUSE = 800
 _AT_WORK = (State.WORKING, State.WAITING)
 _LIMIT = "It hit a usage limit. Wait for the reset, or use another host."
+_NEW_TURN: dict[str, Any] = {"cause": "", "resets_at": None, "setback": None, "retry_at": None}
 
 
 class Driver(HubPart):
@@ -49,6 +57,7 @@ class Driver(HubPart):
     _store: WorkerStore
     _mail: MailStore
     _adapters: Adapters
+    _quotas: Quotas
     _roster: Roster
     _presence: Presence
     _edits: Edits
@@ -76,6 +85,11 @@ class Driver(HubPart):
         is_over = self.run.stop_cause or self.run.worker.state is WorkerState.ENDED
         return self.runner is not None and not is_over
 
+    @property
+    def engine(self) -> Engine:
+        order = self.run.worker.order
+        return self._quotas.placed(Engine(order.host, order.model, account=order.account), {})
+
     def begin(self) -> None:
         prompt = self.run.worker.order.prompt
         if self.runner:
@@ -95,8 +109,9 @@ class Driver(HubPart):
             run.held.append(text)
         is_renewing = run.worker.state is WorkerState.WORKING and self._is_held()
         is_busy = run.is_in_turn or is_renewing or run.worker.state is WorkerState.STARTING
-        if not is_busy and self._next_turn():
-            self._change(WorkerMove.WORK, cause="", resets_at=None)
+        is_backing_off = text == RING and run.worker.retry_at is not None
+        if not (is_busy or is_backing_off) and self._next_turn():
+            self._change(WorkerMove.WORK, **_NEW_TURN)
         else:
             self._change()
 
@@ -128,6 +143,12 @@ class Driver(HubPart):
         if would_wait and run.is_in_turn and not run.has_hit_limit:
             run.has_hit_limit = True
             self.interrupt()
+
+    def retry(self) -> None:
+        """Its wait after a throttle is over."""
+        self.run.held.insert(0, OURS + GO_ON)
+        if self._next_turn():
+            self._change(WorkerMove.WORK, **_NEW_TURN)
 
     def note_spending(self, spent: Spent) -> None:
         if replace(self.run.worker, **asdict(spent)) != self.run.worker:
@@ -174,6 +195,11 @@ class Driver(HubPart):
                 self.note_spending(event)
             elif isinstance(event, runner.Say):
                 self._instruct(write=json.dumps(event.message) + "\n")
+            elif isinstance(event, runner.RunsOn):
+                self._change(model=one_line(event.model)[:200])
+            elif isinstance(event, runner.Reported):
+                if session := self.session:
+                    self._quotas.report(session, event.windows)
             elif isinstance(event, Deed):
                 self._note_deed(event)
             elif not self.run.stop_cause:
@@ -188,6 +214,7 @@ class Driver(HubPart):
             case runner.Used(call_id, what, is_edit):
                 recent_calls.begin(call_id, ToolCall.of(hidden(what), is_edit=is_edit))
             case runner.Returned(call_id, has_failed, outcome):
+                self.run.throttles = 0
                 recent_calls.finish(call_id, has_failed, outcome, self._clock.now())
                 if self._is_held():
                     recent_calls.recent = []  # a handoff refuses every call
@@ -229,7 +256,7 @@ class Driver(HubPart):
                 self._change(WorkerMove.WORK if self._next_turn() else WorkerMove.REST)
             case runner.Began() if not self.run.is_in_turn:
                 self.run.is_in_turn = True
-                self._change(WorkerMove.WORK, cause="", resets_at=None)
+                self._change(WorkerMove.WORK, **_NEW_TURN)
             case CalledTool() if (session := self.session) and session.state is State.WORKING:
                 self._turns.worked(None, session)
             case Ended():
@@ -238,6 +265,10 @@ class Driver(HubPart):
                 self._consider(event)
             case runner.Withdrew() if self._permissions.withdraw(self.run, event.request_id):
                 self._carry_on()
+            case runner.Failed(_, Setback() as login):
+                setback = self._read(login)
+                self._change(setback=setback)
+                self.stop(self._block_login(setback))
             case runner.Failed():
                 self.stop(event.cause)
 
@@ -257,24 +288,61 @@ class Driver(HubPart):
         run.trail.end_speech()
         run.trail.recent = []
         self._deny_all("its turn has ended")
-        if ending.how is Activity.HIT_LIMIT or run.has_hit_limit:
-            resets_at, run.has_hit_limit = ending.resets_at, True
-            if session:
-                resets_at = resets_at or self._adapters[session.host].usage(session).resets_at
-                self._presence.remember(session, resets_at=resets_at)
-                self._turns.ended(None, session, Activity.HIT_LIMIT)
-            run.is_in_turn = run.has_hit_limit = False
-            run.held = [each for each in run.held if each != RING]
-            self._change(WorkerMove.HIT_LIMIT, turns=turns, cause=_LIMIT, resets_at=resets_at)
+        setback = ending.setback and self._read(ending.setback)
+        if run.has_hit_limit or (setback and setback.kind is Trouble.LIMIT):
+            self._stop_at_limit(setback, turns)
             return
-        if ending != runner.INTERRUPTED and self._is_held():
+        if not setback and ending != runner.INTERRUPTED and self._is_held():
             run.is_in_turn = False  # the host goes on by itself, and it counts as one turn
             return
         if session and session.state in _AT_WORK:  # its hooks have missed it
+            if setback:
+                self._presence.remember(session, limit_notice=setback.notice, resets_at=None)
             self._turns.ended(None, session, ending.how)
         run.is_in_turn = False
-        move = WorkerMove.WORK if self._next_turn() else WorkerMove.REST
-        self._change(move, turns=turns, cause=self._in_a_line(ending.cause))
+        if setback and setback.kind is Trouble.THROTTLE:
+            at = limits.retry_time(run.throttles, setback.resets_at, self._clock.now())
+            run.throttles += 1
+            cause = f"It was throttled by its provider, and goes on at {moment(at)}."
+            self._change(WorkerMove.REST, turns=turns, cause=cause, setback=setback, retry_at=at)
+        elif setback:
+            cause = self._in_a_line(self._block_login(setback))
+            self._change(WorkerMove.REST, turns=turns, cause=cause, setback=setback)
+        else:
+            run.throttles = 0
+            move = WorkerMove.WORK if self._next_turn() else WorkerMove.REST
+            self._change(move, turns=turns, cause=self._in_a_line(ending.cause))
+
+    def _stop_at_limit(self, told: Setback | None, turns: int) -> None:
+        """Only its hooks may have told, and its session may know more than its runner."""
+        run, session = self.run, self.session
+        notes = session.notes if session and run.has_hit_limit else SessionNotes()
+        if told is None or told.kind is not Trouble.LIMIT:
+            notice, model = notes.get("limit_notice", ""), notes.get("limit_model", "")
+            told = self._read(Setback(Trouble.LIMIT, notice, notes.get("resets_at"), model))
+        run.has_hit_limit, resets_at = True, told.resets_at
+        if session:
+            resets_at = resets_at or self._adapters[session.host].usage(session).resets_at
+            self._presence.remember(
+                session, resets_at=resets_at, limit_notice=told.notice, limit_model=told.model
+            )
+            self._turns.ended(None, session, Activity.HIT_LIMIT)
+        setback = replace(told, resets_at=resets_at)
+        self._quotas.set_back(self.engine, setback, run.worker.order.project_id)
+        run.is_in_turn = run.has_hit_limit = False
+        run.held = [each for each in run.held if each != RING]
+        self._change(
+            WorkerMove.HIT_LIMIT, turns=turns, cause=_LIMIT, resets_at=resets_at, setback=setback
+        )
+
+    def _read(self, setback: Setback) -> Setback:
+        notice = self._environment().hidden(setback.notice)
+        return self._quotas.read(replace(setback, notice=notice), self.run.throttles)
+
+    def _block_login(self, setback: Setback) -> str:
+        """Returns what the operator should do."""
+        self._quotas.set_back(self.engine, setback, self.run.worker.order.project_id)
+        return self._quotas.on_login(self.engine, setback.notice)
 
     def _is_held(self) -> bool:
         """Whether a handoff is moving its turn to a fresh conversation."""

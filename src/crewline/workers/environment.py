@@ -16,7 +16,6 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from crewline.core.hosts import HostFacts
 from crewline.git import preferences
 from crewline.system import private
 from crewline.system.files import replacing
@@ -35,7 +34,7 @@ class Shared:
     named: dict[str, str] = field(default_factory=dict)
     """Those of the setting `workers.env`."""
     locators: dict[str, str] = field(default_factory=dict)
-    """Where `crewline setup` found each host's configuration."""
+    """Where release 0.1 was set up in each host. `accounts.book` reads them."""
     umask: int = 0o022
     git: dict[str, str] = field(default_factory=dict)
     """For the git that the hub runs."""
@@ -64,14 +63,10 @@ class Shared:
         with replacing(home / FILE, draft_name=f"{FILE}.{os.getpid()}", is_private=True) as draft:
             draft.write_text(json.dumps(asdict(self)))
 
-    def for_worker(
-        self, home: Path, host: HostFacts | None, names: Iterable[str]
-    ) -> dict[str, str]:
-        """A command has no `host` and may start any, so it is told where all of them are."""
+    def for_worker(self, home: Path, names: Iterable[str]) -> dict[str, str]:
         return {
             **_picked(os.environ, ("HOME", "PATH", "TZ")),
             **self.basics,
-            **_picked(self.locators, host.locators if host else self.locators),
             **_picked(self.named, names),
             "CREWLINE_HOME": str(home),
         }
@@ -113,17 +108,6 @@ def keep(home: Path, owner: str, like: str = "") -> None:
 def forget(home: Path, owner: str) -> None:
     with contextlib.suppress(OSError):
         (home / _KEPT / owner).unlink()
-
-
-def note_setup(home: Path, names: list[str]) -> None:
-    """Keep this process's values of the variables that locate the hosts just set up."""
-    shared = Shared.read(home)
-    locators = {name: path for name, path in shared.locators.items() if name not in names}
-    for name in filter(os.environ.get, names):
-        locators[name] = os.path.abspath(os.path.expanduser(os.environ[name]))
-    if locators != shared.locators:
-        private.make_folder(home)
-        replace(shared, locators=locators).write(home)
 
 
 def _picked(values: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:

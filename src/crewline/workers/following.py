@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
+from crewline.accounts.book import AccountBook
 from crewline.core.workers import WorkerState
 from crewline.hub.base import Part, Places, Settings, Transactions
 from crewline.system.tree import Member
@@ -24,6 +25,7 @@ class Follower(Part):
     _transactions: Transactions
     _settings: Settings
     _places: Places
+    _book: AccountBook
     _folder: Path
     _driver: Callable[[], Driver | None]
     """Looks the worker up each time, since a rollback replaces or removes it."""
@@ -71,7 +73,7 @@ class Follower(Part):
         if driver is None or driver.run.read_to != (0, 0):
             return None
         names = self._settings.items("workers.env")
-        return launching.plan(self._places.home, driver.run, driver.runner, names)
+        return launching.plan(self._places.home, self._book, driver.run, driver.runner, names)
 
     def _catch_up(self) -> tuple[bool, tuple[int, int], list[Json]]:
         driver = self._living()

@@ -11,6 +11,8 @@ from typing import Any
 
 import psutil
 
+from crewline.accounts.book import Account, AccountBook
+from crewline.core.errors import Refusal
 from crewline.core.text import duration, token
 from crewline.core.workers import WorkerRecord, WorkerSpec
 from crewline.git import worktrees
@@ -28,11 +30,24 @@ def folder_of(home: Path, worker_id: str) -> Path:
     return home / "workers" / worker_id
 
 
-def plan(home: Path, run: WorkerRecord, runner: Runner | None, names: list[str]) -> dict[str, Any]:
+def plan(
+    home: Path, book: AccountBook, run: WorkerRecord, runner: Runner | None, names: list[str]
+) -> dict[str, Any]:
     """What the supervisor is told. With a `problem` it only records that, and starts nothing."""
     order = run.worker.order
     shared = Shared.read(home, order.scope)
-    environment = shared.for_worker(home, runner.host if runner else None, names)
+    try:  # a command may start any host, so it is told where all of them are
+        hosts = (
+            {order.host: order.account}
+            if runner
+            else dict.fromkeys(book.hosts, "") | order.accounts
+        )
+        accounts, unknown = [book.find(host, name) for host, name in hosts.items()], ""
+    except Refusal as refusal:
+        accounts, unknown = [], refusal.reason
+    environment = shared.for_worker(home, names)
+    for account in accounts:
+        environment = book.entered(account, environment)
     if order.port:
         environment["CREWLINE_PORT"] = str(order.port)
     command = processes.in_shell(order.command)
@@ -42,7 +57,7 @@ def plan(home: Path, run: WorkerRecord, runner: Runner | None, names: list[str])
             command += runner.opening(folders, environment)
         environment |= runner.variables(environment)
     return {
-        "problem": run.stop_cause or _problem(order, runner, command[0], environment),
+        "problem": run.stop_cause or unknown or _problem(order, runner, command[0], environment),
         "command": command,
         "cwd": order.cwd,
         "environment": environment,
@@ -54,8 +69,8 @@ def plan(home: Path, run: WorkerRecord, runner: Runner | None, names: list[str])
     }
 
 
-def can_start(home: Path, runner: type[Runner], names: list[str]) -> bool:
-    environment = Shared.read(home).for_worker(home, runner.host, names)
+def can_start(home: Path, runner: type[Runner], account: Account, names: list[str]) -> bool:
+    environment = Shared.read(home).for_worker(home, names) | account.locators
     program = _program(runner.host.name, environment)
     return bool(program) and os.path.exists(runner.plugin(environment))
 

@@ -1,11 +1,14 @@
 """The operator's operations on workers."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
+from crewline.accounts.book import AccountBook
+from crewline.core import accounts
 from crewline.core.requests.basic import Request, Short
-from crewline.core.workers import Worker, WorkerSpec
+from crewline.core.workers import HOSTS, Worker, WorkerSpec
 from crewline.hub.base import Call, HubPart, operator_acts, operator_looks
 from crewline.workers.service import Workers
 
@@ -29,13 +32,17 @@ class DeliverRequest(WorkerRequest):
 class WorkerOperations(HubPart):
     """Workers by their own ids, whatever they were started for."""
 
+    _book: AccountBook
     _workers: Workers
 
     @operator_acts("worker.start")
     def start(self, call: Call, request: StartRequest) -> Worker:
         place = self._places.of(call.link.hello.cwd)
+        host, named = accounts.split(request.host, HOSTS)
+        chosen = self._book.chosen_by(call.link.hello.env)
         spec = WorkerSpec(place.project_id, cwd=place.cwd, **request.model_dump())
-        return self._workers.launch(spec)
+        account = self._book.find(host, named).name if named else chosen.get(host, "")
+        return self._workers.launch(replace(spec, host=host, account=account, accounts=chosen))
 
     @operator_looks("worker.list")
     def all(self, call: Call, request: Request) -> list[Worker]:

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 
 from crewline.core.agents import Activity
 from crewline.core.hosts import HostFacts
+from crewline.core.limits import Setback, Window
 from crewline.core.workers import PermissionRequest, WorkerRecord
 
 Json = Mapping[str, Any]
@@ -68,7 +69,21 @@ class Returned:
 class Ended:
     how: Activity
     cause: str = ""
-    resets_at: float | None = None
+    setback: Setback | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RunsOn:
+    """The model that the host has chosen, or taken from us."""
+
+    model: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reported:
+    """Its account's quota."""
+
+    windows: tuple[Window, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,15 +106,21 @@ class Failed:
     """It can't work at all."""
 
     cause: str
+    login: Setback | None = None
+    """If that is the cause."""
 
 
 INTERRUPTED = Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
 
 Deed = Spoke | Used | Returned
-Event = (
-    Say | Ready | Began | CalledTool | Deed | Ended | Spent | PermissionRequest | Withdrew | Failed
-)
+Course = Ready | Began | CalledTool | Ended | PermissionRequest | Withdrew | Failed
+Event = Say | Course | Deed | Spent | RunsOn | Reported
 Events = Iterator[Event]
+
+
+def set_back(setback: Setback) -> Ended:
+    """The provider has ended the turn."""
+    return Ended(setback.ending, setback=setback)
 
 
 def spelled_call(tool: str, arguments: Json) -> str:
@@ -155,9 +176,3 @@ class Runner:
     def answer(self, request: PermissionRequest, denial: str) -> Events:
         """Grant a request, once, unless there is a `denial` for the model to read."""
         raise NotImplementedError
-
-    def not_logged_in(self, detail: object) -> str:
-        return (
-            f"Not logged in. Run `{self.host.name}` and log in, or name its key's variable in the "
-            f"setting workers.env. It said: {detail}"
-        )

@@ -2,23 +2,25 @@
 
 import asyncio
 import contextlib
+import math
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 
+from crewline.accounts.quotas import Quotas
 from crewline.core import workers
 from crewline.core.agents import Activity, Agent
 from crewline.core.errors import Refusal
 from crewline.core.hosts import VENDORS
 from crewline.core.mail import Message
 from crewline.core.meters import Total
+from crewline.core.personas import Engine
 from crewline.core.recent_calls import RecentCalls
 from crewline.core.redaction import redacted
 from crewline.core.text import listed, quoted
-from crewline.core.workers import COMMAND, HOSTS, Worker, WorkerRecord, WorkerSpec, WorkerState
+from crewline.core.workers import COMMAND, Worker, WorkerRecord, WorkerSpec, WorkerState
 from crewline.hub.agents import Meters, Presence, Roster
-from crewline.hub.base import Hello, HubPart, KeyedTasks, Session, mint
+from crewline.hub.base import Deadline, Hello, HubPart, KeyedTasks, Session, mint
 from crewline.hub.mail import RING
-from crewline.store.facts import FactStore
 from crewline.store.workers import WorkerStore
 from crewline.workers import journal, launching
 from crewline.workers.driver import Driver
@@ -28,14 +30,14 @@ from crewline.workers.runner import Runner, Spent
 
 MAX_RUNNING = 100
 MAX_ENDED = 200
-_RETRY_SECONDS = 5
+_RETRY_SECONDS, _LONGEST_SLEEP = 5, 60
 
 
 class Workers(HubPart):
     """Every worker that runs, and the latest that have ended."""
 
     _store: WorkerStore
-    _facts: FactStore
+    _quotas: Quotas
     _roster: Roster
     _presence: Presence
     _meters: Meters
@@ -45,6 +47,7 @@ class Workers(HubPart):
     def __post_init__(self) -> None:
         self._drivers: dict[str, Driver] = {}
         self._followers: dict[str, Follower] = {}
+        self._retries = Deadline(self._clock, self._transactions, self._retry)
         self._following: KeyedTasks[None] = KeyedTasks(self._clock, _RETRY_SECONDS)
 
     def launch(self, order: WorkerSpec) -> Worker:
@@ -75,6 +78,8 @@ class Workers(HubPart):
             driver.run.has_session = True
             self._store.save(driver.run)
             self._presence.remember(session, worker=driver.run.worker.id)
+            if model := driver.run.worker.order.model:
+                self._presence.remember(session, model=model)
         return self.get(session.worker_id)
 
     def session_of(self, worker: Worker) -> Session | None:
@@ -101,21 +106,18 @@ class Workers(HubPart):
     def recent_calls_of(self, worker: Worker) -> RecentCalls:
         return self._drivers[worker.id].run.trail
 
-    def usual_host(self, project_id: str) -> str:
-        """The setting's, or else the first that is installed and set up."""
-        host = str(self._settings.value("workers.host", project_id))
-        names = self._settings.items("workers.env")
-        home, runners = self._places.home, self.runners
-        usable = (each for each in VENDORS if launching.can_start(home, runners[each], names))
-        return host if host in VENDORS else next(usable, VENDORS[0])
-
-    def limited_until(self) -> dict[str, float]:
-        return {host: float(self._facts.get(f"limited:{host}") or 0) for host in HOSTS}
-
-    def note_limit(self, host: str, until: float) -> None:
-        """Sessions of one host mostly share an account, so no worker is started into its limit."""
-        if until > float(self._facts.get(f"limited:{host}") or 0):
-            self._facts.put(f"limited:{host}", str(until))
+    def usual_engine(self, project_id: str, accounts: dict[str, str]) -> Engine:
+        """The setting's, or else the first host that is installed and set up."""
+        engine = Engine.named(str(self._settings.value("workers.host", project_id)))
+        if engine.host in VENDORS:
+            return engine
+        names, home = self._settings.items("workers.env"), self._places.home
+        for host in VENDORS:
+            with contextlib.suppress(Refusal):
+                account = self._quotas.book.find(host, accounts.get(host, ""))
+                if launching.can_start(home, self.runners[host], account, names):
+                    return Engine(host)
+        return Engine(VENDORS[0])
 
     def deliver(self, worker_id: str, text: str) -> None:
         """Start a turn, as soon as the one that runs has ended."""
@@ -167,6 +169,7 @@ class Workers(HubPart):
     def start(self) -> None:
         for driver in self._running():
             self._nudge(driver.run.worker.id)
+        self._retry()
 
     def tidy(self, before: float) -> None:
         ended = [each for each in self.all() if each.state is WorkerState.ENDED]
@@ -242,8 +245,8 @@ class Workers(HubPart):
     def _saved(self, worker: Worker, has_changed: bool) -> None:
         self._nudge(worker.id)
         self._signals.fire(worker.id)
-        if worker.resets_at:
-            self.note_limit(worker.order.host, worker.resets_at)
+        if has_changed and worker.retry_at:
+            self._retries.soon()
         for session in self._presence.sessions() if has_changed else ():
             if session.worker_id == worker.id:
                 total = Total(worker.input_tokens + worker.output_tokens, worker.dollars)
@@ -251,10 +254,21 @@ class Workers(HubPart):
         if has_changed:
             self._events.worker_changed(worker)
 
+    def _retry(self) -> None:
+        """The workers whose wait after a throttle is over."""
+        now, times = self._clock.now(), []
+        for driver in self._running():
+            if (at := driver.run.worker.retry_at) and driver.takes_prompts:
+                if at <= now:
+                    driver.retry()
+                else:  # a timer stands still while the machine sleeps
+                    times.append(min(at, now + _LONGEST_SLEEP))
+        self._retries.set(min(times, default=math.inf))
+
     def _nudge(self, worker_id: str) -> None:
         if worker_id not in self._followers:
             folder = launching.folder_of(self._places.home, worker_id)
-            base = self._transactions, self._settings, self._places
+            base = self._transactions, self._settings, self._places, self._quotas.book
             self._followers[worker_id] = Follower(
                 *base, folder, lambda: self._drivers.get(worker_id)
             )

@@ -10,6 +10,7 @@ from typing import Any, cast
 from crewline.core.agents import Activity, State
 from crewline.core.briefs import CONTINUES
 from crewline.core.errors import Refusal
+from crewline.core.limits import Setback, Trouble
 from crewline.hosts import hooks, renewals, transcripts
 from crewline.hosts.adapting import Event, TranscriptAdapter, conversation, process_arrival, texts
 from crewline.hosts.claude import CHANNEL, HOST, history, pages, plugin, transcript, words
@@ -168,7 +169,8 @@ class ClaudeAdapter(TranscriptAdapter):
             case "Stop":
                 self._sessions.turn_ended(call, session, Activity.FINISHED)
             case "StopFailure" if event.get("error") in transcript.LIMIT_ERRORS:
-                self._sessions.hit_limit(call, session, event.get("last_assistant_message", ""))
+                limit = Setback(Trouble.LIMIT, event.get("last_assistant_message", ""))
+                self._sessions.set_back(call, session, limit)
             case "StopFailure" if is_held:
                 pass  # its context has overflowed, and the handoff follows
             case "StopFailure" | "Interrupt":

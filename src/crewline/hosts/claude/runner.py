@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from crewline.core.agents import Activity
+from crewline.core.limits import Setback, Trouble
 from crewline.core.workers import PermissionRequest
 from crewline.hosts.claude import HOST, plugin, transcript
 from crewline.hosts.transcripts import at, whole
@@ -117,9 +118,9 @@ class ClaudeRunner(Runner):
         elif not result.get("is_error"):
             yield runner.Ended(Activity.FINISHED)
         elif error in transcript.LIMIT_ERRORS or result.get("api_error_status") == 429:
-            yield runner.Ended(Activity.HIT_LIMIT, resets_at=resets_at)
+            yield runner.set_back(Setback(Trouble.LIMIT, detail, resets_at))
         elif error == "authentication_failed":
-            yield runner.Ended(Activity.WAS_STOPPED, self.not_logged_in(detail))
+            yield runner.set_back(Setback(Trouble.LOGIN, detail))
         else:
             yield runner.Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
 

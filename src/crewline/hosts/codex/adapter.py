@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from crewline.core.agents import Activity, State
+from crewline.core.limits import Setback, Trouble
 from crewline.core.patches import patched_paths
 from crewline.core.transcript import TranscriptEntry
 from crewline.core.wording.frames import PUSH_CHARACTERS
@@ -178,7 +179,7 @@ class CodexAdapter(TranscriptAdapter):
         if failure and failure.turn_id == turn_id:
             if failure.kind == _LIMIT_ERROR:
                 # A provider that sends no rate-limit headers leaves the reset time only in here.
-                self._sessions.hit_limit(None, session, failure.message)
+                self._sessions.set_back(None, session, Setback(Trouble.LIMIT, failure.message))
             elif failure.kind in _REJECTIONS and notes(session).get("unanswered_wake_up"):
                 self._waker.undo_rejected(session)
                 self._sessions.wake_up_rejected(session)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from crewline import __version__
 from crewline.core.agents import Activity
+from crewline.core.limits import Setback, Trouble
 from crewline.core.workers import PermissionRequest
 from crewline.hosts import rpc
 from crewline.hosts.codex import HOST, plugin
@@ -147,9 +148,9 @@ class CodexRunner(rpc.RpcRunner):
         if turn["status"] == "interrupted":
             return runner.INTERRUPTED
         if kind == "usageLimitExceeded":
-            return runner.Ended(Activity.HIT_LIMIT, resets_at=self.memory.get("resets_at") or None)
+            return runner.set_back(Setback(Trouble.LIMIT, "", self.memory.get("resets_at") or None))
         if kind == "unauthorized" or "401 Unauthorized" in str(detail):
-            return runner.Ended(Activity.WAS_STOPPED, self.not_logged_in(detail))
+            return runner.set_back(Setback(Trouble.LOGIN, str(detail)))
         return runner.Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
 
 

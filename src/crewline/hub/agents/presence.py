@@ -81,7 +81,9 @@ class Presence(HubPart):
         return self.state_of(agent_id) not in (State.OFFLINE, State.AWAY)
 
     def begin(self, agent: Agent, host: str, arrival: Arrival) -> Session:
-        session = Session(arrival.anchor, agent.id, host, arrival.process)
+        session = Session(
+            arrival.anchor, agent.id, host, arrival.process, asked_at=self._clock.now()
+        )
         self._index(session)
         self._save(session)
         self._signals.fire(PRESENCE)

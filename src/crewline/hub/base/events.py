@@ -14,7 +14,7 @@ from crewline.core.jobs import Job
 from crewline.core.mail import Delivery, Message
 from crewline.core.views import Need
 from crewline.core.workers import Worker
-from crewline.hub.base.sessions import Session
+from crewline.hub.base.sessions import Hello, Session
 
 About = ParamSpec("About")
 Item = TypeVar("Item")
@@ -56,13 +56,17 @@ class Events:
         self.tidying: Event[[float]] = Event()
         """What has been over since that time may be forgotten."""
         self.settings_changed: Event[[]] = Event()
-        """The one event that may come outside a step."""
+        """It may come outside a step."""
 
         self.session_began: Event[[Session]] = Event()
+        self.session_joined: Event[[Session, Hello]] = Event()
+        """A connection has come with an environment of this session's."""
         self.conversation_began: Event[[Session, str]] = Event()
         """With the conversation's id. It may come twice for the same one."""
         self.turn_began: Event[[Session, str]] = Event()
         """With the operator's prompt, which is empty for a turn that began another way."""
+        self.replied: Event[[Session, float]] = Event()
+        """Its model has answered a request from that time or later. It may come outside a step."""
         self.turn_ended: Event[[Session, Activity]] = Event()
         self.agent_left: Event[[Agent, Session]] = Event()
         """Its session has ended, or now plays another agent."""
@@ -92,6 +96,8 @@ class Events:
         self.worker_changed: Event[[Worker]] = Event()
         self.worker_relieved: Event[[str]] = Event()
         """The operator takes this worker's work from it, so it must end, and has not failed."""
+        self.standing_changed: Event[[]] = Event()
+        """An account has run into a limit, is free of one, or has reported its quota."""
         self.brief_written: Event[[Brief]] = Event()
         self.job_changed: Event[[Job]] = Event()
         self.approvals_changed: Event[[]] = Event()

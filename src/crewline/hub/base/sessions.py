@@ -97,7 +97,17 @@ class SessionNotes(TypedDict, total=False):
     resets_at: float | None
     """When its usage limit ends."""
     limit_notice: str
-    """The host's words for that limit."""
+    """The host's words for that limit, or for another setback."""
+    limit_model: str
+    """As `Setback.model`."""
+    accounts: dict[str, str]
+    """By host: its own, and those that its environment chooses for other hosts."""
+    model: str
+    """The one that it runs on, spelled so that a worker can be started on the same."""
+    throttles: int
+    """In a row."""
+    retry_at: float | None
+    """When it is rung again after the last of those."""
     worker: str
     """The id of the worker that it is."""
     stands_in_for: str | None
@@ -146,6 +156,8 @@ class Session:
     overrides: Mapping[str, Value] = field(default_factory=dict)
     links: list["Link"] = field(default_factory=list)
     reminded_of_summary: float = 0
+    asked_at: float = 0
+    """Its model's next reply is to a request from no earlier than this."""
 
     @property
     def worker_id(self) -> str:

@@ -60,7 +60,7 @@ class Waking(HubPart):
     def _try(self, agent_id: str, attempt: int) -> None:
         self.stop(agent_id)
         session = self._presence.session_of(agent_id)
-        if session is None or session.state is not State.IDLE:
+        if session is None or session.state is not State.IDLE or session.notes.get("retry_at"):
             return
         if attempt:
             self._mailboxes.take_back(agent_id, lambda sent: sent.link_id == WITH_HOST)

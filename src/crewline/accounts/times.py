@@ -90,6 +90,10 @@ def read_time(text: str, now: float) -> float | None:
     return moments.pop() if len(moments) == 1 else None
 
 
+def moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().strftime("%Y-%m-%d %H:%M %Z")
+
+
 def _tidied(text: str) -> str:
     """Without the full stops and line breaks that don't end a phrase."""
     text = re.sub(r"[^\S\n]+", " ", text.strip().lower())

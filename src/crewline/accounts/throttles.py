@@ -1,0 +1,61 @@
+"""A session whose provider has throttled it keeps its work, waits, and is rung again.
+
+A worker's driver does the same for a worker, which may be throttled before it has a session.
+"""
+
+from functools import partial
+
+from crewline.accounts.times import moment
+from crewline.core import limits
+from crewline.core.agents import Activity
+from crewline.hub.agents import Presence, Roster
+from crewline.hub.base import HubPart, Session
+from crewline.hub.mail import Mailboxes, Waking
+
+GO_ON = "Your provider turned your last request away for a moment. Go on where you stopped."
+
+
+class Throttles(HubPart):
+    """The sessions that are backing off. `Waking` leaves them alone meanwhile."""
+
+    _roster: Roster
+    _presence: Presence
+    _mailboxes: Mailboxes
+    _waking: Waking
+
+    def start(self) -> None:
+        for session in self._presence.sessions():
+            self._wait(session)
+
+    def turn_ended(self, session: Session, how: Activity) -> None:
+        notes, agent = session.notes, self._roster.get(session.agent_id)
+        if how is not Activity.WAS_THROTTLED or session.worker_id or notes.get("retry_at"):
+            return
+        count = notes.get("throttles", 0)
+        at = limits.retry_time(count, notes.get("resets_at"), self._clock.now())
+        self._presence.remember(session, throttles=count + 1, retry_at=at, resets_at=None)
+        self._wait(session)
+        if not count:
+            can_ring = self._waking.can_wake(session)
+            can_ring &= self._settings.policy("talk", agent) != "off"
+            then = f"is rung again at {moment(at)}" if can_ring else "goes on when you prompt it"
+            news = f"{agent.name} was throttled by its provider. It keeps its work, and {then}."
+            self._mailboxes.tell_operator(agent.project_id, news, "info" if can_ring else "warn")
+
+    def turn_began(self, session: Session, request: str) -> None:
+        if session.notes.get("retry_at"):
+            self._presence.remember(session, retry_at=None)
+
+    def replied(self, session: Session, asked_at: float) -> None:
+        if session.notes.get("throttles"):
+            self._presence.remember(session, throttles=0, retry_at=None)
+
+    def _wait(self, session: Session) -> None:
+        if at := session.notes.get("retry_at"):
+            seconds = max(at - self._clock.now(), 0)
+            self._transactions.after(seconds, partial(self._ring, session, at))
+
+    def _ring(self, session: Session, at: float) -> None:
+        if self._presence.is_live(session) and session.notes.get("retry_at") == at:
+            self._presence.remember(session, retry_at=None)
+            self._mailboxes.notify(session.agent_id, GO_ON, wakes=True, topic="throttle")
