@@ -12,6 +12,7 @@ from crewline.core.briefs import Brief, ConversationLog, InHand, Parked, Reason
 from crewline.core.context import Gauge
 from crewline.core.errors import Refusal
 from crewline.core.jobs import PATIENT, Failure, engines_for_parked, next_opening
+from crewline.core.limits import Block, Trouble
 from crewline.core.narrative import Narrative
 from crewline.core.personas import Engine
 from crewline.core.transcript import TranscriptEntry
@@ -99,7 +100,7 @@ def test_an_excerpt_keeps_the_end_within_its_room(texts, room):
 Attempt = namedtuple("Attempt", "host at")
 
 
-def plan(reason=Reason.LIMIT, failed=(), fallback=(), limited=None, has_command=False, **parked):
+def plan(reason=Reason.CRASH, failed=(), fallback=(), limited=None, has_command=False, **parked):
     work = Parked(**{"own_host": "claude", **parked})
     brief = Brief(
         "b",
@@ -116,12 +117,14 @@ def plan(reason=Reason.LIMIT, failed=(), fallback=(), limited=None, has_command=
         InHand(),
         parked=work,
     )
-    limited, own = limited or {}, "command" if has_command else work.own_host
+    own, others = Engine("command" if has_command else work.own_host), map(Engine, fallback)
+    limits = (limited or {}).items()
+    blocks = {Engine(host): Block(Trouble.LIMIT, 0, until, True) for host, until in limits}
     runnable = ("claude", "codex", "gemini", *(["command"] if has_command else []))
-    engines = engines_for_parked(brief, own, fallback, limited)
+    engines = engines_for_parked(brief, own, list(others))
     engines = {engine: at for engine, at in engines.items() if engine.host in runnable}
     failures = [Failure(Engine(each.host), each.at, "", is_lasting=True) for each in failed]
-    opening = next_opening(engines, PATIENT, failures, limited, {}, now=100)
+    opening = next_opening(engines, PATIENT, failures, blocks, {}, now=100)
     return opening and Attempt(opening.engine.host, opening.at)
 
 
@@ -129,6 +132,7 @@ def plan(reason=Reason.LIMIT, failed=(), fallback=(), limited=None, has_command=
     ("case", "attempt"),
     [
         ({}, Attempt("claude", 400)),
+        ({"reason": Reason.LIMIT}, Attempt("claude", 100)),  # it has been lifted
         ({"resume_at": 9000, "limited": {"claude": 9000}}, Attempt("claude", 9003)),
         ({"fallback": ["claude", "codex"], "limited": {"claude": 9000}}, Attempt("codex", 100)),
         ({"fallback": ["codex", "gemini"], "limited": {"codex": 500}}, Attempt("gemini", 100)),

@@ -46,7 +46,7 @@ async def test_exit_0_is_not_done_and_three_attempts_go_to_the_operator(crew, wo
     brief = await park(crew, bob, "You've hit your limit · resets soonish")
     assert "It goes on with command at " in (await crew.operator_mail())[0]
 
-    for attempt, pause in enumerate((300, HOUR // 2, HOUR)):
+    for attempt, pause in enumerate((303, HOUR // 2, HOUR)):
         await crew.clock.advance(pause - 1)
         assert len(await started(crew)) == attempt
         await crew.clock.advance(1)

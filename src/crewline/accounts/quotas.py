@@ -112,11 +112,15 @@ class Quotas(HubPart):
 
         self._transactions.soon(step)
 
-    def on_login(self, engine: Engine, notice: str) -> str:
+    def opener(self, engine: Engine) -> str:
+        """The command that opens its host on its account."""
         known = [each for each in self.book.all(engine.host) if each.name == engine.account]
-        variables = (f"{k}={shlex.quote(v)} " for each in known for k, v in each.locators.items())
+        variables = (f"{k}={shlex.quote(v)}" for each in known for k, v in each.locators.items())
+        return " ".join([*variables, engine.host])
+
+    def on_login(self, engine: Engine, notice: str) -> str:
         return (
-            f"Not logged in to {engine.label}. Run `{''.join(variables)}{engine.host}` and log in, "
+            f"Not logged in to {engine.label}. Run `{self.opener(engine)}` and log in, "
             "or name its key's variable in the setting workers.env."
             + (f" It said: {notice}" if notice else "")
         )
@@ -132,6 +136,9 @@ class Quotas(HubPart):
             )
 
     def turn_ended(self, session: Session, how: Activity) -> None:
+        has_lost_login = how is Activity.LOST_LOGIN and not session.worker_id
+        if has_lost_login or session.notes.get("has_lost_login"):
+            self._presence.remember(session, has_lost_login=has_lost_login)
         if how in _BLOCKING and session.host in VENDORS:
             notes, agent = session.notes, self._roster.get(session.agent_id)
             told = notes.get("limit_notice", ""), notes.get("resets_at")

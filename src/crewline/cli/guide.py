@@ -13,6 +13,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "continue": ["continue", "continue reviewer --print"],
         "sessions": ["sessions"],
         "handoff": ["handoff reviewer --to queue"],
+        "usage": ["usage", "usage spent --days 30", "usage clear"],
         "briefs": ["briefs", "briefs b-7hq2"],
     },
     "See the crew": {

@@ -33,6 +33,7 @@ from crewline.cli import (
     setup,
     tasks,
     teams,
+    usage,
     watch,
     workers,
 )
@@ -67,6 +68,7 @@ app.add_typer(leases.commands, name="leases")
 app.add_typer(teams.commands, name="team")
 app.add_typer(pairs.commands, name="pair")
 app.add_typer(settings.commands, name="settings")
+app.add_typer(usage.commands, name="usage")
 app.add_typer(watch.commands, name="watch")
 app.add_typer(hub.commands, name="hub")
 

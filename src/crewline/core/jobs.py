@@ -159,7 +159,9 @@ class Job:
     accounts: dict[str, str] = field(default_factory=dict)
     """By host: those of whoever started it, and each that a worker of its has used."""
     pressed_at: float = 0
-    """When the operator last started it, or let it go on. No limit from before then holds it."""
+    """When the operator last started it, or let it go on. Its next worker then tries any limit."""
+    tried_for: float = 0
+    """The last such time, its own or its group's, for which a worker has been started."""
     is_host_named: bool = False
     """The operator named the host for its first worker, so that one goes to no fallback."""
     need: str = "approval"

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 from starlette.types import ASGIApp
 
 from crewline.accounts.book import AccountBook
+from crewline.accounts.operations import UsageOperations
 from crewline.accounts.quotas import Quotas
 from crewline.accounts.throttles import Throttles
 from crewline.cleaning import Cleaning
@@ -273,6 +274,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     quotas = Quotas(*base, Records(database, "standings", Standing), facts, roster, presence,
                     mailboxes, book)
     throttles = Throttles(*base, roster, presence, mailboxes, waking)
+    runners = registry.runners()
+    usage = UsageOperations(*base, roster, presence, meters, quotas,
+                            lambda account: runners[account.host].plugin(account.locators).exists())
+    operations.register(usage)
 
     # Workers, and a project's own files
     grants = Grants(facts, roster)
@@ -281,8 +286,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                               registry.GUARDED)
     new_driver = partial(Driver, *base, worker_store, mail, adapters, quotas, roster, presence,
                          edits, turns, renewals, permissions)
-    workers = Workers(*base, worker_store, quotas, roster, presence, meters, registry.runners(),
-                      new_driver)
+    workers = Workers(*base, worker_store, quotas, roster, presence, meters, runners, new_driver)
     job_store = Records(database, "jobs", Job, "task_id")
     groups = Records(database, "job_groups", Group)
     ledger = JobLedger(*base, job_store, roster, activity, mailboxes, board, groups)
@@ -610,6 +614,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         needs.tasks,
         approvals.needs,
         devices.needs,
+        usage.needs,
         renewal.needs,
         watch.needs,
         jobs.needs,

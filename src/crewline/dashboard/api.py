@@ -40,7 +40,7 @@ DEEDS = frozenset(
         *("task", "task.create", "task.move", "task.diff", "watch.start"),
         *("policy.set", "agent.stop", "agent.handoff", "job.resume", "approval.grant"),
         *("run.start", "run.pause", "run.resume", "run.skip", "run.stop", "run.restart"),
-        *("pair.accept", "pair.end", "team.trust"),
+        *("pair.accept", "pair.end", "team.trust", "usage.clear"),
     }
 )
 

@@ -154,7 +154,9 @@ class Hiring(HubPart):
         ledger, is_command = self._ledger, engine.host == COMMAND
         persona, cwd = job.persona, start_of(job)
         accounts = brief.parked.accounts if job.is_watched and brief else ledger.accounts_of(job)
-        job = ledger.change(job, accounts=accounts | {engine.host: engine.account})
+        used = {} if is_command else {engine.host: engine.account}
+        tried_for = ledger.pressed_at(job) or job.tried_for
+        job = ledger.change(job, accounts=accounts | used, tried_for=tried_for)
         if not job.last_worker_id and (lacks := worktrees.warnings_of(job.cwd)):
             ledger.tell(job, f"The worktree of {task.id} is not complete. {' '.join(lacks)}")
         if job.is_watched and brief:  # it goes on as the brief's author would, and where they were

@@ -108,7 +108,9 @@ class JobLedger(HubPart):
         return self.group(job.group).accounts | job.accounts
 
     def pressed_at(self, job: Job) -> float:
-        return max(job.pressed_at, self.group(job.group).pressed_at)
+        """Nothing once a worker has been started for that."""
+        latest = max(job.pressed_at, self.group(job.group).pressed_at)
+        return 0 if latest == job.tried_for else latest
 
     def why_paused(self, job: Job) -> str:
         return job.paused_for or self.group(job.group).paused_for

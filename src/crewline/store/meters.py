@@ -1,4 +1,4 @@
-"""Agents' meters, and the totals that they were last moved to."""
+"""Agents' meters, the totals that they were last moved to, and the use by day."""
 
 import json
 
@@ -24,5 +24,19 @@ class MeterStore(Store):
     def save(self, key: str, value: Meter | Total, now: float) -> None:
         self._database.put("meters", key, now, to_json(value).decode())
 
-    def drop_old(self, before: float) -> None:
+    def add_to_day(self, day: str, project_id: str, host: str, used: Meter) -> None:
+        self._database.write(
+            "INSERT INTO spending VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (day, project_id, host) "
+            "DO UPDATE SET tokens = tokens + excluded.tokens, dollars = dollars + excluded.dollars,"
+            " unpriced_tokens = unpriced_tokens + excluded.unpriced_tokens",
+            (day, project_id, host, used.tokens, used.dollars, used.unpriced_tokens),
+        )
+
+    def days_from(self, first: str) -> list[tuple[str, str, str, Meter]]:
+        sql = "SELECT * FROM spending WHERE day >= ? ORDER BY day DESC, tokens DESC"
+        rows = self._database.read(sql, (first,))
+        return [(day, project_id, host, Meter(*used)) for day, project_id, host, *used in rows]
+
+    def drop_old(self, before: float, first_day: str) -> None:
         self._database.write("DELETE FROM meters WHERE changed_at < ?", (before,))
+        self._database.write("DELETE FROM spending WHERE day < ?", (first_day,))

@@ -159,7 +159,7 @@ class Workers(HubPart):
             self._transactions.soon(lambda: driver.note_spending(spent))
         else:  # all the sessions of one process share its count
             total = Total(spent.input_tokens + spent.output_tokens, spent.dollars)
-            self._meters.note(session.agent_id, f"process:{session.process}", total)
+            self._meters.note(session, f"process:{session.process}", total)
 
     def reload(self) -> None:
         for driver in self._drivers.values():
@@ -250,7 +250,7 @@ class Workers(HubPart):
         for session in self._presence.sessions() if has_changed else ():
             if session.worker_id == worker.id:
                 total = Total(worker.input_tokens + worker.output_tokens, worker.dollars)
-                self._meters.note(session.agent_id, worker.id, total)
+                self._meters.note(session, worker.id, total)
         if has_changed:
             self._events.worker_changed(worker)
 

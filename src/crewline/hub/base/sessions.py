@@ -104,6 +104,8 @@ class SessionNotes(TypedDict, total=False):
     """By host: its own, and those that its environment chooses for other hosts."""
     model: str
     """The one that it runs on, spelled so that a worker can be started on the same."""
+    has_lost_login: bool
+    """That ended its last turn."""
     throttles: int
     """In a row."""
     retry_at: float | None

@@ -31,6 +31,8 @@ const KINDS = {
     () => h('.row', h('a.button', { href: to('briefs') }, 'Read the briefs')),
   ],
   parked: ['Parked', watching],
+  limit: ['Usage limit', clearing],
+  login: ['Not logged in', () => null],
   budget: ['Budget', granting],
   worker: ['Work paused', granting],
   run: ['Run held', unholding],
@@ -120,6 +122,11 @@ function redelivery(need) {
 function watching() {
   const warning = "Turn the watcher on? It starts workers for this project's parked work."
   return h('.row', deed('Start the watcher', 'watch.start', {}, { warning, look: '.primary' }))
+}
+
+function clearing() {
+  const warning = 'Forget every usage limit? All work that waits for one is tried again.'
+  return h('.row', deed('Try again now', 'usage.clear', {}, { warning, done: String }))
 }
 
 function granting({ kind, id }) {
