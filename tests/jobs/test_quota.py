@@ -67,7 +67,7 @@ async def test_a_throttled_session_keeps_its_task_and_is_rung_after_a_growing_wa
         assert bob.rings == rings + 1
 
     assert "Go on where you stopped" in await bob.prompt()
-    assert (await crew.task(task)).state == "working"
+    assert (await crew.task(task)).state == "active"
     assert await crew.operator("briefs") == []
     (told,) = await crew.operator_mail()
     assert "bob was throttled by its provider. It keeps its work, and is rung again at" in told
@@ -94,7 +94,7 @@ async def test_a_throttled_worker_backs_off_and_after_an_hour_of_it_is_limited(c
     for number, wait in enumerate((30, 60, 120, 240, 480, 900, 900, 900), 2):
         await fail_turn(puppet, 529, "server_error", "API Error: 529 Overloaded")
         (info,) = await crew.operator("job.list")
-        assert (info.state, (await crew.task(task)).state) == ("idle", "working")
+        assert (info.state, (await crew.task(task)).state) == ("idle", "active")
         assert "throttled by its provider, and goes on at" in info.detail
         await crew.clock.advance(wait - 1)
         assert puppet.worker.state == "idle"
@@ -195,15 +195,14 @@ async def test_a_worker_has_the_account_that_is_named_or_that_of_whoever_started
     await start(crew)
     await start(crew, env=work)
     await start(crew, env=work, host="claude", account="default")
-    await bob.ok("spawn", text="Help me")
+    await bob.ok("spawn", text="Help me", host="claude", account="default")  # no such argument
 
     await until(crew, lambda: len(theatre.workers) == 4)
     shown = [each.account for each in await crew.operator("job.list")]
     assert shown == ["default", "work", "default", "work"]
     with pytest.raises(Refusal, match='claude has no account "home"'):
         await start(crew, host="claude", account="home")
-    for arguments in ({"host": "claude:default"}, {"host": "claude", "account": "default"}):
-        assert "invalid" in await bob.refused("spawn", text="Help me", **arguments)
+    assert "invalid" in await bob.refused("spawn", text="Help me", host="claude:default")
 
 
 async def test_a_limit_on_one_model_holds_up_no_other(crew, theatre):
@@ -231,7 +230,7 @@ async def test_a_session_whose_login_fails_keeps_its_task_and_needs_the_operator
     assert told == need.text
     assert told.startswith("Not logged in to claude:work.")
     assert need.command == f"CLAUDE_CONFIG_DIR={work['CLAUDE_CONFIG_DIR']} claude"
-    assert (await crew.task(task)).state == "working"
+    assert (await crew.task(task)).state == "active"
     await bob.prompt()
     await bob.stop()
     assert (await crew.needs(), (await usage(crew))["claude:work"].login_failed) == ([], False)
