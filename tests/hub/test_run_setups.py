@@ -138,7 +138,7 @@ async def test_the_trial_can_be_skipped_and_the_check_changed_at_the_sign_off(sh
 )
 async def test_a_setup_that_fails_or_hangs_holds_the_run(shop, crew, world, ending, words):
     go = world.root / "go"
-    minutes = 0.02 if "sleep" in ending else 1
+    minutes = 0.08 if "sleep" in ending else 1
     setup = f"test -e {go} || {{ echo no $((6 * 7)); {ending}; }}"
     await shop.set_project(setup=setup, setup_minutes=minutes)
     await shop.start(["id: build, persona: dev"])

@@ -80,8 +80,9 @@ async def test_a_story_becomes_a_checked_branch(shop, crew, world):
     assert [line[:17] for line in prose.splitlines() if "[x]" in line] == ["- [x] `echo junk "]
     for fact in ("- [ ] It is fast", "sent back 1 time", "signed off by the operator", "- `.env`"):
         assert fact in text
-    checks = len(await crew.operator("worker.list"))
-    assert checks == 4, "a trial, its probe, and then once on the same files"
+    ran = [each.order.cwd.rpartition("-")[2] for each in await crew.operator("worker.list")]
+    on_changed_text = ["verify.check", "verify.check", "verify.probe.check"]
+    assert ran == ["trial.check", "trial.probe.check", *on_changed_text], "once on the same files"
 
 
 async def test_two_pieces_that_conflict_give_a_task(shop, crew):

@@ -78,6 +78,7 @@ class Setups(HubPart):
     def __post_init__(self) -> None:
         self.settled = Event[[str]]()
         """With the owner of a setup that has ended, well or not."""
+        self._due: set[str] = set()
         self._driving: KeyedTasks[None] = KeyedTasks(self._clock, _RETRY_SECONDS)
 
     def order(self, folder: str, project_id: str, owner: str, recipe: Recipe) -> None:
@@ -154,9 +155,17 @@ class Setups(HubPart):
                 self._drop(setup.folder)
 
     def _nudge(self, folder: str) -> None:
+        self._due.add(folder)
         self._driving.start(folder, partial(self._drive, folder))
 
     async def _drive(self, folder: str) -> None:
+        """The setup may be ordered again while its last look waits for the disk."""
+        self._due.add(folder)
+        while folder in self._due:
+            self._due.discard(folder)
+            await self._carry_through(folder)
+
+    async def _carry_through(self, folder: str) -> None:
         commit = self._transactions.commit
         while (setup := (await commit(self._all)).get(folder)) and setup.phase in _UNDER_WAY:
             if setup.phase is Phase.DUE:
