@@ -25,6 +25,12 @@ class _Screen(pyte.Screen):
         if not private:
             super().select_graphic_rendition(*arguments)
 
+    @property
+    def display(self):
+        """pyte's own measures the width of every cell, at each change of the screen."""
+        lines, columns = (self.buffer[row] for row in range(self.lines)), range(self.columns)
+        return ["".join([line[column].data for column in columns]) for line in lines]
+
 
 class Terminal:
     def __init__(self, world, command, env, cwd=None):
