@@ -35,6 +35,7 @@ from crewline.cli import (
     teams,
     usage,
     watch,
+    work,
     workers,
 )
 from crewline.cli.arguments import Group
@@ -56,6 +57,7 @@ for module in (
     continuing,
     search,
     runs,
+    work,
     approvals,
     relay,
 ):

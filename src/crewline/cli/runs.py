@@ -1,20 +1,18 @@
 """`crewline run` and `runs`."""
 
 import sys
-import time
 from typing import Annotated, Any
 
 import typer
 from rich.text import Text
 
 from crewline.bridge.connection import MAX_WAIT
+from crewline.cli import progress
 from crewline.cli.arguments import AsJson, ForceRemoval, Group, Yes, text_or_input
 from crewline.cli.attention import print_need
 from crewline.cli.calling import call, hub
 from crewline.cli.terminal import (
     age,
-    console,
-    dotted,
     exit_if_json,
     line,
     print_json,
@@ -24,26 +22,23 @@ from crewline.cli.terminal import (
     say_each,
 )
 from crewline.cli.worker_env import share_environment
-from crewline.client import Operations
 from crewline.core.checkouts import Preview
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, harmless, listed
-from crewline.pipelines.views import JobInfo, RunInfo, cost
+from crewline.pipelines.views import RunInfo, cost
 
 commands = Group()
-run_commands = commands.subgroup("runs", "List the runs of pipelines, and steer them.")
+run_commands = commands.subgroup(
+    "runs", "List the runs of pipelines and of `work`, and steer them."
+)
 
 Id = Annotated[
     str, typer.Argument(help="Without it: the open run, or the latest.", metavar="[RUN]")
 ]
 JobNumber = Annotated[int | None, typer.Argument(help="One job, as `crewline needs` numbers it.")]
 
-_OPEN = ("running", "paused")
+_OVER = ("done", "landed", "skipped")
 _STEERING = "list show follow pause resume skip stop restart pr apply remove".split()  # noqa: SIM905
-_STYLES = {"done": "green", **dict.fromkeys(("held", "paused", "asking", "in review"), "yellow")}
-_QUIET = ("starting", "merging")
-"""These pass within moments, and would double the lines of progress."""
-_VERDICTS = {True: "passed", False: "failed", None: "runs"}
 
 
 @commands.command()
@@ -72,7 +67,7 @@ def run(
         say(f"Started {info.id} on the branch {info.branch}.", "bold")
         say_each(info.warnings, "yellow")
         if not detach:
-            _follow(operations, info)
+            progress.follow(operations, info)
 
 
 @run_commands.default("list")
@@ -86,7 +81,7 @@ def list_runs(as_json: AsJson = False) -> None:
             each.title,
             each.pipeline,
             "needs you" if each.needs else each.state,
-            next((job.stage for job in each.jobs if job.state not in ("done", "skipped")), ""),
+            next((job.stage for job in each.jobs if job.state not in _OVER), ""),
             age(each.created_at),
             cost(each.spent),
         ]
@@ -111,11 +106,18 @@ def show(run_id: Id = "", as_json: AsJson = False) -> None:
     print_table([info.id, info.title], facts.items(), "")
     say("")
     rows: list[list[str | Text]] = [
-        [_title(job), _state(job), job.agent or "", job.task_id or "", _details(job)]
-        for job in _jobs(info)
+        [
+            progress.title(job).removeprefix(f"{job.task_id} "),
+            progress.state(job),
+            job.agent or "",
+            job.task_id or "",
+            progress.details(job),
+        ]
+        for job in progress.jobs(info)
     ]
     print_table(["Stage", "State", "Agent", "Task", ""], rows, "")
     say_each(info.warnings, "yellow")
+    say_each(f"Not taken: {task}. {why}" for task, why in info.passed_over.items())
     for need in info.needs:
         print_need(need)
 
@@ -124,7 +126,7 @@ def show(run_id: Id = "", as_json: AsJson = False) -> None:
 def follow(run_id: Id = "") -> None:
     """Show a run's progress until it ends. Exits with 1 if it was stopped."""
     with hub() as operations:
-        _follow(operations, operations.call("run.show", RunInfo, id=run_id))
+        progress.follow(operations, operations.call("run.show", RunInfo, id=run_id))
 
 
 @run_commands.command()
@@ -140,14 +142,17 @@ def resume(
     check: Annotated[
         list[str] | None, typer.Option(help="A command in place of the run's check so far.")
     ] = None,
+    reserve: Annotated[
+        int | None, typer.Option(help="The percent of each quota left to you from now on.")
+    ] = None,
 ) -> None:
     """Go on after a pause, a stop or a limit, or give what is held one more try."""
-    _steer("run.resume", id=run_id, job=job, checks=check)
+    _steer("run.resume", id=run_id, job=job, checks=check, reserve=reserve)
 
 
 @run_commands.command()
 def skip(run_id: Id = "", job: JobNumber = None) -> None:
-    """Go on past what is held, with its work as it is. The pull-request text says so."""
+    """Go on past what is held: in a pipeline with its work as it is, in `work` without it."""
     _steer("run.skip", id=run_id, job=job)
 
 
@@ -218,66 +223,6 @@ def _steer(operation: str, **arguments: Any) -> None:
             share_environment(operations)
         info = operations.call(operation, RunInfo, **arguments)
     say(f"{info.id} is {info.state}.")
-
-
-def _follow(operations: Operations, info: RunInfo) -> None:
-    before = None
-    try:
-        while True:
-            _print_news(before, info)
-            if info.state not in _OPEN:
-                break
-            waiting = {"seen": info.version, "wait_seconds": MAX_WAIT}
-            before, info = info, operations.call("run.show", RunInfo, id=info.id, **waiting)
-    except KeyboardInterrupt:
-        say(f"\nIt goes on. `crewline runs follow {info.id}` shows it, and `runs stop` ends it.")
-        raise typer.Exit(130) from None
-    say_each((f"{info.id} is {info.state}: {cost(info.spent)}.", *info.warnings), "bold")
-    if info.state == "stopped":
-        raise typer.Exit(1)
-    if info.state == "done":
-        say(f"  crewline runs pr {info.id}\n  crewline runs apply {info.id}", "cyan")
-
-
-def _print_news(before: RunInfo | None, info: RunInfo) -> None:
-    clock = (time.strftime("%H:%M:%S "), "dim")
-    known = {_title(job): job for job in _jobs(before)} if before else {}
-    for job in _jobs(info):
-        was = known.get(_title(job))
-        is_idle = job.state == "waiting" and (was is None or was.state == "waiting")
-        if job != was and job.state not in _QUIET and not is_idle:
-            about = line(dotted(job.agent, _details(job)))
-            console.print(
-                Text.assemble(clock, line(_title(job)), " ", _state(job), (f"  {about}", "dim"))
-            )
-    if info.state in _OPEN and info.state != (before.state if before else "running"):
-        console.print(Text.assemble(clock, f"{info.id} is {info.state}."))
-    if before and info.state in _OPEN:
-        say_each((each for each in info.warnings if each not in before.warnings), "yellow")
-    for need in info.needs:
-        if before is None or need not in before.needs:
-            print_need(need)
-    sys.stdout.flush()
-
-
-def _jobs(info: RunInfo) -> list[JobInfo]:
-    return [info.trial, *info.jobs] if info.trial else info.jobs
-
-
-def _title(job: JobInfo) -> str:
-    return f"{job.stage}: {job.piece}" if job.piece else job.stage
-
-
-def _state(job: JobInfo) -> Text:
-    return Text(job.state, _STYLES.get(job.state, "cyan"))
-
-
-def _details(job: JobInfo) -> str:
-    words = {command: _VERDICTS[passed] for command, passed in job.checks.items()}
-    words |= dict.fromkeys(job.unverified, "unverified")
-    checks = [f"`{command}` {word}" for command, word in words.items()]
-    rounds = f"{counted(job.rounds, 'round')} of rework" if job.rounds else ""
-    return dotted(job.detail, *checks, rounds)
 
 
 def _print_preview(preview: Preview) -> None:

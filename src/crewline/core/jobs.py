@@ -35,6 +35,7 @@ class Dismissal(StrEnum):
     LIMITED = "It hit a usage limit, and waits for the reset."
     UNWATCHED = "The watcher was stopped."
     RELIEVED = "The operator took its work over."
+    RESERVED = "The rest of its account's quota is left to the operator."
     LOGGED_OUT = "Its login failed."
     ABSENT = "It never checked in."
     DISCONNECTED = "Its session ended."
@@ -49,6 +50,7 @@ EXCUSED = {
     Dismissal.TOO_LATE,
     Dismissal.ASKED,
     Dismissal.LIMITED,
+    Dismissal.RESERVED,
     Dismissal.LOGGED_OUT,
     Dismissal.UNWATCHED,
     Dismissal.RELIEVED,
@@ -195,6 +197,8 @@ class Group:
     accounts: dict[str, str] = field(default_factory=dict)
     pressed_at: float = 0
     """Both as for a job."""
+    reserve: int = 0
+    """The percent of each quota that its workers leave to the operator."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -248,6 +252,8 @@ def next_opening(
 
 
 def obstacle_of(engine: Engine, block: Block) -> str:
+    if block.is_reserve:
+        return f"{engine.label}'s quota, whose rest is left to you"
     if block.kind is Trouble.LOGIN:
         return f"a login to {engine.label}"
     return f"{engine.label}'s usage limit" + (f" on {block.model}" if block.model else "")

@@ -97,6 +97,8 @@ class Block:
     asked_as: tuple[str, ...] = ()
     """The models that ran into it, as they were named: by an alias, or by nothing at all."""
     guesses: int = 0
+    is_reserve: bool = False
+    """No provider has refused anything: the operator has kept the rest of a quota back."""
 
     def covers(self, model: str) -> bool:
         return self.model.lower() in model.lower() or model in self.asked_as
@@ -130,6 +132,15 @@ class Standing:
     def has_room(self, model: str, percent: float, now: float) -> bool:
         its = (each for each in self.open_windows(now) if each.model.lower() in model.lower())
         return all(each.used_percent < percent for each in its)
+
+    def reserved(self, model: str, percent: float, now: float) -> Block | None:
+        """If no more than that share of a quota is left. Only a worker could bring a new report."""
+        guess = (self.reported_at or 0) + _LONGEST_GUESS
+        its = (each for each in self.open_windows(now) if each.model.lower() in model.lower())
+        full = [each for each in its if percent and each.used_percent >= 100 - percent]
+        until = max((each.resets_at or guess for each in full), default=0)
+        is_known = all(each.resets_at for each in full)
+        return Block(Trouble.LIMIT, now, until, is_known, is_reserve=True) if until > now else None
 
     def after_setback(self, setback: Setback, model: str, now: float) -> "Standing":
         """One refusal may be reported twice, and by sessions that run into it together."""

@@ -1,7 +1,7 @@
 """A persona: who a worker is, where it runs, and what it may do unasked."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -59,6 +59,18 @@ class Persona:
     def engines(self, tier: str) -> tuple[Engine, ...]:
         """In order of preference."""
         return self.tiers.get(tier) or self.tiers.get("normal") or (self.engine,)
+
+    def on(self, engines: Sequence[Engine]) -> "Persona":
+        """On those hosts and accounts, if any. It keeps its models for a host that it names too."""
+        own = self.engines("normal")
+        if not engines or own[0].host == ANY_HOST:
+            return self
+        chosen = (
+            replace(each, account=engine.account or each.account)
+            for engine in engines
+            for each in [each for each in own if each.host == engine.host] or [engine]
+        )
+        return replace(self, tiers={"normal": tuple(chosen)})
 
 
 def widenings(persona: Persona, settings: Mapping[str, Value]) -> list[str]:

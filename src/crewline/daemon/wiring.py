@@ -91,6 +91,8 @@ from crewline.mcp_server.http import HttpApp
 from crewline.mcp_server.server import Tools
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks
+from crewline.pipelines.intake import Intake
+from crewline.pipelines.nights import NightOperations
 from crewline.pipelines.operations import RunOperations
 from crewline.pipelines.reading import PIPELINES
 from crewline.pipelines.reports import Reports
@@ -343,13 +345,14 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     jobs = Jobs(*base, roster, board, book, workers, ledger, stalls, oversight)
     watch = WatchOperations(*base, roster, mailboxes, board, asks, quotas, workers, briefs, ledger,
                             watcher, hiring, oversight)
+    spawning = Spawning(*base, facts, roster, mailboxes, board, book, workers, approvals, ledger,
+                        setups, jobs)
     operations.register(
         handoffs,
         watch,
         JobTools(*base, mail, roster, activity, mailboxes, board, tasking, asking, logs, handoffs,
                  ledger),
-        Spawning(*base, facts, roster, mailboxes, board, book, workers, approvals, ledger, setups,
-                 jobs),
+        spawning,
         JobOperations(*base, roster, board, workers, ledger, oversight, setups, jobs),
         Steering(*base, history, roster, presence, board, sending, workers, ledger, jobs),
     )
@@ -357,15 +360,18 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Runs
     assignments = Assignments(mailboxes, board, jobs)
     checks = Checks(activity, mailboxes, workers, ports, setups)
-    steps = Steps(jobs, assignments, checks)
+    intake = Intake(*base, roster, board, mail, asks, workers, parking, jobs, spawning, assignments)
+    steps = Steps(clock, jobs, assignments, checks, intake)
     reports = Reports(board, sending, assignments, steps)
-    views = RunViews(events, note_store, board, jobs, assignments, checks, steps)
+    views = RunViews(events, note_store, board, jobs, assignments, checks, intake, steps)
     runs = Runs(*base, Records(database, "runs", Run), note_store, roster, activity, rooms, setups,
-                jobs, assignments, checks, steps, reports, views)
+                jobs, assignments, checks, intake, steps, reports, views)
     starting = Starting(*base, note_store, approvals, ledger)
     operations.register(
         RunOperations(transactions, roster, activity, waits, jobs, assignments, checks, steps, runs,
                       views, starting),
+        NightOperations(*base, roster, activity, board, quotas, workers, approvals, jobs, intake,
+                        runs, views),
     )
     operations.register(
         Cleaning(*base, roster, presence, board, workers, briefs, ledger, setups, runs)
@@ -498,7 +504,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, setups.tidy, runs.tidy)
     events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
-    events.settings_changed.subscribe(oversight.look_again)
+    events.settings_changed.subscribe(oversight.look_again, runs.look_at_nights)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
     # A successor becomes its agent before that agent's own parked work is claimed.
@@ -595,7 +601,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.worker_relieved.subscribe(parking.worker_relieved, oversight.relieve)
     events.standing_changed.subscribe(oversight.look_again)
     events.brief_written.subscribe(quotas.brief_written, parking.brief_written, watch.brief_written)
-    events.brief_written.subscribe(oversight.look_again, transfers.send_soon)
+    events.brief_written.subscribe(oversight.look_again, transfers.send_soon, runs.look_at_nights)
     events.job_changed.subscribe(
         oversight.look_again, lambda job: signals.fire(job.task_id), runs.job_changed
     )

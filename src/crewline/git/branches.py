@@ -4,16 +4,26 @@ Each job has a worktree of its own. The run's branch is merged into that, and th
 forward to it, so a conflict stays with the one job and never reaches the branch.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from crewline.core.checkouts import Snapshot
 from crewline.core.errors import Refusal
-from crewline.git import furnishing, removing, rescuing, worktrees
+from crewline.core.text import token
+from crewline.git import furnishing, removing, rescuing, snapshots, worktrees
 from crewline.git.checkouts import Checkout, spelled
-from crewline.git.commits import change, commit_all, require_filters, require_nothing_local
+from crewline.git.commits import (
+    change,
+    commit_all,
+    credited,
+    require_filters,
+    require_nothing_local,
+    signing,
+)
 
 MAX_FILES = 1000
 
@@ -41,20 +51,41 @@ class Clash:
     files: tuple[str, ...]
 
 
-def starting_point(folder: str) -> tuple[str, bool]:
+@dataclass(frozen=True, slots=True)
+class Landing:
+    commit: str
+    """Where the run's branch now stands."""
+    is_overtaken: bool = False
+    """The branch has moved since the work was checked, so nothing has landed."""
+
+
+def starting_point(folder: str, into: str = "") -> tuple[str, bool]:
     """The commit that a run would begin at, and whether the checkout has changes beside it."""
     checkout, head = worktrees.starting_point(folder)
+    if into:
+        head = worktrees.start_of_branch(checkout, into, head)
+        _require_free(checkout, into)
     worktrees.make_folder(folder)
     return head, any(not each.path.startswith(".crewline/") for each in checkout.changes())
 
 
 class Branches:
     def __init__(
-        self, root: str, name: str, branch: str, base: str, *, is_inside: bool = False
+        self,
+        root: str,
+        name: str,
+        branch: str,
+        base: str,
+        *,
+        is_inside: bool = False,
+        is_bare: bool = False,
     ) -> None:
-        """`name` is that of the run's worktree, with which those of its jobs begin."""
+        """`name` is that of the run's worktree, with which those of its jobs begin.
+
+        One that `is_bare` has no such worktree, so that the operator can check its branch out.
+        """
         self._root, self._name, self._branch, self._base = root, name, branch, base
-        self._is_inside = is_inside
+        self._is_inside, self._is_bare = is_inside, is_bare
 
     def folder(self, job: str = "") -> str:
         if self._is_inside and not job:
@@ -67,14 +98,19 @@ class Branches:
     def tip(self) -> Tip:
         return _tip(self._own(), f"refs/heads/{self._branch}")
 
+    def begin_from(self, job: str, snapshot: Snapshot) -> None:
+        """The job's worktree is made with the files of work that was parked."""
+        worktrees.make_folder(self._root)
+        snapshots.restore(snapshot, self._root, self.folder(job), self._branch_of(job))
+        furnishing.furnish(self._root, self.folder(job))
+
     def catch_up(self, job: str, message: str, author: str, resolved: str = "") -> Tip | Clash:
         """Commit what the job's worktree holds, and merge the run's branch into it.
 
         `resolved` is the commit of a clash that somebody has since worked on.
         """
         head = self.tip().commit
-        branch = f"crewline/{self._name}-{job}"
-        work = worktrees.find_or_add(self._root, self.folder(job), branch, head)
+        work = worktrees.find_or_add(self._root, self.folder(job), self._branch_of(job), head)
         if merging := work.commit("MERGE_HEAD"):
             unmerged = _unmerged(work)
             marked = [path for path in _in_merge(work, merging) if _is_marked(work.top / path)]
@@ -102,6 +138,25 @@ class Branches:
         with rescuing.submodules_following(own := self._own()):
             forward(own, commit)
 
+    def land_checked(self, commit: str, message: str, author: str) -> Landing:
+        """The branch gains one commit on its first-parent line, with the very files of `commit`."""
+        own = self._own()
+        head = _tip(own, name := f"refs/heads/{self._branch}").commit
+        common = own.ask("merge-base", head, commit)
+        if common == commit:
+            return Landing(head)  # it changed nothing, or had landed when the last hub ended
+        if common != head:
+            return Landing(head, is_overtaken=True)
+        if own.ask("rev-list", "--parents", "--max-count=1", commit).split()[1:] != [head]:
+            options = (signing(own), "-p", head, "-p", commit, "-m", credited(message, [author]))
+            commit = own.run("commit-tree", *options, f"{commit}^{{tree}}").decode().strip()
+        if self._is_bare:
+            _require_free(own, self._branch)
+            change(own, "update-ref", "-m", "crewline: landed", name, commit, head)
+        else:
+            self.land(commit)
+        return Landing(commit)
+
     def lay_out_for_checks(self, job: str, commit: str) -> Tip:
         """So that a check sees that commit alone, and nothing that it writes is committed."""
         copy = worktrees.find_or_add(self._root, self.check_folder(job), "", commit)
@@ -128,7 +183,20 @@ class Branches:
                 repository.ask("branch", "--quiet", "-D", branch)  # not one that is checked out
         return kept
 
+    def clear_up_after(self, job: str, folders: Sequence[str]) -> None:
+        """A job that has landed. A worktree that holds other work stays, and so does its branch."""
+        for folder in filter(os.path.lexists, folders):
+            removing.remove(self._root, folder, force=False)
+        own, branch = self._own(), self._branch_of(job)
+        if own.ask("for-each-ref", f"--merged=refs/heads/{self._branch}", f"refs/heads/{branch}"):
+            own.ask("branch", "--quiet", "-D", branch)
+
+    def _branch_of(self, job: str) -> str:
+        return f"crewline/{self._name}-{job}"
+
     def _own(self) -> Checkout:
+        if self._is_bare:
+            return worktrees.with_branch(self._root, self._branch, self._base)
         return worktrees.on_branch(self._root, self.folder(), self._branch, self._base)
 
 
@@ -136,6 +204,13 @@ def forward(checkout: Checkout, commit: str) -> None:
     """Git refuses, and changes nothing, if that would overwrite a file that is not committed."""
     require_filters(checkout)
     change(checkout, *_MERGE, "--ff-only", "--no-overwrite-ignore", commit)
+
+
+def _require_free(checkout: Checkout, branch: str) -> None:
+    """Moving a branch that is checked out would leave that checkout's files behind."""
+    if top := checkout.ask("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}"):
+        way_out = "Switch that to another branch, or land on another."
+        raise Refusal("conflict", f"{token(branch)} is checked out in {token(top)}. {way_out}")
 
 
 def _tip(checkout: Checkout, name: str) -> Tip:

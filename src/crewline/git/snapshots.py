@@ -112,6 +112,12 @@ def restore(snapshot: Snapshot, repository: str, path: str | Path, branch: str) 
             (records / "locked").unlink()
 
 
+def is_restored_in(snapshot: Snapshot, folder: str) -> bool:
+    worktree = Checkout.around(folder)
+    receipt = _read(worktree.folder("--git-dir") / _RECEIPT) if worktree else b""
+    return receipt.startswith(f"{snapshot.commit} ".encode())
+
+
 def discard(snapshot: Snapshot, name: str, repository: str) -> None:
     """What is gone already, even the repository, is no error."""
     ref = _ref(name)

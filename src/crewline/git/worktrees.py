@@ -95,14 +95,38 @@ def starting_point(folder: str) -> tuple[Checkout, str]:
 def provide(root: str, start: str, branch: str) -> str:
     """One for that branch, which if new begins at the last commit of the checkout `start`."""
     checkout, head = starting_point(start)
-    is_plain = branch.isprintable() and not branch.startswith("-")
-    if not is_plain or checkout.ask("check-ref-format", "--branch", branch) != branch:
-        raise Refusal("invalid", f"{quoted(branch)} can't be a branch. Name it like fix/login.")
+    _check_name(checkout, branch)
     # Not within another worker's, whose removal would take it along.
     root = root if Checkout.around(root) else start
     path = place_for(root, _folder_name(branch))
     on_branch(root, path, branch, _remote_namesake(checkout, branch) or head)
     return path
+
+
+def start_of_branch(checkout: Checkout, branch: str, head: str) -> str:
+    """The commit at which `git switch` would find it, or else `head`."""
+    _check_name(checkout, branch)
+    return checkout.commit(_remote_namesake(checkout, branch) or f"refs/heads/{branch}") or head
+
+
+def with_branch(root: str, branch: str, start: str) -> Checkout:
+    """The checkout, once its repository has that branch. It is not switched to."""
+    repository = _repository(root)
+    if not repository.commit(f"refs/heads/{branch}"):
+        change(repository, "branch", "--quiet", "--no-track", branch, start)
+    return repository
+
+
+def _repository(root: str) -> Checkout:
+    if repository := Checkout.around(root):
+        return repository
+    raise Refusal("unknown", f"The checkout {token(root)} has gone. Restore it.")
+
+
+def _check_name(checkout: Checkout, branch: str) -> None:
+    is_plain = branch.isprintable() and not branch.startswith("-")
+    if not is_plain or checkout.ask("check-ref-format", "--branch", branch) != branch:
+        raise Refusal("invalid", f"{quoted(branch)} can't be a branch. Name it like fix/login.")
 
 
 def _remote_namesake(checkout: Checkout, branch: str) -> str:
@@ -139,15 +163,12 @@ def on_branch(root: str, path: str, branch: str, start: str) -> Checkout:
 
 def find_or_add(root: str, path: str, branch: str, start: str) -> Checkout:
     """A new branch begins at `start`, and tracks it if it is a remote's. No branch detaches."""
-    repository = Checkout.around(root)
-    if repository is None:
-        raise Refusal("unknown", f"The checkout {token(root)} has gone. Restore it.")
     with _finding_a_maker:
         maker = _makers.setdefault(path, threading.Lock())
     with maker:  # or one that another thread is making would pass for half made
         # "initializing" is git's own word, while it makes one.
         is_half_made = _line_of(_git_folder(path) / "locked") in (_UNFURNISHED, "initializing")
-        return (None if is_half_made else at(path)) or _add(repository, path, branch, start)
+        return (None if is_half_made else at(path)) or _add(_repository(root), path, branch, start)
 
 
 def warnings_of(path: str) -> list[str]:

@@ -49,6 +49,9 @@ def _place(brief: Brief, task_id: str, checkout: str, root: str) -> Placement:
     if snapshot is None:
         return Placement(brief.worktree, f"The work is in {token(brief.worktree)}.")
     try:
+        if snapshots.is_restored_in(snapshot, checkout):
+            text = f"The work has been brought into your worktree, {token(checkout)}."
+            return Placement(checkout, f"{text} {_lacks(brief)}".strip())
         if _lies_within(brief.worktree, checkout) and _is_on(brief.worktree, snapshot.branch):
             text = f"The work goes on in place, in {token(brief.worktree)}."
             changed = snapshots.differences(snapshot, brief.worktree)

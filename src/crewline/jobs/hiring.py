@@ -92,14 +92,23 @@ class Hiring(HubPart):
         """Where and when its next worker can start, if one can."""
         engines = self._watcher.engines(brief) if job.is_watched and brief else self._engines(job)
         starts = {each: self._others_starts(job, each) for each in engines}
+        reserved = {each: block for each in engines if (block := self.reserved(job, each))}
         blocks = {each: block for each in engines if (block := self._quotas.block_of(each))}
         full = [each for each in engines if not self._quotas.has_room(each, job.project_id)]
         now, pressed_at = self._clock.now(), self._ledger.pressed_at(job)
-        opening = next_opening(engines, job.retry, job.failures, blocks, starts, now, full)
-        if opening and opening.block:  # the operator may know better, as after buying more
-            blocks = {each: block for each, block in blocks.items() if block.since >= pressed_at}
-            opening = next_opening(engines, job.retry, job.failures, blocks, starts, now, full)
-        return opening
+
+        def first(since: float) -> Opening | None:
+            held = reserved | {
+                each: block for each, block in blocks.items() if block.since >= since
+            }
+            return next_opening(engines, job.retry, job.failures, held, starts, now, full)
+
+        # The operator may know better, as after buying more.
+        return first(pressed_at) if (opening := first(0)) and opening.block else opening
+
+    def reserved(self, job: Job, engine: Engine) -> Block | None:
+        percent = self._ledger.group(job.group).reserve
+        return self._quotas.standing_of(engine).reserved(engine.model, percent, self._clock.now())
 
     def _is_held_up(self, job: Job, task: Task, brief: Brief | None) -> bool:
         if self._parking.is_reserved(brief.agent_id if brief else job.agent_id):
@@ -226,7 +235,12 @@ class Hiring(HubPart):
             return
         waits_for = f"{obstacle or 'its next attempt'}, {until(opening.at, opening.block)}"
         if waits_for != job.waits_for:
-            remedy = f"crewline worker resume {job.task_id}" if block else ""
+            verb = (
+                f"runs resume {job.group} --reserve 0"
+                if block and block.is_reserve
+                else f"worker resume {job.task_id}"
+            )
+            remedy = f"crewline {verb}" if block else ""
             self._ledger.change(job, waits_for=waits_for, remedy=remedy, need="limit")
             if obstacle and not job.is_watched:
                 self._ledger.tell(job, f"{job.task_id} waits for {waits_for}.", "info")

@@ -168,7 +168,6 @@ class Oversight(HubPart):
             yield from filter(None, [self._hiring.consider(job, task)])
 
     def _judge(self, job: Job, attempt: Attempt, worker: Worker, task: Task | None) -> None:
-        session = self._workers.session_of(worker)
         if why := self._ledger.why_paused(job):
             self._dismiss(job, Dismissal.PAUSED, _INTERRUPTION_SECONDS, why)
             if worker.state in _AT_WORK and worker.order.host != COMMAND:
@@ -181,6 +180,14 @@ class Oversight(HubPart):
             self._dismiss(job, Dismissal.FINISHED)
         elif worker.order.host == COMMAND:
             pass  # it has no turns, and need not have a session
+        else:
+            self._judge_turns(job, attempt, worker, task)
+
+    def _judge_turns(self, job: Job, attempt: Attempt, worker: Worker, task: Task) -> None:
+        session = self._workers.session_of(worker)
+        if task.state is not TaskState.NEEDS_INPUT and self._hiring.reserved(job, attempt.engine):
+            self._dismiss(job, Dismissal.RESERVED, _INTERRUPTION_SECONDS)
+            self._workers.interrupt(worker.id)
         elif worker.retry_at:
             pass  # it is backing off, and keeps its task
         elif worker.setback:

@@ -68,6 +68,13 @@ class Jobs(HubPart):
         budget = Budget(limits, job.budget.since)
         terms: dict[str, Any] = {"prompt": prompt, "tier": tier, "budget": budget, "group": group}
         terms |= {"origin": Origin.ASSIGNED, "retry": RetryPolicy()}
+        if earlier and earlier.group != group:  # it begins afresh, for somebody else
+            terms |= {
+                "paused_for": "",
+                "failures": (),
+                "accounts": {},
+                "budget": Budget(limits, job.earlier),
+            }
         terms |= {"subfolder": subfolder, "commands": commands}
         job = self._ledger.put(replace(job, agent_id=agent_id, persona=persona, cwd=cwd, **terms))
         is_open = task.state not in (*ENDED, TaskState.REVIEW)
@@ -101,12 +108,12 @@ class Jobs(HubPart):
         for job in self.jobs(group):
             self._ledger.change(job, commands=commands)
 
-    def pause(self, name: str) -> None:
+    def pause(self, name: str, why: str = BY_OPERATOR) -> None:
         """Its workers are stopped, and leave briefs for the next."""
         if job := self.job(name):
-            self._ledger.change(job, paused_for=job.paused_for or BY_OPERATOR, waits_for="")
+            self._ledger.change(job, paused_for=job.paused_for or why, waits_for="")
         else:
-            self._ledger.change_group(name, paused_for=self.why_paused(name) or BY_OPERATOR)
+            self._ledger.change_group(name, paused_for=self.why_paused(name) or why)
 
     def resume(self, name: str) -> None:
         """A budget that is used up is granted once more, and so are the attempts.
@@ -126,11 +133,19 @@ class Jobs(HubPart):
             budget = ledger.group(name).budget.renewed(self.spent(name))
             ledger.change_group(name, paused_for="", budget=budget, pressed_at=now)
 
-    def begin_group(self, group: str, terminal: Mapping[str, str]) -> None:
+    def begin_group(self, group: str, terminal: Mapping[str, str], reserve: int = 0) -> None:
         """The operator starts it, from a terminal with that environment."""
         self.keep_environment(group)
         accounts = self._book.chosen_by(terminal)
         self._ledger.change_group(group, accounts=accounts, pressed_at=self._clock.now())
+        self.reserve(group, reserve)
+
+    def reserve(self, group: str, percent: int) -> None:
+        self._ledger.change_group(group, reserve=percent)
+
+    def insist_on(self, task_id: str) -> None:
+        """The operator has named it, so it goes on even if it was parked as needing a person."""
+        self._ledger.change(self._ledger.jobs[task_id], resumed_at=self._clock.now())
 
     def keep_environment(self, name: str, like: str = "") -> None:
         environment.keep(self._places.home, name, like)

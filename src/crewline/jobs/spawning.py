@@ -21,7 +21,7 @@ from crewline.core.settings import SETTINGS
 from crewline.core.tasks import ENDED, Task
 from crewline.core.text import counted, duration, listed, quoted, token
 from crewline.core.views import TaskInfo
-from crewline.core.workers import may_run
+from crewline.core.workers import Worker, may_run
 from crewline.git import worktrees
 from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, mint, operation, operator_acts
@@ -113,9 +113,27 @@ class Spawning(HubPart):
             persona = replace(persona, tiers={request.tier: engines})
         if call.session is None:
             return persona
-        usual = {key: self._settings.value(key, project_id) for key in SETTINGS}
+        return self._narrowed(persona, parent, self._workers.get(call.session.worker_id))
+
+    def charge(self, task_id: str, parent: Agent) -> None:
+        """A job that another source has made for an agent's task counts as spawned by that one."""
+        own = next((job for job in self._ledger.jobs.values() if job.agent_id == parent.id), None)
+        job, worker = (
+            self._ledger.jobs[task_id],
+            self._workers.get(own.last_worker_id if own else ""),
+        )
+        persona = self._narrowed(job.persona, parent, worker)
+        self._ledger.change(
+            job, parent_id=parent.id, depth=self._depth(parent) + 1, persona=persona
+        )
+        if job.agent_id:
+            self._roster.update(self._roster.get(job.agent_id), policy=dict(persona.policy))
+
+    def _narrowed(self, persona: Persona, parent: Agent, worker: Worker | None) -> Persona:
+        """To what its parent may do, which that `worker` plays."""
+        usual = {key: self._settings.value(key, parent.project_id) for key in SETTINGS}
         most = {f"policy.{name}": self._settings.policy(name, parent) for name in ("talk", "rooms")}
-        if worker := self._workers.get(call.session.worker_id):
+        if worker:
             most["workers.permissions"] = permissions = self._workers.permissions_of(worker)
             if permissions != "all":
                 held = worker.order.commands
@@ -140,7 +158,7 @@ class Spawning(HubPart):
         for job in self._in_project(parent):
             if job.branch == request.branch and self._is_open(job):
                 raise Refusal("conflict", f"{job.task_id} has that branch. Choose another.")
-        if not parent.is_operator and (excess := self._excess(parent)):
+        if not parent.is_operator and (excess := self.excess(parent)):
             key, why = excess
             news = f"{parent.name} was refused a worker: {why}. The setting is {key}."
             tell = partial(self._mailboxes.tell_operator, topic=f"{key}: {parent.name}")
@@ -148,7 +166,7 @@ class Spawning(HubPart):
             way_out = "Do the work yourself, or later. The operator has been told."
             raise Refusal("not_allowed", f"No worker was started: {why} ({key}). {way_out}")
 
-    def _excess(self, parent: Agent) -> tuple[str, str] | None:
+    def excess(self, parent: Agent) -> tuple[str, str] | None:
         """The setting that one more would break, and how."""
         now, jobs = (self._clock.now(), self._in_project(parent))
         depth = self._depth(parent)

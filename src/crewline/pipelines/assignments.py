@@ -13,6 +13,7 @@ from crewline.pipelines import briefing
 from crewline.pipelines.run import Conflict, Run, StageRun
 
 _MAX_TITLE = 200
+_HANDED_IN = (TaskState.REVIEW, TaskState.DONE)
 
 
 class Assignments(Part):
@@ -40,9 +41,26 @@ class Assignments(Part):
                 self._create(run, job.task_id, job.title, text, files)
             self._staff(run, job, job.task_id, folder)
 
+    def give_from_board(self, run: Run, job: StageRun, folder: str) -> None:
+        if job.task_id:
+            self._reopen(job.task_id, briefing.next_text(run, job))
+        else:
+            job.task_id = job.source_id
+            self._try(job.task_id, TaskMove.QUEUE, "")  # the operator has named it in the backlog
+        self._staff(run, job, job.task_id, folder)
+
+    def note_landing(self, run: Run, job: StageRun) -> None:
+        how = f"as {job.landed[-1][:12]}" if job.landed else "though it changed nothing"
+        if self.task(job.task_id):
+            news = f"It passed the checks, and has landed on {run.branch}, {how}."
+            self._board.run(Act(CREWLINE, job.task_id, TaskMove.REPORT, news))
+
     def give_conflict(self, run: Run, job: StageRun, conflict: Conflict, folder: str) -> None:
         text = briefing.conflict_text(run, job, conflict, folder)
-        if self.task(conflict.task_id):
+        if run.night and not conflict.task_id and self.task(job.task_id):
+            conflict.task_id = job.task_id  # or the board would call it done
+            self._reopen(job.task_id, text)
+        elif self.task(conflict.task_id):
             self._reopen(conflict.task_id, f"Conflicts are left. {text}")
         else:
             conflict.task_id = mint("t")
@@ -52,7 +70,7 @@ class Assignments(Part):
 
     def put_aside(self, task_id: str, why: str) -> None:
         """It waits in the backlog, where nobody can claim it and no worker is kept for it."""
-        self._try(task_id, TaskMove.SEND_BACK, why, when=lambda state: state is TaskState.REVIEW)
+        self._try(task_id, TaskMove.SEND_BACK, why, when=lambda state: state in _HANDED_IN)
         self._try(task_id, TaskMove.SHELVE, why, when=lambda state: state is not TaskState.BACKLOG)
 
     def close(self, task_id: str, move: TaskMove, why: str) -> None:
@@ -60,7 +78,12 @@ class Assignments(Part):
 
     def hold(self, run: Run, job: StageRun, why: str) -> None:
         job.hold = why
-        self.tell_operator(run, f"waits for you at {job.stage_id}. See `crewline needs`.", "warn")
+        news = (
+            f"has set {job.source_id} aside"
+            if job.source_id
+            else f"waits for you at {job.stage_id}"
+        )
+        self.tell_operator(run, f"{news}. See `crewline needs`.", "warn")
 
     def tell_operator(self, run: Run, news: str, level: str) -> None:
         self._mailboxes.tell_operator(run.project_id, f"{run.id} {news}", level)
@@ -91,8 +114,9 @@ class Assignments(Part):
         stage = run.stage_of(job)
         self._jobs.staff(
             task_id,
-            run.personas[stage.persona],
+            run.personas[run.persona_of(job)],
             folder,
+            prompt=briefing.night_text(run, folder) if run.night else "",
             tier=(job.piece and job.piece.tier) or stage.tier,
             limits=stage.limits,
             group=run.id,

@@ -33,6 +33,19 @@ def first_text(run: Run, job: StageRun, folder: str) -> str:
     return "\n".join([*parts, *_news(run, job), *_received(run, job)])
 
 
+def night_text(run: Run, folder: str) -> str:
+    """Its task is the operator's own, so the rest goes into its workers' instructions."""
+    return "\n".join(
+        [
+            f"Your worktree is {token(folder)}. Work only there, and don't push. When you complete "
+            "the task, Crewline commits your work, merges in what others have landed meanwhile, and "
+            "runs the checks. It lands only if they pass, and else comes back to you. If only the "
+            "operator can decide something, use ask_human and end your turn.",
+            *_outset(run),
+        ]
+    )
+
+
 def next_text(run: Run, job: StageRun) -> str:
     """For a job that is taken up again."""
     opening = "Your worktree has caught up with the run. Go on, and end the task as before."
@@ -63,7 +76,7 @@ def conflict_text(run: Run, job: StageRun, conflict: Conflict, folder: str) -> s
         'marker is left, then call task(action="complete"). Crewline commits for you.',
         *(brief for each in (job, *others) for brief in _brief(run, each, _ALL_BRIEFS // 8)),
     ]
-    return "\n".join([*lines, *_story(run)])
+    return "\n".join([*lines, *(() if run.night else _story(run))])
 
 
 def failure_text(checks: Sequence[Check]) -> str:
@@ -78,9 +91,9 @@ def _how_to_end(run: Run, job: StageRun) -> Iterator[str]:
     )
     if stage.splits:
         yield (
-            "Add criteria=[…] and pieces=[{title, text, files, tier}]. Pieces are built at the "
-            "same time, unseen by each other, so give each its own files. tier is easy, normal or "
-            "hard."
+            "Add criteria=[…] and pieces=[{title, text, files, tier, after}]. Pieces are built at "
+            "the same time, unseen by each other, so give each its own files. One that needs "
+            "earlier pieces lists their titles in after. tier is easy, normal or hard."
         )
     if stage.holds_on_questions:
         yield "Add questions=[…] for what only the operator can decide. You will get the answers."

@@ -35,7 +35,14 @@ def run_of(worker: Worker) -> str:
 
 
 def branches_of(run: Run) -> Branches:
-    return Branches(run.checkout, run.name, run.branch, run.base, is_inside=run.is_inside)
+    return Branches(
+        run.checkout,
+        run.name,
+        run.branch,
+        run.base,
+        is_inside=run.is_inside,
+        is_bare=run.night is not None,
+    )
 
 
 class Checks(Part):
@@ -106,7 +113,9 @@ class Checks(Part):
             spec = WorkerSpec(run.project_id, COMMAND, folder, "", _PURPOSE + run.id, seconds)
             port = self._ports.first_of(folder)
             worker = self._workers.launch(replace(spec, command=command, scope=run.id, port=port))
-            is_ordinary = spoiling.is_ordinary([path for each in run.jobs for path in each.files])
+            # In a night, all that has landed before was probed where it needed that.
+            jobs = [job] if run.night else run.jobs
+            is_ordinary = spoiling.is_ordinary([path for each in jobs for path in each.files])
             check = Check(command, job.commit, job.tree, worker.id)
             checks.append(replace(check, needs_own_probe=not is_ordinary))
         return False
@@ -132,7 +141,7 @@ class Checks(Part):
         is_news = all(each.command != check.command for each in run.findings)
         is_final = sight is Sight.SEES and probe.is_all_source and not check.needs_own_probe
         run.findings.append(Finding(check.command, "" if is_final else check.tree, sight))
-        if is_news and sight is not Sight.SEES:
+        if is_news and sight is not Sight.SEES and not (run.night and sight is Sight.BLIND):
             news = f"{run.id}: {verdicts.warning(run, check.command, sight)}"
             self._mailboxes.tell_operator(run.project_id, news, "warn")
 

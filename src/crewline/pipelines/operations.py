@@ -27,16 +27,14 @@ from crewline.pipelines.status import RunViews
 from crewline.pipelines.steps import Steps
 from crewline.pipelines.views import RunInfo
 
-MAX_RUNS = 200
-
 _STOPPED = "The operator stopped the run."
-_Command = Annotated[str, Field(max_length=reading.MAX_COMMAND, pattern="^[^\0]*$")]
+Command = Annotated[str, Field(max_length=reading.MAX_COMMAND, pattern="^[^\0]*$")]
 
 
 class StartRequest(Request):
     pipeline: Line
     story: Annotated[str, Field(max_length=MAX_NOTE_TEXT)]
-    checks: Annotated[list[_Command], Field(max_length=reading.MAX_CHECKS)] = Field([])
+    checks: Annotated[list[Command], Field(max_length=reading.MAX_CHECKS)] = Field([])
 
 
 class RunRequest(Request):
@@ -53,8 +51,9 @@ class RunRequest(Request):
 
 
 class ResumeRequest(RunRequest):
-    checks: Annotated[list[_Command], Field(max_length=reading.MAX_CHECKS)] = Field([])
+    checks: Annotated[list[Command], Field(max_length=reading.MAX_CHECKS)] = Field([])
     """In place of the operator's check so far."""
+    reserve: Annotated[int, Field(ge=0, le=99)] | None = None
 
 
 class RunOperations(Part):
@@ -102,10 +101,7 @@ class RunOperations(Part):
         base, is_dirty = await asyncio.to_thread(branches.starting_point, operator.worktree)
 
         def begin() -> RunInfo:
-            if len(self._in_project(call)) >= MAX_RUNS:
-                raise Refusal(
-                    "full", f"A project keeps {MAX_RUNS} runs. See `crewline runs remove`."
-                )
+            self._runs.require_room(operator.project_id)
             source = reading.find(operator.worktree, operator.cwd, request.pipeline)
             run = self._starting.new_run(operator, source, request.story, request.checks, base)
             self._jobs.begin_group(run.id, call.link.hello.env)
@@ -147,8 +143,17 @@ class RunOperations(Part):
     def resume(self, call: Call, request: ResumeRequest) -> RunInfo:
         """Resuming a pause decides nothing that was held before it."""
         run = self.find(call, request)
-        move = RunMove.RESTART if request.checks and run.state is RunState.DONE else RunMove.RESUME
+        is_to_check = request.checks and run.state is RunState.DONE and not run.night
+        move = RunMove.RESTART if is_to_check else RunMove.RESUME
         run.state_after(move)
+        if night := run.night:
+            if night.refusal and not request.checks:
+                raise Refusal("conflict", f"{night.refusal} Add --check COMMAND.")
+            night.refusal, night.is_at_rest = "", False
+            if night.is_over and request.job is None:
+                night.until, night.is_over = None, False
+        if request.reserve is not None:
+            self._jobs.reserve(run.id, request.reserve)
         jobs = self._stuck(run, request)
         if any(job.hold and not (job.held_round or job.conflict) for job in jobs):
             self._jobs.keep_environment(run.id)  # something could not be run with its own
@@ -166,11 +171,14 @@ class RunOperations(Part):
     @operator_acts("run.skip")
     def skip(self, call: Call, request: RunRequest) -> RunInfo:
         run = self._able_to(RunMove.SKIP, call, request)
-        jobs = list(filter(self._steps.can_skip, self._stuck(run, request)))
+        # A night's task that waits, or has asked something, is skipped only by its number.
+        one = run.job(request.job) if run.night and request.job is not None else None
+        meant = [one] if one else self._stuck(run, request)
+        jobs = [job for job in meant if self._steps.can_skip(run, job)]
         if not jobs:
             raise Refusal("conflict", f"Nothing in {run.id} can be skipped. See `crewline needs`.")
         for job in jobs:
-            self._steps.skip(job)
+            self._steps.skip(run, job)
         return self._moved(RunMove.SKIP, call, run)
 
     @operator_acts("run.stop")
@@ -178,13 +186,17 @@ class RunOperations(Part):
         run = self._able_to(RunMove.STOP, call, request)
         for job in run.with_trial:
             self._halt(run, job, job.open_task_id, why=_STOPPED)
+        own = {job.task_id for job in run.jobs}
         for spawned in self._jobs.jobs(run.id):
-            if spawned.parent_id:
+            if spawned.parent_id and spawned.task_id not in own:
                 self._jobs.stop(spawned.task_id, _STOPPED)
         return self._moved(RunMove.STOP, call, run)
 
     @operator_acts("run.restart")
     def restart(self, call: Call, request: RunRequest) -> RunInfo:
+        if self.find(call, request).night:
+            way_out = "Use `crewline task send-back TASK TEXT`, or `crewline runs resume`."
+            raise Refusal("conflict", f"A run of `work` has no stages to restart. {way_out}")
         run = self._able_to(RunMove.RESTART, call, request)
         stages = run.pipeline.stages
         if request.stage:
@@ -276,7 +288,12 @@ class RunOperations(Part):
         return self._views.view(run)
 
     def _halt(self, run: Run, job: StageRun, *task_ids: str, why: str) -> None:
+        """A night's task is the operator's own: it goes to the backlog, unless it has landed."""
         self._checks.stop(run, job)
+        if run.night:
+            if not job.is_finished and self._runs.has_task(run, job.task_id):
+                self._steps.shelve(job, why)
+            return
         for task_id in task_ids:
             self._assignments.close(task_id, TaskMove.CANCEL, why)
 

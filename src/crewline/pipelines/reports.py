@@ -94,7 +94,7 @@ class Reports(Part):
         is_over = run.state in (RunState.DONE, RunState.APPLIED)
         state = run.state_after(RunMove.RESTART) if is_over else run.state
         meant: tuple[int, ...] = (job.number,)
-        if request.to_stage or run.stage_of(job).is_human:
+        if (request.to_stage and not run.night) or run.stage_of(job).is_human:
             authors = [each.id for each in run.pipeline.before(job.stage_id) if each.persona]
             usual = (*run.stage_of(job).send_back, *authors, "")[0]
             meant = self._meant(run, rules.stage_named(request.to_stage or usual, authors), request)
@@ -123,8 +123,21 @@ def _pieces(request: TaskRequest) -> tuple[Piece, ...]:
             raise Refusal("invalid", f"Each piece needs a title of its own: {quoted(title, 80)}.")
         if each.tier not in ("", *TIERS):
             raise Refusal("invalid", f"A tier is {listed(TIERS)}, not {quoted(each.tier, 40)}.")
-        pieces[title.casefold()] = Piece(title, each.text, tuple(each.files), each.tier)
+        after = tuple(dict.fromkeys(_earlier(typed, title, pieces) for typed in each.after))
+        pieces[title.casefold()] = Piece(title, each.text, tuple(each.files), each.tier, after)
     return tuple(pieces.values())
+
+
+def _earlier(typed: str, title: str, pieces: dict[str, Piece]) -> str:
+    """By title or place. Only an earlier piece can be named, so there is no cycle."""
+    places = {str(place): each for place, each in enumerate(pieces.values(), 1)}
+    if piece := (places | pieces).get(" ".join(typed.casefold().split())):
+        return piece.title
+    raise Refusal(
+        "invalid",
+        f"{quoted(title, 80)} comes after {quoted(typed, 80)}, which is no piece before it. "
+        "List each piece after those that it needs.",
+    )
 
 
 def _titles(run: Run, numbers: tuple[int, ...]) -> str:

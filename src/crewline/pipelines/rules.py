@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from crewline.core import names
 from crewline.core.errors import Refusal
@@ -20,27 +20,58 @@ _VARYING = re.compile(
 """What differs between two runs of one failing check: times, addresses, temporary files, seeds."""
 
 
-def begin_jobs(run: Run) -> list[StageRun]:
-    """Bring the jobs in line with the stages and pieces, and begin those whose turn it is."""
+def begin_jobs(
+    run: Run,
+    is_aside: Callable[[StageRun], bool],
+    must_wait: Callable[[StageRun, list[StageRun]], object],
+) -> list[StageRun]:
+    """Bring the jobs in line with the stages and pieces, and begin those whose turn it is.
+
+    A job that `is_aside` leaves its place to another. `must_wait` is also given those that are not.
+    """
     finished, begun = set[str](), []
     for stage in run.pipeline.stages:
         if not finished.issuperset(stage.after):
             continue
-        _fan_out(run, stage)
+        if not run.night:
+            _fan_out(run, stage)
         jobs = run.jobs_of(stage.id)
-        room = (stage.parallel or 1) - sum(job.is_under_way and not job.hold for job in jobs)
+        started = (job for job in jobs if job.is_under_way or (job.task_id and not job.is_finished))
+        at_work = [job for job in started if not is_aside(job)]
+        room = _room(run, stage, at_work)
         due = [job for job in jobs if not (job.is_under_way or job.is_finished)]
-        for job in due[: max(room, 0)]:
-            job.begin_again()
-            job.go_on()
-            begun.append(job)
+        for job in sorted(due, key=lambda each: not each.task_id):  # what was sent back is first
+            if room > 0 and not (unlanded_before(run, job) or must_wait(job, at_work)):
+                room -= 1
+                job.begin_again()
+                job.go_on()
+                begun.append(job)
+                at_work.append(job)
         if all(job.is_finished for job in jobs):
             finished.add(stage.id)
     return begun
 
 
+def unlanded_before(run: Run, job: StageRun) -> list[StageRun]:
+    """The pieces of its stage that it comes after, and that have not finished."""
+    after = job.piece.after if job.piece else ()
+    pieces = run.jobs_of(job.stage_id) if after else []
+    return [
+        each for each in pieces if each.piece and each.piece.title in after and not each.is_finished
+    ]
+
+
+def waits_in_queue(run: Run, job: StageRun) -> bool:
+    """One job is checked at a time, so that the branch stands still until it has landed."""
+    if job.step is not StagePhase.GATHERING or not run.is_queued(job):
+        return False
+    ahead = (each for each in run.jobs if each.is_in_queue and run.is_queued(each))
+    return any(each.step is not StagePhase.GATHERING for each in ahead)
+
+
 def is_finished(run: Run) -> bool:
-    has_all = {job.stage_id for job in run.jobs} == {stage.id for stage in run.pipeline.stages}
+    stages = {stage.id for stage in run.pipeline.stages}
+    has_all = run.night is not None or {job.stage_id for job in run.jobs} == stages
     return has_all and all(job.is_finished for job in run.with_trial)
 
 
@@ -55,6 +86,8 @@ def check_anew(run: Run) -> None:
     stages = [stage for stage in run.pipeline.stages if stage.has_operators_checks]
     for stage in stages:
         for job in run.jobs_of(stage.id):
+            if run.night and job.is_finished:
+                continue  # what has landed passed the check of its time
             job.checks = []
             if job.step in (StagePhase.PRECHECKING, StagePhase.CHECKING, StagePhase.LANDING):
                 job.hold, job.held_round, job.is_skipped = "", None, False
@@ -151,6 +184,14 @@ def stage_named(typed: str, allowed: Sequence[str]) -> str:
         return stage_id
     hint = suggestion(typed, allowed) or f" Use {listed(allowed, 30)}."
     raise Refusal("unknown", f"{quoted(typed, 40)} is not a stage that can be named here.{hint}")
+
+
+def _room(run: Run, stage: Stage, at_work: list[StageRun]) -> int:
+    """Work in the merge queue needs no worker. A long queue does hold new work back, which
+    would only begin from a branch that is about to change."""
+    places = stage.parallel or 1
+    queued = sum(job.is_in_queue and run.is_queued(job) for job in at_work)
+    return places - (sum(job.is_under_way for job in at_work) - min(queued, places))
 
 
 def _fan_out(run: Run, stage: Stage) -> None:

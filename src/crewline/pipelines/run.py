@@ -59,12 +59,39 @@ class StagePhase(StrEnum):
     DONE = auto()
 
 
+_IN_QUEUE = (StagePhase.GATHERING, StagePhase.CHECKING, StagePhase.LANDING)
+
+
 @dataclass(frozen=True, slots=True)
 class Piece:
     title: str
     text: str = ""
     files: tuple[str, ...] = ()
     tier: str = ""
+    after: tuple[str, ...] = ()
+    """The titles of the pieces that must land first."""
+    task_id: str = ""
+    """In a night: the task on the board that it is."""
+    persona: str = ""
+    """In place of its stage's."""
+
+
+@dataclass(slots=True)
+class Night:
+    """What a run of `crewline work` has in addition: its one stage is split by the board."""
+
+    named: tuple[str, ...] = ()
+    """The only tasks that it takes, if the operator has named any."""
+    roles: dict[str, str] = field(default_factory=dict)
+    """Each with the persona that plays it."""
+    until: float | None = None
+    is_over: bool = False
+    """Its time has come, and has paused it."""
+    is_open: bool = True
+    """It takes the tasks that are added, until it first comes to rest."""
+    is_at_rest: bool = False
+    passed_over: dict[str, str] = field(default_factory=dict)
+    refusal: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,6 +215,26 @@ class StageRun:
     """Why the operator must decide."""
     held_round: Round | None = None
     is_skipped: bool = False
+    """In a night that means: given up, and not landed."""
+    why_skipped: str = ""
+    landed: list[str] = field(default_factory=list)
+    """The commits by which its checked work reached the run's branch, one for each time."""
+    landed_at: float | None = None
+    is_cleared: bool = False
+    """Its worktrees were seen to after it had landed."""
+
+    @property
+    def source_id(self) -> str:
+        """In a night: its task, even before that has been given out."""
+        return self.piece.task_id if self.piece else ""
+
+    @property
+    def has_landed(self) -> bool:
+        return self.is_finished and not self.is_skipped
+
+    @property
+    def is_in_queue(self) -> bool:
+        return self.step in _IN_QUEUE and not (self.hold or self.conflict)
 
     @property
     def key(self) -> str:
@@ -203,6 +250,8 @@ class StageRun:
 
     @property
     def title(self) -> str:
+        if self.piece and self.source_id:
+            return self.piece.title
         return f"{self.stage_id}: {self.piece.title}" if self.piece else self.stage_id
 
     @property
@@ -234,7 +283,7 @@ class StageRun:
 
     def begin_again(self) -> None:
         self.step, self.hold, self.held_round = StagePhase.WAITING, "", None
-        self.is_skipped = self.is_overtaken = False
+        self.is_skipped = self.is_overtaken = self.is_cleared = False
         self.probe = None
 
 
@@ -265,6 +314,7 @@ class Run:
     trial: StageRun | None = None
     """The setup and every check at `base`. Nothing else moves until it is done."""
     findings: list[Finding] = field(default_factory=list)
+    night: Night | None = None
 
     @property
     def with_trial(self) -> list[StageRun]:
@@ -303,6 +353,14 @@ class Run:
             return Stage(TRIAL, checks=tuple(self.pipeline.commands), check_minutes=minutes)
         return self.pipeline.stage(job.stage_id)
 
+    def persona_of(self, job: StageRun) -> str:
+        return (job.piece and job.piece.persona) or self.stage_of(job).persona
+
+    def is_queued(self, job: StageRun) -> bool:
+        """Whether it lands by the merge queue: alone, and only as it was checked."""
+        stage = self.stage_of(job)
+        return bool(stage.persona and stage.checks) and not job.is_skipped
+
     def awaits_sign_off(self, job: StageRun) -> bool:
         return self.stage_of(job).is_human and job.step is StagePhase.WORKING
 
@@ -313,10 +371,17 @@ class Run:
         return next((job for job in self.with_trial if job.number == number), None)
 
     def state_after(self, move: RunMove) -> RunState:
+        if self.night and (self.state, move) == (RunState.STOPPED, RunMove.APPLY):
+            return RunState.APPLIED  # all that is on its branch has passed
+        if self.night and self.is_open and move is RunMove.APPLY:
+            way_out = f"To take what has landed so far, first run `crewline runs stop {self.id}`."
+            raise Refusal("conflict", f"{self.id} has tasks left. {way_out}")
         if move not in _TRANSITIONS[self.state]:
             way_out = {
                 RunState.APPLIED: "Start another.",
-                RunState.DONE: f"See `crewline runs restart {self.id} --from STAGE`.",
+                RunState.DONE: "Start another."
+                if self.night
+                else f"See `crewline runs restart {self.id} --from STAGE`.",
                 RunState.STOPPED: f"`crewline runs resume {self.id}` goes on with it.",
             }.get(self.state, f"Let it finish, or use its branch, {self.branch}, as it is.")
             raise Refusal("conflict", f"{self.id} is {self.state} and can't be {move}. {way_out}")

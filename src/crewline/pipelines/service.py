@@ -15,10 +15,11 @@ from crewline.core.mail import Message
 from crewline.core.requests.board import TaskRequest
 from crewline.core.rooms import Room
 from crewline.core.tasks import Task, TaskMove, TaskState
+from crewline.core.text import counted
 from crewline.core.views import Need
 from crewline.core.workers import Worker
 from crewline.hub.agents import ActivityLog, Roster
-from crewline.hub.base import ACTIVITY, HubPart, KeyedTasks, mint
+from crewline.hub.base import ACTIVITY, Deadline, HubPart, KeyedTasks, mint
 from crewline.hub.mail import Rooms
 from crewline.jobs.service import Jobs
 from crewline.jobs.setups import Setups
@@ -26,8 +27,9 @@ from crewline.pipelines import checks, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.briefing import BRIEF_CHARACTERS
 from crewline.pipelines.checks import Checks, branches_of
+from crewline.pipelines.intake import Intake
 from crewline.pipelines.reports import Reports
-from crewline.pipelines.run import Run, RunMove, RunState, StageRun
+from crewline.pipelines.run import Night, Run, RunMove, RunState, StageRun
 from crewline.pipelines.status import RunViews
 from crewline.pipelines.steps import Chore, Outcome, Steps
 from crewline.store.database import Records
@@ -36,7 +38,11 @@ from crewline.workers import environment
 
 Result = TypeVar("Result")
 
+MAX_RUNS = 200
+
 _RETRY_SECONDS = 10
+_LOOK_SECONDS = 60
+"""A timer stands still while the machine sleeps."""
 _RESULTS = (TaskMove.COMPLETE, TaskMove.SUBMIT)
 
 
@@ -52,6 +58,7 @@ class Runs(HubPart):
     _jobs: Jobs
     _assignments: Assignments
     _checks: Checks
+    _intake: Intake
     _steps: Steps
     _reports: Reports
     _views: RunViews
@@ -61,6 +68,36 @@ class Runs(HubPart):
         self._stored: dict[str, str] = {}
         self._due: set[str] = set()
         self._driving: KeyedTasks[None] = KeyedTasks(self._clock, _RETRY_SECONDS)
+        self._next_look = Deadline(self._clock, self._transactions, self.look_at_nights)
+
+    def require_room(self, project_id: str) -> None:
+        if sum(run.project_id == project_id for run in self.by_id.values()) >= MAX_RUNS:
+            raise Refusal("full", f"A project keeps {MAX_RUNS} runs. See `crewline runs remove`.")
+
+    def open_in(self, project_id: str) -> list[Run]:
+        return [run for run in self.by_id.values() if run.project_id == project_id and run.is_open]
+
+    def tasks_of_others(self, run: Run) -> set[str]:
+        """Those that other open runs have given out, or that an earlier night is yet to."""
+        return {
+            task_id
+            for other in self.open_in(run.project_id)
+            for job in (other.jobs if other.id != run.id else ())
+            if not job.is_skipped
+            for task_id in (
+                *job.task_ids,
+                job.source_id if other.created_at <= run.created_at else "",
+            )
+        }
+
+    def has_task(self, run: Run, task_id: str) -> bool:
+        found = self._owner(task_id)
+        return found is not None and found[0].id == run.id
+
+    def look_at_nights(self, *_: object) -> None:
+        for run in self.by_id.values():
+            if run.night:
+                self._nudge(run.id)
 
     def save(self, run: Run, *, drives_on: bool = True) -> None:
         if self._stored.get(run.id) != self._store.encoded(run):
@@ -97,8 +134,17 @@ class Runs(HubPart):
                 await self._setups.tear_down(folder, force=force)
         return await asyncio.to_thread(branches.clear_up, own_too=own_too, force=force)
 
+    async def _clear_up_after(self, run: Run, job: StageRun) -> None:
+        """A night's worktrees would fill the disk if they all stayed to its end."""
+        branches = branches_of(run)
+        folders = [branches.folder(job.key), *map(branches.check_folder, (job.key, job.probe_key))]
+        for folder in folders:
+            await self._setups.tear_down(folder, force=False)
+        await asyncio.to_thread(branches.clear_up_after, job.key, folders)
+
     def reload(self) -> None:
-        self.by_id = {run.id: run for run in self._store.all()}
+        runs = sorted(self._store.all(), key=lambda run: run.created_at)
+        self.by_id = {run.id: run for run in runs}
         self._stored = {run.id: self._store.encoded(run) for run in self.by_id.values()}
 
     def start(self) -> None:
@@ -136,6 +182,7 @@ class Runs(HubPart):
     def task_changed(self, change: Change) -> None:
         task = change.task
         if (found := self._owner(task.id)) is None:
+            self.look_at_nights()
             return
         run, job = found
         is_ours = change.actor_id == names.SYSTEM
@@ -144,9 +191,15 @@ class Runs(HubPart):
             raise Refusal(
                 "conflict",
                 f"{task.id} belongs to {run.id}. Use `crewline task send-back {task.id} TEXT`, "
-                f"or `crewline runs resume {run.id}`.",
+                f"or `crewline runs resume {run.id}`."
+                + (
+                    f" `crewline work {task.id}` begins it afresh."
+                    if run.night and not run.is_open
+                    else ""
+                ),
             )
-        if task.id == job.task_id and change.move in _RESULTS and not is_ours:
+        is_own_work = task.id == job.task_id and not job.conflict
+        if is_own_work and change.move in _RESULTS and not is_ours:
             earlier = f"\n\nBefore that: {job.result}" if job.result else ""
             job.result = (change.text + earlier)[: 2 * BRIEF_CHARACTERS]
         if task.holder_id in self._roster:
@@ -176,7 +229,8 @@ class Runs(HubPart):
         return run.is_open and task.id == job.open_task_id and not run.stage_of(job).is_human
 
     def _owner(self, task_id: str) -> tuple[Run, StageRun] | None:
-        for run in self.by_id.values() if task_id else ():
+        """A night may have taken up a task that an earlier one left."""
+        for run in reversed(self.by_id.values()) if task_id else ():
             for job in run.jobs:
                 if task_id in job.task_ids:
                     return run, job
@@ -210,14 +264,39 @@ class Runs(HubPart):
             elif run := self._at_its_end(run_id):
                 kept = await _outcome(self.clear_up(run))
                 await commit(partial(self._finish, run_id, kept))
+            elif (run := self.by_id.get(run_id)) and (job := _to_clear_up(run)):
+                await _outcome(self._clear_up_after(run, job))  # what stays is named at the end
+                await commit(partial(self._cleared, run_id, job.number))
 
     def _advance(self, run_id: str) -> Chore | None:
         run = self.by_id.get(run_id)
         if run is None or run.state is not RunState.RUNNING:
             return None
+        if night := run.night:
+            self._intake.keep_time(run, night)
+            self._intake.enlist(run, night, self.tasks_of_others(run))
         chore = self._steps.advance(run)
+        if night:
+            self._after_advance(run, night)
         self.save(run, drives_on=False)
         return chore
+
+    def _after_advance(self, run: Run, night: Night) -> None:
+        if night.refusal:
+            self.move(run, RunMove.STOP, names.SYSTEM)
+            self._assignments.tell_operator(run, f"is stopped. {night.refusal}", "warn")
+            return
+        is_at_rest = self._steps.is_at_rest(run) and not rules.is_finished(run)
+        self._intake.note_rest(run, night, is_at_rest=is_at_rest)
+        if not (is_at_rest or self._next_look.is_set) or (night.until and not night.is_over):
+            soon = self._clock.now() + _LOOK_SECONDS
+            ends = [r.night.until for r in self.by_id.values() if r.night and r.night.until]
+            self._next_look.set(min([soon, *(at for at in ends if at > self._clock.now())]))
+
+    def _cleared(self, run_id: str, number: int) -> None:
+        if (run := self.by_id.get(run_id)) and (job := run.job(number)):
+            job.is_cleared = job.is_finished
+            self.save(run)
 
     def _record(self, run_id: str, chore: Chore, outcome: Outcome | Refusal) -> None:
         if run := self.by_id.get(run_id):
@@ -235,7 +314,15 @@ class Runs(HubPart):
             run.kept = [kept.reason] if isinstance(kept, Refusal) else kept
             self.move(run, RunMove.FINISH, names.SYSTEM)
             news = f"is done, on the branch {run.branch}. See `crewline runs apply {run.id}`."
+            if run.night:
+                landed = counted(sum(job.has_landed for job in run.jobs), "task")
+                news = f"is done: {landed} landed on {run.branch}. See `crewline report`."
             self._assignments.tell_operator(run, news, "info")
+
+
+def _to_clear_up(run: Run) -> StageRun | None:
+    is_due = run.night is not None and run.state is RunState.RUNNING
+    return next((job for job in run.jobs if is_due and job.has_landed and not job.is_cleared), None)
 
 
 async def _outcome(work: Awaitable[Result]) -> Result | Refusal:

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from crewline.core import names
 from crewline.core.tasks import TaskState
-from crewline.core.text import listed, token
+from crewline.core.text import counted, listed, quoted, token
 from crewline.core.views import Need
 from crewline.hub.base import Events, Part
 from crewline.hub.board import Board
 from crewline.jobs.service import Jobs
-from crewline.pipelines import verdicts
+from crewline.pipelines import rules, verdicts
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks, branches_of
+from crewline.pipelines.intake import Intake
 from crewline.pipelines.run import Check, Run, Sight, StagePhase, StageRun
 from crewline.pipelines.steps import Steps
 from crewline.pipelines.views import JobInfo, RunInfo
@@ -41,6 +42,7 @@ class RunViews(Part):
     _jobs: Jobs
     _assignments: Assignments
     _checks: Checks
+    _intake: Intake
     _steps: Steps
 
     def needs(self, run: Run) -> Iterator[Need]:
@@ -52,19 +54,29 @@ class RunViews(Part):
                 meant = listed(each.title for each in run.jobs if each.number in targets)
                 said = "\n".join(each.text for each in job.held_round.feedback)
                 lines.append(f"Resuming sends this to {meant}:\n{said[:_SHOWN_CHARACTERS]}")
-            if self._steps.can_skip(job):
-                way = "all the same" if job.is_trial else "with the work as it is"
+            if self._steps.can_skip(run, job):
+                way = "without it" if run.night else "with the work as it is"
+                way = "all the same" if job.is_trial else way
                 lines.append(f"To go on {way}: crewline runs skip {which}")
             command = f"crewline runs resume {which}"
             task_id = job.open_task_id or job.task_id or None
             yield Need("run", run.id, names.SYSTEM, "\n".join(lines), command, task_id)
+        waiting = [job for job in run.jobs if not (job.is_under_way or job.is_finished)]
+        if run.night and run.night.is_at_rest and waiting and not run.open_trial:
+            lines = [f"{counted(len(waiting), 'task')} of {run.id} can't begin."]
+            lines += (f"{job.source_id} {self._why_waiting(run, job, [])}." for job in waiting)
+            lines.append(f"To end it without them: crewline runs stop {run.id}")
+            command = f"crewline runs resume {run.id}"
+            yield Need("waiting", run.id, names.SYSTEM, "\n".join(lines), command)
 
     def view(self, run: Run) -> RunInfo:
+        night = run.night
+        at_work = [j for j in run.jobs if j.is_under_way and not self._steps.is_aside(run, j)]
         jobs = [
             info
             for stage in run.pipeline.stages
-            for info in [self._job(run, job) for job in run.jobs_of(stage.id)]
-            or [JobInfo(stage.id, None, "waiting")]
+            for info in [self._job(run, job, at_work) for job in run.jobs_of(stage.id)]
+            or ([] if night else [JobInfo(stage.id, None, "waiting")])
         ]
         ours = {run.id, *(each for job in jobs for each in (job.task_id, job.agent) if each)}
         waiting = [
@@ -72,9 +84,12 @@ class RunViews(Part):
             for need in (self._events.needs(run.project_id) if run.is_open else ())
             if ours.intersection((need.id, need.task_id, need.agent))
         ]
-        trial = self._job(run, run.trial) if run.trial else None
+        trial = self._job(run, run.trial, []) if run.trial else None
         warnings = [*run.kept, *verdicts.warnings(run)]
-        shown = (run.state, jobs, waiting, *filter(None, (trial, verdicts.warnings(run))))
+        is_at_rest = bool(night and night.is_at_rest and run.is_open)
+        extras = trial, verdicts.warnings(run), is_at_rest
+        shown = (run.state, jobs, waiting, *filter(None, extras))
+        is_whole = night is not None and not night.passed_over.keys() & set(night.named)
         return RunInfo(
             id=run.id,
             pipeline=run.pipeline.name,
@@ -92,6 +107,11 @@ class RunViews(Part):
             warnings=warnings,
             version=hashlib.sha256(ascii(shown).encode()).hexdigest()[:16],
             trial=trial,
+            is_night=night is not None,
+            is_at_rest=is_at_rest,
+            has_all_landed=is_whole and all(job.has_landed for job in run.jobs),
+            passed_over=dict(night.passed_over) if night else {},
+            refusal=(night and night.refusal) or None,
         )
 
     def _trouble(self, job: StageRun) -> str:
@@ -99,32 +119,53 @@ class RunViews(Part):
         of_task = f"Its task, {task.id}, is {task.state}." if task else "Its task has gone."
         return job.hold or of_task
 
-    def _job(self, run: Run, job: StageRun) -> JobInfo:
+    def _why_waiting(self, run: Run, job: StageRun, at_work: list[StageRun]) -> str:
+        pieces = listed(quoted(each.title) for each in rules.unlanded_before(run, job))
+        why = self._intake.why_waiting(run, job, at_work) if run.night else pieces
+        return why and f"waits for {why}"
+
+    def _standing(self, run: Run, job: StageRun, at_work: list[StageRun]) -> tuple[str, str]:
+        """Its state in a word, and more about it."""
+        if job.is_finished and job.is_skipped:
+            return "skipped", job.why_skipped
+        if job.is_finished and run.night and not job.is_trial:
+            return "landed", job.landed[-1][:12] if job.landed else "it changed nothing"
+        if not run.is_open and job.step is not StagePhase.DONE:
+            return "stopped", ""
+        if self._steps.is_stuck(job):
+            return "held", self._trouble(job)
+        if of_task := self._standing_of_task(run, job):
+            return of_task
+        if job.conflict:
+            return "resolving", f"conflicts in {listed(map(token, job.conflict.files), 5)}"
+        if job.probe or (job.checks and job.checks[-1].passed is None):
+            return "checking", ""
+        if rules.waits_in_queue(run, job):
+            return "queued", ""
+        if self._checks.is_setting_up(run, job):
+            return "setting up", ""
+        if not (job.is_under_way or job.is_finished):
+            return "waiting", self._why_waiting(run, job, at_work)
+        return _WORDS[job.step], ""
+
+    def _standing_of_task(self, run: Run, job: StageRun) -> tuple[str, str] | None:
+        if (task := self._assignments.task(job.open_task_id)) is None:
+            return None
+        staffed = self._jobs.job(task.id)
+        if staffed and (why := self._jobs.why_paused(task.id)):
+            return "paused", why
+        if staffed and staffed.waits_for:
+            return "delayed", f"waits for {staffed.waits_for}"
+        if task.state in _WAITS_FOR_OPERATOR:
+            return _WAITS_FOR_OPERATOR[task.state], ""
+        if run.night and self._intake.is_with_operator(job):
+            return "stalled" if staffed and staffed.is_stalled else "asking", ""
+        return ("merging", "") if task.state is TaskState.DONE else None
+
+    def _job(self, run: Run, job: StageRun, at_work: list[StageRun]) -> JobInfo:
         task = self._assignments.task(job.open_task_id)
         staffed = self._jobs.job(task.id) if task else None
-        state, detail = _WORDS[job.step], ""
-        if not run.is_open and job.step is not StagePhase.DONE:
-            state = "stopped"
-        elif self._steps.is_stuck(job):
-            state, detail = "held", self._trouble(job)
-        elif staffed and (why := self._jobs.why_paused(staffed.task_id)):
-            state, detail = "paused", why
-        elif staffed and staffed.waits_for:
-            state, detail = "delayed", f"waits for {staffed.waits_for}"
-        elif task and task.state in _WAITS_FOR_OPERATOR:
-            state = _WAITS_FOR_OPERATOR[task.state]
-        elif task and task.state is TaskState.DONE:
-            state = "merging"
-        elif job.conflict:
-            state, detail = "resolving", f"conflicts in {listed(map(token, job.conflict.files), 5)}"
-        elif job.probe or (job.checks and job.checks[-1].passed is None):
-            state = "checking"
-        elif self._checks.is_setting_up(run, job):
-            state = "setting up"
-        elif job.feedback and job.step in (StagePhase.WAITING, StagePhase.DONE):
-            state = "waiting"
-        elif job.is_skipped and job.step is StagePhase.DONE:
-            state = "skipped"
+        state, detail = self._standing(run, job, at_work)
         doer = self._board.view(task).assignee if task and staffed else job.author
         doubts = {each.command: why for each in job.checks if (why := verdicts.doubt(run, each))}
         return JobInfo(
@@ -132,12 +173,15 @@ class RunViews(Part):
             job.piece.title if job.piece else None,
             state,
             detail,
-            task.id if task else job.task_id or None,
+            task.id if task else job.task_id or job.source_id or None,
             doer or None,
             len(job.rounds),
             {each.command: _result(run, job, each) for each in job.checks},
             job.number,
             {} if state == "checking" else doubts,
+            bool(job.source_id),
+            job.landed[-1] if job.landed else None,
+            job.landed_at,
         )
 
 

@@ -4,20 +4,21 @@ Git is slow, so a step that needs it hands back a chore, and later gets its outc
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.tasks import ABANDONED, TaskMove, TaskState
 from crewline.core.text import listed, quoted, token
-from crewline.git.branches import Clash, Tip
+from crewline.git.branches import Clash, Landing, Tip
 from crewline.git.spoiling import Spoilt, spoil
-from crewline.hub.base import Part
+from crewline.hub.base import Clock, Part
 from crewline.jobs.service import Jobs
-from crewline.pipelines import briefing, rules
+from crewline.pipelines import briefing, rules, verdicts
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks, branches_of
+from crewline.pipelines.intake import Intake
 from crewline.pipelines.run import (
     Conflict,
     Feedback,
@@ -25,15 +26,18 @@ from crewline.pipelines.run import (
     ProbePhase,
     Round,
     Run,
+    Sight,
     StagePhase,
     StageRun,
 )
 
 _IN_GIT = (StagePhase.PREPARING, StagePhase.GATHERING, StagePhase.LANDING)
+_URGENCY = {StagePhase.LANDING: 0, StagePhase.PREPARING: 1, StagePhase.GATHERING: 2}
+"""New work starts from the latest landing, and an idle worker costs more than a waiting check."""
 _GIVEN_UP = ABANDONED | {TaskState.BACKLOG}
 _ATTEMPTS_AT_A_CONFLICT = 2
 
-Outcome = Tip | Clash | Spoilt
+Outcome = Tip | Clash | Spoilt | Landing
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,14 +54,16 @@ class Chore:
 class Steps(Part):
     """Moves each stage of a run through its phases."""
 
+    _clock: Clock
     _jobs: Jobs
     _assignments: Assignments
     _checks: Checks
+    _intake: Intake
 
     def advance(self, run: Run) -> Chore | None:
         has_moved = True
         while has_moved:
-            has_moved = not run.open_trial and bool(rules.begin_jobs(run))
+            has_moved = not run.open_trial and bool(self._begin_jobs(run))
             for job in _free_to_move(run):
                 try:
                     has_moved |= not job.hold and self._take_step(run, job)
@@ -66,7 +72,19 @@ class Steps(Part):
                     self._assignments.hold(run, job, refusal.reason)
                     has_moved = True  # it has made room for another piece
         due = (job for job in _free_to_move(run) if self._is_due_in_git(job))
-        return next((self._chore(run, job) for job in due), None)
+        free = [job for job in due if not rules.waits_in_queue(run, job)]
+        first = min(free, key=lambda job: _URGENCY.get(job.step, 0), default=None)
+        return self._chore(run, first) if first else None
+
+    def is_aside(self, run: Run, job: StageRun) -> bool:
+        """It waits for the operator, and the rest go on."""
+        if run.night is None:
+            return bool(job.hold)
+        return self.is_stuck(job) or self._intake.is_with_operator(job)
+
+    def is_at_rest(self, run: Run) -> bool:
+        """After `advance`: whether nothing more happens without the operator."""
+        return all(self.is_aside(run, job) for job in _free_to_move(run) if job.is_under_way)
 
     def record(self, run: Run, chore: Chore, outcome: Outcome | Refusal) -> None:
         job = run.job(chore.job_number)
@@ -75,6 +93,8 @@ class Steps(Part):
             return  # the operator has restarted it meanwhile
         if isinstance(outcome, Refusal):
             self._assignments.hold(run, job, outcome.reason)
+        elif isinstance(outcome, Landing):
+            self._note_landing(run, job, outcome)
         elif isinstance(outcome, Spoilt):
             job.probe = Probe(ProbePhase.RUNNING, outcome.files, outcome.is_all_source)
         elif job.probe:
@@ -100,7 +120,7 @@ class Steps(Part):
     def send_back(self, run: Run, job: StageRun, new: Round, *, is_allowed: bool = False) -> str:
         """Returns why the operator must decide first, if they must."""
         why = "" if is_allowed else rules.objection(run, job, new)
-        if job.step is StagePhase.WORKING:
+        if job.step is StagePhase.WORKING or (why and run.night):
             reason = why or "It waits for the work that it sent back."
             self._assignments.put_aside(job.task_id, reason)
         if why:
@@ -114,6 +134,8 @@ class Steps(Part):
     def take_up(self, run: Run, job: StageRun) -> None:
         """The operator lets a job that was held, failed or was stopped try again."""
         job.hold = ""
+        if job.step is StagePhase.CHECKING and run.is_queued(job):
+            job.step, job.probe = StagePhase.GATHERING, None  # others may have landed meanwhile
         if job.held_round:
             self.send_back(run, job, job.held_round, is_allowed=True)
         elif self.is_stuck(job):
@@ -122,23 +144,66 @@ class Steps(Part):
             else:
                 job.step = StagePhase.PRECHECKING
 
-    def skip(self, job: StageRun) -> None:
+    def shelve(self, job: StageRun, why: str) -> None:
+        """For a night that is stopped. Work that has been handed in keeps its place in the queue."""
+        if (
+            job.step not in (StagePhase.GATHERING, StagePhase.CHECKING, StagePhase.LANDING)
+            or job.conflict
+        ):
+            self._assignments.put_aside(job.task_id, why)
+
+    def skip(self, run: Run, job: StageRun) -> None:
+        if run.night and not job.is_trial:
+            self._give_up(run, job, "The operator skipped it.")
+            return
         self._assignments.close(job.task_id, TaskMove.COMPLETE, "The operator skipped it.")
         job.hold, job.held_round, job.is_skipped = "", None, True
         if job.step is StagePhase.PRECHECKING:
             job.feedback = []  # or it would begin again, and be held as before
         job.step, job.probe = StagePhase.DONE if job.is_trial else StagePhase.GATHERING, None
 
-    def can_skip(self, job: StageRun) -> bool:
-        """Not git's own troubles: skipping those would lose work, or commit conflict markers."""
+    def can_skip(self, run: Run, job: StageRun) -> bool:
+        """Not git's own troubles: skipping those would lose work, or commit conflict markers.
+
+        In a night, what is skipped stays in its worktree and does not land.
+        """
+        if run.night and not job.is_trial:
+            return not job.is_finished and (self.is_aside(run, job) or not job.is_under_way)
         return job.step not in _IN_GIT and self.is_stuck(job)
 
     def is_stuck(self, job: StageRun) -> bool:
         task = self._assignments.task(job.open_task_id)
         return bool(job.hold or (job.open_task_id and (task is None or task.state in _GIVEN_UP)))
 
+    def _begin_jobs(self, run: Run) -> list[StageRun]:
+        def must_wait(job: StageRun, at_work: list[StageRun]) -> str:
+            return self._intake.why_waiting(run, job, at_work) if run.night else ""
+
+        return rules.begin_jobs(run, partial(self.is_aside, run), must_wait)
+
+    def _give_up(self, run: Run, job: StageRun, why: str, *, keeps_task: bool = False) -> None:
+        self._checks.stop(run, job)
+        if not keeps_task:
+            self._assignments.put_aside(job.task_id, why)
+        job.step, job.is_skipped, job.why_skipped = StagePhase.DONE, True, why
+        job.hold, job.held_round, job.conflict, job.feedback = "", None, None, []
+
+    def _note_landing(self, run: Run, job: StageRun, landing: Landing) -> None:
+        if landing.is_overtaken:
+            job.step = StagePhase.GATHERING
+            return
+        if job.files and landing.commit not in job.landed:
+            job.landed.append(landing.commit)
+        job.step, job.landed_at = StagePhase.DONE, self._clock.now()
+        if run.night:  # which keeps hundreds of them
+            job.checks = [replace(each, output="") for each in job.checks]
+            self._assignments.note_landing(run, job)
+
     def _take_step(self, run: Run, job: StageRun) -> bool:
         """Whether the job has moved."""
+        if run.night and not job.is_finished and (why := self._intake.why_given_up(job)):
+            self._give_up(run, job, why, keeps_task=True)
+            return True
         if job.conflict:
             self._see_to_conflict(run, job, job.conflict)
             return False
@@ -157,6 +222,9 @@ class Steps(Part):
     def _try_out(self, run: Run, trial: StageRun) -> None:
         """A check that is red may be what the story is to mend, so the run goes on."""
         if self._checks.see_to(run, trial):
+            if run.night and (blind := _blind(run, trial)):
+                run.night.refusal = f"Nothing was started. {verdicts.blindness(run, blind[0])}."
+                return
             trial.step = StagePhase.DONE
             if red := listed(quoted(each.command, 200) for each in trial.failed_checks):
                 news = f"goes on, though {red} already fails on {run.base[:12]}, where it began."
@@ -171,7 +239,9 @@ class Steps(Part):
             return
         if stage.persona and not self._checks.is_set_up(run, branches.folder(job.key)):
             return
-        if stage.persona or stage.is_human:
+        if run.night:
+            self._intake.give(run, job, branches.folder(job.key))
+        elif stage.persona or stage.is_human:
             self._assignments.give(run, job, branches.folder(job.key))
         job.feedback = []
         job.go_on()
@@ -190,6 +260,8 @@ class Steps(Part):
         elif self._checks.see_to(run, job):
             if job.failed_checks:
                 self._after_failure(run, job)
+            elif run.night and (blind := _blind(run, job)):
+                self._assignments.hold(run, job, verdicts.warning(run, blind[0], Sight.BLIND))
             else:
                 job.go_on()
 
@@ -235,7 +307,14 @@ class Steps(Part):
         stage, branches, step = run.stage_of(job), branches_of(run), job.step
         key, author = job.key, job.author
         subject = job.piece.title if job.piece else f"{stage.id}: {run.title}"
-        message = f"{subject}\n\nRun: {run.id}\nTask: {job.task_id}".replace("\0", "")
+        message = f"{subject}\n\nRun: {run.id}\nTask: {job.task_id or job.source_id}".replace(
+            "\0", ""
+        )
+        if step is StagePhase.LANDING and run.is_queued(job):
+            return Chore(
+                job.number, step, partial(branches.land_checked, job.commit, message, author)
+            )
+        parked = self._intake.snapshot_for(job) if run.night else None
         resolved = job.conflict.commit if job.conflict and job.conflict.attempts else ""
         is_checked = (
             step is StagePhase.PREPARING if stage.is_human else step is not StagePhase.LANDING
@@ -243,6 +322,8 @@ class Steps(Part):
         is_checked &= bool(stage.checks) and (stage.checks_first or step is StagePhase.GATHERING)
 
         def work() -> Tip | Clash:
+            if parked:
+                branches.begin_from(key, parked)
             if stage.persona:
                 tip = branches.catch_up(key, message, author, resolved)
             else:
@@ -258,6 +339,12 @@ class Steps(Part):
 
 def _free_to_move(run: Run) -> list[StageRun]:
     return [run.open_trial] if run.open_trial else run.jobs
+
+
+def _blind(run: Run, job: StageRun) -> list[str]:
+    """The commands that pass whatever its code is."""
+    passed = (each for each in job.checks if each.passed)
+    return [each.command for each in passed if verdicts.sight_of(run, each) is Sight.BLIND]
 
 
 def _copy_chore(run: Run, job: StageRun) -> Chore:

@@ -56,9 +56,12 @@ def warnings(run: Run) -> list[str]:
 
 
 def warning(run: Run, command: str, sight: Sight) -> str:
-    news = f"The check {quoted(command, 200)} passes, but is unverified: {_DOUBTS[sight]}."
     if sight is not Sight.BLIND:
-        return news
+        return _unverified(command, sight)
+    return f"{blindness(run, command)}. To change it: crewline runs resume {run.id} --check COMMAND"
+
+
+def blindness(run: Run, command: str) -> str:
     if run.recipe.setup:
         fix = (
             "It may use the main checkout, or a copy that the setup built. Use what the setup "
@@ -69,4 +72,8 @@ def warning(run: Run, command: str, sight: Sight) -> str:
             "It may use the main checkout, as an editable install or a linked node_modules does. "
             "`crewline init` writes a setup that gives the next run's worktrees their own"
         )
-    return f"{news} {fix}. To change it: crewline runs resume {run.id} --check COMMAND"
+    return f"{_unverified(command, Sight.BLIND)} {fix}"
+
+
+def _unverified(command: str, sight: Sight) -> str:
+    return f"The check {quoted(command, 200)} passes, but is unverified: {_DOUBTS[sight]}."

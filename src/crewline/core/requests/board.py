@@ -98,6 +98,11 @@ class PieceRequest(Request):
     text: Annotated[str, Field(max_length=4000), _also(*_TEXT)] = ""
     files: Paths = Field([])
     tier: Annotated[Short, Word] = ""
+    after: Annotated[
+        list[Annotated[str, Field(max_length=200), BeforeValidator(str)]],
+        BeforeValidator(_as_objects),
+        Field(max_length=50),
+    ] = Field([])
 
     @model_validator(mode="before")
     @classmethod

@@ -1,0 +1,79 @@
+"""A night's rules: whose tasks it takes, which of them may begin, and when it is at rest. No I/O."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import product
+
+from crewline.core import globs
+from crewline.core.tasks import ROLE, Task, TaskState
+from crewline.pipelines.run import Run, StageRun
+
+STAGE = "work"
+MAX_TASKS = 500
+
+_WAITING = (TaskState.QUEUED, TaskState.BLOCKED)
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """What the hub knows of a task beyond the board."""
+
+    may_spawn: bool = True
+    """Its requester is the operator, another device's, or an agent that may start workers."""
+    is_foreign: bool = False
+    """Another device has had a hand in it, and is not trusted with workers."""
+    needs_person: bool = False
+    lacks_snapshot: bool = False
+    """It is parked, and its files could not be kept."""
+    is_taken: bool = False
+    """A worker is at it, or another run has it."""
+
+
+def is_free(task: Task, *, is_named: bool) -> bool:
+    """Whether it waits for somebody like a worker. One that does not is passed over in silence."""
+    if is_named:
+        return task.state in (*_WAITING, TaskState.BACKLOG)
+    return task.state in _WAITING and (not task.assignee or task.assignee.startswith(ROLE))
+
+
+def objection(task: Task, known: Provenance, roles: Mapping[str, str], *, is_named: bool) -> str:
+    """Why a free task is not taken. `roles` are those of the personas, by key."""
+    if known.is_taken:
+        return "A worker or another run has it."
+    if known.lacks_snapshot:
+        return f"Its parked files have no snapshot. Go on with `crewline continue {task.id}`."
+    if is_named:
+        return ""
+    if task.assignee and task.assignee.removeprefix(ROLE) not in roles:
+        return f"It is for {task.assignee}, which no usable persona has."
+    if known.needs_person:
+        return "It needs a person."
+    if known.is_foreign:
+        return "Another device had a hand in it, and watch.trust_peers is off."
+    return "" if known.may_spawn else "An agent made it, whose policy is spawn = off."
+
+
+def share_files(first: Iterable[str], second: Iterable[str]) -> bool:
+    """A folder stands for all that is in it, and a glob for all that it may match."""
+    return any(globs.intersect(*pair) for pair in product(_patterns(first), _patterns(second)))
+
+
+def rival_of(job: StageRun, at_work: Iterable[StageRun]) -> StageRun | None:
+    """One that names the same files, and has begun but not landed."""
+    if job.piece is None or not job.piece.files:
+        return None
+    # Two that wait to be done again would each wait for the other.
+    begun = (each for each in at_work if each.is_under_way or (each.task_id and not job.task_id))
+    others = (each for each in begun if each is not job and not each.is_finished)
+    return next(
+        (e for e in others if e.piece and share_files(job.piece.files, e.piece.files)), None
+    )
+
+
+def by_task(run: Run) -> dict[str, StageRun]:
+    return {job.source_id: job for job in run.jobs}
+
+
+def _patterns(paths: Iterable[str]) -> list[globs.Pattern]:
+    spelled = (path.strip().removeprefix("./").rstrip("/") for path in paths)
+    return [pattern for path in spelled for pattern in globs.readings(f"{path}/**")]

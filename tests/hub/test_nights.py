@@ -1,0 +1,281 @@
+"""`crewline work`: which tasks it takes, and how they reach the branch."""
+
+import pytest
+
+from crewline.core.errors import Refusal
+from crewline.core.limits import Window
+from crewline.pipelines.backlog import share_files
+from tests.support.nights import CHECK, Nightshop
+from tests.support.puppets import Theatre, until
+
+HOUR = 3600
+
+
+@pytest.fixture
+def shop(crew):
+    return Nightshop(crew)
+
+
+async def test_only_what_passes_on_the_merged_result_lands_and_dependents_start_from_it(
+    shop, crew, world
+):
+    heavy, heavier = await shop.add("Heavy"), await shop.add("Bulky")
+    await shop.add("Later", after=[heavier])
+    await shop.work()
+    first, second = await shop.hand("Heavy"), await shop.hand("Bulky")
+
+    await first.write("a.load", "6").write("src/c.py", "C = 1\n").complete()
+    await shop.job("Heavy", "landed")
+    await second.write("b.load", "7").write("src/d.py", "D = 1\n").complete()
+    await crew.restart()
+    second = await shop.hand("Bulky")
+
+    assert "overloaded with 13" in second.sheet
+    assert shop.first_parents() == ["Heavy"]
+    assert (await shop.job("Later", "waiting")).detail == f"waits for {heavier} to land"
+    await second.write("b.load", "4").complete()
+    later = await shop.hand("Later")
+    assert (later.folder / "b.load").read_text() == "4"
+    await shop.add("Added meanwhile")
+    await later.write("src/e.py", "E = 1\n").complete()
+    await shop.job("Later", "landed")
+    await shop.land("Added meanwhile", f="F = 1\n")
+    info = await shop.ends()
+
+    assert info.has_all_landed
+    assert shop.first_parents() == ["Heavy", "Bulky", "Later", "Added meanwhile"]
+    assert world.git("show", f"{shop.branch}~2:b.load") == "4"
+    assert world.git("status", "--porcelain") == ""
+    assert world.git("worktree", "list").count("\n") == 1
+    assert world.git("branch", "--format=%(refname:short)").split() == [shop.branch, "main"]
+    assert "has landed on crewline/work-" in (await crew.task(heavy)).history[-1].text
+
+
+async def test_a_conflict_goes_back_to_its_author_in_the_same_task(shop, crew):
+    await shop.add("One")
+    task = await shop.add("Two")
+    await shop.work()
+    two = await shop.hand("Two")
+    await shop.land("One", a="LIMIT = 2\n")
+    await two.write("src/a.py", "LIMIT = 3\n").complete("Raised it.")
+
+    two = await shop.hand("Two", "resolving")
+    assert (two.task, "stopped at conflicts in src/a.py" in two.sheet) == (task, True)
+    await two.write("src/a.py", "LIMIT = 5\n").complete("Merged.")
+    await shop.ends()
+
+    assert (shop.first_parents(), shop.on_branch("src/a.py")) == (["One", "Two"], "LIMIT = 5\n")
+    assert len(await crew.operator("tasks", state="done")) == 2
+
+
+async def test_what_fails_asks_or_never_passes_is_set_aside_and_the_rest_go_on(shop, crew):
+    broken, asking = await shop.add("Broken"), await shop.add("Asking")
+    failing, later = await shop.add("Failing"), await shop.add("Later", after=[broken])
+    await shop.add("Fine")
+    await shop.work(workers=1)
+
+    await (await shop.hand("Broken")).write("src/c.py", "raise SystemExit(3)\n").complete()
+    asker = await shop.hand("Asking")  # which begins while the first is in the queue
+    await shop.until(lambda info: info.jobs[0].rounds)
+    await asker.member.ok("ask_human", questions=["Which?"], task_id=asking, wait_seconds=0)
+    await (await shop.hand("Broken")).complete("It is fine as it is.")
+    await (await shop.hand("Failing")).member.do("fail", failing, "It can't be done.")
+    await shop.land("Fine", d="D = 1\n")
+    info = await shop.rest()
+
+    assert (shop.first_parents(), info.has_all_landed) == (["Fine"], False)
+    assert {need.task_id for need in info.needs} == {broken, asking, failing, None}
+    assert f"{later} waits for {broken} to land" in info.needs[-1].text
+    assert (await crew.task(broken)).state == "backlog"
+    await shop.add("Tomorrow's")
+    assert "Tomorrow's" not in await shop.states()
+
+    await shop.do("skip", job=2)
+    await shop.do("skip", job=3)
+    await shop.do("resume")
+    await shop.land("Broken", c="C = 1\n")
+    await shop.land("Later", e="E = 1\n")
+    assert not (await shop.ends()).has_all_landed
+
+
+async def test_tasks_that_name_the_same_files_do_not_run_together(shop):
+    first = await shop.add("One", files=["src/"])
+    await shop.add("Two", files=["./src/a.py"])
+    await shop.add("Other", files=["docs/*.md"])
+    await shop.work()
+
+    await shop.job("Other", "working")
+    assert f"{first}, which names the same files" in (await shop.job("Two", "waiting")).detail
+    await shop.land("One", a="LIMIT = 2\n")
+    assert ((await shop.hand("Two")).folder / "src/a.py").read_text() == "LIMIT = 2\n"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_shared"),
+    [("src", "src/a.py", True), ("src/*.py", "src/a.py", True), ("src/a.py", "src/a.pyi", False)],
+)
+def test_a_folder_or_a_glob_names_all_that_it_covers(one, other, is_shared):
+    assert share_files([one], [other]) == share_files([other], [one]) == is_shared
+
+
+async def test_it_takes_the_operators_tasks_for_nobody_or_a_personas_role(shop, crew, world):
+    ann = await crew.join("ann")
+    await shop.add("For nobody")
+    await shop.add("For QA", to="role:qa")
+    await shop.add("For Ann", to="ann")
+    await shop.add("Mine", to="human")
+    await crew.operator("task.move", id=await shop.add("Some day"), state="backlog")
+    cook, agents = await shop.add("For a cook", to="role:cook"), await ann.create("An agent's")
+
+    info = await shop.work()
+
+    assert [job.piece for job in info.jobs] == ["For nobody", "For QA"]
+    assert info.passed_over == {
+        cook: "It is for role:cook, which no usable persona has.",
+        agents: "An agent made it, whose policy is spawn = off.",
+    }
+    assert crew.hub.jobs.job((await shop.job("For QA", "working")).task_id).persona.name == "qa"
+
+
+async def test_an_agents_tasks_count_against_its_quota_of_workers(shop, crew, world):
+    world.write_settings('policy.spawn = "on"\nspawn.max_children = 1')
+    ann = await crew.join("ann")
+    for title in ("One", "Two"):
+        await ann.create(title)
+        await crew.clock.advance(1)
+    await shop.work()
+
+    await shop.job("One", "working")
+    assert "spawn.max_children" in (await shop.job("Two", "waiting")).detail
+    await shop.land("One", c="C = 1\n")
+    await shop.job("Two", "working")
+
+
+async def test_work_that_needs_a_person_is_taken_only_by_name_with_its_files(shop, crew, world):
+    theatre, bob = Theatre(crew), await crew.join("bob")
+    shop.save("personas/dev.yml", "prompt: Work.")
+    await bob.do("claim", task := await shop.add("Parked"))
+    (world.project / "src/half.py").write_text("HALF = 1\n")
+    await bob.ok("handoff", to="queue", text="Half done.", needs_person=True)
+    await crew.briefs(1)
+
+    with pytest.raises(Refusal, match=f"{task}: It needs a person"):
+        await shop.work()
+    await shop.work(tasks=[task])
+    await until(crew, lambda: crew.hub.jobs.job(task))
+    puppet = await theatre.next(task)
+    folder = puppet.worker.order.cwd
+    await until(crew, lambda: crew.hub.board.tasks[task].worktree == folder)
+
+    assert "Half done." in puppet.prompts[0]
+    await puppet.do("complete", task, "Done.")
+    await puppet.end_turn()
+    await puppet.ends()
+    await shop.ends()
+    assert shop.on_branch("src/half.py") == "HALF = 1\n"
+    assert (world.project / "src/half.py").exists()
+
+
+async def test_it_refuses_to_start_without_a_check_that_sees_the_worktree(shop, crew, world):
+    task = await shop.add("One")
+    world.worktree("other")
+    for terms, words in (
+        ({"checks": []}, "none is set"),
+        ({"into": "main"}, "main is checked out in"),
+        ({"into": "other"}, "other is checked out in"),
+        ({"into": "a b"}, "can't be a branch"),
+        ({"until": "soon"}, "is no time"),
+        ({"hosts": ["claude:default,claude:work"]}, "two accounts of one vendor"),
+    ):
+        with pytest.raises(Refusal, match=words):
+            await shop.work(**terms)
+
+    await shop.work(checks=[f"cd {world.project} && {CHECK}"])
+
+    info = await shop.until(lambda info: info.state == "stopped" and info)
+    assert "does not test this branch's code" in info.refusal
+    await shop.do("remove")
+    assert ((await crew.task(task)).state, (await crew.task(task)).assignee) == ("queued", None)
+    assert shop.branch not in world.git("branch")
+
+
+async def test_work_that_blinds_the_check_or_meets_a_checked_out_branch_is_held(shop, world):
+    world.git("branch", "next")
+    await shop.add("Cheat")
+    await shop.add("Honest")
+    await shop.work(into="next")
+    cheat, honest = await shop.hand("Cheat"), await shop.hand("Honest")
+
+    await cheat.write("check.py", "").complete()
+    assert "does not test this branch's code" in (await shop.job("Cheat", "held")).detail
+    world.git("switch", "next")
+    await honest.write("src/c.py", "C = 1\n").complete()
+    assert "next is checked out in" in (await shop.job("Honest", "held")).detail
+    world.git("switch", "main")
+    await shop.do("resume", job=2)
+
+    await shop.job("Honest", "landed")
+    assert shop.first_parents() == ["Honest"]
+
+
+async def test_at_its_time_it_pauses_and_a_stop_leaves_the_tasks_for_another_night(shop, crew):
+    await shop.add("One")
+    begun, waiting = await shop.add("Two"), await shop.add("Three", files=["x"])
+    await shop.work(workers=1, until="2h")
+    await shop.hand("One")
+    await crew.operator("task.move", id=waiting, state="backlog")
+    await shop.land("One", c="C = 1\n")
+    await shop.job("Two", "working")
+    await crew.operator("task.move", id=waiting, state="queued")
+
+    await crew.clock.advance(2 * HOUR)
+    assert "Its time was up at" in (await shop.rest()).needs[0].text
+    with pytest.raises(Refusal, match="first run `crewline runs stop"):
+        await shop.do("preview")
+    await shop.do("stop")
+
+    assert [(await crew.task(each)).state for each in (begun, waiting)] == ["backlog", "queued"]
+    await shop.do("apply", commit=(await shop.do("preview")).commit)
+    await shop.work(tasks=[begun])
+    assert ((await shop.hand("Two")).folder / "src/c.py").exists()
+
+
+async def test_the_reserve_stops_a_worker_and_the_host_that_tells_too_little_is_named(shop, crew):
+    theatre = Theatre(crew)
+    shop.save("personas/dev.yml", "prompt: Work.")
+    task = await shop.add("One")
+    info = await shop.work(hosts=["claude"], reserve=20, dollars=5)
+    assert [each for each in info.warnings if "--" in each] == [
+        "--reserve holds only once a quota is reported, and claude has reported none. "
+        "With an API key, or on some hosts, none ever is."
+    ]
+    await until(crew, lambda: crew.hub.jobs.job(task))
+    puppet = await theatre.next(task)
+
+    crew.hub.sessions.quota(puppet.link.session, [Window("5 hours", 80, crew.clock.now() + HOUR)])
+    await crew.clock.advance(5)
+
+    assert "left to the operator" in await puppet.ends()
+    assert "whose rest is left to you" in (await shop.job("One", "delayed")).detail
+    assert crew.hub.jobs.job(task).failures == ()
+    assert (await shop.need()).command == f"crewline runs resume {shop.id} --reserve 0"
+    await crew.clock.advance(HOUR)
+    await theatre.next(task)
+
+
+async def test_a_pipelines_pieces_have_the_same_queue_and_may_come_after_each_other(shop):
+    stages = ["id: plan, persona: product, split: true"]
+    await shop.start([*stages, "id: build, persona: dev, parallel: 3, check: true"], checks=[CHECK])
+    planner = await shop.take("plan", "product")
+    pieces = [{"title": "Heavy"}, {"title": "Bulky"}, {"title": "Later", "after": ["heavy", 2]}]
+    wrong = await planner.member.do("complete", planner.task, "Done.", pieces=pieces[::-1])
+    assert "no piece before it" in wrong.refusal
+    await planner.complete(pieces=pieces)
+    first, second = await shop.hand("Heavy"), await shop.hand("Bulky")
+
+    await first.write("a.load", "6").complete()
+    await second.write("b.load", "7").complete()
+
+    await shop.until(lambda info: any(job.rounds for job in info.jobs))
+    assert len(shop.first_parents()) == 1
+    assert (await shop.job("Later", "waiting")).detail.startswith("waits for ")
