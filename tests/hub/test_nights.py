@@ -225,11 +225,11 @@ async def test_at_its_time_it_pauses_and_a_stop_leaves_the_tasks_for_another_nig
     await shop.hand("One")
     await crew.operator("task.move", id=waiting, state="backlog")
     await shop.land("One", c="C = 1\n")
-    await shop.job("Two", "working")
+    await shop.hand("Two")
     await crew.operator("task.move", id=waiting, state="queued")
 
     await crew.clock.advance(2 * HOUR)
-    assert "Its time was up at" in (await shop.rest()).needs[0].text
+    assert "Its time was up at" in (await shop.rest()).needs[-1].text
     with pytest.raises(Refusal, match="first run `crewline runs stop"):
         await shop.do("preview")
     await shop.do("stop")

@@ -43,8 +43,7 @@ def to_spoil(
 
     Work that has changed no source code is judged by the other files that it has changed too.
     """
-    words = {word for each in commands for word in re.split(r"""[\s;&|()<>='"]+""", each)}
-    named = {word.removeprefix("./") for word in words}
+    named = _named_in(commands)
     eligible = [path for path in tracked if not _is_helping(path)]
     sources = [path for path in eligible if _SOURCE.search(path) and path not in named]
     touched = set(changed)
@@ -59,14 +58,20 @@ def to_spoil(
     return [*sources, *others], not others
 
 
-def is_ordinary(changed: Sequence[str]) -> bool:
+def is_ordinary(changed: Sequence[str], commands: Sequence[str] = ()) -> bool:
     """Whether an earlier probe of the source speaks for work that has changed these files.
 
     Not if it has changed no source, or a manifest or script, which may say what the check runs.
     """
     has_source = any(_SOURCE.search(path) and not _is_helping(path) for path in changed)
     has_manifest = any(_MANIFEST.fullmatch(path.rpartition("/")[2]) for path in changed)
-    return not changed or (has_source and not has_manifest)
+    has_script = not _named_in(commands).isdisjoint(changed)
+    return not changed or (has_source and not (has_manifest or has_script))
+
+
+def _named_in(commands: Sequence[str]) -> set[str]:
+    words = {word for each in commands for word in re.split(r"""[\s;&|()<>='"]+""", each)}
+    return {word.removeprefix("./") for word in words}
 
 
 def _is_helping(path: str) -> bool:

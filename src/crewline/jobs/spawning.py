@@ -118,10 +118,8 @@ class Spawning(HubPart):
     def charge(self, task_id: str, parent: Agent) -> None:
         """A job that another source has made for an agent's task counts as spawned by that one."""
         own = next((job for job in self._ledger.jobs.values() if job.agent_id == parent.id), None)
-        job, worker = (
-            self._ledger.jobs[task_id],
-            self._workers.get(own.last_worker_id if own else ""),
-        )
+        worker = self._workers.get(own.last_worker_id if own else "")
+        job = self._ledger.jobs[task_id]
         persona = self._narrowed(job.persona, parent, worker)
         self._ledger.change(
             job, parent_id=parent.id, depth=self._depth(parent) + 1, persona=persona

@@ -1,4 +1,4 @@
-"""A night's rules: whose tasks it takes, which of them may begin, and when it is at rest. No I/O."""
+"""A night's rules: whose tasks it takes, and which of them may not run together. No I/O."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -38,9 +38,9 @@ def night_text(run: Run, folder: str) -> str:
     return "\n".join(
         [
             f"Your worktree is {token(folder)}. Work only there, and don't push. When you complete "
-            "the task, Crewline commits your work, merges in what others have landed meanwhile, and "
-            "runs the checks. It lands only if they pass, and else comes back to you. If only the "
-            "operator can decide something, use ask_human and end your turn.",
+            "the task, Crewline commits your work, merges in what others have landed meanwhile, "
+            "and runs the checks. It lands only if they pass, and else comes back to you. If only "
+            "the operator can decide something, use ask_human and end your turn.",
             *_outset(run),
         ]
     )

@@ -115,7 +115,8 @@ class Checks(Part):
             worker = self._workers.launch(replace(spec, command=command, scope=run.id, port=port))
             # In a night, all that has landed before was probed where it needed that.
             jobs = [job] if run.night else run.jobs
-            is_ordinary = spoiling.is_ordinary([path for each in jobs for path in each.files])
+            changed = [path for each in jobs for path in each.files]
+            is_ordinary = spoiling.is_ordinary(changed, stage.checks)
             check = Check(command, job.commit, job.tree, worker.id)
             checks.append(replace(check, needs_own_probe=not is_ordinary))
         return False

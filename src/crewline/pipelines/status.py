@@ -64,6 +64,7 @@ class RunViews(Part):
         waiting = [job for job in run.jobs if not (job.is_under_way or job.is_finished)]
         if run.night and run.night.is_at_rest and waiting and not run.open_trial:
             lines = [f"{counted(len(waiting), 'task')} of {run.id} can't begin."]
+            lines += filter(None, [self._jobs.why_paused(run.id)])
             lines += (f"{job.source_id} {self._why_waiting(run, job, [])}." for job in waiting)
             lines.append(f"To end it without them: crewline runs stop {run.id}")
             command = f"crewline runs resume {run.id}"

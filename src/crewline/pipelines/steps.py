@@ -145,7 +145,7 @@ class Steps(Part):
                 job.step = StagePhase.PRECHECKING
 
     def shelve(self, job: StageRun, why: str) -> None:
-        """For a night that is stopped. Work that has been handed in keeps its place in the queue."""
+        """For a night that is stopped. Work that was handed in keeps its place in the queue."""
         if (
             job.step not in (StagePhase.GATHERING, StagePhase.CHECKING, StagePhase.LANDING)
             or job.conflict
