@@ -220,16 +220,16 @@ async def test_work_that_blinds_the_check_or_meets_a_checked_out_branch_is_held(
 
 async def test_at_its_time_it_pauses_and_a_stop_leaves_the_tasks_for_another_night(shop, crew):
     await shop.add("One")
-    begun, waiting = await shop.add("Two"), await shop.add("Three", files=["x"])
+    begun, waiting = await shop.add("Two"), await shop.add("Three")
     await shop.work(workers=1, until="2h")
-    await shop.hand("One")
-    await crew.operator("task.move", id=waiting, state="backlog")
-    await shop.land("One", c="C = 1\n")
-    await shop.hand("Two")
-    await crew.operator("task.move", id=waiting, state="queued")
+    one = await shop.hand("One")
 
     await crew.clock.advance(2 * HOUR)
+    await one.write("src/c.py", "C = 1\n").complete()
     assert "Its time was up at" in (await shop.rest()).needs[-1].text
+    assert await shop.states() == {"One": "landed", "Two": "waiting", "Three": "waiting"}
+    await shop.do("resume")
+    await shop.hand("Two")
     with pytest.raises(Refusal, match="first run `crewline runs stop"):
         await shop.do("preview")
     await shop.do("stop")

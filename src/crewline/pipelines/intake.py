@@ -90,10 +90,12 @@ class Intake(HubPart):
         task = self._board.tasks.get(job.open_task_id)
         if task is None or task.state is TaskState.DONE:
             return False
-        if task.state in _WITH_OPERATOR or self._jobs.why_paused(task.id):
+        if task.state in _WITH_OPERATOR:
             return True
         if (staffed := self._jobs.job(task.id)) is None:
             return False
+        if staffed.agent_id and self._jobs.why_paused(task.id):  # a pause stops only workers
+            return True
         if staffed.is_stalled or (staffed.remedy and staffed.waits_for and staffed.need != "limit"):
             return True
         worker = self._workers.get(staffed.worker_id)
