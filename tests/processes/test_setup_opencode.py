@@ -128,7 +128,7 @@ def test_it_follows_opencodes_variables(world, folder, installer, monkeypatch, v
     assert contents(world.root / "elsewhere") == {}
 
 
-def test_doctor_names_each_double_and_an_unsupported_version(world, folder, installer):
+def test_doctor_names_each_double(world, folder, installer):
     apply(installer.install())
     assert installer.problems("1.19.5") == []
     copy = world.project / ".opencode/plugins/copy.js"
@@ -137,8 +137,7 @@ def test_doctor_names_each_double_and_an_unsupported_version(world, folder, inst
     settings = folder / "opencode.jsonc"
     settings.write_text('// mine\n{"mcp": {"team": {"command": ["crewline", "mcp"]},}}')
 
-    assert [(each.detail, each.fix) for each in installer.problems("2.2.5")] == [
-        ("version 2.2.5 is not supported", "Use opencode 1: `npm install -g opencode-ai@1.19.5`."),
+    assert [(each.detail, each.fix) for each in installer.problems("1.19.5")] == [
         ("the plugin is installed twice", f"Remove {copy}."),
         (
             "Crewline is installed twice, also as the server team",

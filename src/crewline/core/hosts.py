@@ -12,13 +12,33 @@ VENDORS: tuple[str, ...] = get_args(HostName)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Variables:
+    """The well-known ones with which a terminal tells a host where its requests go."""
+
+    provider: tuple[str, ...] = ()
+    """Without one of these it would talk to another provider."""
+    model: tuple[str, ...] = ()
+    """Without one of these it would use another model, unless it is given one."""
+    login: tuple[str, ...] = ()
+    """Keys and the like, which take the place of a stored login."""
+    cloud: tuple[str, ...] = ()
+    """Other programs read these too. They matter to it only beside one of `provider`."""
+
+    @property
+    def of_account(self) -> tuple[str, ...]:
+        """Those whose values for one account must not reach another."""
+        return (*self.provider, *self.model, *self.login)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class HostFacts:
     """The part of a `Host` that running it as a worker takes."""
 
     name: str
     """Also the name of its program and of its package."""
     locators: tuple[str, ...]
-    """The variables that say where its configuration is. Setup keeps their values for workers."""
+    """The variables that say where its configuration is. An account keeps their values."""
+    variables: Variables
     guarded: tuple[str, ...]
     """Names of the files and folders through which a repository configures it. No worker of any
     host edits those unasked."""

@@ -28,10 +28,17 @@ class Capability(StrEnum):
 class Host(HostFacts):
     title: str
     tested_version: str
+    least_version: str
+    unsupported_from: str = ""
+    """The first version that is too new, if one is known."""
+    packages: tuple[str, ...]
+    """How the names of its npm packages begin. The first is the one to install."""
     lacks: Mapping[Capability, str] = field(default_factory=dict)
     """What it can't do, and what happens instead."""
     folder: Callable[[Mapping[str, str]], Path]
     """Where its configuration is, given an environment."""
+    other_folders: Callable[[Mapping[str, str]], tuple[Path, ...]] = lambda env: ()
+    """Any more that make an account another one, as that of its login does."""
     session_variables: tuple[str, ...]
     """Those that its adapter reads from the environment of a bridge."""
     settings: tuple[Setting, ...] = ()

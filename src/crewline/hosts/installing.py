@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -27,13 +28,15 @@ class Installer(ABC):
 
     host: ClassVar[Host]
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, environment: Mapping[str, str] = os.environ) -> None:
         self.home = home
+        self.environment = environment
+        """As its host has it on the account that is meant, which may not be this terminal's."""
 
     @property
     def configuration(self) -> Path:
         """The host's own folder."""
-        return self.host.folder(os.environ)
+        return self.host.folder(self.environment)
 
     @abstractmethod
     def install(self) -> list[Step]:

@@ -1,6 +1,5 @@
 """Installing the plugin as a folder that Claude Code finds by itself, with no settings edited."""
 
-import os
 from pathlib import Path
 
 from crewline.hosts.changes import OwnFolder, Step, read_object
@@ -28,7 +27,7 @@ class ClaudeInstaller(Installer):
         if settings.get("disableAllHooks"):
             detail = "hooks are off, so sessions are not woken and leases are not enforced"
             found.append(self.problem(detail, f"Remove disableAllHooks from {settings_file}."))
-        state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~").expanduser() / ".claude.json"
+        state = Path(self.environment.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json").expanduser()
         for file in (state, Path(".mcp.json").absolute()):
             found += self.doubles(read_object(file).get("mcpServers"), file)
         return found

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from crewline.core.hosts import Variables
 from crewline.core.settings import Setting
 from crewline.hosts.host import Capability, Host
 
@@ -16,6 +17,8 @@ HOST = Host(
     name="codex",
     title="Codex CLI",
     tested_version="0.177.3",
+    least_version="0.177.0",
+    packages=("@openai/codex",),
     lacks={
         Capability.JOINS_AT_START: "It joins with its first prompt.",
         Capability.CLEAR: "`/clear` starts a new agent. `status` with the old name adopts the old.",
@@ -25,6 +28,10 @@ HOST = Host(
     folder=lambda env: Path(env.get("CODEX_HOME") or "~/.codex").expanduser().absolute(),
     locators=("CODEX_HOME",),
     session_variables=("CODEX_HOME", "CODEX_SESSION_ID", "CODEX_THREAD_ID"),
+    # Its provider and model are chosen in config.toml alone: it ignores OPENAI_BASE_URL.
+    variables=Variables(
+        login=("OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_ORGANIZATION")
+    ),
     guarded=(".codex",),
     settings=(WAKE,),
     opening=lambda prompt, resumed: [*(["resume", resumed] if resumed else []), prompt],

@@ -2,16 +2,33 @@
 
 from pathlib import Path
 
+from crewline.core.hosts import Variables
 from crewline.hosts.host import Capability, Host
 
 HOST = Host(
     name="opencode",
     title="opencode",
     tested_version="1.19.5",
+    least_version="1.19.0",
+    unsupported_from="2.0.0",  # it takes plugins of another kind
+    packages=("opencode-ai", "opencode-linux-", "opencode-darwin-", "@opencode/cli"),
     lacks={Capability.JOINS_AT_START: "It joins with its first prompt."},
     folder=lambda env: Path(env.get("XDG_CONFIG_HOME") or "~/.config", "opencode").expanduser(),
+    other_folders=lambda env: (
+        Path(env.get("XDG_DATA_HOME") or "~/.local/share", "opencode").expanduser(),
+        *map(Path, filter(None, [env.get("OPENCODE_CONFIG_DIR")])),
+    ),
     locators=("XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
     session_variables=("OPENCODE_SESSION_ID",),
+    variables=Variables(
+        provider=("OPENCODE_CONFIG_CONTENT", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"),
+        login=(
+            *("OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT", "OPENROUTER_API_KEY"),
+            *("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
+            *("AWS_BEARER_TOKEN_BEDROCK", "AZURE_API_KEY", "AZURE_RESOURCE_NAME"),
+            *("GOOGLE_VERTEX_PROJECT", "GOOGLE_VERTEX_LOCATION"),
+        ),
+    ),
     guarded=(".opencode", "opencode.json", "opencode.jsonc"),
     project_files=(
         "opencode.json*",

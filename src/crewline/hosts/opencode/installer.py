@@ -1,7 +1,6 @@
 """Installing the plugin as a file that opencode finds by itself, and the sidebar in tui.json."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from crewline.core.errors import Refusal
@@ -24,7 +23,7 @@ class OpencodeInstaller(Installer):
     @property
     def configuration(self) -> Path:
         """opencode reads all of its folders, so an install stays in the one where it is."""
-        folders = _folders()
+        folders = _folders(self.environment)
         return next((each for each in folders if _is_ours(each / plugin.SERVER)), folders[0])
 
     def install(self) -> list[Step]:
@@ -41,7 +40,7 @@ class OpencodeInstaller(Installer):
 
     def uninstall(self) -> list[Step]:
         steps: list[Step] = []
-        for folder in _folders():
+        for folder in _folders(self.environment):
             for name, key in _LISTS.items():
                 file = folder / name
                 if plugin.SIDEBAR in read_text(file) and (change := _without_entry(file, key)):
@@ -52,29 +51,26 @@ class OpencodeInstaller(Installer):
 
     def problems(self, version: str | None) -> list[Finding]:
         found = []
-        if version and not version.startswith("1."):
-            fix = f"Use opencode 1: `npm install -g opencode-ai@{HOST.tested_version}`."
-            found.append(self.problem(f"version {version} is not supported", fix))
-        if os.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
+        if self.environment.get("OPENCODE_PURE", "").lower() in ("1", "true"):
             found.append(self.problem("plugins are turned off", "Unset OPENCODE_PURE."))
-        folders = [*_folders(), Path(".opencode").absolute()]
+        folders = [*_folders(self.environment), Path(".opencode").absolute()]
         ours = (self.configuration / plugin.SERVER).resolve()
         for copy in (path for each in folders for path in each.glob("plugin*/*.js")):
             if _is_ours(copy) and copy.resolve() != ours:
                 found.append(self.problem("the plugin is installed twice", f"Remove {copy}."))
-        for file in _settings_files([*folders, Path.cwd()]):
+        for file in _settings_files([*folders, Path.cwd()], self.environment):
             found += self.doubles(jsonc.read_object(file).get("mcp"), file)
         return found
 
 
-def _folders() -> list[Path]:
-    chosen = filter(None, [os.environ.get("OPENCODE_CONFIG_DIR"), HOST.folder(os.environ)])
+def _folders(environment: Mapping[str, str]) -> list[Path]:
+    chosen = filter(None, [environment.get("OPENCODE_CONFIG_DIR"), HOST.folder(environment)])
     return list(dict.fromkeys(Path(each).expanduser().absolute() for each in chosen))
 
 
-def _settings_files(folders: list[Path]) -> Iterator[Path]:
+def _settings_files(folders: list[Path], environment: Mapping[str, str]) -> Iterator[Path]:
     yield from (folder / name for folder in dict.fromkeys(folders) for name in _SETTINGS_FILES)
-    if named := os.environ.get("OPENCODE_CONFIG"):
+    if named := environment.get("OPENCODE_CONFIG"):
         yield Path(named)
 
 
