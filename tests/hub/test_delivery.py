@@ -169,7 +169,7 @@ async def test_after_esc_a_session_is_left_alone_and_its_mail_comes_again(crew, 
 
 async def test_a_limited_session_is_not_woken(crew, ann, bob):
     await bob.prompt()
-    await bob.hook("StopFailure", error="rate_limit")
+    await bob.hit_limit()
     assert "at a usage limit" in await ann.ok("send", to="bob", text="hello")
     await crew.clock.advance(600)
     assert (bob.rings, (await crew.peer("bob")).state) == (0, "limited")

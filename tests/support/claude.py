@@ -69,13 +69,20 @@ class Claude(Host):
         if (world.bin / "claude").exists():
             return
         (world.bin / "claude").symlink_to(binary())
+        world.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"  # `doctor` runs it too
+        Claude.skip_dialogs(world, world.home)
+        claude_inputs.write_command(world)
+
+    @staticmethod
+    def skip_dialogs(world, folder):
+        """`folder` is the home, or a `CLAUDE_CONFIG_DIR`."""
         settings = {
             "hasCompletedOnboarding": True,
             "projects": {str(world.project): {"hasTrustDialogAccepted": True}},
             "hasSeenAutoDefaultNudge": True,
         }
-        (world.home / ".claude.json").write_text(json.dumps(settings))
-        claude_inputs.write_command(world)
+        folder.mkdir(exist_ok=True)
+        (folder / ".claude.json").write_text(json.dumps(settings))
 
     @staticmethod
     def turn_mod_off(world):

@@ -195,7 +195,7 @@ class ClaudeLike(Member):
         briefing = await self.start("clear", uuid.uuid4().hex)
         return "\n".join([briefing, line, await self.prompt(line)])
 
-    async def hit_limit(self, notice=""):
+    async def hit_limit(self, notice="You've hit your limit"):
         await self.hook("StopFailure", error="rate_limit", last_assistant_message=notice)
 
     async def before(self, tool, **fields):

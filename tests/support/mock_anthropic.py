@@ -39,19 +39,24 @@ class MockAnthropic(ScriptedModel):
             return _error(404, "not scripted")
         reply = reply or Reply(text=_SUMMARY if "<analysis>" in request.newest_text else "")
         if reply.limited_until:
-            limit = {
-                "retry-after": str(round(reply.limited_until - request.time)),
-                "anthropic-ratelimit-unified-status": "rejected",
-                "anthropic-ratelimit-unified-reset": str(reply.limited_until),
-                "anthropic-ratelimit-unified-representative-claim": "five_hour",
-            }
-            return _error(429, "usage limit", limit)
+            wait = {"retry-after": str(round(reply.limited_until - request.time))}
+            return _error(429, "usage limit", wait | plan_headers("rejected", reply.limited_until))
         if reply.status != 200:
             return _error(reply.status, reply.text)
         message = _message(reply, request)
         if request.body.get("stream"):
             return Response.stream(_events(message))
         return Response.json(message)
+
+
+def plan_headers(
+    status: str, resets_at: int, claim: str = "five_hour", windows: Json | None = None
+) -> dict[str, str]:
+    """What a subscriber is told. `windows` has the part that is used and the reset, as for `5h`."""
+    told = {"status": status, "reset": resets_at, "representative-claim": claim}
+    for name, (used, reset) in (windows or {}).items():
+        told |= {f"{name}-utilization": used, f"{name}-reset": reset}
+    return {f"anthropic-ratelimit-unified-{name}": str(value) for name, value in told.items()}
 
 
 def _error(status: int, text: str, headers: dict[str, str] | None = None) -> Response:

@@ -101,7 +101,9 @@ class Puppet(ClaudeLike):
     async def run_into_limit(self, resets_at=None):
         limit = {"status": "rejected", "resetsAt": resets_at}
         self.say(type="rate_limit_event", rate_limit_info=limit)
-        failure = {"subtype": "error", "is_error": True, "api_error_status": 429}
+        reply = {"id": next(self._replies), "model": "<synthetic>", "content": []}
+        self.say(type="assistant", error="rate_limit", message=reply)
+        failure = {"subtype": "success", "is_error": True, "result": "You've hit your limit"}
         self.say(type="result", session_id=self.session_id, **failure)
         await self.ends()
 

@@ -89,9 +89,11 @@ class Claude(_Hooked):
 
     async def hit_limit(self, until: float) -> None:
         await self._reply()
-        error = {"message": {"model": "<synthetic>"}, "quotaLimits": {"resetsAt": int(until)}}
-        self._record({"type": "assistant", **error})
-        await self.hook("StopFailure", error="rate_limit")
+        notice = "You've hit your 5-hour limit"
+        error = {"model": "<synthetic>", "content": notice}
+        limit = {"resetsAt": int(until)}
+        self._record({"type": "assistant", "message": error, "quotaLimits": limit})
+        await self.hook("StopFailure", error="rate_limit", last_assistant_message=notice)
 
     async def _reply(self) -> None:
         for _ in range(self._spend() // self.context):

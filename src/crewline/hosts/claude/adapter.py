@@ -10,10 +10,10 @@ from typing import Any, cast
 from crewline.core.agents import Activity, State
 from crewline.core.briefs import CONTINUES
 from crewline.core.errors import Refusal
-from crewline.core.limits import Setback, Trouble
+from crewline.core.text import one_line
 from crewline.hosts import hooks, renewals, transcripts
 from crewline.hosts.adapting import Event, TranscriptAdapter, conversation, process_arrival, texts
-from crewline.hosts.claude import CHANNEL, HOST, history, pages, plugin, transcript, words
+from crewline.hosts.claude import CHANNEL, HOST, history, limits, pages, plugin, transcript, words
 from crewline.hosts.claude.doorbell import CHANNEL_CAPABILITY, Doorbell
 from crewline.hosts.hooks import Output
 from crewline.hosts.session import OURS, RING, Sessions
@@ -83,7 +83,13 @@ class ClaudeAdapter(TranscriptAdapter):
         return {CHANNEL_CAPABILITY: {}} if self._uses_channel(session) else {}
 
     def usage(self, session: Session) -> Usage:
-        return replace(super().usage(session), window=notes(session).get("window"))
+        usage = replace(super().usage(session), window=notes(session).get("window"))
+        if notice := session.notes.get("limit_notice"):
+            # The transcript is written late, and may still end with another limit.
+            limit = transcripts.read_end(transcripts.path_of(session), transcript.read_limit)
+            if limit and one_line(limit[0]).startswith(notice):
+                return replace(usage, resets_at=limit[1])
+        return usage
 
     def past_sessions(self, env: Mapping[str, str], roots: Sequence[str]) -> Iterable[PastSession]:
         return history.past_sessions(env, roots)
@@ -131,6 +137,8 @@ class ClaudeAdapter(TranscriptAdapter):
         self._sessions.remember(session, Notes(has_mod=True))
         if transcripts.whole(event.get("dollars")) is not None:
             session.notes["dollars"] = event["dollars"]  # stored with the next change of state
+        if windows := list(limits.windows_of_mod(event.get("quota"))):
+            self._sessions.quota(session, windows)
         if event.get("step") == "write" and self._sessions.is_handing_off(session):
             await transcripts.until_written(transcripts.path_of(session), transcript.has_ended)
         return await renewals.answer(self._sessions, session, event)
@@ -168,9 +176,12 @@ class ClaudeAdapter(TranscriptAdapter):
         match name:
             case "Stop":
                 self._sessions.turn_ended(call, session, Activity.FINISHED)
-            case "StopFailure" if event.get("error") in transcript.LIMIT_ERRORS:
-                limit = Setback(Trouble.LIMIT, event.get("last_assistant_message", ""))
-                self._sessions.set_back(call, session, limit)
+            case "StopFailure" if setback := limits.setback(
+                event.get("error", ""), event.get("last_assistant_message", "")
+            ):
+                # A worker's runner knows more, and this hook may come after its next prompt.
+                if not session.worker_id:
+                    self._sessions.set_back(call, session, setback)
             case "StopFailure" if is_held:
                 pass  # its context has overflowed, and the handoff follows
             case "StopFailure" | "Interrupt":
@@ -186,6 +197,8 @@ class ClaudeAdapter(TranscriptAdapter):
     def _note_usage(self, session: Session, event: Event) -> None:
         if path := event.get("transcript_path"):
             self._sessions.remember(session, Notes(transcript=path[:4096]))
+        if model := event.get("model"):
+            self._sessions.remember(session, Notes(model=one_line(model)[:200]))
         if (window := event.get("context_window_size", "")).isdecimal():
             self._sessions.remember(session, Notes(window=int(window[:12])))
 
@@ -235,6 +248,7 @@ class ClaudeAdapter(TranscriptAdapter):
     async def _before_tool(self, call: Call, session: Session, event: Event) -> Output:
         tool, by_subagent = event.get("tool_name", ""), bool(event.get("agent_id"))
         if not by_subagent:
+            self._note_usage(session, event)  # a reply lifts only its own model's limit
             self._sessions.worked(call, session)
         if tool.startswith(plugin.TOOL_PREFIX):
             approval: Output = {"permissionDecision": "allow"}

@@ -50,7 +50,7 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
         program, *arguments = command("hook", *flags)
         return {"hooks": [{"type": "command", "command": program, "args": arguments, **options}]}
 
-    tool = ("tool_name", "cwd")
+    tool = ("tool_name", "cwd", "model")
     edits = "^(" + "|".join(EDIT_TOOLS) + ")$"
     return {
         # These can't go through the server, which is not up, or can't start a turn.
@@ -81,11 +81,11 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
         ],
         "PostToolUse": [_resident("tool_use_id", matcher="^Bash$")],
         "PostToolUseFailure": [_resident("tool_use_id", matcher="^Bash$")],
-        "PostToolBatch": [_resident("cwd", _WINDOW)],
+        "PostToolBatch": [_resident("cwd", "model", _WINDOW)],
         "PermissionRequest": [_resident()],
         "Notification": [_resident("notification_type", matcher=f"idle_prompt|{AUTO_RESUME}")],
-        "Stop": [_resident(_WINDOW)],
-        "StopFailure": [_resident("error", "last_assistant_message")],
+        "Stop": [_resident("model", _WINDOW)],
+        "StopFailure": [_resident("model", "error", "last_assistant_message")],
         "PreCompact": [_resident("transcript_path")],
         "Interrupt": [_resident()],
     }

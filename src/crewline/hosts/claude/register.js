@@ -16,6 +16,7 @@ let wasCut = false
 let isHandingOff = false
 let isLasting = false // whether the process will outlast its turn
 let hasHadTurn = false
+let lastQuota
 
 const receive = ($, { wake, answer, number }) => {
   if (wake) $.prompt.submit({ text: wake }).catch(() => {})
@@ -62,15 +63,23 @@ const ask = async ($, step, details) => {
   return answer
 }
 
+// The host repeats its last figures, which another session's may have outdated since.
+const newQuota = (windows) => {
+  const before = lastQuota
+  lastQuota = JSON.stringify(windows)
+  return lastQuota === before ? undefined : windows
+}
+
 const refusal = async ($, details) => {
   if (!token) return
-  const { context, cost } = await $.session.usage()
+  const { context, cost, rateLimits } = await $.session.usage()
   const { tokens, window } = context
   if (compaction.window !== window) {
     const { breakdown } = (await $.session.usage({ breakdown: 'summary' })).context
     compaction = { window, compacts_at: breakdown?.autoCompactThreshold }
   }
-  const facts = { tokens, unmeasured, dollars: cost?.usd, ...compaction, ...details }
+  const quota = newQuota(rateLimits)
+  const facts = { tokens, unmeasured, dollars: cost?.usd, quota, ...compaction, ...details }
   return (await ask($, 'check', facts)).refusal
 }
 

@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 
 from crewline.core.agents import Activity
-from crewline.core.limits import Setback, Trouble
 from crewline.core.workers import PermissionRequest
-from crewline.hosts.claude import HOST, plugin, transcript
-from crewline.hosts.transcripts import at, whole
+from crewline.hosts.claude import HOST, limits, plugin
+from crewline.hosts.transcripts import at, text_at, whole
 from crewline.workers import runner
 from crewline.workers.runner import Environment, Events, Json, Runner, Say, spelled_call
 
@@ -71,9 +70,13 @@ class ClaudeRunner(Runner):
             case {"type": "system", "subtype": "init", "session_id": conversation}:
                 self._follow(conversation)
                 yield runner.Began()
+                if model := text_at(message, "model"):
+                    yield runner.RunsOn(model)
             case {"type": "rate_limit_event", "rate_limit_info": limit}:
-                is_hit = limit["status"] == "rejected"
+                is_hit = limit["status"] == "rejected"  # it is not said again while it stays so
                 self.memory["resets_at"] = whole(limit.get("resetsAt")) if is_hit else None
+                if windows := tuple(limits.windows_of_worker(limit)):
+                    yield runner.Reported(windows)
             case {"type": "assistant"}:
                 yield from self._reply(message)
                 yield from _deeds(message)
@@ -111,16 +114,14 @@ class ClaudeRunner(Runner):
                 float(result.get("total_cost_usd") or 0),
             )
             yield self._spent()
-        error, resets_at = self.memory.pop("error", None), self.memory.pop("resets_at", None)
+        error, resets_at = self.memory.pop("error", None) or "", self.memory.get("resets_at")
         detail = result.get("result") or " ".join(result.get("errors", [])) or result["subtype"]
         if str(result.get("terminal_reason")).startswith("aborted"):
             yield runner.INTERRUPTED
         elif not result.get("is_error"):
             yield runner.Ended(Activity.FINISHED)
-        elif error in transcript.LIMIT_ERRORS or result.get("api_error_status") == 429:
-            yield runner.set_back(Setback(Trouble.LIMIT, detail, resets_at))
-        elif error == "authentication_failed":
-            yield runner.set_back(Setback(Trouble.LOGIN, detail))
+        elif setback := limits.setback(error, detail, resets_at):
+            yield runner.set_back(setback)
         else:
             yield runner.Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
 

@@ -4,28 +4,35 @@ from collections.abc import Iterator
 
 from crewline.hosts.claude.entries import read_entries
 from crewline.hosts.claude.words import blocks
-from crewline.hosts.transcripts import Row, at, whole
+from crewline.hosts.transcripts import Row, at, text_of, whole
 from crewline.hub.base.sessions import Usage
 
-__all__ = ["LIMIT_ERRORS", "has_ended", "read_entries", "read_tokens", "read_usage"]
+__all__ = ["has_ended", "read_entries", "read_limit", "read_tokens", "read_usage"]
 
-LIMIT_ERRORS = ("rate_limit", "billing_error")
 _CACHED = ("cache_read_input_tokens", "cache_creation_input_tokens")
+_OWN = "<synthetic>"
+"""The model of an error, which has the shape of a reply."""
 
 
 def read_usage(rows: Iterator[Row]) -> Usage:
-    resets_at = None
     for row in rows:
         if row.get("subtype") == "compact_boundary":
-            return Usage(whole(at(row, "compactMetadata", "postTokens")), None, resets_at)
-        if row.get("type") != "assistant" or row.get("isSidechain"):
-            continue
-        if at(row, "message", "model") == "<synthetic>":  # an error, in the shape of a reply
-            resets_at = resets_at or whole(at(row, "quotaLimits", "resetsAt"))
-        elif (fresh := whole(at(row, "message", "usage", "input_tokens"))) is not None:
+            return Usage(whole(at(row, "compactMetadata", "postTokens")))
+        fresh = whole(at(row, "message", "usage", "input_tokens"))
+        if _is_reply(row) and at(row, "message", "model") != _OWN and fresh is not None:
             cached = sum(whole(at(row, "message", "usage", key)) or 0 for key in _CACHED)
-            return Usage(fresh + cached, None, resets_at)
-    return Usage(resets_at=resets_at)
+            return Usage(fresh + cached)
+    return Usage()
+
+
+def read_limit(rows: Iterator[Row]) -> tuple[str, int] | None:
+    """The words and the end of the latest usage limit, unless the model has spoken since."""
+    for row in filter(_is_reply, rows):
+        if at(row, "message", "model") != _OWN:
+            break
+        if resets_at := whole(at(row, "quotaLimits", "resetsAt")):
+            return text_of(at(row, "message", "content")), resets_at
+    return None
 
 
 def read_tokens(row: Row) -> tuple[object, int] | None:
@@ -42,3 +49,7 @@ def has_ended(rows: Iterator[Row]) -> bool:
     return last.get("type") == "assistant" and all(
         block.get("type") == "text" for block in blocks(at(last, "message", "content"))
     )
+
+
+def _is_reply(row: Row) -> bool:
+    return row.get("type") == "assistant" and not row.get("isSidechain")
