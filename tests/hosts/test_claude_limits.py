@@ -1,4 +1,4 @@
-"""Each refusal that Anthropic's API sends, on the real Claude Code, in a session and as a worker."""
+"""Each refusal of Anthropic's API, on the real Claude Code, in a session and as a worker."""
 
 import time
 from dataclasses import dataclass, replace
@@ -64,7 +64,6 @@ def cases():
         plan_limit("hours", "five_hour", now + 2 * HOUR),
         plan_limit("hours-again", "five_hour", now + 2 * HOUR),
         plan_limit("sonnet", "seven_day_sonnet", now + 9 * HOUR, "sonnet"),
-        plan_limit("opus", "seven_day_opus", now + 7 * HOUR, "opus"),
         Case("own-cap", error(400, "invalid_request_error", own_cap), "limit", midnight),
         Case("tiers-cap", tiers_cap, "limit", midnight),
         Case("credit", error(400, "invalid_request_error", no_credit), "limit"),
@@ -163,7 +162,8 @@ def test_as_a_worker(world):
         foreman.do("deliver", worker_id, text=prompt)
         return foreman.wait_for(worker_id, state, turns + 1)
 
-    for case in cases():
+    fable = plan_limit("fable", "seven_day_overage_included", now + 3 * DAY, "fable")
+    for case in (*cases(), fable):
         news(world)
         worker = turn(f"try-{case.name}", case.reply, "limited" if case.kind == "limit" else "idle")
 
@@ -197,25 +197,23 @@ def test_as_a_worker(world):
 def test_a_session_reports_its_quota_and_only_its_own_models_limit_is_lifted(
     world, watcher, start_claude
 ):
-    bob, now = start_claude("bob"), int(time.time())
+    bob, now = start_claude("bob", "--model", "opus"), int(time.time())
     assert account(world)["used_percent"] is None
+    limit = plan_limit("opus", "seven_day_opus", now + 9 * HOUR, "opus")
+    bob.model.script(replace(limit.reply, times=1))
+    bob.submit("one too many")
+    assert_standing(world, limit)
+    assert eventually(watcher.client.briefs)[0].resume_at == limit.resets_at
 
+    bob.submit("/model sonnet")
+    bob.shows("Set model to Sonnet")
+    bob.turn(calls(bob.crew("peers")))
     for used in (0.89, 0.93, 0.94):
         bob.turn(headers=quota(used, now))
         week = ("7 days", round(used * 100), now + DAY, "")
         assert_windows(world, week, ("5 hours", 42.5, now + HOUR, ""))
-    (told,) = news(world)
+
+    assert bob.model.turns[-1].body["model"] == MODEL
+    assert account(world)["limited_models"] == ["opus"]
+    (told,) = (each for each in news(world) if "of its quota" in each)
     assert "claude has used 93% of its quota for 7 days" in told
-
-    limit = plan_limit("sonnet", "seven_day_sonnet", now + 9 * HOUR, "sonnet")
-    bob.model.script(replace(limit.reply, times=1))
-    bob.submit("one too many")
-    assert_standing(world, limit)
-    bob.submit("/model opus")
-    bob.shows("Set model to Opus")
-    bob.model.forget_script()
-    bob.turn(calls(bob.crew("peers")))
-    watcher.wait_for_state("bob", "idle")
-
-    assert "opus" in bob.model.turns[-1].body["model"]
-    assert account(world)["limited_models"] == ["sonnet"]
