@@ -1,5 +1,6 @@
 """Reset times and typed times, against moments worked out by hand."""
 
+import json
 import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crewline.accounts.times import read_time
+from crewline.core.text import one_line
 
 
 def at(text):
@@ -64,6 +66,66 @@ def _in_new_york():
 )
 def test_what_hosts_and_models_write(text, moment):
     assert read_time(text, NOW) == at(moment)
+
+
+def in_json(text):
+    return json.dumps({"error": {"message": text, "code": 429}})
+
+
+WRAPPINGS = (
+    str,
+    one_line,
+    in_json,
+    lambda text: f"API Error: 429 {in_json(in_json(text))}",
+    lambda text: "Error code: 429 - " + repr({"message": text, "code": 429}),
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("You have exhausted your capacity. Your quota will reset after 2h54m12s.", 10_452),
+        ("Your quota will reset after 2h54m12s", 10_452),
+        ("Individual quota reached. Resets in 139h30m19s.", 502_219),
+        ("limit: 10, model: gemini-2.5-pro\nPlease retry in 34.07s.", 34.07),
+        ("Please retry in 34.07s.\nSuggested retry after 34s.", 34.07),
+        ("Please retry in 539.5ms.", 0.5395),
+        ("You will regain access on 2027-01-01 at 00:00 UTC.", 576_000),
+        ("Requested 900. Please try again in 1.2s. Visit https://example.com to learn more.", 1.2),
+        ("Please try again in 6m0s", 360),
+        ("Please retry after 20 seconds. Please go here: https://example.com", 20),
+        ("Rate limit of 8 per 86400s exceeded. Please wait 85841 seconds before retrying.", 85_841),
+        ("No deployments available for selected model, Try again in 5 seconds. Passed model=m", 5),
+        ("Current limit: 4, Remaining: 0. Limit resets at: 2026-12-25 08:01:33 UTC", 93),
+        ("Try again in 30 seconds (request id: 2026122508)", 30),
+        ("[1308][Limit reached. It will reset in 2 hours][2026122508]", 7200),
+        ('{"type":"usage_limit_reached","resets_at":1798192800}', 7200),
+        ('{"resets_at":null,"resets_in_seconds":7200}', 7200),
+        ('{"headers":{"X-RateLimit-Limit":"50","X-RateLimit-Reset":"1798192800000"}}', 7200),
+        ('{"quotaResetDelay": "1h59m59.5s", "quotaResetTimeStamp": "2026-12-25T10:00:00Z"}', 7200),
+        ('{"message": "Please retry shortly.", "retryDelay": "34s"}', 34),
+        ('{"metadata":{"retry_after_seconds":12.5}}', 12.5),
+        ("Too many requests. Retry-After: 20.", 20),
+    ],
+)
+def test_what_providers_and_gateways_send_however_it_is_wrapped(text, seconds):
+    read = [read_time(wrap(text), NOW) for wrap in WRAPPINGS]
+    assert read == pytest.approx([NOW + seconds] * len(WRAPPINGS), abs=0.001)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Usage limit reached for 5 hour. Your limit will reset at 2026-12-25 21:02:30",
+        "Rate limit of 24 per 60s exceeded. Please wait and try again later.",
+        "Please wait 2 to 3 minutes before retrying.",
+        '{"resets_at":null,"created_at":1798192800}',
+        '{"X-RateLimit-Reset":"60"}',
+        '{"retry-after-ms":"2000"}',
+    ],
+)
+def test_an_error_that_names_no_sure_time_gives_none(text):
+    assert [read_time(wrap(text), NOW) for wrap in WRAPPINGS] == [None] * len(WRAPPINGS)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ because work that resumes at a wrong time is worse than a visible retry.
 
 import re
 import time
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from datetime import time as time_of_day
 from functools import cache
@@ -52,9 +53,18 @@ _ZONE_HOURS = {
 _ZONE_NAMES = {"pt": "america/los_angeles", "et": "america/new_york"}
 
 _NOTICE = re.compile(
-    r"(?:\b(?:resets?|resetting|try again|retry|available again)\b:?|limit reached\|) ?"
-    r"(?=(.*?)(?:[.!,]?$|[.!]\s|[;|\n\"·\u2219•\u2014]|,? (?:or|to|and then) ))"
+    r"(?:\b(?:resets?|resetting|try again|retry|available again|regain access|please wait)\b"
+    r"(?: at(?=:))?:?|limit reached\|) ?(?=(.*?)(?:[.!,]?$|[.!]\s|[.!]?[;|\n\"'}\]·\u2219•\u2014]"
+    r"|,? (?:or|to|and then|before) | \((?=request)))"
 )
+_FIELD = re.compile(
+    r"\b(?:(?P<moment>resets?_?at|quotaresettimestamp|x-ratelimit-reset)"
+    r"|resets_in_seconds|retry[_-]after(?:_seconds)?|retrydelay|quotaresetdelay)"
+    r"[\"']?[:=] ?[\"']?(?P<value>\d[\w.:+-]*(?<!\.))"
+)
+"""In an error's JSON. The first kind names a moment, and the second a wait."""
+_SERVERS_CLOCK = re.compile(r"(?:at )?\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+"""With no zone. A gateway that writes so means its own, which may be half a day from ours."""
 _EPOCH = re.compile(r"(?P<seconds>\d{10}(?:\.\d+)?)|\d{13}")
 _AMOUNT = re.compile(r"(\d+(?:\.\d+)?|an?(?= )) ?([a-z]++)(?:,? and |,? ?)")
 _SPAN = re.compile(
@@ -85,9 +95,11 @@ def read_time(text: str, now: float) -> float | None:
     if len(text) > MAX_TEXT:
         return None
     text = _tidied(text)
-    phrases = _NOTICE.findall(text) or [text.removesuffix(".")]
-    moments = {_read(phrase.strip(), now) for phrase in phrases} - {None}
-    return moments.pop() if len(moments) == 1 else None
+    phrases = [each for each in _NOTICE.findall(text) if not _SERVERS_CLOCK.fullmatch(each)]
+    if said := _readings(phrases or [text.removesuffix(".")], now):
+        # A notice may name one moment twice, rounded in two ways.
+        return max(said) if max(said) - min(said) < JUST_NOW else None
+    return max(_readings(map(_phrase_in, _FIELD.finditer(text)), now), default=None)
 
 
 def moment(seconds: float) -> str:
@@ -96,10 +108,20 @@ def moment(seconds: float) -> str:
 
 def _tidied(text: str) -> str:
     """Without the full stops and line breaks that don't end a phrase."""
+    text = re.sub(r"\\+n", "\n", text).replace("\\", "")  # JSON, perhaps within JSON
     text = re.sub(r"[^\S\n]+", " ", text.strip().lower())
     text = re.sub(r" ?\n ?(?=[\d(]|[ap]m\b)", " ", text)
     text = re.sub(r"(?<![a-z])([ap])\.m\b\.?", r"\1m", text)
     return re.sub(r"\b(jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.(?= \d)", r"\1", text)
+
+
+def _phrase_in(field: re.Match[str]) -> str:
+    is_in_seconds = not field["moment"] and field["value"][-1].isdigit()
+    return field["value"] + ("s" if is_in_seconds else "")
+
+
+def _readings(phrases: Iterable[str], now: float) -> list[float]:
+    return [moment for each in phrases if (moment := _read(each.strip(), now)) is not None]
 
 
 def _read(phrase: str, now: float) -> float | None:
