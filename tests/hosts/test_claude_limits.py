@@ -205,8 +205,7 @@ def test_a_session_reports_its_quota_and_only_its_own_models_limit_is_lifted(
     assert_standing(world, limit)
     assert eventually(watcher.client.briefs)[0].resume_at == limit.resets_at
 
-    bob.submit("/model sonnet")
-    bob.shows("Set model to Sonnet")
+    bob.switch_model("sonnet")
     bob.turn(calls(bob.crew("peers")))
     for used in (0.89, 0.93, 0.94):
         bob.turn(headers=quota(used, now))

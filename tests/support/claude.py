@@ -1,5 +1,6 @@
 """The real, pinned Claude Code."""
 
+import contextlib
 import json
 import re
 import time
@@ -128,6 +129,16 @@ class Claude(Host):
     def compact(self):
         self.submit("/compact")
         self.terminal.wait_for("Compacted")
+
+    def switch_model(self, alias):
+        """Once it has sent a request, after which it asks first."""
+        self.submit(f"/model {alias}")
+        self.shows("Switch model?")
+        while "Switch model?" in self.terminal.text:  # a new dialog ignores keys for a moment
+            self.terminal.press("\r")
+            with contextlib.suppress(TimeoutError):
+                self.terminal.wait_until(lambda screen: "Switch model?" not in screen, 2)
+        self.shows("Set model to")
 
     def hit_limit(self, prompt="go on", reset_in=3600):
         self.model.script(Reply(limited_until=int(time.time()) + reset_in))
