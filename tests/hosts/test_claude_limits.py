@@ -205,7 +205,13 @@ def test_a_session_reports_its_quota_and_only_its_own_models_limit_is_lifted(
     assert_standing(world, limit)
     assert eventually(watcher.client.briefs)[0].resume_at == limit.resets_at
 
+    assert eventually(lambda: watcher.peer("bob").resets_at) == limit.resets_at
+
     bob.switch_model("sonnet")
+    bob.model.script(replace(error(402, "billing_error", "Your payment has failed."), times=1))
+    bob.submit("try another")
+    eventually(lambda: account(world)["limited_models"] == [])
+    assert watcher.peer("bob").resets_at is None  # not that of the earlier limit
     bob.turn(calls(bob.crew("peers")))
     for used in (0.89, 0.93, 0.94):
         bob.turn(headers=quota(used, now))

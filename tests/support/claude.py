@@ -134,10 +134,11 @@ class Claude(Host):
         """Once it has sent a request, after which it asks first."""
         self.submit(f"/model {alias}")
         self.shows("Switch model?")
-        while "Switch model?" in self.terminal.text:  # a new dialog ignores keys for a moment
+        for _ in range(20):  # a new dialog ignores keys for a moment
             self.terminal.press("\r")
             with contextlib.suppress(TimeoutError):
                 self.terminal.wait_until(lambda screen: "Switch model?" not in screen, 2)
+                break
         self.shows("Set model to")
 
     def hit_limit(self, prompt="go on", reset_in=3600):
