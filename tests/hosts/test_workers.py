@@ -212,7 +212,7 @@ def it_can_be_interrupted(world, watcher, bob):
 
 
 def it_says_why_a_turn_failed(bob):
-    status = 402 if bob.host is Claude else 400  # one that the host does not retry
+    status = 500 if bob.host is Claude else 400  # one that the host does not retry
 
     bob.turn("Fail.", Reply(status=status, text="not for you"))
 
