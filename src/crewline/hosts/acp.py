@@ -11,6 +11,7 @@ from crewline.workers import runner
 from crewline.workers.runner import Events, Json, spelled_call
 
 _NEEDS_LOGIN = (-32000, 401)
+_CANCELLED = {"outcome": {"outcome": "cancelled"}}
 
 
 class AcpRunner(rpc.RpcRunner):
@@ -24,8 +25,9 @@ class AcpRunner(rpc.RpcRunner):
         """The figures that end a turn, which are empty if it failed."""
         yield from ()
 
-    def is_limit(self, error: Json) -> bool:
-        raise NotImplementedError
+    def setback_of(self, error: Json) -> Setback | None:
+        """If it is the provider's refusal. The protocol itself knows only a failed login."""
+        return Setback(Trouble.LOGIN, detail_of(error)) if error["code"] in _NEEDS_LOGIN else None
 
     def command_of(self, call: Json) -> str:
         return str(at(call, "rawInput", "command") or "")
@@ -46,11 +48,19 @@ class AcpRunner(rpc.RpcRunner):
         self.memory["was_interrupted"] = True
         yield rpc.notification("session/cancel", sessionId=self.memory["session"])
 
+    def abandon(self, request: PermissionRequest, denial: str) -> Events:
+        """A rejection would say that somebody had decided."""
+        del self.memory["verdicts"][request.id]
+        yield rpc.result(request.id, _CANCELLED)
+
     def on_result(self, method: str, result: Json) -> Events:
         if method == "initialize":
             yield self.call("session/new", cwd=self.cwd, mcpServers=[])
         elif method == "session/new":
             self.memory["session"] = result["sessionId"]
+            self.memory["model"] = model = _model_of(result)
+            if model:
+                yield runner.RunsOn(model)
             yield from self.on_session()
         elif method == "session/prompt":
             yield from self.on_usage(result.get("usage") or {})
@@ -63,13 +73,13 @@ class AcpRunner(rpc.RpcRunner):
                 yield runner.Ended(Activity.WAS_STOPPED, f"Its turn was cut short: {reason}.")
 
     def on_error(self, method: str, error: Json) -> Events:
-        detail = f"{error['message']} {json.dumps(error['data']) if error.get('data') else ''}"
-        login = Setback(Trouble.LOGIN, detail) if error["code"] in _NEEDS_LOGIN else None
+        detail, setback = detail_of(error), self.setback_of(error)
         if method != "session/prompt":
+            login = setback if setback and setback.kind is Trouble.LOGIN else None
             yield runner.Failed(f"It refused to start: {detail}", login)
             return
         yield from self.on_usage({})
-        if setback := Setback(Trouble.LIMIT, detail) if self.is_limit(error) else login:
+        if setback:
             yield runner.set_back(setback)
         else:
             yield runner.Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
@@ -87,7 +97,7 @@ class AcpRunner(rpc.RpcRunner):
 
         def choice(kind: str) -> Json:
             if kind not in options:
-                return {"outcome": {"outcome": "cancelled"}}
+                return _CANCELLED
             return {"outcome": {"outcome": "selected", "optionId": options[kind]}}
 
         call = params["toolCall"]
@@ -106,6 +116,17 @@ class AcpRunner(rpc.RpcRunner):
                 yield runner.Returned(call_id, has_failed, self.outcome_of(update))
             case {"toolCallId": _}:
                 yield from _use(update)
+
+
+def detail_of(error: Json) -> str:
+    return f"{error['message']} {json.dumps(error['data']) if error.get('data') else ''}".strip()
+
+
+def _model_of(session: Json) -> str:
+    """The protocol has had two ways to tell."""
+    options = session.get("configOptions") or ()
+    chosen = (each.get("currentValue") for each in options if each.get("category") == "model")
+    return str(next(chosen, None) or at(session, "models", "currentModelId") or "")
 
 
 def _permission_request(request_id: str, call: Json, command: str) -> PermissionRequest:

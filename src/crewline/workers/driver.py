@@ -374,7 +374,8 @@ class Driver(HubPart):
 
     def _deny_all(self, why: str) -> None:
         for request in self._permissions.withdraw_all(self.run, why):
-            self._answer(request, f"The operator did not answer before {why}.")
+            assert self.runner is not None
+            self._apply(self.runner.abandon(request, f"The operator did not answer before {why}."))
 
     def _carry_on(self) -> None:
         """One question fewer is open."""

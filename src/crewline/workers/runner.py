@@ -176,3 +176,7 @@ class Runner:
     def answer(self, request: PermissionRequest, denial: str) -> Events:
         """Grant a request, once, unless there is a `denial` for the model to read."""
         raise NotImplementedError
+
+    def abandon(self, request: PermissionRequest, denial: str) -> Events:
+        """Its turn is over, and nobody has answered."""
+        return self.answer(request, denial)

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from crewline.core.limits import Setback, Trouble
 from crewline.core.text import token
 from crewline.core.workers import PermissionRequest
 from crewline.git import worktrees
 from crewline.hosts import rpc
-from crewline.hosts.acp import AcpRunner
+from crewline.hosts.acp import AcpRunner, detail_of
 from crewline.hosts.gemini import HOST, extension, trust
 from crewline.hosts.transcripts import whole
 from crewline.workers.runner import CalledTool, Environment, Events, Failed, Json, Ready, Say, Spent
@@ -60,8 +61,9 @@ class GeminiRunner(AcpRunner):
         (verdict,) = super().answer(request, denial)
         yield rpc.failure(request.id, denial) if denial else verdict
 
-    def is_limit(self, error: Json) -> bool:
-        return bool(error["code"] == 429)
+    def setback_of(self, error: Json) -> Setback | None:
+        is_limit = error["code"] == 429
+        return Setback(Trouble.LIMIT, detail_of(error)) if is_limit else super().setback_of(error)
 
     def command_of(self, call: Json) -> str:
         """It tells no arguments, but a shell call's title is its command."""

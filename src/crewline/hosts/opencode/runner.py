@@ -6,8 +6,9 @@ import re
 import secrets
 from pathlib import Path
 
+from crewline.core.limits import Setback, Trouble
 from crewline.git import worktrees
-from crewline.hosts.acp import AcpRunner
+from crewline.hosts.acp import AcpRunner, detail_of
 from crewline.hosts.opencode import HOST, plugin
 from crewline.workers.runner import Environment, Json
 
@@ -45,5 +46,6 @@ class OpencodeRunner(AcpRunner):
             variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
         return variables
 
-    def is_limit(self, error: Json) -> bool:
-        return _LIMIT.search(error["message"]) is not None
+    def setback_of(self, error: Json) -> Setback | None:
+        is_limit = _LIMIT.search(error["message"])
+        return Setback(Trouble.LIMIT, detail_of(error)) if is_limit else super().setback_of(error)
