@@ -58,7 +58,7 @@ class AcpRunner(rpc.RpcRunner):
             yield self.call("session/new", cwd=self.cwd, mcpServers=[])
         elif method == "session/new":
             self.memory["session"] = result["sessionId"]
-            self.memory["model"] = model = _model_of(result)
+            self.memory["model"] = model = model_of(result)
             if model:
                 yield runner.RunsOn(model)
             yield from self.on_session()
@@ -122,7 +122,7 @@ def detail_of(error: Json) -> str:
     return f"{error['message']} {json.dumps(error['data']) if error.get('data') else ''}".strip()
 
 
-def _model_of(session: Json) -> str:
+def model_of(session: Json) -> str:
     """The protocol has had two ways to tell."""
     options = session.get("configOptions") or ()
     chosen = (each.get("currentValue") for each in options if each.get("category") == "model")

@@ -10,7 +10,10 @@ HOST = Host(
     tested_version="1.19.5",
     lacks={Capability.JOINS_AT_START: "It joins with its first prompt."},
     folder=lambda env: Path(env.get("XDG_CONFIG_HOME") or "~/.config", "opencode").expanduser(),
-    locators=("XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
+    locators=(
+        *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
+        *("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
+    ),
     session_variables=("OPENCODE_SESSION_ID",),
     guarded=(".opencode", "opencode.json", "opencode.jsonc"),
     project_files=(

@@ -11,7 +11,7 @@ from crewline.core.transcript import TranscriptEntry
 from crewline.hosts import hooks, renewals
 from crewline.hosts.adapting import HostAdapter, conversation
 from crewline.hosts.hooks import Output
-from crewline.hosts.opencode import HOST, history
+from crewline.hosts.opencode import HOST, history, setbacks
 from crewline.hosts.opencode.sessions import Notes, SessionMap, notes
 from crewline.hosts.session import REFUSAL, RING, Sessions, Verdict
 from crewline.hosts.transcripts import at, text_at, whole
@@ -24,9 +24,6 @@ _WAKE = "notifications/crewline/wake"
 _BRIEF_BYTES = 72_000  # the plugin writes into the request itself, which has no limit
 _AT_WORK = (State.WORKING, State.WAITING)
 _NOT_LIMITED = Notes(resets_at=None, will_retry=False)
-_LIMIT_STATUSES = (402, 429)
-_LIMIT_SECONDS = 120
-"""opencode retries a usage limit like any other error. Only the length of the wait tells."""
 
 
 class OpencodeAdapter(HostAdapter):
@@ -157,22 +154,35 @@ class OpencodeAdapter(HostAdapter):
         return bool(may) and self._is_due(session, ending, would_compact=has_overflowed)
 
     def _follow(self, call: Call, session: Session, name: object, event: Json) -> None:
-        retries_at = whole(event.get("at")) or 0
         match name:
             case "busy" if session.state not in _AT_WORK:
                 self._sessions.busy(session)
-            case "retry" if retries_at > self._sessions.now() + _LIMIT_SECONDS:
-                self._sessions.remember(session, Notes(resets_at=retries_at, will_retry=True))
-                self._sessions.turn_ended(call, session, Activity.HIT_LIMIT)
+            case "retry":
+                self._retrying(call, session, event)
             case "idle" if session.state in _AT_WORK:
-                self._sessions.remember(session, _NOT_LIMITED)
-                self._sessions.turn_ended(call, session, _ending(event))
+                self._end_turn(call, session, event)
             case "idle":
                 self._sessions.remember(session, Notes(will_retry=False))
             case "compacted":
                 self._sessions.remember(session, Notes(is_briefed=False))
             case "deleted":
                 self._sessions.closed(session)
+
+    def _retrying(self, call: Call, session: Session, event: Json) -> None:
+        """opencode waits out a usage limit as it does any other error, with its turn open."""
+        message, retries_at = text_at(event, "message"), whole(event.get("at")) or 0
+        model = notes(session).get("model", "")
+        if limit := setbacks.limit_behind(message, retries_at, self._sessions.now(), model):
+            self._sessions.remember(session, Notes(will_retry=True))
+            self._sessions.set_back(call, session, limit)
+
+    def _end_turn(self, call: Call, session: Session, event: Json) -> None:
+        self._sessions.remember(session, _NOT_LIMITED)
+        error, model = event.get("error"), notes(session).get("model", "")
+        if isinstance(error, dict) and (setback := setbacks.setback_of(error, model)):
+            self._sessions.set_back(call, session, setback)
+        else:
+            self._sessions.turn_ended(call, session, _ending(event))
 
     def _note_facts(self, session: Session, event: Json) -> None:
         facts = Notes(
@@ -181,6 +191,8 @@ class OpencodeAdapter(HostAdapter):
             database=text_at(event, "database")[:4096],
             is_headless=event.get("is_headless") is True,
         )
+        if model := text_at(event, "model")[:200]:
+            facts["model"] = model
         self._sessions.remember(session, facts)
         read, written = (whole(at(event, "spent", key)) for key in ("input", "output"))
         if read and written is not None:
@@ -226,8 +238,6 @@ class OpencodeAdapter(HostAdapter):
 
 
 def _ending(event: Json) -> Activity:
-    if at(event.get("error"), "status") in _LIMIT_STATUSES:
-        return Activity.HIT_LIMIT
     # A turn that ends on its tool calls was aborted, or was refused a permission.
     is_complete = event.get("finish") not in (None, "tool-calls") and not event.get("error")
     return Activity.FINISHED if is_complete else Activity.WAS_STOPPED

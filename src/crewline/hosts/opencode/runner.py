@@ -2,17 +2,18 @@
 
 import contextlib
 import json
-import re
 import secrets
 from pathlib import Path
 
-from crewline.core.limits import Setback, Trouble
+from crewline.core.limits import Setback
 from crewline.git import worktrees
-from crewline.hosts.acp import AcpRunner, detail_of
-from crewline.hosts.opencode import HOST, plugin
-from crewline.workers.runner import Environment, Json
+from crewline.hosts.acp import AcpRunner
+from crewline.hosts.opencode import HOST, choice, plugin, setbacks
+from crewline.hosts.transcripts import at
+from crewline.workers.runner import Environment, Events, Json
 
-_LIMIT = re.compile(r"rate.?limit|usage.?limit|quota|too many requests", re.IGNORECASE)
+_CHOICE, _ERROR = "_crewline/choice", "_crewline/error"
+"""Notifications that the plugin adds to ACP's."""
 
 
 class OpencodeRunner(AcpRunner):
@@ -32,6 +33,7 @@ class OpencodeRunner(AcpRunner):
     def variables(self, environment: Environment) -> dict[str, str]:
         # It also listens on a loopback port, which any program here could otherwise drive.
         variables = {"OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe()}
+        variables["CREWLINE_OPENCODE_MODEL"] = self.model
         asked = ("edit", "bash") if self.permissions == "read" else ()
         rules: dict[str, object] = dict.fromkeys(asked, "ask")
         if folders := worktrees.reach_of(self.cwd):
@@ -42,10 +44,27 @@ class OpencodeRunner(AcpRunner):
             # A denial would otherwise end its turn, and leave the work lying.
             settings = json.loads(environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
             settings.setdefault("experimental", {})["continue_loop_on_deny"] = True
-            settings |= {"model": self.model} if self.model else {}
             variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
         return variables
 
+    def on_notification(self, method: str, params: Json) -> Events:
+        if method in (_CHOICE, _ERROR):
+            self.memory[method] = params
+        else:
+            yield from super().on_notification(method, params)
+
+    def on_result(self, method: str, result: Json) -> Events:
+        if method == "session/new" and (no := choice.objection(self.memory.get(_CHOICE), result)):
+            yield no
+        else:
+            yield from super().on_result(method, result)
+
+    def prompt(self, text: str) -> Events:
+        self.memory.pop(_ERROR, None)
+        yield from super().prompt(text)
+
     def setback_of(self, error: Json) -> Setback | None:
-        is_limit = _LIMIT.search(error["message"])
-        return Setback(Trouble.LIMIT, detail_of(error)) if is_limit else super().setback_of(error)
+        """ACP gives only the message, so the plugin's report is the one that the adapter gets."""
+        name = "ProviderAuthError" if super().setback_of(error) else at(error, "data", "errorName")
+        told = self.memory.get(_ERROR) or {"name": name, "message": error["message"]}
+        return setbacks.setback_of(told, self.memory.get("model", self.model))

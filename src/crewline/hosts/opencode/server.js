@@ -5,6 +5,7 @@ import { resolve } from 'node:path'
 import { connect } from './bridge.js'
 import { handoffs, limitsOf, manner, measure, PATIENCE } from './handoff.js'
 import { toaster } from './toasts.js'
+import { chooseModel, idOf, tellRunner } from './worker.js'
 
 const PREFIX = 'crew_'
 const GUARDED = ['write', 'edit', 'apply_patch', 'bash']
@@ -13,15 +14,30 @@ const OURS = /^\[?Crewline[\]:] /
 const COMMAND = 'crewline.command'
 const START_MS = 30_000
 const PROMPT_END = 100_000 // characters from each end of a prompt, which is more than the hub keeps
+const ERROR_CHARACTERS = 8_000
+const ownFile = (variable, usual, name) =>
+  resolve(process.env[variable] || resolve(homedir(), usual), 'opencode', name)
 const PROCESS = {
   // Whoever runs these waits on one session, and would not follow the work to another.
   is_headless: ['run', 'acp'].some((command) => process.argv.includes(command)),
-  database: resolve(
-    process.env.XDG_DATA_HOME || resolve(homedir(), '.local/share'),
-    'opencode',
-    process.env.OPENCODE_DB || 'opencode.db',
-  ),
+  database: ownFile('XDG_DATA_HOME', '.local/share', process.env.OPENCODE_DB || 'opencode.db'),
 }
+
+const config = async (settings) =>
+  chooseModel(settings, ownFile('XDG_STATE_HOME', '.local/state', 'model.json'))
+
+// In seconds. `retry-after` may also be a date.
+const waitOf = ({ 'retry-after-ms': ms, 'retry-after': after } = {}) =>
+  ms / 1000 || Number(after) || (Date.parse(after) - Date.now()) / 1000 || undefined
+
+const errorOf = ({ name, data = {} } = {}) => ({
+  name,
+  status: data.statusCode,
+  message: data.message?.slice(0, ERROR_CHARACTERS),
+  body: data.responseBody?.slice(0, ERROR_CHARACTERS),
+  wait: waitOf(data.responseHeaders),
+  at: Date.now() / 1000,
+})
 
 const tooLate = () =>
   new Promise((_, reject) => {
@@ -78,8 +94,8 @@ const server = async ({ client, directory }) => {
   })
 
   const report = async (session, event, details) => {
-    const { id, title, tokens, unmeasured, limits } = session.root
-    const facts = { session: id, by_subagent: id !== session.id, title, spent, ...PROCESS }
+    const { id, title, model, tokens, unmeasured, limits } = session.root
+    const facts = { session: id, by_subagent: id !== session.id, title, model, spent, ...PROCESS }
     const context = { tokens, unmeasured, ...limits }
     const answer = await hub.hook({ event, ...facts, ...context, ...details }, metaOf(session))
     for (const line of answer.news ?? []) toasts.add(line, answer.is_failure ? 'failure' : 'news')
@@ -135,13 +151,13 @@ const server = async ({ client, directory }) => {
     const session = await sessionOf(messages.at(-1).info.sessionID)
     if (session.isCompacting) return // these are the messages to sum up
     session.finish = session.error = undefined
-    Object.assign(session, measure(messages))
+    const user = messages.findLast(({ info }) => info.role === 'user').info
+    Object.assign(session, measure(messages), { model: idOf(user.model) })
     const typed = promptParts(messages)
     const prompt = textOf(typed)
     if (session === session.root && prompt && !OURS.test(prompt)) toasts.dismiss()
     const answer = session.isHandingOff ? { stop: true } : await report(session, 'request', { prompt })
     const { text, notice, hidden = [], stop } = answer
-    const user = messages.findLast(({ info }) => info.role === 'user').info
     for (const name of hidden) user.tools = { ...user.tools, [PREFIX + name]: false }
     if (notice) toasts.add(notice)
     if (stop) {
@@ -178,12 +194,16 @@ const server = async ({ client, directory }) => {
       session.tokens = info.summary ? undefined : info.tokens.total || session.tokens
     },
     'session.error': (session, { error }) => {
-      session.error = { name: error?.name, status: error?.data?.statusCode }
+      session.error = errorOf(error)
+      tellRunner('error', session.error)
     },
     'session.status': async (session, { status }) => {
       if (status.type === 'busy') return
       session.isRetrying = status.type === 'retry'
-      if (status.type === 'retry') return report(session, 'retry', { at: status.next / 1000 })
+      if (status.type === 'retry') {
+        const message = status.message?.slice(0, ERROR_CHARACTERS)
+        return report(session, 'retry', { at: status.next / 1000, message })
+      }
       session.dialogs.clear()
       session.isCompacting = false
       const { finish, error, wasCut, isEnding, isHandingOff } = session
@@ -216,7 +236,8 @@ const server = async ({ client, directory }) => {
     // Until the first prompt there may be no screen to show it on.
     let warning
     const message = `This opencode is not in the crew. ${error.message}`
-    return { 'chat.message': async () => void (warning ??= toasts.add(message, 'failure', 20_000)) }
+    const warn = async () => void (warning ??= toasts.add(message, 'failure', 20_000))
+    return { config, 'chat.message': warn }
   }
   const listed = new Map(tools.map((tool) => [PREFIX + tool.name, tool]))
 
@@ -228,6 +249,8 @@ const server = async ({ client, directory }) => {
   })
 
   return {
+    config,
+
     tool: Object.fromEntries([...listed].map(([name, tool]) => [name, pluginTool(tool)])),
 
     // Without this, opencode marks every argument as required.

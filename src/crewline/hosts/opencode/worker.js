@@ -1,0 +1,37 @@
+import { readFileSync } from 'node:fs'
+
+// A worker's runner sets this, to the model that was named for the worker or to nothing.
+const NAMED = process.argv.includes('acp') ? process.env.CREWLINE_OPENCODE_MODEL : undefined
+const IS_WORKER = NAMED !== undefined
+
+// What ACP leaves out goes to the runner on the same stream, so it comes before ACP's own answer.
+const tellRunner = (subject, params) => {
+  const message = { jsonrpc: '2.0', method: `_crewline/${subject}`, params }
+  if (IS_WORKER) process.stdout.write(`${JSON.stringify(message)}\n`)
+}
+
+const idOf = ({ providerID, modelID }) => `${providerID}/${modelID}`
+
+// Only the latest choice: one before it would be a substitute.
+const chosenInTerminal = (file) => {
+  try {
+    return idOf(JSON.parse(readFileSync(file, 'utf8')).recent[0])
+  } catch {
+    return undefined
+  }
+}
+
+// In the order in which opencode's terminal takes them. Under ACP it reads only `model`.
+const chooseModel = (config, stateFile) => {
+  if (!IS_WORKER) return
+  const [source, model] = Object.entries({
+    named: NAMED,
+    configured: config.agent?.[config.default_agent ?? 'build']?.model || config.model,
+    terminal: chosenInTerminal(stateFile),
+  }).find(([, model]) => model) ?? ['', '']
+  if (model) {
+    config.model = model
+    config.small_model ||= model // or opencode would pick another for the title
+  }
+  tellRunner('choice', { source, model })
+}
