@@ -2,9 +2,11 @@
 
 import base64
 import contextlib
+import http.client
 import json
 import re
 import sqlite3
+import subprocess
 import threading
 import time
 
@@ -14,6 +16,7 @@ from tests.support.host import KEY, NO_NETWORK, Host, give_workers, pinned
 from tests.support.mock_chat import SIDE_REPLY, MockChat
 from tests.support.model import Reply, ToolUse, calls
 from tests.support.terminal import COLUMNS, Terminal
+from tests.support.waiting import eventually
 
 PATCHING_MODEL = "gpt-5"
 """opencode gives a model of this name `apply_patch` in place of `write` and `edit`."""
@@ -29,21 +32,26 @@ def binary():
     return pinned("opencode-*-*/bin/opencode")
 
 
-def environment(model, settings=None):
+def provider(model):
     limits = {"limit": {"context": 200_000, "output": 4000}}
-    provider = {
+    return {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{model.url}/v1", "apiKey": KEY},
         "models": {"plain": limits, PATCHING_MODEL: limits},
     }
+
+
+def environment(model, settings=None):
+    """A setting of None is left out."""
     mock = {
         "model": "mock/plain",
         "enabled_providers": ["mock"],
-        "provider": {"mock": provider},
+        "provider": {"mock": provider(model)},
         "snapshot": False,  # it would run git twice for each request
     }
+    given = {key: value for key, value in (mock | (settings or {})).items() if value is not None}
     return {
-        "OPENCODE_CONFIG_CONTENT": json.dumps(mock | (settings or {})),
+        "OPENCODE_CONFIG_CONTENT": json.dumps(given),
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
         "npm_config_offline": "true",  # or it waits a minute for its plugins' type declarations
@@ -56,6 +64,50 @@ def sessions(world):
     file = world.home / ".local/share/opencode/opencode.db"
     with contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as database:
         return {each for (each,) in database.execute("SELECT id FROM session")}
+
+
+def choose_in_terminal(state_home, *models):
+    """As `/models` stores it, the latest first."""
+    pairs = (each.partition("/")[::2] for each in models)
+    recent = [{"providerID": provider, "modelID": model} for provider, model in pairs]
+    (state_home / "opencode").mkdir(parents=True, exist_ok=True)
+    (state_home / "opencode/model.json").write_text(json.dumps({"recent": recent}))
+
+
+class Served:
+    """A session of `opencode serve`, which runs the same turns as a terminal with no screen."""
+
+    def __init__(self, world, variables):
+        log = world.root / "serve.log"
+        with log.open("w") as output:
+            command = [binary(), "serve", "--hostname", "127.0.0.1", "--port", "0"]
+            world.spawn(command, variables, stdin=subprocess.DEVNULL, stdout=output)
+        found = eventually(lambda: re.search(r"0\.1:(\d+)\n", log.read_text()), 90, log.read_text)
+        self._port = int(found[1])
+        self._id = self._ask("POST", "/session", {"title": "Limits"})["id"]
+
+    def prompt(self, text, model="mock/plain"):
+        provider, _, name = model.partition("/")
+        body = {"model": {"providerID": provider, "modelID": name}}
+        body["parts"] = [{"type": "text", "text": text}]
+        self._ask("POST", f"/session/{self._id}/prompt_async", body)
+
+    def abort(self):
+        self._ask("POST", f"/session/{self._id}/abort", {})
+
+    @property
+    def status(self):
+        return self._ask("GET", "/session/status").get(self._id, {"type": "idle"})["type"]
+
+    def _ask(self, method, path, body=None):
+        connection = http.client.HTTPConnection("127.0.0.1", self._port, timeout=120)
+        with contextlib.closing(connection):
+            data = None if body is None else json.dumps(body)
+            connection.request(method, path, data, {"content-type": "application/json"})
+            response = connection.getresponse()
+            answer = response.read()
+        assert response.status < 300, answer
+        return json.loads(answer or "null")
 
 
 class Opencode(Host):

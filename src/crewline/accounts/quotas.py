@@ -85,7 +85,8 @@ class Quotas(HubPart):
         """A usage limit, or a failed login. The operator hears of the first with its work."""
         before = self.standing_of(engine)
         self._put(before.after_setback(setback, engine.model, self._clock.now()))
-        if setback.kind is Trouble.LOGIN and all(b.kind is not setback.kind for b in before.blocks):
+        is_new = all((b.kind, b.model) != (setback.kind, setback.model) for b in before.blocks)
+        if setback.kind is Trouble.LOGIN and is_new:
             self._mailboxes.tell_operator(project_id, self.on_login(engine, setback.notice))
 
     def found_reset(self, engine: Engine, resets_at: float) -> None:

@@ -48,7 +48,7 @@ class Setback:
     resets_at: float | None = None
     """When to try again, if the host gives that as a figure."""
     model: str = ""
-    """If it holds for some models only: what all their ids contain."""
+    """If it holds for some models only: what all their ids contain, or with a `/` begin with."""
 
     @property
     def ending(self) -> Activity:
@@ -67,6 +67,12 @@ class Setback:
 def retry_time(throttles: int, asked_for: float | None, now: float) -> float:
     """After a throttle that followed so many others. Never sooner than the provider asked."""
     return max(now + min(_FIRST_BACK_OFF << min(throttles, 9), LONGEST_THROTTLE), asked_for or 0)
+
+
+def _is_among(model: str, scope: str) -> bool:
+    """`openai/` is a provider, whose limit does not hold for `openrouter/openai/gpt-5`."""
+    model, scope = model.lower(), scope.lower()
+    return model.startswith(scope) if "/" in scope else scope in model
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +105,7 @@ class Block:
     guesses: int = 0
 
     def covers(self, model: str) -> bool:
-        return self.model.lower() in model.lower() or model in self.asked_as
+        return _is_among(model, self.model) or model in self.asked_as
 
     def holds(self, now: float) -> bool:
         return now < self.until + AFTER_RESET
@@ -128,7 +134,7 @@ class Standing:
         return sorted(current, key=lambda each: -each.used_percent)
 
     def has_room(self, model: str, percent: float, now: float) -> bool:
-        its = (each for each in self.open_windows(now) if each.model.lower() in model.lower())
+        its = (each for each in self.open_windows(now) if _is_among(model, each.model))
         return all(each.used_percent < percent for each in its)
 
     def after_setback(self, setback: Setback, model: str, now: float) -> "Standing":

@@ -297,7 +297,9 @@ class Driver(HubPart):
             return
         if session and session.state in _AT_WORK:  # its hooks have missed it
             if setback:
-                self._presence.remember(session, limit_notice=setback.notice, resets_at=None)
+                self._presence.remember(
+                    session, limit_notice=setback.notice, limit_model=setback.model, resets_at=None
+                )
             self._turns.ended(None, session, ending.how)
         run.is_in_turn = False
         if setback and setback.kind is Trouble.THROTTLE:

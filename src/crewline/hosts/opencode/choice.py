@@ -44,4 +44,6 @@ def objection(choice: Json | None, session: Json) -> Failed | None:
 
 def _providers(session: Json) -> set[str]:
     settings = (each for each in session.get("configOptions") or () if each.get("id") == "model")
-    return {provider_of(text_at(option, "value")) for each in settings for option in each["options"]}
+    return {
+        provider_of(text_at(option, "value")) for each in settings for option in each["options"]
+    }

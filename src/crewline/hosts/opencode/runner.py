@@ -44,6 +44,7 @@ class OpencodeRunner(AcpRunner):
             # A denial would otherwise end its turn, and leave the work lying.
             settings = json.loads(environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
             settings.setdefault("experimental", {})["continue_loop_on_deny"] = True
+            settings |= {"model": self.model} if self.model else {}
             variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
         return variables
 
@@ -54,8 +55,11 @@ class OpencodeRunner(AcpRunner):
             yield from super().on_notification(method, params)
 
     def on_result(self, method: str, result: Json) -> Events:
-        if method == "session/new" and (no := choice.objection(self.memory.get(_CHOICE), result)):
-            yield no
+        # A plugin from before an upgrade tells nothing, and a named model needs no telling.
+        named = {"source": "named", "model": self.model} if self.model else None
+        chosen = self.memory.get(_CHOICE, named)
+        if method == "session/new" and (objection := choice.objection(chosen, result)):
+            yield objection
         else:
             yield from super().on_result(method, result)
 

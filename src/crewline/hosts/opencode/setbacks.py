@@ -41,7 +41,9 @@ _NO_SUCH_MODEL = '"ModelError"'  # a 401 too, at opencode's own service
 
 _RESET_FIELD = re.compile(r'"resets_(at|in_seconds)": ?(\d{1,10})\b')
 _RESET_HEADER = re.compile(r'"X-RateLimit-Reset": ?"(\d{13})"')  # OpenRouter puts it in the body
-_RESET_IN_CHINA = re.compile(r"Your limit will reset at ([\d-]{10} [\d:]{8})$")  # Z.ai names no zone
+_RESET_IN_CHINA = re.compile(
+    r"Your limit will reset at ([\d-]{10} [\d:]{8})$"
+)  # Z.ai names no zone
 
 
 def provider_of(model: str) -> str:
