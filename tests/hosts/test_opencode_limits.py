@@ -107,7 +107,8 @@ def table():
         Row(
             "limit",
             400,
-            f"You have reached your specified API usage limits. You will regain access on {in_utc}.",
+            "You have reached your specified API usage limits. "
+            f"You will regain access on {in_utc}.",
             {"type": "invalid_request_error"},
             resets_at=reset,
         ),
@@ -140,7 +141,8 @@ def table():
         Row(
             "limit",
             429,
-            "Rate limit reached for model `plain` on tokens per day (TPD). Please try again in 7m12s.",
+            "Rate limit reached for model `plain` on tokens per day (TPD). "
+            "Please try again in 7m12s.",
             {"type": "tokens", "code": "rate_limit_exceeded"},
             scope=MODEL,
             resets_at=after(432),

@@ -41,9 +41,7 @@ _NO_SUCH_MODEL = '"ModelError"'  # a 401 too, at opencode's own service
 
 _RESET_FIELD = re.compile(r'"resets_(at|in_seconds)": ?(\d{1,10})\b')
 _RESET_HEADER = re.compile(r'"X-RateLimit-Reset": ?"(\d{13})"')  # OpenRouter puts it in the body
-_RESET_IN_CHINA = re.compile(
-    r"Your limit will reset at ([\d-]{10} [\d:]{8})$"
-)  # Z.ai names no zone
+_RESET_IN_CHINA = re.compile(r"Your limit will reset at ([\d-]{10} [\d:]{8})$")  # Z.ai
 
 
 def provider_of(model: str) -> str:
@@ -62,7 +60,8 @@ def setback_of(error: Json, model: str) -> Setback | None:
     if kind is Trouble.LOGIN:
         return Setback(kind, notice, model=provider)
     now, wait = whole(error.get("at")) or 0, whole(error.get("wait")) or 0
-    resets_at = now + wait if wait > (_SHORT_WAIT if kind is Trouble.LIMIT else 0) else None
+    shortest = _SHORT_WAIT if kind is Trouble.LIMIT else 0
+    resets_at: float | None = now + wait if wait > shortest else None
     if kind is Trouble.LIMIT and now:
         resets_at = resets_at or _named_reset(message, words, now)
     return Setback(kind, notice, resets_at, model if _OF_ONE_MODEL.search(words) else provider)
