@@ -163,6 +163,12 @@ def play(model, task, row):
     model.script(calls(Opencode.crew("task", action="claim", id=task)), *row.replies())
 
 
+def turn(model, session, prompt, its_model=MODEL, ends="idle"):
+    session.prompt(prompt, its_model)
+    model.wait_for(prompt)
+    eventually(lambda: session.status == ends, 60)
+
+
 def account(world, name="default"):
     (found,) = (each for each in world.operate("usage.list") if each["account"] == name)
     return found
@@ -191,7 +197,10 @@ def test_each_refusal_in_a_session_of_a_second_account(world, watcher):
     Opencode.install(world)
     world.cli("setup", "opencode", "--yes", env=second)
     model = world.cleanup.enter_context(MockChat())
-    bob = opencode.Served(world, opencode.environment(model) | second)
+    gateway = opencode.provider(model) | {"models": {MODEL: {}}}
+    providers = {"mock": opencode.provider(model), "gateway": gateway}
+    both = {"enabled_providers": list(providers), "provider": providers}
+    bob = opencode.Served(world, opencode.environment(model, both) | second)
     task = watcher.client.task("create", title="Discounts").id
     model.script(calls(Opencode.crew("status", name="bob")))
     bob.prompt("Begin.")
@@ -200,12 +209,9 @@ def test_each_refusal_in_a_session_of_a_second_account(world, watcher):
 
     for number, row in enumerate(table()):
         play(model, task, row)
-        asked = len(model.turns)
 
-        bob.prompt(f"Try {number}.")
+        turn(model, bob, f"Try {number}.", ends="retry" if row.retry_after else "idle")
 
-        eventually(lambda asked=asked: len(model.turns) > asked + 1)
-        eventually(lambda row=row: bob.status == ("retry" if row.retry_after else "idle"))
         check_consequences(world, watcher, task, row, name)
         told = "\n".join(news(world))
         assert ("bob was throttled by its provider" in told) == (row.kind == "throttle"), row
@@ -218,9 +224,28 @@ def test_each_refusal_in_a_session_of_a_second_account(world, watcher):
             bob.abort()
             eventually(lambda: bob.status == "idle")
 
+    a_refusal_holds_for_its_own_provider_alone(world, watcher, model, bob, name)
+
+
+def a_refusal_holds_for_its_own_provider_alone(world, watcher, model, bob, name):
+    """The table has left `mock` at a limit. The other's model has that one's id within its own."""
+    model.forget_script()
+    for provider, its_model in (("mock", MODEL), ("gateway", f"gateway/{MODEL}")):
+        model.script(Reply(status=401, text="Expired."))
+        turn(model, bob, f"Log in to {provider}.", its_model)
+        watcher.wait_for_state("bob", "idle")
+        assert f"It said: {provider}: Expired." in "".join(news(world))
+
+    for its_model, is_blocked in ((f"gateway/{MODEL}", True), (MODEL, False)):
+        turn(model, bob, f"Answer as {its_model}.", its_model)
+        watcher.wait_for_state("bob", "idle")
+        usage = account(world, name)
+        assert (usage["limited"], usage["login_failed"]) == (is_blocked, is_blocked)
+
 
 def test_each_refusal_of_a_worker(world, watcher):
     Opencode.install(world)
+    heard = opencode.tap(world)
     model, foreman = Opencode.for_workers(world), Foreman(world)
     task = watcher.client.task("create", title="Discounts").id
     model.script(calls(Opencode.crew("status", name="bob")))
@@ -241,3 +266,18 @@ def test_each_refusal_of_a_worker(world, watcher):
         assert ("Not logged in to opencode." in "".join(news(world))) == (row.kind == "login"), row
 
     assert all(f"Try {each}." in model.turns[-1].text for each in range(number)), "none is dropped"
+    an_interrupted_turn_cancels_its_open_request(world, model, foreman, bob, heard)
+
+
+def an_interrupted_turn_cancels_its_open_request(world, model, foreman, bob, heard):
+    model.forget_script()
+    model.script(calls(Opencode.write(world.home / "outside.txt", "x\n")))
+    foreman.do("deliver", bob.id, text="Reach out.")
+    foreman.wait_for(bob.id, "waiting")
+
+    foreman.do("interrupt", bob.id)
+
+    assert foreman.wait_for(bob.id, "idle", bob.turns + 1).cause == "Its turn was interrupted."
+    answers = eventually(lambda: [each["result"] for each in heard() if "result" in each])
+    assert answers == [{"outcome": {"outcome": "cancelled"}}]
+    assert not (world.home / "outside.txt").exists()

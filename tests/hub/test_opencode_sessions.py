@@ -105,6 +105,45 @@ async def test_a_limited_session_is_at_work_until_it_is_aborted(crew, plugin, si
     assert (await plugin.prompt("new") == name) is gives_up
 
 
+@pytest.mark.parametrize(
+    ("message", "wait", "state"),
+    [
+        ("Rate limit reached", 600, "working"),
+        ("Rate limit reached", 1000, "limited"),
+        ("Usage limit reached", 60, "working"),
+        ("Usage limit reached", 600, "limited"),
+    ],
+)
+async def test_a_wait_is_left_to_the_host_unless_it_is_a_limits(crew, plugin, message, wait, state):
+    name = await plugin.prompt("one")
+
+    await plugin.report("one", "retry", at=crew.clock.now() + wait, message=message)
+
+    assert (await crew.peer(name)).state == state
+
+
+async def test_a_throttled_session_is_rung_no_sooner_than_its_provider_asked(crew, plugin):
+    await plugin.prompt("one")
+    error = {"name": "APIError", "status": 429, "wait": 100, "at": crew.clock.now()}
+
+    await plugin.report("one", "idle", error=error)
+
+    await crew.clock.advance(98)
+    assert plugin.woken == []
+    await crew.clock.advance(2)
+    await settle()
+    assert plugin.woken == ["one"]
+
+
+async def test_parked_work_goes_on_with_the_sessions_model(crew, plugin):
+    await plugin.report("one", "request", prompt="Add coupons", model="zai/glm-5")
+
+    await plugin.report("one", "idle", error={"name": "APIError", "status": 402})
+
+    (brief,) = crew.hub.briefs.unfinished.values()
+    assert brief.parked.own_model == "zai/glm-5"
+
+
 async def test_only_a_session_that_a_screen_has_shown_is_cut_for_a_handoff(plugin, sidebar):
     full = {"tokens": 190_000, "window": 200_000}
     await plugin.prompt("one")

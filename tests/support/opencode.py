@@ -4,7 +4,9 @@ import base64
 import contextlib
 import http.client
 import json
+import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import threading
@@ -72,6 +74,16 @@ def choose_in_terminal(state_home, *models):
     recent = [{"providerID": provider, "modelID": model} for provider, model in pairs]
     (state_home / "opencode").mkdir(parents=True, exist_ok=True)
     (state_home / "opencode/model.json").write_text(json.dumps({"recent": recent}))
+
+
+def tap(world):
+    """From now on what workers are told is kept. Returns a function that reads it."""
+    file, program = world.root / "heard", world.bin / "opencode"
+    program.unlink()  # it is a link to the pinned binary, which a write would follow
+    tee = shutil.which("tee", path=os.defpath)
+    program.write_text(f'#!/bin/sh\n"{tee}" "{file}" | "{binary()}" "$@"\n')
+    program.chmod(0o755)
+    return lambda: [json.loads(line) for line in file.read_text().split("\n")[:-1]]
 
 
 class Served:

@@ -8,9 +8,11 @@ came, and the `wait` in seconds that its headers ask for. Any of them may be mis
 """
 
 import re
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
-from crewline.accounts.times import read_time
 from crewline.core.limits import LONGEST_THROTTLE, Setback, Trouble
 from crewline.hosts.transcripts import text_at, whole
 from crewline.workers.runner import Json
@@ -103,8 +105,10 @@ def _named_reset(message: str, words: str, now: float) -> float | None:
         return int(found[2]) + (0 if found[1] == "at" else now)
     if found := _RESET_HEADER.search(words):
         return int(found[1]) / 1000
-    if found := _RESET_IN_CHINA.search(message):
-        return read_time(f"{found[1]} +08:00", now)
-    if "PerDayPerProject" in words:  # Google asks for a retry in seconds all the same
-        return read_time("tomorrow at 00:00 PT", now)
+    with suppress(ValueError, OverflowError, LookupError):  # no such date, or no list of zones
+        if found := _RESET_IN_CHINA.search(message):
+            return datetime.fromisoformat(f"{found[1]}+08:00").timestamp()
+        if "PerDayPerProject" in words:  # Google asks for a retry in seconds all the same
+            today = datetime.fromtimestamp(now, ZoneInfo("America/Los_Angeles"))
+            return datetime.combine(today + timedelta(days=1), time(), today.tzinfo).timestamp()
     return None
