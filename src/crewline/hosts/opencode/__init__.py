@@ -14,11 +14,14 @@ HOST = Host(
     packages=("opencode-ai", "opencode-linux-", "opencode-darwin-", "@opencode/cli"),
     lacks={Capability.JOINS_AT_START: "It joins with its first prompt."},
     folder=lambda env: Path(env.get("XDG_CONFIG_HOME") or "~/.config", "opencode").expanduser(),
+    locators=(
+        *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
+        *("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
+    ),
     other_folders=lambda env: (
         Path(env.get("XDG_DATA_HOME") or "~/.local/share", "opencode").expanduser(),
         *map(Path, filter(None, [env.get("OPENCODE_CONFIG_DIR")])),
     ),
-    locators=("XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
     session_variables=("OPENCODE_SESSION_ID",),
     variables=Variables(
         provider=("OPENCODE_CONFIG_CONTENT", "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"),

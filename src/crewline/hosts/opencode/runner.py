@@ -2,16 +2,18 @@
 
 import contextlib
 import json
-import re
 import secrets
 from pathlib import Path
 
+from crewline.core.limits import Setback
 from crewline.git import worktrees
 from crewline.hosts.acp import AcpRunner
-from crewline.hosts.opencode import HOST, plugin
-from crewline.workers.runner import Environment, Json
+from crewline.hosts.opencode import HOST, choice, plugin, setbacks
+from crewline.hosts.transcripts import at
+from crewline.workers.runner import Environment, Events, Json
 
-_LIMIT = re.compile(r"rate.?limit|usage.?limit|quota|too many requests", re.IGNORECASE)
+_CHOICE, _ERROR = "_crewline/choice", "_crewline/error"
+"""Notifications that the plugin adds to ACP's."""
 
 
 class OpencodeRunner(AcpRunner):
@@ -31,6 +33,7 @@ class OpencodeRunner(AcpRunner):
     def variables(self, environment: Environment) -> dict[str, str]:
         # It also listens on a loopback port, which any program here could otherwise drive.
         variables = {"OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe()}
+        variables["CREWLINE_OPENCODE_MODEL"] = self.model
         asked = ("edit", "bash") if self.permissions == "read" else ()
         rules: dict[str, object] = dict.fromkeys(asked, "ask")
         if folders := worktrees.reach_of(self.cwd):
@@ -45,5 +48,27 @@ class OpencodeRunner(AcpRunner):
             variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
         return variables
 
-    def is_limit(self, error: Json) -> bool:
-        return _LIMIT.search(error["message"]) is not None
+    def on_notification(self, method: str, params: Json) -> Events:
+        if method in (_CHOICE, _ERROR):
+            self.memory[method] = params
+        else:
+            yield from super().on_notification(method, params)
+
+    def on_result(self, method: str, result: Json) -> Events:
+        # A plugin from before an upgrade tells nothing, and a named model needs no telling.
+        named = {"source": "named", "model": self.model} if self.model else None
+        chosen = self.memory.get(_CHOICE, named)
+        if method == "session/new" and (objection := choice.objection(chosen, result)):
+            yield objection
+        else:
+            yield from super().on_result(method, result)
+
+    def prompt(self, text: str) -> Events:
+        self.memory.pop(_ERROR, None)
+        yield from super().prompt(text)
+
+    def setback_of(self, error: Json) -> Setback | None:
+        """ACP gives only the message, so the plugin's report is the one that the adapter gets."""
+        name = "ProviderAuthError" if super().setback_of(error) else at(error, "data", "errorName")
+        told = self.memory.get(_ERROR) or {"name": name, "message": error["message"]}
+        return setbacks.setback_of(told, self.memory.get("model", self.model))
