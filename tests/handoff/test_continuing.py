@@ -11,12 +11,12 @@ from crewline.hub.base.sessions import Hello
 from tests.support.stored_session import StoredSession
 
 
-async def operate(crew, operation, **arguments):
+async def operate(crew, operation, terminal=(), **arguments):
     """From a terminal whose hosts keep their files in the world's home."""
     link = await crew.hub.links.attach(
         Hello(role="operator", link=uuid.uuid4().hex, cwd=str(crew.world.project))
     )
-    arguments["env"] = {"HOME": str(crew.world.home)}
+    arguments["env"] = {"HOME": str(crew.world.home), **dict(terminal)}
     return await crew.hub.dispatcher.perform(Call(link, 1), operation, arguments)
 
 

@@ -142,9 +142,9 @@ async def test_a_model_starts_it_only_if_allowed_and_only_for_its_own_work(crew,
 
 
 async def test_a_successor_that_stops_at_a_dialog_moves_nothing(crew, world, bob):
+    world.cli("setup", "claude", "--yes")
     (world.bin / "claude").write_text("#!/bin/sh\nsleep 600\n")
     (world.bin / "claude").chmod(0o755)
-    world.cli("setup", "claude", "--yes")
     await crew.operator("watch.start")
     brief = await park(crew, bob, "resets in 1 minute")
     await crew.clock.advance(63)

@@ -1,5 +1,8 @@
 """`crewline continue` on the real hosts: the successor's first request has what the last knew."""
 
+import json
+import re
+import shutil
 import threading
 from pathlib import Path
 
@@ -9,7 +12,9 @@ from tests.support import long_session
 from tests.support.claude import Claude
 from tests.support.codex import Codex
 from tests.support.gemini import Gemini
+from tests.support.host import KEY
 from tests.support.long_session import BURIED, Planted, say
+from tests.support.mock_anthropic import MockAnthropic
 from tests.support.model import Reply, calls
 from tests.support.opencode import Opencode
 from tests.support.stored_session import StoredSession
@@ -94,6 +99,29 @@ def test_a_long_session_goes_on_in_another_vendors_host_and_comes_back(
     planted.assert_in(back)
     peer = watcher.peer("bob")
     assert (peer.id, peer.host) == (bob_id, name_of(source))
+
+
+def test_at_one_accounts_limit_the_work_goes_on_in_another_that_the_operator_names(world, watcher):
+    work = world.home / ".claude-work"
+    Claude.install(world)
+    world.cli("setup", "claude", "--yes", env={"CLAUDE_CONFIG_DIR": str(work)})
+    bob = Claude(world, "bob").ready()
+    bob.hit_limit("Add coupons, and never round up")
+    task = parked(world)["id"]
+    refused = world.cli("continue", task, expect=1)
+    assert re.search(r"\n  claude:work\n  claude · at its usage limit for", refused)
+
+    model = world.cleanup.enter_context(MockAnthropic())
+    model.script(Reply(text="at-work", when=OPENING))
+    shutil.copy(world.home / ".claude.json", work)
+    login = {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_AUTH_TOKEN": KEY}
+    (work / "settings.json").write_text(json.dumps({"env": login}))
+    heir = Claude(world, command=[world.program, "continue", task, "--in", "claude:work"])
+
+    assert "> Add coupons, and never round up" in model.wait_for(OPENING, 120).text
+    heir.rest("at-work")
+    assert (heir.model.turns, watcher.peer("bob").tasks) == ([], [task])
+    eventually(lambda: [s["account"] for s in world.json("sessions")] == ["work", "default"])
 
 
 def test_nothing_is_lost_over_five_handoffs_in_place_and_parked(world, watcher, join):

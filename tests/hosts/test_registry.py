@@ -62,7 +62,7 @@ def test_every_hosts_package_is_in_the_registry():
 def test_what_a_host_names_lazily_exists_and_is_its_own(host, tmp_path):
     assert HOSTS[host.name] is host
     assert registry.runners()[host.name].host is host
-    assert registry.installers(Home(str(tmp_path)))[host.name].host is host
+    assert registry.installer(host.name, Home(str(tmp_path)), {}).host is host
     assert host.name in [each.host for each in registry.adapters(sessions=None)]
     assert all(each.key.startswith(f"{host.name}.") for each in host.settings)
 

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from crewline.accounts.book import AccountBook
 from crewline.core.errors import Refusal
 from crewline.git import worktrees
 from crewline.git.checkouts import Checkout
+from crewline.hosts.registry import HOSTS
 from crewline.workers import environment
 from tests.support.runs import Shop
 
@@ -31,7 +33,7 @@ def in_terminal(world, *programs, **variables):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in world.env.items():
             patch.setenv(name, value)
-        environment.share(world.state, [])
+        environment.share(world.state, [], AccountBook(world.state, HOSTS))
 
 
 def trap(world):

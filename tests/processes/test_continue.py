@@ -1,6 +1,14 @@
 """`crewline continue` without a host: what it prints, and what it says when it can't go on."""
 
+import re
+
 from tests.support.stored_session import StoredSession
+from tests.support.terminal import Terminal
+
+_SAYS_ITS_ACCOUNT = """#!/bin/sh
+[ "$1" = --version ] && exec echo 2.1.358
+echo "opened ${CLAUDE_CONFIG_DIR##*/} key=$ANTHROPIC_API_KEY. $1"
+"""
 
 
 def test_it_prints_a_brief_or_says_why_not(world):
@@ -31,3 +39,28 @@ def test_it_prints_a_brief_or_says_why_not(world):
     assert f"No message can be read in {one.path}" in world.cli(
         "continue", "abcd-one", "--print", expect=1
     )
+
+
+def test_it_opens_the_account_that_is_meant_without_anothers_key(world):
+    (world.bin / "claude").write_text(_SAYS_ITS_ACCOUNT)
+    (world.bin / "claude").chmod(0o755)
+    work = {"CLAUDE_CONFIG_DIR": str(world.home / "work")}
+    for variables in ({}, work):
+        world.cli("setup", "claude", "--yes", env=variables)
+    stored = StoredSession(world, account="work").prompt("Add coupons").reply("Half done.")
+
+    def opened(*arguments, **variables):
+        command = [world.program, "continue", stored.id, "--yes", *arguments]
+        terminal = Terminal(world, command, {"ANTHROPIC_API_KEY": "mine", **variables})
+        terminal.wait_until(lambda screen: re.search(r"key=\w*\. \S{5}", screen))
+        return terminal.text
+
+    assert "claude:work" in world.cli("sessions")
+    own = opened()
+    assert "opened work key=. --res" in own
+    assert "claude:work is not given this terminal's ANTHROPIC_API_KEY" in own
+    assert "opened  key=mine. [Crew" in opened("--in", "claude")
+    assert "opened  key=. [Crew" in opened("--in", "Claude Code:default", **work)
+
+    world.cli("hub", "start", env=work | {"CLAUDE_CODE_USE_VERTEX": "1"})
+    assert "from CLAUDE_CODE_USE_VERTEX" in world.cli("continue", "--in", "claude:work", expect=1)

@@ -10,6 +10,7 @@ import pytest
 
 from crewline import Refusal
 from crewline.hosts.claude.plugin import MANIFEST
+from crewline.system import user
 from crewline.system.tree import member as member_of
 from crewline.workers import journal, supervisor, tree
 from tests.support.waiting import eventually
@@ -109,7 +110,7 @@ def test_its_environment_holds_only_what_was_named_and_no_value_is_kept_elsewher
 
     seen = dict(line.split("=", 1) for line in (world.project / "env.txt").read_text().splitlines())
     assert seen.keys() - {"PWD", "OLDPWD", "SHLVL", "_"} == {
-        *("HOME", "PATH", "LANG", "TMPDIR", "CREWLINE_HOME", "API_KEY")
+        *("HOME", "PATH", "LANG", "TMPDIR", "CREWLINE_HOME", "API_KEY", *user.login_variables())
     }
     assert (seen["API_KEY"], "bad $API_KEY" in worker.cause) == (KEY, True)
     (world.project / "by-hand.txt").touch()

@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 class StoredSession:
     parent = None
 
-    def __init__(self, world, session_id=None, now=None, cwd=None):
+    def __init__(self, world, session_id=None, now=None, cwd=None, account=".claude"):
         self.id, self._cwd = session_id or str(uuid.uuid4()), str(cwd or world.project)
         an_hour_ago = time.time() - 3600
         self._now, self._rows = now or (lambda: an_hour_ago), 0
-        folder = world.home / ".claude/projects" / re.sub(r"[^a-zA-Z0-9]", "-", self._cwd)
+        folder = world.home / account / "projects" / re.sub(r"[^a-zA-Z0-9]", "-", self._cwd)
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{self.id}.jsonl"
 

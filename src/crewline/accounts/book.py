@@ -2,9 +2,10 @@
 
 import contextlib
 import json
+import math
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Protocol
@@ -12,12 +13,14 @@ from typing import Protocol
 from crewline.core import accounts
 from crewline.core.accounts import DEFAULT
 from crewline.core.errors import Refusal
+from crewline.core.hosts import Variables
 from crewline.core.text import listed, quoted
 from crewline.system import private
 from crewline.system.files import replacing
 
 Environment = Mapping[str, str]
 
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _FOLDER = "accounts"
 _OF_RELEASE_ONE = "workers.env.json"
 """Release 0.1 knew one folder for each host, and kept its variables here."""
@@ -30,7 +33,13 @@ class Located(Protocol):
     def locators(self) -> tuple[str, ...]: ...
 
     @property
+    def variables(self) -> Variables: ...
+
+    @property
     def folder(self) -> Callable[[Environment], Path]: ...
+
+    @property
+    def other_folders(self) -> Callable[[Environment], tuple[Path, ...]]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +65,7 @@ class AccountBook:
 
     def all(self, host: str) -> list[Account]:
         """Each in which Crewline may be, the usual one first."""
-        stored = sorted(self._stored(host), key=lambda each: (not each.set_up_at, each.set_up_at))
+        stored = sorted(self._stored(host), key=lambda each: each.set_up_at or math.inf)
         set_up = [each for each in stored if each.set_up_at]
         unwritten = self._among(stored, host, self._earlier_locators()), Account(host, DEFAULT, {})
         by_name: dict[str, Account] = {}
@@ -110,7 +119,9 @@ class AccountBook:
     def add(self, host: str, environment: Environment) -> Account:
         """Crewline has been set up in that environment's folder."""
         known = self.at(host, environment)
-        locators, at = self._locators(host, environment), known.set_up_at or time.time()
+        # After all others even if the clock has been put back, since the first is the usual one.
+        now = max([time.time(), *((each.set_up_at or 0) + 1 for each in self._stored(host))])
+        locators, at = self._locators(host, environment), known.set_up_at or now
         if (account := replace(known, locators=locators, set_up_at=at)) != known:
             self._write(account)
         return account
@@ -118,34 +129,55 @@ class AccountBook:
     def remove(self, account: Account) -> None:
         self._file(account).unlink(missing_ok=True)
 
+    def damaged(self) -> list[Path]:
+        """The files that are taken for missing ones."""
+        return [file for host in self.hosts for file in self._files(host) if not self._read(file)]
+
     def _among(self, known: list[Account], host: str, environment: Environment) -> Account:
-        locators, folder_in = self._locators(host, environment), self.hosts[host].folder
-        folder = os.path.realpath(folder_in(locators))
+        locators = self._locators(host, environment)
+        folders = self._folders(host, locators)
         for account in known:
-            if os.path.realpath(self.folder_of(account)) == folder:
+            if self._folders(host, account.locators).keys() == folders.keys():
                 return account
-        if os.path.realpath(folder_in({})) == folder:
+        usual = self._folders(host, {})
+        if folders.keys() == usual.keys():
             return Account(host, DEFAULT, locators)
-        name = accounts.name_for(host, str(folder_in(locators)), [each.name for each in known])
+        telling = next((path for real, path in folders.items() if real not in usual), "")
+        name = accounts.name_for(host, telling, [each.name for each in known])
         return Account(host, name, locators)
+
+    def _folders(self, host: str, locators: Environment) -> dict[str, str]:
+        """Those that make an account, as they are spelled, by where they lead."""
+        located = self.hosts[host]
+        folders = (located.folder(locators), *located.other_folders(locators))
+        return {os.path.realpath(each): str(each) for each in folders}
 
     def _locators(self, host: str, environment: Environment) -> dict[str, str]:
         names = filter(environment.get, self.hosts[host].locators)
         return {name: os.path.abspath(os.path.expanduser(environment[name])) for name in names}
 
-    def _stored(self, host: str) -> Iterator[Account]:
+    def _stored(self, host: str) -> list[Account]:
+        return list(filter(None, map(self._read, self._files(host))))
+
+    def _files(self, host: str) -> list[Path]:
+        return sorted((self._home / _FOLDER).glob(f"{host}.*.json"))
+
+    def _read(self, file: Path) -> Account | None:
         """A damaged file counts as a missing one, and setup writes it anew."""
-        for file in sorted((self._home / _FOLDER).glob(f"{host}.*.json")):
-            with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
-                account = Account(**json.loads(file.read_bytes()))
-                locators, at = self._locators(host, account.locators), account.set_up_at
-                if self._file(account) == file:
-                    yield replace(account, locators=locators, set_up_at=at and float(at))
+        with contextlib.suppress(*_DAMAGE, Refusal):
+            stored = Account(**json.loads(file.read_bytes()))
+            host, name = accounts.split(stored.id, list(self.hosts))
+            locators, at = self._locators(host, stored.locators), stored.set_up_at
+            account = Account(host, name, locators, None if at is None else float(at))
+            is_placed = name == DEFAULT or (name and locators)
+            if is_placed and self._file(account) == file and self._folders(host, locators):
+                return account
+        return None
 
     def _earlier_locators(self) -> Environment:
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        with contextlib.suppress(*_DAMAGE):
             stored = json.loads((self._home / _OF_RELEASE_ONE).read_bytes())["locators"]
-            return {name: path for name, path in stored.items() if isinstance(path, str)}
+            return {name: path for name, path in stored.items() if path.isprintable()}
         return {}
 
     def _file(self, account: Account) -> Path:

@@ -98,11 +98,11 @@ class Dialer:
             "version": __version__,
             "role": role,
             "link": os.urandom(8).hex(),
-            "cwd": details.pop("cwd", None) or _working_folder(),
+            "cwd": (cwd := details.pop("cwd", None) or _working_folder()),
             "pid": os.getpid(),
             "ppid": os.getppid(),
             "env": {
-                key: value[:4096]
+                key: _anchored(key, value, cwd)[:4096]
                 for key, value in os.environ.items()
                 if key.startswith("CREWLINE_") or key in _HOST_VARIABLES
             },
@@ -199,6 +199,12 @@ def allowance(name: object, arguments: object) -> float:
         except (TypeError, ValueError, OverflowError):
             pass  # the hub will refuse it
     return ANSWER_SECONDS + (min(wait, MAX_WAIT) if wait > 0 else 0)
+
+
+def _anchored(name: str, value: str, cwd: str) -> str:
+    """The hub would take a host's relative folder from its own working folder."""
+    is_path = name in _HOST_VARIABLES and name.endswith(("_DIR", "_HOME", "_CONFIG"))
+    return os.path.join(cwd, value) if is_path and value[:1] not in ("", "~") else value
 
 
 def _working_folder() -> str:

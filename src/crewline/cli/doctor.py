@@ -2,22 +2,27 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import typer
 from rich.text import Text
 
+from crewline.accounts.book import AccountBook
 from crewline.bridge.connection import HubUnavailable
 from crewline.bridge.home import Home
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, hub
+from crewline.cli.installations import Installation, Installations
 from crewline.cli.teams import dropped_line
 from crewline.cli.terminal import console, line, print_json
+from crewline.cli.worker_env import Offer
+from crewline.client import Operations
 from crewline.core.errors import Refusal
-from crewline.core.text import counted, duration
+from crewline.core.personas import Engine
+from crewline.core.text import counted, duration, listed
 from crewline.core.views import Mail
 from crewline.git import version
-from crewline.hosts import registry
-from crewline.hosts.checking import check
+from crewline.hosts import checking, registry, versions
 from crewline.hosts.installing import Finding
 
 commands = Group()
@@ -28,11 +33,14 @@ _NOTABLE_SKEW_SECONDS = 60
 @commands.command()
 def doctor(as_json: AsJson = False) -> None:
     """Check the hub and each host, and name the fix for whatever is wrong."""
-    installers = registry.installers(Home()).values()
-    findings = [*_hub_findings(), _git_finding()]
+    installations = Installations(Home())
+    findings = [*_hub_findings(installations.book, may_ask=not as_json), _git_finding()]
     with ThreadPoolExecutor() as pool:  # a host may take seconds to say its version
-        for some in pool.map(lambda installer: [*check(installer)], installers):
+        for some in pool.map(_host_findings, [installations.all(host) for host in registry.HOSTS]):
             findings += some
+    for file in installations.book.damaged():
+        fix = "Delete it, and run `crewline setup` in a terminal on that account."
+        findings.append(Finding("Accounts", f"{file} is damaged, so its account is unknown", fix))
     if as_json:
         print_json(findings)
     for finding in () if as_json else findings:
@@ -42,7 +50,74 @@ def doctor(as_json: AsJson = False) -> None:
     raise typer.Exit(1 if any(finding.fix for finding in findings) else 0)
 
 
-def _hub_findings() -> Iterator[Finding]:
+def _host_findings(known: list[Installation]) -> list[Finding]:
+    here = next(each for each in known if each.is_terminals)
+    installer, program = here.installer, here.installer.program
+    set_up = [each for each in known if each.is_set_up]
+    if not set_up and not installer.is_present():
+        return [Finding(installer.host.title, "not found")]
+    version = versions.asked(program) if program else None
+    # Who uses only other folders has no default one, and needs no plugin there.
+    is_unused = bool(set_up) and here.is_gone and not here.account.locators
+    checked = [each for each in known if each in set_up or (each is here and not is_unused)]
+    findings = [checking.check_version(installer, version)]
+    for each in checked:
+        subject = each.title if len(checked) > 1 else installer.host.title
+        findings += (replace(found, subject=subject) for found in _account_findings(each, version))
+    if any(each.has_plugin for each in checked):
+        findings.append(checking.check_server(installer))
+    return findings
+
+
+def _account_findings(installation: Installation, version: str | None) -> Iterator[Finding]:
+    installer, typed = installation.installer, installation.typed
+    if installation.is_gone and not installation.is_terminals:
+        yield Finding(installation.title, f"its folder {installer.configuration} is gone")
+        return
+    for found in checking.check_plugin(installer, version, typed):
+        if "`" in found.fix and not installation.is_terminals and typed not in found.fix:
+            yield replace(found, fix=f"{found.fix} Begin the command with `{installation.prefix}`.")
+        else:
+            yield found
+
+
+def _setting_findings(operations: Operations, book: AccountBook) -> Iterator[Finding]:
+    for record in operations.call("settings.list", list[Record]):
+        if registry.SETTINGS[record["key"]].names_hosts:
+            typed = record["value"] if isinstance(record["value"], list) else [record["value"]]
+            for engine in (each for each in map(Engine.named, typed) if each.account):
+                try:
+                    book.find(engine.host, engine.account)
+                except Refusal as refusal:
+                    detail = f"{record['key']} names an unknown account"
+                    yield Finding("Settings", detail, refusal.reason)
+
+
+def _variable_findings(operations: Operations, *, may_ask: bool) -> Iterator[Finding]:
+    offer = Offer(operations)
+    if may_ask:
+        offer.ask()
+    for lack in offer.lacks():
+        way_out = offer.way_out(lack.names)
+        if lack.stops_workers:
+            yield Finding("Workers", f"they {lack}", way_out)
+        else:
+            yield Finding("Workers", f"they {lack}. {way_out}")
+
+
+def _silence_findings(silent: dict[str, list[str]]) -> Iterator[Finding]:
+    for host, agents in silent.items():
+        title = registry.HOSTS[host].title
+        yield Finding(
+            title,
+            f"no hook has come from {listed(agents)}, though tools were called, "
+            "so mail is not pushed and leases are not enforced",
+            f"Restart {title}. If that does not help, look for a setting that turns its hooks off, "
+            "also among your organisation's.",
+        )
+
+
+def _hub_findings(book: AccountBook, *, may_ask: bool) -> Iterator[Finding]:
     try:
         with hub() as operations:
             network = operations.call("relays.check", Record)
@@ -64,6 +139,9 @@ def _hub_findings() -> Iterator[Finding]:
             if paused := operations.call("guard.list", list[Record]):
                 detail = f"{counted(len(paused), 'pair')} paused"
                 yield Finding("Loop guard", detail, "See `crewline guard`.")
+            yield from _silence_findings(operations.call("hooks.silent", dict[str, list[str]]))
+            yield from _setting_findings(operations, book)
+            yield from _variable_findings(operations, may_ask=may_ask)
     except (HubUnavailable, Refusal) as problem:
         yield Finding("Hub", "it can't serve, so hosts work without Crewline", str(problem))
 

@@ -23,7 +23,7 @@ from crewline.cli.terminal import (
     say,
     say_each,
 )
-from crewline.cli.worker_env import share_environment
+from crewline.cli.worker_env import offer_and_share, share_environment
 from crewline.client import Operations
 from crewline.core.checkouts import Preview
 from crewline.core.errors import Refusal
@@ -66,7 +66,7 @@ def run(
         raise Refusal("invalid", 'Give a pipeline and a story: crewline run story "WHAT TO DO"')
     words = text_or_input(story)
     with hub() as operations:
-        share_environment(operations)
+        offer_and_share(operations, as_json=as_json)
         info = operations.call("run.start", RunInfo, pipeline=pipeline, story=words, checks=check)
         exit_if_json(as_json, info)
         say(f"Started {info.id} on the branch {info.branch}.", "bold")

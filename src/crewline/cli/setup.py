@@ -1,29 +1,33 @@
 """`crewline setup` and `uninstall`."""
 
 import json
-import os
 import shutil
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from crewline.accounts.book import AccountBook
+from crewline.bridge.connection import HubUnavailable
 from crewline.bridge.home import Home
 from crewline.cli import cleaning, pre_commit
 from crewline.cli.arguments import Group
+from crewline.cli.calling import hub
 from crewline.cli.hub import stop_hub
-from crewline.cli.terminal import say
+from crewline.cli.installations import Installation, Installations
+from crewline.cli.terminal import say, warn
+from crewline.cli.worker_env import offer_and_share, well_known
+from crewline.core.accounts import DEFAULT
 from crewline.core.errors import Refusal
-from crewline.core.text import quoted, suggestion
-from crewline.hosts import registry
+from crewline.hosts import registry, versions
 from crewline.hosts.changes import Step
 from crewline.hosts.installing import Installer, command
+from crewline.workers import environment
 
 commands = Group()
 
@@ -34,13 +38,15 @@ Plans = dict[str, Callable[[], list[Step]]]
 @dataclass
 class _Outcome:
     has_changed: bool = False
-    has_failed: bool = False
+    failed: set[str] = field(default_factory=set)
+    """The titles of those plans."""
 
 
 @commands.command()
 def setup(
     hosts: Annotated[
-        list[str] | None, typer.Argument(help="Hosts to connect; by default all that are found.")
+        list[str] | None,
+        typer.Argument(help="Each a host or HOST:ACCOUNT; by default all that are found."),
     ] = None,
     yes: Yes = False,
     checks_commits: Annotated[
@@ -54,53 +60,94 @@ def setup(
 ) -> None:
     """Connect your hosts to Crewline. Shows what it will change, and can be repeated."""
     home = Home()
-    installers = registry.installers(home)
-    chosen = [_named(name, installers) for name in hosts or ()]
+    installations = Installations(home)
+    chosen = list({each.title: each for each in map(installations.named, hosts or ())}.values())
     finds_hosts = not (hosts or checks_commits)
     if finds_hosts:
-        chosen = [each for each in installers.values() if each.is_present()]
-    plans: Plans = {each.host.title: each.install for each in chosen}
+        chosen = [
+            each for host in registry.HOSTS for each in installations.all(host) if _is_due(each)
+        ]
+    plans: Plans = {each.title: partial(_install, each.installer) for each in chosen}
     if checks_commits:
         plans[pre_commit.TITLE] = lambda: pre_commit.install(home)
     outcome = _carry_out(plans, home, yes)
-    for each in chosen:
-        AccountBook(Path(home.path), registry.HOSTS).add(each.host.name, os.environ)
+    done = [each for each in chosen if each.title not in outcome.failed]
+    for each in done:
+        _record(each, installations)
+    _offer_variables([each.account.host for each in done if each.is_terminals], may_ask=not yes)
     if not plans:
-        say(f"No host was found. Name one to connect it anyway: {', '.join(installers)}.")
+        say(f"No host was found. Name one to connect it anyway: {', '.join(registry.HOSTS)}.")
     elif outcome.has_changed and not chosen:
         say("Commits in this repository are now checked against leases.", "green")
     elif outcome.has_changed:
         say("Restart your sessions, then check with `crewline doctor`.", "green")
-    elif not outcome.has_failed:
+    elif not outcome.failed:
         say("Everything is up to date.")
     if finds_hosts:
         program, *arguments = command(home, "mcp")
         snippet = {"mcpServers": {"crewline": {"command": program, "args": arguments}}}
         say(f"\nFor any other MCP client:\n{json.dumps(snippet)}")
-    raise typer.Exit(outcome.has_failed)
+    raise typer.Exit(bool(outcome.failed))
 
 
 @commands.command()
 def uninstall(yes: Yes = False) -> None:
     """Take Crewline out of hosts and git hooks, and stop the hub. Your mail and settings stay."""
     home = Home()
-    installers = registry.installers(home).values()
-    plans: Plans = {each.host.title: each.uninstall for each in installers}
+    installations = Installations(home)
+    known = [each for host in registry.HOSTS for each in installations.all(host)]
+    plans: Plans = {each.title: each.installer.uninstall for each in known}
     plans[pre_commit.TITLE] = lambda: pre_commit.uninstall(home)
     outcome = _carry_out(plans, home, yes)
+    cleared = [each.account for each in known if each.title not in outcome.failed]
+    environment.forget_accounts(Path(home.path), installations.book, cleared)
     if outcome == _Outcome():
         say("Crewline is not installed in any host.")
     cleaning.name_what_remains(home)
     stop_hub()
     say(f"Your mail and settings are still in {home.path}. Delete that folder to remove them.")
-    raise typer.Exit(outcome.has_failed)
+    raise typer.Exit(bool(outcome.failed))
 
 
-def _named(name: str, installers: dict[str, Installer]) -> Installer:
-    if installer := installers.get(name.lower().removesuffix("-code").removesuffix("-cli")):
-        return installer
-    hint = suggestion(name, installers) or f" Setup knows {', '.join(installers)}."
-    raise Refusal("unknown", f"There is no host {quoted(name, 40)}.{hint}")
+def _is_due(installation: Installation) -> bool:
+    """A folder that has been deleted is not made anew, unless this terminal uses it."""
+    if installation.is_terminals:
+        return installation.installer.is_present()
+    return installation.is_set_up and not installation.is_gone
+
+
+def _install(installer: Installer) -> list[Step]:
+    if program := installer.program:
+        version = versions.packaged(installer.host, program) or versions.asked(program)
+        if found := versions.objection(installer.host, version):
+            raise Refusal("invalid", f"{found.detail}. {found.fix} Then run setup again.")
+    return installer.install()
+
+
+def _record(installation: Installation, installations: Installations) -> None:
+    book, host = installations.book, installation.account.host
+    usual = installations.all(host)[0]
+    if usual.account.name != installation.account.name and usual.is_set_up:
+        book.add(host, usual.installer.environment)  # that of release 0.1, which stays the first
+    account = book.add(host, installation.installer.environment)
+    first = book.usual(host)
+    if not installation.account.set_up_at and (account.name != DEFAULT or account != first):
+        others = "" if account == first else f" Where nothing names one, it is still {first.id}."
+        say(
+            f"Added the account {account.id}, in {installation.installer.configuration}. Work that "
+            f"is started on it stays on it. To choose it: `crewline continue --in {account.id}` or "
+            f"`crewline worker start --host {account.id}`.{others}"
+        )
+
+
+def _offer_variables(hosts: list[str], *, may_ask: bool) -> None:
+    """Most terminals have none, and then the hub need not start."""
+    if hosts and well_known(hosts):
+        try:
+            with hub() as operations:
+                offer_and_share(operations, hosts, may_ask=may_ask)
+        except (HubUnavailable, Refusal) as problem:
+            warn(f"The variables that workers get could not be checked: {problem}")
 
 
 def _carry_out(plans: Plans, home: Home, yes: bool) -> _Outcome:
@@ -108,7 +155,7 @@ def _carry_out(plans: Plans, home: Home, yes: bool) -> _Outcome:
     outcome = _Outcome()
 
     def fail(title: str, problem: Refusal | OSError) -> None:
-        outcome.has_failed = True
+        outcome.failed.add(title)
         say(f"{title}: {problem.reason if isinstance(problem, Refusal) else problem}", "red")
 
     planned = {}

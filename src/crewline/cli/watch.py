@@ -3,7 +3,7 @@
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, call, hub
 from crewline.cli.terminal import exit_if_json, print_table, say
-from crewline.cli.worker_env import share_environment
+from crewline.cli.worker_env import offer_and_share
 
 commands = Group("Have workers go on with parked work while you are away.")
 
@@ -12,7 +12,7 @@ commands = Group("Have workers go on with parked work while you are away.")
 def start(as_json: AsJson = False) -> None:
     """Turn the watcher on for this project, and give failed work its attempts anew."""
     with hub() as operations:
-        share_environment(operations)
+        offer_and_share(operations, as_json=as_json)
         _show(operations.call("watch.start", Record), as_json)
 
 

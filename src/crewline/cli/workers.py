@@ -16,7 +16,7 @@ from crewline.cli.terminal import (
     say,
     say_each,
 )
-from crewline.cli.worker_env import share_environment
+from crewline.cli.worker_env import offer_and_share, share_environment
 from crewline.client import Operations
 from crewline.core import accounts
 from crewline.core.budgets import Spending
@@ -73,7 +73,7 @@ def start(
     where = {**engine, "persona": persona, "tier": tier, "branch": branch}
     limits = {"minutes": minutes, "tokens": tokens, "dollars": dollars}
     with hub() as operations:
-        share_environment(operations)
+        offer_and_share(operations, [host] if host in VENDORS else [], as_json=as_json)
         task = operations.call(
             "job.start", TaskInfo, text=text_or_input(text), title=title, **where, **limits
         )

@@ -12,7 +12,7 @@ DEFAULT = "default"
 
 _MAX_NAME = 32
 _NAME = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{_MAX_NAME + 7}}}")
-_SAYS_NOTHING = ("config", "home", "code", "cli")
+_SAYS_NOTHING = ("config", "home", "code", "cli", "local", "share", "data")
 
 
 def split(typed: str, hosts: Sequence[str] = VENDORS) -> tuple[str, str]:

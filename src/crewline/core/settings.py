@@ -283,6 +283,13 @@ SETTINGS = {
             bounds=_ANY,
         ),
         Setting(
+            "workers.withheld",
+            [],
+            "Names of well-known variables that workers are to go without",
+            hub_wide=True,
+            names_variables=True,
+        ),
+        Setting(
             "worktree.folder",
             "~/crewline-worktrees",
             "Where new worktrees go, in a folder for each repository",

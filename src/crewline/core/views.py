@@ -6,6 +6,8 @@ since the epoch.
 
 from dataclasses import dataclass, field
 
+from crewline.core.limits import Trouble
+
 
 @dataclass(frozen=True, slots=True)
 class Peer:
@@ -174,6 +176,7 @@ class SessionInfo:
     title: str
     updated_at: float
     agent: str | None
+    account: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,7 +194,12 @@ class Work:
     next_host: str | None
     """Where it goes on unless the operator says: its own host, or at a limit their fallback."""
     limited_until: dict[str, float]
-    """The hosts that are at a usage limit whose end is known."""
+    """Those that are at a usage limit whose end is known, as `accounts.label` names them."""
+    account: str
+    next_account: str
+    """That of `next_host`."""
+    troubles: dict[str, Trouble]
+    """Likewise, all that are at a usage limit or not logged in."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -314,7 +314,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                         identity, logs, brief_facts, briefs, parking)
     handoffs = Handoffs(*base, team_tasks, roster, board, tasking, briefs, renewal, parking,
                         takeover, team_transfers)
-    locating = Locating(places, adapters, roster, presence, board, workers, logs, briefs, parking)
+    locating = Locating(places, adapters, roster, presence, board, book, workers, logs, briefs,
+                        parking)
     welcome = Welcome(*base, roster, presence, board, briefs, parking, takeover)
     operations.register(
         Continuing(*base, adapters, roster, presence, identity, quotas, workers, briefs, parking,

@@ -20,7 +20,7 @@ from crewline.core.hosts import VENDORS, HostName
 from crewline.core.personas import Engine
 from crewline.core.prompts import MAX_TITLE
 from crewline.core.redaction import redacted
-from crewline.core.requests.basic import Line, Request
+from crewline.core.requests.basic import Line, Request, Short
 from crewline.core.text import abridged, storable
 from crewline.core.views import Departure, SessionInfo, Work
 from crewline.core.wording import frames
@@ -58,6 +58,8 @@ class FindRequest(SessionsRequest):
 class BeginRequest(FindRequest):
     host: HostName | None = None
     """With none, a brief is written and nothing moves."""
+    account: Short = ""
+    """With none, the terminal's."""
     may_interrupt: bool = False
 
 
@@ -80,7 +82,14 @@ class Continuing(HubPart):
     async def sessions(self, call: Call, request: SessionsRequest) -> list[SessionInfo]:
         lookup = await self._look(call, request)
         return [
-            SessionInfo(s.id, s.host, _title(s.title), s.updated_at, self._agent_name(s) or None)
+            SessionInfo(
+                s.id,
+                s.host,
+                _title(s.title),
+                s.updated_at,
+                self._agent_name(s) or None,
+                self._locating.account_of(s, lookup),
+            )
             for s in list(lookup.past.values())[: request.limit]
         ]
 
@@ -108,13 +117,17 @@ class Continuing(HubPart):
             return brief.id
 
         brief = await self._briefs.written(await self._transactions.once(call, str, step))
-        return self._departure(brief, lookup, request.host, call.link.hello.cwd)
+        return self._departure(brief, lookup, request, call.link.hello.cwd)
 
-    def _departure(self, brief: Brief, lookup: Lookup, host: str | None, here: str) -> Departure:
+    def _departure(
+        self, brief: Brief, lookup: Lookup, request: BeginRequest, here: str
+    ) -> Departure:
         view = self._briefs.view(brief, with_text=True)
         view = replace(view, text=frames.brief_frame(view, size_of(view.text)))
-        kept = lookup.past.get(brief.conversation)
-        if kept and self._is_better_resumed(brief, host) and os.path.isdir(kept.cwd):
+        kept, host = lookup.past.get(brief.conversation), request.host
+        account = request.account or lookup.terminal.get(host or "")
+        is_there = account in lookup.keepers.get(brief.conversation, ())
+        if kept and is_there and self._is_better_resumed(brief, host) and os.path.isdir(kept.cwd):
             return Departure(view, kept.cwd, _prompt(brief, is_resumed=True), kept.id)
         folders = (kept and kept.cwd, brief.worktree, here)
         cwd = next(each for each in folders if each and self._holds_work(each, brief))
@@ -175,11 +188,14 @@ class Continuing(HubPart):
         return (usage.tokens or 0) <= _ROOMY * (usage.window or _USUAL_WINDOW)
 
     def _work(self, source: Source, lookup: Lookup) -> Work:
-        chosen = self._quotas.book.chosen_by({})
-        blocks = {h: self._quotas.block_of(Engine(h, account=chosen[h])) for h in VENDORS}
-        known = {host: block.until for host, block in blocks.items() if block and block.is_known}
-        fallbacks = self._quotas.fallbacks(lookup.project_id, chosen)
-        hosts = [source.host, *(each.host for each in fallbacks)]
+        book, account = self._quotas.book, self._locating.account_of(source, lookup)
+        notes = session_of(source).notes if isinstance(source, Brief) else source.notes
+        own = Engine(source.host, notes.get("model", ""), account=account)
+        engines = [Engine(host, account=each.name) for host in VENDORS for each in book.all(host)]
+        found = {each.label: self._quotas.block_of(each) for each in (*engines, own)}
+        blocks = {label: block for label, block in found.items() if block}
+        allowed = (own, *self._fallbacks(source, own, lookup))
+        free = next((e for e in allowed if e.host in VENDORS and e.label not in blocks), None)
         return Work(
             key_of(source),
             _title(self._locating.title_of(source, lookup)),
@@ -187,9 +203,22 @@ class Continuing(HubPart):
             source.host,
             self._locating.time_of(source, lookup),
             self._state(source),
-            next((each for each in hosts if each in VENDORS and not blocks[each]), None),
-            known,
+            free.host if free else None,
+            {label: block.until for label, block in blocks.items() if block.is_known},
+            account,
+            free.account if free else "",
+            {label: block.kind for label, block in blocks.items()},
         )
+
+    def _fallbacks(self, source: Source, own: Engine, lookup: Lookup) -> list[Engine]:
+        """None is another account of a vendor on which the work has been."""
+        been = {own.host: own.account}
+        if isinstance(source, Brief) and not source.device:
+            first = source.parked.own_host
+            been = {h: name for h, name in source.parked.accounts.items() if h == first} | been
+        chosen = {**lookup.chosen, **been}
+        listed = self._quotas.fallbacks(lookup.project_id, chosen)
+        return [each for each in listed if been.get(each.host, each.account) == each.account]
 
     def _state(self, source: Source) -> str:
         if (agent := self._agent(source)) and self._parking.is_reserved(agent.id):

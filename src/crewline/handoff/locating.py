@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
+from crewline.accounts.book import AccountBook
 from crewline.core import names, prompts
 from crewline.core.agents import Agent, State
 from crewline.core.briefs import Brief, Outcome
@@ -39,6 +40,12 @@ class Lookup:
     project_id: str
     past: Mapping[str, PastSession]
     unreadable: Sequence[PastSession]
+    keepers: Mapping[str, Sequence[str]]
+    """By conversation, the accounts that have all of it. Two folders may share their history."""
+    terminal: Mapping[str, str]
+    """By host, the account that it would use in the terminal that looks."""
+    chosen: Mapping[str, str]
+    """Likewise, but the usual account where that terminal's is a default that is not set up."""
 
 
 class Locating(Part):
@@ -49,22 +56,28 @@ class Locating(Part):
     _roster: Roster
     _presence: Presence
     _board: Board
+    _book: AccountBook
     _workers: Workers
     _logs: ConversationLogs
     _briefs: Briefs
     _parking: Parking
 
     async def look(self, project_id: str, env: Mapping[str, str]) -> Lookup:
-        """`env` says where the operator's hosts keep their files."""
+        """Through all accounts. `env` is that of the operator's terminal."""
+        return await asyncio.to_thread(self._read, project_id, self._places.root(project_id), env)
 
-        def read(root: str) -> list[PastSession]:
-            roots = worktrees.all_of(root)
-            found = (s for each in self._adapters.values() for s in each.past_sessions(env, roots))
-            return sorted(found, key=attrgetter("updated_at"), reverse=True)
-
-        past = await asyncio.to_thread(read, self._places.root(project_id))
-        readable = {each.conversation: each for each in past if each.title}
-        return Lookup(project_id, readable, [each for each in past if not each.title])
+    def account_of(self, source: Source, lookup: Lookup) -> str:
+        """The one on which it ran. Where its host has kept it says more than our own notes."""
+        if isinstance(source, Brief):
+            noted, conversation = source.accounts, source.conversation
+        elif isinstance(source, Session):
+            noted, conversation = source.notes.get("accounts", {}), conversation_of(source)
+        else:
+            noted, conversation = {}, source.conversation
+        keepers, own = lookup.keepers.get(conversation, ()), noted.get(source.host, "")
+        if keepers and own not in keepers:
+            return keepers[0]
+        return own or lookup.chosen.get(source.host, "")
 
     def named(self, typed: str, lookup: Lookup) -> list[Source]:
         """All that an agent's name, or the start of any id, may mean. At least one."""
@@ -140,6 +153,25 @@ class Locating(Part):
     def live(self, conversation: str) -> Session | None:
         sessions = self._presence.sessions()
         return next((each for each in sessions if conversation_of(each) == conversation), None)
+
+    def _read(self, project_id: str, root: str, env: Mapping[str, str]) -> Lookup:
+        roots, book = worktrees.all_of(root), self._book
+        chosen = book.chosen_by(env)  # first, since it makes a new folder known
+        terminal = {host: book.at(host, env).name for host in chosen}
+        found = [
+            replace(kept, notes=kept.notes | {"accounts": chosen | {host: account.name}})
+            for host in book.hosts
+            for account in sorted(book.all(host), key=lambda each: each.name != terminal[host])
+            for kept in self._adapters[host].past_sessions(book.entered(account, env), roots)
+        ]
+        found.sort(key=attrgetter("updated_at"), reverse=True)
+        readable: dict[str, PastSession] = {}
+        keepers: dict[str, list[str]] = {}
+        for kept in (each for each in found if each.title):
+            if readable.setdefault(kept.conversation, kept).updated_at == kept.updated_at:
+                keepers.setdefault(kept.conversation, []).append(kept.notes["accounts"][kept.host])
+        unreadable = [each for each in found if not each.title]
+        return Lookup(project_id, readable, unreadable, keepers, terminal, chosen)
 
     def _with_id(self, typed: str, lookup: Lookup) -> Iterator[Source]:
         if typed.startswith("t-"):

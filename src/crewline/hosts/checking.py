@@ -2,55 +2,32 @@
 
 import json
 import os
-import re
 import subprocess
-from collections.abc import Iterator
 from subprocess import PIPE
 
 from crewline.core.errors import Refusal
 from crewline.core.text import counted
+from crewline.hosts import versions
 from crewline.hosts.installing import Finding, Installer
 
-_VERSION_SECONDS = 30
 
-
-def check(installer: Installer) -> Iterator[Finding]:
+def check_plugin(installer: Installer, version: str | None, typed: str) -> list[Finding]:
+    """In one account, which the operator names as `typed`."""
     title = installer.host.title
-    if not installer.is_present():
-        yield Finding(title, "not found")
-        return
-    version = _version(installer.program) if installer.program else None
-    yield _version_finding(installer, version)
-    setup = f"Run `crewline setup {installer.host.name}`, then restart {title}."
+    setup = f"Run `crewline setup {typed}`, then restart {title}."
     try:
         if not installer.is_installed():
-            yield installer.problem("the plugin is not installed", setup)
-            return
+            return [installer.problem("the plugin is not installed", setup)]
         problems = installer.problems(version)
         if not problems and installer.install():
             detail = "the plugin is from another version, home or Python"
             problems = [installer.problem(detail, setup)]
     except Refusal as refusal:
         problems = [installer.problem("its configuration is in the way", refusal.reason)]
-    yield from problems or [Finding(title, f"the plugin is installed in {installer.configuration}")]
-    yield _round_trip(installer)
+    return problems or [Finding(title, f"the plugin is installed in {installer.configuration}")]
 
 
-def _version(program: str) -> str | None:
-    try:
-        printed = subprocess.run(
-            [program, "--version"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_VERSION_SECONDS,
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    found = re.search(rb"\d{1,9}\.\d{1,9}\.\d{1,9}", printed)
-    return found[0].decode() if found else None
-
-
-def _version_finding(installer: Installer, version: str | None) -> Finding:
+def check_version(installer: Installer, version: str | None) -> Finding:
     host, program = installer.host, installer.program
     if program is None:
         return Finding(host.title, f"{host.name} is not on PATH, so its version is unknown")
@@ -58,11 +35,13 @@ def _version_finding(installer: Installer, version: str | None) -> Finding:
         return installer.problem(
             f"`{program} --version` gave no version", f"Reinstall {host.title}."
         )
+    if objection := versions.objection(host, version):
+        return objection
     tested = "" if version == host.tested_version else f" (tested with {host.tested_version})"
     return Finding(host.title, f"version {version}{tested} at {program}")
 
 
-def _round_trip(installer: Installer) -> Finding:
+def check_server(installer: Installer) -> Finding:
     """Run the host's own command for the server, list the tools, and have the hub write to disk."""
     failed = "a round trip through its server failed"
     try:

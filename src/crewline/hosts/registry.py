@@ -1,5 +1,6 @@
 """The one list of hosts, and all that follows from it."""
 
+from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -29,8 +30,9 @@ def runners() -> dict[str, type["Runner"]]:
     return {name: _load(host, host.runner) for name, host in HOSTS.items()}
 
 
-def installers(home: Home) -> dict[str, Installer]:
-    return {name: _load(host, host.installer)(home) for name, host in HOSTS.items()}
+def installer(name: str, home: Home, environment: Mapping[str, str]) -> Installer:
+    kind: type[Installer] = _load(HOSTS[name], HOSTS[name].installer)
+    return kind(home, environment)
 
 
 def _load(host: Host, name: str) -> Any:

@@ -107,6 +107,8 @@ class Tools(HubPart):
         )
         if name == HOOK_TOOL:
             return await adapter.hook(call, arguments)
+        if call.session:
+            call.session.has_called_tool = True
         if name.startswith(PREFIX):
             order = {"name": name, "arguments": arguments}
             return str(await self._dispatcher.perform(call, "project_tool", order))

@@ -72,8 +72,8 @@ class Follower(Part):
         driver = self._living()
         if driver is None or driver.run.read_to != (0, 0):
             return None
-        names = self._settings.items("workers.env")
-        return launching.plan(self._places.home, self._book, driver.run, driver.runner, names)
+        names = self._settings.items("workers.env"), self._settings.items("workers.withheld")
+        return launching.plan(self._places.home, self._book, driver.run, driver.runner, *names)
 
     def _catch_up(self) -> tuple[bool, tuple[int, int], list[Json]]:
         driver = self._living()

@@ -12,12 +12,13 @@ from typing import Any
 import psutil
 
 from crewline.accounts.book import Account, AccountBook
+from crewline.core.accounts import label
 from crewline.core.errors import Refusal
 from crewline.core.text import duration, token
 from crewline.core.workers import WorkerRecord, WorkerSpec
 from crewline.git import worktrees
 from crewline.system import processes
-from crewline.workers import journal
+from crewline.workers import journal, variables
 from crewline.workers.environment import SHARE, Shared
 from crewline.workers.runner import Environment, Json, Runner
 from crewline.workers.tree import SUPERVISOR
@@ -31,7 +32,12 @@ def folder_of(home: Path, worker_id: str) -> Path:
 
 
 def plan(
-    home: Path, book: AccountBook, run: WorkerRecord, runner: Runner | None, names: list[str]
+    home: Path,
+    book: AccountBook,
+    run: WorkerRecord,
+    runner: Runner | None,
+    names: list[str],
+    withheld: list[str],
 ) -> dict[str, Any]:
     """What the supervisor is told. With a `problem` it only records that, and starts nothing."""
     order = run.worker.order
@@ -42,12 +48,14 @@ def plan(
             if runner
             else dict.fromkeys(book.hosts, "") | order.accounts
         )
-        accounts, unknown = [book.find(host, name) for host, name in hosts.items()], ""
+        accounts, objection = [book.find(host, name) for host, name in hosts.items()], ""
     except Refusal as refusal:
-        accounts, unknown = [], refusal.reason
-    environment = shared.for_worker(home, names)
-    for account in accounts:
-        environment = book.entered(account, environment)
+        accounts, objection = [], refusal.reason
+    environment = shared.on_accounts(home, names, book, accounts)
+    if runner and accounts:
+        chosen = set(shared.deciding.get(accounts[0].id, ())) - {*environment, *withheld}
+        if lacking := variables.deciding(runner.host.variables, chosen, order.model):
+            objection = variables.objection(str(accounts[0]), lacking, names, withheld)
     if order.port:
         environment["CREWLINE_PORT"] = str(order.port)
     command = processes.in_shell(order.command)
@@ -57,11 +65,11 @@ def plan(
             command += runner.opening(folders, environment)
         environment |= runner.variables(environment)
     return {
-        "problem": run.stop_cause or unknown or _problem(order, runner, command[0], environment),
+        "problem": run.stop_cause or objection or _problem(order, runner, command[0], environment),
         "command": command,
         "cwd": order.cwd,
         "environment": environment,
-        "secrets": shared.secrets,
+        "secrets": shared.secrets(environment),
         "umask": shared.umask,
         "seconds": order.max_seconds,
         "speaks": runner is not None,
@@ -136,7 +144,8 @@ def _problem(
     if not program:
         return f"{order.host} is not on the workers' PATH. {SHARE} where `{order.host}` works."
     if runner and not os.path.exists(runner.plugin(environment)):
-        return f"Crewline is not set up in {order.host}. Run `crewline setup {order.host}`."
+        account = label(order.host, order.account)
+        return f"Crewline is not set up in {account}. Run `crewline setup {account}`."
     return ""
 
 

@@ -157,6 +157,7 @@ class Session:
     notes: SessionNotes = field(default_factory=SessionNotes)
     overrides: Mapping[str, Value] = field(default_factory=dict)
     links: list["Link"] = field(default_factory=list)
+    has_called_tool: bool = False
     reminded_of_summary: float = 0
     asked_at: float = 0
     """Its model's next reply is to a request from no earlier than this."""

@@ -6,7 +6,8 @@ from typing import Any
 from crewline.core import names, settings
 from crewline.core.agents import PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
-from crewline.core.requests.basic import MAX_PATHS, PeersRequest, StatusRequest
+from crewline.core.hosts import VENDORS
+from crewline.core.requests.basic import MAX_PATHS, PeersRequest, Request, StatusRequest
 from crewline.core.resources import Resource, check_effort
 from crewline.core.views import Peer, Status
 from crewline.hub.agents import Adapters, Presence, Remotes, Roster
@@ -47,6 +48,15 @@ class Directory(HubPart):
     async def peers(self, call: Call, request: PeersRequest) -> list[Peer]:
         await self._remotes.settled()
         return await self._transactions.commit(lambda: self._peers(call, request))
+
+    @operation("hooks.silent")
+    def silent_hooks(self, call: Call, request: Request) -> dict[str, list[str]]:
+        """By host, the agents that have called tools in turns of which no hook has told."""
+        silent: dict[str, list[str]] = {}
+        for session in self._presence.sessions():
+            if session.host in VENDORS and session.has_called_tool and not session.has_hooks:
+                silent.setdefault(session.host, []).append(self._roster.get(session.agent_id).name)
+        return silent
 
     def change(self, agent: Agent, request: StatusRequest, adopter: Session | None) -> Agent:
         changes: dict[str, Any] = request.model_dump(
