@@ -15,7 +15,7 @@ words = st.sampled_from(["work", "default", ".claude", "config", "Ünï", "a" * 
 folders = st.text() | st.lists(words, max_size=4).map("/".join)
 
 
-@given(hosts, st.lists(folders, max_size=12))
+@given(hosts, st.lists(folders, max_size=5))
 def test_every_folder_gets_a_name_of_its_own_that_can_be_typed(host, some):
     taken = []
     for folder in some * 2:

@@ -77,11 +77,14 @@ def test_a_setup_that_is_declined_or_fails_adds_no_account(world, book):
     assert (set_up(book), set_up(book, "gemini")) == ([], ["default"])
 
 
-def test_a_deleted_folder_is_not_made_anew(world):
-    world.cli("setup", "claude", "--yes", env=on(world, "work"))
-    shutil.rmtree(world.home / ".claude-work")
+def test_a_plain_setup_makes_neither_a_deleted_folder_nor_an_unused_default_one(world):
+    program(world.bin / "claude", "2.1.287")
+    for name in ("work", "old"):
+        world.cli("setup", "claude", "--yes", env=on(world, name))
+    shutil.rmtree(world.home / ".claude-old")
 
-    assert "No host was found" in world.cli("setup", "--yes")
+    assert "up to date" in world.cli("setup", "--yes")
+    assert [each.name for each in world.home.glob(".claude*")] == [".claude-work"]
 
 
 @pytest.mark.parametrize("first", ["default", "work"])

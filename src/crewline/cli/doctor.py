@@ -57,8 +57,7 @@ def _host_findings(known: list[Installation]) -> list[Finding]:
     if not set_up and not installer.is_present():
         return [Finding(installer.host.title, "not found")]
     version = versions.asked(program) if program else None
-    # Who uses only other folders has no default one, and needs no plugin there.
-    is_unused = bool(set_up) and here.is_gone and not here.account.locators
+    is_unused = here.is_unused_among(known)
     checked = [each for each in known if each in set_up or (each is here and not is_unused)]
     findings = [checking.check_version(installer, version)]
     for each in checked:

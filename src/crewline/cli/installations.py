@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,6 +54,11 @@ class Installation:
     @property
     def is_gone(self) -> bool:
         return not self.installer.configuration.is_dir()
+
+    def is_unused_among(self, known: Iterable["Installation"]) -> bool:
+        """Who has only other folders needs no plugin in the default one, which has no login."""
+        has_others = any(each.is_set_up and not each.is_gone for each in known)
+        return has_others and self.is_gone and not self.account.locators
 
 
 class Installations:

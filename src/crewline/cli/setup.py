@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -64,9 +64,7 @@ def setup(
     chosen = list({each.title: each for each in map(installations.named, hosts or ())}.values())
     finds_hosts = not (hosts or checks_commits)
     if finds_hosts:
-        chosen = [
-            each for host in registry.HOSTS for each in installations.all(host) if _is_due(each)
-        ]
+        chosen = [each for host in registry.HOSTS for each in _due(installations.all(host))]
     plans: Plans = {each.title: partial(_install, each.installer) for each in chosen}
     if checks_commits:
         plans[pre_commit.TITLE] = lambda: pre_commit.install(home)
@@ -101,6 +99,8 @@ def uninstall(yes: Yes = False) -> None:
     outcome = _carry_out(plans, home, yes)
     cleared = [each.account for each in known if each.title not in outcome.failed]
     environment.forget_accounts(Path(home.path), installations.book, cleared)
+    for file in installations.book.damaged():
+        warn(f"{file} is damaged. Run this again in a terminal on that account, then delete it.")
     if outcome == _Outcome():
         say("Crewline is not installed in any host.")
     cleaning.name_what_remains(home)
@@ -109,11 +109,14 @@ def uninstall(yes: Yes = False) -> None:
     raise typer.Exit(bool(outcome.failed))
 
 
-def _is_due(installation: Installation) -> bool:
+def _due(known: list[Installation]) -> Iterator[Installation]:
     """A folder that has been deleted is not made anew, unless this terminal uses it."""
-    if installation.is_terminals:
-        return installation.installer.is_present()
-    return installation.is_set_up and not installation.is_gone
+    for each in known:
+        if each.is_terminals:
+            if each.installer.is_present() and not each.is_unused_among(known):
+                yield each
+        elif each.is_set_up and not each.is_gone:
+            yield each
 
 
 def _install(installer: Installer) -> list[Step]:
