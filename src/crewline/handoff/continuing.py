@@ -125,7 +125,7 @@ class Continuing(HubPart):
         view = self._briefs.view(brief, with_text=True)
         view = replace(view, text=frames.brief_frame(view, size_of(view.text)))
         kept, host = lookup.past.get(brief.conversation), request.host
-        account = request.account or lookup.terminal.get(host or "")
+        account = request.account or lookup.used_here.get(host or "")
         is_there = account in lookup.keepers.get(brief.conversation, ())
         if kept and is_there and self._is_better_resumed(brief, host) and os.path.isdir(kept.cwd):
             return Departure(view, kept.cwd, _prompt(brief, is_resumed=True), kept.id)

@@ -42,7 +42,7 @@ class Lookup:
     unreadable: Sequence[PastSession]
     keepers: Mapping[str, Sequence[str]]
     """By conversation, the accounts that have all of it. Two folders may share their history."""
-    terminal: Mapping[str, str]
+    used_here: Mapping[str, str]
     """By host, the account that it would use in the terminal that looks."""
     chosen: Mapping[str, str]
     """Likewise, but the usual account where that terminal's is a default that is not set up."""
