@@ -6,6 +6,7 @@ import pytest
 
 from crewline.core.briefs import CONTINUES
 from crewline.core.errors import Refusal
+from crewline.core.limits import AFTER_RESET
 from crewline.hub.base import Call
 from crewline.hub.base.sessions import Hello
 from tests.support.stored_session import StoredSession
@@ -52,7 +53,7 @@ async def test_at_a_limit_the_next_host_is_only_one_that_the_operator_listed(cre
     world.write_settings('watch.fallback = ["opencode"]')
     assert (await operate(crew, "continue.find"))[0].next_host == "opencode"
 
-    await crew.clock.advance(7201)
+    await crew.clock.advance(7201 + AFTER_RESET)
     assert (await operate(crew, "continue.find"))[0].next_host == "claude"
 
 
