@@ -5,6 +5,8 @@ import time
 import uuid
 from pathlib import Path
 
+from crewline.accounts.book import AccountBook
+from crewline.hosts.registry import HOSTS
 from crewline.workers.environment import Shared
 from tests.support.model import Reply, calls
 
@@ -20,9 +22,13 @@ def pinned(pattern):
 
 
 def give_workers(world, variables):
-    """Add to `workers.env`, as the operator would. A later `write_settings` undoes it."""
+    """Add to `workers.env`, for all accounts so far. A later `write_settings` undoes it."""
     names = ",".join([*Shared.read(world.state).named, *variables])
     world.cli("settings", "set", "workers.env", names, env=variables)
+    book = AccountBook(world.state, HOSTS)
+    for host, name in book.chosen_by(world.env).items():
+        for account in (each for each in book.all(host) if each.set_up_at and each.name != name):
+            world.cli("hub", "start", env=variables | account.locators)
 
 
 class Host:
