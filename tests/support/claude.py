@@ -1,5 +1,6 @@
 """The real, pinned Claude Code."""
 
+import contextlib
 import json
 import re
 import time
@@ -69,13 +70,20 @@ class Claude(Host):
         if (world.bin / "claude").exists():
             return
         (world.bin / "claude").symlink_to(binary())
+        world.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"  # `doctor` runs it too
+        Claude.skip_dialogs(world, world.home)
+        claude_inputs.write_command(world)
+
+    @staticmethod
+    def skip_dialogs(world, folder):
+        """`folder` is the home, or a `CLAUDE_CONFIG_DIR`."""
         settings = {
             "hasCompletedOnboarding": True,
             "projects": {str(world.project): {"hasTrustDialogAccepted": True}},
             "hasSeenAutoDefaultNudge": True,
         }
-        (world.home / ".claude.json").write_text(json.dumps(settings))
-        claude_inputs.write_command(world)
+        folder.mkdir(exist_ok=True)
+        (folder / ".claude.json").write_text(json.dumps(settings))
 
     @staticmethod
     def turn_mod_off(world):
@@ -121,6 +129,17 @@ class Claude(Host):
     def compact(self):
         self.submit("/compact")
         self.terminal.wait_for("Compacted")
+
+    def switch_model(self, alias):
+        """Once it has sent a request, after which it asks first."""
+        self.submit(f"/model {alias}")
+        self.shows("Switch model?")
+        for _ in range(20):  # a new dialog ignores keys for a moment
+            self.terminal.press("\r")
+            with contextlib.suppress(TimeoutError):
+                self.terminal.wait_until(lambda screen: "Switch model?" not in screen, 2)
+                break
+        self.shows("Set model to")
 
     def hit_limit(self, prompt="go on", reset_in=3600):
         self.model.script(Reply(limited_until=int(time.time()) + reset_in))
