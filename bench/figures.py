@@ -48,13 +48,13 @@ class Row(NamedTuple):
         return f"| {self.measure} | {self.ours:,.1f} | {' | '.join(beside)} | {verdict} |"
 
 
-def report(rows):
+def report(rows, beside="hcom"):
     """Prints a table as its rows come. Returns whether a target was missed."""
     print(
         f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, "
         f"Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}\n"
     )
-    print("| Measure | Crewline | hcom | Ratio | Target |\n|---|--:|--:|--:|---|")
+    print(f"| Measure | Crewline | {beside} | Ratio | Target |\n|---|--:|--:|--:|---|")
     missed = False
     for row in rows:
         print(row, flush=True)
