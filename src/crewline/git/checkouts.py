@@ -51,6 +51,7 @@ _ENVIRONMENT = {
 }
 _NOBODY = (("user.name", "", "Crewline"), ("user.email", "EMAIL", "crewline@localhost"))
 _CLOSED = re.compile(r"warning: could not open directory '(.+?)/': ", re.DOTALL)
+_FOLDERS = ("--git-dir", "--git-common-dir")
 _NO_CHECKOUT = (b"not a git repository", b"must be run in a work tree")
 
 
@@ -82,25 +83,50 @@ class Overview:
 
 
 class Checkout:
+    """It remembers its configuration and its git folders, so one is made for each piece of work."""
+
     def __init__(self, top: Path) -> None:
         self.top = top
-        listing = _run(top, ("config", "--list", "--show-scope", "-z"), {})
-        self.configuration = Configuration(_fields(_output(listing, top)))
         self.preferences = preferences.of(top)
-        self._overrides = self.configuration.overrides(self.preferences.approved_filters)
-        # Git would make up an identity from the machine's name, or refuse to work without one.
-        for key, variable, nobody in _NOBODY:
-            if not self.configuration.value(key) and variable not in preferences.environment():
-                self._overrides[key] = nobody
+        self._configured: tuple[Configuration, dict[str, str]] | None = None
+        self._folders: dict[str, Path] = {}
 
     @classmethod
     def around(cls, folder: str | Path) -> "Checkout | None":
         if not os.path.isdir(folder):
             return None
-        done = _run(Path(folder), ["rev-parse", "--show-toplevel"], {})
+        done = _run(Path(folder), ["rev-parse", "--show-toplevel", *_FOLDERS], {})
         if done.returncode and any(words in done.stderr for words in _NO_CHECKOUT):
             return None
-        return cls(Path(_line(_output(done, Path(folder)))))
+        top, *folders = _line(_output(done, Path(folder))).split("\n")
+        if len(folders) != len(_FOLDERS):  # a path holds a line break
+            done = _run(Path(folder), ["rev-parse", "--show-toplevel"], {})
+            return cls(Path(_line(_output(done, Path(folder)))))
+        checkout = cls(Path(top))
+        for option, found in zip(_FOLDERS, folders, strict=True):
+            checkout._folders[option] = Path(folder, found).resolve()
+        return checkout
+
+    @property
+    def configuration(self) -> Configuration:
+        return self._configure()[0]
+
+    @property
+    def _overrides(self) -> dict[str, str]:
+        return self._configure()[1]
+
+    def _configure(self) -> tuple[Configuration, dict[str, str]]:
+        """On first use. Python 3.11's `cached_property` would make all threads wait for one git."""
+        if self._configured is None:
+            listing = _run(self.top, ("config", "--list", "--show-scope", "-z"), {})
+            configuration = Configuration(_fields(_output(listing, self.top)))
+            overrides = configuration.overrides(self.preferences.approved_filters)
+            # Git would make up an identity from the machine's name, or refuse to work without one.
+            for key, variable, nobody in _NOBODY:
+                if not configuration.value(key) and variable not in preferences.environment():
+                    overrides[key] = nobody
+            self._configured = configuration, overrides
+        return self._configured
 
     def run(self, *arguments: str, feed: bytes = b"") -> bytes:
         return _output(_run(self.top, arguments, self._overrides, feed), self.top)
@@ -135,7 +161,9 @@ class Checkout:
         return [each.removeprefix("worktree ") for each in lines if each.startswith("worktree ")]
 
     def folder(self, option: str) -> Path:
-        return (self.top / _line(self.run("rev-parse", option))).resolve()
+        if option not in self._folders:
+            self._folders[option] = (self.top / _line(self.run("rev-parse", option))).resolve()
+        return self._folders[option]
 
     def changes(self, *, renames: bool = False) -> list[Change]:
         """Staged or not, and untracked. A nested repository counts as a submodule."""

@@ -36,7 +36,7 @@ def folders_of(root: str) -> list[Path]:
     chosen = os.path.expanduser(preferences.of(root).worktree_folder)
     current = Path(os.path.realpath(chosen), name)
     # `worktree.folder` may have changed since some were made.
-    used = {Path(_line_of(each)).parent.parent for each in git_folder.glob("worktrees/*/gitdir")}
+    used = map(Path, _folders_with_worktrees(git_folder))
     former = sorted(each for each in used if each.name == name and each != current)
     return [Path(root, FOLDER), *former, current]
 
@@ -251,6 +251,15 @@ def _hide(folder: Path) -> None:
     ignore.write_text("*\n")
 
 
+def _folders_with_worktrees(git_folder: Path) -> set[str]:
+    """Without `pathlib`, which would take most of the time that showing a run does."""
+    found = set()
+    with suppress(OSError), os.scandir(git_folder / "worktrees") as records:
+        for each in records:
+            found.add(os.path.dirname(os.path.dirname(_line_of(f"{each.path}/gitdir"))))
+    return found
+
+
 def _top_of(folder: str) -> Path:
     # A host's sandbox leaves empty `.git` folders about.
     above = (Path(folder), *Path(folder).parents)
@@ -267,10 +276,11 @@ def _common_folder(top: str) -> Path:
     return Path(os.path.realpath(own / _line_of(own / "commondir")))
 
 
-def _line_of(file: Path) -> str:
+def _line_of(file: str | Path) -> str:
     with suppress(OSError):
-        if file.is_file():
-            return os.fsdecode(file.read_bytes()).strip()
+        if os.path.isfile(file):
+            with open(file, "rb", buffering=0) as opened:
+                return os.fsdecode(opened.read()).strip()
     return ""
 
 

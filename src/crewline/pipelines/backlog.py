@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 
 from crewline.core import globs
@@ -55,7 +56,7 @@ def objection(task: Task, known: Provenance, roles: Mapping[str, str], *, is_nam
 
 def share_files(first: Iterable[str], second: Iterable[str]) -> bool:
     """A folder stands for all that is in it, and a glob for all that it may match."""
-    return any(globs.intersect(*pair) for pair in product(_patterns(first), _patterns(second)))
+    return any(_overlap(*pair) for pair in product(first, second))
 
 
 def rival_of(job: StageRun, at_work: Iterable[StageRun]) -> StageRun | None:
@@ -74,6 +75,9 @@ def by_task(run: Run) -> dict[str, StageRun]:
     return {job.source_id: job for job in run.jobs}
 
 
-def _patterns(paths: Iterable[str]) -> list[globs.Pattern]:
+@lru_cache(maxsize=16384)
+def _overlap(*paths: str) -> bool:
+    """Each waiting task is compared with each that runs, whenever the run is shown."""
     spelled = (path.strip().removeprefix("./").rstrip("/") for path in paths)
-    return [pattern for path in spelled for pattern in globs.readings(f"{path}/**")]
+    patterns = (globs.readings(f"{path}/**") for path in spelled)
+    return any(globs.intersect(*pair) for pair in product(*patterns))

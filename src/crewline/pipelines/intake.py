@@ -177,6 +177,7 @@ class Intake(HubPart):
 
     def _unmet(self, run: Run, task: Task) -> list[str]:
         """A task of the night's is done on the board before its work has been checked."""
-        ours, tasks = backlog.by_task(run) if task.after else {}, self._board.tasks
-        unlanded = {each for each in task.after if each in ours and not ours[each].has_landed}
-        return [e for e in task.after if e in unlanded or tasks[e].state is not TaskState.DONE]
+        met = {each for each in task.after if self._board.tasks[each].state is TaskState.DONE}
+        if met:
+            met -= {job.task_id for job in run.jobs if job.task_id in met and not job.has_landed}
+        return [each for each in task.after if each not in met]

@@ -102,8 +102,7 @@ class Runs(HubPart):
     def save(self, run: Run, *, drives_on: bool = True) -> None:
         if self._stored.get(run.id) != self._store.encoded(run):
             run.changed_at = self._clock.now()
-            self._stored[run.id], self.by_id[run.id] = self._store.encoded(run), run
-            self._store.save(run)
+            self._stored[run.id], self.by_id[run.id] = self._store.save(run), run
             self._signals.fire(ACTIVITY)
         if drives_on:
             self._nudge(run.id)

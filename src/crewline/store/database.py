@@ -110,8 +110,10 @@ class Records(Generic[Record]):
     def encoded(self, record: Record) -> str:
         return self._codec.dump_json(record).decode()
 
-    def save(self, record: Record) -> None:
-        self._database.put(self._table, getattr(record, self._key), self.encoded(record))
+    def save(self, record: Record) -> str:
+        """Returns it as `encoded`."""
+        self._database.put(self._table, getattr(record, self._key), fields := self.encoded(record))
+        return fields
 
     def delete(self, key: str) -> None:
         self._database.write(f"DELETE FROM {self._table} WHERE {self._key} = ?", (key,))
