@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 
-SESSION = f"session-{os.getpid()}"
+SESSION = os.urandom(16).hex()
 
 
 def say(**message):
