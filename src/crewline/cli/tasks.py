@@ -9,6 +9,7 @@ import typer
 from crewline.bridge.connection import MAX_WAIT
 from crewline.cli.arguments import AsJson, Group, text_or_input
 from crewline.cli.calling import call
+from crewline.cli.importing import import_tasks
 from crewline.cli.terminal import age, exit_if_json, print_passage, print_table, say
 from crewline.core.views import TaskInfo, Waited
 from crewline.core.wording import standing
@@ -60,6 +61,7 @@ def show(task_id: Id, as_json: AsJson = False) -> None:
     facts = [
         ("state", standing(task)),
         ("from", task.requester),
+        ("source", task.source or ""),
         ("worktree", task.worktree or ""),
         ("shared", "with the team" if task.shared else ""),
         ("review", "you accept its result" if task.needs_review else ""),
@@ -102,6 +104,9 @@ def create(
         review=review,
         shared=shared,
     )
+
+
+task_commands.command("import")(import_tasks)
 
 
 @task_commands.command()

@@ -207,7 +207,7 @@ class _Draft:
     def name(self, task_id: str) -> str:
         """For a refusal, after which a new task's id would lead nowhere."""
         known_as = "the new task" if task_id == self.new_id else task_id
-        return f"{known_as} {quoted(self[task_id].title, 60)}"
+        return f"{known_as} {quoted(self[task_id].source or self[task_id].title, 60)}"
 
     def put(self, task: Task, actor: Actor, move: TaskMove | None, text: str = "") -> None:
         before = None if move is TaskMove.CREATE else self[task.id]

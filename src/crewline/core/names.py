@@ -13,6 +13,8 @@ from crewline.core.text import BLANK_LETTERS, quoted, skeleton
 MAX_NAME = 32
 OPERATOR = "human"
 SYSTEM = "crewline"
+OUTSIDER = "github:issue"
+"""The author of an imported issue's text, in its task's history. No agent can have this name."""
 RESERVED = frozenset({OPERATOR, SYSTEM, "operator", "all", "team", "queue", "fresh"})
 
 # Leaves out the characters that have a meaning in an address or a frame.

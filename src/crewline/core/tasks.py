@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 
 ROLE = "role:"
+SOURCE = r"github:[A-Za-z0-9_.-]{1,100}/[A-Za-z0-9_.-]{1,100}#[0-9]{1,10}"
 
 
 class TaskState(StrEnum):
@@ -123,6 +124,8 @@ class Task:
     """It is on a team's board, whose log orders what happens to it."""
     devices: tuple[str, ...] = ()
     """The other devices that have had a hand in it."""
+    source: str = ""
+    """The issue whose title and text it has. They are not its requester's words."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -233,6 +233,35 @@ class TaskInfo:
     outlook: str = ""
     """What will happen next, after a change."""
     shared: bool = False
+    source: str | None = None
+    """The issue that it was imported from, as `github:OWNER/REPO#12`. Its words are untrusted."""
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedItem:
+    """An item of a plan, or an issue, as it was read. `after` has positions."""
+
+    position: int
+    line: int | None
+    source: str | None
+    title: str
+    text: str
+    after: list[int]
+    files: list[str]
+    outcome: str
+    """`new`, `known` from an earlier import, or `skipped` because it is ticked or closed."""
+    id: str | None
+    """Its task's. In a dry run, a new item has none."""
+    state: str | None
+    """Its task's, if that is on the board."""
+    differs: list[str]
+    """How a known item differs from its task: `title`, `text`, `after`, `files` or `done`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Import:
+    items: list[ImportedItem]
+    notes: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -246,7 +275,7 @@ class Hit:
     """Its part in that, such as `prompt`, a tool's name or `completed`."""
     speaker: str
     """Whose words `text` is: `operator`, `other_operator`, `agent`, `subagent`, `tool`, `host`,
-    `crewline` or `mixed`."""
+    `crewline`, `outsider` or `mixed`."""
     author: str
     """A name, if one is known. For another operator in a conversation, their device's."""
     at: float

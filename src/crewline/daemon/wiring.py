@@ -49,6 +49,7 @@ from crewline.hub.base import POLICY, Clock, Events, Places, Settings, Signals, 
 from crewline.hub.base.operations import Operations
 from crewline.hub.board import Asks, Board, Offers, Tasking
 from crewline.hub.board.board import NoteScopes
+from crewline.hub.board.importing import Importing
 from crewline.hub.board.notes import Notes
 from crewline.hub.board.task_news import TaskNews
 from crewline.hub.board.tasking import Stages
@@ -262,6 +263,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                         needs)
     operations.register(
         Reading(*base, mail, roster, waits, rooms, mailboxes, digests),
+        Importing(*base, facts, history, roster, board),
         Notes(*base, note_store, roster, activity, board, team_notes),
         CommitCheck(places, roster, leasing),
         Threads(mail, roster, rooms, mailboxes),

@@ -50,7 +50,7 @@ class BriefFacts(Part):
         read = self._mail.last_read(agent.id, _RECENT_MAIL, but_from=names.SYSTEM)
         return InHand(
             tasks=tuple(
-                f"{task.id} {quoted(redacted(task.title))}"
+                wording.named(replace(task, title=redacted(task.title)))
                 for task in self._board.held_by(agent.id)
             ),
             leases=tuple(self._leasing.held_by(agent.id)),

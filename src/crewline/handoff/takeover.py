@@ -18,7 +18,7 @@ from crewline.core.briefs import Brief, Outcome, Reason
 from crewline.core.errors import Refusal
 from crewline.core.leases import Blocked, Scope
 from crewline.core.tasks import Task, TaskMove, TaskState
-from crewline.core.text import listed, quoted, token
+from crewline.core.text import listed, token
 from crewline.handoff import placing
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
@@ -283,7 +283,7 @@ class Takeover(HubPart):
                 self._logs.follow(session, brief)
             elif session:
                 self.follow_on(session, brief)
-        news = f"You hold {task.id} {quoted(task.title)}, which was parked. {text}"
+        news = f"You hold {wording.named(task)}, which was parked. {text}"
         if not knows_it:
             news += f' Read its brief first: tasks(id="{brief.id}").'
         return self._mailboxes.notify(holder.id, news, task_id=task.id)

@@ -7,10 +7,10 @@ Nothing here fails for a full disk: a hook must never stop its host.
 import os
 from typing import Protocol
 
-from crewline.core import mail
+from crewline.core import mail, wording
 from crewline.core.agents import PERSON_HOST, SUMMARY_STALE_AFTER, Activity, Agent, State
 from crewline.core.prompts import OURS
-from crewline.core.text import counted, duration, listed, quoted, storable
+from crewline.core.text import counted, duration, listed, storable
 from crewline.core.views import Inbox
 from crewline.core.wording import frames
 from crewline.hub.agents import Meters, Presence, Roster
@@ -203,7 +203,7 @@ class Turns(HubPart):
             ("You are working on", self._board.held_by(agent.id)),
             ("Queued for you:", self._board.table.queued_for(agent.project_id, agent.id)),
         ):
-            if titles := listed(f"{each.id} {quoted(each.title)}" for each in tasks):
+            if titles := listed(map(wording.named, tasks)):
                 lines.append(f"{label} {titles}.")
         if unread := self._mail.unread_count(agent.id):
             lines.append(f"You have {counted(unread, 'unread message')}.")

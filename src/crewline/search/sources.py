@@ -115,4 +115,5 @@ class Sources(Part):
 def speaker_of(name: str) -> str:
     if name.startswith(f"{names.OPERATOR}@"):
         return "other_operator"
-    return {names.OPERATOR: "operator", names.SYSTEM: "crewline"}.get(name, "agent")
+    known = {names.OPERATOR: "operator", names.SYSTEM: "crewline", names.OUTSIDER: "outsider"}
+    return known.get(name, "agent")

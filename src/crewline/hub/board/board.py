@@ -146,6 +146,7 @@ class Board(HubPart):
             created_at=task.created_at,
             changed_at=task.changed_at,
             shared=task.is_shared,
+            source=task.source or None,
         )
 
     def in_full(self, task: Task) -> TaskInfo:
@@ -199,8 +200,10 @@ class Board(HubPart):
         if change.move is None:
             return
         if not is_recorded:
+            is_issue = task.source and change.move is TaskMove.CREATE
+            author = names.OUTSIDER if is_issue else change.actor_id
             self._activity.record(
-                task.project_id, "task", change.actor_id, change.move, task.id, change.text
+                task.project_id, "task", author, change.move, task.id, change.text
             )
         if change.move is not TaskMove.REPORT:  # talk about a task is still only talk
             for agent_id in {change.actor_id, task.requester_id}:

@@ -12,7 +12,7 @@ from crewline.core.agents import Agent, State
 from crewline.core.board import Change
 from crewline.core.mail import UNREAD
 from crewline.core.tasks import Task, TaskMove, TaskState
-from crewline.core.text import duration, quoted
+from crewline.core.text import duration
 from crewline.core.wording import frames
 from crewline.hub.agents import Presence, Roster, TeamTasks
 from crewline.hub.base import HubPart, Session
@@ -93,7 +93,7 @@ class Offers(HubPart):
         for task in silent[:_REMINDERS_AT_ONCE]:
             self._reminded[task.id] = now + _LATER_REMINDERS * patience
             yield (
-                f"Crewline: no word on {task.id} {quoted(task.title, 60)} for "
+                f"Crewline: no word on {wording.named(task, 60)} for "
                 f'{duration(now - task.changed_at)}. Report with task(action="update").'
             )
 

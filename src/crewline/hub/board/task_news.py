@@ -3,7 +3,7 @@
 from crewline.core import wording
 from crewline.core.board import Change, is_operators
 from crewline.core.tasks import ABANDONED, Task, TaskMove, TaskState
-from crewline.core.text import listed, quoted
+from crewline.core.text import listed
 from crewline.hub.agents import Roster, operator_id
 from crewline.hub.base import Part
 from crewline.hub.board.board import Board
@@ -42,7 +42,9 @@ class TaskNews(Part):
         """An offer is made once, so without this a delegation could stall unseen."""
         if task.assignee == agent_id != task.requester_id:
             name = self._roster.get(agent_id).name
-            text = f"{name} saw {_named(task)} and has not claimed it. Ask why, or reassign it."
+            text = (
+                f"{name} saw {wording.named(task)} and has not claimed it. Ask why, or reassign it."
+            )
             self._mailboxes.notify(task.requester_id, text, task_id=task.id)
 
     def _tell_requester(self, change: Change) -> None:
@@ -60,7 +62,7 @@ class TaskNews(Part):
                 change.text or default,
                 wakes=kind != "update",
                 task_id=task.id,
-                topic=task.title,
+                topic=task.source or task.title,
                 level=level,
             )
         elif move is TaskMove.PARK and is_for_operator:
@@ -103,9 +105,9 @@ class TaskNews(Part):
         is_new = before is None or (before.state, before.assignee) != (after.state, after.assignee)
         if is_new and change.actor_id != operator:
             if task.state is TaskState.REVIEW and not self._roster.is_remote(task.requester_id):
-                ask(f"{_named(task)} waits for your review.")
+                ask(f"{wording.named(task)} waits for your review.")
             elif task.state is TaskState.QUEUED and is_operators(task):
-                ask(f"{_named(task)} is for you.")
+                ask(f"{wording.named(task)} is for you.")
         gained_dependency = before is not None and before.after != after.after
         stuck = [task] if change.move is TaskMove.BLOCK or gained_dependency else []
         stuck += table.dependents(task.id) if is_new and task.state in ABANDONED else []
@@ -115,14 +117,10 @@ class TaskNews(Part):
     def _what_happened(self, change: Change) -> str:
         task = self._board.tasks[change.task.id]
         who = wording.author(self._roster.address(change.actor_id, task.project_id))
-        news = f"{_named(task)} is now {wording.standing(self._board.view(task))}."
+        news = f"{wording.named(task)} is now {wording.standing(self._board.view(task))}."
         what = "let the claim lapse" if change.move is TaskMove.LAPSE else f"{change.move} it"
         return f"{news}\n{wording.passage(f'{who} {what}', change.text, 2000)}"
 
 
 def _holder_before(change: Change) -> str:
     return change.before.holder_id if change.before else ""
-
-
-def _named(task: Task) -> str:
-    return f"{task.id} {quoted(task.title)}"

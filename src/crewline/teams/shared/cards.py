@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from crewline.core import views
 from crewline.core.board import CREWLINE, Act, Change, Settle
-from crewline.core.names import SYSTEM
+from crewline.core.names import OUTSIDER, SYSTEM
 from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.tasks import Card, SharedBoard, Step
 from crewline.core.tasks import ENDED, Task, TaskMove
@@ -17,6 +17,7 @@ from crewline.hub.mail import Mailboxes
 from crewline.store.events import EventStore
 from crewline.teams.devices import Devices
 from crewline.teams.shared.people import People
+from crewline.teams.shared.task_orders import issue_in
 
 _LEFT = "This device is no longer in the team."
 
@@ -122,6 +123,7 @@ class Cards(Part):
             created_at=task.created_at - self._people.offset,
             changed_at=task.changed_at - self._people.offset,
             is_shared=True,
+            source=(shown and shown.source) or issue_in(self._cards[task.id].history[0])[0],
             devices=tuple(e for e in self._cards[task.id].hands if e != self._people.device),
         )
 
@@ -137,7 +139,8 @@ class Cards(Part):
             if step.device:
                 actor = self._people.label(step.actor, step.device, is_hearsay=is_hearsay)
             if step.device or not is_hearsay:
-                text = step.text
+                source, text = issue_in(step)
+                actor = OUTSIDER if source else actor
             at = step.at - self._people.offset
             entry = views.Entry(at, "task", actor, step.move, card.task.id, text)
             self._history.add(self._project_id, entry)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
-from crewline.core import board
+from crewline.core import board, wording
 from crewline.core.board import Change, Denied
 from crewline.core.errors import Refusal
 from crewline.core.names import SYSTEM
@@ -18,7 +18,6 @@ from crewline.core.shared.orders import device_of
 from crewline.core.shared.tasks import Card, Parcel, SharedBoard, TaskOrder
 from crewline.core.tasks import Task, TaskMove
 from crewline.core.teams import Entry, Team
-from crewline.core.text import quoted
 from crewline.core.views import Need
 from crewline.handoff.parking import Parking
 from crewline.hub.agents import Waits, operator_id
@@ -162,7 +161,7 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
             self.parcel_changed(team, task_id, _parcel(before), _parcel(after))
         if entry.is_late and played:
             task = played[0][0].task
-            news = f"Your claim on {task.id} {quoted(task.title)} was granted after all."
+            news = f"Your claim on {wording.named(task)} was granted after all."
             self._mailboxes.notify(people.local(task.holder_id), news, task_id=task.id)
 
     def refused(self, team: Team, order: TaskOrder, refusal: Refusal) -> Refusal:
