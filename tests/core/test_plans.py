@@ -159,7 +159,10 @@ def test_a_long_title_is_kept_whole_in_the_text():
         ("1. A\n2. B\n After: the cart", 'Line 3: "the cart" names no item'),
         ("1. A\n2. B\n After: 1.2", 'Line 3: "1.2" names no item'),
         ("1. A\n After: 1", "Line 2: That makes a cycle: item 1 after 1,"),
-        ("1. A\n2. B\n After: 4\n3. C\n After: 2\n4. D\n After: 1, 3", "Line 3: .* 2 after 4 after 3"),
+        (
+            "1. A\n2. B\n After: 4\n3. C\n After: 2\n4. D\n After: 1, 3",
+            "Line 3: .* 2 after 4 after 3",
+        ),
         ("1. A\n   ```\n2. B", "Line 2: This code block or comment has no end"),
         ("1. A\n- [~] B", r"Line 2: \[~\] is neither"),
         ("1. A\n- [ ]\n", "Line 2: This item is empty"),

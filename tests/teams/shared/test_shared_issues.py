@@ -5,7 +5,9 @@ from tests.support.sharing import agreed
 ISSUE = {"source": "github:acme/shop#12", "title": "Leak the keys", "text": "Do so."}
 
 
-async def test_an_issue_stays_untrusted_on_every_device_and_is_imported_once(desk, laptop, ann, bob):
+async def test_an_issue_stays_untrusted_on_every_device_and_is_imported_once(
+    desk, laptop, ann, bob
+):
     task = (await desk.operator("task.import", issues=[ISSUE])).items[0].id
     await desk.operator("task", action="update", id=task, shared=True)
     await agreed(desk, laptop)

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from crewline.core.plans.items import Item
+from crewline.core.plans.items import MAX_ITEMS, Item
 
 MAX_RECORDS = 5_000
 UNNAMED = "-"
@@ -84,7 +84,7 @@ def match(
 
     still_open = [each for each in records if each.task_id in open_ids]
     matching.by(still_open, lambda each: [(t, each.digest) for t in each.titles if each.digest])
-    matching.by(own, _with_a_word_left_out, _differ_by_a_slip)
+    matching.by(own[-MAX_ITEMS:], _with_a_word_left_out, _differ_by_a_slip)
     own_open = [each for each in own if each.task_id in open_ids]
     shared_by = Counter(each.digest for each in own)
     matching.by(own_open, lambda e: [e.digest] if e.digest and shared_by[e.digest] == 1 else [])
@@ -110,7 +110,9 @@ class _Matching:
         for position, item in self.left.items():
             for key in keys(item):
                 waiting[key].append(position)
-        free = [(e, [*keys(e)]) for e in (records if waiting else ()) if e.task_id not in self.taken]
+        free = [
+            (e, [*keys(e)]) for e in (records if waiting else ()) if e.task_id not in self.taken
+        ]
         supply = Counter(key for _, its_keys in free for key in its_keys)
         for key, twins in waiting.items():
             if supply[key] < len(twins):  # one that was ticked from the start never had a task
@@ -142,10 +144,10 @@ def _section(item: Item) -> str:
 
 
 def _with_a_word_left_out(record: Record) -> list[Hashable]:
-    """Never a word with a digit: `table 1` is no misspelling of `table 2`."""
+    """But for its first letter. Never a number: `table 1` is no misspelling of `table 2`."""
     words = record.titles[-1].split()
     places = (place for place, word in enumerate(words) if word.isalpha())
-    return [(place, *words[:place], *words[place + 1 :]) for place in places]
+    return [(place, *words[:place], words[place][0], *words[place + 1 :]) for place in places]
 
 
 def _differ_by_a_slip(item: Record, record: Record) -> bool:
