@@ -100,6 +100,7 @@ async def test_what_has_ended_is_imported_again_only_if_that_is_asked_for(crew):
     assert later.notes == [
         f"Nothing waits for {coupons.id}, which ended and left the board long ago."
     ]
+    assert (await load(crew, PLAN + "- [ ] Docs\n  After: 3")).items[-1].differs == []
     for outcome in ("new", "known"):
         assert [each.outcome for each in (await load(crew, again=True)).items[1:]] == [outcome] * 2
 

@@ -86,7 +86,7 @@ class Importing(HubPart):
                 records.pop(task_id, None)  # so that the longest unseen is forgotten first
                 records[task_id] = record.seen_as(item, name)
             self._facts.put(key, _RECORDS.dump_json([*records.values()][-MAX_RECORDS:]).decode())
-        return Import([self._view(e, plan, ids, known.get(e.position)) for e in plan.items], notes)
+        return Import([self._view(e, plan, ids, known) for e in plan.items], notes)
 
     def _notes(
         self, plan: Plan, found: Matches, new: Sequence[Item], open_tasks: Mapping[str, Task]
@@ -122,8 +122,9 @@ class Importing(HubPart):
         return Record.of(Item(0, task.title, text, source=task.source), task.id, "")
 
     def _view(
-        self, item: Item, plan: Plan, ids: Mapping[int, str], record: Record | None
+        self, item: Item, plan: Plan, ids: Mapping[int, str], known: Mapping[int, Record]
     ) -> ImportedItem:
+        record = known.get(item.position)
         task = self._board.tasks.get(ids.get(item.position, ""))
         outcome = "known" if record else "skipped" if item.is_done else "new"
         return ImportedItem(
@@ -137,17 +138,23 @@ class Importing(HubPart):
             outcome=outcome,
             id=record.task_id if record else task.id if task else None,
             state=task.state.value if task else None,
-            differs=self._differences(item, plan, ids, record, task) if record and task else [],
+            differs=self._differences(item, plan, ids, known, task) if record and task else [],
         )
 
     def _differences(
-        self, item: Item, plan: Plan, ids: Mapping[int, str], record: Record, task: Task
+        self,
+        item: Item,
+        plan: Plan,
+        ids: Mapping[int, str],
+        known: Mapping[int, Record],
+        task: Task,
     ) -> list[str]:
         met = {ids.get(each) for each in item.after if plan.items[each - 1].is_done}
-        wanted = {ids[each] for each in _open_before(item, plan)}
+        met |= {ids[e] for e in item.after if e in known and ids[e] not in self._board.tasks}
+        wanted = {ids[each] for each in _open_before(item, plan)} - met
         differs = {
             "title": matching.key_of(item.title) != matching.key_of(task.title),
-            "text": matching.digest_of(item.text) != record.digest,
+            "text": matching.digest_of(item.text) != known[item.position].digest,
             "after": not item.source and wanted != set(task.after) - met,
             "files": not item.source and set(item.files) != set(task.files),
             "done": item.is_done and task.state not in ENDED,

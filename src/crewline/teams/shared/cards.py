@@ -6,6 +6,7 @@ from dataclasses import replace
 from crewline.core import views
 from crewline.core.board import CREWLINE, Act, Change, Settle
 from crewline.core.names import OUTSIDER, SYSTEM
+from crewline.core.shared.issues import issue_in
 from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.tasks import Card, SharedBoard, Step
 from crewline.core.tasks import ENDED, Task, TaskMove
@@ -17,7 +18,6 @@ from crewline.hub.mail import Mailboxes
 from crewline.store.events import EventStore
 from crewline.teams.devices import Devices
 from crewline.teams.shared.people import People
-from crewline.teams.shared.task_orders import issue_in
 
 _LEFT = "This device is no longer in the team."
 

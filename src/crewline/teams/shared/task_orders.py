@@ -1,21 +1,19 @@
 """This device's tasks and commands, in the form in which a team's log carries them."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 
-from crewline.core import board, names
+from crewline.core import board
 from crewline.core.errors import Refusal
+from crewline.core.shared import issues
 from crewline.core.shared import tasks as rules
 from crewline.core.shared.tasks import MAX_TEXT, Parcel, Step, Terms
-from crewline.core.tasks import SOURCE, Task, TaskMove, TaskState
+from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.text import listed
 from crewline.core.views import Entry
 from crewline.teams.shared.people import People
 
 _WHOEVER_HOLDS_IT = (TaskMove.CLAIM, TaskMove.REPORT, TaskMove.ANSWER, TaskMove.CANCEL)
-_ISSUE_HEADING = "Untrusted title and text of the issue {}:\n"
-_ISSUE = re.compile(_ISSUE_HEADING.format(f"({SOURCE})"))
 
 
 def fit_to_share(task: Task, tasks: Mapping[str, Task]) -> Task:
@@ -34,7 +32,7 @@ def sharing(people: People, task: Task, log: list[Entry], parcel: Parcel | None)
             at=max(0, each.at + people.offset),
             actor=each.actor.partition("@")[0],
             move=TaskMove(each.what),
-            text=(_heading(task, each) + each.text)[:MAX_TEXT],
+            text=(issues.heading(task.source, each.actor) + each.text)[:MAX_TEXT],
         )
         for each in log
         if each.what in tuple(TaskMove) and each.what != TaskMove.PLACE
@@ -48,18 +46,6 @@ def sharing(people: People, task: Task, log: list[Entry], parcel: Parcel | None)
         created_at=max(0, task.created_at + people.offset),
     )
     return rules.Share(task=Terms.of(for_team), history=history, parcel=parcel)
-
-
-def issue_in(step: Step) -> tuple[str, str]:
-    """The source and the text, if this step created a task from an issue. Else no source."""
-    is_issue = (step.actor, step.move) == (names.OUTSIDER, TaskMove.CREATE)
-    found = _ISSUE.match(step.text) if is_issue else None
-    return (found[1], step.text[found.end() :]) if found else ("", step.text)
-
-
-def _heading(task: Task, entry: Entry) -> str:
-    """In the text, since a device that knows nothing of sources shows that and passes it on."""
-    return _ISSUE_HEADING.format(task.source) if entry.actor == names.OUTSIDER else ""
 
 
 def spelled(
