@@ -205,6 +205,14 @@ async def test_a_worker_has_the_account_that_is_named_or_that_of_whoever_started
     assert "invalid" in await bob.refused("spawn", text="Help me", host="claude:default")
 
 
+async def test_a_reset_that_only_the_notice_names_is_shown_with_the_agent(crew):
+    bob, now = await crew.claude("bob"), crew.clock.now()
+
+    await set_back(crew, bob, Trouble.LIMIT, "Your quota will reset after 2h0m0s.")
+
+    assert (await crew.peer("bob")).resets_at == now + 2 * HOUR
+
+
 async def test_a_limit_on_one_model_holds_up_no_other(crew, theatre):
     bob = await crew.claude("bob")
     crew.hub.sessions.remember(bob.link.session, {"model": "opus"})

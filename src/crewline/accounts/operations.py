@@ -106,7 +106,9 @@ class UsageOperations(HubPart):
             agent = self._roster.get(session.agent_id)
             if agent.project_id == project_id and session.notes.get("has_lost_login"):
                 engine = self._quotas.engine_of(session)
-                blocks = self._quotas.standing_of(engine).blocks
+                blocks = (
+                    b for b in self._quotas.standing_of(engine).blocks if b.covers(engine.model)
+                )
                 if lost := [each for each in blocks if each.kind is Trouble.LOGIN]:
                     text = self._quotas.on_login(engine, lost[-1].notice)
                     yield Need("login", agent.name, agent.name, text, self._quotas.opener(engine))

@@ -144,6 +144,7 @@ class Quotas(HubPart):
             notes, agent = session.notes, self._roster.get(session.agent_id)
             told = notes.get("limit_notice", ""), notes.get("resets_at")
             setback = self.read(Setback(_BLOCKING[how], *told, notes.get("limit_model", "")), 0)
+            self._presence.remember(session, noticed_reset=setback.resets_at)
             self.set_back(self.engine_of(session), setback, agent.project_id)
 
     def replied(self, session: Session, asked_at: float) -> None:

@@ -92,6 +92,15 @@ def _setting_findings(operations: Operations, book: AccountBook) -> Iterator[Fin
                     yield Finding("Settings", detail, refusal.reason)
 
 
+def _login_findings(operations: Operations) -> Iterator[Finding]:
+    for each in operations.call("usage.list", list[Record]):
+        if each["login_failed"]:
+            engine = Engine(each["host"], account=each["account"])
+            typed = f"{engine.host}:{engine.account}"
+            fix = f"Log in there. Its next reply ends this, as does `crewline usage clear {typed}`."
+            yield Finding("Accounts", f"the login to {engine.label} has failed", fix)
+
+
 def _variable_findings(operations: Operations, *, may_ask: bool) -> Iterator[Finding]:
     offer = Offer(operations)
     if may_ask:
@@ -140,6 +149,7 @@ def _hub_findings(book: AccountBook, *, may_ask: bool) -> Iterator[Finding]:
                 yield Finding("Loop guard", detail, "See `crewline guard`.")
             yield from _silence_findings(operations.call("hooks.silent", dict[str, list[str]]))
             yield from _setting_findings(operations, book)
+            yield from _login_findings(operations)
             yield from _variable_findings(operations, may_ask=may_ask)
     except (HubUnavailable, Refusal) as problem:
         yield Finding("Hub", "it can't serve, so hosts work without Crewline", str(problem))

@@ -137,11 +137,11 @@ class Turns(HubPart):
     def ended(self, call: Call | None, session: Session, how: Activity) -> None:
         agent_id = session.agent_id
         self._meters.read_soon(session)
-        if how is Activity.FINISHED and session.state is State.WORKING:
-            self._events.replied(session, session.asked_at)
         if how is Activity.FINISHED and self._renewals.holds_turn(session):
             self._renewals.turn_held(session)
             return
+        if how is Activity.FINISHED and session.state is State.WORKING:
+            self._events.replied(session, session.asked_at)
         self._presence.note(session, how)
 
         def step() -> None:

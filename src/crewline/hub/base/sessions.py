@@ -98,6 +98,8 @@ class SessionNotes(TypedDict, total=False):
     """When its usage limit ends."""
     limit_notice: str
     """The host's words for that limit, or for another setback."""
+    noticed_reset: float | None
+    """The end of that limit as those words give it, which may be to the minute only."""
     limit_model: str
     """As `Setback.model`."""
     accounts: dict[str, str]

@@ -91,6 +91,7 @@ class Directory(HubPart):
         state = self._presence.state_of(agent.id)
         session = self._presence.session_of(agent.id)
         usage = self._adapters[session.host].usage(session) if session else Usage()
+        noticed = session.notes.get("noticed_reset") if session else None
         glyph, colour = names.avatar(agent.id)
         peer = Peer(
             id=agent.id,
@@ -115,7 +116,7 @@ class Directory(HubPart):
             colour=colour,
             context_tokens=usage.tokens,
             context_window=usage.window,
-            resets_at=usage.resets_at if state is State.LIMITED else None,
+            resets_at=(usage.resets_at or noticed) if state is State.LIMITED else None,
         )
         return self._remotes.view(agent, peer) if agent.is_remote else peer
 
