@@ -10,7 +10,11 @@ from crewline.core.settings import Setting
 
 
 class Capability(StrEnum):
-    """The contract tests check each on every host, and docs/hosts.md has a row for each."""
+    """Each is tested on every host, and docs/hosts.md has a row for each.
+
+    The contract tests check them, but for throttles, logins and quota: each provider has its own
+    errors and reports, so those are in each host's `test_HOST_limits.py`.
+    """
 
     JOINS_AT_START = "Joins the crew before its first prompt"
     MAIL_WHILE_BUSY = "Gets mail between tool calls"
@@ -20,6 +24,9 @@ class Capability(StrEnum):
     COMPACT_AND_RESUME = "Stays the same agent over compact and resume"
     CONTEXT_SIZE = "Reports its context size"
     USAGE_LIMIT = "Reports a usage limit"
+    THROTTLE = "Reports a throttle"
+    FAILED_LOGIN = "Reports a failed login"
+    QUOTA = "Reports its quota"
     HANDOFF_IN_PLACE = "Hands off in place when its context is full"
     FAILED_SUMMARY = "Goes on when the summarising request fails"
 

@@ -146,7 +146,8 @@ class Driver(HubPart):
 
     def retry(self) -> None:
         """Its wait after a throttle is over."""
-        self.run.held.insert(0, OURS + GO_ON)
+        lost = self.runner.lost_prompt() if self.runner else ""
+        self.run.held.insert(0, lost if lost not in ("", RING) else OURS + GO_ON)
         if self._next_turn():
             self._change(WorkerMove.WORK, **_NEW_TURN)
 

@@ -1,6 +1,6 @@
 """What the workers' service needs from a host: how to start it, and its protocol.
 
-A runner only translates. It does no I/O, and keeps what it must remember in `memory`, which is
+A runner only translates. It writes nothing, and keeps what it must remember in `memory`, which is
 stored with the worker, so that a new hub carries on in the middle of a turn.
 """
 
@@ -137,7 +137,9 @@ class Runner:
     waits_out_limits: ClassVar[bool] = False
     """At a usage limit its turn stays open, and would go on by itself after the reset."""
 
-    def __init__(self, run: WorkerRecord) -> None:
+    def __init__(self, run: WorkerRecord, folder: Path) -> None:
+        self.folder = folder
+        """The worker's own, for a host that tells some things only to a file."""
         self.cwd = run.worker.order.cwd
         self.model = run.worker.order.model
         self.max_dollars = run.worker.order.max_dollars
@@ -169,6 +171,10 @@ class Runner:
     def prompt(self, text: str) -> Events:
         """Only between turns."""
         raise NotImplementedError
+
+    def lost_prompt(self) -> str:
+        """The last, if its request has failed and the host has dropped it from the conversation."""
+        return ""
 
     def interrupt(self) -> Events:
         raise NotImplementedError

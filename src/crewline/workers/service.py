@@ -239,7 +239,8 @@ class Workers(HubPart):
 
     def _driver_of(self, run: WorkerRecord) -> Driver:
         host = run.worker.order.host
-        runner = None if host == COMMAND else self.runners[host](run)
+        folder = launching.folder_of(self._places.home, run.worker.id)
+        runner = None if host == COMMAND else self.runners[host](run, folder)
         return self._new_driver(run, runner, self._saved)
 
     def _saved(self, worker: Worker, has_changed: bool) -> None:

@@ -10,7 +10,8 @@ HOST = Host(
     tested_version="0.72.0",
     lacks={
         Capability.IDLE_WAKE: "Mail waits for its next turn, and the sender is told so.",
-        Capability.USAGE_LIMIT: "Its quota dialog fires no hook, so it still shows as working.",
+        Capability.USAGE_LIMIT: "At its quota dialog it shows as working, until you choose Stop.",
+        Capability.QUOTA: "`crewline usage` shows its limits, and its quota as unknown.",
     },
     folder=lambda env: Path(env.get("GEMINI_CLI_HOME") or Path.home(), ".gemini").absolute(),
     locators=("GEMINI_CLI_HOME",),

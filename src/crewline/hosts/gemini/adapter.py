@@ -6,10 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from crewline.core.agents import Activity, State
+from crewline.core.limits import Setback
 from crewline.core.text import listed
-from crewline.hosts import hooks
+from crewline.hosts import hooks, transcripts
 from crewline.hosts.adapting import TranscriptAdapter, conversation, process_arrival
-from crewline.hosts.gemini import HOST, stored, transcript
+from crewline.hosts.gemini import HOST, refusals, stored, transcript
 from crewline.hosts.gemini.extension import EDIT_TOOLS, SHELL_TOOL, SUBAGENT_TOOL
 from crewline.hosts.gemini.handoff import LAST_STEP, NARRATE, SECOND_STEP, Handoff
 from crewline.hosts.gemini.notes import Notes, notes
@@ -25,6 +26,7 @@ _LONG_RESULT = 20_000
 _MAX_WARNINGS = 10
 _BRIEF_BYTES = 72_000  # the host sets no limit on what a hook adds to a prompt
 _MAIL_ID = re.compile(r'<crewline-mail id="([^"]+)"')
+_BRIEF = "<crewline-brief"
 _ENTITY = re.compile(r"&(?=lt|gt|amp|#)", re.IGNORECASE)
 
 
@@ -48,6 +50,8 @@ class GeminiAdapter(TranscriptAdapter):
     def __init__(self, sessions: Sessions) -> None:
         super().__init__(sessions)
         self._turns: defaultdict[Session, _Turn] = defaultdict(_Turn)
+        self._unanswered: dict[Session, str] = {}
+        """The briefing that went with its last prompt, until the model has replied."""
         self._handoff = Handoff(sessions)
 
     def arrival(self, hello: Hello) -> Arrival:
@@ -80,6 +84,7 @@ class GeminiAdapter(TranscriptAdapter):
 
     def forget(self, session: Session) -> None:
         self._turns.pop(session, None)
+        self._unanswered.pop(session, None)
 
     async def hook(self, call: Call, event: Json) -> str:
         session = call.session
@@ -93,6 +98,7 @@ class GeminiAdapter(TranscriptAdapter):
             case "SessionStart":
                 # Context given here is lost after `/clear`, so the next prompt brings the briefing.
                 self._begin_conversation(session, event, keeps_turn=False)
+                self._unanswered.pop(session, None)
                 self._sessions.remember(session, Notes(briefed=None, subagents=0, narrating=None))
             case "PreCompress":
                 await self._sessions.compacting(session)
@@ -101,7 +107,9 @@ class GeminiAdapter(TranscriptAdapter):
                 step = self._handoff.notice(session, SECOND_STEP)
                 return _context(await self._sessions.ask_for_narrative(session)) | step
             case "BeforeModel" if not _subagents(session):
-                return await self._handoff.before_request(session) or self._handoff.notice(session)
+                refusal = self._follow_model(session, event)
+                refusal = refusal or await self._handoff.before_request(session)
+                return refusal or self._handoff.notice(session)
             case "BeforeAgent":
                 return await self._prompt(call, session, event)
             case "BeforeTool":
@@ -124,7 +132,8 @@ class GeminiAdapter(TranscriptAdapter):
             # Esc fires no hook, and takes the whole turn out of the conversation.
             self._sessions.turn_ended(call, session, Activity.WAS_STOPPED)
             self._sessions.remember(session, Notes(briefed=None, subagents=0, was_cut=False))
-        briefing = await self._briefing_if_due(session, event)
+        self._sessions.remember(session, Notes(first_model=None, has_fallen_back=False))
+        briefing = await self._briefing_for_prompt(session, event)
         self._sessions.describe(session, cwd=cwd)
         mail = await self._sessions.prompted(call, session, _typed(event))
         dropped = listed(each for each in self._turns[session].shown if each not in mail.ids)
@@ -132,6 +141,20 @@ class GeminiAdapter(TranscriptAdapter):
         reminder = dropped and f"A cancelled turn had read {dropped}: see inbox(id=…)."
         notice = self._handoff.notice(session, LAST_STEP) if is_fresh else hooks.notice(mail.news)
         return _context(briefing, reminder, mail.text) | notice
+
+    def _follow_model(self, session: Session, event: Json) -> Output:
+        """Note a session's model, and keep a worker to its own."""
+        known, model = notes(session), text_at(event, "llm_request", "model")[:200]
+        # A subagent may have another model too, but only a fallback changes the session's id.
+        has_new_id = text_at(event, "session_id")[:200] != known.get("briefed")
+        if not session.worker_id:
+            self._sessions.remember(session, Notes(model=model))
+        elif not (first := known.get("first_model")):
+            self._sessions.remember(session, Notes(first_model=model))
+        elif refusals.falls_back(first) and model != first and has_new_id:
+            self._sessions.remember(session, Notes(has_fallen_back=True))
+            return {"decision": "deny", "reason": refusals.of_fallback(first).notice}
+        return {}
 
     async def _before_tool(self, call: Call, session: Session, event: Json) -> Output:
         tool, verdict = event.get("tool_name"), Verdict()
@@ -167,17 +190,24 @@ class GeminiAdapter(TranscriptAdapter):
         return _context(*warnings, briefing, news)
 
     async def _end_turn(self, call: Call, session: Session, event: Json) -> Output:
-        has_failed = text_at(event, "prompt_response") == _NO_REPLY
+        error = _error_of(session)
+        setback = _setback_of(session, error)
+        has_failed = bool(error or setback) or text_at(event, "prompt_response") == _NO_REPLY
         self._sessions.remember(session, Notes(subagents=0))
         if cleared := await self._handoff.after_turn(session, has_failed=has_failed):
             self._sessions.remember(session, Notes(briefed=None))
             return cleared
         turn = self._turns[session]
-        turn.is_ending = not turn.is_in_vain
+        turn.is_ending = not (turn.is_in_vain or setback)
         if has_failed:  # a request that fails is taken out of the conversation, with its briefing
             self._sessions.remember(session, Notes(briefed=None))
-        how = Activity.WAS_STOPPED if has_failed else Activity.FINISHED
-        self._sessions.turn_ended(call, session, how)
+        else:
+            self._unanswered.pop(session, None)
+        if setback:
+            self._sessions.set_back(call, session, setback)
+        else:
+            how = Activity.WAS_STOPPED if has_failed else Activity.FINISHED
+            self._sessions.turn_ended(call, session, how)
         del self._turns[session]
         if turn.must_go_on:
             # The reason becomes a message from the user, so it must never hold a peer's words.
@@ -185,6 +215,7 @@ class GeminiAdapter(TranscriptAdapter):
         return self._handoff.notice(session)
 
     def _worked(self, call: Call, session: Session) -> None:
+        self._unanswered.pop(session, None)
         if _subagents(session):  # its work says nothing of what the parent has seen
             self._sessions.note(session, Activity.WORKED)
         else:
@@ -194,6 +225,15 @@ class GeminiAdapter(TranscriptAdapter):
         turn = self._turns[session]
         if warning:
             turn.warnings = [*turn.warnings, warning][-_MAX_WARNINGS:]
+
+    async def _briefing_for_prompt(self, session: Session, event: Json) -> str:
+        """The host drops a prompt that got no reply, and the hub gives a brief only once."""
+        if lost := self._unanswered.get(session, ""):
+            self._sessions.remember(session, Notes(briefed=None))
+        briefing = await self._briefing_if_due(session, event)
+        briefing = lost if _BRIEF in lost and _BRIEF not in briefing else briefing
+        self._unanswered[session] = briefing
+        return briefing
 
     async def _briefing_if_due(self, session: Session, event: Json) -> str:
         """No hook tells of `/resume` or of automatic compression, so look for their traces."""
@@ -220,6 +260,19 @@ def _typed(event: Json) -> str:
         return prompt
     path, session_id = text_at(event, "transcript_path"), text_at(event, "session_id")
     return stored.last_command(path, session_id, text_at(event, "timestamp")) or typed_in(prompt)
+
+
+def _error_of(session: Session) -> str:
+    """No hook tells why a turn has failed, but the terminal's line is in the transcript by then."""
+    found = transcripts.read_end(transcripts.path_of(session), transcript.read_error)
+    return found[1] if found and found[0] >= session.asked_at else ""
+
+
+def _setback_of(session: Session, error: str) -> Setback | None:
+    known = notes(session)
+    if known.get("has_fallen_back"):
+        return refusals.of_fallback(known.get("first_model") or "")
+    return refusals.setback_shown(error, known.get("model", ""))
 
 
 def _subagents(session: Session) -> int:

@@ -12,6 +12,10 @@ class Notes(SessionNotes, total=False):
     """Its context's size when last seen, which shows a compression afterwards."""
     subagents: int
     """How many are running. No event says whose it is, but their parent waits for them."""
+    first_model: str | None
+    """The one to which its turn's first request has gone."""
+    has_fallen_back: bool
+    """A worker's request to another model was refused, which ends its turn."""
     is_interactive: bool
     compression: float
     """The share of the window at which the host compresses."""

@@ -1,4 +1,4 @@
-"""Context size and the conversation, from a Gemini CLI transcript.
+"""Context size, errors and the conversation, from a Gemini CLI transcript.
 
 A message is written again, under the same id, each time that it gains tokens or a tool's result.
 """
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from crewline.core.context import Gauge
 from crewline.hosts.gemini.calls import output_of
 from crewline.hosts.gemini.entries import is_reply, read_entries
-from crewline.hosts.transcripts import Row, at, objects, text_of, whole
+from crewline.hosts.transcripts import Row, at, objects, text_at, text_of, time_of, whole
 from crewline.hub.base.sessions import Usage
 
 __all__ = ["read_entries", "read_gauge", "read_last_reply", "read_tokens", "read_usage"]
@@ -59,6 +59,16 @@ def read_tokens(row: Row) -> tuple[object, int] | None:
     """A reply's row is written again each time that it grows."""
     tokens = whole(at(row, "tokens", "total"))
     return (row.get("id"), tokens) if tokens else None
+
+
+def read_error(rows: Iterator[Row]) -> tuple[float, str] | None:
+    """When the terminal showed an error, and in what words, if no message has come since."""
+    for row in rows:
+        if row.get("type") == "error":
+            return time_of(row.get("timestamp")), text_at(row, "content")
+        if row.get("type") in ("user", "gemini"):
+            break
+    return None
 
 
 def read_last_reply(rows: Iterator[Row]) -> str:

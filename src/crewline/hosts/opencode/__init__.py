@@ -8,7 +8,10 @@ HOST = Host(
     name="opencode",
     title="opencode",
     tested_version="1.19.5",
-    lacks={Capability.JOINS_AT_START: "It joins with its first prompt."},
+    lacks={
+        Capability.JOINS_AT_START: "It joins with its first prompt.",
+        Capability.QUOTA: "`crewline usage` shows its limits, and its quota as unknown.",
+    },
     folder=lambda env: Path(env.get("XDG_CONFIG_HOME") or "~/.config", "opencode").expanduser(),
     locators=("XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
     session_variables=("OPENCODE_SESSION_ID",),
