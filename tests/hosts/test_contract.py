@@ -178,6 +178,8 @@ def it_reports_a_usage_limit(watcher, bob):
     else:
         bob.terminal.wait_for("Usage limit reached")
         assert watcher.peer("bob").state == "working"
+        bob.stop_trying()
+        watcher.wait_for_state("bob", "limited")
 
 
 def it_goes_offline_when_killed(watcher, bob):

@@ -100,6 +100,18 @@ async def test_it_goes_on_over_a_restart_of_the_hub(crew, bob):
     assert len(await crew.operator("briefs")) == 1
 
 
+async def test_a_brief_whose_request_has_failed_comes_with_the_next_prompt(bob):
+    await narrating(bob)
+    bob.replied(9_000, NARRATIVE)
+    assert "Do the rest." in await bob.prompt(await bob.cleared())
+
+    await bob.hook("AfterAgent", prompt_response="[no response text]")
+
+    assert "Do the rest." in await bob.prompt("Try again")
+    await bob.hook("AfterAgent", prompt_response="Done.")
+    assert await bob.hook("BeforeAgent", prompt="Thanks") == {}
+
+
 async def test_a_cleared_session_is_pointed_to_a_brief_that_the_hub_gave_up(crew, bob):
     await narrating(bob)
     (brief,) = await crew.operator("briefs")

@@ -107,6 +107,17 @@ async def test_a_throttled_worker_backs_off_and_after_an_hour_of_it_is_limited(c
     assert theatre.staffing.job(task).failures == ()
 
 
+async def test_a_prompt_that_its_host_has_dropped_is_sent_again(crew, theatre, monkeypatch):
+    puppet = await theatre.next(await theatre.staff())
+    (first,) = puppet.prompts
+    monkeypatch.setattr(crew.hub.workers.runners["claude"], "lost_prompt", lambda _: first)
+
+    await fail_turn(puppet, 529, "server_error", "API Error: 529 Overloaded")
+    await crew.clock.advance(30)
+
+    assert await puppet.take_prompt(2) == first
+
+
 async def test_ten_limits_in_a_row_cost_no_attempt_and_each_wait_is_a_need(crew, theatre):
     task = await theatre.staff()
 

@@ -94,9 +94,9 @@ class Gemini(Host):
         (world.home / ".gemini/commands/ship.toml").write_text(_SHIP)
 
     @classmethod
-    def for_workers(cls, world):
+    def for_workers(cls, world, chosen=MODEL):
         model = world.cleanup.enter_context(MockGemini())
-        give_workers(world, environment(model) | {"GEMINI_MODEL": MODEL})
+        give_workers(world, environment(model) | {"GEMINI_MODEL": chosen})
         return model
 
     @staticmethod
@@ -142,12 +142,16 @@ class Gemini(Host):
         self._command("/compress", lambda screen: "Chat history compressed" in screen)
 
     def hit_limit(self, prompt="Go on to the limit", reset_in=7200):
-        """No hook tells of it, so to Crewline this is a turn that has failed."""
         self.model.script(Reply(limited_until=int(time.time()) + reset_in))
         self.submit(prompt)
-        self._choose("2. Stop", "2")
+        self.stop_trying()
         self.terminal.wait_for("exhausted your daily quota")
         self.rest()
+
+    def stop_trying(self):
+        """At the quota dialog, which is drawn before it listens."""
+        self.terminal.wait_for("2. Stop")
+        self._press("2", lambda screen: "2. Stop" not in screen and " > " in screen)
 
     def give_every_input(self):
         """Only its Gemini 2 models have a to-do list, and only a plan's refusal takes a reason."""
@@ -242,9 +246,12 @@ class Gemini(Host):
 
     def _enter(self, is_done):
         """On a busy machine it may read the Enter together with the keys before, as pasted."""
+        self._press("\r", is_done)
+
+    def _press(self, key, is_done):
         for _ in range(8):
             time.sleep(_PASTE_SECONDS)
-            self.terminal.press("\r")
+            self.terminal.press(key)
             with contextlib.suppress(TimeoutError):
                 return self.terminal.wait_until(is_done, seconds=6)
         raise TimeoutError(self.terminal.text)

@@ -16,10 +16,20 @@ _VERDICT = {
     "complexity_reasoning": "scripted",
     "complexity_score": 1,
 }
-_DAILY_QUOTA = {
-    "@type": "type.googleapis.com/google.rpc.QuotaFailure",
-    "violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}],
-}
+
+
+def detail(kind: str, **fields: object) -> Json:
+    return {"@type": f"type.googleapis.com/google.rpc.{kind}", **fields}
+
+
+def refusal(status: int, text: str, *details: Json) -> Reply:
+    body = {"code": status, "message": text, "details": details}
+    return Reply(status=status, error={"error": body})
+
+
+DAILY_QUOTA = detail(
+    "QuotaFailure", violations=[{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}]
+)
 
 
 class GeminiRequest(Request):
@@ -55,14 +65,14 @@ class MockGemini(ScriptedModel):
             return Response.json(_answer(Reply(text=text), request))
         reply = reply or Reply()
         if reply.limited_until:
-            return _error(429, "quota exceeded", _DAILY_QUOTA)
+            return _error(429, "quota exceeded", DAILY_QUOTA)
         if reply.status != 200:
             return _error(reply.status, reply.text)
         return Response.stream([_answer(reply, request)])
 
 
 def _error(status: int, text: str, *details: Json) -> Response:
-    return Response.json({"error": {"code": status, "message": text, "details": details}}, status)
+    return Response.json(refusal(status, text, *details).error, status)
 
 
 def _texts(content: Any) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """What the workers' service needs from a host: how to start it, and its protocol.
 
-A runner only translates. It writes nothing, and keeps what it must remember in `memory`, which is
-stored with the worker, so that a new hub carries on in the middle of a turn.
+A runner only translates. It keeps what it must remember in `memory`, which is stored with the
+worker, so that a new hub carries on in the middle of a turn.
 """
 
 import json

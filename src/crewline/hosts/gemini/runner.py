@@ -59,7 +59,8 @@ class GeminiRunner(AcpRunner):
         memory, lost = self.memory, self.lost_prompt()
         if lost not in ("", RING, text):  # as on a host that keeps it. Any prompt brings the mail.
             text = lost if text == RING else f"{lost}\n\n{text}"
-        memory.update(unanswered=text, is_lost=False, logged=debug_log.end_of(self._log))
+        memory.update(unanswered=text, is_lost=False)
+        debug_log.clear(self._log)
         if memory.pop("has_fallen_back", False):
             yield self.call("session/set_model", sessionId=memory["session"], modelId=self._model)
         yield from super().prompt(text)
@@ -101,7 +102,7 @@ class GeminiRunner(AcpRunner):
         yield rpc.failure(request.id, denial) if denial else verdict
 
     def setback_of(self, error: Json) -> Setback | None:
-        logged = debug_log.last_error(self._log, self.memory.get("logged", 0))
+        logged = debug_log.last_error(self._log)
         words = logged if logged and error["code"] == 429 else detail_of(error)
         return refusals.setback_in(words, error["code"], self._model) or super().setback_of(error)
 
@@ -116,6 +117,7 @@ class GeminiRunner(AcpRunner):
     def on_update(self, update: Json) -> Events:
         if update["sessionUpdate"] in ("tool_call", "usage_update"):
             self.memory.pop("unanswered", None)  # it drops a prompt only with its first request
+            debug_log.shorten(self._log)
         if update["sessionUpdate"] == "tool_call":
             yield CalledTool()
         elif update["sessionUpdate"] == "usage_update":
@@ -153,8 +155,7 @@ class GeminiRunner(AcpRunner):
 
     def _has_fallen_back(self) -> bool:
         """Then the adapter has refused the other model's request, which has ended the turn."""
-        since = self.memory.get("logged", 0)
-        return refusals.falls_back(self._model) and debug_log.has_fallen_back(self._log, since)
+        return refusals.falls_back(self._model) and debug_log.has_fallen_back(self._log)
 
     def _set_mode(self, mode: str) -> Say:
         self.memory["mode"] = mode
