@@ -66,10 +66,7 @@ def test_a_long_session_goes_on_in_another_vendors_host_and_comes_back(
     bob_id = watcher.peer("bob").id
     planted = long_session.play(world, bob)
     planted.words.append("Finish the coupons")
-    if source is Gemini:  # no hook tells of its limit
-        kill_at_work(world, bob, planted.words[-1])
-    else:
-        bob.hit_limit(planted.words[-1])
+    bob.hit_limit(planted.words[-1])
     need = parked(world)
     assert need["command"] == f"crewline continue {need['id']}"
 

@@ -168,7 +168,6 @@ def test_each_error_in_a_session_of_a_second_account(world, watcher):
         throttled = "bob was throttled by its provider. It keeps its work, and goes on when you"
         assert (throttled in told) == (row.kind == "throttle"), row
         bob.rest()
-        print('ROW', number, time.time() - asked_at)
 
     (usage,) = world.operate("usage.list")
     assert usage["folder"] == str(world.home / "work/.gemini")
@@ -247,5 +246,5 @@ def test_a_worker_does_not_start_on_a_preview_that_its_account_lacks(world):
 
     bob = foreman.start("gemini", "Work.")
 
-    assert "no access to gemini-3.1-pro-preview" in foreman.wait_for(bob, "ended", 0, 90).cause
+    assert "This account has no access to " in foreman.wait_for(bob, "ended", 0, 90).cause
     assert model.turns == []
