@@ -135,6 +135,7 @@ def check_consequences(world, watcher, task, row, asked_at):
     assert (usage["used_percent"], usage["windows"]) == (None, [])
     if is_limit:
         row.check_time(usage["resets_at"], asked_at)
+    if is_limit and (row.wait or row.reply is DAILY_LIMIT):  # with no time, a brief takes seconds
         eventually(lambda: task in [need["task_id"] for need in world.operate("needs")])
     told = news(world)
     assert ("Not logged in to gemini" in told) == (row.kind == "login"), row
@@ -167,7 +168,6 @@ def test_each_error_in_a_session_of_a_second_account(world, watcher):
         told = check_consequences(world, watcher, task, row, asked_at)
         throttled = "bob was throttled by its provider. It keeps its work, and goes on when you"
         assert (throttled in told) == (row.kind == "throttle"), row
-        bob.rest()
 
     (usage,) = world.operate("usage.list")
     assert usage["folder"] == str(world.home / "work/.gemini")
