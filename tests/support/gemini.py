@@ -21,6 +21,9 @@ NODE = shutil.which("node")  # looked up before a world replaces PATH
 MODEL = "gemini-3.8-flash"
 PLACEHOLDER = "Type your message"
 _PASTE_SECONDS = 0.1
+_SETTLED_MODE = re.compile(
+    r"^ (Shift\+Tab to accept|auto-accept edits Shift\+Tab to plan|plan Shift\+Tab)", re.MULTILINE
+)
 _MAY_LIST = """[[rule]]
 toolName = "run_shell_command"
 commandPrefix = "ls"
@@ -213,31 +216,29 @@ class Gemini(Host):
         return ["Plan the work", "reason-5540"]
 
     def _enter_plan_mode(self):
-        """Shift+Tab passes that mode over for as long as a turn is being finished."""
-
-        def mode(screen):
-            return re.findall(r"^ (.*Shift\+Tab to \w+)", screen, re.MULTILINE)[-1:]
-
+        """Shift+Tab passes that mode over while a turn is being finished, and then its hint is
+        "to manual". That changes by itself, so it must not be taken for the effect of a key."""
         shown = []
 
         def is_other(screen):
             """While it redraws it shows no mode, and a key pressed then would be one too many."""
-            if is_new := mode(screen) not in ([], shown[-1:]):
-                shown.extend(mode(screen))
+            mode = _SETTLED_MODE.findall(screen)[-1:]
+            if is_new := mode not in ([], shown[-1:]):
+                shown.extend(mode)
             return is_new
 
+        self.terminal.wait_until(is_other)
         for _ in range(20):
-            self.terminal.wait_until(is_other)
             if shown[-1].startswith("plan "):
                 return
-            self.terminal.press("\x1b[Z")
+            self._press("\x1b[Z", is_other)
         raise TimeoutError(self.terminal.text)
 
     def _choose(self, sign, key, text=""):
         """Answer the dialog that shows `sign`: a digit chooses, and then text may be typed."""
         self.terminal.wait_for(sign)
-        time.sleep(_PASTE_SECONDS)  # it is drawn before it listens
-        self.terminal.press(key)
+        if key:  # it is drawn before it listens
+            self._press(key, lambda screen: f"● {key}." in screen if text else sign not in screen)
         if text:
             time.sleep(_PASTE_SECONDS)
             self.terminal.press(text)
