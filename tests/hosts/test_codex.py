@@ -30,8 +30,16 @@ def notices(world):
     return [mail["text"] for mail in world.json("inbox")]
 
 
-def test_threads_in_one_daemon(world, watcher, join):
-    ann, bob = join(Codex, "ann"), join(Codex, "bob")
+def joined(world, watcher, name, *flags):
+    session = Codex(world, *flags).ready()
+    session.first_turn = session.turn(calls(session.crew("status", name=name)))
+    watcher.wait_for_state(name, "idle")
+    return session
+
+
+def test_threads_in_one_daemon(world, watcher):
+    Codex.install_on_openai(world)
+    ann, bob = joined(world, watcher, "ann"), joined(world, watcher, "bob")
 
     # Starting a host takes seconds, so these share two sessions.
     they_are_separate_agents_woken_by_tool_output(world, watcher, ann, bob)
@@ -41,7 +49,9 @@ def test_threads_in_one_daemon(world, watcher, join):
     the_queue_wakes_when_the_daemon_cannot_be_reached(world, watcher, ann)
     a_destructive_tool_needs_no_approval_and_plan_mode_can_read(ann)
     a_thread_whose_terminal_closed_mid_turn_is_not_woken(watcher, ann)
-    a_rejected_wake_up_is_taken_back_and_made_by_prompt(world, watcher, bob)
+    a_wake_up_that_meets_a_limit_stays(watcher, bob)
+    for status in (503, 422, 502):
+        a_rejected_wake_up_is_taken_back_and_made_by_prompt(world, watcher, bob, status)
     a_thread_whose_terminal_has_closed_is_not_woken(watcher, bob)
 
 
@@ -145,49 +155,87 @@ def a_thread_whose_terminal_closed_mid_turn_is_not_woken(watcher, ann):
     assert watcher.state_of(sent.id) == "queued"
 
 
-def a_rejected_wake_up_is_taken_back_and_made_by_prompt(world, watcher, bob):
-    bob.model.is_strict = True
+def a_wake_up_that_meets_a_limit_stays(watcher, bob):
+    bob.model.script(Reply(limited_until=int(time.time()) + 7200, when="endives"))
+    watcher.wait_for_state("bob", "idle")
+
+    watcher.client.send("bob", "endives")
+
+    watcher.wait_for_state("bob", "limited")
+    (request,) = bob.turn()
+    outputs = [item for item in request.items if item["type"] == "function_call_output"]
+    assert "endives" in str(outputs[-1])
+
+
+def a_rejected_wake_up_is_taken_back_and_made_by_prompt(world, watcher, bob, status):
+    """With 503 it may be an overload, which says nothing of the provider's other threads."""
+    name = f"bea{status}"
+    if status == 502:
+        world.kill_hub()  # which has known this provider as strict since the 422
+    bob.model.rejects_with = status
     bob.clear()  # its history holds a wake-up that such a provider would never have taken
-    bob.turn(calls(bob.crew("status", name="bea")))
-    watcher.wait_for_state("bea", "idle")
-    agent_id, began = watcher.peer("bea").id, time.time()
+    bob.turn(calls(bob.crew("status", name=name)))
+    watcher.wait_for_state(name, "idle")
+    agent_id, began = watcher.peer(name).id, time.time()
+    notices(world)
     bob.model.script(Reply(when="elderberries"))  # for the request that is rejected
 
-    wake(watcher, bob, "bea", "elderberries")
-    wake(watcher, bob, "bea", "figs")
+    wake(watcher, bob, name, "elderberries")
+    wake(watcher, bob, name, "figs")
 
     rejected, retried, later = (each for each in bob.model.turns if each.time >= began)
     assert rejected.has_output_without_call
     assert retried.text.count("elderberries") == 1
     assert later.user_text.count(RING) == 2
-    assert "You are bea" in later.text  # the turns before the rejected one are kept
-    assert watcher.peer("bea").id == agent_id
-    (notice,) = notices(world)
-    assert "bea's provider rejected a wake-up by tool output. That turn was taken back" in notice
+    assert f"You are {name}" in later.text  # the turns before the rejected one are kept
+    assert watcher.peer(name).id == agent_id
+    news = f"{name}'s provider rejected a wake-up by tool output. That turn was taken back"
+    assert [news in each for each in notices(world)] == ([] if status == 503 else [True])
 
 
 def a_thread_whose_terminal_has_closed_is_not_woken(watcher, bob):
     requests = len(bob.model.turns)
 
     bob.exit()
-    sent = watcher.client.send("bea", "grapes")  # perhaps before Codex has told the hub
+    sent = watcher.client.send("bea502", "grapes")  # perhaps before Codex has told the hub
 
-    watcher.wait_for_state("bea", "offline", seconds=20)
+    watcher.wait_for_state("bea502", "offline", seconds=20)
     assert watcher.state_of(sent.id) == "queued"
     assert len(bob.model.turns) == requests
 
 
 def test_a_thread_outside_the_daemon_is_woken_through_the_queue(world, watcher):
     Codex.install(world)
-    bob = Codex(world, "--no-daemon").ready()
-    bob.turn(calls(bob.crew("status", name="bob")))
+    bob = joined(world, watcher, "bob", "--no-daemon")
 
     request = wake(watcher, bob, "bob", "apples")
 
     assert Codex.daemons(world) == []
     assert request.user_text.endswith(RING)
     assert "apples" not in request.user_text
+    mail_and_warnings_wait_where_no_place_is_safe(watcher, bob)
     a_wake_up_that_the_queue_accepts_and_holds_fails(world, watcher, bob)
+
+
+def mail_and_warnings_wait_where_no_place_is_safe(watcher, bob):
+    bob.model.rejects_with = 400
+    is_sent = threading.Event()
+    watcher.client.lease("acquire", "src/")
+    bob.model.script(calls(bob.shell("echo mine > src/a.py"), gate=is_sent), Reply(text="wrote"))
+    bob.submit("write it")
+    bob.model.wait_for("write it")
+    watcher.client.send("bob", "Use tabs.", kind="update")  # the queue would take 10 s to wake it
+    is_sent.set()
+    bob.shows("wrote")
+    watcher.wait_for_state("bob", "idle")
+    assert "Use tabs." not in bob.model.turns[-1].text
+
+    (request,) = bob.turn()
+
+    assert "Use tabs." in request.newest_text
+    assert "src/a.py" in request.newest_text
+    watcher.wait_for_state("bob", "idle")
+    watcher.client.inbox()
 
 
 def a_wake_up_that_the_queue_accepts_and_holds_fails(world, watcher, bob):

@@ -7,7 +7,7 @@ import pytest
 
 from crewline.core.transcript import OPERATORS
 from crewline.hosts.codex import HOST, history
-from crewline.hosts.codex.waker import ANCHOR
+from crewline.hosts.codex.threads import ANCHOR
 from tests.support.codex import PIXEL, Codex, binary
 from tests.support.model import Reply, calls
 from tests.support.waiting import eventually

@@ -154,9 +154,7 @@ def a_usage_limit_parks_a_brief_with_its_reset_time(world, watcher, bob):
 
 
 def test_a_summary_that_openai_encrypts_is_no_cause_for_a_warning(world, watcher):
-    Codex.install(world)
-    config = world.home / ".codex/config.toml"
-    config.write_text(config.read_text().replace('name = "mock"', 'name = "OpenAI"'))
+    Codex.install_on_openai(world)
     bob = Codex(world).ready()
     bob.turn()
     turn(watcher, bob, calls(crew("status", name="bob")))

@@ -1,6 +1,7 @@
 """The real, pinned Codex CLI. A world's terminals share one daemon, as a user's do."""
 
 import base64
+import contextlib
 import re
 import subprocess
 import threading
@@ -51,9 +52,7 @@ class Codex(Host):
             return
         (world.bin / "codex").symlink_to(binary())
         model = world.codex_model = world.cleanup.enter_context(MockResponses())
-        home = world.home / ".codex"
-        if "CODEX_HOME" in world.env:
-            home = world.root / world.env["CODEX_HOME"]
+        home = cls.folder(world)
         # Without this, its first start would copy 400 MB for the daemon to run from.
         (home / "packages/app-server-daemon").mkdir(parents=True)
         (home / "packages/app-server-daemon/current").symlink_to(binary().parents[1])
@@ -77,6 +76,25 @@ class Codex(Host):
         skill = home / "skills/tidy/SKILL.md"
         skill.parent.mkdir(parents=True)
         skill.write_text("---\nname: tidy\ndescription: Tidy up\n---\nSort the imports.\n")
+
+    @staticmethod
+    def folder(world):
+        return world.root / world.env.get("CODEX_HOME", world.home / ".codex")
+
+    @classmethod
+    @contextlib.contextmanager
+    def editing_config(cls, world):
+        file = cls.folder(world) / "config.toml"
+        config = tomlkit.parse(file.read_text())
+        yield config
+        file.write_text(tomlkit.dumps(config))
+
+    @classmethod
+    def install_on_openai(cls, world):
+        """Codex knows OpenAI by a provider's name. Its built-in one can't be scripted as fast."""
+        cls.install(world)
+        with cls.editing_config(world) as config:
+            config["model_providers"]["mock"].update(name="OpenAI", stream_max_retries=0)
 
     @staticmethod
     def headless(world, prompt):

@@ -49,6 +49,18 @@ class ResponsesRequest(Request):
         return any(item.get("call_id") not in called for item in outputs)
 
     @property
+    def has_message_before_an_output(self) -> bool:
+        open_calls = set()
+        for item in self.items:
+            if item["type"] in _SAID_BY_MODEL:
+                open_calls.add(item["call_id"])
+            elif item["type"].endswith("_call_output"):
+                open_calls.discard(item.get("call_id"))
+            elif open_calls:
+                return True
+        return False
+
+    @property
     def newest_text(self) -> str:
         said = [
             index
@@ -69,28 +81,37 @@ class ResponsesRequest(Request):
 
 class MockResponses(ScriptedModel):
     request_type = ResponsesRequest
-    is_strict = False
-    """It rejects every request that holds a tool's output with no call before it."""
+    rejects_with = 0
+    """The status for every request in which a call and its output are not side by side."""
     tells_limits = True
     """It sends rate-limit headers."""
 
     def respond(self, request: ResponsesRequest, reply: Reply | None) -> Response:
         if request.path != "/v1/responses":
             return _error(404, "not scripted")
-        if self.is_strict and request.has_output_without_call:
-            return _error(400, "No tool call found for function call output.")
+        if self.rejects_with and request.has_output_without_call:
+            return _error(self.rejects_with, "No tool call found for function call output.")
+        if self.rejects_with and request.has_message_before_an_output:
+            return _error(self.rejects_with, "No tool output found for tool call.")
         reply = reply or Reply(text='{"title": "Scripted"}' if request.is_title else "")
         if reply.limited_until:
             error = {"type": "usage_limit_reached", "resets_at": reply.limited_until}
-            window = {
-                "x-codex-primary-used-percent": "100",
-                "x-codex-primary-window-minutes": "300",
-                "x-codex-primary-reset-at": str(reply.limited_until),
-            }
+            window = quota_headers(100, 300, reply.limited_until)
             return Response.json({"error": error}, 429, window if self.tells_limits else {})
         if reply.status != 200:
             return _error(reply.status, reply.text)
         return Response.stream(_events(reply, request))
+
+
+def quota_headers(percent, minutes, reset, rank="primary", limit="codex"):
+    values = {"used-percent": percent, "window-minutes": minutes, "reset-at": reset}
+    return {f"x-{limit}-{rank}-{name}": str(value) for name, value in values.items()}
+
+
+def failed_stream(**error):
+    """An error that comes after the status 200."""
+    events = ({"type": "response.failed", "response": {"id": "resp_failed", "error": error}},)
+    return Reply(error=Response.stream(events).payload)
 
 
 def _error(status: int, text: str) -> Response:

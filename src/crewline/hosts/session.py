@@ -248,6 +248,10 @@ class Sessions(HubPart):
         news = await self._turns.tool_boundary(call, session)
         return "\n".join(filter(None, [news, self._takeover.refusal(session)]))
 
+    async def tell_worker(self, session: Session, text: str, seconds: float) -> bool:
+        """Give its runner's `add_context` what a hook can't carry. False if that has failed."""
+        return await self._workers.add_context(session, text, seconds)
+
     def turn_ended(self, call: Call | None, session: Session, how: Activity) -> None:
         self._turns.ended(call, session, how)
 

@@ -74,6 +74,8 @@ class Driver(HubPart):
         self.is_replaced = False
         self._looks: KeyedTasks[None] = KeyedTasks(self._clock)
         self._looked_at = self._clock.now()
+        self._contexts: list[asyncio.Future[bool]] = []
+        """Those that its host has yet to take, in order."""
 
     @property
     def session(self) -> Session | None:
@@ -114,6 +116,12 @@ class Driver(HubPart):
             self._change(WorkerMove.WORK, **_NEW_TURN)
         else:
             self._change()
+
+    def add_context(self, text: str, is_taken: asyncio.Future[bool]) -> None:
+        assert self.runner is not None
+        self._contexts.append(is_taken)
+        self._apply(self.runner.add_context(text))
+        self._change()
 
     def interrupt(self) -> None:
         if self.run.worker.state is WorkerState.STARTING:
@@ -200,6 +208,9 @@ class Driver(HubPart):
             elif isinstance(event, runner.Reported):
                 if session := self.session:
                     self._quotas.report(session, event.windows)
+            elif isinstance(event, runner.TookContext):
+                if self._contexts and not (waiting := self._contexts.pop(0)).done():
+                    waiting.set_result(event.is_taken)
             elif isinstance(event, Deed):
                 self._note_deed(event)
             elif not self.run.stop_cause:
@@ -297,7 +308,9 @@ class Driver(HubPart):
             return
         if session and session.state in _AT_WORK:  # its hooks have missed it
             if setback:
-                self._presence.remember(session, limit_notice=setback.notice, resets_at=None)
+                self._presence.remember(
+                    session, limit_notice=setback.notice, limit_model=setback.model, resets_at=None
+                )
             self._turns.ended(None, session, ending.how)
         run.is_in_turn = False
         if setback and setback.kind is Trouble.THROTTLE:

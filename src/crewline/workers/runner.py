@@ -97,6 +97,13 @@ class Spent:
 
 
 @dataclass(frozen=True, slots=True)
+class TookContext:
+    """The answer to one `add_context`."""
+
+    is_taken: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Withdrew:
     request_id: str
 
@@ -114,7 +121,7 @@ INTERRUPTED = Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
 
 Deed = Spoke | Used | Returned
 Course = Ready | Began | CalledTool | Ended | PermissionRequest | Withdrew | Failed
-Event = Say | Course | Deed | Spent | RunsOn | Reported
+Event = Say | Course | Deed | Spent | RunsOn | Reported | TookContext
 Events = Iterator[Event]
 
 
@@ -168,6 +175,10 @@ class Runner:
 
     def prompt(self, text: str) -> Events:
         """Only between turns."""
+        raise NotImplementedError
+
+    def add_context(self, text: str) -> Events:
+        """For its next request, where a hook can't carry that. Only its adapter asks for this."""
         raise NotImplementedError
 
     def interrupt(self) -> Events:

@@ -19,7 +19,7 @@ from crewline.core.redaction import redacted
 from crewline.core.text import listed, quoted
 from crewline.core.workers import COMMAND, Worker, WorkerRecord, WorkerSpec, WorkerState
 from crewline.hub.agents import Meters, Presence, Roster
-from crewline.hub.base import Deadline, Hello, HubPart, KeyedTasks, Session, mint
+from crewline.hub.base import Deadline, Hello, HubPart, KeyedTasks, Session, Unstored, mint
 from crewline.hub.mail import RING
 from crewline.store.workers import WorkerStore
 from crewline.workers import journal, launching
@@ -151,6 +151,21 @@ class Workers(HubPart):
                     with self._signals.listen([worker_id]) as changed:
                         await changed
                 return True
+        return False
+
+    async def add_context(self, session: Session, text: str, seconds: float) -> bool:
+        """Outside a step: whether its host has taken that for its next request, within so long."""
+        is_taken: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+
+        def step() -> None:
+            if self.can_wake(session):
+                self._drivers[session.worker_id].add_context(text, is_taken)
+            elif not is_taken.done():
+                is_taken.set_result(False)
+
+        with contextlib.suppress(TimeoutError, Unstored):
+            await self._transactions.commit(step)
+            return await asyncio.wait_for(is_taken, seconds)
         return False
 
     def note_spending(self, session: Session, spent: Spent) -> None:

@@ -8,7 +8,7 @@ from crewline.hosts.host import Capability, Host
 WAKE = Setting(
     "codex.wake",
     "output",
-    "Wake Codex with the mail as a tool's output, or with a fixed prompt",
+    "Wake Codex on OpenAI with the mail as a tool's output, or always with a fixed prompt",
     choices=("output", "prompt"),
 )
 

@@ -4,26 +4,25 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from crewline.core.agents import Activity, State
-from crewline.core.limits import Setback, Trouble
 from crewline.core.patches import patched_paths
 from crewline.core.transcript import TranscriptEntry
 from crewline.core.wording.frames import PUSH_CHARACTERS
 from crewline.hosts import hooks, transcripts
 from crewline.hosts.adapting import Event, TranscriptAdapter, texts
 from crewline.hosts.codex import HOST, compaction, history, prompts, rollout
+from crewline.hosts.codex.asides import Asides
+from crewline.hosts.codex.lookout import Lookout
 from crewline.hosts.codex.plugin import CONTEXT_BYTES
-from crewline.hosts.codex.waker import ANCHOR, Notes, Waker, notes
+from crewline.hosts.codex.threads import ANCHOR, Notes
+from crewline.hosts.codex.waker import Waker
 from crewline.hosts.hooks import Output
-from crewline.hosts.session import RING, Sessions, Timer
+from crewline.hosts.session import RING, Sessions
 from crewline.hub.agents.adapter import Json
 from crewline.hub.base.sessions import Arrival, Call, Hello, PastSession, Process, Session
 
 _ID = re.compile(r"[\w-]{1,100}", re.ASCII)
-_LIMIT_ERROR = "usage_limit_exceeded"
-_REJECTIONS = ("bad_request", "other")
 _BRIEF_BYTES = CONTEXT_BYTES - 4_000  # the rest is for the briefing
 _MAIL_BYTES = 3 * PUSH_CHARACTERS
-_FIRST_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.05, 30
 
 
 class CodexAdapter(TranscriptAdapter):
@@ -33,7 +32,8 @@ class CodexAdapter(TranscriptAdapter):
     def __init__(self, sessions: Sessions) -> None:
         super().__init__(sessions)
         self._waker = Waker(sessions)
-        self._failing: dict[Session, Timer] = {}
+        self._lookout = Lookout(sessions, self._waker)
+        self._asides = Asides(sessions)
         self._has_context: set[Session] = set()
         """Those whose next request already carries something of ours."""
 
@@ -73,7 +73,8 @@ class CodexAdapter(TranscriptAdapter):
 
     def forget(self, session: Session) -> None:
         self._waker.forget(session)
-        self._stop_looking(session)
+        self._lookout.stop(session)
+        self._asides.forget(session)
         self._has_context.discard(session)
 
     async def hook(self, call: Call, event: Json) -> str:
@@ -128,6 +129,7 @@ class CodexAdapter(TranscriptAdapter):
                 self._sessions.note(session, Activity.ASKED_PERSON)
             case "Stop":
                 self._sessions.turn_ended(call, session, Activity.FINISHED)
+                self._lookout.note_stop(session, event.get("turn_id", ""))
             case "Interrupt":
                 self._sessions.turn_ended(call, session, Activity.WAS_STOPPED)
 
@@ -147,59 +149,44 @@ class CodexAdapter(TranscriptAdapter):
         prompt = event.get("prompt", "")
         if prompt == RING and self._sessions.is_ring_stale(call, session):
             return hooks.STALE_RING
-        self._stop_looking(session)
+        # Without its key, a turn fails before any request and so before any further hook.
+        self._lookout.await_end(session, event.get("turn_id", ""))
         self._sessions.describe(session, cwd=event.get("cwd", ""))
         mail = await self._sessions.prompted(call, session, prompts.as_typed(prompt))
         if mail.ids and len(mail.text.encode()) > CONTEXT_BYTES:
             # A long brief has come too. The mail waits for a tool's result or the turn's end.
             self._sessions.discard(call)
             return hooks.context(_without_mail(mail.text, mail.ids))
-        return hooks.context(mail.text) | hooks.notice(mail.news)
+        room = CONTEXT_BYTES - len(mail.text.encode())
+        return hooks.context(self._asides.kept(session, room), mail.text) | hooks.notice(mail.news)
 
     def _before_request(self, session: Session, event: Event) -> None:
         """The only sign of a turn that no prompt began. It does not yet prove any mail read."""
-        self._stop_looking(session)
+        self._lookout.stop(session)
         if event.get("kind") == "sampling":
+            self._lookout.note_request(session, event.get("model", ""))
             self._has_context.discard(session)
             self._sessions.busy(session)
 
     def _after_request(self, call: Call, session: Session, event: Event) -> None:
         if event.get("status") == "failed":
-            self._look_for_failure(session, event.get("turn_id", ""), _FIRST_LOOK_SECONDS)
+            self._lookout.await_end(session, event.get("turn_id", ""))
         elif event.get("status") == "completed":
             self._sessions.remember(session, Notes(unanswered_wake_up=None))
             # A tool may finish, and be given mail, while the response that called it streams on.
             if event.get("kind") == "sampling" and session not in self._has_context:
                 self._sessions.worked(call, session)
 
-    def _look_for_failure(self, session: Session, turn_id: str, seconds: float) -> None:
-        """No hook follows an error. Either Codex tries again, or its transcript ends the turn."""
-        self._stop_looking(session)
-        failure = transcripts.read_end(transcripts.path_of(session), rollout.read_failure)
-        if failure and failure.turn_id == turn_id:
-            if failure.kind == _LIMIT_ERROR:
-                # A provider that sends no rate-limit headers leaves the reset time only in here.
-                self._sessions.set_back(None, session, Setback(Trouble.LIMIT, failure.message))
-            elif failure.kind in _REJECTIONS and notes(session).get("unanswered_wake_up"):
-                self._waker.undo_rejected(session)
-                self._sessions.wake_up_rejected(session)
-            else:
-                self._sessions.turn_ended(None, session, Activity.WAS_STOPPED)
-        elif seconds < _LAST_LOOK_SECONDS:
-            self._failing[session] = self._sessions.after(
-                seconds, lambda: self._look_for_failure(session, turn_id, seconds * 2)
-            )
-
-    def _stop_looking(self, session: Session) -> None:
-        if timer := self._failing.pop(session, None):
-            timer.cancel()
-
     async def _before_tool(self, session: Session, event: Event) -> Output:
         command, command_id = event.get("command", ""), event.get("tool_use_id", "")
         if event.get("tool_name") == "Bash":  # a patch in a heredoc comes again, as apply_patch
-            return hooks.decision(await self._sessions.before_shell(session, command, command_id))
-        paths = patched_paths(command)
-        return hooks.decision(self._sessions.before_edit(session, paths, event.get("cwd", "")))
+            verdict = await self._sessions.before_shell(session, command, command_id)
+        else:
+            paths = patched_paths(command)
+            verdict = self._sessions.before_edit(session, paths, event.get("cwd", ""))
+        if verdict.denial:
+            return hooks.decision(verdict)
+        return await self._asides.tell(session, verdict.warning) or {}
 
     async def _after_tool(self, call: Call, session: Session, event: Event) -> Output:
         warning = await self._sessions.after_shell(session, event.get("tool_use_id", ""))
@@ -207,9 +194,12 @@ class CodexAdapter(TranscriptAdapter):
         if not call.by_subagent and session.state in (State.WORKING, State.WAITING):
             self._sessions.note(session, Activity.WORKED)
             # One script may call many tools, and the model sees nothing until it ends.
-            if session not in self._has_context:
+            if session not in self._has_context and self._asides.can_tell(session):
                 news = await self._news(call, session)
-        return hooks.context(warning, news)
+        output = await self._asides.tell(session, warning, news)
+        if output is None and news:
+            self._sessions.discard(call)
+        return output or {}
 
     async def _news(self, call: Call, session: Session) -> str:
         if news := await self._sessions.tool_boundary(call, session):

@@ -53,6 +53,12 @@ class Daemon:
         return message
 
 
+def aside(text: str) -> list[object]:
+    """For `thread/inject_items`: the item that a hook's context becomes."""
+    content = [{"type": "input_text", "text": text}]
+    return [{"type": "message", "role": "developer", "content": content}]
+
+
 @contextlib.asynccontextmanager
 async def connect(codex_home: str) -> AsyncIterator[Daemon]:
     """It is not kept open: a client that follows a thread keeps it alive without its terminal."""

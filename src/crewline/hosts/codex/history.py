@@ -16,7 +16,7 @@ from crewline.core.transcript import TranscriptEntry
 from crewline.hosts import transcripts
 from crewline.hosts.codex import HOST
 from crewline.hosts.codex.conversation import Reader, read_entries
-from crewline.hosts.codex.waker import ANCHOR
+from crewline.hosts.codex.threads import ANCHOR
 from crewline.hosts.transcripts import Row, at, is_under, objects, text_at, whole
 from crewline.hub.base.sessions import PastSession
 

@@ -7,6 +7,7 @@ from crewline.hosts.changes import Action, Change, OwnFolder, Step
 from crewline.hosts.codex import HOST, plugin, trust
 from crewline.hosts.codex.config import Config, Keys
 from crewline.hosts.installing import Finding, Installer
+from crewline.hosts.registry import HOSTS
 
 _ENTRY = ("plugins", plugin.ID)
 _TRUST = ("hooks", "state")
@@ -106,7 +107,9 @@ class CodexInstaller(Installer):
         return Config(self.configuration / "config.toml")
 
     def _folder(self) -> OwnFolder:
-        return plugin.folder(self.configuration, self.command)
+        # A worker that a session starts on another host uses the account that these choose.
+        locators = {name for host in HOSTS.values() if host is not HOST for name in host.locators}
+        return plugin.folder(self.configuration, self.command, locators)
 
 
 def _dotted(keys: Keys) -> str:

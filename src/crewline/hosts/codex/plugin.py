@@ -1,7 +1,7 @@
 """The files of the Codex plugin."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +20,19 @@ CONTEXT_BYTES = 40_000
 _BRIEF_SECONDS = 100  # for git in a large repository
 
 
-def folder(codex_home: Path, command: Callable[..., list[str]]) -> OwnFolder:
-    """Codex loads an enabled plugin from its cache, with no need for a marketplace."""
+def folder(
+    codex_home: Path, command: Callable[..., list[str]], variables: Iterable[str]
+) -> OwnFolder:
+    """Codex loads an enabled plugin from its cache, with no need for a marketplace.
+
+    It gives a server a few variables, and beyond those only the `variables` that it asks for.
+    """
     program, *arguments = command("mcp")
     server = {
         "command": program,
         "args": arguments,
         "env": {"CODEX_HOME": str(codex_home)},
+        "env_vars": sorted(variables),
         "omit_tools_from": ["deferred"],
         "default_tools_approval_mode": "approve",
         "startup_timeout_sec": _START_SECONDS,
@@ -52,8 +58,8 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
     tool = ("tool_name", "tool_use_id")
     return {
         "SessionStart": [_resident("cwd", timeout=_START_SECONDS, **with_mail)],
-        "UserPromptSubmit": [_resident("cwd", "prompt", **with_mail)],
-        "PreModelRequest": [_resident("kind", "transcript_path")],
+        "UserPromptSubmit": [_resident("cwd", "prompt", "turn_id", **with_mail)],
+        "PreModelRequest": [_resident("kind", "model", "transcript_path")],
         "PostModelRequest": [_resident("kind", "status", "turn_id")],
         "PreToolUse": [
             {"matcher": "^(Bash|apply_patch)$", **_resident(*tool, "cwd", "tool_input.command")}
@@ -62,7 +68,7 @@ def _hooks(command: Callable[..., list[str]]) -> dict[str, list[dict[str, Any]]]
         "PermissionRequest": [_resident()],
         "PreCompact": [_resident("transcript_path", wait_seconds=_BRIEF_SECONDS)],
         "PostCompact": [_resident()],
-        "Stop": [_resident()],
+        "Stop": [_resident("turn_id")],
         "Interrupt": [_resident(timeout=_ENDING_SECONDS)],
         # Threads share a server, so its exit does not tell. This event can't go through it.
         "SessionEnd": [{"hooks": [farewell]}],

@@ -1,25 +1,32 @@
-"""Context size, reset time, a failed turn and the conversation, from a thread's transcript."""
+"""Context size, quota, the end of a turn and the conversation, from a thread's transcript."""
 
 from collections.abc import Iterator
+from itertools import takewhile, tee
 from typing import NamedTuple
 
+from crewline.core.limits import Window
+from crewline.hosts.codex import limits
 from crewline.hosts.codex.conversation import read_entries
 from crewline.hosts.transcripts import Row, at, whole
 from crewline.hub.base.sessions import Usage
 
-__all__ = ["read_entries", "read_failure", "read_summary", "read_tokens", "read_usage"]
+__all__ = ["read_entries", "read_summary", "read_tokens", "read_turn", "read_usage"]
 
 
-class Failure(NamedTuple):
-    turn_id: str
-    kind: str
-    message: str
+class Turn(NamedTuple):
+    ended: str
+    """Its id, once it has ended."""
+    error: object
+    windows: tuple[Window, ...]
+    """Those that came with its latest response."""
 
 
 def read_usage(rows: Iterator[Row]) -> Usage:
-    resets_at = None
+    rows, again = tee(rows)
+    turn = read_turn(again)
+    setback = limits.setback_of(turn.error, turn.windows, "")
+    resets_at = setback.resets_at if setback else limits.reset_of(turn.windows)
     for count in _events(rows, "token_count"):
-        resets_at = resets_at or _reset_time(count)
         tokens = whole(at(count, "info", "last_token_usage", "total_tokens"))
         if tokens is not None:
             return Usage(tokens, whole(at(count, "info", "model_context_window")), resets_at)
@@ -31,13 +38,15 @@ def read_tokens(row: Row) -> tuple[object, int] | None:
     return ("total", tokens) if tokens else None
 
 
-def read_failure(rows: Iterator[Row]) -> Failure | None:
-    """That of the last turn that has ended, if it had one."""
-    ending = next(_events(rows, "task_complete"), None)
-    if not (error := at(ending, "error")):
-        return None
-    parts = at(ending, "turn_id"), at(error, "codex_error_info"), at(error, "message")
-    return Failure(*map(str, parts))
+def read_turn(rows: Iterator[Row]) -> Turn:
+    """The latest. What an earlier one says of the quota may be days old."""
+    ended, error = "", None
+    for event in takewhile(lambda each: at(each, "type") != "task_started", _payloads(rows)):
+        if at(event, "type") == "task_complete" and not ended:
+            ended, error = str(event.get("turn_id")), event.get("error")
+        elif at(event, "type") == "token_count":
+            return Turn(ended, error, limits.windows_of(event.get("rate_limits")))
+    return Turn(ended, error, ())
 
 
 def read_summary(rows: Iterator[Row]) -> str | None:
@@ -51,12 +60,9 @@ def read_summary(rows: Iterator[Row]) -> str | None:
     return None
 
 
-def _reset_time(count: Row) -> int | None:
-    """When the last of the windows that are used up opens again."""
-    windows = (at(count, "rate_limits", name) for name in ("primary", "secondary"))
-    full = (each for each in windows if (whole(at(each, "used_percent")) or 0) >= 100)
-    return max(filter(None, (whole(at(each, "resets_at")) for each in full)), default=None)
+def _payloads(rows: Iterator[Row]) -> Iterator[Row]:
+    return (row["payload"] for row in rows if isinstance(row.get("payload"), dict))
 
 
 def _events(rows: Iterator[Row], kind: str) -> Iterator[Row]:
-    return (row["payload"] for row in rows if at(row, "payload", "type") == kind)
+    return (each for each in _payloads(rows) if each.get("type") == kind)

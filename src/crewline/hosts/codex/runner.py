@@ -1,16 +1,14 @@
 """Codex as a worker: one thread in an app server of its own."""
 
-import contextlib
 import json
-import tomllib
 from pathlib import Path
 
 from crewline import __version__
 from crewline.core.agents import Activity
-from crewline.core.limits import Setback, Trouble
 from crewline.core.workers import PermissionRequest
 from crewline.hosts import rpc
-from crewline.hosts.codex import HOST, plugin
+from crewline.hosts.codex import HOST, limits, plugin, providers
+from crewline.hosts.codex.daemon import aside
 from crewline.hosts.transcripts import at, whole
 from crewline.workers import runner
 from crewline.workers.runner import Environment, Events, Json, spelled_call
@@ -36,10 +34,7 @@ class CodexRunner(rpc.RpcRunner):
 
     def opening(self, folders: list[str], environment: Environment) -> list[str]:
         """The option replaces the user's own list, so that is repeated."""
-        own = None
-        with contextlib.suppress(OSError, ValueError):
-            text = Path(HOST.folder(environment), "config.toml").read_text("utf-8-sig")
-            own = at(tomllib.loads(text), *_WRITABLE)
+        own = at(providers.configuration(HOST.folder(environment)), *_WRITABLE)
         roots = [*map(str, own if isinstance(own, list) else ()), *folders]
         return ["-c", f"{'.'.join(_WRITABLE)}={json.dumps(roots, ensure_ascii=False)}"]
 
@@ -47,9 +42,12 @@ class CodexRunner(rpc.RpcRunner):
         yield self.call("initialize", clientInfo={"name": "crewline", "version": __version__})
 
     def prompt(self, text: str) -> Events:
-        self.memory.update(turn=None, must_interrupt=False)
+        self.memory.update(turn=None, must_interrupt=False, quota=None)
         words = [{"type": "text", "text": text}]
         yield self.call("turn/start", threadId=self.memory["thread"], input=words)
+
+    def add_context(self, text: str) -> Events:
+        yield self.call("thread/inject_items", threadId=self.memory["thread"], items=aside(text))
 
     def interrupt(self) -> Events:
         """It takes the turn's id, and so may have to wait for that."""
@@ -59,7 +57,14 @@ class CodexRunner(rpc.RpcRunner):
             yield self.call("turn/interrupt", threadId=memory["thread"], turnId=memory["turn"])
 
     def on_result(self, method: str, result: Json) -> Events:
-        if method == "initialize":
+        provider, model = providers.split(self.model)
+        if method == "initialize" and provider.endswith(providers.OVERRIDDEN):
+            yield runner.Failed(
+                f"The provider {provider.removesuffix(providers.OVERRIDDEN)} was set up by a "
+                "profile or by -c, which a worker can't be given. Go on in a terminal, with "
+                "`crewline continue`."
+            )
+        elif method == "initialize":
             yield rpc.notification("initialized")
             # Given a `cwd`, Codex would mark that project as trusted in the user's configuration.
             yield self.call(
@@ -67,15 +72,21 @@ class CodexRunner(rpc.RpcRunner):
                 sandbox=_SANDBOXES[self.permissions],
                 approvalPolicy="on-request",
                 approvalsReviewer="user",
-                model=self.model or None,
+                model=model or None,
+                modelProvider=provider or None,
             )
         elif method == "thread/start":
             self.memory["thread"] = result["thread"]["id"]
+            yield self._on_start(result["modelProvider"], result["model"])
             yield runner.Ready()
+        elif method == "thread/inject_items":
+            yield runner.TookContext(True)
 
     def on_error(self, method: str, error: Json) -> Events:
         if method == "turn/start":
             yield runner.Ended(Activity.WAS_STOPPED, f"Its turn failed: {error['message']}")
+        elif method == "thread/inject_items":
+            yield runner.TookContext(False)
         elif method != "turn/interrupt":
             yield runner.Failed(f"It refused to start: {error['message']}")
 
@@ -135,23 +146,25 @@ class CodexRunner(rpc.RpcRunner):
                 read, written, cached = map(sum, zip(*threads.values(), strict=True))
                 yield runner.Spent(read, written, cached_tokens=cached)
             case "account/rateLimits/updated":
-                windows = (at(params, "rateLimits", name) for name in ("primary", "secondary"))
-                full = [each for each in windows if (whole(at(each, "usedPercent")) or 0) >= 100]
-                memory["resets_at"] = max(
-                    (whole(each["resetsAt"]) or 0 for each in full), default=0
-                )
+                memory["quota"] = params["rateLimits"]
+                yield runner.Reported(limits.windows_of(memory["quota"]))
+
+    def _on_start(self, provider: str, model: str) -> runner.RunsOn | runner.Failed:
+        """An organisation's requirements may put another in place of the one that was asked for."""
+        wanted_provider, wanted_model = providers.split(self.model)
+        if wanted_provider in ("", provider) and wanted_model in ("", model):
+            return runner.RunsOn(providers.prefix_of(self.model) + model)
+        return runner.Failed(f"Codex would run {model} at {provider}, in place of {self.model}.")
 
     def _ending(self, turn: Json) -> runner.Ended:
-        kind, detail = at(turn, "error", "codexErrorInfo"), at(turn, "error", "message")
         if turn["status"] == "completed":
             return runner.Ended(Activity.FINISHED)
         if turn["status"] == "interrupted":
             return runner.INTERRUPTED
-        if kind == "usageLimitExceeded":
-            return runner.set_back(Setback(Trouble.LIMIT, "", self.memory.get("resets_at") or None))
-        if kind == "unauthorized" or "401 Unauthorized" in str(detail):
-            return runner.set_back(Setback(Trouble.LOGIN, str(detail)))
-        return runner.Ended(Activity.WAS_STOPPED, f"Its turn failed: {detail}")
+        error, windows = turn.get("error"), limits.windows_of(self.memory.get("quota"))
+        if setback := limits.setback_of(error, windows, providers.prefix_of(self.model)):
+            return runner.set_back(setback)
+        return runner.Ended(Activity.WAS_STOPPED, f"Its turn failed: {at(error, 'message')}")
 
 
 def _deeds(item: Json) -> Events:

@@ -1,70 +1,28 @@
 """The three ways to start a turn in an idle Codex thread.
 
 In the daemon the mail itself starts it, as a tool's output, so that a peer never speaks as the
-user. For a provider that rejects such an item, a fixed prompt rings instead. Outside the daemon
-that prompt goes through `codex queue`.
+user. Any provider but OpenAI may reject such an item, so there a fixed prompt rings instead.
+Outside the daemon that prompt goes through `codex queue`.
 """
 
 import asyncio
-import contextlib
 import logging
 import os
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
 from subprocess import DEVNULL
-from typing import Any, Self, cast
+from typing import Any
 
-import psutil
-
-from crewline.hosts.codex import HOST, WAKE, daemon, plugin
+from crewline.hosts.codex import WAKE, daemon, plugin
 from crewline.hosts.codex.daemon import Daemon, DaemonFailure
+from crewline.hosts.codex.threads import Notes, Thread, notes
 from crewline.hosts.session import RING, Sessions
 from crewline.hosts.transcripts import at
-from crewline.hub.base.sessions import Session, SessionNotes
+from crewline.hub.base.sessions import Session
 
 log = logging.getLogger(__name__)
 
-ANCHOR = "thread:codex:"
-
 _WAKE_SECONDS = 30
 _UNLOAD_SECONDS = 0.25
-
-
-class Notes(SessionNotes, total=False):
-    unanswered_wake_up: str | None
-    """The turn of a tool output that the provider has not yet accepted."""
-
-
-def notes(session: Session) -> Notes:
-    return cast("Notes", session.notes)
-
-
-@dataclass(frozen=True, slots=True)
-class _Thread:
-    id: str
-    codex_home: str
-    program: str
-    arguments: list[str]
-    """Those of the Codex process that runs it."""
-
-    @classmethod
-    def of(cls, session: Session) -> Self | None:
-        """All of it comes from the bridge, which says it again to a restarted hub."""
-        for hello in (link.hello for link in session.links):
-            with contextlib.suppress(psutil.Error):
-                process = psutil.Process(hello.ppid)
-                home = str(HOST.folder(hello.env))
-                thread_id = session.anchor.removeprefix(ANCHOR)
-                return cls(thread_id, home, process.exe(), process.cmdline()[1:])
-        return None
-
-    @property
-    def is_in_daemon(self) -> bool:
-        return "unix://" in self.arguments
-
-    @property
-    def ends_with_its_turn(self) -> bool:
-        return not {"exec", "e", "review"}.isdisjoint(self.arguments)
 
 
 class Waker:
@@ -76,22 +34,26 @@ class Waker:
         self._strict_providers: set[str] = set()
 
     def can_wake(self, session: Session) -> bool:
-        thread = _Thread.of(session)
+        thread = Thread.of(session)
         return thread is not None and not thread.ends_with_its_turn
 
     def wake(self, session: Session) -> None:
         # While a rejected turn is being undone, that ends in a wake-up of its own.
         is_undoing = session in self._reloading and not self._tasks[session].done()
-        if not is_undoing and (thread := _Thread.of(session)):
+        if not is_undoing and (thread := Thread.of(session)):
             self._start(session, self._wake(session, thread))
 
-    def undo_rejected(self, session: Session) -> None:
-        """The rejected item would fail every later request too, so take its turn back."""
-        if (thread := _Thread.of(session)) and session not in self._reloading:
+    def undo(self, session: Session, *, was_rejected: bool) -> None:
+        """A rejected item would fail every later request too, so take its turn back.
+
+        A gateway may report a rejection as an overload. If it is one, the prompt meets it too.
+        """
+        self._sessions.remember(session, Notes(is_lenient=False))
+        if (thread := Thread.of(session)) and session not in self._reloading:
             # Codex reloads the thread, perhaps with a new bridge. The agent must stay online.
             self._reloading[session] = self._sessions.keep_online(session)
             self._sessions.after(_WAKE_SECONDS, lambda: self.release(session))
-            self._start(session, self._undo(session, thread))
+            self._start(session, self._undo(session, thread, was_rejected))
 
     def is_reloading(self, session: Session) -> bool:
         return session in self._reloading
@@ -111,7 +73,7 @@ class Waker:
             earlier.cancel()
         self._tasks[session] = asyncio.create_task(work)
 
-    async def _wake(self, session: Session, thread: _Thread) -> None:
+    async def _wake(self, session: Session, thread: Thread) -> None:
         if thread.is_in_daemon:
             try:
                 async with asyncio.timeout(_WAKE_SECONDS), daemon.connect(thread.codex_home) as to:
@@ -125,7 +87,7 @@ class Waker:
         if self._sessions.is_wake_up_due(session):
             await _queue_ring(thread)
 
-    async def _start_turn(self, to: Daemon, session: Session, thread: _Thread) -> None:
+    async def _start_turn(self, to: Daemon, session: Session, thread: Thread) -> None:
         found = await _at_rest(to, thread)
         if at(found, "status", "type") == "notLoaded":  # the hub has missed its end
             self._sessions.closed(session)
@@ -133,7 +95,8 @@ class Waker:
         if not self._sessions.is_wake_up_due(session):
             return
         wanted = self._sessions.setting(session, WAKE.key)
-        if wanted == "prompt" or _provider(thread, found) in self._strict_providers:
+        is_strict = _provider(thread, found) in self._strict_providers
+        if wanted == "prompt" or is_strict or not notes(session).get("is_lenient"):
             await _ring(to, thread)
         elif mail := await self._sessions.mail_for_wake_up(session):
             output = {"namespace": plugin.NAME, "name": "inbox", "output": mail}
@@ -141,14 +104,18 @@ class Waker:
             turn_id = notes(session).get("unanswered_wake_up") or at(started, "turn", "id")
             self._sessions.remember(session, Notes(unanswered_wake_up=turn_id))
 
-    async def _undo(self, session: Session, thread: _Thread) -> None:
+    async def _undo(self, session: Session, thread: Thread, was_rejected: bool) -> None:
         turn_id = notes(session).get("unanswered_wake_up")
         try:
             async with asyncio.timeout(_WAKE_SECONDS), daemon.connect(thread.codex_home) as to:
-                self._strict_providers.add(_provider(thread, await _at_rest(to, thread)))
+                found = await _at_rest(to, thread)
+                if was_rejected:
+                    self._strict_providers.add(_provider(thread, found))
                 await to.call("thread/revert", threadId=thread.id, beforeTurnId=turn_id)
                 self._sessions.remember(session, Notes(unanswered_wake_up=None))
                 await _ring(to, thread)
+            if not was_rejected:
+                return
             outcome = "That turn was taken back, and a prompt wakes it now."
         except (DaemonFailure, TimeoutError) as failure:
             log.warning("Codex's daemon did not revert thread %s: %s", thread.id, failure)
@@ -159,7 +126,7 @@ class Waker:
         )
 
 
-async def _at_rest(to: Daemon, thread: _Thread) -> Any:
+async def _at_rest(to: Daemon, thread: Thread) -> Any:
     """The thread, once it is between turns. For Codex a turn outlasts its Stop hook."""
     while at(found := await to.thread(thread.id), "status", "type") == "active":
         await to.status_change(thread.id)
@@ -167,15 +134,15 @@ async def _at_rest(to: Daemon, thread: _Thread) -> Any:
     return found
 
 
-def _provider(thread: _Thread, found: object) -> str:
+def _provider(thread: Thread, found: object) -> str:
     return f"{thread.codex_home}:{at(found, 'modelProvider')}"
 
 
-async def _ring(to: Daemon, thread: _Thread) -> None:
+async def _ring(to: Daemon, thread: Thread) -> None:
     await to.call("turn/start", threadId=thread.id, input=[{"type": "text", "text": RING}])
 
 
-async def _queue_ring(thread: _Thread) -> None:
+async def _queue_ring(thread: Thread) -> None:
     kept = {name: os.environ[name] for name in ("HOME", "PATH") if name in os.environ}
     try:
         process = await asyncio.create_subprocess_exec(
