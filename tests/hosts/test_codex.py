@@ -172,6 +172,7 @@ def a_rejected_wake_up_is_taken_back_and_made_by_prompt(world, watcher, bob, sta
     name = f"bea{status}"
     if status == 502:
         world.kill_hub()  # which has known this provider as strict since the 422
+        watcher.wait_for_state("bea422", "idle")  # Codex would not wait for a bridge to start one
     bob.model.rejects_with = status
     bob.clear()  # its history holds a wake-up that such a provider would never have taken
     bob.turn(calls(bob.crew("status", name=name)))
