@@ -81,14 +81,13 @@ def started(world, watcher, model, name, *flags):
     return session
 
 
-def killed_at_work(watcher, session):
+def parked(watcher, session):
     """Returns the task that it has left."""
     task = watcher.client.task("create", title="Discounts").id
-    claim, wait = Codex.crew("task", action="claim", id=task), Codex.shell("sleep 100")
-    session.model.script(calls(claim, wait, when="take a task"))
+    claim = Codex.crew("task", action="claim", id=task)
+    handoff = Codex.crew("handoff", to="queue", text="Halfway.", resume_at="in 1s")
+    session.model.script(calls(claim, handoff, when="take a task"))
     session.submit("take a task")
-    eventually(lambda: watcher.client.tasks(task)[0].state == "active", 60)
-    session.kill()
     return task
 
 
@@ -104,7 +103,7 @@ def the_watcher_goes_on_with_a_sessions_provider_and_model(watcher, foreman, ann
     ann.model.script(calls(finishing, when="Finish the parked"))
     watcher.wait_for_state("ann", "idle")
 
-    task = killed_at_work(watcher, ann)
+    task = parked(watcher, ann)
 
     assert ann.model.wait_for("Finish the parked").body["model"] == CHOSEN
     eventually(lambda: watcher.client.tasks(task)[0].state == "done", 60)
@@ -116,12 +115,12 @@ def a_provider_that_a_profile_has_moved_gets_no_worker(world, watcher, foreman, 
     profile = {"model_providers": {"mock": {"base_url": f"{other.url}/v1"}}}
     (Codex.folder(world) / "local.config.toml").write_text(tomlkit.dumps(profile))
 
-    task = killed_at_work(watcher, started(world, watcher, other, "bob", "-p", "local"))
+    task = parked(watcher, started(world, watcher, other, "bob", "-p", "local"))
 
     worker, *_ = eventually(lambda: [w for w in foreman.all() if task in w.order.purpose], 60)
     cause = foreman.wait_for(worker.id, "ended").cause
     assert cause.startswith("The provider mock was set up by a profile or by -c")
-    eventually(lambda: task in [need.id for need in foreman.needs()], describe=foreman.needs)
+    eventually(lambda: cause in str(foreman.call("watch.status")))
 
 
 def a_missing_key_is_a_failed_login_of_that_provider(world, watcher):
