@@ -85,7 +85,8 @@ class Quotas(HubPart):
         """A usage limit, or a failed login. The operator hears of the first with its work."""
         before = self.standing_of(engine)
         self._put(before.after_setback(setback, engine.model, self._clock.now()))
-        if setback.kind is Trouble.LOGIN and all(b.kind is not setback.kind for b in before.blocks):
+        is_new = all((b.kind, b.model) != (setback.kind, setback.model) for b in before.blocks)
+        if setback.kind is Trouble.LOGIN and is_new:
             self._mailboxes.tell_operator(project_id, self.on_login(engine, setback.notice))
 
     def found_reset(self, engine: Engine, resets_at: float) -> None:
@@ -143,6 +144,7 @@ class Quotas(HubPart):
             notes, agent = session.notes, self._roster.get(session.agent_id)
             told = notes.get("limit_notice", ""), notes.get("resets_at")
             setback = self.read(Setback(_BLOCKING[how], *told, notes.get("limit_model", "")), 0)
+            self._presence.remember(session, noticed_reset=setback.resets_at)
             self.set_back(self.engine_of(session), setback, agent.project_id)
 
     def replied(self, session: Session, asked_at: float) -> None:
