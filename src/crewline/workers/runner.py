@@ -97,6 +97,13 @@ class Spent:
 
 
 @dataclass(frozen=True, slots=True)
+class TookContext:
+    """The answer to one `add_context`."""
+
+    is_taken: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Withdrew:
     request_id: str
 
@@ -114,7 +121,7 @@ INTERRUPTED = Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
 
 Deed = Spoke | Used | Returned
 Course = Ready | Began | CalledTool | Ended | PermissionRequest | Withdrew | Failed
-Event = Say | Course | Deed | Spent | RunsOn | Reported
+Event = Say | Course | Deed | Spent | RunsOn | Reported | TookContext
 Events = Iterator[Event]
 
 
@@ -172,9 +179,15 @@ class Runner:
         """Only between turns."""
         raise NotImplementedError
 
+<<<<<<< HEAD
     def lost_prompt(self) -> str:
         """The last, if its request has failed and the host has dropped it from the conversation."""
         return ""
+=======
+    def add_context(self, text: str) -> Events:
+        """For its next request, where a hook can't carry that. Only its adapter asks for this."""
+        raise NotImplementedError
+>>>>>>> codex
 
     def interrupt(self) -> Events:
         raise NotImplementedError
