@@ -64,7 +64,7 @@ class Assignments(Part):
             self._reopen(conflict.task_id, f"Conflicts are left. {text}")
         else:
             conflict.task_id = mint("t")
-            title = f"Resolve the conflict in {job.title}"
+            title = f"Resolve the conflict in {job.source_id or job.title}"
             self._create(run, conflict.task_id, title, text, conflict.files[:100])
         self._staff(run, job, conflict.task_id, folder)
 

@@ -70,7 +70,7 @@ def sign_off_text(run: Run, job: StageRun) -> str:
 def conflict_text(run: Run, job: StageRun, conflict: Conflict, folder: str) -> str:
     others = (each for each in run.jobs if each is not job and {*each.files} & {*conflict.files})
     lines = [
-        f"Merging the run's branch into the work of {quoted(job.title)} ({job.task_id}) stopped at "
+        f"Merging the run's branch into the work of {_named(job)} stopped at "
         f"conflicts in {listed(map(token, conflict.files), 50)}. The merge is open in "
         f"{token(folder)}. Edit those files so that both sides' changes survive and no conflict "
         'marker is left, then call task(action="complete"). Crewline commits for you.',
@@ -81,6 +81,11 @@ def conflict_text(run: Run, job: StageRun, conflict: Conflict, folder: str) -> s
 
 def failure_text(checks: Sequence[Check]) -> str:
     return "\n".join(_report(check, _OUTPUT // len(checks)) for check in checks)
+
+
+def _named(job: StageRun) -> str:
+    """A night's title may be a stranger's, which only its task's own sheet frames as such."""
+    return job.source_id or f"{quoted(job.title)} ({job.task_id})"
 
 
 def _how_to_end(run: Run, job: StageRun) -> Iterator[str]:
@@ -168,7 +173,7 @@ def _brief(run: Run, job: StageRun, room: int) -> Iterator[str]:
     if not job.task_id:
         yield from (f"{job.stage_id}: {_verdict(check, run)}." for check in job.checks)
         return
-    heading = f"The result of {quoted(job.title)}, by {author(job.author or names.SYSTEM)}"
+    heading = f"The result of {job.source_id or quoted(job.title)}, by {author(job.author or names.SYSTEM)}"
     yield passage(f'{heading}, whole in tasks(id="{job.task_id}")', job.result, room)
     for label, items in (
         ("Its criteria", job.criteria),
