@@ -21,6 +21,9 @@ NODE = shutil.which("node")  # looked up before a world replaces PATH
 MODEL = "gemini-3.8-flash"
 PLACEHOLDER = "Type your message"
 _PASTE_SECONDS = 0.1
+_SETTLED_MODE = re.compile(
+    r"^ (Shift\+Tab to accept|auto-accept edits Shift\+Tab to plan|plan Shift\+Tab)", re.MULTILINE
+)
 _MAY_LIST = """[[rule]]
 toolName = "run_shell_command"
 commandPrefix = "ls"
@@ -94,9 +97,9 @@ class Gemini(Host):
         (world.home / ".gemini/commands/ship.toml").write_text(_SHIP)
 
     @classmethod
-    def for_workers(cls, world):
+    def for_workers(cls, world, chosen=MODEL):
         model = world.cleanup.enter_context(MockGemini())
-        give_workers(world, environment(model) | {"GEMINI_MODEL": MODEL})
+        give_workers(world, environment(model) | {"GEMINI_MODEL": chosen})
         return model
 
     @staticmethod
@@ -142,12 +145,16 @@ class Gemini(Host):
         self._command("/compress", lambda screen: "Chat history compressed" in screen)
 
     def hit_limit(self, prompt="Go on to the limit", reset_in=7200):
-        """No hook tells of it, so to Crewline this is a turn that has failed."""
         self.model.script(Reply(limited_until=int(time.time()) + reset_in))
         self.submit(prompt)
-        self._choose("2. Stop", "2")
+        self.stop_trying()
         self.terminal.wait_for("exhausted your daily quota")
         self.rest()
+
+    def stop_trying(self):
+        """At the quota dialog, which is drawn before it listens."""
+        self.terminal.wait_for("2. Stop")
+        self._press("2", lambda screen: "2. Stop" not in screen and " > " in screen)
 
     def give_every_input(self):
         """Only its Gemini 2 models have a to-do list, and only a plan's refusal takes a reason."""
@@ -209,31 +216,29 @@ class Gemini(Host):
         return ["Plan the work", "reason-5540"]
 
     def _enter_plan_mode(self):
-        """Shift+Tab passes that mode over for as long as a turn is being finished."""
-
-        def mode(screen):
-            return re.findall(r"^ (.*Shift\+Tab to \w+)", screen, re.MULTILINE)[-1:]
-
+        """Shift+Tab passes that mode over while a turn is being finished, and then its hint is
+        "to manual". That changes by itself, so it must not be taken for the effect of a key."""
         shown = []
 
         def is_other(screen):
             """While it redraws it shows no mode, and a key pressed then would be one too many."""
-            if is_new := mode(screen) not in ([], shown[-1:]):
-                shown.extend(mode(screen))
+            mode = _SETTLED_MODE.findall(screen)[-1:]
+            if is_new := mode not in ([], shown[-1:]):
+                shown.extend(mode)
             return is_new
 
+        self.terminal.wait_until(is_other)
         for _ in range(20):
-            self.terminal.wait_until(is_other)
             if shown[-1].startswith("plan "):
                 return
-            self.terminal.press("\x1b[Z")
+            self._press("\x1b[Z", is_other)
         raise TimeoutError(self.terminal.text)
 
     def _choose(self, sign, key, text=""):
         """Answer the dialog that shows `sign`: a digit chooses, and then text may be typed."""
         self.terminal.wait_for(sign)
-        time.sleep(_PASTE_SECONDS)  # it is drawn before it listens
-        self.terminal.press(key)
+        if key:  # it is drawn before it listens
+            self._press(key, lambda screen: f"● {key}." in screen if text else sign not in screen)
         if text:
             time.sleep(_PASTE_SECONDS)
             self.terminal.press(text)
@@ -242,9 +247,12 @@ class Gemini(Host):
 
     def _enter(self, is_done):
         """On a busy machine it may read the Enter together with the keys before, as pasted."""
+        self._press("\r", is_done)
+
+    def _press(self, key, is_done):
         for _ in range(8):
             time.sleep(_PASTE_SECONDS)
-            self.terminal.press("\r")
+            self.terminal.press(key)
             with contextlib.suppress(TimeoutError):
                 return self.terminal.wait_until(is_done, seconds=6)
         raise TimeoutError(self.terminal.text)
