@@ -5,6 +5,7 @@ import pytest
 from crewline.core.errors import Refusal
 from crewline.core.limits import Window
 from crewline.pipelines.backlog import share_files
+from crewline.pipelines.checks import branches_of
 from tests.support.nights import CHECK, Nightshop
 from tests.support.puppets import Theatre, until
 
@@ -279,3 +280,21 @@ async def test_a_pipelines_pieces_have_the_same_queue_and_may_come_after_each_ot
     await shop.until(lambda info: any(job.rounds for job in info.jobs))
     assert len(shop.first_parents()) == 1
     assert (await shop.job("Later", "waiting")).detail.startswith("waits for ")
+
+
+async def test_a_task_is_credited_only_with_the_commit_that_brought_its_work(shop, crew, world):
+    task = await shop.add("One")
+    for title in ("Two", "Three"):
+        await shop.add(title)
+    await shop.work()
+    await shop.hand("Two")
+    one, two = await shop.land("One", c="C = 1\n"), await shop.land("Two", d="D = 1\n")
+
+    await crew.operator("task", action="send_back", id=task, text="Look again.")
+    assert (await shop.land("One")).commit == one.commit
+
+    await shop.land("Three", e="E = 1\n")
+    branches = branches_of(crew.hub.runs.by_id[shop.id])
+    for landed, checked in ((one.commit, one.commit), (two.commit, f"{two.commit}^2")):
+        checked = world.git("rev-parse", checked).strip()
+        assert branches.land_checked(checked, "As after a crash", "dev").commit == landed

@@ -54,7 +54,7 @@ class Clash:
 @dataclass(frozen=True, slots=True)
 class Landing:
     commit: str
-    """Where the run's branch now stands."""
+    """The one by which the work reached the run's branch."""
     is_overtaken: bool = False
     """The branch has moved since the work was checked, so nothing has landed."""
 
@@ -143,8 +143,10 @@ class Branches:
         own = self._own()
         head = _tip(own, name := f"refs/heads/{self._branch}").commit
         common = own.ask("merge-base", head, commit)
-        if common == commit:
-            return Landing(head)  # it changed nothing, or had landed when the last hub ended
+        if common == commit:  # it changed nothing, or had landed when the last hub ended
+            since = own.ask("rev-list", "--first-parent", "--parents", f"{commit}..{head}")
+            merges = (each.split() for each in since.splitlines())
+            return Landing(next((each[0] for each in merges if each[2:] == [commit]), commit))
         if common != head:
             return Landing(head, is_overtaken=True)
         if own.ask("rev-list", "--parents", "--max-count=1", commit).split()[1:] != [head]:

@@ -220,6 +220,8 @@ class StageRun:
     landed: list[str] = field(default_factory=list)
     """The commits by which its checked work reached the run's branch, one for each time."""
     landed_at: float | None = None
+    has_changes: bool = False
+    """Since it last landed."""
     is_cleared: bool = False
     """Its worktrees were seen to after it had landed."""
 

@@ -115,6 +115,7 @@ class Steps(Part):
                 job.checks = []
             job.commit, job.tree, job.conflict = outcome.commit, outcome.tree, None
             job.files, job.left_out = tuple(sorted({*job.files, *outcome.files})), outcome.left_out
+            job.has_changes |= bool(outcome.files)
             job.go_on()
 
     def send_back(self, run: Run, job: StageRun, new: Round, *, is_allowed: bool = False) -> str:
@@ -192,8 +193,9 @@ class Steps(Part):
         if landing.is_overtaken:
             job.step = StagePhase.GATHERING
             return
-        if job.files and landing.commit not in job.landed:
+        if job.has_changes and landing.commit not in job.landed:
             job.landed.append(landing.commit)
+        job.has_changes = False
         job.step, job.landed_at = StagePhase.DONE, self._clock.now()
         if run.night:  # which keeps hundreds of them
             job.checks = [replace(each, output="") for each in job.checks]
