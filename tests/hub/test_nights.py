@@ -298,3 +298,16 @@ async def test_a_task_is_credited_only_with_the_commit_that_brought_its_work(sho
     for landed, checked in ((one.commit, one.commit), (two.commit, f"{two.commit}^2")):
         checked = world.git("rev-parse", checked).strip()
         assert branches.land_checked(checked, "As after a crash", "dev").commit == landed
+
+
+async def test_a_resume_that_is_refused_leaves_the_night_at_rest(shop):
+    task = await shop.add("One")
+    await shop.add("Later", after=[task])
+    await shop.work()
+    await (await shop.hand("One")).member.do("fail", task, "It can't be done.")
+    before = await shop.rest()
+
+    for terms, words in (({"job": 2}, "is not held"), ({"checks": [" "]}, "is empty")):
+        with pytest.raises(Refusal, match=words):
+            await shop.do("resume", **terms)
+        assert (await shop.do("show")).version == before.version

@@ -146,12 +146,8 @@ class RunOperations(Part):
         is_to_check = request.checks and run.state is RunState.DONE and not run.night
         move = RunMove.RESTART if is_to_check else RunMove.RESUME
         run.state_after(move)
-        if night := run.night:
-            if night.refusal and not request.checks:
-                raise Refusal("conflict", f"{night.refusal} Add --check COMMAND.")
-            night.refusal, night.is_at_rest = "", False
-            if night.is_over and request.job is None:
-                night.until, night.is_over = None, False
+        if run.night and run.night.refusal and not request.checks:
+            raise Refusal("conflict", f"{run.night.refusal} Add --check COMMAND.")
         if request.reserve is not None:
             self._jobs.reserve(run.id, request.reserve)
         jobs = self._stuck(run, request)
@@ -160,6 +156,10 @@ class RunOperations(Part):
         if request.checks:
             self._change_checks(run, request.checks)
             jobs = [job for job in jobs if not job.is_trial and self._steps.is_stuck(job)]
+        if night := run.night:  # only now, since a refusal would not undo it
+            night.refusal, night.is_at_rest = "", False
+            if night.is_over and request.job is None:
+                night.until, night.is_over = None, False
         if request.job is None or run.state is not RunState.RUNNING:
             self._jobs.resume(run.id)
         if run.state is RunState.STOPPED:
