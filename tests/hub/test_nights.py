@@ -311,3 +311,16 @@ async def test_a_resume_that_is_refused_leaves_the_night_at_rest(shop):
         with pytest.raises(Refusal, match=words):
             await shop.do("resume", **terms)
         assert (await shop.do("show")).version == before.version
+
+
+async def test_a_canceled_task_that_is_sent_back_is_done_again(shop, crew):
+    task = await shop.add("One")
+    await shop.add("Two")
+    await shop.work()
+    await shop.hand("One")
+    await crew.operator("task", action="cancel", id=task)
+    await shop.job("One", "skipped")
+
+    await crew.operator("task", action="send_back", id=task, text="It is needed after all.")
+
+    assert (await shop.land("One", c="C = 1\n")).commit

@@ -73,6 +73,12 @@ class Assignments(Part):
         self._try(task_id, TaskMove.SEND_BACK, why, when=lambda state: state in _HANDED_IN)
         self._try(task_id, TaskMove.SHELVE, why, when=lambda state: state is not TaskState.BACKLOG)
 
+    def revive(self, task_id: str, why: str) -> None:
+        """One that was canceled goes to the backlog, or its night would give it up again."""
+        if (task := self.task(task_id)) and task.state is TaskState.CANCELED:
+            self._try(task_id, TaskMove.QUEUE, why)
+            self.put_aside(task_id, why)
+
     def close(self, task_id: str, move: TaskMove, why: str) -> None:
         self._try(task_id, move, why, when=lambda state: state not in ENDED)
 

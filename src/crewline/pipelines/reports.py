@@ -100,6 +100,8 @@ class Reports(Part):
             meant = self._meant(run, rules.stage_named(request.to_stage or usual, authors), request)
         feedback = Feedback(names.OPERATOR, request.in_words[:_KEPT_FEEDBACK])
         rules.send_back(run, None, Round(meant, (feedback,), ""))
+        if run.night:
+            self._assignments.revive(job.task_id, "The operator sent it back.")
         run.state = state
         return f"It goes back to {_titles(run, meant)}."
 
