@@ -329,3 +329,21 @@ async def test_an_upgrade_keeps_a_stored_limit_for_the_account_that_workers_used
     await crew.operator("usage.clear", account="claude:work")
     await crew.restart()
     assert not (await usage(crew))["claude:work"].limited
+
+
+async def test_parked_work_keeps_its_accounts_after_its_worker_has_compacted(crew, world, theatre):
+    world.write_settings("watch.auto_resume = true")
+    bob = await crew.claude("bob", env={"CODEX_HOME": str(world.home / ".codex-acme")})
+    await set_back(crew, bob, Trouble.LIMIT, seconds=HOUR)
+    (brief,) = await crew.briefs(1)
+    await crew.clock.advance(HOUR + 3)
+    puppet = await theatre.next(brief.tasks[0])
+    world.write_settings('watch.auto_resume = true\nwatch.fallback = ["codex"]')
+
+    await puppet.ok("hook", hook_event_name="PreCompact")
+    await puppet.start("compact")
+    await puppet.run_into_limit(int(crew.clock.now() + HOUR))
+
+    await until(crew, lambda: len(theatre.workers) == 2)
+    order = theatre.workers[1].order
+    assert (order.host, order.account) == ("codex", "acme")

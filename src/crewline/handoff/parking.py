@@ -253,6 +253,8 @@ class Parking(Part):
         if is_off_board or (worker and worker.order.purpose and not held):
             parked = replace(parked, needs_person=True)
         if worker:
+            while previous and previous.reason in IN_PLACE:  # these know nothing of its origin
+                previous = self._briefs.get(previous.previous_id)
             was = previous.parked if previous and previous.parked.own_host else parked
             parked = replace(
                 parked,
