@@ -9,6 +9,7 @@ from crewline.core.errors import Refusal
 from crewline.core.limits import Setback, Trouble, Window
 from crewline.core.personas import Engine, Persona
 from crewline.hosts.claude.plugin import MANIFEST
+from tests.handoff.test_continuing import operate
 from tests.support.puppets import until
 
 HOUR = 3600
@@ -347,3 +348,20 @@ async def test_parked_work_keeps_its_accounts_after_its_worker_has_compacted(cre
     await until(crew, lambda: len(theatre.workers) == 2)
     order = theatre.workers[1].order
     assert (order.host, order.account) == ("codex", "acme")
+
+
+@pytest.mark.parametrize("is_moved_first", [False, True])
+async def test_a_throttled_session_is_not_rung_once_its_work_is_moved(crew, is_moved_first):
+    bob = await crew.claude("bob")
+    await bob.do("claim", await bob.create("Add coupons"))
+    await bob.prompt("Add coupons")
+    steps = [
+        bob.hook("StopFailure", error="overloaded", last_assistant_message="API Error: 529"),
+        operate(crew, "continue.begin", what="bob", host="codex", may_interrupt=True),
+    ]
+
+    for step in reversed(steps) if is_moved_first else steps:
+        await step
+    await crew.clock.advance(60)
+
+    assert "Go on where you stopped" not in await bob.prompt("")

@@ -31,6 +31,8 @@ class Throttles(HubPart):
         notes, agent = session.notes, self._roster.get(session.agent_id)
         if how is not Activity.WAS_THROTTLED or session.worker_id or notes.get("retry_at"):
             return
+        if notes.get("moved_with"):  # its work goes on elsewhere
+            return
         count = notes.get("throttles", 0)
         at = limits.retry_time(count, notes.get("resets_at"), self._clock.now())
         self._presence.remember(session, throttles=count + 1, retry_at=at, resets_at=None)

@@ -80,8 +80,10 @@ class Parking(Part):
 
     def halt(self, session: Session, brief: Brief) -> Brief:
         """A turn that is running may change nothing more, since its work goes on from a brief."""
-        if session.state in _AT_WORK:
-            self._presence.remember(session, moved_with=brief.id)
+        if session.state in _AT_WORK or session.notes.get(
+            "retry_at"
+        ):  # a throttled one would go on
+            self._presence.remember(session, moved_with=brief.id, retry_at=None)
         return brief
 
     def describe(self, agent: Agent, session: Session, **fields: Any) -> Brief:
