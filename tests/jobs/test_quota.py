@@ -365,3 +365,16 @@ async def test_a_throttled_session_is_not_rung_once_its_work_is_moved(crew, is_m
     await crew.clock.advance(60)
 
     assert "Go on where you stopped" not in await bob.prompt("")
+
+
+async def test_a_session_that_a_failed_login_has_stopped_stays_a_need_until_it_goes_on(crew):
+    bob, cat = await crew.claude("bob"), await crew.claude("cat")
+    await set_back(crew, bob, Trouble.LOGIN, "Please run /login")
+
+    await cat.prompt()
+    await cat.stop()
+
+    (need,) = await crew.operator("needs")
+    assert (need.kind, need.command) == ("login", "crewline send bob 'Go on.'")
+    await bob.prompt()
+    assert await crew.needs() == []

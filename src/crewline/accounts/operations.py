@@ -1,5 +1,6 @@
 """`crewline usage`: what each account has left, and what has been used."""
 
+import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated
@@ -9,6 +10,7 @@ from pydantic import Field
 from crewline.accounts.book import Account
 from crewline.accounts.quotas import Quotas
 from crewline.core import accounts
+from crewline.core.agents import State
 from crewline.core.hosts import VENDORS
 from crewline.core.limits import Standing, Trouble, Window
 from crewline.core.requests.basic import Request, Short
@@ -112,6 +114,12 @@ class UsageOperations(HubPart):
                 if lost := [each for each in blocks if each.kind is Trouble.LOGIN]:
                     text = self._quotas.on_login(engine, lost[-1].notice)
                     yield Need("login", agent.name, agent.name, text, self._quotas.opener(engine))
+                elif session.state is State.IDLE:
+                    text = (
+                        f"It stopped when its login to {engine.label} failed, and has not gone on."
+                    )
+                    command = shlex.join(["crewline", "send", agent.name, "Go on."])
+                    yield Need("login", agent.name, agent.name, text, command)
 
     def _standing(self, account: Account) -> Standing:
         return self._quotas.standings.get(account.id) or Standing(account.id)
