@@ -112,3 +112,18 @@ def test_a_list_of_fallbacks_names_one_account_of_each_vendor(typed, read):
     else:
         with pytest.raises(Refusal, match=read):
             SETTINGS["watch.fallback"].read(typed)
+
+
+def test_short_resets_that_never_help_give_way_to_guesses_until_a_reply():
+    standing, now, waits = NEW, 0, []
+    for _ in range(13):
+        soon = Setback(Trouble.LIMIT, resets_at=now + 30)
+        standing = standing.after_setback(soon, "", now).after_setback(soon, "", now + 1)
+        standing = standing.with_reset("", now + 30, now + 2)
+        waits.append((until := standing.block_for("", now).until) - now)
+        now = until + 3
+
+    assert waits == [30] * 10 + [300, 600, 1200]
+    for start, wait in ((standing, 9000), (standing.after_reply("", now), 30)):
+        after = start.after_setback(Setback(Trouble.LIMIT, resets_at=now + wait), "", now)
+        assert after.block_for("", now).until == now + wait

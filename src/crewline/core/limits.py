@@ -22,6 +22,7 @@ MAX_THROTTLES = 8
 
 _FIRST_BACK_OFF = 30
 _FIRST_GUESS, _LONGEST_GUESS = 5 * 60, 3600
+_MAX_LAPSES = 10
 
 
 class Trouble(StrEnum):
@@ -69,6 +70,11 @@ def retry_time(throttles: int, asked_for: float | None, now: float) -> float:
     return max(now + min(_FIRST_BACK_OFF << min(throttles, 9), LONGEST_THROTTLE), asked_for or 0)
 
 
+def _is_credible(resets_at: float, lapses: int, now: float) -> bool:
+    """A limit costs no attempt, so one that always "ends" in seconds would be tried for ever."""
+    return resets_at > now + (_FIRST_GUESS if lapses >= _MAX_LAPSES else 0)
+
+
 def _is_among(model: str, scope: str) -> bool:
     """`openai/` is a provider, whose limit does not hold for `openrouter/openai/gpt-5`."""
     model, scope = model.lower(), scope.lower()
@@ -103,6 +109,8 @@ class Block:
     asked_as: tuple[str, ...] = ()
     """The models that ran into it, as they were named: by an alias, or by nothing at all."""
     guesses: int = 0
+    lapses: int = 0
+    """How often it was run into again after its end, with no reply between."""
 
     def covers(self, model: str) -> bool:
         return _is_among(model, self.model) or model in self.asked_as
@@ -141,7 +149,8 @@ class Standing:
         """One refusal may be reported twice, and by sessions that run into it together."""
         scope = setback.kind, setback.model
         last = next((each for each in self.blocks if (each.kind, each.model) == scope), None)
-        if setback.resets_at and setback.resets_at > now:
+        lapses = last.lapses + (now >= last.until) if last else 0
+        if setback.resets_at and _is_credible(setback.resets_at, lapses, now):
             until, is_known, guesses = setback.resets_at, True, 0
         elif last and now < last.until:
             until, is_known, guesses = last.until, last.is_known, last.guesses
@@ -150,13 +159,15 @@ class Standing:
             until, is_known = now + min(_FIRST_GUESS << min(guesses - 1, 9), _LONGEST_GUESS), False
         asked_as = tuple(dict.fromkeys([*(last.asked_as[-9:] if last else ()), model]))
         notice = setback.notice[:MAX_NOTICE] or (last.notice if last else "")
-        block = Block(setback.kind, now, until, is_known, notice, setback.model, asked_as, guesses)
+        block = Block(
+            setback.kind, now, until, is_known, notice, setback.model, asked_as, guesses, lapses
+        )
         return replace(self, blocks=(*(each for each in self.blocks if each is not last), block))
 
     def with_reset(self, model: str, resets_at: float, now: float) -> "Standing":
         """The end of the latest limit on a model has been found, unless a reply has lifted that."""
         limits = [each for each in self.blocks if each.kind is Trouble.LIMIT and each.covers(model)]
-        if not limits or resets_at <= now:
+        if not limits or not _is_credible(resets_at, limits[-1].lapses, now):
             return self
         found = replace(limits[-1], until=resets_at, is_known=True, guesses=0)
         return replace(self, blocks=tuple(found if b is limits[-1] else b for b in self.blocks))
