@@ -378,3 +378,13 @@ async def test_a_session_that_a_failed_login_has_stopped_stays_a_need_until_it_g
     assert (need.kind, need.command) == ("login", "crewline send bob 'Go on.'")
     await bob.prompt()
     assert await crew.needs() == []
+
+
+async def test_the_first_worker_is_on_the_model_that_the_operator_named(crew, world, theatre):
+    world.write_settings('watch.fallback = ["gemini"]')
+    crew.hub.sessions.quota((await crew.claude("bob")).link.session, [Window("5 hours", 95)])
+
+    await start(crew, model="opus")
+
+    (worker,) = await until(crew, lambda: theatre.workers)
+    assert (worker.order.host, worker.order.model) == ("claude", "opus")

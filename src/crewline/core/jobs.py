@@ -163,7 +163,7 @@ class Job:
     tried_for: float = 0
     """The last such time, its own or its group's, for which a worker has been started."""
     is_host_named: bool = False
-    """The operator named the host for its first worker, so that one goes to no fallback."""
+    """The operator named the host or the model, so its first worker goes to no fallback."""
     need: str = "approval"
     """The kind of need that `remedy` settles."""
 

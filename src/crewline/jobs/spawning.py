@@ -208,10 +208,8 @@ class Spawning(HubPart):
             self._ledger.change(job, accounts=accounts)
         else:
             accounts = self._book.chosen_by(call.link.hello.env)
-            now = self._clock.now()
-            self._ledger.change(
-                job, accounts=accounts, pressed_at=now, is_host_named=bool(request.host)
-            )
+            now, is_named = self._clock.now(), bool(request.host or request.model)
+            self._ledger.change(job, accounts=accounts, pressed_at=now, is_host_named=is_named)
         view = self._board.view(self._board.tasks[task.id])
         if not job.agent_id:
             return replace(view, outlook="It waits for an agent of that role.")
