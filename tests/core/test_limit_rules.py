@@ -127,3 +127,12 @@ def test_short_resets_that_never_help_give_way_to_guesses_until_a_reply():
     for start, wait in ((standing, 9000), (standing.after_reply("", now), 30)):
         after = start.after_setback(Setback(Trouble.LIMIT, resets_at=now + wait), "", now)
         assert after.block_for("", now).until == now + wait
+
+
+def test_a_late_report_from_just_under_the_mark_does_not_make_it_news_again():
+    standing, news = NEW, []
+    for now, used in enumerate([91, 89, 92, 10, 90]):
+        before, standing = standing, standing.after_report([Window("5 h", used, 50)], 90, now)
+        news.append(len(standing.news_since(before, now)))
+
+    assert news == [1, 0, 0, 0, 1]

@@ -183,7 +183,10 @@ class Standing:
         """A report need not name every window. `warned_of` gains each that is newly so full."""
         by_name = {each.name: each for each in (*self.open_windows(now), *windows)}
         reported = replace(self, windows=tuple(by_name.values())[-MAX_WINDOWS:], reported_at=now)
-        full = (each.name for each in reported.open_windows(now) if each.used_percent >= percent)
+        # Sessions report out of order, so a small drop shows no reset.
+        marks = {w.name: percent / 2 for w in self.open_windows(now) if w.name in self.warned_of}
+        current = reported.open_windows(now)
+        full = (each.name for each in current if each.used_percent >= marks.get(each.name, percent))
         return replace(reported, warned_of=tuple(sorted(full)))
 
     def news_since(self, before: "Standing", now: float) -> list[Window]:
