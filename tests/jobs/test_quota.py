@@ -388,3 +388,17 @@ async def test_the_first_worker_is_on_the_model_that_the_operator_named(crew, wo
 
     (worker,) = await until(crew, lambda: theatre.workers)
     assert (worker.order.host, worker.order.model) == ("claude", "opus")
+
+
+@pytest.mark.parametrize(("version", "account"), [("0.1.0", "work"), ("0.2.0", "default")])
+async def test_a_session_whose_old_bridge_names_no_folder_has_the_account_that_workers_used(
+    crew, world, version, account
+):
+    stored = {"locators": {"CLAUDE_CONFIG_DIR": str(world.home / ".claude-work")}}
+    (world.state / "workers.env.json").write_text(json.dumps(stored))
+
+    await set_back(crew, await crew.claude("bob", version=version), Trouble.LIMIT, seconds=HOUR)
+
+    assert [key for key, each in (await usage(crew)).items() if each.limited] == [
+        f"claude:{account}"
+    ]

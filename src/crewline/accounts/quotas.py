@@ -132,6 +132,8 @@ class Quotas(HubPart):
         told = [name for name in hosts if any(map(hello.env.get, hosts[name].locators))]
         if known is None or (told and not session.worker_id):
             chosen = self.book.chosen_by(hello.env, at_work=session.host)
+            if str(hello.version).startswith("0.1."):  # its bridge leaves most folders out
+                chosen |= {name: self.book.usual(name).name for name in hosts if name not in told}
             self._presence.remember(
                 session, accounts=(known or chosen) | {name: chosen[name] for name in told}
             )

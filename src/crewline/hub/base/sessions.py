@@ -27,6 +27,8 @@ class Hello(BaseModel):
     host: str = Field(default="generic", max_length=32)
     name: str | None = Field(default=None, max_length=200)
     env: dict[str, str] = {}
+    version: object = None
+    """Of the client's Crewline. No value of it is a reason to refuse."""
 
 
 class Process(NamedTuple):
