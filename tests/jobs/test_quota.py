@@ -9,6 +9,7 @@ from crewline.core.errors import Refusal
 from crewline.core.limits import Setback, Trouble, Window
 from crewline.core.personas import Engine, Persona
 from crewline.hosts.claude.plugin import MANIFEST
+from crewline.workers.environment import Shared
 from tests.handoff.test_continuing import operate
 from tests.support.puppets import until
 
@@ -402,3 +403,12 @@ async def test_a_session_whose_old_bridge_names_no_folder_has_the_account_that_w
     assert [key for key, each in (await usage(crew)).items() if each.limited] == [
         f"claude:{account}"
     ]
+
+
+async def test_a_key_that_a_gateway_repeats_is_hidden_in_the_notice(crew, world):
+    Shared(named={"GATEWAY": "plainlongword"}).write(world.state)
+
+    await set_back(crew, await crew.claude("bob"), Trouble.LOGIN, "plainlongword is not known")
+
+    (told,) = await crew.operator_mail()
+    assert told.endswith("It said: $GATEWAY is not known")

@@ -45,6 +45,7 @@ from crewline.hub.links import Links
 from crewline.hub.mail import Mailboxes, Waking
 from crewline.hub.mail.waking import RING
 from crewline.hub.turns import Turns
+from crewline.workers.environment import Shared
 from crewline.workers.runner import Spent
 from crewline.workers.service import Workers
 
@@ -253,6 +254,9 @@ class Sessions(HubPart):
 
     def set_back(self, call: Call | None, session: Session, setback: Setback) -> None:
         """The provider has ended the turn, with a throttle, a usage limit or a failed login."""
+        worker = self._workers.get(session.worker_id)
+        shared = Shared.read(self.home, worker.order.scope if worker else "")
+        setback = replace(setback, notice=shared.hidden(setback.notice))
         read = self._quotas.read(setback, session.notes.get("throttles", 0))
         # A notice gives a limit's end to the minute, and the transcript may yet give it exactly.
         is_timed = read.kind is Trouble.THROTTLE or setback.resets_at
