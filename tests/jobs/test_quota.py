@@ -412,3 +412,13 @@ async def test_a_key_that_a_gateway_repeats_is_hidden_in_the_notice(crew, world)
 
     (told,) = await crew.operator_mail()
     assert told.endswith("It said: $GATEWAY is not known")
+
+
+async def test_an_entry_of_a_tier_with_no_host_leads_to_no_other_account(crew, theatre, work):
+    await set_back(crew, await crew.claude("bob", env=work), Trouble.LIMIT, seconds=HOUR)
+    tier = Engine("claude", account="work"), Engine(quota=5)
+
+    task = await theatre.staff(persona=Persona(tiers={"normal": tier}))
+
+    await until(crew, lambda: theatre.workers or theatre.staffing.job(task).waits_for)
+    assert theatre.workers == []

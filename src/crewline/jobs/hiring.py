@@ -112,9 +112,11 @@ class Hiring(HubPart):
 
     def _engines(self, job: Job) -> dict[Engine, float]:
         chosen, own = self._ledger.accounts_of(job), []
-        for each in job.persona.engines(job.tier):
+        tier = job.persona.engines(job.tier)
+        named = {each.host: each.account for each in tier if each.host}
+        for each in tier:
             usual = each if each.host else self._workers.usual_engine(job.project_id, chosen)
-            engine = replace(each, host=usual.host, account=usual.account)
+            engine = replace(each, host=usual.host, account=named.get(usual.host, usual.account))
             own.append(self._quotas.placed(engine, chosen))
         fallback = self._quotas.fallbacks(job.project_id, chosen)
         is_insisted_on = job.is_host_named and not job.last_worker_id
