@@ -422,3 +422,13 @@ async def test_an_entry_of_a_tier_with_no_host_leads_to_no_other_account(crew, t
 
     await until(crew, lambda: theatre.workers or theatre.staffing.job(task).waits_for)
     assert theatre.workers == []
+
+
+async def test_clearing_a_failed_login_points_to_the_job_that_stays_paused(crew, theatre):
+    await set_back(crew, await crew.claude("bob"), Trouble.LOGIN)
+    task = await theatre.staff()
+    await until(crew, lambda: theatre.staffing.why_paused(task))
+
+    assert "`crewline needs` shows what still waits" in await crew.operator("usage.clear")
+
+    assert ("worker", task) in await crew.needs()

@@ -100,7 +100,8 @@ class UsageOperations(HubPart):
             self._quotas.clear(self._standing(account))
         if not blocked:
             return "There is no limit to clear."
-        return f"Cleared {listed(map(str, blocked))}. Work that waited for that is tried again."
+        then = "Workers that waited for that start now. `crewline needs` shows what still waits."
+        return f"Cleared {listed(map(str, blocked))}. {then}"
 
     def needs(self, project_id: str) -> Iterator[Need]:
         """A session that has lost its login. What a worker has lost is its job's need."""
