@@ -55,6 +55,13 @@ def test_a_limit_on_one_model_holds_that_model_and_the_alias_that_ran_into_it():
     assert standing.after_reply("opus", 5).blocks == ()
 
 
+def test_an_accounts_own_limit_says_nothing_of_a_model_with_another_provider():
+    standing = NEW.after_setback(Setback(Trouble.LIMIT, resets_at=9000), "gpt", 0)
+
+    assert standing.block_for("ollama::qwen", 1) is None
+    assert standing.after_reply("ollama::qwen", 5) == standing
+
+
 def test_a_reset_that_is_found_late_does_not_bring_back_a_lifted_limit():
     standing = NEW.after_setback(BLIND, "", 0)
 

@@ -218,6 +218,33 @@ async def test_a_worker_has_the_account_that_is_named_or_that_of_whoever_started
     assert "invalid" in await bob.refused("spawn", text="Help me", host="claude:default")
 
 
+async def test_no_worker_goes_on_without_the_provider_that_only_its_session_had(
+    crew, world, theatre
+):
+    world.write_settings('watch.auto_resume = true\npolicy.spawn = "on"')
+    bob = await crew.claude("bob", env={"CLAUDE_CODE_USE_BEDROCK": "1"})
+    await bob.ok("spawn", text="Help me")
+    await until(crew, lambda: theatre.workers)
+    await set_back(crew, bob, Trouble.LIMIT, seconds=HOUR)
+    await crew.briefs(1)
+
+    await crew.clock.advance(HOUR + 3)
+
+    await until(crew, lambda: [each.state for each in theatre.workers] == ["ended"] * 2)
+    assert all("with CLAUDE_CODE_USE_BEDROCK, which" in each.cause for each in theatre.workers)
+
+
+async def test_a_throttled_session_that_cannot_be_rung_is_a_need(crew, world):
+    world.write_settings('policy.talk = "off"')
+    bob = await crew.claude("bob")
+
+    await set_back(crew, bob, Trouble.THROTTLE)
+
+    assert await crew.needs() == [("throttled", "bob")]
+    await bob.prompt()
+    assert await crew.needs() == []
+
+
 async def test_a_reset_that_only_the_notice_names_is_shown_with_the_agent(crew):
     bob, now = await crew.claude("bob"), crew.clock.now()
 

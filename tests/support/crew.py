@@ -154,7 +154,7 @@ class ClaudeLike(Member):
     host = "claude"
 
     def __init__(self, crew, session_id=None, env=(), **hello):
-        self.process = crew.world.spawn(["sleep", "600"], stdin=subprocess.DEVNULL)
+        self.process = crew.world.spawn(["sleep", "600"], dict(env), stdin=subprocess.DEVNULL)
         self.session_id = session_id or uuid.uuid4().hex
         self.rings = 0
         environment = {"CLAUDE_CODE_SESSION_ID": self.session_id, **dict(env)}

@@ -9,7 +9,7 @@ from crewline.accounts.times import moment, read_time
 from crewline.core import accounts
 from crewline.core.agents import Activity
 from crewline.core.briefs import Brief, Reason
-from crewline.core.hosts import VENDORS
+from crewline.core.hosts import VENDORS, set_in
 from crewline.core.limits import MAX_NOTICE, Block, Setback, Standing, Trouble, Window
 from crewline.core.personas import Engine
 from crewline.core.redaction import redacted
@@ -130,6 +130,9 @@ class Quotas(HubPart):
         """A host may give its bridge less of its environment than its hooks, or more."""
         known, hosts = session.notes.get("accounts"), self.book.hosts
         told = [name for name in hosts if any(map(hello.env.get, hosts[name].locators))]
+        if known is None and session.host in hosts:
+            names = hosts[session.host].variables.provider
+            self._presence.remember(session, switches=set_in(session.process.variables(), names))
         if known is None or (told and not session.worker_id):
             chosen = self.book.chosen_by(hello.env, at_work=session.host)
             if str(hello.version).startswith("0.1."):  # its bridge leaves most folders out

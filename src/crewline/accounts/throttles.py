@@ -3,11 +3,13 @@
 A worker's driver does the same for a worker, which may be throttled before it has a session.
 """
 
+from collections.abc import Iterator
 from functools import partial
 
 from crewline.accounts.times import moment
 from crewline.core import limits
-from crewline.core.agents import Activity
+from crewline.core.agents import Activity, State
+from crewline.core.views import Need
 from crewline.hub.agents import Presence, Roster
 from crewline.hub.base import HubPart, Session
 from crewline.hub.mail import Mailboxes, Waking
@@ -38,8 +40,7 @@ class Throttles(HubPart):
         self._presence.remember(session, throttles=count + 1, retry_at=at, resets_at=None)
         self._wait(session)
         if not count:
-            can_ring = self._waking.can_wake(session)
-            can_ring &= self._settings.policy("talk", agent) != "off"
+            can_ring = self._can_ring(session)
             then = f"is rung again at {moment(at)}" if can_ring else "goes on when you prompt it"
             news = f"{agent.name} was throttled by its provider. It keeps its work, and {then}."
             self._mailboxes.tell_operator(agent.project_id, news, "info" if can_ring else "warn")
@@ -51,6 +52,19 @@ class Throttles(HubPart):
     def replied(self, session: Session, asked_at: float) -> None:
         if session.notes.get("throttles"):
             self._presence.remember(session, throttles=0, retry_at=None)
+
+    def needs(self, project_id: str) -> Iterator[Need]:
+        for session in self._presence.sessions():
+            agent = self._roster.get(session.agent_id)
+            is_stopped = session.notes.get("throttles") and session.state is State.IDLE
+            if agent.project_id == project_id and is_stopped and not self._can_ring(session):
+                text = "It was throttled, and can't be rung. Prompt it, or move its work."
+                command = f"crewline continue {agent.name}"
+                yield Need("throttled", agent.name, agent.name, text, command)
+
+    def _can_ring(self, session: Session) -> bool:
+        policy = self._settings.policy("talk", self._roster.get(session.agent_id))
+        return self._waking.can_wake(session) and policy != "off"
 
     def _wait(self, session: Session) -> None:
         if at := session.notes.get("retry_at"):

@@ -18,12 +18,12 @@ from crewline.cli.terminal import age, dotted, exit_if_json, line, print_table, 
 from crewline.core import accounts
 from crewline.core.briefs import CONTINUES
 from crewline.core.errors import Refusal
+from crewline.core.hosts import set_in
 from crewline.core.limits import Trouble
 from crewline.core.text import duration, harmless, listed, quoted
 from crewline.core.views import BriefInfo, Departure, SessionInfo, Work
 from crewline.hosts import registry
 from crewline.system import processes
-from crewline.workers import variables
 from crewline.workers.environment import Shared
 
 commands = Group()
@@ -156,7 +156,7 @@ def _environment(target: Installation, book: AccountBook) -> dict[str, str]:
             f"Crewline has kept no value. Where that is set, run "
             f"`{target.prefix} crewline continue --in {target.account.host}`.",
         )
-    if left_out := [name for name in variables.set_in(os.environ, its) if name not in own]:
+    if left_out := [name for name in set_in(os.environ, its) if name not in own]:
         warn(f"{target.account.id} is not given this terminal's {listed(left_out)}.")
     return {k: v for k, v in target.installer.environment.items() if k not in its} | own
 

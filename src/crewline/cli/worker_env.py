@@ -13,6 +13,7 @@ from crewline.cli.calling import Record
 from crewline.cli.terminal import warn
 from crewline.client import Operations
 from crewline.core.errors import Refusal
+from crewline.core.hosts import set_in
 from crewline.core.text import listed
 from crewline.hosts import registry
 from crewline.workers import environment, variables
@@ -58,7 +59,7 @@ def well_known(hosts: Iterable[str] = ()) -> list[Lack]:
         own = variables.of_host(os.environ, host.variables)
         found.append(Lack(host.title, own, variables.deciding(host.variables, own)))
     for purpose, names in variables.FOR_ANY_HOST.items():
-        found.append(Lack(purpose, variables.set_in(os.environ, names)))
+        found.append(Lack(purpose, set_in(os.environ, names)))
     return [each for each in found if each.names]
 
 

@@ -199,6 +199,8 @@ class Parked:
     own_model: str = ""
     accounts: dict[str, str] = field(default_factory=dict)
     """By host: those of the session in which it began."""
+    switches: tuple[str, ...] = ()
+    """The variables that chose that session's provider, without which no worker goes on."""
     purpose: str = ""
     """That of the worker that parked it, if one did."""
     resume_at: float | None = None

@@ -4,6 +4,7 @@ A type can't be computed, so the names are spelled out here for the `spawn` tool
 Python client. A test compares them with `hosts.registry`. All else is handed down from there.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -44,3 +45,8 @@ class HostFacts:
     host edits those unasked."""
     project_files: tuple[str, ...] = ()
     """Patterns of a repository's configuration that it follows with no trust of its own given."""
+
+
+def set_in(environment: Mapping[str, str], names: Iterable[str]) -> list[str]:
+    """A switch that is turned off counts as unset."""
+    return [name for name in names if environment.get(name, "").lower() not in ("", "0", "false")]

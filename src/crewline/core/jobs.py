@@ -158,6 +158,8 @@ class Job:
     """The project's setup and checks, which its workers may run unasked."""
     accounts: dict[str, str] = field(default_factory=dict)
     """By host: those of whoever started it, and each that a worker of its has used."""
+    switches: tuple[str, ...] = ()
+    """The variables that chose the provider of the session that spawned it."""
     pressed_at: float = 0
     """When the operator last started it, or let it go on. Its next worker then tries any limit."""
     tried_for: float = 0

@@ -62,7 +62,10 @@ class Setback:
         if (self.resets_at or 0) > now + LONGEST_THROTTLE:
             return replace(self, kind=Trouble.LIMIT)
         is_endless = throttles >= MAX_THROTTLES
-        return replace(self, kind=Trouble.LIMIT, resets_at=None) if is_endless else self
+        # Without its notice, in which a wait of seconds would pass for the reset.
+        return (
+            Setback(Trouble.LIMIT, "It stayed throttled.", None, self.model) if is_endless else self
+        )
 
 
 def retry_time(throttles: int, asked_for: float | None, now: float) -> float:
@@ -76,8 +79,13 @@ def _is_credible(resets_at: float, lapses: int, now: float) -> bool:
 
 
 def _is_among(model: str, scope: str) -> bool:
-    """`openai/` is a provider, whose limit does not hold for `openrouter/openai/gpt-5`."""
+    """`openai/` is a provider, whose limit does not hold for `openrouter/openai/gpt-5`.
+
+    `PROVIDER::MODEL` is not with the account's own provider, so only that provider's scope has it.
+    """
     model, scope = model.lower(), scope.lower()
+    if "::" in model and "::" not in scope:
+        return False
     return model.startswith(scope) if "/" in scope else scope in model
 
 

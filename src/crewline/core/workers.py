@@ -101,6 +101,8 @@ class WorkerSpec:
     """With none, its host's usual one."""
     accounts: dict[str, str] = field(default_factory=dict)
     """For a command: by host, those that it should use if it starts one."""
+    switches: tuple[str, ...] = ()
+    """The variables that chose the provider of the session whose work it does."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -616,6 +616,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         approvals.needs,
         devices.needs,
         usage.needs,
+        throttles.needs,
         renewal.needs,
         watch.needs,
         jobs.needs,

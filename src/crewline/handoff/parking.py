@@ -200,6 +200,7 @@ class Parking(Part):
             own_host=was.own_host,
             own_model=was.own_model,
             accounts=was.accounts,
+            switches=was.switches,
         )
         brief = self._briefs.begin(agent, session, Reason.RELEASED, parked=parked)
         leases = () if self._board.held_by(holder_id) else brief.in_hand.leases
@@ -245,6 +246,7 @@ class Parking(Part):
             own_host=session.host,
             own_model=session.notes.get("model", ""),
             accounts=brief.accounts,
+            switches=tuple(session.notes.get("switches", ())),
         )
         if not held and reason is not Reason.HANDED:
             parked = replace(parked, stand_in_id=task_ids[0])
@@ -264,6 +266,7 @@ class Parking(Part):
                 own_host=was.own_host,
                 own_model=was.own_model,
                 accounts=was.accounts,
+                switches=was.switches,
                 is_watched=was.is_watched,
                 is_for_team=parked.is_for_team or was.is_for_team,
             )

@@ -186,6 +186,7 @@ class Hiring(HubPart):
             scope=job.scope,
             port=self._ports.first_of(self._top_of(cwd)),
             account=engine.account,
+            switches=brief.parked.switches if job.is_watched and brief else job.switches,
             accounts=accounts if is_command else {},
         )
         worker = self._workers.launch(spec)

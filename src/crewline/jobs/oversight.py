@@ -13,7 +13,7 @@ from crewline.core.limits import Trouble
 from crewline.core.prompts import OURS
 from crewline.core.tasks import ENDED, HELD, Task, TaskMove, TaskState
 from crewline.core.text import listed
-from crewline.core.workers import COMMAND, Worker, WorkerState
+from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerState
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.hub.agents import Presence, Roster, Waits
@@ -105,8 +105,7 @@ class Oversight(HubPart):
         if worker.state is not WorkerState.ENDED:
             self._ledger.change(job, shift=attempt)
         else:
-            is_blocked = worker.setback is not None and worker.setback.kind is not Trouble.THROTTLE
-            if self.work_of(job) and not (attempt.is_excused or is_blocked):
+            if self.work_of(job) and not (attempt.is_excused or _was_turned_away(worker)):
                 is_lasting = not attempt.has_checked_in
                 failures += (Failure(attempt.engine, now, worker.cause, is_lasting),)
                 self._report_loss(job, worker, len(failures))
@@ -206,9 +205,11 @@ class Oversight(HubPart):
             self._dismiss(job, Dismissal.FINISHED, LAST_WORDS_SECONDS)
 
     def _without_session(self, job: Job, attempt: Attempt, worker: Worker) -> None:
+        # One that was throttled at once has had no chance yet.
+        due_at = (worker.changed_at if worker.turns else worker.started_at) + CHECK_IN_SECONDS
         if attempt.has_checked_in:  # it is ending, or else has lost its line to the hub
             self._dismiss(job, Dismissal.DISCONNECTED, _INTERRUPTION_SECONDS)
-        elif worker.turns or self._clock.now() >= worker.started_at + CHECK_IN_SECONDS:
+        elif (worker.turns and worker.state is WorkerState.IDLE) or self._clock.now() >= due_at:
             host = worker.order.host
             advice = f"Start {host} there yourself to see why, or run `crewline doctor`."
             self._dismiss(job, Dismissal.ABSENT, 0, f"{Dismissal.ABSENT} {worker.cause or advice}")
@@ -273,3 +274,10 @@ class Oversight(HubPart):
             yield shift.dismissed_at
         else:
             self._workers.stop(worker.id, shift.dismissal)
+
+
+def _was_turned_away(worker: Worker) -> bool:
+    """One that crashes while it backs off has failed all the same, or it could do so for ever."""
+    if worker.setback and worker.setback.kind is Trouble.THROTTLE:
+        return worker.exit_code == OUT_OF_TIME
+    return worker.setback is not None

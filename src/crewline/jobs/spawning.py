@@ -205,7 +205,8 @@ class Spawning(HubPart):
         self._ledger.change(job, parent_id=parent_id, depth=self._depth(parent) + 1, branch=branch)
         if call.session:
             accounts = own.accounts if own else call.session.notes.get("accounts", {})
-            self._ledger.change(job, accounts=accounts)
+            switches = tuple(call.session.notes.get("switches", ()))
+            self._ledger.change(job, accounts=accounts, switches=switches)
         else:
             accounts = self._book.chosen_by(call.link.hello.env)
             now, is_named = self._clock.now(), bool(request.host or request.model)

@@ -53,7 +53,8 @@ def plan(
         accounts, objection = [], refusal.reason
     environment = shared.on_accounts(home, names, book, accounts)
     if runner and accounts:
-        chosen = set(shared.deciding.get(accounts[0].id, ())) - {*environment, *withheld}
+        chosen = {*shared.deciding.get(accounts[0].id, ()), *order.switches}
+        chosen -= {*environment, *withheld}
         if lacking := variables.deciding(runner.host.variables, chosen, order.model):
             objection = variables.objection(str(accounts[0]), lacking, names, withheld)
     if order.port:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from crewline.core.hosts import Variables
+from crewline.core.hosts import Variables, set_in
 from crewline.core.text import listed
 
 PASSED, WITHHELD = "workers.env", "workers.withheld"
@@ -18,11 +18,6 @@ FOR_ANY_HOST = {
     ),
     "your SSH keys": ("SSH_AUTH_SOCK",),
 }
-
-
-def set_in(environment: Mapping[str, str], names: Iterable[str]) -> list[str]:
-    """A switch that is turned off counts as unset."""
-    return [name for name in names if environment.get(name, "").lower() not in ("", "0", "false")]
 
 
 def of_host(environment: Mapping[str, str], variables: Variables) -> list[str]:

@@ -55,6 +55,13 @@ class Process(NamedTuple):
         except psutil.Error:
             return False
 
+    def variables(self) -> Mapping[str, str]:
+        """Those with which it was started."""
+        try:
+            return psutil.Process(self.pid).environ() if self.pid else {}
+        except psutil.Error:
+            return {}
+
     def ancestors(self) -> list[int]:
         """Their pids, the parent first."""
         try:
@@ -106,6 +113,8 @@ class SessionNotes(TypedDict, total=False):
     """As `Setback.model`."""
     accounts: dict[str, str]
     """By host: its own, and those that its environment chooses for other hosts."""
+    switches: list[str]
+    """The names of the variables with which its host was pointed at a provider."""
     model: str
     """The one that it runs on, spelled so that a worker can be started on the same."""
     has_lost_login: bool
