@@ -55,6 +55,13 @@ def test_a_limit_on_one_model_holds_that_model_and_the_alias_that_ran_into_it():
     assert standing.after_reply("opus", 5).blocks == ()
 
 
+def test_an_accounts_own_limit_says_nothing_of_a_model_with_another_provider():
+    standing = NEW.after_setback(Setback(Trouble.LIMIT, resets_at=9000), "gpt", 0)
+
+    assert standing.block_for("ollama::qwen", 1) is None
+    assert standing.after_reply("ollama::qwen", 5) == standing
+
+
 def test_a_reset_that_is_found_late_does_not_bring_back_a_lifted_limit():
     standing = NEW.after_setback(BLIND, "", 0)
 
@@ -112,3 +119,27 @@ def test_a_list_of_fallbacks_names_one_account_of_each_vendor(typed, read):
     else:
         with pytest.raises(Refusal, match=read):
             SETTINGS["watch.fallback"].read(typed)
+
+
+def test_short_resets_that_never_help_give_way_to_guesses_until_a_reply():
+    standing, now, waits = NEW, 0, []
+    for _ in range(13):
+        soon = Setback(Trouble.LIMIT, resets_at=now + 30)
+        standing = standing.after_setback(soon, "", now).after_setback(soon, "", now + 1)
+        standing = standing.with_reset("", now + 30, now + 2)
+        waits.append((until := standing.block_for("", now).until) - now)
+        now = until + 3
+
+    assert waits == [30] * 10 + [300, 600, 1200]
+    for start, wait in ((standing, 9000), (standing.after_reply("", now), 30)):
+        after = start.after_setback(Setback(Trouble.LIMIT, resets_at=now + wait), "", now)
+        assert after.block_for("", now).until == now + wait
+
+
+def test_a_late_report_from_just_under_the_mark_does_not_make_it_news_again():
+    standing, news = NEW, []
+    for now, used in enumerate([91, 89, 92, 10, 90]):
+        before, standing = standing, standing.after_report([Window("5 h", used, 50)], 90, now)
+        news.append(len(standing.news_since(before, now)))
+
+    assert news == [1, 0, 0, 0, 1]

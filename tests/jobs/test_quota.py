@@ -9,6 +9,8 @@ from crewline.core.errors import Refusal
 from crewline.core.limits import Setback, Trouble, Window
 from crewline.core.personas import Engine, Persona
 from crewline.hosts.claude.plugin import MANIFEST
+from crewline.workers.environment import Shared
+from tests.handoff.test_continuing import operate
 from tests.support.puppets import until
 
 HOUR = 3600
@@ -216,6 +218,33 @@ async def test_a_worker_has_the_account_that_is_named_or_that_of_whoever_started
     assert "invalid" in await bob.refused("spawn", text="Help me", host="claude:default")
 
 
+async def test_no_worker_goes_on_without_the_provider_that_only_its_session_had(
+    crew, world, theatre
+):
+    world.write_settings('watch.auto_resume = true\npolicy.spawn = "on"')
+    bob = await crew.claude("bob", env={"CLAUDE_CODE_USE_BEDROCK": "1"})
+    await bob.ok("spawn", text="Help me")
+    await until(crew, lambda: theatre.workers)
+    await set_back(crew, bob, Trouble.LIMIT, seconds=HOUR)
+    await crew.briefs(1)
+
+    await crew.clock.advance(HOUR + 3)
+
+    await until(crew, lambda: [each.state for each in theatre.workers] == ["ended"] * 2)
+    assert all("with CLAUDE_CODE_USE_BEDROCK, which" in each.cause for each in theatre.workers)
+
+
+async def test_a_throttled_session_that_cannot_be_rung_is_a_need(crew, world):
+    world.write_settings('policy.talk = "off"')
+    bob = await crew.claude("bob")
+
+    await set_back(crew, bob, Trouble.THROTTLE)
+
+    assert await crew.needs() == [("throttled", "bob")]
+    await bob.prompt()
+    assert await crew.needs() == []
+
+
 async def test_a_reset_that_only_the_notice_names_is_shown_with_the_agent(crew):
     bob, now = await crew.claude("bob"), crew.clock.now()
 
@@ -329,3 +358,104 @@ async def test_an_upgrade_keeps_a_stored_limit_for_the_account_that_workers_used
     await crew.operator("usage.clear", account="claude:work")
     await crew.restart()
     assert not (await usage(crew))["claude:work"].limited
+
+
+async def test_parked_work_keeps_its_accounts_after_its_worker_has_compacted(crew, world, theatre):
+    world.write_settings("watch.auto_resume = true")
+    bob = await crew.claude("bob", env={"CODEX_HOME": str(world.home / ".codex-acme")})
+    await set_back(crew, bob, Trouble.LIMIT, seconds=HOUR)
+    (brief,) = await crew.briefs(1)
+    await crew.clock.advance(HOUR + 3)
+    puppet = await theatre.next(brief.tasks[0])
+    world.write_settings('watch.auto_resume = true\nwatch.fallback = ["codex"]')
+
+    await puppet.ok("hook", hook_event_name="PreCompact")
+    await puppet.start("compact")
+    await puppet.run_into_limit(int(crew.clock.now() + HOUR))
+
+    await until(crew, lambda: len(theatre.workers) == 2)
+    order = theatre.workers[1].order
+    assert (order.host, order.account) == ("codex", "acme")
+
+
+@pytest.mark.parametrize("is_moved_first", [False, True])
+async def test_a_throttled_session_is_not_rung_once_its_work_is_moved(crew, is_moved_first):
+    bob = await crew.claude("bob")
+    await bob.do("claim", await bob.create("Add coupons"))
+    await bob.prompt("Add coupons")
+    steps = [
+        bob.hook("StopFailure", error="overloaded", last_assistant_message="API Error: 529"),
+        operate(crew, "continue.begin", what="bob", host="codex", may_interrupt=True),
+    ]
+
+    for step in reversed(steps) if is_moved_first else steps:
+        await step
+    await crew.clock.advance(60)
+
+    assert "Go on where you stopped" not in await bob.prompt("")
+
+
+async def test_a_session_that_a_failed_login_has_stopped_stays_a_need_until_it_goes_on(crew):
+    bob, cat = await crew.claude("bob"), await crew.claude("cat")
+    await set_back(crew, bob, Trouble.LOGIN, "Please run /login")
+
+    await cat.prompt()
+    await cat.stop()
+
+    (need,) = await crew.operator("needs")
+    assert (need.kind, need.command) == ("login", "crewline send bob 'Go on.'")
+    await bob.prompt()
+    assert await crew.needs() == []
+
+
+async def test_the_first_worker_is_on_the_model_that_the_operator_named(crew, world, theatre):
+    world.write_settings('watch.fallback = ["gemini"]')
+    crew.hub.sessions.quota((await crew.claude("bob")).link.session, [Window("5 hours", 95)])
+
+    await start(crew, model="opus")
+
+    (worker,) = await until(crew, lambda: theatre.workers)
+    assert (worker.order.host, worker.order.model) == ("claude", "opus")
+
+
+@pytest.mark.parametrize(("version", "account"), [("0.1.0", "work"), ("0.2.0", "default")])
+async def test_a_session_whose_old_bridge_names_no_folder_has_the_account_that_workers_used(
+    crew, world, version, account
+):
+    stored = {"locators": {"CLAUDE_CONFIG_DIR": str(world.home / ".claude-work")}}
+    (world.state / "workers.env.json").write_text(json.dumps(stored))
+
+    await set_back(crew, await crew.claude("bob", version=version), Trouble.LIMIT, seconds=HOUR)
+
+    assert [key for key, each in (await usage(crew)).items() if each.limited] == [
+        f"claude:{account}"
+    ]
+
+
+async def test_a_key_that_a_gateway_repeats_is_hidden_in_the_notice(crew, world):
+    Shared(named={"GATEWAY": "plainlongword"}).write(world.state)
+
+    await set_back(crew, await crew.claude("bob"), Trouble.LOGIN, "plainlongword is not known")
+
+    (told,) = await crew.operator_mail()
+    assert told.endswith("It said: $GATEWAY is not known")
+
+
+async def test_an_entry_of_a_tier_with_no_host_leads_to_no_other_account(crew, theatre, work):
+    await set_back(crew, await crew.claude("bob", env=work), Trouble.LIMIT, seconds=HOUR)
+    tier = Engine("claude", account="work"), Engine(quota=5)
+
+    task = await theatre.staff(persona=Persona(tiers={"normal": tier}))
+
+    await until(crew, lambda: theatre.workers or theatre.staffing.job(task).waits_for)
+    assert theatre.workers == []
+
+
+async def test_clearing_a_failed_login_points_to_the_job_that_stays_paused(crew, theatre):
+    await set_back(crew, await crew.claude("bob"), Trouble.LOGIN)
+    task = await theatre.staff()
+    await until(crew, lambda: theatre.staffing.why_paused(task))
+
+    assert "`crewline needs` shows what still waits" in await crew.operator("usage.clear")
+
+    assert ("worker", task) in await crew.needs()

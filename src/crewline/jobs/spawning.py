@@ -221,13 +221,12 @@ class Spawning(HubPart):
         self._ledger.change(job, parent_id=parent_id, depth=self._depth(parent) + 1, branch=branch)
         if call.session:
             accounts = own.accounts if own else call.session.notes.get("accounts", {})
-            self._ledger.change(job, accounts=accounts)
+            switches = tuple(call.session.notes.get("switches", ()))
+            self._ledger.change(job, accounts=accounts, switches=switches)
         else:
             accounts = self._book.chosen_by(call.link.hello.env)
-            now = self._clock.now()
-            self._ledger.change(
-                job, accounts=accounts, pressed_at=now, is_host_named=bool(request.host)
-            )
+            now, is_named = self._clock.now(), bool(request.host or request.model)
+            self._ledger.change(job, accounts=accounts, pressed_at=now, is_host_named=is_named)
         view = self._board.view(self._board.tasks[task.id])
         if not job.agent_id:
             return replace(view, outlook="It waits for an agent of that role.")
