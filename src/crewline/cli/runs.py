@@ -172,9 +172,42 @@ def restart(
 
 
 @run_commands.command()
-def pr(run_id: Id = "") -> None:
-    """Print the text for a pull request, in Markdown."""
-    print(harmless(call("run.pull_request", str, id=run_id)), end="")
+def pr(
+    run_id: Id = "",
+    opens: Annotated[
+        bool, typer.Option("--open", help="Push the branch, open it with `gh`, and follow it.")
+    ] = False,
+    base: Annotated[
+        str, typer.Option(help="The branch to merge into, if not the repository's default.")
+    ] = "",
+    remote: Annotated[str, typer.Option(help="The remote to push to, if not origin.")] = "",
+    send: Annotated[
+        int | None, typer.Option(help="Send a remark back, as `crewline needs` numbers it.")
+    ] = None,
+    to: Annotated[str, typer.Option(help="The task that gets it.", metavar="TASK")] = "",
+    dismiss: Annotated[int | None, typer.Option(help="Send a remark to nobody.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the text for a pull request, in Markdown, or open one."""
+    if opens + (send is not None) + (dismiss is not None) > 1:
+        raise Refusal("invalid", "Give only one of --open, --send and --dismiss.")
+    if ((base or remote or as_json) and not opens) or (to and send is None):
+        raise Refusal("invalid", "--base, --remote and --json go with --open, and --to with --send.")
+    if opens:
+        from crewline.cli.pull_requests import open_pull_request  # no other command loads it
+
+        opened = open_pull_request(run_id, base, remote)
+        exit_if_json(as_json, opened)
+        say(f"Pushed {opened.branch} at {opened.commit[:12]}.")
+        say(f"Opened {opened.url}" if opened.is_new else f"{opened.url} is open.", "bold")
+        say_each(opened.warnings, "yellow")
+        say("Failed CI and reviews go back to the authors, and their rework is pushed.")
+    elif send is not None:
+        say(call("run.send_remark", str, id=run_id, remark=send, to=to))
+    elif dismiss is not None:
+        say(call("run.dismiss_remark", str, id=run_id, remark=dismiss))
+    else:
+        print(harmless(call("run.pull_request", str, id=run_id)), end="")
 
 
 @run_commands.command()

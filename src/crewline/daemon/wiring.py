@@ -94,6 +94,9 @@ from crewline.pipelines.checks import Checks
 from crewline.pipelines.intake import Intake
 from crewline.pipelines.nights import NightOperations
 from crewline.pipelines.operations import RunOperations
+from crewline.pipelines.publishing.descriptions import Descriptions
+from crewline.pipelines.publishing.following import Following
+from crewline.pipelines.publishing.operations import PullRequestOperations
 from crewline.pipelines.reading import PIPELINES
 from crewline.pipelines.reports import Reports
 from crewline.pipelines.run import Run
@@ -367,9 +370,14 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     runs = Runs(*base, Records(database, "runs", Run), note_store, roster, activity, rooms, setups,
                 jobs, assignments, checks, intake, steps, reports, views)
     starting = Starting(*base, note_store, approvals, ledger)
+    run_operations = RunOperations(transactions, roster, activity, waits, jobs, assignments, checks,
+                                   steps, runs, views, starting)
+    descriptions = Descriptions(assignments, views)
+    following = Following(*base, assignments, runs, descriptions)
     operations.register(
-        RunOperations(transactions, roster, activity, waits, jobs, assignments, checks, steps, runs,
-                      views, starting),
+        run_operations,
+        PullRequestOperations(transactions, roster, activity, runs, run_operations, descriptions,
+                              following),
         NightOperations(*base, roster, activity, board, quotas, workers, approvals, jobs, intake,
                         runs, views),
     )
@@ -495,6 +503,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         oversight.look_again,
         setups.start,
         runs.start,
+        following.start,
         transfers.start,
         housekeeping.start,
     ):
@@ -605,6 +614,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.job_changed.subscribe(
         oversight.look_again, lambda job: signals.fire(job.task_id), runs.job_changed
     )
+    runs.changed.subscribe(following.run_changed)
     setups.settled.subscribe(oversight.look_again, runs.setup_settled)
     events.approvals_changed.subscribe(git_preferences.reload)
     events.approvals_changed.subscribe(oversight.look_again, lambda: signals.fire(POLICY))
@@ -625,6 +635,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         watch.needs,
         jobs.needs,
         runs.needs,
+        following.needs,
         task_replica.needs,
         needs.stoppages,
     )

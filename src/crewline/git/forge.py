@@ -3,12 +3,13 @@
 import json
 import os
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from email.message import Message
 from email.parser import BytesHeaderParser
-from typing import Any, Self
+from typing import IO, Any, Self
 from urllib.parse import urlencode, urlsplit
 
 from crewline.core.errors import Refusal
@@ -45,7 +46,9 @@ class Gh:
             raise _failure(done)
         return done.stdout.decode(errors="replace")
 
-    def attempt(self, *arguments: str, given: str = "") -> subprocess.CompletedProcess[bytes]:
+    def attempt(
+        self, *arguments: str, given: str = "", output: IO[bytes] | int = subprocess.PIPE
+    ) -> subprocess.CompletedProcess[bytes]:
         inherited = os.environ if self.environment is None else self.environment
         kept = {name: each for name, each in inherited.items() if name not in _AS_IF_AT_A_TERMINAL}
         try:
@@ -54,7 +57,8 @@ class Gh:
                 cwd=self.folder,
                 env=kept | _PLAIN,
                 input=given.encode(),
-                capture_output=True,
+                stdout=output,
+                stderr=subprocess.PIPE,
                 timeout=_SECONDS,
             )
         except subprocess.TimeoutExpired:
@@ -94,6 +98,15 @@ class Forge:
             found, headers = self._call("GET", path, {**query, "per_page": _PAGE, "page": page})
             yield from found[within] if within else found
             page, has_more = page + 1, 'rel="next"' in headers.get("link", "")
+
+    def end_of(self, path: str, size: int) -> str:
+        """The last bytes of a text, such as a log, which may be too long to hold."""
+        command = ("api", "--hostname", self.host, f"repos/{self.repository}/{path}")
+        with tempfile.TemporaryFile() as file:
+            if (done := self.gh.attempt(*command, output=file)).returncode:
+                raise _failure(done)
+            file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+            return file.read().decode(errors="replace")
 
     def _call(
         self, method: str, path: str, query: Mapping[str, str | int], body: object = None

@@ -211,12 +211,6 @@ class RunOperations(Part):
                 self._steps.take_up(run, job)
         return self._moved(RunMove.RESTART, call, run)
 
-    @operator_looks("run.pull_request")
-    async def pull_request(self, call: Call, request: RunRequest) -> str:
-        run = await self._found(call, request)
-        contents = await asyncio.to_thread(applying.contents, run.checkout, run.branch, run.base)
-        return pull_request.text(run, contents, self._jobs.spent(run.id))
-
     @operator_looks("run.preview")
     async def preview(self, call: Call, request: RunRequest) -> Preview:
         run, operator = await self._found(call, request), await self._roster.identify(call)

@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 from crewline.core.errors import Refusal
 from crewline.core.personas import Persona
 from crewline.pipelines.definition import Pipeline, Stage
+from crewline.pipelines.published import PullRequest
 from crewline.project.recipe import Recipe
 
 TRIAL = "trial"
@@ -315,6 +316,7 @@ class Run:
     """The setup and every check at `base`. Nothing else moves until it is done."""
     findings: list[Finding] = field(default_factory=list)
     night: Night | None = None
+    pull_request: PullRequest | None = None
 
     @property
     def with_trial(self) -> list[StageRun]:

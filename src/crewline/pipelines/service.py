@@ -19,7 +19,7 @@ from crewline.core.text import counted
 from crewline.core.views import Need
 from crewline.core.workers import Worker
 from crewline.hub.agents import ActivityLog, Roster
-from crewline.hub.base import ACTIVITY, Deadline, HubPart, KeyedTasks, mint
+from crewline.hub.base import ACTIVITY, Deadline, Event, HubPart, KeyedTasks, mint
 from crewline.hub.mail import Rooms
 from crewline.jobs.service import Jobs
 from crewline.jobs.setups import Setups
@@ -65,6 +65,8 @@ class Runs(HubPart):
 
     def __post_init__(self) -> None:
         self.by_id: dict[str, Run] = {}
+        self.changed: Event[Run] = Event()
+        """A run has been saved, or forgotten."""
         self._stored: dict[str, str] = {}
         self._due: set[str] = set()
         self._driving: KeyedTasks[None] = KeyedTasks(self._clock, _RETRY_SECONDS)
@@ -105,6 +107,7 @@ class Runs(HubPart):
             self._stored[run.id], self.by_id[run.id] = self._store.encoded(run), run
             self._store.save(run)
             self._signals.fire(ACTIVITY)
+            self.changed(run)
         if drives_on:
             self._nudge(run.id)
 
@@ -120,6 +123,7 @@ class Runs(HubPart):
         self._note_store.delete_all(run.id)
         environment.forget(self._places.home, run.id)
         del self.by_id[run.id], self._stored[run.id]
+        self.changed(run)
 
     def is_busy(self, run: Run) -> bool:
         """Whether a process may be at work in one of its worktrees."""
