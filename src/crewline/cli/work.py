@@ -10,7 +10,7 @@ from crewline.cli.attention import print_need
 from crewline.cli.calling import hub
 from crewline.cli.progress import follow
 from crewline.cli.terminal import print_json, say, warn
-from crewline.cli.worker_env import share_environment
+from crewline.cli.worker_env import offer_and_share
 from crewline.client import Operations
 from crewline.core.errors import Refusal
 from crewline.core.text import counted
@@ -48,7 +48,7 @@ def work(
     """
     terms = {"workers": workers, "until": until, "dollars": dollars, "reserve": reserve}
     with hub() as operations:
-        share_environment(operations)
+        offer_and_share(operations)
         where = {"tasks": tasks, "checks": check, "into": into, "hosts": host}
         started = operations.call("run.work", RunInfo, **where, **terms)
         passed_over = [f"Not taken: {each}. {why}" for each, why in started.passed_over.items()]

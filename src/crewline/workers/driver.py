@@ -297,7 +297,9 @@ class Driver(HubPart):
             return
         if session and session.state in _AT_WORK:  # its hooks have missed it
             if setback:
-                self._presence.remember(session, limit_notice=setback.notice, resets_at=None)
+                self._presence.remember(
+                    session, limit_notice=setback.notice, limit_model=setback.model, resets_at=None
+                )
             self._turns.ended(None, session, ending.how)
         run.is_in_turn = False
         if setback and setback.kind is Trouble.THROTTLE:
@@ -374,7 +376,8 @@ class Driver(HubPart):
 
     def _deny_all(self, why: str) -> None:
         for request in self._permissions.withdraw_all(self.run, why):
-            self._answer(request, f"The operator did not answer before {why}.")
+            assert self.runner is not None
+            self._apply(self.runner.abandon(request, f"The operator did not answer before {why}."))
 
     def _carry_on(self) -> None:
         """One question fewer is open."""
