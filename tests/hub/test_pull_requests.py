@@ -150,13 +150,18 @@ async def test_ci_and_reviews_go_to_each_tasks_author_and_their_rework_is_pushed
     await hand.write("src/two.py", "B = 2\n").complete()
     await night.ends()
     await desk.wait(60)
-    assert github.refs() == {"main": world.git("rev-parse", "main").strip(), night.branch: tip(night)}
+    assert github.refs() == {
+        "main": world.git("rev-parse", "main").strip(),
+        night.branch: tip(night),
+    }
     assert f"passed on {tip(night)[:12]}" in github.pulls[0]["body"]
     assert (await night.do("show")).state == "done", "each goes back once"
 
     (need,) = await desk.needs()
     assert ("can't tell" in need.text, "> Needs a changelog." in need.text) == (True, True)
-    number = int(re.fullmatch(rf"crewline runs pr {night.id} --send (\d+) --to TASK", need.command)[1])
+    number = int(
+        re.fullmatch(rf"crewline runs pr {night.id} --send (\d+) --to TASK", need.command)[1]
+    )
     with pytest.raises(Refusal, match=f"one of these: {one}.*{two}"):
         await night.do("send_remark", remark=number)
     await night.do("send_remark", remark=number, to=two)

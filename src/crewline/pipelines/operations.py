@@ -17,7 +17,7 @@ from crewline.git import applying, branches, removing
 from crewline.hub.agents import ActivityLog, Roster, Waits
 from crewline.hub.base import ACTIVITY, Call, Part, Transactions, operator_acts, operator_looks
 from crewline.jobs.service import Jobs
-from crewline.pipelines import pull_request, reading, rules
+from crewline.pipelines import reading, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks, branches_of
 from crewline.pipelines.run import Run, RunMove, RunState, StageRun

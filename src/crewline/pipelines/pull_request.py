@@ -5,7 +5,6 @@ and that a probe has shown to read them.
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from crewline.core.budgets import Spending
 from crewline.core.redaction import redacted
 from crewline.core.text import abridged, counted, harmless
 from crewline.git.applying import Contents

@@ -8,7 +8,7 @@ from functools import partial
 
 from crewline.core import names
 from crewline.core.errors import Refusal
-from crewline.core.text import counted, listed, quoted, storable, token
+from crewline.core.text import listed, quoted, storable, token
 from crewline.core.views import Need
 from crewline.git import applying, pushing
 from crewline.git.forge import Forge, Gh, RateLimited
@@ -152,7 +152,9 @@ class Following(HubPart):
         address, login = began.address, Access("", {})
         try:
             login = await asyncio.to_thread(Access.read, self._places.home, run.id)
-            forge = Forge(Gh(str(self._places.home), login.variables), address.host, address.repository)
+            forge = Forge(
+                Gh(str(self._places.home), login.variables), address.host, address.repository
+            )
             found = github.read(Pull, await asyncio.to_thread(forge.get, f"pulls/{address.number}"))
             if found.state != "open":
                 await self._change(run, began, partial(self.end, is_merged=bool(found.merged_at)))
@@ -199,7 +201,9 @@ class Following(HubPart):
         """Its ticks are for one commit."""
         description = now.description
         if github.digest(found.body) == description:
-            contents = await asyncio.to_thread(applying.contents, run.checkout, run.branch, run.base)
+            contents = await asyncio.to_thread(
+                applying.contents, run.checkout, run.branch, run.base
+            )
             if contents.commit != now.commit:
                 return  # it would speak of what has not been pushed
             body = {"body": self._descriptions.for_github(run, contents, now.address.repository)}
@@ -237,7 +241,9 @@ class Following(HubPart):
             self._note_news(pull)
         gone = self.gone(run)
         if any(routing.objection(run, pull, each.remark, gone) for each in news.heard):
-            self._tell(run, "has a remark on its pull request for you. See `crewline needs`.", "warn")
+            self._tell(
+                run, "has a remark on its pull request for you. See `crewline needs`.", "warn"
+            )
         self._lapse_if_quiet(run, pull)
 
     def _lapse_if_quiet(self, run: Run, pull: PullRequest) -> None:

@@ -167,7 +167,9 @@ class Look:
             marks = [each for each in everything if each.annotation_level == "failure"]
         lines = (f"{each.path}:{each.start_line}: {each.message}" for each in marks[:_ANNOTATIONS])
         said = "\n".join(filter(None, [output.title, *lines, output.summary, output.text]))
-        if run.app and run.app.slug == "github-actions":  # which says next to nothing but in its log
+        if (
+            run.app and run.app.slug == "github-actions"
+        ):  # which says next to nothing but in its log
             said = "\n".join(said[: MAX_TEXT // 3].splitlines()[: MAX_LINES // 3])
             log = self._log(run.id).splitlines()[-MAX_LINES * 2 // 3 :]
             said += "\nThe end of its log:\n" + "\n".join(log)[-MAX_TEXT * 3 // 5 :]

@@ -74,7 +74,9 @@ def publish(forge: Forge, draft: Draft, base: str, remote_name: str) -> Publicat
     if not (is_new or draft.address) and digest(pull.body) != digest(draft.text):
         warnings.append("It was open already, and keeps its description.")
     if base and not is_new:
-        warnings.append(f"It keeps its base. To change that: gh pr edit {pull.number} --base BRANCH")
+        warnings.append(
+            f"It keeps its base. To change that: gh pr edit {pull.number} --base BRANCH"
+        )
     address = Address(forge.host, forge.repository, pull.number, pull.html_url)
     return Publication(address, remote, is_new, warnings)
 
