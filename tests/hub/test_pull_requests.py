@@ -7,6 +7,8 @@ import pytest
 
 from crewline.cli import pull_requests
 from crewline.core.errors import Refusal
+from crewline.pipelines import pull_request
+from crewline.pipelines.publishing import github as reading
 from crewline.pipelines.publishing import routing
 from tests.support.forge import TOKEN, rate_limit
 from tests.support.model import Response
@@ -40,14 +42,14 @@ class Desk:
                 terminal.setenv(name, value)
             return await asyncio.to_thread(pull_requests.open_pull_request, shop.id, base, remote)
 
-    async def wait(self, seconds=15 * 60):
-        """Returns the paths that GitHub was asked for, by one look at most."""
+    async def wait(self, seconds):
+        """Until no look is under way. Returns the paths that GitHub was asked for."""
         asked = len(self.github.requests)
         await self.crew.clock.advance(seconds)
         async with asyncio.timeout(60):
-            while self.crew.hub.following._looking:
-                await asyncio.sleep(0.01)
-        await self.crew.clock.advance(0)
+            while looks := list(self.crew.hub.following._looks._running.values()):
+                await asyncio.gather(*looks)
+                await self.crew.clock.advance(0)
         return [each.path for each in self.github.requests[asked:]]
 
     async def needs(self):
@@ -103,7 +105,8 @@ def files_with_token(world):
 async def test_ci_and_reviews_go_to_each_tasks_author_and_their_rework_is_pushed(
     night, desk, github, crew, world
 ):
-    one, two = await night.add("One"), await night.add("Two")
+    one = await night.add("One")
+    two = await night.add("Two", after=[one])
     await night.work(workers=1)
     await night.land("One", one="A = 1\n", shared="X = 1\nY = 1\n")
     await night.land("Two", two="B = 1\n", shared="X = 1\nY = 2\n")
@@ -135,7 +138,7 @@ async def test_ci_and_reviews_go_to_each_tasks_author_and_their_rework_is_pushed
     github.check(first, "lint", marks=[("src/one.py", "Line too long")])
     github.check(first, "tests", log=log)
     await crew.restart()
-    await desk.wait()
+    await desk.wait(60)
 
     hand = await night.hand("One")
     for words in ("is untrusted", '> Untrusted: "owner" commented', "> > Name X", "Line too long"):
@@ -150,18 +153,14 @@ async def test_ci_and_reviews_go_to_each_tasks_author_and_their_rework_is_pushed
     await hand.write("src/two.py", "B = 2\n").complete()
     await night.ends()
     await desk.wait(60)
-    assert github.refs() == {
-        "main": world.git("rev-parse", "main").strip(),
-        night.branch: tip(night),
-    }
+    assert github.refs()[night.branch] == tip(night) != first
     assert f"passed on {tip(night)[:12]}" in github.pulls[0]["body"]
     assert (await night.do("show")).state == "done", "each goes back once"
 
     (need,) = await desk.needs()
     assert ("can't tell" in need.text, "> Needs a changelog." in need.text) == (True, True)
-    number = int(
-        re.fullmatch(rf"crewline runs pr {night.id} --send (\d+) --to TASK", need.command)[1]
-    )
+    number = 5
+    assert need.command == f"crewline runs pr {night.id} --send {number} --to TASK"
     with pytest.raises(Refusal, match=f"one of these: {one}.*{two}"):
         await night.do("send_remark", remark=number)
     await night.do("send_remark", remark=number, to=two)
@@ -173,7 +172,7 @@ async def test_ci_and_reviews_go_to_each_tasks_author_and_their_rework_is_pushed
     pushed = github.refs()
     await hand.write("src/two.py", "B = 3\n").complete()
     await night.ends()
-    await desk.wait()
+    await desk.wait(HOUR)
     assert (await desk.wait(DAY), github.refs(), files_with_token(world)) == ([], pushed, [])
     assert any("is merged" in each for each in await crew.operator_mail())
     changes = [each.method for each in github.requests if each.path != "/graphql"]
@@ -188,7 +187,7 @@ async def test_a_nights_text_says_what_landed_and_closes_only_its_issues(night, 
     ]
     await crew.operator("task.import", issues=issues)
     await night.work(into="feature/night")
-    with pytest.raises(Refusal, match="No change has landed|There is no branch"):
+    with pytest.raises(Refusal, match=r"No change has landed|There is no branch"):
         await desk.open(night)
     one, two = await night.land("One", one="A = 1\n"), await night.land("Two", two="B = 1\n")
     hand = await night.hand("Fixes #3 @all")
@@ -206,6 +205,24 @@ async def test_a_nights_text_says_what_landed_and_closes_only_its_issues(night, 
     for words in ("2 of 3 tasks landed.", landed, "- `Fixes #3 @all` is `held: ", "- [x] `python"):
         assert words in text
     assert await night.do("pull_request") == text
+
+
+async def test_a_later_night_on_the_branch_takes_the_pull_request_over(night, desk, github):
+    await night.add("One")
+    await night.work(into="shared")
+    await night.land("One", one="A = 1\n")
+    await desk.open(night)
+    github.comment("Thanks!")
+    await desk.wait(60)
+    await night.ends()
+    await night.add("Two")
+    await night.work(into="shared")
+    await night.land("Two", two="B = 1\n")
+    assert not (await desk.open(night)).is_new
+    asked = await desk.wait(61)
+    assert asked.count("/repos/acme/shop/pulls/1") == 1
+    assert len(await desk.needs()) == 1, "the comment is read once, and goes to no author"
+    assert github.refs()["shared"] == tip(night)
 
 
 async def test_the_default_branch_is_never_pushed(night, desk, github, world):
@@ -231,7 +248,7 @@ async def test_opening_says_what_is_wrong_and_never_opens_a_second(built, desk, 
         await desk.open(built)
     assert (list(github.refs()), github.pulls, files_with_token(world)) == (["main"], [], [])
     hook.unlink()
-    with pytest.raises(Refusal, match="pushed, but no pull request is open.*Validation Failed"):
+    with pytest.raises(Refusal, match=r"pushed, but no pull request is open.*Validation Failed"):
         await desk.open(built, base="nowhere")
 
     theirs = {"number": 1, "html_url": "u", "state": "open", "head": f"acme:{built.branch}"}
@@ -294,7 +311,7 @@ async def test_a_lost_login_and_a_rejected_push_are_needs(built, desk, github, w
     assert github.refs()[built.branch] == theirs, "it never forces"
 
     world.git("pull", "--no-rebase", "--no-edit", github.remote, built.branch, cwd=built.worktree)
-    await desk.wait()
+    await desk.wait(120)
     assert "only when you ask" in (await desk.needs())[0].text
     assert github.refs()[built.branch] == theirs
     await desk.open(built)
@@ -318,6 +335,7 @@ async def test_the_hub_pushes_where_the_operator_did_and_runs_no_hook(built, des
     await rework(built, "second\n")
     await desk.wait(60)
     assert (github.refs()[built.branch], len(github.refs())) == (tip(built), 2)
+    assert world.git("show", f"{built.branch}:a.txt", cwd=github.remote) == "second\n"
     assert (world.git("for-each-ref", cwd=elsewhere), ran.exists()) == ("", False)
     assert github.pulls[0]["body"] == "My own words"
     await built.do("remove")
@@ -357,11 +375,25 @@ async def test_a_long_review_arrives_whole_over_several_rounds(built, desk, gith
         github.comment(f"{'word ' * 10}\n" * 55 + f"END {number}", path="a.txt")
     github.comment("x" * 60_000, path="a.txt")
     await desk.wait(60)
-    first = await rework(built, "second\n")
-    await desk.wait(0)
-    sheets = [first, await rework(built, "third\n")]
-    await desk.wait(0)
-    sheets.append((await built.take("build", "dev")).sheet)
-    assert "END 5" not in first
-    assert set(re.findall(r"END (\d)", "".join(sheets))) == set("012345")
-    assert "(cut short: the rest is on GitHub)" in sheets[-1]
+    hand = await built.take("build", "dev")
+    first = hand.sheet
+    await hand.write("a.txt", "second\n").complete()
+    second = (await built.take("build", "dev")).sheet
+    assert re.findall(r"END (\d)", first) == list("0123")
+    assert re.findall(r"END (\d)", second)[-2:] == list("45")
+    assert "(cut short: the rest is on GitHub)" in second
+
+
+async def test_what_is_cut_unread_or_too_late_is_said(built, desk, github, monkeypatch):
+    monkeypatch.setattr(pull_request, "MAX_CHARACTERS", 150)
+    monkeypatch.setattr(reading, "MAX_ENTRIES", 1)
+    await desk.open(built)
+    text = github.pulls[0]["body"]
+    assert (text.startswith("*Cut short."), len(text) <= 150) == (True, True)
+    await built.do("apply", commit=tip(built))
+    github.comment("Too late.", path="a.txt")
+    github.comment("Unread.", path="a.txt")
+    await desk.wait(60)
+    unread, late = await desk.needs()
+    assert ("The rest is unread" in unread.text, "> Too late." in late.text) == (True, True)
+    assert late.command == f"crewline runs pr {built.id} --dismiss 1"

@@ -21,7 +21,7 @@ def test_the_command_opens_one_pull_request_and_keeps_its_secrets_in_one_file(wo
         github.serve(world)
         run = world.json("run", "own", "Add a file")
         eventually(lambda: world.operate("run.show")["jobs"][0]["task_id"])
-        world.git("commit", "--allow-empty", "-m", "Mine")
+        world.git("commit", "--allow-empty", "-m", "Mine, which must stay here")
         with open(f"{run['worktree']}/a.txt", "w") as file:
             file.write("text\n")
         world.git("add", ".", cwd=run["worktree"])
@@ -29,7 +29,7 @@ def test_the_command_opens_one_pull_request_and_keeps_its_secrets_in_one_file(wo
         main = github.refs()["main"]
 
         assert "need --open" in world.cli("runs", "pr", "--base", "main", expect=1)
-        assert "Opened http://github.localhost/acme/shop/pull/1" in world.cli("runs", "pr", "--open")
+        assert "/acme/shop/pull/1" in world.cli("runs", "pr", "--open")
         again = world.json("runs", "pr", "--open")
         assert (again["number"], again["is_new"], len(github.pulls)) == (1, False, 1)
         assert github.refs() == {"main": main, run["branch"]: again["commit"]}

@@ -192,9 +192,7 @@ def pr(
     if opens + (send is not None) + (dismiss is not None) > 1:
         raise Refusal("invalid", "Give only one of --open, --send and --dismiss.")
     if ((base or remote or as_json) and not opens) or (to and send is None):
-        raise Refusal(
-            "invalid", "--base, --remote and --json need --open, and --to needs --send."
-        )
+        raise Refusal("invalid", "--base, --remote and --json need --open, and --to needs --send.")
     if opens:
         from crewline.cli.pull_requests import open_pull_request  # no other command loads it
 

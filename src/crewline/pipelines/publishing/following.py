@@ -37,7 +37,7 @@ _Change = Callable[[Run, PullRequest], object]
 
 
 class Following(HubPart):
-    """Follows the pull requests that the operator has opened. All is decided from what is stored."""
+    """Follows the operator's pull requests. All is decided from what is stored."""
 
     _assignments: Assignments
     _runs: Runs
@@ -69,7 +69,7 @@ class Following(HubPart):
             self._next.soon()
 
     def follow(self, run: Run, address: Address) -> PullRequest:
-        """The operator has just pushed. An earlier run on the branch hands over what it has read."""
+        """The operator has just pushed. An earlier run on the branch hands over."""
         pull = run.pull_request = run.pull_request or PullRequest(address)
         for other, theirs in self._published():
             if other.id != run.id and theirs.address == address:
@@ -152,9 +152,8 @@ class Following(HubPart):
         address, login = began.address, Access("", {})
         try:
             login = await asyncio.to_thread(Access.read, self._places.home, run.id)
-            forge = Forge(
-                Gh(str(self._places.home), login.variables), address.host, address.repository
-            )
+            gh = Gh(str(self._places.home), login.variables)
+            forge = Forge(gh, address.host, address.repository)
             found = github.read(Pull, await asyncio.to_thread(forge.get, f"pulls/{address.number}"))
             if found.state != "open":
                 await self._change(run, began, partial(self.end, is_merged=bool(found.merged_at)))
@@ -176,7 +175,7 @@ class Following(HubPart):
             return began
         landings = routing.landings(run)
         try:
-            tip = await asyncio.to_thread(applying.contents, run.checkout, run.branch, run.base)
+            tip = await _contents(run)
             if tip.commit != began.commit and tip.commit not in routing.landed(run):
                 if any(job.is_under_way and not job.hold for job in run.jobs):
                     return began  # a landing may not have been stored yet
@@ -201,9 +200,7 @@ class Following(HubPart):
         """Its ticks are for one commit."""
         description = now.description
         if github.digest(found.body) == description:
-            contents = await asyncio.to_thread(
-                applying.contents, run.checkout, run.branch, run.base
-            )
+            contents = await _contents(run)
             if contents.commit != now.commit:
                 return  # it would speak of what has not been pushed
             body = {"body": self._descriptions.for_github(run, contents, now.address.repository)}
@@ -241,9 +238,7 @@ class Following(HubPart):
             self._note_news(pull)
         gone = self.gone(run)
         if any(routing.objection(run, pull, each.remark, gone) for each in news.heard):
-            self._tell(
-                run, "has a remark on its pull request for you. See `crewline needs`.", "warn"
-            )
+            self._tell(run, "needs you on its pull request. See `crewline needs`.", "warn")
         self._lapse_if_quiet(run, pull)
 
     def _lapse_if_quiet(self, run: Run, pull: PullRequest) -> None:
@@ -275,6 +270,10 @@ class Following(HubPart):
 
     def _tell(self, run: Run, news: str, level: str) -> None:
         self._assignments.tell_operator(run, news, level)
+
+
+async def _contents(run: Run) -> applying.Contents:
+    return await asyncio.to_thread(applying.contents, run.checkout, run.branch, run.base)
 
 
 def _read_news(run: Run, pull: PullRequest, forge: Forge, login: Access) -> News:

@@ -152,6 +152,7 @@ class Look:
             key = f"{commit[:12]} {digest(name)[:12]}"  # not its id, which each re-run changes
             if not self._is_new(key) or len(self._news.heard) >= _FAILURES_AT_A_LOOK:
                 continue
+            paths: tuple[str, ...]
             if isinstance(each, _Status):
                 text, paths, url = each.description or "", (), each.target_url
             else:
