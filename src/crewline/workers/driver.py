@@ -74,6 +74,8 @@ class Driver(HubPart):
         self.is_replaced = False
         self._looks: KeyedTasks[None] = KeyedTasks(self._clock)
         self._looked_at = self._clock.now()
+        self._contexts: list[asyncio.Future[bool]] = []
+        """Those that its host has yet to take, in order."""
 
     @property
     def session(self) -> Session | None:
@@ -115,6 +117,12 @@ class Driver(HubPart):
         else:
             self._change()
 
+    def add_context(self, text: str, is_taken: asyncio.Future[bool]) -> None:
+        assert self.runner is not None
+        self._contexts.append(is_taken)
+        self._apply(self.runner.add_context(text))
+        self._change()
+
     def interrupt(self) -> None:
         if self.run.worker.state is WorkerState.STARTING:
             del self.run.held[:1]
@@ -146,7 +154,8 @@ class Driver(HubPart):
 
     def retry(self) -> None:
         """Its wait after a throttle is over."""
-        self.run.held.insert(0, OURS + GO_ON)
+        lost = self.runner.lost_prompt() if self.runner else ""
+        self.run.held.insert(0, lost if lost not in ("", RING) else OURS + GO_ON)
         if self._next_turn():
             self._change(WorkerMove.WORK, **_NEW_TURN)
 
@@ -200,6 +209,9 @@ class Driver(HubPart):
             elif isinstance(event, runner.Reported):
                 if session := self.session:
                     self._quotas.report(session, event.windows)
+            elif isinstance(event, runner.TookContext):
+                if self._contexts and not (waiting := self._contexts.pop(0)).done():
+                    waiting.set_result(event.is_taken)
             elif isinstance(event, Deed):
                 self._note_deed(event)
             elif not self.run.stop_cause:
