@@ -25,7 +25,7 @@ def launch(home: Home, seconds: float) -> str:
     try:
         report = subprocess.run(
             [sys.executable, "-P", "-m", "crewline.daemon"],
-            env=_clean_environment(home),
+            env=clean_environment(home),
             cwd="/",
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -41,7 +41,7 @@ def launch(home: Home, seconds: float) -> str:
     return "" if last_line == READY else last_line
 
 
-def _clean_environment(home: Home) -> dict[str, str]:
+def clean_environment(home: Home) -> dict[str, str]:
     """The hub serves every host, so it must not hold the keys of the one that came first."""
     kept = {name: os.environ[name] for name in _KEPT if name in os.environ}
     source = os.path.dirname(os.path.dirname(os.path.abspath(crewline.__file__)))

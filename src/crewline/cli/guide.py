@@ -57,7 +57,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
     "Configure": {
         "settings": ["settings set lease.ttl_seconds 600 --project"],
         "policy": ["policy reviewer talk=inbox"],
-        "hub": ["hub status", "hub stop"],
+        "hub": ["hub status", "hub stop", "hub install"],
         "mcp": ["mcp --name ci-bot"],
     },
 }

@@ -1,26 +1,40 @@
 """`crewline hub`."""
 
+import hashlib
+import os
+import shlex
+import sys
 import time
+from typing import Annotated
 
 import typer
 
 from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubUnavailable
 from crewline.bridge.home import Home
+from crewline.bridge.launch import clean_environment
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, hub
-from crewline.cli.terminal import print_json, say, say_each
+from crewline.cli.terminal import exit_if_json, print_json, say, say_each
 from crewline.cli.worker_env import share_environment
+from crewline.core.errors import Refusal
 from crewline.core.text import counted
-from crewline.system import locks
+from crewline.hosts.changes import Action, Step
+from crewline.system import locks, login
 
 commands = Group("Start, stop or inspect the hub. It starts by itself when it is needed.")
 
 
 @commands.command()
-def start(as_json: AsJson = False) -> None:
+def start(
+    keeps_environment: Annotated[
+        bool, typer.Option("--keep-env", help="Leave the workers' environment as it is.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Start the hub, unless it is running. Workers get this terminal's PATH and `workers.env`."""
     with hub() as operations:
-        share_environment(operations)
+        if not keeps_environment:
+            share_environment(operations)
         _print(operations.call("hub.status", Record), as_json)
 
 
@@ -40,6 +54,60 @@ def status(as_json: AsJson = False) -> None:
 def stop() -> None:
     """Stop the hub. Nothing is lost, and an agent's next call starts it again."""
     say("The hub has stopped." if stop_hub() else "The hub is not running.")
+
+
+@commands.command()
+def install(
+    removes: Annotated[bool, typer.Option("--remove", help="Undo this. Nothing stops.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Start the hub at each login, so that work goes on after a reboot."""
+    home = Home()
+    service = _service(home)
+    if removes:
+        if found := service.installed_files():
+            service.remove()
+        exit_if_json(as_json, {"installed": False, "file": None, "outlasts_logout": None})
+        say(f"The hub {'no longer starts' if found else 'was not set to start'} at login.")
+        return
+    _install(service, home)
+    lasts = service.outlasts_logout()
+    exit_if_json(as_json, {"installed": True, "file": service.file, "outlasts_logout": lasts})
+    say(f"From now on the hub starts at {'boot' if lasts else 'login'}, by {service.file}.")
+    if not lasts:
+        waits = "may wait" if lasts is None else "waits"
+        say(f"After a reboot, work {waits} until you log in. Logging out may interrupt it.")
+        if way := service.way_to_outlast_logout():
+            say(f"To have it run from boot, logged in or not: {way}", "cyan")
+
+
+def uninstall_service(home: Home) -> list[Step]:
+    service = _service(home)
+    files = service.installed_files()
+    return [Action(f"remove {', '.join(map(str, files))}", service.remove)] if files else []
+
+
+def _service(home: Home) -> login.LoginService:
+    """Each home has its own."""
+    path = os.path.realpath(home.path)
+    if path == os.path.realpath(Home("~/.crewline").path):
+        return login.service("crewline")
+    return login.service(f"crewline-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}")
+
+
+def _install(service: login.LoginService, home: Home) -> None:
+    # A login's bare environment must not replace the one that a terminal has given workers.
+    arguments = ["-P", "-m", "crewline", "hub", "start", "--keep-env"]
+    try:
+        service.install("Crewline's hub", [sys.executable, *arguments], clean_environment(home))
+    except login.Unavailable as why:
+        by_hand = shlex.join(["env", f"CREWLINE_HOME={home.path}", sys.executable, *arguments])
+        raise Refusal(
+            "invalid",
+            f"The hub can't be set to start at login, since {why}. Nothing was changed. Try again "
+            f"from a terminal that you logged in to, or have your system run this at login: "
+            f"{by_hand}",
+        ) from None
 
 
 def stop_hub() -> bool:

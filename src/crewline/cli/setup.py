@@ -17,7 +17,7 @@ from crewline.accounts.book import AccountBook
 from crewline.bridge.home import Home
 from crewline.cli import cleaning, pre_commit
 from crewline.cli.arguments import Group
-from crewline.cli.hub import stop_hub
+from crewline.cli.hub import stop_hub, uninstall_service
 from crewline.cli.terminal import say
 from crewline.core.errors import Refusal
 from crewline.core.text import quoted, suggestion
@@ -87,6 +87,7 @@ def uninstall(yes: Yes = False) -> None:
     installers = registry.installers(home).values()
     plans: Plans = {each.host.title: each.uninstall for each in installers}
     plans[pre_commit.TITLE] = lambda: pre_commit.uninstall(home)
+    plans["Start at login"] = lambda: uninstall_service(home)
     outcome = _carry_out(plans, home, yes)
     if outcome == _Outcome():
         say("Crewline is not installed in any host.")

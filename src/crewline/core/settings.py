@@ -263,6 +263,9 @@ SETTINGS = {
             choices=("auto", *VENDORS),
             names_hosts=True,
         ),
+        Setting(
+            "workers.keep_awake", True, "Keep the machine awake while workers run", hub_wide=True
+        ),
         Setting("workers.max_dollars", 0, "Cost at which a task is paused; 0 is none", bounds=_ANY),
         Setting(
             "workers.max_minutes", 110, "Work after which a task is paused; 0 is none", bounds=_ANY

@@ -143,6 +143,7 @@ from crewline.workers.grants import Grants
 from crewline.workers.operations import WorkerOperations
 from crewline.workers.permissions import Permissions
 from crewline.workers.service import Workers
+from crewline.workers.wakefulness import Wakefulness
 
 if TYPE_CHECKING:
     from crewline.dashboard.login import Login
@@ -287,6 +288,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     new_driver = partial(Driver, *base, worker_store, mail, adapters, quotas, roster, presence,
                          edits, turns, renewals, permissions)
     workers = Workers(*base, worker_store, quotas, roster, presence, meters, runners, new_driver)
+    wakefulness = Wakefulness(clock, settings, workers)
     job_store = Records(database, "jobs", Job, "task_id")
     groups = Records(database, "job_groups", Group)
     ledger = JobLedger(*base, job_store, roster, activity, mailboxes, board, groups)
@@ -482,6 +484,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         quotas.start,
         throttles.start,
         workers.start,
+        wakefulness.review,
         renewal.start,
         parking.start,
         takeover.start,
@@ -498,7 +501,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, setups.tidy, runs.tidy)
     events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
-    events.settings_changed.subscribe(oversight.look_again)
+    events.settings_changed.subscribe(oversight.look_again, wakefulness.review)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
     # A successor becomes its agent before that agent's own parked work is claimed.
@@ -592,6 +595,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.worker_changed.subscribe(
         oversight.worker_changed, toolbox.worker_changed, runs.worker_changed
     )
+    events.worker_changed.subscribe(wakefulness.review)
     events.worker_relieved.subscribe(parking.worker_relieved, oversight.relieve)
     events.standing_changed.subscribe(oversight.look_again)
     events.brief_written.subscribe(quotas.brief_written, parking.brief_written, watch.brief_written)

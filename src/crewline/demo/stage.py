@@ -90,10 +90,10 @@ class Stage:
             raise RuntimeError(f"The demo expected {expect!r} from crewline {arguments[0]}.")
 
     def keep_hosts_out(self) -> None:
-        """From a page the operator could start workers, and no real host may run here."""
+        """No real host may run here, nor a program that keeps the machine awake."""
         programs = self._home / "bin"
         programs.mkdir(parents=True)
-        for name in ("git", "sh"):
+        for name in ("git", "sh", "cat"):
             (programs / name).symlink_to(shutil.which(name) or name)
         self._environment["PATH"] = str(programs)
 

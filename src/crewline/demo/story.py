@@ -19,6 +19,7 @@ def play(pause: float) -> None:
 async def _play(pause: float) -> None:
     async with throwaway_stage(pause) as stage:
         stage.build(_FILES | pipeline.FILES)
+        stage.keep_hosts_out()
         stage.narrate(
             "Two scripted agents (no model, no key) use a real hub over real MCP, "
             "in a throwaway repository and home."
