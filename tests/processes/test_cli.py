@@ -190,6 +190,8 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(world):
     assert "Also cover an empty cart." in output
     assert "Leased again: src/**" in output
     assert "sign-off: signed off by the operator" in output
+    assert "2 of 3 tasks landed" in output
+    assert "1 held. 1 thing needs you." in output
     eventually(lambda: not world.processes(), seconds=5)
     assert list(world.home.iterdir()) == list((world.root / "tmp").iterdir()) == []
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from crewline.accounts.book import AccountBook
 from crewline.accounts.times import moment, read_time
-from crewline.core import accounts
+from crewline.core import accounts, names
 from crewline.core.agents import Activity
 from crewline.core.briefs import Brief, Reason
 from crewline.core.hosts import VENDORS
@@ -14,11 +14,14 @@ from crewline.core.limits import MAX_NOTICE, Block, Setback, Standing, Trouble, 
 from crewline.core.personas import Engine
 from crewline.core.redaction import redacted
 from crewline.core.text import one_line, storable
-from crewline.hub.agents import Presence, Roster
+from crewline.hub.agents import ActivityLog, Presence, Roster
 from crewline.hub.base import Hello, HubPart, Session
 from crewline.hub.mail import Mailboxes
 from crewline.store.database import Records
 from crewline.store.facts import FactStore
+
+SETBACKS = {Trouble.LIMIT: "met a usage limit on", Trouble.LOGIN: "could not log in to"}
+"""As the activity log words them."""
 
 _BLOCKING = {Activity.HIT_LIMIT: Trouble.LIMIT, Activity.LOST_LOGIN: Trouble.LOGIN}
 _NEWS_SECONDS = 60
@@ -31,6 +34,7 @@ class Quotas(HubPart):
     _store: Records[Standing]
     _facts: FactStore
     _roster: Roster
+    _activity: ActivityLog
     _presence: Presence
     _mailboxes: Mailboxes
     book: AccountBook
@@ -85,6 +89,7 @@ class Quotas(HubPart):
         """A usage limit, or a failed login. The operator hears of the first with its work."""
         before = self.standing_of(engine)
         self._put(before.after_setback(setback, engine.model, self._clock.now()))
+        self._record(engine, setback, before, project_id)
         if setback.kind is Trouble.LOGIN and all(b.kind is not setback.kind for b in before.blocks):
             self._mailboxes.tell_operator(project_id, self.on_login(engine, setback.notice))
 
@@ -158,6 +163,16 @@ class Quotas(HubPart):
         if brief.reason is Reason.LIMIT and brief.parked.resume_at and not brief.device:
             engine = Engine(brief.host, str(brief.session_notes.get("model", "")))
             self.found_reset(self.placed(engine, brief.accounts), brief.parked.resume_at)
+
+    def _record(self, engine: Engine, setback: Setback, before: Standing, project_id: str) -> None:
+        """Once, however many run into it while it holds."""
+        now, scope = self._clock.now(), (setback.kind, setback.model)
+        is_known = any((b.kind, b.model) == scope and b.holds(now) for b in before.blocks)
+        if project_id and not is_known and (what := SETBACKS.get(setback.kind)):
+            models = f"For {setback.model}. " if setback.model else ""
+            reset = setback.resets_at or 0
+            text = f"{models}{f'Reset: {moment(reset)}.' if reset > now else ''}".strip()
+            self._activity.record(project_id, "account", names.SYSTEM, what, engine.label, text)
 
     def _on_quota(self, session: Session, window: Window) -> str:
         own, agent = self.engine_of(session), self._roster.get(session.agent_id)

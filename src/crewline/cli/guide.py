@@ -41,6 +41,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
     "Work unattended": {
         "init": ["init", "init --no-try"],
         "work": ["work", 'work --workers 4 --check "pytest -q" --until 07:00 --detach'],
+        "report": ["report", "report --since yesterday"],
         "watch": ["watch start"],
         "worker": ['worker start "Fix the login test" --persona dev --branch fix/login'],
         "run": ['run story "Add coupon codes" --check "pytest -q"'],

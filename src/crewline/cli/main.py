@@ -26,6 +26,7 @@ from crewline.cli import (
     pairs,
     pipelines,
     relay,
+    report,
     rooms,
     runs,
     search,
@@ -58,6 +59,7 @@ for module in (
     search,
     runs,
     work,
+    report,
     approvals,
     relay,
 ):

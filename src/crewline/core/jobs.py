@@ -14,6 +14,8 @@ MAX_FAILURES = 3
 AFTER_PARKING = 5 * 60
 """The wait after a crash, and for work from a device whose limits are not known here."""
 QUOTA_SECONDS = 86400
+CHANGED_HOST = "changed the host of"
+"""As the activity log words it."""
 
 
 class Origin(StrEnum):

@@ -107,6 +107,8 @@ from crewline.project.files import Kind
 from crewline.project.git_preferences import GitPreferences
 from crewline.project.toolbox import Toolbox, tool_asks
 from crewline.project.tools import TOOLS
+from crewline.report.operations import Reporting
+from crewline.report.work import Outcomes
 from crewline.search.operations import Search
 from crewline.search.sources import Sources
 from crewline.store.agents import AgentStore
@@ -274,8 +276,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # Accounts
     book = AccountBook(home, registry.HOSTS)
-    quotas = Quotas(*base, Records(database, "standings", Standing), facts, roster, presence,
-                    mailboxes, book)
+    quotas = Quotas(*base, Records(database, "standings", Standing), facts, roster, activity,
+                    presence, mailboxes, book)
     throttles = Throttles(*base, roster, presence, mailboxes, waking)
     runners = registry.runners()
     usage = UsageOperations(*base, roster, presence, meters, quotas,
@@ -378,6 +380,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     operations.register(
         Cleaning(*base, roster, presence, board, workers, briefs, ledger, setups, runs)
     )
+    outcomes = Outcomes(clock, history, board, ledger, runs, views)
+    operations.register(Reporting(*base, history, quotas, runs, outcomes))
 
     # Teams. The parts that need a key are built on first use, since they load the cryptography.
     @cache

@@ -82,12 +82,13 @@ class Stage:
             command, cwd=self.repository, env=self._environment, capture_output=True, text=True
         )
 
-    def operator(self, *arguments: str, expect: str) -> None:
+    def operator(self, *arguments: str, expect: str) -> str:
         """Run a command as the person would, and show it."""
         done = self.run(*arguments)
         self.show("you", f"$ crewline {shlex.join(arguments)}", (done.stdout + done.stderr).strip())
         if expect not in done.stdout:
             raise RuntimeError(f"The demo expected {expect!r} from crewline {arguments[0]}.")
+        return done.stdout
 
     def keep_hosts_out(self) -> None:
         """No real host may run here, nor a program that keeps the machine awake."""
@@ -95,6 +96,7 @@ class Stage:
         programs.mkdir(parents=True)
         for name in ("git", "sh", "cat"):
             (programs / name).symlink_to(shutil.which(name) or name)
+        (programs / "python").symlink_to(sys.executable)
         self._environment["PATH"] = str(programs)
 
     def hub_process(self) -> psutil.Process | None:
@@ -134,6 +136,20 @@ class ScriptedAgent:
                 if found := re.search(r"\bt-\w+", text):
                     return found[0]
                 await asyncio.sleep(0.1)
+
+    async def claim(self, task_id: str, expect: str = "You hold") -> None:
+        """A night's task, once it has a worktree and so an assignee. Shows one line of it."""
+        async with asyncio.timeout(60):
+            while True:
+                listing, _ = await self._result("tasks", {"state": "queued"})
+                if re.search(f"{task_id}.*(role:|{self._name})", listing):
+                    break
+                await asyncio.sleep(0.1)
+        sheet, _ = await self._result("task", {"action": "claim", "id": task_id})
+        if not (lines := [each for each in sheet.splitlines() if expect in each]):
+            raise RuntimeError(f"The demo expected {expect!r} from its claim. {sheet}")
+        told = lines[-1].partition(" Report with")[0]
+        self._stage.show(self._name, f'task(action="claim", id="{task_id}")', told)
 
     async def _result(self, tool: str, arguments: dict[str, Any]) -> tuple[str, bool]:
         result = await self._client.call_tool(tool, arguments)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import re
 
-from crewline.demo import pipeline
+from crewline.demo import night, pipeline
 from crewline.demo.stage import ScriptedAgent, Stage, throwaway_stage
 
 _FILES = {"src/cart.py": "def total(items):\n    return sum(items)\n", "tests/test_cart.py": ""}
@@ -18,7 +18,7 @@ def play(pause: float) -> None:
 
 async def _play(pause: float) -> None:
     async with throwaway_stage(pause) as stage:
-        stage.build(_FILES | pipeline.FILES)
+        stage.build(_FILES | pipeline.FILES | night.FILES)
         stage.keep_hosts_out()
         stage.narrate(
             "Two scripted agents (no model, no key) use a real hub over real MCP, "
@@ -36,6 +36,8 @@ async def _play(pause: float) -> None:
         await _take_over(stage)
         await stage.scene("8. A story goes in, and a checked branch comes out")
         await pipeline.run_a_story(stage)
+        await stage.scene("9. A backlog in the evening, and a report in the morning")
+        await night.work_a_night(stage)
         await stage.scene("Your turn")
         stage.narrate("Connect your own agents with `crewline setup`.")
 

@@ -11,7 +11,7 @@ from crewline.accounts.times import moment
 from crewline.core import wording
 from crewline.core.briefs import Brief, BriefState
 from crewline.core.errors import Refusal
-from crewline.core.jobs import QUOTA_SECONDS, Attempt, Job, Opening, next_opening
+from crewline.core.jobs import CHANGED_HOST, QUOTA_SECONDS, Attempt, Job, Opening, next_opening
 from crewline.core.limits import Block, Trouble
 from crewline.core.personas import Engine, Persona
 from crewline.core.prompts import OURS
@@ -196,6 +196,8 @@ class Hiring(HubPart):
             accounts=accounts if is_command else {},
         )
         worker = self._workers.launch(spec)
+        if (was := self._host_so_far(job, brief)) not in ("", engine.host):
+            ledger.record(job, CHANGED_HOST, f"On {engine.label}, in place of {was}.")
         attempt = Attempt(worker.id, engine, brief.id if brief else "")
         ledger.change(job, shift=attempt, last_worker_id=worker.id, waits_for="", remedy="")
         ledger.record(job, "started a worker", f"{worker.id}, on {engine}.")
@@ -204,6 +206,13 @@ class Hiring(HubPart):
         if dollars and (is_command or not self._workers.runners[engine.host].tells_price):
             news = f"{engine.host} tells no prices, so the limit in dollars can't pause {task.id}."
             ledger.tell(job, f"{news} Give it one in tokens.")
+
+    def _host_so_far(self, job: Job, brief: Brief | None) -> str:
+        """That of its last worker or session, or else the one that was meant for it."""
+        if last := self._workers.get(job.last_worker_id):
+            return last.order.host
+        agent = self._roster.lookup(job.agent_id)
+        return brief.host if brief else agent.host if agent else ""
 
     def _prompt(self, job: Job, task: Task, brief: Brief | None) -> str:
         sheet = wording.task_sheet(self._board.in_full(task), self._clock.now(), _SHEET_CHARACTERS)

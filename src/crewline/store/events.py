@@ -40,6 +40,20 @@ class EventStore(Store):
         )
         return [(place, project_id, Entry(*rest)) for place, project_id, *rest in rows]
 
+    def back_from(
+        self, seq: int, span: int, since: float, whats: list[str]
+    ) -> tuple[list[tuple[str, Entry]], int | None]:
+        """Of the `span` places up to `seq`, the latest first. Also the next place, if any."""
+        rows = self._database.read(
+            f"SELECT project_id, {_REST}, text FROM events WHERE seq <= ? AND seq > ? AND at >= ? "
+            f"AND what IN ({', '.join('?' * len(whats))}) ORDER BY seq DESC",
+            (seq, seq - span, since, *whats),
+        )
+        sql = "SELECT seq, at FROM events WHERE seq <= ? ORDER BY seq DESC LIMIT 1"
+        earlier = [place for place, at in self._database.read(sql, (seq - span,)) if at >= since]
+        entries = [(project_id, Entry(*rest)) for project_id, *rest in rows]
+        return entries, earlier[0] if earlier else None
+
     def drop_old(self, before: float) -> None:
         """A task's history goes only with the task."""
         self._database.write("DELETE FROM events WHERE at < ? AND kind != 'task'", (before,))
