@@ -49,6 +49,7 @@ from crewline.hub.base import POLICY, Clock, Events, Places, Settings, Signals, 
 from crewline.hub.base.operations import Operations
 from crewline.hub.board import Asks, Board, Offers, Tasking
 from crewline.hub.board.board import NoteScopes
+from crewline.hub.board.importing import Importing
 from crewline.hub.board.notes import Notes
 from crewline.hub.board.task_news import TaskNews
 from crewline.hub.board.tasking import Stages
@@ -265,6 +266,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                         needs)
     operations.register(
         Reading(*base, mail, roster, waits, rooms, mailboxes, digests),
+        Importing(*base, facts, history, roster, board),
         Notes(*base, note_store, roster, activity, board, team_notes),
         CommitCheck(places, roster, leasing),
         Threads(mail, roster, rooms, mailboxes),
@@ -320,7 +322,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                         identity, logs, brief_facts, briefs, parking)
     handoffs = Handoffs(*base, team_tasks, roster, board, tasking, briefs, renewal, parking,
                         takeover, team_transfers)
-    locating = Locating(places, adapters, roster, presence, board, workers, logs, briefs, parking)
+    locating = Locating(places, adapters, roster, presence, board, book, workers, logs, briefs,
+                        parking)
     welcome = Welcome(*base, roster, presence, board, briefs, parking, takeover)
     operations.register(
         Continuing(*base, adapters, roster, presence, identity, quotas, workers, briefs, parking,

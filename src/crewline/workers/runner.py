@@ -1,7 +1,7 @@
 """What the workers' service needs from a host: how to start it, and its protocol.
 
-A runner only translates. It does no I/O, and keeps what it must remember in `memory`, which is
-stored with the worker, so that a new hub carries on in the middle of a turn.
+A runner only translates. It keeps what it must remember in `memory`, which is stored with the
+worker, so that a new hub carries on in the middle of a turn.
 """
 
 import json
@@ -97,6 +97,13 @@ class Spent:
 
 
 @dataclass(frozen=True, slots=True)
+class TookContext:
+    """The answer to one `add_context`."""
+
+    is_taken: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Withdrew:
     request_id: str
 
@@ -114,7 +121,7 @@ INTERRUPTED = Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
 
 Deed = Spoke | Used | Returned
 Course = Ready | Began | CalledTool | Ended | PermissionRequest | Withdrew | Failed
-Event = Say | Course | Deed | Spent | RunsOn | Reported
+Event = Say | Course | Deed | Spent | RunsOn | Reported | TookContext
 Events = Iterator[Event]
 
 
@@ -137,7 +144,9 @@ class Runner:
     waits_out_limits: ClassVar[bool] = False
     """At a usage limit its turn stays open, and would go on by itself after the reset."""
 
-    def __init__(self, run: WorkerRecord) -> None:
+    def __init__(self, run: WorkerRecord, folder: Path) -> None:
+        self.folder = folder
+        """The worker's own, for a host that tells some things only to a file."""
         self.cwd = run.worker.order.cwd
         self.model = run.worker.order.model
         self.max_dollars = run.worker.order.max_dollars
@@ -170,9 +179,23 @@ class Runner:
         """Only between turns."""
         raise NotImplementedError
 
+<<<<<<< HEAD
+    def lost_prompt(self) -> str:
+        """The last, if its request has failed and the host has dropped it from the conversation."""
+        return ""
+=======
+    def add_context(self, text: str) -> Events:
+        """For its next request, where a hook can't carry that. Only its adapter asks for this."""
+        raise NotImplementedError
+>>>>>>> codex
+
     def interrupt(self) -> Events:
         raise NotImplementedError
 
     def answer(self, request: PermissionRequest, denial: str) -> Events:
         """Grant a request, once, unless there is a `denial` for the model to read."""
         raise NotImplementedError
+
+    def abandon(self, request: PermissionRequest, denial: str) -> Events:
+        """Its turn is over, and nobody has answered."""
+        return self.answer(request, denial)

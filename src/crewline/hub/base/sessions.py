@@ -98,6 +98,8 @@ class SessionNotes(TypedDict, total=False):
     """When its usage limit ends."""
     limit_notice: str
     """The host's words for that limit, or for another setback."""
+    noticed_reset: float | None
+    """The end of that limit as those words give it, which may be to the minute only."""
     limit_model: str
     """As `Setback.model`."""
     accounts: dict[str, str]
@@ -157,6 +159,7 @@ class Session:
     notes: SessionNotes = field(default_factory=SessionNotes)
     overrides: Mapping[str, Value] = field(default_factory=dict)
     links: list["Link"] = field(default_factory=list)
+    has_called_tool: bool = False
     reminded_of_summary: float = 0
     asked_at: float = 0
     """Its model's next reply is to a request from no earlier than this."""
