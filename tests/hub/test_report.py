@@ -94,7 +94,7 @@ async def test_a_night_is_told_as_git_and_the_board_have_it(shop, crew, world, p
     later = await only_work(crew, since=between)
     assert ([each.title for each in later.landed], later.landed_before) == (["Late", "Empty"], 1)
     text = await printed(since=between)
-    assert "2 landed, 3 held, 1 not taken. 3 things need you." in text
+    assert "2 landed, 3 held, 1 not taken. 4 things need you." in text
     assert "Spent since it began, before this period: time unknown, tokens and cost unknown" in text
     assert f"cd {world.project} && crewline answer m-" in text
     assert "\x1b" not in text

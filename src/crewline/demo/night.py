@@ -1,6 +1,5 @@
 """The demo's night: two tasks that pass alone and fail together, and one that has a question."""
 
-import json
 import re
 from pathlib import Path
 
@@ -20,7 +19,7 @@ async def work_a_night(stage: Stage) -> None:
     created = [stage.operator("task", "create", title, expect="t-") for title in _TITLES]
     sale, loyalty, euros = (re.findall(r"\bt-\w+", each)[0] for each in created)
     stage.operator("work", "--check", "python -BS check.py", "--detach", expect="3 tasks")
-    run = json.loads(stage.run("runs", "show", "--json").stdout)
+    run = stage.look_up("runs", "show")
     folders = {job["task_id"]: f"{run['worktree']}-{job['number']}-work" for job in run["jobs"]}
     stage.narrate("You go to bed. Scripted agents stand in for the workers, so no cost is known.")
     async with stage.agent("owl") as owl, stage.agent("bat") as bat:

@@ -82,6 +82,10 @@ class Stage:
             command, cwd=self.repository, env=self._environment, capture_output=True, text=True
         )
 
+    def look_up(self, *arguments: str) -> Any:
+        """A command's JSON, which is not shown."""
+        return json.loads(self.run(*arguments, "--json").stdout)
+
     def operator(self, *arguments: str, expect: str) -> str:
         """Run a command as the person would, and show it."""
         done = self.run(*arguments)
