@@ -24,6 +24,7 @@ async def test_only_what_passes_on_the_merged_result_lands_and_dependents_start_
     await shop.work()
     first, second = await shop.hand("Heavy"), await shop.hand("Bulky")
 
+    assert f"Your worktree is {first.folder}." in first.sheet
     await first.write("a.load", "6").write("src/c.py", "C = 1\n").complete()
     await shop.job("Heavy", "landed")
     await second.write("b.load", "7").write("src/d.py", "D = 1\n").complete()

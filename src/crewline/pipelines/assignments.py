@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from crewline.core.board import CREWLINE, Act, Create
+from crewline.core.personas import ANY_HOST
 from crewline.core.tasks import ENDED, TRANSITIONS, Task, TaskMove, TaskState
 from crewline.hub.agents import operator_id
 from crewline.hub.base import Part, mint
@@ -47,6 +48,10 @@ class Assignments(Part):
         else:
             job.task_id = job.source_id
             self._try(job.task_id, TaskMove.QUEUE, "")  # the operator has named it in the backlog
+            if run.personas[run.persona_of(job)].engines("normal")[0].host == ANY_HOST:
+                # A session that claims it gets no worker's instructions.
+                text = briefing.night_text(run, folder)
+                self._board.run(Act(CREWLINE, job.task_id, TaskMove.REPORT, text))
         self._staff(run, job, job.task_id, folder)
 
     def note_landing(self, run: Run, job: StageRun) -> None:

@@ -173,7 +173,8 @@ def _brief(run: Run, job: StageRun, room: int) -> Iterator[str]:
     if not job.task_id:
         yield from (f"{job.stage_id}: {_verdict(check, run)}." for check in job.checks)
         return
-    heading = f"The result of {job.source_id or quoted(job.title)}, by {author(job.author or names.SYSTEM)}"
+    title = job.source_id or quoted(job.title)
+    heading = f"The result of {title}, by {author(job.author or names.SYSTEM)}"
     yield passage(f'{heading}, whole in tasks(id="{job.task_id}")', job.result, room)
     for label, items in (
         ("Its criteria", job.criteria),
