@@ -14,6 +14,8 @@ MAX_FAILURES = 3
 AFTER_PARKING = 5 * 60
 """The wait after a crash, and for work from a device whose limits are not known here."""
 QUOTA_SECONDS = 86400
+CHANGED_HOST = "changed the host of"
+"""As the activity log words it."""
 
 
 class Origin(StrEnum):
@@ -160,12 +162,14 @@ class Job:
     """The project's setup and checks, which its workers may run unasked."""
     accounts: dict[str, str] = field(default_factory=dict)
     """By host: those of whoever started it, and each that a worker of its has used."""
+    switches: tuple[str, ...] = ()
+    """The variables that chose the provider of the session that spawned it."""
     pressed_at: float = 0
     """When the operator last started it, or let it go on. Its next worker then tries any limit."""
     tried_for: float = 0
     """The last such time, its own or its group's, for which a worker has been started."""
     is_host_named: bool = False
-    """The operator named the host for its first worker, so that one goes to no fallback."""
+    """The operator named the host or the model, so its first worker goes to no fallback."""
     need: str = "approval"
     """The kind of need that `remedy` settles."""
 

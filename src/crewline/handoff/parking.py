@@ -80,8 +80,10 @@ class Parking(Part):
 
     def halt(self, session: Session, brief: Brief) -> Brief:
         """A turn that is running may change nothing more, since its work goes on from a brief."""
-        if session.state in _AT_WORK:
-            self._presence.remember(session, moved_with=brief.id)
+        if session.state in _AT_WORK or session.notes.get(
+            "retry_at"
+        ):  # a throttled one would go on
+            self._presence.remember(session, moved_with=brief.id, retry_at=None)
         return brief
 
     def describe(self, agent: Agent, session: Session, **fields: Any) -> Brief:
@@ -198,6 +200,7 @@ class Parking(Part):
             own_host=was.own_host,
             own_model=was.own_model,
             accounts=was.accounts,
+            switches=was.switches,
         )
         brief = self._briefs.begin(agent, session, Reason.RELEASED, parked=parked)
         leases = () if self._board.held_by(holder_id) else brief.in_hand.leases
@@ -243,6 +246,7 @@ class Parking(Part):
             own_host=session.host,
             own_model=session.notes.get("model", ""),
             accounts=brief.accounts,
+            switches=tuple(session.notes.get("switches", ())),
         )
         if not held and reason is not Reason.HANDED:
             parked = replace(parked, stand_in_id=task_ids[0])
@@ -253,6 +257,8 @@ class Parking(Part):
         if is_off_board or (worker and worker.order.purpose and not held):
             parked = replace(parked, needs_person=True)
         if worker:
+            while previous and previous.reason in IN_PLACE:  # these know nothing of its origin
+                previous = self._briefs.get(previous.previous_id)
             was = previous.parked if previous and previous.parked.own_host else parked
             parked = replace(
                 parked,
@@ -260,6 +266,7 @@ class Parking(Part):
                 own_host=was.own_host,
                 own_model=was.own_model,
                 accounts=was.accounts,
+                switches=was.switches,
                 is_watched=was.is_watched,
                 is_for_team=parked.is_for_team or was.is_for_team,
             )
