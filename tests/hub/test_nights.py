@@ -325,3 +325,23 @@ async def test_a_canceled_task_that_is_sent_back_is_done_again(shop, crew):
     await crew.operator("task", action="send_back", id=task, text="It is needed after all.")
 
     assert (await shop.land("One", c="C = 1\n")).commit
+
+
+async def test_a_task_whose_predecessor_is_sent_back_gives_up_its_place_and_says_why(shop, crew):
+    first = await shop.add("First")
+    later = await shop.add("Later", after=[first])
+    await shop.add("Other")
+    await shop.work(workers=2)
+    await shop.hand("Other")
+    await shop.land("First", c="C = 1\n")
+    await shop.job("Later", "working")
+    await shop.land("Other", d="D = 1\n")
+
+    await crew.operator("task", action="send_back", id=first, text="Not so.")
+    await shop.hand("First")
+    await crew.operator("task.move", id=first, state="backlog")
+
+    assert f"{later} waits for {first} to be done again" in (await shop.rest()).needs[-1].text
+    await shop.do("resume")
+    await shop.land("First", c="C = 2\n")
+    await shop.land("Later", e="E = 1\n")

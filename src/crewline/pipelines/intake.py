@@ -104,6 +104,12 @@ class Intake(HubPart):
         has_asked = is_idle and staffed.agent_id in askers
         return has_asked or (worker is not None and worker.state is WorkerState.WAITING)
 
+    def blockers(self, job: StageRun) -> list[str]:
+        """For a job that has begun: the tasks before it that have been reopened since."""
+        task = self._board.tasks.get(job.open_task_id)
+        is_blocked = task is not None and task.state is TaskState.BLOCKED
+        return [each.id for each in self._board.table.unmet(task)] if task and is_blocked else []
+
     def why_given_up(self, job: StageRun) -> str:
         """For a job whose task has been given out."""
         task = self._board.tasks.get(job.task_id)

@@ -61,9 +61,11 @@ class RunViews(Part):
             command = f"crewline runs resume {which}"
             task_id = job.open_task_id or job.task_id or None
             yield Need("run", run.id, names.SYSTEM, "\n".join(lines), command, task_id)
-        waiting = [job for job in run.jobs if not (job.is_under_way or job.is_finished)]
+        left = (job for job in run.jobs if not job.is_finished)
+        waiting = [job for job in left if not job.is_under_way or self._intake.blockers(job)]
         if run.night and run.night.is_at_rest and waiting and not run.open_trial:
-            lines = [f"{counted(len(waiting), 'task')} of {run.id} can't begin."]
+            verb = "go on" if any(job.is_under_way for job in waiting) else "begin"
+            lines = [f"{counted(len(waiting), 'task')} of {run.id} can't {verb}."]
             lines += filter(None, [self._jobs.why_paused(run.id)])
             lines += (f"{job.source_id} {self._why_waiting(run, job, [])}." for job in waiting)
             lines.append(f"To end it without them: crewline runs stop {run.id}")
@@ -121,6 +123,8 @@ class RunViews(Part):
         return job.hold or of_task
 
     def _why_waiting(self, run: Run, job: StageRun, at_work: list[StageRun]) -> str:
+        if blockers := self._intake.blockers(job):
+            return f"waits for {listed(blockers)} to be done again"
         pieces = listed(quoted(each.title) for each in rules.unlanded_before(run, job))
         why = self._intake.why_waiting(run, job, at_work) if run.night else pieces
         return why and f"waits for {why}"
@@ -135,6 +139,8 @@ class RunViews(Part):
             return "stopped", ""
         if self._steps.is_stuck(job):
             return "held", self._trouble(job)
+        if self._intake.blockers(job):
+            return "waiting", self._why_waiting(run, job, at_work)
         if of_task := self._standing_of_task(run, job):
             return of_task
         if job.conflict:

@@ -77,10 +77,11 @@ class Steps(Part):
         return self._chore(run, first) if first else None
 
     def is_aside(self, run: Run, job: StageRun) -> bool:
-        """It waits for the operator, and the rest go on."""
+        """It waits for the operator or for another task, and the rest go on."""
         if run.night is None:
             return bool(job.hold)
-        return self.is_stuck(job) or self._intake.is_with_operator(job)
+        intake = self._intake
+        return self.is_stuck(job) or intake.is_with_operator(job) or bool(intake.blockers(job))
 
     def is_at_rest(self, run: Run) -> bool:
         """After `advance`: whether nothing more happens without the operator."""
