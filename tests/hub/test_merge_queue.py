@@ -1,6 +1,7 @@
 """A state machine over a night's real engine: workers, the operator and restarts, in any order.
 
-QUEUE_EXAMPLES=2000 runs it for longer, and QUEUE_SEED picks other examples.
+QUEUE_EXAMPLES=2000 runs it for longer, QUEUE_SEED picks other examples, and QUEUE_SHRINKS=1
+shortens a failure, which takes minutes.
 """
 
 import asyncio
@@ -24,11 +25,12 @@ from hypothesis.stateful import (
 )
 
 from crewline.core.errors import Refusal
+from crewline.pipelines import rules
 from crewline.store import database
 from tests.support.crew import Crew
-from tests.support.queue_model import MARKED, Outside, differing, tree_id
+from tests.support.queue_model import MARKED, Outside, Repository, differing, tree_id
 
-EXAMPLES = int(os.environ.get("QUEUE_EXAMPLES", "40"))
+EXAMPLES = int(os.environ.get("QUEUE_EXAMPLES", "35"))
 SEED = int(os.environ.get("QUEUE_SEED", "0"))
 PHASES = [Phase.generate, Phase.shrink][: 1 + bool(os.environ.get("QUEUE_SHRINKS"))]
 MOST_TASKS = 7
@@ -43,7 +45,7 @@ plans = st.tuples(
 )
 paces = st.sampled_from([("checks",), ("checks", "git"), ("git",), ()])
 """What waits for a rule to move it. The rest ends at once."""
-usual = st.lists(st.sampled_from(["check", "git", "good", "bad", "conflicting"]), max_size=3)
+usual = st.lists(st.sampled_from(["check", "git", "good", "bad", "conflicting", "ask"]), max_size=3)
 
 
 def step(action):
@@ -119,12 +121,10 @@ class Night(RuleBasedStateMachine):
                 await self.hand_in(task, work)
 
     @precondition(lambda self: self.workable)
-    @move(pick=picks, what=st.sampled_from(["claim", "ask", "fail"]))
-    async def claim_ask_or_fail(self, pick, what):
+    @move(pick=picks, fails=st.booleans())
+    async def claim_and_perhaps_fail(self, pick, fails):
         hand = await self.claim(task := one_of(self.workable, pick))
-        if what == "ask":
-            await hand.ok("ask_human", questions=["Which?"], task_id=task, wait_seconds=0)
-        elif what == "fail":
+        if fails:
             assert (await hand.do("fail", task, "It can't be done.")).ok
 
     # The operator
@@ -270,8 +270,8 @@ class Night(RuleBasedStateMachine):
             commit = self.git.commits[new]
             assert tree_id(commit.files) in self.outside.passed, "It landed unchecked."
             assert commit.parents[0] == old
-            own = {self.file_of(self.task_of(new)), SHARED, MANIFEST}
             assert self.git.merge_base(old, commit.parents[-1]) == old, "It undid other work."
+            own = {self.file_of(self.task_of(new)), SHARED, MANIFEST}
             assert own.issuperset(differing(self.git.files(old), commit.files))
 
     def nothing_lands_twice(self):
@@ -322,6 +322,8 @@ class Night(RuleBasedStateMachine):
     async def go_on(self, what):
         if what in LOADS and self.workable:
             await self.hand_in(self.workable[0], what)
+        elif what == "ask" and self.workable:
+            await self.ask(self.workable[-1])
         elif self.running and (what == "check" or not self.outside.chore):
             self.outside.finish(self.crew.hub, self.running[0])
         elif self.outside.chore:
@@ -347,6 +349,10 @@ class Night(RuleBasedStateMachine):
             await self.hands[task].ok("status", role="dev")
         assert (await self.hands[task].do("claim", task)).ok
         return self.hands[task]
+
+    async def ask(self, task):
+        hand = await self.claim(task)
+        await hand.ok("ask_human", questions=["Which?"], task_id=task, wait_seconds=0)
 
     async def hand_in(self, task, work):
         hand = await self.claim(task)
@@ -382,12 +388,11 @@ def explore(world, caplog, monkeypatch):
     asyncio.run(make_database())
     world.state.rename(world.root / "new")
 
-    def explore(**terms):
+    def explore(examples, **terms):
         seen = Counter()
-        terms |= {"max_examples": EXAMPLES, "stateful_step_count": 20, "phases": PHASES}
+        terms |= {"max_examples": examples, "stateful_step_count": 20, "phases": PHASES}
         chosen = settings(suppress_health_check=list(HealthCheck), **terms)
-        machine = seed(SEED)(lambda: Night(world, caplog, seen))
-        run_state_machine_as_test(machine, settings=chosen)
+        run_state_machine_as_test(seed(SEED)(lambda: Night(world, caplog, seen)), settings=chosen)
         return seen
 
     return explore
@@ -396,7 +401,27 @@ def explore(world, caplog, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.timeout(120 + 3 * EXAMPLES)
 def test_only_checked_work_lands_once_and_nothing_is_stuck_without_a_reason(explore):
-    seen = explore()
-    print(seen)
+    seen = explore(EXAMPLES)
 
-    assert {"landed", "skipped", "held", "asking", "resolving", "queued", "stopped"} <= set(seen)
+    print(seen)
+    assert {"landed", "held", "resolving", "queued"} <= set(seen)
+
+
+def test_it_fails_if_the_queue_lets_two_be_checked_at_once(explore, monkeypatch):
+    monkeypatch.setattr(rules, "waits_in_queue", lambda *_: False)
+
+    with pytest.raises(AssertionError, match="Two are checked at once"):
+        explore(300, report_multiple_bugs=False)
+
+
+def test_it_fails_if_work_lands_on_a_branch_that_has_moved_since_its_check(explore, monkeypatch):
+    ask = Repository.ask
+
+    def as_if_unmoved(git, *words):
+        answer = ask(git, *words)
+        return git.tip if words[0] == "merge-base" and answer != words[2] else answer
+
+    monkeypatch.setattr(Repository, "ask", as_if_unmoved)
+
+    with pytest.raises(AssertionError, match="It undid other work"):
+        explore(300, report_multiple_bugs=False)

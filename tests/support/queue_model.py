@@ -8,6 +8,7 @@ import json
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
+from crewline.core.errors import Refusal
 from crewline.git import branches
 from crewline.git.branches import Branches, Clash, Tip
 from crewline.git.preferences import Preferences
@@ -144,7 +145,7 @@ class Chore:
         if not self.result:
             try:
                 self.result = self.outcome.set_result, self.work()
-            except Exception as error:
+            except Refusal as error:
                 self.result = self.outcome.set_exception, error
 
     def report(self):
