@@ -115,6 +115,11 @@ class Jobs(HubPart):
         else:
             self._ledger.change_group(name, paused_for=self.why_paused(name) or why)
 
+    def unpause(self, task_id: str, why: str) -> None:
+        """If that is why it was paused. Unlike `resume`, it grants nothing anew."""
+        if (job := self.job(task_id)) and job.paused_for == why:
+            self._ledger.change(job, paused_for="")
+
     def resume(self, name: str) -> None:
         """A budget that is used up is granted once more, and so are the attempts.
 

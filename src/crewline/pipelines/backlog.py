@@ -11,6 +11,7 @@ from crewline.pipelines.run import Run, StageRun
 
 STAGE = "work"
 MAX_TASKS = 500
+FOREIGN = "Another device had a hand in it, and watch.trust_peers is off."
 
 _WAITING = (TaskState.QUEUED, TaskState.BLOCKED)
 
@@ -50,7 +51,7 @@ def objection(task: Task, known: Provenance, roles: Mapping[str, str], *, is_nam
     if known.needs_person:
         return "It needs a person."
     if known.is_foreign:
-        return "Another device had a hand in it, and watch.trust_peers is off."
+        return FOREIGN
     return "" if known.may_spawn else "An agent made it, whose policy is spawn = off."
 
 

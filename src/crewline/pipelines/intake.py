@@ -5,6 +5,7 @@ from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.briefs import BriefState
 from crewline.core.checkouts import Snapshot
+from crewline.core.errors import Refusal
 from crewline.core.tasks import ROLE, Task, TaskState
 from crewline.core.text import counted, listed
 from crewline.core.workers import WorkerState
@@ -14,13 +15,14 @@ from crewline.hub.base import HubPart
 from crewline.hub.board import Asks, Board
 from crewline.jobs.service import Jobs
 from crewline.jobs.spawning import Spawning
-from crewline.pipelines import backlog
+from crewline.pipelines import backlog, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.backlog import STAGE, Provenance
-from crewline.pipelines.run import Night, Piece, Run, StageRun
+from crewline.pipelines.run import Feedback, Night, Piece, Round, Run, StageRun
 from crewline.store.mail import MailStore
 from crewline.workers.service import Workers
 
+_SENT_BACK = "It was sent back on the team's board."
 _WITH_OPERATOR = (TaskState.NEEDS_INPUT, TaskState.REVIEW)
 
 
@@ -127,11 +129,26 @@ class Intake(HubPart):
     def give(self, run: Run, job: StageRun, folder: str) -> None:
         task = self._board.tasks[job.source_id]
         is_first, parent = not job.task_id, self._parent(run, task)
+        self.require_trust(run, job)
         self._assignments.give_from_board(run, job, folder)
+        self._jobs.unpause(task.id, _SENT_BACK)
         if parent:
             self._spawning.charge(task.id, parent)
         if is_first and run.night and run.night.named:
             self._jobs.insist_on(task.id)
+
+    def require_trust(self, run: Run, job: StageRun) -> None:
+        """Before each round, since a teammate may have written to a shared task meanwhile."""
+        task = self._board.tasks.get(job.source_id)
+        if task and run.night and not run.night.named and self._is_foreign(run, task):
+            raise Refusal("not_allowed", f"{backlog.FOREIGN} Turn that on, or skip the task.")
+
+    def take_back(self, run: Run, job: StageRun) -> None:
+        """A shared task has been reopened. No worker starts until the night gives it out again."""
+        self._jobs.pause(job.task_id, _SENT_BACK)
+        if run.is_open:
+            feedback = Feedback(names.SYSTEM, f"{_SENT_BACK} Its history says why.")
+            rules.send_back(run, None, Round((job.number,), (feedback,), ""))
 
     def note_rest(self, run: Run, night: Night, *, is_at_rest: bool) -> None:
         """Or a night with one open question would take the next day's tasks too."""
@@ -159,16 +176,20 @@ class Intake(HubPart):
         brief, staffed = self._parking.brief_of(task.id), self._jobs.job(task.id)
         is_written = brief is not None and brief.step is not BriefState.DUE and not brief.device
         parent = self._parent(run, task)
-        is_own = not (self._board.other_devices(task) or (brief and brief.device))
-        is_own &= not self._roster.is_remote(task.requester_id)
         known = Provenance(
             may_spawn=parent is None or self._settings.policy("spawn", parent) == "on",
-            is_foreign=not (is_own or self._settings.value("watch.trust_peers", run.project_id)),
+            is_foreign=self._is_foreign(run, task),
             needs_person=bool(brief and brief.parked.needs_person),
             lacks_snapshot=bool(brief and is_written and not brief.for_task(task.id).snapshot),
             is_taken=task.id in taken or bool(staffed and staffed.shift),
         )
         return backlog.objection(task, known, night.roles, is_named=bool(night.named))
+
+    def _is_foreign(self, run: Run, task: Task) -> bool:
+        brief = self._parking.brief_of(task.id)
+        is_own = not (self._board.other_devices(task) or (brief and brief.device))
+        is_own &= not self._roster.is_remote(task.requester_id)
+        return not (is_own or self._settings.value("watch.trust_peers", run.project_id))
 
     def _piece(self, run: Run, night: Night, task: Task) -> Piece:
         role = task.assignee.removeprefix(ROLE) if task.assignee.startswith(ROLE) else ""

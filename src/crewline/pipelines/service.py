@@ -190,7 +190,10 @@ class Runs(HubPart):
         run, job = found
         is_ours = change.actor_id == names.SYSTEM
         is_reopened = change.move in (TaskMove.QUEUE, TaskMove.SEND_BACK) and not is_ours
-        if is_reopened and not self._is_for_the_board(run, job, task):
+        is_out_of_turn = is_reopened and not self._is_for_the_board(run, job, task)
+        if is_out_of_turn and task.is_shared:  # the team's log has decided it for every device
+            self._intake.take_back(run, job)
+        elif is_out_of_turn:
             raise Refusal(
                 "conflict",
                 f"{task.id} belongs to {run.id}. Use `crewline task send-back {task.id} TEXT`, "

@@ -270,6 +270,7 @@ class Steps(Part):
 
     def _see_to_conflict(self, run: Run, job: StageRun, conflict: Conflict) -> None:
         if conflict.is_due:
+            self._intake.require_trust(run, job)
             self._assignments.give_conflict(run, job, conflict, branches_of(run).folder(job.key))
             conflict.is_due, conflict.is_open = False, True
         elif conflict.is_open and self._is_done(conflict.task_id):
