@@ -68,7 +68,7 @@ def measure(world, tasks, workers, seconds):
     )
     output, _ = command.communicate(timeout=120 + 5 * tasks * (1 + seconds / workers))
     elapsed, hub = time.monotonic() - start, world.hub()
-    assert command.returncode == 0, output[-3000:]
+    assert command.returncode == 0, f"{output[:3000]}…{output[-3000:]}"
     subjects = world.git("log", "--first-parent", "--format=%s", "main..night").splitlines()
     assert len(set(subjects)) == len(subjects), subjects
     cpu = hub.cpu_times()

@@ -201,3 +201,14 @@ def test_doctor_names_the_least_version_of_git(world, number, words, is_a_proble
     findings = world.json("doctor", expect=int(is_a_problem))
 
     assert words in str(next(each for each in findings if each["subject"] == "Git"))
+
+
+@pytest.mark.parametrize("name", ["plain", "line\nbreak"])
+def test_a_checkout_knows_its_git_folders_from_anywhere_in_it(world, name):
+    top = world.repository(name)
+    world.git("worktree", "add", linked := world.root / "linked", cwd=top)
+
+    for start, own in ((top, top / ".git"), (linked, top / ".git/worktrees/linked")):
+        found = Checkout.around(start / "src")
+        folders = found.folder("--git-dir"), found.folder("--git-common-dir")
+        assert (found.top, *folders) == (start, own, top / ".git")
