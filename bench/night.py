@@ -47,6 +47,7 @@ def prepare(world, tasks, workers, seconds):
     (world.bin / "python").symlink_to(sys.executable)
     world.git("add", ".")
     world.git("commit", "-m", "Add the check")
+    world.cli("tasks")  # a hub that `operate` starts would have our own environment
     made, apart = [], _WAVES_APART * workers
     for number in range(tasks):
         terms = {"title": f"Part {number}", "text": "Write it. " * 100, "files": [f"part{number}/"]}
