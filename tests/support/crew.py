@@ -272,9 +272,10 @@ class Crew:
     async def peer(self, name):
         return (await self.operator("agent.show", agent=name)).agent
 
-    async def restart(self):
+    async def restart(self, meanwhile=lambda: None):
         """A new hub on the same database, to which everyone reconnects."""
         await self.close()
+        meanwhile()
         self._open(FakeClock(self.clock.now()))
         for member in self.members:
             await member.connect()

@@ -132,6 +132,8 @@ class Worker:
     """The provider's refusal that ended its last turn, or kept it from starting."""
     retry_at: float | None = None
     """When it goes on, after a throttle."""
+    is_cut_off: bool = False
+    """Its supervisor went the way of the hub that began it, as when the machine restarts."""
 
     @property
     def uncached_tokens(self) -> int:

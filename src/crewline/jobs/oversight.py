@@ -106,7 +106,7 @@ class Oversight(HubPart):
             self._ledger.change(job, shift=attempt)
         else:
             is_blocked = worker.setback is not None and worker.setback.kind is not Trouble.THROTTLE
-            if self.work_of(job) and not (attempt.is_excused or is_blocked):
+            if self.work_of(job) and not (attempt.is_excused or is_blocked or worker.is_cut_off):
                 is_lasting = not attempt.has_checked_in
                 failures += (Failure(attempt.engine, now, worker.cause, is_lasting),)
                 self._report_loss(job, worker, len(failures))

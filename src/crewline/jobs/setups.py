@@ -205,7 +205,7 @@ class Setups(HubPart):
             setup = replace(setup, todo=(), worker_id="")
         elif worker and worker.exit_code == 0:
             setup = replace(setup, todo=setup.todo[1:], worker_id="")
-        elif worker:
+        elif worker and not worker.is_cut_off:
             setup = replace(setup, todo=(), worker_id="", failure=self._failure(setup, worker))
         else:
             try:

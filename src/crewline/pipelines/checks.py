@@ -104,7 +104,7 @@ class Checks(Part):
             if worker and worker.state is not WorkerState.ENDED:
                 return False
             check = checks.pop()
-            if worker:
+            if worker and not worker.is_cut_off:
                 checks.append(self._result(run, job, check, worker))
         if len(checks) == len(stage.checks):
             return True

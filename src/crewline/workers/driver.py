@@ -72,6 +72,7 @@ class Driver(HubPart):
 
     def __post_init__(self) -> None:
         self.is_replaced = False
+        self._is_inherited = True
         self._looks: KeyedTasks[None] = KeyedTasks(self._clock)
         self._looked_at = self._clock.now()
 
@@ -91,7 +92,7 @@ class Driver(HubPart):
         return self._quotas.placed(Engine(order.host, order.model, account=order.account), {})
 
     def begin(self) -> None:
-        prompt = self.run.worker.order.prompt
+        prompt, self._is_inherited = self.run.worker.order.prompt, False
         if self.runner:
             self.run.held.append(prompt)
             self._apply(self.runner.greet())
@@ -130,8 +131,10 @@ class Driver(HubPart):
             self._permissions.withdraw_all(self.run, "its worker was stopped")
             self._change()
 
-    def end(self, cause: str) -> None:
+    def end(self, cause: str, *, is_from_outside: bool = False) -> None:
+        """Under the hub that began it, it may have killed its own supervisor, and would again."""
         run = self.run
+        run.worker = replace(run.worker, is_cut_off=is_from_outside and self._is_inherited)
         self._permissions.withdraw_all(self.run, "its worker has ended")
         run.outbox, run.held, run.memory, run.is_in_turn = [], [], {}, False
         self._change(WorkerMove.END, cause=run.stop_cause or self._in_a_line(cause))
@@ -187,7 +190,8 @@ class Driver(HubPart):
             folder = launching.folder_of(self._places.home, run.worker.id)
             codes = {"exit": note.get("code"), "time": workers.OUT_OF_TIME}
             run.worker = replace(run.worker, exit_code=codes.get(note["ended"]))
-            self.end(launching.cause_of(note, run.worker.order, folder))
+            cause = launching.cause_of(note, run.worker.order, folder)
+            self.end(cause, is_from_outside=note["ended"] == "signal")
 
     def _apply(self, events: Iterable[Event]) -> None:
         for event in events:

@@ -89,5 +89,6 @@ class Follower(Part):
             driver.end(
                 f"Its supervisor could not start: {complaint}. Check the disk of {self._folder}."
                 if complaint
-                else "Its supervisor was killed, or the machine restarted. Start the work again."
+                else "Its supervisor was killed, or the machine restarted. Start the work again.",
+                is_from_outside=not complaint,
             )
