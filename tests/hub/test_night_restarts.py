@@ -70,3 +70,23 @@ async def test_a_worker_that_was_cut_off_uses_up_no_attempt(shop, crew):
     await until(crew, lambda: crew.hub.workers.get(first).state == "ended")
     assert crew.hub.jobs.job(task).failures == ()
     await theatre.next(task)
+
+
+async def test_a_question_outlives_its_worker_and_the_next_begins_with_the_answer(shop, crew):
+    theatre = Theatre(crew)
+    shop.save("personas/dev.yml", "prompt: Work.")
+    task = await shop.add("One")
+    await shop.work(hosts=["claude"])
+    await until(crew, lambda: crew.hub.jobs.job(task))
+    asker = await theatre.next(task)
+    await asker.ok("ask_human", questions=["Which?"], wait_seconds=0)
+    await asker.end_turn()
+
+    await asker.crash()
+
+    await until(crew, lambda: crew.hub.board.tasks[task].state == "queued")
+    await crew.briefs(1)
+    (need,) = (await shop.rest()).needs
+    assert (need.task_id, await shop.states()) == (task, {"One": "asking"})
+    await crew.operator("answer", id=need.id, answers=["The blue one."])
+    assert "The blue one." in (await theatre.next(task)).prompts[0]

@@ -49,9 +49,12 @@ class JobTools(HubPart):
         """Nobody is there to answer the watcher's worker: `watch.on_question` says what happens."""
         session = call.session
         job = self._ledger.playing(session.agent_id) if session else None
-        task = self._board.tasks.get(job.task_id) if job and job.is_watched else None
-        if not (session and task and task.holder_id == session.agent_id):
+        task = self._board.tasks.get(job.task_id) if job and (job.is_watched or job.group) else None
+        if not (session and job and task and task.holder_id == session.agent_id):
             return await self._asking.ask(call, request)
+        if not job.is_watched:  # on its task, the question outlives the worker
+            about = {"task_id": request.task_id or task.id}
+            return await self._asking.ask(call, request.model_copy(update=about))
         if self._settings.value("watch.on_question", task.project_id) == "recommended":
             assume = partial(self._assume, session, request, task)
             return await self._transactions.once(call, Sent, assume)

@@ -90,7 +90,7 @@ class Intake(HubPart):
         task = self._board.tasks.get(job.open_task_id)
         if task is None or task.state is TaskState.DONE:
             return False
-        if task.state in _WITH_OPERATOR:
+        if task.state in _WITH_OPERATOR or self._asks.on_task(task.id):
             return True
         if (staffed := self._jobs.job(task.id)) is None:
             return False
