@@ -1,9 +1,13 @@
 """A night over a restart of the machine, which ends the hub and all of its workers at once."""
 
+import os
 import signal
+from pathlib import Path
 
+import psutil
 import pytest
 
+from crewline.git import commits
 from crewline.workers.tree import SUPERVISOR
 from tests.support.nights import CHECK, Nightshop
 from tests.support.puppets import Theatre, until
@@ -90,3 +94,19 @@ async def test_a_question_outlives_its_worker_and_the_next_begins_with_the_answe
     assert (need.task_id, await shop.states()) == (task, {"One": "asking"})
     await crew.operator("answer", id=need.id, answers=["The blue one."])
     assert "The blue one." in (await theatre.next(task)).prompts[0]
+
+
+async def test_a_lock_of_gits_is_removed_only_if_it_is_from_before_the_boot(shop, monkeypatch):
+    monkeypatch.setattr(commits, "_LOCK_SECONDS", 0)
+    await shop.add("One")
+    await shop.work()
+    hand = (await shop.hand("One")).write("src/c.py", "C = 1\n")
+    lock = Path(shop.world.git("rev-parse", "--git-path", "index.lock", cwd=hand.folder).strip())
+    lock.touch()
+
+    await hand.complete()
+    assert "index.lock" in (await shop.job("One", "held")).detail
+    os.utime(lock, (psutil.boot_time() - 60,) * 2)
+    await shop.do("resume")
+
+    await shop.job("One", "landed")

@@ -1,9 +1,13 @@
 """Committing for a worker, whose sandbox may not let it write to the repository. It blocks."""
 
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, token
@@ -17,6 +21,7 @@ TRAILER = "Crewline-Agent"
 _QUIETLY = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "rerere.enabled=false")
 _LISTED = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _LOCK_SECONDS = 5
+_LOCK = re.compile(r"Unable to create '(/.+?\.lock)': File exists")
 
 
 def commit_all(work: Checkout, message: str, author: str) -> list[str]:
@@ -136,6 +141,18 @@ def change(checkout: Checkout, *arguments: str, feed: bytes = b"") -> None:
             checkout.run(*_QUIETLY, *arguments, feed=feed)
             return
         except Refusal as refusal:
-            if ".lock'" not in refusal.reason or time.monotonic() > deadline:
+            if ".lock'" not in refusal.reason:
+                raise
+            if time.monotonic() > deadline and not _removed_if_stale(refusal.reason):
                 raise
             time.sleep(0.2)
+
+
+def _removed_if_stale(complaint: str) -> bool:
+    """No process holds a lock from before the machine started."""
+    found = _LOCK.search(complaint)
+    with suppress(OSError):
+        if found and os.lstat(found[1]).st_mtime < psutil.boot_time():
+            os.unlink(found[1])
+            return True
+    return False
