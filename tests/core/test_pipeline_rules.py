@@ -139,3 +139,13 @@ def test_a_failure_is_the_same_despite_times_and_addresses_but_not_with_other_va
 
     assert first == failure("12:07:44 <Cart at 0x7e99> /tmp/y7/a: 3 != 4\n1 failed in 11.3s")
     assert first != failure("12:01:09 <Cart at 0x7f12> /tmp/x1/a: 5 != 4\n1 failed in 0.52s")
+
+
+def test_a_failure_is_the_same_though_other_work_has_added_tests_that_pass():
+    def failure(passing, value):
+        progress = f"collected {passing + 1} items\n" + "test_it.py .  [ 10%]\n" * passing
+        output = f"{progress}{value} != 4\n1 failed, {passing} passed"
+        job = StageRun(1, "work", checks=[Check("pytest", "", "", "", False, "", output)])
+        return rules.failure_of(job, (1,), "")
+
+    assert failure(2, 3) == failure(5, 3) != failure(5, 6)

@@ -16,8 +16,10 @@ MAX_FEEDBACK = 10
 _VARYING = re.compile(
     r"\d+(?:[.:]\d+)*\s?(?:[mµun]?s|sec(?:ond)?s?)\b|\d+:\d\d(?::\d\d)?(?:[.,]\d+)?"
     r"|0x[0-9a-f]+|\b[0-9a-f]{12,}\b|\S*/tmp\S*|(?:seed|pid|duration\w*|time)\W+[\d.]+"
+    r"|\b\d+ (?:passed|passing|items)\b|(?m:^.*\[ *\d+%\]$)"
 )
-"""What differs between two runs of one failing check: times, addresses, temporary files, seeds."""
+"""What differs between two runs of one failing check: times, addresses, temporary files, seeds,
+and the tally of the tests that pass, to which other work adds."""
 
 
 def begin_jobs(
