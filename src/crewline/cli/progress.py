@@ -2,6 +2,7 @@
 
 import sys
 import time
+from dataclasses import replace
 from typing import NoReturn
 
 import typer
@@ -26,10 +27,10 @@ _VERDICTS = {True: "passed", False: "failed", None: "runs"}
 
 
 def follow(operations: Operations, info: RunInfo) -> None:
-    before = None
+    before, shown = None, dict[object, str]()
     try:
         while True:
-            _print_news(before, info)
+            _print_news(before, info, shown)
             if info.state not in _OPEN or info.is_at_rest:
                 break
             waiting = {"seen": info.version, "wait_seconds": MAX_WAIT}
@@ -56,17 +57,21 @@ def _end_night(info: RunInfo) -> NoReturn:
     raise typer.Exit(not info.has_all_landed)
 
 
-def _print_news(before: RunInfo | None, info: RunInfo) -> None:
+def _print_news(before: RunInfo | None, info: RunInfo, shown: dict[object, str]) -> None:
+    """`shown` has each job's last line, which a quiet state in between must not bring back."""
     clock = (time.strftime("%H:%M:%S "), "dim")
     known = {_key(job): job for job in jobs(before)} if before else {}
     for job in jobs(info):
         was = known.get(_key(job))
         is_idle = job.state == "waiting" and (was is None or was.state == "waiting")
         if job != was and job.state not in _QUIET and not is_idle:
+            if job.is_from_board:  # all have the same check, and only land if it passes
+                job = replace(job, checks={k: v for k, v in job.checks.items() if v is False})
             about = line(dotted(job.agent, details(job)))
-            console.print(
-                Text.assemble(clock, line(title(job)), " ", state(job), (f"  {about}", "dim"))
-            )
+            news = Text.assemble(line(title(job)), " ", state(job), (f"  {about}", "dim"))
+            if shown.get(_key(job)) != news.plain:
+                console.print(Text.assemble(clock, news))
+            shown[_key(job)] = news.plain
     if info.state in _OPEN and info.state != (before.state if before else "running"):
         console.print(Text.assemble(clock, f"{info.id} is {info.state}."))
     if before and info.state in _OPEN:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 
 from crewline.core import names
-from crewline.core.tasks import TaskState
+from crewline.core.tasks import ENDED, TaskState
 from crewline.core.text import counted, listed, quoted, token
 from crewline.core.views import Need
 from crewline.hub.base import Events, Part
@@ -144,7 +144,7 @@ class RunViews(Part):
         if rules.waits_in_queue(run, job):
             return "queued", ""
         if self._checks.is_setting_up(run, job):
-            return "setting up", ""
+            return "checking" if run.night and job.is_in_queue else "setting up", ""
         if not (job.is_under_way or job.is_finished):
             return "waiting", self._why_waiting(run, job, at_work)
         return _WORDS[job.step], ""
@@ -161,6 +161,10 @@ class RunViews(Part):
             return _WAITS_FOR_OPERATOR[task.state], ""
         if run.night and self._intake.is_with_operator(job):
             return "stalled" if staffed and staffed.is_stalled else "asking", ""
+        if run.night and staffed and staffed.shift and not job.conflict and task.state not in ENDED:
+            lost = counted(len(staffed.failures), "worker")
+            after = f", after {lost} failed at it" if staffed.failures else ""
+            return "working", f"on {staffed.shift.engine.label}{after}"
         return ("merging", "") if task.state is TaskState.DONE else None
 
     def _job(self, run: Run, job: StageRun, at_work: list[StageRun]) -> JobInfo:

@@ -1,0 +1,44 @@
+"""The lines with which `crewline work` shows its progress."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+import typer
+
+from crewline.cli.progress import follow
+from crewline.core.budgets import Spending
+from crewline.pipelines.views import JobInfo, RunInfo
+from tests.support.nights import Nightshop
+from tests.support.puppets import Theatre, until
+
+
+async def test_a_task_names_its_host_and_the_workers_that_it_has_lost(crew):
+    shop, theatre = Nightshop(crew), Theatre(crew)
+    shop.save("personas/dev.yml", "prompt: Work.")
+    task = await shop.add("One")
+    await shop.work(hosts=["claude"])
+    await until(crew, lambda: crew.hub.jobs.job(task))
+    first = await theatre.next(task)
+    assert (await shop.job("One", "working")).detail == "on claude"
+
+    await first.crash()
+    await theatre.next(task)
+
+    assert (await shop.job("One", "working")).detail == "on claude, after 1 worker failed at it"
+
+
+def test_a_line_is_not_repeated_and_names_the_check_only_if_it_has_failed(capsys):
+    job = JobInfo("work", "One", "", task_id="t-1", number=1, is_from_board=True)
+    night = RunInfo("r-1", "work", "", "running", "b", "", "", 0, Spending(), [], [], is_night=True)
+    steps = [("queued", {}), ("merging", {}), ("queued", {}), ("checking", {})]
+    steps += [("checking", {"make": None}), ("held", {"make": False})]
+    views = [replace(night, jobs=[replace(job, state=s, checks=c)]) for s, c in steps]
+    later = iter([*views[1:], replace(views[-1], is_at_rest=True)])
+
+    with pytest.raises(typer.Exit):
+        follow(SimpleNamespace(call=lambda *_, **__: next(later)), views[0])
+
+    lines = capsys.readouterr().out.splitlines()
+    told = [each.partition("t-1 One ")[2].strip() for each in lines if "t-1" in each]
+    assert told == ["queued", "checking", "held  `make` failed"]
