@@ -2,7 +2,6 @@
 
 import os
 import signal
-from pathlib import Path
 
 import psutil
 import pytest
@@ -22,7 +21,8 @@ def shop(crew):
 
 async def reboot(crew, how=signal.SIGKILL):
     def end_supervisors():
-        assert (supervisors := crew.world.running(SUPERVISOR))
+        supervisors = crew.world.running(SUPERVISOR)
+        assert supervisors
         for each in supervisors:
             each.send_signal(how)
         eventually(lambda: not any(map(is_running, supervisors)))
@@ -101,7 +101,7 @@ async def test_a_lock_of_gits_is_removed_only_if_it_is_from_before_the_boot(shop
     await shop.add("One")
     await shop.work()
     hand = (await shop.hand("One")).write("src/c.py", "C = 1\n")
-    lock = Path(shop.world.git("rev-parse", "--git-path", "index.lock", cwd=hand.folder).strip())
+    lock = shop.world.project / ".git/worktrees" / hand.folder.name / "index.lock"
     lock.touch()
 
     await hand.complete()
