@@ -7,10 +7,10 @@ Nothing here fails for a full disk: a hook must never stop its host.
 import os
 from typing import Protocol
 
-from crewline.core import mail
+from crewline.core import mail, wording
 from crewline.core.agents import PERSON_HOST, SUMMARY_STALE_AFTER, Activity, Agent, State
 from crewline.core.prompts import OURS
-from crewline.core.text import counted, duration, listed, quoted, storable
+from crewline.core.text import counted, duration, listed, storable
 from crewline.core.views import Inbox
 from crewline.core.wording import frames
 from crewline.hub.agents import Meters, Presence, Roster
@@ -137,11 +137,11 @@ class Turns(HubPart):
     def ended(self, call: Call | None, session: Session, how: Activity) -> None:
         agent_id = session.agent_id
         self._meters.read_soon(session)
-        if how is Activity.FINISHED and session.state is State.WORKING:
-            self._events.replied(session, session.asked_at)
         if how is Activity.FINISHED and self._renewals.holds_turn(session):
             self._renewals.turn_held(session)
             return
+        if how is Activity.FINISHED and session.state is State.WORKING:
+            self._events.replied(session, session.asked_at)
         self._presence.note(session, how)
 
         def step() -> None:
@@ -203,7 +203,7 @@ class Turns(HubPart):
             ("You are working on", self._board.held_by(agent.id)),
             ("Queued for you:", self._board.table.queued_for(agent.project_id, agent.id)),
         ):
-            if titles := listed(f"{each.id} {quoted(each.title)}" for each in tasks):
+            if titles := listed(map(wording.named, tasks)):
                 lines.append(f"{label} {titles}.")
         if unread := self._mail.unread_count(agent.id):
             lines.append(f"You have {counted(unread, 'unread message')}.")

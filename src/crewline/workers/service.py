@@ -19,7 +19,7 @@ from crewline.core.redaction import redacted
 from crewline.core.text import listed, quoted
 from crewline.core.workers import COMMAND, Worker, WorkerRecord, WorkerSpec, WorkerState
 from crewline.hub.agents import Meters, Presence, Roster
-from crewline.hub.base import Deadline, Hello, HubPart, KeyedTasks, Session, mint
+from crewline.hub.base import Deadline, Hello, HubPart, KeyedTasks, Session, Unstored, mint
 from crewline.hub.mail import RING
 from crewline.store.workers import WorkerStore
 from crewline.workers import journal, launching
@@ -153,6 +153,21 @@ class Workers(HubPart):
                 return True
         return False
 
+    async def add_context(self, session: Session, text: str, seconds: float) -> bool:
+        """Outside a step: whether its host has taken that for its next request, within so long."""
+        is_taken: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+
+        def step() -> None:
+            if self.can_wake(session):
+                self._drivers[session.worker_id].add_context(text, is_taken)
+            elif not is_taken.done():
+                is_taken.set_result(False)
+
+        with contextlib.suppress(TimeoutError, Unstored):
+            await self._transactions.commit(step)
+            return await asyncio.wait_for(is_taken, seconds)
+        return False
+
     def note_spending(self, session: Session, spent: Spent) -> None:
         """For an adapter that knows it better than the host's runner. It needs no step."""
         if driver := self._drivers.get(session.worker_id):
@@ -239,7 +254,8 @@ class Workers(HubPart):
 
     def _driver_of(self, run: WorkerRecord) -> Driver:
         host = run.worker.order.host
-        runner = None if host == COMMAND else self.runners[host](run)
+        folder = launching.folder_of(self._places.home, run.worker.id)
+        runner = None if host == COMMAND else self.runners[host](run, folder)
         return self._new_driver(run, runner, self._saved)
 
     def _saved(self, worker: Worker, has_changed: bool) -> None:

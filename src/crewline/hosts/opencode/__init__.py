@@ -12,7 +12,10 @@ HOST = Host(
     least_version="1.19.0",
     unsupported_from="2.0.0",  # it takes plugins of another kind
     packages=("opencode-ai", "opencode-linux-", "opencode-darwin-", "@opencode/cli"),
-    lacks={Capability.JOINS_AT_START: "It joins with its first prompt."},
+    lacks={
+        Capability.JOINS_AT_START: "It joins with its first prompt.",
+        Capability.QUOTA: "`crewline usage` shows its limits, and its quota as unknown.",
+    },
     folder=lambda env: Path(env.get("XDG_CONFIG_HOME") or "~/.config", "opencode").expanduser(),
     locators=(
         *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 
 from crewline.core import board
 from crewline.core.errors import Refusal
+from crewline.core.shared import issues
 from crewline.core.shared import tasks as rules
 from crewline.core.shared.tasks import MAX_TEXT, Parcel, Step, Terms
 from crewline.core.tasks import Task, TaskMove, TaskState
@@ -31,7 +32,7 @@ def sharing(people: People, task: Task, log: list[Entry], parcel: Parcel | None)
             at=max(0, each.at + people.offset),
             actor=each.actor.partition("@")[0],
             move=TaskMove(each.what),
-            text=each.text[:MAX_TEXT],
+            text=(issues.heading(task.source, each.actor) + each.text)[:MAX_TEXT],
         )
         for each in log
         if each.what in tuple(TaskMove) and each.what != TaskMove.PLACE
