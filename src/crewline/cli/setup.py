@@ -18,7 +18,7 @@ from crewline.bridge.home import Home
 from crewline.cli import cleaning, pre_commit
 from crewline.cli.arguments import Group
 from crewline.cli.calling import hub
-from crewline.cli.hub import stop_hub
+from crewline.cli.hub import stop_hub, uninstall_service
 from crewline.cli.installations import Installation, Installations
 from crewline.cli.terminal import say, warn
 from crewline.cli.worker_env import offer_and_share, well_known
@@ -96,6 +96,7 @@ def uninstall(yes: Yes = False) -> None:
     known = [each for host in registry.HOSTS for each in installations.all(host)]
     plans: Plans = {each.title: each.installer.uninstall for each in known}
     plans[pre_commit.TITLE] = lambda: pre_commit.uninstall(home)
+    plans["Start at login"] = lambda: uninstall_service(home)
     outcome = _carry_out(plans, home, yes)
     cleared = [each.account for each in known if each.title not in outcome.failed]
     environment.forget_accounts(Path(home.path), installations.book, cleared)

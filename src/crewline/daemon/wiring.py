@@ -108,6 +108,8 @@ from crewline.project.files import Kind
 from crewline.project.git_preferences import GitPreferences
 from crewline.project.toolbox import Toolbox, tool_asks
 from crewline.project.tools import TOOLS
+from crewline.report.operations import Reporting
+from crewline.report.work import Outcomes
 from crewline.search.operations import Search
 from crewline.search.sources import Sources
 from crewline.store.agents import AgentStore
@@ -146,6 +148,7 @@ from crewline.workers.grants import Grants
 from crewline.workers.operations import WorkerOperations
 from crewline.workers.permissions import Permissions
 from crewline.workers.service import Workers
+from crewline.workers.wakefulness import Wakefulness
 
 if TYPE_CHECKING:
     from crewline.dashboard.login import Login
@@ -275,8 +278,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # Accounts
     book = AccountBook(home, registry.HOSTS)
-    quotas = Quotas(*base, Records(database, "standings", Standing), facts, roster, presence,
-                    mailboxes, book)
+    quotas = Quotas(*base, Records(database, "standings", Standing), facts, roster, activity,
+                    presence, mailboxes, book)
     throttles = Throttles(*base, roster, presence, mailboxes, waking)
     runners = registry.runners()
     usage = UsageOperations(*base, roster, presence, meters, quotas,
@@ -291,6 +294,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     new_driver = partial(Driver, *base, worker_store, mail, adapters, quotas, roster, presence,
                          edits, turns, renewals, permissions)
     workers = Workers(*base, worker_store, quotas, roster, presence, meters, runners, new_driver)
+    wakefulness = Wakefulness(clock, settings, workers)
     job_store = Records(database, "jobs", Job, "task_id")
     groups = Records(database, "job_groups", Group)
     ledger = JobLedger(*base, job_store, roster, activity, mailboxes, board, groups)
@@ -379,6 +383,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     operations.register(
         Cleaning(*base, roster, presence, board, workers, briefs, ledger, setups, runs)
     )
+    outcomes = Outcomes(clock, history, board, ledger, runs, views)
+    operations.register(Reporting(*base, history, quotas, runs, outcomes))
 
     # Teams. The parts that need a key are built on first use, since they load the cryptography.
     @cache
@@ -491,6 +497,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         quotas.start,
         throttles.start,
         workers.start,
+        wakefulness.review,
         renewal.start,
         parking.start,
         takeover.start,
@@ -507,6 +514,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, setups.tidy, runs.tidy)
     events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
+    events.settings_changed.subscribe(wakefulness.review)
     events.settings_changed.subscribe(oversight.look_again, runs.look_at_nights)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
@@ -601,6 +609,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.worker_changed.subscribe(
         oversight.worker_changed, toolbox.worker_changed, runs.worker_changed
     )
+    events.worker_changed.subscribe(wakefulness.review)
     events.worker_relieved.subscribe(parking.worker_relieved, oversight.relieve)
     events.standing_changed.subscribe(oversight.look_again)
     events.brief_written.subscribe(quotas.brief_written, parking.brief_written, watch.brief_written)
