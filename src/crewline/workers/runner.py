@@ -179,15 +179,13 @@ class Runner:
         """Only between turns."""
         raise NotImplementedError
 
-<<<<<<< HEAD
     def lost_prompt(self) -> str:
         """The last, if its request has failed and the host has dropped it from the conversation."""
         return ""
-=======
+
     def add_context(self, text: str) -> Events:
         """For its next request, where a hook can't carry that. Only its adapter asks for this."""
         raise NotImplementedError
->>>>>>> codex
 
     def interrupt(self) -> Events:
         raise NotImplementedError
