@@ -17,7 +17,7 @@ from crewline.git import applying, branches, removing
 from crewline.hub.agents import ActivityLog, Roster, Waits
 from crewline.hub.base import ACTIVITY, Call, Part, Transactions, operator_acts, operator_looks
 from crewline.jobs.service import Jobs
-from crewline.pipelines import pull_request, reading, rules
+from crewline.pipelines import reading, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks, branches_of
 from crewline.pipelines.run import Run, RunMove, RunState, StageRun
@@ -210,12 +210,6 @@ class RunOperations(Part):
             if not job.hold:
                 self._steps.take_up(run, job)
         return self._moved(RunMove.RESTART, call, run)
-
-    @operator_looks("run.pull_request")
-    async def pull_request(self, call: Call, request: RunRequest) -> str:
-        run = await self._found(call, request)
-        contents = await asyncio.to_thread(applying.contents, run.checkout, run.branch, run.base)
-        return pull_request.text(run, contents, self._jobs.spent(run.id))
 
     @operator_looks("run.preview")
     async def preview(self, call: Call, request: RunRequest) -> Preview:
