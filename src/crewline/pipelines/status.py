@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Iterator
 
 from crewline.core import names
-from crewline.core.tasks import ENDED, TaskState
+from crewline.core.jobs import Job
+from crewline.core.tasks import ENDED, Task, TaskState
 from crewline.core.text import counted, listed, quoted, token
 from crewline.core.views import Need
 from crewline.hub.base import Events, Part
@@ -161,10 +162,8 @@ class RunViews(Part):
             return _WAITS_FOR_OPERATOR[task.state], ""
         if run.night and self._intake.is_with_operator(job):
             return "stalled" if staffed and staffed.is_stalled else "asking", ""
-        if run.night and staffed and staffed.shift and not job.conflict and task.state not in ENDED:
-            lost = counted(len(staffed.failures), "worker")
-            after = f", after {lost} failed at it" if staffed.failures else ""
-            return "working", f"on {staffed.shift.engine.label}{after}"
+        if run.night and staffed and not job.conflict and task.state not in ENDED:
+            return _standing_of_worker(staffed, task)
         return ("merging", "") if task.state is TaskState.DONE else None
 
     def _job(self, run: Run, job: StageRun, at_work: list[StageRun]) -> JobInfo:
@@ -188,6 +187,14 @@ class RunViews(Part):
             job.landed[-1] if job.landed else None,
             job.landed_at,
         )
+
+
+def _standing_of_worker(staffed: Job, task: Task) -> tuple[str, str] | None:
+    if staffed.shift:
+        lost = counted(len(staffed.failures), "worker")
+        after = f", after {lost} failed at it" if staffed.failures else ""
+        return "working", f"on {staffed.shift.engine.label}{after}"
+    return ("starting", "") if staffed.agent_id and task.state is TaskState.QUEUED else None
 
 
 def _result(run: Run, job: StageRun, check: Check) -> bool | None:
