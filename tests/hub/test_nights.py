@@ -5,6 +5,7 @@ import pytest
 from crewline.core.errors import Refusal
 from crewline.core.limits import Window
 from crewline.pipelines.backlog import share_files
+from crewline.pipelines.checks import branches_of
 from tests.support.nights import CHECK, Nightshop
 from tests.support.puppets import Theatre, until
 
@@ -280,3 +281,67 @@ async def test_a_pipelines_pieces_have_the_same_queue_and_may_come_after_each_ot
     await shop.until(lambda info: any(job.rounds for job in info.jobs))
     assert len(shop.first_parents()) == 1
     assert (await shop.job("Later", "waiting")).detail.startswith("waits for ")
+
+
+async def test_a_task_is_credited_only_with_the_commit_that_brought_its_work(shop, crew, world):
+    task = await shop.add("One")
+    for title in ("Two", "Three"):
+        await shop.add(title)
+    await shop.work()
+    await shop.hand("Two")
+    one, two = await shop.land("One", c="C = 1\n"), await shop.land("Two", d="D = 1\n")
+
+    await crew.operator("task", action="send_back", id=task, text="Look again.")
+    assert (await shop.land("One")).commit == one.commit
+
+    await shop.land("Three", e="E = 1\n")
+    branches = branches_of(crew.hub.runs.by_id[shop.id])
+    for landed, checked in ((one.commit, one.commit), (two.commit, f"{two.commit}^2")):
+        checked = world.git("rev-parse", checked).strip()
+        assert branches.land_checked(checked, "As after a crash", "dev").commit == landed
+
+
+async def test_a_resume_that_is_refused_leaves_the_night_at_rest(shop):
+    task = await shop.add("One")
+    await shop.add("Later", after=[task])
+    await shop.work()
+    await (await shop.hand("One")).member.do("fail", task, "It can't be done.")
+    before = await shop.rest()
+
+    for terms, words in (({"job": 2}, "is not held"), ({"checks": [" "]}, "is empty")):
+        with pytest.raises(Refusal, match=words):
+            await shop.do("resume", **terms)
+        assert (await shop.do("show")).version == before.version
+
+
+async def test_a_canceled_task_that_is_sent_back_is_done_again(shop, crew):
+    task = await shop.add("One")
+    await shop.add("Two")
+    await shop.work()
+    await shop.hand("One")
+    await crew.operator("task", action="cancel", id=task)
+    await shop.job("One", "skipped")
+
+    await crew.operator("task", action="send_back", id=task, text="It is needed after all.")
+
+    assert (await shop.land("One", c="C = 1\n")).commit
+
+
+async def test_a_task_whose_predecessor_is_sent_back_gives_up_its_place_and_says_why(shop, crew):
+    first = await shop.add("First")
+    later = await shop.add("Later", after=[first])
+    await shop.add("Other")
+    await shop.work(workers=2)
+    await shop.hand("Other")
+    await shop.land("First", c="C = 1\n")
+    await shop.job("Later", "working")
+    await shop.land("Other", d="D = 1\n")
+
+    await crew.operator("task", action="send_back", id=first, text="Not so.")
+    await shop.hand("First")
+    await crew.operator("task.move", id=first, state="backlog")
+
+    assert f"{later} waits for {first} to be done again" in (await shop.rest()).needs[-1].text
+    await shop.do("resume")
+    await shop.land("First", c="C = 2\n")
+    await shop.land("Later", e="E = 1\n")

@@ -104,6 +104,12 @@ class Intake(HubPart):
         has_asked = is_idle and staffed.agent_id in askers
         return has_asked or (worker is not None and worker.state is WorkerState.WAITING)
 
+    def blockers(self, job: StageRun) -> list[str]:
+        """For a job that has begun: the tasks before it that have been reopened since."""
+        task = self._board.tasks.get(job.open_task_id)
+        is_blocked = task is not None and task.state is TaskState.BLOCKED
+        return [each.id for each in self._board.table.unmet(task)] if task and is_blocked else []
+
     def why_given_up(self, job: StageRun) -> str:
         """For a job whose task has been given out."""
         task = self._board.tasks.get(job.task_id)
@@ -177,6 +183,7 @@ class Intake(HubPart):
 
     def _unmet(self, run: Run, task: Task) -> list[str]:
         """A task of the night's is done on the board before its work has been checked."""
-        ours, tasks = backlog.by_task(run) if task.after else {}, self._board.tasks
-        unlanded = {each for each in task.after if each in ours and not ours[each].has_landed}
-        return [e for e in task.after if e in unlanded or tasks[e].state is not TaskState.DONE]
+        met = {each for each in task.after if self._board.tasks[each].state is TaskState.DONE}
+        if met:
+            met -= {job.task_id for job in run.jobs if job.task_id in met and not job.has_landed}
+        return [each for each in task.after if each not in met]

@@ -77,10 +77,11 @@ class Steps(Part):
         return self._chore(run, first) if first else None
 
     def is_aside(self, run: Run, job: StageRun) -> bool:
-        """It waits for the operator, and the rest go on."""
+        """It waits for the operator or for another task, and the rest go on."""
         if run.night is None:
             return bool(job.hold)
-        return self.is_stuck(job) or self._intake.is_with_operator(job)
+        intake = self._intake
+        return self.is_stuck(job) or intake.is_with_operator(job) or bool(intake.blockers(job))
 
     def is_at_rest(self, run: Run) -> bool:
         """After `advance`: whether nothing more happens without the operator."""
@@ -115,6 +116,7 @@ class Steps(Part):
                 job.checks = []
             job.commit, job.tree, job.conflict = outcome.commit, outcome.tree, None
             job.files, job.left_out = tuple(sorted({*job.files, *outcome.files})), outcome.left_out
+            job.has_changes |= bool(outcome.files)
             job.go_on()
 
     def send_back(self, run: Run, job: StageRun, new: Round, *, is_allowed: bool = False) -> str:
@@ -192,8 +194,9 @@ class Steps(Part):
         if landing.is_overtaken:
             job.step = StagePhase.GATHERING
             return
-        if job.files and landing.commit not in job.landed:
+        if job.has_changes and landing.commit not in job.landed:
             job.landed.append(landing.commit)
+        job.has_changes = False
         job.step, job.landed_at = StagePhase.DONE, self._clock.now()
         if run.night:  # which keeps hundreds of them
             job.checks = [replace(each, output="") for each in job.checks]
