@@ -319,6 +319,7 @@ class Runs(HubPart):
             self.move(run, RunMove.FINISH, names.SYSTEM)
             news = f"is done, on the branch {run.branch}. See `crewline runs apply {run.id}`."
             if run.night:
+                run.night.is_open = False  # a task that is sent back starts it again
                 landed = counted(sum(job.has_landed for job in run.jobs), "task")
                 news = f"is done: {landed} landed on {run.branch}. See `crewline report`."
             self._assignments.tell_operator(run, news, "info")
