@@ -21,3 +21,38 @@ async def test_a_finished_night_takes_no_new_task_when_one_is_sent_back(shop, cr
 
     await shop.hand("One")
     assert list(await shop.states()) == ["One"]
+
+
+async def test_a_resumed_night_leaves_alone_what_a_later_one_has_taken(shop):
+    task = await shop.add("One")
+    first = await shop.work()
+    (await shop.hand("One")).write("src/half.py", "HALF = 1\n")
+    await shop.do("stop")
+    second = await shop.work(tasks=[task])
+    await shop.land("One", c="C = 1\n")
+    await shop.ends()
+
+    shop.id, shop.branch = first.id, first.branch
+    await shop.do("resume")
+
+    info = await shop.ends()
+    assert (shop.first_parents(), info.has_all_landed) == ([], False)
+    assert info.jobs[0].detail == f"{second.id} has taken it over."
+
+
+async def test_a_task_belongs_to_the_night_that_last_gave_it_out(shop, crew):
+    other, task = await shop.add("Other"), await shop.add("One")
+    first = await shop.work(tasks=[other, task], workers=1)
+    await shop.job("Other", "working")
+    await shop.do("stop")
+    await shop.work(tasks=[task])
+    await shop.job("One", "working")
+    await shop.do("stop")
+
+    shop.id = first.id
+    await shop.do("resume")
+    await shop.land("Other", c="C = 1\n")
+    await shop.hand("One")
+    await shop.do("stop")
+
+    assert (await crew.task(task)).state == "backlog"

@@ -104,8 +104,10 @@ class Intake(HubPart):
         has_asked = is_idle and staffed.agent_id in askers
         return has_asked or (worker is not None and worker.state is WorkerState.WAITING)
 
-    def why_given_up(self, job: StageRun) -> str:
+    def why_given_up(self, run: Run, job: StageRun) -> str:
         """For a job whose task has been given out."""
+        if (staffed := self._jobs.job(job.task_id)) and staffed.group != run.id:
+            return f"{staffed.group} has taken it over."
         task = self._board.tasks.get(job.task_id)
         if task and task.state is TaskState.CANCELED:
             return "It was canceled."

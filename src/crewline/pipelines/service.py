@@ -233,8 +233,11 @@ class Runs(HubPart):
         return run.is_open and task.id == job.open_task_id and not run.stage_of(job).is_human
 
     def _owner(self, task_id: str) -> tuple[Run, StageRun] | None:
-        """A night may have taken up a task that an earlier one left."""
+        """A night may have taken up a task that another left."""
+        staffed = self._jobs.job(task_id)
         for run in reversed(self.by_id.values()) if task_id else ():
+            if run.night and staffed and staffed.group != run.id:
+                continue
             for job in run.jobs:
                 if task_id in job.task_ids:
                     return run, job

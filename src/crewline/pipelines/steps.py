@@ -201,7 +201,7 @@ class Steps(Part):
 
     def _take_step(self, run: Run, job: StageRun) -> bool:
         """Whether the job has moved."""
-        if run.night and not job.is_finished and (why := self._intake.why_given_up(job)):
+        if run.night and not job.is_finished and (why := self._intake.why_given_up(run, job)):
             self._give_up(run, job, why, keeps_task=True)
             return True
         if job.conflict:
