@@ -56,3 +56,28 @@ async def test_a_task_belongs_to_the_night_that_last_gave_it_out(shop, crew):
     await shop.do("stop")
 
     assert (await crew.task(task)).state == "backlog"
+
+
+@pytest.mark.parametrize("needs_review", [False, True])
+async def test_a_stop_leaves_no_task_done_whose_work_has_not_landed(
+    shop, crew, world, needs_review
+):
+    task = await shop.add("One", review=needs_review)
+    later = await shop.add("Later", after=[task])
+    await shop.work(into="next")
+    hand = await shop.hand("One")
+    world.git("switch", "next")
+    await hand.write("src/c.py", "C = 1\n").complete()
+    if needs_review:
+        await shop.job("One", "in review")
+        await crew.operator("task.move", id=task, state="done")
+    await shop.job("One", "held")
+    world.git("switch", "main")
+
+    await shop.do("stop")
+
+    assert [(await crew.task(each)).state for each in (task, later)] == ["backlog", "blocked"]
+    await shop.do("resume")
+    await shop.do("resume", job=1)
+    assert ((await shop.hand("Later")).folder / "src/c.py").exists()
+    assert (await crew.task(task)).state == "done"

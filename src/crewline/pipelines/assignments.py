@@ -56,9 +56,13 @@ class Assignments(Part):
 
     def note_landing(self, run: Run, job: StageRun) -> None:
         how = f"as {job.landed[-1][:12]}" if job.landed else "though it changed nothing"
-        if self.task(job.task_id):
-            news = f"It passed the checks, and has landed on {run.branch}, {how}."
-            self._board.run(Act(CREWLINE, job.task_id, TaskMove.REPORT, news))
+        news = f"It passed the checks, and has landed on {run.branch}, {how}."
+        if (task := self.task(job.task_id)) and task.state is TaskState.BACKLOG:
+            # It was shelved while in the merge queue, so any review is behind it.
+            self._try(task.id, TaskMove.COMPLETE, news)
+            self._try(task.id, TaskMove.ACCEPT, "")
+        elif task:
+            self._board.run(Act(CREWLINE, task.id, TaskMove.REPORT, news))
 
     def give_conflict(self, run: Run, job: StageRun, conflict: Conflict, folder: str) -> None:
         text = briefing.conflict_text(run, job, conflict, folder)

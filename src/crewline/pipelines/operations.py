@@ -286,7 +286,7 @@ class RunOperations(Part):
         self._checks.stop(run, job)
         if run.night:
             if not job.is_finished and self._runs.has_task(run, job.task_id):
-                self._steps.shelve(job, why)
+                self._assignments.put_aside(job.task_id, why)
             return
         for task_id in task_ids:
             self._assignments.close(task_id, TaskMove.CANCEL, why)

@@ -144,14 +144,6 @@ class Steps(Part):
             else:
                 job.step = StagePhase.PRECHECKING
 
-    def shelve(self, job: StageRun, why: str) -> None:
-        """For a night that is stopped. Work that was handed in keeps its place in the queue."""
-        if (
-            job.step not in (StagePhase.GATHERING, StagePhase.CHECKING, StagePhase.LANDING)
-            or job.conflict
-        ):
-            self._assignments.put_aside(job.task_id, why)
-
     def skip(self, run: Run, job: StageRun) -> None:
         if run.night and not job.is_trial:
             self._give_up(run, job, "The operator skipped it.")
