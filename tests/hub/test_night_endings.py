@@ -81,3 +81,23 @@ async def test_a_stop_leaves_no_task_done_whose_work_has_not_landed(
     await shop.do("resume", job=1)
     assert ((await shop.hand("Later")).folder / "src/c.py").exists()
     assert (await crew.task(task)).state == "done"
+
+
+@pytest.mark.parametrize("verb", ["stop", "skip"])
+async def test_a_conflict_of_parked_files_is_put_aside_with_its_task(shop, crew, world, verb):
+    bob = await crew.join("bob")
+    await bob.do("claim", task := await shop.add("Parked"))
+    (world.project / "src/a.py").write_text("LIMIT = 2\n")
+    await bob.ok("handoff", to="queue", text="Half done.")
+    await crew.briefs(1)
+    (world.project / "src/a.py").write_text("LIMIT = 3\n")
+    world.git("commit", "-am", "Raise the limit")
+    await shop.work()
+    await shop.until(lambda info: info.jobs[0].task_id != task)
+    hand = await shop.hand("Parked", "resolving")
+    if verb == "skip":
+        await hand.member.ok("ask_human", questions=["Which?"], task_id=hand.task, wait_seconds=0)
+
+    await shop.do(verb, job=1)
+
+    assert (await crew.task(hand.task)).state == "backlog"

@@ -285,8 +285,9 @@ class RunOperations(Part):
         """A night's task is the operator's own: it goes to the backlog, unless it has landed."""
         self._checks.stop(run, job)
         if run.night:
-            if not job.is_finished and self._runs.has_task(run, job.task_id):
-                self._assignments.put_aside(job.task_id, why)
+            for task_id in () if job.is_finished else job.task_ids:
+                if self._runs.has_task(run, task_id):
+                    self._assignments.put_aside(task_id, why)
             return
         for task_id in task_ids:
             self._assignments.close(task_id, TaskMove.CANCEL, why)

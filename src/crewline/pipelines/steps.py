@@ -175,8 +175,8 @@ class Steps(Part):
 
     def _give_up(self, run: Run, job: StageRun, why: str, *, keeps_task: bool = False) -> None:
         self._checks.stop(run, job)
-        if not keeps_task:
-            self._assignments.put_aside(job.task_id, why)
+        for task_id in () if keeps_task else job.task_ids:
+            self._assignments.put_aside(task_id, why)
         job.step, job.is_skipped, job.why_skipped = StagePhase.DONE, True, why
         job.hold, job.held_round, job.conflict, job.feedback = "", None, None, []
 
