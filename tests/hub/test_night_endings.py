@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.nights import Nightshop
+from tests.support.puppets import Theatre, until
 
 
 @pytest.fixture
@@ -101,3 +102,26 @@ async def test_a_conflict_of_parked_files_is_put_aside_with_its_task(shop, crew,
     await shop.do(verb, job=1)
 
     assert (await crew.task(hand.task)).state == "backlog"
+
+
+@pytest.mark.parametrize("ending", ["apply", "remove"])
+async def test_what_an_ended_night_left_is_an_ordinary_task_again(shop, crew, ending):
+    theatre = Theatre(crew)
+    shop.save("personas/qa.yml", "prompt: Work.")
+    task = await shop.add("One", to="role:qa")
+    await shop.work()
+    await until(crew, lambda: crew.hub.jobs.job(task))
+    puppet = await theatre.next(task)
+    await shop.do("stop")
+    await puppet.end_turn()
+    await puppet.ends()
+    await until(crew, lambda: not crew.hub.jobs.is_running(task))
+    await shop.do(ending, commit=(await shop.do("preview")).commit)
+
+    await crew.operator("task.move", id=task, state="queued")
+    await crew.clock.advance(60)
+
+    assert (await crew.task(task)).assignee == "role:qa"
+    assert (crew.hub.jobs.is_running(task), await crew.operator("needs")) == (False, [])
+    assert [job.task_id for job in (await shop.work()).jobs] == [task]
+    await theatre.next(task)

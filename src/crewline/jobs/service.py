@@ -147,6 +147,10 @@ class Jobs(HubPart):
         """The operator has named it, so it goes on even if it was parked as needing a person."""
         self._ledger.change(self._ledger.jobs[task_id], resumed_at=self._clock.now())
 
+    def let_go(self, task_id: str) -> None:
+        """No more workers are started for it, until it is staffed again. Its spending is kept."""
+        self._ledger.change(self._ledger.jobs[task_id], agent_id="")
+
     def keep_environment(self, name: str, like: str = "") -> None:
         environment.keep(self._places.home, name, like)
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from crewline.core.board import CREWLINE, Act, Create
+from crewline.core.board import CREWLINE, Act, Create, Edit
+from crewline.core.names import name_key
 from crewline.core.personas import ANY_HOST
-from crewline.core.tasks import ENDED, TRANSITIONS, Task, TaskMove, TaskState
+from crewline.core.tasks import ENDED, ROLE, TRANSITIONS, Task, TaskMove, TaskState
 from crewline.hub.agents import operator_id
 from crewline.hub.base import Part, mint
 from crewline.hub.board import Board
@@ -81,6 +82,19 @@ class Assignments(Part):
         """It waits in the backlog, where nobody can claim it and no worker is kept for it."""
         self._try(task_id, TaskMove.SEND_BACK, why, when=lambda state: state in _HANDED_IN)
         self._try(task_id, TaskMove.SHELVE, why, when=lambda state: state is not TaskState.BACKLOG)
+
+    def hand_back(self, run: Run) -> None:
+        """A night is over for good, so what it has not finished is for anyone again."""
+        for job in run.jobs if run.night else ():
+            task, staffed = self.task(job.task_id), self._jobs.job(job.task_id)
+            if not (task and staffed and staffed.group == run.id):
+                continue
+            if task.state not in ENDED and task.assignee == staffed.agent_id:
+                role = (
+                    run.personas[job.piece.persona].role if job.piece and job.piece.persona else ""
+                )
+                self._board.run(Edit(CREWLINE, task.id, assignee=role and ROLE + name_key(role)))
+            self._jobs.let_go(task.id)
 
     def close(self, task_id: str, move: TaskMove, why: str) -> None:
         self._try(task_id, move, why, when=lambda state: state not in ENDED)

@@ -237,6 +237,7 @@ class RunOperations(Part):
         def note() -> RunInfo:
             current = self._runs.by_id[run.id]
             self._runs.move(current, RunMove.APPLY, operator.id)
+            self._assignments.hand_back(current)
             current.kept = kept
             self._runs.save(current)
             return self._views.view(current)
@@ -256,6 +257,7 @@ class RunOperations(Part):
             info = self._views.view(run)
             for job in run.jobs:
                 self._halt(run, job, job.task_id, why="The operator removed its run.")
+            self._assignments.hand_back(run)
             self._runs.forget(run)
             return info
 

@@ -236,7 +236,8 @@ class Runs(HubPart):
         """A night may have taken up a task that another left."""
         staffed = self._jobs.job(task_id)
         for run in reversed(self.by_id.values()) if task_id else ():
-            if run.night and staffed and staffed.group != run.id:
+            is_anothers = staffed is not None and staffed.group != run.id
+            if run.night and (is_anothers or run.state is RunState.APPLIED):
                 continue
             for job in run.jobs:
                 if task_id in job.task_ids:
