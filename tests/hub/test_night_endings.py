@@ -2,6 +2,7 @@
 
 import pytest
 
+from crewline.core.errors import Refusal
 from tests.support.nights import Nightshop
 from tests.support.puppets import Theatre, until
 
@@ -125,3 +126,20 @@ async def test_what_an_ended_night_left_is_an_ordinary_task_again(shop, crew, en
     assert (crew.hub.jobs.is_running(task), await crew.operator("needs")) == (False, [])
     assert [job.task_id for job in (await shop.work()).jobs] == [task]
     await theatre.next(task)
+
+
+async def test_a_task_does_not_begin_without_what_an_earlier_night_landed_for_it(shop, world):
+    task = await shop.add("One")
+    later = await shop.add("Later", after=[task])
+    first = await shop.work(tasks=[task])
+    with pytest.raises(Refusal, match=f"{later}: It comes after {task}, whose work"):
+        await shop.work()
+    await shop.land("One", c="C = 1\n")
+    await shop.ends()
+
+    with pytest.raises(Refusal, match=f"--into {first.branch}"):
+        await shop.work()
+    world.git("merge", "--ff-only", first.branch)
+    await shop.work()
+
+    assert ((await shop.hand("Later")).folder / "src/c.py").exists()

@@ -69,6 +69,13 @@ def starting_point(folder: str, into: str = "") -> tuple[str, bool]:
     return head, any(not each.path.startswith(".crewline/") for each in checkout.changes())
 
 
+def commits_beyond(folder: str, branch: str, base: str) -> set[str]:
+    """There are none if the branch has gone."""
+    checkout = Checkout.around(folder)
+    span = ("--first-parent", f"refs/heads/{branch}", "--not", base, "--")
+    return set(checkout.ask("rev-list", *span).split()) if checkout else set()
+
+
 class Branches:
     def __init__(
         self,

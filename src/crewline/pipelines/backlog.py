@@ -27,6 +27,8 @@ class Provenance:
     """It is parked, and its files could not be kept."""
     is_taken: bool = False
     """A worker is at it, or another run has it."""
+    lacks: tuple[str, str] | None = None
+    """A task that it comes after, and the other branch that has the work of that one."""
 
 
 def is_free(task: Task, *, is_named: bool) -> bool:
@@ -46,6 +48,10 @@ def objection(task: Task, known: Provenance, roles: Mapping[str, str], *, is_nam
         return ""
     if task.assignee and task.assignee.removeprefix(ROLE) not in roles:
         return f"It is for {task.assignee}, which no usable persona has."
+    if known.lacks:
+        earlier, branch = known.lacks
+        way_out = f"Merge that first, or add --into {branch}."
+        return f"It comes after {earlier}, whose work another night puts on its branch. {way_out}"
     if known.needs_person:
         return "It needs a person."
     if known.is_foreign:

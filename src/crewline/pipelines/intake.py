@@ -163,6 +163,7 @@ class Intake(HubPart):
             needs_person=bool(brief and brief.parked.needs_person),
             lacks_snapshot=bool(brief and is_written and not brief.for_task(task.id).snapshot),
             is_taken=task.id in taken or bool(staffed and staffed.shift),
+            lacks=next(((e, night.elsewhere[e]) for e in task.after if e in night.elsewhere), None),
         )
         return backlog.objection(task, known, night.roles, is_named=bool(night.named))
 

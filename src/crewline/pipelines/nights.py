@@ -26,7 +26,8 @@ from crewline.pipelines import backlog, reading, rules
 from crewline.pipelines.definition import AT_A_TIME, Pipeline, Stage
 from crewline.pipelines.intake import Intake
 from crewline.pipelines.operations import Command
-from crewline.pipelines.run import Night, Run
+from crewline.pipelines.published import PullState
+from crewline.pipelines.run import Night, Run, RunState
 from crewline.pipelines.service import Runs
 from crewline.pipelines.starting import with_checks
 from crewline.pipelines.status import RunViews
@@ -71,10 +72,12 @@ class NightOperations(HubPart):
         operator = await self._roster.identify(call)
         where = operator.worktree, request.into
         base, is_dirty = await asyncio.to_thread(branches.starting_point, *where)
+        elsewhere = await self._elsewhere(operator, base)
 
         def begin() -> RunInfo:
             self._runs.require_room(operator.project_id)
             run, night = self._new_run(operator, request, base)
+            night.elsewhere = elsewhere
             self._intake.enlist(run, night, self._runs.tasks_of_others(run))
             self._require_tasks(run, night)
             self._jobs.begin_group(run.id, call.link.hello.env, request.reserve)
@@ -87,6 +90,21 @@ class NightOperations(HubPart):
             return replace(self._views.view(run), warnings=warnings)
 
         return await self._transactions.once(call, RunInfo, begin)
+
+    async def _elsewhere(self, operator: Agent, base: str) -> dict[str, str]:
+        """The board calls a task done whichever branch has its work."""
+        found = {}
+        for run in list(self._runs.by_id.values()):
+            is_merged = run.pull_request and run.pull_request.state is PullState.MERGED
+            is_taken_in = is_merged or run.state is RunState.APPLIED  # perhaps squashed
+            if run.project_id != operator.project_id or not run.night or is_taken_in:
+                continue
+            where = operator.worktree, run.branch, base
+            lacking = await asyncio.to_thread(branches.commits_beyond, *where)
+            for job in run.jobs:
+                if lacking.intersection(job.landed) or (run.is_open and not job.is_finished):
+                    found[job.source_id] = run.branch
+        return found
 
     def _new_run(self, operator: Agent, request: WorkRequest, base: str) -> tuple[Run, Night]:
         project_id, checkout, now = operator.project_id, operator.worktree, self._clock.now()

@@ -93,6 +93,8 @@ class Night:
     is_at_rest: bool = False
     passed_over: dict[str, str] = field(default_factory=dict)
     refusal: str = ""
+    elsewhere: dict[str, str] = field(default_factory=dict)
+    """Tasks whose work goes to another night's branch and is not in its base, with that branch."""
 
 
 @dataclass(frozen=True, slots=True)
