@@ -192,6 +192,9 @@ class Runs(HubPart):
         is_ours = change.actor_id == names.SYSTEM
         is_reopened = change.move in (TaskMove.QUEUE, TaskMove.SEND_BACK) and not is_ours
         if is_reopened and not self._is_for_the_board(run, job, task):
+            if self._roster.is_remote(change.actor_id):
+                self._reopened_elsewhere(run, task)
+                return
             raise Refusal(
                 "conflict",
                 f"{task.id} belongs to {run.id}. Use `crewline task send-back {task.id} TEXT`, "
@@ -227,6 +230,15 @@ class Runs(HubPart):
         if found := self._owner(question.task_id or ""):
             self._reports.answered(*found, question.text, text)
             self.save(found[0])
+
+    def _reopened_elsewhere(self, run: Run, task: Task) -> None:
+        """A team's log can't be refused, but only the operator has a night's task done again."""
+        news = f"has shelved {task.id}, which another device reopened."
+        way_out = f"To have it done again: crewline task send-back {task.id} TEXT"
+        self._jobs.pause(task.id)
+        why = f"It belongs to {run.id}, whose operator decides."
+        self._transactions.soon(partial(self._assignments.put_aside, task.id, why))
+        self._assignments.tell_operator(run, f"{news} {way_out}", "warn")
 
     def _is_for_the_board(self, run: Run, job: StageRun, task: Task) -> bool:
         """The run waits for a worker to do this task, whatever state the operator puts it in."""
