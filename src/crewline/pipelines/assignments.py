@@ -1,6 +1,7 @@
 """A run's tasks on the board: opening one for a job, putting it aside, and telling the operator."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from crewline.core.board import CREWLINE, Act, Create, Edit
 from crewline.core.names import name_key
@@ -60,8 +61,8 @@ class Assignments(Part):
         news = f"It passed the checks, and has landed on {run.branch}, {how}."
         if (task := self.task(job.task_id)) and task.state is TaskState.BACKLOG:
             # It was shelved while in the merge queue, so any review is behind it.
-            self._try(task.id, TaskMove.COMPLETE, news)
-            self._try(task.id, TaskMove.ACCEPT, "")
+            reviewed = replace(CREWLINE, is_operator=True)
+            self._board.run(Act(reviewed, task.id, TaskMove.COMPLETE, news))
         elif task:
             self._board.run(Act(CREWLINE, task.id, TaskMove.REPORT, news))
 
