@@ -143,3 +143,18 @@ async def test_a_task_does_not_begin_without_what_an_earlier_night_landed_for_it
     await shop.work()
 
     assert ((await shop.hand("Later")).folder / "src/c.py").exists()
+
+
+async def test_a_task_that_is_blocked_after_it_began_leaves_its_place_to_another(shop, crew):
+    task, first = await shop.add("One"), await shop.add("Needed")
+    await shop.work(workers=1)
+    await shop.job("One", "working")
+
+    await crew.operator("task", action="update", id=task, after=[first])
+
+    await shop.job("One", "blocked")
+    await (await shop.hand("Needed")).member.do("fail", first, "It can't be done.")
+    assert any(f"{task} waits for {first} to land" in e.text for e in (await shop.rest()).needs)
+    await shop.do("resume")
+    await shop.land("Needed", c="C = 1\n")
+    await shop.land("One", d="D = 1\n")

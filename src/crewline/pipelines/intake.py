@@ -21,7 +21,7 @@ from crewline.pipelines.run import Night, Piece, Run, StageRun
 from crewline.store.mail import MailStore
 from crewline.workers.service import Workers
 
-_WITH_OPERATOR = (TaskState.NEEDS_INPUT, TaskState.REVIEW)
+_WITH_OPERATOR = (TaskState.NEEDS_INPUT, TaskState.REVIEW, TaskState.BLOCKED)
 
 
 class Intake(HubPart):
@@ -71,7 +71,8 @@ class Intake(HubPart):
             return ""
         if self._jobs.why_paused(run.id):
             return "the run to be resumed"
-        if unmet := [] if job.task_id else self._unmet(run, task):
+        is_ahead = not job.task_id or task.state is TaskState.BLOCKED
+        if unmet := self._unmet(run, task) if is_ahead else []:
             return f"{listed(unmet)} to land"
         if rival := backlog.rival_of(job, at_work):
             return f"{rival.source_id}, which names the same files"

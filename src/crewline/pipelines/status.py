@@ -62,6 +62,7 @@ class RunViews(Part):
             task_id = job.open_task_id or job.task_id or None
             yield Need("run", run.id, names.SYSTEM, "\n".join(lines), command, task_id)
         waiting = [job for job in run.jobs if not (job.is_under_way or job.is_finished)]
+        waiting += filter(self._is_blocked, run.jobs if run.night else ())
         if run.night and run.night.is_at_rest and waiting and not run.open_trial:
             lines = [f"{counted(len(waiting), 'task')} of {run.id} can't begin."]
             lines += filter(None, [self._jobs.why_paused(run.id)])
@@ -115,6 +116,10 @@ class RunViews(Part):
             refusal=(night and night.refusal) or None,
         )
 
+    def _is_blocked(self, job: StageRun) -> bool:
+        task = self._assignments.task(job.open_task_id)
+        return task is not None and task.state is TaskState.BLOCKED
+
     def _trouble(self, job: StageRun) -> str:
         task = self._assignments.task(job.open_task_id)
         of_task = f"Its task, {task.id}, is {task.state}." if task else "Its task has gone."
@@ -152,6 +157,8 @@ class RunViews(Part):
     def _standing_of_task(self, run: Run, job: StageRun) -> tuple[str, str] | None:
         if (task := self._assignments.task(job.open_task_id)) is None:
             return None
+        if run.night and task.state is TaskState.BLOCKED:
+            return "blocked", self._why_waiting(run, job, [])
         staffed = self._jobs.job(task.id)
         if staffed and (why := self._jobs.why_paused(task.id)):
             return "paused", why
