@@ -103,6 +103,8 @@ def show(run_id: Id = "", as_json: AsJson = False) -> None:
         "spent": cost(info.spent),
         "notes": listed(note.topic for note in info.notes),
     }
+    if info.is_night:
+        del facts["worktree"]  # only its tasks have one
     print_table([info.id, info.title], facts.items(), "")
     say("")
     rows: list[list[str | Text]] = [
@@ -225,7 +227,8 @@ def apply(
             print_json(preview)
         else:
             _print_preview(preview)
-            latest = {command: passed for job in run.jobs for command, passed in job.checks.items()}
+            jobs = [] if run.is_night else run.jobs  # what failed in a night is not on its branch
+            latest = {command: passed for job in jobs for command, passed in job.checks.items()}
             failed = [
                 f"The check `{line(each)}` failed." for each in latest if latest[each] is False
             ]
