@@ -100,7 +100,7 @@ def test_whatever_is_sent_back_a_run_ends_with_no_stage_older_than_what_it_follo
     began, ended, rounds = {}, {}, 3
 
     for time in range(500):
-        began |= {job.number: time for job in rules.begin_jobs(run)}
+        began |= {job.number: time for job in rules.begin_jobs(run, never, never)}
         busy = [job for job in run.jobs if job.is_under_way]
         for job in busy:
             job.task_id, job.feedback = "t", job.feedback * (began[job.number] != time)
@@ -149,3 +149,7 @@ def test_a_failure_is_the_same_though_other_work_has_added_tests_that_pass():
         return rules.failure_of(job, (1,), "")
 
     assert failure(2, 3) == failure(5, 3) != failure(5, 6)
+
+
+def never(*_):
+    return False

@@ -345,3 +345,23 @@ async def test_a_task_whose_predecessor_is_sent_back_gives_up_its_place_and_says
     await shop.do("resume")
     await shop.land("First", c="C = 2\n")
     await shop.land("Later", e="E = 1\n")
+
+
+async def test_what_comes_after_a_skipped_task_is_passed_over_and_both_are_named_later(shop, crew):
+    failing = await shop.add("Failing")
+    later = await shop.add("Later", after=[failing])
+    last = await shop.add("Last", after=[later])
+    await shop.work()
+    await (await shop.hand("Failing")).member.do("fail", failing, "It can't be done.")
+    await shop.rest()
+
+    await shop.do("skip")
+
+    assert (await shop.ends()).passed_over.keys() == {later, last}
+    await shop.add("Other")
+    with pytest.raises(Refusal, match="No worker can start on codex"):
+        await shop.work(hosts=["codex"])
+    info = await shop.work()
+    assert [job.piece for job in info.jobs] == ["Other"]
+    assert f"To take it up: crewline work {failing}" in info.passed_over[failing]
+    assert f"crewline task move {later} queued" in info.passed_over[later]

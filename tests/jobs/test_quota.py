@@ -332,9 +332,9 @@ async def test_use_is_counted_by_day_and_a_price_that_nobody_told_stays_unknown(
 
     days = await crew.operator("usage.spent")
 
-    assert [(each.host, each.tokens, each.dollars) for each in days] == [
-        ("claude", 70, 0.25),
-        ("claude", 500, None),
+    assert [(each.host, each.tokens, each.dollars, each.unpriced_tokens) for each in days] == [
+        ("claude", 70, 0.25, 0),
+        ("claude", 500, None, 500),
     ]
     assert {each.project for each in days} == {str(crew.world.project)}
     assert len(await crew.operator("usage.spent", days=1)) == 1

@@ -51,7 +51,8 @@ def _end_night(info: RunInfo) -> NoReturn:
     landed = sum(job.state == "landed" for job in info.jobs)
     tally = f"{landed} of {counted(len(info.jobs), 'task')} landed on {info.branch}"
     say_each((f"{tally}: {cost(info.spent)}.", *info.warnings), "bold")
-    next_steps = ["report", *(["needs"] if info.needs else []), f"runs pr {info.id}"]
+    next_steps = ["report", *(["needs"] if info.needs else [])]
+    next_steps += [f"runs pr {info.id}"] if landed else []
     next_steps += [f"runs apply {info.id}"] if info.state == "done" and landed else []
     say_each((f"  crewline {each}" for each in next_steps), "cyan")
     raise typer.Exit(not info.has_all_landed)

@@ -1,5 +1,6 @@
 """`crewline report`."""
 
+import re
 import shlex
 import time
 from dataclasses import replace
@@ -19,6 +20,7 @@ from crewline.report.views import Item, Project, Report, Work
 
 commands = Group()
 
+_WAY_OUT = re.compile(r": crewline (?=runs )")
 _INCIDENTS = {"limit": "hit a usage limit", "login": "failed to log in", "host": "changed host"}
 
 
@@ -77,11 +79,12 @@ def _print_project(project: Project, since: float) -> None:
     if project.needs:
         say("\nNeeds you", "bold")
     is_here = Path.cwd() == Path(project.folder)
+    enter = f"cd {shlex.quote(project.folder)} && "
     for need in project.needs:
-        there = f"cd {shlex.quote(project.folder)} && {need.command}"
-        print_need(
-            need if is_here or need.command.startswith("cd ") else replace(need, command=there)
-        )
+        there = enter + need.command
+        text = _WAY_OUT.sub(lambda _: f": {enter}crewline ", need.text)
+        is_whole = is_here or need.command.startswith("cd ")
+        print_need(need if is_whole else replace(need, command=there, text=text))
 
 
 def _print_work(work: Work, since: float) -> None:

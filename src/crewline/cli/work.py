@@ -20,6 +20,7 @@ from crewline.pipelines.views import RunInfo
 commands = Group()
 
 _LISTED = 10
+_LINES = 12
 
 
 @commands.command()
@@ -48,7 +49,7 @@ def work(
     """
     terms = {"workers": workers, "until": until, "dollars": dollars, "reserve": reserve}
     with hub() as operations:
-        offer_and_share(operations)
+        offer_and_share(operations, as_json=as_json)
         where = {"tasks": tasks, "checks": check, "into": into, "hosts": host}
         started = operations.call("run.work", RunInfo, **where, **terms)
         passed_over = [f"Not taken: {each}. {why}" for each, why in started.passed_over.items()]
@@ -61,14 +62,13 @@ def work(
         else:
             tasks_taken = counted(len(info.jobs), "task")
             say(f"Started {info.id}: {tasks_taken}, for the branch {info.branch}.", "bold")
+        _warn_if_red(info)
         if not (detach or as_json):
             follow(operations, info)
         elif info.trial and info.trial.state == "held":
             for need in () if as_json else info.needs:
                 print_need(need)
             raise typer.Exit(1)
-        else:
-            warn(*_red(info))
 
 
 def _tried(operations: Operations, info: RunInfo) -> RunInfo:
@@ -86,10 +86,13 @@ def _tried(operations: Operations, info: RunInfo) -> RunInfo:
     return info
 
 
-def _red(info: RunInfo) -> list[str]:
-    checks = info.trial.checks if info.trial else {}
-    return [
-        f"`{command}` already fails where the branch begins. Nothing lands until a task mends that."
-        for command, passed in checks.items()
-        if passed is False
-    ]
+def _warn_if_red(info: RunInfo) -> None:
+    for command, output in info.red_at_start.items():
+        warn(f"`{command}` already fails where the branch begins:")
+        warn(*(f"│ {each}" for each in output.splitlines()[-_LINES:]))
+    if info.red_at_start:
+        warn(
+            "Nothing lands until a task mends that. If it only lacks an ignored file such as .env, "
+            "name that in .worktreeinclude. If it lacks a setup, run `crewline init`. Then "
+            f"`crewline runs stop {info.id}`, and start again."
+        )

@@ -68,7 +68,7 @@ def start(
     as_json: AsJson = False,
 ) -> None:
     """Start a worker on a new task."""
-    host, account = accounts.split(host) if ":" in host else (host, "")
+    host, account = accounts.split(host) if ":" in host or _is_no_host(host) else (host, "")
     engine = {"host": host, "account": account, "model": model}
     where = {**engine, "persona": persona, "tier": tier, "branch": branch}
     limits = {"minutes": minutes, "tokens": tokens, "dollars": dollars}
@@ -176,3 +176,8 @@ def _follow(operations: Operations, worker: str) -> None:
 
 def _standing(info: Record) -> str:
     return f"{info['state']}. {info['detail']}" if info["detail"] else str(info["state"])
+
+
+def _is_no_host(typed: str) -> bool:
+    """The hub forgives more than a host's exact name, but would not suggest an account."""
+    return bool(typed.strip()) and not any(each in typed.lower() for each in VENDORS)

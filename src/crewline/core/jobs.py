@@ -14,7 +14,7 @@ MAX_FAILURES = 3
 AFTER_PARKING = 5 * 60
 """The wait after a crash, and for work from a device whose limits are not known here."""
 QUOTA_SECONDS = 86400
-CHANGED_HOST = "changed the host of"
+CHANGED_HOST = "moved it to another host"
 """As the activity log words it."""
 
 

@@ -5,7 +5,7 @@ from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.briefs import BriefState
 from crewline.core.checkouts import Snapshot
-from crewline.core.tasks import ROLE, Task, TaskState
+from crewline.core.tasks import ABANDONED, ROLE, Task, TaskState
 from crewline.core.text import counted, listed
 from crewline.core.workers import WorkerState
 from crewline.handoff.parking import Parking
@@ -21,7 +21,8 @@ from crewline.pipelines.run import Night, Piece, Run, StageRun
 from crewline.store.mail import MailStore
 from crewline.workers.service import Workers
 
-_WITH_OPERATOR = (TaskState.NEEDS_INPUT, TaskState.REVIEW)
+_GIVEN_UP = ABANDONED | {TaskState.BACKLOG}
+_WITH_OPERATOR = (TaskState.NEEDS_INPUT, TaskState.REVIEW, TaskState.BLOCKED)
 
 
 class Intake(HubPart):
@@ -71,7 +72,8 @@ class Intake(HubPart):
             return ""
         if self._jobs.why_paused(run.id):
             return "the run to be resumed"
-        if unmet := [] if job.task_id else self._unmet(run, task):
+        is_ahead = not job.task_id or task.state is TaskState.BLOCKED
+        if unmet := self._unmet(run, task) if is_ahead else []:
             return f"{listed(unmet)} to land"
         if rival := backlog.rival_of(job, at_work):
             return f"{rival.source_id}, which names the same files"
@@ -110,8 +112,10 @@ class Intake(HubPart):
         is_blocked = task is not None and task.state is TaskState.BLOCKED
         return [each.id for each in self._board.table.unmet(task)] if task and is_blocked else []
 
-    def why_given_up(self, job: StageRun) -> str:
+    def why_given_up(self, run: Run, job: StageRun) -> str:
         """For a job whose task has been given out."""
+        if (staffed := self._jobs.job(job.task_id)) and staffed.group != run.id:
+            return f"{staffed.group} has taken it over."
         task = self._board.tasks.get(job.task_id)
         if task and task.state is TaskState.CANCELED:
             return "It was canceled."
@@ -167,8 +171,23 @@ class Intake(HubPart):
             needs_person=bool(brief and brief.parked.needs_person),
             lacks_snapshot=bool(brief and is_written and not brief.for_task(task.id).snapshot),
             is_taken=task.id in taken or bool(staffed and staffed.shift),
+            lacks=next(((e, night.elsewhere[e]) for e in task.after if e in night.elsewhere), None),
         )
-        return backlog.objection(task, known, night.roles, is_named=bool(night.named))
+        why = backlog.objection(task, known, night.roles, is_named=bool(night.named))
+        return why or self._dead_end(run, night, task)
+
+    def _dead_end(self, run: Run, night: Night, task: Task) -> str:
+        """If it comes after a task that has been given up, or that waits for such a one."""
+        for earlier in self._board.table.unmet(task) if task.state is TaskState.BLOCKED else ():
+            job = next((each for each in run.jobs if each.source_id == earlier.id), None)
+            is_left = earlier.state is TaskState.BLOCKED and earlier.id in night.passed_over
+            is_dropped = earlier.state in _GIVEN_UP and earlier.id not in night.named
+            if job.is_skipped if job else is_left or is_dropped:
+                way_out = f"To do it without that: crewline task move {task.id} queued"
+                return (
+                    f"It comes after {earlier.id}, which nobody is at ({earlier.state}). {way_out}"
+                )
+        return ""
 
     def _piece(self, run: Run, night: Night, task: Task) -> Piece:
         role = task.assignee.removeprefix(ROLE) if task.assignee.startswith(ROLE) else ""

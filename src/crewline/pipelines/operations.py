@@ -237,6 +237,7 @@ class RunOperations(Part):
         def note() -> RunInfo:
             current = self._runs.by_id[run.id]
             self._runs.move(current, RunMove.APPLY, operator.id)
+            self._assignments.hand_back(current)
             current.kept = kept
             self._runs.save(current)
             return self._views.view(current)
@@ -256,6 +257,7 @@ class RunOperations(Part):
             info = self._views.view(run)
             for job in run.jobs:
                 self._halt(run, job, job.task_id, why="The operator removed its run.")
+            self._assignments.hand_back(run)
             self._runs.forget(run)
             return info
 
@@ -285,8 +287,9 @@ class RunOperations(Part):
         """A night's task is the operator's own: it goes to the backlog, unless it has landed."""
         self._checks.stop(run, job)
         if run.night:
-            if not job.is_finished and self._runs.has_task(run, job.task_id):
-                self._steps.shelve(job, why)
+            for task_id in () if job.is_finished else job.task_ids:
+                if self._runs.has_task(run, task_id):
+                    self._assignments.put_aside(task_id, why)
             return
         for task_id in task_ids:
             self._assignments.close(task_id, TaskMove.CANCEL, why)

@@ -191,6 +191,9 @@ class Runs(HubPart):
         is_ours = change.actor_id == names.SYSTEM
         is_reopened = change.move in (TaskMove.QUEUE, TaskMove.SEND_BACK) and not is_ours
         if is_reopened and not self._is_for_the_board(run, job, task):
+            if self._roster.is_remote(change.actor_id):
+                self._reopened_elsewhere(run, task)
+                return
             raise Refusal(
                 "conflict",
                 f"{task.id} belongs to {run.id}. Use `crewline task send-back {task.id} TEXT`, "
@@ -227,13 +230,26 @@ class Runs(HubPart):
             self._reports.answered(*found, question.text, text)
             self.save(found[0])
 
+    def _reopened_elsewhere(self, run: Run, task: Task) -> None:
+        """A team's log can't be refused, but only the operator has a night's task done again."""
+        news = f"has shelved {task.id}, which another device reopened."
+        way_out = f"To have it done again: crewline task send-back {task.id} TEXT"
+        self._jobs.pause(task.id)
+        why = f"It belongs to {run.id}, whose operator decides."
+        self._transactions.soon(partial(self._assignments.put_aside, task.id, why))
+        self._assignments.tell_operator(run, f"{news} {way_out}", "warn")
+
     def _is_for_the_board(self, run: Run, job: StageRun, task: Task) -> bool:
         """The run waits for a worker to do this task, whatever state the operator puts it in."""
         return run.is_open and task.id == job.open_task_id and not run.stage_of(job).is_human
 
     def _owner(self, task_id: str) -> tuple[Run, StageRun] | None:
-        """A night may have taken up a task that an earlier one left."""
+        """A night may have taken up a task that another left."""
+        staffed = self._jobs.job(task_id)
         for run in reversed(self.by_id.values()) if task_id else ():
+            is_anothers = staffed is not None and staffed.group != run.id
+            if run.night and (is_anothers or run.state is RunState.APPLIED):
+                continue
             for job in run.jobs:
                 if task_id in job.task_ids:
                     return run, job
@@ -318,6 +334,7 @@ class Runs(HubPart):
             self.move(run, RunMove.FINISH, names.SYSTEM)
             news = f"is done, on the branch {run.branch}. See `crewline runs apply {run.id}`."
             if run.night:
+                run.night.is_open = False  # a task that is sent back starts it again
                 landed = counted(sum(job.has_landed for job in run.jobs), "task")
                 news = f"is done: {landed} landed on {run.branch}. See `crewline report`."
             self._assignments.tell_operator(run, news, "info")

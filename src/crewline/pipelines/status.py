@@ -115,6 +115,7 @@ class RunViews(Part):
             is_at_rest=is_at_rest,
             has_all_landed=is_whole and all(job.has_landed for job in run.jobs),
             passed_over=dict(night.passed_over) if night else {},
+            red_at_start={c.command: c.output[-_SHOWN_CHARACTERS:] for c in run.red_at_start},
             refusal=(night and night.refusal) or None,
         )
 
@@ -159,6 +160,8 @@ class RunViews(Part):
     def _standing_of_task(self, run: Run, job: StageRun) -> tuple[str, str] | None:
         if (task := self._assignments.task(job.open_task_id)) is None:
             return None
+        if run.night and task.state is TaskState.BLOCKED:
+            return "blocked", self._why_waiting(run, job, [])
         staffed = self._jobs.job(task.id)
         if staffed and (why := self._jobs.why_paused(task.id)):
             return "paused", why

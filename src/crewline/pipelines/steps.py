@@ -146,14 +146,6 @@ class Steps(Part):
             else:
                 job.step = StagePhase.PRECHECKING
 
-    def shelve(self, job: StageRun, why: str) -> None:
-        """For a night that is stopped. Work that was handed in keeps its place in the queue."""
-        if (
-            job.step not in (StagePhase.GATHERING, StagePhase.CHECKING, StagePhase.LANDING)
-            or job.conflict
-        ):
-            self._assignments.put_aside(job.task_id, why)
-
     def skip(self, run: Run, job: StageRun) -> None:
         if run.night and not job.is_trial:
             self._give_up(run, job, "The operator skipped it.")
@@ -185,8 +177,8 @@ class Steps(Part):
 
     def _give_up(self, run: Run, job: StageRun, why: str, *, keeps_task: bool = False) -> None:
         self._checks.stop(run, job)
-        if not keeps_task:
-            self._assignments.put_aside(job.task_id, why)
+        for task_id in () if keeps_task else job.task_ids:
+            self._assignments.put_aside(task_id, why)
         job.step, job.is_skipped, job.why_skipped = StagePhase.DONE, True, why
         job.hold, job.held_round, job.conflict, job.feedback = "", None, None, []
 
@@ -204,7 +196,7 @@ class Steps(Part):
 
     def _take_step(self, run: Run, job: StageRun) -> bool:
         """Whether the job has moved."""
-        if run.night and not job.is_finished and (why := self._intake.why_given_up(job)):
+        if run.night and not job.is_finished and (why := self._intake.why_given_up(run, job)):
             self._give_up(run, job, why, keeps_task=True)
             return True
         if job.conflict:

@@ -64,5 +64,7 @@ class RunInfo:
     has_all_landed: bool = False
     passed_over: dict[str, str] = field(default_factory=dict)
     """The waiting tasks that it did not take, each with why."""
+    red_at_start: dict[str, str] = field(default_factory=dict)
+    """Each check that failed in its trial, with the end of its output."""
     refusal: str | None = None
     """Why it was stopped after its trial."""

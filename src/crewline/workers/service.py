@@ -111,13 +111,17 @@ class Workers(HubPart):
         engine = Engine.named(str(self._settings.value("workers.host", project_id)))
         if engine.host in VENDORS:
             return engine
-        names, home = self._settings.items("workers.env"), self._places.home
-        for host in VENDORS:
-            with contextlib.suppress(Refusal):
-                account = self._quotas.book.find(host, accounts.get(host, ""))
-                if launching.can_start(home, self.runners[host], account, names):
-                    return Engine(host)
-        return Engine(VENDORS[0])
+        usable = (h for h in VENDORS if self.can_start(Engine(h, account=accounts.get(h, ""))))
+        return Engine(next(usable, VENDORS[0]))
+
+    def can_start(self, engine: Engine) -> bool:
+        """Whether its host is on the workers' PATH, and Crewline is set up in its account."""
+        try:
+            account = self._quotas.book.find(engine.host, engine.account)
+        except Refusal:
+            return False
+        names, runner = self._settings.items("workers.env"), self.runners[engine.host]
+        return launching.can_start(self._places.home, runner, account, names)
 
     def deliver(self, worker_id: str, text: str) -> None:
         """Start a turn, as soon as the one that runs has ended."""

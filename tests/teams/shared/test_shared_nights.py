@@ -65,3 +65,19 @@ async def test_another_devices_task_goes_through_a_worker_and_lands(shop, desk, 
     assert (shop.first_parents(), shop.on_branch("src/c.py")) == (["Theirs"], "C = 1\n")
     there = await laptop.task(task)
     assert (there.state, "has landed on" in there.history[-1].text) == ("done", True)
+
+
+async def test_a_teammates_send_back_starts_no_worker_and_the_boards_agree(shop, desk, laptop, ann):
+    task = await shop.add("One", shared=True)
+    await agreed(desk, laptop)
+    await shop.work()
+    await shop.land("One", c="C = 1\n")
+    await shop.ends()
+    await agreed(desk, laptop)
+
+    await laptop.operator("task", action="send_back", id=task, text="Again.")
+
+    await until(desk, lambda: desk.hub.board.tasks[task].state == "backlog")
+    await agreed(desk, laptop)
+    assert [(await c.task(task)).state for c in (desk, laptop)] == ["backlog"] * 2
+    assert (await shop.do("show")).state == "done"

@@ -39,6 +39,9 @@ class Meters(HubPart):
                 store.save(agent_id, meter.after(before, total), now)
                 store.save(key, total, now)
                 used = Meter().after(before, total)
+                if before.dollars is None and total.dollars and total.tokens >= before.tokens:
+                    # A host may tell the price of a turn only after its tokens.
+                    used = replace(used, unpriced_tokens=-before.tokens)
                 if agent and (used.tokens or used.dollars):
                     store.add_to_day(self._day(), agent.project_id, session.host, used)
 
