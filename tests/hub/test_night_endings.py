@@ -152,7 +152,7 @@ async def test_a_task_that_is_blocked_after_it_began_leaves_its_place_to_another
 
     await crew.operator("task", action="update", id=task, after=[first])
 
-    await shop.job("One", "blocked")
+    await shop.job("One", "waiting")
     await (await shop.hand("Needed")).member.do("fail", first, "It can't be done.")
     assert any(f"{task} waits for {first} to land" in e.text for e in (await shop.rest()).needs)
     await shop.do("resume")

@@ -262,7 +262,7 @@ def _steer(operation: str, **arguments: Any) -> None:
     left = "skipped" if operation == "run.skip" else "stopped"
     begun = [job.task_id or "" for job in info.jobs if job.state == left and job.agent]
     if info.is_night and begun and operation in ("run.skip", "run.stop"):
-        say(f"Not landed, and in the backlog: {listed(begun, 20)}. See `crewline work TASK`.")
+        say(f"Not landed: {listed(begun, 20)}. A later `crewline work` takes them only by name.")
 
 
 def _print_preview(preview: Preview) -> None:

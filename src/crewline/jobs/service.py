@@ -187,9 +187,7 @@ class Jobs(HubPart):
                 elif job.remedy and job.waits_for:
                     text = f"{task.title}\nIt waits for {job.waits_for}."
                     if job.remedy.startswith("crewline worker resume"):
-                        text += (
-                            " If that no longer holds, `crewline usage clear` frees all such work."
-                        )
+                        text += " If that is over, `crewline usage clear` frees all such work."
                     yield Need(job.need, task.id, names.SYSTEM, text, job.remedy, task.id)
         for group, why in groups.items():
             if why not in ("", BY_OPERATOR):

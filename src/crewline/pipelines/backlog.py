@@ -11,6 +11,8 @@ from crewline.pipelines.run import Run, StageRun
 
 STAGE = "work"
 MAX_TASKS = 500
+LEFT = (TaskState.BACKLOG, TaskState.FAILED)
+"""Such a task is taken only by name."""
 
 _WAITING = (TaskState.QUEUED, TaskState.BLOCKED)
 
@@ -35,7 +37,7 @@ class Provenance:
 def is_free(task: Task, *, is_named: bool) -> bool:
     """Whether it waits for somebody like a worker. One that does not is passed over in silence."""
     if is_named:
-        return task.state in (*_WAITING, TaskState.BACKLOG)
+        return task.state in (*_WAITING, *LEFT)
     return task.state in _WAITING and (not task.assignee or task.assignee.startswith(ROLE))
 
 

@@ -184,9 +184,7 @@ class Intake(HubPart):
             is_dropped = earlier.state in _GIVEN_UP and earlier.id not in night.named
             if job.is_skipped if job else is_left or is_dropped:
                 way_out = f"To do it without that: crewline task move {task.id} queued"
-                return (
-                    f"It comes after {earlier.id}, which nobody is at ({earlier.state}). {way_out}"
-                )
+                return f"It comes after {earlier.id} ({earlier.state}), which is left. {way_out}"
         return ""
 
     def _piece(self, run: Run, night: Night, task: Task) -> Piece:

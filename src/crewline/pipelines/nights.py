@@ -16,7 +16,6 @@ from crewline.core.budgets import Limits
 from crewline.core.errors import Refusal
 from crewline.core.personas import ANY_HOST, Engine, Persona
 from crewline.core.requests.basic import Request, Short
-from crewline.core.tasks import TaskState
 from crewline.core.text import listed, quoted
 from crewline.git import branches
 from crewline.hub.agents import ActivityLog, Roster
@@ -167,13 +166,13 @@ class NightOperations(HubPart):
         return at
 
     def _left_behind(self, run: Run) -> dict[str, str]:
-        """What earlier nights put in the backlog is easily taken for waiting work."""
+        """What earlier nights left unfinished is easily taken for waiting work."""
         earlier = (each for each in self._runs.by_id.values() if each.project_id == run.project_id)
         return {
-            task.id: f"{other.id} left it in the backlog. To take it up: crewline work {task.id}"
+            task.id: f"{other.id} left it unfinished. To take it up: crewline work {task.id}"
             for other in earlier
             for job in (other.jobs if other.night else ())
-            if (task := self._board.tasks.get(job.task_id)) and task.state is TaskState.BACKLOG
+            if (task := self._board.tasks.get(job.task_id)) and task.state in backlog.LEFT
             if job.is_skipped or not other.is_open
         }
 

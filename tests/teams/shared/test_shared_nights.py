@@ -5,6 +5,7 @@ import pytest
 from crewline.core.errors import Refusal
 from tests.support.nights import Nightshop
 from tests.support.puppets import Theatre, until
+from tests.support.runs import Hand
 from tests.support.sharing import agreed
 
 FOREIGN = "Another device had a hand in it, and watch.trust_peers is off."
@@ -53,8 +54,7 @@ async def test_another_devices_task_goes_through_a_worker_and_lands(shop, desk, 
     for text in ("raise SystemExit(3)\n", "C = 1\n"):
         puppet = await theatre.next(task)
         assert (await puppet.do("claim", task)).ok
-        with open(f"{puppet.worker.order.cwd}/src/c.py", "w") as file:
-            file.write(text)
+        Hand(puppet, task, "", puppet.worker.order.cwd).write("src/c.py", text)
         assert (await puppet.do("complete", task, "Done.")).ok
         await puppet.end_turn()
         await puppet.ends()
