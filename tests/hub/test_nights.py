@@ -341,7 +341,7 @@ async def test_a_task_whose_predecessor_is_sent_back_gives_up_its_place_and_says
     await shop.hand("First")
     await crew.operator("task.move", id=first, state="backlog")
 
-    assert f"{later} waits for {first} to be done again" in (await shop.rest()).needs[-1].text
+    assert f"{later} waits for {first} to land" in (await shop.rest()).needs[-1].text
     await shop.do("resume")
     await shop.land("First", c="C = 2\n")
     await shop.land("Later", e="E = 1\n")

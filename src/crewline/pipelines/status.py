@@ -126,7 +126,7 @@ class RunViews(Part):
 
     def _why_waiting(self, run: Run, job: StageRun, at_work: list[StageRun]) -> str:
         if blockers := self._intake.blockers(job):
-            return f"waits for {listed(blockers)} to be done again"
+            return f"waits for {listed(blockers)} to land"
         pieces = listed(quoted(each.title) for each in rules.unlanded_before(run, job))
         why = self._intake.why_waiting(run, job, at_work) if run.night else pieces
         return why and f"waits for {why}"
