@@ -10,6 +10,7 @@ from playwright.async_api import expect
 from crewline.core.budgets import Limits
 from crewline.core.views import Need
 from tests.support.browser import button, visit
+from tests.support.nights import Nightshop
 from tests.support.puppets import Theatre
 from tests.support.relay import Relay
 from tests.support.team import Crews
@@ -59,6 +60,24 @@ async def test_runs_and_budgets_are_steered_from_the_page(crew, serve, page):
     crew.hub.events.needs.subscribe(novelty)
     await crew.join("ann")
     await expect(page.get_by_label("Something new: x")).to_contain_text("crewline settle x")
+
+
+async def test_a_night_that_ran_out_of_time_is_resumed_from_the_page(crew, serve, page):
+    shop = Nightshop(crew)
+    await shop.add("Later", after=[await shop.add("One")])
+    await shop.work(until="1h")
+    hand = await shop.hand("One")
+    await crew.clock.advance(3600)
+    await hand.write("src/c.py", "C = 1\n").complete()
+    await shop.rest()
+    await page.goto((await serve(crew))["url"])
+    await visit(page, "runs")
+
+    await expect(page.locator(".job [data-state=done]")).to_have_text("Landed")
+    await expect(button(page, "Restart")).to_have_count(0)
+    await button(page, "Resume").click()
+
+    await shop.job("Later", "working")
 
 
 async def a_budget_is_granted_again_and_its_worker_stopped(crew, page):

@@ -6,12 +6,15 @@ import { panel } from '../route.js'
 
 const LOOKS = {
   done: 'done',
+  landed: 'done',
+  queued: 'queued',
+  blocked: 'blocked',
   skipped: 'canceled',
   stopped: 'canceled',
   waiting: 'queued',
   held: 'failed',
   ...Object.fromEntries(
-    ['asking', 'in review', 'paused', 'delayed'].map((each) => [each, 'paused']),
+    ['asking', 'in review', 'paused', 'delayed', 'stalled'].map((each) => [each, 'paused']),
   ),
 }
 

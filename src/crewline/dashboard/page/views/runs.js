@@ -42,7 +42,7 @@ function run(run) {
   )
 }
 
-function controls({ id, state, stages, room }) {
+function controls({ id, state, stages, room, is_night: isNight, is_at_rest: isAtRest }) {
   const restart = (fields) =>
     confirm(`Do ${fields.get('stage')} and all that follows it again?`) &&
     act('run.restart', { id, stage: fields.get('stage') }, 'Restarted.')
@@ -50,14 +50,15 @@ function controls({ id, state, stages, room }) {
     '.row',
     restart,
     state === 'running' && deed('Pause', 'run.pause', { id }),
-    ['paused', 'stopped'].includes(state) &&
+    (isAtRest || ['paused', 'stopped'].includes(state)) &&
       deed('Resume', 'run.resume', { id }, { look: '.primary' }),
-    h('button', 'Restart'),
-    h(
-      'select',
-      { name: 'stage', 'aria-label': 'Restart from' },
-      options(Object.keys(stages).map((each) => [each, `from ${each}`])),
-    ),
+    !isNight && h('button', 'Restart'),
+    !isNight &&
+      h(
+        'select',
+        { name: 'stage', 'aria-label': 'Restart from' },
+        options(Object.keys(stages).map((each) => [each, `from ${each}`])),
+      ),
     h('a.button.quiet', { href: to('talk', room) }, 'Its room'),
     ['running', 'paused'].includes(state) &&
       deed('Stop', 'run.stop', { id }, { warning: 'Stop this run?', look: '.danger' }),
