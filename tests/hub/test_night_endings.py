@@ -158,3 +158,19 @@ async def test_a_task_that_is_blocked_after_it_began_leaves_its_place_to_another
     await shop.do("resume")
     await shop.land("Needed", c="C = 1\n")
     await shop.land("One", d="D = 1\n")
+
+
+async def test_a_branch_that_was_deleted_comes_back_with_what_had_landed(shop, world):
+    await shop.add("One")
+    await shop.add("Two")
+    await shop.work()
+    two = await shop.hand("Two")
+    await shop.land("One", c="C = 1\n")
+    await shop.do("pause")
+    world.git("update-ref", "-d", f"refs/heads/{shop.branch}")
+    await shop.do("resume")
+
+    await two.write("src/d.py", "D = 1\n").complete()
+
+    assert (await shop.ends()).has_all_landed
+    assert shop.first_parents() == ["One", "Two"]

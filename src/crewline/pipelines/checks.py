@@ -39,7 +39,7 @@ def branches_of(run: Run) -> Branches:
         run.checkout,
         run.name,
         run.branch,
-        run.base,
+        (run.night and run.night.tip) or run.base,
         is_inside=run.is_inside,
         is_bare=run.night is not None,
     )

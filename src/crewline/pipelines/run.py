@@ -95,6 +95,8 @@ class Night:
     refusal: str = ""
     elsewhere: dict[str, str] = field(default_factory=dict)
     """Tasks whose work goes to another night's branch and is not in its base, with that branch."""
+    tip: str = ""
+    """Where its last landing left the branch, which is made again there if it is deleted."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -189,6 +189,7 @@ class Steps(Part):
         job.step, job.landed_at = StagePhase.DONE, self._clock.now()
         if run.night:  # which keeps hundreds of them
             job.checks = [replace(each, output="") for each in job.checks]
+            run.night.tip = landing.commit
             self._assignments.note_landing(run, job)
 
     def _take_step(self, run: Run, job: StageRun) -> bool:
