@@ -5,6 +5,7 @@ from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.briefs import BriefState
 from crewline.core.checkouts import Snapshot
+from crewline.core.errors import Refusal
 from crewline.core.tasks import ROLE, Task, TaskState
 from crewline.core.text import counted, listed
 from crewline.core.workers import WorkerState
@@ -14,14 +15,15 @@ from crewline.hub.base import HubPart
 from crewline.hub.board import Asks, Board
 from crewline.jobs.service import Jobs
 from crewline.jobs.spawning import Spawning
-from crewline.pipelines import backlog
+from crewline.pipelines import backlog, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.backlog import STAGE, Provenance
-from crewline.pipelines.run import Night, Piece, Run, StageRun
+from crewline.pipelines.run import Feedback, Night, Piece, Round, Run, StageRun
 from crewline.store.mail import MailStore
 from crewline.workers.service import Workers
 
-_WITH_OPERATOR = (TaskState.NEEDS_INPUT, TaskState.REVIEW, TaskState.BLOCKED)
+_SENT_BACK = "It was sent back on the team's board."
+_WITH_OPERATOR = (TaskState.NEEDS_INPUT, TaskState.REVIEW)
 
 
 class Intake(HubPart):
@@ -71,8 +73,7 @@ class Intake(HubPart):
             return ""
         if self._jobs.why_paused(run.id):
             return "the run to be resumed"
-        is_ahead = not job.task_id or task.state is TaskState.BLOCKED
-        if unmet := self._unmet(run, task) if is_ahead else []:
+        if unmet := [] if job.task_id else self._unmet(run, task):
             return f"{listed(unmet)} to land"
         if rival := backlog.rival_of(job, at_work):
             return f"{rival.source_id}, which names the same files"
@@ -105,6 +106,12 @@ class Intake(HubPart):
         has_asked = is_idle and staffed.agent_id in askers
         return has_asked or (worker is not None and worker.state is WorkerState.WAITING)
 
+    def blockers(self, job: StageRun) -> list[str]:
+        """For a job that has begun: the tasks before it that have been reopened since."""
+        task = self._board.tasks.get(job.open_task_id)
+        is_blocked = task is not None and task.state is TaskState.BLOCKED
+        return [each.id for each in self._board.table.unmet(task)] if task and is_blocked else []
+
     def why_given_up(self, run: Run, job: StageRun) -> str:
         """For a job whose task has been given out."""
         if (staffed := self._jobs.job(job.task_id)) and staffed.group != run.id:
@@ -124,11 +131,26 @@ class Intake(HubPart):
     def give(self, run: Run, job: StageRun, folder: str) -> None:
         task = self._board.tasks[job.source_id]
         is_first, parent = not job.task_id, self._parent(run, task)
+        self.require_trust(run, job)
         self._assignments.give_from_board(run, job, folder)
+        self._jobs.unpause(task.id, _SENT_BACK)
         if parent:
             self._spawning.charge(task.id, parent)
         if is_first and run.night and run.night.named:
             self._jobs.insist_on(task.id)
+
+    def require_trust(self, run: Run, job: StageRun) -> None:
+        """Before each round, since a teammate may have written to a shared task meanwhile."""
+        task = self._board.tasks.get(job.source_id)
+        if task and run.night and not run.night.named and self._is_foreign(run, task):
+            raise Refusal("not_allowed", f"{backlog.FOREIGN} Turn that on, or skip the task.")
+
+    def take_back(self, run: Run, job: StageRun) -> None:
+        """A shared task has been reopened. No worker starts until the night gives it out again."""
+        self._jobs.pause(job.task_id, _SENT_BACK)
+        if run.is_open:
+            feedback = Feedback(names.SYSTEM, f"{_SENT_BACK} Its history says why.")
+            rules.send_back(run, None, Round((job.number,), (feedback,), ""))
 
     def note_rest(self, run: Run, night: Night, *, is_at_rest: bool) -> None:
         """Or a night with one open question would take the next day's tasks too."""
@@ -156,17 +178,21 @@ class Intake(HubPart):
         brief, staffed = self._parking.brief_of(task.id), self._jobs.job(task.id)
         is_written = brief is not None and brief.step is not BriefState.DUE and not brief.device
         parent = self._parent(run, task)
-        is_own = not (self._board.other_devices(task) or (brief and brief.device))
-        is_own &= not self._roster.is_remote(task.requester_id)
         known = Provenance(
             may_spawn=parent is None or self._settings.policy("spawn", parent) == "on",
-            is_foreign=not (is_own or self._settings.value("watch.trust_peers", run.project_id)),
+            is_foreign=self._is_foreign(run, task),
             needs_person=bool(brief and brief.parked.needs_person),
             lacks_snapshot=bool(brief and is_written and not brief.for_task(task.id).snapshot),
             is_taken=task.id in taken or bool(staffed and staffed.shift),
             lacks=next(((e, night.elsewhere[e]) for e in task.after if e in night.elsewhere), None),
         )
         return backlog.objection(task, known, night.roles, is_named=bool(night.named))
+
+    def _is_foreign(self, run: Run, task: Task) -> bool:
+        brief = self._parking.brief_of(task.id)
+        is_own = not (self._board.other_devices(task) or (brief and brief.device))
+        is_own &= not self._roster.is_remote(task.requester_id)
+        return not (is_own or self._settings.value("watch.trust_peers", run.project_id))
 
     def _piece(self, run: Run, night: Night, task: Task) -> Piece:
         role = task.assignee.removeprefix(ROLE) if task.assignee.startswith(ROLE) else ""
@@ -181,6 +207,7 @@ class Intake(HubPart):
 
     def _unmet(self, run: Run, task: Task) -> list[str]:
         """A task of the night's is done on the board before its work has been checked."""
-        ours, tasks = backlog.by_task(run) if task.after else {}, self._board.tasks
-        unlanded = {each for each in task.after if each in ours and not ours[each].has_landed}
-        return [e for e in task.after if e in unlanded or tasks[e].state is not TaskState.DONE]
+        met = {each for each in task.after if self._board.tasks[each].state is TaskState.DONE}
+        if met:
+            met -= {job.task_id for job in run.jobs if job.task_id in met and not job.has_landed}
+        return [each for each in task.after if each not in met]

@@ -8,7 +8,6 @@ const LOOKS = {
   done: 'done',
   landed: 'done',
   queued: 'queued',
-  blocked: 'blocked',
   skipped: 'canceled',
   stopped: 'canceled',
   waiting: 'queued',
