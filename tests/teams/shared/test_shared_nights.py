@@ -85,9 +85,7 @@ async def test_a_teammate_may_send_landed_work_back_and_both_boards_agree(shop, 
     assert (shop.first_parents(), shop.on_branch("src/c.py")) == (["Theirs"] * 2, "C = 2\n")
 
 
-async def test_a_task_gets_no_further_round_once_a_teammate_has_written_to_it(
-    shop, desk, laptop
-):
+async def test_a_task_gets_no_further_round_once_a_teammate_has_written_to_it(shop, desk, laptop):
     task = await shop.add("Ours", shared=True)
     await shop.work()
     hand = await shop.hand("Ours")
