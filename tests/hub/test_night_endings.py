@@ -174,3 +174,14 @@ async def test_a_branch_that_was_deleted_comes_back_with_what_had_landed(shop, w
 
     assert (await shop.ends()).has_all_landed
     assert shop.first_parents() == ["One", "Two"]
+
+
+async def test_landed_work_is_not_sent_back_to_the_worker_of_an_applied_night(shop, crew):
+    task = await shop.add("One")
+    await shop.work()
+    await shop.land("One", c="C = 1\n")
+    await shop.ends()
+    await shop.do("apply", commit=(await shop.do("preview")).commit)
+
+    with pytest.raises(Refusal, match="is applied"):
+        await crew.operator("task", action="send_back", id=task, text="Make it 2.")

@@ -238,11 +238,11 @@ class Runs(HubPart):
         """A night may have taken up a task that another left."""
         staffed = self._jobs.job(task_id)
         for run in reversed(self.by_id.values()) if task_id else ():
-            is_anothers = staffed is not None and staffed.group != run.id
-            if run.night and (is_anothers or run.state is RunState.APPLIED):
+            if run.night and staffed and staffed.group != run.id:
                 continue
+            has_handed_back = run.night is not None and run.state is RunState.APPLIED
             for job in run.jobs:
-                if task_id in job.task_ids:
+                if task_id in job.task_ids and (job.has_landed or not has_handed_back):
                     return run, job
         return None
 
