@@ -154,7 +154,34 @@ async def test_a_task_that_is_blocked_after_it_began_leaves_its_place_to_another
 
     await shop.job("One", "waiting")
     await (await shop.hand("Needed")).member.do("fail", first, "It can't be done.")
-    assert any(f"{task} waits for {first} to land" in e.text for e in (await shop.rest()).needs)
+    assert any(f"{task} waits for {first}" in e.text for e in (await shop.rest()).needs)
     await shop.do("resume")
     await shop.land("Needed", c="C = 1\n")
     await shop.land("One", d="D = 1\n")
+
+
+async def test_a_branch_that_was_deleted_comes_back_with_what_had_landed(shop, world):
+    await shop.add("One")
+    await shop.add("Two")
+    await shop.work()
+    two = await shop.hand("Two")
+    await shop.land("One", c="C = 1\n")
+    await shop.do("pause")
+    world.git("update-ref", "-d", f"refs/heads/{shop.branch}")
+    await shop.do("resume")
+
+    await two.write("src/d.py", "D = 1\n").complete()
+
+    assert (await shop.ends()).has_all_landed
+    assert shop.first_parents() == ["One", "Two"]
+
+
+async def test_landed_work_is_not_sent_back_to_the_worker_of_an_applied_night(shop, crew):
+    task = await shop.add("One")
+    await shop.work()
+    await shop.land("One", c="C = 1\n")
+    await shop.ends()
+    await shop.do("apply", commit=(await shop.do("preview")).commit)
+
+    with pytest.raises(Refusal, match="is applied"):
+        await crew.operator("task", action="send_back", id=task, text="Make it 2.")

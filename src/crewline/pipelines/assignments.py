@@ -84,12 +84,6 @@ class Assignments(Part):
         self._try(task_id, TaskMove.SEND_BACK, why, when=lambda state: state in _HANDED_IN)
         self._try(task_id, TaskMove.SHELVE, why, when=lambda state: state is not TaskState.BACKLOG)
 
-    def revive(self, task_id: str, why: str) -> None:
-        """One that was canceled goes to the backlog, or its night would give it up again."""
-        if (task := self.task(task_id)) and task.state is TaskState.CANCELED:
-            self._try(task_id, TaskMove.QUEUE, why)
-            self.put_aside(task_id, why)
-
     def hand_back(self, run: Run) -> None:
         """A night is over for good, so what it has not finished is for anyone again."""
         for job in run.jobs if run.night else ():
@@ -102,6 +96,12 @@ class Assignments(Part):
                 )
                 self._board.run(Edit(CREWLINE, task.id, assignee=role and ROLE + name_key(role)))
             self._jobs.let_go(task.id)
+
+    def revive(self, task_id: str, why: str) -> None:
+        """One that was canceled goes to the backlog, or its night would give it up again."""
+        if (task := self.task(task_id)) and task.state is TaskState.CANCELED:
+            self._try(task_id, TaskMove.QUEUE, why)
+            self.put_aside(task_id, why)
 
     def close(self, task_id: str, move: TaskMove, why: str) -> None:
         self._try(task_id, move, why, when=lambda state: state not in ENDED)

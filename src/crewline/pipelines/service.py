@@ -190,10 +190,10 @@ class Runs(HubPart):
         run, job = found
         is_ours = change.actor_id == names.SYSTEM
         is_reopened = change.move in (TaskMove.QUEUE, TaskMove.SEND_BACK) and not is_ours
-        if is_reopened and not self._is_for_the_board(run, job, task):
-            if self._roster.is_remote(change.actor_id):
-                self._reopened_elsewhere(run, task)
-                return
+        is_out_of_turn = is_reopened and not self._is_for_the_board(run, job, task)
+        if is_out_of_turn and task.is_shared:  # the team's log has decided it for every device
+            self._intake.take_back(run, job)
+        elif is_out_of_turn:
             raise Refusal(
                 "conflict",
                 f"{task.id} belongs to {run.id}. Use `crewline task send-back {task.id} TEXT`, "
@@ -230,15 +230,6 @@ class Runs(HubPart):
             self._reports.answered(*found, question.text, text)
             self.save(found[0])
 
-    def _reopened_elsewhere(self, run: Run, task: Task) -> None:
-        """A team's log can't be refused, but only the operator has a night's task done again."""
-        news = f"has shelved {task.id}, which another device reopened."
-        way_out = f"To have it done again: crewline task send-back {task.id} TEXT"
-        self._jobs.pause(task.id)
-        why = f"It belongs to {run.id}, whose operator decides."
-        self._transactions.soon(partial(self._assignments.put_aside, task.id, why))
-        self._assignments.tell_operator(run, f"{news} {way_out}", "warn")
-
     def _is_for_the_board(self, run: Run, job: StageRun, task: Task) -> bool:
         """The run waits for a worker to do this task, whatever state the operator puts it in."""
         return run.is_open and task.id == job.open_task_id and not run.stage_of(job).is_human
@@ -247,11 +238,11 @@ class Runs(HubPart):
         """A night may have taken up a task that another left."""
         staffed = self._jobs.job(task_id)
         for run in reversed(self.by_id.values()) if task_id else ():
-            is_anothers = staffed is not None and staffed.group != run.id
-            if run.night and (is_anothers or run.state is RunState.APPLIED):
+            if run.night and staffed and staffed.group != run.id:
                 continue
+            has_handed_back = run.night is not None and run.state is RunState.APPLIED
             for job in run.jobs:
-                if task_id in job.task_ids:
+                if task_id in job.task_ids and (job.has_landed or not has_handed_back):
                     return run, job
         return None
 

@@ -160,8 +160,6 @@ class RunViews(Part):
     def _standing_of_task(self, run: Run, job: StageRun) -> tuple[str, str] | None:
         if (task := self._assignments.task(job.open_task_id)) is None:
             return None
-        if run.night and task.state is TaskState.BLOCKED:
-            return "blocked", self._why_waiting(run, job, [])
         staffed = self._jobs.job(task.id)
         if staffed and (why := self._jobs.why_paused(task.id)):
             return "paused", why

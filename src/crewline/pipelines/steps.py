@@ -192,6 +192,7 @@ class Steps(Part):
         job.step, job.landed_at = StagePhase.DONE, self._clock.now()
         if run.night:  # which keeps hundreds of them
             job.checks = [replace(each, output="") for each in job.checks]
+            run.night.tip = landing.commit
             self._assignments.note_landing(run, job)
 
     def _take_step(self, run: Run, job: StageRun) -> bool:
@@ -262,6 +263,7 @@ class Steps(Part):
 
     def _see_to_conflict(self, run: Run, job: StageRun, conflict: Conflict) -> None:
         if conflict.is_due:
+            self._intake.require_trust(run, job)
             self._assignments.give_conflict(run, job, conflict, branches_of(run).folder(job.key))
             conflict.is_due, conflict.is_open = False, True
         elif conflict.is_open and self._is_done(conflict.task_id):
