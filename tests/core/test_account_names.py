@@ -49,8 +49,8 @@ def test_a_list_is_refused_just_when_it_has_a_host_in_two_ways(choices):
     [
         ("claude", "/home/ann/.claude-work", "work"),
         ("claude", "/home/ann/Acme Corp/.claude", "acme-corp"),
-        ("opencode", "/home/ann/work/.config/opencode", "work"),
-        ("opencode", "/home/ann/work/.local/share/opencode", "work"),
+        ("opencode", "/home/ann/office/.config/opencode", "office"),
+        ("opencode", "/home/ann/office/.local/share/opencode", "office"),
         ("codex", "/.codex", "other"),
         ("codex", "/srv/default", "default-2"),
     ],
