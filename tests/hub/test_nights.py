@@ -365,3 +365,21 @@ async def test_what_comes_after_a_skipped_task_is_passed_over_and_both_are_named
     assert [job.piece for job in info.jobs] == ["Other"]
     assert f"To take it up: crewline work {failing}" in info.passed_over[failing]
     assert f"crewline task move {later} queued" in info.passed_over[later]
+
+
+async def test_a_task_that_a_session_did_in_its_own_checkout_has_not_landed(shop, crew):
+    theatre, ann = Theatre(crew), await crew.join("ann")
+    shop.save("personas/dev.yml", "prompt: Work.")
+    task = await shop.add("One")
+    await shop.work()
+    await until(crew, lambda: crew.hub.jobs.job(task))
+    puppet = await theatre.next(task)
+
+    await crew.operator("task", action="update", id=task, to="ann")
+    await puppet.ends()
+    await ann.do("claim", task)
+    await ann.do("complete", task, "Done here.")
+
+    info = await shop.ends()
+    assert (info.has_all_landed, info.jobs[0].state) == (False, "skipped")
+    assert (await crew.task(task)).state == "done"

@@ -124,13 +124,19 @@ class Intake(HubPart):
             return "An agent on another device claimed it first."
         return ""
 
+    def was_done_by_another(self, job: StageRun) -> bool:
+        """Such a one may have worked in a checkout of its own."""
+        task, staffed = self._board.tasks.get(job.task_id), self._jobs.job(job.task_id)
+        return bool(task and staffed and staffed.agent_id not in ("", task.author_id))
+
     def snapshot_for(self, job: StageRun) -> Snapshot | None:
         """The files with which its task was parked, if it has yet to begin."""
         brief = None if job.task_id else self._parking.brief_of(job.source_id)
         return brief.for_task(job.source_id).snapshot if brief else None
 
     def give(self, run: Run, job: StageRun, folder: str) -> None:
-        task = self._board.tasks[job.source_id]
+        if (task := self._board.tasks.get(job.source_id)) is None:
+            raise Refusal("unknown", "The board has forgotten its task. Skip it, and make another.")
         is_first, parent = not job.task_id, self._parent(run, task)
         self.require_trust(run, job)
         self._assignments.give_from_board(run, job, folder)

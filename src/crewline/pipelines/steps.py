@@ -186,6 +186,10 @@ class Steps(Part):
         if landing.is_overtaken:
             job.step = StagePhase.GATHERING
             return
+        if run.night and not job.has_changes and self._intake.was_done_by_another(job):
+            why = "Somebody else completed it, and none of their work is in its worktree."
+            self._give_up(run, job, why, keeps_task=True)
+            return
         if job.has_changes and landing.commit not in job.landed:
             job.landed.append(landing.commit)
         job.has_changes = False
