@@ -1,6 +1,7 @@
 """opencode's runner, for what the real host can't be made to send in a test."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -16,7 +17,9 @@ FREE = "opencode/big-pickle"
 
 def runner_for(model=""):
     order = WorkerSpec("p", "opencode", "/", "Work.", "", 60, model=model)
-    return OpencodeRunner(WorkerRecord(Worker("w", order, WorkerState.STARTING, 0, 0), "edit"))
+    return OpencodeRunner(
+        WorkerRecord(Worker("w", order, WorkerState.STARTING, 0, 0), "edit"), Path()
+    )
 
 
 def begin(runner, taken):

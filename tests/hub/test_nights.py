@@ -341,7 +341,45 @@ async def test_a_task_whose_predecessor_is_sent_back_gives_up_its_place_and_says
     await shop.hand("First")
     await crew.operator("task.move", id=first, state="backlog")
 
-    assert f"{later} waits for {first} to be done again" in (await shop.rest()).needs[-1].text
+    assert f"{later} waits for {first} to land" in (await shop.rest()).needs[-1].text
     await shop.do("resume")
     await shop.land("First", c="C = 2\n")
     await shop.land("Later", e="E = 1\n")
+
+
+async def test_what_comes_after_a_skipped_task_is_passed_over_and_both_are_named_later(shop, crew):
+    failing = await shop.add("Failing")
+    later = await shop.add("Later", after=[failing])
+    last = await shop.add("Last", after=[later])
+    await shop.work()
+    await (await shop.hand("Failing")).member.do("fail", failing, "It can't be done.")
+    await shop.rest()
+
+    await shop.do("skip")
+
+    assert (await shop.ends()).passed_over.keys() == {later, last}
+    await shop.add("Other")
+    with pytest.raises(Refusal, match="No worker can start on codex"):
+        await shop.work(hosts=["codex"])
+    info = await shop.work()
+    assert [job.piece for job in info.jobs] == ["Other"]
+    assert f"To take it up: crewline work {failing}" in info.passed_over[failing]
+    assert f"crewline task move {later} queued" in info.passed_over[later]
+
+
+async def test_a_task_that_a_session_did_in_its_own_checkout_has_not_landed(shop, crew):
+    theatre, ann = Theatre(crew), await crew.join("ann")
+    shop.save("personas/dev.yml", "prompt: Work.")
+    task = await shop.add("One")
+    await shop.work()
+    await until(crew, lambda: crew.hub.jobs.job(task))
+    puppet = await theatre.next(task)
+
+    await crew.operator("task", action="update", id=task, to="ann")
+    await puppet.ends()
+    await ann.do("claim", task)
+    await ann.do("complete", task, "Done here.")
+
+    info = await shop.ends()
+    assert (info.has_all_landed, info.jobs[0].state) == (False, "skipped")
+    assert (await crew.task(task)).state == "done"

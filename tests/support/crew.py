@@ -12,6 +12,7 @@ import os
 import re
 import subprocess
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 from crewline.daemon.wiring import assemble
@@ -29,6 +30,15 @@ async def settle():
     """Let every task run until it has to wait for something outside."""
     for _ in range(20):
         await asyncio.sleep(0)
+
+
+async def end_threads():
+    """Those of a real hub die with it, and would not run git beside the next hub's."""
+    loop = asyncio.get_running_loop()
+    earlier = loop._default_executor
+    loop.set_default_executor(ThreadPoolExecutor())
+    if earlier:  # a test may be holding one of them back
+        await asyncio.wait([loop.run_in_executor(None, earlier.shutdown)], timeout=20)
 
 
 def message_id(text):
@@ -272,9 +282,11 @@ class Crew:
     async def peer(self, name):
         return (await self.operator("agent.show", agent=name)).agent
 
-    async def restart(self):
+    async def restart(self, meanwhile=lambda: None):
         """A new hub on the same database, to which everyone reconnects."""
         await self.close()
+        await end_threads()
+        meanwhile()
         self._open(FakeClock(self.clock.now()))
         for member in self.members:
             await member.connect()

@@ -19,7 +19,7 @@ def split(typed: str, hosts: Sequence[str] = VENDORS) -> tuple[str, str]:
     """The host, and the account if one is named."""
     host, colon, name = (each.strip() for each in typed.lower().partition(":"))
     if host not in hosts:
-        advice = suggestion(host, hosts) or f" Use one of {', '.join(hosts)}."
+        advice = suggestion(host, hosts) or f" Use one of {', '.join(hosts)}, or HOST:ACCOUNT."
         raise Refusal("unknown", f"There is no host {quoted(host, 40)}.{advice}")
     if colon and host not in VENDORS:
         raise Refusal("invalid", f"{host} has no accounts. Leave out the colon and what follows.")

@@ -105,7 +105,8 @@ class Oversight(HubPart):
         if worker.state is not WorkerState.ENDED:
             self._ledger.change(job, shift=attempt)
         else:
-            if self.work_of(job) and not (attempt.is_excused or _was_turned_away(worker)):
+            is_excused = attempt.is_excused or worker.is_cut_off or _was_turned_away(worker)
+            if self.work_of(job) and not is_excused:
                 is_lasting = not attempt.has_checked_in
                 failures += (Failure(attempt.engine, now, worker.cause, is_lasting),)
                 self._report_loss(job, worker, len(failures))

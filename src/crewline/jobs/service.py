@@ -152,6 +152,10 @@ class Jobs(HubPart):
         """The operator has named it, so it goes on even if it was parked as needing a person."""
         self._ledger.change(self._ledger.jobs[task_id], resumed_at=self._clock.now())
 
+    def let_go(self, task_id: str) -> None:
+        """No more workers are started for it, until it is staffed again. Its spending is kept."""
+        self._ledger.change(self._ledger.jobs[task_id], agent_id="")
+
     def keep_environment(self, name: str, like: str = "") -> None:
         environment.keep(self._places.home, name, like)
 
@@ -187,6 +191,8 @@ class Jobs(HubPart):
                     yield Need("worker", job.task_id, agent, text, command, job.task_id)
                 elif job.remedy and job.waits_for:
                     text = f"{task.title}\nIt waits for {job.waits_for}."
+                    if job.remedy.startswith("crewline worker resume"):
+                        text += " If that is over, `crewline usage clear` frees all such work."
                     yield Need(job.need, task.id, names.SYSTEM, text, job.remedy, task.id)
         for group, why in groups.items():
             if why not in ("", BY_OPERATOR):

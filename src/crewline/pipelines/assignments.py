@@ -1,10 +1,12 @@
 """A run's tasks on the board: opening one for a job, putting it aside, and telling the operator."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from crewline.core.board import CREWLINE, Act, Create
+from crewline.core.board import CREWLINE, Act, Create, Edit
+from crewline.core.names import name_key
 from crewline.core.personas import ANY_HOST
-from crewline.core.tasks import ENDED, TRANSITIONS, Task, TaskMove, TaskState
+from crewline.core.tasks import ENDED, ROLE, TRANSITIONS, Task, TaskMove, TaskState
 from crewline.hub.agents import operator_id
 from crewline.hub.base import Part, mint
 from crewline.hub.board import Board
@@ -56,9 +58,13 @@ class Assignments(Part):
 
     def note_landing(self, run: Run, job: StageRun) -> None:
         how = f"as {job.landed[-1][:12]}" if job.landed else "though it changed nothing"
-        if self.task(job.task_id):
-            news = f"It passed the checks, and has landed on {run.branch}, {how}."
-            self._board.run(Act(CREWLINE, job.task_id, TaskMove.REPORT, news))
+        news = f"It passed the checks, and has landed on {run.branch}, {how}."
+        if (task := self.task(job.task_id)) and task.state is TaskState.BACKLOG:
+            # It was shelved while in the merge queue, so any review is behind it.
+            reviewed = replace(CREWLINE, is_operator=True)
+            self._board.run(Act(reviewed, task.id, TaskMove.COMPLETE, news))
+        elif task:
+            self._board.run(Act(CREWLINE, task.id, TaskMove.REPORT, news))
 
     def give_conflict(self, run: Run, job: StageRun, conflict: Conflict, folder: str) -> None:
         text = briefing.conflict_text(run, job, conflict, folder)
@@ -77,6 +83,19 @@ class Assignments(Part):
         """It waits in the backlog, where nobody can claim it and no worker is kept for it."""
         self._try(task_id, TaskMove.SEND_BACK, why, when=lambda state: state in _HANDED_IN)
         self._try(task_id, TaskMove.SHELVE, why, when=lambda state: state is not TaskState.BACKLOG)
+
+    def hand_back(self, run: Run) -> None:
+        """A night is over for good, so what it has not finished is for anyone again."""
+        for job in run.jobs if run.night else ():
+            task, staffed = self.task(job.task_id), self._jobs.job(job.task_id)
+            if not (task and staffed and staffed.group == run.id):
+                continue
+            if task.state not in ENDED and task.assignee == staffed.agent_id:
+                role = (
+                    run.personas[job.piece.persona].role if job.piece and job.piece.persona else ""
+                )
+                self._board.run(Edit(CREWLINE, task.id, assignee=role and ROLE + name_key(role)))
+            self._jobs.let_go(task.id)
 
     def revive(self, task_id: str, why: str) -> None:
         """One that was canceled goes to the backlog, or its night would give it up again."""

@@ -12,6 +12,8 @@ from crewline.pipelines.run import Run, StageRun
 STAGE = "work"
 MAX_TASKS = 500
 FOREIGN = "Another device had a hand in it, and watch.trust_peers is off."
+LEFT = (TaskState.BACKLOG, TaskState.FAILED)
+"""Such a task is taken only by name."""
 
 _WAITING = (TaskState.QUEUED, TaskState.BLOCKED)
 
@@ -29,12 +31,14 @@ class Provenance:
     """It is parked, and its files could not be kept."""
     is_taken: bool = False
     """A worker is at it, or another run has it."""
+    lacks: tuple[str, str] | None = None
+    """A task that it comes after, and the other branch that has the work of that one."""
 
 
 def is_free(task: Task, *, is_named: bool) -> bool:
     """Whether it waits for somebody like a worker. One that does not is passed over in silence."""
     if is_named:
-        return task.state in (*_WAITING, TaskState.BACKLOG)
+        return task.state in (*_WAITING, *LEFT)
     return task.state in _WAITING and (not task.assignee or task.assignee.startswith(ROLE))
 
 
@@ -48,6 +52,10 @@ def objection(task: Task, known: Provenance, roles: Mapping[str, str], *, is_nam
         return ""
     if task.assignee and task.assignee.removeprefix(ROLE) not in roles:
         return f"It is for {task.assignee}, which no usable persona has."
+    if known.lacks:
+        earlier, branch = known.lacks
+        way_out = f"Merge that first, or add --into {branch}."
+        return f"It comes after {earlier}, whose work another night puts on its branch. {way_out}"
     if known.needs_person:
         return "It needs a person."
     if known.is_foreign:

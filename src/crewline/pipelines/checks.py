@@ -39,7 +39,7 @@ def branches_of(run: Run) -> Branches:
         run.checkout,
         run.name,
         run.branch,
-        run.base,
+        (run.night and run.night.tip) or run.base,
         is_inside=run.is_inside,
         is_bare=run.night is not None,
     )
@@ -104,7 +104,7 @@ class Checks(Part):
             if worker and worker.state is not WorkerState.ENDED:
                 return False
             check = checks.pop()
-            if worker:
+            if worker and not worker.is_cut_off:
                 checks.append(self._result(run, job, check, worker))
         if len(checks) == len(stage.checks):
             return True

@@ -6,7 +6,7 @@ from crewline.core.agents import Agent
 from crewline.core.briefs import BriefState
 from crewline.core.checkouts import Snapshot
 from crewline.core.errors import Refusal
-from crewline.core.tasks import ROLE, Task, TaskState
+from crewline.core.tasks import ABANDONED, ROLE, Task, TaskState
 from crewline.core.text import counted, listed
 from crewline.core.workers import WorkerState
 from crewline.handoff.parking import Parking
@@ -22,6 +22,7 @@ from crewline.pipelines.run import Feedback, Night, Piece, Round, Run, StageRun
 from crewline.store.mail import MailStore
 from crewline.workers.service import Workers
 
+_GIVEN_UP = ABANDONED | {TaskState.BACKLOG}
 _SENT_BACK = "It was sent back on the team's board."
 _WITH_OPERATOR = (TaskState.NEEDS_INPUT, TaskState.REVIEW)
 
@@ -92,7 +93,7 @@ class Intake(HubPart):
         task = self._board.tasks.get(job.open_task_id)
         if task is None or task.state is TaskState.DONE:
             return False
-        if task.state in _WITH_OPERATOR:
+        if task.state in _WITH_OPERATOR or self._asks.on_task(task.id):
             return True
         if (staffed := self._jobs.job(task.id)) is None:
             return False
@@ -112,8 +113,10 @@ class Intake(HubPart):
         is_blocked = task is not None and task.state is TaskState.BLOCKED
         return [each.id for each in self._board.table.unmet(task)] if task and is_blocked else []
 
-    def why_given_up(self, job: StageRun) -> str:
+    def why_given_up(self, run: Run, job: StageRun) -> str:
         """For a job whose task has been given out."""
+        if (staffed := self._jobs.job(job.task_id)) and staffed.group != run.id:
+            return f"{staffed.group} has taken it over."
         task = self._board.tasks.get(job.task_id)
         if task and task.state is TaskState.CANCELED:
             return "It was canceled."
@@ -121,13 +124,19 @@ class Intake(HubPart):
             return "An agent on another device claimed it first."
         return ""
 
+    def was_done_by_another(self, job: StageRun) -> bool:
+        """Such a one may have worked in a checkout of its own."""
+        task, staffed = self._board.tasks.get(job.task_id), self._jobs.job(job.task_id)
+        return bool(task and staffed and staffed.agent_id not in ("", task.author_id))
+
     def snapshot_for(self, job: StageRun) -> Snapshot | None:
         """The files with which its task was parked, if it has yet to begin."""
         brief = None if job.task_id else self._parking.brief_of(job.source_id)
         return brief.for_task(job.source_id).snapshot if brief else None
 
     def give(self, run: Run, job: StageRun, folder: str) -> None:
-        task = self._board.tasks[job.source_id]
+        if (task := self._board.tasks.get(job.source_id)) is None:
+            raise Refusal("unknown", "The board has forgotten its task. Skip it, and make another.")
         is_first, parent = not job.task_id, self._parent(run, task)
         self.require_trust(run, job)
         self._assignments.give_from_board(run, job, folder)
@@ -182,8 +191,21 @@ class Intake(HubPart):
             needs_person=bool(brief and brief.parked.needs_person),
             lacks_snapshot=bool(brief and is_written and not brief.for_task(task.id).snapshot),
             is_taken=task.id in taken or bool(staffed and staffed.shift),
+            lacks=next(((e, night.elsewhere[e]) for e in task.after if e in night.elsewhere), None),
         )
-        return backlog.objection(task, known, night.roles, is_named=bool(night.named))
+        why = backlog.objection(task, known, night.roles, is_named=bool(night.named))
+        return why or self._dead_end(run, night, task)
+
+    def _dead_end(self, run: Run, night: Night, task: Task) -> str:
+        """If it comes after a task that has been given up, or that waits for such a one."""
+        for earlier in self._board.table.unmet(task) if task.state is TaskState.BLOCKED else ():
+            job = next((each for each in run.jobs if each.source_id == earlier.id), None)
+            is_left = earlier.state is TaskState.BLOCKED and earlier.id in night.passed_over
+            is_dropped = earlier.state in _GIVEN_UP and earlier.id not in night.named
+            if job.is_skipped if job else is_left or is_dropped:
+                way_out = f"To do it without that: crewline task move {task.id} queued"
+                return f"It comes after {earlier.id} ({earlier.state}), which is left. {way_out}"
+        return ""
 
     def _is_foreign(self, run: Run, task: Task) -> bool:
         brief = self._parking.brief_of(task.id)

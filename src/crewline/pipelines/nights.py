@@ -26,7 +26,8 @@ from crewline.pipelines import backlog, reading, rules
 from crewline.pipelines.definition import AT_A_TIME, Pipeline, Stage
 from crewline.pipelines.intake import Intake
 from crewline.pipelines.operations import Command
-from crewline.pipelines.run import Night, Run
+from crewline.pipelines.published import PullState
+from crewline.pipelines.run import Night, Run, RunState
 from crewline.pipelines.service import Runs
 from crewline.pipelines.starting import with_checks
 from crewline.pipelines.status import RunViews
@@ -71,22 +72,41 @@ class NightOperations(HubPart):
         operator = await self._roster.identify(call)
         where = operator.worktree, request.into
         base, is_dirty = await asyncio.to_thread(branches.starting_point, *where)
+        elsewhere = await self._elsewhere(operator, base)
 
         def begin() -> RunInfo:
             self._runs.require_room(operator.project_id)
             run, night = self._new_run(operator, request, base)
+            night.elsewhere = elsewhere
             self._intake.enlist(run, night, self._runs.tasks_of_others(run))
+            night.passed_over |= {} if night.named else self._left_behind(run)
             self._require_tasks(run, night)
+            chosen = self._quotas.book.chosen_by(call.link.hello.env)
+            self._require_hosts(self._engines(request.hosts), chosen)
             self._jobs.begin_group(run.id, call.link.hello.env, request.reserve)
             self._jobs.limit(run.id, run.pipeline.limits)
             self._activity.record(run.project_id, "run", operator.id, "started", run.id, run.title)
             self._runs.save(run)
             warnings = ["Your uncommitted changes are not part of this run."] if is_dirty else []
-            chosen = self._quotas.book.chosen_by(call.link.hello.env)
             warnings += self._doubts(run, request, chosen)
             return replace(self._views.view(run), warnings=warnings)
 
         return await self._transactions.once(call, RunInfo, begin)
+
+    async def _elsewhere(self, operator: Agent, base: str) -> dict[str, str]:
+        """The board calls a task done whichever branch has its work."""
+        found = {}
+        for run in list(self._runs.by_id.values()):
+            is_merged = run.pull_request and run.pull_request.state is PullState.MERGED
+            is_taken_in = is_merged or run.state is RunState.APPLIED  # perhaps squashed
+            if run.project_id != operator.project_id or not run.night or is_taken_in:
+                continue
+            where = operator.worktree, run.branch, base
+            lacking = await asyncio.to_thread(branches.commits_beyond, *where)
+            for job in run.jobs:
+                if lacking.intersection(job.landed) or (run.is_open and not job.is_finished):
+                    found[job.source_id] = run.branch
+        return found
 
     def _new_run(self, operator: Agent, request: WorkRequest, base: str) -> tuple[Run, Night]:
         project_id, checkout, now = operator.project_id, operator.worktree, self._clock.now()
@@ -144,6 +164,26 @@ class NightOperations(HubPart):
         if not now < at <= now + _LONGEST:
             raise Refusal("invalid", f"That is {moment(at)}. Give a time within the next 7 days.")
         return at
+
+    def _left_behind(self, run: Run) -> dict[str, str]:
+        """What earlier nights left unfinished is easily taken for waiting work."""
+        earlier = (each for each in self._runs.by_id.values() if each.project_id == run.project_id)
+        return {
+            task.id: f"{other.id} left it unfinished. To take it up: crewline work {task.id}"
+            for other in earlier
+            for job in (other.jobs if other.night else ())
+            if (task := self._board.tasks.get(job.task_id)) and task.state in backlog.LEFT
+            if job.is_skipped or not other.is_open
+        }
+
+    def _require_hosts(self, engines: list[Engine], chosen: dict[str, str]) -> None:
+        for engine in (self._quotas.placed(each, chosen) for each in engines):
+            if not self._workers.can_start(engine):
+                raise Refusal(
+                    "invalid",
+                    f"No worker can start on {engine.label}. Put `{engine.host}` on your PATH and "
+                    f"run `crewline setup {engine.label}`, or leave it out of --host.",
+                )
 
     def _require_tasks(self, run: Run, night: Night) -> None:
         ours = backlog.by_task(run)

@@ -93,6 +93,10 @@ class Night:
     is_at_rest: bool = False
     passed_over: dict[str, str] = field(default_factory=dict)
     refusal: str = ""
+    elsewhere: dict[str, str] = field(default_factory=dict)
+    """Tasks whose work goes to another night's branch and is not in its base, with that branch."""
+    tip: str = ""
+    """Where its last landing left the branch, which is made again there if it is deleted."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -235,10 +235,14 @@ class Runs(HubPart):
         return run.is_open and task.id == job.open_task_id and not run.stage_of(job).is_human
 
     def _owner(self, task_id: str) -> tuple[Run, StageRun] | None:
-        """A night may have taken up a task that an earlier one left."""
+        """A night may have taken up a task that another left."""
+        staffed = self._jobs.job(task_id)
         for run in reversed(self.by_id.values()) if task_id else ():
+            if run.night and staffed and staffed.group != run.id:
+                continue
+            has_handed_back = run.night is not None and run.state is RunState.APPLIED
             for job in run.jobs:
-                if task_id in job.task_ids:
+                if task_id in job.task_ids and (job.has_landed or not has_handed_back):
                     return run, job
         return None
 
@@ -321,6 +325,7 @@ class Runs(HubPart):
             self.move(run, RunMove.FINISH, names.SYSTEM)
             news = f"is done, on the branch {run.branch}. See `crewline runs apply {run.id}`."
             if run.night:
+                run.night.is_open = False  # a task that is sent back starts it again
                 landed = counted(sum(job.has_landed for job in run.jobs), "task")
                 news = f"is done: {landed} landed on {run.branch}. See `crewline report`."
             self._assignments.tell_operator(run, news, "info")

@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Iterator
 
 from crewline.core import names
-from crewline.core.tasks import TaskState
+from crewline.core.jobs import Job
+from crewline.core.tasks import ENDED, Task, TaskState
 from crewline.core.text import counted, listed, quoted, token
 from crewline.core.views import Need
 from crewline.hub.base import Events, Part
@@ -114,6 +115,7 @@ class RunViews(Part):
             is_at_rest=is_at_rest,
             has_all_landed=is_whole and all(job.has_landed for job in run.jobs),
             passed_over=dict(night.passed_over) if night else {},
+            red_at_start={c.command: c.output[-_SHOWN_CHARACTERS:] for c in run.red_at_start},
             refusal=(night and night.refusal) or None,
         )
 
@@ -124,7 +126,7 @@ class RunViews(Part):
 
     def _why_waiting(self, run: Run, job: StageRun, at_work: list[StageRun]) -> str:
         if blockers := self._intake.blockers(job):
-            return f"waits for {listed(blockers)} to be done again"
+            return f"waits for {listed(blockers)} to land"
         pieces = listed(quoted(each.title) for each in rules.unlanded_before(run, job))
         why = self._intake.why_waiting(run, job, at_work) if run.night else pieces
         return why and f"waits for {why}"
@@ -150,7 +152,7 @@ class RunViews(Part):
         if rules.waits_in_queue(run, job):
             return "queued", ""
         if self._checks.is_setting_up(run, job):
-            return "setting up", ""
+            return "checking" if run.night and job.is_in_queue else "setting up", ""
         if not (job.is_under_way or job.is_finished):
             return "waiting", self._why_waiting(run, job, at_work)
         return _WORDS[job.step], ""
@@ -167,6 +169,8 @@ class RunViews(Part):
             return _WAITS_FOR_OPERATOR[task.state], ""
         if run.night and self._intake.is_with_operator(job):
             return "stalled" if staffed and staffed.is_stalled else "asking", ""
+        if run.night and staffed and not job.conflict and task.state not in ENDED:
+            return _standing_of_worker(staffed, task)
         return ("merging", "") if task.state is TaskState.DONE else None
 
     def _job(self, run: Run, job: StageRun, at_work: list[StageRun]) -> JobInfo:
@@ -190,6 +194,14 @@ class RunViews(Part):
             job.landed[-1] if job.landed else None,
             job.landed_at,
         )
+
+
+def _standing_of_worker(staffed: Job, task: Task) -> tuple[str, str] | None:
+    if staffed.shift:
+        lost = counted(len(staffed.failures), "worker")
+        after = f", after {lost} failed at it" if staffed.failures else ""
+        return "working", f"on {staffed.shift.engine.label}{after}"
+    return ("starting", "") if staffed.agent_id and task.state is TaskState.QUEUED else None
 
 
 def _result(run: Run, job: StageRun, check: Check) -> bool | None:

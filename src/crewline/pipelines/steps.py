@@ -146,14 +146,6 @@ class Steps(Part):
             else:
                 job.step = StagePhase.PRECHECKING
 
-    def shelve(self, job: StageRun, why: str) -> None:
-        """For a night that is stopped. Work that was handed in keeps its place in the queue."""
-        if (
-            job.step not in (StagePhase.GATHERING, StagePhase.CHECKING, StagePhase.LANDING)
-            or job.conflict
-        ):
-            self._assignments.put_aside(job.task_id, why)
-
     def skip(self, run: Run, job: StageRun) -> None:
         if run.night and not job.is_trial:
             self._give_up(run, job, "The operator skipped it.")
@@ -185,8 +177,8 @@ class Steps(Part):
 
     def _give_up(self, run: Run, job: StageRun, why: str, *, keeps_task: bool = False) -> None:
         self._checks.stop(run, job)
-        if not keeps_task:
-            self._assignments.put_aside(job.task_id, why)
+        for task_id in () if keeps_task else job.task_ids:
+            self._assignments.put_aside(task_id, why)
         job.step, job.is_skipped, job.why_skipped = StagePhase.DONE, True, why
         job.hold, job.held_round, job.conflict, job.feedback = "", None, None, []
 
@@ -194,17 +186,22 @@ class Steps(Part):
         if landing.is_overtaken:
             job.step = StagePhase.GATHERING
             return
+        if run.night and not job.has_changes and self._intake.was_done_by_another(job):
+            why = "Somebody else completed it, and none of their work is in its worktree."
+            self._give_up(run, job, why, keeps_task=True)
+            return
         if job.has_changes and landing.commit not in job.landed:
             job.landed.append(landing.commit)
         job.has_changes = False
         job.step, job.landed_at = StagePhase.DONE, self._clock.now()
         if run.night:  # which keeps hundreds of them
             job.checks = [replace(each, output="") for each in job.checks]
+            run.night.tip = landing.commit
             self._assignments.note_landing(run, job)
 
     def _take_step(self, run: Run, job: StageRun) -> bool:
         """Whether the job has moved."""
-        if run.night and not job.is_finished and (why := self._intake.why_given_up(job)):
+        if run.night and not job.is_finished and (why := self._intake.why_given_up(run, job)):
             self._give_up(run, job, why, keeps_task=True)
             return True
         if job.conflict:

@@ -26,9 +26,10 @@ class MeterStore(Store):
 
     def add_to_day(self, day: str, project_id: str, host: str, used: Meter) -> None:
         self._database.write(
-            "INSERT INTO spending VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (day, project_id, host) "
+            "INSERT INTO spending VALUES (?1, ?2, ?3, ?4, ?5, max(?6, 0)) "
+            "ON CONFLICT (day, project_id, host) "
             "DO UPDATE SET tokens = tokens + excluded.tokens, dollars = dollars + excluded.dollars,"
-            " unpriced_tokens = unpriced_tokens + excluded.unpriced_tokens",
+            " unpriced_tokens = max(unpriced_tokens + ?6, 0)",
             (day, project_id, host, used.tokens, used.dollars, used.unpriced_tokens),
         )
 

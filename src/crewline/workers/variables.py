@@ -38,6 +38,11 @@ def adding(setting: str, before: Iterable[str], names: Iterable[str]) -> str:
 
 def objection(account: str, lacking: list[str], passed: list[str], withheld: list[str]) -> str:
     """Why a worker does not start without those."""
+    if set(lacking) <= set(passed):
+        return (
+            f"Workers on {account} have no value for {listed(lacking)}, which chooses their "
+            "provider or model. Run `crewline hub start` in a terminal on that account that has it."
+        )
     return (
         f"Your terminal chooses the provider or model of {account} with {listed(lacking)}, which "
         f"workers lack. In that terminal, run {adding(PASSED, passed, lacking)}. To have them go "
