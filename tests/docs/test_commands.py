@@ -29,6 +29,7 @@ LASTING = {
     "crewline log -f": "Fix the cart",
     "crewline demo --dashboard": "http://",
     "crewline run ": "Started r-",
+    "crewline work ": "Started r-",
     "crewline worker start": "Created t-",
 }
 """Commands that go on until Ctrl-C, and what they show first."""
@@ -101,6 +102,17 @@ def test_on_one_device(world):
     reader.real |= dict.fromkeys(["--in codex", "--in gemini"], "--print")  # tests/hosts opens them
     StoredSession(world, "3f5d-one").prompt("Add coupons")
 
+    # A night in the same project would take the tasks that the other lines need.
+    other = world.repository("other")
+    (other / ".crewline/personas").mkdir(parents=True)
+    (other / ".crewline/personas/dev.yml").write_text("host: any\nprompt: Work.")
+    reader.real["crewline work "] = f"env -C {other} crewline work --check 'git diff --quiet' "
+
+    def backlog():
+        if any(run["state"] == "running" for run in world.json("runs", cwd=other)):
+            world.cli("runs", "stop", cwd=other)
+        world.cli("task", "create", "Add up", cwd=other)
+
     def in_review():
         created = world.operate("task.create", action="create", title="Add up", review=True)
         task = reader.real["t-7hq2"] = created["id"]
@@ -144,6 +156,7 @@ def test_on_one_device(world):
         "crewline runs pr": run_ends,
         "crewline runs resume --check": lambda: world.cli("run", "story", "Again", "--detach"),
         'crewline send reviewer "Is': reviewer.inbox,
+        "crewline work ": backlog,
         "crewline worker start": lambda: Claude.for_workers(world),
     }
     reader.meanwhile = {'crewline send reviewer "Is': reply}

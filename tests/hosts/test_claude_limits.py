@@ -64,6 +64,7 @@ def cases():
         plan_limit("hours", "five_hour", now + 2 * HOUR),
         plan_limit("hours-again", "five_hour", now + 2 * HOUR),
         plan_limit("sonnet", "seven_day_sonnet", now + 9 * HOUR, "sonnet"),
+        Case("gateways-plan", error(429, "rate_limit_error", "Usage limit reached"), "limit"),
         Case("own-cap", error(400, "invalid_request_error", own_cap), "limit", midnight),
         Case("tiers-cap", tiers_cap, "limit", midnight),
         Case("credit", error(400, "invalid_request_error", no_credit), "limit"),

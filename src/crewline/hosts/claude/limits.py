@@ -22,6 +22,8 @@ _SPENT = re.compile(r"^API Error: 402\b|You have reached your (?:\w+ ){0,2}API u
 _OVERLOADED = re.compile(r"\b(?:503|529)\b|\boverloaded|experiencing high load", re.IGNORECASE)
 _PASSED_ON = "API Error"
 """How the provider's words begin. A plan's limit is told in the host's own."""
+_SAYS_LIMIT = re.compile(r"(?<!not your )usage limit", re.IGNORECASE)
+"""A gateway's plan sends no header that the host knows, which then denies that it is a limit."""
 _NOT_IN_THE_PLAN = "required for 1M context"
 _ONE_MODEL = re.compile(r"\byour (Fable|Opus|Sonnet|Haiku) limit\b")
 _WINDOWS = {
@@ -46,7 +48,7 @@ def setback(error: str, notice: str, plan_resets_at: float | None = None) -> Set
         return Setback(Trouble.THROTTLE, notice)
     if error != "rate_limit" or _NOT_IN_THE_PLAN in notice:
         return None
-    if notice.startswith(_PASSED_ON):
+    if notice.startswith(_PASSED_ON) and not _SAYS_LIMIT.search(notice):
         return Setback(Trouble.THROTTLE, notice)
     model = _ONE_MODEL.search(notice)
     return Setback(Trouble.LIMIT, notice, plan_resets_at, model[1].lower() if model else "")
