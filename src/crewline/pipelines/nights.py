@@ -192,7 +192,7 @@ class NightOperations(HubPart):
             raise Refusal("conflict", f"{task.id} can't be taken. {why} Leave it out.")
         if not ours:
             lines = [f"{each}: {why}" for each, why in list(night.passed_over.items())[:20]]
-            way_out = "Name a task to have it taken whoever's it is, or add more"
+            way_out = "Name a task to have it taken whoever made it, or add more"
             way_out = f"{way_out if lines else 'Add some'} with `crewline task import`."
             raise Refusal("invalid", "\n".join(["No task waits for a worker.", *lines, way_out]))
 
