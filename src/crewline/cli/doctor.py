@@ -93,7 +93,13 @@ def _setting_findings(operations: Operations, book: AccountBook) -> Iterator[Fin
 
 
 def _login_findings(operations: Operations) -> Iterator[Finding]:
-    for each in operations.call("usage.list", list[Record]):
+    try:
+        accounts = operations.call("usage.list", list[Record])
+    except Refusal as refusal:
+        if refusal.code == "not_allowed":
+            return  # an agent's shell is not shown the accounts
+        raise
+    for each in accounts:
         if each["login_failed"]:
             engine = Engine(each["host"], account=each["account"])
             typed = f"{engine.host}:{engine.account}"
