@@ -1,5 +1,6 @@
 """What is particular to opencode, on its real binary. test_contract.py has the rest."""
 
+import shutil
 import subprocess
 import threading
 import time
@@ -302,6 +303,7 @@ def a_fork_is_another_agent(world, watcher, bob):
 
 def test_it_works_when_the_hub_cannot_start(world):
     Opencode.install(world)
+    shutil.rmtree(world.state)  # setup has noted its account there
     world.state.write_text("a file where the folder should be")
     model = world.cleanup.enter_context(MockChat())
     model.script(calls(Opencode.write("alone.py", "x\n")), Reply(text="done alone"))

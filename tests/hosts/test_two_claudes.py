@@ -21,6 +21,7 @@ def test_two_sessions_talk_wake_each_other_and_keep_out_of_each_others_files(
     beta_id = watcher.peer("beta").id
 
     a_asks_idle_b_and_its_draft_survives(a, b)
+    watcher.wait_for_state("beta", "idle")  # its reply is on the screen before its turn has ended
     mail_reaches_b_between_tool_calls(world, a, b)
     a_leases_and_b_is_denied(world, a, b)
     both_carry_on_when_the_hub_is_killed(world, a, b)

@@ -6,6 +6,8 @@ from crewline.core.errors import Refusal
 from tests.support.nights import Nightshop
 from tests.support.puppets import Theatre, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shop(crew):

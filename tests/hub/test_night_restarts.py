@@ -13,6 +13,8 @@ from tests.support.puppets import Theatre, until
 from tests.support.waiting import eventually
 from tests.support.world import is_running
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shop(crew):

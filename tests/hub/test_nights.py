@@ -9,6 +9,8 @@ from crewline.pipelines.checks import branches_of
 from tests.support.nights import CHECK, Nightshop
 from tests.support.puppets import Theatre, until
 
+pytestmark = pytest.mark.slow
+
 HOUR = 3600
 
 

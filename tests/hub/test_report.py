@@ -12,6 +12,8 @@ from tests.support.nights import Nightshop
 from tests.support.puppets import Theatre, until
 from tests.support.runs import Shop
 
+pytestmark = pytest.mark.slow
+
 HOUR, DAY = 3600, 86400
 
 

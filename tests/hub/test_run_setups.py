@@ -15,6 +15,8 @@ from crewline.workers.environment import Shared
 from tests.support.puppets import until
 from tests.support.runs import Shop
 
+pytestmark = pytest.mark.slow
+
 BUILD = "id: build, persona: dev, check: true"
 SIGN_OFF = "id: sign-off, human: true, check: true"
 TEST = "python -B tests/test_shop.py"

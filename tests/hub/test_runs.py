@@ -5,6 +5,8 @@ import pytest
 from crewline.core.errors import Refusal
 from tests.support.runs import PIECES, Shop
 
+pytestmark = pytest.mark.slow
+
 ANALYSE = "id: analyse, persona: product, split: true"
 BUILD = "id: build, persona: dev, parallel: 3"
 VERIFY = "id: verify, persona: qa, check: true, send_back: build"
