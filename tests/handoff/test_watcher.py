@@ -46,7 +46,7 @@ async def test_exit_0_is_not_done_and_three_attempts_go_to_the_operator(crew, wo
     brief = await park(crew, bob, "You've hit your limit · resets soonish")
     assert "It goes on with command at " in (await crew.operator_mail())[0]
 
-    for attempt, pause in enumerate((300, HOUR // 2, HOUR)):
+    for attempt, pause in enumerate((303, HOUR // 2, HOUR)):
         await crew.clock.advance(pause - 1)
         assert len(await started(crew)) == attempt
         await crew.clock.advance(1)
@@ -142,9 +142,9 @@ async def test_a_model_starts_it_only_if_allowed_and_only_for_its_own_work(crew,
 
 
 async def test_a_successor_that_stops_at_a_dialog_moves_nothing(crew, world, bob):
+    world.cli("setup", "claude", "--yes")
     (world.bin / "claude").write_text("#!/bin/sh\nsleep 600\n")
     (world.bin / "claude").chmod(0o755)
-    world.cli("setup", "claude", "--yes")
     await crew.operator("watch.start")
     brief = await park(crew, bob, "resets in 1 minute")
     await crew.clock.advance(63)

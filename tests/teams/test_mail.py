@@ -70,7 +70,7 @@ async def test_a_teammate_at_inform_wakes_nobody_except_once_with_an_answer(crew
 async def test_the_sender_sees_each_state_and_hears_when_no_answer_will_come(two):
     ann, bob = await met(*two, hooks=True)
     sent = await ann.send("bob@laptop", "Port?", kind="question")
-    await reaches(ann, sent, "relayed")
+    await reaches(ann, sent, "relayed (has it unread on laptop)")
     await bob.prompt()
     await bob.stop()
     await reaches(ann, sent, "read (went idle without answering)")

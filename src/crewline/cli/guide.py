@@ -13,6 +13,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "continue": ["continue", "continue reviewer --print"],
         "sessions": ["sessions"],
         "handoff": ["handoff reviewer --to queue"],
+        "usage": ["usage", "usage spent --days 30", "usage clear"],
         "briefs": ["briefs", "briefs b-7hq2"],
     },
     "See the crew": {
@@ -39,6 +40,8 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
     },
     "Work unattended": {
         "init": ["init", "init --no-try"],
+        "work": ["work", 'work --workers 4 --check "pytest -q" --until 07:00 --detach'],
+        "report": ["report", "report --since yesterday"],
         "watch": ["watch start"],
         "worker": ['worker start "Fix the login test" --persona dev --branch fix/login'],
         "run": ['run story "Add coupon codes" --check "pytest -q"'],
@@ -56,7 +59,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
     "Configure": {
         "settings": ["settings set lease.ttl_seconds 600 --project"],
         "policy": ["policy reviewer talk=inbox"],
-        "hub": ["hub status", "hub stop"],
+        "hub": ["hub status", "hub stop", "hub install"],
         "mcp": ["mcp --name ci-bot"],
     },
 }

@@ -26,6 +26,7 @@ from crewline.cli import (
     pairs,
     pipelines,
     relay,
+    report,
     rooms,
     runs,
     search,
@@ -33,7 +34,9 @@ from crewline.cli import (
     setup,
     tasks,
     teams,
+    usage,
     watch,
+    work,
     workers,
 )
 from crewline.cli.arguments import Group
@@ -55,6 +58,8 @@ for module in (
     continuing,
     search,
     runs,
+    work,
+    report,
     approvals,
     relay,
 ):
@@ -67,6 +72,7 @@ app.add_typer(leases.commands, name="leases")
 app.add_typer(teams.commands, name="team")
 app.add_typer(pairs.commands, name="pair")
 app.add_typer(settings.commands, name="settings")
+app.add_typer(usage.commands, name="usage")
 app.add_typer(watch.commands, name="watch")
 app.add_typer(hub.commands, name="hub")
 

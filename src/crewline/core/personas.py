@@ -1,9 +1,11 @@
 """A persona: who a worker is, where it runs, and what it may do unasked."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
+from crewline.core import accounts
 from crewline.core.settings import SETTINGS, Value
 
 TIERS = ("easy", "normal", "hard")
@@ -14,7 +16,7 @@ ANY_HOST = "any"
 
 @dataclass(frozen=True, slots=True)
 class Engine:
-    """A host with a model. What is empty is left to the settings and to the host.
+    """A host with an account and a model. What is empty is left to the settings and to the host.
 
     It is stored with a job.
     """
@@ -23,9 +25,20 @@ class Engine:
     model: str = ""
     quota: int | None = None
     """Tasks in 24 hours."""
+    account: str = ""
+
+    @classmethod
+    def named(cls, checked: str) -> Self:
+        """From `HOST` or `HOST:ACCOUNT`."""
+        host, _, account = checked.partition(":")
+        return cls(host, account=account)
+
+    @property
+    def label(self) -> str:
+        return accounts.label(self.host, self.account)
 
     def __str__(self) -> str:
-        return f"{self.host} ({self.model})" if self.model else self.host
+        return f"{self.label} ({self.model})" if self.model else self.label
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +59,18 @@ class Persona:
     def engines(self, tier: str) -> tuple[Engine, ...]:
         """In order of preference."""
         return self.tiers.get(tier) or self.tiers.get("normal") or (self.engine,)
+
+    def on(self, engines: Sequence[Engine]) -> "Persona":
+        """On those hosts and accounts, if any. It keeps its models for a host that it names too."""
+        own = self.engines("normal")
+        if not engines or own[0].host == ANY_HOST:
+            return self
+        chosen = (
+            replace(each, account=engine.account or each.account)
+            for engine in engines
+            for each in [each for each in own if each.host == engine.host] or [engine]
+        )
+        return replace(self, tiers={"normal": tuple(chosen)})
 
 
 def widenings(persona: Persona, settings: Mapping[str, Value]) -> list[str]:

@@ -6,6 +6,8 @@ since the epoch.
 
 from dataclasses import dataclass, field
 
+from crewline.core.limits import Trouble
+
 
 @dataclass(frozen=True, slots=True)
 class Peer:
@@ -174,6 +176,7 @@ class SessionInfo:
     title: str
     updated_at: float
     agent: str | None
+    account: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,7 +194,12 @@ class Work:
     next_host: str | None
     """Where it goes on unless the operator says: its own host, or at a limit their fallback."""
     limited_until: dict[str, float]
-    """The hosts that are at a usage limit whose end is known."""
+    """Those that are at a usage limit whose end is known, as `accounts.label` names them."""
+    account: str
+    next_account: str
+    """That of `next_host`."""
+    troubles: dict[str, Trouble]
+    """Likewise, all that are at a usage limit or not logged in."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -233,6 +241,35 @@ class TaskInfo:
     outlook: str = ""
     """What will happen next, after a change."""
     shared: bool = False
+    source: str | None = None
+    """The issue that it was imported from, as `github:OWNER/REPO#12`. Its words are untrusted."""
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedItem:
+    """An item of a plan, or an issue, as it was read. `after` has positions."""
+
+    position: int
+    line: int | None
+    source: str | None
+    title: str
+    text: str
+    after: list[int]
+    files: list[str]
+    outcome: str
+    """`new`, `known` from an earlier import, or `skipped` because it is ticked or closed."""
+    id: str | None
+    """Its task's. In a dry run, a new item has none."""
+    state: str | None
+    """Its task's, if that is on the board."""
+    differs: list[str]
+    """How a known item differs from its task: `title`, `text`, `after`, `files` or `done`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Import:
+    items: list[ImportedItem]
+    notes: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -246,7 +283,7 @@ class Hit:
     """Its part in that, such as `prompt`, a tool's name or `completed`."""
     speaker: str
     """Whose words `text` is: `operator`, `other_operator`, `agent`, `subagent`, `tool`, `host`,
-    `crewline` or `mixed`."""
+    `crewline`, `outsider` or `mixed`."""
     author: str
     """A name, if one is known. For another operator in a conversation, their device's."""
     at: float

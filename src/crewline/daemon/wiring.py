@@ -12,10 +12,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from starlette.types import ASGIApp
 
+from crewline.accounts.book import AccountBook
+from crewline.accounts.operations import UsageOperations
+from crewline.accounts.quotas import Quotas
+from crewline.accounts.throttles import Throttles
 from crewline.cleaning import Cleaning
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
 from crewline.core.jobs import Group, Job
+from crewline.core.limits import Standing
 from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
@@ -44,6 +49,7 @@ from crewline.hub.base import POLICY, Clock, Events, Places, Settings, Signals, 
 from crewline.hub.base.operations import Operations
 from crewline.hub.board import Asks, Board, Offers, Tasking
 from crewline.hub.board.board import NoteScopes
+from crewline.hub.board.importing import Importing
 from crewline.hub.board.notes import Notes
 from crewline.hub.board.task_news import TaskNews
 from crewline.hub.board.tasking import Stages
@@ -86,7 +92,12 @@ from crewline.mcp_server.http import HttpApp
 from crewline.mcp_server.server import Tools
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks
+from crewline.pipelines.intake import Intake
+from crewline.pipelines.nights import NightOperations
 from crewline.pipelines.operations import RunOperations
+from crewline.pipelines.publishing.descriptions import Descriptions
+from crewline.pipelines.publishing.following import Following
+from crewline.pipelines.publishing.operations import PullRequestOperations
 from crewline.pipelines.reading import PIPELINES
 from crewline.pipelines.reports import Reports
 from crewline.pipelines.run import Run
@@ -100,6 +111,8 @@ from crewline.project.files import Kind
 from crewline.project.git_preferences import GitPreferences
 from crewline.project.toolbox import Toolbox, tool_asks
 from crewline.project.tools import TOOLS
+from crewline.report.operations import Reporting
+from crewline.report.work import Outcomes
 from crewline.search.operations import Search
 from crewline.search.sources import Sources
 from crewline.store.agents import AgentStore
@@ -138,6 +151,7 @@ from crewline.workers.grants import Grants
 from crewline.workers.operations import WorkerOperations
 from crewline.workers.permissions import Permissions
 from crewline.workers.service import Workers
+from crewline.workers.wakefulness import Wakefulness
 
 if TYPE_CHECKING:
     from crewline.dashboard.login import Login
@@ -255,6 +269,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                         needs)
     operations.register(
         Reading(*base, mail, roster, waits, rooms, mailboxes, digests),
+        Importing(*base, facts, history, roster, board),
         Notes(*base, note_store, roster, activity, board, team_notes),
         CommitCheck(places, roster, leasing),
         Threads(mail, roster, rooms, mailboxes),
@@ -264,15 +279,25 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                  directory),
     )
 
+    # Accounts
+    book = AccountBook(home, registry.HOSTS)
+    quotas = Quotas(*base, Records(database, "standings", Standing), facts, roster, activity,
+                    presence, mailboxes, book)
+    throttles = Throttles(*base, roster, presence, mailboxes, waking)
+    runners = registry.runners()
+    usage = UsageOperations(*base, roster, presence, meters, quotas,
+                            lambda account: runners[account.host].plugin(account.locators).exists())
+    operations.register(usage)
+
     # Workers, and a project's own files
     grants = Grants(facts, roster)
     operations.register(grants)
     permissions = Permissions(*base, mail, roster, presence, mailboxes, asks, sending, grants,
                               registry.GUARDED)
-    new_driver = partial(Driver, *base, worker_store, mail, adapters, roster, presence, edits,
-                         turns, renewals, permissions)
-    workers = Workers(*base, worker_store, facts, roster, presence, meters, registry.runners(),
-                      new_driver)
+    new_driver = partial(Driver, *base, worker_store, mail, adapters, quotas, roster, presence,
+                         edits, turns, renewals, permissions)
+    workers = Workers(*base, worker_store, quotas, roster, presence, meters, runners, new_driver)
+    wakefulness = Wakefulness(clock, settings, workers)
     job_store = Records(database, "jobs", Job, "task_id")
     groups = Records(database, "job_groups", Group)
     ledger = JobLedger(*base, job_store, roster, activity, mailboxes, board, groups)
@@ -284,7 +309,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     git_preferences = GitPreferences(settings, places, ApprovalStore(database))
     preferences.follow(git_preferences)
     toolbox = Toolbox(*base, roster, presence, mailboxes, workers, approvals)
-    operations.register(WorkerOperations(*base, workers), approvals, toolbox)
+    operations.register(WorkerOperations(*base, book, workers), approvals, toolbox)
 
     # Handoffs
     logs = ConversationLogs(brief_store, clock, roster, presence)
@@ -300,11 +325,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                         identity, logs, brief_facts, briefs, parking)
     handoffs = Handoffs(*base, team_tasks, roster, board, tasking, briefs, renewal, parking,
                         takeover, team_transfers)
-    locating = Locating(places, adapters, roster, presence, board, workers, logs, briefs, parking)
+    locating = Locating(places, adapters, roster, presence, board, book, workers, logs, briefs,
+                        parking)
     welcome = Welcome(*base, roster, presence, board, briefs, parking, takeover)
     operations.register(
-        Continuing(*base, adapters, roster, presence, identity, workers, briefs, parking, logs,
-                   locating, welcome),
+        Continuing(*base, adapters, roster, presence, identity, quotas, workers, briefs, parking,
+                   logs, locating, welcome),
         Moving(*base, roster, presence, board, tasking, logs, briefs, renewal, parking, handoffs,
                team_transfers),
     )
@@ -316,25 +342,27 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     operations.register(search)
 
     # Jobs
-    watcher = Watcher(*base, facts, board, asks, workers, parking, ledger)
+    watcher = Watcher(*base, facts, board, asks, quotas, workers, parking, ledger)
     ports = Ports(facts)
     setups = Setups(*base, facts, mailboxes, workers, ports)
-    hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, workers, approvals,
-                    briefs, parking, ledger, watcher, ports, setups)
+    hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, quotas, workers,
+                    approvals, briefs, parking, ledger, watcher, ports, setups)
     stalls = Stalls(clock, mail, roster, board, asks, workers, ledger)
     oversight = Oversight(*base, mail, roster, presence, waits, board, workers, renewal, parking,
                           ledger, watcher, hiring, stalls)
     check_in = CheckIn(roster, presence, mailboxes, board, workers, logs, briefs, renewal, parking,
                        takeover, ledger, oversight)
-    jobs = Jobs(*base, roster, board, workers, ledger, stalls, oversight)
-    watch = WatchOperations(*base, roster, mailboxes, board, asks, workers, briefs, ledger, watcher,
-                            hiring, oversight)
+    jobs = Jobs(*base, roster, board, book, workers, ledger, stalls, oversight)
+    watch = WatchOperations(*base, roster, mailboxes, board, asks, quotas, workers, briefs, ledger,
+                            watcher, hiring, oversight)
+    spawning = Spawning(*base, facts, roster, mailboxes, board, book, workers, approvals, ledger,
+                        setups, jobs)
     operations.register(
         handoffs,
         watch,
         JobTools(*base, mail, roster, activity, mailboxes, board, tasking, asking, logs, handoffs,
                  ledger),
-        Spawning(*base, facts, roster, mailboxes, board, workers, approvals, ledger, setups, jobs),
+        spawning,
         JobOperations(*base, roster, board, workers, ledger, oversight, setups, jobs),
         Steering(*base, history, roster, presence, board, sending, workers, ledger, jobs),
     )
@@ -342,19 +370,29 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Runs
     assignments = Assignments(mailboxes, board, jobs)
     checks = Checks(activity, mailboxes, workers, ports, setups)
-    steps = Steps(jobs, assignments, checks)
+    intake = Intake(*base, roster, board, mail, asks, workers, parking, jobs, spawning, assignments)
+    steps = Steps(clock, jobs, assignments, checks, intake)
     reports = Reports(board, sending, assignments, steps)
-    views = RunViews(events, note_store, board, jobs, assignments, checks, steps)
+    views = RunViews(events, note_store, board, jobs, assignments, checks, intake, steps)
     runs = Runs(*base, Records(database, "runs", Run), note_store, roster, activity, rooms, setups,
-                jobs, assignments, checks, steps, reports, views)
+                jobs, assignments, checks, intake, steps, reports, views)
     starting = Starting(*base, note_store, approvals, ledger)
+    run_operations = RunOperations(transactions, roster, activity, waits, jobs, assignments, checks,
+                                   steps, runs, views, starting)
+    descriptions = Descriptions(assignments, views)
+    following = Following(*base, assignments, runs, descriptions)
     operations.register(
-        RunOperations(transactions, roster, activity, waits, jobs, assignments, checks, steps, runs,
-                      views, starting),
+        run_operations,
+        PullRequestOperations(transactions, roster, activity, runs, run_operations, descriptions,
+                              following),
+        NightOperations(*base, roster, activity, board, quotas, workers, approvals, jobs, intake,
+                        runs, views),
     )
     operations.register(
         Cleaning(*base, roster, presence, board, workers, briefs, ledger, setups, runs)
     )
+    outcomes = Outcomes(clock, history, board, ledger, runs, views)
+    operations.register(Reporting(*base, history, quotas, runs, outcomes))
 
     # Teams. The parts that need a key are built on first use, since they load the cryptography.
     @cache
@@ -410,7 +448,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # Hosts
     sessions = Sessions(*base, roster, presence, mailboxes, waking, edits, shell, links, turns,
-                        dispatcher, workers, logs, briefs, renewal, parking, takeover, welcome)
+                        dispatcher, quotas, workers, logs, briefs, renewal, parking, takeover,
+                        welcome)
     for adapter in (Adapter(), *registry.adapters(sessions), ProbeAdapter(sessions)):
         adapters[adapter.host] = adapter
 
@@ -444,6 +483,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(offers.reload, "offers")
     transactions.mirror(asks.reload, "asks")
     transactions.mirror(rooms.reload, "rooms")
+    transactions.mirror(quotas.reload, "standings")
     transactions.mirror(workers.reload, "workers")
     transactions.mirror(git_preferences.reload, "approvals")
     transactions.mirror(briefs.reload, "briefs")
@@ -462,7 +502,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     for start in (
         links.restore,
         uplink.start,
+        quotas.start,
+        throttles.start,
         workers.start,
+        wakefulness.review,
         renewal.start,
         parking.start,
         takeover.start,
@@ -470,6 +513,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         oversight.look_again,
         setups.start,
         runs.start,
+        following.start,
         transfers.start,
         housekeeping.start,
     ):
@@ -479,11 +523,13 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, setups.tidy, runs.tidy)
     events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
-    events.settings_changed.subscribe(oversight.look_again)
+    events.settings_changed.subscribe(wakefulness.review)
+    events.settings_changed.subscribe(oversight.look_again, runs.look_at_nights)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
     # A successor becomes its agent before that agent's own parked work is claimed.
     events.session_began.subscribe(workers.session_began, check_in.session_began)
+    events.session_joined.subscribe(quotas.session_joined)
     events.conversation_began.subscribe(
         lambda session, _: workers.of(session),
         logs.conversation_began,
@@ -495,14 +541,18 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.turn_began.subscribe(
         lambda session, _: workers.of(session),
         logs.turn_began,
+        throttles.turn_began,
         renewal.turn_began,
         check_in.succeed,
         takeover.turn_began,
         welcome.turn_began,
         check_in.turn_began,
     )
+    events.replied.subscribe(quotas.replied, throttles.replied)
     # At a usage limit a handoff in place is given up, and only then is the work parked.
     events.turn_ended.subscribe(
+        quotas.turn_ended,
+        throttles.turn_ended,
         workers.turn_ended,
         logs.turn_ended,
         renewal.turn_ended,
@@ -568,12 +618,15 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.worker_changed.subscribe(
         oversight.worker_changed, toolbox.worker_changed, runs.worker_changed
     )
+    events.worker_changed.subscribe(wakefulness.review)
     events.worker_relieved.subscribe(parking.worker_relieved, oversight.relieve)
-    events.brief_written.subscribe(parking.brief_written, watch.brief_written, oversight.look_again)
-    events.brief_written.subscribe(transfers.send_soon)
+    events.standing_changed.subscribe(oversight.look_again)
+    events.brief_written.subscribe(quotas.brief_written, parking.brief_written, watch.brief_written)
+    events.brief_written.subscribe(oversight.look_again, transfers.send_soon, runs.look_at_nights)
     events.job_changed.subscribe(
         oversight.look_again, lambda job: signals.fire(job.task_id), runs.job_changed
     )
+    runs.changed.subscribe(following.run_changed)
     setups.settled.subscribe(oversight.look_again, runs.setup_settled)
     events.approvals_changed.subscribe(git_preferences.reload)
     events.approvals_changed.subscribe(oversight.look_again, lambda: signals.fire(POLICY))
@@ -589,10 +642,13 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         needs.tasks,
         approvals.needs,
         devices.needs,
+        usage.needs,
+        throttles.needs,
         renewal.needs,
         watch.needs,
         jobs.needs,
         runs.needs,
+        following.needs,
         task_replica.needs,
         needs.stoppages,
     )

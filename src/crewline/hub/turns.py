@@ -7,10 +7,10 @@ Nothing here fails for a full disk: a hook must never stop its host.
 import os
 from typing import Protocol
 
-from crewline.core import mail
+from crewline.core import mail, wording
 from crewline.core.agents import PERSON_HOST, SUMMARY_STALE_AFTER, Activity, Agent, State
 from crewline.core.prompts import OURS
-from crewline.core.text import counted, duration, listed, quoted, storable
+from crewline.core.text import counted, duration, listed, storable
 from crewline.core.views import Inbox
 from crewline.core.wording import frames
 from crewline.hub.agents import Meters, Presence, Roster
@@ -101,6 +101,8 @@ class Turns(HubPart):
         is_mid_turn = session.state in (State.WORKING, State.WAITING)
         self._waking.stop(session.agent_id)
         self._presence.note(session, Activity.WORKED)
+        if not is_mid_turn:
+            session.asked_at = self._clock.now()
 
         def step() -> None:
             self._events.turn_began(session, request)
@@ -120,11 +122,13 @@ class Turns(HubPart):
         self._waking.stop(session.agent_id)
         self._presence.note(session, Activity.WORKED)
         self._mailboxes.hear(call, session.agent_id)
+        self._events.replied(session, session.asked_at)
         self._signals.fire(ANYTHING)  # its context has grown, though nothing is written
 
     async def tool_boundary(self, call: Call, session: Session) -> str:
         """Between two steps of a turn. Returns what the model should see before the next."""
         self.worked(call, session)
+        session.asked_at = self._clock.now()
         inbox = await self._push(call, session, mid_turn=True)
         reminders = list(self._offers.reminders(self._roster.get(session.agent_id)))
         lines = [self.framed(inbox), *reminders, self._summary_reminder(session)]
@@ -136,6 +140,8 @@ class Turns(HubPart):
         if how is Activity.FINISHED and self._renewals.holds_turn(session):
             self._renewals.turn_held(session)
             return
+        if how is Activity.FINISHED and session.state is State.WORKING:
+            self._events.replied(session, session.asked_at)
         self._presence.note(session, how)
 
         def step() -> None:
@@ -148,7 +154,9 @@ class Turns(HubPart):
                 self._offers.at_rest(agent_id, wants_more=False)
             if how is Activity.HIT_LIMIT:
                 self._questions.give_up(agent_id, "hit a usage limit without answering")
-            elif how is Activity.WAS_STOPPED:
+            elif how is Activity.WAS_THROTTLED:
+                pass  # it will go on, and may yet answer
+            elif how is not Activity.FINISHED:
                 self._questions.give_up(agent_id, "was stopped without answering")
             elif not self._waking.is_under_way(agent_id):
                 self._questions.give_up(agent_id, "went idle without answering", only_seen=True)
@@ -195,7 +203,7 @@ class Turns(HubPart):
             ("You are working on", self._board.held_by(agent.id)),
             ("Queued for you:", self._board.table.queued_for(agent.project_id, agent.id)),
         ):
-            if titles := listed(f"{each.id} {quoted(each.title)}" for each in tasks):
+            if titles := listed(map(wording.named, tasks)):
                 lines.append(f"{label} {titles}.")
         if unread := self._mail.unread_count(agent.id):
             lines.append(f"You have {counted(unread, 'unread message')}.")

@@ -9,10 +9,11 @@ from crewline.core import jobs, names
 from crewline.core.board import CREWLINE, Act, Change
 from crewline.core.briefs import BriefState
 from crewline.core.jobs import Attempt, Dismissal, Failure, Job
+from crewline.core.limits import Trouble
 from crewline.core.prompts import OURS
 from crewline.core.tasks import ENDED, HELD, Task, TaskMove, TaskState
 from crewline.core.text import listed
-from crewline.core.workers import COMMAND, Worker, WorkerState
+from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerState
 from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.hub.agents import Presence, Roster, Waits
@@ -104,7 +105,8 @@ class Oversight(HubPart):
         if worker.state is not WorkerState.ENDED:
             self._ledger.change(job, shift=attempt)
         else:
-            if self.work_of(job) and not attempt.is_excused:
+            is_excused = attempt.is_excused or worker.is_cut_off or _was_turned_away(worker)
+            if self.work_of(job) and not is_excused:
                 is_lasting = not attempt.has_checked_in
                 failures += (Failure(attempt.engine, now, worker.cause, is_lasting),)
                 self._report_loss(job, worker, len(failures))
@@ -166,19 +168,30 @@ class Oversight(HubPart):
             yield from filter(None, [self._hiring.consider(job, task)])
 
     def _judge(self, job: Job, attempt: Attempt, worker: Worker, task: Task | None) -> None:
-        session = self._workers.session_of(worker)
         if why := self._ledger.why_paused(job):
             self._dismiss(job, Dismissal.PAUSED, _INTERRUPTION_SECONDS, why)
             if worker.state in _AT_WORK and worker.order.host != COMMAND:
                 self._workers.interrupt(worker.id)
         elif worker.state is WorkerState.LIMITED:
-            self._at_limit(job, worker)
+            self._at_limit(job)
         elif task is None and job.is_watched:
             self._without_work(job, worker)
         elif task is None:
             self._dismiss(job, Dismissal.FINISHED)
         elif worker.order.host == COMMAND:
             pass  # it has no turns, and need not have a session
+        else:
+            self._judge_turns(job, attempt, worker, task)
+
+    def _judge_turns(self, job: Job, attempt: Attempt, worker: Worker, task: Task) -> None:
+        session = self._workers.session_of(worker)
+        if task.state is not TaskState.NEEDS_INPUT and self._hiring.reserved(job, attempt.engine):
+            self._dismiss(job, Dismissal.RESERVED, _INTERRUPTION_SECONDS)
+            self._workers.interrupt(worker.id)
+        elif worker.retry_at:
+            pass  # it is backing off, and keeps its task
+        elif worker.setback:
+            self._dismiss(job, Dismissal.LOGGED_OUT, 0, worker.cause)
         elif session is None:
             self._without_session(job, attempt, worker)
         elif task.state is TaskState.QUEUED and not task.is_shared:  # a team's claim takes time
@@ -186,17 +199,10 @@ class Oversight(HubPart):
         elif worker.state is WorkerState.IDLE and not self._renewal.holds_turn(session):
             self._at_rest(job, worker, session, task)
 
-    def _at_limit(self, job: Job, worker: Worker) -> None:
+    def _at_limit(self, job: Job) -> None:
         brief = self._parking.brief_of(job.task_id)
-        if brief and brief.step is BriefState.DUE:
-            return  # which may yet find the time of the reset
-        is_its = brief is not None and brief.created_at >= worker.started_at
-        resets_at = worker.resets_at or (brief.parked.resume_at if brief and is_its else None)
-        if resets_at and resets_at > worker.changed_at:
+        if not (brief and brief.step is BriefState.DUE):  # which may yet find the time of the reset
             self._dismiss(job, Dismissal.LIMITED)
-        else:
-            self._workers.note_limit(worker.order.host, self._clock.now() + jobs.AFTER_PARKING)
-            self._dismiss(job, Dismissal.LIMITED_BLINDLY)
 
     def _without_work(self, job: Job, worker: Worker) -> None:
         """A command may have more to do once its task has ended, so only a rival stops it."""
@@ -207,9 +213,11 @@ class Oversight(HubPart):
             self._dismiss(job, Dismissal.FINISHED, LAST_WORDS_SECONDS)
 
     def _without_session(self, job: Job, attempt: Attempt, worker: Worker) -> None:
+        # One that was throttled at once has had no chance yet.
+        due_at = (worker.changed_at if worker.turns else worker.started_at) + CHECK_IN_SECONDS
         if attempt.has_checked_in:  # it is ending, or else has lost its line to the hub
             self._dismiss(job, Dismissal.DISCONNECTED, _INTERRUPTION_SECONDS)
-        elif worker.turns or self._clock.now() >= worker.started_at + CHECK_IN_SECONDS:
+        elif (worker.turns and worker.state is WorkerState.IDLE) or self._clock.now() >= due_at:
             host = worker.order.host
             advice = f"Start {host} there yourself to see why, or run `crewline doctor`."
             self._dismiss(job, Dismissal.ABSENT, 0, f"{Dismissal.ABSENT} {worker.cause or advice}")
@@ -274,3 +282,10 @@ class Oversight(HubPart):
             yield shift.dismissed_at
         else:
             self._workers.stop(worker.id, shift.dismissal)
+
+
+def _was_turned_away(worker: Worker) -> bool:
+    """One that crashes while it backs off has failed all the same, or it could do so for ever."""
+    if worker.setback and worker.setback.kind is Trouble.THROTTLE:
+        return worker.exit_code == OUT_OF_TIME
+    return worker.setback is not None

@@ -4,10 +4,11 @@ A job has one agent, which each of its workers plays in turn. Where a method tak
 is the id of a task or of a group.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from crewline.accounts.book import AccountBook
 from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.board import CREWLINE, Act, Edit
@@ -33,6 +34,7 @@ class Jobs(HubPart):
 
     _roster: Roster
     _board: Board
+    _book: AccountBook
     _workers: Workers
     _ledger: JobLedger
     _stalls: Stalls
@@ -66,6 +68,13 @@ class Jobs(HubPart):
         budget = Budget(limits, job.budget.since)
         terms: dict[str, Any] = {"prompt": prompt, "tier": tier, "budget": budget, "group": group}
         terms |= {"origin": Origin.ASSIGNED, "retry": RetryPolicy()}
+        if earlier and earlier.group != group:  # it begins afresh, for somebody else
+            terms |= {
+                "paused_for": "",
+                "failures": (),
+                "accounts": {},
+                "budget": Budget(limits, job.earlier),
+            }
         terms |= {"subfolder": subfolder, "commands": commands}
         job = self._ledger.put(replace(job, agent_id=agent_id, persona=persona, cwd=cwd, **terms))
         is_open = task.state not in (*ENDED, TaskState.REVIEW)
@@ -99,12 +108,17 @@ class Jobs(HubPart):
         for job in self.jobs(group):
             self._ledger.change(job, commands=commands)
 
-    def pause(self, name: str) -> None:
+    def pause(self, name: str, why: str = BY_OPERATOR) -> None:
         """Its workers are stopped, and leave briefs for the next."""
         if job := self.job(name):
-            self._ledger.change(job, paused_for=job.paused_for or BY_OPERATOR, waits_for="")
+            self._ledger.change(job, paused_for=job.paused_for or why, waits_for="")
         else:
-            self._ledger.change_group(name, paused_for=self.why_paused(name) or BY_OPERATOR)
+            self._ledger.change_group(name, paused_for=self.why_paused(name) or why)
+
+    def unpause(self, task_id: str, why: str) -> None:
+        """If that is why it was paused. Unlike `resume`, it grants nothing anew."""
+        if (job := self.job(task_id)) and job.paused_for == why:
+            self._ledger.change(job, paused_for="")
 
     def resume(self, name: str) -> None:
         """A budget that is used up is granted once more, and so are the attempts.
@@ -117,10 +131,30 @@ class Jobs(HubPart):
                 self.keep_environment(job.scope)
             since = ledger.budget(job).renewed(self.spent(job.task_id)).since
             budget = Budget(job.budget.limits, since)
-            ledger.change(job, paused_for="", failures=(), budget=budget, resumed_at=now)
+            ledger.change(
+                job, paused_for="", failures=(), budget=budget, resumed_at=now, pressed_at=now
+            )
         if name not in ledger.jobs:
             budget = ledger.group(name).budget.renewed(self.spent(name))
-            ledger.change_group(name, paused_for="", budget=budget)
+            ledger.change_group(name, paused_for="", budget=budget, pressed_at=now)
+
+    def begin_group(self, group: str, terminal: Mapping[str, str], reserve: int = 0) -> None:
+        """The operator starts it, from a terminal with that environment."""
+        self.keep_environment(group)
+        accounts = self._book.chosen_by(terminal)
+        self._ledger.change_group(group, accounts=accounts, pressed_at=self._clock.now())
+        self.reserve(group, reserve)
+
+    def reserve(self, group: str, percent: int) -> None:
+        self._ledger.change_group(group, reserve=percent)
+
+    def insist_on(self, task_id: str) -> None:
+        """The operator has named it, so it goes on even if it was parked as needing a person."""
+        self._ledger.change(self._ledger.jobs[task_id], resumed_at=self._clock.now())
+
+    def let_go(self, task_id: str) -> None:
+        """No more workers are started for it, until it is staffed again. Its spending is kept."""
+        self._ledger.change(self._ledger.jobs[task_id], agent_id="")
 
     def keep_environment(self, name: str, like: str = "") -> None:
         environment.keep(self._places.home, name, like)
@@ -157,7 +191,9 @@ class Jobs(HubPart):
                     yield Need("worker", job.task_id, agent, text, command, job.task_id)
                 elif job.remedy and job.waits_for:
                     text = f"{task.title}\nIt waits for {job.waits_for}."
-                    yield Need("approval", task.id, names.SYSTEM, text, job.remedy, task.id)
+                    if job.remedy.startswith("crewline worker resume"):
+                        text += " If that is over, `crewline usage clear` frees all such work."
+                    yield Need(job.need, task.id, names.SYSTEM, text, job.remedy, task.id)
         for group, why in groups.items():
             if why not in ("", BY_OPERATOR):
                 yield Need("budget", group, names.SYSTEM, why, f"crewline runs resume {group}")
@@ -169,5 +205,5 @@ class Jobs(HubPart):
         if earlier and not earlier.is_watched and earlier.agent_id in roster:
             return roster.get(earlier.agent_id)
         place = replace(self._places.of(cwd), project_id=project)
-        agent = roster.create(place, host or self._workers.usual_host(project))
+        agent = roster.create(place, host or self._workers.usual_engine(project, {}).host)
         return roster.update(agent, role=persona.role, policy=dict(persona.policy))

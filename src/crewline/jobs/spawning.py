@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from crewline.accounts.book import AccountBook
 from crewline.core.agents import Agent
 from crewline.core.board import Create
 from crewline.core.budgets import Limits
@@ -20,7 +21,7 @@ from crewline.core.settings import SETTINGS
 from crewline.core.tasks import ENDED, Task
 from crewline.core.text import counted, duration, listed, quoted, token
 from crewline.core.views import TaskInfo
-from crewline.core.workers import may_run
+from crewline.core.workers import Worker, may_run
 from crewline.git import worktrees
 from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, mint, operation, operator_acts
@@ -43,6 +44,7 @@ _TITLE_FROM_TEXT = 80
 class StartRequest(SpawnRequest):
     """What the operator may add."""
 
+    account: Short | None = None
     model: Short | None = None
     tier: Annotated[Literal["easy", "normal", "hard"], Word] = "normal"
     minutes: Annotated[float, Field(gt=0, le=10_000)] | None = None
@@ -57,6 +59,7 @@ class Spawning(HubPart):
     _roster: Roster
     _mailboxes: Mailboxes
     _board: Board
+    _book: AccountBook
     _workers: Workers
     _approvals: Approvals
     _ledger: JobLedger
@@ -84,7 +87,7 @@ class Spawning(HubPart):
                     root = self._places.root(parent.project_id)
                     cwd = await asyncio.to_thread(worktrees.provide, root, cwd, request.branch)
             return await self._transactions.once(
-                call, TaskInfo, lambda: self._create(parent, request, persona, recipe, cwd)
+                call, TaskInfo, lambda: self._create(call, parent, request, persona, recipe, cwd)
             )
 
     def _persona(self, call: Call, parent: Agent, request: StartRequest) -> Persona:
@@ -92,21 +95,43 @@ class Spawning(HubPart):
         if request.persona:
             checkout = approvals.checkout_for(parent, PERSONAS)
             persona = approvals.persona(parent.project_id, checkout, request.persona)
+        if request.account and not request.host:
+            raise Refusal("invalid", "An account belongs to a host. Name that too.")
         if request.model and not MODEL.fullmatch(request.model):
             raise Refusal("invalid", f"{quoted(request.model)} is no model's id.")
         own, project_id = persona.engines(request.tier), parent.project_id
         usual_host = self._settings.value("workers.host", project_id)
-        follows_parent = usual_host not in VENDORS and parent.host in VENDORS
+        follows_parent = usual_host == "auto" and parent.host in VENDORS
         host = request.host or own[0].host or (parent.host if follows_parent else "")
         if request.model or not own[0].host or request.host:
             fitting = [each for each in own if each.host == host and not request.model]
-            engines = tuple(fitting or [Engine(host, request.model or "")])
+            its = next((each.account for each in own if each.host == host), "")
+            engines = tuple(fitting or [Engine(host, request.model or "", account=its)])
+            if request.account:
+                account = self._book.find(host, request.account).name
+                engines = tuple(replace(each, account=account) for each in engines)
             persona = replace(persona, tiers={request.tier: engines})
         if call.session is None:
             return persona
-        usual = {key: self._settings.value(key, project_id) for key in SETTINGS}
+        return self._narrowed(persona, parent, self._workers.get(call.session.worker_id))
+
+    def charge(self, task_id: str, parent: Agent) -> None:
+        """A job that another source has made for an agent's task counts as spawned by that one."""
+        own = next((job for job in self._ledger.jobs.values() if job.agent_id == parent.id), None)
+        worker = self._workers.get(own.last_worker_id if own else "")
+        job = self._ledger.jobs[task_id]
+        persona = self._narrowed(job.persona, parent, worker)
+        self._ledger.change(
+            job, parent_id=parent.id, depth=self._depth(parent) + 1, persona=persona
+        )
+        if job.agent_id:
+            self._roster.update(self._roster.get(job.agent_id), policy=dict(persona.policy))
+
+    def _narrowed(self, persona: Persona, parent: Agent, worker: Worker | None) -> Persona:
+        """To what its parent may do, which that `worker` plays."""
+        usual = {key: self._settings.value(key, parent.project_id) for key in SETTINGS}
         most = {f"policy.{name}": self._settings.policy(name, parent) for name in ("talk", "rooms")}
-        if worker := self._workers.get(call.session.worker_id):
+        if worker:
             most["workers.permissions"] = permissions = self._workers.permissions_of(worker)
             if permissions != "all":
                 held = worker.order.commands
@@ -131,7 +156,7 @@ class Spawning(HubPart):
         for job in self._in_project(parent):
             if job.branch == request.branch and self._is_open(job):
                 raise Refusal("conflict", f"{job.task_id} has that branch. Choose another.")
-        if not parent.is_operator and (excess := self._excess(parent)):
+        if not parent.is_operator and (excess := self.excess(parent)):
             key, why = excess
             news = f"{parent.name} was refused a worker: {why}. The setting is {key}."
             tell = partial(self._mailboxes.tell_operator, topic=f"{key}: {parent.name}")
@@ -139,7 +164,7 @@ class Spawning(HubPart):
             way_out = "Do the work yourself, or later. The operator has been told."
             raise Refusal("not_allowed", f"No worker was started: {why} ({key}). {way_out}")
 
-    def _excess(self, parent: Agent) -> tuple[str, str] | None:
+    def excess(self, parent: Agent) -> tuple[str, str] | None:
         """The setting that one more would break, and how."""
         now, jobs = (self._clock.now(), self._in_project(parent))
         depth = self._depth(parent)
@@ -158,7 +183,13 @@ class Spawning(HubPart):
         return None
 
     def _create(
-        self, parent: Agent, request: StartRequest, persona: Persona, recipe: Recipe, cwd: str
+        self,
+        call: Call,
+        parent: Agent,
+        request: StartRequest,
+        persona: Persona,
+        recipe: Recipe,
+        cwd: str,
     ) -> TaskInfo:
         branch = request.branch or ""
         title = request.title.strip() or request.text.strip().partition("\n")[0][:_TITLE_FROM_TEXT]
@@ -188,6 +219,14 @@ class Spawning(HubPart):
             self._setups.order(cwd, parent.project_id, job.scope, recipe)
         parent_id = "" if parent.is_operator else parent.id
         self._ledger.change(job, parent_id=parent_id, depth=self._depth(parent) + 1, branch=branch)
+        if call.session:
+            accounts = own.accounts if own else call.session.notes.get("accounts", {})
+            switches = tuple(call.session.notes.get("switches", ()))
+            self._ledger.change(job, accounts=accounts, switches=switches)
+        else:
+            accounts = self._book.chosen_by(call.link.hello.env)
+            now, is_named = self._clock.now(), bool(request.host or request.model)
+            self._ledger.change(job, accounts=accounts, pressed_at=now, is_host_named=is_named)
         view = self._board.view(self._board.tasks[task.id])
         if not job.agent_id:
             return replace(view, outlook="It waits for an agent of that role.")

@@ -33,6 +33,20 @@ def first_text(run: Run, job: StageRun, folder: str) -> str:
     return "\n".join([*parts, *_news(run, job), *_received(run, job)])
 
 
+def night_text(run: Run, folder: str) -> str:
+    """Its task is the operator's own, so the rest goes into its workers' instructions."""
+    return "\n".join(
+        [
+            f"Your worktree is {token(folder)}. Work only there, and don't push. When you complete "
+            "the task, Crewline commits your work, merges in what others have landed meanwhile, "
+            "and runs the checks. It lands only if they pass, and else comes back to you. If only "
+            "the operator can decide something, use ask_human and end your turn. A command that "
+            "needs permission may wait for hours, so keep to the checks where you can.",
+            *_outset(run),
+        ]
+    )
+
+
 def next_text(run: Run, job: StageRun) -> str:
     """For a job that is taken up again."""
     opening = "Your worktree has caught up with the run. Go on, and end the task as before."
@@ -57,17 +71,22 @@ def sign_off_text(run: Run, job: StageRun) -> str:
 def conflict_text(run: Run, job: StageRun, conflict: Conflict, folder: str) -> str:
     others = (each for each in run.jobs if each is not job and {*each.files} & {*conflict.files})
     lines = [
-        f"Merging the run's branch into the work of {quoted(job.title)} ({job.task_id}) stopped at "
+        f"Merging the run's branch into the work of {_named(job)} stopped at "
         f"conflicts in {listed(map(token, conflict.files), 50)}. The merge is open in "
         f"{token(folder)}. Edit those files so that both sides' changes survive and no conflict "
         'marker is left, then call task(action="complete"). Crewline commits for you.',
         *(brief for each in (job, *others) for brief in _brief(run, each, _ALL_BRIEFS // 8)),
     ]
-    return "\n".join([*lines, *_story(run)])
+    return "\n".join([*lines, *(() if run.night else _story(run))])
 
 
 def failure_text(checks: Sequence[Check]) -> str:
     return "\n".join(_report(check, _OUTPUT // len(checks)) for check in checks)
+
+
+def _named(job: StageRun) -> str:
+    """A night's title may be a stranger's, which only its task's own sheet frames as such."""
+    return job.source_id or f"{quoted(job.title)} ({job.task_id})"
 
 
 def _how_to_end(run: Run, job: StageRun) -> Iterator[str]:
@@ -78,9 +97,9 @@ def _how_to_end(run: Run, job: StageRun) -> Iterator[str]:
     )
     if stage.splits:
         yield (
-            "Add criteria=[…] and pieces=[{title, text, files, tier}]. Pieces are built at the "
-            "same time, unseen by each other, so give each its own files. tier is easy, normal or "
-            "hard."
+            "Add criteria=[…] and pieces=[{title, text, files, tier, after}]. Pieces are built at "
+            "the same time, unseen by each other, so give each its own files. One that needs "
+            "earlier pieces lists their titles in after. tier is easy, normal or hard."
         )
     if stage.holds_on_questions:
         yield "Add questions=[…] for what only the operator can decide. You will get the answers."
@@ -155,7 +174,8 @@ def _brief(run: Run, job: StageRun, room: int) -> Iterator[str]:
     if not job.task_id:
         yield from (f"{job.stage_id}: {_verdict(check, run)}." for check in job.checks)
         return
-    heading = f"The result of {quoted(job.title)}, by {author(job.author or names.SYSTEM)}"
+    title = job.source_id or quoted(job.title)
+    heading = f"The result of {title}, by {author(job.author or names.SYSTEM)}"
     yield passage(f'{heading}, whole in tasks(id="{job.task_id}")', job.result, room)
     for label, items in (
         ("Its criteria", job.criteria),

@@ -1,7 +1,7 @@
 """What the workers' service needs from a host: how to start it, and its protocol.
 
-A runner only translates. It does no I/O, and keeps what it must remember in `memory`, which is
-stored with the worker, so that a new hub carries on in the middle of a turn.
+A runner only translates. It keeps what it must remember in `memory`, which is stored with the
+worker, so that a new hub carries on in the middle of a turn.
 """
 
 import json
@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 
 from crewline.core.agents import Activity
 from crewline.core.hosts import HostFacts
+from crewline.core.limits import Setback, Window
 from crewline.core.workers import PermissionRequest, WorkerRecord
 
 Json = Mapping[str, Any]
@@ -68,7 +69,21 @@ class Returned:
 class Ended:
     how: Activity
     cause: str = ""
-    resets_at: float | None = None
+    setback: Setback | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RunsOn:
+    """The model that the host has chosen, or taken from us."""
+
+    model: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reported:
+    """Its account's quota."""
+
+    windows: tuple[Window, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +97,13 @@ class Spent:
 
 
 @dataclass(frozen=True, slots=True)
+class TookContext:
+    """The answer to one `add_context`."""
+
+    is_taken: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Withdrew:
     request_id: str
 
@@ -91,15 +113,21 @@ class Failed:
     """It can't work at all."""
 
     cause: str
+    login: Setback | None = None
+    """If that is the cause."""
 
 
 INTERRUPTED = Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
 
 Deed = Spoke | Used | Returned
-Event = (
-    Say | Ready | Began | CalledTool | Deed | Ended | Spent | PermissionRequest | Withdrew | Failed
-)
+Course = Ready | Began | CalledTool | Ended | PermissionRequest | Withdrew | Failed
+Event = Say | Course | Deed | Spent | RunsOn | Reported | TookContext
 Events = Iterator[Event]
+
+
+def set_back(setback: Setback) -> Ended:
+    """The provider has ended the turn."""
+    return Ended(setback.ending, setback=setback)
 
 
 def spelled_call(tool: str, arguments: Json) -> str:
@@ -116,7 +144,9 @@ class Runner:
     waits_out_limits: ClassVar[bool] = False
     """At a usage limit its turn stays open, and would go on by itself after the reset."""
 
-    def __init__(self, run: WorkerRecord) -> None:
+    def __init__(self, run: WorkerRecord, folder: Path) -> None:
+        self.folder = folder
+        """The worker's own, for a host that tells some things only to a file."""
         self.cwd = run.worker.order.cwd
         self.model = run.worker.order.model
         self.max_dollars = run.worker.order.max_dollars
@@ -149,6 +179,14 @@ class Runner:
         """Only between turns."""
         raise NotImplementedError
 
+    def lost_prompt(self) -> str:
+        """The last, if its request has failed and the host has dropped it from the conversation."""
+        return ""
+
+    def add_context(self, text: str) -> Events:
+        """For its next request, where a hook can't carry that. Only its adapter asks for this."""
+        raise NotImplementedError
+
     def interrupt(self) -> Events:
         raise NotImplementedError
 
@@ -156,8 +194,6 @@ class Runner:
         """Grant a request, once, unless there is a `denial` for the model to read."""
         raise NotImplementedError
 
-    def not_logged_in(self, detail: object) -> str:
-        return (
-            f"Not logged in. Run `{self.host.name}` and log in, or name its key's variable in the "
-            f"setting workers.env. It said: {detail}"
-        )
+    def abandon(self, request: PermissionRequest, denial: str) -> Events:
+        """Its turn is over, and nobody has answered."""
+        return self.answer(request, denial)

@@ -27,6 +27,8 @@ class Hello(BaseModel):
     host: str = Field(default="generic", max_length=32)
     name: str | None = Field(default=None, max_length=200)
     env: dict[str, str] = {}
+    version: object = None
+    """Of the client's Crewline. No value of it is a reason to refuse."""
 
 
 class Process(NamedTuple):
@@ -52,6 +54,13 @@ class Process(NamedTuple):
             return is_same and psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
         except psutil.Error:
             return False
+
+    def variables(self) -> Mapping[str, str]:
+        """Those with which it was started."""
+        try:
+            return psutil.Process(self.pid).environ() if self.pid else {}
+        except psutil.Error:
+            return {}
 
     def ancestors(self) -> list[int]:
         """Their pids, the parent first."""
@@ -97,7 +106,23 @@ class SessionNotes(TypedDict, total=False):
     resets_at: float | None
     """When its usage limit ends."""
     limit_notice: str
-    """The host's words for that limit."""
+    """The host's words for that limit, or for another setback."""
+    noticed_reset: float | None
+    """The end of that limit as those words give it, which may be to the minute only."""
+    limit_model: str
+    """As `Setback.model`."""
+    accounts: dict[str, str]
+    """By host: its own, and those that its environment chooses for other hosts."""
+    switches: list[str]
+    """The names of the variables with which its host was pointed at a provider."""
+    model: str
+    """The one that it runs on, spelled so that a worker can be started on the same."""
+    has_lost_login: bool
+    """That ended its last turn."""
+    throttles: int
+    """In a row."""
+    retry_at: float | None
+    """When it is rung again after the last of those."""
     worker: str
     """The id of the worker that it is."""
     stands_in_for: str | None
@@ -145,7 +170,10 @@ class Session:
     notes: SessionNotes = field(default_factory=SessionNotes)
     overrides: Mapping[str, Value] = field(default_factory=dict)
     links: list["Link"] = field(default_factory=list)
+    has_called_tool: bool = False
     reminded_of_summary: float = 0
+    asked_at: float = 0
+    """Its model's next reply is to a request from no earlier than this."""
 
     @property
     def worker_id(self) -> str:
