@@ -24,6 +24,7 @@ from crewline.handoff.briefs import Briefs
 from crewline.handoff.parking import Parking
 from crewline.hub.agents import Presence, Roster, TeamTasks
 from crewline.hub.base import HubPart
+from crewline.hub.base.background import LONGEST_SLEEP
 from crewline.hub.board import Asks, Board
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.ports import Ports
@@ -33,8 +34,6 @@ from crewline.project.approvals import Approvals
 from crewline.store.facts import FactStore
 from crewline.workers.service import Workers
 
-LONGEST_SLEEP = 60
-"""A timer stands still while the machine sleeps, and knows nothing of a change to the clock."""
 _SHEET_CHARACTERS, _BRIEF_BYTES = 16_000, 100_000
 
 

@@ -18,8 +18,9 @@ from crewline.handoff.parking import Parking
 from crewline.handoff.renewal import Renewal
 from crewline.hub.agents import Presence, Roster, Waits
 from crewline.hub.base import Deadline, HubPart, Session
+from crewline.hub.base.background import LONGEST_SLEEP
 from crewline.hub.board import Board, actor
-from crewline.jobs.hiring import LONGEST_SLEEP, Hiring
+from crewline.jobs.hiring import Hiring
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.stalls import Stalls
 from crewline.jobs.watcher import Watcher, is_for_anyone

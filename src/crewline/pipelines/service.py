@@ -20,6 +20,7 @@ from crewline.core.views import Need
 from crewline.core.workers import Worker
 from crewline.hub.agents import ActivityLog, Roster
 from crewline.hub.base import ACTIVITY, Deadline, Event, HubPart, KeyedTasks, mint
+from crewline.hub.base.background import LONGEST_SLEEP
 from crewline.hub.mail import Rooms
 from crewline.jobs.service import Jobs
 from crewline.jobs.setups import Setups
@@ -41,8 +42,6 @@ Result = TypeVar("Result")
 MAX_RUNS = 200
 
 _RETRY_SECONDS = 10
-_LOOK_SECONDS = 60
-"""A timer stands still while the machine sleeps."""
 _RESULTS = (TaskMove.COMPLETE, TaskMove.SUBMIT)
 
 
@@ -299,7 +298,7 @@ class Runs(HubPart):
         is_at_rest = self._steps.is_at_rest(run) and not rules.is_finished(run)
         self._intake.note_rest(run, night, is_at_rest=is_at_rest)
         if not (is_at_rest or self._next_look.is_set) or (night.until and not night.is_over):
-            soon = self._clock.now() + _LOOK_SECONDS
+            soon = self._clock.now() + LONGEST_SLEEP
             ends = [r.night.until for r in self.by_id.values() if r.night and r.night.until]
             self._next_look.set(min([soon, *(at for at in ends if at > self._clock.now())]))
 

@@ -20,6 +20,7 @@ from crewline.core.text import listed, quoted
 from crewline.core.workers import COMMAND, Worker, WorkerRecord, WorkerSpec, WorkerState
 from crewline.hub.agents import Meters, Presence, Roster
 from crewline.hub.base import Deadline, Hello, HubPart, KeyedTasks, Session, Unstored, mint
+from crewline.hub.base.background import LONGEST_SLEEP
 from crewline.hub.mail import RING
 from crewline.store.workers import WorkerStore
 from crewline.workers import journal, launching
@@ -30,7 +31,7 @@ from crewline.workers.runner import Runner, Spent
 
 MAX_RUNNING = 100
 MAX_ENDED = 200
-_RETRY_SECONDS, _LONGEST_SLEEP = 5, 60
+_RETRY_SECONDS = 5
 
 
 class Workers(HubPart):
@@ -281,8 +282,8 @@ class Workers(HubPart):
             if (at := driver.run.worker.retry_at) and driver.takes_prompts:
                 if at <= now:
                     driver.retry()
-                else:  # a timer stands still while the machine sleeps
-                    times.append(min(at, now + _LONGEST_SLEEP))
+                else:
+                    times.append(min(at, now + LONGEST_SLEEP))
         self._retries.set(min(times, default=math.inf))
 
     def _nudge(self, worker_id: str) -> None:

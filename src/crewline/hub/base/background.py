@@ -15,6 +15,8 @@ Result = TypeVar("Result")
 Work = Callable[[], Coroutine[Any, Any, Result]]
 
 RETRY_SECONDS = 60
+LONGEST_SLEEP = 60
+"""A timer stands still while the machine sleeps, and knows nothing of a change to the clock."""
 
 
 class Deadline(Part):
