@@ -210,3 +210,21 @@ def test_a_one_shot_run_is_not_held_up_and_uninstall_takes_the_tools_away(world)
     assert tools_of_a_run() == TOOLS
     world.cli("uninstall", "--yes")
     assert tools_of_a_run() == set()
+
+
+def test_a_prompt_that_was_queued_as_a_turn_ended_is_work(watcher, start_claude):
+    """Its hook runs when it is typed, before the first turn's `Stop`, and not again."""
+    bob = start_claude("bob")
+    is_queued, is_seen = threading.Event(), threading.Event()
+    bob.model.script(Reply(text="one", gate=is_queued), Reply(text="two is done", gate=is_seen))
+    bob.submit("the first job")
+    bob.model.wait_for("the first job")
+
+    bob.submit("the second job")
+    is_queued.set()
+    bob.model.wait_for("the second job")
+
+    assert watcher.peer("bob").state == "working"
+    is_seen.set()
+    bob.terminal.wait_for("two is done")
+    watcher.wait_for_state("bob", "idle")

@@ -139,6 +139,9 @@ class ClaudeAdapter(TranscriptAdapter):
             session.notes["dollars"] = event["dollars"]  # stored with the next change of state
         if windows := list(limits.windows_of_mod(event.get("quota"))):
             self._sessions.quota(session, windows)
+        if event.get("opens_turn") and session.state is State.IDLE:
+            # A queued prompt's hook ran when it was typed, before the last turn's `Stop`.
+            self._sessions.began(session, "")
         if event.get("step") == "write" and self._sessions.is_handing_off(session):
             await transcripts.until_written(transcripts.path_of(session), transcript.has_ended)
         return await renewals.answer(self._sessions, session, event)

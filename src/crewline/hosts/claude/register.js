@@ -132,7 +132,7 @@ export const register = (on) => {
 
   on('turn.step', async function* ($, event, next) {
     if (event.agentId) return yield* next(event)
-    if (await refusal($)) {
+    if (await refusal($, { opens_turn: event.index === 0 })) {
       wasCut = true
       const ending = { stopReason: 'end_turn', usage: null }
       yield { kind: 'text', index: 0, text: CUT }
