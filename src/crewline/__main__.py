@@ -12,11 +12,21 @@ def main() -> None:
         sys.exit(run(command, arguments))
 
     gc.disable()  # what is loaded lives to the end, so scanning it only costs time
-    from crewline.cli.main import main as run_cli
+    from crewline.cli import quick
 
+    if plain := quick.read(sys.argv[1:]):
+        _loaded()
+        quick.main(plain)
+    else:
+        from crewline.cli.main import main as run_cli
+
+        _loaded()
+        run_cli()
+
+
+def _loaded() -> None:
     gc.freeze()
     gc.enable()
-    run_cli()
 
 
 if __name__ == "__main__":

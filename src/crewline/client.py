@@ -4,14 +4,12 @@ import os
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import cache
 from typing import Any, Literal, Self, TypeVar, cast, overload
-
-from pydantic import TypeAdapter
 
 from crewline.bridge.calls import Caller
 from crewline.bridge.connection import Dialer, HelloRefused
 from crewline.bridge.home import Home
+from crewline.core.decoding import decoded
 from crewline.core.errors import Code, Refusal
 from crewline.core.hosts import HostName
 from crewline.core.views import (
@@ -32,7 +30,6 @@ from crewline.core.views import (
 Result = TypeVar("Result")
 PathLike = str | os.PathLike[str]
 
-_codec = cache(TypeAdapter)
 _PATH_ARGUMENTS = ("files", "paths", "resources", "working_on")
 
 
@@ -56,7 +53,7 @@ class Operations:
             reply = self._caller.call(operation, arguments)
         if "error" in reply:
             raise Refusal(reply["error"]["code"], reply["error"]["reason"])
-        return cast("Result", _codec(cast("type", kind)).validate_python(reply["result"]))
+        return cast("Result", decoded(kind, reply["result"]))
 
     def close(self, *, saw_everything: bool = True) -> None:
         with self._turn:

@@ -2,8 +2,9 @@
 
 A command acts on the project around the current folder. Others' text is printed only through
 `terminal` or `harmless`, so it can't drive the terminal. With `--json`, standard output holds
-nothing but JSON. A failure is a `Refusal`, which `main` alone turns into a message and exit code 1.
+nothing but JSON. A failure is a `Refusal`, which `running` alone turns into a message and exit
+code 1.
 
-It holds no rules and opens no database. What few commands need, such as the relay and the demo, is
-imported only when they run.
+It holds no rules and opens no database. A plain command line loads only its command's module (see
+`quick`), so a module imports at its top only what its everyday commands need.
 """

@@ -3,15 +3,12 @@
 import time
 from typing import Annotated
 
-import typer
-from rich.text import Text
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, call, call_and_warn
-from crewline.cli.terminal import age, exit_if_json, print_table, say
+from crewline.cli.terminal import Styled, age, exit_if_json, print_table, say
 from crewline.core.agents import SUMMARY_AGES_AFTER
 from crewline.core.errors import Refusal
-from crewline.core.settings import POLICIES
 from crewline.core.text import duration, listed, quoted
 from crewline.core.views import Peer, Status, Waited
 
@@ -93,6 +90,8 @@ def policy(
     as_json: AsJson = False,
 ) -> None:
     """Show or change what agents may do."""
+    from crewline.core.settings import POLICIES
+
     if malformed := [each for each in changes or () if "=" not in each]:
         raise Refusal("invalid", f"Write {quoted(malformed[0])} as KEY=VALUE, such as talk=off.")
     wanted = dict(each.split("=", 1) for each in changes or ())
@@ -103,12 +102,12 @@ def policy(
     print_table(["Agent", *map(str.title, POLICIES)], rows, "No agents here.")
 
 
-def _row(peer: Peer) -> list[str | Text]:
+def _row(peer: Peer) -> list[str | Styled]:
     is_old = peer.summary_at and time.time() - peer.summary_at >= SUMMARY_AGES_AFTER
     aged = f" ({age(peer.summary_at)} ago)" if is_old else ""
     style = "dim" if peer.state == "offline" else "bold"
     return [
-        Text.assemble((peer.glyph, peer.colour), " ", (peer.address, style)),
+        Styled((peer.glyph, peer.colour), " ", (peer.address, style)),
         peer.host,
         _state(peer),
         peer.role,

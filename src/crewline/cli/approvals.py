@@ -4,8 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group, Yes
 from crewline.cli.calling import Record, hub
 from crewline.cli.terminal import exit_if_json, line, print_json, print_passage, say

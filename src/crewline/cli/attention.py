@@ -6,9 +6,8 @@ import time
 from dataclasses import asdict
 from typing import Annotated
 
-import typer
-
 from crewline.bridge.connection import MAX_WAIT
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group, text_or_input
 from crewline.cli.calling import Record, call, hub
 from crewline.cli.terminal import dotted, exit_if_json, print_json, print_passage, say
@@ -16,7 +15,6 @@ from crewline.client import Operations
 from crewline.core import asks
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
-from crewline.core.requests.board import MAX_TASK_TEXT
 from crewline.core.text import listed, quoted
 from crewline.core.views import Entry, Need, Sent
 from crewline.core.wording.frames import receipt_line
@@ -108,6 +106,8 @@ def _matching(questions: list[Need], typed: str) -> Need:
 
 def _ask(need: Need) -> list[str]:
     """An answer for each of its questions, or none if one is left empty."""
+    from crewline.core.requests.board import MAX_TASK_TEXT  # it loads pydantic
+
     answers = []
     for question in need.questions:
         print_passage(f"{need.agent} asks", need.task_id or "", asks.as_text([question]))

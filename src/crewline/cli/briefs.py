@@ -1,16 +1,13 @@
 """`crewline briefs`."""
 
-from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from crewline.bridge.home import Home
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import call
 from crewline.cli.terminal import age, exit_if_json, print_table, say
 from crewline.core.views import BriefInfo
-from crewline.handoff.templating import TEMPLATES, default_template
 from crewline.system import private
 
 commands = Group()
@@ -45,6 +42,10 @@ def _row(brief: BriefInfo) -> list[str]:
 
 
 def _copy_templates() -> None:
+    from pathlib import Path
+
+    from crewline.handoff.templating import TEMPLATES, default_template
+
     home = Path(Home().path)
     private.make_folder(home)
     (home / "templates").mkdir(exist_ok=True)

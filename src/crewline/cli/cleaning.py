@@ -4,10 +4,9 @@ import os
 import sys
 from typing import Annotated
 
-import typer
-
 from crewline.bridge.connection import MAX_WAIT, HubUnavailable
 from crewline.bridge.home import Home
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import Group, Yes
 from crewline.cli.calling import call, hub
 from crewline.cli.terminal import print_json, say, warn

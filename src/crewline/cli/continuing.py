@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from crewline.accounts.book import AccountBook
 from crewline.bridge.home import Home
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import call
 from crewline.cli.installations import Installation, Installations

@@ -4,17 +4,15 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import typer
-from rich.text import Text
-
 from crewline.accounts.book import AccountBook
 from crewline.bridge.connection import HubUnavailable
 from crewline.bridge.home import Home
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, hub
 from crewline.cli.installations import Installation, Installations
 from crewline.cli.teams import dropped_line
-from crewline.cli.terminal import console, line, print_json
+from crewline.cli.terminal import line, print_json, show
 from crewline.cli.worker_env import Offer
 from crewline.client import Operations
 from crewline.core.errors import Refusal
@@ -46,7 +44,7 @@ def doctor(as_json: AsJson = False) -> None:
     for finding in () if as_json else findings:
         mark = ("problem", "bold red") if finding.fix else ("ok     ", "green")
         fix = f"\n         {line(finding.fix)}" if finding.fix else ""
-        console.print(Text.assemble(mark, f"  {finding.subject}: {line(finding.detail)}{fix}"))
+        show(mark, f"  {finding.subject}: {line(finding.detail)}{fix}")
     raise typer.Exit(1 if any(finding.fix for finding in findings) else 0)
 
 

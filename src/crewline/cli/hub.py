@@ -1,25 +1,24 @@
 """`crewline hub`."""
 
-import hashlib
 import os
-import shlex
 import sys
 import time
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubUnavailable
 from crewline.bridge.home import Home
-from crewline.bridge.launch import clean_environment
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, hub
 from crewline.cli.terminal import exit_if_json, print_json, say, say_each
 from crewline.cli.worker_env import share_environment
 from crewline.core.errors import Refusal
 from crewline.core.text import counted
-from crewline.hosts.changes import Action, Step
-from crewline.system import locks, login
+from crewline.system import locks
+
+if TYPE_CHECKING:
+    from crewline.hosts.changes import Step
+    from crewline.system.login import LoginService
 
 commands = Group("Start, stop or inspect the hub. It starts by itself when it is needed.")
 
@@ -81,22 +80,33 @@ def install(
             say(f"To have it run from boot, logged in or not: {way}", "cyan")
 
 
-def uninstall_service(home: Home) -> list[Step]:
+def uninstall_service(home: Home) -> "list[Step]":
+    from crewline.hosts.changes import Action
+
     service = _service(home)
     files = service.installed_files()
     return [Action(f"remove {', '.join(map(str, files))}", service.remove)] if files else []
 
 
-def _service(home: Home) -> login.LoginService:
+def _service(home: Home) -> "LoginService":
     """Each home has its own."""
+    import hashlib
+
+    from crewline.system import login
+
     path = os.path.realpath(home.path)
     if path == os.path.realpath(Home("~/.crewline").path):
         return login.service("crewline")
     return login.service(f"crewline-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}")
 
 
-def _install(service: login.LoginService, home: Home) -> None:
+def _install(service: "LoginService", home: Home) -> None:
     # A login's bare environment must not replace the one that a terminal has given workers.
+    import shlex
+
+    from crewline.bridge.launch import clean_environment
+    from crewline.system import login
+
     arguments = ["-P", "-m", "crewline", "hub", "start", "--keep-env"]
     try:
         service.install("Crewline's hub", [sys.executable, *arguments], clean_environment(home))

@@ -7,18 +7,14 @@ import sys
 from collections import Counter
 from typing import Annotated, Any
 
-import typer
-
 from crewline.bridge.wire import MAX_LINE
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson
 from crewline.cli.calling import call
 from crewline.cli.terminal import exit_if_json, print_table, say, warn
 from crewline.core.errors import Refusal
-from crewline.core.plans.items import MAX_PLAN_BYTES, TOO_LARGE
 from crewline.core.text import counted, listed, quoted, storable
 from crewline.core.views import Import, ImportedItem
-from crewline.git import issues
-from crewline.git.forge import Forge, Gh
 
 What = Annotated[
     list[str] | None,
@@ -59,6 +55,8 @@ def import_tasks(
 
 
 def _plan(file: str) -> dict[str, Any]:
+    from crewline.core.plans.items import MAX_PLAN_BYTES, TOO_LARGE
+
     if file == "-" and sys.stdin.isatty():
         warn("Type the plan, then Ctrl-D.")
     try:
@@ -78,6 +76,9 @@ def _plan(file: str) -> dict[str, Any]:
 
 
 def _issues(words: list[str], labels: list[str], repository: str) -> dict[str, Any]:
+    from crewline.git import issues
+    from crewline.git.forge import Forge, Gh
+
     numbers = [
         int(n) for each in words if _NUMBERS.fullmatch(each) for n in re.findall(r"\d+", each)
     ]

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from crewline.bridge.home import Home
 from crewline.cli import approvals
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group, Yes
 from crewline.cli.calling import hub
 from crewline.cli.terminal import print_json, print_passage, print_quoted, say, warn

@@ -4,18 +4,14 @@ import time
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from crewline.bridge.connection import HubUnavailable
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import call, hub
-from crewline.cli.pre_commit import REFUSED
 from crewline.cli.terminal import exit_if_json, print_table, say_each, warn
-from crewline.core.commits import Surroundings, objection
 from crewline.core.errors import Refusal
 from crewline.core.text import duration
 from crewline.core.views import Leases
-from crewline.git.repository import Repository
 
 commands = Group("List leases, or take and release your own.")
 
@@ -69,6 +65,10 @@ def check(
     home: Annotated[str | None, typer.Option(help="In place of CREWLINE_HOME.")] = None,
 ) -> None:
     """Exit with 3 if others hold leases on staged files. The pre-commit hook runs this."""
+    from crewline.cli.pre_commit import REFUSED
+    from crewline.core.commits import Surroundings, objection
+    from crewline.git.repository import Repository
+
     repository = Repository(Path.cwd())
     try:
         with hub(start=False, home=home, cwd=str(repository.top)) as operations:

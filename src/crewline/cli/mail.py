@@ -3,15 +3,14 @@
 import time
 from typing import Annotated
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Body, Group, text_or_input
 from crewline.cli.calling import Record, call, hub
 from crewline.cli.terminal import (
     age,
-    console,
     dotted,
     exit_if_json,
+    is_terminal,
     print_json,
     print_passage,
     print_table,
@@ -149,7 +148,7 @@ def _print_mails(mails: list[Mail], as_json: bool, empty: str) -> None:
     elif not mails:
         say(empty)
     for mail in () if as_json else mails:
-        if console.is_terminal:
+        if is_terminal():
             _print_for_person(mail)
         else:  # the reader may be a model, through its shell tool
             print(frame(mail, time.time()))
@@ -161,7 +160,7 @@ def _print_for_person(mail: Mail) -> None:
     style = {"warn": "bold yellow", "error": "bold red"}.get(mail.level or "", "bold")
     print_passage(f"{mail.sender} → {mail.to}", details, mail.text, style)
     say_each(map(receipt_line, mail.receipts), "dim")
-    console.print()
+    say("")
 
 
 def _print_pairs(pairs: list[Record], heading: str, as_json: bool) -> None:

@@ -1,6 +1,5 @@
-"""The command tree, and the one place where a failure becomes a message and an exit code."""
+"""The whole command tree, as Typer runs it. `quick` runs plain lines without loading this."""
 
-import io
 import sys
 from typing import Annotated
 
@@ -8,7 +7,6 @@ import typer
 from typer.core import TyperGroup
 
 from crewline import __version__
-from crewline.bridge.connection import HubUnavailable
 from crewline.cli import (
     agents,
     approvals,
@@ -28,6 +26,7 @@ from crewline.cli import (
     relay,
     report,
     rooms,
+    running,
     runs,
     search,
     settings,
@@ -40,8 +39,6 @@ from crewline.cli import (
     workers,
 )
 from crewline.cli.arguments import Group
-from crewline.cli.terminal import warn
-from crewline.core.errors import Refusal
 
 app = Group("Make the coding agents you already run work as one crew.")
 for module in (
@@ -115,18 +112,11 @@ def mcp(
 
 
 def command_tree() -> TyperGroup:
-    tree = typer.main.get_command(app)
+    tree = typer.main.get_command(app.as_typer())
     assert isinstance(tree, TyperGroup)
     guide.arrange(tree)
     return tree
 
 
 def main() -> None:
-    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # None if the shell closed it
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for a locale that is not UTF-8
-    try:
-        command_tree()(prog_name="crewline")
-    except (Refusal, HubUnavailable, OSError) as problem:
-        warn(str(problem))
-        sys.exit(1)
+    running.run(lambda: command_tree()(prog_name="crewline"))

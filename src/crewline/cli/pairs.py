@@ -4,8 +4,7 @@ import re
 import sys
 from typing import Annotated
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, call, call_and_warn, hub
 from crewline.cli.teams import Other, OwnName, presence, print_devices

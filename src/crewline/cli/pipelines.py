@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record
 from crewline.cli.terminal import exit_if_json, print_table, say

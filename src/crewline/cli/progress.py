@@ -5,12 +5,10 @@ import time
 from dataclasses import replace
 from typing import NoReturn
 
-import typer
-from rich.text import Text
-
 from crewline.bridge.connection import MAX_WAIT
+from crewline.cli import light_typer as typer
 from crewline.cli.attention import print_need
-from crewline.cli.terminal import console, dotted, line, say, say_each
+from crewline.cli.terminal import Styled, dotted, line, say, say_each, show
 from crewline.client import Operations
 from crewline.core.text import counted
 from crewline.pipelines.views import JobInfo, RunInfo, cost
@@ -69,12 +67,12 @@ def _print_news(before: RunInfo | None, info: RunInfo, shown: dict[object, str])
             if job.is_from_board:  # all have the same check, and only land if it passes
                 job = replace(job, checks={k: v for k, v in job.checks.items() if v is False})
             about = line(dotted(job.agent, details(job)))
-            news = Text.assemble(line(title(job)), " ", state(job), (f"  {about}", "dim"))
+            news = Styled(line(title(job)), " ", *state(job).pieces, (f"  {about}", "dim"))
             if shown.get(_key(job)) != news.plain:
-                console.print(Text.assemble(clock, news))
+                show(clock, *news.pieces)
             shown[_key(job)] = news.plain
     if info.state in _OPEN and info.state != (before.state if before else "running"):
-        console.print(Text.assemble(clock, f"{info.id} is {info.state}."))
+        show(clock, f"{info.id} is {info.state}.")
     if before and info.state in _OPEN:
         say_each((each for each in info.warnings if each not in before.warnings), "yellow")
     for need in info.needs:
@@ -98,8 +96,8 @@ def _key(job: JobInfo) -> tuple[str, int | None]:
     return job.stage, job.number if job.piece else None
 
 
-def state(job: JobInfo) -> Text:
-    return Text(job.state, _STYLES.get(job.state, "cyan"))
+def state(job: JobInfo) -> Styled:
+    return Styled((job.state, _STYLES.get(job.state, "cyan")))
 
 
 def details(job: JobInfo) -> str:

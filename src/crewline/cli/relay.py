@@ -6,9 +6,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from crewline.bridge.home import Home
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import Group
 from crewline.core.errors import Refusal
 from crewline.system import processes

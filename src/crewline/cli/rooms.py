@@ -2,8 +2,7 @@
 
 from typing import Annotated, Any
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Body, Group, text_or_input
 from crewline.cli.calling import call
 from crewline.cli.terminal import age, exit_if_json, print_passage, print_table, say

@@ -1,17 +1,16 @@
 """`crewline run` and `runs`."""
 
 import sys
-from typing import Annotated, Any
-
-import typer
-from rich.text import Text
+from typing import TYPE_CHECKING, Annotated, Any
 
 from crewline.bridge.connection import MAX_WAIT
+from crewline.cli import light_typer as typer
 from crewline.cli import progress
 from crewline.cli.arguments import AsJson, ForceRemoval, Group, Yes, text_or_input
 from crewline.cli.attention import print_need
 from crewline.cli.calling import call, hub
 from crewline.cli.terminal import (
+    Styled,
     age,
     exit_if_json,
     line,
@@ -22,10 +21,12 @@ from crewline.cli.terminal import (
     say_each,
 )
 from crewline.cli.worker_env import offer_and_share, share_environment
-from crewline.core.checkouts import Preview
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, harmless, listed
 from crewline.pipelines.views import RunInfo, cost
+
+if TYPE_CHECKING:
+    from crewline.core.checkouts import Preview
 
 commands = Group()
 run_commands = commands.subgroup(
@@ -107,7 +108,7 @@ def show(run_id: Id = "", as_json: AsJson = False) -> None:
         del facts["worktree"]  # only its tasks have one
     print_table([info.id, info.title], facts.items(), "")
     say("")
-    rows: list[list[str | Text]] = [
+    rows: list[list[str | Styled]] = [
         [
             progress.title(job).removeprefix(f"{job.task_id} "),
             progress.state(job),
@@ -219,6 +220,8 @@ def apply(
     as_json: Annotated[bool, typer.Option("--json", help="Print the preview as JSON.")] = False,
 ) -> None:
     """Preview a finished run, and merge it into this checkout."""
+    from crewline.core.checkouts import Preview
+
     with hub() as operations:
         run = operations.call("run.show", RunInfo, id=run_id)
         run_id = run.id
@@ -265,7 +268,7 @@ def _steer(operation: str, **arguments: Any) -> None:
         say(f"Not landed: {listed(begun, 20)}. A later `crewline work` takes them only by name.")
 
 
-def _print_preview(preview: Preview) -> None:
+def _print_preview(preview: "Preview") -> None:
     heading = f"{counted(len(preview.commits), 'commit')} for {preview.onto}"
     print_passage(heading, f"from {preview.branch}", "\n".join(preview.commits))
     rows = [

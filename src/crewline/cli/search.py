@@ -2,8 +2,7 @@
 
 from typing import Annotated
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import call
 from crewline.cli.terminal import age, dotted, exit_if_json, line, print_passage, say, warn

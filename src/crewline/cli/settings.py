@@ -2,8 +2,7 @@
 
 from typing import Annotated
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, call_and_warn, hub
 from crewline.cli.terminal import exit_if_json, print_table, say

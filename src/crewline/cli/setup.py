@@ -11,11 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from crewline.bridge.connection import HubUnavailable
 from crewline.bridge.home import Home
 from crewline.cli import cleaning, pre_commit
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import Group
 from crewline.cli.calling import hub
 from crewline.cli.hub import stop_hub, uninstall_service

@@ -4,9 +4,8 @@ import math
 import time
 from typing import Annotated, Any
 
-import typer
-
 from crewline.bridge.connection import MAX_WAIT
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group, text_or_input
 from crewline.cli.calling import call
 from crewline.cli.importing import import_tasks

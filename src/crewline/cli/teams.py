@@ -7,8 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Annotated
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, call
 from crewline.cli.terminal import age, exit_if_json, print_json, print_table, say, warn

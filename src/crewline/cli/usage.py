@@ -4,8 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Annotated
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, call, hub
 from crewline.cli.terminal import age, exit_if_json, print_table, say

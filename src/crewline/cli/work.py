@@ -2,9 +2,8 @@
 
 from typing import Annotated
 
-import typer
-
 from crewline.bridge.connection import MAX_WAIT
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import Group
 from crewline.cli.attention import print_need
 from crewline.cli.calling import hub

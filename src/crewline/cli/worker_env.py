@@ -1,13 +1,10 @@
 """Giving workers what only the operator's terminal has."""
 
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from crewline.accounts.book import AccountBook
 from crewline.bridge.home import Home
 from crewline.cli.calling import Record
 from crewline.cli.terminal import warn
@@ -15,8 +12,7 @@ from crewline.client import Operations
 from crewline.core.errors import Refusal
 from crewline.core.hosts import set_in
 from crewline.core.text import listed
-from crewline.hosts import registry
-from crewline.workers import environment, variables
+from crewline.workers import variables
 from crewline.workers.variables import PASSED, WITHHELD
 
 
@@ -40,6 +36,12 @@ class Lack:
 
 def share_environment(operations: Operations) -> None:
     """Keep this terminal's PATH, and its values of `workers.env`. An agent's shell shares none."""
+    from pathlib import Path
+
+    from crewline.accounts.book import AccountBook
+    from crewline.hosts import registry
+    from crewline.workers import environment
+
     if (names := _passed(operations)) is None:
         return
     home = Path(Home().path)
@@ -54,6 +56,10 @@ def share_environment(operations: Operations) -> None:
 
 def well_known(hosts: Iterable[str] = ()) -> list[Lack]:
     """All that this terminal has for any host, and for those named or else those on PATH."""
+    import shutil
+
+    from crewline.hosts import registry
+
     found = []
     for host in (registry.HOSTS[each] for each in hosts or filter(shutil.which, registry.HOSTS)):
         own = variables.of_host(os.environ, host.variables)

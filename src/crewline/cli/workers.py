@@ -2,9 +2,8 @@
 
 from typing import Annotated
 
-import typer
-
 from crewline.bridge.connection import MAX_WAIT
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, ForceRemoval, Group, text_or_input
 from crewline.cli.calling import Record, call, hub
 from crewline.cli.terminal import (
@@ -21,7 +20,6 @@ from crewline.client import Operations
 from crewline.core import accounts
 from crewline.core.budgets import Spending
 from crewline.core.hosts import VENDORS
-from crewline.core.personas import Engine
 from crewline.core.views import TaskInfo
 
 commands = Group("Start workers, and look after them.")
@@ -36,6 +34,8 @@ _WAIT_SECONDS = 30
 @commands.default("list")
 def list_workers(as_json: AsJson = False) -> None:
     """List this project's workers, with their tasks and what they have spent."""
+    from crewline.core.personas import Engine
+
     found = call("job.list", list[Record])
     exit_if_json(as_json, found)
     rows = (
@@ -134,6 +134,8 @@ def remove(worker: Which, force: ForceRemoval = False) -> None:
 @personas.command("personas")
 def list_personas(as_json: AsJson = False) -> None:
     """List and check the personas. It fails if one is invalid or needs approval."""
+    from crewline.core.personas import Engine
+
     found = call("persona.list", list[Record])
     if as_json:
         print_json(found)

@@ -7,9 +7,9 @@ shows otherwise. None of them is a failure of the work.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from enum import StrEnum, auto
 
 from crewline.core.agents import Activity
+from crewline.core.troubles import Trouble as Trouble
 
 AFTER_RESET = 3
 """So that a provider's clock has passed it too."""
@@ -23,13 +23,6 @@ MAX_THROTTLES = 8
 _FIRST_BACK_OFF = 30
 _FIRST_GUESS, _LONGEST_GUESS = 5 * 60, 3600
 _MAX_LAPSES = 10
-
-
-class Trouble(StrEnum):
-    THROTTLE = auto()
-    """Too many requests for the moment, or an overloaded provider."""
-    LIMIT = auto()
-    LOGIN = auto()
 
 
 _ENDINGS = {

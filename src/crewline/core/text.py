@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 # Controls that drive a terminal, and invisible characters that reorder or hide text.
 _HARMFUL = re.compile(
@@ -102,6 +101,8 @@ def listed(items: Iterable[str], limit: int = 10) -> str:
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest of `known`, with a space before it, or nothing."""
+    from difflib import get_close_matches
+
     by_folded = {word.casefold(): word for word in known}
     nearest = get_close_matches(typed.casefold()[:64], by_folded, n=3)
     return f" Did you mean {' or '.join(by_folded[word] for word in nearest)}?" if nearest else ""

@@ -6,7 +6,7 @@ since the epoch.
 
 from dataclasses import dataclass, field
 
-from crewline.core.limits import Trouble
+from crewline.core.troubles import Trouble
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from typing import TYPE_CHECKING
 
 from crewline.core.errors import Refusal
 from crewline.core.text import quoted
-from crewline.pipelines.run import Run
+
+if TYPE_CHECKING:
+    from crewline.pipelines.run import Run
 
 DAY = 86400
 MAX_TYPED = 100
@@ -29,7 +32,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d[t ]\d\d:[\d:.]+(?:z|[+-][\d:]+)?")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
-def usual_start(runs: Iterable[Run], now: float) -> float:
+def usual_start(runs: Iterable["Run"], now: float) -> float:
     """A day ago, or earlier so that last night is whole, even if that was Friday's."""
     nights = [run for run in runs if run.night and run.created_at > now - 7 * DAY]
     latest = max((run.created_at for run in nights), default=now)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from crewline.core.budgets import Spending
-from crewline.core.jobs import Job
-from crewline.core.personas import ANY_HOST
 from crewline.core.text import counted, duration
 from crewline.core.views import Need
+
+if TYPE_CHECKING:
+    from crewline.core.jobs import Job
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +26,7 @@ class Cost:
     """Those that `tokens` and `dollars` leave out."""
 
     @classmethod
-    def of(cls, jobs: Iterable[Job], now: float) -> "Cost":
+    def of(cls, jobs: Iterable["Job"], now: float) -> "Cost":
         begun = [job for job in jobs if job.last_worker_id or _is_for_sessions(job)]
         each = [job.spent_at(now) for job in begun]
         spent, unmeasured = sum(each, Spending()), sum(not one.tokens for one in each)
@@ -121,5 +123,7 @@ class Report:
     """What it leaves out, and what is wrong with the hub."""
 
 
-def _is_for_sessions(job: Job) -> bool:
+def _is_for_sessions(job: "Job") -> bool:
+    from crewline.core.personas import ANY_HOST
+
     return job.persona.engines(job.tier)[0].host == ANY_HOST

@@ -5,11 +5,14 @@ starts with `>`. No text can so pass for a heading.
 """
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from crewline.core import names
-from crewline.core.tasks import Task
 from crewline.core.text import counted, duration, harmless, inert, listed, one_line, quoted, token
 from crewline.core.views import Entry, Found, Hit, Mail, Note, TaskInfo
+
+if TYPE_CHECKING:
+    from crewline.core.tasks import Task
 
 MIXED_SOURCE = "only what is headed `the operator` is the operator's"
 _OUTSIDER = "an issue's author (untrusted, not the operator)"
@@ -38,7 +41,7 @@ def author(name: str) -> str:
     return known.get(name, f"{name} (a peer)")
 
 
-def named(task: Task | TaskInfo, limit: int = 500) -> str:
+def named(task: "Task | TaskInfo", limit: int = 500) -> str:
     """A task within a sentence of ours. The warning comes first, where no cut takes it."""
     whose = " (an issue's untrusted title)" if task.source else ""
     return f"{task.id}{whose} {quoted(task.title, limit)}"
