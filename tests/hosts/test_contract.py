@@ -42,6 +42,18 @@ def test_it_joins_talks_and_keeps_out_of_leased_files(world, watcher, host):
     it_goes_offline_when_killed(watcher, bob)
 
 
+def test_its_first_prompt_has_the_tools_when_no_hub_was_running(world, host):
+    host.install(world)
+    world.cli("hub", "stop")
+    bob = host(world).ready()
+
+    first, second = bob.turn(calls(bob.crew("status", name="bob")))
+
+    assert {bob.crew(tool).name for tool in USUAL_TOOLS} <= set(first.tool_names)
+    assert "Crewline: you are " in first.text
+    assert "You are bob" in second.newest_text
+
+
 def it_registers_and_lists_every_tool(watcher, bob):
     if can(bob, Capability.JOINS_AT_START):
         eventually(watcher.client.peers)

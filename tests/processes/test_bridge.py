@@ -27,6 +27,7 @@ async def test_the_sdks_client_works_in_both_eras_and_does_not_notice_the_hub_dy
     async with Client(server, mode=mode) as client:
         assert (client.protocol_version >= "2026") == (mode == "auto")
         assert [tool.name for tool in (await client.list_tools()).tools] == USUAL_TOOLS
+        await client.call_tool("peers", {})  # the first thing that waits for the hub
         world.kill_hub()
         assert "You are ann" in (await client.call_tool("status", {})).content[0].text
 

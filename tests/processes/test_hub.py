@@ -28,6 +28,8 @@ def test_twenty_racing_clients_start_one_hub_with_a_clean_environment(world):
     assert all(
         "result" in bridge.response(each) for bridge, each in zip(bridges, started, strict=True)
     )
+    for bridge in bridges:
+        bridge.reach_hub()
 
     (hub,) = world.hubs()
     assert (world.state / "hub.log").read_text().count("is serving") == 1

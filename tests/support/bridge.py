@@ -53,6 +53,15 @@ class Bridge:
         self._buffer = b""
 
     def handshake(self):
+        response = self.greet()
+        self.reach_hub()
+        return response
+
+    def reach_hub(self):
+        """Only the hub answers a ping, so by then the session has joined."""
+        self.response(self.begin("ping", request_id="reach-hub"))
+
+    def greet(self):
         if self._meta:
             return self.request("server/discover")
         response = self.request("initialize", INITIALIZE)

@@ -3,9 +3,13 @@
 import json
 from pathlib import Path
 
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
+
 from crewline.cli.main import command_tree
+from crewline.core.names import RESERVED
 from crewline.hosts.registry import SETTINGS
 from crewline.mcp_server.catalog import CATALOG, INSTRUCTIONS
+from crewline.store.schema import MIGRATIONS
 
 ROOT = Path(__file__).parents[2]
 CLI = command_tree()
@@ -62,7 +66,25 @@ global value. `CREWLINE_HOME` moves `~/.crewline`, and `CREWLINE_NAME` names a s
 def pages():
     notice = "<!-- Written by scripts/reference. Change the code, then run it. -->\n"
     parts = {"tools": tools(), "cli": commands(), "settings": settings()}
-    return {ROOT / f"docs/{name}.md": "\n".join([notice, *each]) for name, each in parts.items()}
+    texts = {f"docs/{name}.md": "\n".join([notice, *each]) for name, each in parts.items()}
+    texts["src/crewline/bridge/usual.json"] = json.dumps(early_answers(), indent=2) + "\n"
+    return {ROOT / path: text for path, text in texts.items()}
+
+
+def early_answers():
+    """What a bridge needs to answer for a hub that is still loading."""
+    return {
+        "handshake": HANDSHAKE_PROTOCOL_VERSIONS,
+        "modern": MODERN_PROTOCOL_VERSIONS,
+        "format": len(MIGRATIONS),
+        "reserved": sorted(RESERVED),
+        "listing": {"left_out": ["spawn"], "follows_changes": False, "settings_in_handshake": []},
+        "instructions": INSTRUCTIONS,
+        "tools": [
+            each.tool.model_dump(by_alias=True, mode="json", exclude_none=True)
+            for each in CATALOG.values()
+        ],
+    }
 
 
 def table(headings, rows):

@@ -10,6 +10,7 @@ from crewline.system import locks, private, sockets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 ANSWER_SECONDS = 10
@@ -21,6 +22,7 @@ WAIT_WAS_STOPPED = (
     "Check before you repeat a send: its answer will arrive as mail."
 )
 _START_SECONDS = 60
+_JOIN_SECONDS = 2
 _MAX_REPLY = 512 * 1024 * 1024
 _HOST_VARIABLES = (
     "CLAUDE_PID",
@@ -94,6 +96,8 @@ class Dialer:
         self.home = home
         self.role = role
         self._has_connected = False
+        self.before_waiting: Callable[[], None] | None = None
+        """Called once, if the first connection must wait for a hub to start."""
         self._hello: dict[str, object] = {
             "wire": wire.WIRE_VERSION,
             "version": __version__,
@@ -121,6 +125,12 @@ class Dialer:
         self._has_connected = True
         return connection
 
+    def said(self, key: str) -> str | None:
+        return str(self._hello[key]) if key in self._hello else None
+
+    def add_to_hello(self, **details: object) -> None:
+        self._hello |= details
+
     def leave_farewell(self) -> None:
         """Tell the next hub that this link is over, though its process lives on."""
         folder = os.path.join(self.home.path, "closed")
@@ -144,8 +154,13 @@ class Dialer:
                 "MCP tools. Otherwise set CREWLINE_HOME to a folder that you can write to."
             ) from None
         try:
+            if self.before_waiting and not self._has_connected:
+                locks.take(lock)  # first, so that whoever comes after an early answer is behind us
+                notify, self.before_waiting = self.before_waiting, None
+                notify()
             while not locks.take(lock):
                 if connection := self._greet(if_older):
+                    _let_starter_join(lock, self.role)
                     return connection
                 if time.monotonic() > deadline:
                     raise HubUnavailable(f"Another process holds {self.home.start_lock}. End it.")
@@ -155,6 +170,7 @@ class Dialer:
                 if connection:
                     return connection
                 if problem := launch(self.home, _START_SECONDS):
+                    self.home.forget_listing()
                     raise HubUnavailable(f"The hub can't start. {problem}")
                 connection = self._greet("serve")
             raise HubUnavailable(f"The hub stops as soon as it starts. See {self.home.log}.")
@@ -188,6 +204,13 @@ class Dialer:
         if "error" in reply:
             raise HelloRefused(reply["error"]["code"], reply["error"]["reason"])
         return None
+
+
+def _let_starter_join(lock: int, role: str) -> None:
+    """The session that starts the hub has had its handshake, so a command expects to find it."""
+    deadline = time.monotonic() + _JOIN_SECONDS
+    while role in ("operator", "client") and not locks.take(lock) and time.monotonic() < deadline:
+        time.sleep(0.005)
 
 
 def allowance(name: object, arguments: object) -> float:

@@ -16,7 +16,15 @@ class Home:
         self.log = os.path.join(self.path, "hub.log")
         self.hub_lock = os.path.join(self.path, "hub.lock")
         self.start_lock = os.path.join(self.path, "start.lock")
+        self.listing = os.path.join(self.path, "hub.listing")
 
     def create(self) -> None:
         """Whoever can reach the socket can act as the operator, so the folder is private."""
         private.make_folder(self.path, even_if_there=True)
+
+    def forget_listing(self) -> None:
+        """Until a hub has run again, a new session waits for one, and so hears why it can't."""
+        try:
+            os.unlink(self.listing)
+        except OSError:
+            pass  # it is not there, or the session hears at its first call

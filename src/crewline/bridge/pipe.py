@@ -26,6 +26,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from crewline.bridge.early import Answers, Meanwhile
+
 _STDIN, _STDOUT = 0, 1
 _REPLAY_ID = "crewline-replay"
 _RECHECK_SECONDS = 2
@@ -78,6 +80,9 @@ class Bridge:
         self._handshake: dict[str, Any] | None = None
         self._abandoned: deque[_Call] = deque(maxlen=8)
         self._leave_by = _NEVER
+        self._meanwhile: Meanwhile | None = None
+        self._is_dialing = False
+        dialer.before_waiting = self._stand_in
 
     def run(self) -> None:
         """Serve until the host closes our input or exits."""
@@ -154,7 +159,7 @@ class Bridge:
         self._calls[message["id"]] = call
         if self._hub:
             self._send(call.for_hub())
-        else:
+        elif not self._is_dialing:
             self._connect(start=True)
 
     def _abandon(self, request_id: object) -> _Call:
@@ -191,12 +196,16 @@ class Bridge:
             message = wire.decode(line)
             if message.get("stopped"):
                 self._was_stopped = True
-            elif "method" in message:
-                _write(line + b"\n")
-            elif call := self._calls.pop(message.get("id"), None):
-                if call.message["method"] == "initialize" and "result" in message:
-                    self._handshake = {**call.message, "id": _REPLAY_ID}
-                _write(line + b"\n")
+            else:
+                self._pass_on(message, line + b"\n")
+
+    def _pass_on(self, message: "dict[str, Any]", line: bytes) -> None:
+        if "method" in message:
+            _write(line)
+        elif call := self._calls.pop(message.get("id"), None):
+            if call.message["method"] == "initialize" and "result" in message:
+                self._handshake = {**call.message, "id": _REPLAY_ID}
+            _write(line)
 
     def _reconnect(self) -> None:
         if self._hub:
@@ -218,7 +227,7 @@ class Bridge:
         # A start that has just failed is not tried again for every call, so hooks stay quick.
         may_start = start and time.monotonic() - self._failed_at > _RECHECK_SECONDS
         try:
-            self._hub = self._dialer.connect(start=may_start)
+            self._hub = self._dial(may_start)
         except HubUnavailable as problem:
             if may_start:
                 code = "" if isinstance(problem, HelloRefused) else "unconfirmed: "
@@ -234,6 +243,41 @@ class Bridge:
         if not self._is_open:
             self._leave_by = time.monotonic() + _FAREWELL_SECONDS
         self._send(self._replay())
+
+    def _dial(self, start: bool) -> Connection:
+        self._is_dialing = True
+        try:
+            return self._dialer.connect(start=start)
+        finally:
+            if self._meanwhile:
+                self._meanwhile.stop()
+            self._meanwhile, self._is_dialing = None, False
+
+    def _stand_in(self) -> None:
+        """While this thread waits in `_dial` for the hub to load, another has the bridge."""
+        from crewline.bridge import early
+
+        dialer = self._dialer
+        if answers := early.answers_for(dialer.home, dialer.said("host"), dialer.said("name")):
+            dialer.add_to_hello(listed=answers.tool_names)
+            self._meanwhile = early.Meanwhile(lambda over: self._answer_early(answers, over))
+
+    def _answer_early(self, answers: "Answers", over: int) -> None:
+        """What has no early answer stays in flight, and reaches the hub with the replay."""
+        seen: set[_Call] = set()
+        try:
+            while True:
+                self._accept_backlog()
+                for call in [each for each in self._calls.values() if each not in seen]:
+                    if answer := answers.to(call.message):
+                        self._pass_on(answer, wire.encode(answer))
+                seen = set(self._calls.values())
+                wants_input = self._is_open and not self._backlog
+                if over in pipes.wait([over, _STDIN if wants_input else None], [], None)[0]:
+                    return
+                self._read_host()
+        except BrokenPipeError:
+            pass  # the host has gone, as the other thread will find
 
     def _replay(self) -> bytes:
         lines = [wire.encode({"cancel": call.number}) for call in self._abandoned]

@@ -46,6 +46,7 @@ class Service:
     async def run(self, on_ready: Callable[[], None]) -> None:
         loop.on_stop_request(lambda: self.stop(stay_stopped=True))
         self._hub.events.started()
+        noting = asyncio.create_task(self._hub.usual_tools.follow())
         self._listener = await loop.serve_privately(self._home.socket, self._connection)
         await self._hub.web.resume()
         await self._hub.dashboard.resume()
@@ -54,6 +55,7 @@ class Service:
         log.info("Crewline %s is serving %s", __version__, self._home.path)
         on_ready()
         await self._until_stopped()
+        noting.cancel()
         self._hub.events.stopping()
         for connection in list(self._connections):
             connection.shut_down(stay_stopped=self._stays_stopped)

@@ -24,6 +24,7 @@ from crewline.core.limits import Standing
 from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
+from crewline.daemon.usual_tools import UsualTools
 from crewline.daemon.web import Web
 from crewline.git import preferences
 from crewline.handoff.briefs import Briefs
@@ -180,6 +181,7 @@ class Hub(NamedTuple):
     events: Events
     operations: Operations
     presence: Presence
+    usual_tools: UsualTools
     web: Web
     dashboard: DashboardServer
     connection: Callable[..., HubConnection]
@@ -463,6 +465,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         return Routes(places, briefs, api, Feeds(clock, signals, api), login)
 
     tools = Tools(*base, adapters, remotes, presence, mailboxes, links, dispatcher, toolbox)
+    usual_tools = UsualTools(*base, ApprovalStore(database), roster, home)
     http = HttpApp(clock, mailboxes, identity, links, tools)
     web = Web(*base, facts, roster, identity, http)
     dashboard: DashboardServer = DashboardServer(transactions, facts, roster, pages)
@@ -658,4 +661,14 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.problems.subscribe(workers.problems, *(each.problems for each in replicas))
     events.notices.subscribe(devices.notices)
 
-    return Hub(transactions, events, operations, presence, web, dashboard, connection, locals())
+    return Hub(
+        transactions,
+        events,
+        operations,
+        presence,
+        usual_tools,
+        web,
+        dashboard,
+        connection,
+        locals(),
+    )

@@ -57,6 +57,8 @@ class Tools(HubPart):
     async def follow_listing(self, link: Link, announce: Callable[[], Awaitable[object]]) -> None:
         """Announce each change to the tools that a link may use, until cancelled."""
         known = self._listed(link)
+        if link.hello.listed not in (None, [tool.name for tool in known]):
+            await announce()
         while True:
             with self._signals.listen([POLICY]) as changed:
                 if known != (known := self._listed(link)):

@@ -8,6 +8,10 @@ class ApprovalStore(Store):
         sql = "SELECT digest FROM approvals WHERE project_id = ? AND path = ?"
         return [digest for (digest,) in self._database.read(sql, (project_id, path))]
 
+    def paths(self) -> list[str]:
+        """In any project."""
+        return [path for (path,) in self._database.read("SELECT DISTINCT path FROM approvals")]
+
     def add(self, project_id: str, path: str, digest: str) -> None:
         self._database.put("approvals", project_id, path, digest)
 

@@ -29,6 +29,8 @@ class Hello(BaseModel):
     env: dict[str, str] = {}
     version: object = None
     """Of the client's Crewline. No value of it is a reason to refuse."""
+    listed: list[str] | None = None
+    """The tools that a bridge offered its host while this hub, or an earlier one, was loading."""
 
 
 class Process(NamedTuple):
