@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 
 import pytest
@@ -6,6 +7,11 @@ from playwright.async_api import expect
 from tests.support.browser import chromium
 
 expect.set_options(timeout=30_000)
+
+SCREENS = {
+    "desk": {"viewport": {"width": 1360, "height": 900}},
+    "phone": {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True},
+}
 
 
 @pytest.fixture
@@ -20,14 +26,41 @@ async def serve():
         yield serve
 
 
-@pytest.fixture
-async def page(world):
-    """A tab that agrees to every question. Any error in its scripts fails the test."""
+@contextlib.asynccontextmanager
+async def tab(**screen):
+    """It agrees to every question. Any error in its scripts, or a second tab's, fails the test."""
     faults = []
     async with chromium() as browser:
-        page = await browser.new_page(viewport={"width": 1360, "height": 900})
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-        page.on("dialog", lambda dialog: dialog.accept())
-        yield page
+        context = await browser.new_context(**screen)
+        context.on("weberror", lambda fault: faults.append(fault.error.stack))
+        context.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
+        context.on("dialog", lambda dialog: dialog.accept())
+        yield await context.new_page()
     assert faults == []
+
+
+@pytest.fixture
+async def page(world):
+    async with tab(**SCREENS["desk"]) as page:
+        yield page
+
+
+@pytest.fixture(params=SCREENS)
+async def either(world, request):
+    """A page on a desk, and then one on a phone."""
+    async with tab(**SCREENS[request.param]) as page:
+        yield page
+
+
+@pytest.fixture
+async def ticking(crew):
+    """Runs and jobs are reviewed on the hub's clock, which here moves only when it is told to."""
+
+    async def tick():
+        while True:
+            await crew.clock.advance(0.1)
+            await asyncio.sleep(0.02)
+
+    task = asyncio.create_task(tick())
+    yield
+    task.cancel()

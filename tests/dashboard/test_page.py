@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.support.browser import button, visit
+from tests.support.browser import audit, button, go, visit
 from tests.support.crew import bodies
 
 pytestmark = pytest.mark.slow
@@ -91,7 +91,6 @@ async def test_the_operator_works_the_board_and_steers_an_agent(crew, serve, pag
     await talk_shows_where_a_message_stands(crew, page, ann)
     await a_card_is_made_dragged_and_moved_by_keyboard(crew, page)
     await a_task_shows_its_history_and_diff(crew, page, ann)
-    await nothing_is_wider_than_a_phone(page)
 
 
 async def a_policy_change_takes_a_tool_away(page, ann):
@@ -125,7 +124,7 @@ async def talk_shows_where_a_message_stands(crew, page, ann):
 async def a_card_is_made_dragged_and_moved_by_keyboard(crew, page):
     await visit(page, "Board")
     await page.get_by_role("link", name="New task").click()
-    await page.get_by_label("Title").fill("Tidy up")
+    await page.get_by_label("Title", exact=True).fill("Tidy up")
     await button(page, "Create").click()
     card = page.locator(".card", has_text="Tidy up")
     await expect(page.locator("body > #toast", has_text="Created.")).to_be_visible()
@@ -146,19 +145,10 @@ async def a_task_shows_its_history_and_diff(crew, page, ann):
     await ann.do("claim", await ann.create("Change a", text="As agreed"))
     (crew.world.project / "src/a.py").write_text("changed\n")
     await page.locator(".card", has_text="Change a").click()
-    await expect(page.locator(".history")).to_contain_text(re.compile("As agreed.*ann claimed"))
-    await button(page, "Show the diff").click()
-    await page.get_by_text("src/a.py").click()
-    await expect(page.locator(".patch ins")).to_have_text("+changed")
+    await expect(page.locator("dialog")).to_contain_text(re.compile("As agreed.*ann claimed"))
+    await page.get_by_text("src/a.py").click()  # folded, since the hub's clock is ahead
+    await expect(page.locator(".patch .added code")).to_have_text("+changed")
     await button(page, "Close").click()
-
-
-async def nothing_is_wider_than_a_phone(page):
-    await page.set_viewport_size({"width": 390, "height": 800})
-    for name, content in (("Crew", ".member"), ("Talk", ".entry"), ("Activity", ".feed")):
-        await visit(page, name)
-        await page.locator(content).first.wait_for()
-        assert await page.locator("main").evaluate("main => main.scrollWidth") == 390
 
 
 async def test_a_handoff_notice_links_to_a_chain_of_briefs(crew, serve, page):
@@ -177,7 +167,12 @@ async def test_a_handoff_notice_links_to_a_chain_of_briefs(crew, serve, page):
     await page.goto(re.search(r"The brief is (http://127.0.0.1:\d+/b/\w{6})\b", notice)[1])
     await expect(page.locator(".document strong")).to_have_text("Second")
     links = page.get_by_label("Chain").get_by_role("link")
-    await expect(links).to_have_text([re.compile("170k → 20k"), re.compile("180k → 30k")])
+    await expect(links).to_have_text([re.compile("1.*170k → 20k"), re.compile("2.*180k → 30k")])
+    await page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    await button(page, "Copy its text").click()
+    await expect(page.locator("#toast")).to_have_text("Copied.")
+    assert "**Second** thing" in await page.evaluate("navigator.clipboard.readText()")
+    await audit(page, "briefs")
     await links.first.click()
     await expect(page.locator(".document strong")).to_have_text("First")
 
@@ -225,30 +220,36 @@ async def test_what_agents_write_is_shown_as_text(crew, serve, page):
         ("activity", ".feed", 5),
         ("briefs", ".document", 2),
     ):
-        await page.evaluate("place => { location.hash = `#/${place}` }", place)
+        await go(page, place)
         await is_text(where, times)
     await expect(page.locator(".document").get_by_role("link", name="safe")).to_be_visible()
-    await page.evaluate("task => { location.hash = `#/board?task=${task}` }", task)
-    await button(page, "Show the diff").click()
+    await go(page, f"board?task={task}")
     await page.locator(".file summary").click()
     await is_text(".patch", 1)
     await is_text("dialog", 5)
 
 
-async def test_the_page_recovers_by_itself_after_the_hub_is_killed(world, page):
-    url = (await asyncio.to_thread(world.json, "dashboard", "--no-open"))["url"]
-    await page.goto(url)
-    line = page.locator(".bar .line")
-    await expect(line).to_have_text("Live")
+async def test_an_answer_that_a_killed_hub_had_stored_is_given_once(world, either):
+    page, line = either, either.locator(".bar .line")
+    await page.goto((await asyncio.to_thread(world.json, "dashboard", "--no-open"))["url"])
+    ann = await asyncio.to_thread(world.client, "ann")
+    ann.ask_human(["Are you there?"])
+    await page.get_by_label("Your answer").fill("Yes")
     await page.evaluate("window.isSamePage = true")
 
-    world.kill_hub()
-    await expect(line).to_have_text("Reconnecting")
-    ann = await asyncio.to_thread(world.client, "ann")
-    ann.ask_human(["Are you back?"])
+    async def die_before_the_reply(route):
+        await route.fetch()
+        world.kill_hub()
+        await route.abort()
 
-    await page.get_by_label("Your answer").fill("Yes")
+    await page.route("**/api/call", die_before_the_reply, times=1)
     await button(page, "Answer").click()
-    inbox = await asyncio.to_thread(ann.inbox, wait_seconds=30)
-    assert [mail.text for mail in inbox.messages] == ["Yes"]
+    await expect(line).to_have_text("Reconnecting")
+    await expect(page.get_by_role("alert")).to_contain_text("open the link that it prints")
+    inbox = await asyncio.to_thread(ann.inbox, wait_seconds=30)  # which starts the next hub
+
+    await expect(line).to_have_text("Live")
+    await expect(page.get_by_text("Nothing needs you")).to_be_visible()
+    await expect(page.locator("#toast")).to_contain_text(re.compile("Answered ann|Not confirmed"))
+    assert [mail.text for mail in (*inbox.messages, *ann.inbox().messages)] == ["Yes"]
     assert await page.evaluate("window.isSamePage")

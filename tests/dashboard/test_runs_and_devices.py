@@ -1,6 +1,5 @@
 """Runs, budgets, other devices and the demo, in real Chromium."""
 
-import asyncio
 import signal
 import subprocess
 
@@ -30,20 +29,6 @@ stages:
 
 def novelty(project_id):
     return [Need("something_new", "x", "crewline", "It is new.", "crewline settle x")]
-
-
-@pytest.fixture
-async def ticking(crew):
-    """Runs and jobs are reviewed on the hub's clock, which here moves only when it is told to."""
-
-    async def tick():
-        while True:
-            await crew.clock.advance(0.1)
-            await asyncio.sleep(0.02)
-
-    task = asyncio.create_task(tick())
-    yield
-    task.cancel()
 
 
 @pytest.mark.usefixtures("ticking")
@@ -109,6 +94,7 @@ async def a_run_is_started_signed_off_paused_and_restarted(crew, page):
     await expect(join).to_have_accessible_name("join, after left and right")
     places = [(await each.bounding_box())["x"] for each in (plan, left, right, join)]
     assert places[0] < places[1] == places[2] < places[3]
+    await expect(page.get_by_text("No check is set")).to_be_visible()
 
     await button(page, "Accept").click()
     await expect(plan).to_contain_text("Done")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from crewline.core.errors import Refusal
 from crewline.core.meters import MAX_RECENT, Meter, Total
 
-OPERATIONS = ("columns", "threads", "thread", "thread.read", "meters", "task.diff", "agent.stop")
+OPERATIONS = ("columns", "threads", "thread", "thread.read", "meters", "review.diff", "agent.stop")
 
 
 async def test_columns_count_every_task_and_show_the_latest(crew, ann):
@@ -81,30 +81,6 @@ async def test_a_meter_counts_each_reply_once_across_a_restart(crew, world):
     await turn("first", 1000, 0.25, "1005")
     await crew.restart()
     assert await turn("second", 2000, 1, "2005") == Meter(3010, 1, 0, (1005, 2005))
-
-
-async def test_a_diff_has_commits_edits_and_new_files_but_no_secret(crew, world):
-    tree = world.worktree("feature")
-    cat = await crew.join("cat", cwd=tree)
-    task = await cat.create("Change things")
-    with pytest.raises(Refusal, match="Nobody has worked"):
-        await crew.operator("task.diff", id=task)
-    await cat.do("claim", task)
-    (tree / "src/a.py").write_text("committed\n")
-    world.git("commit", "-am", "Change a", cwd=tree)
-    (tree / "new *.txt").write_text("untracked\n")
-    (tree / "secrets.toml").write_text("hunter2\n")
-    (tree / "link").symlink_to(world.project / "README.md")
-
-    async def patch(path):
-        return (await crew.operator("task.diff", id=task, path=path)).patch
-
-    assert await patch("src/a.py") == "@@ -1 +1 @@\n-original\n+committed\n"
-    assert await patch("new *.txt") == "+untracked\n"
-    assert await patch("secrets.toml") == "Not shown: it may hold secrets."
-    assert await patch("link") == "Not shown: it is no text file."
-    with pytest.raises(Refusal, match="not among the changed files"):
-        await patch("../project/README.md")
 
 
 async def test_a_session_is_told_to_stop_or_to_hand_off(crew, ann, bob):

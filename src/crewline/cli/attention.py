@@ -1,9 +1,11 @@
 """`crewline needs`, `answer` and `log`."""
 
 import json
+import re
+import shlex
 import sys
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
@@ -12,13 +14,12 @@ from crewline.bridge.connection import MAX_WAIT
 from crewline.cli.arguments import AsJson, Group, text_or_input
 from crewline.cli.calling import Record, call, hub
 from crewline.cli.terminal import dotted, exit_if_json, print_json, print_passage, say
-from crewline.client import Operations
 from crewline.core import asks
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.requests.board import MAX_TASK_TEXT
-from crewline.core.text import listed, quoted
-from crewline.core.views import Entry, Need, Sent
+from crewline.core.text import listed, quoted, token
+from crewline.core.views import Entry, Need, ProjectNeeds, Sent
 from crewline.core.wording.frames import receipt_line
 
 commands = Group()
@@ -26,17 +27,32 @@ commands = Group()
 JsonLines = Annotated[bool, typer.Option("--json", help="An array; with -f, an object a line.")]
 _LOG_LINES, _LOG_CHARACTERS = 4, 400
 _SHORTEST_ID = 3
+_WAY_OUT = re.compile(r": crewline (?=runs |task )")
 
 
 @commands.command()
-def needs(as_json: AsJson = False) -> None:
-    """List what waits for you, each with the command that settles it."""
-    found = call("needs", list[Need])
-    exit_if_json(as_json, found)
-    if not found:
-        say("Nothing needs you.")
-    for need in found:
-        print_need(need)
+def needs(
+    everywhere: Annotated[bool, typer.Option("--all", help="In every project.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List what waits for you, each with the command that settles it.
+
+    In a folder that belongs to no known project, it lists that of all.
+    """
+    projects = call("needs.all", list[ProjectNeeds])
+    shown = _in_scope(projects, everywhere)
+    exit_if_json(as_json, [need for each in shown for need in each.needs])
+    for project in (each for each in shown if each.needs):
+        if everywhere or not project.is_here:
+            say(token(project.folder), "bold underline")
+        for need in project.needs:
+            print_need(need if project.is_here else from_elsewhere(need, project.folder))
+    elsewhere = [each for each in projects if each.needs and each not in shown]
+    if not any(each.needs for each in shown):
+        say("Nothing needs you in this project." if elsewhere else "Nothing needs you.")
+    if elsewhere:
+        counts = listed(f"{len(each.needs):,} in {token(each.name)}" for each in elsewhere)
+        say(f"Waiting elsewhere: {counts}. See `crewline needs --all`.", "yellow")
 
 
 @commands.command()
@@ -51,21 +67,21 @@ def answer(
     as_json: AsJson = False,
 ) -> None:
     """Answer an agent. What you leave out, it asks you for."""
-    with hub() as operations:
-        waiting = [need for need in operations.call("needs", list[Need]) if need.kind == "question"]
-        if question_id:
-            need = _matching(waiting, question_id)
-            typed = [text_or_input(each) for each in answers] if answers else _ask(need)
-            _send_answer(operations, need, typed, as_json)
-        elif as_json:
-            print_json(waiting)
-        elif not waiting or not sys.stdin.isatty():
-            needs()
-        else:
-            say("An empty answer leaves a question for later.", "dim")
-            for need in waiting:
-                if typed := _ask(need):
-                    _send_answer(operations, need, typed, as_json)
+    projects = _in_scope(call("needs.all", list[ProjectNeeds]), everywhere=False)
+    waiting = [need for each in projects for need in each.needs if need.kind == "question"]
+    if question_id:
+        need = _matching(waiting, question_id)
+        typed = [text_or_input(each) for each in answers] if answers else _ask(need)
+        _send_answer(need, typed, as_json)
+    elif as_json:
+        print_json(waiting)
+    elif not waiting or not sys.stdin.isatty():
+        needs()
+    else:
+        say("An empty answer leaves a question for later.", "dim")
+        for need in waiting:
+            if typed := _ask(need):
+                _send_answer(need, typed, as_json)
 
 
 @commands.command()
@@ -88,6 +104,10 @@ def log(
             if not follow:
                 return
             page = operations.call("log", Record, after=page["after"], wait_seconds=MAX_WAIT)
+
+
+def _in_scope(projects: list[ProjectNeeds], everywhere: bool) -> list[ProjectNeeds]:
+    return [each for each in projects if each.is_here and not everywhere] or projects
 
 
 def _matching(questions: list[Need], typed: str) -> Need:
@@ -119,10 +139,20 @@ def _ask(need: Need) -> list[str]:
     return answers
 
 
-def _send_answer(operations: Operations, need: Need, answers: list[str], as_json: bool) -> None:
-    sent = operations.call("answer", Sent, id=need.id, answers=answers)
+def _send_answer(need: Need, answers: list[str], as_json: bool) -> None:
+    with hub(cwd=need.project) as operations:
+        sent = operations.call("answer", Sent, id=need.id, answers=answers)
     exit_if_json(as_json, sent)
     say(f"Answered {need.id}. {', '.join(map(receipt_line, sent.receipts))}")
+
+
+def from_elsewhere(need: Need, folder: str) -> Need:
+    """With commands that work from outside its project."""
+    if need.command.startswith("cd "):
+        return need
+    enter = f"cd {shlex.quote(folder)} && "
+    text = _WAY_OUT.sub(lambda _: f": {enter}crewline ", need.text)
+    return replace(need, command=enter + need.command, text=text)
 
 
 def print_need(need: Need) -> None:

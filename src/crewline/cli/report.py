@@ -1,7 +1,5 @@
 """`crewline report`."""
 
-import re
-import shlex
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +9,7 @@ import typer
 
 from crewline.accounts.times import moment
 from crewline.cli.arguments import AsJson, Group
-from crewline.cli.attention import print_need
+from crewline.cli.attention import from_elsewhere, print_need
 from crewline.cli.calling import call
 from crewline.cli.terminal import dotted, exit_if_json, line, say, say_each
 from crewline.core.text import counted, duration, token
@@ -20,7 +18,6 @@ from crewline.report.views import Item, Project, Report, Work
 
 commands = Group()
 
-_WAY_OUT = re.compile(r": crewline (?=runs )")
 _INCIDENTS = {"limit": "hit a usage limit", "login": "failed to log in", "host": "changed host"}
 
 
@@ -79,12 +76,8 @@ def _print_project(project: Project, since: float) -> None:
     if project.needs:
         say("\nNeeds you", "bold")
     is_here = Path.cwd() == Path(project.folder)
-    enter = f"cd {shlex.quote(project.folder)} && "
     for need in project.needs:
-        there = enter + need.command
-        text = _WAY_OUT.sub(lambda _: f": {enter}crewline ", need.text)
-        is_whole = is_here or need.command.startswith("cd ")
-        print_need(need if is_whole else replace(need, command=there, text=text))
+        print_need(need if is_here else from_elsewhere(need, project.folder))
 
 
 def _print_work(work: Work, since: float) -> None:

@@ -11,6 +11,7 @@ from crewline.cli.arguments import AsJson, Group, text_or_input
 from crewline.cli.calling import call
 from crewline.cli.importing import import_tasks
 from crewline.cli.terminal import age, exit_if_json, print_passage, print_table, say
+from crewline.core.errors import Refusal
 from crewline.core.views import TaskInfo, Waited
 from crewline.core.wording import standing
 
@@ -122,15 +123,25 @@ def update(
     task_id: Id,
     text: Words = "",
     title: Annotated[str | None, typer.Option(help="A new title.")] = None,
+    description: Annotated[
+        str | None, typer.Option(help="A new description; - reads standard input.")
+    ] = None,
     after: After = None,
+    not_after: Annotated[list[str] | None, typer.Option(help="A task to wait for no more.")] = None,
     criterion: Criteria = None,
     file: Files = None,
     shared: Shared = False,
     as_json: AsJson = False,
 ) -> None:
     """Add to a task's history, which its holder hears, or change it."""
-    terms = {"title": title, "after": after, "criteria": criterion, "files": file, "shared": shared}
-    _change("task", as_json, action="update", id=task_id, text=text_or_input(text), **terms)
+    terms = {"id": task_id, "title": title, "after": after, "criteria": criterion, "files": file}
+    if description is None and not not_after:
+        _change("task", as_json, action="update", text=text_or_input(text), shared=shared, **terms)
+        return
+    if text or shared:
+        raise Refusal("invalid", "Give TEXT or --shared in a command of its own.")
+    wording = None if description is None else text_or_input(description) or " "
+    _change("task.edit", as_json, description=wording, not_after=not_after, **terms)
 
 
 @task_commands.command()

@@ -38,7 +38,7 @@ class Act:
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """None leaves a thing as it is. Dependencies are only ever added."""
+    """None leaves a thing as it is."""
 
     actor: Actor
     task_id: str
@@ -50,6 +50,9 @@ class Edit:
     blocks: tuple[str, ...] = ()
     is_new: bool = False
     """The task was created in this same step, so a refusal undoes that too."""
+    not_after: tuple[str, ...] = ()
+    is_reworded: bool = False
+    """Its description has changed. A team's log carries neither of these two."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +125,16 @@ class Board:
         """The one that has waited longest comes first."""
         return self._under(("queued", project_id, assignee))
 
+    def in_project(self, project_id: str) -> list[Task]:
+        return list(self._under(("project", project_id)))
+
+    def has_tasks(self, project_id: str) -> bool:
+        return ("project", project_id) in self._index
+
+    def for_operator(self, project_id: str) -> list[Task]:
+        """Those that may be waiting for the operator: in review, blocked, or their own."""
+        return list(self._under(("operator", project_id)))
+
     def returned(self, project_id: str) -> Iterator[Task]:
         """Those that somebody began and that now wait for anyone."""
         return self._under(("returned", project_id))
@@ -155,6 +168,10 @@ class Board:
 
 
 def _keys(task: Task) -> Iterator[Hashable]:
+    yield "project", task.project_id
+    is_waiting = task.state in (TaskState.REVIEW, TaskState.BLOCKED)
+    if is_waiting or (task.state not in ENDED and is_operators(task)):
+        yield "operator", task.project_id
     if task.state is TaskState.QUEUED:
         yield "queued", task.project_id, task.assignee
         if task.author_id and not task.assignee:
@@ -362,12 +379,18 @@ def _edit(draft: _Draft, command: Edit) -> None:
         raise Denied("not_yours", reason, task)
     if task.holder_id and changes.get("assignee", task.holder_id) != task.holder_id:
         draft.move(task, actor, TaskMove.RELEASE, assignee=changes.pop("assignee"))
-    if changes:
-        draft.put(replace(draft[task.id], **changes), actor, TaskMove.EDIT, ", ".join(changes))
+    if named := ", ".join([*changes, *["description"] * command.is_reworded]):
+        draft.put(replace(draft[task.id], **changes), actor, TaskMove.EDIT, named)
+    if dropped := [each for each in task.after if each in command.not_after]:
+        rest = tuple(each for each in task.after if each not in dropped)
+        news = f"no longer after {', '.join(dropped)}"
+        draft.put(replace(draft[task.id], after=rest), actor, TaskMove.EDIT, news)
     for earlier_id in command.after:
         _depend(draft, actor, task.id, earlier_id)
     for blocked_id in command.blocks:
         _depend(draft, actor, blocked_id, task.id)
+    if dropped:
+        draft.settle(task.id)
 
 
 def _depend(draft: _Draft, actor: Actor, task_id: str, earlier_id: str) -> None:

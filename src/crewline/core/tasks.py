@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 
 ROLE = "role:"
+REWORDED = "reworded"
+"""The event that holds a task's new description. It is no move, and stays on this device."""
 SOURCE = r"github:[A-Za-z0-9_.-]{1,100}/[A-Za-z0-9_.-]{1,100}#[0-9]{1,10}"
 
 

@@ -77,6 +77,14 @@ def abridged(text: str, limit: int) -> str:
     return (start if len(start) > limit // 2 else line[: limit - 1]) + "…"
 
 
+def both_ends(text: str, limit: int) -> str:
+    """Mostly its end, since a command's output says last what failed."""
+    if len(text) <= limit:
+        return text
+    start, end = text[: limit // 4], text[limit // 4 - limit :]
+    return f"{start}\n… {len(text) - limit:,} characters are left out …\n{end}"
+
+
 def duration(seconds: float) -> str:
     whole = max(0, round(seconds))
     for size, unit, small, small_unit in (

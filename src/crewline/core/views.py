@@ -324,6 +324,18 @@ class Need:
     command: str
     task_id: str | None = None
     questions: list[Question] = field(default_factory=list)
+    project: str = field(default="", repr=False)
+    """Its project's folder, where the command is to be run. Only in a list of all projects'."""
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectNeeds:
+    id: str
+    name: str
+    """The shortest end of its folder's path that no other project has."""
+    folder: str
+    needs: list[Need]
+    is_here: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,6 +49,7 @@ from crewline.hub.base import POLICY, Clock, Events, Places, Settings, Signals, 
 from crewline.hub.base.operations import Operations
 from crewline.hub.board import Asks, Board, Offers, Tasking
 from crewline.hub.board.board import NoteScopes
+from crewline.hub.board.editing import Editing
 from crewline.hub.board.importing import Importing
 from crewline.hub.board.notes import Notes
 from crewline.hub.board.task_news import TaskNews
@@ -68,6 +69,8 @@ from crewline.hub.mail.waking import Waker
 from crewline.hub.overview.columns import Columns
 from crewline.hub.overview.controls import Controls
 from crewline.hub.overview.directory import Directory
+from crewline.hub.overview.everywhere import Everywhere
+from crewline.hub.overview.finding import Finding
 from crewline.hub.overview.log import Log
 from crewline.hub.overview.needs import Needs
 from crewline.hub.overview.threads import Threads
@@ -85,7 +88,7 @@ from crewline.jobs.setups import Setups
 from crewline.jobs.spawning import Spawning
 from crewline.jobs.stalls import Stalls
 from crewline.jobs.steering import Steering
-from crewline.jobs.tools import JobTools
+from crewline.jobs.tools import JobTools, Results
 from crewline.jobs.watch import WatchOperations
 from crewline.jobs.watcher import Watcher
 from crewline.mcp_server.http import HttpApp
@@ -113,6 +116,8 @@ from crewline.project.toolbox import Toolbox, tool_asks
 from crewline.project.tools import TOOLS
 from crewline.report.operations import Reporting
 from crewline.report.work import Outcomes
+from crewline.review.operations import ReviewOperations
+from crewline.review.submissions import Submissions
 from crewline.search.operations import Search
 from crewline.search.sources import Sources
 from crewline.store.agents import AgentStore
@@ -128,6 +133,7 @@ from crewline.store.meters import MeterStore
 from crewline.store.notes import NoteStore
 from crewline.store.shared import SharedStore
 from crewline.store.stamps import StampStore
+from crewline.store.submissions import SubmissionStore
 from crewline.store.tasks import TaskStore
 from crewline.store.teams import TeamStore
 from crewline.store.workers import WorkerStore
@@ -218,6 +224,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     casting: Casting = later(lambda: workers)
     stages: Stages = later(lambda: runs)
     note_scopes: NoteScopes = later(lambda: runs)
+    results: Results = later(lambda: submissions)
 
     # Agents
     roster = Roster(*base, agent_store, remotes)
@@ -265,6 +272,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     directory = Directory(*base, mail, adapters, remotes, roster, presence, board, offers, leasing,
                           identity)
     needs = Needs(events, history, mail, roster, rooms, guard, board, asks)
+    log = Log(transactions, history, mail, roster, waits, board)
     operations.register(meters, membership, tasking, leasing, sending, asking, waiting, directory,
                         needs)
     operations.register(
@@ -273,8 +281,11 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         Notes(*base, note_store, roster, activity, board, team_notes),
         CommitCheck(places, roster, leasing),
         Threads(mail, roster, rooms, mailboxes),
-        Log(transactions, history, mail, roster, waits, board),
-        Columns(roster, board),
+        log,
+        Finding(history, mail, roster, board, log),
+        Columns(history, roster, board),
+        Editing(roster, activity, board, tasking),
+        Everywhere(events, places, roster, board),
         Controls(*base, mail, remotes, roster, rooms, mailboxes, waking, guard, membership,
                  directory),
     )
@@ -361,10 +372,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         handoffs,
         watch,
         JobTools(*base, mail, roster, activity, mailboxes, board, tasking, asking, logs, handoffs,
-                 ledger),
+                 ledger, results),
         spawning,
         JobOperations(*base, roster, board, workers, ledger, oversight, setups, jobs),
-        Steering(*base, history, roster, presence, board, sending, workers, ledger, jobs),
+        Steering(*base, roster, presence, sending, workers, ledger, jobs),
     )
 
     # Runs
@@ -390,6 +401,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     )
     operations.register(
         Cleaning(*base, roster, presence, board, workers, briefs, ledger, setups, runs)
+    )
+    submission_store = SubmissionStore(database)
+    submissions = Submissions(*base, submission_store, history, roster, board, jobs, runs)
+    operations.register(
+        ReviewOperations(*base, submission_store, roster, board, tasking, runs,
+                         run_operations, reports, submissions)
     )
     outcomes = Outcomes(clock, history, board, ledger, runs, views)
     operations.register(Reporting(*base, history, quotas, runs, outcomes))
@@ -459,7 +476,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         from crewline.dashboard.app import Routes
         from crewline.dashboard.feed import Feeds
 
-        api = Api(*base, roster, dispatcher, directory)
+        api = Api(*base, roster, board, dispatcher, directory)
         return Routes(places, briefs, api, Feeds(clock, signals, api), login)
 
     tools = Tools(*base, adapters, remotes, presence, mailboxes, links, dispatcher, toolbox)
@@ -612,6 +629,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         oversight.task_changed,
         setups.task_changed,
         runs.task_changed,
+        submissions.task_changed,
     )
     events.board_changed.subscribe(offers.review)
 

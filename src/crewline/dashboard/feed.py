@@ -18,6 +18,7 @@ from crewline.hub.base import Clock, Part, Signals
 from crewline.hub.base.signals import ANYTHING, PRESENCE
 
 MAX_PAGES = 50
+_MAX_QUERIES = 60
 _SHARE = 0.02
 _LEAST_REST, _MOST_REST = 0.4, 10
 _HEARTBEAT_SECONDS = 20
@@ -26,7 +27,7 @@ _HEARTBEAT_SECONDS = 20
 
 class Subscription(BaseModel):
     project: Short = ""
-    queries: Annotated[dict[Short, Query], Field(max_length=20)]
+    queries: Annotated[dict[Short, Query], Field(max_length=_MAX_QUERIES)]
 
 
 class Feeds(Part):

@@ -90,6 +90,8 @@ class Checkout:
         self.preferences = preferences.of(top)
         self._configured: tuple[Configuration, dict[str, str]] | None = None
         self._folders: dict[str, Path] = {}
+        self.index: Path | None = None
+        """For `run` and `fields`, in place of the checkout's own."""
 
     @classmethod
     def around(cls, folder: str | Path) -> "Checkout | None":
@@ -129,7 +131,8 @@ class Checkout:
         return self._configured
 
     def run(self, *arguments: str, feed: bytes = b"") -> bytes:
-        return _output(_run(self.top, arguments, self._overrides, feed), self.top)
+        done = _run(self.top, arguments, self._overrides, feed, index=self.index)
+        return _output(done, self.top)
 
     def ask(self, *arguments: str) -> str:
         """The one line of an answer, or nothing if git says no."""
@@ -353,12 +356,14 @@ def _run(
     feed: bytes = b"",
     seconds: float = 0,
     protocol: str = "none",  # or a partial clone would fetch what it lacks
+    index: Path | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     seconds = seconds or SECONDS
     environment = preferences.environment() | _ENVIRONMENT
     environment |= {"GIT_ALLOW_PROTOCOL": protocol, "GIT_CONFIG_COUNT": str(len(overrides))}
-    for index, (key, value) in enumerate(overrides.items()):  # `-c` can't take a key with a `=`
-        environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    for place, (key, value) in enumerate(overrides.items()):  # `-c` can't take a key with a `=`
+        environment |= {f"GIT_CONFIG_KEY_{place}": key, f"GIT_CONFIG_VALUE_{place}": value}
+    environment |= {"GIT_INDEX_FILE": str(index)} if index else {}
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
     pipe = subprocess.PIPE
     try:

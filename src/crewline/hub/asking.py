@@ -11,7 +11,7 @@ from crewline.core.board import Act
 from crewline.core.errors import Refusal
 from crewline.core.mail import Message
 from crewline.core.requests.basic import Request, SendRequest, Short
-from crewline.core.requests.board import AskHumanRequest, TaskText
+from crewline.core.requests.board import MAX_QUESTIONS, AskHumanRequest, TaskText
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.views import Question, Sent
 from crewline.hub.agents import Roster
@@ -23,8 +23,14 @@ from crewline.store.mail import MailStore
 
 
 class AnswerRequest(Request):
+    """It takes one of the three."""
+
     id: Short
-    answers: Annotated[list[TaskText], Field(max_length=1000)]
+    answers: Annotated[list[TaskText], Field(max_length=1000)] = Field([])
+    """As typed in a terminal, where `2` means the second option."""
+    choices: Annotated[list[asks.Choice], Field(max_length=MAX_QUESTIONS)] = Field([])
+    text: TaskText = ""
+    """Words that answer all its parts, and arrive as they are."""
 
 
 class Asking(Part):
@@ -55,7 +61,10 @@ class Asking(Part):
         if ask is None:
             reason = f"{question.id} is not an open question. See `crewline needs`."
             raise Refusal("conflict", reason)
-        text = asks.answer_text(ask.questions, request.answers)
+        if request.choices:
+            text = asks.chosen_text(ask.questions, request.choices)
+        else:
+            text = request.text.strip() or asks.answer_text(ask.questions, request.answers)
         reply = SendRequest.read({"text": text, "reply_to": question.id})
         return self._sending.store(self._roster.operator_of(ask.project_id), call.key, reply)[1]
 

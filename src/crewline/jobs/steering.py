@@ -1,25 +1,15 @@
-"""The operator's hand on work in progress: look at it, stop it, or have it handed off."""
-
-import asyncio
-from typing import Annotated
-
-from pydantic import Field
+"""The operator's hand on work in progress: stop it, or have it handed off."""
 
 from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
-from crewline.core.requests.basic import MAX_PATH, Request, SendRequest, Short
-from crewline.core.tasks import TaskMove
-from crewline.git import diffs
+from crewline.core.requests.basic import SendRequest, Short
 from crewline.hub.agents import Presence, Roster
-from crewline.hub.base import Call, HubPart, Session, operator_acts, operator_looks
-from crewline.hub.board import Board
-from crewline.hub.board.board import MAX_HISTORY_SHOWN
+from crewline.hub.base import Call, HubPart, Session, operator_acts
 from crewline.hub.overview.controls import AgentRequest
 from crewline.hub.sending import Sending
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.service import Jobs
-from crewline.store.events import EventStore
 from crewline.workers.service import Workers
 
 _STOP = "Stop now. Say in one line where the work stands, end your turn, and wait for me."
@@ -33,18 +23,11 @@ class HandOffRequest(AgentRequest):
     to: Short = "fresh"
 
 
-class DiffRequest(Request):
-    id: Short
-    path: Annotated[str, Field(max_length=4 * MAX_PATH)] | None = None
-
-
 class Steering(HubPart):
     """Operations on agents at work, whether or not they are workers."""
 
-    _history: EventStore
     _roster: Roster
     _presence: Presence
-    _board: Board
     _sending: Sending
     _workers: Workers
     _ledger: JobLedger
@@ -85,17 +68,3 @@ class Steering(HubPart):
         request = SendRequest.read({"to": agent.id, "text": text})
         _, sent = self._sending.store(self._roster.caller(call), call.key, request)
         return sent.receipts[0].detail
-
-    @operator_looks("task.diff")
-    async def _diff(self, call: Call, request: DiffRequest) -> diffs.Diff:
-        operator = await self._roster.identify(call)
-        task = self._board.find(request.id, operator)
-        author_id = task.holder_id or task.author_id
-        worktree = task.worktree or (author_id and self._roster.get(author_id).worktree)
-        if not worktree:
-            raise Refusal("conflict", f"Nobody has worked on {task.id} on this device.")
-        history = self._history.history(task.id, MAX_HISTORY_SHOWN)
-        began = next((each.at for each in history if each.what == TaskMove.CLAIM), task.created_at)
-        ignore = self._settings.items("handoff.ignore_files", operator)
-        root = self._places.root(task.project_id)
-        return await asyncio.to_thread(diffs.since, worktree, root, began, ignore, request.path)

@@ -1,14 +1,17 @@
 """The `task` and `ask_human` tools, with the steps that jobs and parked work add to them."""
 
 import asyncio
+import contextlib
 from dataclasses import replace
 from functools import partial
+from typing import Protocol
 
 from crewline.core import names
 from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
 from crewline.core.redaction import redacted
 from crewline.core.requests.board import AskHumanRequest, TaskRequest
-from crewline.core.tasks import Task
+from crewline.core.tasks import Task, TaskState
 from crewline.core.text import listed, quoted, token
 from crewline.core.views import Sent, TaskInfo
 from crewline.git import worktrees
@@ -21,6 +24,11 @@ from crewline.hub.board import Board, Tasking
 from crewline.hub.mail import Mailboxes
 from crewline.jobs.ledger import JobLedger
 from crewline.store.mail import MailStore
+
+
+class Results(Protocol):
+    def handing_in(self, agent: Agent, task: Task) -> contextlib.AbstractAsyncContextManager[None]:
+        """Around a task's completion, so that its diff is kept with its result."""
 
 
 class JobTools(HubPart):
@@ -36,11 +44,15 @@ class JobTools(HubPart):
     _logs: ConversationLogs
     _handoffs: Handoffs
     _ledger: JobLedger
+    _submissions: Results
 
     @operation("task", policy="tasks")
     async def task(self, call: Call, request: TaskRequest) -> TaskInfo:
-        if request.action == "complete" and call.session:
-            await self._commit_for(self._roster.caller(call), request)
+        if request.action == "complete" and (held := self._own_task(call, request)):
+            agent = self._roster.caller(call)
+            await self._commit_for(agent, held)
+            async with self._submissions.handing_in(agent, held):
+                return await self._tasking.task(call, request)
         task = await self._tasking.task(call, request)
         return await self._handoffs.after_claim(call, task) if request.action == "claim" else task
 
@@ -62,12 +74,20 @@ class JobTools(HubPart):
         advice = "Nobody is there now. End your turn: the work is parked until they answer."
         return replace(await self._asking.ask(call, parking), unanswered=advice)
 
-    async def _commit_for(self, agent: Agent, request: TaskRequest) -> None:
+    def _own_task(self, call: Call, request: TaskRequest) -> Task | None:
+        """If it is not the caller's, the board says why, or answers a retry."""
+        with contextlib.suppress(Refusal):
+            if call.session:
+                task = self._tasking.meant(self._roster.caller(call), request)
+                doer = task.assignee if task.state is TaskState.QUEUED else task.holder_id
+                return task if doer == call.session.agent_id else None
+        return None
+
+    async def _commit_for(self, agent: Agent, task: Task) -> None:
         """Its sandbox may not let it, and whoever hears of the result will look at the branch."""
         job = self._ledger.playing(agent.id)
         if job is None or job.is_watched or not job.branch:
             return
-        task = self._board.find(request.id or job.task_id, agent)
         if (task.id, task.holder_id) == (job.task_id, agent.id):
             left_out = await asyncio.to_thread(worktrees.commit, job.cwd, task.title, agent.name)
             if names := listed(map(token, left_out), 10):

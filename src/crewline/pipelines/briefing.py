@@ -57,7 +57,8 @@ def next_text(run: Run, job: StageRun) -> str:
 def sign_off_text(run: Run, job: StageRun) -> str:
     """The operator reads this, and `crewline needs` shows its start."""
     stage = run.stage_of(job)
-    results = [f"{_verdict(check, run)}." for check in job.checks] or ["No check was run here."]
+    room = _OUTPUT // max(1, len(job.failed_checks))
+    results = [_report(check, room, run) for check in job.checks] or ["No check was run here."]
     lines = [
         *filter(None, [stage.prompt]),
         *results,
@@ -147,7 +148,9 @@ def _story(run: Run) -> Iterator[str]:
 
 def _news(run: Run, job: StageRun) -> Iterator[str]:
     for each in job.feedback:
-        yield passage(f"From {author(each.source)}", each.text, _FEEDBACK)
+        is_operators = each.source == names.OPERATOR
+        room = 4 * len(each.text) if is_operators else _FEEDBACK  # which cuts nothing
+        yield passage(f"From {author(each.source)}", each.text, room)
     for check in job.checks:
         yield _report(check, _OUTPUT // max(1, len(job.failed_checks)), run)
     if job.left_out:

@@ -25,7 +25,7 @@ from crewline.pipelines.service import Runs
 from crewline.pipelines.starting import Starting, with_checks
 from crewline.pipelines.status import RunViews
 from crewline.pipelines.steps import Steps
-from crewline.pipelines.views import RunInfo
+from crewline.pipelines.views import RunDetails, RunInfo
 
 _STOPPED = "The operator stopped the run."
 Command = Annotated[str, Field(max_length=reading.MAX_COMMAND, pattern="^[^\0]*$")]
@@ -88,6 +88,21 @@ class RunOperations(Part):
     @operator_looks("run.list")
     def all(self, call: Call, _: Request) -> list[RunInfo]:
         return [self._views.view(run) for run in self._in_project(call)]
+
+    @operator_looks("run.details")
+    def details(self, call: Call, request: RunRequest) -> RunDetails:
+        run = self.find(call, request)
+        return RunDetails(run.story, self._views.checks(run))
+
+    @operator_looks("run.tasks")
+    def tasks(self, call: Call, _: Request) -> dict[str, tuple[str, str]]:
+        """For each task of a run, that run's id and title."""
+        return {
+            task_id: (run.id, run.title)
+            for run in self._in_project(call)
+            for job in run.jobs
+            for task_id in job.task_ids
+        }
 
     @operator_looks("run.pipelines")
     def pipelines(self, call: Call, _: Request) -> list[str]:

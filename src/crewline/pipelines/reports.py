@@ -67,7 +67,7 @@ class Reports(Part):
     def send_back(self, run: Run, job: StageRun, agent: Agent, request: TaskRequest) -> str:
         """`job` is the sender's own, or the one whose work is meant."""
         if agent.is_operator and not run.awaits_sign_off(job):
-            return self._by_operator(run, job, request)
+            return self._by_operator(run, job, agent, request)
         sender = job if agent.is_operator else self._checker(run, agent)
         allowed = run.stage_of(sender).send_back
         if not allowed:
@@ -79,7 +79,8 @@ class Reports(Part):
         else:
             rules.stage_named(job.stage_id, allowed)
             meant = (job.number,)
-        feedback = [Feedback(agent.name, request.in_words[:_KEPT_FEEDBACK])]
+        room = None if agent.is_operator else _KEPT_FEEDBACK
+        feedback = [Feedback(agent.name, request.in_words[:room])]
         if sender.failed_checks:
             feedback.append(Feedback(names.SYSTEM, briefing.failure_text(sender.failed_checks)))
         failure = rules.failure_of(sender, meant, request.text[:_KEPT_FEEDBACK])
@@ -90,20 +91,38 @@ class Reports(Part):
         later = "You are asked again afterwards." if agent.is_operator else "End your turn."
         return f"Sent back to {_titles(run, meant)}. {later}"
 
-    def _by_operator(self, run: Run, job: StageRun, request: TaskRequest) -> str:
+    def return_work(self, run: Run, operator: Agent, text: str, words_for: dict[int, str]) -> str:
+        """One send-back of the operator's, of which each job gets its own part."""
         is_over = run.state in (RunState.DONE, RunState.APPLIED)
         state = run.state_after(RunMove.RESTART) if is_over else run.state
+        stages = {job.stage_id for job in filter(None, map(run.job, words_for))}
+        later = {each for stage_id in stages for each in run.pipeline.following(stage_id)}
+        waiting = filter(run.awaits_sign_off, run.jobs)
+        sign_off = next((job for job in waiting if job.stage_id in later), None)
+        failed = sign_off.failed_checks if sign_off else []
+        news = [Feedback(names.SYSTEM, briefing.failure_text(failed))] if failed else []
+        new = Round(tuple(words_for), tuple(news), "")
+        if sign_off:
+            self._board.run(Act(actor(operator), sign_off.task_id, TaskMove.REPORT, text))
+        for job in filter(None, map(run.job, words_for)):
+            rules.tell(job, Feedback(names.OPERATOR, words_for[job.number]))
+            if run.night:
+                self._assignments.revive(job.task_id, "The operator sent it back.")
+        if sign_off:
+            self._steps.send_back(run, sign_off, new, is_allowed=True)
+        else:
+            rules.send_back(run, None, new)
+        run.state = state
+        return f"It goes back to {_titles(run, new.targets)}."
+
+    def _by_operator(self, run: Run, job: StageRun, agent: Agent, request: TaskRequest) -> str:
         meant: tuple[int, ...] = (job.number,)
         if (request.to_stage and not run.night) or run.stage_of(job).is_human:
             authors = [each.id for each in run.pipeline.before(job.stage_id) if each.persona]
             usual = (*run.stage_of(job).send_back, *authors, "")[0]
             meant = self._meant(run, rules.stage_named(request.to_stage or usual, authors), request)
-        feedback = Feedback(names.OPERATOR, request.in_words[:_KEPT_FEEDBACK])
-        rules.send_back(run, None, Round(meant, (feedback,), ""))
-        if run.night:
-            self._assignments.revive(job.task_id, "The operator sent it back.")
-        run.state = state
-        return f"It goes back to {_titles(run, meant)}."
+        words = request.in_words
+        return self.return_work(run, agent, words, dict.fromkeys(meant, words))
 
     def _checker(self, run: Run, agent: Agent) -> StageRun:
         for job in run.jobs:

@@ -92,7 +92,7 @@ class Runs(HubPart):
         }
 
     def has_task(self, run: Run, task_id: str) -> bool:
-        found = self._owner(task_id)
+        found = self.owner(task_id)
         return found is not None and found[0].id == run.id
 
     def look_at_nights(self, *_: object) -> None:
@@ -165,11 +165,11 @@ class Runs(HubPart):
                 yield from self._views.needs(run)
 
     def note_scope(self, task_id: str) -> str:
-        found = self._owner(task_id)
+        found = self.owner(task_id)
         return found[0].id if found else ""
 
     def task_requested(self, agent: Agent, task: Task, request: TaskRequest) -> str:
-        if (found := self._owner(task.id)) is None:
+        if (found := self.owner(task.id)) is None:
             return ""
         run, job = found
         if request.action == "complete":
@@ -183,7 +183,7 @@ class Runs(HubPart):
 
     def task_changed(self, change: Change) -> None:
         task = change.task
-        if (found := self._owner(task.id)) is None:
+        if (found := self.owner(task.id)) is None:
             self.look_at_nights()
             return
         run, job = found
@@ -225,7 +225,7 @@ class Runs(HubPart):
         self._nudge(owner)
 
     def answered(self, question: Message, text: str) -> None:
-        if found := self._owner(question.task_id or ""):
+        if found := self.owner(question.task_id or ""):
             self._reports.answered(*found, question.text, text)
             self.save(found[0])
 
@@ -233,7 +233,7 @@ class Runs(HubPart):
         """The run waits for a worker to do this task, whatever state the operator puts it in."""
         return run.is_open and task.id == job.open_task_id and not run.stage_of(job).is_human
 
-    def _owner(self, task_id: str) -> tuple[Run, StageRun] | None:
+    def owner(self, task_id: str) -> tuple[Run, StageRun] | None:
         """A night may have taken up a task that another left."""
         staffed = self._jobs.job(task_id)
         for run in reversed(self.by_id.values()) if task_id else ():

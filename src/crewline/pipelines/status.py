@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from crewline.core import names
 from crewline.core.jobs import Job
 from crewline.core.tasks import ENDED, Task, TaskState
-from crewline.core.text import counted, listed, quoted, token
+from crewline.core.text import both_ends, counted, listed, quoted, token
 from crewline.core.views import Need
 from crewline.hub.base import Events, Part
 from crewline.hub.board import Board
@@ -17,10 +17,10 @@ from crewline.pipelines.checks import Checks, branches_of
 from crewline.pipelines.intake import Intake
 from crewline.pipelines.run import Check, Run, Sight, StagePhase, StageRun
 from crewline.pipelines.steps import Steps
-from crewline.pipelines.views import JobInfo, RunInfo
+from crewline.pipelines.views import CheckInfo, JobInfo, RunInfo
 from crewline.store.notes import NoteStore
 
-_SHOWN_CHARACTERS = 1500
+_SHOWN_CHARACTERS, _SHOWN_FEEDBACK = 1500, 3000
 _WORDS = {
     StagePhase.WAITING: "waiting",
     StagePhase.PREPARING: "starting",
@@ -54,7 +54,7 @@ class RunViews(Part):
                 targets = job.held_round.targets
                 meant = listed(each.title for each in run.jobs if each.number in targets)
                 said = "\n".join(each.text for each in job.held_round.feedback)
-                lines.append(f"Resuming sends this to {meant}:\n{said[:_SHOWN_CHARACTERS]}")
+                lines.append(f"Resuming sends this to {meant}:\n{both_ends(said, _SHOWN_FEEDBACK)}")
             if self._steps.can_skip(run, job):
                 way = "without it" if run.night else "with the work as it is"
                 way = "all the same" if job.is_trial else way
@@ -117,7 +117,27 @@ class RunViews(Part):
             passed_over=dict(night.passed_over) if night else {},
             red_at_start={c.command: c.output[-_SHOWN_CHARACTERS:] for c in run.red_at_start},
             refusal=(night and night.refusal) or None,
+            has_checks=bool(run.pipeline.commands),
         )
+
+    def checks(self, run: Run) -> list[CheckInfo]:
+        """Those that have ended, the failed ones first. A night keeps no output of what landed."""
+        found = [
+            CheckInfo(
+                job.title,
+                job.task_id or None,
+                each.command,
+                each.commit,
+                each.passed,
+                each.ending,
+                verdicts.doubt(run, each),
+                each.output,
+            )
+            for job in run.with_trial
+            for each in job.checks
+            if each.passed is not None and not (run.night and job.has_landed and job.task_id)
+        ]
+        return sorted(found, key=lambda each: each.passed)
 
     def _trouble(self, job: StageRun) -> str:
         task = self._assignments.task(job.open_task_id)
@@ -193,6 +213,7 @@ class RunViews(Part):
             bool(job.source_id),
             job.landed[-1] if job.landed else None,
             job.landed_at,
+            bool(task and state == "working" and task.state is TaskState.QUEUED),
         )
 
 

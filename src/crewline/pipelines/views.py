@@ -33,6 +33,28 @@ class JobInfo:
     commit: str | None = field(default=None, repr=False)
     """The latest by which its checked work landed."""
     landed_at: float | None = field(default=None, repr=False)
+    is_unclaimed: bool = field(default=False, repr=False)
+    """It is `working` in that its task is on the board, but nobody has claimed that."""
+
+
+@dataclass(frozen=True, slots=True)
+class CheckInfo:
+    job: str
+    task_id: str | None
+    command: str
+    commit: str
+    passed: bool
+    ending: str
+    doubt: str
+    """Why a pass gets no tick, if it gets none."""
+    output: str
+    """The end of it."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunDetails:
+    story: str
+    checks: list[CheckInfo]
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,3 +90,4 @@ class RunInfo:
     """Each check that failed in its trial, with the end of its output."""
     refusal: str | None = None
     """Why it was stopped after its trial."""
+    has_checks: bool = True

@@ -1,9 +1,14 @@
 """What has happened, other than mail."""
 
+from dataclasses import replace
+
+from crewline.core.names import OUTSIDER
+from crewline.core.tasks import REWORDED
 from crewline.core.views import Entry
 from crewline.store.database import Store
 
 _REST = "at, kind, actor, what, subject"
+_OF_TASK = f"SELECT seq, {_REST}, text FROM events WHERE kind = 'task' AND subject = ?"
 
 
 class EventStore(Store):
@@ -14,11 +19,24 @@ class EventStore(Store):
         )
 
     def history(self, task_id: str, limit: int) -> list[Entry]:
-        """A task's first entry, and its latest."""
-        select = f"SELECT seq, {_REST}, text FROM events WHERE kind = 'task' AND subject = ?"
-        first = self._database.read(f"{select} ORDER BY seq LIMIT 1", (task_id,))
-        latest = self._database.read(f"{select} ORDER BY seq DESC LIMIT ?", (task_id, limit))
-        return [Entry(*row[1:]) for row in sorted({*first, *latest})]
+        """A task's first entry, with its description as it now reads, and its latest."""
+        first = self._database.read(f"{_OF_TASK} ORDER BY seq LIMIT 1", (task_id,))
+        latest = self._database.read(f"{_OF_TASK} ORDER BY seq DESC LIMIT ?", (task_id, limit))
+        entries = [Entry(*row[1:]) for row in sorted({*first, *latest})]
+        if reworded := self.last(task_id, REWORDED):
+            # A stranger's text is still a stranger's after the operator has touched it.
+            author = OUTSIDER if entries[0].actor == OUTSIDER else reworded.actor
+            entries[0] = replace(entries[0], actor=author, text=reworded.text)
+        return [each for each in entries if each.what != REWORDED]
+
+    def first(self, task_id: str, what: str) -> Entry | None:
+        rows = self._database.read(f"{_OF_TASK} AND what = ? ORDER BY seq LIMIT 1", (task_id, what))
+        return Entry(*rows[0][1:]) if rows else None
+
+    def last(self, task_id: str, what: str) -> Entry | None:
+        sql = f"{_OF_TASK} AND what = ? ORDER BY seq DESC LIMIT 1"
+        rows = self._database.read(sql, (task_id, what))
+        return Entry(*rows[0][1:]) if rows else None
 
     def latest_seq(self) -> int:
         return int(self._database.read("SELECT coalesce(max(seq), 0) FROM events")[0][0])

@@ -267,5 +267,14 @@ MIGRATIONS: tuple[str, ...] = (
         unpriced_tokens INTEGER NOT NULL,
         PRIMARY KEY (day, project_id, host)
     );
+
+    -- The diff that came with each result of a task.
+    CREATE TABLE submissions (
+        task_id TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        at REAL NOT NULL,
+        diff TEXT NOT NULL,
+        PRIMARY KEY (task_id, number)
+    );
     """,
 )

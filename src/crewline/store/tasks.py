@@ -35,6 +35,7 @@ class TaskStore(Store):
     def delete(self, task_id: str) -> None:
         self._database.write("DELETE FROM tasks WHERE id = ?", (task_id,))
         self._database.write("DELETE FROM events WHERE kind = 'task' AND subject = ?", (task_id,))
+        self._database.write("DELETE FROM submissions WHERE task_id = ?", (task_id,))
 
     def ids_starting_with(self, prefix: str) -> list[str]:
         sql = "SELECT id FROM tasks WHERE id >= ? AND id < ?"

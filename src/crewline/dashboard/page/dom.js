@@ -10,6 +10,7 @@ const LIVE = new Set(['value', 'checked', 'selected'])
 const described = new WeakMap()
 
 // h('a.card', { href }, 'text', [more]). Empty children are left out; `key` names a child.
+// With `same`, the children are a function, which is called only when `same` has changed.
 export function h(selector, ...rest) {
   const hasProps = rest[0]?.constructor === Object && !rest[0].selector
   const props = hasProps ? rest.shift() : {}
@@ -59,8 +60,9 @@ function update(node, description) {
     if (former?.text !== description.text) node.data = description.text.replace(DECEPTIVE, spelled)
     return
   }
-  render(node, description.children)
-  const { props } = description
+  const { props, children } = description
+  if (props.same === undefined) render(node, children)
+  else if (props.same !== former?.props.same) render(node, children[0]())
   for (const name of Object.keys({ ...former?.props, ...props })) {
     if (props[name] !== former?.props[name]) set(node, name, props[name])
   }
@@ -68,7 +70,7 @@ function update(node, description) {
 }
 
 function set(element, name, value) {
-  if (name === 'key' || name === 'after') return
+  if (['key', 'after', 'same'].includes(name)) return
   if (name.startsWith('--')) element.style.setProperty(name, value ?? '')
   else if (name.startsWith('on') || LIVE.has(name)) element[name] = value ?? ''
   else if (value === undefined || value === null || value === false) element.removeAttribute(name)

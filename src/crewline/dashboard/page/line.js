@@ -2,8 +2,19 @@
 
 const SILENCE_MS = 50_000
 const RETRY_MS = [250, 500, 1000, 2000, 4000]
+const CALL_MS = 90_000
+const SHUT_OUT = 'Your login has ended. Run `crewline dashboard`, and open the new link.'
 
-const project = new URLSearchParams(location.search).get('project') ?? ''
+// Those of the calls whose outcome is unknown, so that trying again can't do a thing twice.
+const keys = new Map()
+
+export let project = new URLSearchParams(location.search).get('project') ?? ''
+
+// The hub chooses a project for an address that names none. From then on the page keeps to it.
+export function keepTo(id) {
+  project = id
+  history.replaceState(null, '', `?project=${id}${location.hash}`)
+}
 
 export function takeKeyFromLink() {
   const key = location.hash.match(/^#key=([\w-]+)$/)?.[1]
@@ -23,18 +34,25 @@ const post = (path, body, signal) =>
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms))
 
 // Gives { result } or { error }. Every attempt has the same key, so the hub applies it once.
-export async function call(operation, args) {
-  const key = crypto.getRandomValues(new Uint32Array(4)).join('-')
+export async function call(operation, args, { project: where = project, seen } = {}) {
+  const action = { project: where, operation, arguments: args }
+  const name = JSON.stringify(action)
+  const key = keys.get(name) ?? crypto.getRandomValues(new Uint32Array(4)).join('-')
   for (const ms of RETRY_MS) {
     try {
-      const response = await post('/api/call', { operation, arguments: args, key })
-      const isShutOut = [401, 403].includes(response.status)
-      return isShutOut ? { error: { reason: await response.text() } } : await response.json()
+      const signal = AbortSignal.timeout(CALL_MS)
+      const response = await post('/api/call', { ...action, key, seen }, signal)
+      if ([401, 403].includes(response.status)) return { error: { reason: SHUT_OUT } }
+      const outcome = await response.json()
+      keys.delete(name)
+      return outcome
     } catch {
       await pause(ms)
     }
   }
-  return { error: { reason: 'The hub does not answer, so this may not have been done.' } }
+  keys.set(name, key)
+  const reason = 'The hub does not answer. It is safe to try again: nothing is done twice.'
+  return { error: { code: 'unconfirmed', reason } }
 }
 
 // Until `signal` aborts. `onBreak` hears 'lost' or 'shut-out'.

@@ -1,12 +1,14 @@
 // What the page knows. Whatever a view looks at while it is drawn, the hub keeps up to date.
 
-import { call, follow } from './line.js'
+import { call, follow, project } from './line.js'
 import { toast } from './toast.js'
 
 const MAX_KEPT = 40
 
 const outcomes = new Map()
 const choices = new Map()
+let answers = new Map()
+let earlier = answers
 let wanted = new Map()
 let followed = ''
 let stream = new AbortController()
@@ -20,14 +22,35 @@ export let connection = 'connecting'
 export const now = () => Date.now() / 1000 + skew
 
 // Gives { result } or { error }, once the hub has said.
-export function outcome(operation, args = {}) {
-  const query = { operation, arguments: args }
+export function outcome(operation, args = {}, where = project) {
+  const query = { operation, arguments: args, project: where }
   const key = JSON.stringify(query)
   wanted.set(key, query)
   return outcomes.get(key)
 }
 
-export const look = (operation, args) => outcome(operation, args)?.result
+export const look = (...query) => outcome(...query)?.result
+
+// For what is too slow to be kept up to date. It is asked again when `version` changes, or by
+// `again`, and until the new answer has come there is none.
+export function asked(operation, args = {}, version = '') {
+  const key = JSON.stringify([operation, args, version])
+  if (!answers.has(key)) answers.set(key, earlier.get(key) ?? ask(operation, args))
+  const again = () => {
+    answers.delete(key)
+    redraw()
+  }
+  return { ...answers.get(key), again }
+}
+
+function ask(operation, args) {
+  const answer = {}
+  call(operation, args).then((outcome) => {
+    Object.assign(answer, outcome)
+    redraw()
+  })
+  return answer
+}
 
 // Something that only this page remembers, such as how much of a list is shown.
 export function choice(name, first) {
@@ -39,10 +62,12 @@ export function choice(name, first) {
 }
 
 // Does something as the operator, and says how it went. Gives whether it was done.
-export async function act(operation, args, done) {
-  const { result, error } = await call(operation, args)
+// `seen` is the card or task as it was shown: if that has changed, the hub refuses.
+export async function act(operation, args, { done, ...scope } = {}) {
+  const { result, error } = await call(operation, args, scope)
   const text = error?.reason ?? (typeof done === 'function' ? done(result) : done)
-  if (text) toast(text, Boolean(error))
+  const verdict = error && (error.code === 'unconfirmed' ? 'Not confirmed.' : 'Not done.')
+  if (text) toast(text, verdict)
   followed = '' // so that its effect shows at once, however busy the hub is
   redraw()
   return !error
@@ -59,6 +84,7 @@ export function redraw() {
   queueMicrotask(() => {
     isDue = false
     wanted = new Map()
+    if (!document.hidden) [earlier, answers] = [answers, new Map()]
     draw()
     subscribe([...wanted.keys()].sort())
   })

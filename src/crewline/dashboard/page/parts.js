@@ -1,8 +1,9 @@
 // The pieces that views share.
 
 import { h } from './dom.js'
-import { act, choice, look, outcome } from './live.js'
+import { choice, look, outcome } from './live.js'
 import { panel } from './route.js'
+import { toast } from './toast.js'
 import { capital, person, spaced } from './words.js'
 
 const ICONS = {
@@ -12,6 +13,9 @@ const ICONS = {
   talk: 'M4 5h16v11H10l-4 4v-4H4z',
   briefs: 'M6 3h8l4 4v14H6zM9 12h6M9 16h6M14 3v4h4',
   activity: 'M3 12h4l3-7 4 14 3-7h4',
+  report: 'M5 3h14v18H5zM9 8l1.5 1.5L14 6M9 13h6M9 17h6',
+  search: 'M10.5 17a6.5 6.5 0 100-13 6.5 6.5 0 000 13zM15.5 15.5L20 20',
+  more: 'M4 6h16M4 12h16M4 18h16',
   theme: 'M12 3a9 9 0 100 18 9 9 0 000-18zM12 3v18M12 8l4-3M12 13l8-5M12 18l9-6',
   close: 'M6 6l12 12M18 6L6 18',
 }
@@ -20,26 +24,81 @@ export const icon = (name) =>
   h('svg.icon', { viewBox: '0 0 24 24', 'aria-hidden': true }, h('path', { d: ICONS[name] }))
 
 // Shows a query's result once there is one, or else why not.
-export function when(operation, args, view) {
-  const found = outcome(operation, args)
-  if (!found) return h('p.empty', { 'aria-busy': true }, 'Loading…')
-  return found.error ? h('p.empty', found.error.reason) : view(found.result)
+export const when = (operation, args, view) => given(outcome(operation, args) ?? {}, view)
+
+export function given({ result, error, again }, view) {
+  if (result !== undefined) return view(result)
+  if (!error) return h('p.empty', { 'aria-busy': true }, 'Loading…')
+  return h('.empty', h('p', error.reason), again && button('Try again', again))
 }
 
 const latest = new Map()
 
 // Like `look`, but while new arguments are looked up it gives what `subject` last showed.
 export function steadily(subject, operation, args) {
-  const result = look(operation, args) ?? latest.get(subject)
-  latest.set(subject, result)
-  return result
+  const found = outcome(operation, args)
+  if (found) latest.set(subject, found.result)
+  return latest.get(subject)
+}
+
+export const button = (label, onclick, look = '') =>
+  h(`button${look}`, { type: 'button', key: label, onclick }, label)
+
+export const link = (label, href, look = '') => h(`a.button${look}`, { href }, label)
+
+export const title = (text, ...details) =>
+  h('header.title', h('div', h('h2', { id: 'panel-title' }, text), h('small.chips', details)))
+
+export const warnings = (lines) => lines.filter(Boolean).map((each) => h('p.warning.prose', each))
+
+const listOf = (selector, items, view) =>
+  items.length > 0 &&
+  h(
+    selector,
+    items.map((it) => view(it)),
+  )
+
+export const chips = (items, view = code) => listOf('.chips', items, view)
+
+export const sheet = (items, view = (each) => each) => listOf('.sheet', items, view)
+
+// A row of a sheet: a name, a line about it, and its controls.
+export const item = (key, name, about, ...controls) =>
+  h('.item', { key }, h('div', h('b', name), about && h('small.prose', about)), controls)
+
+export function copy(label, text) {
+  const onclick = async ({ currentTarget }) => {
+    // A page on plain HTTP has no `clipboard`.
+    if (navigator.clipboard) await navigator.clipboard.writeText(text)
+    else {
+      const box = Object.assign(document.createElement('textarea'), { value: text })
+      currentTarget.after(box)
+      box.select()
+      document.execCommand('copy')
+      box.remove()
+    }
+    toast('Copied.')
+  }
+  return button(label, onclick, '.quiet')
+}
+
+// A long text shows its start until the rest is asked for.
+export function folded(name, text, lines = 12, characters = 1200) {
+  const [isOpen, open] = choice(`unfolded ${name}`, false)
+  const start = text.slice(0, characters).split('\n').slice(0, lines).join('\n')
+  const isLong = start.length < text.trimEnd().length
+  const label = isOpen ? 'Show less' : 'Show all'
+  return [
+    h('p.prose', isOpen || !isLong ? text : `${start}…`),
+    isLong && h('button.fold', { type: 'button', onclick: () => open(!isOpen) }, label),
+  ]
 }
 
 export const empty = (title, ...advice) => h('.empty', h('b', title), h('p', advice))
 
 export const code = (text) => h('code', text)
 
-export const badge = (number) => number > 0 && h('span.badge', number)
+export const badge = (number) => number > 0 && h('span.badge', number > 99 ? '99+' : number)
 
 // Each state has a word and a shape, so colour only repeats them.
 export const state = (name, words = spaced(name)) =>
@@ -54,7 +113,8 @@ export const facts = (rows) =>
     Object.entries(rows).map(([term, value]) => value && [h('dt', term), h('dd', value)]),
   )
 
-export const peerNamed = (name) => look('crew')?.find((peer) => peer.address === name)
+export const peerNamed = (name) =>
+  look('crew')?.find((peer) => peer.address === name || peer.id === name)
 
 export function avatar(name, peer = peerNamed(name)) {
   const glyph = peer?.glyph ?? (name.startsWith('#') ? '#' : name.charAt(0).toUpperCase())
@@ -62,66 +122,16 @@ export function avatar(name, peer = peerNamed(name)) {
   return h('span.avatar', { '--hue': peer?.colour, 'aria-hidden': true }, `${glyph}\ufe0e`)
 }
 
-export const who = (name) =>
-  peerNamed(name) ? h('a.who', { href: panel('agent', name) }, name) : h('b.who', person(name))
+export function who(name) {
+  const peer = peerNamed(name)
+  return peer ? h('a.who', { href: panel('agent', peer.id) }, name) : h('b.who', person(name))
+}
 
 export const taskLink = (id, text = id.slice(0, 8)) => h('a.ref', { href: panel('task', id) }, text)
 
 // The start of a long list, and a button for more of it.
 export function some(name, items, step, view) {
   const [shown, show] = choice(`shown ${name}`, step)
-  const more = h('button.more', { onclick: () => show(shown + 4 * step) }, 'Show more')
+  const more = button('Show more', () => show(shown + 4 * step), '.more')
   return [items.slice(0, shown).map(view), items.length > shown && more]
 }
-
-async function busy(element, work) {
-  if (element.ariaBusy) return
-  element.ariaBusy = true
-  try {
-    await work()
-  } finally {
-    element.ariaBusy = null
-  }
-}
-
-// A button for one operation. With a `warning`, it asks first.
-export function deed(label, operation, args, { done, warning, look = '' } = {}) {
-  const onclick = ({ currentTarget }) =>
-    (!warning || confirm(warning)) && busy(currentTarget, () => act(operation, args, done))
-  return h(`button${look}`, { type: 'button', key: label, onclick }, label)
-}
-
-// `submit` gets the fields and gives whether it was done. If not, what was typed stays.
-export function form(selector, submit, ...children) {
-  const onsubmit = (event) => {
-    event.preventDefault()
-    const { target, submitter } = event
-    busy(target, async () => (await submit(new FormData(target, submitter))) && target.reset())
-  }
-  return h(`form${selector}`, { onsubmit }, children)
-}
-
-export const field = (name, label, props) =>
-  h('input', { name, placeholder: label, 'aria-label': label, autocomplete: 'off', ...props })
-
-export function writing(label, props) {
-  const onkeydown = (event) => {
-    const hasKeyboard = matchMedia('(pointer: fine)').matches
-    if (event.key !== 'Enter' || event.shiftKey || event.isComposing || !hasKeyboard) return
-    event.preventDefault()
-    event.target.form.requestSubmit()
-  }
-  const usual = { name: 'text', rows: 1, required: true, placeholder: label, 'aria-label': label }
-  return h('textarea', { ...usual, onkeydown, ...props })
-}
-
-// A setting that changes at once. If the hub refuses, it goes back to what it was.
-export function setting(label, value, pairs, change) {
-  const onchange = async ({ target }) => {
-    if (!(await change(target.value))) target.value = value
-  }
-  return h('select', { value, onchange, 'aria-label': label }, options(pairs))
-}
-
-export const options = (pairs) =>
-  pairs.map(([value, text]) => h('option', { key: value, value }, text))

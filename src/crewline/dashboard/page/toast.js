@@ -5,7 +5,8 @@ import { h, render } from './dom.js'
 const SHOWN_MS = 5000
 let timer
 
-export function toast(text, isRefusal) {
+export function toast(text, verdict) {
+  const isRefusal = Boolean(verdict)
   const element = document.getElementById('toast')
   const parent = document.querySelector('dialog[open]') ?? document.body // all else is inert
   parent.append(element)
@@ -13,7 +14,7 @@ export function toast(text, isRefusal) {
   const dismiss = h('button.quiet', { onclick: hide }, 'Dismiss')
   element.dataset.refused = isRefusal
   element.showPopover()
-  render(element, [h('span', isRefusal && h('b', 'Not done. '), text), isRefusal && dismiss])
+  render(element, [h('span', isRefusal && h('b', `${verdict} `), text), isRefusal && dismiss])
   clearTimeout(timer)
   if (!isRefusal) timer = setTimeout(hide, SHOWN_MS)
 }

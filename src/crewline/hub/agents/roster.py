@@ -165,7 +165,7 @@ class Roster(HubPart):
                 doubt = self._remotes.doubt()
                 reason = f"There is no device {quoted(device, 40)} with agents that you can reach."
                 raise Refusal("unknown", f"{reason} This one is {this_device}. {doubt}".strip())
-        prefix = id_prefix("a", name) if name.startswith("a-") else None
+        prefix = id_prefix("a", self.latest(name)) if name.startswith("a-") else None
         by_id = [each for each in self._by_id.values() if prefix and each.id.startswith(prefix)]
         matches = by_id or self._everywhere(name)
         if len(matches) > 1:

@@ -110,6 +110,10 @@ class Transactions(Part):
 
         return await self.commit(remembered)
 
+    def has_result(self, call: Call) -> bool:
+        """Whether it is a retry, which `once` will answer."""
+        return self._facts.result(call.key) is not None
+
     async def probe(self) -> None:
         """A real write, so that `failure` is up to date."""
         with contextlib.suppress(Unstored):

@@ -118,7 +118,7 @@ class Board(HubPart):
         return self.table.held_by(agent_id)
 
     def in_project(self, project_id: str) -> list[Task]:
-        return [task for task in self.tasks.values() if task.project_id == project_id]
+        return self.table.in_project(project_id)
 
     def view(self, task: Task) -> TaskInfo:
         roster = self._roster

@@ -50,10 +50,12 @@ class MoveRequest(Request):
     state: StateName
     text: TaskText = ""
     only_from: StateName | None = None
+    keeps_assignee: bool = False
+    """If its holder lets it go, it is still for them."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Submitted:
+class Submitted:
     """A change to a task. If it has tickets, a team's log is yet to decide it."""
 
     task_id: str
@@ -81,7 +83,7 @@ class Tasking(HubPart):
         return await self._transactions.commit(lambda: self._list(call, request))
 
     async def task(self, call: Call, request: TaskRequest) -> TaskInfo:
-        return await self._change(call, request.action, lambda: self._do(call, request))
+        return await self.change(call, request.action, lambda: self._do(call, request))
 
     @operation("task.create", policy="tasks")
     async def create(self, call: Call, request: CardRequest) -> TaskInfo:
@@ -89,16 +91,16 @@ class Tasking(HubPart):
 
     @operator_acts("task.move")
     async def move(self, call: Call, request: MoveRequest) -> TaskInfo:
-        return await self._change(call, "move", lambda: self._move(call, request))
+        return await self.change(call, "move", lambda: self._move(call, request))
 
-    async def _change(self, call: Call, action: str, step: Callable[[], _Submitted]) -> TaskInfo:
+    async def change(self, call: Call, action: str, step: Callable[[], Submitted]) -> TaskInfo:
 
-        def begin() -> tuple[_Submitted, TaskInfo]:
+        def begin() -> tuple[Submitted, TaskInfo]:
             submitted = step()
             result = self._result(submitted.task_id, action)
             return submitted, replace(result, outlook=submitted.outlook or result.outlook)
 
-        submitted, result = await self._transactions.once(call, tuple[_Submitted, TaskInfo], begin)
+        submitted, result = await self._transactions.once(call, tuple[Submitted, TaskInfo], begin)
         for ticket in submitted.tickets:
             if not await self._team_tasks.outcome(call, ticket):
                 return replace(result, outlook=_WAITS_FOR_RELAY)
@@ -106,19 +108,22 @@ class Tasking(HubPart):
             return await self._transactions.commit(lambda: self._result(submitted.task_id, action))
         return result
 
-    def _move(self, call: Call, request: MoveRequest) -> _Submitted:
+    def _move(self, call: Call, request: MoveRequest) -> Submitted:
         board, operator = self._board, self._roster.caller(call)
         task = board.find(request.id, operator)
         if request.only_from not in (None, task.state):
             raise Refusal("conflict", f"{task.id} is {task.state}, not in {request.only_from}.")
         if task.state == request.state:
-            return _Submitted(task.id, [])
+            return Submitted(task.id, [])
         move = move_to(task, TaskState(request.state))
         if move is None:
             targets = dict.fromkeys(TRANSITIONS[task.state].values())
             possible = listed(each for each in targets if move_to(task, each))
             raise Refusal("conflict", f"{task.id} is {task.state}. It can go to {possible}.")
-        return _Submitted(task.id, board.submit(Act(actor(operator), task.id, move, request.text)))
+        tickets = board.submit(Act(actor(operator), task.id, move, request.text))
+        if request.keeps_assignee and move is TaskMove.RELEASE and task.assignee:
+            tickets += board.submit(Edit(actor(operator), task.id, assignee=task.assignee))
+        return Submitted(task.id, tickets)
 
     def _list(self, call: Call, request: TasksRequest) -> list[TaskInfo]:
         board, reader = self._board, self._roster.caller(call)
@@ -137,20 +142,28 @@ class Tasking(HubPart):
 
         return [board.view(task) for task in sorted(shown, key=order)]
 
-    def _do(self, call: Call, request: TaskRequest) -> _Submitted:
+    def _do(self, call: Call, request: TaskRequest) -> Submitted:
         board, agent = self._board, self._roster.caller(call)
         if request.action == "create":
             return self._create(agent, request)
-        task = board.find(request.id, agent) if request.id else self._implied(agent, request.action)
+        task = self.meant(agent, request)
         if request.action == "update":
-            return _Submitted(task.id, self._update(agent, task, request))
-        if request.action == "send_back" and not request.text:
+            return Submitted(task.id, self._update(agent, task, request))
+        if request.action == "send_back" and not request.text.strip():
             raise Refusal("invalid", "Say in text what must change.")
         is_report = request.action in ("complete", "send_back")
         if is_report and (outlook := self._stages.task_requested(agent, task, request)):
-            return _Submitted(task.id, [], outlook)
+            return Submitted(task.id, [], outlook)
         act = Act(actor(agent), task.id, _MOVES[request.action], request.in_words)
-        return _Submitted(task.id, board.submit(act))
+        return Submitted(task.id, board.submit(act))
+
+    def meant(self, agent: Agent, request: TaskRequest) -> Task:
+        if request.id:
+            return self._board.find(request.id, agent)
+        return self._implied(agent, request.action)
+
+    def share(self, task: Task) -> None:
+        self._team_tasks.share(task)
 
     def _implied(self, agent: Agent, action: str) -> Task:
         """With no id: the next task that it may claim, or the only one that it holds."""
@@ -166,7 +179,7 @@ class Tasking(HubPart):
             raise Refusal("invalid", f"Give the task's id. You hold: {ids}.")
         return held[0]
 
-    def _create(self, agent: Agent, request: TaskRequest) -> _Submitted:
+    def _create(self, agent: Agent, request: TaskRequest) -> Submitted:
         first_line = request.text.strip().partition("\n")[0]
         title = " ".join((request.title or first_line[:_TITLE_FROM_TEXT]).split())
         if not title:
@@ -187,11 +200,11 @@ class Tasking(HubPart):
         blocks = self._ids(agent, request.blocks)
         if not (request.shared or self._roster.is_remote(task.assignee)):
             self._board.run(Create(actor(agent), task, request.text, blocks))
-            return _Submitted(task.id, [])
+            return Submitted(task.id, [])
         self._board.run(Create(actor(agent), task, request.text))
         self._team_tasks.share(self._board.tasks[task.id])
         edit = Edit(actor(agent), task.id, blocks=blocks, is_new=True)
-        return _Submitted(task.id, self._board.submit(edit) if blocks else [])
+        return Submitted(task.id, self._board.submit(edit) if blocks else [])
 
     def _update(self, agent: Agent, task: Task, request: TaskRequest) -> list[Ticket]:
         board = self._board

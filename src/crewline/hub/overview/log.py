@@ -77,22 +77,24 @@ class Log(Part):
         end = (messages[-1].seq if messages else after[0], events[-1][0] if events else after[1])
         return self._titled(self._merged(project_id, messages, own), end)
 
-    def _titled(self, entries: list[Entry], end: tuple[int, int]) -> LogPage:
+    def titles(self, entries: list[Entry]) -> dict[str, str]:
         tasks = self._board.tasks
-        about = (tasks[each.subject] for each in entries if each.subject in tasks)
-        return LogPage(entries, end, {task.id: task.title for task in about})
+        return {e.subject: tasks[e.subject].title for e in entries if e.subject in tasks}
+
+    def entry_of(self, mail: Message, project_id: str) -> Entry:
+        sender = self._roster.address(mail.sender_id, project_id)
+        return Entry(mail.sent_at, "mail", sender, mail.kind, mail.address, mail.text)
+
+    def _titled(self, entries: list[Entry], end: tuple[int, int]) -> LogPage:
+        return LogPage(entries, end, self.titles(entries))
 
     def _merged(self, project_id: str, messages: list[Message], events: list[Entry]) -> list[Entry]:
-        def as_entry(mail: Message) -> Entry:
-            sender = self._roster.address(mail.sender_id, project_id)
-            return Entry(mail.sent_at, "mail", sender, mail.kind, mail.address, mail.text)
-
-        shown = [as_entry(each) for each in messages if self._is_shown(each, project_id)]
+        shown = [self.entry_of(e, project_id) for e in messages if self.is_shown(e, project_id)]
         on_tasks = {(each.actor, each.text) for each in events if each.what == TaskMove.ASK}
         shown = [each for each in shown if (each.actor, each.text) not in on_tasks]
         return sorted([*events, *shown], key=lambda entry: entry.at)
 
-    def _is_shown(self, message: Message, project_id: str) -> bool:
+    def is_shown(self, message: Message, project_id: str) -> bool:
         """What was sent by hand, and notices to the operator. The rest repeats events."""
         recipients = [each.recipient_id for each in self._mail.deliveries(message.seq)]
         if message.sender_id == names.SYSTEM:

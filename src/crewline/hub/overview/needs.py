@@ -7,7 +7,7 @@ from crewline.core import names
 from crewline.core.board import is_operators
 from crewline.core.mail import DeliveryState
 from crewline.core.requests.basic import Request
-from crewline.core.tasks import ENDED, TaskState
+from crewline.core.tasks import ENDED, Task, TaskMove, TaskState
 from crewline.core.text import counted, listed
 from crewline.core.views import Need
 from crewline.hub.agents import Roster
@@ -17,7 +17,7 @@ from crewline.hub.mail import Guard, Rooms
 from crewline.store.events import EventStore
 from crewline.store.mail import MailStore
 
-_RESULT_CHARACTERS = 1000
+_RESULT_CHARACTERS = 3000
 
 
 class Needs(Part):
@@ -47,13 +47,12 @@ class Needs(Part):
                 )
 
     def tasks(self, project_id: str) -> Iterator[Need]:
-        for task in self._board.in_project(project_id):
+        for task in self._board.table.for_operator(project_id):
             is_due = task.state not in (*ENDED, TaskState.BACKLOG, TaskState.BLOCKED)
             if task.state is TaskState.REVIEW and not self._roster.is_remote(task.requester_id):
                 view = self._board.view(task)
                 author, command = view.assignee or view.requester, f"crewline task accept {task.id}"
-                latest = self._history.history(task.id, 1)[-1]
-                result = latest.text[:_RESULT_CHARACTERS] if latest.actor == author else ""
+                result = self._result_of(task)
                 text = f"{task.title}\n{result}".strip()
                 yield Need("review", task.id, author, text, command, task.id)
             elif self._board.is_stuck(task):
@@ -64,6 +63,12 @@ class Needs(Part):
             elif is_due and is_operators(task):
                 view, command = self._board.view(task), f"crewline task complete {task.id}"
                 yield Need("task", task.id, view.requester, task.title, command, task.id)
+
+    def _result_of(self, task: Task) -> str:
+        submitted = self._history.last(task.id, TaskMove.SUBMIT)
+        text = submitted.text if submitted else ""
+        rest = f"…\nThe rest: crewline task show {task.id}"
+        return text if len(text) <= _RESULT_CHARACTERS else text[:_RESULT_CHARACTERS] + rest
 
     def stoppages(self, project_id: str) -> Iterator[Need]:
         def paused(parties: list[str], reason: str) -> Need:

@@ -1,5 +1,6 @@
 """The operator's view of who talks to whom: rooms, and the mail between each two."""
 
+import contextlib
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from pydantic import Field
 
 from crewline.core import mail, names
 from crewline.core.agents import Agent
+from crewline.core.errors import Refusal
 from crewline.core.mail import DeliveryMove, Message
 from crewline.core.requests.basic import Request, Short
 from crewline.core.requests.board import MAX_NOTE_TEXT
@@ -25,6 +27,10 @@ class ThreadRequest(Request):
     parties: Annotated[list[Short], Field(min_length=1, max_length=2)]
     """A `#room`, or two who talk. One alone talks with the operator."""
     limit: Annotated[int, Field(ge=1, le=MAX_MESSAGES)] = 50
+    first: Short = ""
+    """A message from which on all are shown, up to the most there can be."""
+    whole: Annotated[list[Short], Field(max_length=20)] = Field([])
+    """Long messages that are not to be cut."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +40,8 @@ class Thread:
     preview: str
     unread: int
     """By the operator."""
+    ids: list[str]
+    """The parties by what a rename does not change."""
 
 
 class Threads(Part):
@@ -63,28 +71,36 @@ class Threads(Part):
         }
         latest = {pair: seq for pair, (_, seq) in waiting.items()} | latest
 
-        def thread(parties: list[str], seq: int, count: int) -> Thread:
+        def thread(parties: list[str], ids: list[str], seq: int, count: int) -> Thread:
             last = self._mail.starts_after(seq - 1, 1, _PREVIEW) if seq else []
             at, text = (last[0].sent_at, last[0].text) if last and last[0].seq == seq else (0, "")
-            return Thread(parties, at, text, count)
+            return Thread(parties, at, text, count, ids)
 
         found = [
-            thread([room.address], room.latest, unread.get(room.id, (0, 0))[0])
+            thread([room.address], [room.address], room.latest, unread.get(room.id, (0, 0))[0])
             for room in self._rooms.all(project_id)
         ]
         ranked = sorted(latest, key=lambda pair: (pair not in waiting, -latest[pair]))
         for pair in ranked[:MAX_THREADS]:
             others = pair - {operator.id}
             parties = sorted(self._roster.address(each, project_id) for each in others)
-            found.append(thread(parties, latest[pair], waiting.get(pair, (0, 0))[0]))
+            found.append(
+                thread(parties, sorted(others), latest[pair], waiting.get(pair, (0, 0))[0])
+            )
         return found
 
     @operator_looks("thread")
     def show(self, call: Call, request: ThreadRequest) -> Inbox:
         """It only looks: mail that is unread stays so."""
         operator = self._roster.caller(call)
-        messages, total = self._mail.history(self._search(request, operator), request.limit)
-        shown = [self._view(message, operator) for message in reversed(messages)]
+        search, limit = self._search(request, operator), request.limit
+        if request.first:
+            with contextlib.suppress(Refusal):  # it has been tidied away
+                start = self._mailboxes.find(request.first, operator).seq - 1
+                _, since = self._mail.history(replace(search, after_seq=start), 0)
+                limit = min(max(limit, since), MAX_MESSAGES)
+        messages, total = self._mail.history(search, limit)
+        shown = [self._view(each, operator, request.whole) for each in reversed(messages)]
         return Inbox(shown, total - len(shown))
 
     @operator_acts("thread.read")
@@ -107,9 +123,7 @@ class Threads(Part):
         first, second = [operator.id, *ids][-2:]
         return Search(first, second)
 
-    def _view(self, message: Message, operator: Agent) -> Mail:
+    def _view(self, message: Message, operator: Agent, whole: list[str]) -> Mail:
         view = self._mailboxes.view(message, operator, receipts=True)
-        if len(view.text) <= MAX_NOTE_TEXT:
-            return view
-        rest = f"…\n\nRead it whole with: crewline inbox {view.id}"
-        return replace(view, text=view.text[:MAX_NOTE_TEXT] + rest)
+        # One character more than the page shows tells it that there is more.
+        return view if view.id in whole else replace(view, text=view.text[: MAX_NOTE_TEXT + 1])

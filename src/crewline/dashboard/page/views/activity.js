@@ -1,49 +1,51 @@
 // All that happens, the latest first.
 
+import { filter } from '../controls.js'
 import { h } from '../dom.js'
-import { choice } from '../live.js'
-import { code, empty, field, steadily, who } from '../parts.js'
+import { asked, choice } from '../live.js'
+import { button, code, empty, folded, given, steadily, warnings, who } from '../parts.js'
 import { panel, to } from '../route.js'
-import { clock, person } from '../words.js'
+import { clock, counted, person } from '../words.js'
 
 const MAX_ENTRIES = 1000
-const MAX_TEXT = 400
+const NOT_WHOLE = 'The log is long, and its oldest part was not read. Search reads all of it.'
 
 export function activityPage() {
   const [limit, setLimit] = choice('entries', 100)
-  const [search, setSearch] = choice('activity search', '')
-  const oninput = ({ target }) => setSearch(target.value)
-  const more =
-    limit < MAX_ENTRIES && h('button.more', { onclick: () => setLimit(MAX_ENTRIES) }, 'Show more')
+  const [words, filtering] = filter('activity search', 'Filter by words')
+  const more = limit < MAX_ENTRIES && button('Show more', () => setLimit(MAX_ENTRIES), '.more')
+  const matches = (page) => [
+    h('p.faint', { role: 'status' }, `${counted(page.entries.length, 'line')} with those words.`),
+    warnings([!page.is_whole && NOT_WHOLE]),
+    entries(page, limit, more),
+  ]
   return [
-    h(
-      '.row.tools',
-      field('search', 'Filter by any word', { type: 'search', value: search, oninput }),
-    ),
-    feed(limit, search.toLowerCase(), more),
+    h('.row.tools', filtering),
+    words ? given(asked('log.find', { words, limit }), matches) : feed(limit, more),
   ]
 }
 
-export function feed(limit, search = '', more = null) {
+export function feed(limit, more = null) {
   const page = steadily('log', 'log', { limit })
-  if (!page) return null
-  const entries = page.entries
-    .slice(-limit)
-    .toReversed()
-    .map((each) => ({ ...each, title: page.titles[each.subject] }))
-  if (!entries.length)
+  if (page?.entries.length === 0)
     return empty('All quiet', 'Mail, tasks, leases and handoffs show here as they happen.')
-  const matches = (each) => Object.values(each).join(' ').toLowerCase().includes(search)
-  return [h('ol.feed', entries.filter(matches).map(entry)), entries.length >= limit && more]
+  return page && entries(page, limit, more)
 }
 
-function entry({ at, kind, actor, what, subject, text, title }) {
+function entries(page, limit, more) {
+  const latest = page.entries.slice(-limit).toReversed()
+  const view = (each) => entry(each, page.titles[each.subject])
+  return [h('ol.feed', latest.map(view)), latest.length >= limit && more]
+}
+
+function entry({ at, kind, actor, what, subject, text }, title) {
+  const key = `${at} ${what} ${subject}`
   return h(
     'li',
-    { key: `${at} ${what} ${subject}` },
+    { key },
     h('div', who(actor), ' ', deed(kind, what, subject, title)),
     h('time', clock(at)),
-    text && h('p.clamped', text.slice(0, MAX_TEXT)),
+    text && h('.said', folded(key, text, 2, 160)),
   )
 }
 
@@ -53,7 +55,7 @@ function deed(kind, what, subject, title) {
   if (kind === 'task')
     return [`${what} `, h('a', { href: panel('task', subject) }, title ?? subject)]
   if (kind === 'brief') return h('a', { href: to('briefs', subject) }, what)
-  if (kind === 'run') return [`${what} `, h('a', { href: to('runs') }, 'a run')]
+  if (kind === 'run') return [`${what} `, h('a', { href: to('runs', subject) }, 'a run')]
   if (kind === 'room') return [`${what} `, h('a', { href: to('talk', subject) }, subject)]
   return [`${what} `, subject && code(subject)]
 }

@@ -1,10 +1,12 @@
 // The board. Which moves are allowed is the hub's to say.
 
+import { filter } from '../controls.js'
 import { h } from '../dom.js'
-import { act, choice } from '../live.js'
-import { avatar, code, empty, field, state, steadily } from '../parts.js'
+import { act, choice, look, outcome } from '../live.js'
+import { avatar, button, code, empty, link, state, steadily, warnings } from '../parts.js'
 import { panel } from '../route.js'
-import { ago, person } from '../words.js'
+import { toast } from '../toast.js'
+import { ago, counted, person } from '../words.js'
 
 const MAX_CARDS = 1000
 // The first state of each is the one to which a card is moved.
@@ -20,40 +22,53 @@ const COLUMNS = [
 let dragged = null
 let toFocus = null
 
+export const parkedWork = () =>
+  Object.fromEntries((look('watch.status')?.work ?? []).map((each) => [each.task, each]))
+
+export const isSendBack = ({ state }, target) =>
+  ['review', 'done'].includes(state) && target === 'queued'
+
 export function boardPage() {
-  const [search, setSearch] = choice('search', '')
+  const [search, searching] = filter('search', 'Find a task')
   const [limit, setLimit] = choice('cards', 25)
   const found = steadily('board', 'columns', { search, limit })
-  const oninput = ({ target }) => setSearch(target.value)
-  const more =
-    limit < MAX_CARDS &&
-    h('button.more', { onclick: () => setLimit(Math.min(4 * limit, MAX_CARDS)) }, 'Show more')
-  const isEmpty = found && !search && Object.values(found).every(({ total }) => !total)
+  const showMore = () => setLimit(Math.min(4 * limit, MAX_CARDS))
+  const more = limit < MAX_CARDS && button('Show more', showMore, '.more')
+  const total = Object.values(found ?? {}).reduce((sum, each) => sum + each.total, 0)
   const advice = [
     'Add one here or with ',
     code('crewline task create'),
-    ', or ask an agent to plan its work on the board.',
+    ', import a plan, or ask an agent to plan its work on the board.',
   ]
+  // A search shows only the columns with hits, so that on a phone none lies off the screen unseen.
+  const shown = COLUMNS.filter(({ states }) => !search || states.some((it) => found?.[it].total))
+  const marks = { parked: parkedWork(), runs: look('run.tasks') ?? {} }
+  const { result, error } = outcome('columns', { search, limit }) ?? {}
   return [
     h(
       '.row.tools',
-      field('search', 'Find a task', { type: 'search', maxlength: 100, value: search, oninput }),
-      h('small.hint', 'Drag a card, or focus it and press Shift with ← or →'),
-      h('a.button.primary', { href: panel('new-task') }, 'New task'),
+      searching,
+      search
+        ? h('small', { role: 'status' }, result ? `${counted(total, 'task')} found` : 'Looking…')
+        : h('small.hint', 'Drag a card, or focus it and press Shift with ← or →'),
+      link('Import a plan', panel('import')),
+      link('New task', panel('new-task'), '.primary'),
     ),
-    isEmpty && empty('No tasks yet', advice),
-    found &&
-      !isEmpty &&
+    warnings([error?.reason]),
+    found && !total && !search && empty('No tasks yet', advice),
+    total > 0 &&
       h(
         '.columns',
-        COLUMNS.map((each) => column(each, found, more)),
+        { 'data-searched': Boolean(search) },
+        shown.map((each) => column(each, found, more, marks)),
       ),
   ]
 }
 
-function column({ title, states, target }, found, more) {
+function column({ title, states, target }, found, more, marks) {
   const [moving] = choice('moving', null)
-  const accepts = (task) => task && found[task.state].moves.includes(target)
+  const accepts = (task) =>
+    task && !states.includes(task.state) && found[task.state].moves.includes(target)
   const tasks = states.toReversed().flatMap((name) => found[name].tasks)
   const total = states.reduce((sum, name) => sum + found[name].total, 0)
   const dropping = {
@@ -70,13 +85,13 @@ function column({ title, states, target }, found, more) {
     h('header', h('h2', state(target, title)), h('small', total.toLocaleString('en'))),
     h(
       '.cards',
-      tasks.map((task) => card(task, target, found[task.state].moves)),
+      tasks.map((task) => card(task, target, found[task.state].moves, marks)),
       total > tasks.length && more,
     ),
   )
 }
 
-function card(task, usual, moves) {
+function card(task, usual, moves, { parked, runs }) {
   const [, setMoving] = choice('moving', null)
   const props = {
     key: task.id,
@@ -95,7 +110,9 @@ function card(task, usual, moves) {
     'a.card',
     props,
     h('p', task.title),
+    runs[task.id] && h('small.clamped', runs[task.id][1]),
     task.state !== usual && h('small', state(task.state)),
+    parked[task.id] && h('small', state('paused', `parked by ${parked[task.id].agent}`)),
     h(
       'footer',
       assignee && avatar(assignee),
@@ -117,12 +134,16 @@ async function step(event, task, moves) {
   if (!(await move(task, next.target))) toFocus = null
 }
 
-// If an agent has moved it meanwhile, the hub refuses.
-export function move({ id, state: only_from }, state) {
+// If anyone has changed it meanwhile, the hub refuses.
+export async function move(task, state) {
+  const { id, changed_at } = task
   choice('moving')[1]((dragged = null))
-  return act(
-    'task.move',
-    { id, state, only_from },
-    (task) => `Moved to ${task.state}. ${task.outlook}`,
-  )
+  if (isSendBack(task, state)) {
+    location.hash = panel('task', id)
+    setTimeout(() => toast('To send it back, say under its changes what must change.'))
+    return false
+  }
+  const done = (moved) => `Moved to ${moved.state}. ${moved.outlook}`
+  const seen = { task: id, changed_at }
+  return act('task.move', { id, state, keeps_assignee: true }, { done, seen })
 }

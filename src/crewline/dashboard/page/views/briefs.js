@@ -2,7 +2,7 @@
 
 import { h } from '../dom.js'
 import { choice } from '../live.js'
-import { avatar, code, empty, section, steadily, taskLink, when } from '../parts.js'
+import { avatar, code, copy, empty, section, steadily, taskLink, when } from '../parts.js'
 import { to } from '../route.js'
 import { ago, clock, compact } from '../words.js'
 
@@ -85,7 +85,8 @@ function brief(found, all) {
         'small.chips',
         clock(found.created_at),
         found.tasks.map((id) => taskLink(id)),
-        h('a.ref', { href: short }, location.host + short),
+        copy('Copy its text', found.text),
+        copy('Copy its link', location.origin + short),
       ),
     ),
     h(
@@ -94,7 +95,7 @@ function brief(found, all) {
       h(
         'ol.chain',
         { 'aria-label': 'Chain' },
-        chain(found, all).map((each) => link(each, found)),
+        chain(found, all).map((each, place) => link(each, place + 1, found)),
       ),
       h('article.document', found.document.map(element)),
       h('p.faint', 'On disk: ', code(found.path)),
@@ -112,9 +113,13 @@ function chain(brief, all) {
   return links[0].previous ? [{ id: links[0].previous }, ...links] : links
 }
 
-function link(brief, current) {
+function link(brief, number, current) {
   const label = brief.reason
-    ? [h('b', reason(brief)), h('small', `${brief.agent} · ${sizes(brief) || 'size unknown'}`)]
+    ? [
+        h('b', `${number}. ${reason(brief)}`),
+        h('small', `${brief.agent} on ${brief.host}, ${clock(brief.created_at)}`),
+        h('small', sizes(brief) || 'size unknown'),
+      ]
     : [h('b', 'Earlier'), h('small', brief.id)]
   return h(
     'li',

@@ -8,17 +8,23 @@ import { ago, clock, compact, counted, duration, price } from '../words.js'
 import { feed } from './activity.js'
 import { devices } from './devices.js'
 import { gauge, spending } from './gauges.js'
-import { needsYou } from './needs.js'
+import { allNeeds, needsYou } from './needs.js'
 
 const SUMMARY_AGES_AFTER = 300
 const LATEST = 14
 const WORDS = { waiting: 'waiting for you', limited: 'at its limit' }
 
-export function crewPage() {
+export function crewPage(linked) {
   const hasRoom = matchMedia('(min-width: 1180px)').matches
   const everything = h('a', { href: to('activity') }, 'All')
   return [
-    h('.lead', totals(), needsYou(), section('Crew', null, when('crew', {}, crew)), devices()),
+    h(
+      '.lead',
+      totals(),
+      needsYou(linked),
+      section('Crew', null, when('crew', {}, crew)),
+      devices(),
+    ),
     hasRoom && h('aside', section('Activity', everything, feed(LATEST))),
   ]
 }
@@ -32,11 +38,11 @@ function totals() {
   const online = peers.filter((peer) => peer.state !== 'offline')
   const spent = { dollars: sum('dollars'), unpriced_tokens: sum('unpriced_tokens') }
   const figure = (label, value, detail) => h('div', h('dt', label), h('dd', h('b', value), detail))
-  const waiting = look('needs')?.length
+  const waiting = allNeeds()?.length
   return h(
     'dl.totals',
     { 'data-waiting': waiting > 0 },
-    figure('Needs you', waiting ?? '–', waiting ? 'waiting' : 'all clear'),
+    figure('Needs you', waiting ?? '–', waiting === 0 ? 'all clear' : 'waiting'),
     figure(
       'Working',
       online.filter((peer) => peer.state === 'working').length,
@@ -66,10 +72,14 @@ function crew(peers) {
 
 function member(peer, meter) {
   const isOld = peer.summary_at > 0 && now() - peer.summary_at > SUMMARY_AGES_AFTER
-  const leases = peer.leases.slice(0, 3).map((each) => h('code.lease', each))
+  const [lease, ...others] = peer.leases
+  const leases = lease && [
+    h('code.lease', lease),
+    others.length > 0 && h('span', `+${others.length}`),
+  ]
   return h(
     'a.member',
-    { key: peer.id, href: panel('agent', peer.address), 'data-state': peer.state },
+    { key: peer.id, href: panel('agent', peer.id), 'data-state': peer.state },
     avatar(peer.address, peer),
     h(
       '.identity',
@@ -83,7 +93,7 @@ function member(peer, meter) {
         peer.summary || taskOf(peer) || peer.goal || h('span.faint', 'No summary yet'),
         isOld && h('small', ` ${ago(peer.summary_at)}`),
       ),
-      h('small', standing(peer), leases, peer.leases.length > 3 && `+${peer.leases.length - 3}`),
+      h('small.chips', standing(peer), leases),
     ),
     gauge(peer),
     spending(meter),

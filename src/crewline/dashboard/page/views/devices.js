@@ -1,8 +1,9 @@
 // Teammates' and paired devices, and how far each is trusted.
 
+import { setting } from '../controls.js'
 import { h } from '../dom.js'
 import { act, look } from '../live.js'
-import { avatar, section, setting, state } from '../parts.js'
+import { avatar, section, state } from '../parts.js'
 import { ago } from '../words.js'
 
 const TRUST = [
@@ -20,7 +21,8 @@ export function devices() {
 }
 
 function device({ name, key, fingerprint, state: presence, trust, seen_at: seen }) {
-  const change = (level) => act('team.trust', { other: key, level }, `${name} is now at ${level}.`)
+  const change = (level) =>
+    act('team.trust', { other: key, level }, { done: `${name} is now at ${level}.` })
   return h(
     '.entry.device',
     { key },

@@ -11,6 +11,7 @@ const LOOKS = {
   skipped: 'canceled',
   stopped: 'canceled',
   waiting: 'queued',
+  unclaimed: 'queued',
   held: 'failed',
   ...Object.fromEntries(
     ['asking', 'in review', 'paused', 'delayed', 'stalled'].map((each) => [each, 'paused']),
@@ -20,7 +21,10 @@ const LOOKS = {
 const edges = new WeakMap()
 const resizing = new ResizeObserver((entries) => entries.forEach(({ target }) => drawEdges(target)))
 
-export function graph({ stages, jobs }) {
+export function graph({ stages: own, jobs: later, trial }) {
+  // The trial shows only while it keeps the rest waiting.
+  const isTried = trial && trial.state !== 'done'
+  const [stages, jobs] = isTried ? [{ trial: [], ...own }, [trial, ...later]] : [own, later]
   const jobsOf = (name) => jobs.filter(({ stage }) => stage === name)
   const depths = new Map()
   const depth = (name) => {
@@ -38,7 +42,7 @@ export function graph({ stages, jobs }) {
   }
   return h(
     '.graph',
-    { after },
+    { after, tabindex: 0 },
     h('svg', { 'aria-hidden': true }, h('path')),
     ranks.map(([, names]) =>
       h(
@@ -62,8 +66,13 @@ function stage(name, after, jobs) {
   return h('.stage', props, h('b', name), some(`stage ${name}`, jobs, 6, job))
 }
 
-function job({ piece, state: name, detail, task_id: task, agent, rounds, checks, unverified }) {
-  const verdict = (passed) => (passed === null ? 'running' : passed ? 'passed' : 'failed')
+function job({ piece, detail, task_id: task, agent, rounds, checks, unverified, ...standing }) {
+  const name = standing.is_unclaimed ? 'unclaimed' : standing.state
+  const verdict = (command, passed) => {
+    if (unverified[command]) return state('paused', 'unverified')
+    if (passed === null) return state('active', 'running')
+    return passed ? state('done', 'passed') : state('failed')
+  }
   return h(
     task ? 'a.job' : '.job',
     { href: task && panel('task', task) },
@@ -71,12 +80,12 @@ function job({ piece, state: name, detail, task_id: task, agent, rounds, checks,
     h(
       'small',
       state(LOOKS[name] ?? 'active', name),
-      agent && ` · ${agent}`,
+      agent && agent !== 'crewline' && ` · ${agent}`,
       rounds > 0 && ` · sent back ${rounds}×`,
     ),
     detail && h('small.clamped', detail),
     Object.entries(checks).map(([command, passed]) =>
-      h('small.clamped', `${unverified[command] ? 'unverified' : verdict(passed)}: ${command}`),
+      h('small.clamped', verdict(command, passed), ` ${command}`),
     ),
   )
 }

@@ -1,167 +1,98 @@
-// What waits for the operator, each with the means to settle it.
+// What waits for the operator in any project, each with the means to settle it.
 
 import { h } from '../dom.js'
-import { act, look } from '../live.js'
-import {
-  avatar,
-  badge,
-  code,
-  deed,
-  field,
-  form,
-  section,
-  some,
-  taskLink,
-  when,
-  who,
-} from '../parts.js'
-import { to } from '../route.js'
+import { project } from '../line.js'
+import { look } from '../live.js'
+import { avatar, badge, code, copy, section, some, when, who } from '../parts.js'
+import { panel, to, within } from '../route.js'
 import { capital, spaced } from '../words.js'
-import { questionnaire } from './questions.js'
+import { KINDS } from './remedies.js'
 
-const KINDS = {
-  question: ['Question', questionnaire],
-  review: ['Sign-off', signOff],
-  task: ['Your task', (need) => h('.row', move(need, 'Mark done', 'done', '.primary'))],
-  blocked: ['Blocked', unblocking],
-  paused: ['Paused', resuming],
-  undelivered: ['Not delivered', redelivery],
-  handoffs: [
-    'Handoffs paused',
-    () => h('.row', h('a.button', { href: to('briefs') }, 'Read the briefs')),
-  ],
-  parked: ['Parked', watching],
-  limit: ['Usage limit', clearing],
-  login: ['Not logged in', () => null],
-  budget: ['Budget', granting],
-  worker: ['Work paused', granting],
-  run: ['Run held', unholding],
-  approval: ['Approval', approving],
-  knock: ['Knock', pairing],
+// This project's come first.
+export const allNeeds = () =>
+  look('cards')?.flatMap(({ id, name, needs }) =>
+    needs.map((need) => ({ ...need, where: id, projectName: name })),
+  )
+
+export const cardsAbout = (...ids) =>
+  (allNeeds() ?? []).filter(
+    (need) => need.where === project && [need.id, need.task_id].some((id) => ids.includes(id)),
+  )
+
+// A notification's link names one, which is then shown first.
+export function needsYou(linked) {
+  const list = () => {
+    const isLinked = (need) => Boolean(linked) && [need.id, need.task_id].includes(linked)
+    const needs = allNeeds().toSorted((a, b) => isLinked(b) - isLinked(a))
+    const view = (need) => card(need, { isLinked: isLinked(need) })
+    return [
+      linked && !needs.some(isLinked) && h('p.calm', 'What that link was about waits no more.'),
+      needs.length
+        ? h('.needs', some('needs', needs, 12, view))
+        : h('p.calm', 'Nothing needs you, in any project. Questions and sign-offs appear here.'),
+    ]
+  }
+  return section('Needs you', badge(allNeeds()?.length), when('cards', {}, list))
 }
 
-export function needsYou() {
-  const all = (needs) =>
-    needs.length
-      ? h('.needs', some('needs', needs, 12, card))
-      : h('p.calm', 'Nothing needs you. Questions and sign-offs appear here as they come.')
-  return section('Needs you', badge(look('needs')?.length), when('needs', {}, all))
-}
-
-export function card(need) {
-  const [title, settle] = KINDS[need.kind] ?? [capital(spaced(need.kind)), () => null]
-  // A stranger chooses its own name, and must not pass for an agent.
-  const about =
-    need.kind === 'knock' ? 'Unknown device' : need.agent === 'crewline' ? need.id : need.agent
+export function card(need, { isLinked, isBesideReview } = {}) {
+  const [title, remedy] = KINDS[need.kind] ?? [capital(spaced(need.kind)), () => null]
+  const scope = { project: need.where, seen: { card: need.version } }
+  const isHere = need.where === project
+  const about = subjectOf(need)
   const [first, ...rest] = need.text.split('\n')
-  const text = [h('p.ask', first), rest.length > 0 && h('p.prose.detail', rest.join('\n'))]
+  const text = [h('p.ask', first), rest.length > 0 && detail(rest.join('\n'))]
+  const place = (kind, id) => within(need.where, isHere ? panel(kind, id) : panel(kind, id, to()))
+  const runId = need.run?.[0] ?? need.id.match(/^r-\w+/)?.[0]
+  const links = [
+    need.task_id && h('a.ref', { href: place('task', need.task_id) }, need.task_id.slice(0, 8)),
+    runId && h('a', { href: within(need.where, to('runs', runId)) }, need.run?.[1] ?? 'Its run'),
+  ]
+  const command = isHere ? need.command : `cd ${quotedForShell(need.project)} && ${need.command}`
+  const inTerminal = h('p.command', 'In a terminal: ', code(command), copy('Copy', command))
   return h(
     'article.need',
-    { key: `${need.kind} ${need.id}`, 'aria-label': `${title}: ${about}` },
+    {
+      key: `${need.where} ${need.kind} ${need.id}`,
+      'aria-label': `${title}: ${about}${isHere ? '' : `, in ${need.projectName}`}`,
+      'data-version': need.version,
+      'data-linked': isLinked,
+    },
     h(
       'header',
-      avatar(about),
-      who(about),
-      need.task_id && taskLink(need.task_id),
+      avatar(about, isHere ? undefined : null),
+      isHere ? who(about) : h('b.who', about),
+      look('cards').length > 1 &&
+        h('a.tag', { href: within(need.where, to()), title: need.project }, need.projectName),
       h('span.kind', title),
     ),
+    links.some(Boolean) && h('small.chips', links),
     need.kind !== 'question' && text,
-    settle(need) ?? h('p.command', 'In a terminal: ', code(need.command)),
+    remedy(need, scope, { place, inTerminal, isBesideReview }) ?? inTerminal,
   )
 }
 
-const move = (need, label, state, look) =>
-  deed(label, 'task.move', { id: need.task_id, state }, { look })
-
-function signOff({ task_id: id }) {
-  const accepting = { id, state: 'done', only_from: 'review' }
-  return form(
-    '.row',
-    (fields) => act('task', { action: 'send_back', id, text: fields.get('text') }, 'Sent back.'),
-    deed('Accept', 'task.move', accepting, { done: 'Accepted.', look: '.primary' }),
-    field('text', 'What to fix', { required: true }),
-    h('button', 'Send back'),
-  )
+// A stranger chooses its own name, and must not pass for an agent.
+function subjectOf({ kind, id, agent }) {
+  if (kind === 'knock') return 'Unknown device'
+  if (agent !== 'crewline') return agent
+  return /^[tr]-\w{12}/.test(id) ? 'Crewline' : id
 }
 
-function unblocking(need) {
-  return h(
-    '.row',
-    move(need, 'Go ahead anyway', 'queued', '.primary'),
-    move(need, 'Cancel it', 'canceled'),
-  )
+// The last line of a failed check's output says most, so that is marked and scrolled to.
+function detail(text) {
+  const failure = text.match(/^(The check .* failed.*\n(?:>.*\n)*)(>.*)/m)
+  if (!failure) return h('p.prose.detail', { tabindex: 0 }, text)
+  const start = failure.index + failure[1].length
+  const after = (element, isNew) =>
+    isNew &&
+    requestAnimationFrame(() => {
+      const { offsetTop, offsetHeight } = element.querySelector('mark')
+      element.scrollTop = offsetTop + offsetHeight + 20 - element.clientHeight
+    })
+  const parts = [text.slice(0, start), h('mark', failure[2]), text.slice(start + failure[2].length)]
+  return h('p.prose.detail', { tabindex: 0, key: 'failed', after }, parts)
 }
 
-function resuming(need) {
-  const pair = look('guard.list')?.find(({ agents }) => agents.join(' and ') === need.id)
-  if (!pair) return null
-  return h(
-    '.row',
-    deed('Let them go on', 'guard.resume', { items: pair.agents }, { look: '.primary' }),
-    h('a.button', { href: to('talk', ...pair.agents.toSorted()) }, 'Read the thread'),
-  )
-}
-
-function redelivery(need) {
-  const hasFailed = ({ recipient, state }) => recipient === need.id && state === 'failed'
-  const failed = look('mail.failed')?.filter(({ receipts }) => receipts.some(hasFailed))
-  if (!failed?.length) return null
-  const items = failed.map(({ id }) => id)
-  return [
-    failed
-      .slice(0, 3)
-      .map(({ sender, text }) => h('p.detail.clamped', who(sender), ' ', text.slice(0, 300))),
-    h(
-      '.row',
-      deed('Try again', 'mail.retry', { items }, { look: '.primary' }),
-      deed('Discard', 'mail.discard', { items }, { warning: `Discard this mail for ${need.id}?` }),
-    ),
-  ]
-}
-
-function watching() {
-  const warning = "Turn the watcher on? It starts workers for this project's parked work."
-  return h('.row', deed('Start the watcher', 'watch.start', {}, { warning, look: '.primary' }))
-}
-
-function clearing() {
-  const warning = 'Forget every usage limit? All work that waits for one is tried again.'
-  return h('.row', deed('Try again now', 'usage.clear', {}, { warning, done: String }))
-}
-
-function granting({ kind, id }) {
-  const label = kind === 'budget' ? 'Allow as much again' : 'Let it go on'
-  return h('.row', deed(label, 'job.resume', { id }, { done: String, look: '.primary' }))
-}
-
-function unholding({ id, command }) {
-  const which = { id, job: Number(command.split(' ').at(-1)) }
-  return h(
-    '.row',
-    deed('Resume', 'run.resume', which, { look: '.primary' }),
-    deed('Skip', 'run.skip', which),
-  )
-}
-
-// What is approved is the very content that was shown.
-function approving(need) {
-  const file = look('approval.list')?.find(({ path }) => path === need.id)
-  if (!file) return null
-  const { path, digest } = file
-  return h(
-    'details.file',
-    { key: digest },
-    h('summary', 'Read ', code(path), ' to approve it'),
-    h('pre.prose', file.text),
-    h('.row', deed('Approve', 'approval.grant', { path, digest }, { look: '.primary' })),
-  )
-}
-
-function pairing({ id: other }) {
-  const warning = `Does the other device show the fingerprint ${other}?`
-  return h(
-    '.row',
-    deed('Accept', 'pair.accept', { other }, { warning, done: 'Paired.', look: '.primary' }),
-    deed('Reject', 'pair.end', { other }),
-  )
-}
+const quotedForShell = (path) =>
+  /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`

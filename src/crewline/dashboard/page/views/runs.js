@@ -1,27 +1,60 @@
-// Runs of pipelines, and the form that starts one.
+// Runs of pipelines and nights: all of them in short, and one in full.
 
+import { deed, form, input, lines, menu, send } from '../controls.js'
 import { h } from '../dom.js'
-import { act, look } from '../live.js'
-import { code, deed, empty, field, form, options, some, state, when, writing } from '../parts.js'
-import { closePanel, panel, to } from '../route.js'
-import { ago, compact, duration, price } from '../words.js'
+import { act, asked, choice, look } from '../live.js'
+import {
+  button,
+  code,
+  copy,
+  empty,
+  folded,
+  given,
+  item,
+  link,
+  section,
+  sheet,
+  some,
+  state,
+  taskLink,
+  warnings,
+  when,
+} from '../parts.js'
+import { panel, to } from '../route.js'
+import { ago, compact, counted, duration, price } from '../words.js'
 import { graph } from './graph.js'
-import { card } from './needs.js'
+import { card, cardsAbout } from './needs.js'
+import { checks, review } from './review.js'
 
-export function runsPage() {
-  const advice =
-    'A run takes a story through a pipeline of workers, and leaves a checked branch for you to sign off.'
+const NO_CHECK = 'No check is set, so nothing here is verified.'
+const ADVICE =
+  "A night's work takes the board's tasks, and a run takes one story through a pipeline. Each leaves a checked branch."
+
+export function runsPage(id) {
+  if (id) return when('run.list', {}, (runs) => inFull(runs.find((each) => each.id === id)))
   const all = (runs) =>
     runs.length
-      ? h('.stack', some('runs', runs.toReversed(), 10, run))
-      : empty('No runs yet', advice)
+      ? h('.stack', some('runs', runs.toReversed(), 10, inShort))
+      : empty('No runs yet', ADVICE)
   return [
-    h('.row.tools', h('a.button.primary', { href: panel('new-run') }, 'Start a run')),
+    h(
+      '.row.tools',
+      h('a', { href: to('workers') }, 'Workers'),
+      link("Start the night's work", panel('night'), '.primary'),
+      link('Start a run', panel('new-run')),
+    ),
     when('run.list', {}, all),
   ]
 }
 
-function run(run) {
+const canApply = (run) => run.state === 'done' || (run.is_night && run.state === 'stopped')
+
+function inShort(run) {
+  const label = canApply(run) ? 'Review and apply' : 'Open'
+  return summary(run, link(label, to('runs', run.id), canApply(run) ? '.primary' : ''))
+}
+
+function summary(run, opening) {
   const { id, spent } = run
   const cost =
     spent.tokens > 0 &&
@@ -29,68 +62,134 @@ function run(run) {
   const details = [run.pipeline, `started ${ago(run.created_at)}`, cost].map(
     (each) => each && h('span', each),
   )
+  const cards = cardsAbout(id, ...run.needs.map((need) => need.id))
+  const [atStart] = choice(`warnings ${id}`, [])
+  const red = Object.keys(run.red_at_start).map((each) => `${each} already failed at the start.`)
+  const others = [...atStart, ...run.warnings].filter((each) => !each.startsWith('No check is set'))
   return h(
     'article.run',
     { key: id, 'aria-label': run.title },
     h('header', h('h2', run.title), h('small.chips', state(run.state), details, code(run.branch))),
+    warnings([run.refusal, !run.has_checks && NO_CHECK, ...red, ...new Set(others)]),
     graph(run),
-    run.needs.length > 0 && h('.needs', run.needs.map(card)),
-    run.warnings.map((each) => h('p.detail', each)),
-    run.state === 'done' &&
-      h('p.command', 'To bring it into your checkout: ', code(`crewline runs apply ${id}`)),
-    run.state !== 'applied' && controls(run),
+    cards.length > 0 &&
+      h(
+        '.needs',
+        cards.map((each) => card(each)),
+      ),
+    controls(run, opening),
   )
 }
 
-function controls({ id, state, stages, room, is_night: isNight, is_at_rest: isAtRest }) {
-  const restart = (fields) =>
-    confirm(`Do ${fields.get('stage')} and all that follows it again?`) &&
-    act('run.restart', { id, stage: fields.get('stage') }, 'Restarted.')
-  return form(
-    '.row',
-    restart,
+function controls({ id, state, stages, room, is_night: isNight, is_at_rest: isAtRest }, opening) {
+  const submit = ({ stage: [stage] }) =>
+    confirm(`Do ${stage} and all that follows it again?`) &&
+    act('run.restart', { id, stage }, { done: 'Restarted.' })
+  const isOpen = ['running', 'paused'].includes(state)
+  const from = Object.keys(stages).map((each) => [each, `from ${each}`])
+  const hasRoom = look('rooms')?.some(({ name }) => `#${name}` === room)
+  const warning = 'Forget this run, and delete its worktrees? Its branch stays.'
+  return form({ name: `restart ${id}`, submit }, () => [
+    opening,
     state === 'running' && deed('Pause', 'run.pause', { id }),
     (isAtRest || ['paused', 'stopped'].includes(state)) &&
       deed('Resume', 'run.resume', { id }, { look: '.primary' }),
-    !isNight && h('button', 'Restart'),
-    !isNight &&
-      h(
-        'select',
-        { name: 'stage', 'aria-label': 'Restart from' },
-        options(Object.keys(stages).map((each) => [each, `from ${each}`])),
-      ),
-    h('a.button.quiet', { href: to('talk', room) }, 'Its room'),
-    ['running', 'paused'].includes(state) &&
-      deed('Stop', 'run.stop', { id }, { warning: 'Stop this run?', look: '.danger' }),
+    !isNight && state !== 'applied' && [send('Restart'), menu('stage', 'Restart from', from)],
+    hasRoom && link('Its room', to('talk', room), '.quiet'),
+    isOpen
+      ? deed('Stop', 'run.stop', { id }, { warning: 'Stop this run?', look: '.danger' })
+      : deed('Remove', 'run.remove', { id }, { warning, look: '.danger', done: 'Removed.' }),
+  ])
+}
+
+function inFull(run) {
+  const back = h('a', { href: to('runs') }, '← Runs')
+  if (!run) return [back, empty('There is no such run', 'It may have been removed.')]
+  const { id } = run
+  const details = look('run.details', { id })
+  const finished = run.jobs.filter((job) => ['done', 'landed'].includes(job.state))
+  const version = `${run.state} ${finished.map((job) => `${job.number}:${job.commit}`)}`
+  const passedOver = Object.entries(run.passed_over)
+  const row = ([task, why]) => item(task, taskLink(task), why)
+  return h(
+    '.stack.wide',
+    back,
+    summary(run),
+    canApply(run) && applying(run, version, details?.checks ?? []),
+    details && !run.is_night && section('The story', null, folded(id, details.story)),
+    passedOver.length > 0 && section('Not taken', null, sheet(passedOver, row)),
+    skipping(run),
+    checks(details?.checks ?? []),
+    review(id, version, run.state !== 'applied' && {}),
+    pullRequest(id, version),
+    run.state !== 'applied' && changingTerms(run),
   )
 }
 
-export function newRunPanel() {
-  const start = async (fields) => {
-    const { pipeline, story, check } = Object.fromEntries(fields)
-    const done = ({ warnings }) => ['Started.', ...warnings].join(' ')
-    const isDone = await act('run.start', { pipeline, story, checks: check ? [check] : [] }, done)
-    if (isDone) closePanel()
-    return isDone
-  }
-  const pipelines = (look('run.pipelines') ?? []).map((name) => [name, `Pipeline: ${name}`])
-  return [
-    h('header.title', h('h2', { id: 'panel-title' }, 'Start a run')),
-    form(
+// What is applied is the commit whose diff is on the page.
+function applying({ id, is_night: isNight }, version, ran) {
+  const preview = asked('run.preview', { id }, version)
+  const diff = asked('review.diff', { id, number: null }, version)
+  const latest = new Map(ran.toReversed().map((each) => [`${each.job} ${each.command}`, each]))
+  const failed = [...latest.values()].filter((each) => !each.passed && each.job !== 'trial')
+  const again = () => [preview, diff].forEach((each) => each.again())
+  const view = ({ commit, commits, onto, problems, uncommitted }) => {
+    const warning = `Merge ${counted(commits.length, 'commit')} into ${onto}?`
+    const isSeen = diff.result?.diff.commit === commit
+    const options = { warning, look: '.primary', done: `Applied to ${onto}.` }
+    return h(
       '.stack',
-      start,
-      writing('The story: what should be done?', {
-        name: 'story',
-        autofocus: true,
-        onkeydown: null,
-      }),
+      h('p', `${counted(commits.length, 'commit')} for `, code(onto), ' in ', code(folder())),
+      warnings([
+        ...(isNight ? [] : failed).map((each) => `The check ${each.command} failed.`),
+        uncommitted.length > 0 && `Left out, as not committed: ${uncommitted.join(', ')}.`,
+        ...problems,
+      ]),
       h(
-        'select',
-        { name: 'pipeline', 'aria-label': 'Pipeline', required: true },
-        options(pipelines),
+        '.row',
+        isSeen && !problems.length && deed('Apply', 'run.apply', { id, commit }, options),
+        button('Look again', again, '.quiet'),
       ),
-      field('check', 'A command that must pass, such as pytest'),
-      h('.row', h('button.primary', 'Start')),
-    ),
+    )
+  }
+  return section('Apply', null, given(preview, view))
+}
+
+const folder = () => look('about')?.folder ?? ''
+
+// A night's task that waits, or has asked something, is in no card that could skip it.
+function skipping({ id, jobs, state, is_night: isNight }) {
+  const isAside = (job) => ['waiting', 'asking', 'stalled', 'in review'].includes(job.state)
+  const aside = isNight && ['running', 'paused'].includes(state) ? jobs.filter(isAside) : []
+  const row = ({ number, piece, detail }) =>
+    item(number, piece, detail, deed('Skip', 'run.skip', { id, job: number }))
+  return (
+    aside.length > 0 && section('Waiting', null, h('.sheet', some(`aside ${id}`, aside, 8, row)))
+  )
+}
+
+function pullRequest(id, version) {
+  const found = asked('run.pull_request', { id }, version)
+  const command = `crewline runs pr ${id} --open`
+  const view = (text) => [
+    h('pre.output.prose', { tabindex: 0 }, text),
+    h('p.command', 'To push and open it with your own login: ', code(command)),
   ]
+  return section('Pull request', found.result && copy('Copy', found.result), given(found, view))
+}
+
+function changingTerms({ id, is_night: isNight }) {
+  const submit = ({ check, reserve }) =>
+    act('run.resume', { id, checks: lines(check), reserve }, { done: 'It goes on.' })
+  const lacking = ({ check, reserve }) => (check.trim() || reserve?.trim() ? null : 'check')
+  const terms = { name: `terms ${id}`, about: `A check for ${id}`, look: '.stack', submit, lacking }
+  return h(
+    'details.extra',
+    h('summary', isNight ? 'Change the check or the reserve' : 'Change the check'),
+    form(terms, () => [
+      input('check', 'The new check'),
+      isNight && input('reserve', 'Percent of each quota left to you', { inputmode: 'decimal' }),
+      h('.row', send('Go on with that')),
+    ]),
+  )
 }

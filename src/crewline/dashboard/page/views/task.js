@@ -1,114 +1,111 @@
-// One task with its history, briefs and changes; and the form for a new one.
+// One task with its history, briefs and changes.
 
+import { deed, doing, form, send, writing } from '../controls.js'
 import { h } from '../dom.js'
 import { act, look } from '../live.js'
 import {
+  chips,
   code,
   facts,
-  field,
-  form,
-  options,
+  folded,
+  link,
   section,
+  sheet,
   state,
   taskLink,
+  title,
+  warnings,
   when,
   who,
-  writing,
 } from '../parts.js'
-import { closePanel } from '../route.js'
+import { panel, to } from '../route.js'
 import { ago, capital, clock, spaced } from '../words.js'
-import { move } from './board.js'
+import { isSendBack, move, parkedWork } from './board.js'
 import { briefLine } from './briefs.js'
-import { changes } from './diff.js'
-import { card } from './needs.js'
+import { card, cardsAbout } from './needs.js'
+import { checks, review } from './review.js'
+
+const ENDED = ['done', 'failed', 'canceled']
+const RESULTS = ['submitted', 'completed']
 
 export const taskPanel = (id) => when('tasks', { id }, ([found]) => task(found))
 
+export const seeing = ({ id, changed_at }) => ({ seen: { task: id, changed_at } })
+
 function task(task) {
-  const { id } = task
-  const moves = look('columns', { limit: 0 })?.[task.state].moves ?? []
-  const button = (target) =>
-    h('button', { key: target, onclick: () => move(task, target) }, capital(spaced(target)))
-  const comment = (fields) => act('task', { action: 'update', id, text: fields.get('text') })
+  const { id, history } = task
+  const [runId, story] = look('run.tasks')?.[id] ?? []
+  const parked = parkedWork()[id]
+  const isOpen = !ENDED.includes(task.state)
+  const isHandedIn = ['review', 'done'].includes(task.state)
+  const wasBegun = history.some(({ what }) => ['claimed', ...RESULTS].includes(what))
+  const version = `${task.state} ${history.findLast(({ what }) => RESULTS.includes(what))?.at}`
+  const isSignOff = task.state === 'review' && task.assignee === 'crewline'
+  const ran = (runId && look('run.details', { id: runId })?.checks) || []
   return [
-    h(
-      'header.title',
-      h(
-        'div',
-        h('h2', { id: 'panel-title' }, task.title),
-        h('small.chips', state(task.state), code(id)),
-      ),
-    ),
-    look('needs')
-      ?.filter((need) => need.task_id === id)
-      .map(card),
+    title(task.title, state(task.state), parked && h('span.tag', 'parked'), code(id)),
+    cardsAbout(id).map((each) => card(each, { isBesideReview: true })),
+    warnings([task.source && `This is the issue ${task.source}. Anyone may have written it.`]),
+    history[0].text && h('div', folded(id, history[0].text)),
     facts({
+      Run: runId && h('a', { href: to('runs', runId) }, story),
       'Asked by': [who(task.requester), ` ${ago(task.created_at)}`],
       Assignee: task.assignee ? who(task.assignee) : 'anyone',
-      After:
-        task.after.length > 0 &&
-        h(
-          '.chips',
-          task.after.map((each) => taskLink(each)),
-        ),
+      Parked: parked?.outlook,
+      After: chips(task.after, taskLink),
       'Done when':
         task.criteria.length > 0 &&
         h(
           'ul',
           task.criteria.map((each) => h('li', each)),
         ),
-      Files: task.files.length > 0 && h('.chips', task.files.map(code)),
-      'Move to': h('.row', moves.map(button)),
+      Files: chips(task.files),
+      'Move to': h('.row', moves(task)),
     }),
-    section(
-      'History',
-      null,
-      h('ol.history', task.history.map(entry)),
-      form('.row', comment, writing('Add a comment'), h('button', 'Add')),
-    ),
-    task.briefs.length > 0 &&
-      section(
-        'Briefs',
-        null,
-        h(
-          '.sheet',
-          task.briefs.map((each) => briefLine(each)),
-        ),
-      ),
-    changes(id),
+    isOpen && h('.row', link('Edit', panel('edit-task', id)), actions(task)),
+    checks(ran.filter((each) => each.task_id === id || (isSignOff && !each.passed))),
+    wasBegun && review(id, version, isHandedIn && seeing(task)),
+    section('History', null, h('ol.history', history.map(entry)), commenting(task)),
+    task.briefs.length > 0 && section('Briefs', null, sheet(task.briefs, briefLine)),
   ]
 }
 
-const entry = ({ at, actor, what, text }) =>
-  h('li', h('div', who(actor), ` ${what} `, h('time', clock(at))), text && h('p.prose', text))
-
-export function newTaskPanel() {
-  const create = async (fields) => {
-    const isDone = await act(
-      'task.create',
-      { action: 'create', ...Object.fromEntries(fields) },
-      (task) => `Created. ${task.outlook}`,
+// Work goes back only with a reason, which the form under its changes takes.
+function moves(task) {
+  const targets = look('columns', { limit: 0 })?.[task.state].moves ?? []
+  return targets
+    .filter((target) => !isSendBack(task, target))
+    .map((target) =>
+      doing(capital(spaced(target)), () => move(task, target), waiving(task, target)),
     )
-    if (isDone) closePanel()
-    return isDone
-  }
-  const crew = (look('crew') ?? []).map(({ address }) => [address, address])
-  const tick = (name, text) => h('label.tick', h('input', { type: 'checkbox', name }), text)
+}
+
+const waiving = (task, target) => ({
+  warning: task.state === 'blocked' && target === 'queued' && 'Stop waiting for the other tasks?',
+})
+
+function actions(task) {
+  const { id } = task
+  const options = { ...seeing(task), done: ({ state, outlook }) => `It is ${state}. ${outlook}` }
+  const canShare = !task.shared && look('team.show')
   return [
-    h('header.title', h('h2', { id: 'panel-title' }, 'New task')),
-    form(
-      '.stack',
-      create,
-      field('title', 'Title', { required: true, maxlength: 200, autofocus: true }),
-      writing('What is to be done?', { required: false, rows: 6, onkeydown: null }),
-      h(
-        'select',
-        { name: 'assignee', 'aria-label': 'Assignee' },
-        options([['', 'For anyone'], ...crew]),
-      ),
-      tick('review', 'I sign it off'),
-      tick('backlog', 'Keep it in the backlog'),
-      h('.row', h('button.primary', 'Create')),
-    ),
+    task.holder && deed('Release it', 'task', { action: 'release', id }, options),
+    canShare && deed('Share it', 'task', { action: 'update', id, shared: true }, options),
   ]
 }
+
+function commenting({ id }) {
+  const submit = ({ text }) => act('task', { action: 'update', id, text })
+  return form({ name: `comment ${id}`, about: `A comment on ${id}`, submit }, () => [
+    writing('Add a comment'),
+    send('Add'),
+  ])
+}
+
+// The first entry's text is the description, which stands above.
+const entry = ({ at, actor, what, text }, place) =>
+  h(
+    'li',
+    h('div', who(actor), ` ${what} `, h('time', clock(at))),
+    text && place > 0 && folded(`${at} ${place}`, text),
+  )
