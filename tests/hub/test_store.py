@@ -76,6 +76,24 @@ async def test_a_failed_step_leaves_no_trace_and_spares_the_others_in_its_commit
     assert (crew.hub.facts.get("before"), crew.hub.facts.get("after")) == ("1", "1")
 
 
+@pytest.mark.parametrize(("callers", "syncs"), [(1, 2), (3, 1)])
+async def test_only_a_crowd_shares_its_sync_with_the_next_in(crew, monkeypatch, callers, syncs):
+    hub, synced = crew.hub, []
+    await hub.transactions.probe()
+    commit = Database.commit
+    monkeypatch.setattr(Database, "commit", lambda self: synced.append(commit(self)))
+
+    async def write(key, turns):
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        await hub.transactions.commit(lambda: hub.facts.put(key, "1"))
+        assert not hub.database.has_uncommitted
+
+    await asyncio.gather(*(write(f"early{n}", 0) for n in range(callers)), write("late", 2))
+
+    assert len(synced) == syncs
+
+
 def test_damage_found_while_running_names_the_way_out(stored):
     with closing(Database(open_database(stored))) as database:
         stored.write_bytes(stored.read_bytes()[:4096].ljust(stored.stat().st_size, b"\xff"))

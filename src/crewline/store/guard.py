@@ -31,8 +31,8 @@ class GuardStore(Store):
         }
 
     def save(self, ids: tuple[str, str], pair: GuardCounter) -> None:
-        counts = json.dumps(pair.by_minute)
-        self._database.put("pairs", *ids, pair.turns, pair.last_sender, counts, pair.paused_for)
+        row = *ids, pair.turns, pair.last_sender, json.dumps(pair.by_minute), pair.paused_for
+        self._database.write("REPLACE INTO pairs VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def delete(self, ids: tuple[str, str]) -> None:
         self._database.write("DELETE FROM pairs WHERE first_id = ? AND second_id = ?", ids)

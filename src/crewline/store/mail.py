@@ -67,7 +67,10 @@ class MailStore:
         return self._open.get((recipient_id, state), 0)
 
     def unread_count(self, recipient_id: str) -> int:
-        return sum(self.count(recipient_id, state) for state in UNREAD)
+        total = 0
+        for state in UNREAD:
+            total += self._open.get((recipient_id, state), 0)
+        return total
 
     def recipients_with(self, state: DeliveryState) -> list[str]:
         return [who for (who, each), number in self._open.items() if each is state and number]
@@ -110,7 +113,9 @@ class MailStore:
         return self._database.read("SELECT id, sender_id FROM messages WHERE seq = ?", (seq,))[0]
 
     def with_key(self, sender_id: str, key: str) -> Message | None:
-        return next(iter(self._messages("m.sender_id = ? AND m.key = ?", (sender_id, key))), None)
+        sql = "SELECT seq FROM messages WHERE sender_id = ? AND key = ?"
+        found = self._database.read(sql, (sender_id, key))  # every send asks, and few find one
+        return self.message(found[0][0]) if found else None
 
     def starting_with(self, prefix: str, agent_id: str | None) -> list[Message]:
         """Up to five messages by the start of their id; with an agent, its own and all posts."""

@@ -53,12 +53,14 @@ class Roster(HubPart):
         return [each for each in self._by_id.values() if project_id in (None, each.project_id)]
 
     def get(self, agent_id: str) -> Agent:
-        if agent := self.lookup(agent_id):
+        if agent := self._by_id.get(agent_id) or self.lookup(agent_id):
             return agent
         raise Refusal("unknown", f"The agent {quoted(agent_id, 40)} is no longer known.")
 
     def lookup(self, agent_id: str) -> Agent | None:
         """For an id that a record may have kept for longer than the hub kept its agent."""
+        if agent := self._by_id.get(agent_id):
+            return agent
         if agent_id.startswith(operator_id("")):
             return self.operator_of(agent_id.removeprefix(operator_id("")))
         return self._by_id.get(self.latest(agent_id))

@@ -51,6 +51,7 @@ class Settings(Part):
 
     def __post_init__(self) -> None:
         self._defaults = {key: each.default for key, each in self.known.items()}
+        self._file = os.fspath(self._path)
         self._problem = ""
         self._overrides: dict[str, Mapping[str, Value]] = {}
         self._layers = Layers()
@@ -58,7 +59,7 @@ class Settings(Part):
 
     def refresh(self) -> None:
         """Follow the file. While it is damaged the last good settings hold, across restarts too."""
-        stamp = _stamp(self._path)
+        stamp = _stamp(self._file)
         if stamp == self._stamp:
             return
         self._stamp = stamp
@@ -98,10 +99,14 @@ class Settings(Part):
         ]
 
     def value(self, key: str, whose: Whose = "") -> Value:
-        for _, values in self.sources(whose):
-            if key in values:
-                return values[key]
-        raise KeyError(key)
+        """From the first of its `sources` that has it, without listing them: every call asks."""
+        if isinstance(whose, Agent):
+            if key in (overrides := self._overrides.get(whose.id, {})):
+                return overrides[key]
+            whose = whose.project_id
+        if key in (own := self._layers.by_project.get(self._places.root(whose), {})):
+            return own[key]
+        return self._layers.everywhere.get(key, self._defaults[key])
 
     def in_environment(self, environment: Mapping[str, str]) -> dict[str, Value]:
         return settings.from_environment(self.known, environment)
@@ -183,7 +188,7 @@ class Settings(Part):
             raise Refusal("full", f"Can't write {target}: {error}. It is unchanged.") from None
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
+def _stamp(path: str) -> tuple[int, ...]:
     try:
         status = os.stat(path)
     except OSError:

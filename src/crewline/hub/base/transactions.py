@@ -1,10 +1,10 @@
-"""Group commit: the steps of one turn of the event loop share one fsync."""
+"""Group commit: the steps of requests that arrive together share one fsync."""
 
 import asyncio
 import contextlib
 import logging
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar, cast
 
 from pydantic import TypeAdapter
@@ -31,6 +31,12 @@ class Unstored(Refusal):
 
 _codec = cache(TypeAdapter)
 
+_CROWD = 3
+"""Fewer callers than this may be one sender and its receiver, who get their sync at once."""
+_TURNS_TO_JOIN = 2
+"""One turn of the loop reads a request, and the next runs its step."""
+_MOST_WAITING, _MOST_TURNS = 16, 16
+
 
 class Transactions(Part):
     """Runs steps. Each is stored whole or not at all, and the caches follow the database."""
@@ -44,6 +50,7 @@ class Transactions(Part):
         self._caches: list[tuple[Callable[[], None], set[str]]] = []
         self._waiters: list[asyncio.Future[StorageFailure | None]] = []
         self._flush_is_due = False
+        self._last_waiting = 0
         self._in_step = False
         self.is_stopping = False
         self.failure: StorageFailure | None = None
@@ -131,6 +138,18 @@ class Transactions(Part):
         else:
             self._settle(None)
 
+    def _flush_when_quiet(self, turn: int = 0, waiting: int = 0, last_joined: int = 0) -> None:
+        """In a crowd, requests that have already arrived join this sync too. None is waited for."""
+        if len(self._waiters) > waiting:
+            waiting, last_joined = len(self._waiters), turn
+        is_crowd = max(waiting, self._last_waiting) >= _CROWD and waiting < _MOST_WAITING
+        if is_crowd and turn < min(last_joined + _TURNS_TO_JOIN, _MOST_TURNS):
+            again = partial(self._flush_when_quiet, turn + 1, waiting, last_joined)
+            asyncio.get_running_loop().call_soon(again)
+        else:
+            self._last_waiting = waiting
+            self.flush()
+
     def _run(self, step: Callable[[], Result]) -> tuple[Result, bool]:
         self._in_step = True
         try:
@@ -145,7 +164,7 @@ class Transactions(Part):
             if self._database.has_uncommitted and not self._flush_is_due:
                 self._flush_is_due = True
                 # Queued behind the tasks that this step woke, so that their writes join in.
-                asyncio.get_running_loop().call_soon(self.flush)
+                asyncio.get_running_loop().call_soon(self._flush_when_quiet)
         return result, wrote
 
     def _undo(self, error: BaseException) -> None:
