@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from bench import crewline, dashboard, devices, full_store, hcom, relay, stages, wake
-from bench.figures import SIZE, Row, percentile, report
+from bench import crewline, dashboard, devices, full_store, hcom, relay, stages, starting, wake
+from bench.figures import RUNS, SIZE, Row, middle, percentile, report
 from tests.support.world import World
 
 
@@ -25,9 +25,15 @@ class Benchmark:
             return measure(peer, n)
 
     def latency(self):
-        ours, theirs = self.ours(crewline.latency, self.n), self.theirs(hcom.latency, self.n)
-        yield Row("Send to a waiting receiver, p50 (ms)", median(ours), median(theirs), 1 / 3)
-        yield Row("The same, p99 (ms)", percentile(ours, 0.99), percentile(theirs, 0.99))
+        runs = [
+            (self.ours(crewline.latency, self.n), self.theirs(hcom.latency, self.n))
+            for _ in range(RUNS)
+        ]
+        label = "Send to a waiting receiver, p50 (ms)"
+        yield middle(Row(label, *map(median, each), 1 / 5) for each in runs)
+        yield middle(
+            Row("The same, p99 (ms)", *(percentile(times, 0.99) for times in each)) for each in runs
+        )
 
     def stages(self):
         return (Row(label, ours, None) for label, ours in self.ours(stages.rows, self.n))
@@ -38,11 +44,12 @@ class Benchmark:
         yield Row("The same, p99 (ms)", percentile(ours, 0.99), percentile(theirs, 0.99))
 
     def rate(self):
-        ours, theirs = (
-            self.ours(crewline.rate, 40 * self.n * SIZE),
-            self.theirs(hcom.rate, 4 * self.n * SIZE),
-        )
-        yield Row("Durable sends a second, 8 senders", ours, theirs, at_least=5)
+        def run():
+            ours = self.ours(crewline.rate, 40 * self.n * SIZE)
+            theirs = self.theirs(hcom.rate, 4 * self.n * SIZE)
+            return Row("Durable sends a second, 8 senders", ours, theirs, at_least=10)
+
+        yield middle(run() for _ in range(RUNS))
 
     def hooks(self):
         ours, theirs = self.ours(crewline.hooks, self.n), self.theirs(hcom.hooks, self.n)
@@ -55,6 +62,8 @@ class Benchmark:
             "Bridge start to `tools/list`, beside bare Python (ms)", median(listed), median(bare), 3
         )
         yield Row("Bridge memory, largest (MB)", max(memory), None, 12)
+        yield from self.ours(lambda *given: list(starting.commands(*given)), max(self.n // 10, 2))
+        yield from starting.tools(max(self.n // 20, 2))
 
     def wake(self):
         return (Row(*row) for row in wake.rows(self.hcom_program, max(self.n // 5, 5)))

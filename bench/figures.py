@@ -12,6 +12,7 @@ SIZE = int(os.environ.get("SIZE", "1"))
 LINE = "x" * 190  # about 200 bytes with its label
 BODY = LINE * SIZE
 SENDERS = 8
+RUNS = 5
 
 
 def pause_out_of_step():
@@ -46,6 +47,13 @@ class Row(NamedTuple):
         beside = (f"{self.theirs:,.1f}", f"{self.score:.2f}") if self.theirs else ("", "")
         verdict = f"{target}: {'met' if self.is_met else 'MISSED'}" if target else ""
         return f"| {self.measure} | {self.ours:,.1f} | {' | '.join(beside)} | {verdict} |"
+
+
+def middle(runs):
+    """The run with the median ratio, with the ratios of all in its label."""
+    ranked = sorted(runs, key=lambda row: row.score)
+    row, ratios = ranked[len(ranked) // 2], ", ".join(f"{each.score:.2f}" for each in ranked)
+    return row._replace(measure=f"{row.measure}; the median of {ratios}")
 
 
 def report(rows, beside="hcom"):

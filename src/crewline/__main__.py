@@ -1,7 +1,11 @@
 """The `crewline` command. What hosts run must not pay for loading the CLI."""
 
+import atexit
 import gc
 import sys
+
+_ALLOCATIONS_BETWEEN_SCANS = 50_000
+"""More than it takes to load Rich, which a command does only when it prints to a terminal."""
 
 
 def main() -> None:
@@ -26,7 +30,9 @@ def main() -> None:
 
 def _loaded() -> None:
     gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_SCANS)
     gc.enable()
+    atexit.register(gc.freeze)  # or the exit scans all that was loaded since
 
 
 if __name__ == "__main__":
