@@ -17,7 +17,8 @@ from crewline.hub.links import MAX_SESSIONS
 from tests.support.browser import chromium
 from tests.support.crew import Crew
 
-AGENTS, TASKS = min(200 * SIZE, MAX_SESSIONS), min(10_000 * SIZE, MAX_TASKS)
+AGENTS, TASKS = min(200 * SIZE, MAX_SESSIONS), min(10_000 * SIZE, MAX_TASKS - 1000)
+PROJECTS = 10
 _BATCH = 50
 _SPELL_SECONDS = 6
 _PAGES = {"Crew": ("", ".member"), "Board": ("board", ".card")}
@@ -32,7 +33,7 @@ def rows(world, rounds):
     sender = world.bridge("sender", modern=True)
     assert len(world.operate("peers")) >= AGENTS
     loads, slowdown = asyncio.run(_measure(world, sender, rounds))
-    size = f"{AGENTS} agents and {TASKS:,} tasks"
+    size = f"{AGENTS} agents and {TASKS:,} tasks, in one of {PROJECTS} projects"
     for name, times in loads.items():
         yield f"Dashboard: {name} page usable with {size}, p50 (ms)", median(times), 1000
     yield "Time per send with the Crew page open, as a percentage of that without", slowdown, 110
@@ -49,6 +50,14 @@ async def _fill(world):
     for _ in range(TASKS // _BATCH):
         await asyncio.gather(*(create() for _ in range(_BATCH)))
     await member.leave()
+    for number in range(1, PROJECTS):  # each with work, and with a question that waits
+        (folder := world.root / f"project-{number}").mkdir()
+        world.git("init", cwd=folder)
+        other = await crew.join("ann", cwd=folder)
+        for _ in range(_BATCH):
+            await other.create("Stored", text=LINE)
+        await other.ok("ask_human", questions=[{"text": LINE, "options": ["Yes", "No"]}])
+        await other.leave()
     await crew.close()
 
 

@@ -8,7 +8,10 @@ from tests.support.runs import Shop
 
 pytestmark = pytest.mark.slow
 
-CHECK = "seq 2000; ! grep -H bad a.txt b.txt"
+CHECK = (
+    "i=0; while [ $i -lt 2000 ]; do echo $((i += 1)); done; "
+    'read word <b.txt; echo "b.txt:$word"; [ "$word" != bad ]'
+)
 
 
 async def comment(page, where, text):

@@ -183,3 +183,18 @@ def test_the_operator_waits_for_a_task_for_longer_than_one_call_blocks(world):
     ann.task("complete", task)
 
     assert waiting.communicate(timeout=30)[0] == f"{task} is done.\n"
+
+
+def test_needs_and_answer_reach_every_project_from_a_folder_of_none(world):
+    (other := world.root / "other shop").mkdir()
+    ann = world.client("ann", cwd=other)
+    world.client("bob")
+    question = ann.ask_human(["Up or down?"]).id
+
+    here = world.cli("needs")
+    assert "Nothing needs you in this project" in here
+    assert '1 in "other shop"' in here
+    assert [each["project"] for each in world.json("needs", "--all")] == [str(other)]
+    assert f"cd '{other}' && crewline answer {question}" in world.cli("needs", cwd=world.home)
+    world.cli("answer", question, "Up", cwd=world.home)
+    assert [mail.text for mail in ann.inbox().messages] == ["Up"]

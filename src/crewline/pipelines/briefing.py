@@ -14,7 +14,7 @@ STORY_NOTE = "story"
 _ALL_BRIEFS = 7200
 _LEAST_BRIEF = 100
 _STORY = 3000
-_OUTPUT = 2000
+_OUTPUT, _OUTPUT_AT_SIGN_OFF = 2000, 700
 _FEEDBACK = 4000
 
 
@@ -57,7 +57,7 @@ def next_text(run: Run, job: StageRun) -> str:
 def sign_off_text(run: Run, job: StageRun) -> str:
     """The operator reads this, and `crewline needs` shows its start."""
     stage = run.stage_of(job)
-    room = _OUTPUT // max(1, len(job.failed_checks))
+    room = _OUTPUT_AT_SIGN_OFF // max(1, len(job.failed_checks))
     results = [_report(check, room, run) for check in job.checks] or ["No check was run here."]
     lines = [
         *filter(None, [stage.prompt]),

@@ -1,7 +1,7 @@
 // What the page knows. Whatever a view looks at while it is drawn, the hub keeps up to date.
 
 import { call, follow, project } from './line.js'
-import { toast } from './toast.js'
+import { hideToast, toast } from './toast.js'
 
 const MAX_KEPT = 40
 
@@ -68,6 +68,7 @@ export async function act(operation, args, { done, ...scope } = {}) {
   const text = error?.reason ?? (typeof done === 'function' ? done(result) : done)
   const verdict = error && (error.code === 'unconfirmed' ? 'Not confirmed.' : 'Not done.')
   if (text) toast(text, verdict)
+  else if (done) hideToast()
   followed = '' // so that its effect shows at once, however busy the hub is
   redraw()
   return !error

@@ -20,7 +20,7 @@ export const person = (name) => (name === 'human' ? 'you' : name)
 export function duration(seconds) {
   const minutes = Math.max(0, Math.round(seconds / 60))
   if (minutes < 60) return `${minutes} min`
-  if (minutes < 180) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`
+  if (minutes < 180 && minutes % 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`
   return minutes < 48 * 60 ? `${Math.round(minutes / 60)} h` : `${Math.round(minutes / 1440)} d`
 }
 

@@ -45,7 +45,7 @@ function entry({ at, kind, actor, what, subject, text }, title) {
     { key },
     h('div', who(actor), ' ', deed(kind, what, subject, title)),
     h('time', clock(at)),
-    text && h('.said', folded(key, text, 2, 160)),
+    text && h('.said', folded(key, text, 4, 200)),
   )
 }
 

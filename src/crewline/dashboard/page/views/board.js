@@ -73,7 +73,9 @@ function column({ title, states, target }, found, more, marks) {
   const total = states.reduce((sum, name) => sum + found[name].total, 0)
   const dropping = {
     'data-accepts': moving ? String(accepts(moving)) : null,
-    ondragover: (event) => accepts(dragged) && event.preventDefault(),
+    ondragover: (event) => {
+      if (accepts(dragged)) event.preventDefault()
+    },
     ondrop: (event) => {
       event.preventDefault()
       move(dragged, target)

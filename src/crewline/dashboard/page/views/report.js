@@ -19,7 +19,7 @@ import { panel, to, within } from '../route.js'
 import { capital, clock, compact, counted, duration, price } from '../words.js'
 
 const PERIODS = [
-  ['0', 'Since the latest night began'],
+  ['0', 'The last day, or the latest night'],
   ['8', 'The last 8 hours'],
   ['72', 'The last 3 days'],
   ['168', 'The last week'],

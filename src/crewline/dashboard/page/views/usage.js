@@ -60,5 +60,10 @@ function quota({ name, used_percent: used, resets_at: end }) {
 function day({ day, project: folder, host, tokens, dollars, unpriced_tokens }) {
   const name = look('cards')?.find((each) => each.folder === folder)?.name ?? folder
   const paid = price({ dollars: dollars ?? 0, unpriced_tokens })
-  return item(`${day} ${folder} ${host}`, day, `${name} · ${host}`, `${compact(tokens)} · ${paid}`)
+  return item(
+    `${day} ${folder} ${host}`,
+    day,
+    `${name} · ${host}`,
+    `${compact(tokens)} tokens · ${paid}`,
+  )
 }
