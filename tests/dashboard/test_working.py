@@ -35,7 +35,7 @@ async def test_a_plan_is_imported_worked_through_and_reported(crew, serve, eithe
     await page.get_by_label("Pause at", exact=True).fill("07:00")
     await audit(page, "night")
     await button(page, "Start").click()
-    await expect(page.locator("#toast")).to_contain_text("workers must be at most 32")
+    await expect(page.locator("#toast")).to_contain_text("workers: Give at most 32")
     await page.get_by_label("Workers at a time").fill("2")
     await button(page, "Start").click()
     (run,) = await crew.until(bool, "run.list")

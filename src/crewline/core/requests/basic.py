@@ -29,16 +29,16 @@ MAX_PATH = 1024
 
 _RESOURCE_WORDS = ("resources", "resource", "paths", "path", "files", "file")
 _LIMITS = {
-    "string_too_long": "is too long: it takes at most {max_length} characters. Shorten it",
-    "too_long": "has too many: it takes at most {max_length}",
-    "string_too_short": "is empty",
-    "too_short": "needs at least {min_length}",
-    "greater_than": "must be more than {gt}",
-    "greater_than_equal": "must be at least {ge}",
-    "less_than_equal": "must be at most {le}",
-    "int_parsing": "must be a whole number",
-    "int_from_float": "must be a whole number",
-    "float_parsing": "must be a number",
+    "string_too_long": "It takes at most {max_length} characters. Shorten it",
+    "too_long": "Give at most {max_length}",
+    "string_too_short": "It is empty",
+    "too_short": "Give at least {min_length}",
+    "greater_than": "Give more than {gt}",
+    "greater_than_equal": "Give at least {ge}",
+    "less_than_equal": "Give at most {le}",
+    "int_parsing": "Give a whole number",
+    "int_from_float": "Give a whole number",
+    "float_parsing": "Give a number",
 }
 """Our words for pydantic's kinds of error."""
 
@@ -95,12 +95,10 @@ class Request(BaseModel):
             if problem["type"] == "missing":
                 raise Refusal("invalid", f"{name} is required.") from None
             too_large = problem["type"] in ("string_too_long", "too_long")
-            if words := _LIMITS.get(problem["type"]):
-                terms = problem.get("ctx", {}).items()
-                bounds = {key: f"{it:,.12g}" for key, it in terms if isinstance(it, int | float)}
-                reason = f"{name} {words.format(**bounds)}."
-            else:
-                reason = f"{name}: {one_line(problem['msg'])}."
+            terms = problem.get("ctx", {}).items()
+            bounds = {key: f"{it:,.12g}" for key, it in terms if isinstance(it, int | float)}
+            words = _LIMITS.get(problem["type"], "").format(**bounds) or one_line(problem["msg"])
+            reason = f"{name}: {words}."
             raise Refusal("too_large" if too_large else "invalid", reason) from None
 
 
