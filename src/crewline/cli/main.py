@@ -23,6 +23,7 @@ from crewline.cli import (
     init,
     leases,
     mail,
+    notify,
     pairs,
     pipelines,
     relay,
@@ -71,6 +72,7 @@ app.add_typer(dashboard.commands)
 app.add_typer(leases.commands, name="leases")
 app.add_typer(teams.commands, name="team")
 app.add_typer(pairs.commands, name="pair")
+app.add_typer(notify.commands, name="notify")
 app.add_typer(settings.commands, name="settings")
 app.add_typer(usage.commands, name="usage")
 app.add_typer(watch.commands, name="watch")

@@ -1,11 +1,14 @@
 """`crewline settings`."""
 
+import getpass
+import sys
 from typing import Annotated
 
 import typer
 
-from crewline.cli.arguments import AsJson, Group
+from crewline.cli.arguments import AsJson, Group, text_or_input
 from crewline.cli.calling import Record, call_and_warn, hub
+from crewline.cli.notify import keep_network
 from crewline.cli.terminal import exit_if_json, print_table, say
 from crewline.cli.worker_env import share_environment
 from crewline.core.errors import Refusal
@@ -16,7 +19,10 @@ commands = Group("Read and change settings.")
 _A_LIST = ",".join(VENDORS[:2])
 
 Key = Annotated[str, typer.Argument(help="Such as guard.enabled.")]
-Value = Annotated[str, typer.Argument(help=f"Such as false, 600, or {_A_LIST} for a list.")]
+Value = Annotated[
+    str,
+    typer.Argument(help=f"Such as false, 600, or {_A_LIST} for a list. - reads standard input."),
+]
 ForProject = Annotated[bool, typer.Option("--project", help="For this project only.")]
 
 
@@ -32,6 +38,9 @@ def list_settings(as_json: AsJson = False) -> None:
 @commands.command("set")
 def change(key: Key, value: Value, project: ForProject = False) -> None:
     """Change a setting. Comments in the file are kept."""
+    if value == "-":  # a secret then stays off the screen, the command line and the shell's history
+        value = getpass.getpass("Value (not shown): ") if sys.stdin.isatty() else text_or_input("-")
+        value = value.strip()
     if not value:
         raise Refusal(
             "invalid", "The value is empty. `crewline settings reset` restores a default."
@@ -51,6 +60,9 @@ def _change(key: str, value: str | None, project: bool) -> None:
         if record["key"] == "workers.env":
             share_environment(operations)
     say(f"{record['key']} is {_value(record)} here ({record['source']}).")
+    if record["key"] == "notify.urls" and record["value"]:
+        keep_network()
+        say("`crewline notify test` tries it.")
 
 
 def _value(record: Record) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from crewline.core import accounts
+from crewline.core import accounts, services
 from crewline.core.context import read_threshold
 from crewline.core.errors import Refusal
 from crewline.core.hosts import VENDORS
@@ -40,6 +40,8 @@ class Setting:
     is_command: bool = False
     """A shell command. It may hold a key, so models only learn whether it is set."""
 
+    names_services: bool = False
+    """Their URLs hold secrets, so nobody is shown more than their schemes."""
     names_variables: bool = False
     names_hosts: bool = False
     """Each of its `choices` that is a host may be followed by `:ACCOUNT`."""
@@ -54,9 +56,15 @@ class Setting:
 
     def shown(self, value: Value) -> Value:
         """As a model may see it."""
-        return bool(value) if self.is_command else value
+        return bool(value) if self.is_command or self.names_services else value
+
+    def masked(self, value: Value) -> Value:
+        """As the operator sees it."""
+        return services.masked(value) if self.names_services and isinstance(value, list) else value
 
     def read(self, value: object) -> Value:
+        if self.names_services:
+            return services.read_urls(self.key, value)
         if self.parse:
             return self.parse(str(value).strip().lower())
         if self.is_folder:
@@ -181,6 +189,14 @@ SETTINGS = {
             "Shell command to run when something needs you",
             hub_wide=True,
             is_command=True,
+        ),
+        Setting("notify.text", True, "Put titles and agents' text into what notify.urls is sent"),
+        Setting(
+            "notify.urls",
+            [],
+            "Apprise URLs of the services that tell you what needs you",
+            hub_wide=True,
+            names_services=True,
         ),
         Setting(
             "pipeline.check",

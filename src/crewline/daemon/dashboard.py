@@ -16,6 +16,7 @@ from pydantic import Field
 from starlette.types import ASGIApp
 
 from crewline.core.errors import Refusal
+from crewline.core.origins import MAX_URL, read_origin
 from crewline.core.requests.basic import Request
 from crewline.core.text import listed, quoted
 from crewline.daemon.web import serve_http
@@ -34,6 +35,7 @@ _SHORT_ID = slice(len("b-"), len("b-") + 6)
 class OpenRequest(Request):
     host: Annotated[str, Field(max_length=253)] = ""
     port: Annotated[int, Field(ge=0, le=65535)] = 0
+    url: Annotated[str, Field(max_length=MAX_URL)] = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,8 @@ class Served:
     key: str
     port: int
     host: str = ""
+    url: str = ""
+    """Where a proxy or a tunnel serves the page."""
 
 
 class DashboardServer(Part):
@@ -62,9 +66,19 @@ class DashboardServer(Part):
     def problems(self) -> list[str]:
         return [self._problem] if self._problem else []
 
+    def base(self) -> str:
+        """The address that reaches furthest, or nothing if no page is served."""
+        if self._running is None:
+            return ""
+        served, address = self._running[0], [*self._addresses, _LOOPBACK][0]
+        return served.url or f"http://{_authority(address, served.port)}"
+
     def link_to(self, brief_id: str) -> str:
-        port = self._running[0].port if self._running else 0
-        return f"http://{_LOOPBACK}:{port}/b/{brief_id[_SHORT_ID]}" if port else ""
+        """For the operator's terminal, whose browser has logged in on loopback and not at --host."""
+        if self._running is None:
+            return ""
+        served = self._running[0]
+        return f"{served.url or _local(served)}/b/{brief_id[_SHORT_ID]}"
 
     async def resume(self) -> None:
         """If the machine has left the network that it served, loopback is still served."""
@@ -88,35 +102,53 @@ class DashboardServer(Part):
     @operator_acts("dashboard.open")
     async def _open(self, call: Call, request: OpenRequest) -> dict[str, object]:
         project_id = (await self._roster.identify(call)).project_id
+        url = read_origin(request.url) if request.url else ""
         addresses = await _addresses(request.host)
         async with self._turn:
-            served, login = await self._serve(request, addresses)
+            served, login = await self._serve(request, url, addresses)
             stored = json.dumps(asdict(served))
             await self._transactions.commit(lambda: self._facts.put(_SERVED, stored))
         self._problem = ""
 
-        def link(address: str, secret: str) -> str:
-            return f"http://{_authority(address, served.port)}/login?{secret}&project={project_id}"
+        def link(base: str, secret: str) -> str:
+            # Behind a proxy that rewrites Host, nothing else says that the link was for TLS.
+            mark = "&tls=1" if base.startswith("https:") else ""
+            return f"{base}/login?{secret}&project={project_id}{mark}"
 
-        links = [link(each, f"key={served.key}") for each in addresses or [_LOOPBACK]]
-        once = link(_LOOPBACK, f"ticket={login.new_ticket()}")
-        return {"url": links[0], "other_urls": links[1:], "one_time_url": once}
+        direct = [f"http://{_authority(each, served.port)}" for each in addresses or [_LOOPBACK]]
+        bases = dict.fromkeys(filter(None, [served.url, *direct]))
+        first, *others = (link(each, f"key={served.key}") for each in bases)
+        return {
+            "url": first,
+            "other_urls": others,
+            "one_time_url": link(_local(served), f"ticket={login.new_ticket()}"),
+            "proxy": {"from": served.url, "to": _local(served)} if served.url else None,
+        }
 
-    async def _serve(self, request: OpenRequest, addresses: list[str]) -> tuple[Served, "Login"]:
-        fresh = Served(secrets.token_urlsafe(24), request.port, request.host)
-        before = self._stored() or fresh
-        wanted = replace(before, port=request.port or before.port, host=request.host)
+    async def _serve(
+        self, request: OpenRequest, url: str, addresses: list[str]
+    ) -> tuple[Served, "Login"]:
+        stored = self._stored()
+        url = url or (stored.url if stored else "")
+        fresh = Served(secrets.token_urlsafe(24), request.port, request.host, url)
+        before = stored or fresh
+        wanted = replace(before, port=request.port or before.port, host=request.host, url=url)
+        if not self._running and wanted.port != before.port:
+            wanted = fresh  # its port was taken, and an open page may have sent the key there
         if self._running and (self._running[0], self._addresses) == (wanted, addresses):
             return self._running[:2]
         former = self._running and (self._running[0], self._addresses)
         await self.stop()
         try:
             return self._start(wanted, addresses)
-        except Refusal:
+        except Refusal as refusal:
             if former:
                 self._start(*former)
             if former or request.port:
                 raise
+            if before.url:  # the proxy would hand a new key to whatever has the port
+                way_out = "Free it, or choose another with --port and point your proxy there first."
+                raise Refusal("conflict", f"{refusal.reason} {way_out}") from None
         # Whatever has the port now may have been sent the old key by an open page.
         return self._start(fresh, addresses)
 
@@ -139,10 +171,15 @@ class DashboardServer(Part):
         listeners = _listen([_LOOPBACK, *addresses], served.port)
         served = replace(served, port=listeners[0].getsockname()[1])
         names = filter(None, [_LOOPBACK, "localhost", served.host.lower(), *addresses])
-        login = Login(served.key, served.port, {_authority(each, served.port) for each in names})
+        hosts = {_authority(each, served.port) for each in names}
+        login = Login(served.key, served.port, hosts, served.url)
         serving = asyncio.create_task(serve_http(self._application(login), listeners))
         self._running, self._addresses = (served, login, serving), addresses
         return served, login
+
+
+def _local(served: Served) -> str:
+    return f"http://{_authority(_LOOPBACK, served.port)}"
 
 
 def _authority(address: str, port: int) -> str:

@@ -21,6 +21,7 @@ from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
 from crewline.core.jobs import Group, Job
 from crewline.core.limits import Standing
+from crewline.core.notifications import Item
 from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
@@ -90,6 +91,8 @@ from crewline.jobs.watch import WatchOperations
 from crewline.jobs.watcher import Watcher
 from crewline.mcp_server.http import HttpApp
 from crewline.mcp_server.server import Tools
+from crewline.notify.agenda import Agenda
+from crewline.notify.pushing import Pushing
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks
 from crewline.pipelines.intake import Intake
@@ -229,7 +232,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Mail
     notifier = Notifier(*base, roster)
     rooms = Rooms(Records(database, "rooms", Room), settings, roster)
-    mailboxes = Mailboxes(*base, mail, remotes, roster, presence, notifier, rooms)
+    mailboxes = Mailboxes(*base, mail, remotes, roster, presence, rooms)
     questions = Questions(*base, mail, roster, presence, waits, mailboxes)
     waking = Waking(*base, mail, adapters, roster, presence, mailboxes, questions, waker)
     guard = Guard(*base, GuardStore(database), roster, mailboxes)
@@ -394,6 +397,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     outcomes = Outcomes(clock, history, board, ledger, runs, views)
     operations.register(Reporting(*base, history, quotas, runs, outcomes))
 
+    # Notifications
+    agenda = Agenda(*base, Records(database, "notifications", Item), facts, roster, mailboxes, board,
+                    ledger, runs)
+    pushing = Pushing(*base, facts, roster, agenda, later(lambda: dashboard))
+    operations.register(pushing)
+
     # Teams. The parts that need a key are built on first use, since they load the cryptography.
     @cache
     def online() -> SimpleNamespace:
@@ -489,6 +498,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(briefs.reload, "briefs")
     transactions.mirror(ledger.reload, "jobs", "job_groups")
     transactions.mirror(runs.reload, "runs")
+    transactions.mirror(agenda.reload, "notifications")
     transactions.mirror(teams.reload, "teams")
     transactions.mirror(devices.reload, "devices", "facts")
     transactions.mirror(task_replica.reload, "shared", "postings")
@@ -515,6 +525,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         runs.start,
         following.start,
         transfers.start,
+        pushing.start,
         housekeeping.start,
     ):
         events.started.subscribe(partial(transactions.soon, start))
@@ -523,7 +534,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, setups.tidy, runs.tidy)
     events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
-    events.settings_changed.subscribe(wakefulness.review)
+    events.settings_changed.subscribe(wakefulness.review, pushing.settings_changed)
     events.settings_changed.subscribe(oversight.look_again, runs.look_at_nights)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
@@ -599,6 +610,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         lambda _: waiting.review(), partial(offers.at_rest, wants_more=False)
     )
     events.answered.subscribe(workers.answered, runs.answered)
+    events.operator_warned.subscribe(notifier.ring, agenda.operator_warned)
+    events.recorded.subscribe(agenda.recorded)
     events.wait_may_be_over.subscribe(waiting.review)
 
     # A parked task is settled before its job is looked at, and a run, which may refuse the
@@ -612,6 +625,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         oversight.task_changed,
         setups.task_changed,
         runs.task_changed,
+        agenda.task_changed,
     )
     events.board_changed.subscribe(offers.review)
 
@@ -656,6 +670,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         settings.problems, transactions.problems, notifier.problems, uplink.problems
     )
     events.problems.subscribe(workers.problems, *(each.problems for each in replicas))
+    events.problems.subscribe(pushing.problems)
     events.notices.subscribe(devices.notices)
 
     return Hub(transactions, events, operations, presence, web, dashboard, connection, locals())

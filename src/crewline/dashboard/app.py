@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
+from crewline.dashboard import refusals
 from crewline.dashboard.api import Action, Api, encoded, failure
 from crewline.dashboard.feed import Feeds, Subscription
 from crewline.dashboard.login import Login
@@ -21,7 +22,6 @@ from crewline.hub.base import Part, Places
 Body = TypeVar("Body", bound=BaseModel)
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
-_COOKIE_SECONDS = 365 * 86400
 _PAGE = Path(__file__).with_name("page")
 _TYPES = {
     ".html": "text/html",
@@ -41,7 +41,8 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_LOG_IN = "You are not logged in. Run `crewline dashboard`, and open the link that it prints."
+_UNBUFFERED = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}
+"""Or a proxy would hold events back, until it has enough of them to pass on or to compress."""
 
 
 class Routes(Part):
@@ -70,18 +71,19 @@ class Routes(Part):
             response = await self._answer(Request(scope, receive))
         except ClientDisconnect:
             return
-        response.headers.update(_HEADERS)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
         await response(scope, receive, send)
 
     async def _answer(self, request: Request) -> Response:
         login, path = self._login, request.scope["path"]
         if login.is_foreign(request):
-            return PlainTextResponse("This request's Host or Origin is not the dashboard's.", 403)
+            return refusals.FOREIGN.response(request)
         if path == "/login":
             is_valid = login.accepts_link(request)
-            return self._log_in(request) if is_valid else PlainTextResponse(_LOG_IN, 401)
+            return self._log_in(request) if is_valid else refusals.OLD_LINK.response(request)
         if not (login.has_key(request) or (login.has_cookie(request) and path not in self._posts)):
-            return PlainTextResponse(_LOG_IN, 401)
+            return refusals.NO_LOGIN.response(request)
         if request.method == "POST" and path in self._posts:
             try:
                 return await self._posts[path](request)
@@ -99,7 +101,7 @@ class Routes(Part):
         login = self._login
         query = urlencode({"project": request.query_params.get("project", "")})
         response = RedirectResponse(f"/?{query}#key={login.key}", 303)
-        response.set_cookie(login.cookie_name, login.cookie, _COOKIE_SECONDS, httponly=True)
+        login.give_cookie(request, response)
         return response
 
     def _brief(self, typed: str) -> Response:
@@ -115,7 +117,7 @@ class Routes(Part):
 
     async def _events(self, request: Request) -> Response:
         events = self._feeds.follow(await _read(request, Subscription))
-        return StreamingResponse(events, media_type="text/event-stream")
+        return StreamingResponse(events, headers=_UNBUFFERED, media_type="text/event-stream")
 
 
 async def _read(request: Request, kind: type[Body]) -> Body:

@@ -257,6 +257,9 @@ MIGRATIONS: tuple[str, ...] = (
     -- Each account's limits and quota.
     CREATE TABLE standings (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
 
+    -- What the services of `notify.urls` are told.
+    CREATE TABLE notifications (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+
     -- What was used on each local day. `dollars` is for the tokens that have a price.
     CREATE TABLE spending (
         day TEXT NOT NULL,

@@ -22,5 +22,7 @@ class ActivityLog(HubPart):
         text: str = "",
     ) -> None:
         actor = self._roster.address(actor_id, project_id)
-        self._history.add(project_id, Entry(self._clock.now(), kind, actor, what, subject, text))
+        entry = Entry(self._clock.now(), kind, actor, what, subject, text)
+        self._history.add(project_id, entry)
+        self._events.recorded(project_id, entry)
         self._signals.fire(ACTIVITY)

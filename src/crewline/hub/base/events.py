@@ -12,7 +12,7 @@ from crewline.core.board import Change
 from crewline.core.briefs import Brief
 from crewline.core.jobs import Job
 from crewline.core.mail import Delivery, Message
-from crewline.core.views import Need
+from crewline.core.views import Entry, Need
 from crewline.core.workers import Worker
 from crewline.hub.base.sessions import Hello, Session
 
@@ -81,6 +81,8 @@ class Events:
         """This agent has new mail that is worth a turn."""
         self.wake_failed: Event[[str]] = Event()
         self.delivery_changed: Event[[Delivery]] = Event()
+        self.operator_warned: Event[[Message, str]] = Event()
+        """The operator of this project has a question, a warning or an error in their mail."""
         self.answered: Event[[Message, str]] = Event()
         """The operator has answered this question with this text."""
         self.wait_may_be_over: Event[[]] = Event()
@@ -101,6 +103,8 @@ class Events:
         self.brief_written: Event[[Brief]] = Event()
         self.job_changed: Event[[Job]] = Event()
         self.approvals_changed: Event[[]] = Event()
+        self.recorded: Event[[str, Entry]] = Event()
+        """A part has put this into that project's activity log."""
 
         self.needs: Poll[[str], Need] = Poll()
         """What waits for the operator in this project."""

@@ -17,7 +17,6 @@ from crewline.core.views import Inbox, Mail, Receipt
 from crewline.core.wording import frames
 from crewline.hub.agents import Presence, Remotes, Roster, operator_id
 from crewline.hub.base import ACTIVITY, Call, HubPart, Link, mint
-from crewline.hub.mail.notifier import Notifier
 from crewline.hub.mail.rooms import Rooms
 from crewline.store.mail import MailStore
 
@@ -34,7 +33,6 @@ class Mailboxes(HubPart):
     _remotes: Remotes
     _roster: Roster
     _presence: Presence
-    _notifier: Notifier
     _rooms: Rooms
 
     def __post_init__(self) -> None:
@@ -79,7 +77,7 @@ class Mailboxes(HubPart):
                 self._events.mail_wakes(recipient_id)
             is_urgent = (awaited or message.level in ("warn", "error")) and not only_informs
             if is_urgent and (recipient := self._roster.get(recipient_id)).is_operator:
-                self._notifier.ring(message, recipient.project_id)
+                self._events.operator_warned(message, recipient.project_id)
         self._signals.fire(ACTIVITY)
         return deliveries
 

@@ -8,7 +8,7 @@ from crewline.core import mail, settings
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.mail import Delivery, DeliveryMove, DeliveryState
-from crewline.core.requests.basic import Line, Request, Short, StatusRequest
+from crewline.core.requests.basic import Request, Short, StatusRequest
 from crewline.core.views import Mail, Status
 from crewline.hub.agents import Remotes, Roster
 from crewline.hub.base import POLICY, Call, HubPart, operation, operator_acts
@@ -36,7 +36,7 @@ class PolicyRequest(Request):
 
 class SettingChange(Request):
     key: Short
-    value: Line | None = None
+    value: Annotated[str, Field(max_length=25_000)] | None = None
     project: bool = False
 
 
@@ -98,7 +98,7 @@ class Controls(HubPart):
         records = []
         for key, setting in self._settings.known.items():
             source, values = next(each for each in sources if key in each[1])
-            value = setting.shown(values[key]) if call.session else values[key]
+            value = (setting.shown if call.session else setting.masked)(values[key])
             records.append(
                 {"key": key, "value": value, "source": source, "meaning": setting.meaning}
             )
