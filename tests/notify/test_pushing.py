@@ -11,6 +11,7 @@ from crewline.notify import delivery
 from crewline.notify.pushing import GATHER_SECONDS
 from tests.support.nights import Nightshop
 from tests.support.puppets import Theatre, until
+from tests.support.runs import Shop
 
 PHONE, CHAT = "ntfy://127.0.0.1:1/hush-hush", "json://127.0.0.1:1/hush-hush"
 TOKEN = "ghp_" + "a1B2" * 9
@@ -88,7 +89,7 @@ async def test_each_need_is_pushed_once_though_mail_announces_it_too(crew, phone
     await ann.do("claim", task)
     await ann.do("complete", task, "Added again.")  # before the hub has seen the review gone
     assert len(await titles()) == 1
-    await crew.operator("task", action="accept", id=task)
+    await crew.operator("task.move", id=task, state="done")
     assert await titles() == []
 
     await ann.create("Sign it", assignee="human")
@@ -127,7 +128,7 @@ async def test_what_is_settled_at_the_desk_in_time_is_not_pushed(crew, phone):
 async def test_a_burst_in_two_projects_is_one_notification_also_across_a_restart(
     crew, phone, world
 ):
-    ann, bob = await crew.join("ann"), await crew.join("bob", world.repository("twin/project"))
+    ann, bob = await crew.join("ann"), await crew.join("bob", world.repository("z/project"))
     await ann.send("human", "The build is red.", level="error")
     for number in range(4):
         await ann.ok("ask_human", questions=f"Ann {number}?")
@@ -136,8 +137,8 @@ async def test_a_burst_in_two_projects_is_one_notification_also_across_a_restart
         await bob.ok("ask_human", questions=f"Bob {number}?")
 
     (told,) = await phone.after()
-    assert told.title == f"{world.root.name}/project, twin/project: 8 things need you, and 1 update"
-    assert "twin/project: Question from bob\n│ Bob 1?\n\nAnd 3 more." in told.body
+    assert told.title == f"{world.root.name}/project, z/project: 8 things need you, and 1 update"
+    assert "z/project: Question from bob\n│ Bob 1?\n\nAnd 3 more." in told.body
 
 
 async def test_a_steady_stream_slows_down_and_loses_nothing(crew, phone):
@@ -234,3 +235,35 @@ async def test_a_change_of_host_is_told(crew, phone, world):
     (told,) = await phone.after(GATHER_SECONDS * 2)
     assert "Work has moved to another host" in told.title + told.body
     assert "On gemini, in place of claude." in told.body
+
+
+@pytest.mark.slow
+async def test_a_workers_permission_and_its_pause_are_each_told_once(crew, phone):
+    await crew.operator("settings.set", key="workers.max_tokens", value="1000")
+    theatre = Theatre(crew)
+    worker = await theatre.next(await theatre.staff())
+    request = {"subtype": "can_use_tool", "tool_name": "Bash", "input": {"command": "make"}}
+    worker.say(type="control_request", request_id="1", request=request)
+    await until(crew, lambda: crew.hub.asks.open)
+    (told,) = await phone.after(30)
+    assert "asks for permission" in told.body
+
+    await crew.operator("answer", id=(await crew.needs())[0][1], answers=["Allow"])
+    await worker.spend(5000)
+    await crew.clock.advance(5)
+    await worker.ends()
+    assert [each.title for each in await phone.after()] == [
+        f"project: A worker is paused ({crew.hub.roster.get(worker.worker.order.agent_id).name})"
+    ]
+
+
+@pytest.mark.slow
+async def test_a_runs_sign_off_and_its_end_are_each_told_once(crew, phone):
+    shop = Shop(crew)
+    await shop.start(["id: me, human: true"])
+    need = await shop.need()
+    (told,) = await phone.after()
+    assert told.title.startswith("project: Work to review")
+    await crew.operator("task.move", id=need.id, state="done")
+    await shop.ends()
+    assert [each.title for each in await phone.after()] == ["project: A run has ended"]

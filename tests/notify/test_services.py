@@ -30,9 +30,15 @@ async def arrives(crew, *servers):
     return [each.received[0] for each in servers]
 
 
-async def test_ntfy_a_webhook_and_mail_get_the_question_and_its_link_with_no_login(crew):
-    with web_service() as ntfy, web_service() as hook, mail_service() as post:
+async def test_ntfy_a_webhook_and_mail_get_the_question_and_its_link_while_another_hangs(crew):
+    with (
+        web_service(hangs=True) as hanging,
+        web_service() as ntfy,
+        web_service() as hook,
+        mail_service() as post,
+    ):
         urls = [
+            f"json://{hanging.address}/{SECRET}?rto=600",
             f"ntfy://{ntfy.address}/{SECRET}?rto=60",
             f"json://{hook.address}/{SECRET}?rto=60",
             f"mailto://{post.address}?from=crew@a.example&to=me@a.example&rto=60",
@@ -41,7 +47,7 @@ async def test_ntfy_a_webhook_and_mail_get_the_question_and_its_link_with_no_log
         login = (await crew.operator("dashboard.open"))["url"]
         ann = await crew.join("ann")
         await ann.ok("ask_human", questions="Größe: <b>1 & 2</b>?")
-        pushed, posted, mail = await arrives(crew, ntfy, hook, post)
+        _, pushed, posted, mail = await arrives(crew, hanging, ntfy, hook, post)
 
     base, project = login.partition("/login")[0], login.rpartition("=")[2]
     link = f"{base}/?project={project}#/needs/{(await crew.needs())[0][1]}"
@@ -82,16 +88,14 @@ def test_agents_text_mentions_nobody_and_is_no_markup_in_slack_discord_or_telegr
     assert ["*" in each for each in chats] == [False, False]
 
 
-async def test_a_service_that_hangs_is_given_up_on_while_the_crew_goes_on(crew, monkeypatch):
+async def test_a_service_that_hangs_is_given_up_on_and_named(crew, monkeypatch):
     monkeypatch.setattr(delivery, "SECONDS", 2.0)
     with web_service(hangs=True) as service:
         url = f"json://{service.address}/{SECRET}?rto=600"
         await crew.operator("settings.set", key="notify.urls", value=url)
-        ann, bob = await crew.join("ann"), await crew.join("bob")
-        trial = asyncio.create_task(crew.operator("notify.test"))
-        await ann.send("bob", "Meanwhile.")
-        assert (await bob.mail(), trial.done()) == (["Meanwhile."], False)
-        assert (await trial)[0].problem == "it does not answer in 2 s"
+        (trial,) = await crew.operator("notify.test")
+    ann = await crew.join("ann")
+    assert trial.problem == "it does not answer in 2 s"
     assert "URL 1 (json)" in crew.hub.events.problems()[0]
     assert crew.world.running("crewline.notify.sender") == []
     with pytest.raises(Refusal, match="for the operator"):

@@ -12,8 +12,8 @@ from crewline.cli.terminal import print_json, say
 commands = Group("Try the notifications of notify.urls.")
 
 
-@commands.command()
-def test(as_json: AsJson = False) -> None:
+@commands.command("test")
+def try_services(as_json: AsJson = False) -> None:
     """Send a test to each service, with this terminal's proxy and certificates, which are kept."""
     with hub() as operations:
         operations.call("worker.variables", list[str])  # refused in an agent's shell

@@ -21,7 +21,7 @@ _A_LIST = ",".join(VENDORS[:2])
 Key = Annotated[str, typer.Argument(help="Such as guard.enabled.")]
 Value = Annotated[
     str,
-    typer.Argument(help=f"Such as false, 600, or {_A_LIST} for a list. - reads standard input."),
+    typer.Argument(help=f"Such as false, 600, or {_A_LIST} for a list; - reads stdin."),
 ]
 ForProject = Annotated[bool, typer.Option("--project", help="For this project only.")]
 

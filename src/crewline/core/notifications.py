@@ -163,7 +163,7 @@ def gathered(
 
     needs = sum(bool(each.need) for each in items)
     summary = shown[0].headline if is_alone else _summary(needs, len(items) - needs)
-    title = f"{label(listed((each.name for each in projects.values()), 3))}: {label(summary)}"
+    title = f"{label(listed(sorted(each.name for each in projects.values()), 3))}: {label(summary)}"
     link = _link(base, shown[0])
     return Notification(title, body(with_text=True), body(with_text=False), link, needs > 0)
 
@@ -190,4 +190,5 @@ def _link(base: str, item: Item) -> str:
 
 def _summary(needs: int, news: int) -> str:
     waiting = f"{counted(needs, 'thing')} {'needs' if needs == 1 else 'need'} you"
-    return ", and ".join(filter(None, [needs and waiting, news and counted(news, "update")]))
+    parts = ((needs, waiting), (news, counted(news, "update")))
+    return ", and ".join(words for number, words in parts if number)

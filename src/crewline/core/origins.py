@@ -22,9 +22,7 @@ def read_origin(typed: str) -> str:
         name, is_public = _host(parts.hostname or "")
         port = parts.port
     except ValueError:
-        raise Refusal(
-            "invalid", f"--url has no valid name and port. Give one {_EXAMPLE}."
-        ) from None
+        raise Refusal("invalid", f"--url has no valid name and port, {_EXAMPLE}.") from None
     if port == 0 or "@" in parts.netloc:
         raise Refusal("invalid", f"--url takes a name and a port from 1, and no login, {_EXAMPLE}.")
     origin = f"{parts.scheme}://{name}"

@@ -1,4 +1,4 @@
-"""The URLs of notification services. Each holds a secret, so only its place and scheme are shown."""
+"""The URLs of notification services. Each holds a secret, so only place and scheme are shown."""
 
 import hashlib
 import re

@@ -74,7 +74,7 @@ class DashboardServer(Part):
         return served.url or f"http://{_authority(address, served.port)}"
 
     def link_to(self, brief_id: str) -> str:
-        """For the operator's terminal, whose browser has logged in on loopback and not at --host."""
+        """Not at `--host`: beside a terminal, the browser has logged in on loopback."""
         if self._running is None:
             return ""
         served = self._running[0]

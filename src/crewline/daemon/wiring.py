@@ -398,8 +398,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     operations.register(Reporting(*base, history, quotas, runs, outcomes))
 
     # Notifications
-    agenda = Agenda(*base, Records(database, "notifications", Item), facts, roster, mailboxes, board,
-                    ledger, runs)
+    agenda = Agenda(*base, Records(database, "notifications", Item), facts, roster, mailboxes,
+                    board, ledger, runs)
     pushing = Pushing(*base, facts, roster, agenda, later(lambda: dashboard))
     operations.register(pushing)
 

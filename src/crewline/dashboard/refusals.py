@@ -20,7 +20,8 @@ _POLICY = (
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 _LOG_IN = (
-    "On the machine where Crewline runs, type `crewline dashboard` in a terminal.",
+    "On the machine where Crewline runs, type `crewline dashboard` in a terminal. If you gave it "
+    "`--host` before, give that again.",
     "Open the link that it prints in this browser. On a phone, scan its QR code.",
 )
 
@@ -51,7 +52,7 @@ NO_LOGIN = Refused(
     401,
     "You are not logged in",
     "Each browser logs in once for each address. A notification's link carries no login, and the "
-    "browser inside an app may not share yours: if you are in one, open this page in your usual one.",
+    "browser inside an app may not share yours. If you are in one, open this page in your own.",
     _LOG_IN,
 )
 OLD_LINK = Refused(

@@ -56,6 +56,7 @@ async def send(service: Service, notification: Notification, variables: dict[str
     finally:
         with contextlib.suppress(ProcessLookupError):
             process.kill()
+        await process.wait()
     if process.returncode:
         return f"the sender ended with code {process.returncode}, so reinstall Crewline"
     return said.decode(errors="replace").strip()

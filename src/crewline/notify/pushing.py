@@ -227,7 +227,11 @@ class Pushing(HubPart):
             await self._until(signal, seconds)
 
     async def _until(self, signal: asyncio.Future[None], seconds: float) -> None:
-        timer = self._clock.after(seconds, lambda: signal.done() or signal.set_result(None))
+        def time_is_up() -> None:
+            if not signal.done():
+                signal.set_result(None)
+
+        timer = self._clock.after(seconds, time_is_up)
         try:
             await signal
         finally:

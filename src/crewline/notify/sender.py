@@ -25,8 +25,24 @@ _CAUSES = {
     "Connection refused": "the connection was refused",
     "unreachable|No route": "the network can't be reached",
     "timed out": "it does not answer in time",
-    r"\(53[045],": "the login was refused",
+    "SMTPAuthenticationError": "the login was refused",
 }
+
+
+class _Troubles(logging.Handler):
+    """What Apprise warns of, with the exception that it is handling, which it does not raise."""
+
+    said = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = sys.exception()
+        self.said += f"{record.getMessage()} {type(error).__name__}: {error}\n"
+
+    def cause(self) -> str:
+        if status := _STATUS.search(self.said):
+            return f"it answers {status[1]} {responses.get(int(status[1]), '')}".strip()
+        found = (cause for sign, cause in _CAUSES.items() if re.search(sign, self.said))
+        return next(found, "it did not take the notification")
 
 
 def send(order: dict[str, Any]) -> str:
@@ -42,26 +58,16 @@ def send(order: dict[str, Any]) -> str:
     if getattr(service, "click", "") is None and order["link"]:
         # ntfy opens this at a tap. Apprise would escape a percent sign a second time.
         service.click = order["link"].partition("#")[0] if "%" in order["link"] else order["link"]
+    troubles = _Troubles(logging.WARNING)
+    logging.getLogger("apprise").addHandler(troubles)
     fits = len(order["title"]) + len(order["body"]) < service.body_maxlen
     result = apprise.Apprise(service, asset=asset).notify(
         order["body"] if fits else order["short_body"],
         order["title"],
         apprise.NotifyType.WARNING if order["is_urgent"] else apprise.NotifyType.INFO,
         apprise.NotifyFormat.TEXT,
-        log_level=logging.DEBUG,
     )
-    return "" if result else _cause(list(result.logs()))
-
-
-def _cause(entries: list[Any]) -> str:
-    warnings = "\n".join(each.message for each in entries if each.level != "DEBUG")
-    if status := _STATUS.search(warnings):
-        return f"it answers {status[1]} {responses.get(int(status[1]), '')}".strip()
-    # The other lines of the debug log hold the notification's own text.
-    errors = (each.message for each in entries if "Exception" in each.message.partition(":")[0])
-    said = "\n".join([warnings, *errors])
-    found = (cause for sign, cause in _CAUSES.items() if re.search(sign, said))
-    return next(found, "it did not take the notification")
+    return "" if result else troubles.cause()
 
 
 def main() -> None:
