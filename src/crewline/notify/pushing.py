@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from pathlib import PurePath
 from typing import Protocol
 
 from crewline.core import notifications
@@ -19,6 +18,7 @@ from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, operator_acts
 from crewline.hub.base.background import KeyedTasks
 from crewline.hub.base.signals import ANYTHING, PRESENCE
+from crewline.hub.overview.everywhere import short_names
 from crewline.notify import delivery
 from crewline.notify.agenda import URLS, Agenda
 from crewline.store.facts import FactStore
@@ -188,15 +188,10 @@ class Pushing(HubPart):
         return await delivery.send(service, *await asyncio.to_thread(prepare))
 
     def _origin(self, project_id: str) -> Origin:
-        """Its folder's name, with as much of the path as tells it from the others."""
         root = self._places.root
-        own = PurePath(root(project_id)).parts
-        others = [PurePath(root(it)).parts for it in self._places.project_ids() if it != project_id]
-        size = 1
-        while size < len(own) and any(each[-size:] == own[-size:] for each in others):
-            size += 1
+        names = short_names([root(each) for each in self._places.project_ids() if root(each)])
         shows_text = bool(self._settings.value("notify.text", project_id))
-        return Origin(str(PurePath(*own[-size:])) if own else "Crewline", shows_text)
+        return Origin(names.get(root(project_id), "Crewline"), shows_text)
 
     def _note(self, service: Service, problem: str) -> None:
         progress = self._progress_of(service)
