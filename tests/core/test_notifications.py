@@ -82,7 +82,7 @@ def test_a_notice_is_dropped_only_if_it_adds_nothing_to_a_need():
         notice = replace(Item("", "p-1", "", text, "", 100, may_echo=True), **fields)
         return notifications.is_echo(notice, notifications.need_behind(notice, needs))
 
-    assert need.route == "needs/r-1"
+    assert need.route == "needs/r-1%202"
     assert is_echo("r-1 is paused.", [need])
     assert is_echo("r-2 waits. See `crewline needs`.", [need])
     assert not is_echo("r-12 is paused.", [need])

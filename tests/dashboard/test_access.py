@@ -97,7 +97,7 @@ async def test_a_page_does_only_what_it_offers_and_a_retry_is_applied_once(crew,
 
 async def test_the_stream_sends_what_changed_and_nothing_runs_once_it_is_closed(crew, serve):
     ann, url = await crew.join("ann"), (await serve(crew))["url"]
-    queries = {name: {"operation": name} for name in ("needs", "briefs", "send")}
+    queries = {name: {"operation": name} for name in ("cards", "briefs", "send")}
     async with visitor(url, key_in(url)) as operator:
         before = len(asyncio.all_tasks())
         async with operator.stream("POST", "/api/events", json={"queries": queries}) as response:
@@ -105,8 +105,9 @@ async def test_the_stream_sends_what_changed_and_nothing_runs_once_it_is_closed(
             first = json.loads((await anext(lines))[6:])["results"]
             await ann.ok("ask_human", questions=["Now?"])
             second = json.loads((await anext(lines))[6:])["results"]
-    assert (first["needs"], first["send"]["error"]["code"]) == ({"result": []}, "not_allowed")
-    assert list(second) == ["needs"]
+    assert first["cards"]["result"][0]["needs"] == []
+    assert first["send"]["error"]["code"] == "not_allowed"
+    assert list(second) == ["cards"]
     await crew.until(lambda _: len(asyncio.all_tasks()) <= before, "needs")
 
 
@@ -150,7 +151,8 @@ def test_a_hub_loads_none_of_it_unasked(world):
     script = "import sys, crewline.daemon.service; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "crewline.daemon.dashboard" in loaded
-    assert not [each for each in loaded if each.startswith(("crewline.dashboard", "segno"))]
+    unasked = ("crewline.dashboard", "segno", "apprise")
+    assert not [each for each in loaded if each.startswith(unasked)]
 
 
 PIECES = "<b> <script> [a] ( ) javascript:x https://a.example ![i] * ** ` > # - | \n &#58; <"

@@ -120,7 +120,7 @@ async def test_a_phone_logs_in_through_tls_and_follows_a_link_from_another_site(
         await phone.goto(f"http://{chat.address.replace('127.0.0.1', 'localhost')}")
         await phone.set_content(f'<a href="{card}">Open</a>')
         await phone.get_by_role("link").click()
-    await expect(phone.get_by_text("Ship it?").first).to_be_visible()
+    await expect(phone.locator("[data-linked]")).to_contain_text("Ship it?")
 
 
 def is_listening(port):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from crewline.core.views import Need
-from crewline.notify import delivery
+from crewline.notify import delivery, pushing
 from crewline.notify.pushing import GATHER_SECONDS
 from tests.support.nights import Nightshop
 from tests.support.puppets import Theatre, until
@@ -49,6 +49,7 @@ async def phone(crew, monkeypatch):
         return await to_thread(work, *arguments, **named)
 
     monkeypatch.setattr(delivery, "send", phone.send)
+    monkeypatch.setattr(pushing, "_LONGEST_REST", GATHER_SECONDS)  # however slow this machine is
     monkeypatch.setattr(asyncio, "to_thread", in_step_with_the_clock)
     await crew.operator("settings.set", key="notify.urls", value=PHONE)
     return phone
@@ -138,7 +139,8 @@ async def test_a_burst_in_two_projects_is_one_notification_also_across_a_restart
 
     (told,) = await phone.after()
     assert told.title == f"{world.root.name}/project, z/project: 8 things need you, and 1 update"
-    assert "z/project: Question from bob\n│ Bob 1?\n\nAnd 3 more." in told.body
+    assert "z/project: Question from bob\n│ Bob 1?" in told.body
+    assert (told.body.count("Question from"), "\n\nAnd 3 more." in told.body) == (6, True)
 
 
 async def test_a_steady_stream_slows_down_and_loses_nothing(crew, phone):

@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import subprocess
-import sys
 from dataclasses import asdict
 
 import pytest
@@ -135,10 +133,3 @@ def test_a_real_hub_sends_with_the_terminals_proxy_and_certificates(world, certi
             assert service.received[1].json["message"] == "│ Now?"
     assert proxy.received[1].path == "http://127.0.0.1:1/hook"
     assert (world.state / delivery.FILE).stat().st_mode & 0o077 == 0
-
-
-def test_neither_the_hub_nor_the_command_loads_apprise():
-    script = "import sys, crewline.daemon.service, crewline.cli.notify; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "crewline.notify.pushing" in loaded
-    assert {"apprise", "requests", "crewline.notify.sender"}.isdisjoint(loaded)

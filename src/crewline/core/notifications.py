@@ -106,7 +106,7 @@ def of_need(project_id: str, need: Need, now: float) -> Item:
         project_id,
         headline,
         (about + need.text)[:KEPT_CHARACTERS],
-        route("needs", first if need.kind == "remark" else need.id),
+        route("needs", need.id),
         now,
         need.kind,
         tuple(filter(None, (first, need.task_id))),
