@@ -11,6 +11,11 @@ def main() -> None:
 
         sys.exit(run(command, arguments))
 
+    if command == "tunnel":  # what another machine runs here, through ssh
+        from crewline.bridge import tunnel
+
+        sys.exit(tunnel.run())
+
     gc.disable()  # what is loaded lives to the end, so scanning it only costs time
     from crewline.cli.main import main as run_cli
 

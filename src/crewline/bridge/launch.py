@@ -16,8 +16,9 @@ READY = "ready"
 _KEPT = (
     *("HOME", "PATH", "TZ"),
     *("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"),
+    *("SSH_AUTH_SOCK", "SSL_CERT_FILE", "SSL_CERT_DIR"),
 )
-"""The second row finds git's configuration, until a terminal has shared its own."""
+"""The later rows find git's configuration and reach relays, until a terminal has shared its own."""
 
 
 def launch(home: Home, seconds: float) -> str:

@@ -13,6 +13,7 @@ from crewline.bridge.home import Home
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, hub
 from crewline.cli.installations import Installation, Installations
+from crewline.cli.reaching import RELAY_SECONDS, share_terminal
 from crewline.cli.teams import dropped_line
 from crewline.cli.terminal import console, line, print_json
 from crewline.cli.worker_env import Offer
@@ -134,7 +135,8 @@ def _silence_findings(silent: dict[str, list[str]]) -> Iterator[Finding]:
 def _hub_findings(book: AccountBook, *, may_ask: bool) -> Iterator[Finding]:
     try:
         with hub() as operations:
-            network = operations.call("relays.check", Record)
+            share_terminal(operations)
+            network = operations.call("relays.check", Record, wait_seconds=RELAY_SECONDS)
             status = operations.call("hub.status", Record)
             sessions = counted(status["sessions"], "session")
             yield Finding("Hub", f"version {status['version']} in {status['home']}, {sessions}")

@@ -52,7 +52,11 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "approve": ["approve checks.py --yes"],
     },
     "Reach other devices": {
-        "team": ["team create shop --relay wss://relay.example.com", "team invite --uses 1"],
+        "team": [
+            "team add desk:code/shop",
+            "team create shop --relay wss://relay.example.com",
+            "team invite --uses 1",
+        ],
         "pair": ["pair discover --relay wss://relay.example.com", "pair list"],
         "relay": ["relay --port 7447"],
     },

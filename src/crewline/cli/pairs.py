@@ -8,6 +8,7 @@ import typer
 
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, call, call_and_warn, hub
+from crewline.cli.reaching import RELAY_SECONDS, call_on_relay, hub_for_relays
 from crewline.cli.teams import Other, OwnName, presence, print_devices
 from crewline.cli.terminal import exit_if_json, print_table, say
 from crewline.core.errors import Refusal
@@ -36,7 +37,7 @@ def show(as_json: AsJson = False) -> None:
 @commands.command()
 def discover(relays: Relays = None, device: OwnName = None, as_json: AsJson = False) -> None:
     """List the devices that are looking too. For 15 minutes they can see this one, and knock."""
-    found = call("pair.discover", list[Record], relays=relays, device=device)
+    found = call_on_relay("pair.discover", list[Record], relays=relays, device=device)
     exit_if_json(as_json, found)
     rows = [[each["name"], each["fingerprint"]] for each in found]
     print_table(["Device", "Fingerprint"], rows, "No other device is looking. Run this there too.")
@@ -52,15 +53,14 @@ def knock(
     as_json: AsJson = False,
 ) -> None:
     """Ask another device to pair."""
-    with hub() as operations:
+    reach = {"relays": relays, "device": device, "wait_seconds": RELAY_SECONDS}
+    with hub_for_relays() as operations:
         key, name = other, None
         if not re.fullmatch("[0-9a-fA-F]{64}", other.strip()):
-            found = operations.call("pair.discover", list[Record], relays=relays, device=device)
+            found = operations.call("pair.discover", list[Record], **reach)
             chosen = _compared(other, found, yes, "is looking. Run `crewline pair discover` there")
             key, name = chosen["key"], chosen["name"]
-        asked = operations.call(
-            "pair.knock", Record, other=key, name=name, relays=relays, device=device
-        )
+        asked = operations.call("pair.knock", Record, other=key, name=name, **reach)
         own = operations.call("pair.self", Record)
     exit_if_json(as_json, asked)
     if asked["pairing"] == "paired":
@@ -103,7 +103,7 @@ def add(
     device: OwnName = None,
 ) -> None:
     """Pair by key, with no knock. Do it on both devices. Again, it adds relays."""
-    _print_paired(call("pair.add", Record, other=key, relays=relays, device=device))
+    _print_paired(call_on_relay("pair.add", Record, other=key, relays=relays, device=device))
 
 
 @commands.command()
@@ -143,6 +143,6 @@ def _print_paired(device: Record) -> None:
 
 
 def _end(typed: str, deed: str) -> None:
-    device = call("pair.end", Record, other=typed)
+    device = call_on_relay("pair.end", Record, other=typed)
     untold = "" if device["was_told"] else " It could not be told."
     say(f"{deed} {device['name']} ({device['fingerprint']}).{untold}")

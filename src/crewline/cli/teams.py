@@ -9,15 +9,19 @@ from typing import Annotated
 
 import typer
 
-from crewline.cli.arguments import AsJson, Group
+from crewline.cli.arguments import AsJson, Group, Yes
 from crewline.cli.calling import Record, call
+from crewline.cli.reaching import call_on_relay
 from crewline.cli.terminal import age, exit_if_json, print_json, print_table, say, warn
 from crewline.core.errors import Refusal
 from crewline.core.text import counted
 
 commands = Group("Share this project with other devices.")
 
-Relay = Annotated[str, typer.Option(help="The relay's address.", metavar="URL")]
+Relay = Annotated[
+    str,
+    typer.Option(help="The relay's address, or ssh://HOST or local.", metavar="URL"),
+]
 OwnName = Annotated[
     str | None, typer.Option("--device", help="Set device.name: what others call this device.")
 ]
@@ -35,12 +39,39 @@ _MEANINGS = {
 @commands.default("show")
 def show(as_json: AsJson = False) -> None:
     """Show this project's team, its relay and its devices."""
-    team = call("team.show", Record)
+    team = call_on_relay("team.show", Record)
     exit_if_json(as_json, team)
     say(f"Team {team['name']}, on {team['relay']}", "bold")
     _print_members(team)
     if team["dropped"]:
         say(f"Envelopes dropped: {dropped_line(team['dropped'])}.", "dim")
+
+
+@commands.command()
+def add(
+    clone: Annotated[
+        str, typer.Argument(help="The clone there, as git would name it.", metavar="HOST:PATH")
+    ],
+    device: OwnName = None,
+    name: Annotated[str | None, typer.Option(help="Set device.name on that machine.")] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Share this project with another machine of yours, through ssh. Each may act on the other."""
+    from crewline.cli import team_add
+
+    team = team_add.add(clone, device, name, yes=yes, quiet=as_json)
+    exit_if_json(as_json, team)
+    say(f"Both machines are in team {team['name']}, on {team['relay']}.", "bold")
+    _print_members(team)
+
+
+@commands.command(hidden=True)
+def serve() -> None:
+    """What `team add` runs on the other machine."""
+    from crewline.cli import machines
+
+    machines.serve()
 
 
 @commands.command()
@@ -53,7 +84,7 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Share this project, and print an invitation."""
-    team = call(
+    team = call_on_relay(
         "team.create", Record, name=name, relay=relay, device=device, hours=hours, uses=uses
     )
     _print_invitation(team, "Created", as_json)
@@ -62,7 +93,7 @@ def create(
 @commands.command()
 def invite(hours: Hours = 24, uses: Uses = 10, as_json: AsJson = False) -> None:
     """Print a new invitation."""
-    team = call("team.invite", Record, hours=hours, uses=uses)
+    team = call_on_relay("team.invite", Record, hours=hours, uses=uses)
     _print_invitation(team, "An invitation to", as_json)
 
 
@@ -77,7 +108,9 @@ def join(
     password = getpass.getpass() if sys.stdin.isatty() else _piped_password()
     if not password.strip():
         raise Refusal("invalid", "Type the invitation's password, or give it on standard input.")
-    team = call("team.join", Record, code=code, password=password, relay=relay, device=device)
+    team = call_on_relay(
+        "team.join", Record, code=code, password=password, relay=relay, device=device
+    )
     exit_if_json(as_json, team)
     say(f"Joined team {team['name']} as {team['members'][0]['name']}.")
     _print_members(team)
@@ -87,7 +120,7 @@ def join(
 @commands.command()
 def members(as_json: AsJson = False) -> None:
     """List the team's devices."""
-    team = call("team.show", Record)
+    team = call_on_relay("team.show", Record)
     if as_json:
         print_json(team["members"])
         warn(*team["problems"])
@@ -111,7 +144,7 @@ def trust(
 @commands.command()
 def remove(device: Other) -> None:
     """Remove a device. The others get a new key, and open invitations end."""
-    other = call("team.remove", Record, other=device)
+    other = call_on_relay("team.remove", Record, other=device)
     say(f"Removed {other['name']}. The team has a new key, and its invitations have ended.")
     if other["pairing"] == "paired":
         say("It is still paired with this device. `crewline pair revoke` ends that.", "yellow")
@@ -122,7 +155,7 @@ def leave(
     force: Annotated[bool, typer.Option("--force", help="Even if the team can't be told.")] = False,
 ) -> None:
     """Leave this project's team, and forget its keys."""
-    team = call("team.leave", Record, force=force)
+    team = call_on_relay("team.leave", Record, force=force)
     say(f"Left team {team['name']}.")
     if not team["was_told"]:
         say("It could not be told. Ask a member to run `crewline team remove`.", "yellow")
@@ -156,7 +189,11 @@ def _print_invitation(team: Record, opening: str, as_json: bool) -> None:
     exit_if_json(as_json, team)
     say(f"{opening} team {team['name']}. This device is {team['members'][0]['name']}.")
     say("In a clone on another device, run:\n")
-    say(f"  crewline team join {team['code']} --relay {shlex.quote(team['relay'])}\n", "cyan")
+    relay = "ssh://HOST" if team["relay"] == "local" else team["relay"]
+    say(f"  crewline team join {team['code']} --relay {shlex.quote(relay)}\n", "cyan")
+    if relay.startswith("ssh:"):
+        machine = "this machine" if team["relay"] == "local" else "the relay's machine"
+        say(f"Name {machine} as ssh knows it on that device, with the same account.")
     say(f"Password: {team['password']}", "bold")
     end = time.strftime("%Y-%m-%d %H:%M", time.localtime(team["expires_at"]))
     say(f"It admits {counted(team['uses'], 'device')} until {end}. Keep it from any model.", "dim")

@@ -145,6 +145,7 @@ from crewline.teams.shared.rooms import RoomReplica
 from crewline.teams.shared.tasks import TaskReplica
 from crewline.teams.shared.transfers import Transfers
 from crewline.teams.teams import Teams
+from crewline.teams.terminal import Terminal
 from crewline.teams.uplink import Uplink
 from crewline.workers.driver import Driver
 from crewline.workers.grants import Grants
@@ -405,7 +406,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         from crewline.teams.shared.teaming import Teaming
         from crewline.teams.traffic import Traffic
 
-        network = Network(*base, teams, devices, uplink.switch_on())
+        network = Network(*base, teams, devices, terminal, uplink.switch_on())
         heartbeat = Heartbeat(*base, facts, devices, remote_agents, network)
         pairs = Pairs(*base, devices, network, heartbeat)
         transport = Transport(*base, team_store, devices, outbox, network, heartbeat, pairs,
@@ -421,7 +422,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     network, traffic = later(lambda: online().network), later(lambda: online().traffic)
     pairs, teaming = later(lambda: online().pairs), later(lambda: online().teaming)
     team_store, shared_store = TeamStore(database), SharedStore(database)
-    teams = Teams(team_store)
+    teams, terminal = Teams(team_store), Terminal(facts)
     devices = Devices(*base, facts, team_store, roster, teams)
     remote_agents = RemoteAgents(*base, mail, adapters, roster, presence, questions, board, leasing,
                                  teams, devices)
@@ -442,8 +443,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                           task_replica)
     uplink = Uplink(*base, teams, devices, remote_agents, outbox, network, traffic)
     operations.register(
-        TeamOperations(*base, roster, teams, devices, remote_agents, replay, uplink, network, pairs,
-                       teaming),
+        TeamOperations(*base, roster, teams, devices, remote_agents, replay, terminal, uplink,
+                       network, pairs, teaming),
     )
 
     # Hosts

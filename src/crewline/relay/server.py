@@ -2,13 +2,15 @@
 
 import asyncio
 import contextlib
+import socket
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
-from websockets.asyncio.server import ServerConnection, serve
+from websockets.asyncio.server import Server, ServerConnection, serve
 from websockets.http11 import Request, Response
 
 from crewline.protocol.codec import MAX_FRAME_BYTES
@@ -49,6 +51,17 @@ class Relay:
     @contextlib.asynccontextmanager
     async def serving(self, host: str, port: int, tls: ssl.SSLContext | None) -> AsyncIterator[int]:
         """Gives the port. Raises Unavailable or OSError if it can't start."""
+        async with self._serving(lambda: {"host": host, "port": port, "ssl": tls}) as server:
+            yield next(iter(server.sockets)).getsockname()[1]
+
+    @contextlib.asynccontextmanager
+    async def serving_on(self, listen: Callable[[], socket.socket]) -> AsyncIterator[None]:
+        """`listen` is called once the store is open, so nobody reaches a relay that can't start."""
+        async with self._serving(lambda: {"sock": listen()}):
+            yield
+
+    @contextlib.asynccontextmanager
+    async def _serving(self, place: Callable[[], dict[str, Any]]) -> AsyncIterator[Server]:
         await self._store.open(self)
         async with contextlib.AsyncExitStack() as stack:
             stack.push_async_callback(self._store.close)
@@ -57,9 +70,7 @@ class Relay:
             stack.callback(asyncio.create_task(self._keep_up()).cancel)
             server = serve(
                 self._connected,
-                host,
-                port,
-                ssl=tls,
+                **place(),
                 process_request=self._answer_http,
                 origins=[None],  # no web page has any business here
                 compression=None,
@@ -74,7 +85,7 @@ class Relay:
             )
             listening = await stack.enter_async_context(server)
             stack.callback(self._dismiss_all, "stopping")
-            yield next(iter(listening.sockets)).getsockname()[1]
+            yield listening
 
     async def tidy(self) -> None:
         await upkeep.sweep(self._store, self._limits)

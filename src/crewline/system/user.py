@@ -13,3 +13,7 @@ def login_variables() -> dict[str, str]:
     has_shell = os.path.basename(entry.pw_shell) not in ("", "nologin", "false")
     shell = {"SHELL": entry.pw_shell} if has_shell else {}
     return {"USER": entry.pw_name, "LOGNAME": entry.pw_name, **shell}
+
+
+def machine_name() -> str:
+    return os.uname().nodename

@@ -7,6 +7,8 @@ import asyncio
 import contextlib
 from typing import TYPE_CHECKING
 
+from crewline.bridge.home import Home
+from crewline.bridge.tunnel import has_relay
 from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request
 from crewline.core.teams import Device, Json, Pairing, Team
@@ -18,6 +20,7 @@ from crewline.teams.agents import RemoteAgents
 from crewline.teams.devices import Devices, find
 from crewline.teams.shared.replay import Replay
 from crewline.teams.teams import Teams
+from crewline.teams.terminal import Terminal
 from crewline.teams.uplink import Uplink
 
 if TYPE_CHECKING:
@@ -36,6 +39,7 @@ class TeamOperations(HubPart):
     _devices: Devices
     _agents: RemoteAgents
     _replay: Replay
+    _terminal: Terminal
     _uplink: Uplink
     _network: "Network"
     _pairs: "Pairs"
@@ -65,7 +69,7 @@ class TeamOperations(HubPart):
 
     @operator_acts("team.join")
     async def join(self, call: Call, request: requests.JoinRequest) -> Json:
-        team = await self._teaming.join((await self._roster.identify(call)).project_id, request)
+        team = await self._joined((await self._roster.identify(call)).project_id, request)
         with contextlib.suppress(TimeoutError):  # a moment, so that those on are not shown as away
             async with asyncio.timeout(_ANSWER_SECONDS):
                 while any(map(self._agents.is_away, team.members)):
@@ -142,6 +146,27 @@ class TeamOperations(HubPart):
         relays = await asyncio.gather(*(self._network.round_trip(each) for each in urls))
         return {"relays": relays, "dropped": self._devices.dropped()}
 
+    @operator_acts("relays.use")
+    async def use_terminal(self, call: Call, request: requests.TerminalRequest) -> None:
+        await self._transactions.commit(lambda: self._terminal.keep(request.variables))
+        if self._uplink.is_on and request.variables:
+            await self._network.wake()
+
+    async def _joined(self, project_id: str, request: requests.JoinRequest) -> Team:
+        """An ssh address may name this very machine, whose own relay then knows the code."""
+        from crewline.protocol.addresses import LOCAL
+        from crewline.teams.link.network import checked_address
+
+        if checked_address(request.relay).startswith("ssh:") and has_relay(Home(self._places.home)):
+            try:
+                return await self._teaming.join(
+                    project_id, request.model_copy(update={"relay": LOCAL})
+                )
+            except Refusal as refusal:
+                if refusal.code != "unknown":
+                    raise
+        return await self._teaming.join(project_id, request)
+
     async def _team_here(self, call: Call) -> Team:
         if team := self._teams.of((await self._roster.identify(call)).project_id):
             return team
@@ -170,6 +195,7 @@ class TeamOperations(HubPart):
         own = Device(self._devices.own_id, self._devices.own_name)
         others = (self._devices[each] for each in team.members if each != own.id)
         return {
+            "id": team.id,
             "name": team.name,
             "relay": team.relay,
             "members": [self._described(each) for each in (own, *others)],

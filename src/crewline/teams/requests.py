@@ -30,6 +30,13 @@ class JoinRequest(Naming):
     relay: Line
 
 
+class TerminalRequest(Request):
+    variables: dict[
+        Annotated[str, Field(pattern="^(PATH|SSH_AUTH_SOCK|SSL_CERT_FILE|SSL_CERT_DIR)$")],
+        Annotated[str, Field(max_length=32_768, pattern=r"^[^\x00]*$")],
+    ] = Field(default_factory=dict)
+
+
 class LeaveRequest(Request):
     force: bool = False
 

@@ -67,7 +67,7 @@ def test_work_parked_on_one_device_is_claimed_on_the_other_while_the_first_is_of
     with desk.client("annabel") as ann:
         ann.lease("acquire", "src/**")
         brief = ann.handoff("team", title="Finish discounts", text="Coupons are next.")
-    assert "this device may be switched off" in brief.outlook
+    assert "The relay has it now" in brief.outlook
     desk.switch_off()
     untouched = tree(laptop.project)
 

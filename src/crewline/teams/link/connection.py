@@ -12,6 +12,7 @@ import random
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Any, TypeVar, cast, get_args
 
 from websockets.asyncio.client import ClientConnection, connect
@@ -24,6 +25,8 @@ from crewline.protocol.frames import Refused, Reply, Request
 from crewline.protocol.keys import DeviceKey, sign_login
 from crewline.protocol.layout import VERSION, Rejected
 from crewline.protocol.logs import blob_id
+from crewline.teams.link.routes import Route
+from crewline.teams.link.ssh import Blocked
 
 FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 10.0
@@ -58,11 +61,13 @@ class RelayConnection:
         url: str,
         key: DeviceKey,
         *,
+        route: Route | None = None,
         on_change: Callable[[], None] = lambda: None,
         on_push: Callable[[frames.Whispered], None] = lambda push: None,
     ) -> None:
         """`on_change` is called when `problem` changes. A bad URL raises ValueError."""
         self.url = relay_address(url)
+        self.route = route or Route(self.url)
         self.problem: str | None = f"The relay at {self.url} has not answered yet."
         self._key = key
         self._on_change = on_change
@@ -99,6 +104,14 @@ class RelayConnection:
                     await self._up.wait()
         except TimeoutError:
             raise RelayDown(str(self.problem), was_sent=False) from None
+
+    async def reached(self, seconds: float) -> None:
+        """`up`, after as long as its route takes to start a relay or to fail."""
+        if not self.is_up:
+            self._hurry.set()
+            if not await self.route.may_open():
+                raise RelayDown(str(self.problem), was_sent=False)
+        await self.up(seconds)
 
     def relay_time(self) -> float | None:
         """The relay's clock as last heard, run on by this one's. None until it has been heard."""
@@ -184,8 +197,8 @@ class RelayConnection:
             pause = min(pause * 2, LONGEST_PAUSE)
 
     async def _converse(self) -> None:
-        async with Dial(
-            self.url,
+        dial = partial(
+            Dial,
             proxy=None,
             compression=None,
             open_timeout=LOGIN_SECONDS,
@@ -194,7 +207,8 @@ class RelayConnection:
             close_timeout=1,
             max_size=MAX_FRAME_BYTES,
             user_agent_header=None,
-        ) as socket:
+        )
+        async with self.route.opened(dial) as socket:
             async with asyncio.timeout(LOGIN_SECONDS):
                 await self._log_in(socket)
             self._set(socket, None)
@@ -250,8 +264,11 @@ def _call(listener: Callable[..., None], *arguments: object) -> None:
 
 def _explain(error: Exception) -> str:
     match error:
+        case Blocked():
+            return f"can't be reached: {error}"
         case ssl.SSLCertVerificationError():
-            return f"has a certificate that isn't trusted here: {error.verify_message}."
+            advice = "For a private authority, set SSL_CERT_FILE and run this or `crewline doctor`."
+            return f"has a certificate that isn't trusted here: {error.verify_message}. {advice}"
         case ssl.SSLError() | ConnectionResetError() | InvalidMessage():
             return "hung up at once. If it is running, check the address: wss:// is for TLS."
         case ConnectionRefusedError():

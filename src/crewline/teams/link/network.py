@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
+from crewline.bridge.home import Home
 from crewline.core.errors import Code, Refusal
 from crewline.core.teams import Device, Json, Pairing, Team
 from crewline.core.text import quoted
@@ -22,8 +23,10 @@ from crewline.protocol.layout import Rejected, new_id
 from crewline.protocol.letters import seal_letter
 from crewline.teams.devices import Devices
 from crewline.teams.link.connection import RelayConnection, RelayDown
+from crewline.teams.link.routes import route_to
 from crewline.teams.payloads import Batch, Letter, Pulse, Word
 from crewline.teams.teams import Teams
+from crewline.teams.terminal import Terminal
 
 log = logging.getLogger(__name__)
 
@@ -78,6 +81,7 @@ class Network(HubPart):
 
     _teams: Teams
     _devices: Devices
+    _terminal: Terminal
     key: DeviceKey
 
     def __post_init__(self) -> None:
@@ -94,7 +98,8 @@ class Network(HubPart):
     def connection(self, url: str) -> RelayConnection:
         if url not in self.connections:
             changed, pushed = partial(self._changed, url), partial(self._pushed, url)
-            relay = RelayConnection(url, self.key, on_change=changed, on_push=pushed)
+            route = route_to(url, Home(self._places.home), self._terminal.variables)
+            relay = RelayConnection(url, self.key, route=route, on_change=changed, on_push=pushed)
             self.connections[url] = relay
             relay.start()
         return self.connections[url]
@@ -109,11 +114,19 @@ class Network(HubPart):
         try:
             with as_refusals(url):
                 async with asyncio.timeout(COMMAND_SECONDS):
-                    await self.connection(url).up(dial)
+                    await self.connection(url).reached(dial)
                     yield self.connection(url)
         finally:
             self._borrowed -= Counter([url])
             self._devices.links_changed()
+
+    async def wake(self) -> None:
+        """Try again the relays that waited for the operator, and give those a moment."""
+        woken = [each for each in self.connections.values() if each.route.wake()]
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(DIAL_SECONDS):
+                tries = (each.reached(DIAL_SECONDS) for each in woken)
+                await asyncio.gather(*tries, return_exceptions=True)
 
     def status(self, team: Team) -> LogStatus:
         return self._statuses[team.id]

@@ -108,7 +108,7 @@ class Transfers(HubPart):
         has_it = await self._waits.until(
             call, info.id, min(seconds, PATIENCE_SECONDS), has_arrived, keys=[signal(team.id)]
         )
-        news = _arrival(current())
+        news = _arrival(current(), is_relay_here=self._relay_log(team.id).relay.route.ends_here)
         if not has_it:
             news = "The team does not have it yet: this device must stay on until the relay does."
         if not current().parked.is_for_team:
@@ -286,7 +286,7 @@ class Transfers(HubPart):
                 await asyncio.wait([changed], timeout=_RETRY_SECONDS)
 
 
-def _arrival(brief: Brief) -> str:
+def _arrival(brief: Brief, *, is_relay_here: bool) -> str:
     """What the team has, once the relay has all that was sent."""
     parts = brief.by_worktree().values()
     if stuck := [p for p in parts if not (p.snapshot and p.snapshot.bundle)]:
@@ -294,6 +294,12 @@ def _arrival(brief: Brief) -> str:
         return (
             f"The team has the brief, but no snapshot went with {tasks}: what is not pushed is "
             "only on this device. Commit and push it before you leave."
+        )
+    if is_relay_here:
+        but = ", except what is named here" if brief.not_carried else ""
+        return (
+            f"The relay has it now{but}. The relay's address is this device's own, so keep this "
+            "device on until another has claimed the work."
         )
     if brief.not_carried:
         return (
