@@ -16,6 +16,8 @@ import socket
 import subprocess
 from pathlib import Path
 
+import psutil
+
 from tests.support.postgres import UNSHARE, free_port
 from tests.support.waiting import eventually
 
@@ -106,7 +108,8 @@ class Client:
         self.known_hosts.write_text(f"[127.0.0.1]:{sshd.port} {sshd.host_key}")
         self.config.write_text(
             f"Host {alias}\nPort {sshd.port}\nUser {sshd.user}\n"
-            f"Host *\nHostName 127.0.0.1\nIdentityFile {self.key}\nKexAlgorithms curve25519-sha256\n"
+            f"Host *\nHostName 127.0.0.1\nIdentityFile {self.key}\n"
+            "KexAlgorithms curve25519-sha256\n"  # quicker than the default
             f"UserKnownHostsFile {self.known_hosts}\nGlobalKnownHostsFile /dev/null\n"
         )
         self._runs = self.folder / "runs"
@@ -120,7 +123,8 @@ class Client:
         return self._runs.read_text().splitlines()
 
     def processes(self):
-        return self.world.running(str(self.config))
+        found = psutil.process_iter(["cmdline"])
+        return [each for each in found if str(self.config) in (each.info["cmdline"] or ())]
 
     def move_key_to_agent(self):
         """Gives the variable that a terminal would then have."""

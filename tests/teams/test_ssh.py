@@ -2,13 +2,18 @@
 
 import contextlib
 import socket
+import subprocess
+import sys
 
 import pytest
 
+from crewline.bridge.home import Home
+from crewline.bridge.launch import clean_environment
 from crewline.core.errors import Refusal
 from crewline.protocol.addresses import SshHost
 from crewline.teams.link.ssh import Blocked, Session
 from crewline.teams.terminal import environment
+from tests.support.devices import problem_of
 from tests.support.relay import Relay
 from tests.support.sshd import Sshd, new_key
 from tests.support.waiting import eventually
@@ -86,7 +91,7 @@ async def test_a_login_shell_finds_crewline_and_a_relay_that_cannot_start_says_w
 
 
 @pytest.fixture
-def linked(crews):
+async def linked(crews):
     """A laptop that can log in to a desk."""
     desk, laptop = crews.add("desk"), crews.add("laptop")
     with Sshd(desk.world) as sshd:
@@ -163,12 +168,28 @@ async def test_a_relay_on_this_device_is_no_reason_to_switch_it_off(crews, relay
 
 
 @pytest.mark.slow
-def test_a_private_authority_is_trusted_once_a_terminal_has_named_it(certificate, world):
+async def test_a_private_authority_is_trusted_once_a_terminal_has_named_it(certificate, crews):
+    desk = crews.add("desk")
     flags = "--cert", certificate, "--key", certificate.with_name("key")
-    with Relay(world.root / "relay", None, *flags) as relay:
-        world.operate("hub.status")
-        create = "team", "create", "shop", "--relay", relay.url
-        world.cli(*create, env={"SSL_CERT_FILE": f"../{certificate.name}"})
-        world.kill_hub()
+    with Relay(desk.world.root / "relay", None, *flags) as relay:
+        assert "set SSL_CERT_FILE" in await problem_of(relay.url)
 
-        eventually(lambda: "seconds" in world.operate("relays.check")["relays"][0])
+        await from_terminal(desk, SSL_CERT_FILE=str(certificate))
+        await desk.restart()
+
+        await desk.operator("team.create", name="shop", relay=relay.url)
+
+
+def test_a_hub_starts_with_the_agent_and_the_authorities_of_its_starter(world, monkeypatch):
+    places = {"SSH_AUTH_SOCK": "/agent", "SSL_CERT_FILE": "/ca.pem", "SSL_CERT_DIR": "/ca"}
+    for name, value in places.items():
+        monkeypatch.setenv(name, value)
+    assert places.items() <= clean_environment(Home()).items()
+
+
+def test_a_relay_that_started_on_demand_ends_when_nobody_uses_it(world):
+    hasty = "from crewline.daemon import relay; relay.IDLE_SECONDS = 0.01; relay.main()"
+    subprocess.run([sys.executable, "-c", hasty, "hasty"], capture_output=True, check=True)
+
+    eventually(lambda: not world.running("hasty"))
+    assert (world.state / "relay/relay.sock").is_socket()

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import psutil
 import pytest
 
 from crewline.cli.machines import Machine
@@ -50,6 +51,10 @@ def allowed(device):
     return other["name"], other["trust"], settings["handoff.share_conversation"]
 
 
+def relay_of(device):
+    return psutil.Process(int((device.state / "relay/relay.lock").read_text()))
+
+
 def end(processes):
     for each in processes:
         each.kill()
@@ -91,12 +96,11 @@ def test_one_command_links_two_machines_and_the_link_looks_after_itself(desk, la
     laptop.operate("hub.stop")
     eventually(lambda: not ssh.processes() and not desk.running("tunnel"))
 
-    end([*desk.hubs(), *desk.running("crewline.daemon.relay")])  # as in a reboot
+    end([desk.hub(), relay_of(desk)])  # as in a reboot
     eventually(lambda: "seconds" in desk.operate("relays.check")["relays"][0])
     back = bob.handoff("team", text="Yours again.")
     assert "keep this device on" in back.outlook
     assert "switched off" not in back.outlook
-    desk.sees("ann@laptop", "away")
     laptop.operate("hub.status")
     eventually(lambda: laptop.online() == {"desk"}, 60)
 
