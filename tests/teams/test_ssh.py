@@ -189,7 +189,10 @@ def test_a_hub_starts_with_the_agent_and_the_authorities_of_its_starter(world, m
 
 def test_a_relay_that_started_on_demand_ends_when_nobody_uses_it(world):
     hasty = "from crewline.daemon import relay; relay.IDLE_SECONDS = 0.01; relay.main()"
-    subprocess.run([sys.executable, "-c", hasty, "hasty"], capture_output=True, check=True)
+    complaint = subprocess.check_output(
+        [sys.executable, "-c", hasty, "hasty"], stderr=subprocess.STDOUT
+    )
 
     eventually(lambda: not world.running("hasty"))
-    assert (world.state / "relay/relay.sock").is_socket()
+    assert complaint == b""
+    assert (world.state / "relay/relay.db").exists()
