@@ -11,7 +11,7 @@ def main() -> None:
 
         sys.exit(run(command, arguments))
 
-    if command == "tunnel":  # what another machine runs here, through ssh
+    if command == "tunnel" and not arguments:  # what another machine runs here, through ssh
         from crewline.bridge import tunnel
 
         sys.exit(tunnel.run())

@@ -5,9 +5,9 @@ output to that relay's socket, so no port is opened and sshd need not allow forw
 and its greeting stay, since the other machine may have another release.
 """
 
-import _socket
 import contextlib
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -53,13 +53,14 @@ def has_relay(home: Home) -> bool:
     return os.path.exists(RelayFiles(home).store)
 
 
-def reach(home: Home) -> _socket.socket:
+def reach(home: Home) -> socket.socket:
     """A connection to the home's relay, which is started if none runs. Raises NoRelay."""
     files, deadline = RelayFiles(home), time.monotonic() + _START_SECONDS
     try:
         while True:
             with contextlib.suppress(FileNotFoundError, ConnectionRefusedError):
-                return sockets.connect(files.socket, _START_SECONDS)
+                line = sockets.connect(files.socket, _START_SECONDS)
+                return socket.socket(fileno=line.detach())
             if time.monotonic() > deadline:
                 raise NoRelay(f"It does not answer. End the process named in {files.lock}.")
             _start(home)
@@ -86,13 +87,13 @@ def run() -> int:
     return 0
 
 
-def _pass_input(relay: _socket.socket) -> None:
+def _pass_input(relay: socket.socket) -> None:
     with contextlib.suppress(OSError):
         try:
             while data := os.read(sys.stdin.fileno(), _CHUNK_BYTES):
                 relay.sendall(data)
         finally:
-            relay.shutdown(_socket.SHUT_RDWR)
+            relay.shutdown(socket.SHUT_RDWR)
 
 
 def _start(home: Home) -> None:

@@ -112,7 +112,7 @@ class OnDemand(Route):
             line = await asyncio.to_thread(tunnel.reach, self._home)
         except tunnel.NoRelay as problem:
             raise Blocked(f"it can't start. {problem}", is_lasting=True) from None
-        return held.enter_context(socket.socket(fileno=line.detach()))
+        return held.enter_context(line)
 
     async def _through(self, host: SshHost, held: contextlib.ExitStack) -> socket.socket:
         session = Session(host, "tunnel", await asyncio.to_thread(environment, self._variables()))
