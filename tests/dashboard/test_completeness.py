@@ -8,7 +8,7 @@ from crewline.dashboard.api import DEEDS, LOOKS, READINGS
 
 SOURCE = Path(crewline.__file__).parent
 TERMINAL_ALONE = {
-    "settings": "settings.list settings.set",
+    "settings": "settings.list settings.set relays.use",
     "keys and invitations": "agent.token agent.revoke team.create team.invite team.join "
     "team.remove team.leave pair.self pair.discover pair.knock pair.add",
     "the hub itself": "hub.status hub.stop dashboard.open dashboard.stop",
