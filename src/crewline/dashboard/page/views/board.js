@@ -4,7 +4,7 @@ import { filter } from '../controls.js'
 import { h } from '../dom.js'
 import { act, choice, look, outcome } from '../live.js'
 import { avatar, button, code, empty, link, state, steadily, warnings } from '../parts.js'
-import { panel } from '../route.js'
+import { panel, rename, to } from '../route.js'
 import { toast } from '../toast.js'
 import { ago, counted, person } from '../words.js'
 
@@ -28,7 +28,9 @@ export const parkedWork = () =>
 export const isSendBack = ({ state }, target) =>
   ['review', 'done'].includes(state) && target === 'queued'
 
-export function boardPage() {
+// A notification's link names a task.
+export function boardPage(linked) {
+  if (linked) rename(panel('task', linked, to('board')))
   const [search, searching] = filter('search', 'Find a task')
   const [limit, setLimit] = choice('cards', 25)
   const found = steadily('board', 'columns', { search, limit })

@@ -4,7 +4,7 @@ import { deed, draftKey, field, form, menu, send } from '../controls.js'
 import { h } from '../dom.js'
 import { drafts } from '../drafts.js'
 import { act, look } from '../live.js'
-import { code, link } from '../parts.js'
+import { code, link, warnings } from '../parts.js'
 import { to, within } from '../route.js'
 import { questionnaire } from './questions.js'
 
@@ -36,16 +36,21 @@ function move(need, scope, label, state, look) {
   return deed(label, 'task.move', { id: need.task_id, state }, { ...scope, look })
 }
 
-function signOff({ task_id: id, run, agent }, scope, { place, isBesideReview }) {
+function signOff({ task_id: id, run, agent, text }, scope, { place, isBesideReview }) {
   const hasComments = drafts(draftKey(`review ${id}`, scope.project)).length > 0
-  const warning = hasComments && 'You have comments on this that are not sent. Accept it anyway?'
+  const isOfRun = run && agent === 'crewline'
+  const doubts = [
+    isOfRun && /^The check .* failed/m.test(text) && 'A check has failed.',
+    hasComments && 'You have comments on this that are not sent.',
+  ].filter(Boolean)
+  const warning = doubts.length > 0 && `${doubts.join(' ')} Accept it anyway?`
   const accepting = { id, state: 'done', only_from: 'review' }
   const options = { ...scope, warning, done: 'Accepted.', look: FIRST }
   const accept = deed('Accept', 'task.move', accepting, options)
-  if (isBesideReview) return h('.row', accept)
+  if (isBesideReview) return [warnings(doubts), h('.row', accept)]
   const review = link('Review', place('task', id))
   // Who gets a run's work back is chosen beside its diff.
-  if (hasComments || (run && agent === 'crewline')) return h('.row', accept, review)
+  if (hasComments || isOfRun) return [warnings(doubts), h('.row', accept, review)]
   const submit = ({ text }) =>
     act('review.send_back', { id, text }, { ...scope, done: 'Sent back.' })
   const terms = { name: `objection ${id}`, about: `What to fix in ${id}`, submit }
