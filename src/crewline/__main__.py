@@ -15,6 +15,11 @@ def main() -> None:
 
         sys.exit(run(command, arguments))
 
+    if command == "tunnel" and not arguments:  # what another machine runs here, through ssh
+        from crewline.bridge import tunnel
+
+        sys.exit(tunnel.run())
+
     gc.disable()  # what is loaded lives to the end, so scanning it only costs time
     from crewline.cli import quick
 

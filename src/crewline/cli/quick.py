@@ -42,6 +42,7 @@ AMONG_COMMANDS = {
 WHOLE_GROUPS = {
     "hub": "hub",
     "leases": "leases",
+    "notify": "notify",
     "pair": "pairs",
     "pipeline": "pipelines",
     "settings": "settings",
