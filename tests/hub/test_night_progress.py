@@ -4,7 +4,6 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-import typer
 
 from crewline.cli.progress import follow
 from crewline.core.budgets import Spending
@@ -36,7 +35,7 @@ def test_a_line_is_not_repeated_and_names_the_check_only_if_it_has_failed(capsys
     views = [replace(night, jobs=[replace(job, state=s, checks=c)]) for s, c in steps]
     later = iter([*views[1:], replace(views[-1], is_at_rest=True)])
 
-    with pytest.raises(typer.Exit):
+    with pytest.raises(SystemExit):
         follow(SimpleNamespace(call=lambda *_, **__: next(later)), views[0])
 
     lines = capsys.readouterr().out.splitlines()

@@ -73,6 +73,11 @@ def pages():
 
 def early_answers():
     """What a bridge needs to answer for a hub that is still loading."""
+    tools = {
+        name: each.tool.model_dump(by_alias=True, mode="json", exclude_none=True)
+        for name, each in CATALOG.items()
+    }
+    del tools["spawn"]["inputSchema"]["properties"]["host"]["enum"]  # the hosts name themselves
     return {
         "handshake": HANDSHAKE_PROTOCOL_VERSIONS,
         "modern": MODERN_PROTOCOL_VERSIONS,
@@ -80,10 +85,7 @@ def early_answers():
         "reserved": sorted(RESERVED),
         "listing": {"left_out": ["spawn"], "follows_changes": False, "settings_in_handshake": []},
         "instructions": INSTRUCTIONS,
-        "tools": [
-            each.tool.model_dump(by_alias=True, mode="json", exclude_none=True)
-            for each in CATALOG.values()
-        ],
+        "tools": list(tools.values()),
     }
 
 

@@ -22,7 +22,7 @@ WAIT_WAS_STOPPED = (
     "Check before you repeat a send: its answer will arrive as mail."
 )
 _START_SECONDS = 60
-_JOIN_SECONDS = 2
+_JOIN_SECONDS = 5
 _MAX_REPLY = 512 * 1024 * 1024
 _HOST_VARIABLES = (
     "CLAUDE_PID",

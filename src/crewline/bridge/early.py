@@ -1,9 +1,10 @@
 """Answering a session's handshake and listing its tools while the hub loads.
 
 The answers come from `usual.json`, which scripts/reference writes from the hub's own catalog, and
-from `listing.json` in the host's package: the tools that are usually `left_out`, whether the host
-`follows_changes` to the list, and words of the `settings_in_handshake`, which can't be put right
-later. Where the hub might answer otherwise and the host would not find out, nothing is said early.
+from `listing.json` in each host's package: its `position` in the registry, the tools that are
+usually `left_out`, whether the host `follows_changes` to the list, and words of the
+`settings_in_handshake`, which can't be put right later. Where the hub might answer otherwise and
+the host would not find out, nothing is said early.
 """
 
 import json
@@ -107,6 +108,8 @@ def answers_for(home: Home, host: str | None, name: str | None) -> Answers | Non
         usual = _load("bridge", "usual.json")
         is_generic = host in (None, "generic")
         listing = usual["listing"] if is_generic else _load("hosts", str(host), "listing.json")
+        (spawn,) = (tool for tool in usual["tools"] if tool["name"] == "spawn")
+        spawn["inputSchema"]["properties"]["host"]["enum"] = _host_names()
         header = _start_of(home.database, 64)
         settings = _start_of(os.path.join(home.path, "settings.toml"), _MAX_SETTINGS_BYTES)
         noted = _start_of(home.listing, len(UNUSUAL)) if header else USUAL
@@ -140,6 +143,12 @@ def _is_plain(name: str, reserved: list[str]) -> bool:
     letters = re.sub("[^a-z]", "", name.lower())
     is_simple = re.fullmatch("[A-Za-z0-9]+(-[A-Za-z0-9]+)*", name) and len(name) <= 24
     return bool(is_simple) and not any(word in letters for word in reserved)
+
+
+def _host_names() -> list[str]:
+    folder = os.path.join(_PACKAGE, "hosts")
+    names = (each for each in os.listdir(folder) if os.path.isfile(f"{folder}/{each}/listing.json"))
+    return sorted(names, key=lambda name: _load("hosts", name, "listing.json")["position"])
 
 
 def _load(*path: str) -> "Any":

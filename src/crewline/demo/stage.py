@@ -66,6 +66,8 @@ class Stage:
 
     def client(self, name: str, host: str = "generic") -> Client:
         """A shell stands in for the host's process, by which some sessions are known."""
+        # A session is greeted before a hub that is loading knows it, and others would write to it.
+        self.run("hub", "start", "--keep-env")
         bridge = [sys.executable, "-P", "-m", "crewline", "mcp", "--name", name, "--host", host]
         shell, *arguments = processes.under_own_parent(bridge)
         env, cwd = self._environment, self.repository
