@@ -79,7 +79,7 @@ async def test_a_failed_step_leaves_no_trace_and_spares_the_others_in_its_commit
 def test_damage_found_while_running_names_the_way_out(stored):
     with closing(Database(open_database(stored))) as database:
         stored.write_bytes(stored.read_bytes()[:4096].ljust(stored.stat().st_size, b"\xff"))
-        with pytest.raises(StorageFailure, match=r"damaged .* move crewline\.db"):
+        with pytest.raises(StorageFailure, match=r"damaged .* `crewline restore --salvage`"):
             database.read("SELECT * FROM facts")
 
 

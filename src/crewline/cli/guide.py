@@ -60,6 +60,8 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "settings": ["settings set lease.ttl_seconds 600 --project"],
         "policy": ["policy reviewer talk=inbox"],
         "hub": ["hub status", "hub stop", "hub install"],
+        "backup": ["backup", "backup ~/crew.zip", "backup --list"],
+        "restore": ["restore ~/crew.zip", "restore --salvage"],
         "mcp": ["mcp --name ci-bot"],
     },
 }

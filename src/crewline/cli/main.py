@@ -13,6 +13,7 @@ from crewline.cli import (
     agents,
     approvals,
     attention,
+    backups,
     briefs,
     cleaning,
     continuing,
@@ -62,6 +63,7 @@ for module in (
     report,
     approvals,
     relay,
+    backups,
 ):
     app.add_typer(module.commands)
 app.add_typer(pipelines.commands, name="pipeline")

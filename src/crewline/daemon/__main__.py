@@ -8,12 +8,14 @@ import time
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+from crewline.backups.salvaging import open_or_salvage
 from crewline.bridge.connection import ANSWER_SECONDS, Connection
 from crewline.bridge.home import Home
 from crewline.bridge.launch import READY
 from crewline.core.text import harmless
+from crewline.daemon.tenure import Tenure
 from crewline.store.database import Database
-from crewline.store.opening import Unusable, open_database
+from crewline.store.opening import Unusable
 from crewline.system import locks, pipes, private, processes
 
 LOG_BYTES = 1024 * 1024
@@ -27,15 +29,16 @@ def main() -> None:
     processes.allow_open_files(4096)
     home = Home()
     try:
-        if not _take_lock(home):
+        if (lock := _take_lock(home)) is None:
             _report(READY)
             return
         _start_log(home)
-        database = Database(open_database(Path(home.database)))
+        database = Database(open_or_salvage(Path(home.path)))
+        tenure = Tenure(home, lock)
         # Only now, so that a refusal does not wait for the MCP SDK to load.
         from crewline.daemon.service import serve
 
-        serve(home, database, on_ready=lambda: _report(READY))
+        serve(home, tenure, database, on_ready=lambda: _report(READY))
     except Unusable as problem:
         logging.error("%s", problem)
         _report(str(problem))
@@ -47,11 +50,11 @@ def main() -> None:
         )
     except Exception as bug:
         logging.exception("The hub failed")
-        _report(f"{bug!r}. See {home.log}.")
+        _report(f"{bug!r}. See {home.log}. `crewline restore --salvage` checks the database.")
 
 
-def _take_lock(home: Home) -> bool:
-    """False if another hub turns out to be serving. One that is stopping is waited for."""
+def _take_lock(home: Home) -> int | None:
+    """Its descriptor, or None if another hub is serving. One that is stopping is waited for."""
     descriptor = locks.open_lock(home.hub_lock)
     deadline = time.monotonic() + ANSWER_SECONDS
     while not locks.take(descriptor):
@@ -65,9 +68,9 @@ def _take_lock(home: Home) -> bool:
                 ) from None
             time.sleep(0.02)
         else:
-            return False
+            return None
     locks.sign(descriptor)
-    return True
+    return descriptor
 
 
 class _OneEntryALine(logging.Formatter):

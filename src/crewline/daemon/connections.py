@@ -1,7 +1,9 @@
 """One connection to the hub's socket: a hello, then MCP for a bridge or operations for the rest."""
 
 import asyncio
+import contextlib
 import logging
+import os
 from collections.abc import Callable, Coroutine
 from typing import Any, cast
 
@@ -45,6 +47,7 @@ class HubConnection(HubPart, asyncio.Protocol):
     _open: set["HubConnection"]
     """All that are open. This one is among them while it is."""
     _stop_hub: Callable[..., None]
+    _check_tenure: Callable[[], None]
 
     def __post_init__(self) -> None:
         self._lines = wire.Lines(wire.MAX_LINE + _ENVELOPE_BYTES)
@@ -70,6 +73,7 @@ class HubConnection(HubPart, asyncio.Protocol):
             self._links.detach(self._link)
 
     def data_received(self, data: bytes) -> None:
+        self._check_tenure()
         for line in self._lines.feed(data):
             if self._transport.is_closing():
                 return
@@ -87,6 +91,13 @@ class HubConnection(HubPart, asyncio.Protocol):
         if stay_stopped and (self._stream or is_in_call):
             self._write({"stopped": True})
         self._transport.close()
+
+    def dismiss(self) -> None:
+        """`shut_down` to stay stopped, for a process that ends before its loop turns again."""
+        if self._link and not self._transport.get_write_buffer_size():
+            with contextlib.suppress(OSError):
+                descriptor = self._transport.get_extra_info("socket").fileno()
+                os.write(descriptor, wire.encode({"stopped": True}))
 
     def _close_if_silent(self) -> None:
         if not self._has_greeted:

@@ -11,6 +11,7 @@ from crewline import __version__
 from crewline.bridge.home import Home
 from crewline.core.requests.basic import Request
 from crewline.daemon.connections import HubConnection
+from crewline.daemon.tenure import Tenure
 from crewline.daemon.wiring import assemble
 from crewline.hub.base import Call, Clock, operation, operator_acts
 from crewline.store.database import Database
@@ -18,24 +19,27 @@ from crewline.system import loop
 
 log = logging.getLogger(__name__)
 
-_HOME_CHECK_SECONDS = 60
+_HOME_CHECK_SECONDS = 2
 
 
-def serve(home: Home, database: Database, on_ready: Callable[[], None]) -> None:
+def serve(home: Home, tenure: Tenure, database: Database, on_ready: Callable[[], None]) -> None:
     async def run() -> None:
-        await Service(home, database).run(on_ready)
+        await Service(home, tenure, database).run(on_ready)
 
+    database.fence = tenure
     try:
         loop.run_fast(run())
     finally:
+        tenure.check()
         database.close()
 
 
 class Service:
     """Serves a hub on its socket, until it is stopped or its home has gone."""
 
-    def __init__(self, home: Home, database: Database) -> None:
-        self._home = home
+    def __init__(self, home: Home, tenure: Tenure, database: Database) -> None:
+        self._home, self._tenure = home, tenure
+        tenure.on_deleted = self._dismiss
         self._hub = hub = assemble(Path(home.path), database, Clock())
         self._connections: set[HubConnection] = set()
         self._listener: asyncio.Server | None = None
@@ -46,6 +50,8 @@ class Service:
     async def run(self, on_ready: Callable[[], None]) -> None:
         loop.on_stop_request(lambda: self.stop(stay_stopped=True))
         self._hub.events.started()
+        self._hub.backups.start()
+        self._tenure.check()  # or this would take the socket from the home's own hub
         self._listener = await loop.serve_privately(self._home.socket, self._connection)
         await self._hub.web.resume()
         await self._hub.dashboard.resume()
@@ -69,7 +75,13 @@ class Service:
         self._stopped.set()
 
     def _connection(self) -> HubConnection:
-        return self._hub.connection(self._home.log, self._connections, self.stop)
+        return self._hub.connection(
+            self._home.log, self._connections, self.stop, self._tenure.check
+        )
+
+    def _dismiss(self) -> None:
+        for connection in self._connections:
+            connection.dismiss()
 
     async def _until_stopped(self) -> None:
         while not self._stopped.is_set():
@@ -79,8 +91,9 @@ class Service:
                 self._stop_if_unreachable()
 
     def _stop_if_unreachable(self) -> None:
+        self._tenure.check()
         if not os.path.exists(self._home.socket):
-            self.stop(stay_stopped=not os.path.exists(self._home.path))
+            self.stop(stay_stopped=False)
 
     @operation("hub.status")
     async def _status(self, call: Call, request: Request) -> dict[str, object]:

@@ -16,6 +16,7 @@ from crewline.accounts.book import AccountBook
 from crewline.accounts.operations import UsageOperations
 from crewline.accounts.quotas import Quotas
 from crewline.accounts.throttles import Throttles
+from crewline.backups.operations import Backups
 from crewline.cleaning import Cleaning
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
@@ -182,6 +183,7 @@ class Hub(NamedTuple):
     presence: Presence
     web: Web
     dashboard: DashboardServer
+    backups: Backups
     connection: Callable[..., HubConnection]
     parts: Mapping[str, object]
     """All of them, by their names below, for tests to look into."""
@@ -393,6 +395,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     )
     outcomes = Outcomes(clock, history, board, ledger, runs, views)
     operations.register(Reporting(*base, history, quotas, runs, outcomes))
+    backups = Backups(*base, database)
+    operations.register(backups)
 
     # Teams. The parts that need a key are built on first use, since they load the cryptography.
     @cache
@@ -651,11 +655,15 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         following.needs,
         task_replica.needs,
         needs.stoppages,
+        backups.needs,
     )
     events.problems.subscribe(
         settings.problems, transactions.problems, notifier.problems, uplink.problems
     )
     events.problems.subscribe(workers.problems, *(each.problems for each in replicas))
+    events.problems.subscribe(backups.problems)
     events.notices.subscribe(devices.notices)
 
-    return Hub(transactions, events, operations, presence, web, dashboard, connection, locals())
+    return Hub(
+        transactions, events, operations, presence, web, dashboard, backups, connection, locals()
+    )

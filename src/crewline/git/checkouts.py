@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
 from pathspec import GitIgnoreSpec
 
@@ -130,6 +131,10 @@ class Checkout:
 
     def run(self, *arguments: str, feed: bytes = b"") -> bytes:
         return _output(_run(self.top, arguments, self._overrides, feed), self.top)
+
+    def write(self, file: BinaryIO, *arguments: str, feed: bytes = b"") -> None:
+        """`run`, for output that is too large for memory."""
+        _output(_run(self.top, arguments, self._overrides, feed, into=file), self.top)
 
     def ask(self, *arguments: str) -> str:
         """The one line of an answer, or nothing if git says no."""
@@ -353,6 +358,7 @@ def _run(
     feed: bytes = b"",
     seconds: float = 0,
     protocol: str = "none",  # or a partial clone would fetch what it lacks
+    into: BinaryIO | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     seconds = seconds or SECONDS
     environment = preferences.environment() | _ENVIRONMENT
@@ -363,7 +369,7 @@ def _run(
     pipe = subprocess.PIPE
     try:
         process = processes.start_group(
-            command, cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe
+            command, cwd=folder, env=environment, stdin=pipe, stdout=into or pipe, stderr=pipe
         )
     except OSError as error:
         raise Refusal(

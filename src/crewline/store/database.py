@@ -2,14 +2,16 @@
 
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from functools import cache
-from typing import Any, Generic, TypeVar
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import TypeAdapter
 
 from crewline.core.errors import Refusal
-from crewline.store.opening import is_damage
+from crewline.store import copying
+from crewline.store.opening import BACKUPS, SALVAGE, is_damage
 
 Record = TypeVar("Record")
 Row = tuple[Any, ...]
@@ -22,9 +24,7 @@ class StorageFailure(Exception):
         if is_damage(error):
             self.refusal = Refusal(
                 "unconfirmed",
-                f"The database is damaged ({error}). Run `crewline hub stop`, then move "
-                "crewline.db and its -wal file out of CREWLINE_HOME to start afresh, or put a "
-                "backup in its place.",
+                f"The database is damaged ({error}). {SALVAGE} {BACKUPS}",
             )
         else:
             self.refusal = Refusal(
@@ -35,9 +35,18 @@ class StorageFailure(Exception):
         super().__init__(self.refusal)
 
 
+class Fence(Protocol):
+    """Ends the process, before and after a commit, if the file is no longer this hub's."""
+
+    def check(self) -> None: ...
+
+    def renew(self) -> None: ...
+
+
 class Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+        self.fence: Fence | None = None
         self.step_wrote: set[str] = set()
         """The tables to which the step that runs has written."""
 
@@ -79,11 +88,19 @@ class Database:
         self.step_wrote = set()
 
     def commit(self) -> None:
+        if self.fence:
+            self.fence.check()
         try:
             self.read("COMMIT")
         except StorageFailure:
             self._connection.rollback()
             raise
+        finally:
+            if self.fence:
+                self.fence.renew()
+
+    def copy_in_steps(self, target: Path) -> Generator[None, None, None]:
+        return copying.in_steps(self._connection, target)
 
     def close(self) -> None:
         self._connection.close()

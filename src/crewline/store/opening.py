@@ -1,12 +1,19 @@
 """Opening the database: nothing is written until it is known to be ours, whole and no newer."""
 
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from crewline.store.schema import APPLICATION_ID, MIGRATIONS
 from crewline.system.files import replacing
+
+MAGIC = b"SQLite format 3\0"
+SALVAGE = "Run `crewline restore --salvage` to keep all that can still be read."
+BACKUPS = (
+    "`crewline backup --list` shows backups to restore. To start afresh, move crewline.db and its "
+    "-wal file aside."
+)
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -15,19 +22,43 @@ class Unusable(Exception):
     """The database can't be opened. The message names the cause and the way out."""
 
 
+class Damaged(Unusable):
+    def __init__(self, path: Path, how: str) -> None:
+        self.how = how
+        super().__init__(
+            f"The database {path} is damaged ({how}). It was left as it is. {SALVAGE} {BACKUPS}"
+        )
+
+
+def too_new(path: Path, version: int, known: int) -> Unusable:
+    return Unusable(
+        f"{path} has format {version}, written by a newer Crewline; this one reads up to "
+        f"format {known}. Upgrade Crewline. The file is unchanged."
+    )
+
+
+def foreign(path: Path) -> Unusable:
+    return Unusable(f"{path} belongs to another program. It was left as it is. {BACKUPS}")
+
+
 def is_damage(error: sqlite3.Error) -> bool:
     return (getattr(error, "sqlite_errorcode", 0) & 0xFF) in _DAMAGE
 
 
+def is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
 def open_database(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
-    try:
-        version = _inspect(path)
-        if version > len(migrations):
-            raise Unusable(
-                f"{path} has format {version}, written by a newer Crewline; this one reads up to "
-                f"format {len(migrations)}. Upgrade Crewline. The file is unchanged."
-            )
-        connection = sqlite3.connect(path, isolation_level=None, cached_statements=256)
+    version = checked_version(path, len(migrations))
+    with _explained(path):
+        # A backup borrows the connection for a thread of its own, while this one waits.
+        connection = sqlite3.connect(
+            path, isolation_level=None, cached_statements=256, check_same_thread=False
+        )
         try:
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("PRAGMA synchronous = FULL")
@@ -38,37 +69,53 @@ def open_database(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3
         except BaseException:
             connection.close()
             raise
+    return connection
+
+
+def open_copy(path: Path) -> sqlite3.Connection:
+    """For reading a file that has no log, and that nothing writes to."""
+    return sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)
+
+
+def checked_version(path: Path, known: int = len(MIGRATIONS)) -> int:
+    """0 if there is no database yet."""
+    with _explained(path):
+        if not path.exists() or path.stat().st_size == 0:
+            log = path.with_name(path.name + "-wal")
+            if log.exists() and log.stat().st_size:  # SQLite would delete it
+                raise Damaged(path, f"it is empty or missing, but {log.name} is not")
+            return 0
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as reader:
+            version = inspect(reader, path)
+    if version > known:
+        raise too_new(path, version, known)
+    return version
+
+
+def inspect(reader: sqlite3.Connection, path: Path) -> int:
+    """The format of a database that is ours, and whose pages are sound."""
+    (verdict,) = reader.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise Damaged(path, " ".join(verdict.removeprefix("*** in database main ***").split()))
+    (tables,) = reader.execute("SELECT count(*) FROM sqlite_master").fetchone()
+    if tables and reader.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise foreign(path)
+    return int(reader.execute("PRAGMA user_version").fetchone()[0])
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:  # SQLite's own message quotes the garbled bytes
+        raise Damaged(path, "its list of tables is garbled") from error
     except (sqlite3.Error, OSError) as error:
         if isinstance(error, sqlite3.Error) and is_damage(error):
-            raise _damaged(path, str(error)) from error
+            raise Damaged(path, str(error)) from error
         raise Unusable(
             f"Can't open {path}: {error}. Check that its disk has room and that you may write to "
             "it. Nothing was lost."
         ) from error
-    return connection
-
-
-def _inspect(path: Path) -> int:
-    if not path.exists() or path.stat().st_size == 0:
-        log = path.with_name(path.name + "-wal")
-        if log.exists() and log.stat().st_size:  # SQLite would delete it
-            raise _damaged(path, f"it is empty or missing, but {log.name} is not")
-        return 0
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as reader:
-        (verdict,) = reader.execute("PRAGMA quick_check(1)").fetchone()
-        if verdict != "ok":
-            raise _damaged(path, " ".join(verdict.split()))
-        (tables,) = reader.execute("SELECT count(*) FROM sqlite_master").fetchone()
-        if tables and reader.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise _damaged(path, "it belongs to another program")
-        return int(reader.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _damaged(path: Path, how: str) -> Unusable:
-    return Unusable(
-        f"The database {path} is damaged ({how}). It was left as it is. Move it and its -wal file "
-        "aside to start afresh, or put a backup in its place."
-    )
 
 
 def _migrate(

@@ -4,6 +4,8 @@ Add a script to change it, and never edit one that has been released.
 """
 
 APPLICATION_ID = 0x43524557  # "CREW"
+JSON_COLUMNS = {"fields", "ordered", "wanted", "questions", "working_on", "policy", "notes"}
+"""A salvage drops a row in which one of these is garbled."""
 
 MIGRATIONS: tuple[str, ...] = (
     """

@@ -55,3 +55,12 @@ def make_runnable(path: Path) -> None:
 
 def is_runnable(path: Path) -> bool:
     return os.access(path, os.X_OK)
+
+
+def sync_folder(path: Path) -> None:
+    """So that the names in it outlast a loss of power."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
