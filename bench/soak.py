@@ -1,7 +1,7 @@
-"""Keeps a large crew at work under random kills, and exits with 1 if anything is lost or leaks.
+"""Keeps a large crew at work under accidents, and exits with 1 if anything is lost or leaks.
 
-Bridges are killed throughout, and the hub in the first and last quarter. One hub serves the half
-between them, since only a hub that lives can show a leak.
+Bridges are killed throughout, and the hub in the first and last quarter, which also have the other
+accidents. One hub serves the half between them, since only a hub that lives can show a leak.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from statistics import median
 
 from bench.crewline import SETTINGS
 from bench.figures import Row, report
+from bench.soak_accidents import NAMES, TO_THE_HOME, TO_THE_REST, Accidents, Night, serving
 from bench.soak_agent import TEXT, Agent
 from tests.support.claude import Claude
 from tests.support.world import World
@@ -31,18 +32,28 @@ def rows(world, options):
     world.write_settings(SETTINGS)
     agents = [Agent(world, number, options.agents) for number in range(options.agents)]
     quarter, is_over = options.minutes * 15, threading.Event()
+    accidents, chosen = Accidents(world, agents), options.accidents
+    early = [each for each in chosen if each in (*TO_THE_HOME, "backup")]
+    late = [each for each in chosen if each in TO_THE_REST]
     with ThreadPoolExecutor(len(agents)) as pool:
         running = [pool.submit(each.run, is_over, len(agents) / CALLS_A_SECOND) for each in agents]
         try:
-            kills = _kill_hubs(world, quarter)
+            _harass(accidents, early, quarter)
             handles, memory = _watch(world, 2 * quarter)
-            kills += _kill_hubs(world, quarter)
+            night = Night(world) if "night" in chosen else None
+            _harass(accidents, late, quarter)
         finally:
             is_over.set()
     for each in running:
         each.result()
     yield Row("Calls", sum(each.calls for each in agents), None)
-    yield Row("Hubs killed", kills, None, at_least=2)
+    yield Row("Hubs killed", accidents.happened["kill"], None, at_least=2)
+    for name in dict.fromkeys([*early, *late]):
+        yield Row(f"Accidents: {name}", accidents.happened[name], None, at_least=1)
+    print(*accidents.faults, sep="\n", end="", file=sys.stderr)
+    yield Row("Accidents that left a fault", len(accidents.faults), None, 0)
+    if night:
+        yield Row("A night's tasks that did not land once", night.unlanded(), None, 0)
     yield Row("Bridges killed in a call", sum(each.crashes for each in agents), None, at_least=1)
     yield Row("Hub's handles, most", max(handles), None, options.handles / 2)
     yield Row("Growth of its handles, first third to last", _growth(handles), None, 4)
@@ -54,23 +65,17 @@ def rows(world, options):
     yield from _stored(world)
 
 
-def _serving(world):
-    world.operate("hub.status")
-    return world.hub()
-
-
-def _kill_hubs(world, seconds):
-    rng, deadline, kills = random.Random(seconds), time.monotonic() + seconds, 0
-    while (left := deadline - time.monotonic()) > 0:
-        hub = _serving(world)
-        time.sleep(rng.uniform(0, min(left, 20)))
-        hub.kill()
-        kills += 1
-    return kills
+def _harass(accidents, names, seconds):
+    """Each accident comes once, however short the time, and then kills with more of them."""
+    rng, deadline = random.Random(seconds), time.monotonic() + seconds
+    due = ["kill", *names]
+    while (left := deadline - time.monotonic()) > 0 or due:
+        time.sleep(rng.uniform(0, min(max(left, 1), 5 if due else 20)))
+        accidents.cause(due.pop(0) if due else rng.choice([*names, *["kill"] * (1 + len(names))]))
 
 
 def _watch(world, seconds):
-    hub, samples = _serving(world), []
+    hub, samples = serving(world), []
     for _ in range(SAMPLES):
         time.sleep(seconds / SAMPLES)
         samples.append((hub.num_fds(), hub.memory_info().rss / 1e6))
@@ -118,7 +123,7 @@ def _idle(world, seconds):
     Claude.install(world)
     session = Claude(world, "idler").ready()
     session.turn()
-    hub = _serving(world)
+    hub = serving(world)
     time.sleep(5)
     requests, before = len(session.model.requests), sum(hub.cpu_times()[:2])
     time.sleep(seconds)
@@ -132,7 +137,7 @@ def _stored(world):
     with contextlib.closing(sqlite3.connect(world.state / "crewline.db")) as database:
         faults = [each for (each,) in database.execute("PRAGMA integrity_check") if each != "ok"]
         texts = database.execute("SELECT text FROM messages WHERE kind = 'message'")
-        copies = Counter(TEXT.match(text)[0] for (text,) in texts)
+        copies = Counter(found[0] for (text,) in texts if (found := TEXT.match(text)))
     yield Row("Messages stored twice", copies.total() - len(copies), None, 0)
     yield Row("Faults in SQLite's integrity check", len(faults), None, 0)
 
@@ -143,6 +148,7 @@ def main():
     parser.add_argument("--agents", type=int, default=200)
     parser.add_argument("--handles", type=int, default=1024, help="the limit of every process")
     parser.add_argument("--idle-seconds", type=float, default=120)
+    parser.add_argument("--accidents", nargs="*", choices=NAMES, default=NAMES, help="but kills")
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (options.handles, options.handles))
     with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:

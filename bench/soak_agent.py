@@ -2,6 +2,7 @@
 
 import random
 import re
+import threading
 import time
 
 from tests.support.crew import task_id
@@ -25,12 +26,15 @@ class Agent:
         self._world, self._crew_size = world, crew_size
         self._random = random.Random(number)
         self._count = 0
+        self.turn = threading.Lock()
+        """Held during each action, and by an accident that must come between two."""
         self._bridge = eventually(self._connect)
 
     def run(self, is_over, mean_pause):
         while not is_over.wait(self._random.expovariate(1 / mean_pause)):
             (action,) = self._random.choices(list(_WEIGHTS), _WEIGHTS.values())
-            getattr(self, action)()
+            with self.turn:
+                getattr(self, action)()
 
     def send(self):
         recipient, arguments = self._letter()

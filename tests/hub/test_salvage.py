@@ -29,7 +29,7 @@ async def database(crew, ann, bob):
     await ann.ok("room", action="create", name="design", members=["bob"])
     await ann.send("#design", f"See {second}")
     await ann.send("bob", "unread")
-    await ann.ok("notes", action="write", key="style", text="Whole cents.")
+    await ann.ok("notes", action="write", topic="style", text="Whole cents.")
     return crew.world.state / "crewline.db"
 
 

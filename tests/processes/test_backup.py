@@ -5,7 +5,6 @@ import shutil
 import psutil
 
 from crewline import Refusal
-from crewline.backups import restoring
 from crewline.workers import launching
 from tests.support.storage import overwrite, root_page
 from tests.support.waiting import eventually
@@ -22,9 +21,7 @@ def test_a_restore_takes_sessions_along_and_stops_workers(world):
     plan = {"problem": "", "command": ["sleep", "600"], "cwd": "/", "environment": world.env}
     plan |= {"secrets": [], "umask": -1, "seconds": 600, "speaks": False, "instructions": []}
     assert launching.launch(launching.folder_of(world.state, "w-later"), plan) == ""
-    (worker,) = eventually(
-        lambda: restoring.supervisors(world.state)[0].children(recursive=True)[-1:]
-    )
+    (worker,) = eventually(lambda: world.running("600"))
 
     asked = world.cli("restore", file, expect=1)
     assert "stops 1 worker" in asked

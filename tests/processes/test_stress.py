@@ -99,7 +99,7 @@ def test_of_32_agents_racing_for_overlapping_leases_no_two_hold_one_path(world):
 
 
 def test_20_writers_under_kills_and_a_256_handle_limit_lose_and_leak_nothing(world):
-    options = ["--minutes=0.3", "--agents=20", "--handles=256", "--idle-seconds=0"]
+    options = ["--minutes=0.3", "--agents=20", "--handles=256", "--idle-seconds=0", "--accidents"]
     soak = world.spawn(
         [sys.executable, "-m", "bench.soak", *options], cwd=ROOT, stdout=subprocess.PIPE, text=True
     )

@@ -1,5 +1,6 @@
 """A backup's file: a zip of a manifest, the database, the home's other files and git packs."""
 
+import errno
 import os
 import shutil
 import zipfile
@@ -166,7 +167,9 @@ def _opened(file: Path) -> Iterator[zipfile.ZipFile]:
         try:
             with zipfile.ZipFile(opened) as archive:
                 yield archive
-        except _BROKEN as error:
+        except (*_BROKEN, OSError) as error:
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+                raise  # the disk's fault, and no garbled offset or stream
             raise Refusal(
                 "invalid",
                 f"{_named(file)} is cut short or damaged ({error}). Use another copy of it, or "

@@ -33,7 +33,7 @@ _MAX_IDS = 1000
 
 LINKED = (
     "This device has a team or a pair, who may have heard more from it than it now remembers. "
-    "`crewline doctor` says whether it must join them again."
+    "Run `crewline team recover`."
 )
 
 

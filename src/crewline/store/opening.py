@@ -122,7 +122,7 @@ def _migrate(
     connection: sqlite3.Connection, path: Path, version: int, migrations: Sequence[str]
 ) -> None:
     for current in range(version, len(migrations)):
-        if current:
+        if version:  # a new database has nothing to keep
             _back_up(connection, path.parent / "backups" / f"{path.stem}-format-{current}.db")
         connection.executescript(
             f"BEGIN IMMEDIATE; {migrations[current]}; PRAGMA application_id = {APPLICATION_ID}; "
