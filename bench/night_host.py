@@ -17,6 +17,10 @@ def say(**message):
     print(json.dumps(message), flush=True)
 
 
+def is_unconfirmed(result):
+    return result.get("isError") and result["content"][0]["text"].startswith("unconfirmed:")
+
+
 class Bridge:
     def __init__(self):
         self._calls = 0
@@ -30,11 +34,18 @@ class Bridge:
         self._ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
 
     def call(self, tool, **arguments):
+        """As a model would, it repeats a call that was not confirmed, and may have been done."""
         result = self._ask("tools/call", name=tool, arguments=arguments)
-        assert not result.get("isError"), result
+        assert not result.get("isError") or is_unconfirmed(result), result
+        while is_unconfirmed(result):
+            time.sleep(1)
+            result = self._ask("tools/call", name=tool, arguments=arguments)
 
     def hook(self, event, **fields):
-        self.call("hook", hook_event_name=event, **fields)
+        result = self._ask(
+            "tools/call", name="hook", arguments={"hook_event_name": event, **fields}
+        )
+        assert not result.get("isError") or is_unconfirmed(result), result
 
     def _ask(self, method, **params):
         self._calls += 1
@@ -48,7 +59,7 @@ class Bridge:
 def work(bridge, prompt, seconds):
     say(type="system", subtype="init", session_id=SESSION)
     bridge.hook("UserPromptSubmit", prompt=prompt)
-    task = re.search(r"Do the task (t-\w+)", prompt)[1]
+    task = re.search(r"(?:Do the|Finish the parked) task (t-\w+)", prompt)[1]
     time.sleep(seconds)
     path = os.path.abspath(f"src/{task}.py")
     bridge.hook("PreToolUse", tool_name="Edit", file_path=path)

@@ -155,11 +155,15 @@ class Night:
         terms = ["--workers", _NIGHT_WORKERS, "--check", "python -B -S check.py", "--into", "night"]
         self._world.cli("work", *terms, "--detach")
 
+    def _is_over(self):
+        time.sleep(2)
+        return self._world.json("runs")[0]["state"] != "running" or self._world.operate("needs")
+
     def unlanded(self):
         """Waits for its end. Returns how many tasks did not land, or landed twice."""
         world = self._world
         with contextlib.suppress(TimeoutError):
-            eventually(lambda: time.sleep(1) or world.operate("runs")[0]["state"] != "running", 300)
+            eventually(self._is_over, 300)
         landed = world.git("log", "--first-parent", "--format=%s", "main..night").splitlines()
         faults = _NIGHT_TASKS - len(set(landed)) + len(landed) - len(set(landed))
         if faults:

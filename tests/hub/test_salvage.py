@@ -40,7 +40,7 @@ def rows_of(path):
 async def test_a_sound_file_and_its_log_give_every_row(crew, database, tmp_path):
     for end in ("", "-wal"):
         shutil.copy(f"{database}{end}", tmp_path / f"copy.db{end}")
-    found = salvage(tmp_path / "copy.db", tmp_path / "fresh.db", None)
+    found = salvage(tmp_path / "copy.db", tmp_path / "fresh.db", lambda: None)
     assert (found.losses, found.repairs) == ([], [])
     assert rows_of(tmp_path / "fresh.db") == every_row(crew.database.read)
 
@@ -84,7 +84,7 @@ async def test_a_page_whose_rows_are_also_elsewhere_costs_nothing(crew, database
 
 
 @pytest.mark.parametrize("has_backup", [False, True])
-async def test_the_loss_of_agents_is_left_to_the_operator(crew, database, has_backup):
+async def test_the_loss_of_agents_is_left_to_the_operator(crew, database, has_backup, monkeypatch):
     if has_backup:
         await crew.operator("backup.create")
     crew.members.clear()
@@ -94,6 +94,10 @@ async def test_the_loss_of_agents_is_left_to_the_operator(crew, database, has_ba
         harmed = database.read_bytes()
         with pytest.raises(Damaged, match="`crewline restore --salvage`"):
             salvaging.open_or_salvage(database.parent)
+        with monkeypatch.context() as patch:
+            patch.setattr(salvaging, "mend", lambda *_: pytest.fail("tried at every start"))
+            with pytest.raises(Damaged):
+                salvaging.open_or_salvage(database.parent)
         assert database.read_bytes() == harmed
         account = salvaging.mend(database.parent, "", lambda _: True)
         assert "agents: an unknown number of rows" in account.text
@@ -144,7 +148,7 @@ async def test_whichever_page_is_lost_no_loss_goes_unsaid_and_the_hub_works(crew
         sound.write_bytes(data)
         overwrite(sound, page, rng.choice([bytes(PAGE), rng.randbytes(PAGE)]))
         database.unlink()
-        found = salvage(sound, database, None)
+        found = salvage(sound, database, lambda: None)
         after, told = rows_of(database), " ".join(found.repairs)
         losses = {each.table: each.lost for each in found.losses}
         for table, rows in before.items():

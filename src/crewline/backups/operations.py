@@ -12,6 +12,7 @@ from pydantic import Field
 
 from crewline.backups import archive, making, salvaging, shelf
 from crewline.backups.making import Made
+from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request, Seconds
 from crewline.core.text import token
@@ -57,7 +58,8 @@ class Backups(HubPart):
 
     def needs(self, project_id: str) -> Iterator[Need]:
         if salvaging.has_unread(self._places.home):
-            yield Need("salvage", "database", "", f"{_SALVAGED} Read what was lost.", _READ_ACCOUNT)
+            text = f"{_SALVAGED} Read what was lost."
+            yield Need("salvage", "database", names.SYSTEM, text, _READ_ACCOUNT)
 
     @operator_looks("backup.create")
     async def _create(self, call: Call, request: BackupRequest) -> Made | None:

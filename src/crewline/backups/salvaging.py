@@ -1,5 +1,6 @@
 """Putting a salvaged database in the place of a damaged one. The caller holds the hub's lock."""
 
+import logging
 import os
 import sqlite3
 import time
@@ -16,7 +17,9 @@ from crewline.store.opening import BACKUPS, Damaged, Unusable, open_database
 from crewline.store.salvage import Loss, Salvaged, salvage
 from crewline.system import private
 
-_UNREAD = "salvaged.txt"
+log = logging.getLogger(__name__)
+
+_UNREAD, _TRIED = "salvaged.txt", ".salvage-tried"
 _HISTORY = {"messages", "events", "results", "meters", "spending"}
 """Tables without whose rows the work goes on rightly. Any other loss is the operator's to weigh."""
 _WORDS = {
@@ -50,13 +53,26 @@ def open_or_salvage(home: Path) -> sqlite3.Connection:
     try:
         return open_database(path)
     except Damaged as damage:
-        try:
-            is_done = mend(home, damage.how, _is_history).is_applied
-        except (Refusal, OSError, sqlite3.Error):
-            is_done = False
-        if not is_done:
+        if not _mend_unasked(home, damage.how):
             raise
     return open_database(path)
+
+
+def _mend_unasked(home: Path, how: str) -> bool:
+    """Each state of the file is tried once, or every hook would wait for the same salvage."""
+    tried = shelf.folder(home) / _TRIED
+    try:
+        found = (home / archive.DATABASE).stat()
+        state = f"{found.st_ino} {found.st_size} {found.st_mtime_ns}"
+        if tried.exists() and tried.read_text() == state:
+            return False
+        with suppress(Refusal, ValueError, sqlite3.Error):
+            if mend(home, how, _is_history).is_applied:
+                return True
+        tried.write_text(state)
+    except OSError as error:
+        log.error("The database could not be salvaged: %s", error)
+    return False
 
 
 def mend(home: Path, how: str, is_bearable: Callable[[list[Loss]], bool]) -> Account:
@@ -69,7 +85,7 @@ def mend(home: Path, how: str, is_bearable: Callable[[list[Loss]], bool]) -> Acc
         archive.require_room(staged, 2 * path.stat().st_size)
         fresh = staged / archive.DATABASE
         try:
-            salvaged = salvage(path, fresh, _donor(home, staged / "donor"))
+            salvaged = salvage(path, fresh, lambda: _donor(home, staged / "donor"))
             contents = copies.make_current(fresh, "", "")
         except Unusable as problem:
             raise Refusal("invalid", str(problem)) from None

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -37,10 +37,14 @@ _DEPENDENTS = (
 
 
 def mend(
-    fresh: sqlite3.Connection, harmed: Collection[str], donor: Path | None, latest_seq: int
+    fresh: sqlite3.Connection,
+    harmed: Collection[str],
+    donor: Callable[[], Path | None],
+    latest_seq: int,
 ) -> list[str]:
     """Returns what was done, in words."""
-    done = list(_borrow(fresh, harmed, donor)) if donor else []
+    older = donor() if "agents" in harmed or "projects" in harmed else None
+    done = list(_borrow(fresh, harmed, older)) if older else []
     if "agents" in harmed:
         done += _stand_ins(fresh)
     if "projects" in harmed:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,8 +68,8 @@ class _Tree:
         )
 
 
-def salvage(damaged: Path, target: Path, donor: Path | None) -> Salvaged:
-    """`donor` is an older copy, from which lost agents and projects are taken."""
+def salvage(damaged: Path, target: Path, donor: Callable[[], Path | None]) -> Salvaged:
+    """`donor` gives an older copy, from which lost agents and projects are taken."""
     log = damaged.with_name(f"{damaged.name}-wal")
     with ExitStack() as stack:
         file = stack.enter_context(damaged.open("rb"))
