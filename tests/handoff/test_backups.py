@@ -125,6 +125,19 @@ async def test_snapshots_go_into_a_new_repository_but_not_into_an_unrelated_one(
     assert Path(json.loads(fields)["snapshot"]["bundle"]).parent == other_home / "snapshots"
 
 
+async def test_snapshots_come_back_to_a_fresh_clone_and_to_a_bare_one(crew, parked):
+    world, remote, file = crew.world, crew.world.root / "remote.git", crew.world.root / "pack"
+    world.git("clone", "--bare", "--no-local", "--single-branch", ".", remote)
+    world.git("remote", "add", "origin", remote)
+    world.git("fetch")
+    packed = packing.pack(str(world.project), {}, file)
+    world.git("clone", "--no-local", remote, clone := world.root / "clone")
+
+    for repository in (clone, remote):
+        assert packing.unpack(str(repository), packed, file) == []
+        assert world.git("show", f"{parked}:src/a.py", cwd=repository) == "half done\n"
+
+
 async def test_a_history_too_large_to_hold_is_named_and_the_snapshot_still_comes_back(
     crew, parked, monkeypatch
 ):
@@ -281,7 +294,7 @@ async def test_a_caller_that_cannot_wait_asks_again_for_the_same_backup(crew):
     assert [(await ask(request())).file] == [each.file for each in shelf.backups(crew.world.state)]
 
 
-async def test_a_hub_that_stops_in_a_backup_leaves_its_database_sound(crew, ann, monkeypatch):
+async def test_a_hub_that_stops_in_a_backup_leaves_its_database_sound(crew, ann):
     await ann.send("human", "before")
     steps = crew.database.copy_in_steps(crew.world.root / "copy.db")
     next(steps)

@@ -20,10 +20,12 @@ from crewline.system.files import replacing
 FORMAT = 1
 DATABASE, PACKS = "crewline.db", "packs"
 HELD = (
-    *("settings.toml", "device.key", "workers.env.json", "pre-commit.json"),
+    *("settings.toml", "device.key", "device.key.next"),
+    *("workers.env.json", "notify.env.json", "pre-commit.json"),
     *("accounts", "briefs", "snapshots", "templates", "environments", "pull-requests"),
 )
-"""The files and folders of a home that a backup has, beside the database."""
+"""The files and folders of a home that a backup has, beside the database. Older releases refuse
+any other name, so a new one needs a new `FORMAT`."""
 MAX_FILES = 1_000_000
 
 _MANIFEST, _MAX_MANIFEST_BYTES = "crewline-backup.json", 16 * 2**20

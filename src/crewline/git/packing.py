@@ -25,7 +25,7 @@ class Packed:
 
 def pack(root: str, named: Mapping[str, str], file: Path) -> Packed:
     """Those in `named` and all that have a ref, with the commits under them that no remote has."""
-    if (checkout := Checkout.around(root)) is None:
+    if (checkout := _repository(root)) is None:
         gone = f"The snapshots in {token(root)}: there is no repository. Their bundles are held."
         return Packed({}, [], [gone] if named else [])
     commits = _refs(checkout)
@@ -58,7 +58,7 @@ def pack(root: str, named: Mapping[str, str], file: Path) -> Packed:
 def unpack(root: str, packed: Packed, file: Path) -> list[str]:
     """It only adds, and can be repeated. Returns what could not be put back, and why."""
     these = f"{counted(len(packed.commits), 'snapshot')} of {token(root)}"
-    if (checkout := Checkout.around(root)) is None:
+    if (checkout := _repository(root)) is None:
         return [f"{these}: there is no repository. Clone it there, and restore again."]
     has_commits = checkout.run("rev-list", "--max-count=1", "--all")
     if has_commits and not _present(checkout, [*packed.landmarks, *packed.commits.values()]):
@@ -80,6 +80,12 @@ def unpack(root: str, packed: Packed, file: Path) -> list[str]:
             checkout.run("update-ref", f"{SNAPSHOTS}{name}-{later[:8]}", later)
         checkout.run("update-ref", f"{SNAPSHOTS}{name}", commit)
     return problems
+
+
+def _repository(root: str) -> Checkout | None:
+    """A bare one too, whose worktrees lie elsewhere."""
+    is_bare = os.path.isfile(f"{root}/HEAD") and os.path.isdir(f"{root}/objects")
+    return Checkout(Path(root)) if is_bare else Checkout.around(root)
 
 
 def _refs(checkout: Checkout) -> dict[str, str]:
