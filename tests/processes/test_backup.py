@@ -83,8 +83,10 @@ def test_two_hubs_never_grant_one_lease_whatever_is_done_to_the_home(world):
         if is_running(old) and old.status() == psutil.STATUS_STOPPED:
             old.resume()
 
-        assert ann.result(asked).is_error == is_granted, accident
+        answer = ann.result(asked)
+        assert answer.is_error or not is_granted, accident
         eventually(lambda old=old: not is_running(old))
+        assert ann.call("lease", resources=[f"db:{number}"]).is_error == is_granted, accident
 
 
 def test_an_idle_hub_ends_when_its_home_is_deleted_and_nobody_makes_another(world):

@@ -14,7 +14,7 @@ from crewline.core.errors import Refusal
 from crewline.core.text import counted, listed, token
 from crewline.store import copies
 from crewline.store.opening import BACKUPS, Damaged, Unusable, open_database
-from crewline.store.salvage import Loss, Salvaged, salvage
+from crewline.store.salvage import Salvaged, salvage
 from crewline.system import private
 
 log = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ def _mend_unasked(home: Path, how: str) -> bool:
     return False
 
 
-def mend(home: Path, how: str, is_bearable: Callable[[list[Loss]], bool]) -> Account:
+def mend(home: Path, how: str, is_bearable: Callable[[Salvaged], bool]) -> Account:
     """Unless the losses are bearable, nothing changes."""
     path = home / archive.DATABASE
     kept = shelf.unused(shelf.folder(home), "damaged", time.time(), ".db")
@@ -90,7 +90,7 @@ def mend(home: Path, how: str, is_bearable: Callable[[list[Loss]], bool]) -> Acc
         except Unusable as problem:
             raise Refusal("invalid", str(problem)) from None
         text = "\n".join(_words(salvaged, how, is_linked=contents.is_linked))
-        if not is_bearable(salvaged.losses):
+        if not is_bearable(salvaged):
             return Account(text, is_applied=False)
         text += f"\nThe damaged file is kept as {token(str(kept))}."
         private.restrict_file(fresh)
@@ -131,8 +131,8 @@ def take_unread(home: Path) -> str:
     return ""
 
 
-def _is_history(losses: list[Loss]) -> bool:
-    return all(each.table in _HISTORY for each in losses)
+def _is_history(salvaged: Salvaged) -> bool:
+    return salvaged.has_header and all(each.table in _HISTORY for each in salvaged.losses)
 
 
 def _donor(home: Path, folder: Path) -> Path | None:
@@ -154,5 +154,5 @@ def _words(salvaged: Salvaged, how: str, *, is_linked: bool) -> Iterator[str]:
         ids = f": {listed(map(token, each.ids), _MAX_IDS)}" if each.ids else ""
         yield f"  {what}: {count}, with {each.kept:,} kept{ids}"
     yield from salvaged.repairs
-    if is_linked and not _is_history(salvaged.losses):
+    if is_linked and not _is_history(salvaged):
         yield LINKED

@@ -35,6 +35,8 @@ class Salvaged:
     losses: list[Loss]
     repairs: list[str]
     """What was done about rows that named a lost one."""
+    has_header: bool
+    """Without it, that the file is Crewline's and of this format is a guess."""
 
 
 @dataclass(slots=True)
@@ -97,6 +99,8 @@ def salvage(damaged: Path, target: Path, donor: Callable[[], Path | None]) -> Sa
         rebuilt = [said for each in tables.values() for said in _rebuild(fresh, each)]
         found = (_loss(fresh, each, trees) for each in tables.values() if not each.is_whole)
         losses = [each for each in found if each.lost != 0]
+        unknown = roots.keys() - {each.name for each in trees}
+        losses += [Loss(name, 0, None) for name in sorted(unknown)]
         rows = sum(_count(fresh, each) for each in tables)
         if not rows:
             raise Unusable(f"No row of {damaged} can be read. It was left as it is. {BACKUPS}")
@@ -104,7 +108,7 @@ def salvage(damaged: Path, target: Path, donor: Callable[[], Path | None]) -> Sa
         latest = max((seq for keys in numbered for seq in keys if isinstance(seq, int)), default=0)
         repairs = mending.mend(fresh, {each.table for each in losses}, donor, latest)
         fresh.commit()
-    return Salvaged(rows, losses, [*rebuilt, *repairs])
+    return Salvaged(rows, losses, [*rebuilt, *repairs], pages.header is not None)
 
 
 def _roots(pages: Pages, fresh: sqlite3.Connection, version: int) -> dict[str, int]:
