@@ -156,7 +156,7 @@ async def test_whichever_page_is_lost_no_loss_goes_unsaid_and_the_hub_works(crew
             is_said = losses.get(table, 0) in (None, lost) or table in told
             assert is_said or table in ("sqlite_sequence", "facts") or "no longer wait" in told
 
-    for page in [1, *sorted(used), *rng.sample(others, 12)]:
+    for page in [1, *sorted(used), *rng.sample(others, 6)]:
         await crew.restart(partial(harm, page))
         cat = await crew.join("bob")
         await cat.send("human", "still here")

@@ -71,6 +71,7 @@ def test_two_hubs_never_grant_one_lease_whatever_is_done_to_the_home(world):
             (home / name).unlink()
 
     ann = world.bridge("ann")
+    ann.call("status")
     for number, accident in enumerate((restored, copied_over, unlocked, lambda: home.rename(copy))):
         old = world.hub()
         old.suspend()
@@ -90,9 +91,10 @@ def test_two_hubs_never_grant_one_lease_whatever_is_done_to_the_home(world):
 
 
 def test_an_idle_hub_ends_when_its_home_is_deleted_and_nobody_makes_another(world):
-    ann, hub = world.bridge("ann"), world.hub()
+    ann = world.bridge("ann")
     waiting = ann.begin_call("inbox", wait_seconds=50)
     ann.call("status")
+    hub = world.hub()
     shutil.rmtree(world.state)
 
     assert "The hub was stopped" in ann.result(waiting).refusal
