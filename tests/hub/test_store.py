@@ -97,7 +97,7 @@ async def test_only_a_crowd_shares_its_sync_with_the_next_in(crew, monkeypatch, 
 def test_damage_found_while_running_names_the_way_out(stored):
     with closing(Database(open_database(stored))) as database:
         stored.write_bytes(stored.read_bytes()[:4096].ljust(stored.stat().st_size, b"\xff"))
-        with pytest.raises(StorageFailure, match=r"damaged .* move crewline\.db"):
+        with pytest.raises(StorageFailure, match=r"damaged .* `crewline restore --salvage`"):
             database.read("SELECT * FROM facts")
 
 

@@ -11,6 +11,7 @@ from crewline.cli import (
     agents,
     approvals,
     attention,
+    backups,
     briefs,
     cleaning,
     continuing,
@@ -60,6 +61,7 @@ for module in (
     report,
     approvals,
     relay,
+    backups,
 ):
     app.add_typer(module.commands)
 app.add_typer(pipelines.commands, name="pipeline")

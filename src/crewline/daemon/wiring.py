@@ -16,6 +16,7 @@ from crewline.accounts.book import AccountBook
 from crewline.accounts.operations import UsageOperations
 from crewline.accounts.quotas import Quotas
 from crewline.accounts.throttles import Throttles
+from crewline.backups.operations import Backups
 from crewline.cleaning import Cleaning
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
@@ -194,6 +195,7 @@ class Hub(NamedTuple):
     usual_tools: UsualTools
     web: Web
     dashboard: DashboardServer
+    backups: Backups
     connection: Callable[..., HubConnection]
     parts: Mapping[str, object]
     """All of them, by their names below, for tests to look into."""
@@ -416,6 +418,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     )
     outcomes = Outcomes(clock, history, board, ledger, runs, views)
     operations.register(Reporting(*base, history, quotas, runs, outcomes))
+    backups = Backups(*base, database)
+    operations.register(backups)
 
     # Notifications
     agenda = Agenda(*base, Records(database, "notifications", Item), facts, roster, mailboxes,
@@ -687,22 +691,17 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         following.needs,
         task_replica.needs,
         needs.stoppages,
+        backups.needs,
     )
     events.problems.subscribe(
         settings.problems, transactions.problems, notifier.problems, uplink.problems
     )
     events.problems.subscribe(workers.problems, *(each.problems for each in replicas))
+    events.problems.subscribe(backups.problems)
     events.problems.subscribe(pushing.problems)
     events.notices.subscribe(devices.notices)
 
     return Hub(
-        transactions,
-        events,
-        operations,
-        presence,
-        usual_tools,
-        web,
-        dashboard,
-        connection,
-        locals(),
-    )
+        transactions, events, operations, presence, usual_tools, web, dashboard, backups,
+        connection, locals()
+    )  # fmt: skip
