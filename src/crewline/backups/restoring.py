@@ -11,6 +11,7 @@ import psutil
 from pydantic import ValidationError
 
 from crewline.backups import archive, exchange, shelf
+from crewline.bridge.home import Home
 from crewline.core.errors import Refusal
 from crewline.core.text import token
 from crewline.git import packing
@@ -68,6 +69,7 @@ def stage(home: Path, source: Path) -> Iterator[Staged]:
 def apply(home: Path, staged: Staged) -> Restored:
     """The caller holds the hub's lock."""
     exchange.finish(home)
+    Home(str(home)).forget_listing()  # the restored policies may give sessions other tools
     stopped, left_out = _stop_workers(home), []
     for number, each in enumerate(staged.repositories):
         packed = packing.Packed(each.commits, each.landmarks, [])
