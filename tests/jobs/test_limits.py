@@ -151,3 +151,17 @@ async def test_a_stuck_worker_is_paused_but_one_at_honest_work_is_not(
     await circle(worker)
 
     assert sign in await paused(crew, theatre, task, worker)
+
+
+@pytest.mark.parametrize("seconds", [8 * 3600, -8 * 3600])
+async def test_minutes_count_neither_a_sleep_nor_a_step_of_the_clock(crew, theatre, seconds):
+    task = await theatre.staff(limits=Limits(minutes=10))
+    worker = await theatre.next(task)
+    await crew.clock.advance(400)
+
+    crew.clock.step(seconds)
+
+    await crew.clock.advance(199)
+    assert not theatre.staffing.why_paused(task)
+    await crew.clock.advance(1)
+    assert (await paused(crew, theatre, task, worker)).startswith("It reached its limit of 10m.")

@@ -63,11 +63,19 @@ class FakeClock(Clock):
 
     def __init__(self, start=START):
         self._now = start
+        self._jumped = 0
         self._timers = []
         self._order = itertools.count()
 
     def now(self):
+        return self._now + self._jumped
+
+    def awake(self):
         return self._now
+
+    def step(self, seconds):
+        """Set the wall clock. Forwards, that is also all that a machine's sleep shows."""
+        self._jumped += seconds
 
     def after(self, seconds, callback):
         timer = self.Timer(callback)

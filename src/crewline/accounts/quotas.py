@@ -10,6 +10,7 @@ from crewline.core import accounts, names
 from crewline.core.agents import Activity
 from crewline.core.briefs import Brief, Reason
 from crewline.core.hosts import VENDORS, set_in
+from crewline.core.jumps import Jump
 from crewline.core.limits import MAX_NOTICE, Block, Setback, Standing, Trouble, Window
 from crewline.core.personas import Engine
 from crewline.core.redaction import redacted
@@ -53,6 +54,10 @@ class Quotas(HubPart):
                 if float(until) > self._clock.now():
                     engine = Engine(host, account=self.book.usual(host).name)
                     self.set_back(engine, Setback(Trouble.LIMIT, resets_at=float(until)), "")
+
+    def clock_jumped(self, jump: Jump) -> None:
+        for standing in list(self.standings.values()):
+            self._put(standing.after_jump(jump))
 
     def standing_of(self, engine: Engine) -> Standing:
         key = accounts.joined(engine.host, engine.account)

@@ -9,9 +9,11 @@ from functools import partial
 from crewline.accounts.times import moment
 from crewline.core import limits
 from crewline.core.agents import Activity, State
+from crewline.core.jumps import Jump
 from crewline.core.views import Need
 from crewline.hub.agents import Presence, Roster
 from crewline.hub.base import HubPart, Session
+from crewline.hub.base.background import LONGEST_SLEEP
 from crewline.hub.mail import Mailboxes, Waking
 
 GO_ON = "Your provider turned your last request away for a moment. Go on where you stopped."
@@ -25,9 +27,12 @@ class Throttles(HubPart):
     _mailboxes: Mailboxes
     _waking: Waking
 
-    def start(self) -> None:
+    def clock_jumped(self, jump: Jump) -> None:
+        """This also takes up the waits that the last hub left."""
         for session in self._presence.sessions():
-            self._wait(session)
+            if at := session.notes.get("retry_at"):
+                self._presence.remember(session, retry_at=jump.due(at, limits.LONGEST_THROTTLE))
+                self._wait(session)
 
     def turn_ended(self, session: Session, how: Activity) -> None:
         notes, agent = session.notes, self._roster.get(session.agent_id)
@@ -68,10 +73,14 @@ class Throttles(HubPart):
 
     def _wait(self, session: Session) -> None:
         if at := session.notes.get("retry_at"):
-            seconds = max(at - self._clock.now(), 0)
-            self._transactions.after(seconds, partial(self._ring, session, at))
+            seconds = max(at - self._clock.now(), 0.001)
+            self._transactions.after(min(seconds, LONGEST_SLEEP), partial(self._ring, session, at))
 
     def _ring(self, session: Session, at: float) -> None:
-        if self._presence.is_live(session) and session.notes.get("retry_at") == at:
+        if not self._presence.is_live(session) or session.notes.get("retry_at") != at:
+            return
+        if self._clock.now() < at:
+            self._wait(session)
+        else:
             self._presence.remember(session, retry_at=None)
             self._mailboxes.notify(session.agent_id, GO_ON, wakes=True, topic="throttle")

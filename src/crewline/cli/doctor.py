@@ -153,6 +153,9 @@ def _hub_findings(book: AccountBook, *, may_ask: bool) -> Iterator[Finding]:
             if paused := operations.call("guard.list", list[Record]):
                 detail = f"{counted(len(paused), 'pair')} paused"
                 yield Finding("Loop guard", detail, "See `crewline guard`.")
+            if missing := operations.call("project.missing", int):
+                detail = f"{missing:,} can't be found. See `crewline projects`"
+                yield Finding("Projects", detail)
             yield from _silence_findings(operations.call("hooks.silent", dict[str, list[str]]))
             yield from _setting_findings(operations, book)
             yield from _login_findings(operations)

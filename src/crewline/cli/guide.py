@@ -58,6 +58,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
     },
     "Configure": {
         "settings": ["settings set lease.ttl_seconds 600 --project"],
+        "projects": ["projects", "projects relink p-7hq2 ../shop", "projects forget shop"],
         "policy": ["policy reviewer talk=inbox"],
         "hub": ["hub status", "hub stop", "hub install"],
         "mcp": ["mcp --name ci-bot"],

@@ -25,6 +25,7 @@ from crewline.cli import (
     mail,
     pairs,
     pipelines,
+    projects,
     relay,
     report,
     rooms,
@@ -71,6 +72,7 @@ app.add_typer(dashboard.commands)
 app.add_typer(leases.commands, name="leases")
 app.add_typer(teams.commands, name="team")
 app.add_typer(pairs.commands, name="pair")
+app.add_typer(projects.commands, name="projects")
 app.add_typer(settings.commands, name="settings")
 app.add_typer(usage.commands, name="usage")
 app.add_typer(watch.commands, name="watch")

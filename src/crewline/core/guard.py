@@ -27,7 +27,7 @@ def after_message(
 ) -> GuardCounter:
     """Count one message. The one that reaches a limit still goes through; the next does not."""
     minute = int(now // 60)
-    counts = {when: number for when, number in pair.by_minute if when > minute - 60}
+    counts = {when: number for when, number in pair.by_minute if 0 <= minute - when < 60}
     counts[minute] = counts.get(minute, 0) + 1
     takes_turn = wakes and sender_id != pair.last_sender
     turns = pair.turns + takes_turn

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from crewline.core.briefs import Brief, Reason
 from crewline.core.budgets import Budget, Spending
+from crewline.core.jumps import Jump
 from crewline.core.limits import AFTER_RESET, Block, Trouble
 from crewline.core.personas import Engine, Persona
 from crewline.core.workers import MAX_SECONDS, Worker, WorkerState
@@ -96,6 +97,12 @@ class Attempt:
     def spent_at(self, now: float) -> Spending:
         since = now if self.working_since is None else self.working_since
         return self.spent + Spending(max(0, now - since))
+
+    def after_jump(self, jump: Jump) -> "Attempt":
+        """A sleep uses up neither its minutes nor the time that it has to finish in."""
+        since = self.working_since and jump.worked_since(self.working_since)
+        until = self.dismissed_at and self.dismissed_at + jump.seconds
+        return replace(self, working_since=since, dismissed_at=until)
 
     def following(self, worker: Worker, now: float) -> "Attempt":
         """A host may tell the price later than the tokens, or never."""
@@ -189,6 +196,16 @@ class Job:
 
     def spent_at(self, now: float) -> Spending:
         return self.earlier + self.shift.spent_at(now) if self.shift else self.earlier
+
+    def after_jump(self, jump: Jump) -> "Job":
+        return replace(
+            self,
+            shift=self.shift and self.shift.after_jump(jump),
+            failures=tuple(replace(each, at=jump.past(each.at)) for each in self.failures),
+            resumed_at=jump.past(self.resumed_at),
+            pressed_at=jump.past(self.pressed_at),
+            tried_for=jump.past(self.tried_for),
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
 from crewline.core.agents import Activity
+from crewline.core.jumps import Jump
 
 AFTER_RESET = 3
 """So that a provider's clock has passed it too."""
@@ -194,6 +195,19 @@ class Standing:
     def after_reply(self, model: str, asked_at: float) -> "Standing":
         """A reply to a request from before a block says nothing of that block."""
         return self._without(b for b in self.blocks if b.covers(model) and b.since <= asked_at)
+
+    def after_jump(self, jump: Jump) -> "Standing":
+        """A reset that the host has named stays, and a guess moves."""
+        blocks = tuple(
+            replace(
+                each,
+                since=jump.past(each.since),
+                until=each.until if each.is_known else jump.due(each.until, _LONGEST_GUESS),
+            )
+            for each in self.blocks
+        )
+        reported_at = self.reported_at and jump.past(self.reported_at)
+        return replace(self, blocks=blocks, reported_at=reported_at)
 
     def cleared(self) -> "Standing":
         return self._without(self.blocks)

@@ -13,7 +13,7 @@ from crewline.bridge import wire
 from crewline.bridge.connection import ANSWER_SECONDS
 from crewline.core.errors import Refusal
 from crewline.hub.agents import Adapters, Presence, Roster
-from crewline.hub.base import Call, HubPart
+from crewline.hub.base import Call, HubPart, places
 from crewline.hub.base.sessions import MAX_WAIT, Hello, Link
 from crewline.hub.dispatcher import Dispatcher
 from crewline.hub.links import Links
@@ -153,6 +153,7 @@ class HubConnection(HubPart, asyncio.Protocol):
         role, session = (call.link.hello.role, call.session)
         if session and not self._presence.is_live(session):
             raise Refusal("unknown", "The session that this came from has ended.")
+        await self._links.confirm(call, operation)
         if role == "hook" or (role, operation) == ("listen", "hook"):
             return await self._hook(call, operation, arguments)
         if session and role == "listen":
@@ -209,6 +210,8 @@ def _hello(message: Json) -> Hello:
             f"The hub (Crewline {__version__}) is older than this client. "
             "Upgrade it, or run `crewline hub stop` so that a newer one starts.",
         )
+    if isinstance(cwd := message.get("cwd"), str):
+        places.require_text(cwd)
     try:
         if theirs == wire.WIRE_VERSION:
             return Hello.model_validate(message)

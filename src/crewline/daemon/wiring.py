@@ -20,6 +20,7 @@ from crewline.cleaning import Cleaning
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
 from crewline.core.jobs import Group, Job
+from crewline.core.jumps import Jump
 from crewline.core.limits import Standing
 from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
@@ -74,6 +75,8 @@ from crewline.hub.overview.threads import Threads
 from crewline.hub.sending import Sending
 from crewline.hub.turns import Renewals, Turns
 from crewline.hub.waiting import Waiting
+from crewline.hub.whereabouts import Whereabouts
+from crewline.inventory import Inventory
 from crewline.jobs.check_in import CheckIn
 from crewline.jobs.hiring import Hiring
 from crewline.jobs.ledger import JobLedger
@@ -126,6 +129,7 @@ from crewline.store.leases import LeaseStore
 from crewline.store.mail import MailStore
 from crewline.store.meters import MeterStore
 from crewline.store.notes import NoteStore
+from crewline.store.projects import ProjectStore
 from crewline.store.shared import SharedStore
 from crewline.store.stamps import StampStore
 from crewline.store.tasks import TaskStore
@@ -200,7 +204,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events = Events()
     transactions = Transactions(clock, signals, facts, database)
     operations = Operations(transactions)
-    places = Places(facts, home)
+    project_store = ProjectStore(database)
+    places = Places(project_store, home)
     settings = Settings(signals, transactions, events, places, facts, home / "settings.toml",
                         registry.SETTINGS)
     base = clock, signals, transactions, events, settings, places
@@ -243,7 +248,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     news = TaskNews(roster, mailboxes, board)
     offers = Offers(*base, task_store, mail, team_tasks, roster, presence, mailboxes, waking, board,
                     news)
-    asks = Asks(task_store, events, roster, activity, mailboxes, questions, board)
+    asks = Asks(task_store, mail, events, roster, activity, mailboxes, questions, board)
     tasking = Tasking(*base, team_tasks, roster, presence, waking, guard, board, stages)
     wording = LeaseWording(clock, roster, mailboxes)
     leasing = Leasing(*base, lease_store, team_leases, roster, presence, activity, waits, wording)
@@ -252,7 +257,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # What spans them
     identity = Identity(*base, agent_store, mail, roster, presence, mailboxes, casting)
-    links = Links(*base, mail, adapters, presence, mailboxes, identity)
+    whereabouts = Whereabouts(*base, project_store, roster, presence, activity, mailboxes)
+    links = Links(*base, mail, adapters, presence, mailboxes, identity, whereabouts)
     dispatcher = Dispatcher(settings, operations, adapters, roster, mailboxes, identity)
     sending = Sending(*base, mail, remotes, roster, presence, waits, mailboxes, questions, waking,
                       guard, posts, board, asks)
@@ -347,7 +353,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     setups = Setups(*base, facts, mailboxes, workers, ports)
     hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, quotas, workers,
                     approvals, briefs, parking, ledger, watcher, ports, setups)
-    stalls = Stalls(clock, mail, roster, board, asks, workers, ledger)
+    stalls = Stalls(clock, roster, board, asks, workers, ledger)
     oversight = Oversight(*base, mail, roster, presence, waits, board, workers, renewal, parking,
                           ledger, watcher, hiring, stalls)
     check_in = CheckIn(roster, presence, mailboxes, board, workers, logs, briefs, renewal, parking,
@@ -370,7 +376,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Runs
     assignments = Assignments(mailboxes, board, jobs)
     checks = Checks(activity, mailboxes, workers, ports, setups)
-    intake = Intake(*base, roster, board, mail, asks, workers, parking, jobs, spawning, assignments)
+    intake = Intake(*base, roster, board, asks, workers, parking, jobs, spawning, assignments)
     steps = Steps(clock, jobs, assignments, checks, intake)
     reports = Reports(board, sending, assignments, steps)
     views = RunViews(events, note_store, board, jobs, assignments, checks, intake, steps)
@@ -444,6 +450,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     operations.register(
         TeamOperations(*base, roster, teams, devices, remote_agents, replay, uplink, network, pairs,
                        teaming),
+        Inventory(*base, project_store, mail, brief_store, roster, presence, whereabouts, workers,
+                  briefs, ledger, runs, teams),
     )
 
     # Hosts
@@ -472,7 +480,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # fmt: on
 
     # Each cache, with the tables that it mirrors. Sessions need their agents read first.
-    transactions.mirror(places.reload, "projects")
+    transactions.mirror(places.reload, "projects", "landmarks")
     transactions.mirror(roster.reload, "agents")
     transactions.mirror(presence.reload, "agents")
     transactions.mirror(mail.reload, "messages", "deliveries")
@@ -484,7 +492,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(asks.reload, "asks")
     transactions.mirror(rooms.reload, "rooms")
     transactions.mirror(quotas.reload, "standings")
-    transactions.mirror(workers.reload, "workers")
+    transactions.mirror(workers.reload, "workers", "orders")
     transactions.mirror(git_preferences.reload, "approvals")
     transactions.mirror(briefs.reload, "briefs")
     transactions.mirror(ledger.reload, "jobs", "job_groups")
@@ -501,9 +509,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.started.subscribe(transactions.reload, settings.refresh)
     for start in (
         links.restore,
+        lambda: transactions.clock_jumped(Jump(0, clock.now())),  # it may have, with no hub to see
+        whereabouts.start,
         uplink.start,
         quotas.start,
-        throttles.start,
         workers.start,
         wakefulness.review,
         renewal.start,
@@ -523,6 +532,20 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, setups.tidy, runs.tidy)
     events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
+    events.tidying.subscribe(whereabouts.start)
+    # Times are put right first, and then each part looks what is due.
+    for timed in (presence, quotas, throttles, workers, ledger, stalls, briefs, leasing, teams):
+        transactions.clock_jumped.subscribe(timed.clock_jumped)
+    transactions.clock_jumped.subscribe(
+        devices.clock_jumped,
+        housekeeping.clock_jumped,
+        lambda _: board.schedule(),
+        lambda _: lease_replica.schedule(),
+        oversight.look_again,
+        runs.look_at_nights,
+    )
+    events.project_missed.subscribe(whereabouts.missed)
+    events.projects_changed.subscribe(oversight.look_again, runs.start)
     events.settings_changed.subscribe(wakefulness.review)
     events.settings_changed.subscribe(oversight.look_again, runs.look_at_nights)
 
@@ -638,6 +661,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # In the order in which the operator reads them.
     events.needs.subscribe(
+        whereabouts.needs,
         needs.questions,
         needs.tasks,
         approvals.needs,

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, quoted, token
-from crewline.git import furnishing, preferences, rescuing
+from crewline.git import furnishing, marks, preferences, rescuing
 from crewline.git.checkouts import Checkout
 from crewline.git.commits import change, commit_all, require_filters
 
@@ -32,13 +32,18 @@ def folders_of(root: str) -> list[Path]:
     """Those that hold Crewline's worktrees of a checkout. New ones go in the last. No git runs."""
     git_folder = _common_folder(root)
     home = git_folder.parent if git_folder.name == ".git" else git_folder
-    name = f"{_plain(home.name)[:40]}-{hashlib.sha256(os.fsencode(home)).hexdigest()[:6]}"
+    name = folder_name_for(home)
     chosen = os.path.expanduser(preferences.of(root).worktree_folder)
     current = Path(os.path.realpath(chosen), name)
-    # `worktree.folder` may have changed since some were made.
-    used = map(Path, _folders_with_worktrees(git_folder))
-    former = sorted(each for each in used if each.name == name and each != current)
-    return [Path(root, FOLDER), *former, current]
+    # `worktree.folder` may have changed since some were made, or the repository may have moved.
+    used = {*map(Path, _folders_with_worktrees(git_folder))} - {current}
+    names = {name, *(marks.former_folders(git_folder) if used else ())}
+    return [Path(root, FOLDER), *sorted(each for each in used if each.name in names), current]
+
+
+def folder_name_for(home: Path) -> str:
+    """Of the folder that holds the worktrees of the repository at that path."""
+    return f"{_plain(home.name)[:40]}-{hashlib.sha256(os.fsencode(home)).hexdigest()[:6]}"
 
 
 def place_for(root: str, name: str) -> str:
@@ -167,7 +172,7 @@ def find_or_add(root: str, path: str, branch: str, start: str) -> Checkout:
         maker = _makers.setdefault(path, threading.Lock())
     with maker:  # or one that another thread is making would pass for half made
         # "initializing" is git's own word, while it makes one.
-        is_half_made = _line_of(_git_folder(path) / "locked") in (_UNFURNISHED, "initializing")
+        is_half_made = line_of(_git_folder(path) / "locked") in (_UNFURNISHED, "initializing")
         return (None if is_half_made else at(path)) or _add(_repository(root), path, branch, start)
 
 
@@ -256,7 +261,7 @@ def _folders_with_worktrees(git_folder: Path) -> set[str]:
     found = set()
     with suppress(OSError), os.scandir(git_folder / "worktrees") as records:
         for each in records:
-            found.add(os.path.dirname(os.path.dirname(_line_of(f"{each.path}/gitdir"))))
+            found.add(os.path.dirname(os.path.dirname(line_of(f"{each.path}/gitdir"))))
     return found
 
 
@@ -267,16 +272,16 @@ def _top_of(folder: str) -> Path:
 
 
 def _git_folder(top: str) -> Path:
-    pointer = _line_of(Path(top, ".git")).removeprefix("gitdir: ")
+    pointer = line_of(Path(top, ".git")).removeprefix("gitdir: ")
     return Path(top, pointer or ".git")
 
 
 def _common_folder(top: str) -> Path:
     own = _git_folder(top)
-    return Path(os.path.realpath(own / _line_of(own / "commondir")))
+    return Path(os.path.realpath(own / line_of(own / "commondir")))
 
 
-def _line_of(file: str | Path) -> str:
+def line_of(file: str | Path) -> str:
     with suppress(OSError):
         if os.path.isfile(file):
             with open(file, "rb", buffering=0) as opened:

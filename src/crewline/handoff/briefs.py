@@ -28,6 +28,7 @@ from crewline.core.briefs import (
 from crewline.core.errors import Refusal
 from crewline.core.fitting import BYTES_PER_TOKEN, size_of
 from crewline.core.ids import id_prefix, only_match
+from crewline.core.jumps import Jump
 from crewline.core.narrative import Narrative
 from crewline.core.redaction import redacted
 from crewline.core.tasks import ENDED
@@ -72,6 +73,12 @@ class Briefs(HubPart):
 
     def reload(self) -> None:
         self.unfinished = {brief.id: brief for brief in self._store.unfinished()}
+
+    def clock_jumped(self, jump: Jump) -> None:
+        """Parked work waits for a worker by the age of its brief."""
+        for brief in list(self.unfinished.values()):
+            if (at := jump.past(brief.created_at)) != brief.created_at:
+                self.save(brief, created_at=at)
 
     def get(self, brief_id: str) -> Brief | None:
         return self.unfinished.get(brief_id) or self._store.get(brief_id)
@@ -253,11 +260,15 @@ class Briefs(HubPart):
         tasks = self._board.tasks
         for brief in self._store.over_since(before):
             if all(tasks[each].state in ENDED for each in brief.parked.task_ids if each in tasks):
-                self._store.delete(brief.id)
-                root = self._places.root(brief.project_id)
-                images = [each for each in brief.images if not self._store.has_image(each)]
-                loop = asyncio.get_running_loop()
-                loop.run_in_executor(None, self._remove_files, brief, root, images)
+                self.forget(brief)
+
+    def forget(self, brief: Brief) -> None:
+        """With its files, but for a snapshot that holds the only copy of something."""
+        self._store.delete(brief.id)
+        self.unfinished.pop(brief.id, None)
+        root = self._places.root(brief.project_id)
+        images = [each for each in brief.images if not self._store.has_image(each)]
+        asyncio.get_running_loop().run_in_executor(None, self._remove_files, brief, root, images)
 
     async def _write(self, brief_id: str) -> None:
         brief = await self._transactions.commit(lambda: self.unfinished.get(brief_id))

@@ -46,7 +46,7 @@ class Moving(HubPart):
 
     @operator_acts("handoff.move")
     async def move(self, call: Call, request: MoveRequest) -> BriefInfo:
-        until = self._clock.now() + ANSWER_SECONDS + call.patience(request.wait_seconds)
+        until = self._clock.awake() + ANSWER_SECONDS + call.patience(request.wait_seconds)
         brief_id = await self._transactions.once(call, str, lambda: self._begin(call, request).id)
         brief = self._briefs.get(brief_id)
         if brief and brief.is_driven:

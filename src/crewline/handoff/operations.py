@@ -64,7 +64,7 @@ class Handoffs(HubPart):
 
     @operation("handoff")
     async def handoff(self, call: Call, request: HandoffRequest) -> BriefInfo:
-        began, repeat = self._clock.now(), ""
+        began, repeat = self._clock.awake(), ""
 
         def step() -> str:
             nonlocal repeat
@@ -82,10 +82,10 @@ class Handoffs(HubPart):
     async def answer(
         self, call: Call, brief_id: str, until: float, outlook: Callable[[Brief], str]
     ) -> BriefInfo:
-        """The handoff is stored, so it is confirmed by that time, however far it has come."""
-        brief = await self._briefs.written_within(brief_id, max(0, until - self._clock.now()))
+        """The handoff is stored, so it is confirmed by that time awake, however far it has come."""
+        brief = await self._briefs.written_within(brief_id, max(0, until - self._clock.awake()))
         info = replace(self._briefs.view(brief), outlook=outlook(brief))
-        info = await self._transfers.await_sent(call, info, max(0, until - self._clock.now()))
+        info = await self._transfers.await_sent(call, info, max(0, until - self._clock.awake()))
         brief = self._briefs.get(brief_id) or brief
         lacks = brief.not_carried
         if brief.step is BriefState.DUE and brief.parked.task_ids:
@@ -103,7 +103,7 @@ class Handoffs(HubPart):
         asked, written = _digest(request), self._briefs.latest(agent.project_id, _LATEST_BRIEFS)
         for brief in (*reversed(self._briefs.unfinished.values()), *written):
             is_same = (brief.agent_id, brief.parked.request) == (agent.id, asked)
-            if is_same and brief.created_at > self._clock.now() - _REPEAT_SECONDS:
+            if is_same and abs(self._clock.now() - brief.created_at) < _REPEAT_SECONDS:
                 its_tasks = [tasks.get(each) for each in brief.parked.task_ids]
                 return brief if all(t and t.state not in ENDED for t in its_tasks) else None
         return None

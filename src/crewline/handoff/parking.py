@@ -122,7 +122,8 @@ class Parking(Part):
         """Parked work stays so over a restart of the hub, by its brief."""
         parked = (each for each in self._briefs.unfinished.values() if each.agent_id == agent_id)
         ends = [each.changed_at + _RESERVED_SECONDS for each in parked if each.awaited_on]
-        return max([self._reserved_until.get(agent_id, 0), *ends]) > self._clock.now()
+        left = (end - self._clock.now() for end in (self._reserved_until.get(agent_id, 0), *ends))
+        return any(0 < each <= _RESERVED_SECONDS for each in left)  # more: the clock was put back
 
     def has_work(self, agent: Agent, session: Session) -> bool:
         return self._has_work(agent, session, is_mid_turn=session.state in _AT_WORK)

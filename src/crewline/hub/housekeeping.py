@@ -1,5 +1,6 @@
 """Forgetting what is old. Unread mail is never dropped, nor an agent that has any mail."""
 
+from crewline.core.jumps import Jump
 from crewline.core.rooms import Mode
 from crewline.hub.agents import Presence, Roster, Waits
 from crewline.hub.base import HubPart
@@ -14,6 +15,7 @@ from crewline.store.mail import MailStore
 _EVERY_SECONDS = 3600
 _FIRST_AFTER_SECONDS = 60
 _KEEP_RESULTS_SECONDS = 3600
+_DOUBT_SECONDS = 86400
 
 
 class Housekeeping(HubPart):
@@ -31,6 +33,19 @@ class Housekeeping(HubPart):
     _leasing: Leasing
     _identity: Identity
 
+    def __post_init__(self) -> None:
+        self._jumps: list[tuple[float, float]] = []
+        """When each came, by the time awake, and how far it went."""
+
+    def clock_jumped(self, jump: Jump) -> None:
+        self._jumps.append((self._clock.awake(), jump.seconds))
+
+    def _doubt(self) -> float:
+        """A clock that has leapt ahead may be wrong, so for a day the leap makes nothing old."""
+        yesterday = self._clock.awake() - _DOUBT_SECONDS
+        self._jumps = [each for each in self._jumps if each[0] > yesterday]
+        return max(0, sum(seconds for _, seconds in self._jumps))
+
     def start(self, delay: float = _FIRST_AFTER_SECONDS) -> None:
         def run() -> None:
             self.start(_EVERY_SECONDS)
@@ -39,7 +54,7 @@ class Housekeeping(HubPart):
         self._clock.after(delay, run)
 
     def tidy(self) -> None:
-        now = self._clock.now()
+        now = self._clock.now() - self._doubt()
         long_ago = now - self._settings.number("mail.keep_days") * 86400
         self._mail.drop_settled(long_ago)
         self._facts.drop_results(now - _KEEP_RESULTS_SECONDS)

@@ -11,10 +11,12 @@ from crewline.hub.base import Call, Hello, HubPart, Link, Session
 from crewline.hub.base.sessions import MAX_WAIT, Arrival, Process
 from crewline.hub.identity import Identity
 from crewline.hub.mail import Mailboxes
+from crewline.hub.whereabouts import Whereabouts
 from crewline.store.mail import MailStore
 
 MAX_SESSIONS = 1000
 _UNLINKED_CHECK_SECONDS = 5
+_NEED_NO_FOLDER = frozenset({"send", "inbox", "listen", "goodbye"})
 
 
 class Links(HubPart):
@@ -25,6 +27,7 @@ class Links(HubPart):
     _presence: Presence
     _mailboxes: Mailboxes
     _identity: Identity
+    _whereabouts: Whereabouts
 
     def restore(self) -> None:
         """After a restart, only the sessions whose processes still run are kept."""
@@ -38,6 +41,7 @@ class Links(HubPart):
     async def attach(self, hello: Hello, arrival: Arrival | None = None) -> Link:
         self._settings.refresh()
         link = Link(hello)
+        await self._whereabouts.arrive(hello.cwd)
         if hello.role == "operator":
             link.session = self._owner_of_shell(hello)
             return link
@@ -47,6 +51,8 @@ class Links(HubPart):
         adapter = self._adapters[hello.host]
         link.max_wait = adapter.max_wait if hello.role == "mcp" else MAX_WAIT
         known_as = arrival or adapter.arrival(hello)
+        if known_as and known_as.cwd:
+            await self._whereabouts.arrive(known_as.cwd)
 
         def join() -> None:
             if known_as:
@@ -73,7 +79,13 @@ class Links(HubPart):
             return
         call.session = self._presence.at(arrival.anchor)
         if call.session is None or (link.is_resident and link not in call.session.links):
+            await self._whereabouts.arrive(arrival.cwd or link.hello.cwd)
             call.session = await self._transactions.commit(lambda: self._join(link, arrival))
+
+    async def confirm(self, call: Call, operation: str) -> None:
+        """A repository can move under a live session, which makes no new connection to show it."""
+        if call.session and operation not in _NEED_NO_FOLDER:
+            await self._whereabouts.confirm(call.session.agent_id)
 
     def detach(self, link: Link) -> None:
         for session in self._presence.sessions() if link.is_resident else ():

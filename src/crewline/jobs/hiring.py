@@ -61,6 +61,9 @@ class Hiring(HubPart):
         now, brief = self._clock.now(), self._parking.brief_of(task.id)
         if job.is_watched and not (brief and self._watcher.may_start(job, brief, task)):
             return None
+        if not self._places.is_there(job.project_id):
+            self._events.project_missed(job.project_id)
+            return None
         if self._is_held_up(job, task, brief):
             return now + LONGEST_SLEEP
         if brief and not job.is_watched:
@@ -264,7 +267,8 @@ class Hiring(HubPart):
     def _starts(self, engine: Engine) -> dict[str, float]:
         """When each task began on it, in any project, within the time that a quota covers."""
         starts: dict[str, float] = json.loads(self._facts.get(_key(engine)) or "{}")
-        return {task: at for task, at in starts.items() if at > self._clock.now() - QUOTA_SECONDS}
+        now = self._clock.now()
+        return {task: at for task, at in starts.items() if abs(now - at) < QUOTA_SECONDS}
 
     def _others_starts(self, job: Job, engine: Engine) -> list[float]:
         starts = self._starts(engine)

@@ -6,6 +6,7 @@ from typing import Any
 from crewline.core import names
 from crewline.core.budgets import Budget, Limits, Spending
 from crewline.core.jobs import Group, Job
+from crewline.core.jumps import Jump
 from crewline.core.text import quoted
 from crewline.core.workers import Worker
 from crewline.hub.agents import ActivityLog, Roster
@@ -37,6 +38,13 @@ class JobLedger(HubPart):
         jobs = sorted(self._store.all(), key=lambda job: job.created_at)
         self.jobs = {job.task_id: job for job in jobs}
         self._groups = {group.id: group for group in self._group_store.all()}
+
+    def clock_jumped(self, jump: Jump) -> None:
+        for task_id in list(self.jobs):
+            self.put(self.jobs[task_id].after_jump(jump))
+        for group in list(self._groups.values()):
+            if (at := jump.past(group.pressed_at)) != group.pressed_at:
+                self.change_group(group.id, pressed_at=at)
 
     def put(self, job: Job) -> Job:
         if self.jobs.get(job.task_id) != job:

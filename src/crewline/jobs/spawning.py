@@ -170,7 +170,9 @@ class Spawning(HubPart):
         depth = self._depth(parent)
         spawned = self._ledger.spawned_by(parent.id)
         children = [job.task_id for job in spawned if self._is_open(job)]
-        recent = [job.created_at for job in jobs if job.parent_id and job.created_at > now - _HOUR]
+        recent = [
+            job.created_at for job in jobs if job.parent_id and abs(now - job.created_at) < _HOUR
+        ]
         pause = duration(min(recent, default=now) + _HOUR - now)
         begun = counted(len(recent), "worker")
         for key, used, why in (

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from crewline.core import names
 from crewline.core.jobs import Job
+from crewline.core.jumps import Jump
 from crewline.core.tasks import ENDED, Task, TaskState
 from crewline.core.text import duration, quoted
 from crewline.core.views import Need
@@ -12,7 +13,6 @@ from crewline.hub.agents import Roster
 from crewline.hub.base import Clock, Part
 from crewline.hub.board import Asks, Board
 from crewline.jobs.ledger import JobLedger
-from crewline.store.mail import MailStore
 from crewline.workers.service import Workers
 
 PATIENCE = 30 * 60
@@ -22,7 +22,6 @@ class Stalls(Part):
     """Since when each job has been unattended."""
 
     _clock: Clock
-    _mail: MailStore
     _roster: Roster
     _board: Board
     _asks: Asks
@@ -47,6 +46,9 @@ class Stalls(Part):
                 news = f"{task.id} {quoted(task.title)} is stalled. {self._cause(task)}"
                 self._ledger.tell(job, f"{news} See `crewline needs`.")
 
+    def clock_jumped(self, jump: Jump) -> None:
+        self._since = {task_id: jump.worked_since(at) for task_id, at in self._since.items()}
+
     def needs(self, job: Job) -> Iterator[Need]:
         if task := self._board.tasks.get(job.task_id):
             roster = self._roster
@@ -66,7 +68,7 @@ class Stalls(Part):
             return not (is_ours or job.is_watched)
         if not (is_ours and worker and worker.state is WorkerState.IDLE) or worker.retry_at:
             return False
-        has_asked = job.agent_id in (self._mail.message(seq).sender_id for seq in self._asks.open)
+        has_asked = self._asks.has_open(job.agent_id)
         has_help = any(
             each.requester_id == job.agent_id != each.holder_id and each.state not in ENDED
             for each in self._board.in_project(job.project_id)

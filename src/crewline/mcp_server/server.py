@@ -102,6 +102,7 @@ class Tools(HubPart):
         adapter = self.adapter_of(call.link)
         if call.session is None:
             await self._links.route(call, meta, arguments)
+        await self._links.confirm(call, name)
         call.by_subagent = adapter.is_subagent(meta, arguments) or bool(
             call.session and adapter.is_delegating(call.session)
         )

@@ -19,7 +19,6 @@ from crewline.pipelines import backlog, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.backlog import STAGE, Provenance
 from crewline.pipelines.run import Feedback, Night, Piece, Round, Run, StageRun
-from crewline.store.mail import MailStore
 from crewline.workers.service import Workers
 
 _GIVEN_UP = ABANDONED | {TaskState.BACKLOG}
@@ -32,7 +31,6 @@ class Intake(HubPart):
 
     _roster: Roster
     _board: Board
-    _mail: MailStore
     _asks: Asks
     _workers: Workers
     _parking: Parking
@@ -103,8 +101,7 @@ class Intake(HubPart):
             return True
         worker = self._workers.get(staffed.worker_id)
         is_idle = worker is not None and worker.state is WorkerState.IDLE
-        askers = (self._mail.message(seq).sender_id for seq in self._asks.open)
-        has_asked = is_idle and staffed.agent_id in askers
+        has_asked = is_idle and self._asks.has_open(staffed.agent_id)
         return has_asked or (worker is not None and worker.state is WorkerState.WAITING)
 
     def blockers(self, job: StageRun) -> list[str]:

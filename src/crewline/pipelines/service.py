@@ -101,9 +101,10 @@ class Runs(HubPart):
                 self._nudge(run.id)
 
     def save(self, run: Run, *, drives_on: bool = True) -> None:
-        if self._stored.get(run.id) != self._store.encoded(run):
+        if self._stored.get(run.id) != (encoded := self._encoded(run)):
             run.changed_at = self._clock.now()
-            self._stored[run.id], self.by_id[run.id] = self._store.save(run), run
+            self._store.save_encoded(run.id, encoded, changed_at=run.changed_at)
+            self._stored[run.id], self.by_id[run.id] = encoded, run
             self._signals.fire(ACTIVITY)
             self.changed(run)
         if drives_on:
@@ -147,7 +148,7 @@ class Runs(HubPart):
     def reload(self) -> None:
         runs = sorted(self._store.all(), key=lambda run: run.created_at)
         self.by_id = {run.id: run for run in runs}
-        self._stored = {run.id: self._store.encoded(run) for run in self.by_id.values()}
+        self._stored = {run.id: self._encoded(run) for run in self.by_id.values()}
 
     def start(self) -> None:
         for run_id in self.by_id:
@@ -184,7 +185,8 @@ class Runs(HubPart):
     def task_changed(self, change: Change) -> None:
         task = change.task
         if (found := self._owner(task.id)) is None:
-            self.look_at_nights()
+            for night in (run for run in self.open_in(task.project_id) if run.night):
+                self._nudge(night.id)
             return
         run, job = found
         is_ours = change.actor_id == names.SYSTEM
@@ -245,6 +247,9 @@ class Runs(HubPart):
                     return run, job
         return None
 
+    def _encoded(self, run: Run) -> str:
+        return self._store.encoded(run, without="changed_at")
+
     def _room(self, run: Run) -> Room | None:
         here = self._rooms.all(run.project_id)
         return next((room for room in here if room.name == run.name), None)
@@ -280,6 +285,9 @@ class Runs(HubPart):
     def _advance(self, run_id: str) -> Chore | None:
         run = self.by_id.get(run_id)
         if run is None or run.state is not RunState.RUNNING:
+            return None
+        if not self._places.is_there(run.project_id):
+            self._events.project_missed(run.project_id)
             return None
         if night := run.night:
             self._intake.keep_time(run, night)

@@ -48,6 +48,9 @@ class BriefStore(Store):
         where = "project_id = ? AND id >= ? AND id < ? AND text != '' ORDER BY rowid DESC LIMIT ?"
         return self._briefs(where, project_id, prefix, prefix + "~", limit)
 
+    def in_project(self, project_id: str) -> list[Brief]:
+        return self._briefs("project_id = ?", project_id)
+
     def of_task(self, task_id: str) -> list[Brief]:
         among = "SELECT brief_id FROM task_briefs WHERE task_id = ?"
         return self._briefs(f"id IN ({among}) ORDER BY rowid", task_id)

@@ -1,5 +1,6 @@
 """The one connection. Writes gather in a transaction, in steps that each succeed or vanish."""
 
+import json
 import re
 import sqlite3
 from collections.abc import Sequence
@@ -107,13 +108,15 @@ class Records(Generic[Record]):
         rows = self._database.read(f"SELECT fields FROM {self._table}")
         return [self._codec.validate_json(fields) for (fields,) in rows]
 
-    def encoded(self, record: Record) -> str:
-        return self._codec.dump_json(record).decode()
+    def encoded(self, record: Record, *, without: str = "") -> str:
+        return self._codec.dump_json(record, exclude={without} if without else None).decode()
 
-    def save(self, record: Record) -> str:
-        """Returns it as `encoded`."""
-        self._database.put(self._table, getattr(record, self._key), fields := self.encoded(record))
-        return fields
+    def save(self, record: Record) -> None:
+        self._database.put(self._table, getattr(record, self._key), self.encoded(record))
+
+    def save_encoded(self, key: str, encoded: str, **left_out: float) -> None:
+        """For a large record that has just been `encoded`, without this field."""
+        self._database.put(self._table, key, f"{json.dumps(left_out)[:-1]},{encoded[1:]}")
 
     def delete(self, key: str) -> None:
         self._database.write(f"DELETE FROM {self._table} WHERE {self._key} = ?", (key,))

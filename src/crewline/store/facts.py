@@ -1,4 +1,4 @@
-"""Small things that the hub remembers: single facts, projects, and results of calls."""
+"""Small things that the hub remembers: single facts, and results of calls."""
 
 from crewline.store.database import Store
 
@@ -10,13 +10,6 @@ class FactStore(Store):
 
     def put(self, key: str, value: str) -> None:
         self._database.put("facts", key, value)
-
-    def projects(self) -> dict[str, str]:
-        """Ids by anchor."""
-        return dict(self._database.read("SELECT anchor, id FROM projects"))
-
-    def add_project(self, project_id: str, anchor: str) -> None:
-        self._database.write("INSERT INTO projects VALUES (?, ?)", (project_id, anchor))
 
     def result(self, key: str) -> str | None:
         rows = self._database.read("SELECT value FROM results WHERE key = ?", (key,))

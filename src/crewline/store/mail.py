@@ -293,7 +293,7 @@ class MailStore:
             "AND NOT max(state IN ('queued', 'relayed', 'failed', 'offered')) "
             "AND seq NOT IN (SELECT seq FROM asks)"
         )
-        self._keep_numbering()
+        self.keep_numbering()
         self._database.write(f"DELETE FROM messages WHERE seq IN ({old})", (before,))
         self._database.write(f"DELETE FROM deliveries WHERE seq IN ({old})", (before,))
 
@@ -304,12 +304,12 @@ class MailStore:
             "AND NOT EXISTS (SELECT 1 FROM deliveries WHERE seq = m.seq)",
             (before,),
         )
-        self._keep_numbering()
+        self.keep_numbering()
         for seq, room_id in old:
             if seq < unseen.get(room_id, seq + 1):
                 self._database.write("DELETE FROM messages WHERE seq = ?", (seq,))
 
-    def _keep_numbering(self) -> None:
+    def keep_numbering(self) -> None:
         self._database.write(f"REPLACE INTO facts VALUES ('dropped_seq', {_LATEST})", ())
 
     def _messages(self, where: str, values: Iterable[object]) -> list[Message]:

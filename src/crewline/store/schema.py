@@ -267,5 +267,8 @@ MIGRATIONS: tuple[str, ...] = (
         unpriced_tokens INTEGER NOT NULL,
         PRIMARY KEY (day, project_id, host)
     );
+
+    -- How each project's folder is known again, wherever it moves.
+    CREATE TABLE landmarks (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
     """,
 )

@@ -1,11 +1,14 @@
-"""Replacing a file whole, opening one that can't be trusted, and marking programs."""
+"""Replacing a file whole, opening one that can't be trusted, marking programs, and births."""
 
 import contextlib
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
+
+_AT_FDCWD, _STATX_BTIME = -100, 0x800
 
 
 @contextlib.contextmanager
@@ -55,3 +58,28 @@ def make_runnable(path: Path) -> None:
 
 def is_runnable(path: Path) -> bool:
     return os.access(path, os.X_OK)
+
+
+def birth(path: str) -> str:
+    """Names a file for life, through any renaming. Empty where its system keeps no time of birth.
+
+    The number of its inode would not do, since the next new file may get that again.
+    """
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ""
+    born = _born(path) if sys.platform == "linux" else getattr(status, "st_birthtime", 0)
+    return f"{status.st_ino}:{born}" if born else ""
+
+
+def _born(path: str) -> int:
+    """In nanoseconds. On Linux only statx(2) tells, which Python does not wrap."""
+    import ctypes
+    import struct
+
+    statx, answer = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(256)
+    if statx is None or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, answer):
+        return 0
+    mask, seconds, nanoseconds = struct.unpack_from("=I76xqI", answer)
+    return int(seconds * 10**9 + nanoseconds) if mask & _STATX_BTIME else 0

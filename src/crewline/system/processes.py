@@ -10,8 +10,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 HAS_POSIX_SHELL = os.name == "posix"
-STARTS_COUNT_FROM_BOOT = sys.platform == "linux"
-"""Whether a process's time of start is kept as time since the boot, and not as a date."""
 
 
 def detach() -> None:
@@ -37,6 +35,14 @@ def give_way() -> None:
 
 def has_desktop() -> bool:
     return sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def start_of(process: Any) -> float:
+    """When a `psutil.Process` began, by a measure that no correction of the clock changes.
+
+    Its `create_time()` adds such corrections. What the kernel says is only in the layer below.
+    """
+    return round(float(process._proc.create_time(monotonic=True)), 2)
 
 
 def is_on_terminal(pid: int) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
+from crewline.core.jumps import Jump
 from crewline.core.settings import DEFAULTS
 from crewline.core.teams import Device, Pairing, Team, Trust
 from crewline.core.text import listed, quoted
@@ -136,6 +137,10 @@ class Devices(HubPart):
         """The relays on which this device can be discovered, and until when."""
         stored = json.loads(self._facts.get(_LISTENING) or "{}")
         return {url: until for url, until in stored.items() if until > self._clock.now()}
+
+    def clock_jumped(self, jump: Jump) -> None:
+        for url, until in self.listening().items() if jump.seconds < 0 else ():
+            self.listen(url, until + jump.seconds)
 
     def listen(self, url: str, until: float) -> None:
         self._facts.put(_LISTENING, json.dumps({**self.listening(), url: until}))

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from crewline.core.errors import Refusal
+from crewline.core.jumps import Jump
 from crewline.core.teams import Team
 from crewline.hub.base import Part
 from crewline.store.teams import TeamStore
@@ -19,6 +20,11 @@ class Teams(Part):
 
     def reload(self) -> None:
         self._by_id = {each.id: each for each in self._store.teams.all()}
+
+    def clock_jumped(self, jump: Jump) -> None:
+        """A team's leases end by the relay's clock, which has not been put back with ours."""
+        for team in self.all() if jump.seconds < 0 else ():
+            self.update(team.id, relay_ahead=team.relay_ahead - jump.seconds)
 
     def __getitem__(self, team_id: str) -> Team:
         if team := self.get(team_id):

@@ -19,6 +19,7 @@ from crewline.accounts.times import moment
 from crewline.core import limits, workers
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
+from crewline.core.jumps import Jump
 from crewline.core.limits import Setback, Trouble
 from crewline.core.mail import Message
 from crewline.core.personas import Engine
@@ -408,6 +409,11 @@ class Driver(HubPart):
     def _instruct(self, **instruction: object) -> None:
         self.run.instructions += 1
         self.run.outbox.append({"number": self.run.instructions, **instruction})
+
+    def clock_jumped(self, jump: Jump) -> None:
+        self._looked_at, at = jump.past(self._looked_at), self.run.worker.retry_at
+        if at and (due := jump.due(at, limits.LONGEST_THROTTLE)) != at:
+            self._change(retry_at=due)
 
     def _change(self, move: WorkerMove | None = None, **fields: Any) -> None:
         before = self.run.worker

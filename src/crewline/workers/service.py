@@ -11,6 +11,7 @@ from crewline.core import workers
 from crewline.core.agents import Activity, Agent
 from crewline.core.errors import Refusal
 from crewline.core.hosts import VENDORS
+from crewline.core.jumps import Jump
 from crewline.core.mail import Message
 from crewline.core.meters import Total
 from crewline.core.personas import Engine
@@ -190,6 +191,11 @@ class Workers(HubPart):
         for driver in self._running():
             self._nudge(driver.run.worker.id)
         self._retry()
+
+    def clock_jumped(self, jump: Jump) -> None:
+        for driver in self._running():
+            driver.clock_jumped(jump)
+        self._retries.soon()
 
     def tidy(self, before: float) -> None:
         ended = [each for each in self.all() if each.state is WorkerState.ENDED]

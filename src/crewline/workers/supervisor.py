@@ -25,8 +25,6 @@ MAX_LINE = 32 * 1024 * 1024
 
 _LAST_WORDS_BYTES = 2000
 _READ_BYTES = 256 * 1024
-_LOOK_SECONDS = 30
-"""The time limit is by the wall clock, which a sleeping machine's timers don't follow."""
 
 Json = dict[str, Any]
 
@@ -109,12 +107,13 @@ class Supervisor:
         return ""
 
     def _attend(self) -> None:
-        deadline = time.time() + self._plan["seconds"]
+        """Only time awake counts, so that no check fails because a laptop's lid was closed."""
+        deadline = time.monotonic() + self._plan["seconds"]
         while not self._why:
-            if (left := deadline - time.time()) <= 0:
+            if (left := deadline - time.monotonic()) <= 0:
                 self._why = "time"
             else:
-                self._wait(min(left, _LOOK_SECONDS))
+                self._wait(left)
 
     def _wind_down(self) -> None:
         """Let them save their work. Those that the host leaves behind are ended too."""

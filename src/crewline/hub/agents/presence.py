@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from crewline.core import agents
 from crewline.core.agents import Activity, Agent, State
+from crewline.core.jumps import Jump
 from crewline.hub.agents.activity import ActivityLog
 from crewline.hub.agents.adapter import Adapters
 from crewline.hub.agents.remotes import Remotes
@@ -17,6 +18,8 @@ from crewline.hub.base.sessions import Arrival, Link, Process, SessionNotes
 from crewline.store.agents import AgentStore, SessionRow
 
 log = logging.getLogger(__name__)
+
+_LONGEST_LAPSE = 86400
 
 
 class Presence(HubPart):
@@ -48,6 +51,14 @@ class Presence(HubPart):
                 if former := self._store.bound_to(session.anchor):
                     session.agent_id = former
                     self._index(session)
+
+    def clock_jumped(self, jump: Jump) -> None:
+        """An offline agent's leases and tasks lapse by when it was seen."""
+        for session in self.sessions():
+            session.asked_at = jump.past(session.asked_at)
+        for agent in self._roster.all():
+            if agent.seen_at > jump.now - jump.seconds - _LONGEST_LAPSE:
+                self._roster.update(agent, seen_at=jump.past(agent.seen_at))
 
     def sessions(self) -> list[Session]:
         return list(self._by_anchor.values())

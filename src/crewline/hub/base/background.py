@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable, Coroutine
 from typing import Any, Generic, TypeVar
 
@@ -33,12 +34,14 @@ class Deadline(Part):
     def is_set(self) -> bool:
         return self._timer is not None
 
-    def set(self, moment: float, *, at_least: float = 0.001) -> None:
-        """Infinity means never."""
+    def set(self, moment: float, *, at_least: float = 0.001, at_most: float = math.inf) -> None:
+        """Infinity means never. With `at_most` the step may run early, and must set it anew."""
         if self._timer:
             self._timer.cancel()
         delay = max(moment - self._clock.now(), at_least)
-        self._timer = self._clock.after(delay, self._run) if delay < float("inf") else None
+        self._timer = (
+            self._clock.after(min(delay, at_most), self._run) if delay < math.inf else None
+        )
 
     def soon(self) -> None:
         """In a step of its own, after the one that runs."""

@@ -57,6 +57,10 @@ class Events:
         """What has been over since that time may be forgotten."""
         self.settings_changed: Event[[]] = Event()
         """It may come outside a step."""
+        self.project_missed: Event[[str]] = Event()
+        """Work in this project can't go on, since its folder is not where it was."""
+        self.projects_changed: Event[[]] = Event()
+        """A project that was missed may be there now."""
 
         self.session_began: Event[[Session]] = Event()
         self.session_joined: Event[[Session, Hello]] = Event()

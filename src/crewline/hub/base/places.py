@@ -15,10 +15,12 @@ from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.extents import has_extension
 from crewline.core.leases import MAX_HELD
+from crewline.core.projects import Landmark, Sight
 from crewline.core.resources import Resource, Shape
 from crewline.core.text import harmless, quoted, token
+from crewline.git import marks
 from crewline.hub.base.parts import Part, mint
-from crewline.store.facts import FactStore
+from crewline.store.projects import ProjectStore
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,24 +33,26 @@ class Place:
 class Places(Part):
     """The projects that the hub knows."""
 
-    _facts: FactStore
+    _store: ProjectStore
     home: Path
     """The hub's own folder."""
 
     def __post_init__(self) -> None:
         self._ids: dict[str, str] = {}
         self._anchors: dict[str, str] = {}
+        self.landmarks: dict[str, Landmark] = {}
+        """By project. One that an earlier version stored has none until its folder is seen."""
 
     def reload(self) -> None:
-        self._ids = self._facts.projects()
+        self._ids = self._store.ids()
         self._anchors = {project_id: anchor for anchor, project_id in self._ids.items()}
+        self.landmarks = {each.id: each for each in self._store.landmarks.all()}
 
     def of(self, folder: str) -> Place:
         """The project and worktree around a folder. A new project is registered."""
         anchor, worktree, cwd = _locate(folder)
         if anchor not in self._ids:
-            self._facts.add_project(mint("p"), anchor)
-            self.reload()
+            self._register(anchor)
         return Place(self._ids[anchor], worktree, cwd)
 
     def known(self, folder: str) -> Place | None:
@@ -62,6 +66,46 @@ class Places(Part):
     def root(self, project_id: str) -> str:
         """The main checkout: how people know the project. Empty for one of another device."""
         return self._anchors.get(project_id, "")
+
+    def at(self, anchor: str) -> str | None:
+        return self._ids.get(anchor)
+
+    def last_path(self, project_id: str) -> str:
+        """`root`, but for a project whose path something else has taken: its root is nowhere."""
+        landmark = self.landmarks.get(project_id)
+        return landmark.path if landmark else self.root(project_id)
+
+    def is_there(self, project_id: str) -> bool:
+        """Whether its root still holds it. Another device's project can't go missing here."""
+        root, landmark = self.root(project_id), self.landmarks.get(project_id)
+        if landmark is None:
+            return not root or os.path.isdir(root)
+        return landmark.path == root and marks.is_in_place(landmark)
+
+    def claimants(self, sight: Sight) -> list[str]:
+        """The projects of which it is the folder or a copy."""
+        return [each.id for each in self.landmarks.values() if each.fits(sight)]
+
+    def heir_to(self, sight: Sight) -> str | None:
+        """One of them that has lost its own folder, or is left with that but not its repository."""
+        for each in self.claimants(sight):
+            is_emptied = each in sight.marks and not self.landmarks[each].git_folder
+            if is_emptied or not self.is_there(each):
+                return each
+        return None
+
+    def keep(self, landmark: Landmark) -> None:
+        if landmark.id in self._anchors and landmark != self.landmarks.get(landmark.id):
+            self._store.landmarks.save(landmark)
+            self.landmarks[landmark.id] = landmark
+
+    def _register(self, anchor: str) -> None:
+        """A copy loses its original's mark, so that it never passes for that once it is in use."""
+        self._store.add(project_id := mint("p"), anchor)
+        self.reload()
+        for original in filter(self.is_there, self.claimants(marks.sight(anchor))):
+            marks.unmark(anchor, original)
+        self.keep(marks.mark(anchor, project_id))
 
     def files_at(self, path: str, cwd: str = "/") -> list[Resource]:
         """A file by all its names, the real one first.
@@ -121,6 +165,21 @@ class Places(Part):
         return [_shaped(plain, glob, is_folder=is_folder) for plain in found]
 
 
+def require_text(folder: str) -> None:
+    if "\0" in folder or not _is_utf8(folder):
+        shown = folder.encode(errors="backslashreplace").decode().replace("\\udc", "\\x")
+        raise Refusal(
+            "invalid",
+            f"The folder's name, {quoted(shown)}, is not UTF-8 text. "
+            "Rename it, or work in another folder.",
+        )
+
+
+def anchor_of(folder: str) -> str:
+    """What the project around a folder is, or would be, known by."""
+    return _locate(folder)[0]
+
+
 def is_checkout(top: str) -> bool:
     return _git_folder(top) is not None
 
@@ -133,8 +192,8 @@ def branch(worktree: str) -> str:
 
 def _locate(folder: str) -> tuple[str, str, str]:
     """Its project's anchor, its worktree, and its own real path."""
-    if "\0" in folder or not _is_utf8(cwd := os.path.realpath(folder)):
-        raise Refusal("invalid", f"The folder's name, {quoted(folder)}, is not UTF-8 text.")
+    require_text(folder)
+    require_text(cwd := os.path.realpath(folder))
     checkouts = ((each, _common_git_folder(each)) for each in _upwards(cwd))
     worktree, git = next(((top, git) for top, git in checkouts if git), (cwd, None))
     return _anchor(worktree, git), worktree, cwd
@@ -212,7 +271,10 @@ def _common_git_folder(top: str) -> str | None:
     folder = _git_folder(top)
     if folder is None or folder == top + "/.git":
         return folder
-    return os.path.realpath(os.path.join(folder, _first_line(f"{folder}/commondir")))
+    common = _first_line(f"{folder}/commondir")
+    is_orphan = not common and os.path.dirname(folder).endswith("/worktrees")
+    # A worktree whose repository has moved still names the place where that was.
+    return os.path.realpath(os.path.join(folder, "../.." if is_orphan else common))
 
 
 def _first_line(path: str) -> str:

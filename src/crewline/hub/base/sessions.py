@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from crewline.core.agents import Agent, State
 from crewline.core.settings import Value
-from crewline.system.processes import STARTS_COUNT_FROM_BOOT
+from crewline.system.processes import start_of
 
 MAX_WAIT = 110
 MAX_WAIT_UNKNOWN_CLIENT = 50
@@ -40,10 +40,7 @@ class Process(NamedTuple):
     @classmethod
     def of(cls, pid: int) -> Self:
         try:
-            started = psutil.Process(pid).create_time()
-            # Linux counts from boot, and its idea of when that was moves with the clock.
-            origin = psutil.boot_time() if STARTS_COUNT_FROM_BOOT else 0
-            return cls(pid, round(started - origin, 2))
+            return cls(pid, start_of(psutil.Process(pid)))
         except psutil.Error:
             return cls(0, 0)
 
@@ -61,6 +58,13 @@ class Process(NamedTuple):
             return psutil.Process(self.pid).environ() if self.pid else {}
         except psutil.Error:
             return {}
+
+    def folder(self) -> str:
+        """The one that it works in, by the name which that has now."""
+        try:
+            return psutil.Process(self.pid).cwd() if self.pid else ""
+        except psutil.Error:
+            return ""
 
     def ancestors(self) -> list[int]:
         """Their pids, the parent first."""

@@ -141,6 +141,28 @@ class Settings(Part):
         self._write(edited)
         self.refresh()
 
+    def has_own(self, root: str) -> bool:
+        return bool(self._layers.by_project.get(root))
+
+    def move_project(self, root: str, new_root: str | None) -> None:
+        """Rename its table or, with None, delete it. Keys that the new one has already stay."""
+        self.refresh()
+        if root not in self._layers.by_project:
+            return
+        self._parse(text := self._read())
+        document: Any = tomlkit.parse(text)
+        own = self._layers.by_project[root]
+        table = document["projects"].pop(_spelling(document, root))
+        if new_root in self._layers.by_project:
+            scope = ["projects", _spelling(document, new_root)]
+            for key in own.keys() - self._layers.by_project[new_root].keys():
+                _edit(document, [*scope, *key.split(".")], own[key])
+        elif new_root:
+            document.setdefault("projects", {})[new_root] = table
+        self._parse(edited := tomlkit.dumps(document))
+        self._write(edited)
+        self.refresh()
+
     def _read(self) -> str:
         try:
             with self._path.open("rb") as file:

@@ -10,7 +10,9 @@ from typing import TypeVar, cast
 from pydantic import TypeAdapter
 
 from crewline.core.errors import Refusal
+from crewline.core.jumps import Jump
 from crewline.hub.base.clock import Clock, Timer
+from crewline.hub.base.events import Event
 from crewline.hub.base.parts import Part
 from crewline.hub.base.sessions import Call
 from crewline.hub.base.signals import ANYTHING, Signals
@@ -45,6 +47,8 @@ class Transactions(Part):
         self._waiters: list[asyncio.Future[StorageFailure | None]] = []
         self._flush_is_due = False
         self._in_step = False
+        self.clock_jumped: Event[[Jump]] = Event()
+        """The clock was set, or the machine has slept. No step runs between that and this."""
         self.is_stopping = False
         self.failure: StorageFailure | None = None
         """Why the latest write failed, until one succeeds."""
@@ -128,6 +132,8 @@ class Transactions(Part):
             self._settle(None)
 
     def _run(self, step: Callable[[], Result]) -> tuple[Result, bool]:
+        if jump := self._clock.jump():
+            self._follow(jump)
         self._in_step = True
         try:
             result = step()
@@ -143,6 +149,13 @@ class Transactions(Part):
                 # Queued behind the tasks that this step woke, so that their writes join in.
                 asyncio.get_running_loop().call_soon(self.flush)
         return result, wrote
+
+    def _follow(self, jump: Jump) -> None:
+        log.info("The clock has jumped by %+.0f s", jump.seconds)
+        try:
+            self.soon(lambda: self.clock_jumped(jump))
+        except Exception:  # the step that happened to come next is not to blame
+            log.exception("Could not follow the clock")
 
     def _undo(self, error: BaseException) -> None:
         wrote = self._database.step_wrote

@@ -10,6 +10,7 @@ from crewline.hub.agents import ActivityLog, Roster
 from crewline.hub.base import Events, Part
 from crewline.hub.board.board import Board, actor
 from crewline.hub.mail import Mailboxes, Questions
+from crewline.store.mail import MailStore
 from crewline.store.tasks import Ask, TaskStore
 
 MAX_OPEN = 1000
@@ -19,6 +20,7 @@ class Asks(Part):
     """The open questions, by the place of their mail."""
 
     _store: TaskStore
+    _mail: MailStore
     _events: Events
     _roster: Roster
     _activity: ActivityLog
@@ -67,6 +69,9 @@ class Asks(Part):
         if task.holder_id not in ("", question.sender_id):
             news = f'The operator has answered a question on {task.id}. See tasks(id="{task.id}").'
             self._mailboxes.notify(task.holder_id, news, wakes=True, task_id=task.id)
+
+    def has_open(self, agent_id: str) -> bool:
+        return any(self._mail.message(seq).sender_id == agent_id for seq in self.open)
 
     def on_task(self, task_id: str | None) -> list[Ask]:
         return [ask for ask in self.open.values() if ask.task_id == task_id]

@@ -15,6 +15,7 @@ from crewline.core.views import TaskInfo
 from crewline.hub.agents import ActivityLog, Presence, Roster
 from crewline.hub.agents.sharing import TeamTasks, Ticket
 from crewline.hub.base import Deadline, HubPart
+from crewline.hub.base.background import LONGEST_SLEEP
 from crewline.store.events import EventStore
 from crewline.store.notes import NoteStore
 from crewline.store.tasks import TaskStore
@@ -192,7 +193,7 @@ class Board(HubPart):
 
     def schedule(self, at_least: float = 0.001) -> None:
         soonest = min(map(self._lapses_at, self.table.holders()), default=float("inf"))
-        self._next_lapse.set(soonest, at_least=at_least)
+        self._next_lapse.set(soonest, at_least=at_least, at_most=LONGEST_SLEEP)
 
     def _follow(self, change: Change, is_recorded: bool) -> None:
         task = change.task

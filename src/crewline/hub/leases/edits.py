@@ -64,7 +64,7 @@ class Edits(HubPart):
 
     def is_news(self, *warning: Hashable, for_seconds: float = float("inf")) -> bool:
         """True the first time that a warning is due, so that it is given once."""
-        now = self._clock.now()
+        now = self._clock.awake()
         if warning in self._warned and now - self._warned[warning] < for_seconds:
             return False
         _remember(self._warned, warning, now)
@@ -89,7 +89,7 @@ class Edits(HubPart):
     def _recently_edited(self, agent: Agent, file: Resource) -> str:
         editor_id, when = self.last_edit(file) or (agent.id, 0)
         age = self._clock.now() - when
-        if editor_id == agent.id or age > RECENT_EDIT_SECONDS:
+        if editor_id == agent.id or not 0 <= age <= RECENT_EDIT_SECONDS:
             return ""
         if self._presence.session_of(editor_id) is None:
             return ""

@@ -7,6 +7,7 @@ from functools import partial
 from crewline.core import leases
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
+from crewline.core.jumps import Jump
 from crewline.core.leases import Acquire, Blocked, Lease, Scope
 from crewline.core.requests.basic import LeaseRequest
 from crewline.core.resources import Resource, Shape, check_effort
@@ -14,11 +15,13 @@ from crewline.core.text import duration, listed
 from crewline.core.views import Leases
 from crewline.hub.agents import ActivityLog, Presence, Roster, TeamLeases, Waits
 from crewline.hub.base import Call, Deadline, HubPart, mint, operation
+from crewline.hub.base.background import LONGEST_SLEEP
 from crewline.hub.base.signals import LEASES, TEAM_LEASES
 from crewline.hub.leases.lease_wording import LeaseWording
 from crewline.store.leases import LeaseStore, Wanted, Watch
 
 _RETURN_SECONDS = 30
+_WAITERS_LOOK_SECONDS = 2
 
 
 class Leasing(HubPart):
@@ -115,7 +118,16 @@ class Leasing(HubPart):
     def schedule(self, at_least: float = 0.001) -> None:
         held = self._table.leases.values()
         ends = (min(lease.expires_at, self.lapses_at(lease.holder_id)) for lease in held)
-        self._next_end.set(min(ends, default=float("inf")), at_least=at_least)
+        # Only a step notices that the machine has slept, and a blocked call can't wait a minute.
+        longest = _WAITERS_LOOK_SECONDS if self._table.queue else LONGEST_SLEEP
+        self._next_end.set(min(ends, default=float("inf")), at_least=at_least, at_most=longest)
+
+    def clock_jumped(self, jump: Jump) -> None:
+        for lease in list(self._table.leases.values()):
+            if (end := jump.due(lease.expires_at, lease.ttl)) != lease.expires_at:
+                self._store.save(lease := replace(lease, expires_at=end))
+                self._table.apply(leases.Granted(lease))
+        self.schedule()
 
     @operation("lease")
     async def lease(self, call: Call, request: LeaseRequest) -> Leases:

@@ -75,13 +75,13 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder]):
         self, call: Call, holder: Agent, wanted: Sequence[Lease], seconds: float, *, force: bool
     ) -> None:
         team = self._team(holder.project_id)
-        deadline = self._clock.now() + call.patience(seconds)
+        deadline = self._clock.awake() + call.patience(seconds)
         command = rules.Acquire(wanted=tuple(map(Want.of, wanted)), force=force)
         for attempt in count():
             is_free = force or await self._waits.until(
                 call,
                 holder.id,
-                max(0, deadline - self._clock.now()),
+                max(0, deadline - self._clock.awake()),
                 lambda: not self._in_the_way(wanted) or None,
                 keys=[LEASES],
                 depends_on=lambda: [each.holder_id for each in self._in_the_way(wanted)],
@@ -93,7 +93,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder]):
             try:
                 await self.confirm(team, body_of(order))
             except Refusal as refusal:
-                if refusal.code != "conflict" or self._clock.now() >= deadline:
+                if refusal.code != "conflict" or self._clock.awake() >= deadline:
                     raise
             else:
                 break
