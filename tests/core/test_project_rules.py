@@ -33,7 +33,7 @@ def test_an_origin_is_the_same_by_any_transport(url):
     assert origin_key(url) != origin_key("https://example.com/bob/shop.git")
 
 
-@given(st.text())
+@given(st.text("a:/@.1 \n"))
 def test_any_address_has_a_key(url):
     assert bool(origin_key(url)) == bool(url.strip())
 

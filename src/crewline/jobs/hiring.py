@@ -61,10 +61,7 @@ class Hiring(HubPart):
         now, brief = self._clock.now(), self._parking.brief_of(task.id)
         if job.is_watched and not (brief and self._watcher.may_start(job, brief, task)):
             return None
-        if not self._places.is_there(job.project_id):
-            self._events.project_missed(job.project_id)
-            return None
-        if self._is_held_up(job, task, brief):
+        if self._lacks_its_project(job) or self._is_held_up(job, task, brief):
             return now + LONGEST_SLEEP
         if brief and not job.is_watched:
             if brief.parked.needs_person and brief.created_at > job.resumed_at:
@@ -111,6 +108,11 @@ class Hiring(HubPart):
     def reserved(self, job: Job, engine: Engine) -> Block | None:
         percent = self._ledger.group(job.group).reserve
         return self._quotas.standing_of(engine).reserved(engine.model, percent, self._clock.now())
+
+    def _lacks_its_project(self, job: Job) -> bool:
+        if is_missing := not self._places.is_there(job.project_id):
+            self._events.project_missed(job.project_id)
+        return is_missing
 
     def _is_held_up(self, job: Job, task: Task, brief: Brief | None) -> bool:
         if self._parking.is_reserved(brief.agent_id if brief else job.agent_id):
