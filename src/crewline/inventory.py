@@ -124,7 +124,9 @@ class Inventory(HubPart):
         return info
 
     def _find(self, call: Call, typed: str, rather_not: str | None = None) -> str:
-        places, path, prefix = self._places, _absolute(call, typed), id_prefix("p", typed)
+        places, path = self._places, _absolute(call, typed)
+        # Only with its `p-`, or a mistyped name could be taken for some id.
+        prefix = typed.lower().startswith("p-") and id_prefix("p", typed)
         paths = {each: places.last_path(each) for each in places.project_ids()}
         found = (
             [each for each in paths if os.path.basename(paths[each]) == typed]

@@ -9,6 +9,7 @@ from crewline.core.limits import Setback, Trouble
 from crewline.core.personas import Engine
 from crewline.hub.base.sessions import Process
 from tests.support.crew import FakeClock
+from tests.support.nights import Nightshop
 
 HOUR, DAY = 3600, 86400
 
@@ -73,6 +74,30 @@ async def test_a_reply_lifts_a_limit_after_the_clock_is_put_back(crew, restarts)
     await ann.boundary()
 
     assert not any(each.blocks for each in crew.hub.quotas.standings.values())
+
+
+@pytest.mark.parametrize(("seconds", "awake"), [(-8 * HOUR, 30), (8 * HOUR, 1)])
+async def test_a_throttled_session_is_rung_on_time(crew, seconds, awake):
+    ann = await crew.claude("ann")
+    await ann.prompt()
+    await ann.hook("StopFailure", error="overloaded", last_assistant_message="API Error: 529")
+    crew.clock.step(seconds)
+    await crew.operator("tasks")
+
+    await crew.clock.advance(awake - 1)
+    assert not ann.rings
+    await crew.clock.advance(1)
+    assert ann.rings
+
+
+async def test_a_night_whose_time_ran_out_in_a_sleep_is_over(crew):
+    shop = Nightshop(crew)
+    await shop.add("Add up")
+    await shop.work(checks=["true"], until=crew.clock.now() + HOUR)
+
+    crew.clock.step(2 * HOUR)
+
+    await shop.until(lambda _: crew.hub.runs.by_id[shop.id].night.is_over)
 
 
 async def test_a_guessed_reset_moves_with_the_clock_and_a_named_one_stays(crew):

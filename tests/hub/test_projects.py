@@ -76,6 +76,34 @@ async def test_it_follows_and_a_stranger_inherits_nothing(
     )
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'projects."OLD".lease.ttl_seconds = 77\nprojects."OLD".guard.enabled = false',
+        'projects = {"OLD" = {lease = {ttl_seconds = 77}, guard = {enabled = false}}}',
+        '[projects."OLD/".lease]\nttl_seconds = 77\n[mail]\n'
+        '[projects."OLD/".guard]\nenabled = false',
+        '[projects]\n"OLD".lease.ttl_seconds = 77\n"OLD".guard.enabled = false\n[mail]',
+        '[projects."OLD"]\nlease.ttl_seconds = 5\nguard.enabled = false\n'
+        '[projects."NEW"]\nlease.ttl_seconds = 77',
+    ],
+)
+async def test_its_settings_follow_however_they_are_written(crew, world, text):
+    folder, new = world.root / "new", world.root / "renamed"
+    folder.mkdir()
+    world.write_settings(text.replace("OLD", str(folder)).replace("NEW", str(new)))
+    await crew.operator("tasks", folder=folder)
+    project_id = crew.hub.places.at(str(folder))
+
+    rename(world, folder)
+    for _ in range(2):
+        await crew.operator("project.relink", folder=new, project=project_id)
+
+    settings = crew.hub.settings
+    assert [settings.value(key, project_id) for key in (TTL, "guard.enabled")] == [77, False]
+    assert str(folder) not in (world.state / "settings.toml").read_text()
+
+
 async def test_two_repositories_that_change_places_keep_their_own(crew, world, filled):
     other = world.repository("other")
     await crew.operator("task", folder=other, action="create", title="Theirs")
@@ -99,6 +127,18 @@ async def test_a_live_agent_keeps_its_leases_and_they_are_enforced_at_the_new_pa
     await crew.restart()
     assert "ann" in await bob.refused("lease", resources=["src/a.py"])
     assert [each.worktree for each in crew.hub.roster.all()] == [str(new)] * 2
+
+
+@pytest.mark.parametrize("move", [rename, to_another_disk])
+async def test_a_link_may_be_left_at_the_old_path(crew, world, filled, ann, move):
+    await ann.ok("lease", resources=["src/a.py"])
+    bob = await crew.claude("bob")
+
+    world.project.symlink_to(new := move(world))
+
+    assert not (await bob.edit(world.project / "src/a.py"))[0]
+    assert await holdings(crew, new) == OURS
+    assert await states(crew) == [(new.name, "here")]
 
 
 async def test_a_copy_and_a_second_clone_are_projects_of_their_own_for_good(crew, world, filled):
@@ -231,6 +271,7 @@ async def test_a_run_waits_for_its_repository_and_then_lands_there(crew, world):
     await shop.do("apply", commit=(await shop.do("preview")).commit)
     assert (new / "a.txt").read_text() == "good\n"
     assert not old.exists()
+    assert sum(need.command in each for each in await crew.operator_mail()) == 1
 
 
 async def test_relinking_keeps_what_the_folder_had(crew, world, filled):
@@ -249,9 +290,8 @@ async def test_relinking_keeps_what_the_folder_had(crew, world, filled):
     assert await holdings(crew, clone) == OURS
     (spare := world.root / "spare").mkdir()
     await crew.operator("tasks", folder=spare)
-    await crew.operator(
-        "project.relink", folder=spare, project=re.search(r"p-\w+", info.notes[0])[0]
-    )
+    kept = re.search(r"p-\w+", info.notes[0])[0]
+    await crew.operator("project.relink", folder=spare, project=kept)
     assert (await holdings(crew, spare))[0] == ["Begun there"]
     assert await states(crew) == [("clone", "here"), ("spare", "here")]
 

@@ -288,3 +288,18 @@ def test_an_edit_in_a_submodule_is_committed_and_a_lone_new_file_there_is_named(
 
     pointer = world.git("rev-parse", "side:edited").strip()
     assert world.git("show", f"{pointer}:src/a.py", cwd=world.project / "edited") == "mended\n"
+
+
+async def test_a_worker_goes_on_when_its_repository_is_renamed_and_so_does_the_next(
+    crew, world, theatre
+):
+    task = await theatre.staff()
+    first = await theatre.next(task)
+
+    world.project = world.project.rename(world.root / "renamed")
+
+    await first.ok("status")
+    await first.spend(10)
+    await first.crash()
+    second = await theatre.next(task)
+    assert first.worker.order.cwd == second.worker.order.cwd == str(world.project)

@@ -32,7 +32,9 @@ def sight(path: str) -> Sight:
 
 
 def is_in_place(landmark: Landmark) -> bool:
-    """For a marked repository that takes one system call."""
+    """Not if a link has been left there, since a project is known by its real path."""
+    if os.path.realpath(landmark.path) != landmark.path:
+        return False
     if landmark.is_marked:
         return os.access(f"{landmark.git_folder}/{FOLDER}/{landmark.id}", os.F_OK)
     now = sight(landmark.path)

@@ -1,11 +1,12 @@
 """Following a project's folder when it moves, and keeping the project from whatever takes its path.
 
-While a project is where it was, asking costs a system call. All else runs in a thread, for one
+While a project is where it was, asking costs a few system calls. All else runs in a thread, for one
 project at a time.
 """
 
 import asyncio
 import logging
+import os
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -45,7 +46,8 @@ class Whereabouts(HubPart):
         """Held while a project is looked for, moved or forgotten."""
         self._tasks: KeyedTasks[None] = KeyedTasks(self._clock)
         self._next_search: dict[str, float] = {}
-        self._awaited: set[str] = set()
+        self._awaited: dict[str, bool] = {}
+        """The projects for which work has waited, and whether the operator has been told."""
         self._next_try = Deadline(self._clock, self._transactions, self._events.projects_changed)
 
     def start(self, *_: object) -> None:
@@ -77,7 +79,7 @@ class Whereabouts(HubPart):
             await asyncio.shield(self._search(agent.project_id))
 
     def missed(self, project_id: str) -> None:
-        self._awaited.add(project_id)
+        self._awaited.setdefault(project_id, False)
         self._search(project_id)
         if not self._next_try.is_set:  # a disk may come back, and nothing would tell
             self._next_try.set(self._clock.now() + LONGEST_SLEEP)
@@ -112,7 +114,8 @@ class Whereabouts(HubPart):
         """In its turn. A project that had that path is set aside, and then looked for."""
         places, commit = self._places, self._transactions.commit
         require_text(sight.path)
-        old, is_copy = places.last_path(project_id), places.is_there(project_id)
+        old, known = places.last_path(project_id), places.landmarks.get(project_id)
+        is_copy = places.is_there(project_id) and not (known and known.is_original(sight))
         if (other := places.at(sight.path)) and other != project_id:
             await commit(partial(self.set_aside, other))
 
@@ -122,6 +125,7 @@ class Whereabouts(HubPart):
 
         def step() -> None:
             self._relocate(landmark, sight.path, along)
+            self._awaited.pop(project_id, None)
             self._record(project_id, "moved", f"From {old} to {sight.path}.")
             self._events.projects_changed()
 
@@ -146,8 +150,15 @@ class Whereabouts(HubPart):
                 await self._in_turn(partial(self._look_after, project_id))
                 if not self._places.is_there(project_id):
                     self._next_search[project_id] = self._clock.awake() + _SEARCH_EVERY_SECONDS
+            if self._awaited.get(project_id) is False:
+                self._transactions.soon(partial(self._tell_of_wait, project_id))
 
         return self._tasks.start(project_id, search)
+
+    def _tell_of_wait(self, project_id: str) -> None:
+        for need in self.needs(project_id):
+            self._mailboxes.tell_operator(project_id, f"{need.text} `{need.command}`", "warn")
+            self._awaited[project_id] = True
 
     async def _in_turn(self, work: Callable[[], Awaitable[None]]) -> None:
         async with self.turn:
@@ -159,9 +170,11 @@ class Whereabouts(HubPart):
     async def _look_after(self, project_id: str) -> None:
         root = self._places.root(project_id)
         if root and root == self._places.last_path(project_id):
-            await self._settle(root, is_visited=False)
-        else:
-            await self._seek(project_id)
+            real = await asyncio.to_thread(os.path.realpath, root)
+            await self._settle(real, is_visited=False)
+            if real == root:
+                return
+        await self._seek(project_id)
 
     async def _seek(self, project_id: str) -> None:
         landmark = self._places.landmarks.get(project_id)
@@ -175,7 +188,8 @@ class Whereabouts(HubPart):
     async def _note(self, project_id: str) -> None:
         was_there = self._places.is_there(project_id)
         landmark = await asyncio.to_thread(marks.mark, self._places.root(project_id), project_id)
-        await self._transactions.commit(partial(self._places.keep, landmark))
+        if landmark != self._places.landmarks.get(project_id):
+            await self._transactions.commit(partial(self._places.keep, landmark))
         if not was_there:
             self._transactions.soon(self._events.projects_changed)
 

@@ -89,8 +89,11 @@ class Places(Part):
     def heir_to(self, sight: Sight) -> str | None:
         """One of them that has lost its own folder, or is left with that but not its repository."""
         for each in self.claimants(sight):
-            is_emptied = each in sight.marks and not self.landmarks[each].git_folder
-            if is_emptied or not self.is_there(each):
+            landmark = self.landmarks[each]
+            is_emptied = each in sight.marks and not landmark.git_folder
+            # Where case is ignored, the old name of such a folder still leads to it.
+            is_recased = landmark.path.lower() == sight.path.lower() and landmark.is_original(sight)
+            if is_emptied or is_recased or not self.is_there(each):
                 return each
         return None
 
@@ -103,8 +106,9 @@ class Places(Part):
         """A copy loses its original's mark, so that it never passes for that once it is in use."""
         self._store.add(project_id := mint("p"), anchor)
         self.reload()
-        for original in filter(self.is_there, self.claimants(marks.sight(anchor))):
-            marks.unmark(anchor, original)
+        for each in filter(self.is_there, self.claimants(sight := marks.sight(anchor))):
+            if not self.landmarks[each].is_original(sight):  # as when it is mounted twice
+                marks.unmark(anchor, each)
         self.keep(marks.mark(anchor, project_id))
 
     def files_at(self, path: str, cwd: str = "/") -> list[Resource]:

@@ -147,11 +147,12 @@ class Settings(Part):
     def move_project(self, root: str, new_root: str | None) -> None:
         """Rename its table or, with None, delete it. Keys that the new one has already stay."""
         self.refresh()
-        if root not in self._layers.by_project:
+        if root == new_root or root not in self._layers.by_project:
             return
-        self._parse(text := self._read())
+        self._layers = self._parse(text := self._read())
+        if (own := self._layers.by_project.get(root)) is None:
+            return  # a link has been left at the old path, and the table follows that
         document: Any = tomlkit.parse(text)
-        own = self._layers.by_project[root]
         table = document["projects"].pop(_spelling(document, root))
         if new_root in self._layers.by_project:
             scope = ["projects", _spelling(document, new_root)]
