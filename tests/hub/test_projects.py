@@ -4,12 +4,14 @@ import os
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from crewline.core.errors import Refusal
 from crewline.git import marks, removing, worktrees
 from crewline.system import files
+from tests.support.nights import Nightshop
 from tests.support.puppets import until
 from tests.support.runs import Shop, set_project
 
@@ -272,6 +274,20 @@ async def test_a_run_waits_for_its_repository_and_then_lands_there(crew, world):
     assert (new / "a.txt").read_text() == "good\n"
     assert not old.exists()
     assert sum(need.command in each for each in await crew.operator_mail()) == 1
+
+
+async def test_a_night_is_driven_by_the_tasks_of_its_own_project_alone(crew, world, monkeypatch):
+    shop, nudged = Nightshop(crew), []
+    zoe = await crew.join("zoe", cwd=world.repository("other"))
+    await shop.add("Add up")
+    await shop.work(checks=["true"])
+    await shop.job("Add up", "working")
+    monkeypatch.setattr(crew.hub.runs, "_nudge", nudged.append)
+
+    for task in (await zoe.create("Theirs"), await shop.add("Ours")):
+        nudged.clear()
+        crew.hub.runs.task_changed(SimpleNamespace(task=(found := crew.hub.board.tasks[task])))
+        assert nudged == ([shop.id] if found.title == "Ours" else [])
 
 
 async def test_relinking_keeps_what_the_folder_had(crew, world, filled):

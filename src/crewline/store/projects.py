@@ -34,7 +34,7 @@ _ONLY_FOR_US = (
 )
 _ROWS = (
     ("asks", "project_id = ?1"),
-    ("offers", f"task_id IN {_TASKS}"),
+    *((each, f"task_id IN {_TASKS}") for each in ("offers", "submissions")),
     ("messages", f"seq IN {_ONLY_FOR_US}"),
     ("deliveries", f"recipient_id IN {_PEOPLE} OR seq NOT IN (SELECT seq FROM messages)"),
     ("pairs", f"first_id IN {_PEOPLE} OR second_id IN {_PEOPLE}"),

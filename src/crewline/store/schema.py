@@ -268,6 +268,15 @@ MIGRATIONS: tuple[str, ...] = (
         PRIMARY KEY (day, project_id, host)
     );
 
+    -- The diff that came with each result of a task.
+    CREATE TABLE submissions (
+        task_id TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        at REAL NOT NULL,
+        diff TEXT NOT NULL,
+        PRIMARY KEY (task_id, number)
+    );
+
     -- How each project's folder is known again, wherever it moves.
     CREATE TABLE landmarks (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
     """,

@@ -160,7 +160,9 @@ class Settings(Part):
                 _edit(document, [*scope, *key.split(".")], own[key])
         elif new_root:
             document.setdefault("projects", {})[new_root] = table
-        self._parse(edited := tomlkit.dumps(document))
+        after = self._parse(edited := tomlkit.dumps(document)).by_project
+        if after.get(root) or (new_root and not own.keys() <= after.get(new_root, {}).keys()):
+            raise Refusal("invalid", f"Can't edit the table of {root} in {self._path}.")
         self._write(edited)
         self.refresh()
 
