@@ -175,6 +175,15 @@ async def test_only_a_clone_of_the_same_origin_takes_its_place(
     assert await holdings(crew, world.project) == expected
 
 
+async def test_a_missing_project_can_be_read_though_a_repository_lies_around_it(crew, world):
+    inner = world.repository("project/inner")
+    await crew.operator("task", folder=inner, action="create", title="Ours")
+
+    shutil.rmtree(inner)
+
+    assert (await holdings(crew, inner))[0] == ["Ours"]
+
+
 async def test_a_disk_that_is_away_for_a_while_loses_nothing(crew, world, filled):
     away = far_away(world)
     world.project.mkdir()

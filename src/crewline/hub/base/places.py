@@ -50,14 +50,14 @@ class Places(Part):
 
     def of(self, folder: str) -> Place:
         """The project and worktree around a folder. A new project is registered."""
-        anchor, worktree, cwd = _locate(folder)
+        anchor, worktree, cwd = self._locate(folder)
         if anchor not in self._ids:
             self._register(anchor)
         return Place(self._ids[anchor], worktree, cwd)
 
     def known(self, folder: str) -> Place | None:
         """`of`, for use outside a step."""
-        anchor, worktree, cwd = _locate(folder)
+        anchor, worktree, cwd = self._locate(folder)
         return Place(self._ids[anchor], worktree, cwd) if anchor in self._ids else None
 
     def project_ids(self) -> list[str]:
@@ -101,6 +101,12 @@ class Places(Part):
         if landmark.id in self._anchors and landmark != self.landmarks.get(landmark.id):
             self._store.landmarks.save(landmark)
             self.landmarks[landmark.id] = landmark
+
+    def _locate(self, folder: str) -> tuple[str, str, str]:
+        """The root of a missing project names that, and no repository that lies around it."""
+        anchor, worktree, cwd = _locate(folder)
+        is_missing = anchor != cwd and cwd in self._ids and not os.path.isdir(cwd)
+        return (cwd, cwd, cwd) if is_missing else (anchor, worktree, cwd)
 
     def _register(self, anchor: str) -> None:
         """A copy loses its original's mark, so that it never passes for that once it is in use."""
