@@ -93,7 +93,7 @@ async def test_a_throttled_session_is_rung_on_time(crew, seconds, awake):
 async def test_a_night_whose_time_ran_out_in_a_sleep_is_over(crew):
     shop = Nightshop(crew)
     await shop.add("Add up")
-    await shop.work(checks=["true"], until=crew.clock.now() + HOUR)
+    await shop.work(until=crew.clock.now() + HOUR)
 
     crew.clock.step(2 * HOUR)
 

@@ -289,8 +289,7 @@ async def test_a_night_is_driven_by_the_tasks_of_its_own_project_alone(crew, wor
     shop, nudged = Nightshop(crew), []
     zoe = await crew.join("zoe", cwd=world.repository("other"))
     await shop.add("Add up")
-    await shop.work(checks=["true"])
-    await shop.job("Add up", "working")
+    await shop.work()
     monkeypatch.setattr(crew.hub.runs, "_nudge", nudged.append)
 
     for task in (await zoe.create("Theirs"), await shop.add("Ours")):
