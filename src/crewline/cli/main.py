@@ -25,6 +25,7 @@ from crewline.cli import (
     notify,
     pairs,
     pipelines,
+    projects,
     relay,
     report,
     rooms,
@@ -72,6 +73,7 @@ app.add_typer(leases.commands, name="leases")
 app.add_typer(teams.commands, name="team")
 app.add_typer(pairs.commands, name="pair")
 app.add_typer(notify.commands, name="notify")
+app.add_typer(projects.commands, name="projects")
 app.add_typer(settings.commands, name="settings")
 app.add_typer(usage.commands, name="usage")
 app.add_typer(watch.commands, name="watch")

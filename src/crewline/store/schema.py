@@ -281,5 +281,8 @@ MIGRATIONS: tuple[str, ...] = (
         diff TEXT NOT NULL,
         PRIMARY KEY (task_id, number)
     );
+
+    -- How each project's folder is known again, wherever it moves.
+    CREATE TABLE landmarks (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
     """,
 )
