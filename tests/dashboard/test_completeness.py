@@ -17,6 +17,7 @@ TERMINAL_ALONE = {
     "it pushes with that terminal's login": "run.draft_pull_request run.follow_pull_request "
     "run.end_pull_request",
     "parts of doctor, scripts and hooks": "relays.check hooks.silent status wait lease.check "
+    "project.missing "
     "worker.variables worker.start worker.list worker.deliver worker.interrupt worker.stop",
 }
 UNDER_ANOTHER_NAME = {
@@ -25,6 +26,7 @@ UNDER_ANOTHER_NAME = {
     "peers": "crew",
     "inbox": "thread",
     "run.show": "run.list",
+    "project.show": "project.list",
 }
 FOR_AGENTS_ALONE = {"ask_human", "handoff", "spawn", "project_tool"}
 

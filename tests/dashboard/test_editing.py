@@ -164,3 +164,23 @@ async def test_what_was_said_long_ago_is_found_and_read_in_peace(crew, serve, ei
     await button(page, "Show all").click()
     await button(page, "Load the rest").click()
     await expect(page.locator(".message").first).to_contain_text("very late")
+
+
+async def test_a_project_whose_folder_has_gone_is_relinked_or_forgotten(crew, serve, page, world):
+    for name in ("lost", "over"):
+        (folder := world.root / name).mkdir()
+        await crew.operator("task.create", folder=folder, action="create", title=name)
+        folder.rmdir()
+    (found := world.root / "found").mkdir()
+    await page.goto((await serve(crew))["url"])
+    await go(page, "upkeep")
+
+    lost, over = (page.locator(".item", has_text=f"/{name}") for name in ("lost", "over"))
+    await lost.get_by_label("Where it is now").fill(str(found))
+    await button(lost, "Relink").click()
+    await expect(lost).to_have_count(0)
+    await button(over, "Forget").click()
+    await expect(over).to_have_count(0)
+
+    assert [each.title for each in await crew.operator("tasks", folder=found)] == ["lost"]
+    assert len(await crew.operator("project.list")) == 2

@@ -3,8 +3,7 @@
 import sys
 from typing import Annotated
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group, Yes
 from crewline.cli.calling import call, hub
 from crewline.cli.terminal import dotted, exit_if_json, print_table, say, say_each, warn

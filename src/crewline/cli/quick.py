@@ -45,6 +45,7 @@ WHOLE_GROUPS = {
     "notify": "notify",
     "pair": "pairs",
     "pipeline": "pipelines",
+    "projects": "projects",
     "settings": "settings",
     "team": "teams",
     "usage": "usage",

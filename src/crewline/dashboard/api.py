@@ -37,7 +37,7 @@ LOOKS = frozenset(
         *("run.list", "run.details", "run.tasks", "run.pipelines", "run.preview"),
         *("run.pull_request", "job.list", "job.follow", "watch.status", "persona.list"),
         *("approval.list", "grant.list", "clean.preview", "leases", "note.list", "note"),
-        *("team.show", "pair.list"),
+        *("team.show", "pair.list", "project.list"),
     }
 )
 """These change nothing, so they can be repeated for as long as a page is open."""
@@ -51,7 +51,7 @@ DEEDS = frozenset(
         *("run.start", "run.work", "run.pause", "run.resume", "run.skip", "run.stop"),
         *("run.restart", "run.apply", "run.remove", "run.send_remark", "run.dismiss_remark"),
         *("approval.grant", "approval.revoke", "grant.revoke", "clean.remove", "usage.clear"),
-        *("pair.accept", "pair.end", "team.trust"),
+        *("pair.accept", "pair.end", "team.trust", "project.relink", "project.forget"),
     }
 )
 READINGS = {

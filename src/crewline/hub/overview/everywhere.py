@@ -11,7 +11,7 @@ from crewline.hub.base import Call, Events, Part, Places, operator_looks
 from crewline.hub.base.places import is_checkout
 from crewline.hub.board import Board
 
-OF_THE_DEVICE = ("knock",)
+OF_THE_DEVICE = ("knock", "salvage")
 """Every project has these needs, and only the first lists them."""
 
 

@@ -6,6 +6,7 @@ import { drafts } from '../drafts.js'
 import { act, look } from '../live.js'
 import { code, link, warnings } from '../parts.js'
 import { to, within } from '../route.js'
+import { relinking } from './projects.js'
 import { questionnaire } from './questions.js'
 
 export const KINDS = {
@@ -27,6 +28,7 @@ export const KINDS = {
   waiting: ['Run waits', goingOn],
   remark: ['Remark', routing],
   approval: ['Approval', approving],
+  missing: ['Folder gone', ({ id }, { seen }) => relinking(id, { seen, project: id })],
   knock: ['Knock', pairing],
 }
 

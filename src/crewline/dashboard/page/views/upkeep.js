@@ -5,6 +5,7 @@ import { h } from '../dom.js'
 import { act, asked, now } from '../live.js'
 import { button, given, item, section, sheet, when } from '../parts.js'
 import { counted, duration, person } from '../words.js'
+import { projects } from './projects.js'
 
 const none = (words) => h('p.calm', words)
 
@@ -20,6 +21,7 @@ export function upkeepPage() {
       button('Look again', found.again, '.quiet'),
       given(found, (all) => leftovers(all, found.again)),
     ),
+    projects(),
   )
 }
 
