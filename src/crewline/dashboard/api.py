@@ -100,6 +100,8 @@ class Api(HubPart):
             if query.operation not in among:
                 raise Refusal("not_allowed", f"A page can't call {quoted(query.operation)} here.")
             call = self._call(project_id, key)
+            if project_id and not query.operation.startswith(("cards", "project.")):
+                self._require_folder(project_id)
             if seen and not self._transactions.has_result(call):
                 self._cards.require(project_id, seen)  # and nothing yields before it is done
             return {"result": await self._result(call, query)}
@@ -108,6 +110,12 @@ class Api(HubPart):
         except Exception:
             log.exception("%s failed", query.operation)
             return failure(Refusal("unconfirmed", "The hub met a fault of its own. See hub.log."))
+
+    def _require_folder(self, project_id: str) -> None:
+        """Operations go by their caller's folder. One that has gone may lie in another project."""
+        place = self._places.known(self._root(project_id))
+        if place is None or place.project_id != project_id:
+            raise Refusal("unknown", "This project's folder has gone. Relink it under Upkeep.")
 
     def _call(self, project_id: str, key: str = "look") -> Call:
         hello = Hello(role="operator", link=f"page:{key}", cwd=self._root(project_id))
