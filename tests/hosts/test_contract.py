@@ -34,6 +34,7 @@ def test_it_joins_talks_and_keeps_out_of_leased_files(world, watcher, host):
     it_receives_while_busy(watcher, bob)
     it_wakes_while_idle(watcher, bob)
     it_is_denied_a_leased_edit(world, watcher, bob)
+    it_has_its_dialog_answered_from_afar(world, watcher, bob)
     it_carries_on_when_the_hub_is_killed(world, watcher, bob)
     it_reports_its_context_size(watcher, bob)
     it_is_metered(world, watcher, bob)
@@ -119,6 +120,25 @@ def it_is_denied_a_leased_edit(world, watcher, bob):
     assert "watcher holds src/**" in denied.newest_text
     assert "refactoring" in denied.newest_text
     assert (leased.exists(), free.read_text()) == (False, "x\n")
+
+
+def it_has_its_dialog_answered_from_afar(world, watcher, bob):
+    watcher.wait_for_state("bob", "idle")
+    world.operate("settings.set", key="permissions.remote", value="on")
+    bob.model.script(calls(bob.asking("echo x >> allowed")), Reply(text="bob has run it"))
+    bob.submit("ask me first")
+    bob.shows(bob.dialog)
+    watcher.wait_for_state("bob", "waiting")
+
+    if can(bob, Capability.REMOTE_PERMISSION):
+        (need,) = eventually(lambda: world.operate("needs"))
+        assert "echo x >> allowed" in need["text"]
+        world.operate("answer", id=need["id"], answers=["Allow"])
+    else:
+        assert world.operate("needs") == []
+        bob.close_dialog("\r")
+    bob.terminal.wait_for("bob has run it")
+    assert (world.project / "allowed").read_text() == "x\n"
 
 
 def it_carries_on_when_the_hub_is_killed(world, watcher, bob):

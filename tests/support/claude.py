@@ -36,6 +36,7 @@ def environment(model):
 
 class Claude(Host):
     profile = HOST
+    dialog = "Do you want to proceed?"
 
     def __init__(
         self,

@@ -33,6 +33,7 @@ class Codex(Host):
     """A world's sessions share one model too, since a flag for another would leave the daemon."""
 
     profile = HOST
+    dialog = "tell Codex what to do differently"
 
     def __init__(self, world, *flags, resume=None, command=None, replies=(), cwd=None):
         self.world, self.model = world, world.codex_model
@@ -121,6 +122,10 @@ class Codex(Host):
     @staticmethod
     def shell(command, **more):
         return ToolUse("exec_command", {"cmd": command, "login": False, **more})
+
+    @classmethod
+    def asking(cls, command):
+        return cls.shell(command, sandbox_permissions="require_escalated", justification="May I?")
 
     @property
     def conversation(self):

@@ -53,6 +53,7 @@ def environment(model):
 
 class Gemini(Host):
     profile = HOST
+    dialog = "Allow once"
 
     def __init__(self, world, *flags, mode="auto_edit", resume=None, command=None, replies=()):
         self.model = world.cleanup.enter_context(MockGemini())

@@ -1,5 +1,6 @@
 """A real, pinned host in a terminal, talking to a scripted model. A subclass drives one host."""
 
+import contextlib
 import re
 import time
 import uuid
@@ -36,6 +37,8 @@ class Host:
 
     model = terminal = None
     profile = None
+    dialog = ""
+    """Words that are on its screen only while its dialog for a shell command is open."""
 
     @classmethod
     def install(cls, world):
@@ -60,6 +63,11 @@ class Host:
     @staticmethod
     def shell(command):
         raise NotImplementedError
+
+    @classmethod
+    def asking(cls, command):
+        """A scripted shell command for which it opens its permission dialog."""
+        return cls.shell(f"bash -c '{command}'")
 
     @classmethod
     def read(cls, path):
@@ -102,6 +110,16 @@ class Host:
 
     def exit(self):
         raise NotImplementedError
+
+    def close_dialog(self, key):
+        """A dialog may ignore keys in its first moments."""
+        self.shows(self.dialog)
+        seconds = 0.5 if key == "\r" else 5  # one Esc too many would open another dialog
+        for _ in range(round(45 / seconds)):
+            self.terminal.press(key)
+            with contextlib.suppress(TimeoutError):
+                return self.terminal.wait_until(lambda screen: self.dialog not in screen, seconds)
+        raise TimeoutError(f"the dialog stayed open:\n{self.terminal.text}")
 
     def kill(self):
         self.terminal.process.kill()

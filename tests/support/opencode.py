@@ -124,6 +124,7 @@ class Served:
 
 class Opencode(Host):
     profile = HOST
+    dialog = "Allow once"
 
     def __init__(self, world, *, resume=None, settings=None, command=None, replies=()):
         self.model = world.cleanup.enter_context(MockChat())
@@ -166,6 +167,10 @@ class Opencode(Host):
     @staticmethod
     def shell(command):
         return ToolUse("bash", {"command": command})
+
+    @classmethod
+    def asking(cls, command):
+        return cls.shell(f"rmdir nothing; {command}")
 
     @property
     def conversation(self):

@@ -37,6 +37,8 @@ class Setting:
     bounds: tuple[int, int] = (1, 1_000_000_000)
     hub_wide: bool = False
     """It can't differ between projects or sessions."""
+    has_variable: bool = True
+    """Without one, a repository that gives its host variables can't change it."""
     is_command: bool = False
     """A shell command. It may hold a key, so models only learn whether it is set."""
 
@@ -181,6 +183,12 @@ SETTINGS = {
             "Shell command to run when something needs you",
             hub_wide=True,
             is_command=True,
+        ),
+        Setting(
+            "permissions.remote",
+            False,
+            "Also ask you your own sessions' permission dialogs as questions; it has no variable",
+            has_variable=False,
         ),
         Setting(
             "pipeline.check",
@@ -328,7 +336,7 @@ def from_environment(known: Known, environment: Mapping[str, str]) -> dict[str, 
     if any(said[name] is off for name, off in _SWITCHES.items()):
         values["handoff.auto"] = False
     for setting in known.values():
-        if environment.get(setting.variable) and not setting.hub_wide:
+        if setting.has_variable and environment.get(setting.variable) and not setting.hub_wide:
             try:
                 values[setting.key] = setting.read(environment[setting.variable])
             except Refusal as refusal:

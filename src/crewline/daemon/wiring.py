@@ -19,6 +19,7 @@ from crewline.accounts.throttles import Throttles
 from crewline.cleaning import Cleaning
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
+from crewline.core.dialogs import PutDialog
 from crewline.core.jobs import Group, Job
 from crewline.core.limits import Standing
 from crewline.core.rooms import Room
@@ -53,6 +54,7 @@ from crewline.hub.board.importing import Importing
 from crewline.hub.board.notes import Notes
 from crewline.hub.board.task_news import TaskNews
 from crewline.hub.board.tasking import Stages
+from crewline.hub.dialogs import Dialogs
 from crewline.hub.dispatcher import Dispatcher
 from crewline.hub.housekeeping import Housekeeping
 from crewline.hub.identity import Casting, Identity
@@ -257,6 +259,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     sending = Sending(*base, mail, remotes, roster, presence, waits, mailboxes, questions, waking,
                       guard, posts, board, asks)
     asking = Asking(transactions, mail, roster, mailboxes, questions, board, asks, sending)
+    dialogs = Dialogs(*base, Records(database, "dialogs", PutDialog), mail, adapters, roster,
+                      presence, mailboxes, waking, asks, sending)
     waiting = Waiting(*base, roster, presence, waits, mailboxes, waking, board, leasing)
     turns = Turns(*base, mail, roster, presence, meters, mailboxes, questions, waking, digests,
                   board, offers, leasing, identity, renewals)
@@ -449,7 +453,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Hosts
     sessions = Sessions(*base, roster, presence, mailboxes, waking, edits, shell, links, turns,
                         dispatcher, quotas, workers, logs, briefs, renewal, parking, takeover,
-                        welcome)
+                        welcome, dialogs)
     for adapter in (Adapter(), *registry.adapters(sessions), ProbeAdapter(sessions)):
         adapters[adapter.host] = adapter
 
@@ -482,6 +486,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(board.reload, "tasks")
     transactions.mirror(offers.reload, "offers")
     transactions.mirror(asks.reload, "asks")
+    transactions.mirror(dialogs.reload, "dialogs")
     transactions.mirror(rooms.reload, "rooms")
     transactions.mirror(quotas.reload, "standings")
     transactions.mirror(workers.reload, "workers")
@@ -501,6 +506,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.started.subscribe(transactions.reload, settings.refresh)
     for start in (
         links.restore,
+        dialogs.review,
         uplink.start,
         quotas.start,
         throttles.start,
@@ -524,6 +530,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.tidying.subscribe(briefs.tidy, ledger.tidy, setups.tidy, runs.tidy)
     events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
     events.settings_changed.subscribe(wakefulness.review)
+    events.settings_changed.subscribe(partial(transactions.soon, dialogs.review))
     events.settings_changed.subscribe(oversight.look_again, runs.look_at_nights)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
@@ -547,6 +554,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         takeover.turn_began,
         welcome.turn_began,
         check_in.turn_began,
+        lambda session, _: dialogs.check(session),
     )
     events.replied.subscribe(quotas.replied, throttles.replied)
     # At a usage limit a handoff in place is given up, and only then is the work parked.
@@ -564,6 +572,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.agent_left.subscribe(
         lambda agent, _: waking.stop(agent.id),
         questions.agent_left,
+        dialogs.agent_left,
         renewal.agent_left,
         parking.agent_left,
         takeover.agent_left,
@@ -598,7 +607,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.wake_failed.subscribe(
         lambda _: waiting.review(), partial(offers.at_rest, wants_more=False)
     )
-    events.answered.subscribe(workers.answered, runs.answered)
+    events.answered.subscribe(workers.answered, runs.answered, dialogs.answered)
     events.wait_may_be_over.subscribe(waiting.review)
 
     # A parked task is settled before its job is looked at, and a run, which may refuse the

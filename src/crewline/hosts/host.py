@@ -20,6 +20,7 @@ class Capability(StrEnum):
     MAIL_WHILE_BUSY = "Gets mail between tool calls"
     IDLE_WAKE = "Is woken when idle"
     LEASES = "Is denied a leased edit"
+    REMOTE_PERMISSION = "Has its permission dialog answered from the dashboard"
     CLEAR = "Stays the same agent over a clear"
     COMPACT_AND_RESUME = "Stays the same agent over compact and resume"
     CONTEXT_SIZE = "Reports its context size"

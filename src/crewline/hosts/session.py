@@ -19,6 +19,7 @@ from crewline.accounts.quotas import Quotas
 from crewline.core.agents import Activity, Agent, State
 from crewline.core.briefs import REFUSAL, Brief, BriefState, Reason
 from crewline.core.context import Gauge
+from crewline.core.dialogs import Dialog
 from crewline.core.limits import Setback, Trouble, Window
 from crewline.core.mail import WITH_HOST
 from crewline.core.prompts import OURS
@@ -34,9 +35,10 @@ from crewline.handoff.renewal import NARRATIVE_SECONDS, NarrativeRequest, Renewa
 from crewline.handoff.takeover import Takeover
 from crewline.handoff.welcome import Welcome
 from crewline.hub.agents import Presence, Roster, operator_id
-from crewline.hub.base import Call, HubPart, KeyedTasks, Session, Timer
+from crewline.hub.base import Call, HubPart, KeyedTasks, Session, Timer, Unstored
 from crewline.hub.base.sessions import SessionNotes
 from crewline.hub.base.signals import PRESENCE, ROSTER
+from crewline.hub.dialogs import Dialogs
 from crewline.hub.dispatcher import Dispatcher
 from crewline.hub.leases import Edits
 from crewline.hub.leases.edits import Verdict
@@ -85,6 +87,7 @@ class Sessions(HubPart):
     _parking: Parking
     _takeover: Takeover
     _welcome: Welcome
+    _dialogs: Dialogs
 
     def __post_init__(self) -> None:
         self._giving_up: KeyedTasks[None] = KeyedTasks(self._clock)
@@ -279,6 +282,30 @@ class Sessions(HubPart):
 
     def resume_stopped(self, session: Session) -> None:
         self._takeover.stop_resume(session)
+
+    # Permission dialogs. The hub asks for a report with `Adapter.check_dialogs`.
+
+    def relays_dialogs(self, session: Session) -> bool:
+        self._settings.refresh()
+        return self._dialogs.are_relayed(session)
+
+    def has_dialogs(self, session: Session) -> bool:
+        """Whether any is before the operator, or has an answer."""
+        return self._dialogs.has_any(session)
+
+    async def dialogs_open(self, session: Session, shown: list[Dialog]) -> dict[str, bool]:
+        """All that are open now. Returns, by key, whether each that has an answer is allowed."""
+        if not (self.has_dialogs(session) or (shown and self.relays_dialogs(session))):
+            return {}
+        hidden = Shared.read(self.home).hidden
+        shown = [
+            replace(each, fields={name: hidden(value) for name, value in each.fields.items()})
+            for each in shown
+        ]
+        try:
+            return await self._transactions.commit(lambda: self._dialogs.follow(session, shown))
+        except Unstored:
+            return {}
 
     # A wake-up. The hub asks for one with `Adapter.wake`.
 

@@ -257,6 +257,9 @@ MIGRATIONS: tuple[str, ...] = (
     -- Each account's limits and quota.
     CREATE TABLE standings (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
 
+    -- The permission dialogs that have been put to the operator, by their questions.
+    CREATE TABLE dialogs (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+
     -- What was used on each local day. `dollars` is for the tokens that have a price.
     CREATE TABLE spending (
         day TEXT NOT NULL,

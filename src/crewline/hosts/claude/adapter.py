@@ -11,7 +11,7 @@ from crewline.core.agents import Activity, State
 from crewline.core.briefs import CONTINUES
 from crewline.core.errors import Refusal
 from crewline.core.text import one_line
-from crewline.hosts import hooks, renewals, transcripts
+from crewline.hosts import dialogs, hooks, renewals, transcripts
 from crewline.hosts.adapting import Event, TranscriptAdapter, conversation, process_arrival, texts
 from crewline.hosts.claude import CHANNEL, HOST, history, limits, pages, plugin, transcript, words
 from crewline.hosts.claude.doorbell import CHANNEL_CAPABILITY, Doorbell
@@ -108,7 +108,13 @@ class ClaudeAdapter(TranscriptAdapter):
         self._doorbell(session).ring(attempt, by_channel=self._uses_channel(session))
 
     async def listen(self, session: Session, seconds: float) -> str:
-        return RING if await self._doorbell(session).listen(seconds) else ""
+        return await self._doorbell(session).listen(seconds)
+
+    def check_dialogs(self, session: Session) -> None:
+        doorbell = self._doorbell(session)
+        if not self._sessions.is_wake_up_due(session):
+            doorbell.claim()  # it rang for the answer to a subagent's dialog, which is no mail
+        doorbell.ask_for_dialogs()
 
     def forget(self, session: Session) -> None:
         self._doorbell(session).remove()
@@ -142,6 +148,8 @@ class ClaudeAdapter(TranscriptAdapter):
         if event.get("opens_turn") and session.state is State.IDLE:
             # A queued prompt's hook ran when it was typed, before the last turn's `Stop`.
             self._sessions.began(session, "")
+        if event.get("step") == "dialogs":
+            return await dialogs.answer(self._sessions, session, event.get("shown"))
         if event.get("step") == "write" and self._sessions.is_handing_off(session):
             await transcripts.until_written(transcripts.path_of(session), transcript.has_ended)
         return await renewals.answer(self._sessions, session, event)

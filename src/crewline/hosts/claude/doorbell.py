@@ -11,6 +11,8 @@ from crewline.hosts.session import RING, Sessions
 from crewline.hub.base.sessions import Session
 
 CHANNEL_CAPABILITY = "claude/channel"
+CHECK_DIALOGS = "dialogs"
+"""What the listener gives the mod in place of a prompt, to have it report its dialogs."""
 _WATCHER_START_SECONDS = 2
 
 
@@ -19,7 +21,7 @@ class Doorbell:
         self.file = sessions.home / "bells" / str(session.process.pid)
         self._session = session
         self._sessions = sessions
-        self._is_ringing = False
+        self._is_ringing = self._wants_dialogs = False
         self.mod_is_muted = False
         """After Esc the host drops what a mod submits, until the next turn."""
         self._listener: asyncio.Future[None] | None = None
@@ -43,17 +45,24 @@ class Doorbell:
         was_ringing, self._is_ringing = self._is_ringing, False
         return was_ringing
 
-    async def listen(self, seconds: float) -> bool:
-        """Wait for a ring, and claim it."""
+    def ask_for_dialogs(self) -> None:
+        self._wants_dialogs = True
         self._release_listener()
-        if not self._is_ringing or self.mod_is_muted:
+
+    async def listen(self, seconds: float) -> str:
+        """Wait for something to tell the mod. A ring is claimed."""
+        self._release_listener()
+        if (not self._is_ringing or self.mod_is_muted) and not self._wants_dialogs:
             self._listener = asyncio.get_running_loop().create_future()
             timer = self._sessions.after(seconds, self._release_listener)
             try:
                 await self._listener
             finally:
                 timer.cancel()
-        return not self.mod_is_muted and self.claim()
+        if self._wants_dialogs:
+            self._wants_dialogs = False
+            return CHECK_DIALOGS
+        return RING if not self.mod_is_muted and self.claim() else ""
 
     def remove(self) -> None:
         self._is_ringing = False

@@ -3,10 +3,10 @@
 import json
 import shlex
 from collections.abc import Callable
-from importlib.resources import files
 from typing import Any
 
 from crewline.core.briefs import CONTINUES
+from crewline.hosts import scripts
 from crewline.hosts.changes import ABOUT, as_json
 from crewline.hosts.claude import pages
 from crewline.system.processes import HAS_POSIX_SHELL
@@ -33,7 +33,7 @@ def plugin_files(command: Callable[..., list[str]]) -> dict[str, str]:
         "timeout": _CALL_MILLISECONDS,
     }
     manifest = {**ABOUT, "author": {"name": "Crewline"}, "license": "MIT"}
-    mod = files(__package__).joinpath("register.js").read_text(encoding="utf-8")
+    mod = scripts.bundled(__package__, "register.js")
     documents = {
         MANIFEST: manifest,
         ".mcp.json": {"mcpServers": {SERVER: server}},

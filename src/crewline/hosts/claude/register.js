@@ -1,5 +1,8 @@
-// Crewline's mod. It starts a turn for each wake-up from its listener, and it carries a handoff
-// through. The hub decides when; mail and brief come through hooks.
+// Crewline's mod. It starts a turn for each wake-up from its listener, carries a handoff through,
+// and relays permission dialogs. The hub decides when; mail and brief come through hooks.
+
+import { fitted, MAX_DIALOGS } from '../fields.js'
+import { checkedCall, keepReporting, makeCall, openDialog, raceCall, startsCall } from './dialogs.js'
 
 const LISTENER = LISTENER_ARGV
 const RESTART_AFTER_MS = 30_000
@@ -19,7 +22,8 @@ let hasHadTurn = false
 let lastQuota
 
 const receive = ($, { wake, answer, number }) => {
-  if (wake) $.prompt.submit({ text: wake }).catch(() => {})
+  if (wake === CHECK_DIALOGS) reportDialogs()
+  else if (wake) $.prompt.submit({ text: wake }).catch(() => {})
   else waiting.get(number)?.(answer)
 }
 
@@ -27,6 +31,7 @@ const listen = async ($) => {
   let partial = ''
   try {
     ;({ token } = await $.process.open({ argv: LISTENER }))
+    if (hasReported) reportDialogs()
     for (let piece; !(piece = await $.process.read({ token })).exit; ) {
       if (piece.stream !== 'stdout') continue
       const lines = (partial + piece.text).split('\n')
@@ -42,8 +47,10 @@ const listen = async ($) => {
 }
 
 const beginListening = ($) => {
-  if (!isLasting) void listen($)
+  if (isLasting) return
   isLasting = true
+  void listen($)
+  void keepReporting((shown) => ask($, 'dialogs', { shown }))
 }
 
 // A `claude -p` in an editor's shell tool inherits the editor's name, and is marked as a child.
@@ -146,13 +153,29 @@ export const register = (on) => {
   })
 
   on('tool.call', async ($, event, next) => {
-    if (event.agentId) return next(event)
+    if (event.agentId) return makeCall(event, next)
     const deny = await refusal($)
     if (deny) return { deny }
-    const result = await next(event)
+    const result = await makeCall(event, next)
     unmeasured += result.text?.length ?? 0
     return result
   })
+
+  on('tool.call', { tool: ASKING_TOOLS }, async ($, event, next) => raceCall(event, next))
+
+  on('tool.check', { tool: ASKING_TOOLS }, async ($, event, next) =>
+    checkedCall(event, await next(event)),
+  )
+
+  on('classic.PermissionRequest', async ($, event, next) => {
+    const result = await next(event)
+    if (!result.decision) openDialog(event)
+    return result
+  })
+
+  on('tool.run', { tool: ASKING_TOOLS }, async ($, event, next) =>
+    startsCall(event) ? next(event) : { deny: 'The operator has answered this elsewhere.' },
+  )
 
   on('session.compact', async ($, event, next) => {
     const isAutomatic = event.trigger === 'auto' && !event.agentId

@@ -11,6 +11,7 @@ from crewline.hosts import hooks, transcripts
 from crewline.hosts.adapting import Event, TranscriptAdapter, texts
 from crewline.hosts.codex import HOST, compaction, history, prompts, rollout
 from crewline.hosts.codex.asides import Asides
+from crewline.hosts.codex.dialogs import Dialogs
 from crewline.hosts.codex.lookout import Lookout
 from crewline.hosts.codex.plugin import CONTEXT_BYTES
 from crewline.hosts.codex.threads import ANCHOR, Notes
@@ -18,7 +19,7 @@ from crewline.hosts.codex.waker import Waker
 from crewline.hosts.hooks import Output
 from crewline.hosts.session import RING, Sessions
 from crewline.hub.agents.adapter import Json
-from crewline.hub.base.sessions import Arrival, Call, Hello, PastSession, Process, Session
+from crewline.hub.base.sessions import Arrival, Call, Hello, Link, PastSession, Process, Session
 
 _ID = re.compile(r"[\w-]{1,100}", re.ASCII)
 _BRIEF_BYTES = CONTEXT_BYTES - 4_000  # the rest is for the briefing
@@ -34,6 +35,7 @@ class CodexAdapter(TranscriptAdapter):
         self._waker = Waker(sessions)
         self._lookout = Lookout(sessions, self._waker)
         self._asides = Asides(sessions)
+        self._dialogs = Dialogs(sessions)
         self._has_context: set[Session] = set()
         """Those whose next request already carries something of ours."""
 
@@ -71,7 +73,17 @@ class CodexAdapter(TranscriptAdapter):
     def wake(self, session: Session, attempt: int) -> None:
         self._waker.wake(session)
 
+    def check_dialogs(self, session: Session) -> None:
+        self._dialogs.check(session)
+
+    async def accompany(self, link: Link) -> None:
+        """A restarted hub learns only from a thread's bridge where its daemon is."""
+        for session in self._sessions.on(self.host):
+            if link in session.links and self._sessions.has_dialogs(session):
+                self._dialogs.check(session)
+
     def forget(self, session: Session) -> None:
+        self._dialogs.forget(session)
         self._waker.forget(session)
         self._lookout.stop(session)
         self._asides.forget(session)
@@ -100,6 +112,8 @@ class CodexAdapter(TranscriptAdapter):
             return await self._before_tool(session, event)
         if name == "PostToolUse":
             return await self._after_tool(call, session, event)
+        if name == "PermissionRequest" and self._sessions.relays_dialogs(session):
+            self._dialogs.check(session)
         if call.by_subagent:
             return {}  # a subagent's turn is not the session's, nor is the mail its to read
         if path := event.get("transcript_path"):
@@ -182,6 +196,7 @@ class CodexAdapter(TranscriptAdapter):
         if event.get("tool_name") == "Bash":  # a patch in a heredoc comes again, as apply_patch
             verdict = await self._sessions.before_shell(session, command, command_id)
         else:
+            self._dialogs.note_patch(session, command_id, command)
             paths = patched_paths(command)
             verdict = self._sessions.before_edit(session, paths, event.get("cwd", ""))
         if verdict.denial:

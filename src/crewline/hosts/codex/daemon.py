@@ -1,4 +1,4 @@
-"""A short-lived client of the daemon in which Codex runs its terminals' threads."""
+"""A passing client of the daemon in which Codex runs its terminals' threads."""
 
 import contextlib
 import json
@@ -27,6 +27,11 @@ class Daemon:
         self._calls = 0
         self._changed: set[str] = set()
         """The threads whose status has changed since it was last read."""
+        self.statuses: dict[str, Any] = {}
+        self.requests: dict[object, Any] = {}
+        """The daemon's own that are still open, by id. Only a thread that is followed sends any."""
+        self.changes = 0
+        """A count of those to `statuses` and `requests`."""
 
     async def call(self, method: str, **params: object) -> Any:
         self._calls += 1
@@ -40,7 +45,21 @@ class Daemon:
 
     async def thread(self, thread_id: str) -> Any:
         self._changed.discard(thread_id)
-        return at(await self.call("thread/read", threadId=thread_id), "thread")
+        found = at(await self.call("thread/read", threadId=thread_id), "thread")
+        self.statuses.setdefault(thread_id, at(found, "status"))
+        return found
+
+    async def respond(self, request_id: object, result: object) -> None:
+        await self._socket.send(json.dumps({"id": request_id, "result": result}))
+
+    async def unsubscribe(self, thread_id: str) -> None:
+        await self.call("thread/unsubscribe", threadId=thread_id)
+        self._drop_requests(thread_id)
+
+    async def change(self) -> None:
+        before = self.changes
+        while self.changes == before:
+            await self._receive()
 
     async def status_change(self, thread_id: str) -> None:
         while thread_id not in self._changed:
@@ -48,9 +67,31 @@ class Daemon:
 
     async def _receive(self) -> Any:
         message = json.loads(await self._socket.recv())
-        if at(message, "method") == "thread/status/changed":
-            self._changed.add(str(at(message, "params", "threadId")))
+        match message:
+            case {"method": "thread/status/changed", "params": {"threadId": str(thread_id)}}:
+                self._changed.add(thread_id)
+                self.statuses[thread_id] = at(message, "params", "status")
+                if not awaits_approval(self.statuses[thread_id]):
+                    self._drop_requests(thread_id)
+            case {"method": "serverRequest/resolved", "params": {"requestId": request_id}}:
+                self.requests.pop(request_id, None)
+            case {"method": str(), "id": request_id, "params": {"threadId": str()}}:
+                self.requests[request_id] = message
+            case _:
+                return message
+        self.changes += 1
         return message
+
+    def _drop_requests(self, thread_id: str) -> None:
+        self.requests = {
+            key: each
+            for key, each in self.requests.items()
+            if each["params"]["threadId"] != thread_id
+        }
+
+
+def awaits_approval(status: object) -> bool:
+    return "waitingOnApproval" in (at(status, "activeFlags") or ())
 
 
 def aside(text: str) -> list[object]:

@@ -7,7 +7,7 @@ from crewline import __version__
 from crewline.core.agents import Activity
 from crewline.core.workers import PermissionRequest
 from crewline.hosts import rpc
-from crewline.hosts.codex import HOST, limits, plugin, providers
+from crewline.hosts.codex import HOST, approvals, limits, plugin, providers
 from crewline.hosts.codex.daemon import aside
 from crewline.hosts.transcripts import at, whole
 from crewline.workers import runner
@@ -16,10 +16,6 @@ from crewline.workers.runner import Environment, Events, Json, spelled_call
 _SANDBOXES = {"read": "read-only", "edit": "workspace-write", "all": "danger-full-access"}
 _WRITABLE = ("sandbox_workspace_write", "writable_roots")
 _TOKENS = ("inputTokens", "outputTokens", "cachedInputTokens")
-_DECISIONS: dict[str, Json] = {
-    "if_granted": {"decision": "accept"},
-    "if_denied": {"decision": "decline"},
-}
 
 
 class CodexRunner(rpc.RpcRunner):
@@ -96,30 +92,23 @@ class CodexRunner(rpc.RpcRunner):
             what = f"{what} (its reason: {reason})" if reason else what
             return PermissionRequest(request_id, what, command=command)
 
+        results = approvals.results(method, params)
+        if results is None:
+            yield from super().on_request(request_id, method, params)
+            return
         match method:
-            case "item/commandExecution/requestApproval":
+            case approvals.COMMAND:
                 target = params.get("command") or json.dumps(params.get("networkApprovalContext"))
-                yield self.permission(
-                    request(f"run {target}", params.get("command") or ""), **_DECISIONS
-                )
-            case "item/fileChange/requestApproval":
+                wish = request(f"run {target}", params.get("command") or "")
+            case approvals.EDIT:
                 paths = self.memory.get("changes", {}).get(params["itemId"], ["files"])
-                yield self.permission(request(f"edit {', '.join(paths)}"), **_DECISIONS)
-            case "item/permissions/requestApproval":
-                yield self.permission(
-                    request(f"for this turn, {json.dumps(params['permissions'])}"),
-                    if_granted={"permissions": params["permissions"], "scope": "turn"},
-                    if_denied={"permissions": {}},
-                )
-            case "mcpServer/elicitation/request" if at(params, "_meta", "codex_approval_kind"):
-                arguments = json.dumps(at(params, "_meta", "tool_params"), ensure_ascii=False)
-                yield self.permission(
-                    request(f"{params['message']} {arguments}"),
-                    if_granted={"action": "accept", "content": {}},
-                    if_denied={"action": "decline"},
-                )
+                wish = request(f"edit {', '.join(paths)}")
+            case approvals.ACCESS:
+                wish = request(f"for this turn, {json.dumps(params['permissions'])}")
             case _:
-                yield from super().on_request(request_id, method, params)
+                arguments = json.dumps(at(params, "_meta", "tool_params"), ensure_ascii=False)
+                wish = request(f"{params['message']} {arguments}")
+        yield self.permission(wish, **results)
 
     def on_notification(self, method: str, params: Json) -> Events:
         memory = self.memory

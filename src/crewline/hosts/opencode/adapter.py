@@ -8,7 +8,7 @@ from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
 from crewline.core.patches import patched_paths
 from crewline.core.transcript import TranscriptEntry
-from crewline.hosts import hooks, renewals
+from crewline.hosts import dialogs, hooks, renewals
 from crewline.hosts.adapting import HostAdapter, conversation
 from crewline.hosts.hooks import Output
 from crewline.hosts.opencode import HOST, history, setbacks
@@ -21,6 +21,7 @@ from crewline.workers.runner import Spent
 
 _SESSION, _SUBAGENT = "crewline/session", "crewline/subagent"
 _WAKE = "notifications/crewline/wake"
+_CHECK_DIALOGS = "notifications/crewline/dialogs"
 _BRIEF_BYTES = 72_000  # the plugin writes into the request itself, which has no limit
 _AT_WORK = (State.WORKING, State.WAITING)
 _NOT_LIMITED = Notes(resets_at=None, will_retry=False)
@@ -76,11 +77,17 @@ class OpencodeAdapter(HostAdapter):
         ring = {"id": notes(session)["id"], "text": RING, "fresh": notes(session)["is_cleared"]}
         next(link.push for link in session.links if link.push)(_WAKE, ring)
 
+    def check_dialogs(self, session: Session) -> None:
+        if push := next((link.push for link in session.links if link.push), None):
+            push(_CHECK_DIALOGS, {"id": notes(session).get("id")})
+
     async def accompany(self, link: Link) -> None:
-        """Mail may have come while a restarted hub had no way to push to this bridge."""
+        """Mail or an answer may have come while a restarted hub could not push to this bridge."""
         for session in self._sessions.on(self.host):
             if link in session.links:
                 self._sessions.consider_waking(session)
+                if self._sessions.has_dialogs(session):
+                    self.check_dialogs(session)
 
     async def hook(self, call: Call, event: Json) -> str:
         session = call.session
@@ -105,10 +112,12 @@ class OpencodeAdapter(HostAdapter):
             case "after_shell":
                 warning = await self._sessions.after_shell(session, text_at(event, "call"))
                 return {"warning": warning}
-            case "dialogs" if event.get("open"):
-                self._sessions.note(session, Activity.ASKED_PERSON)
-            case "dialogs" if session.state is State.WAITING:
-                self._sessions.note(session, Activity.WORKED)
+            case "dialogs":
+                if event.get("open"):
+                    self._sessions.note(session, Activity.ASKED_PERSON)
+                elif session.state is State.WAITING:
+                    self._sessions.note(session, Activity.WORKED)
+                return await dialogs.answer(self._sessions, session, event.get("shown"))
             case name if not call.by_subagent:
                 return await self._steer(call, session, name, event)
         return {}

@@ -2,7 +2,9 @@
 
 import { homedir } from 'node:os'
 import { resolve } from 'node:path'
+import { fitted, MAX_DIALOGS } from '../fields.js'
 import { connect } from './bridge.js'
+import { permissionDialogs } from './dialogs.js'
 import { handoffs, limitsOf, manner, measure, PATIENCE } from './handoff.js'
 import { toaster } from './toasts.js'
 import { chooseModel, idOf, tellRunner } from './worker.js'
@@ -83,6 +85,7 @@ const server = async ({ client, directory }) => {
     const { parentID, title } = await infoOf(id)
     const parent = parentID && (await sessionOf(parentID))
     const session = { id, title, dialogs: new Set(), unmeasured: 0, unsent: new Map() }
+    session.calls = new Map() // the tool calls under way, by their ids
     session.root = parent ? parent.root : session
     if (!sessions.has(id)) sessions.set(id, session)
     return sessions.get(id)
@@ -168,11 +171,16 @@ const server = async ({ client, directory }) => {
     if (text) await append(messages, text)
   }
 
-  const followDialog = (session, type, { id, requestID }) => {
+  const permissions = permissionDialogs({ client, report })
+
+  const followDialog = (session, type, properties) => {
     const { dialogs } = session.root
-    if (type.endsWith('.asked')) dialogs.add(id)
-    else dialogs.delete(requestID)
-    return report(session, 'dialogs', { open: dialogs.size })
+    if (type.endsWith('.asked')) dialogs.add(properties.id)
+    else dialogs.delete(properties.requestID)
+    // Under a program, that program answers.
+    if (type === 'permission.asked' && !PROCESS.is_headless) permissions.opened(session, properties)
+    else permissions.closed(properties.requestID)
+    return permissions.check(session.root)
   }
 
   const count = (session, { role, time, tokens, cost }) => {
@@ -226,7 +234,10 @@ const server = async ({ client, directory }) => {
     },
   }
 
-  const hub = connect(directory, { 'notifications/crewline/wake': wake })
+  const hub = connect(directory, {
+    'notifications/crewline/wake': wake,
+    'notifications/crewline/dialogs': async ({ id }) => permissions.check(await sessionOf(id)),
+  })
   let instructions, tools
   try {
     tools = (await Promise.race([hub.request('tools/list'), tooLate()])).tools
@@ -306,6 +317,7 @@ const server = async ({ client, directory }) => {
     'tool.execute.before': async ({ tool, sessionID, callID }, { args }) => {
       const session = await sessionOf(sessionID).catch(() => {})
       if (!session) return
+      session.calls.set(callID, { tool, args })
       // opencode tells the size of a reply only after its tools have run.
       session.unmeasured += JSON.stringify(args ?? '').length
       const details = { tool, call: callID, ...(GUARDED.includes(tool) && targetsOf(args ?? {})) }
@@ -317,6 +329,7 @@ const server = async ({ client, directory }) => {
     'tool.execute.after': async ({ tool, sessionID, callID, args }, output) => {
       const session = sessions.get(sessionID)
       if (!session) return
+      session.calls.delete(callID)
       session.unmeasured += JSON.stringify(output?.output ?? output?.content ?? '').length
       const warning =
         tool === 'bash'
@@ -336,6 +349,8 @@ const server = async ({ client, directory }) => {
       const session = sessions.get(properties?.sessionID)
       if (!session) return
       if (type === 'message.updated') count(session, properties.info)
+      const hasEnded = type === 'session.status' && properties.status.type === 'idle'
+      if (hasEnded && permissions.turnEnded(session)) void permissions.check(session.root)
       if (DIALOG.test(type)) await followDialog(session, type, properties)
       else if (session === session.root) await events[type]?.(session, properties)
     },

@@ -90,6 +90,9 @@ class Adapter:
     def wake(self, session: Session, attempt: int) -> None:
         """Ask the host to start a turn. Only the turn itself shows that it worked."""
 
+    def check_dialogs(self, session: Session) -> None:
+        """Have the host report its open permission dialogs, and so fetch any answers to them."""
+
     async def accompany(self, link: Link) -> None:
         """Runs from the moment that a link can be pushed to, and is cancelled when it closes."""
 

@@ -1,0 +1,19 @@
+"""The JavaScript that plugins are made of."""
+
+import re
+from importlib.resources import files
+
+_IMPORT = re.compile(r"^import .* from '(\.\.?)/(.+)'\n", re.MULTILINE)
+
+
+def bundled(package: str, name: str) -> str:
+    """A host's script as one file. It may import from its own package, and from this one."""
+
+    def imported(found: re.Match[str]) -> str:
+        return _source(package if found[1] == "." else __package__, found[2]) + "\n"
+
+    return _IMPORT.sub(imported, _source(package, name))
+
+
+def _source(package: str, name: str) -> str:
+    return files(package).joinpath(name).read_text(encoding="utf-8")
