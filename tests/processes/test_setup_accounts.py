@@ -104,6 +104,16 @@ def test_the_account_of_the_first_releases_workers_stays_the_usual_one(world, bo
     assert [each.locators for each in book.all("claude")] == [{}]
 
 
+@pytest.mark.parametrize(("version", "is_named"), [("2.1.325", False), ("2.1.330", True)])
+def test_the_mod_names_no_event_that_its_release_lacks(world, version, is_named):
+    program(world.bin / "claude", version)
+
+    world.cli("setup", "claude", "--yes")
+
+    mod = (world.home / ".claude/skills/crewline/hooks/register.js").read_text()
+    assert ("on('tool.run'" in mod, "on('session.compact'" in mod) == (is_named, True)
+
+
 def test_a_version_that_does_not_work_fails_setup_and_doctor_with_the_way_out(world, book):
     for name, version in {"claude": "2.1.99", "opencode": "2.2.5", "gemini": "0.100.0"}.items():
         program(world.bin / name, version)

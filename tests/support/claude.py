@@ -110,6 +110,10 @@ class Claude(Host):
     def shell(command):
         return ToolUse("Bash", {"command": command})
 
+    @staticmethod
+    def delegating(job):
+        return ToolUse("Agent", {"description": "Help", "prompt": job})
+
     @property
     def conversation(self):
         return self.model.turns[-1].headers["x-claude-code-session-id"]

@@ -127,6 +127,11 @@ class Codex(Host):
     def asking(cls, command):
         return cls.shell(command, sandbox_permissions="require_escalated", justification="May I?")
 
+    @staticmethod
+    def delegating(job):
+        order = {"task_name": job[::-1], "message": job, "fork_turns": "none"}
+        return ToolUse("collaboration.spawn_agent", order)
+
     @property
     def conversation(self):
         return self.model.turns[-1].thread_id

@@ -69,6 +69,11 @@ class Host:
         """A scripted shell command for which it opens its permission dialog."""
         return cls.shell(f"bash -c '{command}'")
 
+    @staticmethod
+    def delegating(job):
+        """A scripted call that starts a subagent on that prompt, which is one word."""
+        raise NotImplementedError
+
     @classmethod
     def read(cls, path):
         return cls.shell(f"cat {path}")

@@ -25,7 +25,7 @@ PATCHING_MODEL = "gpt-5"
 _SIDEBAR_COLUMN = COLUMNS - 42
 _OPERATORS_SETTINGS = {
     "command": {"ship": {"template": "Run checklist-6621, then ship $ARGUMENTS. !`cat notes.txt`"}},
-    "permission": {"bash": {"rmdir *": "ask"}},
+    "permission": {"bash": {"rmdir *": "ask"}, "edit": {"*.git/*": "ask"}},
 }
 _PIXEL = "R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw=="
 
@@ -171,6 +171,10 @@ class Opencode(Host):
     @classmethod
     def asking(cls, command):
         return cls.shell(f"rmdir nothing; {command}")
+
+    @staticmethod
+    def delegating(job):
+        return ToolUse("task", {"description": "Help", "prompt": job, "subagent_type": "general"})
 
     @property
     def conversation(self):

@@ -75,6 +75,22 @@ async def test_a_device_speaks_only_for_its_own_agents(scene):
     assert (await scene.desk.peer("bob@laptop")).id == bob.link.session.agent_id
 
 
+async def test_no_other_device_answers_a_permission_dialog(scene):
+    desk, shown = scene.desk, [{"key": "a", "tool": "Bash"}]
+    await desk.operator("settings.set", key="permissions.remote", value="on")
+    cat = await desk.claude("cat")
+    await cat.mod("dialogs", shown=shown)
+    (question,) = (each for kind, each in await desk.needs() if kind == "question")
+
+    to = {"id": cat.link.session.agent_id, "name": "cat"}
+    senders = ({}, {"name": "human", "host": "person"}, {"name": "human", "host": "operator"})
+    await scene.tell(*(scene.post(each, to, reply_to=question, text="Allow") for each in senders))
+
+    assert "Allow" in await cat.mail()
+    assert (await cat.mod("dialogs", shown=shown))["denials"] == {}
+    assert ("question", question) in await desk.needs()
+
+
 async def test_a_teammate_reaches_no_other_project(scene):
     desk = scene.desk
     outsider = await desk.join("outsider", cwd=desk.world.repository("other"))

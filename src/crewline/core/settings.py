@@ -187,7 +187,7 @@ SETTINGS = {
         Setting(
             "permissions.remote",
             False,
-            "Also ask you your own sessions' permission dialogs as questions; it has no variable",
+            "Put your sessions' permission dialogs to you as questions too. It has no variable",
             has_variable=False,
         ),
         Setting(

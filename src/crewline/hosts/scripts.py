@@ -3,11 +3,11 @@
 import re
 from importlib.resources import files
 
-_IMPORT = re.compile(r"^import .* from '(\.\.?)/(.+)'\n", re.MULTILINE)
+_IMPORT = re.compile(r"^import (?:.* from )?'(\.\.?)/(.+)'\n", re.MULTILINE)
 
 
 def bundled(package: str, name: str) -> str:
-    """A host's script as one file. It may import from its own package, and from this one."""
+    """A host's script as one file, with what it imports from its own package or this one in place."""
 
     def imported(found: re.Match[str]) -> str:
         return _source(package if found[1] == "." else __package__, found[2]) + "\n"

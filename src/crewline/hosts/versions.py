@@ -45,6 +45,12 @@ def objection(host: Host, version: str | None) -> Finding | None:
     return None
 
 
+def is_older(host: Host, program: str | None, than: str) -> bool:
+    """False if its version is unknown."""
+    version = program and (packaged(host, program) or asked(program))
+    return bool(version) and _numbers(str(version)) < _numbers(than)
+
+
 def _first_in(text: str) -> str | None:
     found = _VERSION.search(text)
     return found[0] if found else None

@@ -53,7 +53,8 @@ class Asking(Part):
         question = self._mailboxes.find(request.id, self._roster.caller(call))
         ask = self._asks.open.get(question.seq)
         if ask is None:
-            reason = f"{question.id} is not an open question. See `crewline needs`."
+            why = self._asks.why_closed(question, self._roster.caller(call))
+            reason = f"{question.id} is not an open question{why}. See `crewline needs`."
             raise Refusal("conflict", reason)
         text = asks.answer_text(ask.questions, request.answers)
         reply = SendRequest.read({"text": text, "reply_to": question.id})

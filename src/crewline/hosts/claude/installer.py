@@ -1,8 +1,10 @@
 """Installing the plugin as a folder that Claude Code finds by itself, with no settings edited."""
 
+from functools import cached_property
 from pathlib import Path
 
 from crewline.core.text import one_line
+from crewline.hosts import versions
 from crewline.hosts.changes import OwnFolder, Step, read_object
 from crewline.hosts.claude import HOST, plugin
 from crewline.hosts.claude.switches import PLUGIN_ID, Switches
@@ -75,10 +77,14 @@ class ClaudeInstaller(Installer):
             found.append(self.problem(detail, fix))
         return found
 
+    @cached_property
+    def _relays_dialogs(self) -> bool:
+        return not versions.is_older(HOST, self.program, plugin.DIALOGS_FROM)
+
     def _folder(self) -> OwnFolder:
         return OwnFolder(
             self.configuration / "skills" / plugin.NAME,
-            plugin.plugin_files(self.command),
+            plugin.plugin_files(self.command, relays_dialogs=self._relays_dialogs),
             plugin.MANIFEST,
             written_by_host=(".claude-plugin/types", "tsconfig.json"),
         )

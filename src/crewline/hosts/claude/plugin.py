@@ -1,6 +1,7 @@
 """The files of the Claude Code plugin."""
 
 import json
+import re
 import shlex
 from collections.abc import Callable
 from typing import Any
@@ -17,14 +18,17 @@ TOOL_PREFIX = f"mcp__plugin_{NAME}_{SERVER}__"
 MANIFEST = ".claude-plugin/plugin.json"
 AUTO_RESUME = "quota_auto_resume_fired"
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+DIALOGS_FROM = "2.1.330"
+"""It has the event `tool.run`. A release refuses a whole mod that names an event unknown to it."""
 
+_DIALOG_HOOKS = re.compile(r" *// BEGIN dialogs.*// END dialogs\n", re.DOTALL)
 _CALL_MILLISECONDS = 150_000  # above the longest wait, whatever MCP_TOOL_TIMEOUT says
 _HOOK_SECONDS = 15
 _START_SECONDS = 60
 _WINDOW = "context_window.context_window_size"
 
 
-def plugin_files(command: Callable[..., list[str]]) -> dict[str, str]:
+def plugin_files(command: Callable[..., list[str]], *, relays_dialogs: bool) -> dict[str, str]:
     program, *arguments = command("mcp")
     server = {
         "command": program,
@@ -34,6 +38,8 @@ def plugin_files(command: Callable[..., list[str]]) -> dict[str, str]:
     }
     manifest = {**ABOUT, "author": {"name": "Crewline"}, "license": "MIT"}
     mod = scripts.bundled(__package__, "register.js")
+    if not relays_dialogs:
+        mod = _DIALOG_HOOKS.sub("", mod)
     documents = {
         MANIFEST: manifest,
         ".mcp.json": {"mcpServers": {SERVER: server}},

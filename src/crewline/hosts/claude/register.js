@@ -1,8 +1,8 @@
 // Crewline's mod. It starts a turn for each wake-up from its listener, carries a handoff through,
 // and relays permission dialogs. The hub decides when; mail and brief come through hooks.
 
-import { fitted, MAX_DIALOGS } from '../fields.js'
-import { checkedCall, keepReporting, makeCall, openDialog, raceCall, startsCall } from './dialogs.js'
+import '../fields.js'
+import './dialogs.js'
 
 const LISTENER = LISTENER_ARGV
 const RESTART_AFTER_MS = 30_000
@@ -161,6 +161,7 @@ export const register = (on) => {
     return result
   })
 
+  // BEGIN dialogs. Setup leaves these out for a release that lacks `tool.run`.
   on('tool.call', { tool: ASKING_TOOLS }, async ($, event, next) => raceCall(event, next))
 
   on('tool.check', { tool: ASKING_TOOLS }, async ($, event, next) =>
@@ -176,6 +177,7 @@ export const register = (on) => {
   on('tool.run', { tool: ASKING_TOOLS }, async ($, event, next) =>
     startsCall(event) ? next(event) : { deny: 'The operator has answered this elsewhere.' },
   )
+  // END dialogs
 
   on('session.compact', async ($, event, next) => {
     const isAutomatic = event.trigger === 'auto' && !event.agentId

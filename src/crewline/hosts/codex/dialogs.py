@@ -5,7 +5,6 @@ the daemon puts each request to every client that follows the thread, and takes 
 """
 
 import asyncio
-import contextlib
 import logging
 from typing import Any
 
@@ -129,9 +128,11 @@ class _Family:
         self._followed = waiting
 
     async def _learn(self, thread_id: str) -> None:
-        self._is_ours[thread_id] = False
-        with contextlib.suppress(DaemonFailure):  # another session's thread may just have gone
+        try:
             found = await self._to.thread(thread_id)
+        except DaemonFailure:  # it has just gone or is just coming, and its next status will tell
+            self._to.statuses.pop(thread_id, None)
+        else:
             self._is_ours[thread_id] = self._root_id in (thread_id, at(found, "sessionId"))
 
     def _statuses(self) -> dict[str, Any]:

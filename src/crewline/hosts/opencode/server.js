@@ -2,7 +2,7 @@
 
 import { homedir } from 'node:os'
 import { resolve } from 'node:path'
-import { fitted, MAX_DIALOGS } from '../fields.js'
+import '../fields.js'
 import { connect } from './bridge.js'
 import { permissionDialogs } from './dialogs.js'
 import { handoffs, limitsOf, manner, measure, PATIENCE } from './handoff.js'

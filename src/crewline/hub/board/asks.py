@@ -1,8 +1,9 @@
 """The questions that wait for the operator, and what they mean for their tasks."""
 
+from crewline.core.agents import Agent
 from crewline.core.board import Act, Change
 from crewline.core.errors import Refusal
-from crewline.core.mail import Message
+from crewline.core.mail import DeliveryState, Message
 from crewline.core.requests.board import MAX_TASK_TEXT
 from crewline.core.tasks import ENDED, TaskMove
 from crewline.core.views import Question
@@ -13,6 +14,7 @@ from crewline.hub.mail import Mailboxes, Questions
 from crewline.store.tasks import Ask, TaskStore
 
 MAX_OPEN = 1000
+_DROPPED = "need not answer"
 
 
 class Asks(Part):
@@ -78,7 +80,16 @@ class Asks(Part):
     def drop(self, seq: int, why: str) -> None:
         self._close(self.open[seq])
         self._mailboxes.withdraw(seq)
-        self._questions.drop(seq, f"need not answer, since {why}")
+        self._questions.drop(seq, f"{_DROPPED}, since {why}")
+
+    def why_closed(self, question: Message, operator: Agent) -> str:
+        """A clause that begins with a comma, or nothing."""
+        for receipt in self._mailboxes.receipts(question, operator):
+            if receipt.detail.startswith(_DROPPED):
+                return receipt.detail.removeprefix(_DROPPED)
+            if receipt.state == DeliveryState.ANSWERED:
+                return ", since it has been answered"
+        return ""
 
     def _close(self, ask: Ask) -> None:
         self._store.delete_ask(ask.seq)
