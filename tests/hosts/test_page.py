@@ -3,10 +3,9 @@
 import pytest
 from playwright.async_api import expect
 
-from crewline.core.errors import Refusal
 from crewline.hosts.host import Capability
 from tests.dashboard.conftest import page  # noqa: F401
-from tests.support.browser import button, visit
+from tests.support.browser import button, go, visit
 from tests.support.claude import Claude
 from tests.support.hosts import HOSTS
 from tests.support.model import Reply, calls
@@ -73,7 +72,7 @@ async def a_message_wakes_it(scene):
     await expect(tab.get_by_role("main").get_by_text("Typed on the page").first).to_be_visible()
     assert 'source="the operator"' in bob.model.wait_for("Typed on the page").newest_text
     bob.rest("bob is awake")
-    await tab.get_by_role("navigation").get_by_role("link").first.click()
+    await go(tab, "")
 
 
 async def an_edit_is_shown_as_text_and_allowed(scene):
@@ -109,8 +108,8 @@ async def the_terminal_answers_first(scene):
     scene.bob.close_dialog("\r")
 
     await expect(card).to_have_count(0)  # while the command still runs
-    with pytest.raises(Refusal, match="answered or closed in the terminal"):
-        scene.world.operate("answer", id=need["id"], answers=["Allow"])
+    late = scene.world.cli("answer", need["id"], "Allow", expect=1)
+    assert "answered or closed in the terminal" in late
     (scene.world.project / "finish").touch()
     scene.bob.rest("after-slow")
     assert scene.made("slow") == "x\n"
@@ -159,11 +158,11 @@ async def test_a_worker_is_paused_in_the_middle_of_a_command(world, page):  # no
     await page.goto(foreman.call("dashboard.open")["url"])
     eventually(lambda: world.running("987"), 90, foreman.needs)
 
-    await page.locator(".member").click()
-    await button(page, "Stop").click()
+    await go(page, "workers")
+    await page.get_by_role("main").get_by_role("link").filter(has_text="Take your time.").click()
+    await button(page, "Pause").click()
 
-    await expect(page.get_by_role("article", name="Work paused")).to_be_attached()
+    await expect(button(page, "Resume")).to_be_visible()
     eventually(lambda: world.processes() == [world.hub()], describe=world.processes)
-    (need,) = foreman.needs()
-    assert need.command == f"crewline worker resume {need.task_id}"
+    assert [job["state"] for job in foreman.call("job.list")] == ["paused"]
     assert len(model.turns) == 1

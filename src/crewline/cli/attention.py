@@ -70,6 +70,8 @@ def answer(
     projects = _in_scope(call("needs.all", list[ProjectNeeds]), everywhere=False)
     waiting = [need for each in projects for need in each.needs if need.kind == "question"]
     if question_id:
+        if not any(need.id.startswith(question_id) for need in waiting):
+            _refuse_if_closed(question_id)
         need = _matching(waiting, question_id)
         typed = [text_or_input(each) for each in answers] if answers else _ask(need)
         _send_answer(need, typed, as_json)
@@ -108,6 +110,16 @@ def log(
 
 def _in_scope(projects: list[ProjectNeeds], everywhere: bool) -> list[ProjectNeeds]:
     return [each for each in projects if each.is_here and not everywhere] or projects
+
+
+def _refuse_if_closed(typed: str) -> None:
+    """Only the hub knows why a question is no longer open. With no answer, none is given."""
+    if typed.startswith("m-"):
+        try:
+            call("answer", Sent, id=typed)
+        except Refusal as refusal:
+            if refusal.code == "conflict":
+                raise
 
 
 def _matching(questions: list[Need], typed: str) -> Need:

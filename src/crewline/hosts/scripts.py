@@ -7,7 +7,7 @@ _IMPORT = re.compile(r"^import (?:.* from )?'(\.\.?)/(.+)'\n", re.MULTILINE)
 
 
 def bundled(package: str, name: str) -> str:
-    """A host's script as one file, with what it imports from its own package or this one in place."""
+    """A host's script as one file, with its imports from its own package or this one in place."""
 
     def imported(found: re.Match[str]) -> str:
         return _source(package if found[1] == "." else __package__, found[2]) + "\n"

@@ -193,10 +193,10 @@ class CodexAdapter(TranscriptAdapter):
 
     async def _before_tool(self, session: Session, event: Event) -> Output:
         command, command_id = event.get("command", ""), event.get("tool_use_id", "")
+        self._dialogs.note_patch(session, command_id, command)
         if event.get("tool_name") == "Bash":  # a patch in a heredoc comes again, as apply_patch
             verdict = await self._sessions.before_shell(session, command, command_id)
         else:
-            self._dialogs.note_patch(session, command_id, command)
             paths = patched_paths(command)
             verdict = self._sessions.before_edit(session, paths, event.get("cwd", ""))
         if verdict.denial:

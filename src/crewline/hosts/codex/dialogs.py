@@ -28,7 +28,8 @@ class Dialogs:
         self._patches: dict[Session, dict[str, str]] = {}
 
     def note_patch(self, session: Session, call_id: str, patch: str) -> None:
-        if self._sessions.relays_dialogs(session):
+        """A request for an edit only names its call, which may be a shell's with a heredoc."""
+        if "*** Begin Patch" in patch and self._sessions.relays_dialogs(session):
             latest = [*self._patches.get(session, {}).items(), (call_id, patch)][-MAX_OPEN:]
             self._patches[session] = dict(latest)
 
