@@ -193,7 +193,10 @@ def it_reports_a_usage_limit(watcher, bob):
 
     if can(bob, Capability.USAGE_LIMIT):
         watcher.wait_for_state("bob", "limited")
-        assert eventually(lambda: watcher.peer("bob").resets_at) == pytest.approx(reset, abs=30)
+        eventually(  # a notice may give it to the minute first
+            lambda: watcher.peer("bob").resets_at == pytest.approx(reset, abs=30),
+            describe=lambda: watcher.peer("bob"),
+        )
         assert "usage limit" in watcher.client.send("bob", "hello").receipts[0].detail
     else:
         bob.terminal.wait_for("Usage limit reached")

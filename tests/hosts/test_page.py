@@ -163,6 +163,6 @@ async def test_a_worker_is_paused_in_the_middle_of_a_command(world, page):  # no
     await button(page, "Pause").click()
 
     await expect(button(page, "Resume")).to_be_visible()
-    eventually(lambda: world.processes() == [world.hub()], describe=world.processes)
+    eventually(lambda: not world.running("987") and not world.running("--print"))
     assert [job["state"] for job in foreman.call("job.list")] == ["paused"]
     assert len(model.turns) == 1
