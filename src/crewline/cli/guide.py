@@ -52,12 +52,17 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "approve": ["approve checks.py --yes"],
     },
     "Reach other devices": {
-        "team": ["team create shop --relay wss://relay.example.com", "team invite --uses 1"],
+        "team": [
+            "team add desk:code/shop",
+            "team create shop --relay wss://relay.example.com",
+            "team invite --uses 1",
+        ],
         "pair": ["pair discover --relay wss://relay.example.com", "pair list"],
         "relay": ["relay --port 7447"],
     },
     "Configure": {
         "settings": ["settings set lease.ttl_seconds 600 --project"],
+        "notify": ["settings set notify.urls -", "notify test"],
         "policy": ["policy reviewer talk=inbox"],
         "hub": ["hub status", "hub stop", "hub install"],
         "mcp": ["mcp --name ci-bot"],

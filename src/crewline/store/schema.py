@@ -260,6 +260,9 @@ MIGRATIONS: tuple[str, ...] = (
     -- The permission dialogs that have been put to the operator, by their questions.
     CREATE TABLE dialogs (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
 
+    -- What the services of `notify.urls` are told.
+    CREATE TABLE notifications (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+
     -- What was used on each local day. `dollars` is for the tokens that have a price.
     CREATE TABLE spending (
         day TEXT NOT NULL,
