@@ -1,7 +1,11 @@
 """The `crewline` command. What hosts run must not pay for loading the CLI."""
 
+import atexit
 import gc
 import sys
+
+_ALLOCATIONS_BETWEEN_SCANS = 50_000
+"""More than it takes to load Rich, which a command does only when it prints to a terminal."""
 
 
 def main() -> None:
@@ -17,11 +21,23 @@ def main() -> None:
         sys.exit(tunnel.run())
 
     gc.disable()  # what is loaded lives to the end, so scanning it only costs time
-    from crewline.cli.main import main as run_cli
+    from crewline.cli import quick
 
+    if plain := quick.read(sys.argv[1:]):
+        _loaded()
+        quick.main(plain)
+    else:
+        from crewline.cli.main import main as run_cli
+
+        _loaded()
+        run_cli()
+
+
+def _loaded() -> None:
     gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_SCANS)
     gc.enable()
-    run_cli()
+    atexit.register(gc.freeze)  # or the exit scans all that was loaded since
 
 
 if __name__ == "__main__":

@@ -10,8 +10,7 @@ import sys
 import time
 from dataclasses import dataclass
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.calling import Record
 from crewline.cli.machines import Machine, other_machine, this_machine
 from crewline.cli.reaching import hub_for_relays

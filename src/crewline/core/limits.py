@@ -7,9 +7,10 @@ shows otherwise. None of them is a failure of the work.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from enum import StrEnum, auto
 
 from crewline.core.agents import Activity
+from crewline.core.jumps import Jump
+from crewline.core.troubles import Trouble as Trouble
 
 AFTER_RESET = 3
 """So that a provider's clock has passed it too."""
@@ -23,13 +24,6 @@ MAX_THROTTLES = 8
 _FIRST_BACK_OFF = 30
 _FIRST_GUESS, _LONGEST_GUESS = 5 * 60, 3600
 _MAX_LAPSES = 10
-
-
-class Trouble(StrEnum):
-    THROTTLE = auto()
-    """Too many requests for the moment, or an overloaded provider."""
-    LIMIT = auto()
-    LOGIN = auto()
 
 
 _ENDINGS = {
@@ -194,6 +188,19 @@ class Standing:
     def after_reply(self, model: str, asked_at: float) -> "Standing":
         """A reply to a request from before a block says nothing of that block."""
         return self._without(b for b in self.blocks if b.covers(model) and b.since <= asked_at)
+
+    def after_jump(self, jump: Jump) -> "Standing":
+        """A reset that the host has named stays, and a guess moves."""
+        blocks = tuple(
+            replace(
+                each,
+                since=jump.past(each.since),
+                until=each.until if each.is_known else jump.due(each.until, _LONGEST_GUESS),
+            )
+            for each in self.blocks
+        )
+        reported_at = self.reported_at and jump.past(self.reported_at)
+        return replace(self, blocks=blocks, reported_at=reported_at)
 
     def cleared(self) -> "Standing":
         return self._without(self.blocks)
