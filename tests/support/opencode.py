@@ -25,7 +25,7 @@ PATCHING_MODEL = "gpt-5"
 _SIDEBAR_COLUMN = COLUMNS - 42
 _OPERATORS_SETTINGS = {
     "command": {"ship": {"template": "Run checklist-6621, then ship $ARGUMENTS. !`cat notes.txt`"}},
-    "permission": {"bash": {"rmdir *": "ask"}},
+    "permission": {"bash": {"rmdir *": "ask"}, "edit": {"*.git/*": "ask"}},
 }
 _PIXEL = "R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw=="
 
@@ -124,6 +124,7 @@ class Served:
 
 class Opencode(Host):
     profile = HOST
+    dialog = "Allow once"
 
     def __init__(self, world, *, resume=None, settings=None, command=None, replies=()):
         self.model = world.cleanup.enter_context(MockChat())
@@ -166,6 +167,14 @@ class Opencode(Host):
     @staticmethod
     def shell(command):
         return ToolUse("bash", {"command": command})
+
+    @classmethod
+    def asking(cls, command):
+        return cls.shell(f"rmdir nothing; {command}")
+
+    @staticmethod
+    def delegating(job):
+        return ToolUse("task", {"description": "Help", "prompt": job, "subagent_type": "general"})
 
     @property
     def conversation(self):
