@@ -23,6 +23,7 @@ from crewline.hub.base.signals import ROSTER
 from crewline.hub.whereabouts import Whereabouts
 from crewline.jobs.ledger import JobLedger
 from crewline.pipelines.service import Runs
+from crewline.search.operations import Search
 from crewline.store.briefs import BriefStore
 from crewline.store.mail import MailStore
 from crewline.store.projects import ProjectStore
@@ -58,6 +59,7 @@ class Inventory(HubPart):
     _ledger: JobLedger
     _runs: Runs
     _teams: Teams
+    _search: Search
 
     @operator_looks("project.list")
     async def _list(self, call: Call, _: Request) -> list[ProjectInfo]:
@@ -207,6 +209,7 @@ class Inventory(HubPart):
         self._mail.keep_numbering()
         self._transactions.reload(self._store.delete(project_id))
         self._ledger.tidy(0)
+        self._search.tidy(0)
         self._signals.fire(ROSTER)
 
 

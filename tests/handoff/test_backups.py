@@ -125,6 +125,25 @@ async def test_snapshots_go_into_a_new_repository_but_not_into_an_unrelated_one(
     assert Path(json.loads(fields)["snapshot"]["bundle"]).parent == other_home / "snapshots"
 
 
+async def test_snapshots_go_to_a_repository_that_has_moved_since_the_backup(crew, parked):
+    world, done = crew.world, []
+    made = await crew.operator("backup.create")
+    world.project = world.project.rename(world.root / "renamed")
+    (task,) = await crew.operator("tasks")
+    crew.members.clear()
+    forget_snapshots(world)
+
+    await crew.restart(lambda: done.append(restore(world.state, made.file)))
+
+    assert done[0].left_out == []
+    assert world.git("show", f"{parked}:src/a.py") == "half done\n"
+    assert [each.id for each in await crew.operator("tasks")] == [task.id]
+
+    await crew.restart(lambda: restore(world.root / "other", world.state))
+    ((fields,),) = query(world.root / "other/crewline.db", "SELECT fields FROM briefs")
+    assert Path(json.loads(fields)["snapshot"]["bundle"]).is_relative_to(world.root / "other")
+
+
 async def test_snapshots_come_back_to_a_fresh_clone_and_to_a_bare_one(crew, parked):
     world, remote, file = crew.world, crew.world.root / "remote.git", crew.world.root / "pack"
     world.git("clone", "--bare", "--no-local", "--single-branch", ".", remote)
@@ -202,12 +221,12 @@ async def test_a_restore_that_is_cut_short_is_finished_later(crew, ann, monkeypa
     assert query(kept / "crewline.db", "SELECT text FROM messages") == [("after",)]
 
 
-def rewritten(change):
+def rewritten(change, method=zipfile.ZIP_STORED):
     def rewrite(file):
         with zipfile.ZipFile(file) as old:
             members = {name: old.read(name) for name in old.namelist()}
         change(members)
-        with zipfile.ZipFile(file, "w") as new:
+        with zipfile.ZipFile(file, "w", method) as new:
             for name, content in members.items():
                 new.writestr(name, content)
 
@@ -232,6 +251,7 @@ def with_database(change):
         (lambda file: file.write_bytes(file.read_bytes()[:-40]), "cut short or damaged"),
         (rewritten(lambda members: members.pop("crewline-backup.json")), "not a Crewline backup"),
         (rewritten(lambda members: members.pop("crewline.db")), "files are missing"),
+        (rewritten(len, zipfile.ZIP_BZIP2), "not compressed as"),
         (having("crewline-backup.json", '{"format": 2}'), "Upgrade Crewline"),
         (having("crewline-backup.json", "[1"), "manifest can't be read"),
         *(
@@ -278,6 +298,7 @@ async def test_a_backup_replaces_no_file_but_a_backup(crew, ann, saved):
             await crew.operator("backup.create", file=str(target))
     await ann.send("human", "after")
     (world.state / "relay.db").touch()
+    (world.state / "backups/.daily-2020-01-01.zip.draft").touch()
 
     again = await crew.operator("backup.create", file=str(saved))
 

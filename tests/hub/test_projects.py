@@ -344,6 +344,7 @@ async def test_forgetting_asks_and_leaves_no_row_and_no_other_project_harmed(cre
     with pytest.raises(Refusal, match=r"At work in .*: ann"):
         await crew.operator("project.forget", project="project", confirmed=True)
     await ann.leave()
+    assert (await crew.operator("search", query="Which", all=True)).hits
     with pytest.raises(Refusal, match=r"It holds 2 tasks, 1 note, .* 1 brief"):
         await crew.operator("project.forget", project="project")
 
@@ -354,6 +355,7 @@ async def test_forgetting_asks_and_leaves_no_row_and_no_other_project_harmed(cre
     assert [row for row in dump if any(each in row for each in ids)] == []
     assert not (world.project / ".git" / marks.FOLDER).exists()
     assert await holdings(crew, world.project) == NOTHING
+    assert not (await crew.operator("search", query="Which", all=True)).hits
     inbox = await crew.operator("inbox", folder=world.root / "other")
     assert [mail.text for mail in inbox.messages] == ["Stays"]
     await crew.restart()

@@ -30,6 +30,7 @@ MAX_FILES = 1_000_000
 
 _MANIFEST, _MAX_MANIFEST_BYTES = "crewline-backup.json", 16 * 2**20
 _SPARE_BYTES = 16 * 2**20
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 
 _Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
@@ -168,6 +169,8 @@ def _opened(file: Path) -> Iterator[zipfile.ZipFile]:
             raise _foreign(file)
         try:
             with zipfile.ZipFile(opened) as archive:
+                if any(each.compress_type not in _METHODS for each in archive.infolist()):
+                    raise zipfile.BadZipFile("it is not compressed as Crewline does it")
                 yield archive
         except (*_BROKEN, OSError) as error:
             if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):

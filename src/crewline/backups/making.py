@@ -45,6 +45,8 @@ def place(home: Path, typed: str, now: float) -> Path:
 def prepare(home: Path, scratch: Path, target: Path) -> None:
     """A backup must not take the room that the hub needs for its own writes."""
     clear(scratch)
+    for draft in shelf.folder(home).glob(".*.zip.draft"):  # of a hub that was killed
+        draft.unlink()
     scratch.mkdir(parents=True)
     database = sum(each.stat().st_size for each in home.glob(f"{archive.DATABASE}*"))
     size = database

@@ -50,6 +50,7 @@ def stage(home: Path, source: Path) -> Iterator[Staged]:
         database, repositories, old_home = folder / archive.DATABASE, [], ""
         if source.is_dir() or is_database(source):
             made_at, is_whole_home = _copy(home, source, folder)
+            old_home = str(source) if is_whole_home else ""
         else:
             manifest, is_whole_home = archive.extract(source, folder), True
             made_at, repositories, old_home = manifest.made_at, manifest.repositories, manifest.home
@@ -71,14 +72,14 @@ def apply(home: Path, staged: Staged) -> Restored:
     exchange.finish(home)
     Home(str(home)).forget_listing()  # the restored policies may give sessions other tools
     stopped, left_out = _stop_workers(home), []
+    moves = _moves_since(home, staged) if staged.repositories else {}
     for number, each in enumerate(staged.repositories):
+        root = moves.get(each.root, each.root)
         packed = packing.Packed(each.commits, each.landmarks, [])
         try:
-            left_out += packing.unpack(
-                each.root, packed, staged.folder / f"{archive.PACKS}/{number}"
-            )
+            left_out += packing.unpack(root, packed, staged.folder / f"{archive.PACKS}/{number}")
         except Refusal as refusal:
-            left_out.append(f"The snapshots of {token(each.root)}. {refusal.reason}")
+            left_out.append(f"The snapshots of {token(root)}. {refusal.reason}")
     kept = shelf.unused(shelf.folder(home), "replaced", time.time())
     names = (*exchange.DATABASE_FILES, *(archive.HELD if staged.is_whole_home else ()))
     exchange.exchange(
@@ -98,6 +99,12 @@ def supervisors(home: Path) -> list[psutil.Process]:
             case [*_, "-m", module, folder] if module == SUPERVISOR:
                 found += [process] * (Path(folder).parent == home / "workers")
     return found
+
+
+def _moves_since(home: Path, staged: Staged) -> dict[str, str]:
+    """Where the backup's projects are now, as far as the home has followed them."""
+    then, now = (copies.roots(each / archive.DATABASE) for each in (staged.folder, home))
+    return {then[each]: now[each] for each in then.keys() & now if Path(now[each]).is_dir()}
 
 
 def _stop_workers(home: Path) -> int:

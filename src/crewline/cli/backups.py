@@ -106,6 +106,7 @@ def _restore(home: Home, source: Path, *, yes: bool, as_json: bool) -> None:
     exit_if_json(as_json, done)
     say(f"Restored {_contents(done.counts)}, as of {_when(done.made_at)}.")
     say("Mail, tasks and leases from after that time are no longer in force.")
+    say("Approvals, tokens and dashboard links that you have withdrawn since are valid again.")
     if done.kept:
         say(f"What was replaced is kept. To go back: crewline restore {shlex.quote(done.kept)}")
     if done.stopped_workers:

@@ -488,7 +488,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         TeamOperations(*base, roster, teams, devices, remote_agents, replay, terminal, uplink,
                        network, pairs, teaming),
         Inventory(*base, project_store, mail, brief_store, roster, presence, whereabouts, workers,
-                  briefs, ledger, runs, teams),
+                  briefs, ledger, runs, teams, search),
     )
 
     # Hosts

@@ -18,7 +18,7 @@ FOLDER = "crewline-projects"
 MAX_NEIGHBOURS = 1000
 
 _MAX_BYTES = 64 * 1024
-_ORIGIN = re.compile(r'^\[remote "origin"\][^\[]*?^\s*url\s*=(.*)', re.MULTILINE)
+_ORIGIN = re.compile(r'^\[remote "origin"\][^\[]*?^[ \t]*url[ \t]*=(.*)', re.MULTILINE)
 
 
 def sight(path: str) -> Sight:

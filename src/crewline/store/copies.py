@@ -1,8 +1,8 @@
-"""Looking into a copy of the database, which nothing else has open."""
+"""Looking into a database that no hub has open: a copy, or one whose hub has stopped."""
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,17 +11,20 @@ from pydantic import TypeAdapter
 from crewline.core.briefs import Brief
 from crewline.store.opening import (
     Damaged,
+    Unusable,
     checked_version,
     inspect,
     is_damage,
     open_copy,
     open_database,
+    open_to_read,
 )
 from crewline.store.schema import JSON_COLUMNS
 
 _COLUMNS = (
     "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table'"
 )
+_ROOTS = "SELECT id, anchor FROM projects"
 _COUNTED = ("projects", "agents", "messages", "tasks", "notes", "briefs")
 
 
@@ -50,7 +53,7 @@ def verify(path: Path) -> None:
     """More than a hub checks as it starts: indexes against their tables, and records' JSON."""
     if not checked_version(path):
         return
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as reader:
+    with closing(open_to_read(path)) as reader:
         try:
             if (verdict := reader.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
                 raise Damaged(path, " ".join(verdict.split()))
@@ -60,6 +63,15 @@ def verify(path: Path) -> None:
                     raise Damaged(path, f"a record in {table} is garbled")
         except sqlite3.DatabaseError as error:
             raise Damaged(path, str(error)) from error
+
+
+def roots(path: Path) -> dict[str, str]:
+    """Each project's folder, by its id. Empty if the database is missing or can't be read."""
+    with suppress(Unusable, sqlite3.Error):
+        if checked_version(path):
+            with closing(open_to_read(path)) as reader:
+                return dict(reader.execute(_ROOTS))
+    return {}
 
 
 def make_current(copy: Path, old_home: str, new_home: str) -> Contents:
@@ -79,7 +91,7 @@ def _contents(reader: sqlite3.Connection) -> Contents:
     def count(rows: str) -> int:
         return int(reader.execute(f"SELECT count(*) FROM {rows}").fetchone()[0])
 
-    anchors = dict(reader.execute("SELECT id, anchor FROM projects"))
+    anchors = dict(reader.execute(_ROOTS))
     snapshots: dict[str, dict[str, str]] = {anchor: {} for anchor in anchors.values()}
     codec = TypeAdapter(Brief)
     for (fields,) in reader.execute("SELECT fields FROM briefs"):

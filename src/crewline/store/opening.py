@@ -72,6 +72,10 @@ def open_database(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3
     return connection
 
 
+def open_to_read(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+
+
 def open_copy(path: Path) -> sqlite3.Connection:
     """For reading a file that has no log, and that nothing writes to."""
     return sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)
@@ -85,7 +89,7 @@ def checked_version(path: Path, known: int = len(MIGRATIONS)) -> int:
             if log.exists() and log.stat().st_size:  # SQLite would delete it
                 raise Damaged(path, f"it is empty or missing, but {log.name} is not")
             return 0
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as reader:
+        with closing(open_to_read(path)) as reader:
             version = inspect(reader, path)
     if version > known:
         raise too_new(path, version, known)

@@ -24,18 +24,16 @@ _PATH_KEYS = {"cwd", "worktree", "checkout", "folder", "path"}
 _PEOPLE = "(SELECT id FROM agents WHERE project_id = ?1 UNION SELECT 'human:' || ?1)"
 _OURS = "json_extract(fields, '$.project_id') = ?1"
 _TASKS = f"(SELECT id FROM tasks WHERE {_OURS})"
-_SENT = (
-    f"(SELECT seq FROM messages WHERE sender_id IN {_PEOPLE} "
-    f"OR room_id IN (SELECT id FROM rooms WHERE {_OURS}))"
+_OUR_MAIL = (
+    f"sender_id IN {_PEOPLE} OR room_id IN (SELECT id FROM rooms WHERE {_OURS}) "
+    f"OR seq IN (SELECT seq FROM deliveries WHERE recipient_id IN {_PEOPLE}) AND NOT EXISTS "
+    f"(SELECT 1 FROM deliveries d WHERE d.seq = messages.seq AND recipient_id NOT IN {_PEOPLE})"
 )
-_ONLY_FOR_US = (
-    f"(SELECT seq FROM deliveries GROUP BY seq HAVING min(recipient_id IN {_PEOPLE}) "
-    f"UNION SELECT * FROM {_SENT})"
-)
+"""What it sent, and what nobody else got."""
 _ROWS = (
     ("asks", "project_id = ?1"),
     *((each, f"task_id IN {_TASKS}") for each in ("offers", "submissions")),
-    ("messages", f"seq IN {_ONLY_FOR_US}"),
+    ("messages", _OUR_MAIL),
     ("deliveries", f"recipient_id IN {_PEOPLE} OR seq NOT IN (SELECT seq FROM messages)"),
     ("pairs", f"first_id IN {_PEOPLE} OR second_id IN {_PEOPLE}"),
     ("leases", f"holder_id IN {_PEOPLE}"),
@@ -53,7 +51,7 @@ _ROWS = (
 _HOLDINGS = {
     "task": f"tasks WHERE {_OURS}",
     "note": "notes WHERE project_id = ?1",
-    "message": f"messages WHERE seq IN {_ONLY_FOR_US}",
+    "message": f"messages WHERE {_OUR_MAIL}",
     "brief": "briefs WHERE project_id = ?1",
     "run": f"runs WHERE {_OURS}",
     "worker's log": "orders WHERE json_extract(ordered, '$.project_id') = ?1",
