@@ -51,7 +51,7 @@ function totals() {
     figure(
       'In progress',
       tasks('active', 'needs_input'),
-      `${compact(tasks('queued', 'blocked'))} queued`,
+      `and ${compact(tasks('queued', 'blocked'))} queued`,
     ),
     figure('Spent', spent.dollars ? price(spent) : '–', `${compact(sum('tokens'))} tokens`),
   )

@@ -24,8 +24,16 @@ const resizing = new ResizeObserver((entries) => entries.forEach(({ target }) =>
 export function graph({ stages: own, jobs: later, trial }) {
   // The trial shows only while it keeps the rest waiting.
   const isTried = trial && trial.state !== 'done'
-  const [stages, jobs] = isTried ? [{ trial: [], ...own }, [trial, ...later]] : [own, later]
-  const jobsOf = (name) => jobs.filter(({ stage }) => stage === name)
+  const behind = Object.entries(own).map(([name, from]) => [
+    name,
+    from.length || own.trial ? from : ['trial'],
+  ])
+  const stages = isTried ? { trial: [], ...Object.fromEntries(behind) } : own
+  const jobs = isTried ? [trial, ...later] : later
+  const jobsOf = (name) =>
+    jobs
+      .filter(({ stage }) => stage === name)
+      .map((each) => ({ ...each, detail: titled(each.detail, jobs) }))
   const depths = new Map()
   const depth = (name) => {
     if (!depths.has(name)) depths.set(name, Math.max(-1, ...stages[name].map(depth)) + 1)
@@ -52,6 +60,13 @@ export function graph({ stages: own, jobs: later, trial }) {
     ),
   )
 }
+
+// The hub names other jobs by their tasks' ids, which the page does not show.
+export const titled = (text, jobs) =>
+  text?.replace(/\bt-\w{12}\b/g, (id) => {
+    const piece = jobs.find((each) => each.task_id === id)?.piece
+    return piece ? `"${piece}"` : id
+  })
 
 function stage(name, after, jobs) {
   const label = after.length ? `${name}, after ${after.join(' and ')}` : name

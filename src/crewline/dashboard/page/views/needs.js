@@ -26,7 +26,7 @@ export function needsYou(linked) {
     const needs = allNeeds().toSorted((a, b) => isLinked(b) - isLinked(a))
     const view = (need) => card(need, { isLinked: isLinked(need) })
     return [
-      linked && !needs.some(isLinked) && h('p.calm', 'What that link was about waits no more.'),
+      linked && !needs.some(isLinked) && h('p.calm', 'The thing that you came for waits no more.'),
       needs.length
         ? h('.needs', some('needs', needs, 12, view))
         : h('p.calm', 'Nothing needs you, in any project. Questions and sign-offs appear here.'),

@@ -1,6 +1,6 @@
 // For each kind of need, its title and the controls that settle it. With none, its command shows.
 
-import { deed, draftKey, field, form, menu, send } from '../controls.js'
+import { deed, doing, draftKey, field, form, menu, send } from '../controls.js'
 import { h } from '../dom.js'
 import { drafts } from '../drafts.js'
 import { act, look } from '../live.js'
@@ -36,21 +36,31 @@ function move(need, scope, label, state, look) {
   return deed(label, 'task.move', { id: need.task_id, state }, { ...scope, look })
 }
 
-function signOff({ task_id: id, run, agent, text }, scope, { place, isBesideReview }) {
-  const hasComments = drafts(draftKey(`review ${id}`, scope.project)).length > 0
+export function accepting({ task_id: id, run, agent, text, where, version }, props) {
+  const hasComments = drafts(draftKey(`review ${id}`, where)).length > 0
   const isOfRun = run && agent === 'crewline'
   const doubts = [
     isOfRun && /^The check .* failed/m.test(text) && 'A check has failed.',
     hasComments && 'You have comments on this that are not sent.',
   ].filter(Boolean)
   const warning = doubts.length > 0 && `${doubts.join(' ')} Accept it anyway?`
-  const accepting = { id, state: 'done', only_from: 'review' }
-  const options = { ...scope, warning, done: 'Accepted.', look: FIRST }
-  const accept = deed('Accept', 'task.move', accepting, options)
+  const args = { id, state: 'done', only_from: 'review' }
+  const options = { project: where, seen: { card: version }, done: 'Accepted.' }
+  const accept = doing('Accept', () => act('task.move', args, options), {
+    warning,
+    look: FIRST,
+    ...props,
+  })
+  return { accept, doubts, isBesideDiff: hasComments || isOfRun }
+}
+
+function signOff(need, scope, { place, isBesideReview }) {
+  const id = need.task_id
+  const { accept, doubts, isBesideDiff } = accepting(need)
   if (isBesideReview) return [warnings(doubts), h('.row', accept)]
   const review = link('Review', place('task', id))
   // Who gets a run's work back is chosen beside its diff.
-  if (hasComments || isOfRun) return [warnings(doubts), h('.row', accept, review)]
+  if (isBesideDiff) return [warnings(doubts), h('.row', accept, review)]
   const submit = ({ text }) =>
     act('review.send_back', { id, text }, { ...scope, done: 'Sent back.' })
   const terms = { name: `objection ${id}`, about: `What to fix in ${id}`, submit }
@@ -108,13 +118,16 @@ function unparking(need, scope, { inTerminal }) {
   const watch = deed('Start the watcher', 'watch.start', {}, { ...scope, warning })
   const isPaused = need.command.startsWith('crewline worker resume')
   const isWatched = look('watch.status', {}, scope.project)?.running
+  const wouldHelp =
+    !need.text.includes('no worker will take it') &&
+    (!isWatched || need.command.endsWith('watch start'))
   return [
     giving(need, scope),
     h(
       '.row',
       isPaused && deed('Let it go on', 'job.resume', { id: need.id }, { ...scope, done: String }),
       need.kind === 'limit' && clearing(scope),
-      need.kind === 'parked' && (!isWatched || need.command.endsWith('watch start')) && watch,
+      need.kind === 'parked' && wouldHelp && watch,
     ),
     need.command.startsWith('crewline continue') && inTerminal,
   ]
@@ -165,12 +178,16 @@ function releasing({ id }, scope) {
 
 function unholding({ id, command, text }, scope) {
   const which = { id, job: Number(command.split(' ').at(-1)) }
+  const way = text.match(/^To go on (.*): crewline runs skip /m)?.[1]
   return h(
     '.row',
     deed('Resume', 'run.resume', which, { ...scope, look: FIRST }),
-    text.includes(`crewline runs skip ${id}`) && deed('Skip', 'run.skip', which, scope),
+    text.includes(`crewline runs skip ${id}`) && skip(which, scope, way),
   )
 }
+
+export const skip = (which, scope, way = 'without it') =>
+  deed('Skip', 'run.skip', which, { ...scope, warning: `Skip this, and go on ${way}?` })
 
 function goingOn({ id }, scope) {
   const warning = 'End this run without the tasks that wait?'

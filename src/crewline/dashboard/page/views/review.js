@@ -9,8 +9,8 @@ import { clock, counted } from '../words.js'
 import { changes, commentsIn } from './diff.js'
 
 // `version` changes with the work, and no older diff is shown under it. With `scope`, the work can
-// be sent back.
-export function review(id, version, scope) {
+// be sent back, and `accept` is the button beside that.
+export function review(id, version, scope, accept) {
   const [number, choose] = choice(`result ${id} ${version}`, null)
   const found = asked('review.diff', { id, number }, version)
   const { diff, results = [], number: stored } = found.result ?? {}
@@ -26,11 +26,11 @@ export function review(id, version, scope) {
   return section(
     'Changes',
     h('.row', tools),
-    given(found, (whole) => body(id, whole, isEarlier ? null : scope)),
+    given(found, (whole) => body(id, whole, isEarlier ? null : scope, accept)),
   )
 }
 
-function body(id, { diff, number, results, authors }, scope) {
+function body(id, { diff, number, results, authors }, scope, accept) {
   const name = `review ${id} ${diff.commit || number || 'now'}`
   const files = counted(diff.files.length, 'changed file')
   const since = [' since ', code(diff.base.slice(0, 8))]
@@ -40,14 +40,14 @@ function body(id, { diff, number, results, authors }, scope) {
     origin = [files, since, ', by anyone, as ', code(diff.worktree), ' is now.']
   const opening = diff.problem
     ? warnings([`There is no diff. ${diff.problem}`])
-    : h('p.faint', origin)
+    : h('p.faint', origin, scope && diff.files.length > 0 && COMMENTING)
   // A file that is being worked on has other lines each time that it is read.
   const shown = `${name} ${diff.commit || number ? '' : diff.files.map((each) => each.patch)}`
   if (!scope) return h('.stack', opening, changes(shown, diff))
   const submit = ({ text, to = [] }) => {
     const comments = commentsIn(diff, draft(draftKey(name)))
     const args = { id, text, comments, to: to.map(Number), commit: diff.commit }
-    return act('review.send_back', args, { ...scope, done: String })
+    return act('review.send_back', args, { ...scope, done: (outlook) => `Sent back. ${outlook}` })
   }
   const lacking = ({ text }) =>
     text.trim() || commentsIn(diff, draft(draftKey(name))).length ? null : 'text'
@@ -63,14 +63,14 @@ function body(id, { diff, number, results, authors }, scope) {
         h(
           '.row',
           send('Send back'),
-          h('small', comments ? `With ${counted(comments, 'comment')}.` : COMMENTING),
+          comments > 0 ? h('small', `With ${counted(comments, 'comment')}.`) : accept,
         ),
       ]
     },
   )
 }
 
-const COMMENTING = "Press a line's number to comment on it."
+const COMMENTING = " Press a line's number to comment on it."
 
 const recipients = (authors) =>
   h(

@@ -22,8 +22,9 @@ import {
 } from '../parts.js'
 import { panel, to } from '../route.js'
 import { ago, compact, counted, duration, price } from '../words.js'
-import { graph } from './graph.js'
+import { graph, titled } from './graph.js'
 import { card, cardsAbout } from './needs.js'
+import { skip } from './remedies.js'
 import { checks, review } from './review.js'
 
 const NO_CHECK = 'No check is set, so nothing here is verified.'
@@ -62,6 +63,7 @@ function summary(run, opening) {
   const details = [run.pipeline, `started ${ago(run.created_at)}`, cost].map(
     (each) => each && h('span', each),
   )
+  const standing = run.is_at_rest && run.state === 'running' ? 'at rest' : run.state
   const cards = cardsAbout(id, ...run.needs.map((need) => need.id))
   const [atStart] = choice(`warnings ${id}`, [])
   const red = Object.keys(run.red_at_start).map((each) => `${each} already failed at the start.`)
@@ -69,7 +71,7 @@ function summary(run, opening) {
   return h(
     'article.run',
     { key: id, 'aria-label': run.title },
-    h('header', h('h2', run.title), h('small.chips', state(run.state), details, code(run.branch))),
+    h('header', h('h2', run.title), h('small.chips', state(standing), details, code(run.branch))),
     warnings([run.refusal, !run.has_checks && NO_CHECK, ...red, ...new Set(others)]),
     graph(run),
     cards.length > 0 &&
@@ -109,8 +111,16 @@ function inFull(run) {
   const details = look('run.details', { id })
   const finished = run.jobs.filter((job) => ['done', 'landed'].includes(job.state))
   const version = `${run.state} ${finished.map((job) => `${job.number}:${job.commit}`)}`
+  // Its branch is made only after the trial.
+  const hasBegun = finished.length > 0 || run.jobs.some((job) => job.agent)
+  // What a night has given up never lands, so its failure says nothing about the branch.
+  const isGivenUp = ({ task_id: task }) =>
+    run.is_night && run.jobs.some((job) => job.task_id === task && job.state === 'skipped')
   const passedOver = Object.entries(run.passed_over)
-  const row = ([task, why]) => item(task, taskLink(task), why)
+  const columns = passedOver.length > 0 && look('columns', { limit: 100 })
+  const tasks = Object.values(columns || {}).flatMap((each) => each.tasks)
+  const row = ([task, why]) =>
+    item(task, taskLink(task, tasks.find((each) => each.id === task)?.title), why)
   return h(
     '.stack.wide',
     back,
@@ -119,9 +129,8 @@ function inFull(run) {
     details && !run.is_night && section('The story', null, folded(id, details.story)),
     passedOver.length > 0 && section('Not taken', null, sheet(passedOver, row)),
     skipping(run),
-    checks(details?.checks ?? []),
-    review(id, version, run.state !== 'applied' && {}),
-    pullRequest(id, version),
+    checks((details?.checks ?? []).filter((each) => !isGivenUp(each))),
+    hasBegun && [review(id, version, run.state !== 'applied' && {}), pullRequest(id, version)],
     run.state !== 'applied' && changingTerms(run),
   )
 }
@@ -162,7 +171,7 @@ function skipping({ id, jobs, state, is_night: isNight }) {
   const isAside = (job) => ['waiting', 'asking', 'stalled', 'in review'].includes(job.state)
   const aside = isNight && ['running', 'paused'].includes(state) ? jobs.filter(isAside) : []
   const row = ({ number, piece, detail }) =>
-    item(number, piece, detail, deed('Skip', 'run.skip', { id, job: number }))
+    item(number, piece, titled(detail, jobs), skip({ id, job: number }))
   return (
     aside.length > 0 && section('Waiting', null, h('.sheet', some(`aside ${id}`, aside, 8, row)))
   )

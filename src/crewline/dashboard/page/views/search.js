@@ -20,17 +20,19 @@ export function searchPage() {
   const more = () => setSearch({ ...search, limit: MAX_HITS })
   const results = ({ hits, remaining, caveat }) => [
     warnings([caveat]),
-    sheet(hits, hit) ||
+    sheet(hits, (each) => hit(each, search.query)) ||
       empty('Nothing has all of these words', 'A session is searched once it has a brief.'),
     remaining > 0 &&
       (search.limit < MAX_HITS
         ? button(`Show more of ${counted(remaining, 'other passage')}`, more, '.more')
         : h('p.faint', `${counted(remaining, 'more passage')}. Add a word.`)),
   ]
+  // `autofocus` holds only for a page that has just loaded.
+  const after = (element, isNew) => isNew && !search && element.focus()
   return h(
     '.stack.wide',
     form({ name: 'search', about: 'A search', initial, submit }, () => [
-      field('query', 'Words, or a "phrase"', { type: 'search', required: true, autofocus: true }),
+      field('query', 'Words, or a "phrase"', { type: 'search', required: true, after }),
       send('Search', '.primary'),
       tick('all', 'In every project'),
     ]),
@@ -38,7 +40,7 @@ export function searchPage() {
   )
 }
 
-function hit({ kind, id, what, speaker, author, at, about, text, project: folder }) {
+function hit({ kind, id, what, speaker, author, at, about, text, project: folder }, query) {
   const { id: where = project, name } = look('cards')?.find((it) => it.folder === folder) ?? {}
   const places = {
     task: panel('task', id, to('search')),
@@ -58,6 +60,14 @@ function hit({ kind, id, what, speaker, author, at, about, text, project: folder
       [what, about, where !== project && name].map((each) => each && h('span', each)),
       h('time', ago(at)),
     ),
-    h('p.prose', text),
+    h('p.prose', marked(text, query)),
   )
+}
+
+// A passage can fill a phone's screen, so the words that were sought stand out.
+function marked(text, query) {
+  const words = query.match(/[\p{L}\p{N}]{2,}/gu)
+  if (!words) return text
+  const parts = text.split(new RegExp(`(?<![\\p{L}\\p{N}])(${words.join('|')})`, 'iu'))
+  return parts.map((part, place) => (place % 2 ? h('mark', part) : part))
 }

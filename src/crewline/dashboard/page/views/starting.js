@@ -21,7 +21,7 @@ async function start(operation, args) {
 const checkField = () =>
   labelled(
     'What must pass',
-    passage('checks', 'What must pass', { placeholder: 'pytest', rows: 1 }),
+    passage('checks', 'What must pass', { placeholder: 'Such as pytest', rows: 1 }),
     "A command on each line. With none, the project's own check is used.",
   )
 
@@ -62,7 +62,7 @@ export function nightPanel() {
       checkField(),
       h(
         '.pairs',
-        input('workers', 'Workers at a time', { ...number, placeholder: 'The usual' }),
+        input('workers', 'Workers at a time', { ...number, placeholder: '3' }),
         input('until', 'Pause at', { type: 'time' }),
         input('dollars', 'Pause at this many dollars', number),
         input('reserve', 'Percent of each quota left to you', { ...number, placeholder: '10' }),

@@ -135,6 +135,8 @@ function message(mail, uncut) {
     (each) => each && h('span.tag', each),
   )
   const [open] = kind === 'question' ? cardsAbout(id) : []
+  const runId = sender === 'crewline' && text.match(/^r-\w{12}/)?.[0]
+  const run = runId && h('a.ref', { href: to('runs', runId) }, runId.slice(0, 8))
   const isCut = uncut && [...text].length > CUT_AT
   return h(
     'article.message',
@@ -142,7 +144,7 @@ function message(mail, uncut) {
     avatar(sender),
     h(
       'div',
-      h('header', who(sender), h('time', clock(at)), tags, task && taskLink(task)),
+      h('header', who(sender), h('time', clock(at)), tags, task && taskLink(task), run),
       open ? card(open) : folded(id, text),
       isCut && button('Load the rest', uncut, '.fold'),
       h(

@@ -23,6 +23,7 @@ import { ago, capital, clock, spaced } from '../words.js'
 import { isSendBack, move, parkedWork } from './board.js'
 import { briefLine } from './briefs.js'
 import { card, cardsAbout } from './needs.js'
+import { accepting } from './remedies.js'
 import { checks, review } from './review.js'
 
 const ENDED = ['done', 'failed', 'canceled']
@@ -42,6 +43,9 @@ function task(task) {
   const version = `${task.state} ${history.findLast(({ what }) => RESULTS.includes(what))?.at}`
   const isSignOff = task.state === 'review' && task.assignee === 'crewline'
   const ran = (runId && look('run.details', { id: runId })?.checks) || []
+  // Whoever has read a long diff to its end is far from the card.
+  const waiting = cardsAbout(id).find(({ kind }) => kind === 'review')
+  const accept = waiting && accepting(waiting, { 'aria-label': 'Accept these changes' }).accept
   return [
     title(task.title, state(task.state), parked && h('span.tag', 'parked'), code(id)),
     cardsAbout(id).map((each) => card(each, { isBesideReview: true })),
@@ -64,7 +68,7 @@ function task(task) {
     }),
     isOpen && h('.row', link('Edit', panel('edit-task', id)), actions(task)),
     checks(ran.filter((each) => each.task_id === id || (isSignOff && !each.passed))),
-    wasBegun && review(id, version, isHandedIn && seeing(task)),
+    wasBegun && review(id, version, isHandedIn && seeing(task), accept),
     section('History', null, h('ol.history', history.map(entry)), commenting(task)),
     task.briefs.length > 0 && section('Briefs', null, sheet(task.briefs, briefLine)),
   ]
@@ -74,7 +78,7 @@ function task(task) {
 function moves(task) {
   const targets = look('columns', { limit: 0 })?.[task.state].moves ?? []
   return targets
-    .filter((target) => !isSendBack(task, target))
+    .filter((target) => target !== task.state && !isSendBack(task, target))
     .map((target) =>
       doing(capital(spaced(target)), () => move(task, target), waiving(task, target)),
     )
