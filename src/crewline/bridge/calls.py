@@ -2,7 +2,7 @@
 
 import time
 
-from crewline.bridge import wire
+from crewline.bridge import silence, wire
 from crewline.bridge.connection import (
     ANSWER_SECONDS,
     MAX_TRIES,
@@ -31,7 +31,9 @@ class Caller:
         self._stopped_call = 0
 
     def connect(self) -> Connection:
-        if self._connection is None:
+        if self._connection:
+            self._dialer.heed_silence()
+        else:
             self._connection = self._dialer.connect(start=self._start)
             if self._stopped_call:  # mail may have been offered in the result that never came
                 self._connection.send(wire.encode({"cancel": self._stopped_call}))
@@ -56,6 +58,7 @@ class Caller:
                 waited = time.monotonic() - began
             except TimeoutError:
                 self.close()
+                silence.report(self._dialer.home)
                 break
             except BaseException:
                 self.close()  # or its reply would be taken for the next call's

@@ -4,7 +4,7 @@ import os
 import time
 
 from crewline import __version__
-from crewline.bridge import wire
+from crewline.bridge import silence, wire
 from crewline.bridge.home import Home
 from crewline.system import locks, private, sockets
 
@@ -47,6 +47,11 @@ class HubUnavailable(Exception):
 
 class HubNotRunning(HubUnavailable):
     pass
+
+
+class HubSilent(HubUnavailable):
+    def __init__(self) -> None:
+        super().__init__(silence.EXPLANATION)
 
 
 class HelloRefused(HubUnavailable):
@@ -114,12 +119,23 @@ class Dialer:
         # Only a first connection replaces an older hub. Otherwise, after a downgrade on disk,
         # the bridges still running would restart the hub for ever.
         if_older = "tell" if start and not self._has_connected else "serve"
-        connection = self._greet(if_older)
+        self.heed_silence()
+        try:
+            connection = self._greet(if_older)
+        except HubSilent:
+            self.heed_silence()
+            connection = self._greet(if_older)
         if connection is None and not start:
             raise HubNotRunning("The hub is not running.")
         connection = connection or self._start(if_older)
         self._has_connected = True
         return connection
+
+    def heed_silence(self) -> None:
+        """A hook passes a silent hub by. Others give it time to answer or to be replaced."""
+        seconds = 0 if self.role in ("hook", "listen") else ANSWER_SECONDS
+        if not silence.ends_within(self.home, seconds):
+            raise HubSilent
 
     def leave_farewell(self) -> None:
         """Tell the next hub that this link is over, though its process lives on."""
@@ -155,6 +171,7 @@ class Dialer:
                 if connection:
                     return connection
                 if problem := launch(self.home, _START_SECONDS):
+                    silence.report(self.home)  # one may have frozen as it started or stopped
                     raise HubUnavailable(f"The hub can't start. {problem}")
                 connection = self._greet("serve")
             raise HubUnavailable(f"The hub stops as soon as it starts. See {self.home.log}.")
@@ -177,6 +194,10 @@ class Dialer:
         except (OSError, ValueError) as error:
             if connection:
                 connection.close()
+            if isinstance(error, TimeoutError | BlockingIOError):
+                silence.report(self.home)
+                if silence.is_known(self.home):
+                    raise HubSilent from None
             raise HubUnavailable(
                 f"The hub does not answer ({error}). End the process named in "
                 f"{self.home.hub_lock}; the next command starts a new one."

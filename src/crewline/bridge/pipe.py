@@ -9,7 +9,7 @@ import sys
 import time
 from collections import deque
 
-from crewline.bridge import jsonrpc, wire
+from crewline.bridge import jsonrpc, silence, wire
 from crewline.bridge.connection import (
     ANSWER_SECONDS,
     MAX_TRIES,
@@ -47,6 +47,7 @@ class _Call:
         self.tries = 0
         self.deadline = _NEVER
         params = message.get("params") or {}
+        self.is_hook = params.get("name") == "hook"
         is_stream = message["method"] == "subscriptions/listen"
         self.allowance = (
             _NEVER if is_stream else allowance(params.get("name"), params.get("arguments"))
@@ -152,7 +153,9 @@ class Bridge:
         unanswered = [call.number for call in self._calls.values()]
         call = _Call(earlier.number if earlier else self._count, line, message, unanswered)
         self._calls[message["id"]] = call
-        if self._hub:
+        if call.is_hook and silence.is_known(self._dialer.home):
+            self._pass_by(self._calls.pop(message["id"]))
+        elif self._hub:
             self._send(call.for_hub())
         else:
             self._connect(start=True)
@@ -163,8 +166,21 @@ class Bridge:
         self._send(wire.encode({"cancel": call.number}))
         return call
 
+    def _pass_by(self, hook: _Call) -> None:
+        _write(jsonrpc.failure(hook.message, f"unconfirmed: {silence.EXPLANATION}"))
+
+    def _sits_out_silence(self) -> bool:
+        """Whether to leave a silent hub alone, since only hooks would be kept waiting."""
+        if not silence.is_known(self._dialer.home):
+            return False
+        for request_id in [key for key, call in self._calls.items() if call.is_hook]:
+            self._pass_by(self._abandon(request_id))
+        return all(call.allowance == _NEVER for call in self._calls.values())
+
     def _give_up_on_overdue(self) -> None:
         now = time.monotonic()
+        if any(call.deadline < now for call in self._calls.values()):
+            silence.report(self._dialer.home)
         for request_id, call in list(self._calls.items()):
             if (call.deadline < now or call.tries > MAX_TRIES) and request_id in self._calls:
                 reason = (
@@ -177,7 +193,9 @@ class Bridge:
         try:
             if self._hub:
                 self._hub.send(data)
-        except OSError:
+        except OSError as error:
+            if isinstance(error, TimeoutError):
+                silence.report(self._dialer.home)
             self._reconnect()
 
     def _read_hub(self) -> None:
@@ -215,6 +233,8 @@ class Bridge:
                 _write(jsonrpc.failure(self._abandon(request_id).message, reason))
 
     def _connect(self, *, start: bool) -> None:
+        if self._sits_out_silence():
+            return
         # A start that has just failed is not tried again for every call, so hooks stay quick.
         may_start = start and time.monotonic() - self._failed_at > _RECHECK_SECONDS
         try:

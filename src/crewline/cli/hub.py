@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubUnavailable
+from crewline.bridge import silence
+from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubSilent, HubUnavailable
 from crewline.bridge.home import Home
 from crewline.bridge.launch import clean_environment
 from crewline.cli.arguments import AsJson, Group
@@ -114,10 +115,11 @@ def stop_hub() -> bool:
     """Returns once the hub has let go of its home; False if none was running."""
     home = Home()
     try:
-        with hub(start=False) as operations:
-            pid = operations.call("hub.stop", Record)["pid"]
+        pid = _end_if_silent(home) or _ask_to_stop()
     except HubNotRunning:
         return False
+    except HubSilent:
+        pid = _end_if_silent(home) or _ask_to_stop()
     deadline = time.monotonic() + ANSWER_SECONDS
     with open(home.hub_lock, "rb") as lock:
         while not locks.take(lock.fileno()):
@@ -127,6 +129,25 @@ def stop_hub() -> bool:
                 raise HubUnavailable(f"The hub has not stopped. End process {pid}.")
             time.sleep(0.02)
     return True
+
+
+def _ask_to_stop() -> int:
+    with hub(start=False) as operations:
+        return int(operations.call("hub.stop", Record)["pid"])
+
+
+def _end_if_silent(home: Home) -> int | None:
+    """The id of the hub, if it could not be asked and has been killed."""
+    from crewline.system.holders import Holder
+
+    holder = Holder.of(home.hub_lock, "crewline.daemon") if silence.is_known(home) else None
+    if holder is None:
+        return None
+    holder.kill()
+    silence.ends_within(home, ANSWER_SECONDS)
+    if not locks.is_taken(home.hub_lock):
+        return holder.pid
+    return None  # its replacement was already on the way
 
 
 def _print(record: Record, as_json: bool) -> None:

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from crewline.bridge import silence
+from crewline.bridge.home import Home
 from crewline.bridge.connection import HubUnavailable
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import call, hub
@@ -70,6 +72,9 @@ def check(
 ) -> None:
     """Exit with 3 if others hold leases on staged files. The pre-commit hook runs this."""
     repository = Repository(Path.cwd())
+    if silence.is_known(Home(home)):
+        warn(f"Crewline: leases were not checked. {silence.EXPLANATION}")
+        return
     try:
         with hub(start=False, home=home, cwd=str(repository.top)) as operations:
             around = operations.call("lease.check", Surroundings)

@@ -19,6 +19,23 @@ def take(descriptor: int, *, wait: bool = False) -> bool:
     return True
 
 
+def is_taken(path: str) -> bool:
+    """Those who only look don't get in each other's way."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except OSError:
+        return False
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
+
+
 def sign(descriptor: int) -> None:
     """Name this process in the file: in place and at a fixed width, which works on a full disk."""
     os.pwrite(descriptor, f"{os.getpid():<10}\n".encode(), 0)
