@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from bench import crewline, dashboard, devices, full_store, hcom, relay, stages, wake
+from bench import crewline, dashboard, devices, full_store, hcom, relay, stages, stalls, wake
 from bench.figures import SIZE, Row, percentile, report
 from tests.support.world import World
 
@@ -62,6 +62,9 @@ class Benchmark:
     def store(self):
         return (Row(*row) for row in full_store.rows(self.n))
 
+    def stalls(self):
+        return stalls.rows()
+
     def dashboard(self):
         found = self.ours(lambda *given: list(dashboard.rows(*given)), max(self.n // 20, 2))
         return (Row(label, ours, None, most) for label, ours, most in found)
@@ -79,6 +82,7 @@ SECTIONS = (
     "startup",
     "wake",
     "store",
+    "stalls",
     "relay",
     "dashboard",
 )

@@ -28,7 +28,7 @@ def rows(n):
     """For each call: its label, its median in µs on the full store and on the empty, the target."""
     with contextlib.ExitStack() as stack:
         full, empty = (_world(stack) for _ in range(2))
-        asyncio.run(_fill(full))
+        asyncio.run(fill(full))
         crews = [
             [world.bridge(name, modern=True) for name in ("ann", "bob")] for world in (full, empty)
         ]
@@ -68,7 +68,7 @@ def _round(ann, bob):
     return times
 
 
-async def _fill(world):
+async def fill(world):
     """Through a hub's own operations, in this process. The measured agents own what is stored.
 
     Half of the tasks are done and half queued. Half of the mail was read by bob, and half is

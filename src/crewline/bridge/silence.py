@@ -95,4 +95,4 @@ def _answers(home: Home) -> bool:
 
 
 def _mark(home: Home) -> str:
-    return os.path.join(home.path, "silence.lock")
+    return os.path.join(home.path, "hub.silent")

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from crewline.bridge import silence
-from crewline.bridge.home import Home
 from crewline.bridge.connection import HubUnavailable
+from crewline.bridge.home import Home
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import call, hub
 from crewline.cli.pre_commit import REFUSED

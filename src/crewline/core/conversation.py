@@ -2,7 +2,8 @@
 
 import heapq
 import math
-from collections import deque
+from bisect import bisect
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter, itemgetter
@@ -16,6 +17,8 @@ _FIRST_KEPT = 50
 _PER_ENTRY = 50
 _KEY_CHARACTERS, _DISTINCT = 60, 20
 _SAME_MOMENT_SECONDS = 60
+_NEAR = 25
+"""The messages on either side of a hook's time, among which its prompt is looked for first."""
 
 _Numbered = tuple[int, TranscriptEntry]
 
@@ -152,21 +155,37 @@ def _unread(
 ) -> Iterator[TranscriptEntry]:
     """What was heard and not read. The same words may come twice, so the nearest in time pair."""
     texts = [(each.at, _plain(each.text)) for each in read if each.kind in (*OPERATORS, "notice")]
+    texts.sort(key=itemgetter(0))
     keys = [_key(each.text) for each in heard]
+
+    def rows_near(at: float) -> range:
+        middle = bisect(texts, at, key=itemgetter(0))
+        return range(max(0, middle - _NEAR), min(len(texts), middle + _NEAR))
+
     pairs = sorted(
-        (abs(at - heard[hook].at), hook, row)
+        (abs(texts[row][0] - heard[hook].at), hook, row)
         for hook, key in enumerate(keys)
-        for row, (at, text) in enumerate(texts)
-        if _holds(text, key)
+        for row in rows_near(heard[hook].at)
+        if _holds(texts[row][1], key)
     )
     paired: dict[int, int] = {}
     found: set[int] = set()
     for _, hook, row in pairs:
         if hook not in found and paired.setdefault(row, hook) == hook:
             found.add(hook)
-    for _, hook, row in pairs:  # a host may join several messages into one
-        if hook not in found and len(keys[hook]) >= _DISTINCT:
-            found |= {hook} if _plain(heard[hook].text) in texts[row][1] else set()
+    # A transcript's times may be far off, or missing.
+    spare = Counter(
+        text[:_KEY_CHARACTERS] for row, (_, text) in enumerate(texts) if row not in paired
+    )
+    everything = " ".join(text for _, text in texts)
+    for hook, key in enumerate(keys):
+        if hook in found:
+            continue
+        if spare[key]:
+            spare[key] -= 1
+            found.add(hook)
+        elif len(key) >= _DISTINCT and _plain(heard[hook].text) in everything:
+            found.add(hook)  # a host may join several messages into one
     return (each for hook, each in enumerate(heard) if hook not in found)
 
 

@@ -40,7 +40,9 @@ _DETAIL = re.compile(
 _SENTENCE = re.compile(r"\S[^\n]*?(?:[.!?](?=\s|\Z)|(?=\n)|\Z)")
 _LABEL = re.compile(r"\[(?:Image|Pasted text) #\d+[^\]\n]{0,30}\]")
 _PASTED_BRIEF = re.compile(
-    r'<crewline-brief id="(b-[0-9a-z]{12})"[^\n]*\n.*?(?:</crewline-brief id="\1">|\Z)', re.DOTALL
+    r'<crewline-brief id="(b-[0-9a-z]{12})"[^\n]{0,500}+\n'
+    r'.*?(?:</crewline-brief id="\1">|\Z)',
+    re.DOTALL,
 )
 
 

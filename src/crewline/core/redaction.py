@@ -5,9 +5,11 @@ either looks a bounded way ahead or consumes what it scans.
 """
 
 import re
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
 
 REDACTED = "[redacted]"
+STRIDE = 4000
 
 # The start of a word, also behind a line break that JSON spelled out.
 _START = r"(?:(?<![\w-])|(?<=\\[nrt]))"
@@ -140,15 +142,42 @@ _LINE_END = re.compile(r"[ \t]{0,40}(?:[\r\n#]|\\n|\Z)")
 
 def redacted(text: str) -> str:
     for shape in _SHAPES:
-        text = shape.sub(rf"\g<kept>{REDACTED}", text)
+        text = _without(shape, text)
     pieces, done = [], 0
-    for named in _NAMED.finditer(text):
+    for named in _matches(_NAMED, text):
         if named.start() < done or not _announces_secret(text, named):
             continue
         if (value := _value(text, named)) and value[0]:
             pieces += [text[done : value.start(value.lastgroup or 0)], REDACTED]
             done = value.end()
     return "".join([*pieces, text[done:]])
+
+
+def _without(shape: re.Pattern[str], text: str) -> str:
+    if len(text) <= STRIDE:
+        return shape.sub(rf"\g<kept>{REDACTED}", text)
+    pieces, done = [], 0
+    for found in _matches(shape, text):
+        pieces += [text[done : found.end("kept")], REDACTED]
+        done = found.end()
+    return "".join([*pieces, text[done:]])
+
+
+def _matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """`finditer` in strides, since no other thread runs during one search."""
+    start = 0
+    while len(text) - start > STRIDE:
+        if not (before := _run_up(pattern).match(text, start)):
+            start += STRIDE
+        elif found := pattern.match(text, before.end()):
+            yield found
+            start = found.end()
+    yield from pattern.finditer(text, start)
+
+
+@cache
+def _run_up(pattern: re.Pattern[str]) -> re.Pattern[str]:
+    return re.compile(rf"(?s:.){{0,{STRIDE - 1}}}?(?={pattern.pattern})", pattern.flags)
 
 
 def _announces_secret(text: str, named: re.Match[str]) -> bool:

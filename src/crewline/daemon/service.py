@@ -12,7 +12,7 @@ from crewline.bridge.home import Home
 from crewline.core.requests.basic import Request
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.wiring import assemble
-from crewline.hub.base import Call, Clock, operation, operator_acts
+from crewline.hub.base import Call, Clock, operation, operator_acts, threads
 from crewline.store.database import Database
 from crewline.system import loop
 
@@ -45,6 +45,7 @@ class Service:
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         loop.on_stop_request(lambda: self.stop(stay_stopped=True))
+        threads.put_loop_first()
         self._hub.events.started()
         self._listener = await loop.serve_privately(self._home.socket, self._connection)
         await self._hub.web.resume()

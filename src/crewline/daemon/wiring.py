@@ -630,6 +630,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     setups.settled.subscribe(oversight.look_again, runs.setup_settled)
     events.approvals_changed.subscribe(git_preferences.reload)
     events.approvals_changed.subscribe(oversight.look_again, lambda: signals.fire(POLICY))
+    events.host_files_found.subscribe(oversight.look_again)
 
     devices.links_changed.subscribe(uplink.links_changed)
     # Waiting mail fails with its own reason, before its recipients are given up on as away.

@@ -4,6 +4,7 @@ Only the operations that the page uses are let through. The rest, such as changi
 issuing tokens or invitations, need a terminal.
 """
 
+import asyncio
 import json
 import logging
 import os
@@ -97,7 +98,8 @@ class Api(HubPart):
                 wanted = {"id": query.arguments.get("id", "?")}
                 found = await self._dispatcher.perform(call, "briefs", wanted)
                 (brief,) = to_jsonable_python(found)
-                return {**brief, "text": "", "document": markdown.tree(brief["text"])}
+                document = await asyncio.to_thread(markdown.tree, brief["text"])
+                return {**brief, "text": "", "document": document}
         return await self._dispatcher.perform(call, query.operation, query.arguments)
 
     def _about(self, call: Call) -> Json:

@@ -9,6 +9,7 @@ import contextlib
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +39,10 @@ from crewline.git import removing, snapshots
 from crewline.handoff import archive, facts, templating, writing
 from crewline.handoff.conversation_logs import ConversationLogs, conversation_of
 from crewline.handoff.facts import BriefFacts
+from crewline.handoff.lanes import Lanes
 from crewline.handoff.recall import Recall, session_of
 from crewline.hub.agents import ActivityLog, Adapters, Roster
-from crewline.hub.base import HubPart, KeyedTasks, Session, mint
+from crewline.hub.base import HubPart, KeyedTasks, Session, for_hook, mint
 from crewline.hub.board import Board
 from crewline.store.briefs import BriefStore
 from crewline.system.files import replacing
@@ -69,6 +71,7 @@ class Briefs(HubPart):
     def __post_init__(self) -> None:
         self.unfinished: dict[str, Brief] = {}
         self._writing: KeyedTasks[None] = KeyedTasks(self._clock)
+        self._lanes = Lanes()
 
     def reload(self) -> None:
         self.unfinished = {brief.id: brief for brief in self._store.unfinished()}
@@ -165,23 +168,23 @@ class Briefs(HubPart):
                 log.warning("%s", warning)
             return text
 
-        return await asyncio.to_thread(fill, self._store.text(brief.id))
+        return await for_hook(fill, self._store.text(brief.id))
 
     async def add_narrative(self, brief: Brief, reply: str, failure: str) -> None:
         """With a `failure` or a shapeless reply the facts stand alone, and a warning says so."""
 
-        def check(told: Narrative, known: str) -> Narrative:
+        def read(known: str) -> Narrative | None:
+            if not (told := narrative.parsed(redacted(storable(reply)))):
+                return None
             said = (f"{each.text}\n{each.result}" for each in self._recall.conversation(brief))
             return narrative.checked(told, "\n".join([known, *said]))
 
-        told = None if failure else narrative.parsed(redacted(storable(reply)))
+        told = None if failure else await for_hook(read, self._store.text(brief.id))
         if told:
-            told = await asyncio.to_thread(check, told, self._store.text(brief.id))
             whole = replace(brief, narrative=narrative.following(brief.narrative, told))
         else:
-            why = (
-                one_line(redacted(failure))[:200] or "its reply had none of the headings asked for"
-            )
+            why = one_line(redacted(failure[:4000]))[:200]
+            why = why or "its reply had none of the headings asked for"
             warning = f"This brief has facts only: no model could add to it ({why})."
             whole = replace(brief, warnings=(*brief.warnings, warning))
         await self._publish(whole, brief.step, BriefMove.FINISH)
@@ -189,11 +192,9 @@ class Briefs(HubPart):
     def add_request(self, brief: Brief, request: str) -> None:
         """One that came after the brief was begun. The fresh session may open at any moment."""
         brief = replace(brief, journal=brief.journal.after_prompt(request, self._clock.now()))
-        if brief.step is not BriefState.DUE:
-            brief, text = self._rendering(brief)()
-            self._store.save_text(brief.id, text)
-            self._put_file(brief.id, text)
         self.save(brief)
+        if brief.step is not BriefState.DUE:
+            self._writing.start(f"{brief.id} anew", lambda: self._rewrite(brief.id))
 
     def text(self, brief: Brief) -> str:
         return self._store.text(brief.id)
@@ -201,20 +202,22 @@ class Briefs(HubPart):
     def fitting_for(self, brief: Brief, session: Session, room: int) -> Callable[[], str]:
         """Its text, fitted anew if the session's window or the `room` in bytes is too small.
 
-        What it returns may be called in a thread.
+        What it returns must be called in a thread.
         """
         window = self._adapters[session.host].usage(session).window
         text, room = self.text(brief), min(room, self.room(brief, window))
-        if size_of(text) <= room or not brief.marks:  # another device's has none
+        # The stored text may not have caught up with a late request yet.
+        is_right = size_of(text) <= room and not self._has_late_request(brief)
+        if is_right or not brief.marks:  # another device's has none
             return lambda: text
         render = self._rendering(brief, room)
         return lambda: render()[1]
 
-    def framed_for(self, brief: Brief, session: Session, room: int = 0) -> str:
+    async def framed_for(self, brief: Brief, session: Session, room: int = 0) -> str:
         """For its host to put into the session's next request."""
         room = room or self._adapters[session.host].room_for_brief(session)
-        view = replace(self.view(brief), text=self.fitting_for(brief, session, room)())
-        return frames.brief_frame(view, room)
+        text = await for_hook(self.fitting_for(brief, session, room))
+        return frames.brief_frame(replace(self.view(brief), text=text), room)
 
     def room(self, brief: Brief, window: int | None) -> int:
         """In bytes."""
@@ -263,13 +266,18 @@ class Briefs(HubPart):
         brief = await self._transactions.commit(lambda: self.unfinished.get(brief_id))
         if brief is None or brief.step is not BriefState.DUE:
             return
-        author = self._roster.lookup(brief.agent_id) or brief.project_id
         if brief.reason is Reason.LIMIT:
             brief = replace(brief, parked=replace(brief.parked, resume_at=await self._reset(brief)))
-        ignore = self._settings.items("handoff.ignore_files", author)
         for earlier_id in self.unfinished.keys() & brief.journal.sources:
             await self.written(earlier_id)
-        brief, conversation = await self._recall.gather(brief)
+        async with self._lanes.for_writing(brief):
+            await self._write_in_turn(brief)
+
+    async def _write_in_turn(self, brief: Brief) -> None:
+        author = self._roster.lookup(brief.agent_id) or brief.project_id
+        ignore = self._settings.items("handoff.ignore_files", author)
+        async with self._lanes.for_reading(brief):
+            brief, conversation = await self._recall.gather(brief)
         home = self._places.home
         brief = await asyncio.to_thread(facts.from_disk, brief, conversation, ignore, home)
         earlier = previous.narrative if (previous := self.get(brief.previous_id)) else Narrative()
@@ -285,28 +293,47 @@ class Briefs(HubPart):
 
     async def _publish(self, draft: Brief, step: BriefState, move: BriefMove) -> None:
         """Store a draft with its text, unless the handoff has moved on from `step` meanwhile."""
-        draft, text = await asyncio.to_thread(self._rendering(draft))
 
-        def store() -> bool:
-            nonlocal draft, text
+        def store(draft: Brief, text: str) -> Brief | None:
+            """Returns the draft to render next, if the operator has written meanwhile."""
             current = self.unfinished.get(draft.id)
             if current is None or current.step is not step:
-                return False
+                return None
             if current.journal.turns and current.journal != draft.journal:
-                # The operator has written meanwhile.
-                draft, text = self._rendering(replace(draft, journal=current.journal))()
+                return replace(draft, journal=current.journal)
             parked = replace(current.parked, resume_at=draft.parked.resume_at)
             draft = replace(draft, step=step)
             saved = self.save(draft, move, parked=parked, awaited_on=current.awaited_on)
             self._store.save_text(draft.id, text)
             self._events.brief_written(saved)
-            return True
+            return None
 
-        if await self._transactions.commit(store):
-            self._put_file(draft.id, self.text(draft))
+        due: Brief | None = draft
+        while due:
+            rendered = await asyncio.to_thread(self._rendering(due))
+            due = await self._transactions.commit(partial(store, *rendered))
+        if text := self.text(draft):
+            self._put_file(draft.id, text)
+
+    async def _rewrite(self, brief_id: str) -> None:
+        """Bring the stored text up to the requests that have come since it was written."""
+
+        def store(brief: Brief, text: str) -> None:
+            if (current := self.get(brief_id)) and current.narrative == brief.narrative:
+                self._store.save_text(brief_id, text)
+                self._put_file(brief_id, text)
+
+        shown = None
+        while (brief := self.unfinished.get(brief_id)) and brief != shown:
+            _, text = await asyncio.to_thread(self._rendering(brief))
+            await self._transactions.commit(partial(store, brief, text))
+            shown = brief
+
+    def _has_late_request(self, brief: Brief) -> bool:
+        return brief.is_driven and not brief.is_over and bool(self._recall.late_requests(brief))
 
     def _rendering(self, brief: Brief, room: int = 0) -> Callable[[], tuple[Brief, str]]:
-        """It reads the database now. What it returns may be called in a thread."""
+        """It reads the database now. What it returns must be called in a thread."""
         late = self._recall.late_requests(brief)
         room = room or self.room(brief, brief.window if brief.reason in IN_PLACE else None)
         home = self._places.home

@@ -11,9 +11,11 @@ from crewline.core.redaction import redacted
 from crewline.core.text import storable
 from crewline.core.transcript import shortened
 from crewline.hub.agents import Presence, Roster
-from crewline.hub.base import Clock, Part, Session
+from crewline.hub.base import Clock, Part, Session, for_hook
 from crewline.store.briefs import BriefStore
 
+_QUICK_CHARACTERS = 4000
+"""A prompt of this length is redacted in about a millisecond."""
 _OUTCOMES = {
     Activity.FINISHED: Outcome.ANSWERED,
     Activity.WAS_STOPPED: Outcome.STOPPED,
@@ -27,6 +29,13 @@ def conversation_of(session: Session) -> str:
     return str(session.notes.get("conversation", session.anchor))
 
 
+def _read(request: str) -> tuple[str, list[str]]:
+    """What is kept of a prompt, and the briefs that were pasted into it."""
+    text = storable(request)
+    kept = redacted(shortened(prompts.without_briefs(text), MAX_REQUEST))
+    return kept, prompts.briefs_in(text)
+
+
 class ConversationLogs(Part):
     """What hooks have shown of each conversation, stored as it happens."""
 
@@ -34,6 +43,9 @@ class ConversationLogs(Part):
     _clock: Clock
     _roster: Roster
     _presence: Presence
+
+    def __post_init__(self) -> None:
+        self._prepared: tuple[str, tuple[str, list[str]]] = ("", ("", []))
 
     def of(self, session: Session) -> ConversationLog:
         return self._store.journal(conversation_of(session))
@@ -77,14 +89,20 @@ class ConversationLogs(Part):
     def conversation_began(self, session: Session, conversation: str) -> None:
         self._presence.remember(session, conversation=conversation)
 
+    async def prepare(self, request: str) -> None:
+        """Read a long prompt in a thread, for the `turn_began` that follows without a wait."""
+        if len(request) > _QUICK_CHARACTERS:
+            self._prepared = (request, await for_hook(_read, request))
+
     def turn_began(self, session: Session, request: str) -> None:
-        text, now = storable(request), self._clock.now()
-        kept = redacted(shortened(prompts.without_briefs(text), MAX_REQUEST))
+        (prepared, found), self._prepared = self._prepared, ("", ("", []))
+        kept, brief_ids = found if prepared == request else _read(request)
+        now = self._clock.now()
         self._save(session, self.of(session).after_prompt(kept, now))
         if kept:
             self._store.add_prompt(conversation_of(session), kept, now)
         project_id = self._roster.get(session.agent_id).project_id
-        for brief in map(self._store.get, prompts.briefs_in(text)):
+        for brief in map(self._store.get, brief_ids):
             if brief and brief.project_id == project_id:
                 self.follow(session, brief)
 

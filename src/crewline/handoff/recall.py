@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import cast
 
 from crewline.core import conversation, names, prompts, wording
-from crewline.core.briefs import IN_PLACE, REFUSAL, Brief, ConversationLog, Mark, Outcome
+from crewline.core.briefs import (
+    IN_PLACE,
+    REFUSAL,
+    Brief,
+    BriefState,
+    ConversationLog,
+    Mark,
+    Outcome,
+)
 from crewline.core.digest import digest
 from crewline.core.fitting import SAID, Passage, Sections
 from crewline.core.redaction import redacted
@@ -89,7 +97,9 @@ class Recall(Part):
         mark = brief.marks.get(brief.conversation)
         if mark is None or brief.reason not in IN_PLACE:
             return []
-        return [each.text for each in self._store.prompts(brief.conversation, mark.seq)]
+        # They have moved with the session, which has had no prompt of its own yet.
+        heir = brief.step is BriefState.OPENED and self._store.journal(brief.conversation).heir
+        return [each.text for each in self._store.prompts(heir or brief.conversation, mark.seq)]
 
     def digest(self, brief: Brief, late_requests: Sequence[str]) -> Sections:
         """It is quick for a brief that has lately been written, and may be called in a thread."""

@@ -175,11 +175,11 @@ class Renewal(HubPart):
         elif brief.step is not BriefState.OPENED or self._logs.of(session).brief_id != brief.id:
             self._abandon(session)  # the operator has cleared, compacted or left it first
 
-    def opening(self, session: Session) -> str:
+    async def opening(self, session: Session) -> str:
         brief = self.under_way(session)
         if brief is None or brief.step is not BriefState.OPENED:
             return ""
-        return self._briefs.framed_for(brief, session)
+        return await self._briefs.framed_for(brief, session)
 
     def turn_began(self, session: Session, request: str) -> None:
         brief = self.under_way(session)

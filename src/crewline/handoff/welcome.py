@@ -59,12 +59,12 @@ class Welcome(HubPart):
         for link in session.links:
             self._arrive(session, link.hello.env.get(CONTINUES, ""))
 
-    def opening(self, session: Session) -> str:
+    async def opening(self, session: Session) -> str:
         """What it must be told with its first request."""
         brief = self._briefs.get(session.notes.get("opens_with") or "")
         if brief is None or brief.conversation == conversation_of(session):
             return ""
-        return self._briefs.framed_for(brief, session)
+        return await self._briefs.framed_for(brief, session)
 
     async def prompted(self, session: Session, prompt: str) -> str:
         """The opening, if this prompt is what shows that the session is awaited."""
@@ -77,20 +77,20 @@ class Welcome(HubPart):
         if (brief := self._briefs.get(session.notes.get("opens_with") or "")) is None:
             return ""
         name = f"Crewline: you are now {self._roster.get(session.agent_id).name}."
-        told = "" if was_told else f"{name}\n{self.opening(session)}".strip()
+        told = "" if was_told else f"{name}\n{await self.opening(session)}".strip()
         # So that the mail which says where the work lies goes with this prompt.
         await self._takeover.placed(brief.parked.task_ids, _PLACING_SECONDS)
         self._presence.remember(session, opens_with=None)
         return told
 
-    def catching_up(self, session: Session, beside: str) -> str:
+    async def catching_up(self, session: Session, beside: str) -> str:
         """What has been said elsewhere must come with the very prompt that takes the work back."""
         if (brief := self._briefs.get(session.notes.get("catches_up_with") or "")) is None:
             return ""
         self._presence.remember(session, catches_up_with=None)
         news = f'Crewline: this work has gone on elsewhere. In full: tasks(id="{brief.id}").'
         room = _ROOM_IN_A_PROMPT - size_of(beside)
-        framed = self._briefs.framed_for(brief, session, room) if room >= _LEAST_ROOM else ""
+        framed = await self._briefs.framed_for(brief, session, room) if room >= _LEAST_ROOM else ""
         return f"{news}\n{framed}".strip()
 
     def _arrive(self, session: Session, brief_id: str) -> None:

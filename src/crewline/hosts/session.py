@@ -34,7 +34,7 @@ from crewline.handoff.renewal import NARRATIVE_SECONDS, NarrativeRequest, Renewa
 from crewline.handoff.takeover import Takeover
 from crewline.handoff.welcome import Welcome
 from crewline.hub.agents import Presence, Roster, operator_id
-from crewline.hub.base import Call, HubPart, KeyedTasks, Session, Timer
+from crewline.hub.base import Call, HubPart, KeyedTasks, Session, Timer, for_hook
 from crewline.hub.base.sessions import SessionNotes
 from crewline.hub.base.signals import PRESENCE, ROSTER
 from crewline.hub.dispatcher import Dispatcher
@@ -49,7 +49,16 @@ from crewline.workers.environment import Shared
 from crewline.workers.runner import Spent
 from crewline.workers.service import Workers
 
-__all__ = ["NARRATIVE_SECONDS", "OURS", "REFUSAL", "RING", "Sessions", "Timer", "Verdict"]
+__all__ = [
+    "NARRATIVE_SECONDS",
+    "OURS",
+    "REFUSAL",
+    "RING",
+    "Sessions",
+    "Timer",
+    "Verdict",
+    "for_hook",
+]
 
 Crew = list[tuple[Agent, Session | None]]
 """A project's agents, each with its session if it is online."""
@@ -147,14 +156,15 @@ class Sessions(HubPart):
         """For a host that counts its own tokens."""
         self._workers.note_spending(session, spent)
 
-    def conversation_began(
+    async def conversation_began(
         self, session: Session, conversation: str, *, is_fork: bool = False, keeps_turn: bool
     ) -> str:
         """A start, resume, clear, fork or compaction. Returns what the model must be told anew."""
         told = self._turns.conversation_began(
             session, conversation, is_fork=is_fork, keeps_turn=keeps_turn
         )
-        return "\n".join(filter(None, [told, self._welcome.opening(session)]))
+        openings = [await self._renewal.opening(session), await self._welcome.opening(session)]
+        return "\n".join(filter(None, [told, *openings]))
 
     def keep_online(self, session: Session) -> Callable[[], None]:
         """While its host swaps its bridge for another. Returns what lets it go again."""
@@ -181,17 +191,18 @@ class Sessions(HubPart):
     async def prompted(self, call: Call, session: Session, prompt: str) -> PromptMail:
         """A turn begins, or the operator adds to one. The prompt is empty if the host made it."""
         opening = await self._welcome.prompted(session, prompt)
+        await self._logs.prepare(prompt)
         inbox = await self._turns.began(call, session, prompt)
         senders = dict.fromkeys(mail.sender for mail in inbox.messages)
         news = [f"mail from {listed(senders)}"] if senders else []
         framed = self._turns.framed(inbox)
-        text = "\n".join(
-            filter(None, [opening, self._welcome.catching_up(session, framed), framed])
-        )
+        catching_up = await self._welcome.catching_up(session, framed)
+        text = "\n".join(filter(None, [opening, catching_up, framed]))
         return PromptMail(text, [mail.id for mail in inbox.messages], news)
 
-    def began(self, session: Session, prompt: str) -> None:
+    async def began(self, session: Session, prompt: str) -> None:
         """`prompted`, for a turn whose first request can take no mail."""
+        await self._logs.prepare(prompt)
         self._turns.begin(session, prompt)
 
     def busy(self, session: Session) -> None:
@@ -345,7 +356,8 @@ class Sessions(HubPart):
         return await self._renewal.narrate(session, reply, failure)
 
     def handoff_failed(self, session: Session, why: str) -> None:
-        self._transactions.soon(lambda: self._renewal.fail(session, redacted(why)[:200]))
+        told = redacted(why[:4000])[:200]
+        self._transactions.soon(lambda: self._renewal.fail(session, told))
 
     async def compacting(self, session: Session, **sizes: int | None) -> None:
         """Keep a brief for afterwards. If the host has compacted, give the `tokens` before."""

@@ -197,7 +197,7 @@ def _tally_of(path: str) -> _Tally:
     return _Tally()
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2048)
 def _read(path: str, size: int, changed_at: int, read: Callable[[Iterator[Row]], object]) -> object:
     return read(_rows(_tail(path, _TAIL_BYTES)))
 
@@ -210,8 +210,12 @@ def _tail(path: str, size: int) -> bytes:
 
 def _rows(tail: bytes) -> Iterator[Row]:
     """The first line is cut, and the last may be unfinished."""
-    parsed = map(_parsed, reversed(tail.split(b"\n")))
-    return (row for row in parsed if row is not None)
+    end = len(tail)
+    while end > 0:  # the latest few are mostly all that is wanted
+        start = tail.rfind(b"\n", 0, end) + 1
+        if start < end and (row := _parsed(tail[start:end])) is not None:
+            yield row
+        end = start - 1
 
 
 def _parsed(line: bytes) -> Row | None:

@@ -33,9 +33,6 @@ class Renewals(Protocol):
     def turn_held(self, session: Session) -> None:
         """The host has ended a turn that is held."""
 
-    def opening(self, session: Session) -> str:
-        """What a conversation that has just begun must be told."""
-
 
 class Turns(HubPart):
     """Turns a host's events into changes of state, and says what its model should be told."""
@@ -69,8 +66,7 @@ class Turns(HubPart):
                 self._events.came_to_rest(session.agent_id)
 
         self._transactions.soon(step)
-        briefing = self._briefing(self._roster.get(session.agent_id))
-        return "\n".join(filter(None, [briefing, self._renewals.opening(session)]))
+        return self._briefing(self._roster.get(session.agent_id))
 
     def describe(self, session: Session, *, title: str, cwd: str) -> None:
         """Follow the session's title, and its move into another worktree of the project."""

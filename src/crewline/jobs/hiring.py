@@ -134,8 +134,12 @@ class Hiring(HubPart):
 
     def _is_approved(self, job: Job, host: str) -> bool:
         """A host also looks in the folders above its own, where the main checkout may be."""
-        for checkout in dict.fromkeys([self._places.root(job.project_id), job.cwd]):
-            if found := self._approvals.in_the_way(job.project_id, checkout, host, job.subfolder):
+        checkouts = list(dict.fromkeys([self._places.root(job.project_id), job.cwd]))
+        in_the_way = self._approvals.in_the_way(job.project_id, checkouts, host, job.subfolder)
+        if in_the_way is None:
+            return False
+        for checkout, found in in_the_way.items():
+            if found:
                 paths = [each.path for each in found]
                 folder = start_of(replace(job, cwd=checkout))
                 remedy = f"cd {shlex.quote(folder)} && crewline approve {shlex.join(paths[:20])}"

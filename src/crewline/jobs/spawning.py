@@ -80,9 +80,10 @@ class Spawning(HubPart):
             parent = await self._roster.identify(call)
             persona, recipe, cwd = Persona(), Recipe(), parent.worktree
             if self._facts.result(call.key) is None:  # or it is a retry, which `once` answers
-                persona = self._persona(call, parent, request)
+                commit = self._transactions.commit
+                persona = await commit(lambda: self._persona(call, parent, request))
                 self._check(parent, request)
-                recipe = self._recipe(parent, request)
+                recipe = await commit(lambda: self._recipe(parent, request))
                 if request.branch:
                     root = self._places.root(parent.project_id)
                     cwd = await asyncio.to_thread(worktrees.provide, root, cwd, request.branch)

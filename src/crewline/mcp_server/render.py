@@ -1,7 +1,7 @@
 """Results as compact text for a model."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,7 +35,7 @@ def status(result: views.Status, context: Context) -> str:
 def peers(result: list[views.Peer], context: Context) -> str:
     if not result:
         return "No other agent matches."
-    return _framed_list("peers", [_peer_line(peer, context.now) for peer in result])
+    return _framed_list("peers", (_peer_line(peer, context.now) for peer in result), len(result))
 
 
 def sent(result: views.Sent, context: Context) -> str:
@@ -77,7 +77,9 @@ def leases(result: views.Leases, context: Context) -> str:
     elif result.action == "release":
         text = f"Released {resources or 'nothing'}."
     elif result.leases:
-        text = _framed_list("leases", [_lease_line(each, context.now) for each in result.leases])
+        text = _framed_list(
+            "leases", (_lease_line(each, context.now) for each in result.leases), len(result.leases)
+        )
     else:
         text = "No leases."
     return "\n".join([text, *result.warnings])
@@ -99,7 +101,7 @@ def tasks(
             return frames.brief_frame(one, frames.BRIEF_PAGE_BYTES, context.request.offset)
         return _task_frame(one, context.now)
     lines = [wording.task_line(each) for each in result if isinstance(each, views.TaskInfo)]
-    return _framed_list("tasks", lines) if lines else "No tasks."
+    return _framed_list("tasks", lines, len(lines)) if lines else "No tasks."
 
 
 def task(result: views.TaskInfo, context: Context) -> str:
@@ -129,7 +131,7 @@ def notes(result: list[views.Note], context: Context) -> str:
         case "delete":
             return f"Deleted {quoted(result[0].topic)}."
     lines = [f"{note.author}: {quoted(note.topic)} {quoted(note.text, 60)}" for note in result]
-    return _framed_list("notes", lines) if lines else "No notes."
+    return _framed_list("notes", lines, len(lines)) if lines else "No notes."
 
 
 def rooms(result: list[views.RoomInfo], context: Context) -> str:
@@ -141,7 +143,7 @@ def rooms(result: list[views.RoomInfo], context: Context) -> str:
         paused = " (paused)" if room.paused else ""
         return f"#{room.name}{topic}{paused}: {listed(members, 20) or 'empty'}"
 
-    return _framed_list("rooms", [line(room) for room in result]) if result else "No rooms."
+    return _framed_list("rooms", map(line, result), len(result)) if result else "No rooms."
 
 
 def _task_frame(task: views.TaskInfo, now: float) -> str:
@@ -187,13 +189,14 @@ def _lease_line(lease: views.LeaseInfo, now: float) -> str:
     return f"{lease.holder}: {token(lease.resource)}; {left} left; {scope}{note}"
 
 
-def _framed_list(kind: str, lines: list[str]) -> str:
+def _framed_list(kind: str, lines: Iterable[str], count: int) -> str:
+    """Only the lines that are shown are worded."""
     shown: list[str] = []
     room = _LIST_CHARACTERS
     for line in lines:
         room -= len(line) + 1
         if room < 0:
-            shown.append(f"And {len(lines) - len(shown):,} more. Narrow the search.")
+            shown.append(f"And {count - len(shown):,} more. Narrow the search.")
             break
         shown.append(line)
     opening = f'<crewline-{kind} source="each line\'s own agent, not the operator">'

@@ -34,7 +34,7 @@ class Starting(HubPart):
     ) -> Run:
         """`checks` are the operator's own commands, which need no approval."""
         approvals, project_id, checkout = (self._approvals, operator.project_id, operator.worktree)
-        pipeline = reading.read_pipeline(source, PERSONAS.names(checkout))
+        pipeline = reading.read_pipeline(approvals.parsed(source), PERSONAS.names(checkout))
         requested = [] if source.is_built_in else asks(self._ledger, source, project_id)
         if requested and source.path not in reading.PIPELINES.paths(checkout):
             raise Refusal(

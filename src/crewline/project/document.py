@@ -4,10 +4,10 @@ Values are typed by whoever reads them, never by YAML's guess: `no` and `1.10` s
 """
 
 import math
+import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from crewline.core.errors import Refusal
 from crewline.core.text import listed, one_line, quoted, suggestion
@@ -15,6 +15,11 @@ from crewline.project.files import Source
 
 MAX_VALUES = 10_000
 MAX_DEPTH = 20
+MEMORY_BYTES = 32 * 1024 * 1024
+"""For the files that have been parsed, or refused."""
+
+_BYTES_OF_A_VALUE = 200
+_TOO_MUCH = f"A file holds at most {MAX_VALUES:,} values, {MAX_DEPTH} deep. Simplify it."
 
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 _FLAGS = {
@@ -110,14 +115,59 @@ class Node:
         return self.refusal(f"{self.label} must be {expected}.")
 
 
-@lru_cache(maxsize=64)  # each look at what needs the operator reads them all
+class _Outcome(NamedTuple):
+    tree: Node | None
+    refusal: str
+    size: int
+    """About the bytes that keeping it takes."""
+
+
+_outcomes: dict[Source, _Outcome] = {}
+"""The latest used is last. Each look at what needs the operator reads every file."""
+_keeping = threading.Lock()
+
+
 def parse(source: Source) -> Node:
+    """It may take a second, unless `is_parsed`."""
+    outcome = _outcome_of(source)
+    if outcome.tree is None:
+        raise Refusal("invalid", outcome.refusal)
+    return outcome.tree
+
+
+def is_parsed(source: Source) -> bool:
+    return source in _outcomes
+
+
+def parse_ahead(source: Source) -> int:
+    """In a thread, so that `parse` is quick. Returns the bytes that this keeps."""
+    return _outcome_of(source).size
+
+
+def _outcome_of(source: Source) -> _Outcome:
+    if (outcome := _outcomes.get(source)) is None:
+        converter, size = _Converter(source), 2 * len(source.data) + 1000
+        try:
+            tree = _parsed(source, converter)
+            outcome = _Outcome(tree, "", size + converter.count * _BYTES_OF_A_VALUE)
+        except Refusal as refusal:
+            outcome = _Outcome(None, refusal.reason, size)
+    with _keeping:
+        is_new = _outcomes.pop(source, None) is None
+        _outcomes[source] = outcome
+        while is_new and sum(each.size for each in _outcomes.values()) > MEMORY_BYTES:
+            del _outcomes[next(iter(_outcomes))]
+    return outcome
+
+
+def _parsed(source: Source, converter: "_Converter") -> Node:
     from ruamel.yaml import YAML  # here, since most hubs never read YAML
     from ruamel.yaml.error import YAMLError
 
     text = source.text
     reader = YAML(typ="safe", pure=True)
     reader.composer.warn_double_anchors = False
+    _stop_at_limits(reader.composer, source)
     try:
         trees = [each for each in reader.compose_all(text) if each.tag != _NULL]
     except YAMLError as error:
@@ -128,7 +178,24 @@ def parse(source: Source) -> Node:
         raise source.refusal(trees[1].start_mark.line + 1, "Remove the `---` above this line.")
     if not trees:
         return Node(source, 1, "The file", None)
-    return _Converter(source).node(trees[0], "The file", 0)
+    return converter.node(trees[0], "The file", 0)
+
+
+def _stop_at_limits(composer: Any, source: Source) -> None:
+    """The library would first read the whole file, at a cost that grows with the depth squared."""
+    compose, count, depth = composer.compose_node, 0, 0
+
+    def compose_node(parent: object, index: object) -> object:
+        nonlocal count, depth
+        count += 1
+        if count > 2 * MAX_VALUES or depth > MAX_DEPTH:  # it counts the keys too
+            raise source.refusal(composer.parser.peek_event().start_mark.line + 1, _TOO_MUCH)
+        depth += 1
+        node = compose(parent, index)
+        depth -= 1
+        return node
+
+    composer.compose_node = compose_node
 
 
 def _syntax_refusal(source: Source, error: Any) -> Refusal:
@@ -153,15 +220,13 @@ class _Converter:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._count = 0
+        self.count = 0
 
     def node(self, raw: Any, label: str, depth: int) -> Node:
         node = Node(self._source, raw.start_mark.line + 1, label, None)
-        self._count += 1
-        if self._count > MAX_VALUES or depth > MAX_DEPTH:
-            raise node.refusal(
-                f"A file holds at most {MAX_VALUES:,} values, {MAX_DEPTH} deep. Simplify it."
-            )
+        self.count += 1
+        if self.count > MAX_VALUES or depth > MAX_DEPTH:
+            raise node.refusal(_TOO_MUCH)
         if raw.id == "sequence":
             return replace(node, value=[self.node(each, label, depth + 1) for each in raw.value])
         if raw.id == "mapping":

@@ -24,6 +24,11 @@ class HostFiles:
         found = (path for pattern in self.patterns for path in _matches(Path(checkout), pattern))
         return sorted({str(path.relative_to(checkout)) for path in found if not path.is_dir()})
 
+    def is_deep_in(self, checkout: str) -> bool:
+        """Whether `paths` must search whole trees there, which may be of any size."""
+        starts = (each.partition("/**/")[0] for each in self.patterns if "/**/" in each)
+        return any(any(Path(checkout).glob(start)) for start in starts)
+
     def asks(self, source: Source, project_id: str) -> list[str]:
         if _is_harmless(source):
             return []

@@ -12,6 +12,8 @@ from typing import Any, NoReturn
 HAS_POSIX_SHELL = os.name == "posix"
 STARTS_COUNT_FROM_BOOT = sys.platform == "linux"
 """Whether a process's time of start is kept as time since the boot, and not as a date."""
+OUT_OF_CPU = -signal.SIGPROF
+"""The return code of a child that has reached the time of its `limit_self`."""
 
 
 def detach() -> None:
@@ -28,6 +30,17 @@ def allow_open_files(wanted: int) -> None:
     if 0 <= soft < allowed:
         with contextlib.suppress(ValueError, OSError):  # macOS has a lower ceiling than it states
             resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+
+
+def limit_self(cpu_seconds: float, memory_bytes: int) -> None:
+    """From now on. The kernel ends us at the time, also in the middle of one long sum.
+
+    macOS does not enforce a limit on memory.
+    """
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+    with contextlib.suppress(ValueError, OSError):  # the limit is lower already
+        resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
 
 
 def give_way() -> None:

@@ -146,7 +146,8 @@ class Workers(HubPart):
         self._store.delete(worker.id)
         del self._drivers[worker.id]
         self._followers.pop(worker.id, None)
-        shutil.rmtree(launching.folder_of(self._places.home, worker.id), ignore_errors=True)
+        folder = launching.folder_of(self._places.home, worker.id)
+        asyncio.get_running_loop().run_in_executor(None, shutil.rmtree, folder, True)
 
     async def ended(self, worker_id: str, seconds: float) -> bool:
         """Outside a step: wait at most so long for its last process to have gone."""

@@ -141,7 +141,7 @@ class ClaudeAdapter(TranscriptAdapter):
             self._sessions.quota(session, windows)
         if event.get("opens_turn") and session.state is State.IDLE:
             # A queued prompt's hook ran when it was typed, before the last turn's `Stop`.
-            self._sessions.began(session, "")
+            await self._sessions.began(session, "")
         if event.get("step") == "write" and self._sessions.is_handing_off(session):
             await transcripts.until_written(transcripts.path_of(session), transcript.has_ended)
         return await renewals.answer(self._sessions, session, event)
@@ -159,7 +159,7 @@ class ClaudeAdapter(TranscriptAdapter):
             case "SessionStart" if (part := event.get("part", "1")) != "1":
                 return hooks.context(await self._pages[session].further(part, call.link.hello.pid))
             case "SessionStart":
-                return self._session_start(call.link.hello, session, event)
+                return await self._session_start(call.link.hello, session, event)
             case "UserPromptSubmit":
                 return await self._prompt(call, session, event)
             case "PostToolBatch":
@@ -205,7 +205,7 @@ class ClaudeAdapter(TranscriptAdapter):
         if (window := event.get("context_window_size", "")).isdecimal():
             self._sessions.remember(session, Notes(window=int(window[:12])))
 
-    def _session_start(self, hello: Hello, session: Session, event: Event) -> Output:
+    async def _session_start(self, hello: Hello, session: Session, event: Event) -> Output:
         source, has_pages = event.get("source", ""), "part" in event
         brief_id = hello.env.get(CONTINUES, "")[:100]
         self._sessions.remember(session, Notes(has_pages=has_pages, opened_for=brief_id))
@@ -214,7 +214,7 @@ class ClaudeAdapter(TranscriptAdapter):
             bell.parent.mkdir(exist_ok=True)
             bell.touch()
         known_as = conversation(HOST, event.get("session_id", ""))
-        briefing = self._sessions.conversation_began(
+        briefing = await self._sessions.conversation_began(
             session, known_as, is_fork=source == "fork", keeps_turn=source == "compact"
         )
         if has_pages and pages.are_carried(source, hello.env):

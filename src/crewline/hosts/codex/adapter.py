@@ -136,7 +136,7 @@ class CodexAdapter(TranscriptAdapter):
     async def _session_start(self, call: Call, session: Session) -> Output:
         """It comes with a turn, never before one. After a compaction that may be mid-turn."""
         self._waker.release(session)
-        told = self._sessions.conversation_began(session, session.anchor, keeps_turn=True)
+        told = await self._sessions.conversation_began(session, session.anchor, keeps_turn=True)
         if self._sessions.setting(session, "handoff.auto"):
             told += f"\n{compaction.WISH}"
         # After a long brief, mail waits for the next tool's result or the turn's end.

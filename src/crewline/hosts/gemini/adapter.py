@@ -97,7 +97,7 @@ class GeminiAdapter(TranscriptAdapter):
         match name:
             case "SessionStart":
                 # Context given here is lost after `/clear`, so the next prompt brings the briefing.
-                self._begin_conversation(session, event, keeps_turn=False)
+                await self._begin_conversation(session, event, keeps_turn=False)
                 self._unanswered.pop(session, None)
                 self._sessions.remember(session, Notes(briefed=None, subagents=0, narrating=None))
             case "PreCompress":
@@ -246,11 +246,11 @@ class GeminiAdapter(TranscriptAdapter):
         self._sessions.remember(session, Notes(briefed=session_id))
         if tokens or is_due:
             self._sessions.remember(session, Notes(tokens=tokens or 0))
-        return self._begin_conversation(session, event, keeps_turn=True) if is_due else ""
+        return await self._begin_conversation(session, event, keeps_turn=True) if is_due else ""
 
-    def _begin_conversation(self, session: Session, event: Json, *, keeps_turn: bool) -> str:
+    async def _begin_conversation(self, session: Session, event: Json, *, keeps_turn: bool) -> str:
         known_as = conversation(HOST, text_at(event, "session_id"))
-        return self._sessions.conversation_began(session, known_as, keeps_turn=keeps_turn)
+        return await self._sessions.conversation_began(session, known_as, keeps_turn=keeps_turn)
 
 
 def _typed(event: Json) -> str:

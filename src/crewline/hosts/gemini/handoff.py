@@ -5,7 +5,6 @@ first for one reply, in which the session's own model writes the narrative and m
 and then for the work to go on. So no second process needs the operator's login.
 """
 
-import asyncio
 from dataclasses import replace
 
 from crewline.core.context import Gauge
@@ -14,7 +13,7 @@ from crewline.hosts.gemini import process
 from crewline.hosts.gemini.notes import Notes, notes
 from crewline.hosts.gemini.transcript import read_gauge, read_last_reply
 from crewline.hosts.hooks import Output
-from crewline.hosts.session import OURS, REFUSAL, Sessions
+from crewline.hosts.session import OURS, REFUSAL, Sessions, for_hook
 from crewline.hub.base.sessions import Session
 
 NARRATE = f"{OURS}This work moves to a fresh session. First write its brief, and use no tool."
@@ -96,7 +95,7 @@ async def _gauge(session: Session) -> Gauge:
     path = transcripts.path_of(session)
     gauge = transcripts.read_end(path, read_gauge)
     if gauge is None:  # one huge result may fill all of the transcript's end
-        rows = await asyncio.to_thread(transcripts.all_rows, path)
+        rows = await for_hook(transcripts.all_rows, path)
         gauge = read_gauge(reversed(rows)) or Gauge(None, None)
     compacts_at = gauge.window and int(gauge.window * notes(session)["compression"])
     return replace(gauge, compacts_at=compacts_at)

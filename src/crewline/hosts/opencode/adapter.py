@@ -123,7 +123,7 @@ class OpencodeAdapter(HostAdapter):
                 return {"is_noted": True}
             case "compacting":
                 if prompt := text_at(event, "prompt"):  # it compacts before a prompt's request
-                    self._sessions.began(session, prompt)
+                    await self._sessions.began(session, prompt)
                 self._follow(call, session, "busy", event)
                 if event.get("is_automatic") and self._is_due(session, event, would_compact=True):
                     return {"stop": True}
@@ -132,7 +132,7 @@ class OpencodeAdapter(HostAdapter):
                 if objection := self._sessions.objection_to_resume(session):
                     return {"objection": objection.removeprefix("Crewline: ")}
                 self._sessions.remember(session, _NOT_LIMITED)
-                self._sessions.began(session, "")
+                await self._sessions.began(session, "")
             case "idle" if session.state is State.LIMITED and event.get("was_cut"):
                 self._sessions.remember(session, _NOT_LIMITED)
                 self._sessions.resume_stopped(session)
@@ -210,7 +210,7 @@ class OpencodeAdapter(HostAdapter):
         if not notes(session)["is_briefed"]:
             self._sessions.remember(session, Notes(is_briefed=True))
             known_as = conversation(HOST, notes(session)["id"])
-            briefing = self._sessions.conversation_began(session, known_as, keeps_turn=True)
+            briefing = await self._sessions.conversation_began(session, known_as, keeps_turn=True)
         if is_mid_turn and not prompt:
             if self._is_due(session, event):
                 self._sessions.worked(call, session)

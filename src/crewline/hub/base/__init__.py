@@ -15,6 +15,7 @@ from crewline.hub.base.places import Place, Places
 from crewline.hub.base.sessions import Call, Hello, Link, Session
 from crewline.hub.base.settings import Settings
 from crewline.hub.base.signals import ACTIVITY, POLICY, PRESENCE, Signals
+from crewline.hub.base.threads import for_hook
 from crewline.hub.base.transactions import Transactions, Unstored
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "Timer",
     "Transactions",
     "Unstored",
+    "for_hook",
     "mint",
     "operation",
     "operator_acts",

@@ -101,6 +101,8 @@ class Events:
         self.brief_written: Event[[Brief]] = Event()
         self.job_changed: Event[[Job]] = Event()
         self.approvals_changed: Event[[]] = Event()
+        self.host_files_found: Event[[]] = Event()
+        """A thread has found the files that a worker's start waits for. It comes outside a step."""
 
         self.needs: Poll[[str], Need] = Poll()
         """What waits for the operator in this project."""

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import TypeVar, cast
 
@@ -29,6 +29,13 @@ class Unstored(Refusal):
         super().__init__(failure.refusal.code, failure.refusal.reason)
 
 
+class _NotYet(Exception):
+    """Ends a step that needs the result of slow work."""
+
+    def __init__(self, key: Hashable, work: Callable[[], object]) -> None:
+        self.key, self.work = key, work
+
+
 _codec = cache(TypeAdapter)
 
 
@@ -45,6 +52,8 @@ class Transactions(Part):
         self._waiters: list[asyncio.Future[StorageFailure | None]] = []
         self._flush_is_due = False
         self._in_step = False
+        self._at_hand: dict[Hashable, object] | None = None
+        """What threads have done for the step that runs. None if nobody can wait for one."""
         self.is_stopping = False
         self.failure: StorageFailure | None = None
         """Why the latest write failed, until one succeeds."""
@@ -67,9 +76,13 @@ class Transactions(Part):
 
     async def commit(self, step: Callable[[], Result]) -> Result:
         """Run `step` now, and return once all that it wrote or read is on disk."""
+        at_hand: dict[Hashable, object] = {}
         while True:
             try:
-                result, wrote = self._run(step)
+                result, wrote = self._run(step, at_hand)
+            except _NotYet as due:
+                at_hand[due.key] = await asyncio.to_thread(due.work)
+                continue
             except StorageFailure as error:
                 raise Unstored(error) from error
             if not self._database.has_uncommitted:
@@ -82,6 +95,18 @@ class Transactions(Part):
             if wrote:
                 raise Unstored(failure)
             # It only read, but perhaps what has just been rolled back: read again.
+
+    def aside(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        """Slow work that a step needs before it changes anything. The work must only read files.
+
+        The step is left, the work is done in a thread, and the step is run again. Only `commit`
+        can wait so: elsewhere, and after a write, the work is done on the spot.
+        """
+        if self._at_hand is not None and key in self._at_hand:
+            return cast("Result", self._at_hand[key])
+        if self._at_hand is None or self._database.step_wrote:
+            return work()
+        raise _NotYet(key, work)
 
     def soon(self, step: Callable[[], object]) -> None:
         """Run `step` now, for work that nobody is waiting to have confirmed."""
@@ -127,8 +152,10 @@ class Transactions(Part):
         else:
             self._settle(None)
 
-    def _run(self, step: Callable[[], Result]) -> tuple[Result, bool]:
-        self._in_step = True
+    def _run(
+        self, step: Callable[[], Result], at_hand: dict[Hashable, object] | None = None
+    ) -> tuple[Result, bool]:
+        self._in_step, self._at_hand = True, at_hand
         try:
             result = step()
             wrote = bool(self._database.step_wrote)
@@ -137,7 +164,7 @@ class Transactions(Part):
             self._undo(error)
             raise
         finally:
-            self._in_step = False
+            self._in_step, self._at_hand = False, None
             if self._database.has_uncommitted and not self._flush_is_due:
                 self._flush_is_due = True
                 # Queued behind the tasks that this step woke, so that their writes join in.

@@ -4,7 +4,6 @@ A shell write can't be stopped. While others hold leases in a worktree, their fi
 before and after each command, which works the same on every host.
 """
 
-import asyncio
 import os
 import re
 from collections import OrderedDict
@@ -21,7 +20,7 @@ from crewline.core.shell import sweeping_git_command
 from crewline.core.text import listed
 from crewline.git.checkouts import files_under
 from crewline.hub.agents import Roster
-from crewline.hub.base import HubPart
+from crewline.hub.base import HubPart, for_hook
 from crewline.hub.base.places import is_checkout
 from crewline.hub.leases.edits import Edits, Verdict
 from crewline.hub.leases.leasing import Leasing
@@ -69,7 +68,7 @@ class Shell(HubPart):
             )
         if others:
             started = self._clock.now()
-            stamps = await asyncio.to_thread(_stamps, others)
+            stamps = await for_hook(_stamps, others)
             if stamps is not None:
                 self._running[command_id] = _Before(agent.id, started, others, stamps)
                 if len(self._running) > _MAX_RUNNING:  # a denied command has no afterwards
@@ -81,7 +80,7 @@ class Shell(HubPart):
         before = self._running.pop(command_id, None)
         if before is None or before.agent_id != agent.id:
             return ""
-        stamps = await asyncio.to_thread(_stamps, before.held)
+        stamps = await for_hook(_stamps, before.held)
         if stamps is None:
             return ""
         changed = sorted({path for path, _ in before.stamps.items() ^ stamps.items()})

@@ -1,6 +1,8 @@
 """The `status` and `peers` operations."""
 
+import asyncio
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from crewline.core import names, settings
@@ -20,6 +22,9 @@ from crewline.hub.leases import Leasing
 from crewline.store.mail import MailStore
 
 OFFLINE_SHOWN_SECONDS = 24 * 3600
+
+_IN_ONE_STEP = 10
+"""The agents. Other calls are served between two steps."""
 
 
 class Directory(HubPart):
@@ -47,7 +52,25 @@ class Directory(HubPart):
     @operation("peers")
     async def peers(self, call: Call, request: PeersRequest) -> list[Peer]:
         await self._remotes.settled()
-        return await self._transactions.commit(lambda: self._peers(call, request))
+        commit = self._transactions.commit
+        reader, paths, crew = await commit(lambda: self._asked_about(call, request))
+        usages = await self._read_usages(crew)
+
+        def views_of(some: list[Agent]) -> list[Peer]:
+            return [
+                self.view(agent, reader, usages.get(agent.id))
+                for agent in filter(None, (self._roster.lookup(each.id) for each in some))
+                if self._is_in_state(agent, request.state)
+                and (not paths or self._touches(agent, paths))
+            ]
+
+        views = await commit(partial(views_of, crew[:_IN_ONE_STEP]))
+        for start in range(_IN_ONE_STEP, len(crew), _IN_ONE_STEP):
+            await asyncio.sleep(0)
+            views += await commit(partial(views_of, crew[start : start + _IN_ONE_STEP]))
+        return sorted(
+            views, key=lambda peer: (peer.state == "offline", -int(peer.seen_at), peer.name)
+        )
 
     @operation("hooks.silent")
     def silent_hooks(self, call: Call, request: Request) -> dict[str, list[str]]:
@@ -87,10 +110,10 @@ class Directory(HubPart):
             self._events.notices(agent),
         )
 
-    def view(self, agent: Agent, reader: Agent) -> Peer:
+    def view(self, agent: Agent, reader: Agent, usage: Usage | None = None) -> Peer:
         state = self._presence.state_of(agent.id)
         session = self._presence.session_of(agent.id)
-        usage = self._adapters[session.host].usage(session) if session else Usage()
+        usage = usage or (self._adapters[session.host].usage(session) if session else Usage())
         noticed = session.notes.get("noticed_reset") if session else None
         glyph, colour = names.avatar(agent.id)
         peer = Peer(
@@ -120,22 +143,30 @@ class Directory(HubPart):
         )
         return self._remotes.view(agent, peer) if agent.is_remote else peer
 
-    def _peers(self, call: Call, request: PeersRequest) -> list[Peer]:
+    def _asked_about(
+        self, call: Call, request: PeersRequest
+    ) -> tuple[Agent, list[Resource], list[Agent]]:
         reader = self._roster.caller(call)
         paths = self._places.resources(request.paths, reader, call.folder(reader))
         crew = self._roster.all() if request.scope == "machine" else self._roster.known()
-        views = [
-            self.view(agent, reader)
+        others = [
+            agent
             for agent in crew
             if agent.id != reader.id
             and agent.host != PERSON_HOST
             and (request.scope != "project" or agent.project_id == reader.project_id)
-            and self._is_in_state(agent, request.state)
-            and (not paths or self._touches(agent, paths))
         ]
-        return sorted(
-            views, key=lambda peer: (peer.state == "offline", -int(peer.seen_at), peer.name)
-        )
+        return reader, paths, others
+
+    async def _read_usages(self, crew: list[Agent]) -> dict[str, Usage]:
+        """By agent id, of those for which it takes reading a transcript."""
+        sessions = filter(None, (self._presence.session_of(agent.id) for agent in crew))
+        due = {each.agent_id: each for each in sessions if each.notes.get("transcript")}
+
+        def read() -> dict[str, Usage]:
+            return {key: self._adapters[each.host].usage(each) for key, each in due.items()}
+
+        return await asyncio.to_thread(read) if due else {}
 
     def _is_in_state(self, agent: Agent, wanted: str | None) -> bool:
         state = self._presence.state_of(agent.id)
