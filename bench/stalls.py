@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import os
+import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +19,7 @@ from crewline.bridge.connection import Dialer
 from crewline.bridge.home import Home
 from crewline.core.errors import Refusal
 from crewline.system import processes
-from tests.support.bridge import MODERN, Result
+from tests.support.bridge import MODERN, Bridge, Result
 from tests.support.stored_session import StoredSession
 from tests.support.waiting import eventually
 from tests.support.world import World
@@ -90,6 +91,8 @@ def peers(world):
     for number in range(AGENTS):
         (own := world.root / f"{number}.jsonl").hardlink_to(stored.path)
         crew.append(Claude(world, f"a{number}", own))
+        if number < 2:  # a hub serves 1,000 sessions, with the bystander and its neighbour
+            crew.pop().leave()
 
     def look():
         for _ in range(10):
@@ -104,7 +107,7 @@ class Claude:
     """A session on the hub's socket, with a `sleep` for its host, since bridges take 11 MB each."""
 
     def __init__(self, world, name, transcript_path):
-        host = world.spawn(["sleep", "3600"])
+        self._host = host = world.spawn(["sleep", "3600"])
         details = {"host": "claude", "name": name, "cwd": str(world.project), "ppid": host.pid}
         if not (world.state / "hub.sock").exists():
             world.cli("hub", "start")
@@ -114,6 +117,10 @@ class Claude:
         event = {"hook_event_name": "UserPromptSubmit", "transcript_path": str(transcript_path)}
         self.begin("hook", prompt="Go on", **event)
         self.result()
+
+    def leave(self):
+        self._hub.close()
+        self._host.kill()
 
     def begin(self, tool, **arguments):
         number, params = (
@@ -137,7 +144,10 @@ class Bystander:
     def __init__(self, world):
         project = world.repository("other")
         world.client("holder", cwd=project).lease("acquire", ["src/b.py"], ttl_seconds=3600)
-        self._bridge = world.bridge("bystander", "--host", "claude", modern=True, cwd=project)
+        # Under this process, every command that it runs would count as the agent's.
+        command = processes.under_own_parent([world.program, "mcp", "--host", "claude"])
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self._bridge = Bridge(world.spawn(command, cwd=project, **pipes), modern=True)
         edit = {"tool_name": "Edit", "file_path": str(project / "src/a.py")}
         events = [{"hook_event_name": "PreToolUse", **edit}, {"hook_event_name": "PostToolBatch"}]
         self._events = itertools.cycle(events)
