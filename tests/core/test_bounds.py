@@ -107,4 +107,8 @@ def test_parsed_files_are_kept_in_bounded_memory(monkeypatch):
         document.parse(used)
         document.parse(source)
 
-    assert [document.is_parsed(each) for each in (used, others[0], others[-1])] == [True, False, True]
+    assert [document.is_parsed(each) for each in (used, others[0], others[-1])] == [
+        True,
+        False,
+        True,
+    ]

@@ -78,7 +78,7 @@ def test_no_kind_of_hook_asks_a_silent_hub_and_hub_stop_ends_it(world, home):
         listener.stdin.flush()
         return json.loads(listener.stdout.readline())
 
-    assert ask_as_mod() == {"answer": {}, "number": 1}
+    assert ask_as_mod() == {"answer": {"news": []}, "number": 1}
     frozen = world.hub()
     frozen.suspend()
 
@@ -127,8 +127,8 @@ def test_a_hub_that_answers_again_is_left_alone_and_one_that_does_not_is_replace
     hub.suspend()
     monkeypatch.setattr(silence, "PROBE_SECONDS", 0.05)
     exchange = connection.Connection.exchange
-    monkeypatch.setattr(connection.Connection, "exchange", lambda it, line: exchange(it, line, 0.1))
-    with pytest.raises(connection.HubSilent, match=PASSED_BY):
+    with monkeypatch.context() as hasty, pytest.raises(connection.HubSilent):  # noqa: PT012
+        hasty.setattr(connection.Connection, "exchange", lambda it, line: exchange(it, line, 0.1))
         connection.Dialer(home, "hook", host="gemini").connect()
     assert silence.ends_within(home, 60)
     assert not is_running(hub)

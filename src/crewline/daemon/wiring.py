@@ -264,7 +264,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                                 board, leasing, identity)
     directory = Directory(*base, mail, adapters, remotes, roster, presence, board, offers, leasing,
                           identity)
-    needs = Needs(events, history, mail, roster, rooms, guard, board, asks)
+    needs = Needs(transactions, events, history, mail, roster, rooms, guard, board, asks)
     operations.register(meters, membership, tasking, leasing, sending, asking, waiting, directory,
                         needs)
     operations.register(

@@ -199,8 +199,11 @@ class Approvals(HubPart):
         return await self._transactions.commit(items)
 
     @operator_looks("persona.list")
-    def _personas(self, call: Call, _: Request) -> list[dict[str, object]]:
-        operator = self._roster.caller(call)
+    async def _personas(self, call: Call, _: Request) -> list[dict[str, object]]:
+        operator = await self._roster.identify(call)
+        return await self._transactions.commit(lambda: self._described(operator))
+
+    def _described(self, operator: Agent) -> list[dict[str, object]]:
         checkout = self.checkout_for(operator, PERSONAS)
 
         self._found(checkout, {PERSONAS: self._kinds[PERSONAS]})  # in one go

@@ -11,7 +11,7 @@ from crewline.core.tasks import ENDED, TaskState
 from crewline.core.text import counted, listed
 from crewline.core.views import Need
 from crewline.hub.agents import Roster
-from crewline.hub.base import Call, Events, Part, operator_looks
+from crewline.hub.base import Call, Events, Part, Transactions, operator_looks
 from crewline.hub.board import Asks, Board
 from crewline.hub.mail import Guard, Rooms
 from crewline.store.events import EventStore
@@ -23,6 +23,7 @@ _RESULT_CHARACTERS = 1000
 class Needs(Part):
     """The `needs` operation, and the needs that arise on the board and in mail."""
 
+    _transactions: Transactions
     _events: Events
     _history: EventStore
     _mail: MailStore
@@ -33,8 +34,9 @@ class Needs(Part):
     _asks: Asks
 
     @operator_looks("needs")
-    def needs(self, call: Call, request: Request) -> list[Need]:
-        return self._events.needs(self._roster.caller(call).project_id)
+    async def needs(self, call: Call, request: Request) -> list[Need]:
+        operator = await self._roster.identify(call)  # apart, so that the next step only reads
+        return await self._transactions.commit(lambda: self._events.needs(operator.project_id))
 
     def questions(self, project_id: str) -> Iterator[Need]:
         for ask in self._asks.open.values():
