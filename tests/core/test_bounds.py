@@ -9,9 +9,9 @@ from crewline.core import conversation, prompts, redaction
 from crewline.core.errors import Refusal
 from crewline.core.transcript import TranscriptEntry
 from crewline.daemon.rescue import why_frozen
+from crewline.holders import Look
 from crewline.project import document
 from crewline.project.files import Source
-from crewline.system.holders import Look
 
 SECRETS = [
     "ghp_" + "aB3" * 12,

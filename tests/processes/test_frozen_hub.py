@@ -12,8 +12,8 @@ import pytest
 from crewline.bridge import connection, silence
 from crewline.bridge.home import Home
 from crewline.daemon import rescue
+from crewline.holders import Holder
 from crewline.system import locks
-from crewline.system.holders import Holder
 from tests.processes.test_pre_commit import commit
 from tests.support.bridge import Bridge
 from tests.support.waiting import eventually

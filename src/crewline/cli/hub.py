@@ -138,7 +138,7 @@ def _ask_to_stop() -> int:
 
 def _end_if_silent(home: Home) -> int | None:
     """The id of the hub, if it could not be asked and has been killed."""
-    from crewline.system.holders import Holder
+    from crewline.holders import Holder
 
     holder = Holder.of(home.hub_lock, "crewline.daemon") if silence.is_known(home) else None
     if holder is None:

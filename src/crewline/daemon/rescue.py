@@ -12,8 +12,8 @@ from crewline.bridge import silence
 from crewline.bridge.connection import ANSWER_SECONDS
 from crewline.bridge.home import Home
 from crewline.bridge.launch import launch
+from crewline.holders import Holder, Look
 from crewline.system import private, processes
-from crewline.system.holders import Holder, Look
 
 STOPPED_LOOKS = 3
 IDLE_LOOKS = 30
