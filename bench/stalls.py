@@ -75,7 +75,7 @@ def full(world):
         """The first builds the index, and is told to ask again until that is done."""
         while True:
             try:
-                assert world.operate("search", query=full_store.LINE[:20])["hits"]
+                assert world.operate("search", query="Stored")["hits"]
                 return
             except Refusal as refusal:
                 if "still being built" not in refusal.reason:

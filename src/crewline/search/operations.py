@@ -4,7 +4,7 @@ import asyncio
 import logging
 import shlex
 import sqlite3
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -35,6 +35,8 @@ Result = TypeVar("Result")
 _STORED = ("brief", "task", "note", "mail")
 _FOR_AGENTS = ("conversation", "brief", "task")
 _TOOL_PAGE = 10
+_STEPS_TO_A_WRITE = 5
+"""The index is quickest in large writes, and the loop is free only between short steps."""
 _PATIENCE_SECONDS = 6
 """A client gives the hub 10 s to answer, and a first search may need more."""
 _PASSAGE, _ABOUT = 600, 200
@@ -163,7 +165,11 @@ class Search(HubPart):
             page = await commit(partial(self._stamps.after, kind, after))
             due = await self._aside(index.prune, kind, after, page)
             while adds and due:
-                batch = await commit(partial(self._sources.batch, kind, due, page))
+                batch: list[tuple[Key, str, Iterable[Passage]]] = []
+                for _ in range(_STEPS_TO_A_WRITE):
+                    if rest := due[len(batch) :]:
+                        batch += await commit(partial(self._sources.batch, kind, rest, page))
+                        await asyncio.sleep(0)
                 await self._aside(index.add, kind, batch)
                 due = due[len(batch) :]
             if not page:

@@ -16,7 +16,7 @@ from crewline.store.mail import MailStore
 from crewline.store.notes import NoteStore
 from crewline.store.stamps import Key, StampStore
 
-_BATCH_SOURCES, _BATCH_CHARACTERS = 200, 500_000
+_BATCH_SOURCES, _BATCH_CHARACTERS = 40, 100_000
 _SPEAKERS: dict[str, str] = {
     **{str(kind): "operator" for kind in OPERATORS},
     **dict.fromkeys(("reply", "plan", "todos", "tool"), "agent"),
