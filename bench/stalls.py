@@ -47,6 +47,7 @@ def handoffs(world):
         folder = world.project / f"node_modules/package{number // 100}"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"m{number}.js").write_bytes(os.urandom(2000))
+    world.cli("hub", "start")
     agents = [Claude(world, f"a{number}", _stored(world, 20e6).path) for number in range(7)]
 
     def park():
@@ -87,6 +88,7 @@ def full(world):
 
 def peers(world):
     stored = _stored(world, 2e6)
+    world.cli("hub", "start")
     crew = []
     for number in range(AGENTS):
         (own := world.root / f"{number}.jsonl").hardlink_to(stored.path)
@@ -109,8 +111,6 @@ class Claude:
     def __init__(self, world, name, transcript_path):
         self._host = host = world.spawn(["sleep", "3600"])
         details = {"host": "claude", "name": name, "cwd": str(world.project), "ppid": host.pid}
-        if not (world.state / "hub.sock").exists():
-            world.cli("hub", "start")
         self._hub = Dialer(Home(world.state), "mcp", **details).connect(start=False)
         world.cleanup.callback(self._hub.close)
         self._numbers = itertools.count(1)
@@ -142,6 +142,7 @@ class Bystander:
     """Claude Code's hooks before an edit and after a tool, in turn, through a real bridge."""
 
     def __init__(self, world):
+        world.cli("hub", "start")  # a client would start it with this process's environment
         project = world.repository("other")
         world.client("holder", cwd=project).lease("acquire", ["src/b.py"], ttl_seconds=3600)
         # Under this process, every command that it runs would count as the agent's.

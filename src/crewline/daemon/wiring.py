@@ -21,6 +21,7 @@ from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
 from crewline.core.jobs import Group, Job
 from crewline.core.limits import Standing
+from crewline.core.notifications import Item
 from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
@@ -93,6 +94,8 @@ from crewline.jobs.watch import WatchOperations
 from crewline.jobs.watcher import Watcher
 from crewline.mcp_server.http import HttpApp
 from crewline.mcp_server.server import Tools
+from crewline.notify.agenda import Agenda
+from crewline.notify.pushing import Pushing
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks
 from crewline.pipelines.intake import Intake
@@ -151,6 +154,7 @@ from crewline.teams.shared.rooms import RoomReplica
 from crewline.teams.shared.tasks import TaskReplica
 from crewline.teams.shared.transfers import Transfers
 from crewline.teams.teams import Teams
+from crewline.teams.terminal import Terminal
 from crewline.teams.uplink import Uplink
 from crewline.workers.driver import Driver
 from crewline.workers.grants import Grants
@@ -236,7 +240,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Mail
     notifier = Notifier(*base, roster)
     rooms = Rooms(Records(database, "rooms", Room), settings, roster)
-    mailboxes = Mailboxes(*base, mail, remotes, roster, presence, notifier, rooms)
+    mailboxes = Mailboxes(*base, mail, remotes, roster, presence, rooms)
     questions = Questions(*base, mail, roster, presence, waits, mailboxes)
     waking = Waking(*base, mail, adapters, roster, presence, mailboxes, questions, waker)
     guard = Guard(*base, GuardStore(database), roster, mailboxes)
@@ -411,6 +415,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     outcomes = Outcomes(clock, history, board, ledger, runs, views)
     operations.register(Reporting(*base, history, quotas, runs, outcomes))
 
+    # Notifications
+    agenda = Agenda(*base, Records(database, "notifications", Item), facts, roster, mailboxes,
+                    board, ledger, runs)
+    pushing = Pushing(*base, facts, roster, agenda, later(lambda: dashboard))
+    operations.register(pushing)
+
     # Teams. The parts that need a key are built on first use, since they load the cryptography.
     @cache
     def online() -> SimpleNamespace:
@@ -422,7 +432,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         from crewline.teams.shared.teaming import Teaming
         from crewline.teams.traffic import Traffic
 
-        network = Network(*base, teams, devices, uplink.switch_on())
+        network = Network(*base, teams, devices, terminal, uplink.switch_on())
         heartbeat = Heartbeat(*base, facts, devices, remote_agents, network)
         pairs = Pairs(*base, devices, network, heartbeat)
         transport = Transport(*base, team_store, devices, outbox, network, heartbeat, pairs,
@@ -438,7 +448,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     network, traffic = later(lambda: online().network), later(lambda: online().traffic)
     pairs, teaming = later(lambda: online().pairs), later(lambda: online().teaming)
     team_store, shared_store = TeamStore(database), SharedStore(database)
-    teams = Teams(team_store)
+    teams, terminal = Teams(team_store), Terminal(facts)
     devices = Devices(*base, facts, team_store, roster, teams)
     remote_agents = RemoteAgents(*base, mail, adapters, roster, presence, questions, board, leasing,
                                  teams, devices)
@@ -459,8 +469,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                           task_replica)
     uplink = Uplink(*base, teams, devices, remote_agents, outbox, network, traffic)
     operations.register(
-        TeamOperations(*base, roster, teams, devices, remote_agents, replay, uplink, network, pairs,
-                       teaming),
+        TeamOperations(*base, roster, teams, devices, remote_agents, replay, terminal, uplink,
+                       network, pairs, teaming),
     )
 
     # Hosts
@@ -506,6 +516,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(briefs.reload, "briefs")
     transactions.mirror(ledger.reload, "jobs", "job_groups")
     transactions.mirror(runs.reload, "runs")
+    transactions.mirror(agenda.reload, "notifications")
     transactions.mirror(teams.reload, "teams")
     transactions.mirror(devices.reload, "devices", "facts")
     transactions.mirror(task_replica.reload, "shared", "postings")
@@ -532,6 +543,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         runs.start,
         following.start,
         transfers.start,
+        pushing.start,
         housekeeping.start,
     ):
         events.started.subscribe(partial(transactions.soon, start))
@@ -540,7 +552,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, setups.tidy, runs.tidy)
     events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
-    events.settings_changed.subscribe(wakefulness.review)
+    events.settings_changed.subscribe(wakefulness.review, pushing.settings_changed)
     events.settings_changed.subscribe(oversight.look_again, runs.look_at_nights)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
@@ -616,6 +628,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         lambda _: waiting.review(), partial(offers.at_rest, wants_more=False)
     )
     events.answered.subscribe(workers.answered, runs.answered)
+    events.operator_warned.subscribe(notifier.ring, agenda.operator_warned)
+    events.recorded.subscribe(agenda.recorded)
     events.wait_may_be_over.subscribe(waiting.review)
 
     # A parked task is settled before its job is looked at, and a run, which may refuse the
@@ -629,6 +643,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         oversight.task_changed,
         setups.task_changed,
         runs.task_changed,
+        agenda.task_changed,
         submissions.task_changed,
     )
     events.board_changed.subscribe(offers.review)
@@ -675,6 +690,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         settings.problems, transactions.problems, notifier.problems, uplink.problems
     )
     events.problems.subscribe(workers.problems, *(each.problems for each in replicas))
+    events.problems.subscribe(pushing.problems)
     events.notices.subscribe(devices.notices)
 
     return Hub(transactions, events, operations, presence, web, dashboard, connection, locals())
