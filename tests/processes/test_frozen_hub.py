@@ -51,7 +51,8 @@ def known_silence(home):
         os.close(lock)
 
 
-def test_one_hook_times_out_and_the_hub_is_replaced_with_nothing_lost(world, home):
+def test_one_hook_times_out_and_the_hub_is_replaced_with_nothing_lost(world, home, monkeypatch):
+    monkeypatch.setattr(connection, "ANSWER_SECONDS", 60)  # for bob, who waits for the next hub
     command = [sys.executable, "-c", IMPATIENT, "--host", "claude", "--name", "ann"]
     ann = Bridge(world.spawn(command, **PIPES), modern=True)
     assert ann.call("lease", resources=["src/a.py"]).ok

@@ -137,7 +137,7 @@ def _ask_to_stop() -> int:
 
 
 def _end_if_silent(home: Home) -> int | None:
-    """The id of the hub, if it could not be asked and has been killed."""
+    """Kills a hub that can't be asked to stop. Returns the id of the process to wait for."""
     from crewline.holders import Holder
 
     holder = Holder.of(home.hub_lock, "crewline.daemon") if silence.is_known(home) else None
@@ -145,9 +145,10 @@ def _end_if_silent(home: Home) -> int | None:
         return None
     holder.kill()
     silence.ends_within(home, ANSWER_SECONDS)
-    if not locks.is_taken(home.hub_lock):
+    try:
+        return _ask_to_stop()  # its replacement may have been on the way
+    except HubNotRunning:
         return holder.pid
-    return None  # its replacement was already on the way
 
 
 def _print(record: Record, as_json: bool) -> None:
