@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import typer
-
 from crewline.bridge.home import Home
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, hub
 from crewline.cli.terminal import print_json, say

@@ -4,8 +4,7 @@ import getpass
 import sys
 from typing import Annotated
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group, text_or_input
 from crewline.cli.calling import Record, call_and_warn, hub
 from crewline.cli.notify import keep_network
