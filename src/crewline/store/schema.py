@@ -259,6 +259,9 @@ MIGRATIONS: tuple[str, ...] = (
     -- Each account's limits and quota.
     CREATE TABLE standings (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
 
+    -- The permission dialogs that have been put to the operator, by their questions.
+    CREATE TABLE dialogs (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+
     -- What the services of `notify.urls` are told.
     CREATE TABLE notifications (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
 
@@ -281,5 +284,8 @@ MIGRATIONS: tuple[str, ...] = (
         diff TEXT NOT NULL,
         PRIMARY KEY (task_id, number)
     );
+
+    -- How each project's folder is known again, wherever it moves.
+    CREATE TABLE landmarks (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
     """,
 )
