@@ -41,6 +41,7 @@ def start(
 @commands.default("status")
 def status(as_json: AsJson = False) -> None:
     """Say whether the hub runs and is well. Exits with 1 if not."""
+    _await_start(Home())
     try:
         with hub(start=False) as operations:
             record = operations.call("hub.status", Record)
@@ -139,6 +140,13 @@ def stop_hub() -> bool:
                 raise HubUnavailable(f"The hub has not stopped. End process {pid}.")
             time.sleep(0.02)
     return True
+
+
+def _await_start(home: Home) -> None:
+    """A session has its tools while its hub still loads, and that hub must not be called absent."""
+    deadline = time.monotonic() + ANSWER_SECONDS
+    while locks.is_taken(home.start_lock) and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 def _ask_to_stop() -> int:
