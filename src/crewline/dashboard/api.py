@@ -4,6 +4,7 @@ Only the operations that the page uses are let through. The rest, such as changi
 issuing tokens or invitations, need a terminal.
 """
 
+import asyncio
 import json
 import logging
 from collections.abc import Set
@@ -134,7 +135,8 @@ class Api(HubPart):
                 wanted = {"id": query.arguments.get("id", "?")}
                 found = await self._dispatcher.perform(call, "briefs", wanted)
                 (brief,) = to_jsonable_python(found)
-                return {**brief, "document": markdown.tree(brief["text"])}
+                document = await asyncio.to_thread(markdown.tree, brief["text"])
+                return {**brief, "document": document}
             case name if name in READINGS:
                 operation, action = READINGS[name]
                 arguments = {"topic": query.arguments.get("topic"), "action": action}
