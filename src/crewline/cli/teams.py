@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from crewline.cli import recovery
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, call
 from crewline.cli.terminal import age, exit_if_json, print_json, print_table, say, warn
@@ -16,6 +17,7 @@ from crewline.core.errors import Refusal
 from crewline.core.text import counted
 
 commands = Group("Share this project with other devices.")
+commands.add_typer(recovery.commands)
 
 Relay = Annotated[str, typer.Option(help="The relay's address.", metavar="URL")]
 OwnName = Annotated[

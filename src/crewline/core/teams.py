@@ -10,6 +10,9 @@ AWAY_SECONDS = 90
 MAX_MEMBERS = 256
 MAX_TEAMS = 50
 
+JOIN, LEAVE, HALT, MEND = "join", "leave", "halt", "mend"
+"""The kinds of entry that are about the team itself."""
+
 Json = dict[str, Any]
 
 
@@ -27,6 +30,19 @@ class Pairing(StrEnum):
     PAIRED = auto()
     DECLINED = auto()
     """It has rejected the knock, or revoked the pairing."""
+
+
+class Break(StrEnum):
+    """How a team's log on its relay differs from the one that this device has read."""
+
+    NONE = auto()
+    FORKED = auto()
+    """It lacks entries, or has others in their place."""
+    GONE = auto()
+    BARRED = auto()
+    """The relay doesn't count this device as a member."""
+    UNREAD = auto()
+    """A recovery has begun, and has yet to read it afresh."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +67,13 @@ class Device:
     word: int = 0
     """With `pulse`: the numbers of its latest pulse, and of its latest knock or parting."""
     seen_at: float = 0
+    confirmed: int = 0
+    """The number of the latest item that it has confirmed."""
+    settled: int = 0
+    """If it confirms a number up to this one, that is no sign of another sender."""
+    tag: str = ""
+    took: str = ""
+    """With `tag`: the random tags of the latest items to it and from it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +100,15 @@ class Team:
     """A member has left, and still knows the key."""
     relay_ahead: float = 0
     """The relay's clock less this one's."""
+    mark: str = ""
+    """A hash of the entry at the cursor, if that has been seen."""
+    broken: Break = Break.NONE
+    halts: tuple[str, ...] = ()
+    """The devices that have found entries missing, and have yet to recover."""
+    absent: tuple[str, ...] = ()
+    """Members whom the log has lost. Their trust and their mail wait for their return."""
+    is_joining: bool = False
+    """Until its own first entry, those under its key are from an earlier membership."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,3 +146,11 @@ class Posting:
 def next_number(latest: int, now: float) -> int:
     """Numbering starts from the clock, so that it goes on rising after a database is lost."""
     return latest + 1 if latest else int(now * 1_000_000)
+
+
+def halts_after(halts: tuple[str, ...], device: str, kind: str, body: Json) -> tuple[str, ...]:
+    """After that device's `halt` or `mend`."""
+    others = tuple(each for each in halts if each != device)
+    if kind == HALT:
+        return (*others, device)[-MAX_MEMBERS:]
+    return () if body.get("all") is True else others

@@ -144,6 +144,7 @@ from crewline.teams.shared.replay import Replay
 from crewline.teams.shared.rooms import RoomReplica
 from crewline.teams.shared.tasks import TaskReplica
 from crewline.teams.shared.transfers import Transfers
+from crewline.teams.stoppages import Stoppages
 from crewline.teams.teams import Teams
 from crewline.teams.uplink import Uplink
 from crewline.workers.driver import Driver
@@ -400,35 +401,44 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         from crewline.teams.link.heartbeat import Heartbeat
         from crewline.teams.link.network import Network
         from crewline.teams.link.pairing import Pairs
+        from crewline.teams.link.roll import Roll
         from crewline.teams.mail.transport import Transport
+        from crewline.teams.recovery import Recovery
+        from crewline.teams.shared.mending import Mending
         from crewline.teams.shared.relay_log import RelayLog
         from crewline.teams.shared.teaming import Teaming
         from crewline.teams.traffic import Traffic
 
-        network = Network(*base, teams, devices, uplink.switch_on())
+        network = Network(*base, teams, devices, stoppages, uplink.switch_on())
         heartbeat = Heartbeat(*base, facts, devices, remote_agents, network)
         pairs = Pairs(*base, devices, network, heartbeat)
         transport = Transport(*base, team_store, devices, outbox, network, heartbeat, pairs,
                               arrivals)
         relay_log = partial(RelayLog, *base, teams, devices, team_log, network, replay)
         teaming = Teaming(*base, teams, devices, team_log, network, replay, relay_log)
-        traffic = Traffic(*base, teams, devices, network, heartbeat, pairs, transport, relay_log)
+        roll = Roll(*base, facts, devices, network, heartbeat)
+        mending = Mending(*base, teams, devices, team_log, network, replay, relay_log)
+        recovery = Recovery(*base, teams, devices, stoppages, outbox, team_log, network, roll,
+                            pairs, mending)
+        traffic = Traffic(*base, teams, devices, network, heartbeat, roll, pairs, transport,
+                          relay_log)
         network.whispered.subscribe(transport.whispered)
         heartbeat.confirmed.subscribe(transport.confirmed)
         return SimpleNamespace(network=network, pairs=pairs, relay_log=relay_log, teaming=teaming,
-                               traffic=traffic)
+                               traffic=traffic, recovery=recovery)
 
     network, traffic = later(lambda: online().network), later(lambda: online().traffic)
     pairs, teaming = later(lambda: online().pairs), later(lambda: online().teaming)
     team_store, shared_store = TeamStore(database), SharedStore(database)
     teams = Teams(team_store)
     devices = Devices(*base, facts, team_store, roster, teams)
+    stoppages = Stoppages(teams, devices)
     remote_agents = RemoteAgents(*base, mail, adapters, roster, presence, questions, board, leasing,
                                  teams, devices)
     outbox = Outbox(*base, mail, team_store, roster, mailboxes, questions, devices, remote_agents)
     arrivals = Arrivals(*base, mail, roster, presence, mailboxes, questions, guard, board, asks,
                         devices, remote_agents, outbox)
-    team_log = TeamLog(*base, team_store, teams, devices, network)
+    team_log = TeamLog(*base, team_store, teams, devices, stoppages, network)
     shared = *base, facts, shared_store, roster, mailboxes, teams, devices, remote_agents, team_log
     new_cards = partial(Cards, signals, history, roster, mailboxes, board, devices)
     task_replica = TaskReplica(*shared, history, waits, board, parking, new_cards, jobs, runs)
@@ -440,10 +450,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transfers = Transfers(*base, roster, waits, mailboxes, board, briefs, parking, takeover, teams,
                           devices, team_log, lambda team_id: online().relay_log(team_id),
                           task_replica)
-    uplink = Uplink(*base, teams, devices, remote_agents, outbox, network, traffic)
+    uplink = Uplink(*base, teams, devices, remote_agents, outbox, stoppages, network, traffic)
     operations.register(
         TeamOperations(*base, roster, teams, devices, remote_agents, replay, uplink, network, pairs,
-                       teaming),
+                       teaming, later(lambda: online().recovery)),
     )
 
     # Hosts
@@ -635,6 +645,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Waiting mail fails with its own reason, before its recipients are given up on as away.
     devices.unlinked.subscribe(outbox.abandon, remote_agents.dismiss)
     task_replica.parcel_changed.subscribe(transfers.parcel_changed)
+    task_replica.parcel_lost.subscribe(transfers.send_again)
 
     # In the order in which the operator reads them.
     events.needs.subscribe(
@@ -642,6 +653,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         needs.tasks,
         approvals.needs,
         devices.needs,
+        stoppages.needs,
         usage.needs,
         throttles.needs,
         renewal.needs,

@@ -16,7 +16,7 @@ from nacl.utils import random
 
 from crewline.protocol.keys import KEY_BYTES, DeviceKey, verify
 from crewline.protocol.layout import Kind, Reader, Rejected, bounded
-from crewline.protocol.logs import Keyring
+from crewline.protocol.logs import Keyring, derived
 
 ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's: five bits each, none alike
 CODE_LENGTH = 12
@@ -37,6 +37,13 @@ class Invitation:
     @classmethod
     def generate(cls) -> "Invitation":
         return cls.typed(_draw(CODE_LENGTH), _draw(PASSWORD_LENGTH))
+
+    @classmethod
+    def for_holders_of(cls, team_key: bytes) -> "Invitation":
+        """The same for all who had that key, so they find their way back with no word passed."""
+        drawn = derived(team_key, b"crewline back", CODE_LENGTH + PASSWORD_LENGTH)
+        letters = "".join(ALPHABET[each % len(ALPHABET)] for each in drawn)
+        return cls.typed(letters[:CODE_LENGTH], letters[CODE_LENGTH:])
 
     @classmethod
     def typed(cls, code: str, password: str) -> "Invitation":

@@ -130,6 +130,22 @@ def blob_id(data: bytes) -> str:
     return blake2b(data, digest_size=32).hexdigest()
 
 
+def mark(data: bytes) -> str:
+    """Tells an entry from any other, since each is sealed with a nonce of its own."""
+    return blake2b(data, digest_size=16).hexdigest()
+
+
+def derived(secret: bytes, purpose: bytes, size: int) -> bytes:
+    """Keyed BLAKE2b with a personalisation, as in libsodium's `crypto_kdf`."""
+    return blake2b(key=secret, person=purpose, digest_size=size).digest()
+
+
+def own_ring(key: DeviceKey) -> Keyring:
+    """That of a device's roll: a log that only holders of its key can find or read."""
+    both = derived(key.seed, b"crewline roll", layout.ID_BYTES + KEY_BYTES)
+    return Keyring(both[: layout.ID_BYTES].hex(), (both[layout.ID_BYTES :],))
+
+
 def epoch_of(data: bytes, kind: Kind) -> int:
     """All that a relay can tell from an envelope of a team."""
     reader = Reader(data)

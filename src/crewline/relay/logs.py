@@ -112,7 +112,7 @@ def read(call: Call, request: frames.Read) -> frames.Page:
         raise Refused(
             "conflict",
             f"The log ends at {log.head}, before {request.after}: the relay has lost entries, "
-            "as by restoring a backup. Create the team again.",
+            "as by restoring a backup. Run `crewline team recover`.",
         )
     found: list[Row] = []
     if log.dropped <= request.after < log.head:

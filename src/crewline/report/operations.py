@@ -61,9 +61,9 @@ class Reporting(HubPart):
         return await commit(finish)
 
     def _project(self, project_id: str, since: float, told: list[Need]) -> Project:
-        """A device that knocks does so in every project, and is named once."""
+        """What concerns the whole device waits in every project, and is named once."""
         needs = self._events.needs(project_id)
-        own = [need for need in needs if not (need.kind == "knock" and need in told)]
+        own = [need for need in needs if not (need.kind in ("knock", "copy") and need in told)]
         work = self._outcomes.in_project(project_id, since, needs)
         return Project(self._places.root(project_id), work, own)
 

@@ -19,7 +19,7 @@ class TeamStore(Store):
 
     def delete_team(self, team_id: str) -> None:
         self.teams.delete(team_id)
-        self._database.write("DELETE FROM postings WHERE team_id = ?", (team_id,))
+        self.drop_postings(team_id)
 
     def queue(self, device_id: str, number: int, item: str) -> None:
         self._database.write("INSERT INTO outbox VALUES (?, ?, ?)", (device_id, number, item))
@@ -67,8 +67,16 @@ class TeamStore(Store):
         sql = "SELECT coalesce(max(number), 0) FROM postings WHERE team_id = ?"
         return int(self._database.read(sql, (team_id,))[0][0])
 
-    def drop_outcomes(self, before: float) -> None:
-        self._database.write("DELETE FROM postings WHERE key IS NOT NULL AND at < ?", (before,))
+    def drop_outcomes(self, team_id: str, before: float, applied: int) -> None:
+        """One that may yet turn up in the log stays, or it would pass for a copy's."""
+        self._database.write(
+            "DELETE FROM postings WHERE team_id = ? AND key IS NOT NULL AND at < ? "
+            "AND (is_over OR number <= ?)",
+            (team_id, before, applied),
+        )
+
+    def drop_postings(self, team_id: str) -> None:
+        self._database.write("DELETE FROM postings WHERE team_id = ?", (team_id,))
 
     def _postings(self, team_id: str, where: str, values: Iterable[object]) -> list[Posting]:
         sql = f"SELECT fields FROM postings WHERE team_id = ? AND {where}"

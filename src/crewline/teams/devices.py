@@ -26,6 +26,7 @@ ADMITTED = (Pairing.ASKED, Pairing.PAIRED)
 _OWN_ID = "device.id"
 _LISTENING = "device.listening"
 _DROPPED = "device.dropped"
+_COPY = "device.copy"
 _KEEP_KNOCKS_SECONDS = 7 * 86400
 _SHORTEST_MARK = 4
 
@@ -72,6 +73,8 @@ class Devices(HubPart):
     def __post_init__(self) -> None:
         self.own_id = ""
         """Empty until this device has a key."""
+        self.sign_of_copy = ""
+        """What has shown that another hub has, or has had, this key. Empty if nothing has."""
         self.links_changed = Event[[]]()
         """The relays, or the devices to be reached on them, may be other than they were."""
         self.unlinked = Event[[str]]()
@@ -84,6 +87,7 @@ class Devices(HubPart):
 
     def reload(self) -> None:
         self.own_id = self._facts.get(_OWN_ID) or self.own_id
+        self.sign_of_copy = self._facts.get(_COPY) or ""
         self._by_id = {each.id: each for each in self._store.devices.all()}
 
     def __contains__(self, device_id: str) -> bool:
@@ -95,6 +99,25 @@ class Devices(HubPart):
     def keep_own_id(self, device_id: str) -> None:
         self.own_id = device_id
         self._transactions.soon(lambda: self._facts.put(_OWN_ID, device_id))
+
+    def notice_copy(self, sign: str) -> None:
+        if not self.sign_of_copy:
+            self._transactions.soon(lambda: self._keep_sign(sign))
+
+    def clear_copy(self) -> None:
+        self._keep_sign("")
+
+    def check_not_behind(self, device_id: str, confirmed: int) -> bool:
+        """Within a step. `confirmed` is what that device says this one has confirmed to it."""
+        device = self[device_id]
+        if confirmed > device.received and device.pulse:
+            self.notice_copy(f"it lacks mail that was confirmed to {device.name} under its key")
+        elif confirmed > device.received:
+            self.update(device_id, received=confirmed, took="")
+        return not self.sign_of_copy
+
+    def unused_name(self) -> str:
+        return self._numbered(self.own_name, self.own_id)
 
     def take_name(self, typed: str | None) -> None:
         """Others need a name for this device, and the default is every machine's."""
@@ -226,6 +249,11 @@ class Devices(HubPart):
     def notices(self, agent: Agent) -> Iterator[str]:
         for knock in self.needs(agent.project_id):
             yield f"For the operator alone to decide, with `{knock.command}`: {knock.text}"
+
+    def _keep_sign(self, sign: str) -> None:
+        self._facts.put(_COPY, sign)
+        self.sign_of_copy = sign
+        self.links_changed()
 
     def _rename(self, device: Device, name: str) -> Device:
         if name != device.name:

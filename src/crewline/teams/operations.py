@@ -23,6 +23,7 @@ from crewline.teams.uplink import Uplink
 if TYPE_CHECKING:
     from crewline.teams.link.network import Network
     from crewline.teams.link.pairing import Pairs
+    from crewline.teams.recovery import Recovery
     from crewline.teams.shared.teaming import Teaming
 
 _ANSWER_SECONDS = 1.5
@@ -40,6 +41,7 @@ class TeamOperations(HubPart):
     _network: "Network"
     _pairs: "Pairs"
     _teaming: "Teaming"
+    _recovery: "Recovery"
 
     @operation("team.show")
     async def show(self, call: Call, request: Request) -> Json:
@@ -99,9 +101,17 @@ class TeamOperations(HubPart):
         await self._transactions.commit(lambda: self._replay.forget(team))
         return {"name": team.name, "was_told": was_told}
 
+    @operator_acts("team.recover")
+    async def recover(self, call: Call, request: requests.Naming) -> Json:
+        await self._uplink.settled()
+        if not self._devices.own_id:
+            raise Refusal("unknown", "This device has no team and no pairing to recover.")
+        return await self._recovery.recover(request)
+
     @operation("pair.self")
     async def itself(self, call: Call, request: Request) -> Json:
-        return self._described(Device(self._network.key.device, self._devices.own_name))
+        first = self._network.key  # made on first use. A recovery may have replaced it since
+        return self._described(Device(self._devices.own_id or first.device, self._devices.own_name))
 
     @operation("pair.list")
     async def pairings(self, call: Call, request: Request) -> list[Json]:

@@ -31,6 +31,7 @@ Time = Annotated[float, Field(gt=-(2**40), lt=2**40)]
 DeviceId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 MessageId = Annotated[str, Field(pattern=r"^m-[0-9a-z]{12}$")]
 TaskId = Annotated[str, Field(pattern=r"^t-[0-9a-z]{12}$")]
+Mark = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 Name = Annotated[Short, AfterValidator(names.checked_name)]
 Lines = Annotated[list[Line], Field(max_length=MAX_LISTED)]
 
@@ -114,6 +115,12 @@ class Report(Payload):
     why: Short = ""
 
 
+class Again(Payload):
+    """Its sender has lost mail that it had confirmed, and asks for all that it has not read."""
+
+    type: Literal["again"] = "again"
+
+
 class Batch(Payload):
     """Items in their sender's order, numbered from `first`. None before `floor` will come again."""
 
@@ -123,6 +130,8 @@ class Batch(Payload):
     items: Annotated[list[Json], Field(min_length=1, max_length=MAX_ITEMS)]
     ahead: Time
     """The relay's clock less the sender's, by which the sender's times are put right."""
+    confirmed: Number = 0
+    """The number that the recipient has last confirmed to the sender."""
 
 
 class Pulse(Payload):
@@ -133,6 +142,9 @@ class Pulse(Payload):
     name: Name
     have: Number
     ahead: Time
+    took: Short = ""
+    """The tag of the item at `have`."""
+    confirmed: Number = 0
     is_paired: bool = False
     wants_answer: bool = False
     agents: Annotated[list[Sighting], Field(max_length=MAX_AGENTS)] | None = None
@@ -157,6 +169,17 @@ class Record(Payload):
     number: Number
     kind: Short
     body: Json
+    follows: tuple[Number, Mark] | None = None
+    """The place and mark of the latest entry that its author had read."""
+
+
+class Stamp(Payload):
+    """An entry of a device's roll. It counts only as the next after the place `after`."""
+
+    number: Number
+    after: Number
+    asks: bool = False
+    """From a copy that has stopped, to learn whether the other is running."""
 
 
 class Named(Payload):
@@ -175,4 +198,8 @@ class Snapshot(Payload):
     members: Annotated[dict[DeviceId, Name], Field(max_length=MAX_MEMBERS)]
     applied: dict[DeviceId, Number]
     needs_new_key: bool = False
+    halts: Annotated[tuple[DeviceId, ...], Field(max_length=MAX_MEMBERS)] = ()
     replicas: dict[Short, Any]
+
+    def covers(self, applied: dict[str, int]) -> bool:
+        return all(number <= self.applied.get(each, 0) for each, number in applied.items())

@@ -14,6 +14,7 @@ from crewline.teams.link.connection import RelayConnection, RelayDown
 from crewline.teams.link.heartbeat import Heartbeat
 from crewline.teams.link.network import CONNECTIONS, Network
 from crewline.teams.link.pairing import Pairs
+from crewline.teams.link.roll import Roll
 from crewline.teams.mail.transport import Transport
 from crewline.teams.shared.relay_log import RelayLog
 from crewline.teams.teams import Teams
@@ -32,6 +33,7 @@ class Traffic(HubPart):
     _devices: Devices
     _network: Network
     _heartbeat: Heartbeat
+    _roll: Roll
     _pairs: Pairs
     _transport: Transport
     _relay_log: Callable[[str], RelayLog]
@@ -57,6 +59,7 @@ class Traffic(HubPart):
         connection, transport = self._network.connection, self._transport
         for url in self._devices.all_relays():
             yield ("heartbeat",), self._heartbeat.keep_up
+            yield ("roll", url), partial(self._roll.attend, connection(url))
             yield ("attend", url), partial(self._attend, connection(url))
             yield ("collect", url), partial(transport.collect, connection(url), self._catch_up)
         for team in self._teams.all():

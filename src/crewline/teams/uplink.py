@@ -11,6 +11,7 @@ from crewline.hub.base import HubPart
 from crewline.teams.agents import RemoteAgents
 from crewline.teams.devices import Devices
 from crewline.teams.mail.outbox import Outbox
+from crewline.teams.stoppages import Stoppages
 from crewline.teams.teams import Teams
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Uplink(HubPart):
     _devices: Devices
     _agents: RemoteAgents
     _outbox: Outbox
+    _stoppages: Stoppages
     _network: "Network"
     _traffic: "Traffic"
 
@@ -66,7 +68,8 @@ class Uplink(HubPart):
             await self._network.settled.wait()
 
     def problems(self) -> list[str]:
-        return self._network.problems() if self.is_on else [*filter(None, [self._failure])]
+        passing = self._network.problems() if self.is_on else filter(None, [self._failure])
+        return list(dict.fromkeys([*self._stoppages.problems(), *passing]))
 
     def doubt(self) -> str:
         problems = " ".join(self.problems())

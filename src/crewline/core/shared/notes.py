@@ -38,6 +38,8 @@ class Write(Wire):
     author: Name
     only_if_new: bool = False
     """A note from before its device joined gives way to the team's."""
+    first_at: Time = 0
+    """Of a note that is put back after a fork. The rules don't read it."""
 
 
 class Delete(Wire):

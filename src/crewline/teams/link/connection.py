@@ -64,7 +64,7 @@ class RelayConnection:
         """`on_change` is called when `problem` changes. A bad URL raises ValueError."""
         self.url = relay_address(url)
         self.problem: str | None = f"The relay at {self.url} has not answered yet."
-        self._key = key
+        self.key = key
         self._on_change = on_change
         self._on_push = on_push
         self._socket: ClientConnection | None = None
@@ -205,8 +205,8 @@ class RelayConnection:
         _, challenge = decode(await socket.recv(), frames.REPLIES)
         if not isinstance(challenge, frames.Challenge) or challenge.version != VERSION:
             raise Rejected("version", "It speaks another version. Update Crewline on both.")
-        signature = sign_login(self._key, challenge.nonce, self.url)
-        login = frames.Login(self._key.device, self.url, signature)
+        signature = sign_login(self.key, challenge.nonce, self.url)
+        login = frames.Login(self.key.device, self.url, signature)
         await socket.send(encode(login), text=True)
         _, reply = decode(await socket.recv(), frames.REPLIES)
         self._relay_ahead = _expected(login, reply).now - time.time()

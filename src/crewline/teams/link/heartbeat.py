@@ -37,8 +37,8 @@ class Heartbeat(HubPart):
     _network: Network
 
     def __post_init__(self) -> None:
-        self.confirmed = Event[[str, int]]()
-        """A device has this one's mail up to that number."""
+        self.confirmed = Event[[str, int, str]]()
+        """A device has this one's mail up to that number, whose item had that tag."""
         self._said: dict[str, tuple[str, list[Sighting]]] = {}
         self._to_acknowledge: set[str] = set()
         self._to_ask: set[str] = set()
@@ -52,6 +52,11 @@ class Heartbeat(HubPart):
     def next_number(self) -> int:
         self._number += 1
         return self._number
+
+    def overtake(self, number: int) -> None:
+        """Within a step. Other devices may have heard a copy that began a run at that number."""
+        self._number = max(self._number, number + _NUMBERS_A_RUN)
+        self._facts.put(_NUMBER, str(self._number))
 
     def greet(self, relay: RelayConnection) -> None:
         for device in self._devices.all():
@@ -77,7 +82,7 @@ class Heartbeat(HubPart):
             await asyncio.sleep(_GATHER_SECONDS)
 
     def heard(self, relay: RelayConnection, device_id: str, heartbeat: Pulse) -> None:
-        if not self._devices.relays(device_id):
+        if self._devices.sign_of_copy or not self._devices.relays(device_id):
             return  # one that has just joined is greeted when the log says so
         if heartbeat.number <= self._devices[device_id].pulse:
             self._devices.count_dropped("replayed")
@@ -85,13 +90,15 @@ class Heartbeat(HubPart):
         self._transactions.soon(lambda: self._take(relay, device_id, heartbeat))
 
     def _take(self, relay: RelayConnection, device_id: str, heartbeat: Pulse) -> None:
+        if not self._devices.check_not_behind(device_id, heartbeat.confirmed):
+            return
         device = self._devices.update(device_id, pulse=heartbeat.number, seen_at=self._clock.now())
         if heartbeat.is_paired and device.pairing is Pairing.ASKED:
             self._devices.pair(device_id)
         if not self._devices.is_linked(device_id):
             return
         self._devices.meet(device_id, heartbeat.name)
-        self.confirmed(device_id, heartbeat.have)
+        self.confirmed(device_id, heartbeat.have, heartbeat.took)
         if heartbeat.agents is not None:
             self._agents.see(
                 device_id, heartbeat.agents, heartbeat.ahead - self._network.ahead(relay)
@@ -131,6 +138,8 @@ class Heartbeat(HubPart):
                     number=self.next_number(),
                     name=self._devices.own_name,
                     have=device.received,
+                    took=device.took,
+                    confirmed=device.confirmed,
                     ahead=0,
                     is_paired=device.pairing is Pairing.PAIRED,
                     wants_answer=is_asked or (is_news and is_awaited),

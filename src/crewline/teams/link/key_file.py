@@ -8,6 +8,12 @@ from crewline.system import private
 from crewline.system.files import replacing
 
 NAME = "device.key"
+_NEXT = "device.key.next"
+
+
+def prepare(home: Path, key: DeviceKey) -> None:
+    """It takes the place of the present key once the database knows the device by it."""
+    _write(home / _NEXT, key)
 
 
 def device_key(home: Path, *, known_as: str) -> DeviceKey:
@@ -15,10 +21,11 @@ def device_key(home: Path, *, known_as: str) -> DeviceKey:
     path = home / NAME
     try:
         if not (known_as or path.exists()):
-            with replacing(path, is_private=True) as draft:
-                draft.write_text(f"{DeviceKey.generate().seed.hex()}\n")
+            _write(path, DeviceKey.generate())
+        if (home / _NEXT).exists() and _read(home / _NEXT).device == known_as:
+            (home / _NEXT).replace(path)
         private.restrict_file(path)
-        key = DeviceKey(bytes.fromhex(path.read_text(encoding="ascii")))
+        key = _read(path)
     except OSError as error:
         problem = f"can't be used ({error.strerror})"
     except ValueError:
@@ -32,3 +39,12 @@ def device_key(home: Path, *, known_as: str) -> DeviceKey:
         f"The device's key, {path}, {problem}. Put it back from a backup. To start afresh, "
         "delete it, run `crewline team leave --force` in each team and revoke each pairing.",
     )
+
+
+def _read(path: Path) -> DeviceKey:
+    return DeviceKey(bytes.fromhex(path.read_text(encoding="ascii")))
+
+
+def _write(path: Path, key: DeviceKey) -> None:
+    with replacing(path, is_private=True) as draft:
+        draft.write_text(f"{key.seed.hex()}\n")

@@ -23,6 +23,7 @@ from crewline.protocol.letters import seal_letter
 from crewline.teams.devices import Devices
 from crewline.teams.link.connection import RelayConnection, RelayDown
 from crewline.teams.payloads import Batch, Letter, Pulse, Word
+from crewline.teams.stoppages import Stoppages
 from crewline.teams.teams import Teams
 
 log = logging.getLogger(__name__)
@@ -78,6 +79,7 @@ class Network(HubPart):
 
     _teams: Teams
     _devices: Devices
+    stoppages: Stoppages
     key: DeviceKey
 
     def __post_init__(self) -> None:
@@ -87,6 +89,8 @@ class Network(HubPart):
         self.settled = asyncio.Event()
         """Set once every device has been heard, or has had time to be."""
         asyncio.get_running_loop().call_later(SETTLE_SECONDS, self.settled.set)
+        self.signed_in: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        """By relay. Set once its connection has found no sign there of a copy of this device."""
         self._statuses: defaultdict[str, LogStatus] = defaultdict(LogStatus)
         self._borrowed: Counter[str] = Counter()
         self._errands: set[asyncio.Task[None]] = set()
@@ -123,11 +127,16 @@ class Network(HubPart):
 
     def is_ready(self, relay: RelayConnection) -> bool:
         """Nothing is said on a relay before its logs are read: they may say who is out."""
+        if self._devices.sign_of_copy or not self.signed_in[relay.url].is_set():
+            return False
         return relay.is_up and all(self.status(e).is_read.is_set() for e in self.teams_on(relay))
 
     async def ready(self, relay: RelayConnection) -> None:
         while not self.is_ready(relay):
             await relay.up()
+            if self._devices.sign_of_copy:
+                self.signed_in[relay.url].clear()
+            await self.signed_in[relay.url].wait()
             for team in self.teams_on(relay):
                 await self.status(team).is_read.wait()
 
@@ -141,7 +150,8 @@ class Network(HubPart):
     def problem(self, team: Team) -> str:
         """Why that team's log can't be read or written, if so."""
         status = self.status(team)
-        return self.connection(team.relay).problem or status.fault or status.write_fault
+        down = self.connection(team.relay).problem
+        return self.stoppages.of_team(team) or down or status.fault or status.write_fault
 
     async def reach(self, team: Team) -> str:
         """Why nothing can be confirmed now, if so. A relay that is down is tried once more."""
@@ -158,6 +168,8 @@ class Network(HubPart):
 
     def problem_with(self, device: Device) -> str:
         """Why there is no way to that device, if there is none."""
+        if stoppage := self.stoppages.of_device():
+            return stoppage
         problems = [self.problem(team) for team in self._devices.teams_with(device.id)]
         if device.pairing is Pairing.PAIRED:
             problems += [self.connection(url).problem or "" for url in device.relays]
@@ -197,9 +209,22 @@ class Network(HubPart):
         for relay in self.connections.values():
             self.errand(relay.close)
 
+    @contextlib.asynccontextmanager
+    async def under(self, key: DeviceKey) -> AsyncIterator[None]:
+        """No connection is up meanwhile. If all goes well, they come back with that key."""
+        await asyncio.gather(*(each.close() for each in self.connections.values()))
+        try:
+            yield
+            self.key = key
+        finally:
+            for relay in self.connections.values():
+                relay.key = self.key
+                relay.start()
+
     def _changed(self, url: str) -> None:
         if (relay := self.connections.get(url)) and not self._transactions.is_stopping:
             log.info("%s", relay.problem or f"Connected to the relay at {url}.")
+            self.signed_in[url].clear()
             for team in self.teams_on(relay):
                 self.status(team).is_read.clear()
             self._signals.fire(CONNECTIONS)

@@ -85,6 +85,8 @@ class Pairs(HubPart):
 
     async def part(self, device: Device) -> bool:
         """Whether a relay has taken the news."""
+        if self._devices.sign_of_copy:  # the pairing is the other copy's too
+            return False
         parting = self._word(device.id, "parting")
         for url in device.relays:
             with contextlib.suppress(Refusal):

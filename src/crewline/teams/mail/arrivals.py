@@ -54,6 +54,9 @@ class Arrivals(HubPart):
         if item.get("type") == "report":
             self._outbox.reported(device_id, Report.read(item))
             return
+        if item.get("type") == "again":
+            self._outbox.send_again(device_id)
+            return
         post = Post.read(item)
         try:
             sender, recipient = self._parties(device_id, post)

@@ -1,6 +1,8 @@
 """What this device has for another: kept on disk, in order, until that device confirms it."""
 
+import contextlib
 import json
+import secrets
 from collections import Counter
 from collections.abc import Iterator
 
@@ -16,7 +18,7 @@ from crewline.store.mail import MailStore
 from crewline.store.teams import TeamStore
 from crewline.teams.agents import RemoteAgents, wire_id
 from crewline.teams.devices import Devices
-from crewline.teams.payloads import Payload, Post, Report
+from crewline.teams.payloads import Again, Payload, Post, Report
 
 NOT_WOKEN = "is idle, and is not woken by this device's mail"
 # A reason is shown in Crewline's own voice, so another device can only choose among these.
@@ -43,7 +45,9 @@ _MOVES = {
     "refused": DeliveryMove.FAIL,
 }
 _COPIED = ("id", "kind", "text", "sent_at", "topic", "reply_to", "task_id", "level", "at_idle")
-_MAX_FORGOTTEN = 10**9
+_MAX_FORGOTTEN = 10**15
+"""Some thirty years of numbers. More would soon use them up."""
+_SCATTER = 1000
 _PAGE = 100
 
 
@@ -93,7 +97,7 @@ class Outbox(HubPart):
 
     def queue(self, device_id: str, item: Payload) -> None:
         if self._devices.is_linked(device_id):
-            self._add(device_id, item.written().decode())
+            self._add(device_id, json.loads(item.written()))
 
     def relayed(self, device_id: str, item: Json, detail: str = "") -> None:
         """A relay has the item on disk, or the device itself has."""
@@ -102,19 +106,43 @@ class Outbox(HubPart):
             delivery.detail = delivery.detail or detail
             self._mail.save(delivery, DeliveryState.RELAYED, self._clock.now())
 
-    def confirmed(self, device_id: str, through: int) -> None:
+    def confirmed(self, device_id: str, through: int, took: str) -> None:
+        """Only what that device has from this very database counts as delivered."""
         device = self._devices[device_id]
-        if device.queued and 0 < through - device.queued < _MAX_FORGOTTEN:
-            # This database is from a backup, and has used numbers again that are taken already.
-            waiting = list(self._taken(device_id, through))
-            self._devices.update(device_id, queued=through)
-            for item in waiting:
-                self._add(device_id, json.dumps(item))
-        for item in self._taken(device_id, through):
-            self.relayed(device_id, item, f"has it unread on {device.name}")
+        own = self._store.queued(device_id, through - 1, through, 1)
+        if own and took in ("", json.loads(own[0][1]).get("tag", "")):
+            self._devices.update(device_id, confirmed=through, settled=through)
+            for item in self._taken(device_id, through):
+                self.relayed(device_id, item, f"has it unread on {device.name}")
+        elif own or through > (device.settled or device.queued):
+            if through - device.queued >= _MAX_FORGOTTEN:
+                return
+            self.renumber(device_id, above=through)
+            if device.queued:
+                sign = f"{device.name} has mail under its key that it did not send"
+                self._devices.notice_copy(sign)
+
+    def renumber(self, device_id: str, above: int = 0) -> None:
+        """Move what waits past every number that a copy may have used. Repeats are known by id."""
+        waiting = list(self._taken(device_id, self._devices[device_id].queued))
+        past = max(above, self._devices[device_id].queued, self._number_by_clock())
+        self._devices.update(device_id, queued=past, settled=past, confirmed=0, tag="")
+        for item in waiting:
+            self._add(device_id, item)
+
+    def ask_again(self, device_id: str) -> None:
+        self.queue(device_id, Again())
+
+    def send_again(self, device_id: str) -> None:
+        for agent in self._devices.agents_on(device_id):
+            for delivery in self._mail.in_state(agent.id, DeliveryState.RELAYED):
+                with contextlib.suppress(Refusal):  # the two no longer share its project
+                    self.carry(self._mail.message(delivery.seq), agent)
 
     def abandon(self, device_id: str) -> None:
-        for item in self._taken(device_id, self._devices[device_id].queued):
+        queued = self._devices[device_id].queued
+        self._devices.update(device_id, settled=queued, tag="")
+        for item in self._taken(device_id, queued):
             if delivery := self._delivery_of(device_id, item):
                 self._follow(delivery, DeliveryMove.FAIL, "is on a device that is no longer linked")
 
@@ -128,12 +156,19 @@ class Outbox(HubPart):
             why = report.why if report.why in _REASONS or not report.why else "will not answer now"
         self._follow(delivery, _MOVES.get(report.state), why)
 
-    def _add(self, device_id: str, item: str) -> None:
-        devices = self._devices
-        number = next_number(devices[device_id].queued, self._clock.now())
-        devices.update(device_id, queued=number)
-        self._store.queue(device_id, number, item)
+    def _add(self, device_id: str, item: Json) -> None:
+        """An empty queue goes on from the clock, so two copies of it use different numbers."""
+        device, tag = self._devices[device_id], secrets.token_hex(8)
+        number = device.queued + 1
+        if self._store.first_queued(device_id) is None:
+            number = max(number, self._number_by_clock()) + secrets.randbelow(_SCATTER)
+        self._devices.update(device_id, queued=number, tag=tag)
+        tagged = {**item, "tag": tag, "follows": device.tag}
+        self._store.queue(device_id, number, json.dumps(tagged, ensure_ascii=False))
         self._signals.fire(signal(device_id))
+
+    def _number_by_clock(self) -> int:
+        return next_number(0, self._clock.now())
 
     def _follow(self, delivery: Delivery, move: DeliveryMove | None, why: str) -> None:
         if delivery.state is DeliveryState.QUEUED:

@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 RESEND_SECONDS = 3
 _BATCH_CHARACTERS = 64_000
 _REFUSED_SECONDS = 30
+_TAG = 32
 
 
 class Transport(HubPart):
@@ -72,9 +73,9 @@ class Transport(HubPart):
                 sent[relay.url] = batch.first + len(batch.items) - 1
                 self._transactions.soon(partial(self._relayed, device_id, batch))
 
-    def confirmed(self, device_id: str, have: int) -> None:
+    def confirmed(self, device_id: str, have: int, took: str) -> None:
         """Within a step. What is still missing, and stays so, is sent again."""
-        self._outbox.confirmed(device_id, have)
+        self._outbox.confirmed(device_id, have, took)
         self._signals.fire(_heard(device_id))
         missing = self._store.first_queued(device_id)
         if missing is not None and device_id not in self._checks:
@@ -119,24 +120,30 @@ class Transport(HubPart):
 
     def _receive(self, relay: RelayConnection, device_id: str, batch: Batch) -> None:
         devices, shift = self._devices, batch.ahead - self._network.ahead(relay)
+        self._transactions.soon(lambda: devices.check_not_behind(device_id, batch.confirmed))
+        if devices.sign_of_copy:
+            return
         if batch.first + len(batch.items) - 1 <= devices[device_id].received:
             self._devices.count_dropped("replayed")
 
-        def step(number: int, item: Json | None) -> None:
-            if item is not None:
+        def step(number: int, item: Json, *, is_sound: bool) -> None:
+            if is_sound:
                 self._arrivals.receive(device_id, item, shift)
-            devices.update(device_id, received=number)
+            devices.update(device_id, received=number, took=str(item.get("tag", ""))[:_TAG])
 
         for number, item in enumerate(batch.items, batch.first):
             if number != max(devices[device_id].received + 1, batch.floor):
                 continue
+            took, follows = devices[device_id].took, item.get("follows")
+            if number > batch.floor and took and follows and follows != took:
+                break  # the item before it was not this sender's, but its copy's
             try:
-                self._transactions.soon(partial(step, number, item))
+                self._transactions.soon(partial(step, number, item, is_sound=True))
             except Exception as error:  # one bad item must not hold up those behind it
                 if not isinstance(error, Refusal):
                     log.exception("An item from %s failed", devices[device_id].name)
                 self._devices.count_dropped("malformed")
-                self._transactions.soon(partial(step, number, None))
+                self._transactions.soon(partial(step, number, item, is_sound=False))
         self._heartbeat.acknowledge(device_id)
 
     def _next(self, relay: RelayConnection, device_id: str) -> Batch | None:
@@ -155,7 +162,8 @@ class Transport(HubPart):
         if not items:
             return None
         floor = store.first_queued(device_id) or first
-        return Batch(floor=floor, first=first, items=items, ahead=self._network.ahead(relay))
+        ahead, confirmed = self._network.ahead(relay), self._devices[device_id].confirmed
+        return Batch(floor=floor, first=first, items=items, ahead=ahead, confirmed=confirmed)
 
     def _relayed(self, device_id: str, batch: Batch) -> None:
         for item in batch.items:

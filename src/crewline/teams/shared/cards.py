@@ -1,14 +1,14 @@
 """Showing the team's cards as tasks on this device's board."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from crewline.core import views
 from crewline.core.board import CREWLINE, Act, Change, Settle
-from crewline.core.names import OUTSIDER, SYSTEM
+from crewline.core.names import OPERATOR, OUTSIDER, SYSTEM
 from crewline.core.shared.issues import issue_in
 from crewline.core.shared.orders import device_of, person
-from crewline.core.shared.tasks import Card, SharedBoard, Step
+from crewline.core.shared.tasks import MAX_STEPS, Card, SharedBoard, Step
 from crewline.core.tasks import ENDED, Task, TaskMove
 from crewline.hub.agents import Roster
 from crewline.hub.base import Part, Signals
@@ -19,6 +19,7 @@ from crewline.store.events import EventStore
 from crewline.teams.devices import Devices
 from crewline.teams.shared.people import People
 
+_COMPARED = 1000
 _LEFT = "This device is no longer in the team."
 
 
@@ -43,8 +44,8 @@ class Cards(Part):
         for change, step in played:
             card = self._cards[change.task.id]
             if self._may_show(card):
-                steps = card.history if change.before is None else [step] if step else []
-                self._write(card, steps)
+                steps = [step] if step else []
+                self._write(card, self._unseen(card) if change.before is None else steps)
                 before = change.before and self._local(change.before)
                 actor_id = self._people.local(change.actor_id)
                 task = self._local(change.task)
@@ -85,6 +86,27 @@ class Cards(Part):
             self._adopt(changes)
         self.mirror([*before.rows, *after.rows])
 
+    def restore(self, task_ids: Collection[str], ahead: Container[str]) -> None:
+        """After a fork, when the count of a card's steps no longer says which are new."""
+        changes, is_hearsay = [], self._people.source != self._people.device
+        speakers = set()
+        for task_id in task_ids:
+            card, shown = self._cards.get(task_id), self._board.table.tasks.get(task_id)
+            if card is None or not self._may_show(card):
+                continue
+            steps = self._unseen(card)
+            self._write(card, steps, is_hearsay=is_hearsay)
+            if task_id not in ahead and (steps or not (shown and shown.is_shared)):
+                change = Change(self._local(card.task.task()), shown, SYSTEM, None)
+                if steps and (last := steps[-1]).device not in (None, self._people.device):
+                    speakers.add(last.device)
+                    actor_id = self._actor_of(card, last)
+                    change = replace(change, actor_id=actor_id, move=last.move, text=last.text)
+                changes.append(change)
+        with self._mailboxes.hushed(not all(map(self._devices.may_act, speakers))):
+            self._adopt(changes)
+        self.mirror(each for each in task_ids if each not in ahead)
+
     def keep_own(self) -> None:
         """On leaving. What was asked for or is held here goes on here; the rest is called off."""
         board, is_remote = self._board, self._roster.is_remote
@@ -100,6 +122,18 @@ class Cards(Part):
             elif task.holder_id:
                 board.run(Act(CREWLINE, task.id, TaskMove.RELEASE, _LEFT))
 
+    def _unseen(self, card: Card) -> list[Step]:
+        """The steps of its history that the task's history here lacks."""
+        seen, unseen = self._history.history(card.task.id, 2 * MAX_STEPS), []
+        for step in card.history:
+            text = issue_in(step)[1]
+            same = (e for e in seen if e.what == step.move and text.startswith(e.text[:_COMPARED]))
+            if found := next(same, None):
+                seen.remove(found)
+            else:
+                unseen.append(step)
+        return unseen
+
     def _may_show(self, card: Card) -> bool:
         """No card takes the place of a task that was never shared, whatever its id."""
         shown = self._board.table.tasks.get(card.task.id)
@@ -112,10 +146,13 @@ class Cards(Part):
     def _local(self, task: Task) -> Task:
         local, shown = self._people.local, self._board.table.tasks.get(task.id)
         is_elsewhere = device_of(task.holder_id) not in ("", self._people.device)
+        hands = {*self._cards[task.id].hands, *(shown.devices if shown else ())}
+        # An operator who puts a lost task back stands in for its requester in the log alone.
+        is_stand_in = shown and shown.is_shared and task.requester_id.startswith(OPERATOR)
         return replace(
             task,
             project_id=self._project_id,
-            requester_id=local(task.requester_id),
+            requester_id=shown.requester_id if shown and is_stand_in else local(task.requester_id),
             assignee=local(task.assignee),
             holder_id=local(task.holder_id),
             author_id=local(task.author_id),
@@ -124,7 +161,7 @@ class Cards(Part):
             changed_at=task.changed_at - self._people.offset,
             is_shared=True,
             source=(shown and shown.source) or issue_in(self._cards[task.id].history[0])[0],
-            devices=tuple(e for e in self._cards[task.id].hands if e != self._people.device),
+            devices=tuple(sorted(hands - {self._people.device})),
         )
 
     def _actor_of(self, card: Card, step: Step) -> str:

@@ -25,6 +25,7 @@ from crewline.hub.base import Call, Deadline
 from crewline.hub.base.signals import LEASES, TEAM_LEASES
 from crewline.hub.leases import Leasing
 from crewline.hub.leases.lease_wording import LeaseWording
+from crewline.teams.shared.findings import Findings
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica, body_of
 
@@ -158,6 +159,34 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder]):
             if row != before.rows.get(key):
                 after.put(key, row.model_copy(update={"source": people.source}))
         self._changed([])
+
+    def restore(
+        self, before: SharedLeases, after: SharedLeases, people: People, found: Findings
+    ) -> int:
+        """The operator holds another device's lost lease, until that device asks for it again."""
+        team, count = people.team, 0
+        operator, now = operator_id(team.project_id), self._clock.now() + team.relay_ahead
+        for key, row in before.rows.items():
+            want, kept, holder_id = row.want, after.rows.get(key), people.find(row.holder)
+            is_live = want.scope is Scope.TEAM and row.expires_at > now and key not in self._leaving
+            if found.is_intact or not (is_live and holder_id):
+                continue
+            if device_of(row.holder) == people.device:
+                if kept and kept.holder == row.holder:
+                    continue
+                if kept:
+                    self._post(team, operator, rules.Release(lease_ids=(key,)))
+                self._post(team, holder_id, rules.Acquire(wanted=(want,)))
+                count += 1
+            elif not kept and found.has_lost(device_of(row.holder)):
+                note = f"Kept for {self._roster.get(holder_id).name}, until its device recovers."
+                terms = {"ttl": min(want.ttl, row.expires_at - now), "note": note}
+                self._post(team, operator, rules.Acquire(wanted=(want.model_copy(update=terms),)))
+                count += 1
+        self.catch_up(before, after, people)
+        self._told = {}
+        self.begin(team)
+        return count
 
     def forget(self, team: Team) -> None:
         super().forget(team)

@@ -5,17 +5,19 @@ above its author's last, so one that reaches the log twice is still applied once
 """
 
 import asyncio
+import json
 from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 from crewline.core.errors import Refusal
-from crewline.core.teams import Json, Posting, Team, next_number
+from crewline.core.teams import LEAVE, Json, Posting, Team, next_number
 from crewline.hub.base import HubPart, mint
 from crewline.store.teams import TeamStore
 from crewline.teams.devices import Devices
 from crewline.teams.payloads import Record
+from crewline.teams.stoppages import Stoppages
 from crewline.teams.teams import Teams
 
 if TYPE_CHECKING:
@@ -38,6 +40,7 @@ class TeamLog(HubPart):
     _store: TeamStore
     _teams: Teams
     _devices: Devices
+    _stoppages: Stoppages
     _network: "Network"
 
     def __post_init__(self) -> None:
@@ -46,7 +49,7 @@ class TeamLog(HubPart):
     def post(self, team: Team, kind: str, body: Json, key: str | None = None) -> None:
         """Within a step. It is applied once, in order, whenever the relay is next reached."""
         team = self._teams.get(team.id) or _left()
-        number, entry_id = self._next_number(team), mint("e")
+        number, entry_id = self.next_number(team), mint("e")
         size = len(Record(id=entry_id, number=number, kind=kind, body=body).written())
         if size > MAX_ENTRY_BYTES:
             reason = f"That is {size:,} bytes, and a team's log takes {MAX_ENTRY_BYTES:,} at once."
@@ -87,14 +90,31 @@ class TeamLog(HubPart):
         """Within a step. One that nobody awaits any more is passed over."""
         keys = [key for team_id, key in self._awaited if team_id == team.id]
         posting = self._store.first_posting(team.id, keys)
+        if posting and posting.key and self._stoppage(team, posting):
+            posting = self._store.first_posting(team.id, [])
         if posting and posting.number <= team.applied.get(self._devices.own_id, 0):
             # It was passed over and is awaited again, or else this device was a member before.
             for each in [posting] if posting.key else self._store.open_postings(team.id):
-                number = self._next_number(team)
+                number = self.next_number(team)
                 self._store.delete_posting(each)
                 self._store.save_posting(replace(each, number=number))
             return self.next_posting(team)
         return posting
+
+    def is_drained(self, team: Team) -> bool:
+        return self._store.first_posting(team.id, []) is None
+
+    def unsent(self, team: Team) -> list[Posting]:
+        """Without those whose callers were told that they are unconfirmed."""
+        return [each for each in self._store.open_postings(team.id) if each.key is None]
+
+    def change_author(self, team: Team, former: str, device: str) -> None:
+        """Within a step. This device has a new key, and the leases stay with the old one."""
+        for posting in self.unsent(team):
+            self._store.delete_posting(posting)
+            if posting.kind != "lease":
+                body = json.loads(json.dumps(posting.body).replace(former, device))
+                self._store.save_posting(replace(posting, body=body))
 
     def is_awaited(self, posting: Posting) -> bool:
         return (posting.team_id, posting.key) in self._awaited
@@ -108,9 +128,15 @@ class TeamLog(HubPart):
         self._signals.fire(signal(posting.team_id))
 
     def tidy(self, before: float) -> None:
-        self._store.drop_outcomes(self._clock.now() - _KEEP_OUTCOMES_SECONDS)
+        long_ago = self._clock.now() - _KEEP_OUTCOMES_SECONDS
+        for team in self._teams.all():
+            self._store.drop_outcomes(team.id, long_ago, team.applied.get(self._devices.own_id, 0))
 
-    def _next_number(self, team: Team) -> int:
+    def _stoppage(self, team: Team, posting: Posting) -> str:
+        stoppages = self._stoppages
+        return stoppages.of_log(team) if posting.kind == LEAVE else stoppages.of_team(team)
+
+    def next_number(self, team: Team) -> int:
         latest = max(team.applied.get(self._devices.own_id, 0), self._store.latest_posting(team.id))
         return next_number(latest, self._clock.now())
 
@@ -121,6 +147,8 @@ class TeamLog(HubPart):
                 posting = await self._transactions.commit(stored) or _left()
                 if posting.is_over:
                     return posting
+                if stoppage := self._stoppage(self._teams[team.id], posting):
+                    raise Refusal("unconfirmed", stoppage)
                 if not has_dialled:
                     has_dialled = True
                     if problem := await self._network.reach(team):

@@ -5,11 +5,13 @@ from crewline.core.agents import Agent
 from crewline.core.names import name_key
 from crewline.core.shared.notes import Delete, NoteOrder, Page, SharedNotes, Write
 from crewline.core.teams import Entry, Team
+from crewline.core.text import quoted
 from crewline.core.views import Note
 from crewline.hub.agents import operator_id
 from crewline.hub.base.signals import ACTIVITY
 from crewline.store.events import EventStore
 from crewline.store.notes import NoteStore
+from crewline.teams.shared.findings import Findings
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica
 
@@ -65,6 +67,36 @@ class NoteReplica(Replica[SharedNotes, NoteOrder]):
         for key in {*before.rows, *after.rows}:
             if before.rows.get(key) != after.rows.get(key):
                 self._show(key, people, by, is_hearsay=True)
+
+    def restore(
+        self, before: SharedNotes, after: SharedNotes, people: People, found: Findings
+    ) -> int:
+        """Of two texts the one written later stands, wherever it was written."""
+        team, own, count = people.team, self.people(people.team), 0
+        self._ahead = {}
+        for key, page in () if found.is_intact else before.rows.items():
+            logged = after.rows.get(key)
+            if logged and (logged.text, logged.files) == (page.text, page.files):
+                continue
+            if logged is None or found.first_written.get(key, logged.at) < page.at:
+                terms = page.model_dump(include={"topic", "text", "files", "author"})
+                command = Write(**terms, first_at=page.at)
+                order = self.post(own, operator_id(team.project_id), command=command)
+                self._ahead[team.id, key], count = order.id, count + 1
+            elif page.device == own.device and found.has_lost(own.device):
+                author = self._roster.named(page.author, team.project_id)
+                news = (
+                    f"The note {quoted(page.topic)} was written anew while the team's log was "
+                    "forked, and your text has given way. `crewline log` keeps it."
+                )
+                self._mailboxes.notify(author.id if author else operator_id(team.project_id), news)
+        for order in map(self.order, found.waiting[self.kind]):
+            self._ahead[team.id, name_key(order.command.topic)] = order.id
+        by = people.label("human", people.source, is_hearsay=True)
+        for key in {*before.rows, *after.rows}:
+            if (team.id, key) not in self._ahead:
+                self._show(key, people, by, is_hearsay=people.source != own.device)
+        return count
 
     def _show(self, key: str, people: People, by: str, *, is_hearsay: bool = False) -> None:
         """The log of activity keeps the text that goes, as it does on one machine."""

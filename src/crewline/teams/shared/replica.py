@@ -12,6 +12,7 @@ from crewline.core.errors import Refusal
 from crewline.core.ids import new_id
 from crewline.core.shared.orders import VERSION, Name, Order, Person, State, Wire
 from crewline.core.teams import Entry, Json, Team
+from crewline.core.text import abridged
 from crewline.hub.agents import Roster
 from crewline.hub.base import HubPart, mint
 from crewline.hub.mail import Mailboxes
@@ -19,9 +20,12 @@ from crewline.store.facts import FactStore
 from crewline.store.shared import SharedStore
 from crewline.teams.agents import RemoteAgents
 from crewline.teams.devices import Devices
+from crewline.teams.shared.findings import Findings
 from crewline.teams.shared.log import TeamLog
 from crewline.teams.shared.people import People
 from crewline.teams.teams import Teams
+
+_QUOTED = 30_000
 
 Rules = TypeVar("Rules", bound=State[Any])
 Kind = TypeVar("Kind", bound=Order)
@@ -64,6 +68,17 @@ class Replica(HubPart, Generic[Rules, Kind]):
     def catch_up(self, before: Rules, after: Rules, people: People) -> None:
         """Show here what has changed between two states, the later of them from a snapshot."""
         raise NotImplementedError
+
+    def restore(self, before: Rules, after: Rules, people: People, found: Findings) -> int:
+        """As `catch_up`, but order again what `after` has lost. Returns for how many things."""
+        raise NotImplementedError
+
+    def never_sent(self, team: Team, order: Kind) -> None:
+        """This device has left the team with that order still waiting."""
+
+    def words_in(self, order: Kind) -> str:
+        """What its author wrote in it, if that is kept nowhere else."""
+        return ""
 
     def named_in(self, state: Rules) -> Iterable[str]:
         return ()
@@ -158,15 +173,43 @@ class Replica(HubPart, Generic[Rules, Kind]):
         """Replace all state by what that device dumped."""
         if self._is_too_new(team, state):
             return
-        dump, before = Dump.read(state), self.state(team)
-        after = self.state_type((key, self.row_type.read(row)) for key, row in dump.rows)
-        after.check()
+        (after, names), before = self.parsed(state), self.state(team)
         with self._changing(team, device):
-            self._store.clear(team.id, self.kind)
-            for key, row in list(after.rows.items()):
-                after.put(key, row)
-            self._states[team.id] = after
-            self.catch_up(before, after, self.people(team, device, dump.names))
+            self._replace(team, after)
+            self.catch_up(before, after, self.people(team, device, names))
+
+    def mend(self, team: Team, found: Findings) -> int:
+        """Replace all state by what the log was found to hold."""
+        before, after = self.state(team), found.states[self.kind]
+        self._facts.put(self._outdated_key(team), str(VERSION) * (self.kind in found.too_new))
+        people = self.people(team, found.source, found.names)
+        with self._changing(team, found.source):
+            self._replace(team, after)
+            return self.restore(before, after, people, found)
+
+    def parsed(self, dump: Json | None) -> tuple[Rules, Mapping[str, str]]:
+        """A snapshot's state and names. With none, the state of a new team."""
+        if dump is None:
+            return self.state_type(), {}
+        read = Dump.read(dump)
+        state = self.state_type((key, self.row_type.read(row)) for key, row in read.rows)
+        state.check()
+        return state, read.names
+
+    def order(self, body: Json) -> Kind:
+        return self.order_type.read(body)
+
+    def tell_author(self, team: Team, order: Kind, news: str) -> None:
+        if author_id := self.people(team).find(order.author(self._devices.own_id)):
+            if words := self.words_in(order):
+                news += f" You wrote:\n{abridged(words, _QUOTED)}"
+            self._mailboxes.notify(author_id, news)
+
+    def _replace(self, team: Team, state: Rules) -> None:
+        self._store.clear(team.id, self.kind)
+        for key, row in list(state.rows.items()):
+            state.put(key, row)
+        self._states[team.id] = state
 
     def forget(self, team: Team) -> None:
         self._store.clear(team.id, self.kind)
@@ -194,10 +237,9 @@ class Replica(HubPart, Generic[Rules, Kind]):
         if self._facts.result(order.id) is None:
             outcome = json.dumps(refusal and [refusal.code, refusal.reason])
             self._facts.keep_result(order.id, outcome, self._clock.now())
-        author_id = self.people(team).find(order.author(self._devices.own_id))
-        if refusal and author_id and order.id not in self._awaited and self.is_news(order):
+        if refusal and order.id not in self._awaited and self.is_news(order):
             news = f"The team's log has refused your change to a {self.kind}. {refusal.reason}"
-            self._mailboxes.notify(author_id, news)
+            self.tell_author(team, order, news)
         self._signals.fire(order.id)
 
     def is_news(self, order: Kind) -> bool:

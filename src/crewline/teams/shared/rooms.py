@@ -19,6 +19,7 @@ from crewline.hub.mail import Questions, Rooms
 from crewline.hub.mail.membership import Membership
 from crewline.hub.mail.posting import Posts
 from crewline.store.mail import MailStore
+from crewline.teams.shared.findings import Findings
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica
 
@@ -93,6 +94,31 @@ class RoomReplica(Replica[SharedRooms, RoomOrder]):
             if said.post.id not in before.rows and device_of(said.sender) != people.device:
                 with self._mailboxes.hushed(not self._devices.may_act(device_of(said.sender))):
                     self._deliver(said, people)
+
+    def restore(
+        self, before: SharedRooms, after: SharedRooms, people: People, found: Findings
+    ) -> int:
+        if found.is_intact:
+            self.catch_up(before, after, people)
+            return 0
+        team, own = people.team, self.people(people.team)
+        # A room that the log has lost must not be taken for one that was closed.
+        self.catch_up(SharedRooms(e for e in before.rows.items() if e[1].said), after, people)
+        self.begin(team)
+        latest = after.posts()
+        since = latest[0].at if latest and latest[0].place else 0  # it has let older ones go
+        count = 0
+        for said in before.posts():
+            is_lost = said.post.id not in after.rows and said.at >= since
+            if is_lost and device_of(said.sender) == own.device and (by := own.find(said.sender)):
+                self.post(own, by, command=said.post)
+                count += 1
+        return count
+
+    def never_sent(self, team: Team, order: RoomOrder) -> None:
+        if isinstance(post := order.command, rules.Post):
+            news = f"This device has left team {team.name}, and {post.id} never reached the others."
+            self.tell_author(team, order, news)
 
     def forget(self, team: Team) -> None:
         for room in self._rooms.all(team.project_id):

@@ -4,6 +4,7 @@ A claim counts only once the log has granted it. What Crewline does by itself, a
 task, is done here at once and undone if the log refuses it.
 """
 
+import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,11 +13,12 @@ from typing import Protocol
 from crewline.core import board, wording
 from crewline.core.board import Change, Denied
 from crewline.core.errors import Refusal
-from crewline.core.names import SYSTEM
+from crewline.core.names import OPERATOR, SYSTEM
 from crewline.core.shared import tasks as rules
-from crewline.core.shared.orders import device_of
+from crewline.core.shared.mending import Mender
+from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.tasks import Card, Parcel, SharedBoard, TaskOrder
-from crewline.core.tasks import Task, TaskMove
+from crewline.core.tasks import Actor, Task, TaskMove
 from crewline.core.teams import Entry, Team
 from crewline.core.views import Need
 from crewline.handoff.parking import Parking
@@ -27,8 +29,10 @@ from crewline.hub.base.events import Event
 from crewline.hub.board import Board
 from crewline.hub.board.board import NoteScopes
 from crewline.store.events import EventStore
+from crewline.teams.devices import stand_in_name
 from crewline.teams.shared import task_orders
 from crewline.teams.shared.cards import Cards
+from crewline.teams.shared.findings import Findings
 from crewline.teams.shared.people import People
 from crewline.teams.shared.replica import Replica, body_of
 
@@ -62,6 +66,8 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
         super().__post_init__()
         self.parcel_changed = Event[[Team, str, Parcel | None, Parcel | None]]()
         """A task, and its parcel before and after. The two may be the same."""
+        self.parcel_lost = Event[[Parcel]]()
+        """One of this device's, which the team's log no longer names."""
         self._ahead: dict[str, str] = {}
         """By task, the latest order that this device is ahead by."""
 
@@ -181,15 +187,70 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
 
     def catch_up(self, before: SharedBoard, after: SharedBoard, people: People) -> None:
         self._ahead = {}
-        for task_id, card in list(after.rows.items()):
-            former = before.rows.get(task_id)
-            if card != former:
-                hands = {*card.hands, *(former.hands if former else ()), people.source}
-                after.put(task_id, card.model_copy(update={"hands": tuple(sorted(hands))}))
+        _add_hands(before, after, people.source)
         self._cards(people).catch_up(before, after)
         for task_id in {*before.rows, *after.rows}:
             parcels = (_parcel(each.rows.get(task_id)) for each in (before, after))
             self.parcel_changed(people.team, task_id, *parcels)
+
+    def restore(
+        self, before: SharedBoard, after: SharedBoard, people: People, found: Findings
+    ) -> int:
+        """A task that is ordered again stays here as it is, until the log has decided."""
+        team, own = people.team, self.people(people.team)
+        self._ahead = {}
+        if people.source != own.device:
+            _add_hands(before, after, people.source)
+        mender = Mender(own.device, partial(self._agent_named, own), self._device_name)
+        now = self._clock.now() + team.relay_ahead
+        again = [] if found.is_intact else list(mender.orders(before.rows, after.rows, now))
+        for task_id, by, command in again:
+            speaker = self.people(team)
+            for who in self.named_in(SharedBoard([(task_id, before.rows[task_id])])):
+                speaker.mention(who)
+            by_id = SYSTEM if by == SYSTEM else speaker.local(person(by, own.device))
+            role = "" if by == SYSTEM else self._roster.get(by_id).role
+            order = self.new_order(speaker, by_id, role=role, command=command, ahead=[task_id])
+            self._post_ahead(team, order)
+        for order in map(self.order, found.waiting[self.kind]):
+            self._ahead |= dict.fromkeys(order.ahead, order.id)
+        task_ids = dict.fromkeys([*after.rows, *before.rows])
+        self._cards(people).restore(task_ids, self._ahead)
+        for task_id in task_ids:
+            had, has = (_parcel(each.rows.get(task_id)) for each in (before, after))
+            if found.is_intact or (has and not had):
+                self.parcel_changed(team, task_id, had, has)
+            elif had and had != has and had.device == own.device:
+                self.parcel_lost(had)
+            elif has and had != has:
+                self.parcel_changed(team, task_id, None, has)
+        return len({each.task_id for each in again})
+
+    def words_in(self, order: TaskOrder) -> str:
+        return order.command.text if isinstance(order.command, rules.Act | rules.Park) else ""
+
+    def never_sent(self, team: Team, order: TaskOrder) -> None:
+        """The task is this device's own by now, so the move is made here if it can be."""
+        command, people = order.command, self.people(team)
+        task = self._board.table.tasks.get(getattr(command, "task_id", ""))
+        if task is None or not isinstance(command, rules.Act | rules.Edit | rules.Park):
+            return
+        news = f"This device has left team {team.name}, which never got your change to {task.id}."
+        author_id = people.find(order.author(people.device))
+        if isinstance(command, rules.Act) and author_id and not order.ahead:
+            actor = Actor(author_id, order.role, order.is_operators)
+            with contextlib.suppress(Refusal):
+                self._board.run(board.Act(actor, task.id, command.move, command.text))
+                news += " It has been made here."
+        self.tell_author(team, order, news)
+
+    def _agent_named(self, people: People, name: str) -> str:
+        agent = self._roster.named(name, people.team.project_id)
+        return people.speaker(agent.id) if agent and not agent.is_remote else OPERATOR
+
+    def _device_name(self, device_id: str) -> str:
+        devices = self._devices
+        return devices[device_id].name if device_id in devices else stand_in_name(device_id)
 
     def forget(self, team: Team) -> None:
         self._cards(self.people(team)).keep_own()
@@ -228,6 +289,15 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
             if self._ahead.get(task_id) == order.id:
                 del self._ahead[task_id]
         return [each for each in (*order.ahead, *changed) if each not in self._ahead]
+
+
+def _add_hands(before: SharedBoard, after: SharedBoard, source: str) -> None:
+    """What comes on a device's word has been in its hands."""
+    for task_id, card in list(after.rows.items()):
+        former = before.rows.get(task_id)
+        if card != former:
+            hands = {*card.hands, *(former.hands if former else ()), source}
+            after.put(task_id, card.model_copy(update={"hands": tuple(sorted(hands))}))
 
 
 def _parcel(card: Card | None) -> Parcel | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from crewline.core import names
 from crewline.core.errors import Refusal
-from crewline.core.teams import MAX_TEAMS, Device, Team
+from crewline.core.teams import LEAVE, MAX_TEAMS, Device, Team
 from crewline.hub.base import HubPart
 from crewline.protocol import frames
 from crewline.protocol.frames import Refused
@@ -20,7 +20,7 @@ from crewline.teams.payloads import Welcome
 from crewline.teams.requests import CreateRequest, JoinRequest
 from crewline.teams.shared.log import TeamLog
 from crewline.teams.shared.relay_log import RelayLog
-from crewline.teams.shared.replay import LEAVE, Replay
+from crewline.teams.shared.replay import Replay
 from crewline.teams.teams import Teams
 
 
@@ -46,6 +46,7 @@ class Teaming(HubPart):
         log, invitation = self._relay_log(team.id), await asyncio.to_thread(Invitation.generate)
         async with self._network.borrowed(team.relay) as relay:
             await log.catch_up()
+            log.check()
             welcome = invitation.seal_welcome(log.ring, Welcome(team=team.name).written())
             code, verifier, epoch = invitation.code, invitation.verifier, log.ring.epoch
             await relay.ask(frames.Invite(team.id, epoch, code, verifier, welcome, seconds, uses))
@@ -72,6 +73,7 @@ class Teaming(HubPart):
             raise Refusal("invalid", "That is this device. Use `crewline team leave`.")
         async with self._network.borrowed(team.relay):
             await log.catch_up()
+            log.check()
             others = [devices[each] for each in log.team.members if each != devices.own_id]
             device = find(typed, others, f"member of team {team.name}")
             await log.rotate(without=device.id)
@@ -84,12 +86,15 @@ class Teaming(HubPart):
             await log.catch_up()
             if log.status.is_shut_out:
                 return
+            log.check()
             if self._devices.own_id in log.team.members:
                 await self._log.confirm(team, LEAVE, {}, new_id())
             with contextlib.suppress(Refused):  # the new key may have shut it out already
                 await relay.ask(frames.Leave(team.id))
 
     def _check_free(self, project_id: str) -> None:
+        if stoppage := self._network.stoppages.of_device():
+            raise Refusal("conflict", stoppage)
         if team := self._teams.of(project_id):
             raise Refusal(
                 "conflict",

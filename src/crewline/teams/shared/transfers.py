@@ -119,6 +119,12 @@ class Transfers(HubPart):
             news += f" {stayed}"
         return replace(info, outlook=f"{info.outlook} {news}", warnings=list(current().warnings))
 
+    def send_again(self, parcel: Parcel) -> None:
+        for brief in list(self._briefs.unfinished.values()):
+            if parcel.brief_id in brief.by_worktree() and brief.parked.is_sent:
+                self._briefs.save(brief, parked=replace(brief.parked, is_sent=False))
+                self.send_soon(self._briefs.unfinished[brief.id])
+
     def send_soon(self, brief: Brief) -> None:
         if brief.parked.is_for_team and not brief.parked.is_sent:
             self._work.start(brief.id, lambda: self._send(brief.id))
