@@ -245,3 +245,12 @@ def test_a_frame_is_rejected_or_comes_back_the_same(name, data):
 def test_an_odd_frame_is_rejected(text):
     with rejected("malformed"):
         decode(text, FRAMES)
+
+
+def test_the_vectors_for_noticing_copies_and_forks_hold():
+    vectors = tomllib.loads(PAGE.read_text().split("```toml\n")[1].split("```")[0])
+    given_bytes, way_back = vectors["bytes"], Invitation.for_holders_of(RING.keys[0])
+    assert logs.mark(bytes.fromhex(given_bytes["entry"])) == given_bytes["entry_mark"]
+    roll = Keyring(given_bytes["roll"], (bytes.fromhex(given_bytes["roll_key"]),))
+    assert logs.own_ring(ANN) == roll
+    assert [way_back.code, way_back.password] == vectors["way_back"]

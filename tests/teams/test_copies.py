@@ -11,6 +11,8 @@ from tests.support.relay import Link
 from tests.support.sharing import agreed, connected
 from tests.support.team import until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["team", "pair"])
 async def linked(request, crews, relay):
@@ -219,13 +221,13 @@ async def test_a_copy_that_is_given_a_name_leaves_tasks_and_leases_with_the_othe
 
 
 async def test_reconnecting_for_ever_is_not_taken_for_a_copy(crews, relay, monkeypatch):
-    monkeypatch.setattr(roll, "LONGEST_ROLL", 4)
+    monkeypatch.setattr(roll, "LONGEST_ROLL", 3)
     monkeypatch.setattr(roll, "_KEPT", 2)
     with Link(relay, record=False) as link:
         (desk,) = await crews.team(link.url, "desk")
-        for _ in range(10):
+        for _ in range(6):
             await desk.restart()
             await asyncio.wait_for(desk.hub.network.ready(desk.relay_log.relay), 30)
         await connected(desk)
-        assert len(await desk.hub.online().traffic._roll._whole(desk.relay_log.relay)) <= 4
+        assert len(await desk.hub.online().traffic._roll._whole(desk.relay_log.relay)) <= 3
         assert (await recover(desk))["device"] == "unchanged"

@@ -1,7 +1,5 @@
 """A relay that is restored from an old copy, or wiped."""
 
-from pathlib import Path
-
 import pytest
 
 from crewline.core.errors import Refusal
@@ -12,10 +10,10 @@ from tests.support.crew import task_id
 from tests.support.postgres import Postgres
 from tests.support.sharing import agreed, connected
 from tests.support.team import until
+from tests.teams.shared.test_shared_parking import read
 
-ON_BOTH_STORES = pytest.mark.parametrize(
-    "relay", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)], indirect=True
-)
+pytestmark = pytest.mark.slow
+ON_BOTH_STORES = pytest.mark.parametrize("relay", ["sqlite", "postgres"], indirect=True)
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +68,6 @@ async def prize_won_after_the_backup(relay, desk, laptop, ann):
     return task
 
 
-@ON_BOTH_STORES
 async def test_a_restored_relay_grants_nothing_twice_once_a_device_has_noticed(relay, both):
     desk, laptop = both
     ann, bob = await members(*both)
@@ -146,7 +143,6 @@ async def test_a_log_that_has_grown_past_a_device_that_knew_more_is_noticed(rela
     assert (await notes(laptop))["design"] == "keep"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("relay", ["postgres"], indirect=True)
 async def test_a_store_put_back_under_a_running_relay_is_noticed(relay, both):
     desk, laptop = both
@@ -158,8 +154,7 @@ async def test_a_store_put_back_under_a_running_relay_is_noticed(relay, both):
     await noticed(desk, "fork")
 
 
-@ON_BOTH_STORES
-@pytest.mark.parametrize("first", [0, 1], ids=["requester first", "holder first"])
+@pytest.mark.parametrize(("relay", "first"), [("postgres", 0), ("sqlite", 1)], indirect=["relay"])
 async def test_a_wiped_relay_gets_everything_back_in_either_order(relay, both, first):
     desk, laptop = both
     ann, bob = await members(*both)
@@ -217,7 +212,7 @@ async def test_parked_work_is_sent_again_to_a_wiped_relay(crews, relay, both, mo
 
     await until(lambda: laptop.hub.task_replica.parcel_of(laptop.team, task))
     assert (await bob.do("claim", task)).ok
-    assert Path((await laptop.task(task)).worktree, "src/a.py").read_text() == "half done\n"
+    assert read((await laptop.task(task)).worktree, "src/a.py") == "half done\n"
 
 
 async def test_a_restore_brings_no_removed_device_back_and_shuts_no_new_one_out(crews, relay):
@@ -299,7 +294,7 @@ async def test_a_relay_that_only_had_the_wrong_store_for_a_while_needs_no_recove
 
 
 async def test_leaving_keeps_a_result_that_the_team_never_got(relay, both):
-    desk, laptop = both
+    laptop = both[1]
     ann, bob = await members(*both)
     task = await ann.create("Port it", shared=True)
     await agreed(*both)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from crewline.core.errors import Refusal
+from tests.support.accidents import noticed, recover
 from tests.support.crew import bodies, message_id
 from tests.support.relay import Link
 from tests.support.team import until
@@ -205,7 +206,8 @@ async def test_a_dead_relay_never_looks_like_an_empty_team(crews, relay):
             assert f"The relay at {link.url}" in shown
 
 
-async def test_a_database_put_back_from_a_backup_loses_no_new_mail(two, tmp_path):
+async def test_a_database_put_back_from_a_backup_loses_no_new_mail(two, tmp_path, monkeypatch):
+    monkeypatch.setattr("crewline.teams.link.roll.ANSWER_SECONDS", 0.05)
     desk, laptop = two
     ann, bob = await met(desk, laptop)
     database, backup = desk.world.state / "crewline.db", tmp_path / "backup"
@@ -218,7 +220,10 @@ async def test_a_database_put_back_from_a_backup_loses_no_new_mail(two, tmp_path
     await desk.switch_off()
     shutil.copy(backup, database)
     await desk.switch_on()
-    await reaches(ann, await ann.send("bob@laptop", "after"), "relayed (has it")
+    after = await ann.send("bob@laptop", "after")
+    await noticed(desk, "copy")
+    await recover(desk)
+    await reaches(ann, after, "relayed (has it")
     assert await bob.mail() == ["before", *["forgotten"] * 3, "after"]
 
 

@@ -204,7 +204,7 @@ def test_a_device_back_after_ten_days_loses_nothing_and_a_removed_one_reads_noth
             ask(relay, key_of(guest), frames.Read(ring.log, 0))
         desk.operate("team.invite")  # with it comes a snapshot, under the new key
         (snapshot,) = stored(relay, "SELECT data FROM chunks")
-        (seq,) = stored(relay, "SELECT head FROM logs")
+        (seq,) = stored(relay, f"SELECT head FROM logs WHERE log = '{ring.log}'")
         assert open_snapshot(ring_of(desk), seq, snapshot)
         with pytest.raises(Rejected, match="doesn't have"):
             open_snapshot(ring, seq, snapshot)
@@ -214,7 +214,8 @@ def test_a_device_back_after_ten_days_loses_nothing_and_a_removed_one_reads_noth
             lambda: (
                 not stored(
                     relay,
-                    "SELECT 1 FROM parcels UNION SELECT 1 FROM entries WHERE data IS NOT NULL",
+                    "SELECT 1 FROM parcels UNION SELECT 1 FROM entries "
+                    f"WHERE data IS NOT NULL AND log = '{ring.log}'",
                 )
             )
         )

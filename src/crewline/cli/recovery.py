@@ -59,5 +59,11 @@ def _print_team(team: Record) -> None:
         say("If the log has refused one of those, its author has mail.", "dim")
     if team["removed"]:
         say(f"Removed again: {', '.join(team['removed'])}.")
-    if team["absent"]:
-        say(f"Run `crewline team recover` on {', '.join(team['absent'])} too.", "yellow")
+    if absent := [each for each in team["absent"] if each not in team["outdated"]]:
+        say(f"Run `crewline team recover` on {', '.join(absent)} too.", "yellow")
+    for name in team["outdated"]:
+        say(
+            f"{name} may run a Crewline that can't notice a fork. If so, and it has been online "
+            "since the relay's backup was made, it must leave the team and join again.",
+            "yellow",
+        )

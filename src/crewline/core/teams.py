@@ -74,6 +74,8 @@ class Device:
     tag: str = ""
     took: str = ""
     """With `tag`: the random tags of the latest items to it and from it."""
+    notices_forks: bool = False
+    """Release 0.1 does not."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,6 +27,7 @@ from crewline.core.tasks import ENDED, HELD, TaskMove, TaskState
 
 _COMPARED = 1000
 """Characters of a step's text. Its end may have made way for the name of its device."""
+_ORIGIN = "(First recorded on "
 _NOT_REPEATED = (TaskMove.CREATE, TaskMove.PLACE, TaskMove.BLOCK, TaskMove.UNBLOCK)
 _WORKED = (TaskState.DONE, TaskState.REVIEW)
 
@@ -78,7 +79,7 @@ class Mender(NamedTuple):
     def _attributed(self, step: Step) -> Step:
         if step.device in (None, self.device):
             return step
-        origin = f"\n(On {self.device_name(step.device)}.)"
+        origin = f"\n{_ORIGIN}{self.device_name(step.device)}.)"
         text = step.text[: MAX_TEXT - len(origin)] + origin if step.text else origin.lstrip()
         return step.model_copy(update={"text": text})
 
@@ -145,4 +146,10 @@ def _is_same(step: Step, other: Step) -> bool:
         return False
     if step.device == other.device or step.device is None:
         return step.text == other.text
-    return other.text.startswith(step.text[:_COMPARED]) and other.text.endswith(".)")
+    return is_attributed(other.text, step.text) or is_attributed(step.text, other.text)
+
+
+def is_attributed(text: str, original: str) -> bool:
+    """Whether it is that text, as another device has put it back."""
+    said, marker, _ = text.rpartition(_ORIGIN)
+    return bool(marker) and said.rstrip("\n")[:_COMPARED] == original.rstrip("\n")[:_COMPARED]

@@ -93,6 +93,7 @@ class Heartbeat(HubPart):
         if not self._devices.check_not_behind(device_id, heartbeat.confirmed):
             return
         device = self._devices.update(device_id, pulse=heartbeat.number, seen_at=self._clock.now())
+        self._devices.update(device_id, notices_forks="confirmed" in heartbeat.model_fields_set)
         if heartbeat.is_paired and device.pairing is Pairing.ASKED:
             self._devices.pair(device_id)
         if not self._devices.is_linked(device_id):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from crewline.core.errors import Code, Refusal
-from crewline.core.teams import Device, Json, Pairing, Team
+from crewline.core.teams import Break, Device, Json, Pairing, Team
 from crewline.core.text import quoted
 from crewline.hub.base import HubPart
 from crewline.hub.base.events import Event
@@ -170,7 +170,7 @@ class Network(HubPart):
         """Why there is no way to that device, if there is none."""
         if stoppage := self.stoppages.of_device():
             return stoppage
-        problems = [self.problem(team) for team in self._devices.teams_with(device.id)]
+        problems = [self._mail_problem(team) for team in self._devices.teams_with(device.id)]
         if device.pairing is Pairing.PAIRED:
             problems += [self.connection(url).problem or "" for url in device.relays]
         return " ".join(dict.fromkeys(problems)) if all(problems) else ""
@@ -220,6 +220,11 @@ class Network(HubPart):
             for relay in self.connections.values():
                 relay.key = self.key
                 relay.start()
+
+    def _mail_problem(self, team: Team) -> str:
+        """Mail is not in the log, so a fork does not hold it up."""
+        is_forked = team.broken is Break.FORKED or (team.halts and team.broken is Break.NONE)
+        return self.connection(team.relay).problem or ("" if is_forked else self.problem(team))
 
     def _changed(self, url: str) -> None:
         if (relay := self.connections.get(url)) and not self._transactions.is_stopping:

@@ -7,6 +7,7 @@ from crewline.core import views
 from crewline.core.board import CREWLINE, Act, Change, Settle
 from crewline.core.names import OPERATOR, OUTSIDER, SYSTEM
 from crewline.core.shared.issues import issue_in
+from crewline.core.shared.mending import is_attributed
 from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.tasks import MAX_STEPS, Card, SharedBoard, Step
 from crewline.core.tasks import ENDED, Task, TaskMove
@@ -16,10 +17,9 @@ from crewline.hub.base.signals import ACTIVITY
 from crewline.hub.board import Board
 from crewline.hub.mail import Mailboxes
 from crewline.store.events import EventStore
-from crewline.teams.devices import Devices
+from crewline.teams.devices import Devices, bare
 from crewline.teams.shared.people import People
 
-_COMPARED = 1000
 _LEFT = "This device is no longer in the team."
 
 
@@ -127,7 +127,8 @@ class Cards(Part):
         seen, unseen = self._history.history(card.task.id, 2 * MAX_STEPS), []
         for step in card.history:
             text = issue_in(step)[1]
-            same = (e for e in seen if e.what == step.move and text.startswith(e.text[:_COMPARED]))
+            moves = (e for e in seen if (e.what, bare(e.actor)) == (step.move, step.actor))
+            same = (e for e in moves if text == e.text or is_attributed(text, e.text))
             if found := next(same, None):
                 seen.remove(found)
             else:

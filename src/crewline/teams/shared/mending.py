@@ -53,7 +53,8 @@ class Mending(HubPart):
             async with asyncio.timeout(COMMAND_SECONDS):
                 await log.until(self._log.is_drained)
         absent = [self._devices[e].name for e in log.team.absent if e not in log.team.members]
-        return {"name": team.name, "again": {}, "removed": [], **outcome, "absent": absent}
+        nothing: Json = {"again": {}, "removed": [], "outdated": []}
+        return {"name": team.name, **nothing, **outcome, "absent": absent}
 
     async def admit_successor(self, team: Team) -> None:
         """With the key that this device is about to give up, if the relay still admits that."""
@@ -91,7 +92,13 @@ class Mending(HubPart):
         log.status.fault, log.status.is_shut_out, log.status.snapshot_seq = "", False, 0
         if absent:
             await self._leave_way_back(relay, team, known_keys.keys[-1], ring)
-        return {"again": again, "removed": [self._devices.meet(each).name for each in gone]}
+        others = [self._devices[e] for e in team.members if e != own_id and e in self._devices]
+        is_forked = not found.is_intact
+        return {
+            "again": again,
+            "removed": [self._devices[each].name for each in gone],
+            "outdated": [each.name for each in others if is_forked and not each.notices_forks],
+        }
 
     async def _get_in(self, relay: RelayConnection, team: Team, ring: Keyring) -> Keyring:
         """The keys with which to read the log. One that is gone is made anew, under a new key."""

@@ -214,7 +214,8 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
             self._post_ahead(team, order)
         for order in map(self.order, found.waiting[self.kind]):
             self._ahead |= dict.fromkeys(order.ahead, order.id)
-        task_ids = dict.fromkeys([*after.rows, *before.rows])
+        either = dict.fromkeys([*after.rows, *before.rows])
+        task_ids = [each for each in either if before.rows.get(each) != after.rows.get(each)]
         self._cards(people).restore(task_ids, self._ahead)
         for task_id in task_ids:
             had, has = (_parcel(each.rows.get(task_id)) for each in (before, after))

@@ -1,0 +1,93 @@
+"""A team of the first release and the working tree, through a restored relay and a copied home.
+
+A newer client would replace the old hub, so the old device gets only its own commands and tools.
+"""
+
+import shutil
+
+import pytest
+
+from tests.shipping.test_upgrade import RELEASES, export
+from tests.support.crew import bodies, task_id
+from tests.support.installing import build, pip
+from tests.support.relay import Relay
+from tests.support.team import Devices
+from tests.support.waiting import eventually
+
+
+def arrives(sender, to, reader, text):
+    eventually(lambda: not sender.call("send", to=to, text=text).is_error)
+    assert text in bodies(reader.call("inbox", wait_seconds=60).ok)
+    reader.call("status")
+
+
+def kinds_needed(device):
+    return [each["kind"] for each in device.operate("needs")]
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(400)
+def test_an_old_device_and_an_old_relay_work_on_through_recoveries(world, monkeypatch):
+    release = pip(world, build(world, export(world, RELEASES["0.1.0"])))
+    folder, saved = world.root / "relay", world.root / "saved"
+    monkeypatch.setattr("tests.support.relay.CREWLINE", str(release))
+    with Relay(folder) as relay, Devices(world) as devices:
+        desk, old = devices.add("desk"), devices.add("old")
+        old.use(release)
+        made = desk.operate("team.create", name="crew", relay=relay.url)
+        old.cli("team", "join", made["code"], "--relay", relay.url, stdin=made["password"])
+        ann, bob = desk.bridge("ann"), old.bridge("bob")
+        task = task_id(ann.call("task", action="create", title="Prize", shared=True).ok)
+        for text in ("one", "two"):
+            arrives(ann, "bob@old", bob, text)
+            arrives(bob, "ann@desk", ann, text)
+        eventually(lambda: task in bob.call("tasks").ok)
+        bob.process.stdin.close()
+        bob.process.wait(30)
+        old.kill_hub()
+
+        # The old relay is restored to before a claim.
+        relay.kill()
+        shutil.copytree(folder, saved)
+        relay.start()
+        eventually(lambda: not ann.call("task", action="claim", id=task).is_error)
+        relay.kill()
+        shutil.rmtree(folder)
+        saved.rename(folder)
+        relay.start()
+        eventually(lambda: kinds_needed(desk) == ["fork"])
+        assert "crewline team recover" in desk.cli("team")
+        assert "crewline team recover" in desk.cli("doctor", expect=1)
+        said = " ".join(desk.cli("team", "recover").split())
+        assert "Sent to its log again: 1 task." in said
+        assert "old may run a Crewline that can't notice a fork" in said
+        bob = old.bridge("bob")
+        eventually(lambda: "ann@desk" in bob.call("task", action="claim", id=task).refusal)
+
+        # The home is copied, and the copies run in turns, still on the old relay.
+        ann.process.stdin.close()
+        ann.process.wait(30)
+        desk.kill_hub()
+        twin = devices.add("twin")
+        twin.project = desk.project
+        sockets = shutil.ignore_patterns("*.sock")
+        shutil.copytree(desk.state, twin.state, ignore=sockets, dirs_exist_ok=True)
+        cat = twin.bridge("cat")
+        arrives(cat, "bob@old", bob, "from the twin")
+        cat.process.stdin.close()
+        cat.process.wait(30)
+        twin.kill_hub()
+        ann = desk.bridge("ann")
+        assert ann.call("send", to="bob@old", text="from the original").ok
+        eventually(lambda: kinds_needed(desk) == ["copy"])
+        assert desk.json("team", "recover")["device"] == "resumed"
+        assert bodies(bob.call("inbox", wait_seconds=60).ok) == ["from the original"]
+
+        # The relay is upgraded under both.
+        monkeypatch.undo()
+        relay.restart()
+        arrives(bob, "ann@desk", ann, "on the new relay")
+        assert ann.call("task", action="complete", id=task, text="Won").ok
+        eventually(lambda: "Won" in bob.call("tasks", id=task).ok)
+        assert old.json("hub", "status")["version"] == "0.1.0"
+        assert desk.operate("hub.status")["problems"] == []
