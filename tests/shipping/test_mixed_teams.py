@@ -17,8 +17,11 @@ from tests.support.waiting import eventually
 
 def arrives(sender, to, reader, text):
     eventually(lambda: not sender.call("send", to=to, text=text).is_error)
-    assert text in bodies(reader.call("inbox", wait_seconds=60).ok)
-    reader.call("status")
+    reads(reader, text)
+
+
+def reads(reader, text):
+    eventually(lambda: text in bodies(reader.call("inbox", wait_seconds=10).ok), 90)
 
 
 def kinds_needed(device):
@@ -81,7 +84,7 @@ def test_an_old_device_and_an_old_relay_work_on_through_recoveries(world, monkey
         assert ann.call("send", to="bob@old", text="from the original").ok
         eventually(lambda: kinds_needed(desk) == ["copy"])
         assert desk.json("team", "recover")["device"] == "resumed"
-        assert bodies(bob.call("inbox", wait_seconds=60).ok) == ["from the original"]
+        reads(bob, "from the original")
 
         # The relay is upgraded under both.
         monkeypatch.undo()

@@ -309,3 +309,36 @@ async def test_leaving_keeps_a_result_that_the_team_never_got(relay, both):
     assert "THE RESULT" in await history(bob, task)
     assert f"never got your change to {task}" in "".join(await bob.mail())
     await well(laptop)
+
+
+async def test_a_third_device_keeps_its_lost_claim_and_posts_while_another_recovers(crews, relay):
+    desk, laptop, server = await crews.team(relay.url, "desk", "laptop", "server")
+    ann, bob, cat = await desk.join("ann"), await laptop.join("bob"), await server.join("cat")
+    task = await ann.create("Prize", shared=True)
+    for member in (cat, bob):
+        await member.ok("room", action="create" if member is cat else "join", name="api")
+        await agreed(desk, laptop, server)
+    await laptop.switch_off()
+    await backed_up(relay, server)
+    assert (await cat.do("claim", task)).ok
+    assert (await lease(cat)).ok
+    await cat.send("#api", "@bob@laptop the API has changed")
+    await agreed(desk, server)
+    await server.switch_off()
+
+    await relay.restore()
+    await noticed(desk, "fork")
+    await recover(desk)
+    await laptop.switch_on()
+    await agreed(desk, laptop)
+    assert "not for you" in (await bob.do("claim", task)).refusal
+    assert "Kept for cat@server" in (await lease(bob)).refusal
+
+    await server.switch_on()
+    await noticed(server, "fork")
+    await recover(server)
+    await told(bob, "the API has changed")
+    await agreed(desk, laptop, server)
+    assert (await laptop.task(task)).holder == "cat@server"
+    assert "cat@server holds db:prod" in (await lease(bob)).refusal
+    await well(desk, laptop, server)

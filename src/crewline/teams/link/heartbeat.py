@@ -92,14 +92,16 @@ class Heartbeat(HubPart):
     def _take(self, relay: RelayConnection, device_id: str, heartbeat: Pulse) -> None:
         if not self._devices.check_not_behind(device_id, heartbeat.confirmed):
             return
-        device = self._devices.update(device_id, pulse=heartbeat.number, seen_at=self._clock.now())
-        self._devices.update(device_id, notices_forks="confirmed" in heartbeat.model_fields_set)
+        is_current = "confirmed" in heartbeat.model_fields_set
+        device = self._devices.update(device_id, notices_forks=is_current)
         if heartbeat.is_paired and device.pairing is Pairing.ASKED:
             self._devices.pair(device_id)
-        if not self._devices.is_linked(device_id):
+        if is_linked := self._devices.is_linked(device_id):
+            self._devices.meet(device_id, heartbeat.name)
+            self.confirmed(device_id, heartbeat.have, heartbeat.took)  # while it may be the first
+        self._devices.update(device_id, pulse=heartbeat.number, seen_at=self._clock.now())
+        if not is_linked:
             return
-        self._devices.meet(device_id, heartbeat.name)
-        self.confirmed(device_id, heartbeat.have, heartbeat.took)
         if heartbeat.agents is not None:
             self._agents.see(
                 device_id, heartbeat.agents, heartbeat.ahead - self._network.ahead(relay)

@@ -118,7 +118,7 @@ class Outbox(HubPart):
             if through - device.queued >= _MAX_FORGOTTEN:
                 return
             self.renumber(device_id, above=through)
-            if device.queued:
+            if device.pulse:  # else it is the first since they met, or since a recovery
                 sign = f"{device.name} has mail under its key that it did not send"
                 self._devices.notice_copy(sign)
 
