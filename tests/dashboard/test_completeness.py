@@ -10,7 +10,7 @@ SOURCE = Path(crewline.__file__).parent
 TERMINAL_ALONE = {
     "settings": "settings.list settings.set",
     "keys and invitations": "agent.token agent.revoke team.create team.invite team.join "
-    "team.remove team.leave pair.self pair.discover pair.knock pair.add",
+    "team.remove team.leave team.recover pair.self pair.discover pair.knock pair.add",
     "the hub itself": "dashboard.open dashboard.stop",
     "it opens a host in that terminal": "sessions continue.find continue.begin",
     "it pushes with that terminal's login": "run.draft_pull_request run.follow_pull_request "

@@ -8,6 +8,7 @@ from pathlib import Path
 from crewline.relay.limits import Limits
 from crewline.relay.replica import Replica
 from crewline.relay.server import Relay, store_at
+from tests.support.crew import settle
 from tests.support.postgres import query
 from tests.support.team import until
 
@@ -69,6 +70,7 @@ _TABLES = (
 async def copy_of(crews, crew, name="twin"):
     """Another home with that one's files, and not yet running."""
     twin = crews.add(name)
+    await settle()
     await twin.switch_off()
     twin.world.project = crew.world.project
     for file in ("device.key", "settings.toml"):
@@ -117,11 +119,11 @@ async def well(*crews):
 
 
 async def told(member, words):
-    """All its mail, once some has those words."""
+    """All its mail but news of who has gone offline, once some has those words."""
     mail = []
 
     async def look():
-        mail.extend(await member.mail())
+        mail.extend([each for each in await member.mail() if "went offline" not in each])
         return any(words in each for each in mail)
 
     await until(look)

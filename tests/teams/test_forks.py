@@ -315,9 +315,9 @@ async def test_a_third_device_keeps_its_lost_claim_and_posts_while_another_recov
     desk, laptop, server = await crews.team(relay.url, "desk", "laptop", "server")
     ann, bob, cat = await desk.join("ann"), await laptop.join("bob"), await server.join("cat")
     task = await ann.create("Prize", shared=True)
-    for member in (cat, bob):
-        await member.ok("room", action="create" if member is cat else "join", name="api")
-        await agreed(desk, laptop, server)
+    await server.sees("bob@laptop")
+    await cat.ok("room", action="create", name="api", members=["bob@laptop"])
+    await agreed(desk, laptop, server)
     await laptop.switch_off()
     await backed_up(relay, server)
     assert (await cat.do("claim", task)).ok

@@ -42,7 +42,7 @@ def _print_device(outcome: Record) -> None:
         say(f"This home is now the device {name}, with a key of its own.")
         say(f"It only informs teammates until they run `crewline team trust {name} act`.", "dim")
     elif not outcome["teams"]:
-        say("There is nothing to recover.")
+        say("No copy and no fork has been noticed. If one is later, `crewline needs` says so.")
     for other in outcome["knocked"]:
         say(f"To pair again, run `crewline pair accept {name}` on {other}.", "yellow")
     for other in outcome["unpaired"]:

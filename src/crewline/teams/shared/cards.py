@@ -105,7 +105,7 @@ class Cards(Part):
                 changes.append(change)
         with self._mailboxes.hushed(not all(map(self._devices.may_act, speakers))):
             self._adopt(changes)
-        self.mirror(each for each in task_ids if each not in ahead)
+        self.mirror(each for each in (*task_ids, *self._cards) if each not in ahead)
 
     def keep_own(self) -> None:
         """On leaving. What was asked for or is held here goes on here; the rest is called off."""

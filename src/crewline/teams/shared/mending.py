@@ -40,6 +40,12 @@ class Mending(HubPart):
     _replay: Replay
     _relay_log: Callable[[str], RelayLog]
 
+    async def look(self, team: Team) -> None:
+        """So that a recovery just after the hub's start finds what there is to find."""
+        with contextlib.suppress(Refusal):
+            async with self._network.borrowed(team.relay):
+                await self._relay_log(team.id).catch_up()
+
     async def mend(self, team: Team) -> Json:
         log, commit = self._relay_log(team.id), self._transactions.commit
         with as_refusals(team.relay):
