@@ -42,7 +42,11 @@ async def met(desk, laptop):
     await laptop.sees("ann@desk")
     await delivered(bob, "ann@desk", "hello")
     await delivered(ann, "bob@laptop", "hello")
-    await ann.mail(), await bob.mail()
+    for member in (ann, bob):
+        await member.mail()
+        await member.ok("status")  # which proves that it was read
+    for crew, other in ((desk, laptop), (laptop, desk)):  # so that a copy made now lacks nothing
+        await until(lambda c=crew, o=other: c.hub.team_store.first_queued(o.id) is None)
     return ann, bob
 
 
