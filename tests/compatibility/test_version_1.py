@@ -10,6 +10,7 @@ from crewline.relay.sqlite import SqliteStore
 from tests.compatibility.stored import RELAY, ROOT, V1, filled, lost, restore, shown
 from tests.support.crew import Crew
 from tests.support.relay import Relay
+from tests.support.team import until
 
 
 def sample(name, replacements=None):
@@ -17,7 +18,9 @@ def sample(name, replacements=None):
 
 
 async def test_a_home_opens_whole_and_its_work_goes_on(world):
-    relay = world.cleanup.enter_context(Relay(world.root / "relay"))
+    restore(V1 / "relay", world.root, {})
+    relay = world.cleanup.enter_context(Relay(world.root / "relay", str(world.root / "relay.db")))
+    relay.kill()  # at first, since by its clock the sample's team lease has ended
     real = {ROOT: world.root, RELAY: relay.url}
     restore(V1 / "home", world.state, real)
     restore(V1 / "project", world.project / ".crewline", real)
@@ -34,6 +37,12 @@ async def test_a_home_opens_whole_and_its_work_goes_on(world):
         assert "Which port?" in await bob.mail()
         assert "leases docs/**" in await bob.ok("status")
         assert "Add discounts" in (await bob.do("claim", parked["id"])).ok
+
+        relay.start()
+        network = crew.hub.network
+        await network.connection(relay.url).up(30)
+        await until(lambda: network.is_ready(network.connection(relay.url)))
+        assert crew.hub.stoppages.problems() == []
     finally:
         await crew.close()
 
