@@ -8,16 +8,14 @@ import time
 from dataclasses import asdict, replace
 from typing import Annotated
 
-import typer
-
 from crewline.bridge.connection import MAX_WAIT
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group, text_or_input
 from crewline.cli.calling import Record, call, hub
 from crewline.cli.terminal import dotted, exit_if_json, print_json, print_passage, say
 from crewline.core import asks
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
-from crewline.core.requests.board import MAX_TASK_TEXT
 from crewline.core.text import listed, quoted, token
 from crewline.core.views import Entry, Need, ProjectNeeds, Sent
 from crewline.core.wording.frames import receipt_line
@@ -128,6 +126,8 @@ def _matching(questions: list[Need], typed: str) -> Need:
 
 def _ask(need: Need) -> list[str]:
     """An answer for each of its questions, or none if one is left empty."""
+    from crewline.core.requests.board import MAX_TASK_TEXT  # it loads pydantic
+
     answers = []
     for question in need.questions:
         print_passage(f"{need.agent} asks", need.task_id or "", asks.as_text([question]))

@@ -2,14 +2,11 @@
 
 from typing import Annotated
 
-import typer
-
-from crewline.cli.arguments import AsJson, Group
+from crewline.cli import light_typer as typer
+from crewline.cli.arguments import AsJson
 from crewline.cli.calling import Record, call
 from crewline.cli.terminal import print_json, say
 from crewline.core.text import counted
-
-commands = Group()
 
 NewName = Annotated[
     str | None,
@@ -20,7 +17,6 @@ NewName = Annotated[
 _NOUNS = {"task": "task", "note": "note", "lease": "team lease", "room": "post"}
 
 
-@commands.command()
 def recover(device: NewName = None, as_json: AsJson = False) -> None:
     """Go on after this home was copied or restored, or a relay was restored or wiped."""
     outcome = call("team.recover", Record, device=device)

@@ -16,14 +16,18 @@ from crewline.accounts.book import AccountBook
 from crewline.accounts.operations import UsageOperations
 from crewline.accounts.quotas import Quotas
 from crewline.accounts.throttles import Throttles
+from crewline.backups.operations import Backups
 from crewline.cleaning import Cleaning
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
 from crewline.core.jobs import Group, Job
+from crewline.core.jumps import Jump
 from crewline.core.limits import Standing
+from crewline.core.notifications import Item
 from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
+from crewline.daemon.usual_tools import UsualTools
 from crewline.daemon.web import Web
 from crewline.git import preferences
 from crewline.handoff.briefs import Briefs
@@ -77,6 +81,8 @@ from crewline.hub.overview.threads import Threads
 from crewline.hub.sending import Sending
 from crewline.hub.turns import Renewals, Turns
 from crewline.hub.waiting import Waiting
+from crewline.hub.whereabouts import Whereabouts
+from crewline.inventory import Inventory
 from crewline.jobs.check_in import CheckIn
 from crewline.jobs.hiring import Hiring
 from crewline.jobs.ledger import JobLedger
@@ -93,6 +99,8 @@ from crewline.jobs.watch import WatchOperations
 from crewline.jobs.watcher import Watcher
 from crewline.mcp_server.http import HttpApp
 from crewline.mcp_server.server import Tools
+from crewline.notify.agenda import Agenda
+from crewline.notify.pushing import Pushing
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks
 from crewline.pipelines.intake import Intake
@@ -131,6 +139,7 @@ from crewline.store.leases import LeaseStore
 from crewline.store.mail import MailStore
 from crewline.store.meters import MeterStore
 from crewline.store.notes import NoteStore
+from crewline.store.projects import ProjectStore
 from crewline.store.shared import SharedStore
 from crewline.store.stamps import StampStore
 from crewline.store.submissions import SubmissionStore
@@ -152,6 +161,7 @@ from crewline.teams.shared.tasks import TaskReplica
 from crewline.teams.shared.transfers import Transfers
 from crewline.teams.stoppages import Stoppages
 from crewline.teams.teams import Teams
+from crewline.teams.terminal import Terminal
 from crewline.teams.uplink import Uplink
 from crewline.workers.driver import Driver
 from crewline.workers.grants import Grants
@@ -187,8 +197,10 @@ class Hub(NamedTuple):
     events: Events
     operations: Operations
     presence: Presence
+    usual_tools: UsualTools
     web: Web
     dashboard: DashboardServer
+    backups: Backups
     connection: Callable[..., HubConnection]
     parts: Mapping[str, object]
     """All of them, by their names below, for tests to look into."""
@@ -207,7 +219,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events = Events()
     transactions = Transactions(clock, signals, facts, database)
     operations = Operations(transactions)
-    places = Places(facts, home)
+    project_store = ProjectStore(database)
+    places = Places(project_store, home)
     settings = Settings(signals, transactions, events, places, facts, home / "settings.toml",
                         registry.SETTINGS)
     base = clock, signals, transactions, events, settings, places
@@ -237,7 +250,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Mail
     notifier = Notifier(*base, roster)
     rooms = Rooms(Records(database, "rooms", Room), settings, roster)
-    mailboxes = Mailboxes(*base, mail, remotes, roster, presence, notifier, rooms)
+    mailboxes = Mailboxes(*base, mail, remotes, roster, presence, rooms)
     questions = Questions(*base, mail, roster, presence, waits, mailboxes)
     waking = Waking(*base, mail, adapters, roster, presence, mailboxes, questions, waker)
     guard = Guard(*base, GuardStore(database), roster, mailboxes)
@@ -251,7 +264,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     news = TaskNews(roster, mailboxes, board)
     offers = Offers(*base, task_store, mail, team_tasks, roster, presence, mailboxes, waking, board,
                     news)
-    asks = Asks(task_store, events, roster, activity, mailboxes, questions, board)
+    asks = Asks(task_store, mail, events, roster, activity, mailboxes, questions, board)
     tasking = Tasking(*base, team_tasks, roster, presence, waking, guard, board, stages)
     wording = LeaseWording(clock, roster, mailboxes)
     leasing = Leasing(*base, lease_store, team_leases, roster, presence, activity, waits, wording)
@@ -260,7 +273,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # What spans them
     identity = Identity(*base, agent_store, mail, roster, presence, mailboxes, casting)
-    links = Links(*base, mail, adapters, presence, mailboxes, identity)
+    whereabouts = Whereabouts(*base, project_store, roster, presence, activity, mailboxes)
+    links = Links(*base, mail, adapters, presence, mailboxes, identity, whereabouts)
     dispatcher = Dispatcher(settings, operations, adapters, roster, mailboxes, identity)
     sending = Sending(*base, mail, remotes, roster, presence, waits, mailboxes, questions, waking,
                       guard, posts, board, asks)
@@ -359,7 +373,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     setups = Setups(*base, facts, mailboxes, workers, ports)
     hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, quotas, workers,
                     approvals, briefs, parking, ledger, watcher, ports, setups)
-    stalls = Stalls(clock, mail, roster, board, asks, workers, ledger)
+    stalls = Stalls(clock, roster, board, asks, workers, ledger)
     oversight = Oversight(*base, mail, roster, presence, waits, board, workers, renewal, parking,
                           ledger, watcher, hiring, stalls)
     check_in = CheckIn(roster, presence, mailboxes, board, workers, logs, briefs, renewal, parking,
@@ -382,7 +396,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Runs
     assignments = Assignments(mailboxes, board, jobs)
     checks = Checks(activity, mailboxes, workers, ports, setups)
-    intake = Intake(*base, roster, board, mail, asks, workers, parking, jobs, spawning, assignments)
+    intake = Intake(*base, roster, board, asks, workers, parking, jobs, spawning, assignments)
     steps = Steps(clock, jobs, assignments, checks, intake)
     reports = Reports(board, sending, assignments, steps)
     views = RunViews(events, note_store, board, jobs, assignments, checks, intake, steps)
@@ -411,6 +425,14 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     )
     outcomes = Outcomes(clock, history, board, ledger, runs, views)
     operations.register(Reporting(*base, history, quotas, runs, outcomes))
+    backups = Backups(*base, database)
+    operations.register(backups)
+
+    # Notifications
+    agenda = Agenda(*base, Records(database, "notifications", Item), facts, roster, mailboxes,
+                    board, ledger, runs)
+    pushing = Pushing(*base, facts, roster, agenda, later(lambda: dashboard))
+    operations.register(pushing)
 
     # Teams. The parts that need a key are built on first use, since they load the cryptography.
     @cache
@@ -426,7 +448,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         from crewline.teams.shared.teaming import Teaming
         from crewline.teams.traffic import Traffic
 
-        network = Network(*base, teams, devices, stoppages, uplink.switch_on())
+        network = Network(*base, teams, devices, stoppages, terminal, uplink.switch_on())
         heartbeat = Heartbeat(*base, facts, devices, remote_agents, network)
         pairs = Pairs(*base, devices, network, heartbeat)
         transport = Transport(*base, team_store, devices, outbox, network, heartbeat, pairs,
@@ -447,7 +469,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     network, traffic = later(lambda: online().network), later(lambda: online().traffic)
     pairs, teaming = later(lambda: online().pairs), later(lambda: online().teaming)
     team_store, shared_store = TeamStore(database), SharedStore(database)
-    teams = Teams(team_store)
+    teams, terminal = Teams(team_store), Terminal(facts)
     devices = Devices(*base, facts, team_store, roster, teams)
     stoppages = Stoppages(teams, devices)
     remote_agents = RemoteAgents(*base, mail, adapters, roster, presence, questions, board, leasing,
@@ -469,8 +491,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                           task_replica)
     uplink = Uplink(*base, teams, devices, remote_agents, outbox, stoppages, network, traffic)
     operations.register(
-        TeamOperations(*base, roster, teams, devices, remote_agents, replay, uplink, network, pairs,
-                       teaming, later(lambda: online().recovery)),
+        TeamOperations(*base, roster, teams, devices, remote_agents, replay, terminal, uplink,
+                       network, pairs, teaming, later(lambda: online().recovery)),
+        Inventory(*base, project_store, mail, brief_store, roster, presence, whereabouts, workers,
+                  briefs, ledger, runs, teams),
     )
 
     # Hosts
@@ -490,6 +514,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         return Routes(places, briefs, api, Feeds(clock, signals, api), login)
 
     tools = Tools(*base, adapters, remotes, presence, mailboxes, links, dispatcher, toolbox)
+    usual_tools = UsualTools(*base, ApprovalStore(database), roster, home)
     http = HttpApp(clock, mailboxes, identity, links, tools)
     web = Web(*base, facts, roster, identity, http)
     dashboard: DashboardServer = DashboardServer(transactions, facts, roster, pages)
@@ -499,7 +524,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # fmt: on
 
     # Each cache, with the tables that it mirrors. Sessions need their agents read first.
-    transactions.mirror(places.reload, "projects")
+    transactions.mirror(places.reload, "projects", "landmarks")
     transactions.mirror(roster.reload, "agents")
     transactions.mirror(presence.reload, "agents")
     transactions.mirror(mail.reload, "messages", "deliveries")
@@ -511,11 +536,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(asks.reload, "asks")
     transactions.mirror(rooms.reload, "rooms")
     transactions.mirror(quotas.reload, "standings")
-    transactions.mirror(workers.reload, "workers")
+    transactions.mirror(workers.reload, "workers", "orders")
     transactions.mirror(git_preferences.reload, "approvals")
     transactions.mirror(briefs.reload, "briefs")
     transactions.mirror(ledger.reload, "jobs", "job_groups")
     transactions.mirror(runs.reload, "runs")
+    transactions.mirror(agenda.reload, "notifications")
     transactions.mirror(teams.reload, "teams")
     transactions.mirror(devices.reload, "devices", "facts")
     transactions.mirror(task_replica.reload, "shared", "postings")
@@ -528,9 +554,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.started.subscribe(transactions.reload, settings.refresh)
     for start in (
         links.restore,
+        lambda: transactions.clock_jumped(Jump(0, clock.now())),  # it may have, with no hub to see
+        whereabouts.start,
         uplink.start,
         quotas.start,
-        throttles.start,
         workers.start,
         wakefulness.review,
         renewal.start,
@@ -542,6 +569,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         runs.start,
         following.start,
         transfers.start,
+        pushing.start,
         housekeeping.start,
     ):
         events.started.subscribe(partial(transactions.soon, start))
@@ -550,7 +578,21 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, setups.tidy, runs.tidy)
     events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
-    events.settings_changed.subscribe(wakefulness.review)
+    events.tidying.subscribe(whereabouts.start)
+    # Times are put right first, and then each part looks what is due.
+    for timed in (presence, quotas, throttles, workers, ledger, stalls, briefs, leasing, teams):
+        transactions.clock_jumped.subscribe(timed.clock_jumped)
+    transactions.clock_jumped.subscribe(
+        devices.clock_jumped,
+        housekeeping.clock_jumped,
+        lambda _: board.schedule(),
+        lambda _: lease_replica.schedule(),
+        oversight.look_again,
+        runs.look_at_nights,
+    )
+    events.project_missed.subscribe(whereabouts.missed)
+    events.projects_changed.subscribe(oversight.look_again, runs.start)
+    events.settings_changed.subscribe(wakefulness.review, pushing.settings_changed)
     events.settings_changed.subscribe(oversight.look_again, runs.look_at_nights)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
@@ -626,6 +668,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         lambda _: waiting.review(), partial(offers.at_rest, wants_more=False)
     )
     events.answered.subscribe(workers.answered, runs.answered)
+    events.operator_warned.subscribe(notifier.ring, agenda.operator_warned)
+    events.recorded.subscribe(agenda.recorded)
     events.wait_may_be_over.subscribe(waiting.review)
 
     # A parked task is settled before its job is looked at, and a run, which may refuse the
@@ -639,6 +683,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         oversight.task_changed,
         setups.task_changed,
         runs.task_changed,
+        agenda.task_changed,
         submissions.task_changed,
     )
     events.board_changed.subscribe(offers.review)
@@ -667,6 +712,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # In the order in which the operator reads them.
     events.needs.subscribe(
+        whereabouts.needs,
         needs.questions,
         needs.tasks,
         approvals.needs,
@@ -681,11 +727,17 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         following.needs,
         task_replica.needs,
         needs.stoppages,
+        backups.needs,
     )
     events.problems.subscribe(
         settings.problems, transactions.problems, notifier.problems, uplink.problems
     )
     events.problems.subscribe(workers.problems, *(each.problems for each in replicas))
+    events.problems.subscribe(backups.problems)
+    events.problems.subscribe(pushing.problems)
     events.notices.subscribe(devices.notices)
 
-    return Hub(transactions, events, operations, presence, web, dashboard, connection, locals())
+    return Hub(
+        transactions, events, operations, presence, usual_tools, web, dashboard, backups,
+        connection, locals()
+    )  # fmt: skip

@@ -57,6 +57,8 @@ class Tools(HubPart):
     async def follow_listing(self, link: Link, announce: Callable[[], Awaitable[object]]) -> None:
         """Announce each change to the tools that a link may use, until cancelled."""
         known = self._listed(link)
+        if link.hello.listed not in (None, [tool.name for tool in known]):
+            await announce()
         while True:
             with self._signals.listen([POLICY]) as changed:
                 if known != (known := self._listed(link)):
@@ -102,6 +104,7 @@ class Tools(HubPart):
         adapter = self.adapter_of(call.link)
         if call.session is None:
             await self._links.route(call, meta, arguments)
+        await self._links.confirm(call, name)
         call.by_subagent = adapter.is_subagent(meta, arguments) or bool(
             call.session and adapter.is_delegating(call.session)
         )

@@ -4,6 +4,8 @@ Add a script to change it, and never edit one that has been released.
 """
 
 APPLICATION_ID = 0x43524557  # "CREW"
+JSON_COLUMNS = {"fields", "ordered", "wanted", "questions", "working_on", "policy", "notes"}
+"""A salvage drops a row in which one of these is garbled."""
 
 MIGRATIONS: tuple[str, ...] = (
     """
@@ -257,6 +259,9 @@ MIGRATIONS: tuple[str, ...] = (
     -- Each account's limits and quota.
     CREATE TABLE standings (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
 
+    -- What the services of `notify.urls` are told.
+    CREATE TABLE notifications (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+
     -- What was used on each local day. `dollars` is for the tokens that have a price.
     CREATE TABLE spending (
         day TEXT NOT NULL,
@@ -276,5 +281,8 @@ MIGRATIONS: tuple[str, ...] = (
         diff TEXT NOT NULL,
         PRIMARY KEY (task_id, number)
     );
+
+    -- How each project's folder is known again, wherever it moves.
+    CREATE TABLE landmarks (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
     """,
 )

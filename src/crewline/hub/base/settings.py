@@ -51,6 +51,7 @@ class Settings(Part):
 
     def __post_init__(self) -> None:
         self._defaults = {key: each.default for key, each in self.known.items()}
+        self._file = os.fspath(self._path)
         self._problem = ""
         self._overrides: dict[str, Mapping[str, Value]] = {}
         self._layers = Layers()
@@ -58,7 +59,7 @@ class Settings(Part):
 
     def refresh(self) -> None:
         """Follow the file. While it is damaged the last good settings hold, across restarts too."""
-        stamp = _stamp(self._path)
+        stamp = _stamp(self._file)
         if stamp == self._stamp:
             return
         self._stamp = stamp
@@ -98,10 +99,14 @@ class Settings(Part):
         ]
 
     def value(self, key: str, whose: Whose = "") -> Value:
-        for _, values in self.sources(whose):
-            if key in values:
-                return values[key]
-        raise KeyError(key)
+        """From the first of its `sources` that has it, without listing them: every call asks."""
+        if isinstance(whose, Agent):
+            if key in (overrides := self._overrides.get(whose.id, {})):
+                return overrides[key]
+            whose = whose.project_id
+        if key in (own := self._layers.by_project.get(self._places.root(whose), {})):
+            return own[key]
+        return self._layers.everywhere.get(key, self._defaults[key])
 
     def in_environment(self, environment: Mapping[str, str]) -> dict[str, Value]:
         return settings.from_environment(self.known, environment)
@@ -138,6 +143,31 @@ class Settings(Part):
         _edit(document, [*scope, *setting.key.split(".")], value)
         edited = tomlkit.dumps(document)
         self._parse(edited)
+        self._write(edited)
+        self.refresh()
+
+    def has_own(self, root: str) -> bool:
+        return bool(self._layers.by_project.get(root))
+
+    def move_project(self, root: str, new_root: str | None) -> None:
+        """Rename its table or, with None, delete it. Keys that the new one has already stay."""
+        self.refresh()
+        if root == new_root or root not in self._layers.by_project:
+            return
+        self._layers = self._parse(text := self._read())
+        if (own := self._layers.by_project.get(root)) is None:
+            return  # a link has been left at the old path, and the table follows that
+        document: Any = tomlkit.parse(text)
+        table = document["projects"].pop(_spelling(document, root))
+        if new_root in self._layers.by_project:
+            scope = ["projects", _spelling(document, new_root)]
+            for key in own.keys() - self._layers.by_project[new_root].keys():
+                _edit(document, [*scope, *key.split(".")], own[key])
+        elif new_root:
+            document.setdefault("projects", {})[new_root] = table
+        after = self._parse(edited := tomlkit.dumps(document)).by_project
+        if after.get(root) or (new_root and not own.keys() <= after.get(new_root, {}).keys()):
+            raise Refusal("invalid", f"Can't edit the table of {root} in {self._path}.")
         self._write(edited)
         self.refresh()
 
@@ -183,7 +213,7 @@ class Settings(Part):
             raise Refusal("full", f"Can't write {target}: {error}. It is unchanged.") from None
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
+def _stamp(path: str) -> tuple[int, ...]:
     try:
         status = os.stat(path)
     except OSError:

@@ -49,7 +49,7 @@ class Mending(HubPart):
     async def mend(self, team: Team) -> Json:
         log, commit = self._relay_log(team.id), self._transactions.commit
         with as_refusals(team.relay):
-            await log.relay.up(DIAL_SECONDS)
+            await log.relay.reached(DIAL_SECONDS)
             await log.catch_up()
             if log.team.broken is Break.NONE:
                 await commit(lambda: self._replay.go_on(log.team))
@@ -69,7 +69,7 @@ class Mending(HubPart):
         keys = Keyring.from_bytes(bytes.fromhex(team.ring))
         reading = Rereading(relay, self._network.key, keys, found)
         with as_refusals(team.relay), contextlib.suppress(Refused):
-            await relay.up(DIAL_SECONDS)
+            await relay.reached(DIAL_SECONDS)
             await reading.to_the_end()
             ring = reading.ring
             await self._leave_way_back(relay, team, ring.keys[-1], ring)
