@@ -4,7 +4,8 @@ from typing import Annotated
 
 from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson
-from crewline.cli.calling import Record, call
+from crewline.cli.calling import Record
+from crewline.cli.reaching import call_on_relay
 from crewline.cli.terminal import print_json, say
 from crewline.core.text import counted
 
@@ -19,7 +20,7 @@ _NOUNS = {"task": "task", "note": "note", "lease": "team lease", "room": "post"}
 
 def recover(device: NewName = None, as_json: AsJson = False) -> None:
     """Go on after this home was copied or restored, or a relay was restored or wiped."""
-    outcome = call("team.recover", Record, device=device)
+    outcome = call_on_relay("team.recover", Record, device=device)
     if as_json:
         print_json(outcome)
     else:
