@@ -37,6 +37,8 @@ class Setting:
     bounds: tuple[int, int] = (1, 1_000_000_000)
     hub_wide: bool = False
     """It can't differ between projects or sessions."""
+    has_variable: bool = True
+    """Without one, a repository that gives its host variables can't change it."""
     is_command: bool = False
     """A shell command. It may hold a key, so models only learn whether it is set."""
 
@@ -199,6 +201,12 @@ SETTINGS = {
             names_services=True,
         ),
         Setting(
+            "permissions.remote",
+            False,
+            "Put your sessions' permission dialogs to you as questions too. It has no variable",
+            has_variable=False,
+        ),
+        Setting(
             "pipeline.check",
             "",
             "Shell command, such as your tests, for the stages with `check: true`",
@@ -344,7 +352,7 @@ def from_environment(known: Known, environment: Mapping[str, str]) -> dict[str, 
     if any(said[name] is off for name, off in _SWITCHES.items()):
         values["handoff.auto"] = False
     for setting in known.values():
-        if environment.get(setting.variable) and not setting.hub_wide:
+        if setting.has_variable and environment.get(setting.variable) and not setting.hub_wide:
             try:
                 values[setting.key] = setting.read(environment[setting.variable])
             except Refusal as refusal:

@@ -20,6 +20,7 @@ from crewline.backups.operations import Backups
 from crewline.cleaning import Cleaning
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
+from crewline.core.dialogs import PutDialog
 from crewline.core.jobs import Group, Job
 from crewline.core.jumps import Jump
 from crewline.core.limits import Standing
@@ -58,6 +59,7 @@ from crewline.hub.board.importing import Importing
 from crewline.hub.board.notes import Notes
 from crewline.hub.board.task_news import TaskNews
 from crewline.hub.board.tasking import Stages
+from crewline.hub.dialogs import Dialogs
 from crewline.hub.dispatcher import Dispatcher
 from crewline.hub.housekeeping import Housekeeping
 from crewline.hub.identity import Casting, Identity
@@ -279,6 +281,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     sending = Sending(*base, mail, remotes, roster, presence, waits, mailboxes, questions, waking,
                       guard, posts, board, asks)
     asking = Asking(transactions, mail, roster, mailboxes, questions, board, asks, sending)
+    dialogs = Dialogs(*base, Records(database, "dialogs", PutDialog), mail, adapters, roster,
+                      presence, mailboxes, waking, asks, sending)
     waiting = Waiting(*base, roster, presence, waits, mailboxes, waking, board, leasing)
     turns = Turns(*base, mail, roster, presence, meters, mailboxes, questions, waking, digests,
                   board, offers, leasing, identity, renewals)
@@ -500,7 +504,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     # Hosts
     sessions = Sessions(*base, roster, presence, mailboxes, waking, edits, shell, links, turns,
                         dispatcher, quotas, workers, logs, briefs, renewal, parking, takeover,
-                        welcome)
+                        welcome, dialogs)
     for adapter in (Adapter(), *registry.adapters(sessions), ProbeAdapter(sessions)):
         adapters[adapter.host] = adapter
 
@@ -534,6 +538,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(board.reload, "tasks")
     transactions.mirror(offers.reload, "offers")
     transactions.mirror(asks.reload, "asks")
+    transactions.mirror(dialogs.reload, "dialogs")
     transactions.mirror(rooms.reload, "rooms")
     transactions.mirror(quotas.reload, "standings")
     transactions.mirror(workers.reload, "workers", "orders")
@@ -554,6 +559,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.started.subscribe(transactions.reload, settings.refresh)
     for start in (
         links.restore,
+        dialogs.review,
         lambda: transactions.clock_jumped(Jump(0, clock.now())),  # it may have, with no hub to see
         whereabouts.start,
         uplink.start,
@@ -593,6 +599,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.project_missed.subscribe(whereabouts.missed)
     events.projects_changed.subscribe(oversight.look_again, runs.start)
     events.settings_changed.subscribe(wakefulness.review, pushing.settings_changed)
+    events.settings_changed.subscribe(partial(transactions.soon, dialogs.review))
     events.settings_changed.subscribe(oversight.look_again, runs.look_at_nights)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
@@ -616,6 +623,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         takeover.turn_began,
         welcome.turn_began,
         check_in.turn_began,
+        lambda session, _: dialogs.check(session),
     )
     events.replied.subscribe(quotas.replied, throttles.replied)
     # At a usage limit a handoff in place is given up, and only then is the work parked.
@@ -633,6 +641,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.agent_left.subscribe(
         lambda agent, _: waking.stop(agent.id),
         questions.agent_left,
+        dialogs.agent_left,
         renewal.agent_left,
         parking.agent_left,
         takeover.agent_left,
@@ -667,7 +676,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.wake_failed.subscribe(
         lambda _: waiting.review(), partial(offers.at_rest, wants_more=False)
     )
-    events.answered.subscribe(workers.answered, runs.answered)
+    events.answered.subscribe(workers.answered, runs.answered, dialogs.answered)
     events.operator_warned.subscribe(notifier.ring, agenda.operator_warned)
     events.recorded.subscribe(agenda.recorded)
     events.wait_may_be_over.subscribe(waiting.review)
