@@ -328,6 +328,10 @@ class Need:
     """Its project's folder, where the command is to be run. Only in a list of all projects'."""
 
 
+OF_THE_DEVICE = ("knock", "copy", "salvage")
+"""Kinds of need that every project has, and that a list of all projects gives once."""
+
+
 @dataclass(frozen=True, slots=True)
 class ProjectNeeds:
     id: str

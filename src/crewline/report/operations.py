@@ -14,7 +14,7 @@ from crewline.core.limits import Trouble
 from crewline.core.personas import Engine
 from crewline.core.requests.basic import Request
 from crewline.core.text import counted
-from crewline.core.views import Need
+from crewline.core.views import OF_THE_DEVICE, Need
 from crewline.hub.base import Call, HubPart, operator_looks
 from crewline.pipelines.service import Runs
 from crewline.report import period
@@ -63,7 +63,7 @@ class Reporting(HubPart):
     def _project(self, project_id: str, since: float, told: list[Need]) -> Project:
         """What concerns the whole device waits in every project, and is named once."""
         needs = self._events.needs(project_id)
-        own = [need for need in needs if not (need.kind in ("knock", "copy") and need in told)]
+        own = [need for need in needs if not (need.kind in OF_THE_DEVICE and need in told)]
         work = self._outcomes.in_project(project_id, since, needs)
         return Project(self._places.root(project_id), work, own)
 

@@ -38,9 +38,10 @@ class Digests(HubPart):
         if not times:
             return
         quiet = self._settings.number("room.digest_seconds", self._roster.get(agent_id))
-        # A time that is yet to come is from before the clock was put back, and holds nothing up.
+        # Another device's clock may be a little ahead. A time far ahead is from before ours was
+        # put back, and holds nothing up.
         known = min(times), max(times), self._last_woken.get(agent_id, 0)
-        first, last, woken = (each if each <= self._clock.now() else 0 for each in known)
+        first, last, woken = (each if each <= self._clock.now() + quiet else 0 for each in known)
         due = rooms.digest_due(first, last, woken, quiet)
         if (delay := due - self._clock.now()) > 0:
             self._timers[agent_id] = self._clock.after(delay, lambda: self._look_again(agent_id))

@@ -5,14 +5,11 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from crewline.core.requests.basic import Request
-from crewline.core.views import ProjectNeeds
+from crewline.core.views import OF_THE_DEVICE, ProjectNeeds
 from crewline.hub.agents import Roster
 from crewline.hub.base import Call, Events, Part, Places, operator_looks
 from crewline.hub.base.places import is_checkout
 from crewline.hub.board import Board
-
-OF_THE_DEVICE = ("knock", "salvage")
-"""Every project has these needs, and only the first lists them."""
 
 
 class Everywhere(Part):
