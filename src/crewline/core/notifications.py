@@ -8,7 +8,7 @@ from urllib.parse import quote
 from crewline.core import names
 from crewline.core.redaction import redacted
 from crewline.core.text import abridged, counted, harmless, listed
-from crewline.core.views import Need
+from crewline.core.views import OF_THE_DEVICE, Need
 
 MAX_SHOWN = 6
 KEPT_CHARACTERS = 4000
@@ -95,7 +95,7 @@ def route(page: str, subject: str) -> str:
 def of_need(project_id: str, need: Need, now: float) -> Item:
     """Its id leaves out the text, which changes while the same thing waits."""
     first = need.id.partition(" ")[0]
-    scope = "" if need.kind == "knock" else project_id  # a device knocks in every project
+    scope = "" if need.kind in OF_THE_DEVICE else project_id
     stage = need.command if need.kind == "run" else ""
     headline = _HEADLINES.get(need.kind) or need.kind.replace("_", " ").capitalize()
     if need.agent != names.SYSTEM and need.kind != "knock":
