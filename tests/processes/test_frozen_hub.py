@@ -13,7 +13,7 @@ from crewline.bridge import connection, silence
 from crewline.bridge.home import Home
 from crewline.daemon import rescue
 from crewline.holders import Holder
-from crewline.system import locks
+from crewline.system import locks, sockets
 from tests.processes.test_pre_commit import commit
 from tests.support.bridge import Bridge
 from tests.support.waiting import eventually
@@ -134,6 +134,25 @@ def test_a_hub_that_answers_again_is_left_alone_and_one_that_does_not_is_replace
     assert silence.ends_within(home, 60)
     assert not is_running(hub)
     assert is_running(world.hub())
+
+
+def test_a_hub_that_answers_too_late_for_every_probe_is_left_alone(home, monkeypatch):
+    home.create()
+    missed = []
+
+    def miss_and_answer_the_first_at_the_third(_):
+        missed.append(1)
+        if len(missed) == 3:
+            with listener.accept()[0] as first:
+                first.sendall(first.recv(100))
+        return True
+
+    monkeypatch.setattr(silence, "is_silent", miss_and_answer_the_first_at_the_third)
+    with sockets.listen_privately(home.socket) as listener:
+        listener.setblocking(False)
+        rescue.rescue(home)
+
+    assert len(missed) == 3
 
 
 def test_only_a_hub_that_has_this_homes_lock_open_is_taken_for_its_holder(world, home):

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from crewline.core.errors import Refusal
+from crewline.protocol.keys import DeviceKey
 from crewline.teams.link import roll
 from tests.support.accidents import back_up, copy_of, noticed, recover, restore, told, well
 from tests.support.relay import Link
@@ -138,6 +139,19 @@ async def test_a_restored_home_gets_back_the_mail_that_it_had_confirmed(linked, 
     await told(bob, "unread, and not in the backup")
     await delivered(bob, "ann@desk", "after")
     await well(desk, laptop)
+
+
+@pytest.mark.usefixtures("no_copy_answers")
+async def test_a_recovery_straight_after_a_restore_finds_it(crews, relay, tmp_path):
+    desk = crews.add("desk")
+    await desk.operator("pair.add", other=DeviceKey.generate().device, relays=[relay.url])
+    back_up(desk, tmp_path / "backup")
+    await desk.restart()
+    await asyncio.wait_for(desk.hub.network.ready(desk.hub.network.connection(relay.url)), 30)
+
+    await restore(desk, tmp_path / "backup")
+
+    assert (await recover(desk))["device"] == "resumed"
 
 
 @pytest.mark.usefixtures("no_copy_answers")

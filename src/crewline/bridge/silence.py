@@ -4,6 +4,7 @@ Whoever times out first starts `daemon/rescue.py`, and hands it a lock on a file
 hub counts as silent for exactly as long as that lock is held, so no crash leaves a stale mark.
 """
 
+import _socket
 import os
 import sys
 import time
@@ -18,6 +19,37 @@ EXPLANATION = (
 )
 
 _PAUSE = 0.02
+
+
+class Probe:
+    """Every release refuses an empty hello straight from its loop, and stores nothing of it."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._line: _socket.socket | None = None
+
+    def is_answered(self, seconds: float) -> bool:
+        """It is sent once, so a later look finds an answer that has taken longer."""
+        try:
+            if self._line is None:
+                self._line = sockets.connect(self._home.socket, seconds)
+                self._line.sendall(b"{}\n")
+            self._line.settimeout(seconds)
+            if self._line.recv(4096):
+                return True
+        except PermissionError:
+            return True  # a sandbox is in the way, and nothing is known against the hub
+        except (TimeoutError, BlockingIOError):
+            return False
+        except OSError:
+            pass
+        self.close()
+        return False
+
+    def close(self) -> None:
+        if self._line:
+            self._line.close()
+            self._line = None
 
 
 def is_known(home: Home) -> bool:
@@ -80,18 +112,11 @@ def _start_rescue(home: Home) -> None:
 
 
 def _answers(home: Home) -> bool:
-    """Every release refuses an empty hello straight from its loop, and stores nothing of it."""
+    probe = Probe(home)
     try:
-        probe = sockets.connect(home.socket, PROBE_SECONDS)
-        try:
-            probe.sendall(b"{}\n")
-            return bool(probe.recv(4096))
-        finally:
-            probe.close()
-    except PermissionError:
-        return True  # a sandbox is in the way, and nothing is known against the hub
-    except OSError:
-        return False
+        return probe.is_answered(PROBE_SECONDS)
+    finally:
+        probe.close()
 
 
 def _mark(home: Home) -> str:

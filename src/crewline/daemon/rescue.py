@@ -38,10 +38,16 @@ def why_frozen(looks: Sequence[Look]) -> str:
 
 
 def rescue(home: Home) -> None:
+    with contextlib.closing(silence.Probe(home)) as lasting:
+        _watch(home, lasting)
+
+
+def _watch(home: Home, lasting: silence.Probe) -> None:
+    """A crowded loop or a slow disk can make a hub that works miss every one-second probe."""
     hub = Holder.of(home.hub_lock, "crewline.daemon")
     looks: list[Look] = []
     for _ in range(MOST_LOOKS):
-        if not silence.is_silent(home):
+        if lasting.is_answered(0) or not silence.is_silent(home):
             return
         if hub is None:
             continue  # hooks are spared all the same

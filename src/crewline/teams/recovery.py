@@ -39,7 +39,10 @@ class Recovery(HubPart):
 
     async def recover(self, request: Naming) -> Json:
         async with self._one_at_a_time:
-            await asyncio.gather(*map(self._mending.look, self._teams.all()))
+            await asyncio.gather(
+                *map(self._roll.look, self._devices.all_relays()),
+                *map(self._mending.look, self._teams.all()),
+            )
             outcome: Json = {"device": "unchanged", "knocked": [], "unpaired": []}
             if request.device or self._devices.sign_of_copy:
                 outcome |= await self._settle_device(request.device)

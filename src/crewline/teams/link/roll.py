@@ -58,6 +58,12 @@ class Roll(HubPart):
         with contextlib.suppress(Refused):  # the roll has been begun anew
             await self._watch(relay, head)
 
+    async def look(self, url: str) -> None:
+        """So that a recovery just after a restore does not come before the hub's own look."""
+        with contextlib.suppress(Refusal):
+            async with self._network.borrowed(url) as relay:
+                self._has_noticed(await self._whole(relay))
+
     async def is_copy_running(self, relay: RelayConnection) -> bool:
         """A hub that is asked stamps again."""
         await relay.ask(frames.Create(self._ring.log))

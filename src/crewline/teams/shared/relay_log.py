@@ -309,7 +309,10 @@ class RelayLog(HubPart):
             for logged in missed.entries:
                 rotation = logs.open_entry(ring, ring.epoch, logged.data, _never)
                 ring = logs.rotated(self._network.key, ring, rotation)
-        sealed = await self.relay.get_blob(self._id, page.snapshot)
+        try:
+            sealed = await self.relay.get_blob(self._id, page.snapshot)
+        except Refused:  # no sign that the team is gone: a newer one may just have replaced it
+            raise Rejected("stale", "Its snapshot could not be fetched.") from None
         snapshot, author = opened_snapshot(ring, page.snapshot_seq, sealed)
         if snapshot.epoch < self.team.epoch:
             raise Rejected("stale", "Its snapshot is under an old key.")
