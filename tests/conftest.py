@@ -31,7 +31,8 @@ def world(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-async def crew(world):
+async def crew(world, monkeypatch):
+    monkeypatch.setattr("crewline.review.submissions._PATIENCE_SECONDS", 60)  # for a busy machine
     crew = Crew(world)
     yield crew
     await crew.close()

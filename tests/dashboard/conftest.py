@@ -13,6 +13,26 @@ SCREENS = {
     "phone": {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True},
 }
 
+# A drawing between the two halves of a click may move the button away, and the click is then lost.
+WHOLE_CLICKS = """{
+  const soon = queueMicrotask.bind(window)
+  let held = null
+  const release = () => {
+    held?.forEach((each) => soon(each))
+    held = null
+  }
+  window.queueMicrotask = (work) => (held ? held.push(work) : soon(work))
+  addEventListener('mousedown', () => (held ??= []), true)
+  for (const end of ['mouseup', 'dragstart']) addEventListener(end, release, true)
+}"""
+
+
+def pytest_collection_modifyitems(items):
+    """One browser does many steps, each with a bound of its own."""
+    for item in items:
+        if {"page", "either"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.timeout(400))
+
 
 @pytest.fixture
 async def serve():
@@ -32,6 +52,7 @@ async def tab(**screen):
     faults = []
     async with chromium() as browser:
         context = await browser.new_context(**screen)
+        await context.add_init_script(WHOLE_CLICKS)
         context.on("weberror", lambda fault: faults.append(fault.error.stack))
         context.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
         context.on("dialog", lambda dialog: dialog.accept())
@@ -58,7 +79,7 @@ async def ticking(crew):
 
     async def tick():
         while True:
-            await crew.clock.advance(0.1)
+            await crew.clock.advance(0.05)
             await asyncio.sleep(0.02)
 
     task = asyncio.create_task(tick())

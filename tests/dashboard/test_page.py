@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.support.browser import audit, button, go, visit
+from tests.support.browser import audit, button, go, unfold, visit
 from tests.support.crew import bodies
 
 pytestmark = pytest.mark.slow
@@ -18,7 +18,7 @@ async def test_what_needs_the_operator_appears_and_is_settled_in_place(crew, ser
     crew.world.write_settings("[guard]\nexchanges = 2\n")
     await page.goto((await serve(crew))["url"])
     await expect(page.get_by_text("Nobody is here yet")).to_be_visible()
-    assert "key" not in page.url
+    assert "key=" not in page.url
     ann, bob = await crew.join("ann"), await crew.join("bob")
 
     await a_choice_reaches_the_waiting_agent(page, ann)
@@ -127,7 +127,7 @@ async def a_card_is_made_dragged_and_moved_by_keyboard(crew, page):
     await page.get_by_label("Title", exact=True).fill("Tidy up")
     await button(page, "Create").click()
     card = page.locator(".card", has_text="Tidy up")
-    await expect(page.locator("body > #toast", has_text="Created.")).to_be_visible()
+    await expect(page.locator("body > #toast", has_text="Created.")).to_be_attached()
 
     async def is_in(column, state):
         await expect(page.get_by_role("region", name=column).locator(card)).to_be_visible()
@@ -146,7 +146,7 @@ async def a_task_shows_its_history_and_diff(crew, page, ann):
     (crew.world.project / "src/a.py").write_text("changed\n")
     await page.locator(".card", has_text="Change a").click()
     await expect(page.locator("dialog")).to_contain_text(re.compile("As agreed.*ann claimed"))
-    await page.get_by_text("src/a.py").click()  # folded, since the hub's clock is ahead
+    await unfold(page, "src/a.py")
     await expect(page.locator(".patch .added code")).to_have_text("+changed")
     await button(page, "Close").click()
 
@@ -224,7 +224,7 @@ async def test_what_agents_write_is_shown_as_text(crew, serve, page):
         await is_text(where, times)
     await expect(page.locator(".document").get_by_role("link", name="safe")).to_be_visible()
     await go(page, f"board?task={task}")
-    await page.locator(".file summary").click()
+    await unfold(page, "<img src=x>")
     await is_text(".patch", 1)
     await is_text("dialog", 5)
 

@@ -104,5 +104,6 @@ async def test_a_run_is_reviewed_sent_back_to_one_author_and_applied(crew, serve
     await button(page, "Apply").click()
     await crew.until(lambda runs: runs[0].state == "applied", "run.list")
     assert (world.project / "b.txt").read_text() == "mended\n"
+    await expect(page.locator("#toast")).to_contain_text("Applied to")
     await button(page, "Remove").click()
     await crew.until(lambda runs: not runs, "run.list")

@@ -1,6 +1,7 @@
 """The diff that is kept with a result, and comments on its lines."""
 
 import asyncio
+import os
 import random
 import time
 
@@ -18,6 +19,11 @@ async def diff_of(crew, subject, **which):
 
 def by_path(diff):
     return {each.path: each for each in diff.files}
+
+
+def as_it_stands(folder, began=None):
+    began = began or time.time() + 60
+    return by_path(diffs.of_worktree(str(folder), diffs.MAIN_CHECKOUT, began, ()))
 
 
 async def test_a_diff_has_commits_edits_and_new_files_but_no_secret(crew, world):
@@ -79,7 +85,7 @@ def test_what_was_changed_before_a_task_began_is_marked(world):
     while (world.project / "src/b.py").stat().st_ctime < began:
         (world.project / "src/b.py").write_text("later\n")
 
-    diff = diffs.of_worktree(str(world.project), "", began, ())
+    diff = diffs.of_worktree(str(world.project), diffs.MAIN_CHECKOUT, began, ())
 
     assert {each.path: each.is_older for each in diff.files} == {
         "src/a.py": True,
@@ -96,7 +102,7 @@ def test_each_patch_is_its_own_files_and_what_does_not_fit_is_named(world, monke
         (world.project / f"d{name}").write_text(texts[f"d{name}"])
 
     def patches():
-        return by_path(diffs.of_worktree(str(world.project), "", time.time() + 1, ()))
+        return as_it_stands(world.project)
 
     assert {path: each.patch.partition("\n")[2] for path, each in patches().items()} == {
         path: "".join(f"+{line}\n" for line in text.splitlines()) for path, text in texts.items()
@@ -104,6 +110,59 @@ def test_each_patch_is_its_own_files_and_what_does_not_fit_is_named(world, monke
     monkeypatch.setattr(diffs, "MAX_BYTES", 500)
     assert {bool(each.patch) != ("not shown" in each.note) for each in patches().values()} == {True}
     assert sum(len(each.patch) for each in patches().values()) in range(1, 501)
+
+
+def test_what_git_would_encrypt_is_not_shown(world):
+    (world.project / ".gitattributes").write_text("vault.txt filter=git-crypt\n")
+    (world.project / "vault.txt").write_text("the combination\n")
+
+    vault = as_it_stands(world.project)["vault.txt"]
+
+    assert (vault.patch, "secrets" in vault.note) == ("", True)
+
+
+def test_a_diff_never_writes_the_checkouts_index(world):
+    index = world.project / ".git/index"
+    os.utime(world.project / "src/a.py", (1, 1))
+    before = index.read_bytes()
+
+    assert (as_it_stands(world.project), index.read_bytes()) == ({}, before)
+
+
+def test_a_sparse_checkouts_diff_has_a_new_file_outside_its_folders(world):
+    world.git("sparse-checkout", "set", "--sparse-index", "docs")
+    (world.project / "new").mkdir()
+    (world.project / "new/c.py").write_text("new\n")
+
+    assert list(as_it_stands(world.project)) == ["new/c.py"]
+
+
+def test_a_bare_repository_with_no_head_does_not_make_every_file_new(world):
+    bare, tree = world.root / "bare.git", world.root / "tree"
+    world.git("clone", "--bare", str(world.project), str(bare))
+    world.git("symbolic-ref", "HEAD", "refs/heads/unborn", cwd=bare)
+    world.git("worktree", "add", str(tree), "main", cwd=bare)
+    (tree / "src/a.py").write_text("mine\n")
+
+    assert list(as_it_stands(tree)) == ["src/a.py"]
+
+
+async def test_a_submodule_is_a_project_of_its_own_whose_diff_has_its_commits(crew, world):
+    world.env["GIT_COMMITTER_DATE"] = f"{crew.clock.now() - 60:.0f} +0000"
+    library, inner = world.repository("library"), world.project / "lib"
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", str(library), "lib")
+    cat = await crew.join("cat", cwd=inner)
+    await cat.do("claim", task := await cat.create("Change a"))
+    (inner / "src/a.py").write_text("mine\n")
+    world.env["GIT_COMMITTER_DATE"] = f"{crew.clock.now() + 60:.0f} +0000"
+    world.git("commit", "-am", "Change a", cwd=inner)
+    await cat.ok("ask_human", questions=["Good?"])
+    (need,) = (each for found in await crew.operator("needs.all") for each in found.needs)
+
+    await crew.operator("answer", folder=need.project, id=need.id, text="Yes")
+
+    assert await cat.mail() == ["Yes"]
+    assert list(by_path(await diff_of(crew, task, folder=need.project))) == ["src/a.py"]
 
 
 async def test_a_slow_git_keeps_no_task_from_being_completed(crew, ann, monkeypatch):

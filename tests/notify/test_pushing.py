@@ -15,6 +15,7 @@ from tests.support.runs import Shop
 
 PHONE, CHAT = "ntfy://127.0.0.1:1/hush-hush", "json://127.0.0.1:1/hush-hush"
 TOKEN = "ghp_" + "a1B2" * 9
+READING_FILES = ("crewline.notify.pushing", "crewline.project.approvals")
 
 
 class Phone:
@@ -44,8 +45,8 @@ async def phone(crew, monkeypatch):
     phone, to_thread = Phone(crew), asyncio.to_thread
 
     async def in_step_with_the_clock(work, *arguments, **named):
-        if getattr(work, "__module__", "") == "crewline.notify.pushing":
-            return work()
+        if getattr(work, "__module__", "") in READING_FILES:
+            return work(*arguments, **named)
         return await to_thread(work, *arguments, **named)
 
     monkeypatch.setattr(delivery, "send", phone.send)

@@ -40,6 +40,13 @@ async def go(page, place):
     await page.evaluate("place => { location.hash = `#/${place}` }", place)
 
 
+async def unfold(page, path):
+    """Whether a file of a diff starts out folded depends on the real date, and the hub's."""
+    file = page.locator(".file", has_text=path)
+    if await file.get_attribute("open") is None:
+        await file.locator("summary").click()
+
+
 async def audit(page, name):
     """What is on screen has no serious fault for axe-core in either theme, and fits the width.
 

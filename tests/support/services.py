@@ -15,7 +15,7 @@ from types import SimpleNamespace
 def _running(server):
     server.daemon_threads, server.received = True, []
     server.address = f"127.0.0.1:{server.server_address[1]}"
-    threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
     with server:
         yield server
         server.shutdown()

@@ -32,8 +32,9 @@ MAX_PATCH_BYTES, MAX_BYTES = 200_000, 1_000_000
 MAIN_CHECKOUT = "main-worktree/HEAD"
 
 _BATCH = 50
+_PLAINLY = ("--literal-pathspecs", "-c", "core.splitIndex=false", "-c", "index.sparse=false")
 _DIFF = (
-    *("--literal-pathspecs", "-c", "core.bigFileThreshold=512k"),
+    *(*_PLAINLY, "-c", "core.bigFileThreshold=512k"),
     *("-c", "diff.suppressBlankEmpty=false", "-c", "diff.autoRefreshIndex=true"),
     *("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--find-renames"),
     *("--ignore-submodules=dirty", "--submodule=short", "--raw", "-z"),
@@ -53,13 +54,15 @@ class _Entry:
 
 
 def of_worktree(worktree: str, start: str, began: float, ignore: Sequence[str]) -> Diff:
-    """From where it left `start`. With no `start`, from its own last commit before `began`."""
+    """From where it left `start`, or failing that from its own last commit before `began`."""
     checkout = _checkout(worktree)
-    if start:
-        base = checkout.ask("merge-base", "HEAD", start)
-    else:
-        base = checkout.ask("rev-list", "-1", f"--min-age={int(began)}", "HEAD")
-    base = base or checkout.ask("hash-object", "-t", "tree", os.devnull)
+    is_main = checkout.folder("--git-dir") == checkout.folder("--git-common-dir")
+    fork = "" if is_main and start == MAIN_CHECKOUT else checkout.ask("merge-base", "HEAD", start)
+    base = (
+        fork
+        or checkout.ask("rev-list", "-1", "--first-parent", f"--min-age={int(began)}", "HEAD")
+        or checkout.ask("hash-object", "-t", "tree", os.devnull)
+    )
     seen = checkout.overview()
     left_out = [LeftOut(spelled(name), "generated, or too many") for name, _ in seen.crowds]
     new = []
@@ -76,7 +79,7 @@ def of_worktree(worktree: str, start: str, began: float, ignore: Sequence[str]) 
 
     with tempfile.TemporaryDirectory() as folder:
         _add_to_spare_index(checkout, Path(folder, "index"), new)
-        diff = _diff(checkout, (base,), ignore, is_older if not start else lambda _: False)
+        diff = _diff(checkout, (base,), ignore, (lambda _: False) if fork else is_older)
     return replace(diff, worktree=spelled(checkout.top), left_out=(*left_out, *diff.left_out))
 
 
@@ -105,15 +108,17 @@ def _checkout(folder: str) -> Checkout:
 
 
 def _add_to_spare_index(checkout: Checkout, index: Path, paths: list[str]) -> None:
-    """Git then sees new files, and a rename that nobody staged. No content is stored."""
-    if not paths:
-        return
+    """Git then sees new files, and a rename that nobody staged. No content is stored.
+
+    `git diff` also refreshes an index, and the lock on the real one would fail an agent's commit.
+    """
     with suppress(FileNotFoundError):
         shutil.copy2(checkout.folder("--git-dir") / "index", index)
     checkout.index = index
     options = ("--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
     feed = b"\0".join(map(os.fsencode, paths))
-    checkout.run("--literal-pathspecs", "-c", "core.splitIndex=false", "add", *options, feed=feed)
+    if paths:
+        checkout.run(*_PLAINLY, "-c", "core.sparseCheckout=false", "add", *options, feed=feed)
 
 
 def _diff(
@@ -133,11 +138,13 @@ def _diff(
     ):
         left_out += [LeftOut(counted(number, "file"), why, number)] if number else []
     lines = {each: counts.get(each.names[-1], (None, None)) for each in shown}
-    readable = [each for each in shown if any(lines[each]) and not _is_secret(each)]
+    secret = _secret(checkout, shown)
+    readable = [each for each in shown if any(lines[each]) and each not in secret]
     patches = dict(_patches(checkout, ends, readable))
     found = (
-        _file(each, *lines[each], patches.get(each.names[-1]), is_older(each.names[-1]))
+        _file(each, *lines[each], patches.get(name), each in secret, is_older(name))
         for each in shown
+        for name in each.names[-1:]
     )
     return Diff(ends[0], files=tuple(found), left_out=tuple(left_out))
 
@@ -181,19 +188,26 @@ def _patches(
             return
 
 
-def _is_secret(entry: _Entry) -> bool:
-    return any(map(files.is_secret, entry.names))
+def _secret(checkout: Checkout, entries: list[_Entry]) -> set[_Entry]:
+    names = [name for each in entries for name in each.names]
+    secret = files.confidential(checkout, names).union(filter(files.is_secret, names))
+    return {each for each in entries if secret.intersection(each.names)}
 
 
 def _file(
-    entry: _Entry, added: int | None, removed: int | None, patch: bytes | None, is_older: bool
+    entry: _Entry,
+    added: int | None,
+    removed: int | None,
+    patch: bytes | None,
+    is_secret: bool,
+    is_older: bool,
 ) -> FileDiff:
     notes = []
     if entry.after not in (ABSENT, entry.before) and (entry.before, entry.after) != (ABSENT, FILE):
         notes.append(f"It is now a {_KINDS.get(entry.after, 'special file')}.")
     if added is None:
         notes.append("Its content is not shown: it is binary, or over 512 kB.")
-    elif _is_secret(entry):
+    elif is_secret:
         notes.append(f"Its lines are not shown: {files.SECRET}.")
     elif patch is None and (added or removed):
         notes.append(f"Its lines are not shown: a diff keeps {MAX_BYTES:,} bytes.")

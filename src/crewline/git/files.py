@@ -113,7 +113,7 @@ def choose(
 ) -> tuple[list[Entry], list[LeftOut]]:
     """The changes that may go into a snapshot, size aside, and those that may not."""
     ignored = checkouts.matcher(ignore)
-    secrets = {*_encrypted(checkout, changes), *furnishing.copied(checkout)}
+    secrets = confidential(checkout, [change.path for change in changes])
     entries, left_out = [], []
     for change in changes:
         outcome: Entry | str
@@ -172,9 +172,10 @@ def _has_gained_a_secret(top: Path, entry: Entry) -> bool:
     return redacted(text) != text
 
 
-def _encrypted(checkout: Checkout, changes: list[Change]) -> set[str]:
-    """Files that a filter encrypts on their way into git, and that raw bytes would give away."""
-    paths = b"".join(os.fsencode(change.path) + b"\0" for change in changes)
-    answers = checkout.fields("check-attr", "--stdin", "-z", "filter", feed=paths)
+def confidential(checkout: Checkout, paths: list[str]) -> set[str]:
+    """What `.worktreeinclude` brought, and those of the files that a filter encrypts for git."""
+    feed = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    answers = checkout.fields("check-attr", "--stdin", "-z", "filter", feed=feed)
     filters = zip(answers[::3], answers[2::3], strict=True)
-    return {path for path, name in filters if ENCRYPTING_FILTER.search(name)}
+    encrypted = {path for path, name in filters if ENCRYPTING_FILTER.search(name)}
+    return encrypted.union(furnishing.copied(checkout))

@@ -65,11 +65,7 @@ class Submissions(HubPart):
         own = job.cwd if job and not job.is_watched else task.worktree
         if not (worktree := own or (author.worktree if author and not author.is_remote else "")):
             raise Refusal("conflict", f"Nobody has worked on {task.id} on this device.")
-        root, place = self._places.root(task.project_id), self._places.known(worktree)
-        if owner:
-            start = f"refs/heads/{owner[0].branch}"
-        else:
-            start = "" if place and place.worktree == root else diffs.MAIN_CHECKOUT
+        start = f"refs/heads/{owner[0].branch}" if owner else diffs.MAIN_CHECKOUT
         claim = self._history.first(task.id, TaskMove.CLAIM)
         ignore = self._settings.items("handoff.ignore_files", task.project_id)
         began = claim.at if claim else task.created_at

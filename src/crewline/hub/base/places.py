@@ -137,6 +137,8 @@ def _locate(folder: str) -> tuple[str, str, str]:
         raise Refusal("invalid", f"The folder's name, {quoted(folder)}, is not UTF-8 text.")
     checkouts = ((each, _common_git_folder(each)) for each in _upwards(cwd))
     worktree, git = next(((top, git) for top, git in checkouts if git), (cwd, None))
+    if git and cwd.startswith(f"{git}/") and os.path.isdir(f"{cwd}/objects") and "/modules/" in cwd:
+        return cwd, cwd, cwd  # a submodule's root, which lies in the git folder around it
     return _anchor(worktree, git), worktree, cwd
 
 
