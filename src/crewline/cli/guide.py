@@ -65,6 +65,8 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
         "notify": ["settings set notify.urls -", "notify test"],
         "policy": ["policy reviewer talk=inbox"],
         "hub": ["hub status", "hub stop", "hub install"],
+        "backup": ["backup", "backup ~/crew.zip", "backup --list"],
+        "restore": ["restore ~/crew.zip", "restore --salvage"],
         "mcp": ["mcp --name ci-bot"],
     },
 }

@@ -4,8 +4,7 @@ import re
 import sys
 from typing import Annotated
 
-import typer
-
+from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import Record, call, call_and_warn, hub
 from crewline.cli.reaching import RELAY_SECONDS, call_on_relay, hub_for_relays

@@ -16,6 +16,7 @@ from crewline.accounts.book import AccountBook
 from crewline.accounts.operations import UsageOperations
 from crewline.accounts.quotas import Quotas
 from crewline.accounts.throttles import Throttles
+from crewline.backups.operations import Backups
 from crewline.cleaning import Cleaning
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
@@ -25,6 +26,7 @@ from crewline.core.notifications import Item
 from crewline.core.rooms import Room
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.dashboard import DashboardServer
+from crewline.daemon.usual_tools import UsualTools
 from crewline.daemon.web import Web
 from crewline.git import preferences
 from crewline.handoff.briefs import Briefs
@@ -190,8 +192,10 @@ class Hub(NamedTuple):
     events: Events
     operations: Operations
     presence: Presence
+    usual_tools: UsualTools
     web: Web
     dashboard: DashboardServer
+    backups: Backups
     connection: Callable[..., HubConnection]
     parts: Mapping[str, object]
     """All of them, by their names below, for tests to look into."""
@@ -414,6 +418,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     )
     outcomes = Outcomes(clock, history, board, ledger, runs, views)
     operations.register(Reporting(*base, history, quotas, runs, outcomes))
+    backups = Backups(*base, database)
+    operations.register(backups)
 
     # Notifications
     agenda = Agenda(*base, Records(database, "notifications", Item), facts, roster, mailboxes,
@@ -490,6 +496,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         return Routes(places, briefs, api, Feeds(clock, signals, api), login)
 
     tools = Tools(*base, adapters, remotes, presence, mailboxes, links, dispatcher, toolbox)
+    usual_tools = UsualTools(*base, ApprovalStore(database), roster, home)
     http = HttpApp(clock, mailboxes, identity, links, tools)
     web = Web(*base, facts, roster, identity, http)
     dashboard: DashboardServer = DashboardServer(transactions, facts, roster, pages)
@@ -684,12 +691,17 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         following.needs,
         task_replica.needs,
         needs.stoppages,
+        backups.needs,
     )
     events.problems.subscribe(
         settings.problems, transactions.problems, notifier.problems, uplink.problems
     )
     events.problems.subscribe(workers.problems, *(each.problems for each in replicas))
+    events.problems.subscribe(backups.problems)
     events.problems.subscribe(pushing.problems)
     events.notices.subscribe(devices.notices)
 
-    return Hub(transactions, events, operations, presence, web, dashboard, connection, locals())
+    return Hub(
+        transactions, events, operations, presence, usual_tools, web, dashboard, backups,
+        connection, locals()
+    )  # fmt: skip
