@@ -79,6 +79,18 @@ async def test_a_result_keeps_its_diff_when_the_worktree_has_gone(crew, world):
     assert (await diff_of(crew, task, number=1)).files
 
 
+async def test_work_in_review_with_no_diff_can_still_be_reviewed(crew, world):
+    tree = world.worktree("feature")
+    cat = await crew.join("cat", cwd=tree)
+    task = (await crew.operator("task.create", action="create", title="Old", review=True)).id
+    for action in ("claim", "complete"):
+        await cat.do(action, task)
+    await crew.hub.transactions.commit(lambda: crew.database.write("DELETE FROM submissions", ()))
+    world.git("worktree", "remove", "--force", str(tree))
+
+    assert "is gone" in (await diff_of(crew, task)).problem
+
+
 def test_what_was_changed_before_a_task_began_is_marked(world):
     (world.project / "src/a.py").write_text("earlier\n")
     began = (world.project / "src/a.py").stat().st_ctime + 0.001

@@ -91,7 +91,12 @@ class ReviewOperations(HubPart):
         if subject.state in ENDED:
             return Review(Diff(problem="No diff was kept when it ended."), results=results)
         author = self._roster.lookup(subject.holder_id or subject.author_id)
-        return Review(await self._submissions.as_it_stands(subject, author), results=results)
+        try:
+            return Review(await self._submissions.as_it_stands(subject, author), results=results)
+        except Refusal as refusal:
+            if not is_handed_in:
+                raise
+            return Review(Diff(problem=refusal.reason))  # which can still be sent back
 
     @operator_acts("review.send_back")
     async def send_back(self, call: Call, request: SendBackRequest) -> str:

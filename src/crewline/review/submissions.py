@@ -63,7 +63,9 @@ class Submissions(HubPart):
         """A job is done in its own folder, wherever the session is that has claimed it."""
         job, owner = self._jobs.job(task.id), self._runs.owner(task.id)
         own = job.cwd if job and not job.is_watched else task.worktree
-        if not (worktree := own or (author.worktree if author and not author.is_remote else "")):
+        if author and author.is_remote:  # and what was parked here before has none of their work
+            raise Refusal("conflict", f"The work on {task.id} is on another device.")
+        if not (worktree := own or (author.worktree if author else "")):
             raise Refusal("conflict", f"Nobody has worked on {task.id} on this device.")
         start = f"refs/heads/{owner[0].branch}" if owner else diffs.MAIN_CHECKOUT
         claim = self._history.first(task.id, TaskMove.CLAIM)
