@@ -63,6 +63,7 @@ SECTIONS: dict[str, dict[str, list[str]]] = {
     "Configure": {
         "settings": ["settings set lease.ttl_seconds 600 --project"],
         "notify": ["settings set notify.urls -", "notify test"],
+        "projects": ["projects", "projects relink p-7hq2 ../shop", "projects forget shop"],
         "policy": ["policy reviewer talk=inbox"],
         "hub": ["hub status", "hub stop", "hub install"],
         "backup": ["backup", "backup ~/crew.zip", "backup --list"],

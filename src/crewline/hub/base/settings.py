@@ -146,6 +146,31 @@ class Settings(Part):
         self._write(edited)
         self.refresh()
 
+    def has_own(self, root: str) -> bool:
+        return bool(self._layers.by_project.get(root))
+
+    def move_project(self, root: str, new_root: str | None) -> None:
+        """Rename its table or, with None, delete it. Keys that the new one has already stay."""
+        self.refresh()
+        if root == new_root or root not in self._layers.by_project:
+            return
+        self._layers = self._parse(text := self._read())
+        if (own := self._layers.by_project.get(root)) is None:
+            return  # a link has been left at the old path, and the table follows that
+        document: Any = tomlkit.parse(text)
+        table = document["projects"].pop(_spelling(document, root))
+        if new_root in self._layers.by_project:
+            scope = ["projects", _spelling(document, new_root)]
+            for key in own.keys() - self._layers.by_project[new_root].keys():
+                _edit(document, [*scope, *key.split(".")], own[key])
+        elif new_root:
+            document.setdefault("projects", {})[new_root] = table
+        after = self._parse(edited := tomlkit.dumps(document)).by_project
+        if after.get(root) or (new_root and not own.keys() <= after.get(new_root, {}).keys()):
+            raise Refusal("invalid", f"Can't edit the table of {root} in {self._path}.")
+        self._write(edited)
+        self.refresh()
+
     def _read(self) -> str:
         try:
             with self._path.open("rb") as file:
