@@ -60,7 +60,7 @@ async def test_a_night_that_ran_out_of_time_is_resumed_from_the_page(crew, serve
 
     await expect(page.locator(".job [data-state=done]")).to_have_text(["Landed", "Passed"])
     await expect(button(page, "Restart")).to_have_count(0)
-    await button(page, "Resume").click()
+    await button(page.locator(".run > form"), "Resume").click()  # a card may have one too
 
     await shop.job("Later", "working")
 

@@ -33,11 +33,22 @@ def button(scope, name):
 
 
 async def visit(page, name):
-    await page.get_by_role("navigation").get_by_role("link", name=name).click()
+    link = page.get_by_role("navigation").get_by_role("link", name=name)
+    await link.click()
+    await expect(link).to_have_attribute("aria-current", "page")
 
 
 async def go(page, place):
-    await page.evaluate("place => { location.hash = `#/${place}` }", place)
+    """Returns once the former page has gone, in which a locator might find too much."""
+    await page.evaluate(
+        """place => new Promise((drawn) => {
+          const before = location.hash
+          addEventListener('hashchange', () => drawn(), { once: true })
+          location.hash = `#/${place}`
+          if (location.hash === before) drawn()
+        })""",
+        place,
+    )
 
 
 async def unfold(page, path):
