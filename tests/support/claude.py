@@ -36,6 +36,7 @@ def environment(model):
 
 class Claude(Host):
     profile = HOST
+    dialog = "Do you want to proceed?"
 
     def __init__(
         self,
@@ -108,6 +109,10 @@ class Claude(Host):
     @staticmethod
     def shell(command):
         return ToolUse("Bash", {"command": command})
+
+    @staticmethod
+    def delegating(job):
+        return ToolUse("Agent", {"description": "Help", "prompt": job})
 
     @property
     def conversation(self):
