@@ -4,7 +4,9 @@ import time
 from pathlib import Path
 from typing import Annotated
 
+from crewline.bridge import silence
 from crewline.bridge.connection import HubUnavailable
+from crewline.bridge.home import Home
 from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import call, hub
@@ -70,6 +72,9 @@ def check(
     from crewline.git.repository import Repository
 
     repository = Repository(Path.cwd())
+    if silence.is_known(Home(home)):
+        warn(f"Crewline: leases were not checked. {silence.EXPLANATION}")
+        return
     try:
         with hub(start=False, home=home, cwd=str(repository.top)) as operations:
             around = operations.call("lease.check", Surroundings)

@@ -13,7 +13,7 @@ from crewline.core.requests.basic import Request
 from crewline.daemon.connections import HubConnection
 from crewline.daemon.tenure import Tenure
 from crewline.daemon.wiring import assemble
-from crewline.hub.base import Call, Clock, operation, operator_acts
+from crewline.hub.base import Call, Clock, operation, operator_acts, threads
 from crewline.store.database import Database
 from crewline.system import loop
 
@@ -49,6 +49,7 @@ class Service:
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         loop.on_stop_request(lambda: self.stop(stay_stopped=True))
+        threads.put_loop_first()
         self._hub.events.started()
         noting = asyncio.create_task(self._hub.usual_tools.follow())
         self._hub.backups.start()

@@ -107,6 +107,8 @@ class Events:
         self.brief_written: Event[[Brief]] = Event()
         self.job_changed: Event[[Job]] = Event()
         self.approvals_changed: Event[[]] = Event()
+        self.host_files_found: Event[[]] = Event()
+        """A thread has found the files that a worker's start waits for. It comes outside a step."""
         self.recorded: Event[[str, Entry]] = Event()
         """A part has put this into that project's activity log."""
 
