@@ -45,6 +45,7 @@ def test_threads_in_one_daemon(world, watcher):
     they_are_separate_agents_woken_by_tool_output(world, watcher, ann, bob)
     a_patch_is_denied_under_the_other_threads_lease(world, ann, bob)
     the_cli_names_the_sandbox_and_starts_no_hub(world, bob)
+    a_patch_is_put_to_the_operator_with_its_folder(world, bob)
     a_setting_wakes_by_prompt_instead(world, watcher, ann)
     the_queue_wakes_when_the_daemon_cannot_be_reached(world, watcher, ann)
     a_destructive_tool_needs_no_approval_and_plan_mode_can_read(ann)
@@ -88,6 +89,22 @@ def a_patch_is_denied_under_the_other_threads_lease(world, ann, bob):
     assert world.git("status", "--porcelain") == ""
     ann.turn(calls(attempts[0]))
     assert (world.project / "src/a.py").read_text() == "changed\n"
+
+
+def a_patch_is_put_to_the_operator_with_its_folder(world, bob):
+    folder = world.project / ".git"
+    heredoc = f"apply_patch <<'END'\n{patch('*** Add File: plain', '+x')}\nEND"
+    world.operate("settings.set", key="permissions.remote", value="on")
+    bob.model.script(calls(bob.shell(heredoc, workdir=str(folder))), Reply(text="it is denied"))
+    bob.submit("patch elsewhere")
+
+    (need,) = eventually(lambda: world.operate("needs"))
+    world.operate("answer", id=need["id"], answers=["Deny"])
+
+    bob.rest("it is denied")
+    assert "*** Add File: plain" in need["text"]
+    assert f"its paths start in: {folder}\n" in need["text"]
+    assert not (folder / "plain").exists()
 
 
 def the_cli_names_the_sandbox_and_starts_no_hub(world, bob):

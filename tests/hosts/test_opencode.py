@@ -21,7 +21,7 @@ ESCAPE = "\x1b"
 SETTINGS = {
     "model": f"mock/{PATCHING_MODEL}",
     "agent": {"general": {"model": "mock/plain"}},
-    "permission": {"bash": {"rm *": "ask"}},
+    "permission": {"bash": {"rm *": "ask"}, "edit": {"*.guarded": "ask"}},
 }
 # Another plugin of the user's. While the file is there, opencode accepts prompts and drops them.
 DROPPING_PLUGIN = """
@@ -53,6 +53,7 @@ def test_one_opencode_at_work(world, watcher, join):
         its_shell_commits_its_own_leased_files_alone,
         a_subagent_is_held_to_leases_and_leaves_mail_unread,
         a_dialog_is_waiting_and_an_error_ends_a_turn,
+        a_move_is_put_to_the_operator_with_where_it_goes,
         an_abort_cancels_the_call_and_ends_the_turn,
         a_killed_bridge_is_replaced,
         a_tool_that_is_off_is_unlisted_and_refused,
@@ -174,6 +175,23 @@ def a_dialog_is_waiting_and_an_error_ends_a_turn(world, watcher, bob):
 
     bob.terminal.wait_for("No good.")
     watcher.wait_for_state("bob", "idle")
+
+
+def a_move_is_put_to_the_operator_with_where_it_goes(world, watcher, bob):
+    old, new = world.project / "old.guarded", world.project / ".git/hooks/moved"
+    old.write_text("a\n")
+    move = bob.patch(f"*** Update File: {old}", f"*** Move to: {new}", "@@", "-a", "+b")
+    world.operate("settings.set", key="permissions.remote", value="on")
+    bob.model.script(calls(move), Reply(text="it stays put"))
+    bob.submit("move it")
+
+    (need,) = eventually(lambda: world.operate("needs"))
+    world.operate("answer", id=need["id"], answers=["Deny"])
+
+    bob.rest("it stays put")
+    assert f"moves: {old} to {new}\n" in need["text"]
+    assert not new.exists()
+    old.unlink()
 
 
 def an_abort_cancels_the_call_and_ends_the_turn(world, watcher, bob):

@@ -55,6 +55,18 @@ def relay_of(device):
     return psutil.Process(int((device.state / "relay/relay.lock").read_text()))
 
 
+def hands_over(agent, text, words):
+    """A handoff answers in 8 s, however far it has come. The same call again only asks."""
+    said = []
+
+    def has_arrived():
+        said.append(agent.handoff("team", title="Discounts", text=text).outlook)
+        return words in said[-1]
+
+    eventually(has_arrived, 60, lambda: said[-1])
+    return said[-1]
+
+
 def end(processes):
     for each in processes:
         each.kill()
@@ -82,11 +94,10 @@ def test_one_command_links_two_machines_and_the_link_looks_after_itself(desk, la
 
     ann, bob = laptop.client("ann"), desk.client("bob")
     (laptop.project / "src/a.py").write_text("half done\n")
-    there = ann.handoff("team", title="Discounts", text="Coupons are next.")
+    hands_over(ann, "Coupons are next.", "this device may be switched off")
     eventually(bob.tasks)
     worktree = Path(bob.task("claim").worktree)
     assert (worktree / "src/a.py").read_text() == "half done\n"
-    assert "this device may be switched off" in there.outlook
 
     (tunnel,) = ssh.processes()
     end([tunnel])
@@ -98,9 +109,7 @@ def test_one_command_links_two_machines_and_the_link_looks_after_itself(desk, la
 
     end([desk.hub(), relay_of(desk)])  # as in a reboot
     eventually(lambda: "seconds" in desk.operate("relays.check")["relays"][0])
-    back = bob.handoff("team", text="Yours again.")
-    assert "keep this device on" in back.outlook
-    assert "switched off" not in back.outlook
+    assert "switched off" not in hands_over(bob, "Yours again.", "keep this device on")
     laptop.operate("hub.status")
     eventually(lambda: laptop.online() == {"desk"}, 60)
 

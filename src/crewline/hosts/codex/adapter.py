@@ -10,6 +10,7 @@ from crewline.core.wording.frames import PUSH_CHARACTERS
 from crewline.hosts import hooks, transcripts
 from crewline.hosts.adapting import Event, TranscriptAdapter, texts
 from crewline.hosts.codex import HOST, compaction, history, prompts, rollout
+from crewline.hosts.codex.approvals import Patch
 from crewline.hosts.codex.asides import Asides
 from crewline.hosts.codex.dialogs import Dialogs
 from crewline.hosts.codex.lookout import Lookout
@@ -193,12 +194,12 @@ class CodexAdapter(TranscriptAdapter):
 
     async def _before_tool(self, session: Session, event: Event) -> Output:
         command, command_id = event.get("command", ""), event.get("tool_use_id", "")
-        self._dialogs.note_patch(session, command_id, command)
-        if event.get("tool_name") == "Bash":  # a patch in a heredoc comes again, as apply_patch
+        is_shell, folder = event.get("tool_name") == "Bash", event.get("cwd", "")
+        self._dialogs.note_patch(session, command_id, Patch(command, "" if is_shell else folder))
+        if is_shell:  # a patch in a heredoc comes again, as apply_patch
             verdict = await self._sessions.before_shell(session, command, command_id)
         else:
-            paths = patched_paths(command)
-            verdict = self._sessions.before_edit(session, paths, event.get("cwd", ""))
+            verdict = self._sessions.before_edit(session, patched_paths(command), folder)
         if verdict.denial:
             return hooks.decision(verdict)
         return await self._asides.tell(session, verdict.warning) or {}

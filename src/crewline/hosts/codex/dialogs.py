@@ -10,6 +10,7 @@ from typing import Any
 
 from crewline.core.dialogs import MAX_OPEN, Dialog
 from crewline.hosts.codex import approvals, daemon
+from crewline.hosts.codex.approvals import Patch
 from crewline.hosts.codex.daemon import Daemon, DaemonFailure
 from crewline.hosts.codex.threads import Thread
 from crewline.hosts.session import Sessions
@@ -25,12 +26,12 @@ class Dialogs:
     def __init__(self, sessions: Sessions) -> None:
         self._sessions = sessions
         self._following: dict[Session, tuple[asyncio.Task[None], asyncio.Event]] = {}
-        self._patches: dict[Session, dict[str, str]] = {}
+        self._patches: dict[Session, dict[str, Patch]] = {}
 
-    def note_patch(self, session: Session, call_id: str, patch: str) -> None:
+    def note_patch(self, session: Session, call_id: str, patch: Patch) -> None:
         """A request for an edit only names its call, which may be a shell's with a heredoc."""
-        if "*** Begin Patch" in patch and self._sessions.relays_dialogs(session):
-            latest = [*self._patches.get(session, {}).items(), (call_id, patch)][-MAX_OPEN:]
+        if "*** Begin Patch" in patch.text and self._sessions.relays_dialogs(session):
+            latest = [*self._patches.get(session, {}).items(), (call_id, patch)][-2 * MAX_OPEN :]
             self._patches[session] = dict(latest)
 
     def check(self, session: Session) -> None:
@@ -91,8 +92,9 @@ class Dialogs:
 
     def _dialog(self, session: Session, request: Any, thread: Thread) -> Dialog:
         params = request["params"]
-        patch = self._patches.get(session, {}).get(params.get("itemId"), "")
-        tool, fields = approvals.described(request["method"], params, patch)
+        tool, fields = approvals.described(
+            request["method"], params, self._patches.get(session, {})
+        )
         return Dialog(_key(request), tool, fields, by_subagent=params["threadId"] != thread.id)
 
 

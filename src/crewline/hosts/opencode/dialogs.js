@@ -1,3 +1,10 @@
+// A patch's diff names only the file that it starts from.
+const movesOf = (files) =>
+  (Array.isArray(files) ? files : [])
+    .filter(({ movePath }) => movePath)
+    .map(({ filePath, movePath }) => `${filePath} to ${movePath}`)
+    .join('\n') || undefined
+
 // The open permission dialogs of a session and its subagents, which the operator may also answer
 // through the hub. `report` tells the hub of them.
 const permissionDialogs = ({ client, report }) => {
@@ -17,9 +24,12 @@ const permissionDialogs = ({ client, report }) => {
   const opened = (session, { id, permission, patterns, metadata, tool }) => {
     const call = session.calls.get(tool?.callID) ?? {}
     const { diff, filepath, files, ...more } = metadata ?? {}
-    const details = diff ? { filepath, diff } : { ...more, patterns, ...call.args }
+    // Ours come last, so that no argument of the model's can stand in for one.
+    const details = diff
+      ? { filepath, diff, moves: movesOf(files) }
+      : { ...more, ...call.args, 'permission patterns': patterns }
     const about = { key: id, tool: call.tool ?? permission, by_subagent: session !== session.root }
-    const named = permission === about.tool ? details : { 'permission for': permission, ...details }
+    const named = permission === about.tool ? details : { ...details, 'permission for': permission }
     open.set(id, { session, dialog: { ...about, ...fitted(named) } })
   }
 

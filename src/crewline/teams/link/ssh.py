@@ -23,7 +23,7 @@ Command = Literal["tunnel", "team serve"]
 
 GREETING_SECONDS = 25
 MAX_NOISE_BYTES = 1024 * 1024
-_ENDING_SECONDS = 2
+_ENDING_SECONDS = 5
 _COMPLAINT_BYTES = 4096
 _OPTIONS = (
     "BatchMode=yes",
