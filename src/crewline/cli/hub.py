@@ -5,7 +5,8 @@ import sys
 import time
 from typing import TYPE_CHECKING, Annotated
 
-from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubUnavailable
+from crewline.bridge import silence
+from crewline.bridge.connection import ANSWER_SECONDS, HubNotRunning, HubSilent, HubUnavailable
 from crewline.bridge.home import Home
 from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
@@ -40,6 +41,7 @@ def start(
 @commands.default("status")
 def status(as_json: AsJson = False) -> None:
     """Say whether the hub runs and is well. Exits with 1 if not."""
+    _await_start(Home())
     try:
         with hub(start=False) as operations:
             record = operations.call("hub.status", Record)
@@ -124,10 +126,11 @@ def stop_hub() -> bool:
     """Returns once the hub has let go of its home; False if none was running."""
     home = Home()
     try:
-        with hub(start=False) as operations:
-            pid = operations.call("hub.stop", Record)["pid"]
+        pid = _end_if_silent(home) or _ask_to_stop()
     except HubNotRunning:
         return False
+    except HubSilent:
+        pid = _end_if_silent(home) or _ask_to_stop()
     deadline = time.monotonic() + ANSWER_SECONDS
     with open(home.hub_lock, "rb") as lock:
         while not locks.take(lock.fileno()):
@@ -137,6 +140,33 @@ def stop_hub() -> bool:
                 raise HubUnavailable(f"The hub has not stopped. End process {pid}.")
             time.sleep(0.02)
     return True
+
+
+def _await_start(home: Home) -> None:
+    """A session has its tools while its hub still loads, and that hub must not be called absent."""
+    deadline = time.monotonic() + ANSWER_SECONDS
+    while locks.is_taken(home.start_lock) and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def _ask_to_stop() -> int:
+    with hub(start=False) as operations:
+        return int(operations.call("hub.stop", Record)["pid"])
+
+
+def _end_if_silent(home: Home) -> int | None:
+    """Kills a hub that can't be asked to stop. Returns the id of the process to wait for."""
+    from crewline.holders import Holder
+
+    holder = Holder.of(home.hub_lock, "crewline.daemon") if silence.is_known(home) else None
+    if holder is None:
+        return None
+    holder.kill()
+    silence.ends_within(home, ANSWER_SECONDS)
+    try:
+        return _ask_to_stop()  # its replacement may have been on the way
+    except HubNotRunning:
+        return holder.pid
 
 
 def _print(record: Record, as_json: bool) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Annotated
 
 from crewline.cli import light_typer as typer
+from crewline.cli import recovery
 from crewline.cli.arguments import AsJson, Group, Yes
 from crewline.cli.calling import Record, call
 from crewline.cli.reaching import call_on_relay
@@ -158,6 +159,9 @@ def leave(
     say(f"Left team {team['name']}.")
     if not team["was_told"]:
         say("It could not be told. Ask a member to run `crewline team remove`.", "yellow")
+
+
+commands.command()(recovery.recover)
 
 
 def dropped_line(counts: dict[str, int]) -> str:

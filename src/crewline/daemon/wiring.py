@@ -161,6 +161,7 @@ from crewline.teams.shared.replay import Replay
 from crewline.teams.shared.rooms import RoomReplica
 from crewline.teams.shared.tasks import TaskReplica
 from crewline.teams.shared.transfers import Transfers
+from crewline.teams.stoppages import Stoppages
 from crewline.teams.teams import Teams
 from crewline.teams.terminal import Terminal
 from crewline.teams.uplink import Uplink
@@ -289,7 +290,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                                 board, leasing, identity)
     directory = Directory(*base, mail, adapters, remotes, roster, presence, board, offers, leasing,
                           identity)
-    needs = Needs(events, history, mail, roster, rooms, guard, board, asks)
+    needs = Needs(transactions, events, history, mail, roster, rooms, guard, board, asks)
     log = Log(transactions, history, mail, roster, waits, board)
     operations.register(meters, membership, tasking, leasing, sending, asking, waiting, directory,
                         needs)
@@ -443,35 +444,44 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         from crewline.teams.link.heartbeat import Heartbeat
         from crewline.teams.link.network import Network
         from crewline.teams.link.pairing import Pairs
+        from crewline.teams.link.roll import Roll
         from crewline.teams.mail.transport import Transport
+        from crewline.teams.recovery import Recovery
+        from crewline.teams.shared.mending import Mending
         from crewline.teams.shared.relay_log import RelayLog
         from crewline.teams.shared.teaming import Teaming
         from crewline.teams.traffic import Traffic
 
-        network = Network(*base, teams, devices, terminal, uplink.switch_on())
+        network = Network(*base, teams, devices, stoppages, terminal, uplink.switch_on())
         heartbeat = Heartbeat(*base, facts, devices, remote_agents, network)
         pairs = Pairs(*base, devices, network, heartbeat)
         transport = Transport(*base, team_store, devices, outbox, network, heartbeat, pairs,
                               arrivals)
         relay_log = partial(RelayLog, *base, teams, devices, team_log, network, replay)
         teaming = Teaming(*base, teams, devices, team_log, network, replay, relay_log)
-        traffic = Traffic(*base, teams, devices, network, heartbeat, pairs, transport, relay_log)
+        roll = Roll(*base, facts, devices, network, heartbeat)
+        mending = Mending(*base, teams, devices, team_log, network, replay, relay_log)
+        recovery = Recovery(*base, teams, devices, stoppages, outbox, team_log, network, roll,
+                            pairs, mending)
+        traffic = Traffic(*base, teams, devices, network, heartbeat, roll, pairs, transport,
+                          relay_log)
         network.whispered.subscribe(transport.whispered)
         heartbeat.confirmed.subscribe(transport.confirmed)
         return SimpleNamespace(network=network, pairs=pairs, relay_log=relay_log, teaming=teaming,
-                               traffic=traffic)
+                               traffic=traffic, recovery=recovery)
 
     network, traffic = later(lambda: online().network), later(lambda: online().traffic)
     pairs, teaming = later(lambda: online().pairs), later(lambda: online().teaming)
     team_store, shared_store = TeamStore(database), SharedStore(database)
     teams, terminal = Teams(team_store), Terminal(facts)
     devices = Devices(*base, facts, team_store, roster, teams)
+    stoppages = Stoppages(teams, devices)
     remote_agents = RemoteAgents(*base, mail, adapters, roster, presence, questions, board, leasing,
                                  teams, devices)
     outbox = Outbox(*base, mail, team_store, roster, mailboxes, questions, devices, remote_agents)
     arrivals = Arrivals(*base, mail, roster, presence, mailboxes, questions, guard, board, asks,
                         devices, remote_agents, outbox)
-    team_log = TeamLog(*base, team_store, teams, devices, network)
+    team_log = TeamLog(*base, team_store, teams, devices, stoppages, network)
     shared = *base, facts, shared_store, roster, mailboxes, teams, devices, remote_agents, team_log
     new_cards = partial(Cards, signals, history, roster, mailboxes, board, devices)
     task_replica = TaskReplica(*shared, history, waits, board, parking, new_cards, jobs, runs)
@@ -483,10 +493,10 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transfers = Transfers(*base, roster, waits, mailboxes, board, briefs, parking, takeover, teams,
                           devices, team_log, lambda team_id: online().relay_log(team_id),
                           task_replica)
-    uplink = Uplink(*base, teams, devices, remote_agents, outbox, network, traffic)
+    uplink = Uplink(*base, teams, devices, remote_agents, outbox, stoppages, network, traffic)
     operations.register(
         TeamOperations(*base, roster, teams, devices, remote_agents, replay, terminal, uplink,
-                       network, pairs, teaming),
+                       network, pairs, teaming, later(lambda: online().recovery)),
         Inventory(*base, project_store, mail, brief_store, roster, presence, whereabouts, workers,
                   briefs, ledger, runs, teams),
     )
@@ -702,11 +712,13 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     setups.settled.subscribe(oversight.look_again, runs.setup_settled)
     events.approvals_changed.subscribe(git_preferences.reload)
     events.approvals_changed.subscribe(oversight.look_again, lambda: signals.fire(POLICY))
+    events.host_files_found.subscribe(oversight.look_again)
 
     devices.links_changed.subscribe(uplink.links_changed)
     # Waiting mail fails with its own reason, before its recipients are given up on as away.
     devices.unlinked.subscribe(outbox.abandon, remote_agents.dismiss)
     task_replica.parcel_changed.subscribe(transfers.parcel_changed)
+    task_replica.parcel_lost.subscribe(transfers.send_again)
 
     # In the order in which the operator reads them.
     events.needs.subscribe(
@@ -715,6 +727,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         needs.tasks,
         approvals.needs,
         devices.needs,
+        stoppages.needs,
         usage.needs,
         throttles.needs,
         renewal.needs,
