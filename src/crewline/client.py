@@ -111,9 +111,13 @@ class Client:
         *,
         paths: Sequence[PathLike] | PathLike = (),
         state: str | None = None,
-        scope: Literal["project", "machine", "all"] = "project",
+        scope: Literal["project", "machine", "all"] | None = None,
+        device: str | None = None,
     ) -> list[Peer]:
-        """The other agents; with `paths`, only those who work on or lease them."""
+        """The other agents; with `paths`, only those who work on or lease them.
+
+        The scope is `project`, or with `device` all that is on that device.
+        """
         return self._pass_on("peers", list[Peer], locals())
 
     def send(

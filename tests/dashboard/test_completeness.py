@@ -24,6 +24,7 @@ UNDER_ANOTHER_NAME = {
     "needs": "cards",
     "needs.all": "cards",
     "peers": "crew",
+    "peers.outside": "crew",
     "inbox": "thread",
     "run.show": "run.list",
     "project.show": "project.list",

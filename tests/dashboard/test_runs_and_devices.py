@@ -140,8 +140,14 @@ async def test_a_knock_is_accepted_and_the_device_shows_with_its_agents(devices,
     await page.get_by_label("Trust in laptop").select_option("inform")
     await desk.until(lambda found: found[0]["trust"] == "inform", "pair.list")
 
-    await page.locator(".member", has_text="bob@laptop").click()
-    await page.get_by_label("Message bob@laptop").fill("Hello")
+    await page.get_by_text("Name a device").click()
+    await page.get_by_label("A name for laptop").fill("attic")
+    await button(page, "Rename").click()
+    await expect(page.locator(".device")).to_contain_text("calls itself laptop")
+    await expect(page.locator(".member", has_text="bob@attic")).to_contain_text("attic · project")
+
+    await page.locator(".member", has_text="bob@attic").click()
+    await page.get_by_label("Message bob@attic").fill("Hello")
     await button(page, "Send").click()
     assert await bob.mail(wait_seconds=30) == ["Hello"]
 

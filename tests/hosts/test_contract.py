@@ -30,6 +30,7 @@ def test_it_joins_talks_and_keeps_out_of_leased_files(world, watcher, host):
 
     # Starting a host takes seconds, so these share one session.
     it_registers_and_lists_every_tool(watcher, bob)
+    its_title_stands_in_for_a_summary(watcher, bob)
     it_sends(watcher, bob)
     it_receives_while_busy(watcher, bob)
     it_wakes_while_idle(watcher, bob)
@@ -69,6 +70,12 @@ def it_registers_and_lists_every_tool(watcher, bob):
     assert f"You are bob ({bob.profile.name}, working)" in second.newest_text
     assert [peer.name for peer in watcher.client.peers()] == ["bob"]
     watcher.wait_for_state("bob", "idle")
+
+
+def its_title_stands_in_for_a_summary(watcher, bob):
+    title = bob.get_title()
+
+    eventually(lambda: watcher.peer("bob").summary == title, describe=lambda: watcher.peer("bob"))
 
 
 def it_sends(watcher, bob):

@@ -1,5 +1,6 @@
 """Names, presence, and staying the same agent."""
 
+import asyncio
 import re
 
 import pytest
@@ -204,3 +205,25 @@ async def test_waits_for_an_agent_follow_it_into_the_one_it_adopts(crew, ann, bo
 
     assert (await waiting).ok == "bob is idle."
     assert await cat.mail() == ["bob is idle."]
+
+
+async def test_a_title_is_read_from_the_transcript_in_mid_turn_and_goes_with_a_clear(crew):
+    bob, first, second = await crew.claude("bob"), crew.world.root / "1", crew.world.root / "2"
+
+    async def title_becomes(title):
+        async with asyncio.timeout(30):
+            while (await crew.peer("bob")).summary != title:
+                await crew.clock.advance(1)
+                await asyncio.sleep(0.01)
+
+    first.write_text('{"type": "ai-title", "aiTitle": "Fix the cart"}\n')
+    await bob.hook("UserPromptSubmit", prompt="go", transcript_path=str(first))
+    await title_becomes("Fix the cart")
+
+    first.write_text('{"type": "custom-title", "customTitle": "Mine"}\n' + first.read_text())
+    await bob.stop()
+    await title_becomes("Mine")
+
+    await bob.start("clear", "another")
+    await bob.hook("UserPromptSubmit", prompt="A secret", transcript_path=str(second))
+    await title_becomes("")

@@ -229,3 +229,22 @@ async def test_a_busy_project_does_not_crowd_another_out_of_the_log(crew, world,
         await far.create(f"Task {number}")
 
     assert [each.text for each in (await crew.operator("log")).entries] == ["generic", "Ours."]
+
+
+async def test_the_room_list_counts_each_readers_unread_posts(crew, ann, bob, cat):
+    async def unread(member):
+        found = re.search(r"\((\d+) unread\)", await member.ok("room", action="list"))
+        return int(found[1]) if found else 0
+
+    outsider = await crew.join("dan")
+    for text in ("One", "Two"):
+        await ann.send("#plan-b", text)
+    assert [await unread(each) for each in (ann, bob, cat, outsider)] == [0, 2, 2, 0]
+
+    await ann.send("#plan-b", "@bob, @human: three")  # which first sends bob a digest of two
+    assert [await unread(each) for each in (bob, cat)] == [3, 3]
+    assert (await crew.operator("room", action="list"))[0].unread == 1
+
+    await bob.mail()
+    await cat.prompt()
+    assert [await unread(each) for each in (bob, cat)] == [0, 0]

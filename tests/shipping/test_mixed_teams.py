@@ -92,5 +92,14 @@ def test_an_old_device_and_an_old_relay_work_on_through_recoveries(world, monkey
         arrives(bob, "ann@desk", ann, "on the new relay")
         assert ann.call("task", action="complete", id=task, text="Won").ok
         eventually(lambda: "Won" in bob.call("tasks", id=task).ok)
+
+        # It passes over the fields that it doesn't know, and is told apart without them.
+        assert f'repository "project"; folder "{old.project}"' in ann.call("peers").ok
+        assert "bob@old" in ann.call("send", to="old", text="by its device's name").ok
+        reads(bob, "by its device's name")
+        marked = task_id(ann.call("handoff", to="team", title="Ours", needs_person=True).ok)
+        eventually(lambda: "It needs a person" in str(bob.call("tasks", id=marked)))
+        marked = task_id(bob.call("handoff", to="team", title="Theirs", needs_person=True).ok)
+        eventually(lambda: "and needs a person" in str(ann.call("tasks", id=marked)))
         assert old.json("hub", "status")["version"] == "0.1.0"
         assert desk.operate("hub.status")["problems"] == []

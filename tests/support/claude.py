@@ -127,6 +127,12 @@ class Claude(Host):
         parts = re.split(r"^─{20}.*$", screen or self.terminal.text, flags=re.MULTILINE)
         return parts[-2].replace(PROMPT, "").strip() if len(parts) > 2 else ""
 
+    def get_title(self):
+        self.submit("/rename Scripted")
+        self.terminal.wait_for("renamed")
+        self.turn()
+        return "Scripted"
+
     def clear(self):
         self.submit("/clear")
         self.terminal.wait_until(lambda screen: "done-turn" not in screen)

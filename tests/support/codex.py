@@ -145,6 +145,9 @@ class Codex(Host):
         parts = re.split(r"^─{20}.*$", screen or self.terminal.text, flags=re.MULTILINE)
         return parts[-2].replace(PROMPT, "").strip() if len(parts) > 2 else ""
 
+    def get_title(self):
+        return "Scripted"  # it has asked the model for one, beside its first turn
+
     def clear(self):
         self._command("/clear", lambda screen: "done-turn" not in screen)
         self.ready()

@@ -138,6 +138,11 @@ class Gemini(Host):
         super().type(text)
         time.sleep(_PASTE_SECONDS)  # an Enter right after other keys counts as pasted
 
+    def get_title(self):
+        topic = {"title": "Scripted", "summary": "All of it.", "strategic_intent": "To begin."}
+        self.turn(calls(ToolUse("update_topic", topic)))
+        return "Scripted"
+
     def clear(self):
         self._command("/clear", lambda screen: "done-turn" not in screen)
         self.ready()

@@ -107,6 +107,10 @@ class Host:
         """What is in its prompt box."""
         raise NotImplementedError
 
+    def get_title(self):
+        """After its first turn: have the host title the session, and return that title."""
+        raise NotImplementedError
+
     def clear(self):
         raise NotImplementedError
 

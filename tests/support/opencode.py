@@ -209,6 +209,9 @@ class Opencode(Host):
         self.type(name)
         self.terminal.press("\r")
 
+    def get_title(self):
+        return SIDE_REPLY  # it has asked the model for one, beside its first turn
+
     def clear(self):
         self.command("/new")
         self.terminal.wait_for("Ask anything")

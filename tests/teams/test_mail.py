@@ -237,3 +237,13 @@ async def test_an_answer_finds_an_asker_that_has_since_adopted_another_agent(two
     await desk.restart()
     await bob.send(None, "8080", reply_to=asked)
     assert bodies(await next_mail(ann)) == ["8080"]
+
+
+async def test_mail_from_another_device_shows_its_senders_role(two):
+    ann, bob = await met(*two)
+    await bob.ok("status", role="qa")
+    await until(lambda: two[0].hub.roster.named("bob@laptop", two[0].team.project_id).role)
+
+    await bob.send("ann@desk", "Hello")
+
+    assert 'sender_role="qa"' in await next_mail(ann)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from crewline.accounts.book import AccountBook
-from crewline.accounts.times import moment, read_time
+from crewline.accounts.times import read_time
 from crewline.core import accounts, names
 from crewline.core.agents import Activity
 from crewline.core.briefs import Brief, Reason
@@ -20,6 +20,7 @@ from crewline.hub.base import Hello, HubPart, Session
 from crewline.hub.mail import Mailboxes
 from crewline.store.database import Records
 from crewline.store.facts import FactStore
+from crewline.system.local_time import moment
 
 SETBACKS = {Trouble.LIMIT: "met a usage limit on", Trouble.LOGIN: "could not log in to"}
 """As the activity log words them."""

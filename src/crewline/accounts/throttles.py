@@ -6,7 +6,6 @@ A worker's driver does the same for a worker, which may be throttled before it h
 from collections.abc import Iterator
 from functools import partial
 
-from crewline.accounts.times import moment
 from crewline.core import limits
 from crewline.core.agents import Activity, State
 from crewline.core.jumps import Jump
@@ -15,6 +14,7 @@ from crewline.hub.agents import Presence, Roster
 from crewline.hub.base import HubPart, Session
 from crewline.hub.base.background import LONGEST_SLEEP
 from crewline.hub.mail import Mailboxes, Waking
+from crewline.system.local_time import moment
 
 GO_ON = "Your provider turned your last request away for a moment. Go on where you stopped."
 

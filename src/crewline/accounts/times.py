@@ -102,10 +102,6 @@ def read_time(text: str, now: float) -> float | None:
     return max(_readings(map(_phrase_in, _FIELD.finditer(text)), now), default=None)
 
 
-def moment(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds).astimezone().strftime("%Y-%m-%d %H:%M %Z")
-
-
 def _tidied(text: str) -> str:
     """Without the full stops and line breaks that don't end a phrase."""
     text = re.sub(r"\\+n", "\n", text).replace("\\", "")  # JSON, perhaps within JSON

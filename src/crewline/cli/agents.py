@@ -5,12 +5,13 @@ from typing import Annotated
 
 from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
-from crewline.cli.calling import Record, call, call_and_warn
-from crewline.cli.terminal import Styled, age, exit_if_json, print_table, say
+from crewline.cli.calling import Record, call, call_and_warn, hub
+from crewline.cli.terminal import Styled, age, exit_if_json, print_table, say, warn
 from crewline.core.agents import SUMMARY_AGES_AFTER
 from crewline.core.errors import Refusal
 from crewline.core.text import duration, listed, quoted
-from crewline.core.views import Peer, Status, Waited
+from crewline.core.views import Outside, Peer, Status, Waited
+from crewline.core.wording import outside_line
 
 commands = Group()
 agent_commands = commands.subgroup("agent", "Look at, change or wait for one agent.")
@@ -22,17 +23,31 @@ Name = Annotated[str, typer.Argument(help="The agent's name.", metavar="NAME")]
 def peers(
     paths: Annotated[list[str] | None, typer.Argument(help="Only who works on these.")] = None,
     state: Annotated[str | None, typer.Option(help="Only agents in this state.")] = None,
-    scope: Annotated[str, typer.Option(help="project, machine or all.")] = "project",
+    scope: Annotated[
+        str | None, typer.Option(help="project (the default), machine or all.")
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="Only agents on this device, in any project.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the agents, and what each is doing."""
-    found = call_and_warn("peers", list[Peer], paths=paths, state=state, scope=scope)
+    terms: Record = {"paths": paths, "state": state, "scope": scope, "device": device}
+    with hub() as operations:
+        found = operations.call("peers", list[Peer], **terms)
+        outside = None if as_json else operations.call("peers.outside", Outside, **terms)
+        warn(*operations.call("status", Status).problems)
     exit_if_json(as_json, found)
-    print_table(
-        ["Agent", "Host", "State", "Role", "Branch", "Leases", "Unread", "Context", "Summary"],
-        [_row(peer) for peer in found],
-        "No agents here. Start a host in this project; `crewline setup` connects one.",
-    )
+    headings = ["Agent", "Host", "State", "Role", "Branch", "Leases", "Unread", "Context"]
+    rows = [_row(peer) for peer in found]
+    if any(peer.address != peer.name for peer in found):  # some are not in this checkout's project
+        headings[3:3] = ["Repository", "Folder"]
+        for peer, row in zip(found, rows, strict=True):
+            row[3:3] = [peer.repository, peer.cwd]
+    empty = "No agents here. Start a host in this project; `crewline setup` connects one."
+    print_table([*headings, "Summary"], rows, "No agent there matches." if device else empty)
+    if outside and (mention := outside_line(outside, "--scope all")):
+        say(mention, "dim")
 
 
 @agent_commands.command()
@@ -138,6 +153,10 @@ def _print_status(status: Status, as_json: bool) -> None:
         "host": agent.host,
         "state": _state(agent),
         "context": _context(agent),
+        "started by": status.started_by,
+        "team": status.team or "",
+        "repository": agent.repository,
+        "worktree": status.worktree,
         "folder": agent.cwd,
         "branch": agent.branch,
         "role": agent.role,
@@ -146,6 +165,8 @@ def _print_status(status: Status, as_json: bool) -> None:
         "working on": ", ".join(agent.working_on),
         "leases": ", ".join(agent.leases),
         "unread": str(agent.unread),
+        "if its work is parked": status.if_parked,
+        **{f"parked {task_id}": outlook for task_id, outlook in status.parked.items()},
         "policy": ", ".join(f"{key}={value}" for key, value in status.policy.items()),
     }
     print_table([agent.name, ""], [row for row in facts.items() if row[1]], "")

@@ -8,7 +8,9 @@ from crewline.cli.arguments import AsJson, Group
 from crewline.cli.calling import call
 from crewline.cli.terminal import age, exit_if_json, print_table, say
 from crewline.core.views import BriefInfo
+from crewline.core.wording import for_person
 from crewline.system import private
+from crewline.system.local_time import moment
 
 commands = Group()
 
@@ -35,9 +37,14 @@ def briefs(
         print_table(headings, map(_row, found), "No briefs yet. A handoff writes one.")
 
 
+def person_mark(resume_at: float | None) -> str:
+    return for_person(moment(resume_at) if resume_at else "")
+
+
 def _row(brief: BriefInfo) -> list[str]:
     sizes = (f"{each:,}" for each in (brief.tokens_before, brief.tokens_after) if each)
-    origin = [brief.id, brief.agent, brief.reason, age(brief.created_at)]
+    why = f"{brief.reason}, {person_mark(brief.resume_at)}" if brief.needs_person else brief.reason
+    origin = [brief.id, brief.agent, why, age(brief.created_at)]
     return [*origin, " → ".join(sizes), " ".join(brief.tasks), brief.previous or ""]
 
 

@@ -11,6 +11,7 @@ from crewline.accounts.book import AccountBook
 from crewline.bridge.home import Home
 from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
+from crewline.cli.briefs import person_mark
 from crewline.cli.calling import call
 from crewline.cli.installations import Installation, Installations
 from crewline.cli.terminal import age, dotted, exit_if_json, line, print_table, say, warn
@@ -164,9 +165,10 @@ def _chosen(found: Sequence[Work], typed: str) -> Work:
     if len(found) == 1:
         return found[0]
     lines = [
-        line(dotted(w.id, w.title, w.agent, where, w.state, f"{age(w.updated_at)} ago"))
+        line(dotted(w.id, w.title, w.agent, where, w.state, mark, f"{age(w.updated_at)} ago"))
         for w in found
         for where in [accounts.label(w.host, w.account)]
+        for mark in [person_mark(w.resume_at) if w.needs_person else ""]
     ]
     lead = f"{quoted(typed, 40)} may be several" if typed else "There are several to go on with"
     return found[_pick(lead, lines, "Name one: crewline continue ID")]

@@ -18,7 +18,7 @@ from crewline.cli.terminal import (
     say_each,
 )
 from crewline.core.errors import Refusal
-from crewline.core.text import counted
+from crewline.core.text import counted, quoted
 from crewline.core.views import Inbox, Mail, Sent
 from crewline.core.wording.frames import frame, receipt_line
 
@@ -158,7 +158,8 @@ def _print_for_person(mail: Mail) -> None:
     ago = f"{age(mail.sent_at)} ago"
     details = dotted(mail.id, mail.kind, mail.level, mail.task_id, mail.topic, ago)
     style = {"warn": "bold yellow", "error": "bold red"}.get(mail.level or "", "bold")
-    print_passage(f"{mail.sender} → {mail.to}", details, mail.text, style)
+    sender = f"{mail.sender} (role {quoted(mail.role)})" if mail.role else mail.sender
+    print_passage(f"{sender} → {mail.to}", details, mail.text, style)
     say_each(map(receipt_line, mail.receipts), "dim")
     say("")
 

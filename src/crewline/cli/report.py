@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from crewline.accounts.times import moment
 from crewline.cli import light_typer as typer
 from crewline.cli.arguments import AsJson, Group
 from crewline.cli.attention import from_elsewhere, print_need
@@ -14,6 +13,7 @@ from crewline.cli.terminal import dotted, exit_if_json, line, say, say_each
 from crewline.core.text import counted, duration, token
 from crewline.report.period import read_start
 from crewline.report.views import Item, Project, Report, Work
+from crewline.system.local_time import moment
 
 commands = Group()
 

@@ -24,7 +24,7 @@ _MODES = "For posts that don't mention a member: digest, push or mute."
 
 @room_commands.default("list")
 def list_rooms(as_json: AsJson = False) -> None:
-    """List the rooms and their members."""
+    """List the rooms, their members and your unread posts."""
     _room(as_json, action="list")
 
 
@@ -113,9 +113,10 @@ def _room(as_json: bool, **arguments: Any) -> None:
     rooms = call("room", list[RoomInfo], **arguments)
     exit_if_json(as_json, rooms if arguments["action"] == "list" else rooms[0])
     empty = "No rooms. Make one with `crewline room create NAME`."
-    print_table(["Room", "Members", "Topic"], map(_room_row, rooms), empty)
+    print_table(["Room", "Unread", "Members", "Topic"], map(_room_row, rooms), empty)
 
 
 def _room_row(room: RoomInfo) -> list[str]:
     members = ", ".join(f"{name} ({mode})" for name, mode in room.members.items())
-    return [f"#{room.name}" + (" (paused)" if room.paused else ""), members, room.topic]
+    name = f"#{room.name}" + (" (paused)" if room.paused else "")
+    return [name, str(room.unread or ""), members, room.topic]

@@ -12,7 +12,7 @@ from crewline.cli.importing import import_tasks
 from crewline.cli.terminal import age, exit_if_json, print_passage, print_table, say
 from crewline.core.errors import Refusal
 from crewline.core.views import TaskInfo, Waited
-from crewline.core.wording import standing
+from crewline.core.wording import for_person, standing
 
 commands = Group()
 task_commands = commands.subgroup("task", "Create, assign, move or end one task.")
@@ -41,7 +41,7 @@ def tasks(
         [
             task.id,
             task.title,
-            task.state,
+            f"{task.state}, {for_person(task.resume_time)}" if task.needs_person else task.state,
             task.assignee or "",
             task.requester,
             age(task.changed_at),

@@ -142,6 +142,22 @@ def trust(
 
 
 @commands.command()
+def rename(
+    device: Other,
+    name: Annotated[str | None, typer.Argument(help="With none, it has its own again.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give a teammate or paired device a name that holds on this device alone."""
+    if name is not None and not name.strip():
+        raise Refusal(
+            "invalid", "The name is empty. Leave it out to give the device its own again."
+        )
+    other = call("team.rename", Record, other=device, name=name)
+    exit_if_json(as_json, other)
+    say(f"{other['fingerprint']} is now {_called(other)}. Its agents are NAME@{other['name']}.")
+
+
+@commands.command()
 def remove(device: Other) -> None:
     """Remove a device. The others get a new key, and open invitations end."""
     other = call_on_relay("team.remove", Record, other=device)
@@ -175,8 +191,13 @@ def presence(device: Record) -> str:
 
 
 def print_devices(devices: list[Record], state_of: Callable[[Record], str], empty: str) -> None:
-    rows = [[each["name"], state_of(each), each["trust"], each["fingerprint"]] for each in devices]
+    rows = [[_called(each), state_of(each), each["trust"], each["fingerprint"]] for each in devices]
     print_table(["Device", "State", "Trust", "Fingerprint"], rows, empty)
+
+
+def _called(device: Record) -> str:
+    own = device["calls_itself"]
+    return f"{device['name']} (calls itself {own})" if own else str(device["name"])
 
 
 def _piped_password() -> str:

@@ -205,6 +205,8 @@ class Parked:
     """That of the worker that parked it, if one did."""
     resume_at: float | None = None
     needs_person: bool = False
+    unmarked_ids: tuple[str, ...] = ()
+    """Those that need no person any more: one has given them to an agent, or they were claimed."""
     is_watched: bool = False
     is_for_team: bool = False
     is_sent: bool = False

@@ -131,6 +131,13 @@ class Task:
 
 
 @dataclass(frozen=True, slots=True)
+class PersonMark:
+    """On parked work that waits for a person. Only a claim that names the task takes it."""
+
+    resume_at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Actor:
     id: str
     role: str = ""

@@ -76,6 +76,8 @@ class Device:
     """With `tag`: the random tags of the latest items to it and from it."""
     notices_forks: bool = False
     """Release 0.1 does not."""
+    calls_itself: str = ""
+    """Only while `name` is one that the operator here has given it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,17 @@ class Peer:
     context_window: int | None = None
     resets_at: float | None = None
     """When its usage limit ends. This and the two above are None unless the host has said."""
+    repository: str = ""
+    """The name of its project's main checkout. Empty if its device has not said."""
+    is_remote: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Outside:
+    """How many agents a list of peers left out for its scope."""
+
+    other_projects: int
+    devices: dict[str, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +59,14 @@ class Status:
     settings: dict[str, bool | int | str | list[str]]
     problems: list[str]
     notices: list[str] = field(default_factory=list)
+    team: str | None = None
+    worktree: str = ""
+    started_by: str = ""
+    """In words. This and the two below are empty for an operator or another device's agent."""
+    if_parked: str = ""
+    """What becomes of work that it parks at a usage limit or in a crash."""
+    parked: dict[str, str] = field(default_factory=dict)
+    """By task, what will become of the work that it has parked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +99,8 @@ class Mail:
     receipts: list[Receipt] = field(default_factory=list)
     task_id: str | None = None
     trust: str = "act"
+    role: str | None = None
+    """The one that its sender has now."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,6 +186,7 @@ class BriefInfo:
     """Only when it is read by itself or with its task."""
     outlook: str = ""
     """What will happen next, after a handoff."""
+    needs_person: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,6 +222,8 @@ class Work:
     """That of `next_host`."""
     troubles: dict[str, Trouble]
     """Likewise, all that are at a usage limit or not logged in."""
+    needs_person: bool = False
+    resume_at: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -243,6 +267,11 @@ class TaskInfo:
     shared: bool = False
     source: str | None = None
     """The issue that it was imported from, as `github:OWNER/REPO#12`. Its words are untrusted."""
+    needs_person: bool = False
+    """It was parked so, and is offered to no agent."""
+    resume_at: float | None = None
+    resume_time: str = ""
+    """With `resume_at`: when such work may go on, if that is known, and the same in words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -361,3 +390,5 @@ class RoomInfo:
     topic: str
     members: dict[str, str]
     paused: bool
+    unread: int = 0
+    """The posts that the caller has yet to get or to read."""

@@ -46,14 +46,14 @@ from crewline.handoff.welcome import Welcome
 from crewline.hosts import registry
 from crewline.hosts.probe import ProbeAdapter
 from crewline.hosts.session import Sessions
-from crewline.hub.agents import ActivityLog, Meters, Presence, Remotes, Roster, Waits
+from crewline.hub.agents import ActivityLog, Meters, Presence, Remotes, Roster, Titles, Waits
 from crewline.hub.agents.adapter import Adapter
 from crewline.hub.agents.sharing import TeamLeases, TeamNotes, TeamRooms, TeamTasks
 from crewline.hub.asking import Asking
 from crewline.hub.base import POLICY, Clock, Events, Places, Settings, Signals, Transactions
 from crewline.hub.base.operations import Operations
 from crewline.hub.board import Asks, Board, Offers, Tasking
-from crewline.hub.board.board import NoteScopes
+from crewline.hub.board.board import NoteScopes, Parcels, ParkedWork
 from crewline.hub.board.editing import Editing
 from crewline.hub.board.importing import Importing
 from crewline.hub.board.notes import Notes
@@ -74,7 +74,7 @@ from crewline.hub.mail.reading import Reading
 from crewline.hub.mail.waking import Waker
 from crewline.hub.overview.columns import Columns
 from crewline.hub.overview.controls import Controls
-from crewline.hub.overview.directory import Directory
+from crewline.hub.overview.directory import AgentsJobs, Directory
 from crewline.hub.overview.everywhere import Everywhere
 from crewline.hub.overview.finding import Finding
 from crewline.hub.overview.log import Log
@@ -89,6 +89,7 @@ from crewline.jobs.check_in import CheckIn
 from crewline.jobs.hiring import Hiring
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.operations import JobOperations
+from crewline.jobs.origins import Origins
 from crewline.jobs.oversight import Oversight
 from crewline.jobs.ports import Ports
 from crewline.jobs.service import Jobs
@@ -240,6 +241,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     casting: Casting = later(lambda: workers)
     stages: Stages = later(lambda: runs)
     note_scopes: NoteScopes = later(lambda: runs)
+    parked_work: ParkedWork = later(lambda: parking)
+    parcels: Parcels = later(lambda: transfers)
+    agents_jobs: AgentsJobs = later(lambda: origins)
     results: Results = later(lambda: submissions)
 
     # Agents
@@ -247,6 +251,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     activity = ActivityLog(*base, history, roster)
     presence = Presence(*base, agent_store, adapters, remotes, roster, activity)
     meters = Meters(*base, MeterStore(database), adapters, roster)
+    titles = Titles(*base, adapters, roster, presence)
     waits = Waits(*base, lease_store, roster)
 
     # Mail
@@ -262,7 +267,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
 
     # The board and leases
     board = Board(*base, task_store, history, note_store, team_tasks, roster, presence, activity,
-                  note_scopes)
+                  note_scopes, parked_work, parcels)
     news = TaskNews(roster, mailboxes, board)
     offers = Offers(*base, task_store, mail, team_tasks, roster, presence, mailboxes, waking, board,
                     news)
@@ -284,12 +289,12 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     dialogs = Dialogs(*base, Records(database, "dialogs", PutDialog), mail, adapters, roster,
                       presence, mailboxes, waking, asks, sending)
     waiting = Waiting(*base, roster, presence, waits, mailboxes, waking, board, leasing)
-    turns = Turns(*base, mail, roster, presence, meters, mailboxes, questions, waking, digests,
-                  board, offers, leasing, identity, renewals)
+    turns = Turns(*base, mail, roster, presence, meters, titles, mailboxes, questions, waking,
+                  digests, board, offers, leasing, identity, renewals)
     housekeeping = Housekeeping(*base, facts, history, mail, roster, presence, waits, rooms, guard,
                                 board, leasing, identity)
     directory = Directory(*base, mail, adapters, remotes, roster, presence, board, offers, leasing,
-                          identity)
+                          identity, agents_jobs)
     needs = Needs(transactions, events, history, mail, roster, rooms, guard, board, asks)
     log = Log(transactions, history, mail, roster, waits, board)
     operations.register(meters, membership, tasking, leasing, sending, asking, waiting, directory,
@@ -383,8 +388,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     check_in = CheckIn(roster, presence, mailboxes, board, workers, logs, briefs, renewal, parking,
                        takeover, ledger, oversight)
     jobs = Jobs(*base, roster, board, book, workers, ledger, stalls, oversight)
-    watch = WatchOperations(*base, roster, mailboxes, board, asks, quotas, workers, briefs, ledger,
-                            watcher, hiring, oversight)
+    watch = WatchOperations(*base, roster, mailboxes, board, asks, quotas, workers, briefs, parking,
+                            ledger, watcher, hiring, oversight)
+    origins = Origins(settings, team_tasks, roster, presence, workers, ledger, watch)
     spawning = Spawning(*base, facts, roster, mailboxes, board, book, workers, approvals, ledger,
                         setups, jobs)
     operations.register(
@@ -490,8 +496,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     note_replica = NoteReplica(*shared, history, note_store)
     replicas = task_replica, lease_replica, room_replica, note_replica
     replay = Replay(*base, team_store, mailboxes, teams, devices, team_log, replicas)
-    transfers = Transfers(*base, roster, waits, mailboxes, board, briefs, parking, takeover, teams,
-                          devices, team_log, lambda team_id: online().relay_log(team_id),
+    transfers = Transfers(*base, roster, waits, mailboxes, board, offers, briefs, parking, takeover,
+                          teams, devices, team_log, lambda team_id: online().relay_log(team_id),
                           task_replica)
     uplink = Uplink(*base, teams, devices, remote_agents, outbox, stoppages, network, traffic)
     operations.register(
@@ -624,6 +630,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         welcome.turn_began,
         check_in.turn_began,
         lambda session, _: dialogs.check(session),
+        titles.look_soon,
     )
     events.replied.subscribe(quotas.replied, throttles.replied)
     # At a usage limit a handoff in place is given up, and only then is the work parked.
@@ -635,6 +642,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         renewal.turn_ended,
         parking.turn_ended,
         takeover.turn_ended,
+        titles.look_soon,
     )
     # Its mail is taken back before its brief lists it, and its work is parked before others
     # hear that they need not wait, or are offered any.
@@ -732,6 +740,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         throttles.needs,
         renewal.needs,
         watch.needs,
+        watch.marked_needs,
         jobs.needs,
         runs.needs,
         following.needs,

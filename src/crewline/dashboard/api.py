@@ -52,7 +52,8 @@ DEEDS = frozenset(
         *("run.start", "run.work", "run.pause", "run.resume", "run.skip", "run.stop"),
         *("run.restart", "run.apply", "run.remove", "run.send_remark", "run.dismiss_remark"),
         *("approval.grant", "approval.revoke", "grant.revoke", "clean.remove", "usage.clear"),
-        *("pair.accept", "pair.end", "team.trust", "project.relink", "project.forget"),
+        *("pair.accept", "pair.end", "team.trust", "team.rename"),
+        *("project.relink", "project.forget"),
     }
 )
 READINGS = {

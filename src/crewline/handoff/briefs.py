@@ -256,6 +256,7 @@ class Briefs(HubPart):
             snapshot=brief.snapshot.commit if brief.snapshot else None,
             warnings=list(brief.warnings),
             text=self.text(brief) if with_text else "",
+            needs_person=brief.parked.needs_person,
         )
 
     def tidy(self, before: float) -> None:

@@ -196,6 +196,8 @@ class Continuing(HubPart):
         blocks = {label: block for label, block in found.items() if block}
         allowed = (own, *self._fallbacks(source, own, lookup))
         free = next((e for e in allowed if e.host in VENDORS and e.label not in blocks), None)
+        parked = source.parked if isinstance(source, Brief) else Parked()
+        is_marked = parked.needs_person and bool({*parked.waiting_ids} - {*parked.unmarked_ids})
         return Work(
             key_of(source),
             _title(self._locating.title_of(source, lookup)),
@@ -208,6 +210,8 @@ class Continuing(HubPart):
             account,
             free.account if free else "",
             {label: block.kind for label, block in blocks.items()},
+            is_marked,
+            parked.resume_at if is_marked else None,
         )
 
     def _fallbacks(self, source: Source, own: Engine, lookup: Lookup) -> list[Engine]:

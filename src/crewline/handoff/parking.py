@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from crewline.core import prompts
-from crewline.core.agents import Activity, Agent, State
+from crewline.core.agents import PERSON_HOST, Activity, Agent, State
 from crewline.core.board import CREWLINE, Act, Change, Create, Edit, Park
 from crewline.core.briefs import (
     IN_PLACE,
@@ -21,7 +21,7 @@ from crewline.core.briefs import (
     Parked,
     Reason,
 )
-from crewline.core.tasks import ENDED, Task, TaskMove, TaskState
+from crewline.core.tasks import ENDED, PersonMark, Task, TaskMove, TaskState
 from crewline.core.text import abridged
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
@@ -64,6 +64,12 @@ class Parking(Part):
 
     def brief_of(self, task_id: str) -> Brief | None:
         return next((brief for brief, task in self.waiting() if task.id == task_id), None)
+
+    def mark_on(self, task: Task) -> PersonMark | None:
+        for parked in (brief.parked for brief in self._briefs.unfinished.values()):
+            if parked.needs_person and task.id in parked.waiting_ids:
+                return None if task.id in parked.unmarked_ids else PersonMark(parked.resume_at)
+        return None
 
     def hand_over(
         self, agent: Agent, session: Session, assignee: str | None, parked: Parked, **fields: Any
@@ -179,12 +185,25 @@ class Parking(Part):
         is_over = task.state in ENDED or task.state is TaskState.REVIEW
         if is_over or (is_by_holder and change.move is not TaskMove.PARK):
             self.settle(task.id)
+        elif self._ends_wait_for_person(change) and (brief := self.brief_of(task.id)):
+            unmarked = (*brief.parked.unmarked_ids, task.id)
+            self._briefs.save(brief, parked=replace(brief.parked, unmarked_ids=unmarked))
         if before and before.holder_id and change.move in (TaskMove.RELEASE, TaskMove.SHELVE):
             self._bring_up_to_date(task, before.holder_id)
 
     def brief_written(self, brief: Brief) -> None:
         if brief.reason not in IN_PLACE and not brief.parked.waiting_ids:
             self._briefs.save(brief, BriefMove.CHECK_IN)
+
+    def _ends_wait_for_person(self, change: Change) -> bool:
+        """A person has given marked work to an agent, or somebody has claimed it."""
+        task, by = change.task, self._roster.lookup(change.actor_id)
+        if change.move not in (TaskMove.CLAIM, TaskMove.EDIT) or not self.mark_on(task):
+            return False
+        is_by_person = by is not None and (by.is_operator or by.host == PERSON_HOST)
+        is_given = change.before is not None and change.before.assignee != task.assignee
+        is_to_agent = task.assignee in self._roster
+        return change.move is TaskMove.CLAIM or (is_by_person and is_given and is_to_agent)
 
     def _bring_up_to_date(self, task: Task, holder_id: str) -> None:
         """A task that has had a brief must not go on from that, once another has worked at it."""
@@ -276,7 +295,8 @@ class Parking(Part):
         brief = self._briefs.save(brief, parked=parked, other_worktrees=self._others(brief, agent))
         if reason is not Reason.EXIT or worker:
             # After a quiet exit the claim has its usual grace, in which a resume keeps it.
-            why = f"{reason.capitalize()}. Brief: {brief.id}."
+            mark = " It needs a person." if parked.needs_person else ""
+            why = f"{reason.capitalize()}.{mark} Brief: {brief.id}."
             for task_id in task_ids:
                 worktree = brief.for_task(task_id).worktree
                 self._board.run(Park(actor(agent), task_id, worktree, why, assignee))

@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from crewline.accounts.times import moment
 from crewline.core import conversation
 from crewline.core.briefs import Brief, ConversationLog, Outcome
 from crewline.core.checkouts import ChangedFile, Survey
@@ -14,6 +13,7 @@ from crewline.core.fitting import SAID, Loss, Passage, Sections, fitted, size_of
 from crewline.core.text import counted, listed, one_line, quoted, token
 from crewline.core.transcript import shortened
 from crewline.handoff import archive, templating
+from crewline.system.local_time import moment
 
 _FILES_SHOWN = 100
 _TRIES = 6
@@ -166,6 +166,7 @@ def _values(
         "other_worktrees": list(_other_worktrees(brief)),
         "context": size(brief.tokens, brief.window) if brief.tokens else "",
         "resume_at": brief.parked.resume_at and moment(brief.parked.resume_at),
+        "needs_person": brief.parked.needs_person,
         "previous": brief.previous_id,
         "transcript": token(brief.transcript) if brief.transcript else "",
         "conversation": token(str(archive.path_of(home, brief.id))) if is_kept_here else "",

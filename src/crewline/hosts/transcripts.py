@@ -97,6 +97,13 @@ def entries_in(
         yield TranscriptEntry("warning", f"{name} {news}.")
 
 
+def last_rows(path: str) -> Iterator[Row]:
+    """The rows of its last MiB, the newest first. Each is parsed only when it is asked for."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            yield from _rows(_tail(path, _TAIL_BYTES))
+
+
 def all_rows(path: str) -> list[Row]:
     """The rows of up to its last 16 MiB, the oldest first. This is too slow for the hub's loop."""
     try:

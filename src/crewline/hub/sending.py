@@ -34,7 +34,7 @@ class Sending(HubPart):
 
     @operation("send", policy="talk")
     async def send(self, call: Call, request: SendRequest) -> Sent:
-        if request.to and request.to.find("@") > 0:
+        if request.to and (request.to.find("@") > 0 or self._remotes.is_device(request.to)):
             await self._remotes.settled()
         message, sent = await self._transactions.commit(
             lambda: self.store(self._roster.caller(call), call.key, request)
@@ -118,8 +118,13 @@ class Sending(HubPart):
             return True
         if names.name_key(request.to) == names.name_key(first.address):
             return True
-        recipient = self._roster.find(request.to, sender.project_id)
-        return recipient.id in [each.recipient_id for each in self._mail.deliveries(first.seq)]
+        reached = [each.recipient_id for each in self._mail.deliveries(first.seq)]
+        # Who is live on a device may have changed since.
+        if any(
+            each.id in reached for each in self._remotes.agents_at(request.to, sender.project_id)
+        ):
+            return True
+        return self._roster.find(request.to, sender.project_id).id in reached
 
     def _addressed(
         self, to: str | None, parent: Message | None, sender: Agent

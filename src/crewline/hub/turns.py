@@ -10,10 +10,10 @@ from typing import Protocol
 from crewline.core import mail, wording
 from crewline.core.agents import PERSON_HOST, SUMMARY_STALE_AFTER, Activity, Agent, State
 from crewline.core.prompts import OURS
-from crewline.core.text import counted, duration, listed, storable
+from crewline.core.text import counted, duration, listed
 from crewline.core.views import Inbox
 from crewline.core.wording import frames
-from crewline.hub.agents import Meters, Presence, Roster
+from crewline.hub.agents import Meters, Presence, Roster, Titles
 from crewline.hub.base import Call, HubPart, Session, Unstored
 from crewline.hub.base.signals import ANYTHING
 from crewline.hub.board import Board, Offers
@@ -41,6 +41,7 @@ class Turns(HubPart):
     _roster: Roster
     _presence: Presence
     _meters: Meters
+    _titles: Titles
     _mailboxes: Mailboxes
     _questions: Questions
     _waking: Waking
@@ -74,7 +75,7 @@ class Turns(HubPart):
 
         def step() -> None:
             if title:
-                self._roster.update(agent, title=storable(title[:200]))
+                self._titles.note(session, title)
             for folder in self._places.files_at(cwd) if cwd and cwd != agent.cwd else ():
                 if folder.project_id == agent.project_id:
                     if folder.worktree != agent.worktree:
@@ -195,9 +196,12 @@ class Turns(HubPart):
             lines.append(f"Also online here: {listed(online)}.")
         if held := listed(str(each.resource) for each in self._leasing.held_by(agent.id)):
             lines.append(f"You hold leases on {held}.")
+        queued = list(self._board.table.queued_for(agent.project_id, agent.id))
+        marked = [each for each in queued if self._board.mark_on(each)]
         for label, tasks in (
             ("You are working on", self._board.held_by(agent.id)),
-            ("Queued for you:", self._board.table.queued_for(agent.project_id, agent.id)),
+            ("Queued for you:", [each for each in queued if each not in marked]),
+            ("For you, but it needs a person first:", marked),
         ):
             if titles := listed(map(wording.named, tasks)):
                 lines.append(f"{label} {titles}.")

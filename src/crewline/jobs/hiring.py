@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from crewline.accounts.quotas import Quotas
-from crewline.accounts.times import moment
 from crewline.core import wording
 from crewline.core.briefs import Brief, BriefState
 from crewline.core.errors import Refusal
@@ -32,6 +31,7 @@ from crewline.jobs.setups import Setups
 from crewline.jobs.watcher import Watcher
 from crewline.project.approvals import Approvals
 from crewline.store.facts import FactStore
+from crewline.system.local_time import moment
 from crewline.workers.service import Workers
 
 _SHEET_CHARACTERS, _BRIEF_BYTES = 16_000, 100_000

@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from crewline.accounts.quotas import Quotas
-from crewline.accounts.times import moment
-from crewline.core.briefs import Brief, Reason
+from crewline.core import wording
+from crewline.core.agents import Agent
+from crewline.core.board import is_operators
+from crewline.core.briefs import Brief, BriefState, Reason
 from crewline.core.jobs import MAX_FAILURES, Dismissal, Job, Opening, obstacle_of
 from crewline.core.limits import Trouble
 from crewline.core.requests.basic import Request
-from crewline.core.tasks import Task
+from crewline.core.tasks import Task, TaskState
 from crewline.core.text import quoted
 from crewline.core.views import Need
 from crewline.core.workers import COMMAND
 from crewline.handoff.briefs import Briefs
+from crewline.handoff.parking import Parking
 from crewline.hub.agents import Roster
 from crewline.hub.base import Call, HubPart, operation
 from crewline.hub.board import Asks, Board
@@ -22,6 +25,7 @@ from crewline.jobs.hiring import Hiring, dead_end
 from crewline.jobs.ledger import BY_OPERATOR, JobLedger
 from crewline.jobs.oversight import Oversight
 from crewline.jobs.watcher import Watcher
+from crewline.system.local_time import moment
 from crewline.workers.service import Workers
 
 
@@ -58,6 +62,7 @@ class WatchOperations(HubPart):
     _quotas: Quotas
     _workers: Workers
     _briefs: Briefs
+    _parking: Parking
     _ledger: JobLedger
     _watcher: Watcher
     _hiring: Hiring
@@ -113,6 +118,36 @@ class WatchOperations(HubPart):
                     command,
                     each.task,
                 )
+
+    def marked_needs(self, project_id: str) -> Iterator[Need]:
+        """Work for a named agent is not the watcher's, and is not offered while it is marked."""
+        for brief, task in self._parking.waiting():
+            is_for_agent = task.state is TaskState.QUEUED and task.assignee in self._roster
+            if task.project_id != project_id or not is_for_agent or is_operators(task):
+                continue
+            view, job = self._board.view(task), self._ledger.jobs.get(task.id)
+            if view.needs_person and not (job and self._ledger.why_paused(job)):
+                news = f"It is for {view.assignee}, but {wording.for_person(view.resume_time)}"
+                text = f"{task.title}\n{news}, so no worker will take it, nor is it offered."
+                command = f"crewline continue {task.id}"
+                yield Need("parked", task.id, brief.agent, text, command, task.id)
+
+    def outlooks_for(self, agent: Agent) -> dict[str, str]:
+        """By task, what will become of the work that it has parked."""
+        own = [pair for pair in self._parking.waiting() if pair[0].agent_id == agent.id]
+        watched = {task.id for _, task in self._watcher.parked()} if own else set()
+
+        def outlook(brief: Brief, task: Task) -> str:
+            if self._asks.on_task(task.id):
+                return "It waits for the operator's answer."
+            if task.id in watched:
+                return self._prospect(brief, task).outlook
+            standing = f"It is {wording.standing(self._board.view(task))}."
+            if brief.step is BriefState.DUE:
+                return f"{standing} Its brief is still being written."
+            return f"{standing} The watcher leaves it alone."
+
+        return {task.id: outlook(brief, task) for brief, task in own if not task.holder_id}
 
     def brief_written(self, brief: Brief) -> None:
         is_news = brief.reason in (Reason.LIMIT, Reason.CRASH) or brief.parked.needs_person
@@ -180,10 +215,10 @@ class WatchOperations(HubPart):
             return f"{why} `crewline worker resume {job.task_id}` lets it go on."
         if self._asks.on_task(task.id):
             return "It waits for your answer: see `crewline needs`."
+        if (view := self._board.view(task)).needs_person or brief.parked.needs_person:
+            return f"It {wording.for_person(view.resume_time)}, so no worker will take it."
         if self._watcher.distrusts(brief, task):
             return "Another device had a hand in it, so a worker needs watch.trust_peers."
-        if brief.parked.needs_person:
-            return "It needs a person, so no worker will take it."
         if len(job.failures) >= MAX_FAILURES:
             return dead_end(job)
         if self._watcher.setting("auto_resume", task.project_id):

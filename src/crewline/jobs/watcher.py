@@ -49,7 +49,8 @@ class Watcher(HubPart):
 
     def wants(self, brief: Brief, task: Task) -> bool:
         is_on = brief.parked.is_watched or self.setting("auto_resume", task.project_id)
-        return bool(is_on) and not (self._asks.on_task(task.id) or self.distrusts(brief, task))
+        waits_for_person = self._asks.on_task(task.id) or self._board.mark_on(task)
+        return bool(is_on) and not (waits_for_person or self.distrusts(brief, task))
 
     def distrusts(self, brief: Brief, task: Task) -> bool:
         is_own = not (brief.device or self._board.other_devices(task))

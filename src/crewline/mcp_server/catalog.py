@@ -18,12 +18,12 @@ INSTRUCTIONS = (
 )
 
 _DESCRIPTIONS = {
-    "status": "Set your name, role and current work. With no arguments, read them.",
-    "peers": "List the other agents, their work and leases.",
+    "status": "Set your name, role and work, or with no arguments read.",
+    "peers": "List other agents, their work and leases.",
     "send": "Send a message, question or answer.",
-    "inbox": "Read unread mail, or history (peer, since, sent).",
+    "inbox": "Read new mail, or history (peer, since, sent).",
     "lease": "Reserve files or a named resource. Others' edits there are denied.",
-    "wait": "Block until an agent is idle, a resource is free or a task has ended.",
+    "wait": "Block until an agent is idle, a resource free or a task ended.",
     "room": "Group chats. Post with send(to=#name).",
     "tasks": "Read the shared board, or search what earlier sessions knew.",
     "task": "Create or delegate a task; claim one, report on it and end it.",

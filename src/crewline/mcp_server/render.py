@@ -13,6 +13,7 @@ from crewline.core.text import counted, duration, listed, one_line, quoted, toke
 from crewline.core.wording import frames
 
 _LIST_CHARACTERS = 12_000
+_PARKED_SHOWN = 10
 _LEAST_BRIEF, _CLAIM_BYTES = 6_000, 39_000
 
 
@@ -26,6 +27,7 @@ class Context:
 def status(result: views.Status, context: Context) -> str:
     lines = [f"You are {_peer_line(result.agent, context.now)}"]
     if not context.request.model_fields_set:
+        lines += _circumstances(result)
         lines += [f"Policy: {_pairs(result.policy)}", f"Settings: {_pairs(result.settings)}"]
         lines += [] if result.problems else ["Health: ok"]
     lines += map(one_line, result.notices)
@@ -141,9 +143,24 @@ def rooms(result: list[views.RoomInfo], context: Context) -> str:
         )
         topic = f" {quoted(room.topic)}" if room.topic else ""
         paused = " (paused)" if room.paused else ""
-        return f"#{room.name}{topic}{paused}: {listed(members, 20) or 'empty'}"
+        unread = f" ({room.unread:,} unread)" if room.unread else ""
+        return f"#{room.name}{topic}{paused}{unread}: {listed(members, 20) or 'empty'}"
 
     return _framed_list("rooms", map(line, result), len(result)) if result else "No rooms."
+
+
+def _circumstances(status: views.Status) -> list[str]:
+    facts = {
+        "Team": status.team,
+        "Worktree": status.worktree and token(status.worktree),
+        "Started by": status.started_by,
+        "If your work is parked": status.if_parked,
+    }
+    lines = [f"{label}: {one_line(value)}" for label, value in facts.items() if value]
+    parked = [f"Parked {task_id}: {one_line(text)}" for task_id, text in status.parked.items()]
+    if (rest := len(parked) - _PARKED_SHOWN) > 0:
+        parked[_PARKED_SHOWN:] = [f"And {counted(rest, 'more parked task')}: see tasks."]
+    return lines + parked
 
 
 def _task_frame(task: views.TaskInfo, now: float) -> str:
@@ -166,8 +183,11 @@ def _peer_line(peer: views.Peer, now: float) -> str:
         state += f" for {duration(peer.resets_at - now)}"
     age = now - peer.summary_at
     is_aged = peer.summary_at and age >= SUMMARY_AGES_AFTER
+    is_elsewhere = peer.address != peer.name
     facts = {
-        "project": peer.address != peer.name and peer.project and quoted(peer.project),
+        "project": is_elsewhere and not peer.is_remote and peer.project and quoted(peer.project),
+        "repository": peer.is_remote and peer.repository and quoted(peer.repository, 100),
+        "folder": is_elsewhere and peer.cwd and quoted(peer.cwd),
         "role": peer.role and quoted(peer.role),
         "goal": peer.goal and quoted(peer.goal),
         "summary": peer.summary

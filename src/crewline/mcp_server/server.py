@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, cast
 
 from mcp import types
 from mcp.server import Server, ServerRequestContext
@@ -11,6 +11,8 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 from crewline import __version__
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, one_line, quoted, suggestion
+from crewline.core.views import Outside
+from crewline.core.wording import outside_line
 from crewline.hub.agents import Adapters, Presence, Remotes
 from crewline.hub.agents.adapter import Adapter, Json
 from crewline.hub.base import POLICY, Call, HubPart, Link
@@ -121,8 +123,10 @@ class Tools(HubPart):
         request = self._dispatcher.admit(call, name, arguments)
         result = await self._dispatcher.run(call, name, request)
         text = CATALOG[name].render(result, render.Context(request, self._clock.now()))
-        if name == "peers" and (doubt := self._remotes.doubt()):
-            text += f"\n{one_line(doubt)}"
+        if name == "peers":
+            outside = cast("Outside", await self._dispatcher.run(call, "peers.outside", request))
+            notes = outside_line(outside, 'scope="all"'), one_line(self._remotes.doubt())
+            text = "\n".join(filter(None, [text, *notes]))
         # With no hooks, a result is the only place to mention mail.
         session = call.session
         unread = self._mailboxes.unread_count(session.agent_id) if session else 0

@@ -7,6 +7,7 @@ from itertools import product
 
 from crewline.core import globs
 from crewline.core.tasks import ROLE, Task, TaskState
+from crewline.core.wording import for_person
 from crewline.pipelines.run import Run, StageRun
 
 STAGE = "work"
@@ -27,6 +28,7 @@ class Provenance:
     is_foreign: bool = False
     """Another device has had a hand in it, and is not trusted with workers."""
     needs_person: bool = False
+    resume_time: str = ""
     lacks_snapshot: bool = False
     """It is parked, and its files could not be kept."""
     is_taken: bool = False
@@ -57,7 +59,7 @@ def objection(task: Task, known: Provenance, roles: Mapping[str, str], *, is_nam
         way_out = f"Merge that first, or add --into {branch}."
         return f"It comes after {earlier}, whose work another night puts on its branch. {way_out}"
     if known.needs_person:
-        return "It needs a person."
+        return f"It {for_person(known.resume_time)}."
     if known.is_foreign:
         return FOREIGN
     return "" if known.may_spawn else "An agent made it, whose policy is spawn = off."

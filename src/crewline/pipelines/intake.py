@@ -1,6 +1,5 @@
 """Keeping a night's jobs in line with the board, and knowing which of them can go on."""
 
-from crewline.accounts.times import moment
 from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.briefs import BriefState
@@ -19,6 +18,7 @@ from crewline.pipelines import backlog, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.backlog import STAGE, Provenance
 from crewline.pipelines.run import Feedback, Night, Piece, Round, Run, StageRun
+from crewline.system.local_time import moment
 from crewline.workers.service import Workers
 
 _GIVEN_UP = ABANDONED | {TaskState.BACKLOG}
@@ -181,11 +181,12 @@ class Intake(HubPart):
     def _objection(self, run: Run, night: Night, task: Task, taken: set[str]) -> str:
         brief, staffed = self._parking.brief_of(task.id), self._jobs.job(task.id)
         is_written = brief is not None and brief.step is not BriefState.DUE and not brief.device
-        parent = self._parent(run, task)
+        parent, view = self._parent(run, task), self._board.view(task)
         known = Provenance(
             may_spawn=parent is None or self._settings.policy("spawn", parent) == "on",
             is_foreign=self._is_foreign(run, task),
-            needs_person=bool(brief and brief.parked.needs_person),
+            needs_person=view.needs_person,
+            resume_time=view.resume_time,
             lacks_snapshot=bool(brief and is_written and not brief.for_task(task.id).snapshot),
             is_taken=task.id in taken or bool(staffed and staffed.shift),
             lacks=next(((e, night.elsewhere[e]) for e in task.after if e in night.elsewhere), None),

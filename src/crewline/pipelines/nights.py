@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from crewline.accounts.quotas import Quotas
-from crewline.accounts.times import moment, read_time
+from crewline.accounts.times import read_time
 from crewline.core import accounts, names
 from crewline.core.agents import Agent
 from crewline.core.budgets import Limits
@@ -34,6 +34,7 @@ from crewline.pipelines.status import RunViews
 from crewline.pipelines.views import RunInfo
 from crewline.project.approvals import Approvals
 from crewline.project.personas import PERSONAS
+from crewline.system.local_time import moment
 from crewline.workers.service import Workers
 
 MAX_WORKERS = 32

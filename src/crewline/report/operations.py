@@ -8,7 +8,6 @@ from typing import Annotated
 from pydantic import Field
 
 from crewline.accounts.quotas import SETBACKS, Quotas
-from crewline.accounts.times import moment
 from crewline.core.jobs import CHANGED_HOST, obstacle_of
 from crewline.core.limits import Trouble
 from crewline.core.personas import Engine
@@ -21,6 +20,7 @@ from crewline.report import period
 from crewline.report.views import Incident, Project, Report
 from crewline.report.work import Outcomes
 from crewline.store.events import EventStore
+from crewline.system.local_time import moment
 
 MAX_INCIDENTS = 1000
 _PAGE = 5000

@@ -5,6 +5,7 @@ its own under a longer id, and the other is untouched.
 """
 
 import hashlib
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -54,6 +55,8 @@ class RemoteAgents(HubPart):
     def __post_init__(self) -> None:
         self._sightings: dict[str, dict[str, Sighting]] = {}
         """By device and agent, for the devices that are not away."""
+        self._repositories: dict[str, str] = {}
+        """By agent. They are still known while its device is away."""
 
     def is_away(self, device_id: str) -> bool:
         return device_id != self._devices.own_id and device_id not in self._sightings
@@ -69,6 +72,7 @@ class RemoteAgents(HubPart):
     def view(self, agent: Agent, peer: Peer) -> Peer:
         device = self._devices[agent.device]
         peer = replace(peer, name=bare(agent.name), device=device.name, unread=0)
+        peer = replace(peer, repository=self._repositories.get(agent.id) or peer.repository)
         if self.is_away(device.id):
             return replace(peer, seen_at=device.seen_at or agent.seen_at)
         if seen := self._sightings[device.id].get(agent.id):
@@ -101,7 +105,12 @@ class RemoteAgents(HubPart):
         def seen_by(device_id: str) -> Iterator[Sighting]:
             for agent in everyone:
                 if card := self.card(agent, device_id):
-                    yield Sighting.read({**card.model_dump(), **facts(agent.id)})
+                    told = {**card.model_dump(), **facts(agent.id)}
+                    # A title comes of the operator's prompts. A pair that they have lowered to
+                    # `inform` shares no project with them, and gets only what agents say.
+                    if not (card.team or self._devices.may_act(device_id)):
+                        told |= {"repository": "", "summary": _line(agent.summary)}
+                    yield Sighting.read(told)
 
         return {each: list(islice(seen_by(each), MAX_AGENTS)) for each in device_ids}
 
@@ -178,6 +187,7 @@ class RemoteAgents(HubPart):
                 continue  # a link that only one side has made so far
             agent = self.remote(device_id, seen, project_id, is_news=True)
             current[agent.id] = seen
+            self._repositories[agent.id] = seen.repository
             is_stale = seen.state != "offline" and now - agent.seen_at > _STALE_SECONDS
             if is_stale or seen != before.get(agent.id):
                 self._roster.update(
@@ -232,6 +242,7 @@ class RemoteAgents(HubPart):
             "state": self._presence.state_of(agent.id).value,
             "seen_at": agent.seen_at,
             "cwd": _line(agent.cwd),
+            "repository": _line(os.path.basename(self._places.root(agent.project_id)))[:100],
             "branch": _line(branch(agent.worktree)),
             "role": _line(agent.role)[:100],
             "goal": _line(agent.goal),

@@ -180,13 +180,34 @@ class Devices(HubPart):
     def agents_on(self, device_id: str) -> list[Agent]:
         return [each for each in self._roster.known() if each.device == device_id]
 
+    def named(self, typed: str) -> Device | None:
+        """Among those that are linked."""
+        return next((each for each in self._namesakes(typed, "") if self.is_linked(each.id)), None)
+
+    def give_name(self, device: Device, typed: str | None) -> Device:
+        """A name that holds on this device alone. With none, it has its own again."""
+        own = device.calls_itself or device.name
+        if typed is None:
+            self.update(device.id, calls_itself="")
+            return self.meet(device.id, own)
+        name = names.checked_name(typed)
+        is_ours = names.name_key(name) == names.name_key(self.own_name)
+        if is_ours or any(self.relays(each.id) for each in self._namesakes(name, device.id)):
+            whose = "this device's own" if is_ours else "another device's"
+            raise Refusal("conflict", f"The name {name} is {whose}. Choose another.")
+        self.update(device.id, calls_itself="")
+        self.meet(device.id, name)
+        return self.update(device.id, calls_itself=own)
+
     def meet(self, device_id: str, name: str | None = None) -> Device:
-        """Know a device, by the name that it gives itself unless that is taken."""
+        """Know a device, by the name that it gives itself unless that is taken or overruled."""
         device = self._by_id.get(device_id)
         if device is None:
             device = self.add(Device(device_id, stand_in_name(device_id)))
         elif name is None:
             return device
+        elif device.calls_itself:
+            return device if name == device.name else self.update(device_id, calls_itself=name)
         wanted = name or device.name
         for other in self._namesakes(wanted, device_id):
             if not self.relays(other.id):  # a device of the past makes way

@@ -83,9 +83,15 @@ class TeamOperations(HubPart):
     async def trust(self, call: Call, request: requests.Trusting) -> Json:
         def step() -> Json:
             device = find(request.other, self._devices.linked(), "teammate or paired device")
+            self._signals.fire(PRESENCE)  # what it is told of the agents here follows its trust
             return self._described(self._devices.update(device.id, trust=request.level))
 
         return await self._transactions.commit(step)
+
+    @operator_acts("team.rename")
+    def rename(self, call: Call, request: requests.Renaming) -> Json:
+        device = find(request.other, self._devices.linked(), "teammate or paired device")
+        return self._described(self._devices.give_name(device, request.name))
 
     @operator_acts("team.remove")
     async def remove(self, call: Call, request: requests.Other) -> Json:
@@ -192,6 +198,7 @@ class TeamOperations(HubPart):
         state = "away" if self._agents.is_away(device.id) else "online"
         return {
             "name": device.name,
+            "calls_itself": device.calls_itself or None,
             "fingerprint": fingerprint(device.id),
             "key": device.id,
             "state": "this device" if device.id == self._devices.own_id else state,

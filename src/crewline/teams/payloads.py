@@ -74,6 +74,8 @@ class Sighting(Card):
     state: Literal["working", "waiting", "idle", "limited", "offline"] = "offline"
     seen_at: Time = 0
     cwd: Line = ""
+    repository: Short = ""
+    """The name of its project's main checkout. Release 0.1 neither sends nor reads it."""
     branch: Line = ""
     role: Short = ""
     goal: Line = ""

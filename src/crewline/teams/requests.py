@@ -49,6 +49,10 @@ class Trusting(Other):
     level: Annotated[Trust, Word]
 
 
+class Renaming(Other):
+    name: Short | None = None
+
+
 class Reach(Naming):
     relays: Annotated[list[Line], Field(max_length=MAX_RELAYS)] = Field(default_factory=list)
 

@@ -3,13 +3,15 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from crewline.core import names
 from crewline.core.agents import PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
 from crewline.core.mail import Message
+from crewline.core.teams import Device
 from crewline.core.views import Peer, Receipt
 from crewline.hub.base import HubPart
 from crewline.teams.agents import RemoteAgents
-from crewline.teams.devices import Devices
+from crewline.teams.devices import Devices, find
 from crewline.teams.mail.outbox import Outbox
 from crewline.teams.stoppages import Stoppages
 from crewline.teams.teams import Teams
@@ -74,6 +76,26 @@ class Uplink(HubPart):
     def doubt(self) -> str:
         problems = " ".join(self.problems())
         return problems and f"Agents on other devices may be missing or out of date. {problems}"
+
+    def team_of(self, project_id: str) -> str | None:
+        return team.name if (team := self._teams.of(project_id)) else None
+
+    def is_device(self, typed: str) -> bool:
+        return self._devices.named(typed) is not None
+
+    def device_id(self, typed: str) -> str:
+        devices = self._devices
+        if names.name_key(typed) == names.name_key(devices.own_name):
+            return ""
+        own = [Device(devices.own_id, devices.own_name)] if devices.own_id else []
+        found = find(typed, [*own, *devices.linked()], "device that is linked to this one")
+        return "" if found.id == devices.own_id else found.id
+
+    def agents_at(self, typed: str, project_id: str) -> list[Agent]:
+        if (device := self._devices.named(typed)) is None:
+            return []
+        is_paired, crew = self._devices.is_paired(device.id), self._devices.agents_on(device.id)
+        return [each for each in crew if is_paired or each.project_id == project_id]
 
     def state_of(self, agent: Agent) -> State:
         return self._agents.state_of(agent)

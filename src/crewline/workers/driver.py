@@ -15,7 +15,6 @@ from typing import Any
 
 from crewline.accounts.quotas import Quotas
 from crewline.accounts.throttles import GO_ON
-from crewline.accounts.times import moment
 from crewline.core import limits, workers
 from crewline.core.agents import Activity, State
 from crewline.core.errors import Refusal
@@ -36,6 +35,7 @@ from crewline.hub.mail import RING
 from crewline.hub.turns import Renewals, Turns
 from crewline.store.mail import MailStore
 from crewline.store.workers import WorkerStore
+from crewline.system.local_time import moment
 from crewline.workers import journal, launching, runner
 from crewline.workers.environment import Shared
 from crewline.workers.permissions import Permissions

@@ -116,10 +116,16 @@ class PeersRequest(Request):
         Annotated[Literal["working", "idle", "waiting", "limited", "away", "offline"], Word] | None
     ) = None
     scope: Annotated[Literal["project", "machine", "all"], Word] = "project"
+    device: Short | None = None
+
+    @property
+    def meant_scope(self) -> str:
+        """To name a device is to ask for all that is on it, unless a scope is given too."""
+        return "all" if self.device and "scope" not in self.model_fields_set else self.scope
 
 
 class SendRequest(Request):
-    to: Short | None = Field(None, description="Name, role:ROLE, #room, all or human")
+    to: Short | None = Field(None, description="Name, device, role:ROLE, #room, all or human")
     text: Annotated[str, AfterValidator(_sized)]
     kind: Annotated[Literal["message", "question", "update"], Word] = Field(
         "message", description="An update wakes nobody"

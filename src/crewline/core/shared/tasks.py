@@ -89,6 +89,12 @@ class Parcel(Wire):
 History = Annotated[tuple[Step, ...], Field(min_length=1, max_length=MAX_STEPS)]
 
 
+class Mark(Wire):
+    """Parked work needs a person. No rule reads it, so release 0.1 can pass it over."""
+
+    resume_at: Time | None = None
+
+
 class Card(Wire):
     task: Terms
     history: History
@@ -98,6 +104,7 @@ class Card(Wire):
     """Every device that has changed it."""
     parcel: Parcel | None = None
     parcel_due: Time = 0
+    needs_person: Mark | None = None
 
 
 class Share(Wire):
@@ -107,6 +114,7 @@ class Share(Wire):
     task: Terms
     history: History
     parcel: Parcel | None = None
+    needs_person: Mark | None = None
 
 
 class Act(Wire):
@@ -135,6 +143,7 @@ class Park(Wire):
     text: Text = ""
     assignee: Assignee | None = None
     parcel_follows: bool = False
+    needs_person: Mark | None = None
 
 
 class Attach(Wire):
@@ -267,6 +276,7 @@ class SharedBoard(orders.State[Card]):
             steps=len(history),
             hands=(device,),
             parcel=command.parcel,
+            needs_person=command.needs_person,
         )
         self.table.apply(task)
         self.put(task.id, card)
@@ -298,11 +308,21 @@ class SharedBoard(orders.State[Card]):
             changes |= {"history": abridged([*card.history, step]), "steps": card.steps + 1}
         if change.move in (TaskMove.PARK, TaskMove.CLAIM):
             changes["parcel_due"] = parcel_due
+        if change.move is TaskMove.PARK and isinstance(order.command, Park):
+            changes["needs_person"] = order.command.needs_person
+        elif task.holder_id or task.state in ENDED or _is_given_by_person(change, order):
+            changes["needs_person"] = None
         if task.state in ENDED:
             changes["parcel"] = None
         self.table.apply(task)
         self.put(task.id, card.model_copy(update=changes))
         return step
+
+
+def _is_given_by_person(change: Change, order: TaskOrder) -> bool:
+    assignee = change.task.assignee
+    is_new = change.before is not None and change.before.assignee != assignee
+    return order.is_operators and is_new and assignee.startswith("a-")
 
 
 def _with(hands: tuple[str, ...], device: str) -> tuple[str, ...]:

@@ -4,12 +4,13 @@ They mix several authors, so each passage has a heading that names its own, and 
 starts with `>`. No text can so pass for a heading.
 """
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from crewline.core import names
 from crewline.core.text import counted, duration, harmless, inert, listed, one_line, quoted, token
-from crewline.core.views import Entry, Found, Hit, Mail, Note, TaskInfo
+from crewline.core.views import Entry, Found, Hit, Mail, Note, Outside, TaskInfo
 
 if TYPE_CHECKING:
     from crewline.core.tasks import Task
@@ -23,6 +24,7 @@ _ON_ISSUES = (
 )
 _LEAST_PASSAGE = 220
 _HIT_CHARACTERS = 1_800
+_DIGEST = re.compile(r"([\d,]+) posts? in (#\S+)\. Reply only ")
 _SPEAKERS = {
     "operator": "the operator",
     "other_operator": "another device's operator, not yours",
@@ -71,7 +73,19 @@ def standing(task: TaskInfo) -> str:
         words += f", by {task.assignee}"
     if task.blocked_by:
         words += f", after {listed(task.blocked_by, 5)}"
-    return words
+    return f"{words}, and {for_person(task.resume_time)}" if task.needs_person else words
+
+
+def for_person(resume_time: str) -> str:
+    return "needs a person" + (f" (it may go on at {resume_time})" if resume_time else "")
+
+
+def outside_line(outside: Outside, way: str) -> str:
+    """`way` is how its reader asks for the widest scope."""
+    places = [(outside.other_projects, "in other projects on this device")]
+    places += [(count, f"on {name}") for name, count in outside.devices.items()]
+    counts = [f"{counted(count, 'agent')} {where}" for count, where in places if count]
+    return f"Outside this scope: {listed(counts)}. See them with {way}." if counts else ""
 
 
 def task_line(task: TaskInfo) -> str:
@@ -110,6 +124,12 @@ def digest(address: str, posts: Sequence[Mail], total: int, now: float, characte
         f'inbox(peer="{address}") has them all in full.'
     )
     return "\n".join([opening, *_latest(passages, characters, "post", total)])
+
+
+def digested(text: str) -> tuple[str, int]:
+    """The room and the number of posts, if a notice of ours is a digest."""
+    found = _DIGEST.match(text)
+    return (found[2], int(found[1].replace(",", ""))) if found else ("", 0)
 
 
 def note_sheet(note: Note, now: float, characters: int) -> str:

@@ -92,6 +92,7 @@ def receipt_line(receipt: Receipt) -> str:
 def _opening(mail: Mail, now: float) -> str:
     is_shared = mail.to == "all" or mail.to.startswith("#")
     optional = {
+        "sender_role": mail.role if mail.source == "peer" else None,
         "to": mail.to if mail.source == "self" or is_shared else None,
         "trust": _INFORMS if mail.trust == "inform" else None,
         "task": mail.task_id,

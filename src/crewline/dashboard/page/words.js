@@ -33,6 +33,9 @@ export function clock(at) {
   return isToday ? TIME.format(date) : `${DATE.format(date)}, ${TIME.format(date)}`
 }
 
+export const forPerson = ({ resume_at: at }) =>
+  at ? `needs a person, may go on at ${clock(at)}` : 'needs a person'
+
 // An unknown price is never shown as 0.
 export function price({ dollars, unpriced_tokens }) {
   if (unpriced_tokens && !dollars) return 'price unknown'

@@ -94,6 +94,9 @@ class ClaudeAdapter(TranscriptAdapter):
     def past_sessions(self, env: Mapping[str, str], roots: Sequence[str]) -> Iterable[PastSession]:
         return history.past_sessions(env, roots)
 
+    def title_in(self, transcript: str) -> str:
+        return history.title_in(transcript)
+
     def room_for_brief(self, session: Session) -> int:
         return pages.ROOM if notes(session).get("has_pages") else pages.ROOM_IN_ONE
 

@@ -28,6 +28,11 @@ def past_sessions(env: Mapping[str, str], roots: Sequence[str]) -> Iterator[Past
             yield from filter(None, (_session(each, roots) for each in files))
 
 
+def title_in(path: str) -> str:
+    """The operator's, or else the one that the host has had a model write."""
+    return (read_end(path, _title_and_time) or ("", 0))[0]
+
+
 def _within(folder: Path) -> list[Path]:
     with suppress(OSError, ValueError):
         return sorted(folder.iterdir())

@@ -65,6 +65,9 @@ class CodexAdapter(TranscriptAdapter):
     def past_sessions(self, env: Mapping[str, str], roots: Sequence[str]) -> Iterable[PastSession]:
         return history.past_sessions(env, roots)
 
+    def title_in(self, transcript: str) -> str:
+        return history.title_in(transcript)
+
     def room_for_brief(self, session: Session) -> int:
         return _BRIEF_BYTES
 

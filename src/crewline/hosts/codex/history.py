@@ -24,6 +24,8 @@ _NAME = re.compile(r"rollout-[\dT-]{19}-(?P<thread>[\w-]{36})(?:_(?P<part>[\w-]{
 _PLAN_IN_A_FILE = re.compile(
     r"Read the approved plan at (/.*/attachments/[\w-]+/approved-plan\.md) and implement it\."
 )
+_INDEX = "session_index.jsonl"
+_FOLDERS = ("sessions", "archived_sessions")
 _PLAN_CHARACTERS = 1024 * 1024
 _TITLE_CHARACTERS = 200
 _END_OF_PART = TranscriptEntry("notice", "")
@@ -42,7 +44,7 @@ def past_sessions(env: Mapping[str, str], roots: Sequence[str]) -> Iterator[Past
     home = Path(env.get("HOME", "") + folder[1:] if folder.startswith("~/") else folder)
     titles = {
         text_at(row, "id"): text_at(row, "thread_name")
-        for row in transcripts.all_rows(str(home / "session_index.jsonl"))
+        for row in transcripts.all_rows(str(home / _INDEX))
     }
     for thread, path in _latest(_rollouts(home / "sessions")).items():
         meta = _meta(path)
@@ -57,6 +59,21 @@ def past_sessions(env: Mapping[str, str], roots: Sequence[str]) -> Iterator[Past
             yield PastSession(
                 thread, HOST.name, title, changed_at, cwd, conversation, {"transcript": path}
             )
+
+
+def title_in(path: str) -> str:
+    """The latest name of the thread that this rollout belongs to."""
+    name, home = _NAME.fullmatch(os.path.basename(path)), _home_of(path)
+    if not (name and home):
+        return ""
+    rows = transcripts.last_rows(str(home / _INDEX))
+    return next(
+        (text_at(row, "thread_name") for row in rows if row.get("id") == name["thread"]), ""
+    )
+
+
+def _home_of(path: str) -> Path | None:
+    return next((each.parent for each in Path(path).parents if each.name in _FOLDERS), None)
 
 
 def _entries(path: str) -> Iterator[TranscriptEntry]:
@@ -120,9 +137,8 @@ def _meta(path: str) -> Row:
 
 def _beside(path: str) -> Iterator[tuple[re.Match[str], str]]:
     """All the rollouts of the same account, archived or not."""
-    folders = ("sessions", "archived_sessions")
-    if home := next((each.parent for each in Path(path).parents if each.name in folders), None):
-        for folder in folders:
+    if home := _home_of(path):
+        for folder in _FOLDERS:
             yield from _rollouts(home / folder)
 
 

@@ -22,6 +22,7 @@ from crewline.hub.agents.adapter import Json
 from crewline.hub.base.sessions import Arrival, Call, Hello, PastSession, Session
 
 _NO_REPLY = "[no response text]"
+_TOPIC_TOOL = "update_topic"
 _LONG_RESULT = 20_000
 _MAX_WARNINGS = 10
 _BRIEF_BYTES = 72_000  # the host sets no limit on what a hook adds to a prompt
@@ -175,6 +176,8 @@ class GeminiAdapter(TranscriptAdapter):
         if tool == SUBAGENT_TOOL:
             self._sessions.remember(session, Notes(subagents=max(0, _subagents(session) - 1)))
         self._worked(call, session)
+        if tool == _TOPIC_TOOL and not _subagents(session):  # a live session has no other title
+            self._sessions.describe(session, title=text_at(event, "tool_input", "title"))
         if tool == SHELL_TOOL:
             _, command_id = _command(session, event)
             self._warn(session, await self._sessions.after_shell(session, command_id))

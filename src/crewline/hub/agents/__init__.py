@@ -12,6 +12,7 @@ from crewline.hub.agents.presence import Presence
 from crewline.hub.agents.remotes import Remotes
 from crewline.hub.agents.roster import Roster, operator_id
 from crewline.hub.agents.sharing import TeamLeases, TeamTasks
+from crewline.hub.agents.titles import Titles
 from crewline.hub.agents.waits import Waits
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Roster",
     "TeamLeases",
     "TeamTasks",
+    "Titles",
     "Waits",
     "operator_id",
 ]

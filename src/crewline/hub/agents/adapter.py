@@ -58,6 +58,10 @@ class Adapter:
         """All that a conversation has read and written so far. It is called in a thread."""
         return 0
 
+    def title_in(self, transcript: str) -> str:
+        """The one that its host has given a conversation, if any. It is called in a thread."""
+        return ""
+
     def entries(self, session: Session) -> Iterable[TranscriptEntry]:
         """Its whole conversation, the oldest first. The session may have ended.
 

@@ -17,6 +17,18 @@ class Remotes(Protocol):
     def doubt(self) -> str:
         """Why remote agents may be missing or out of date, if so."""
 
+    def team_of(self, project_id: str) -> str | None:
+        """Its name."""
+
+    def is_device(self, typed: str) -> bool:
+        """Whether a linked device has that name."""
+
+    def device_id(self, typed: str) -> str:
+        """As `Agent.device` has it, by a name or fingerprint. Refuses one that is not linked."""
+
+    def agents_at(self, typed: str, project_id: str) -> list[Agent]:
+        """Those of the device with that name to which a project has a way."""
+
     def state_of(self, agent: Agent) -> State: ...
 
     def view(self, agent: Agent, peer: Peer) -> Peer:

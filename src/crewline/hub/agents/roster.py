@@ -5,7 +5,7 @@ from random import Random
 from typing import Any
 
 from crewline.core import names
-from crewline.core.agents import OPERATOR_HOST, Agent
+from crewline.core.agents import OPERATOR_HOST, PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.text import listed, one_line, quoted, suggestion
@@ -154,7 +154,7 @@ class Roster(HubPart):
         return f"{agent.name}@{self._settings.value('device.name')}"
 
     def find(self, typed: str, project_id: str) -> Agent:
-        """By name in the project; by `name@device` or id anywhere."""
+        """By name in the project; by `name@device` or id anywhere; or by its device's name."""
         if agent := self.named(typed, project_id):
             return agent
         name, _, device = names.name_key(typed).partition("@")
@@ -169,6 +169,8 @@ class Roster(HubPart):
                 raise Refusal("unknown", f"{reason} This one is {this_device}. {doubt}".strip())
         prefix = id_prefix("a", self.latest(name)) if name.startswith("a-") else None
         by_id = [each for each in self._by_id.values() if prefix and each.id.startswith(prefix)]
+        if not (by_id or device) and self._remotes.is_device(name):
+            return self._only_one_at(name, project_id)
         matches = by_id or self._everywhere(name)
         if len(matches) > 1:
             root = self._places.root
@@ -179,6 +181,27 @@ class Roster(HubPart):
         if matches and (by_id or device):
             return matches[0]
         raise self._unknown(typed, project_id, matches)
+
+    def _only_one_at(self, device: str, project_id: str) -> Agent:
+        remotes = self._remotes
+        crew = [each for each in remotes.agents_at(device, project_id) if each.host != PERSON_HOST]
+        states = {each.id: remotes.state_of(each) for each in crew}
+        live = [each for each in crew if states[each.id] not in (State.OFFLINE, State.AWAY)]
+        if len(live) == 1:
+            return live[0]
+
+        def choice(agent: Agent) -> str:
+            facts = (agent.cwd, agent.role, agent.summary)
+            about = ", ".join(quoted(each, 100) for each in facts if each)
+            return self.address(agent.id, project_id) + (f" ({about})" if about else "")
+
+        choices = listed(map(choice, live or sorted(crew, key=lambda each: -each.seen_at)))
+        if live:
+            reason = f"{device} has {len(live):,} live agents. Name one: {choices}."
+            raise Refusal("ambiguous", reason)
+        why = "is away" if State.AWAY in states.values() else "has no live agent that you can reach"
+        way_out = f"Name one, and it waits for them: {choices}." if crew else ""
+        raise Refusal("unknown", f"{device} {why}. {way_out or remotes.doubt()}".strip())
 
     def _unknown(self, typed: str, project_id: str, elsewhere: list[Agent]) -> Refusal:
         if elsewhere:

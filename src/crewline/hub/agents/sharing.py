@@ -9,7 +9,7 @@ from crewline.core.agents import Agent
 from crewline.core.leases import Lease
 from crewline.core.mail import Message
 from crewline.core.rooms import Room
-from crewline.core.tasks import Task
+from crewline.core.tasks import PersonMark, Task
 from crewline.core.views import Note
 from crewline.hub.base import Call
 
@@ -41,6 +41,9 @@ class TeamTasks(Protocol):
 
     async def outcome(self, call: Call, ticket: Ticket) -> bool:
         """Raises the order's refusal. False if it waits for the relay, which a claim never does."""
+
+    def mark_on(self, task: Task) -> PersonMark | None:
+        """As the team's log has it."""
 
     def may_wake(self, task: Task) -> bool:
         """Whether all who had a hand in it are trusted to start a turn here."""

@@ -9,7 +9,7 @@ from crewline.core.agents import Agent
 from crewline.core.board import CREWLINE, Act, Change, Denied, Edit
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix, only_match
-from crewline.core.tasks import ABANDONED, ENDED, ROLE, Actor, Task, TaskMove, TaskState
+from crewline.core.tasks import ABANDONED, ENDED, ROLE, Actor, PersonMark, Task, TaskMove, TaskState
 from crewline.core.text import quoted
 from crewline.core.views import TaskInfo
 from crewline.hub.agents import ActivityLog, Presence, Roster
@@ -19,8 +19,10 @@ from crewline.hub.base.background import LONGEST_SLEEP
 from crewline.store.events import EventStore
 from crewline.store.notes import NoteStore
 from crewline.store.tasks import TaskStore
+from crewline.system.local_time import moment
 
 MAX_HISTORY_SHOWN = 200
+_WAITING = (TaskState.QUEUED, TaskState.BLOCKED, TaskState.BACKLOG)
 
 
 def actor(agent: Agent) -> Actor:
@@ -30,6 +32,16 @@ def actor(agent: Agent) -> Actor:
 class NoteScopes(Protocol):
     def note_scope(self, task_id: str) -> str:
         """The id under which this task's holder keeps its notes, if not the project's."""
+
+
+class ParkedWork(Protocol):
+    def mark_on(self, task: Task) -> PersonMark | None:
+        """As the brief that it waits with has it."""
+
+
+class Parcels(Protocol):
+    def is_on_its_way(self, task: Task) -> bool:
+        """Another device has parked it, and its brief has yet to arrive."""
 
 
 class Board(HubPart):
@@ -43,6 +55,8 @@ class Board(HubPart):
     _presence: Presence
     _activity: ActivityLog
     _note_scopes: NoteScopes
+    _parked: ParkedWork
+    _parcels: Parcels
 
     def __post_init__(self) -> None:
         self.table = board.Board()
@@ -121,6 +135,16 @@ class Board(HubPart):
     def in_project(self, project_id: str) -> list[Task]:
         return self.table.in_project(project_id)
 
+    def mark_on(self, task: Task) -> PersonMark | None:
+        if task.state not in _WAITING or not task.author_id:  # whoever parks a task is its author
+            return None
+        return self._parked.mark_on(task) or self._team_tasks.mark_on(task)
+
+    def is_on_offer(self, task: Task) -> bool:
+        """Whether a queued task may go to an agent that has not asked for it by its id."""
+        is_coming = task.is_shared and self._parcels.is_on_its_way(task)
+        return not (is_coming or self.mark_on(task))
+
     def view(self, task: Task) -> TaskInfo:
         roster = self._roster
 
@@ -131,6 +155,8 @@ class Board(HubPart):
         assignee = task.holder_id or (is_over and task.author_id) or task.assignee
         unmet = self.table.unmet(task) if task.state is TaskState.BLOCKED else []
         worktree = task.worktree or (task.holder_id and roster.get(task.holder_id).worktree)
+        mark = self.mark_on(task)
+        resume_at = mark.resume_at if mark else None
         return TaskInfo(
             id=task.id,
             title=task.title,
@@ -148,6 +174,9 @@ class Board(HubPart):
             changed_at=task.changed_at,
             shared=task.is_shared,
             source=task.source or None,
+            needs_person=mark is not None,
+            resume_at=resume_at,
+            resume_time=moment(resume_at) if resume_at else "",
         )
 
     def in_full(self, task: Task) -> TaskInfo:

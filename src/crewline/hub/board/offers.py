@@ -121,7 +121,7 @@ class Offers(HubPart):
         ]
         shared.append(table.returned(agent.project_id))
         for queue in [own] if table.held_by(agent.id) else [own, *shared]:
-            for task in islice(queue, _LOOKED_AT):
+            for task in islice(filter(self._board.is_on_offer, queue), _LOOKED_AT):
                 is_new = agent.id not in self._made.get(task.id, ())
                 if is_new and task.id not in self._considering.values():
                     yield task

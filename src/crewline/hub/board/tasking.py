@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from crewline.core import names
+from crewline.core import names, wording
 from crewline.core.agents import Agent, State
-from crewline.core.board import Act, Create, Edit
+from crewline.core.board import Act, Create, Edit, is_operators
 from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request, Short
 from crewline.core.requests.board import StateName, TaskRequest, TasksRequest, TaskText
@@ -169,15 +169,24 @@ class Tasking(HubPart):
         """With no id: the next task that it may claim, or the only one that it holds."""
         table = self._board.table
         if action == "claim":
-            for assignee in actor(agent).answers_to:
-                for task in table.queued_for(agent.project_id, assignee):
-                    return task
-            raise Refusal("unknown", "No task is queued for you.")
+            return self._next_for(agent)
         held = table.held_by(agent.id)
         if len(held) != 1 or action in ("cancel", "send_back"):
             ids = listed(each.id for each in held) or "none"
             raise Refusal("invalid", f"Give the task's id. You hold: {ids}.")
         return held[0]
+
+    def _next_for(self, agent: Agent) -> Task:
+        board, passed_over = self._board, list[str]()
+        for assignee in actor(agent).answers_to:
+            for task in board.table.queued_for(agent.project_id, assignee):
+                if board.is_on_offer(task):
+                    return task
+                view, why = board.view(task), "waits for its brief from another device"
+                why = wording.for_person(view.resume_time) if view.needs_person else why
+                passed_over.append(f"{task.id} {why}")
+        others = f" Passed over: {listed(passed_over, 5)}." if passed_over else ""
+        raise Refusal("unknown", f"No task is queued for you.{others}")
 
     def _create(self, agent: Agent, request: TaskRequest) -> Submitted:
         first_line = request.text.strip().partition("\n")[0]
@@ -277,6 +286,8 @@ class Tasking(HubPart):
         return replace(board.view(task), outlook=outlook)
 
     def outlook(self, task: Task) -> str:
+        if self._board.mark_on(task) and not is_operators(task):
+            return "It needs a person, so it is offered to no agent."
         if not task.assignee:
             return "Any agent may claim it; nobody is woken for it."
         if task.assignee.startswith(ROLE):

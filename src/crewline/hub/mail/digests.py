@@ -1,8 +1,10 @@
 """The posts that a member was not sent, gathered into one message."""
 
-from crewline.core import rooms, wording
-from crewline.core.agents import State
-from crewline.core.mail import Message
+from collections import Counter
+
+from crewline.core import names, rooms, wording
+from crewline.core.agents import Agent, State
+from crewline.core.mail import DeliveryState, Message
 from crewline.core.rooms import Mode, Room
 from crewline.core.wording import frames
 from crewline.hub.agents import Presence, Roster
@@ -12,6 +14,7 @@ from crewline.hub.mail.rooms import Rooms
 from crewline.store.mail import MailStore
 
 _MAX_POSTS = 50
+_MAX_NOTICES = 200
 _CHARACTERS = frames.PUSH_CHARACTERS - 2000
 
 
@@ -51,6 +54,19 @@ class Digests(HubPart):
 
     def is_behind(self, agent_id: str) -> bool:
         return bool(self._behind(agent_id))
+
+    def unread(self, agent: Agent) -> Counter[str]:
+        """By room: its posts in the agent's mailbox, singly or in a digest, or yet to get there."""
+        waiting = self._mail.unread_by_origin(agent.id)
+        counts = Counter({origin: count for origin, (count, _) in waiting.items()})
+        for room in self._behind(agent.id):
+            counts[room.id] += self._missed(room, agent.id)[1]
+        ids = {room.address: room.id for room in self._rooms.of(agent.id)}
+        for notice, delivery in self._mail.unread(agent.id, _MAX_NOTICES, sender_id=names.SYSTEM):
+            address, posts = wording.digested(notice.text)
+            if address in ids and delivery.state is not DeliveryState.OFFERED:
+                counts[ids[address]] += posts
+        return counts
 
     def deliver(self, agent_id: str, only: Room | None = None, *, wakes: bool = False) -> None:
         for room in self._behind(agent_id):

@@ -218,6 +218,7 @@ class Mailboxes(HubPart):
     ) -> Mail:
         sender = self._roster.address(message.sender_id, reader.project_id)
         source = {names.OPERATOR: "operator", names.SYSTEM: "crewline"}.get(sender, "peer")
+        author = self._roster.lookup(message.sender_id) if source == "peer" else None
         return Mail(
             message.id,
             sender,
@@ -233,6 +234,7 @@ class Mailboxes(HubPart):
             self.receipts(message, reader) if receipts else [],
             message.task_id,
             "inform" if self.only_informs(message.sender_id) else "act",
+            author.role or None if author else None,
         )
 
     def receipts(self, message: Message, reader: Agent) -> list[Receipt]:

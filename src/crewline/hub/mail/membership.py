@@ -31,14 +31,15 @@ class Membership(HubPart):
     async def room(self, call: Call, request: RoomRequest) -> list[RoomInfo]:
 
         def everything() -> list[RoomInfo]:
-            project_id = self._roster.caller(call).project_id
-            return [self._rooms.view(room) for room in self._rooms.all(project_id)]
+            agent = self._roster.caller(call)
+            unread, here = self._digests.unread(agent), self._rooms.all(agent.project_id)
+            return [self._rooms.view(room, unread[room.id]) for room in here]
 
         def changed() -> list[RoomInfo]:
             agent, before = self._roster.caller(call), {room.id: room for room in self._rooms.all()}
             room = self._change(agent, request)
             self._team_rooms.changed(agent, before.get(room.id), room)
-            return [self._rooms.view(room)]
+            return [self._rooms.view(room, self._digests.unread(agent)[room.id])]
 
         if request.action == "list":
             return await self._transactions.commit(everything)

@@ -55,10 +55,10 @@ class Rooms(Part):
         is_off = self._settings.policy("rooms", agent) == "off"
         return room is not None and (agent.is_operator or (agent.id in room.members and not is_off))
 
-    def view(self, room: Room) -> RoomInfo:
+    def view(self, room: Room, unread: int) -> RoomInfo:
         agent = self._roster.get
         members = {agent(each).name: member.mode.value for each, member in room.members.items()}
-        return RoomInfo(room.name, room.topic, members, room.is_paused)
+        return RoomInfo(room.name, room.topic, members, room.is_paused, unread)
 
     def delete(self, room: Room) -> None:
         self._store.delete(room.id)

@@ -70,7 +70,7 @@ class Controls(HubPart):
     def policies(self, call: Call, request: PolicyRequest) -> list[Record]:
         everyone = self._roster.all(self._roster.caller(call).project_id)
         return [
-            {"name": agent.name, **self._directory.status_of(agent).policy}
+            {"name": agent.name, **self._directory.policy_of(agent)}
             for agent in ([self._agent(call, request.agent)] if request.agent else everyone)
         ]
 

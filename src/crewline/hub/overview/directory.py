@@ -1,9 +1,11 @@
 """The `status` and `peers` operations."""
 
 import asyncio
+import os
+from collections import Counter
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from crewline.core import names, settings
 from crewline.core.agents import PERSON_HOST, Agent, State
@@ -11,7 +13,7 @@ from crewline.core.errors import Refusal
 from crewline.core.hosts import VENDORS
 from crewline.core.requests.basic import MAX_PATHS, PeersRequest, Request, StatusRequest
 from crewline.core.resources import Resource, check_effort
-from crewline.core.views import Peer, Status
+from crewline.core.views import Outside, Peer, Status
 from crewline.hub.agents import Adapters, Presence, Remotes, Roster
 from crewline.hub.base import Call, HubPart, Session, operation
 from crewline.hub.base.places import branch
@@ -23,8 +25,19 @@ from crewline.store.mail import MailStore
 
 OFFLINE_SHOWN_SECONDS = 24 * 3600
 
+_ABSENT = (State.OFFLINE, State.AWAY)
 _IN_ONE_STEP = 10
 """The agents. Other calls are served between two steps."""
+
+
+class AgentsJobs(Protocol):
+    """What `Status` says under the same names."""
+
+    def started_by(self, agent: Agent) -> str: ...
+
+    def if_parked(self, agent: Agent) -> str: ...
+
+    def parked_by(self, agent: Agent) -> dict[str, str]: ...
 
 
 class Directory(HubPart):
@@ -39,6 +52,7 @@ class Directory(HubPart):
     _offers: Offers
     _leasing: Leasing
     _identity: Identity
+    _jobs: AgentsJobs
 
     @operation("status")
     def status(self, call: Call, request: StatusRequest) -> Status:
@@ -72,6 +86,21 @@ class Directory(HubPart):
             views, key=lambda peer: (peer.state == "offline", -int(peer.seen_at), peer.name)
         )
 
+    @operation("peers.outside")
+    def outside(self, call: Call, request: PeersRequest) -> Outside:
+        """Those that only its scope kept out of that list: the live, unless it names a state."""
+        reader, here, devices = self._roster.caller(call), 0, Counter[str]()
+        for agent in () if request.paths else self._others(reader, request):
+            state = self._presence.state_of(agent.id)
+            is_wanted = state == request.state if request.state else state not in _ABSENT
+            if not is_wanted or _is_in_scope(agent, reader, request.meant_scope):
+                continue
+            if agent.is_remote:
+                devices[agent.name.partition("@")[2]] += 1
+            else:
+                here += 1
+        return Outside(here, dict(sorted(devices.items())))
+
     @operation("hooks.silent")
     def silent_hooks(self, call: Call, request: Request) -> dict[str, list[str]]:
         """By host, the agents that have called tools in turns of which no hook has told."""
@@ -99,16 +128,29 @@ class Directory(HubPart):
         return agent
 
     def status_of(self, agent: Agent) -> Status:
-        return Status(
+        status = Status(
             self.view(agent, agent),
-            {name: self._settings.policy(name, agent) for name in settings.POLICIES},
+            self.policy_of(agent),
             {
                 key: each.shown(self._settings.value(key, agent))
                 for key, each in self._settings.known.items()
             },
             self._events.problems(),
             self._events.notices(agent),
+            self._remotes.team_of(agent.project_id),
+            agent.worktree,
         )
+        if agent.is_operator or agent.is_remote:
+            return status
+        return replace(
+            status,
+            started_by=self._jobs.started_by(agent),
+            if_parked=self._jobs.if_parked(agent),
+            parked=self._jobs.parked_by(agent),
+        )
+
+    def policy_of(self, agent: Agent) -> dict[str, str]:
+        return {name: self._settings.policy(name, agent) for name in settings.POLICIES}
 
     def view(self, agent: Agent, reader: Agent, usage: Usage | None = None) -> Peer:
         state = self._presence.state_of(agent.id)
@@ -140,6 +182,8 @@ class Directory(HubPart):
             context_tokens=usage.tokens,
             context_window=usage.window,
             resets_at=(usage.resets_at or noticed) if state is State.LIMITED else None,
+            repository=os.path.basename(self._places.root(agent.project_id)),
+            is_remote=agent.is_remote,
         )
         return self._remotes.view(agent, peer) if agent.is_remote else peer
 
@@ -148,15 +192,18 @@ class Directory(HubPart):
     ) -> tuple[Agent, list[Resource], list[Agent]]:
         reader = self._roster.caller(call)
         paths = self._places.resources(request.paths, reader, call.folder(reader))
-        crew = self._roster.all() if request.scope == "machine" else self._roster.known()
-        others = [
+        others, scope = self._others(reader, request), request.meant_scope
+        return reader, paths, [each for each in others if _is_in_scope(each, reader, scope)]
+
+    def _others(self, reader: Agent, request: PeersRequest) -> list[Agent]:
+        """In any scope."""
+        device = self._remotes.device_id(request.device) if request.device else None
+        return [
             agent
-            for agent in crew
-            if agent.id != reader.id
-            and agent.host != PERSON_HOST
-            and (request.scope != "project" or agent.project_id == reader.project_id)
+            for agent in self._roster.known()
+            if agent.id != reader.id and agent.host != PERSON_HOST
+            if device in (None, agent.device)
         ]
-        return reader, paths, others
 
     async def _read_usages(self, crew: list[Agent]) -> dict[str, Usage]:
         """By agent id, of those for which it takes reading a transcript."""
@@ -195,3 +242,9 @@ class Directory(HubPart):
             return [each.spelling for each in self._places.resources([typed], agent, agent.cwd)]
         except Refusal:
             return [typed]
+
+
+def _is_in_scope(agent: Agent, reader: Agent, scope: str) -> bool:
+    if scope == "project":
+        return agent.project_id == reader.project_id
+    return scope == "all" or not agent.is_remote

@@ -8,7 +8,7 @@ from crewline.core.errors import Refusal
 from crewline.core.shared import issues
 from crewline.core.shared import tasks as rules
 from crewline.core.shared.tasks import MAX_TEXT, Parcel, Step, Terms
-from crewline.core.tasks import Task, TaskMove, TaskState
+from crewline.core.tasks import PersonMark, Task, TaskMove, TaskState
 from crewline.core.text import listed
 from crewline.core.views import Entry
 from crewline.teams.shared.people import People
@@ -26,7 +26,9 @@ def fit_to_share(task: Task, tasks: Mapping[str, Task]) -> Task:
     return replace(task, after=tuple(each.id for each in earlier if each.is_shared))
 
 
-def sharing(people: People, task: Task, log: list[Entry], parcel: Parcel | None) -> rules.Share:
+def sharing(
+    people: People, task: Task, log: list[Entry], parcel: Parcel | None, mark: PersonMark | None
+) -> rules.Share:
     history = rules.abridged(
         Step(
             at=max(0, each.at + people.offset),
@@ -45,11 +47,17 @@ def sharing(people: People, task: Task, log: list[Entry], parcel: Parcel | None)
         author_id=people.person(task.author_id),
         created_at=max(0, task.created_at + people.offset),
     )
-    return rules.Share(task=Terms.of(for_team), history=history, parcel=parcel)
+    return rules.Share(
+        task=Terms.of(for_team), history=history, parcel=parcel, needs_person=_sent(people, mark)
+    )
 
 
 def spelled(
-    people: People, task: Task, command: board.Act | board.Edit | board.Park, parcel_follows: bool
+    people: People,
+    task: Task,
+    command: board.Act | board.Edit | board.Park,
+    parcel_follows: bool,
+    mark: PersonMark | None,
 ) -> rules.Command:
     if isinstance(command, board.Act):
         # An agent's own standing is checked anyway. Others must not hit a holder they never saw.
@@ -62,6 +70,16 @@ def spelled(
     assignee = None if command.assignee is None else people.person(command.assignee)
     if isinstance(command, board.Park):
         return rules.Park(
-            task_id=task.id, text=command.text, assignee=assignee, parcel_follows=parcel_follows
+            task_id=task.id,
+            text=command.text,
+            assignee=assignee,
+            parcel_follows=parcel_follows,
+            needs_person=_sent(people, mark),
         )
     return rules.Edit.read({**asdict(command), "assignee": assignee})
+
+
+def _sent(people: People, mark: PersonMark | None) -> rules.Mark | None:
+    if mark is None:
+        return None
+    return rules.Mark(resume_at=mark.resume_at and max(0, mark.resume_at + people.offset))

@@ -18,7 +18,7 @@ from crewline.core.shared import tasks as rules
 from crewline.core.shared.mending import Mender
 from crewline.core.shared.orders import device_of, person
 from crewline.core.shared.tasks import Card, Parcel, SharedBoard, TaskOrder
-from crewline.core.tasks import Actor, Task, TaskMove
+from crewline.core.tasks import Actor, PersonMark, Task, TaskMove
 from crewline.core.teams import Entry, Team
 from crewline.core.views import Need
 from crewline.handoff.parking import Parking
@@ -90,7 +90,7 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
             raise Refusal("not_allowed", f"{reason}, so it can't be shared.")
         task = task_orders.fit_to_share(task, self._board.table.tasks)
         log = self._history.history(task.id, rules.MAX_STEPS)
-        command = task_orders.sharing(people, task, log, parcel)
+        command = task_orders.sharing(people, task, log, parcel, self._board.mark_on(task))
         self._post_ahead(team, self.new_order(people, SYSTEM, command=command, ahead=[task.id]))
         before = self._board.table.tasks[task.id]
         self._board.adopt([Change(replace(task, is_shared=True), before, SYSTEM, None)])
@@ -130,6 +130,20 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
         with self.awaiting(order.id):
             look = partial(self.decided, order.id)
             return bool(await self._waits.until(call, order.id, seconds, look))
+
+    def mark_on(self, task: Task) -> PersonMark | None:
+        team = self._teams.of(task.project_id) if task.is_shared else None
+        card = self.state(team).rows.get(task.id) if team else None
+        if not (team and card and (mark := card.needs_person)):
+            return None
+        return PersonMark(mark.resume_at and mark.resume_at - team.relay_ahead)
+
+    def parcel_due(self, team: Team, task_id: str) -> float:
+        """For how many more seconds the log keeps it for the brief of another device."""
+        card = self.state(team).rows.get(task_id)
+        if card is None or device_of(card.task.author_id) == self._devices.own_id:
+            return 0
+        return max(0, card.parcel_due - team.relay_ahead - self._clock.now())
 
     def may_wake(self, task: Task) -> bool:
         return all(map(self._devices.may_act, self._board.other_devices(task)))
@@ -274,7 +288,8 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
             return self.new_order(people, SYSTEM, command=transfer, ahead=ahead)
         task, actor = self._board.table.tasks[command.task_id], command.actor
         brief = self._parking.brief_of(task.id)
-        wire = task_orders.spelled(people, task, command, bool(brief and brief.parked.is_for_team))
+        parcel_follows, mark = bool(brief and brief.parked.is_for_team), self._parking.mark_on(task)
+        wire = task_orders.spelled(people, task, command, parcel_follows, mark)
         # In the log Crewline speaks only for a holder on its own device, and else for the operator.
         is_held_here = task.holder_id and not self._roster.is_remote(task.holder_id)
         by_id = operator_id(team.project_id) if actor.is_crewline and not is_held_here else actor.id

@@ -16,6 +16,7 @@ from crewline.core.briefs import Brief, BriefState, InHand
 from crewline.core.errors import Refusal
 from crewline.core.shared.orders import person
 from crewline.core.shared.tasks import Parcel
+from crewline.core.tasks import Task
 from crewline.core.teams import Team
 from crewline.core.text import inert, listed
 from crewline.core.views import BriefInfo
@@ -26,7 +27,7 @@ from crewline.handoff.parking import Parking
 from crewline.handoff.takeover import Takeover
 from crewline.hub.agents import Roster, Waits, operator_id
 from crewline.hub.base import Call, HubPart, KeyedTasks
-from crewline.hub.board import Board
+from crewline.hub.board import Board, Offers
 from crewline.hub.mail import Mailboxes
 from crewline.teams.devices import Devices
 from crewline.teams.shared import packing
@@ -51,6 +52,7 @@ class Transfers(HubPart):
     _waits: Waits
     _mailboxes: Mailboxes
     _board: Board
+    _offers: Offers
     _briefs: Briefs
     _parking: Parking
     _takeover: Takeover
@@ -75,6 +77,8 @@ class Transfers(HubPart):
     def parcel_changed(
         self, team: Team, task_id: str, before: Parcel | None, after: Parcel | None
     ) -> None:
+        if seconds := self._tasks.parcel_due(team, task_id):  # it is offered without, if need be
+            self._transactions.after(seconds + 1, partial(self._offers.review, team.project_id))
         if before == after:
             return
         if before:
@@ -190,6 +194,12 @@ class Transfers(HubPart):
 
     # Fetching
 
+    def is_on_its_way(self, task: Task) -> bool:
+        team = self._teams.of(task.project_id)
+        return bool(
+            team and (self._tasks.parcel_due(team, task.id) or self._missing(team, task.id))
+        )
+
     async def await_fetched(self, call: Call, task_id: str) -> None:
         """So that a task which another device has parked is shown with its brief."""
         team = self._teams.of(self._board.table.tasks[task_id].project_id)
@@ -267,6 +277,7 @@ class Transfers(HubPart):
         )
         self._briefs.take_in(replace(brief, parked=parked), text)
         self._takeover.give(task_id)
+        self._offers.review(brief.project_id)
 
     def _discard(self, team: Team, parcel: Parcel) -> None:
         """Once no task has it. Its blobs are dropped by the device that sent it."""

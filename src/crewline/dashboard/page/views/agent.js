@@ -18,7 +18,8 @@ export const agentPanel = (typed) =>
     return agent(found)
   })
 
-function agent({ agent: peer, policy }) {
+function agent({ agent: peer, policy, ...status }) {
+  const parked = Object.entries(status.parked)
   const isHere = !peer.address.includes('@')
   const history = h('a', { href: to('talk', peer.id) }, 'History')
   const job = isHere && jobOf(peer.name)
@@ -33,9 +34,15 @@ function agent({ agent: peer, policy }) {
       Goal: peer.goal,
       Role: peer.role,
       Host: `${peer.host} on ${peer.device}`,
+      'Started by': status.started_by,
+      Team: status.team,
+      Repository: peer.repository,
+      Worktree: status.worktree && status.worktree !== peer.cwd && code(status.worktree),
       Branch: peer.branch && code(peer.branch),
       Folder: peer.cwd && code(peer.cwd),
       Tasks: chips(peer.tasks, taskLink),
+      Parked: parked.length > 0 && parked.map(([id, text]) => h('div', taskLink(id), ` ${text}`)),
+      'If parked': capital(status.if_parked),
       Leases: chips(peer.leases),
       Files: chips(peer.working_on),
       Context: gauge(peer),

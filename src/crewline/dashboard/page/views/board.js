@@ -6,7 +6,7 @@ import { act, choice, look, outcome } from '../live.js'
 import { avatar, button, code, empty, link, state, steadily, warnings } from '../parts.js'
 import { panel, rename, to } from '../route.js'
 import { toast } from '../toast.js'
-import { ago, counted, person } from '../words.js'
+import { ago, counted, forPerson, person } from '../words.js'
 
 const MAX_CARDS = 1000
 // The first state of each is the one to which a card is moved.
@@ -117,6 +117,7 @@ function card(task, usual, moves, { parked, runs }) {
     runs[task.id] && h('small.clamped', runs[task.id][1]),
     task.state !== usual && h('small', state(task.state)),
     parked[task.id] && h('small', state('paused', `parked by ${parked[task.id].agent}`)),
+    task.needs_person && h('small', state('waiting', forPerson(task))),
     h(
       'footer',
       assignee && avatar(assignee),

@@ -4,7 +4,7 @@ import { h } from '../dom.js'
 import { choice } from '../live.js'
 import { avatar, code, copy, empty, section, steadily, taskLink, when } from '../parts.js'
 import { to } from '../route.js'
-import { ago, clock, compact } from '../words.js'
+import { ago, clock, compact, forPerson } from '../words.js'
 
 const MAX_BRIEFS = 1000
 const REASONS = {
@@ -55,6 +55,8 @@ export function briefsPage(id) {
 
 const reason = (brief) => REASONS[brief.reason] ?? brief.reason
 
+const mark = (brief) => brief.needs_person && forPerson(brief)
+
 export const briefLine = (brief, isCurrent) =>
   h(
     'a.entry',
@@ -63,7 +65,7 @@ export const briefLine = (brief, isCurrent) =>
     h(
       'div',
       h('b', brief.title || reason(brief)),
-      h('small', [brief.agent, sizes(brief)].filter(Boolean).join(' · ')),
+      h('small', [brief.agent, sizes(brief), mark(brief)].filter(Boolean).join(' · ')),
     ),
     h('time', ago(brief.created_at)),
   )

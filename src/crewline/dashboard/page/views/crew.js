@@ -72,6 +72,7 @@ function crew(peers) {
 
 function member(peer, meter) {
   const isOld = peer.summary_at > 0 && now() - peer.summary_at > SUMMARY_AGES_AFTER
+  const repository = peer.is_remote && (peer.repository || peer.cwd)
   const [lease, ...others] = peer.leases
   const leases = lease && [
     h('code.lease', lease),
@@ -84,7 +85,7 @@ function member(peer, meter) {
     h(
       '.identity',
       h('div', h('b', peer.address), peer.role && h('span.tag', peer.role)),
-      h('small', [peer.host, peer.device, peer.branch].filter(Boolean).join(' · ')),
+      h('small', [peer.host, peer.device, repository, peer.branch].filter(Boolean).join(' · ')),
     ),
     h(
       '.doing',

@@ -131,7 +131,7 @@ function message(mail, uncut) {
   const { id, sender, source, kind, level, text, sent_at: at, task_id: task, receipts } = mail
   const receipt = ({ recipient, state: name, detail }) =>
     recipient !== 'human' && state(name, `${name} · ${recipient}${detail ? `: ${detail}` : ''}`)
-  const tags = [kind !== 'message' && kind, level !== 'info' && level].map(
+  const tags = [mail.role, kind !== 'message' && kind, level !== 'info' && level].map(
     (each) => each && h('span.tag', each),
   )
   const [open] = kind === 'question' ? cardsAbout(id) : []

@@ -19,7 +19,7 @@ import {
   who,
 } from '../parts.js'
 import { panel, to } from '../route.js'
-import { ago, capital, clock, spaced } from '../words.js'
+import { ago, capital, clock, forPerson, spaced } from '../words.js'
 import { isSendBack, move, parkedWork } from './board.js'
 import { briefLine } from './briefs.js'
 import { card, cardsAbout } from './needs.js'
@@ -55,7 +55,7 @@ function task(task) {
       Run: runId && h('a', { href: to('runs', runId) }, story),
       'Asked by': [who(task.requester), ` ${ago(task.created_at)}`],
       Assignee: task.assignee ? who(task.assignee) : 'anyone',
-      Parked: parked?.outlook,
+      Parked: parked?.outlook ?? (task.needs_person && capital(forPerson(task))),
       After: chips(task.after, taskLink),
       'Done when':
         task.criteria.length > 0 &&
