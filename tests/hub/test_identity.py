@@ -32,7 +32,7 @@ async def test_status_and_peers_read_as_pinned(crew, ann, bob):
     ]
     me, policy, settings, health, unread = (await ann.ok("status")).splitlines()
     assert (me, health) == (f"You are {line}", "Health: ok")
-    assert policy == "Policy: rooms=create, spawn=off, talk=open, tasks=on"
+    assert policy == "Policy: reach=all, rooms=create, spawn=off, talk=open, tasks=on"
     assert "guard.enabled=true" in settings
     assert unread == "You have 1 unread message: call inbox."
 

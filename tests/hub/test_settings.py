@@ -76,7 +76,7 @@ async def test_a_damaged_file_is_named_left_alone_and_the_last_good_one_holds(
 
     status = await ann.ok("status")
 
-    assert "Policy: rooms=create, spawn=off, talk=inbox" in status
+    assert "Policy: reach=all, rooms=create, spawn=off, talk=inbox" in status
     assert str(file) in status
     assert told in status
     with pytest.raises(Refusal, match="Mend it first"):

@@ -249,3 +249,12 @@ async def test_configuration_that_widens_nothing_needs_no_approval(crew, world, 
     await theatre.next(await spawn(ann))
 
     assert await crew.needs() == []
+
+
+async def test_a_walled_agent_gets_no_way_out_through_a_worker(crew, world, theatre, ann):
+    await crew.operator("policy.set", agent="ann", changes={"reach": "project"})
+    write_persona(world, "policy: {reach: all}")
+
+    child = await theatre.next(await spawn(ann, persona="mine"))
+
+    assert "reach=project" in await child.ok("status")

@@ -68,6 +68,7 @@ def test_lists_are_json_arrays_and_changes_take_effect(world):
     }
     assert world.json("policy") == [
         {"name": "annie", "talk": "inbox", "rooms": "create", "spawn": "off", "tasks": "on"}
+        | {"reach": "all"}
     ]
     assert ann.status().settings["lease.ttl_seconds"] == 77
     assert [(each["holder"], each["resource"]) for each in world.json("leases")] == [

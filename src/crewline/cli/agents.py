@@ -115,12 +115,16 @@ def _row(peer: Peer) -> list[str | Styled]:
         listed(peer.leases, limit=3),
         str(peer.unread or ""),
         _context(peer),
-        peer.summary + aged,
+        " ".join(filter(None, [_unreachable(peer), peer.summary + aged])),
     ]
 
 
 def _state(peer: Peer) -> str:
     return peer.state + (f" for {duration(peer.resets_at - time.time())}" if peer.resets_at else "")
+
+
+def _unreachable(peer: Peer) -> str:
+    return peer.unreachable and f"[can't be mailed: {peer.unreachable}]"
 
 
 def _context(peer: Peer) -> str:

@@ -30,6 +30,7 @@ _HEADLINES = {
     "parked": "Work is parked",
     "stalled": "A task is stalled",
     "stranded": "A task is stranded",
+    "walled": "A task is beyond its agent's reach",
     "worker": "A worker is paused",
     "budget": "A run is paused",
     "run": "A run waits for you",

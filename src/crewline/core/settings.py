@@ -10,6 +10,7 @@ from crewline.core.errors import Refusal
 from crewline.core.hosts import VENDORS
 from crewline.core.leases import MAX_TTL
 from crewline.core.names import checked_name
+from crewline.core.reach import ALL, REACHES
 from crewline.core.text import quoted, suggestion
 from crewline.core.workers import HOSTS
 
@@ -211,6 +212,14 @@ SETTINGS = {
             "",
             "Shell command, such as your tests, for the stages with `check: true`",
             is_command=True,
+        ),
+        Setting(
+            "policy.reach",
+            ALL,
+            "Whom an agent deals with, both ways: its project on this machine, this machine, or "
+            "also other devices. It has no variable",
+            choices=REACHES,
+            has_variable=False,
         ),
         Setting(
             "policy.rooms",

@@ -37,6 +37,8 @@ class Peer:
     context_window: int | None = None
     resets_at: float | None = None
     """When its usage limit ends. This and the two above are None unless the host has said."""
+    unreachable: str = ""
+    """The policy that keeps the caller from mailing it, if one does."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -268,7 +268,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                     news)
     asks = Asks(task_store, mail, events, roster, activity, mailboxes, questions, board)
     tasking = Tasking(*base, team_tasks, roster, presence, waking, guard, board, stages)
-    wording = LeaseWording(clock, roster, mailboxes)
+    wording = LeaseWording(clock, settings, roster, mailboxes)
     leasing = Leasing(*base, lease_store, team_leases, roster, presence, activity, waits, wording)
     edits = Edits(*base, roster, presence, leasing)
     shell = Shell(*base, roster, mailboxes, leasing, edits)
@@ -372,7 +372,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     operations.register(search)
 
     # Jobs
-    watcher = Watcher(*base, facts, board, asks, quotas, workers, parking, ledger)
+    watcher = Watcher(*base, facts, roster, board, asks, quotas, workers, parking, ledger)
     ports = Ports(facts)
     setups = Setups(*base, facts, mailboxes, workers, ports)
     hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, quotas, workers,
@@ -600,6 +600,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.projects_changed.subscribe(oversight.look_again, runs.start)
     events.settings_changed.subscribe(wakefulness.review, pushing.settings_changed)
     events.settings_changed.subscribe(partial(transactions.soon, dialogs.review))
+    events.settings_changed.subscribe(partial(transactions.soon, offers.review_all))
     events.settings_changed.subscribe(oversight.look_again, runs.look_at_nights)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
@@ -725,6 +726,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         whereabouts.needs,
         needs.questions,
         needs.tasks,
+        needs.walled_off,
         approvals.needs,
         devices.needs,
         stoppages.needs,

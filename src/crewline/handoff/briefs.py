@@ -31,6 +31,7 @@ from crewline.core.fitting import BYTES_PER_TOKEN, size_of
 from crewline.core.ids import id_prefix, only_match
 from crewline.core.jumps import Jump
 from crewline.core.narrative import Narrative
+from crewline.core.reach import Wall
 from crewline.core.redaction import redacted
 from crewline.core.tasks import ENDED
 from crewline.core.text import one_line, quoted, storable
@@ -97,6 +98,19 @@ class Briefs(HubPart):
         found = self._store.latest(project_id, prefix, 5) if prefix else []
         if_none = f"This project has no brief {quoted(typed, 40)}. Check its id."
         return only_match({each.id: each for each in found}, typed, if_none)
+
+    def wall(self, brief: Brief, reader: Agent) -> Wall | None:
+        """Around one from another device, or on a shared task. An agent can read its own."""
+        if reader.is_operator or brief.agent_id == reader.id:
+            return None
+        if brief.device:
+            return self._settings.wall_to_devices(reader)
+        tasks = filter(None, map(self._board.tasks.get, brief.parked.task_ids))
+        return next(filter(None, (self._board.wall(each, reader) for each in tasks)), None)
+
+    def beyond_reach(self, reader: Agent) -> list[Brief]:
+        briefs = self._store.in_project(reader.project_id)
+        return [each for each in briefs if self.wall(each, reader)]
 
     def begin(self, agent: Agent, session: Session, reason: Reason, **fields: Any) -> Brief:
         """Keep what the hub knows at this moment. `written` adds the rest."""

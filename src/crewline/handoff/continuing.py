@@ -144,6 +144,9 @@ class Continuing(HubPart):
             raise Refusal("ambiguous", f"{request.what} may be several. Give more of the id.")
         if not request.host:
             return source
+        wall = self._settings.wall_to_devices(lookup.project_id)
+        if wall and isinstance(source, Brief) and source.device:
+            raise wall.refusal("That work comes from another device.")
         if self._state(source) in (*_AT_WORK, "worker", "opening") and not request.may_interrupt:
             news = f"{self._agent_name(source)} has begun to work meanwhile."
             raise Refusal("conflict", f"{news} Run the command again to decide.")

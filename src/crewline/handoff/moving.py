@@ -70,7 +70,7 @@ class Moving(HubPart):
             if session and self._renewal.can_open_fresh(session):
                 return self._renewal.ask_for(session, request.title, "")
             raise Refusal("invalid", f"{agent.name} can't open a fresh session. Run {instead}`.")
-        assignee, is_for_team = self._handoffs.destination(operator, request.to)
+        assignee, is_for_team = self._handoffs.destination(operator, agent, request.to)
         if assignee == agent.id:
             raise Refusal("invalid", f"{agent.name} has it already. Name another, or queue.")
         has_work = session and self._parking.has_work(agent, session)

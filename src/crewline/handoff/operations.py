@@ -121,7 +121,7 @@ class Handoffs(HubPart):
             raise Refusal(
                 "invalid", "You hold no task, so say in title and text what is to be done."
             )
-        assignee, is_for_team = self.destination(agent, request.to)
+        assignee, is_for_team = self.destination(agent, agent, request.to)
         if assignee == agent.id:
             raise Refusal("invalid", 'That is you. Use to="fresh" for a new session.')
         if self._goes_in_circles(agent):
@@ -136,14 +136,18 @@ class Handoffs(HubPart):
         fields = {"title": request.title, "words": request.text}
         return self._parking.hand_over(agent, session, assignee, parked, **fields)
 
-    def destination(self, by: Agent, typed: str) -> tuple[str | None, bool]:
-        """The assignee that was meant, and whether the work must reach the team for that."""
-        if names.name_key(typed) != "team":
-            assignee = self._tasking.assignee(by, typed)
-            return assignee, self._roster.is_remote(assignee or "")
-        if not self._team_tasks.has_team(by.project_id):
+    def destination(self, by: Agent, author: Agent, typed: str) -> tuple[str | None, bool]:
+        """The assignee that was meant, and whether the author's work must reach the team."""
+        assignee: str | None = ""
+        if not (is_for_team := names.name_key(typed) == "team"):
+            is_shared = any(each.is_shared for each in self._board.held_by(author.id))
+            assignee = self._tasking.assignee(by, typed, is_shared=is_shared)
+            is_for_team = self._roster.is_remote(assignee or "")
+        elif not self._team_tasks.has_team(by.project_id):
             raise Refusal("invalid", "This project has no team. Hand it to queue or to an agent.")
-        return "", True
+        if is_for_team and (wall := self._settings.wall_to_devices(author)):
+            raise wall.refusal("Nothing was handed over.")
+        return assignee, is_for_team
 
     def _goes_in_circles(self, agent: Agent) -> bool:
         """Once the operator has passed such a task on, it has its handovers anew."""
@@ -188,11 +192,14 @@ class Handoffs(HubPart):
 
     @operation("briefs")
     def briefs(self, call: Call, request: BriefsRequest) -> list[BriefInfo]:
-        project_id = self._roster.caller(call).project_id
+        briefs, reader = self._briefs, self._roster.caller(call)
         if request.id:
-            return [self._briefs.view(self._briefs.find(request.id, project_id), with_text=True)]
-        latest = self._briefs.latest(project_id, request.limit)
-        return [self._briefs.view(each) for each in reversed(latest)]
+            brief = briefs.find(request.id, reader.project_id)
+            if wall := briefs.wall(brief, reader):
+                raise wall.refusal(f"Another device had a hand in {brief.id}.")
+            return [briefs.view(brief, with_text=True)]
+        latest = briefs.latest(reader.project_id, request.limit)
+        return [briefs.view(each) for each in reversed(latest) if not briefs.wall(each, reader)]
 
     async def tasks(self, call: Call, request: TasksRequest) -> list[TaskInfo] | list[BriefInfo]:
         if call.is_from_model and (request.id or "").strip().lower().startswith("b-"):

@@ -237,7 +237,8 @@ class Parking(Part):
         previous = self._briefs.get(brief.previous_id)
         for task_id in held:
             self.settle(task_id)
-        if not worker and self._settings.value("handoff.share", agent):
+        may_share = not (worker or self._settings.wall_to_devices(agent))
+        if may_share and self._settings.value("handoff.share", agent):
             parked = replace(parked, is_for_team=self._team_tasks.has_team(agent.project_id))
         task_ids = tuple(held or [self._task_for(brief, agent, session, parked.is_for_team)])
         parked = replace(

@@ -88,9 +88,9 @@ class Takeover(HubPart):
 
     def claim(self, session: Session, brief: Brief) -> None:
         """Claim for a session all that waits with a brief and that it may have."""
-        claimant = actor(self._roster.get(session.agent_id))
+        claimant = actor(agent := self._roster.get(session.agent_id))
         for its_brief, task in list(self._parking.waiting()):
-            if its_brief.id != brief.id:
+            if its_brief.id != brief.id or self._board.wall(task, agent):
                 continue
             if task.holder_id == claimant.id:
                 self.give(task.id)

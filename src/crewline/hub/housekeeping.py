@@ -81,7 +81,8 @@ class Housekeeping(HubPart):
             *(agent_id for ids in self._guard.paused() for agent_id in ids),
         }
         for agent in self._roster.known():
-            is_wanted = agent.id in needed or agent.policy or agent.seen_at > long_ago
+            has_policy = agent.policy and not agent.is_remote
+            is_wanted = agent.id in needed or has_policy or agent.seen_at > long_ago
             if not is_wanted and not self._mail.has_history(agent.id):
                 self._waits.forget(agent.id)
                 self._roster.delete(agent)

@@ -166,6 +166,7 @@ class Sending(HubPart):
             doubt = self._remotes.doubt()
             raise Refusal("unknown", f"No other agent is online in this project. {doubt}".strip())
         role = key.removeprefix("role:").strip()
+        others = [each for each in others if not self._settings.wall(sender, each)]
         members = [each for each in others if role and names.name_key(each.role) == role]
         if not members:
             roles = {quoted(each.role) for each in others if each.role}
@@ -195,6 +196,8 @@ class Sending(HubPart):
     def _check(self, sender: Agent, recipient: Agent, parent: Message | None) -> None:
         is_reply = parent is not None and parent.sender_id == recipient.id
         self._check_may_start(sender, is_reply=is_reply or recipient.is_operator)
+        if wall := self._settings.wall(sender, recipient):
+            raise wall.refusal()
         if recipient.is_remote:
             self._remotes.check(sender, recipient)
         elif self._settings.policy("talk", recipient) == "off":

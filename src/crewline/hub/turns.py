@@ -190,7 +190,8 @@ class Turns(HubPart):
     def _briefing(self, agent: Agent) -> str:
         lines = [f"Crewline: you are {agent.name}."]
         others = (each for each in self._roster.known(agent.project_id) if each.id != agent.id)
-        agents = (each for each in others if each.host != PERSON_HOST)
+        wall = self._settings.wall
+        agents = (each for each in others if each.host != PERSON_HOST and not wall(agent, each))
         if online := [each.name for each in agents if self._presence.is_online(each.id)]:
             lines.append(f"Also online here: {listed(online)}.")
         if held := listed(str(each.resource) for each in self._leasing.held_by(agent.id)):
@@ -199,7 +200,7 @@ class Turns(HubPart):
             ("You are working on", self._board.held_by(agent.id)),
             ("Queued for you:", self._board.table.queued_for(agent.project_id, agent.id)),
         ):
-            if titles := listed(map(wording.named, tasks)):
+            if titles := listed(map(wording.named, self._board.within_reach(tasks, agent))):
                 lines.append(f"{label} {titles}.")
         if unread := self._mail.unread_count(agent.id):
             lines.append(f"You have {counted(unread, 'unread message')}.")

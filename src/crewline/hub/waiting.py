@@ -3,6 +3,7 @@
 from crewline.core import wording
 from crewline.core.agents import Agent, State
 from crewline.core.errors import Refusal
+from crewline.core.reach import Wall
 from crewline.core.requests.basic import WaitRequest
 from crewline.core.tasks import ENDED, Task
 from crewline.core.text import listed
@@ -79,6 +80,8 @@ class Waiting(HubPart):
         other = self._roster.find(request.agent or "", agent.project_id)
         if other.id == agent.id or other.is_operator:
             raise Refusal("invalid", "Name another agent to wait for.")
+        if wall := self._settings.wall(agent, other):
+            raise wall.refusal()
         return other.id
 
     def _news(self, watch: Watch) -> str | None:
@@ -87,6 +90,8 @@ class Waiting(HubPart):
                 return None
             resources = listed(str(resource) for resource, _ in watch.target)
             return f"Free now: {resources}. Acquire the lease before you rely on that."
+        if wall := self._wall(watch):
+            return f"You can no longer wait for {watch.target}. {wall}"
         if task := self._task(watch):
             return f"{task.id} is {task.state}." if task.state in ENDED else None
         state = self._presence.state_of(watch.target)
@@ -101,6 +106,14 @@ class Waiting(HubPart):
         if isinstance(watch.target, str):
             return f"{self._roster.address(watch.target, agent.project_id)} is still busy."
         return self._leasing.describe(self._leasing.in_the_way(agent.id, watch.target), agent)
+
+    def _wall(self, watch: Watch) -> Wall | None:
+        """One that has gone up since the wait began."""
+        agent = self._roster.get(watch.agent_id)
+        if task := self._task(watch):
+            return self._board.wall(task, agent)
+        other = self._roster.lookup(str(watch.target))
+        return other and self._settings.wall(agent, other)
 
     def _task(self, watch: Watch) -> Task | None:
         tasks = self._board.tasks

@@ -39,6 +39,7 @@ from crewline.workers.service import Workers
 
 _HOUR = 3600
 _TITLE_FROM_TEXT = 80
+_INHERITED = ("talk", "rooms", "reach")
 
 
 class StartRequest(SpawnRequest):
@@ -131,7 +132,7 @@ class Spawning(HubPart):
     def _narrowed(self, persona: Persona, parent: Agent, worker: Worker | None) -> Persona:
         """To what its parent may do, which that `worker` plays."""
         usual = {key: self._settings.value(key, parent.project_id) for key in SETTINGS}
-        most = {f"policy.{name}": self._settings.policy(name, parent) for name in ("talk", "rooms")}
+        most = {f"policy.{name}": self._settings.policy(name, parent) for name in _INHERITED}
         if worker:
             most["workers.permissions"] = permissions = self._workers.permissions_of(worker)
             if permissions != "all":

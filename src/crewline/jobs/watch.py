@@ -65,9 +65,10 @@ class WatchOperations(HubPart):
 
     @operation("watch.status")
     def status(self, call: Call, request: Request) -> WatchStatus:
-        project_id = self._roster.caller(call).project_id
-        is_on = bool(self._watcher.setting("auto_resume", project_id))
-        return WatchStatus(is_on, self._prospects(project_id))
+        reader, board = self._roster.caller(call), self._board
+        is_on = bool(self._watcher.setting("auto_resume", reader.project_id))
+        work = self._prospects(reader.project_id)
+        return WatchStatus(is_on, [it for it in work if not board.wall(board.tasks[it.task], reader)])
 
     @operation("watch.start", operator_only=True)
     def start(self, call: Call, request: Request) -> WatchStatus:
@@ -180,6 +181,8 @@ class WatchOperations(HubPart):
             return f"{why} `crewline worker resume {job.task_id}` lets it go on."
         if self._asks.on_task(task.id):
             return "It waits for your answer: see `crewline needs`."
+        if wall := self._watcher.wall(brief, task):
+            return f"It is shared with other devices, so no worker will take it. {wall}"
         if self._watcher.distrusts(brief, task):
             return "Another device had a hand in it, so a worker needs watch.trust_peers."
         if brief.parked.needs_person:

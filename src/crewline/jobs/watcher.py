@@ -8,9 +8,11 @@ from crewline.core.budgets import Spending
 from crewline.core.jobs import EXCUSED, PATIENT, Attempt, Failure, Job, Origin, engines_for_parked
 from crewline.core.limits import AFTER_RESET
 from crewline.core.personas import Engine, Persona
+from crewline.core.reach import Wall
 from crewline.core.tasks import ROLE, Task, TaskState
 from crewline.core.workers import COMMAND, WorkerState
 from crewline.handoff.parking import Parking
+from crewline.hub.agents import Roster
 from crewline.hub.base import HubPart
 from crewline.hub.board import Asks, Board
 from crewline.jobs.ledger import JobLedger
@@ -24,6 +26,7 @@ class Watcher(HubPart):
     """A source of jobs. It makes one for each brief, since a successor takes all its tasks."""
 
     _facts: FactStore
+    _roster: Roster
     _board: Board
     _asks: Asks
     _quotas: Quotas
@@ -49,7 +52,14 @@ class Watcher(HubPart):
 
     def wants(self, brief: Brief, task: Task) -> bool:
         is_on = brief.parked.is_watched or self.setting("auto_resume", task.project_id)
-        return bool(is_on) and not (self._asks.on_task(task.id) or self.distrusts(brief, task))
+        is_barred = self.distrusts(brief, task) or self.wall(brief, task)
+        return bool(is_on) and not (self._asks.on_task(task.id) or is_barred)
+
+    def wall(self, brief: Brief, task: Task) -> Wall | None:
+        """Its worker has the project's reach, and then that of the agent whom it succeeds."""
+        author = self._roster.lookup(brief.agent_id)
+        own = self._board.wall(task, author) if author and not author.is_remote else None
+        return own or self._board.wall(task, task.project_id)
 
     def distrusts(self, brief: Brief, task: Task) -> bool:
         is_own = not (brief.device or self._board.other_devices(task))

@@ -167,6 +167,7 @@ def _peer_line(peer: views.Peer, now: float) -> str:
     age = now - peer.summary_at
     is_aged = peer.summary_at and age >= SUMMARY_AGES_AFTER
     facts = {
+        "can't be mailed:": peer.unreachable,
         "project": peer.address != peer.name and peer.project and quoted(peer.project),
         "role": peer.role and quoted(peer.role),
         "goal": peer.goal and quoted(peer.goal),

@@ -179,6 +179,8 @@ class Intake(HubPart):
         return ""
 
     def _objection(self, run: Run, night: Night, task: Task, taken: set[str]) -> str:
+        if wall := self._board.wall(task, run.project_id):
+            return f"It is shared with other devices. {wall}"
         brief, staffed = self._parking.brief_of(task.id), self._jobs.job(task.id)
         is_written = brief is not None and brief.step is not BriefState.DUE and not brief.device
         parent = self._parent(run, task)

@@ -53,7 +53,8 @@ FROM (SELECT rowid, rank FROM words WHERE words MATCH ?1 LIMIT -1) AS found
 CROSS JOIN passages ON text_id = found.rowid
 WHERE kind IN (SELECT value FROM json_each(?2)) AND (?3 IS NULL OR project_id = ?3)
 AND (?4 = 'null' OR id IN (SELECT value FROM json_each(?4)))
-GROUP BY text_id ORDER BY rank, at DESC, text_id DESC LIMIT ?5 OFFSET ?6
+AND id NOT IN (SELECT value FROM json_each(?5))
+GROUP BY text_id ORDER BY rank, at DESC, text_id DESC LIMIT ?6 OFFSET ?7
 """
 
 
@@ -79,6 +80,7 @@ class Scope(NamedTuple):
     kinds: tuple[str, ...]
     project_id: str | None
     ids: list[str] | None = None
+    but: tuple[str, ...] = ()
 
 
 class Index:
@@ -146,7 +148,7 @@ class Index:
     ) -> tuple[list[Passage], int]:
         """A page of the best matches, and how many come after it. `joint` is AND or OR."""
         match = f" {joint} ".join(f'"{" ".join(phrase)}"' for phrase in wanted)
-        where = (json.dumps(scope.kinds), scope.project_id, json.dumps(scope.ids))
+        where = (json.dumps(scope.kinds), scope.project_id, *map(json.dumps, (scope.ids, scope.but)))
         rows = self._connection.execute(_SEARCH, (match, *where, limit, offset)).fetchall()
         page = []
         for text_id, *fields, _ in rows:

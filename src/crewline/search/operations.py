@@ -82,12 +82,13 @@ class Search(HubPart):
         if request.query is None:
             return await self._handoffs.tasks(call, request)
         wanted, reader = words.phrases(request.query), await self._roster.identify(call)
-        scope = Scope(_FOR_AGENTS, reader.project_id)
+        hidden = await self._transactions.commit(lambda: self._beyond_reach(reader))
+        scope = Scope(_FOR_AGENTS, reader.project_id, but=hidden)
         if typed := request.id:
             ids = await self._transactions.commit(lambda: self._brief_ids(typed, reader))
             if not any(archive.path_of(self._places.home, each).exists() for each in ids):
                 return Found([], 0, "No conversation is kept with that. Search without id.")
-            scope = Scope(("conversation",), reader.project_id, ids)
+            scope = Scope(("conversation",), reader.project_id, ids, hidden)
         offset = min(request.offset, 2**62)
         return await self._find(reader, wanted, scope, _TOOL_PAGE, offset, or_any=True)
 
@@ -95,6 +96,14 @@ class Search(HubPart):
         self._tidyings += 1
         if self._index.path.exists():
             self._in_background("tidying the search index", self._sweep)
+
+    def _beyond_reach(self, reader: Agent) -> tuple[str, ...]:
+        """The ids of tasks and briefs."""
+        if not self._settings.wall_to_devices(reader):
+            return ()
+        tasks = self._board.in_project(reader.project_id)
+        walled = (task.id for task in tasks if self._board.wall(task, reader))
+        return (*walled, *(brief.id for brief in self._briefs.beyond_reach(reader)))
 
     def _brief_ids(self, typed: str, reader: Agent) -> list[str]:
         if typed.strip().lower().startswith("b-"):

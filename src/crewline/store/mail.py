@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -20,6 +20,7 @@ _DELIVERY = (
     "d.detail"
 )
 _RECEIVED_BY = "EXISTS (SELECT 1 FROM deliveries WHERE seq = m.seq AND recipient_id = ?)"
+_NOT_FROM = "m.sender_id NOT IN (SELECT value FROM json_each(?))"
 _INVOLVES = f"(m.sender_id = ? OR {_RECEIVED_BY})"
 # Numbers are never given out again, since rooms remember their place by them. AUTOINCREMENT would
 # cost every send one more page.
@@ -44,6 +45,8 @@ class Search:
     after_time: float | None = None
     room_id: str | None = None
     """In place of the agent's own messages, all the posts in this room."""
+    unheard: Sequence[str] = ()
+    """The senders whose posts are left out of that."""
 
     @property
     def has_start(self) -> bool:
@@ -194,7 +197,7 @@ class MailStore:
         outgoing = f"(m.sender_id = ? AND {_RECEIVED_BY})"
         among: tuple[str, tuple[object, ...]] = (_INVOLVES, (me, me))
         if search.room_id:
-            among = ("m.room_id = ?", (search.room_id,))
+            among = (f"m.room_id = ? AND {_NOT_FROM}", (search.room_id, json.dumps(search.unheard)))
         elif peer:
             among = (f"({outgoing} OR {outgoing})", (me, peer, peer, me))
         clauses: list[tuple[str, tuple[object, ...]]] = [
@@ -213,11 +216,11 @@ class MailStore:
         return found, total[0][0]
 
     def missed_posts(
-        self, room_id: str, agent_id: str, seen: int, limit: int
+        self, room_id: str, agent_id: str, seen: int, limit: int, unheard: Sequence[str] = ()
     ) -> tuple[list[Message], int]:
         """The latest of others' posts after `seen` that were not delivered; and their number."""
-        where = f"m.room_id = ? AND m.seq > ? AND NOT {_INVOLVES}"
-        values = [room_id, seen, agent_id, agent_id]
+        where = f"m.room_id = ? AND m.seq > ? AND NOT {_INVOLVES} AND {_NOT_FROM}"
+        values = [room_id, seen, agent_id, agent_id, json.dumps(unheard)]
         total = self._database.read(f"SELECT count(*) FROM messages m WHERE {where}", values)
         found = self._messages(f"{where} ORDER BY m.seq DESC LIMIT ?", [*values, limit])
         return found[::-1], total[0][0]

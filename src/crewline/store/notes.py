@@ -9,9 +9,10 @@ _START = 100
 
 
 class NoteStore(Store):
-    def topics(self, project_id: str) -> list[str]:
-        """The latest first."""
-        sql = "SELECT topic FROM notes WHERE project_id = ? ORDER BY at DESC"
+    def topics(self, project_id: str, *, only_own: bool = False) -> list[str]:
+        """The latest first. With `only_own`, none that was written on another device."""
+        own = "AND NOT instr(author, '@')" if only_own else ""
+        sql = f"SELECT topic FROM notes WHERE project_id = ? {own} ORDER BY at DESC"
         return [topic for (topic,) in self._database.read(sql, (project_id,))]
 
     def starts(self, project_id: str) -> list[Note]:

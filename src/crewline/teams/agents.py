@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 
-from crewline.core import names
+from crewline.core import names, reach
 from crewline.core.agents import PERSON_HOST, Agent, State
 from crewline.core.errors import Refusal
 from crewline.core.teams import Json, Team
@@ -186,6 +186,7 @@ class RemoteAgents(HubPart):
                     summary_at=seen.summary_at and min(now, seen.summary_at + shift),
                     seen_at=min(now, seen.seen_at + shift) if seen.state == "offline" else now,
                     working_on=tuple(seen.working_on),
+                    policy=_policy(seen),
                 )
         self._sightings[device_id] = current
         for agent_id, seen in before.items():
@@ -225,6 +226,10 @@ class RemoteAgents(HubPart):
 
     def _facts(self, agent_id: str) -> Json:
         agent = self._roster.get(agent_id)
+        if wall := self._settings.wall_to_devices(agent):
+            state = self._presence.state_of(agent.id).value
+            presence = {} if agent.is_operator else {"state": state, "seen_at": agent.seen_at}
+            return {**presence, "reach": wall.reach}
         if agent.is_operator:
             return {"cwd": _line(agent.cwd)}
         held = [each for each in self._leasing.current() if each.holder_id == agent.id]
@@ -241,7 +246,14 @@ class RemoteAgents(HubPart):
             "leases": [_line(each.resource.spelling) for each in held[:MAX_LISTED]],
             "tasks": [each.id for each in self._board.table.held_by(agent.id)][:MAX_LISTED],
             "unread": self._mail.unread_count(agent.id),
+            "takes_mail": False if self._settings.policy("talk", agent) == "off" else None,
         }
+
+
+def _policy(seen: Sighting) -> dict[str, str]:
+    """As much of it as bears on this device's agents."""
+    walled = {"reach": seen.reach} if seen.reach and seen.reach in reach.REACHES else {}
+    return walled | ({"talk": "off"} if seen.takes_mail is False else {})
 
 
 def _line(text: str) -> str:

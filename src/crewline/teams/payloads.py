@@ -83,6 +83,10 @@ class Sighting(Card):
     leases: Lines = []
     tasks: Annotated[list[TaskId], Field(max_length=MAX_LISTED)] = []
     unread: Number = 0
+    reach: Short | None = None
+    """If it keeps to its `project` or `machine`. Then nothing is said of its work."""
+    takes_mail: bool | None = None
+    """False if its policy is `talk = off`."""
 
 
 class Post(Payload):

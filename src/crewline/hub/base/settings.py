@@ -11,7 +11,7 @@ from typing import Any
 
 import tomlkit
 
-from crewline.core import settings
+from crewline.core import reach, settings
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.settings import Value
@@ -127,7 +127,24 @@ class Settings(Part):
     def policy(self, name: str, agent: Agent) -> str:
         if agent.is_operator:
             return settings.SETTINGS[f"policy.{name}"].choices[-1]
+        if name == "reach":
+            return self._reach(agent)
         return agent.policy.get(name) or str(self.value(f"policy.{name}", agent))
+
+    def wall(self, one: Agent, other: Agent) -> reach.Wall | None:
+        """What keeps words and work from passing between the two, if anything."""
+        return reach.between(one, other, self._reach)
+
+    def wall_to_devices(self, whose: Whose) -> reach.Wall | None:
+        """Likewise between one of this device and all others, as with what a team shares."""
+        if isinstance(whose, str):
+            return reach.to_devices(str(self.value("policy.reach", whose)))
+        return reach.to_devices(self._reach(whose), "" if whose.is_operator else whose.name)
+
+    def _reach(self, agent: Agent) -> str:
+        """A remote agent's is as its device last said. That device enforces it too."""
+        usual = reach.ALL if agent.is_remote else self.value("policy.reach", agent)
+        return agent.policy.get("reach") or str(usual)
 
     def change(self, key: str, typed: str | None, project_root: str | None) -> None:
         """Set a key or, with None, reset it."""

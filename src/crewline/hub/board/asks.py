@@ -42,7 +42,10 @@ class Asks(Part):
             reason = f"{MAX_OPEN:,} questions wait for the operator. Decide yourself, or wait."
             raise Refusal("full", reason)
         task = self._board.tasks.get(question.task_id or "")
-        task_id = task.id if task and task.holder_id == question.sender_id else None
+        is_holders = task and task.holder_id == question.sender_id
+        if task and is_holders and self._board.wall(task, self._roster.get(task.holder_id)):
+            is_holders = False
+        task_id = task.id if task and is_holders else None
         if task_id:
             asker = actor(self._roster.get(question.sender_id))
             self._board.run(Act(asker, task_id, TaskMove.ASK, question.text[:MAX_TASK_TEXT]))

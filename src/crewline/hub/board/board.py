@@ -1,6 +1,6 @@
 """The board as the hub keeps it: runs the rules, stores their changes and lets claims lapse."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -9,6 +9,7 @@ from crewline.core.agents import Agent
 from crewline.core.board import CREWLINE, Act, Change, Denied, Edit
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix, only_match
+from crewline.core.reach import Wall
 from crewline.core.tasks import ABANDONED, ENDED, ROLE, Actor, Task, TaskMove, TaskState
 from crewline.core.text import quoted
 from crewline.core.views import TaskInfo
@@ -16,6 +17,7 @@ from crewline.hub.agents import ActivityLog, Presence, Roster
 from crewline.hub.agents.sharing import TeamTasks, Ticket
 from crewline.hub.base import Deadline, HubPart
 from crewline.hub.base.background import LONGEST_SLEEP
+from crewline.hub.base.settings import Whose
 from crewline.store.events import EventStore
 from crewline.store.notes import NoteStore
 from crewline.store.tasks import TaskStore
@@ -105,15 +107,38 @@ class Board(HubPart):
         if any(change.task.state in ENDED for change in changes):
             self._events.wait_may_be_over()
 
-    def find(self, typed: str, reader: Agent) -> Task:
-        """By id or unique prefix, in the reader's project."""
+    def find(self, typed: str, reader: Agent, *, to_let_go: bool = False) -> Task:
+        """By id or unique prefix, in the reader's project and within its reach."""
         prefix = id_prefix("t", typed)
         ids = self._store.ids_starting_with(prefix) if prefix else []
         anywhere = (self.tasks[each] for each in ids)
         found = {task.id: task for task in anywhere if task.project_id == reader.project_id}
-        return only_match(
-            found, typed, f"This project has no task {quoted(typed, 40)}. Check its id."
-        )
+        if_none = f"This project has no task {quoted(typed, 40)}. Check its id."
+        return self.reached(only_match(found, typed, if_none), reader, to_let_go=to_let_go)
+
+    def reached(self, task: Task, agent: Agent, *, to_let_go: bool = False) -> Task:
+        """Refuses one behind a wall. Whoever held it when that went up can still let it go."""
+        is_holder = task.holder_id == agent.id
+        if (wall := self.wall(task, agent)) and not (to_let_go and is_holder):
+            advice = ", so you can only release it, with no text" if is_holder else ""
+            raise wall.refusal(f"{task.id} is shared with other devices{advice}.")
+        return task
+
+    def wall(self, task: Task, whose: Whose) -> Wall | None:
+        """Other devices read a shared task, and write in it. The operator sees every task."""
+        is_operator = isinstance(whose, Agent) and whose.is_operator
+        is_abroad = task.is_shared or task.devices
+        return self._settings.wall_to_devices(whose) if is_abroad and not is_operator else None
+
+    def within_reach(self, tasks: Iterable[Task], agent: Agent) -> Iterator[Task]:
+        return (task for task in tasks if not self.wall(task, agent))
+
+    def check_may_leave(self, task: Task) -> None:
+        """Its history holds the words of all who are named on it."""
+        named = (task.requester_id, task.assignee, task.holder_id, task.author_id)
+        for agent in filter(None, map(self._roster.lookup, filter(None, named))):
+            if wall := self._settings.wall_to_devices(agent):
+                raise wall.refusal("Nothing was shared.")
 
     def held_by(self, agent_id: str) -> list[Task]:
         return self.table.held_by(agent_id)
@@ -150,10 +175,14 @@ class Board(HubPart):
             source=task.source or None,
         )
 
-    def in_full(self, task: Task) -> TaskInfo:
+    def in_full(self, task: Task, reader: Agent | None = None) -> TaskInfo:
+        """Without a `reader`, as whoever is to do it may see it."""
         history = self._history.history(task.id, MAX_HISTORY_SHOWN)
         scopes = self.note_scopes(task.project_id, [task])
-        notes = [topic for scope in scopes for topic in self._note_store.topics(scope)]
+        doer_id = task.holder_id or task.assignee
+        whose = reader or (self._roster.get(doer_id) if doer_id in self._roster else None)
+        only_own = bool(self._settings.wall_to_devices(whose or task.project_id))
+        notes = [topic for it in scopes for topic in self._note_store.topics(it, only_own=only_own)]
         return replace(self.view(task), history=history, notes=notes)
 
     def note_scopes(self, project_id: str, tasks: list[Task]) -> list[str]:

@@ -55,7 +55,7 @@ class Editing(Part):
             actor(operator),
             task.id,
             request.title and " ".join(request.title.split()),
-            self._tasking.assignee(operator, request.assignee),
+            self._tasking.assignee(operator, request.assignee, is_shared=task.is_shared),
             None if request.criteria is None else tuple(request.criteria),
             None if request.files is None else tuple(request.files),
             after,

@@ -5,6 +5,7 @@ from functools import partial
 from crewline.core import names
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
+from crewline.core.reach import Wall
 from crewline.core.requests.board import MAX_NOTES, NotesRequest
 from crewline.core.text import listed, quoted, suggestion
 from crewline.core.views import Note
@@ -43,11 +44,22 @@ class Notes(HubPart):
 
     def _starts(self, agent: Agent) -> list[Note]:
         store = self._note_store
-        return [note for scope in self._scopes_of(agent) for note in store.starts(scope)]
+        notes = (note for scope in self._scopes_of(agent) for note in store.starts(scope))
+        return [note for note in notes if not self._wall(note, agent)]
+
+    def _wall(self, note: Note, agent: Agent) -> Wall | None:
+        is_foreign = "@" in note.author and not agent.is_operator
+        return self._settings.wall_to_devices(agent) if is_foreign else None
+
+    def _get(self, scope: str, topic: str, agent: Agent) -> Note | None:
+        note = self._note_store.get(scope, names.name_key(topic))
+        if note and (wall := self._wall(note, agent)):
+            raise wall.refusal("That topic has a note from another device.")
+        return note
 
     def _find(self, agent: Agent, topic: str) -> Note:
         for scope in self._scopes_of(agent):
-            if note := self._note_store.get(scope, names.name_key(topic)):
+            if note := self._get(scope, topic, agent):
                 return note
         topics = [quoted(each.topic) for each in self._starts(agent)]
         hint = suggestion(quoted(topic), topics) or f" Topics: {listed(topics) or 'none'}."
@@ -58,7 +70,7 @@ class Notes(HubPart):
         if not request.text.strip():
             raise Refusal("invalid", "Give the note's text, or delete the note.")
         scope = self._scopes_of(agent)[0]
-        former = self._note_store.get(scope, key)
+        former = self._get(scope, topic, agent)
         if former:
             self._record(agent, "replaced", former)
         elif len(self._note_store.topics(scope)) >= MAX_NOTES:

@@ -73,6 +73,12 @@ class Offers(HubPart):
                 if agent.project_id == project_id and not self._waking.is_under_way(agent.id):
                     self._offer_next(agent, session)
 
+    def review_all(self) -> None:
+        """A change of policy may have brought work within an agent's reach."""
+        agents = (self._roster.get(each.agent_id) for each in self._presence.sessions())
+        for project_id in {each.project_id for each in agents}:
+            self.review(project_id)
+
     def at_rest(self, agent_id: str, *, wants_more: bool) -> None:
         """Its turn or session has ended, or never began, so what it passed over goes to others."""
         task_id = self._considering.pop(agent_id, "")
@@ -86,7 +92,7 @@ class Offers(HubPart):
         now, patience = self._clock.now(), self._settings.number("task.remind_seconds", agent)
         silent = [
             task
-            for task in self._board.held_by(agent.id)
+            for task in self._board.within_reach(self._board.held_by(agent.id), agent)
             if task.state is TaskState.ACTIVE
             and now >= self._reminded.get(task.id, task.changed_at + patience)
         ]
@@ -102,7 +108,8 @@ class Offers(HubPart):
         policies = (self._settings.policy(each, agent) for each in ("tasks", "talk"))
         if task is None or "off" in policies:
             return
-        sheet = wording.task_sheet(self._board.in_full(task), self._clock.now(), _OFFER_CHARACTERS)
+        view = self._board.in_full(task, agent)
+        sheet = wording.task_sheet(view, self._clock.now(), _OFFER_CHARACTERS)
         text = f'Work is on offer. To take it: task(action="claim", id="{task.id}").\n{sheet}'
         is_trusted = self._team_tasks.may_wake(task)
         if not is_trusted:
@@ -121,7 +128,7 @@ class Offers(HubPart):
         ]
         shared.append(table.returned(agent.project_id))
         for queue in [own] if table.held_by(agent.id) else [own, *shared]:
-            for task in islice(queue, _LOOKED_AT):
+            for task in islice(self._board.within_reach(queue, agent), _LOOKED_AT):
                 is_new = agent.id not in self._made.get(task.id, ())
                 if is_new and task.id not in self._considering.values():
                     yield task

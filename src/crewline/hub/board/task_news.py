@@ -51,6 +51,8 @@ class TaskNews(Part):
         task, move = change.task, change.move
         if task.requester_id in (change.actor_id, _holder_before(change)):
             return
+        if self._is_beyond(task, task.requester_id):
+            return
         is_for_operator = task.requester_id == operator_id(task.project_id)
         level = "warn" if is_for_operator and move in (TaskMove.FAIL, TaskMove.LAPSE) else None
         if move in _IN_OWN_WORDS:
@@ -80,7 +82,11 @@ class TaskNews(Part):
         task, holder_id = change.task, _holder_before(change)
         if not holder_id or holder_id == change.actor_id:
             return
-        if change.move is TaskMove.REPORT:
+        if self._is_beyond(task, holder_id):
+            if not task.holder_id:
+                news = f"You no longer hold {task.id}: stop work on it."
+                self._mailboxes.notify(holder_id, news, task_id=task.id)
+        elif change.move is TaskMove.REPORT:
             self._mailboxes.relay(
                 change.actor_id, holder_id, "message", change.text, wakes=True, task_id=task.id
             )
@@ -113,6 +119,9 @@ class TaskNews(Part):
         stuck += table.dependents(task.id) if is_new and task.state in ABANDONED else []
         if ids := [each.id for each in stuck if self._board.is_stuck(each)]:
             ask(f"A task that failed or was canceled blocks {listed(ids)}.")
+
+    def _is_beyond(self, task: Task, agent_id: str) -> bool:
+        return agent_id in self._roster and bool(self._board.wall(task, self._roster.get(agent_id)))
 
     def _what_happened(self, change: Change) -> str:
         task = self._board.tasks[change.task.id]

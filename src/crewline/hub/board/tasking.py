@@ -128,8 +128,8 @@ class Tasking(HubPart):
     def _list(self, call: Call, request: TasksRequest) -> list[TaskInfo]:
         board, reader = self._board, self._roster.caller(call)
         if request.id:
-            return [board.in_full(board.find(request.id, reader))]
-        shown = board.in_project(reader.project_id)
+            return [board.in_full(board.find(request.id, reader), reader)]
+        shown = list(board.within_reach(board.in_project(reader.project_id), reader))
         if request.state:
             shown = [task for task in shown if task.state == request.state]
         elif not request.all:
@@ -158,9 +158,10 @@ class Tasking(HubPart):
         return Submitted(task.id, board.submit(act))
 
     def meant(self, agent: Agent, request: TaskRequest) -> Task:
+        lets_go = request.action == "release" and not request.in_words
         if request.id:
-            return self._board.find(request.id, agent)
-        return self._implied(agent, request.action)
+            return self._board.find(request.id, agent, to_let_go=lets_go)
+        return self._board.reached(self._implied(agent, request.action), agent, to_let_go=lets_go)
 
     def share(self, task: Task) -> None:
         self._team_tasks.share(task)
@@ -170,7 +171,8 @@ class Tasking(HubPart):
         table = self._board.table
         if action == "claim":
             for assignee in actor(agent).answers_to:
-                for task in table.queued_for(agent.project_id, assignee):
+                queue = table.queued_for(agent.project_id, assignee)
+                for task in self._board.within_reach(queue, agent):
                     return task
             raise Refusal("unknown", "No task is queued for you.")
         held = table.held_by(agent.id)
@@ -212,7 +214,7 @@ class Tasking(HubPart):
             actor(agent),
             task.id,
             " ".join((request.title or "").split()) or None,
-            self.assignee(agent, request.assignee),
+            self.assignee(agent, request.assignee, is_shared=task.is_shared or request.shared),
             # Some models fill in every argument, so an empty list must not wipe what is there.
             tuple(request.criteria or ()) or None,
             tuple(request.files or ()) or None,
@@ -225,6 +227,8 @@ class Tasking(HubPart):
         goes_abroad = request.shared or self._roster.is_remote(edit.assignee or "")
         if goes_abroad and not task.is_shared:
             board.run(Edit(edit.actor, task.id))  # whoever may not change it may not share it
+            if wall := self._settings.wall_to_devices(agent):
+                raise wall.refusal("Nothing was shared.")
             self._team_tasks.share(task)
         if is_edit:  # before the report is written, since undoing that reloads every task
             board.decide(edit)
@@ -238,7 +242,7 @@ class Tasking(HubPart):
     def _ids(self, agent: Agent, typed: list[str]) -> tuple[str, ...]:
         return tuple(self._board.find(each, agent).id for each in typed)
 
-    def assignee(self, by: Agent, typed: str | None) -> str | None:
+    def assignee(self, by: Agent, typed: str | None, *, is_shared: bool = False) -> str | None:
         if typed is None:
             return None
         key = names.name_key(typed)
@@ -250,6 +254,10 @@ class Tasking(HubPart):
         if key in (*_NOBODY, *_ONESELF) and not self._roster.named(key, by.project_id):
             return by.id if key in _ONESELF else ""
         assignee = self._roster.find(typed, by.project_id)
+        if wall := self._settings.wall(by, assignee):
+            raise wall.refusal()
+        if is_shared and (wall := self._settings.wall_to_devices(assignee)):
+            raise wall.refusal("The task is shared with other devices.")
         if assignee.project_id != by.project_id:
             raise Refusal(
                 "invalid", f"{assignee.name} is in another project. Send it mail instead."
@@ -282,7 +290,8 @@ class Tasking(HubPart):
         if task.assignee.startswith(ROLE):
             crew = (self._roster.known if task.is_shared else self._roster.all)(task.project_id)
             online = (each for each in crew if self._presence.is_online(each.id))
-            if any(task.assignee in actor(each).answers_to for each in online):
+            able = (each for each in online if not self._board.wall(task, each))
+            if any(task.assignee in actor(each).answers_to for each in able):
                 return "It is offered to an agent of that role when one is free."
             return "No agent of that role is online, so it waits for one."
         assignee = self._roster.get(task.assignee)

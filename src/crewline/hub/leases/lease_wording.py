@@ -9,7 +9,7 @@ from crewline.core.resources import Shape
 from crewline.core.text import duration, listed, quoted, token
 from crewline.core.views import LeaseInfo
 from crewline.hub.agents import Roster
-from crewline.hub.base import Clock, Part
+from crewline.hub.base import Clock, Part, Settings
 from crewline.hub.mail import Mailboxes
 
 _MAX_DESCRIBED = 5
@@ -19,6 +19,7 @@ class LeaseWording(Part):
     """Words leases for a reader, and tells holders when theirs end."""
 
     _clock: Clock
+    _settings: Settings
     _roster: Roster
     _mailboxes: Mailboxes
 
@@ -35,9 +36,9 @@ class LeaseWording(Part):
                 sentence += ", on that device"
             elif resource.worktree != reader.worktree and resource.shape is not Shape.NAME:
                 sentence += f", in {token(resource.worktree)}"
-            if lease.note:
+            if note := self._note(lease, reader):
                 author = "" if holder == "human" else ", a peer and not the operator"
-                sentence += f" (note by {holder}{author}: {quoted(lease.note)})"
+                sentence += f" (note by {holder}{author}: {quoted(note)})"
             sentences.append(sentence + ".")
         if len(held) > _MAX_DESCRIBED:
             sentences.append(f"And {len(held) - _MAX_DESCRIBED} more.")
@@ -65,11 +66,16 @@ class LeaseWording(Part):
                 self._roster.address(lease.holder_id, reader.project_id),
                 "device" if is_a_devices else lease.scope.value,
                 "" if is_remote else lease.resource.worktree,
-                lease.note,
+                self._note(lease, reader),
                 lease.expires_at,
             )
 
         return [view(lease) for lease in held]
+
+    def _note(self, lease: Lease, reader: Agent) -> str:
+        """A lease holds across a wall, since the thing is shared. Its holder's words stay behind."""
+        holder = None if reader.is_operator else self._roster.lookup(lease.holder_id)
+        return "" if holder and self._settings.wall(holder, reader) else lease.note
 
     def announce(self, ended: Iterable[Ended]) -> None:
         groups: dict[tuple[str, Ending, str], list[str]] = {}

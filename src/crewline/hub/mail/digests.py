@@ -65,7 +65,8 @@ class Digests(HubPart):
 
     def _missed(self, room: Room, agent_id: str) -> tuple[list[Message], int]:
         seen = room.members[agent_id].seen
-        return self._mail.missed_posts(room.id, agent_id, seen, _MAX_POSTS)
+        unheard = self._rooms.unheard_by(self._roster.get(agent_id))
+        return self._mail.missed_posts(room.id, agent_id, seen, _MAX_POSTS, unheard)
 
     def _behind(self, agent_id: str) -> list[Room]:
         if self._roster.is_remote(agent_id):  # its own device keeps its place

@@ -109,7 +109,8 @@ class Mailboxes(HubPart):
         senders = set()
         for message, delivery in self._mail.unread(recipient_id, mail.MAX_UNREAD, task_id=task_id):
             has_it = heir_id in (each.recipient_id for each in self._mail.deliveries(message.seq))
-            if message.sender_id not in (names.SYSTEM, heir_id) and not has_it:
+            is_for_it = self.may_hear(message, self._roster.get(heir_id)) and not has_it
+            if message.sender_id not in (names.SYSTEM, heir_id) and is_for_it:
                 is_question = message.kind == "question"
                 copy = Delivery(
                     message.seq, heir_id, DeliveryState.QUEUED, delivery.wakes, is_question
@@ -208,7 +209,7 @@ class Mailboxes(HubPart):
             for message in (self._mail.starting_with(prefix, owner) if prefix else [])
             if not message.room_id
             or agent.is_operator
-            or self._rooms.admits(message.room_id, agent)
+            or (self._rooms.admits(message.room_id, agent) and self.may_hear(message, agent))
             or any(each.recipient_id == agent.id for each in self._mail.deliveries(message.seq))
         }
         return only_match(found, typed, f"You have no message {quoted(typed, 40)}. Check its id.")
@@ -247,6 +248,11 @@ class Mailboxes(HubPart):
 
     def has_waking(self, agent_id: str) -> bool:
         return self._mail.has_waking(agent_id)
+
+    def may_hear(self, message: Message, reader: Agent) -> bool:
+        """For mail that was not sent to the reader. The operator can read all that is here."""
+        sender = None if reader.is_operator else self._roster.lookup(message.sender_id)
+        return not (sender and self._settings.wall(sender, reader))
 
     def only_informs(self, sender_id: str) -> bool:
         roster = self._roster

@@ -31,8 +31,8 @@ class Membership(HubPart):
     async def room(self, call: Call, request: RoomRequest) -> list[RoomInfo]:
 
         def everything() -> list[RoomInfo]:
-            project_id = self._roster.caller(call).project_id
-            return [self._rooms.view(room) for room in self._rooms.all(project_id)]
+            reader = self._roster.caller(call)
+            return [self._rooms.view(room) for room in self._rooms.listed_for(reader)]
 
         def changed() -> list[RoomInfo]:
             agent, before = self._roster.caller(call), {room.id: room for room in self._rooms.all()}
@@ -136,6 +136,8 @@ class Membership(HubPart):
     def _invite(self, room: Room, by: Agent, invited: list[Agent]) -> Room:
         newcomers = {each.id: each for each in invited if each.id not in room.members}
         for newcomer in newcomers.values():
+            if wall := self._settings.wall(by, newcomer):
+                raise wall.refusal()
             if not newcomer.is_remote and self._settings.policy("rooms", newcomer) == "off":
                 reason = f"{newcomer.name} joins no rooms (policy rooms = off)."
                 raise Refusal("not_allowed", reason)

@@ -6,6 +6,7 @@ from crewline.core import rooms
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
 from crewline.core.mail import Message
+from crewline.core.reach import Wall
 from crewline.core.rooms import Mode, Room
 from crewline.core.text import counted, listed
 from crewline.core.views import Receipt
@@ -57,7 +58,8 @@ class Posts(Part):
         """
         everyone = map(self._roster.get, (*room.members, operator_id(room.project_id)))
         admitted = (each for each in everyone if self._rooms.admits(room.id, each))
-        others = [each for each in admitted if each.id != sender.id]
+        wall = self._settings.wall
+        others = [each for each in admitted if each.id != sender.id and not wall(sender, each)]
         known_names = [] if sender.is_remote else [each.name for each in others]
         called = rooms.mentioned(text, ["all", *known_names])
 
@@ -83,7 +85,8 @@ class Posts(Part):
             self._team_rooms.posted(sender, room, post)
         served = {sender.id, *(each.id for each in listeners)}
         hearing = (each for each, member in room.members.items() if member.mode is not Mode.MUTE)
-        later = [each for each in hearing if each not in served]
+        walls = {each: wall for each in room.members if (wall := self._wall(sender, each))}
+        later = [each for each in hearing if each not in served and each not in walls]
         for agent_id in later:
             self._digests.consider(agent_id)
         details = []
@@ -92,6 +95,9 @@ class Posts(Part):
         if later:
             members = counted(len(later), "member")
             details.append(f"in the next digest of {members}; @name reaches one now")
+        if walls:
+            kept_out = listed(self._roster.get(each).name for each in walls)
+            details.append(f"not for {kept_out} ({next(iter(walls.values())).policy})")
         if room.is_paused:
             details.append("the room is paused until `crewline guard resume`")
         crew = {each.name: each for each in self._roster.known(room.project_id)}
@@ -101,6 +107,9 @@ class Posts(Part):
             Receipt(room.address, "posted", "; ".join(details)),
             *(Receipt(name, "refused", f"not in {room.address}; invite them") for name in outside),
         ]
+
+    def _wall(self, sender: Agent, member_id: str) -> Wall | None:
+        return self._settings.wall(sender, self._roster.get(member_id))
 
     def _count(self, before: Room, sender: Agent, seq: int) -> Room:
         is_guarded = self._settings.value("guard.enabled", sender)

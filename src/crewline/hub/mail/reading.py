@@ -84,7 +84,8 @@ class Reading(HubPart):
         room_id = self._rooms.find(peer, agent).id if peer.startswith("#") else None
         peer_id = self._roster.find(peer, agent.project_id).id if peer and not room_id else None
         start = self._start(request.since, agent) if request.since else (None, None)
-        search = Search(agent.id, peer_id, request.sent, request.topic, *start, room_id)
+        unheard = self._rooms.unheard_by(agent)
+        search = Search(agent.id, peer_id, request.sent, request.topic, *start, room_id, unheard)
         messages, total = self._mail.history(search, min(request.limit, MAX_PAGE_MESSAGES))
         mails = [self._mailboxes.view(message, agent, receipts=True) for message in messages]
         if (room := _room(call)) is not None:

@@ -29,6 +29,20 @@ class Rooms(Part):
     def all(self, project_id: str | None = None) -> list[Room]:
         return [room for room in self._by_id.values() if project_id in (None, room.project_id)]
 
+    def listed_for(self, reader: Agent) -> list[Room]:
+        """Another device may have written the topic of a room that a walled agent is not in."""
+        is_walled = self._settings.wall_to_devices(reader) and not reader.is_operator
+        return [
+            replace(room, topic="") if is_walled and reader.id not in room.members else room
+            for room in self.all(reader.project_id)
+        ]
+
+    def unheard_by(self, reader: Agent) -> list[str]:
+        """The ids of those whose posts are behind a wall. The operator can read all that is here."""
+        if reader.is_operator or not self._settings.wall_to_devices(reader):
+            return []
+        return [each.id for each in self._roster.known(reader.project_id) if each.is_remote]
+
     def get(self, room_id: str) -> Room:
         return self._by_id[room_id]
 

@@ -59,7 +59,8 @@ class Controls(HubPart):
 
     @operation("agent.show")
     def show_agent(self, call: Call, request: AgentRequest) -> Status:
-        return self._directory.status_of(self._agent(call, request.agent))
+        reader = self._roster.caller(call)
+        return self._directory.status_of(self._agent(call, request.agent), reader)
 
     @operator_acts("agent.set")
     def change_agent(self, call: Call, request: AgentChange) -> Status:
@@ -89,6 +90,7 @@ class Controls(HubPart):
         self._roster.update(agent, policy=policy)
         self._signals.fire(POLICY)
         self._waking.consider(agent.id)
+        self._events.board_changed(agent.project_id)  # other work may be within its reach now
         return self.policies(call, request)
 
     @operation("settings.list")
@@ -117,7 +119,7 @@ class Controls(HubPart):
     def failed_mail(self, call: Call, request: Request) -> list[Mail]:
         reader = self._roster.caller(call)
         seqs = sorted({delivery.seq for delivery in self._failed(reader)})[:_MAX_FAILED_SHOWN]
-        messages = map(self._mail.message, seqs)
+        messages = (m for m in map(self._mail.message, seqs) if self._mailboxes.may_hear(m, reader))
         return [self._mailboxes.view(each, reader, receipts=True) for each in messages]
 
     @operator_acts("mail.retry")

@@ -23,6 +23,8 @@ from crewline.store.mail import MailStore
 
 OFFLINE_SHOWN_SECONDS = 24 * 3600
 
+_WORDS = ("project", "cwd", "branch", "role", "goal", "summary")
+_LISTS = ("working_on", "leases", "tasks")
 _IN_ONE_STEP = 10
 """The agents. Other calls are served between two steps."""
 
@@ -61,7 +63,7 @@ class Directory(HubPart):
                 self.view(agent, reader, usages.get(agent.id))
                 for agent in filter(None, (self._roster.lookup(each.id) for each in some))
                 if self._is_in_state(agent, request.state)
-                and (not paths or self._touches(agent, paths))
+                and (not paths or self._touches(agent, paths, reader))
             ]
 
         views = await commit(partial(views_of, crew[:_IN_ONE_STEP]))
@@ -98,7 +100,9 @@ class Directory(HubPart):
             self._offers.review(agent.project_id)
         return agent
 
-    def status_of(self, agent: Agent) -> Status:
+    def status_of(self, agent: Agent, reader: Agent | None = None) -> Status:
+        if reader and (wall := self._settings.wall(reader, agent)) and not reader.is_operator:
+            raise wall.refusal()
         return Status(
             self.view(agent, agent),
             {name: self._settings.policy(name, agent) for name in settings.POLICIES},
@@ -141,7 +145,17 @@ class Directory(HubPart):
             context_window=usage.window,
             resets_at=(usage.resets_at or noticed) if state is State.LIMITED else None,
         )
-        return self._remotes.view(agent, peer) if agent.is_remote else peer
+        peer = self._remotes.view(agent, peer) if agent.is_remote else peer
+        return self._marked(peer, agent, reader)
+
+    def _marked(self, peer: Peer, agent: Agent, reader: Agent) -> Peer:
+        """Across a wall one sees that an agent is there, and nothing of its work."""
+        if wall := self._settings.wall(reader, agent):
+            words: dict[str, Any] = dict.fromkeys(_WORDS, "") | {name: [] for name in _LISTS}
+            return replace(peer, unreachable=wall.policy, **({} if reader.is_operator else words))
+        talk = agent.policy.get("talk") if agent.is_remote else self._settings.policy("talk", agent)
+        is_deaf = talk == "off" and agent.id != reader.id
+        return replace(peer, unreachable="policy talk = off") if is_deaf else peer
 
     def _asked_about(
         self, call: Call, request: PeersRequest
@@ -176,7 +190,9 @@ class Directory(HubPart):
         has_mail = self._mail.unread_count(agent.id) > 0
         return self._presence.is_online(agent.id) or is_recent or has_mail
 
-    def _touches(self, agent: Agent, paths: list[Resource]) -> bool:
+    def _touches(self, agent: Agent, paths: list[Resource], reader: Agent) -> bool:
+        if self._settings.wall(reader, agent):
+            agent = replace(agent, working_on=())
         own = self._leased(agent)
         top = self._places.root(agent.project_id) if agent.is_remote else agent.worktree
         for typed in agent.working_on if top else ():

@@ -66,6 +66,16 @@ class Needs(Part):
                 view, command = self._board.view(task), f"crewline task complete {task.id}"
                 yield Need("task", task.id, view.requester, task.title, command, task.id)
 
+    def walled_off(self, project_id: str) -> Iterator[Need]:
+        """Shared work that an agent had, or was given, before its wall was known."""
+        table = self._board.table
+        for agent in self._roster.all(project_id):
+            for task in (*table.held_by(agent.id), *table.queued_for(project_id, agent.id)):
+                if wall := self._board.wall(task, agent):
+                    text = f"{task.title}\nIt is shared with other devices. {wall}"
+                    command = f"crewline task assign {task.id} nobody"
+                    yield Need("walled", task.id, agent.name, text, command, task.id)
+
     def _result_of(self, task: Task) -> str:
         submitted = self._history.last(task.id, TaskMove.SUBMIT)
         text = submitted.text if submitted else ""

@@ -91,6 +91,8 @@ class Arrivals(HubPart):
         recipient = agents.local(card, ours) or self._heir(post, ours)
         if recipient is None:
             raise Refusal("unknown", "There is no such agent here.")
+        if wall := self._settings.wall_to_devices(recipient):
+            raise wall.refusal()
         if self._settings.policy("talk", recipient) == "off":
             raise Refusal("not_allowed", "It takes no mail.")
         if self._mail.unread_count(recipient.id) >= mail.MAX_UNREAD:

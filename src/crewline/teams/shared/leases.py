@@ -75,7 +75,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder]):
     async def acquire(
         self, call: Call, holder: Agent, wanted: Sequence[Lease], seconds: float, *, force: bool
     ) -> None:
-        team = self._team(holder.project_id)
+        team = self._team(holder)
         deadline = self._clock.awake() + call.patience(seconds)
         command = rules.Acquire(wanted=tuple(map(Want.of, wanted)), force=force)
         for attempt in count():
@@ -105,7 +105,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder]):
         if held := self._in_the_way(wanted):
             raise Blocked(held, [])
         command = rules.Acquire(wanted=tuple(map(Want.of, wanted)))
-        self._post(self._team(holder.project_id), holder.id, command)
+        self._post(self._team(holder), holder.id, command)
 
     def ran(self, command: leases.Command, events: Sequence[leases.Event]) -> None:
         for team in self._teams.all():
@@ -192,8 +192,10 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder]):
         super().forget(team)
         self._changed([])
 
-    def _team(self, project_id: str) -> Team:
-        if team := self._teams.of(project_id):
+    def _team(self, holder: Agent) -> Team:
+        if wall := self._settings.wall_to_devices(holder):
+            raise wall.refusal("Use the scope project.")
+        if team := self._teams.of(holder.project_id):
             return team
         raise Refusal("invalid", "This project has no team. Use the scope project.")
 
@@ -281,7 +283,7 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder]):
             if isinstance(event, Ended):
                 self._told.pop(lease.id, None)
                 ended.append(lease.id)
-            elif self._is_worth_telling(lease):
+            elif self._may_tell_of(lease) and self._is_worth_telling(lease):
                 with contextlib.suppress(Refusal):  # a path too long for the log is only a warning
                     granted.setdefault(lease.holder_id, []).append(Want.of(lease))
         if ended:
@@ -289,6 +291,10 @@ class LeaseReplica(Replica[SharedLeases, LeaseOrder]):
         for holder_id, wanted in granted.items():
             if wanted:
                 self._post(team, holder_id, rules.Announce(wanted=tuple(wanted)))
+
+    def _may_tell_of(self, lease: Lease) -> bool:
+        holder = self._roster.lookup(lease.holder_id) or lease.resource.project_id
+        return not self._settings.wall_to_devices(holder)
 
     def _is_worth_telling(self, lease: Lease) -> bool:
         """By this device's clock alone: the end that the log gave is only estimated here."""

@@ -37,7 +37,7 @@ class NoteReplica(Replica[SharedNotes, NoteOrder]):
         self._ahead = {}
 
     def changed(self, by: Agent, topic: str, note: Note | None) -> None:
-        if team := self._teams.of(by.project_id):
+        if (team := self._teams.of(by.project_id)) and not self._settings.wall_to_devices(by):
             command = _write(note) if note else Delete(topic=topic)
             order = self.post(self.people(team), by.id, command=command)
             self._ahead[team.id, name_key(topic)] = order.id
@@ -45,7 +45,9 @@ class NoteReplica(Replica[SharedNotes, NoteOrder]):
     def begin(self, team: Team) -> None:
         store, by_id = self._note_store, operator_id(team.project_id)
         for topic in reversed(store.topics(team.project_id)):
-            if note := store.get(team.project_id, name_key(topic)):
+            note = store.get(team.project_id, name_key(topic))
+            author = note and self._roster.named(note.author, team.project_id)
+            if note and not self._settings.wall_to_devices(author or team.project_id):
                 command = _write(note, only_if_new=True)
                 self.post(self.people(team), by_id, command=command)
 

@@ -44,11 +44,13 @@ class RoomReplica(Replica[SharedRooms, RoomOrder]):
 
     def changed(self, by: Agent, before: Room | None, after: Room | None) -> None:
         if team := self._teams.of(by.project_id):
+            if self._settings.wall_to_devices(by):  # all that it tells the team is who has left
+                after = before and after and rooms.without_members(before, _gone(before, after))
             self._pass_on(team, by, before, after)
 
     def posted(self, sender: Agent, room: Room, post: Message) -> None:
         team = self._teams.of(room.project_id)
-        if team is None or not room.is_shared:
+        if team is None or not room.is_shared or self._settings.wall_to_devices(sender):
             return
         people = self.people(team)
         remote = {self._roster.get(e).name: e for e in room.members if self._roster.is_remote(e)}
@@ -64,7 +66,7 @@ class RoomReplica(Replica[SharedRooms, RoomOrder]):
 
     def begin(self, team: Team) -> None:
         for room in self._rooms.all(team.project_id):
-            self._pass_on(team, self._roster.operator_of(team.project_id), None, room)
+            self.changed(self._roster.operator_of(team.project_id), None, room)
 
     def play(self, team: Team, entry: Entry, order: RoomOrder, people: People) -> None:
         state, name = self.state(team), order.command.room
@@ -163,12 +165,17 @@ class RoomReplica(Replica[SharedRooms, RoomOrder]):
             self._activity.record(room.project_id, "room", by.id, "created", room.address, topic)
         gone = [people.local(each) for each in had if each not in after.members]
         joined = (people.local(each) for each in after.members if each not in had)
-        new = [e for e in joined if e not in room.members and not self._roster.get(e).is_operator]
+        new = [e for e in joined if e not in room.members and self._may_join(e, by)]
         staying = rooms.without_members(room, gone).members
         members = {**dict.fromkeys(new, Member(room.mode, room.latest)), **staying}
         room = self._rooms.save(replace(room, topic=topic, members=members))
         for agent_id in new if by.is_remote else ():
             self._membership.welcome(agent_id, room, by)
+
+    def _may_join(self, agent_id: str, by: Agent) -> bool:
+        agent = self._roster.get(agent_id)
+        is_walled = by.is_remote and not agent.is_remote and self._settings.wall_to_devices(agent)
+        return not (agent.is_operator or is_walled)
 
     def _deliver(self, said: Said, people: People) -> None:
         post, room = (said.post, self._named(people.team, said.post.room))
@@ -198,3 +205,7 @@ class RoomReplica(Replica[SharedRooms, RoomOrder]):
         if parent and wakes:
             self._questions.answered(parent, sender)
         self._posts.posted(room.id, sender, replace(message, seq=seq), listeners)
+
+
+def _gone(before: Room, after: Room) -> list[str]:
+    return [each for each in before.members if each not in after.members]

@@ -85,6 +85,7 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
     def share(self, task: Task, parcel: Parcel | None = None) -> None:
         team = self._team(task.project_id)
         people = self.people(team)
+        self._board.check_may_leave(task)
         if self._local_work.starts_workers_for(task.id) or self._note_scopes.note_scope(task.id):
             reason = f"{task.id} belongs to a worker or a run of this device's"
             raise Refusal("not_allowed", f"{reason}, so it can't be shared.")

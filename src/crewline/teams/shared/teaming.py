@@ -95,6 +95,9 @@ class Teaming(HubPart):
     def _check_free(self, project_id: str) -> None:
         if stoppage := self._network.stoppages.of_device():
             raise Refusal("conflict", stoppage)
+        if wall := self._settings.wall_to_devices(project_id):
+            way_out = "For a team: crewline settings set policy.reach all --project"
+            raise Refusal("not_allowed", f"{wall} {way_out}")
         if team := self._teams.of(project_id):
             raise Refusal(
                 "conflict",

@@ -135,6 +135,9 @@ class Transfers(HubPart):
         try:
             if team is None:
                 raise Refusal("unknown", "This project no longer has a team.")
+            author = self._roster.lookup(brief.agent_id) or brief.project_id
+            if wall := self._settings.wall_to_devices(author):
+                raise wall.refusal()
             text, conversation, _ = await self._outgoing(brief)
             put_blob, parcels = self._relay_log(team.id).put_blob, dict[str, Parcel]()
             for name, part in brief.by_worktree().items():

@@ -112,5 +112,6 @@ export function standing(peer) {
     reset && h('span', `resets ${clock(reset)}, in ${duration(reset - now())}`),
     peer.state === 'offline' && h('span', `seen ${ago(peer.seen_at)}`),
     unread > 0 && h('span', counted(unread, 'unread message')),
+    Boolean(peer.unreachable) && h('span', `can’t be mailed: ${peer.unreachable}`),
   ]
 }

@@ -24,6 +24,7 @@ export const KINDS = {
   worker: ['Work paused', granting],
   stalled: ['Stalled', prodding],
   stranded: ['Stranded', releasing],
+  walled: ['Out of reach', unassigning],
   run: ['Run held', unholding],
   waiting: ['Run waits', goingOn],
   remark: ['Remark', routing],
@@ -176,6 +177,11 @@ function prodding(need, scope) {
 function releasing({ id }, scope) {
   const args = { action: 'release', id }
   return h('.row', deed('Put it back in the queue', 'task', args, { ...scope, look: FIRST }))
+}
+
+function unassigning({ id }, scope) {
+  const args = { action: 'update', id, assignee: 'nobody' }
+  return h('.row', deed('Leave it to others', 'task', args, { ...scope, look: FIRST }))
 }
 
 function unholding({ id, command, text }, scope) {
