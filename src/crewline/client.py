@@ -228,7 +228,7 @@ class Client:
         shared: bool = False,
         criteria: Sequence[str] | str | None = None,
         files: Sequence[PathLike] | PathLike | None = None,
-        questions: Sequence[str] | str = (),
+        questions: Sequence[Question | str] | Question | str = (),
         pieces: Sequence[Mapping[str, object] | str] | str = (),
         to_stage: str = "",
     ) -> TaskInfo:
@@ -246,11 +246,7 @@ class Client:
         wait_seconds: float = 0,
     ) -> Sent:
         """Ask the operator. An answer that comes after the wait arrives as mail."""
-        several = [questions] if isinstance(questions, Question | str) else questions
-        plain = [each if isinstance(each, str) else asdict(each) for each in several]
-        return self._hub.call(
-            "ask_human", Sent, questions=plain, task_id=task_id, wait_seconds=wait_seconds
-        )
+        return self._pass_on("ask_human", Sent, locals())
 
     def notes(
         self,
@@ -303,6 +299,9 @@ class Client:
             for name, value in parameters.items()
             if name != "self"
         }
+        if questions := arguments.get("questions"):
+            several = [questions] if isinstance(questions, Question | str) else questions
+            arguments["questions"] = [asdict(q) if isinstance(q, Question) else q for q in several]
         return self._hub.call(tool, kind, **arguments)
 
 

@@ -16,6 +16,7 @@ from crewline.core.limits import Block, Trouble
 from crewline.core.narrative import Narrative
 from crewline.core.personas import Engine
 from crewline.core.transcript import TranscriptEntry
+from crewline.handoff.templating import default_template
 
 sizes = st.integers(1000, 2_000_000)
 lines = st.lists(st.text(max_size=20), max_size=30).map(tuple)
@@ -121,7 +122,7 @@ def plan(reason=Reason.CRASH, failed=(), fallback=(), limited=None, has_command=
     limits = (limited or {}).items()
     blocks = {Engine(host): Block(Trouble.LIMIT, 0, until, True) for host, until in limits}
     runnable = ("claude", "codex", "gemini", *(["command"] if has_command else []))
-    engines = engines_for_parked(brief, own, list(others))
+    engines = engines_for_parked(brief, own, list(others), settle=300)
     engines = {engine: at for engine, at in engines.items() if engine.host in runnable}
     failures = [Failure(Engine(each.host), each.at, "", is_lasting=True) for each in failed]
     opening = next_opening(engines, PATIENT, failures, blocks, {}, now=100)
@@ -152,3 +153,20 @@ def plan(reason=Reason.CRASH, failed=(), fallback=(), limited=None, has_command=
 )
 def test_the_watcher_picks_the_host_that_is_free_soonest(case, attempt):
     assert plan(**case) == attempt
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "## Risks (a+b)\nAny.\n## Decisions\nAny.\n<facts>{{ facts }}</facts>",
+        "# Brief\r\n### 1. **Risks (a+b):** \r\n### Decisions ##\r\n### Facts\r\n\r\n{{ facts }}",
+    ],
+)
+def test_a_templates_headings_are_the_narratives_sections(template):
+    asked = narrative.headings_in(template)
+
+    assert asked == ("Risks (a+b)", "Decisions")
+    assert narrative.parsed("Decisions: Cents.", asked) == Narrative(decisions=("Cents.",))
+    assert narrative.parsed("# RISKS (A+B)\n- One.", asked).others == {"Risks (a+b)": ("One.",)}
+    assert narrative.parsed("## Risks (a+b)\nnone", asked) is None
+    assert narrative.headings_in(default_template("narrative.md")) == narrative.USUAL

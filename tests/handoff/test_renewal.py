@@ -268,3 +268,36 @@ async def test_an_edited_template_is_used_and_a_broken_one_costs_no_brief(crew, 
         told = await bob.hand_off(reply=NARRATIVE)
         assert f"Warning: {template}" in told
         assert "> Again" in told
+
+
+@pytest.mark.parametrize("most", [1, 3])
+async def test_a_setting_says_after_how_many_unattended_handoffs_they_pause(crew, bob, most):
+    await crew.operator("settings.set", key="handoff.max_unattended", value=str(most))
+    for _ in range(most):
+        assert await bob.is_due(199_000)
+        await bob.hand_off()
+
+    assert not await bob.is_due(199_000, would_compact=True)
+    assert f"after {most} handoff" in (await crew.operator("needs"))[0].text
+    await crew.operator("settings.set", key="handoff.max_unattended", value=str(most + 1))
+    assert await bob.is_due(199_000)
+    await bob.hand_off()
+    assert await crew.needs() == []
+
+
+async def test_the_narrative_has_the_sections_of_the_operators_template(crew, world, bob):
+    (folder := world.state / "templates").mkdir()
+    (folder / "narrative.md").write_text(
+        "## Risks\nName them.\n## Who to ask\nOr none.\n{{ facts }}"
+    )
+    reply = "**Who to ask:** Kim\n## risks\n- It drops 987654 rows.\n- It is slow."
+    await bob.is_due(FULL)
+
+    told = await bob.hand_off(reply=reply)
+
+    risks = "## Risks\n- It drops 987654 (unverified) rows.\n- It is slow.\n"
+    assert f"{risks}\n## Who to ask\n- Kim\n" in told
+    assert "Warning" not in told
+    (folder / "brief.md").write_text("{{ said }} {{ warnings }}")
+    await bob.is_due(199_000)
+    assert "Add the variable `sections`" in await bob.hand_off(reply=reply)

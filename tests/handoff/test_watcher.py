@@ -208,3 +208,21 @@ async def test_a_worker_that_gets_no_mail_is_told_to_ask_where_the_work_is(crew,
     (task,) = (await park(crew, bob)).tasks
 
     assert f'task(action="claim", id="{task}")' in (await ended(crew, 1))[0].order.prompt
+
+
+async def test_settings_say_how_long_work_settles_and_how_many_attempts_it_gets(crew, world, ann):
+    world.write_settings('[watch]\ncommand = "true"\nsettle_minutes = 20\nmax_attempts = 1')
+    await crew.operator("watch.start")
+    task = task_id(await ann.ok("handoff", to="queue", title="One"))
+
+    await crew.clock.advance(20 * 60 - 1)
+    assert await started(crew) == []
+    await crew.clock.advance(1)
+    await ended(crew, 1)
+
+    assert "Attempt 1 of 1" in (await crew.operator_mail())[-1]
+    await crew.clock.advance(10 * HOUR)
+    (need,) = await crew.operator("needs")
+    assert (need.id, need.command, len(await started(crew))) == (task, "crewline watch start", 1)
+    await crew.operator("settings.set", key="watch.max_attempts", value="2")
+    await ended(crew, 2)

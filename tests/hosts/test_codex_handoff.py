@@ -19,6 +19,8 @@ FIRST_SUMMARY = """**Current progress**
 - Wrote cart.py; 73,519 lines so far.
 ### Key decisions made
 - Prices stay in whole cents.
+## Risks
+- Rounding.
 ## What remains
 - Run the tests."""
 
@@ -27,6 +29,8 @@ crew, shell = Codex.crew, Codex.shell
 
 def test_the_same_agent_goes_on_after_a_compaction(world, watcher):
     world.write_settings("wake.retry_seconds = 3600\nhandoff.threshold = 50000")
+    (world.state / "templates").mkdir()
+    (world.state / "templates/narrative.md").write_text("## Progress\n## Risks\n## Next step")
     Codex.install(world)
     config = world.home / ".codex/config.toml"
     config.write_text(f"model_auto_compact_token_limit = {LIMIT}\n{config.read_text()}")
@@ -71,7 +75,7 @@ def it_compacts_mid_turn_with_lease_task_and_mail(world, watcher, bob):
 
     after = bob.model.wait_for(BRIEF)
     assert len(bob.model.turns) == 6, "its own limit decides, not handoff.threshold"
-    assert "use the Markdown headings" in asked.text
+    assert "use the Markdown headings Progress, Risks and Next step." in asked.text
     assert "Leased src/**" not in after.text, "the old conversation is gone"
     for fact in (
         "you are bob",
@@ -84,6 +88,7 @@ def it_compacts_mid_turn_with_lease_task_and_mail(world, watcher, bob):
         "no_such_tool",
         "## Next step\n- Run the tests.",
         "73,519 (unverified) lines",
+        "## Risks\n- Rounding.",
     ):
         assert fact in after.text
     assert "Use tabs." not in after.user_text

@@ -64,7 +64,7 @@ async def test_peers_marks_who_cannot_be_mailed_and_shows_no_work_across_a_wall(
     for reader, address in ((ann, "eve@local"), (eve, "ann@local")):
         assert (await line(reader, address)).endswith("; can't be mailed: policy reach = project")
         assert "secret" not in await line(reader, address)
-    assert "can't be mailed: policy talk = off; role \"secret\"" in await line(ann, "bob")
+    assert 'can\'t be mailed: policy talk = off; role "secret"' in await line(ann, "bob")
     assert "can't" not in await line(bob, "ann")
     with pytest.raises(Refusal, match="reach = project"):
         await crew.hub.dispatcher.perform(Call(eve.link, 99), "agent.show", {"agent": "ann@local"})

@@ -265,6 +265,28 @@ async def test_open_questions_hold_the_run_until_the_operator_answers(shop, crew
     assert "- Cents or dollars? **Cents.**" in await shop.do("pull_request")
 
 
+async def test_a_completions_questions_can_have_options(shop, crew):
+    await shop.start()
+    analyst = await shop.take("analyse", "product")
+    unit = {"text": "Which unit?", "options": ["Cents", "Dollars"]}
+    too_long = await analyst.member.do(
+        "complete", analyst.task, questions=[{**unit, "options": ["x" * 500] * 2}]
+    )
+    assert "at most 1,000 characters" in too_long.refusal
+
+    await analyst.complete(pieces=PIECES, questions=[unit, "Why?"])
+
+    need = await shop.need()
+    assert [each.options for each in need.questions] == [["Cents", "Dollars"], []]
+    await crew.operator("answer", id=need.id, answers=["2", "Tax"])
+    assert "Q1. Dollars\nQ2. Tax" in await analyst.member.mail()
+    await analyst.complete(questions=[unit])
+    builder = await shop.take("Part a", "dev")
+    await builder.complete(questions=[{"text": "Round?", "options": ["Up", "Down"]}])
+    assert "Question: Round? Options: Up; Down" in (await crew.task(builder.task)).history[-1].text
+    assert "Round? Options: Up; Down" in await shop.do("pull_request")
+
+
 async def test_the_operator_sends_work_back_from_the_sign_off(shop, crew):
     await shop.start([ANALYSE, BUILD, "id: sign-off, human: true"])
     a, _, _ = await shop.build()

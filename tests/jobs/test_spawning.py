@@ -258,3 +258,16 @@ async def test_a_walled_agent_gets_no_way_out_through_a_worker(crew, world, thea
     child = await theatre.next(await spawn(ann, persona="mine"))
 
     assert "reach=project" in await child.ok("status")
+
+
+async def test_a_persona_keeps_its_hosts_agent_on_another_model_and_codex_has_none(
+    crew, world, theatre
+):
+    write_persona(world, "host: claude\nagent: keeper")
+    await crew.operator("job.start", text="Do it.", persona="mine", model="opus")
+    first, *_ = await crew.until(bool, "worker.list")
+    assert (first.order.model, first.order.host_agent) == ("opus", "keeper")
+
+    write_persona(world, "host: codex\nagent: keeper")
+    with pytest.raises(Refusal, match=r"mine.yml:3: codex can't .* host claude or opencode"):
+        await crew.operator("job.start", text="Do it.", persona="mine")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from crewline.core.errors import Refusal
 from crewline.core.personas import Engine, Persona
+from crewline.hosts.registry import WITH_AGENTS
 from crewline.project.files import Source
 from crewline.project.personas import PERSONAS, read_persona
 
@@ -87,6 +88,10 @@ def test_however_it_was_saved_it_reads_the_same(tmp_path, folder, name, data):
         ("prompt: a\n\nprompt: b", '3: "prompt" is also on line 1'),
         ("prompt: a\nhost: cluade", "2: host must be one of .* Did you mean claude"),
         ("prompt: a\nhost: command", "2: host must be one of"),
+        ("prompt: a\nagent: x", "2: An agent belongs to a host. Name claude or opencode"),
+        ("prompt: a\nhost: codex\nagent: x", "3: codex can't run a session as one of its own"),
+        ("prompt: a\ntiers:\n  easy: {host: gemini, agent: x}", "3: gemini can't .* in prompt"),
+        ("prompt: a\nhost: claude\nagent: --settings", "3: .* is no agent's name"),
         ("prompt: a\nmodel: m", "2: A model belongs to a host"),
         ("prompt: a\nhost: claude\nmodel: --settings=x", "3: .* is no model's id"),
         ("prompt: a\ntools:\n  - read\n  - eidt", "4: tools takes .* Did you mean edit"),
@@ -115,7 +120,7 @@ def test_however_it_was_saved_it_reads_the_same(tmp_path, folder, name, data):
 )
 def test_a_mistake_is_refused_with_file_line_and_fix(text, refusal):
     with pytest.raises(Refusal, match=f"^invalid: mine.yml:{refusal}"):
-        read_persona(Source("mine.yml", text.encode()))
+        read_persona(Source("mine.yml", text.encode()), WITH_AGENTS)
 
 
 def test_a_projects_file_replaces_a_built_in_one_and_odd_files_are_refused(tmp_path, folder):

@@ -164,3 +164,22 @@ async def test_a_broken_file_takes_only_its_own_tools_away(crew, world, ann, kit
 def test_a_function_that_is_no_tool_is_refused_with_its_line(signature, fix):
     with pytest.raises(Refusal, match=f"t.py:2: f.*{fix}"):
         read_tools(Source("t.py", f"import os\ndef {signature}: ...".encode()))
+
+
+async def test_a_tool_is_told_who_called_and_each_run_is_in_the_log(crew, ann, kit):
+    await ann.ok("status", role="qa")
+    await ann.do("claim", task := await ann.create("Test"))
+    code = "[os.environ['CREWLINE_CALLER' + it] for it in ('', '_ID', '_HOST', '_ROLE', '_TASKS')]"
+
+    told = json.loads(await ann.ok("project_evaluate", code=code))
+    await ann.refused("project_evaluate", code=f"1 / 0 # sk-ant-{'a1B2' * 8}")
+
+    assert told == ["ann", (await crew.peer("ann")).id, "generic", "qa", task]
+    runs = [each for each in (await crew.operator("log")).entries if each.kind == "tool"]
+    assert {(each.actor, each.subject) for each in runs} == {("ann", "project_evaluate")}
+    assert [(each.what, each.text) for each in runs] == [
+        ("ran", json.dumps({"code": code})),
+        ("got a result from", ""),
+        ("ran", '{"code": "1 / 0 # [redacted]"}'),
+        ("got an error from", "ZeroDivisionError: division by zero"),
+    ]

@@ -10,6 +10,7 @@ from crewline.cli.calling import Record
 from crewline.cli.terminal import exit_if_json, print_table, say
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, harmless
+from crewline.hosts.registry import WITH_AGENTS
 from crewline.pipelines.definition import Pipeline, Stage
 from crewline.pipelines.reading import PIPELINES, as_written, find, read_pipeline
 from crewline.project.files import Source
@@ -71,7 +72,7 @@ def _summary(name: str) -> Record:
 def _read(source: Source) -> Pipeline:
     pipeline = read_pipeline(source, PERSONAS.names(_checkout()))
     for persona in {stage.persona for stage in pipeline.stages if stage.persona}:
-        read_persona(PERSONAS.find(_checkout(), persona))
+        read_persona(PERSONAS.find(_checkout(), persona), WITH_AGENTS)
     return pipeline
 
 

@@ -8,7 +8,6 @@ from crewline.core.text import quoted
 
 CHARACTERS_A_TOKEN = 4
 FRESH_ROOM = 40_000
-MAX_UNATTENDED = 2
 _BELOW_COMPACTION = 0.95
 _AMOUNT = re.compile(r"(\d{1,10})(?:\.0)? ?(%|k|m)?", re.ASCII)
 

@@ -45,6 +45,8 @@ class HostFacts:
     host edits those unasked."""
     project_files: tuple[str, ...] = ()
     """Patterns of a repository's configuration that it follows with no trust of its own given."""
+    has_agents: bool = False
+    """It can run a whole session as an agent that its own configuration defines."""
 
 
 def set_in(environment: Mapping[str, str], names: Iterable[str]) -> list[str]:

@@ -12,8 +12,7 @@ from crewline.core.personas import Engine, Persona
 from crewline.core.workers import MAX_SECONDS, Worker, WorkerState
 
 MAX_FAILURES = 3
-AFTER_PARKING = 5 * 60
-"""The wait after a crash, and for work from a device whose limits are not known here."""
+"""For a job that is not the watcher's."""
 QUOTA_SECONDS = 86400
 CHANGED_HOST = "moved it to another host"
 """As the activity log words it."""
@@ -240,13 +239,14 @@ def next_opening(
     starts: Mapping[Engine, Sequence[float]],
     now: float,
     nearly_full: Collection[Engine] = (),
+    max_failures: int = MAX_FAILURES,
 ) -> Opening | None:
     """The engine that is free first; of several, the one that failed least, then one with room.
 
     `engines` are in order of preference, each with the time before which it may not be used.
     None is the end.
     """
-    if len(failures) >= MAX_FAILURES:
+    if len(failures) >= max_failures:
         return None
     pause = retry.first_pause + retry.pause_step * (len(failures) - 1)
     earliest = max(now, failures[-1].at + pause) if failures else now
@@ -281,14 +281,17 @@ def obstacle_of(engine: Engine, block: Block) -> str:
 
 
 def engines_for_parked(
-    brief: Brief, own: Engine, fallback: Sequence[Engine], not_before: float = 0
+    brief: Brief, own: Engine, fallback: Sequence[Engine], settle: float, not_before: float = 0
 ) -> dict[Engine, float]:
-    """For `next_opening`. `own` is the work's own engine, or a command that stands in for it."""
+    """For `next_opening`. `own` is the work's own engine, or a command that stands in for it.
+
+    It waits `settle` seconds after a crash, and for work from a device whose limits are not known.
+    """
     parked = brief.parked
     if parked.needs_person:
         return {}
     is_blocked_here = brief.reason is Reason.LIMIT and not brief.device
-    pause = 0 if parked.resume_at or parked.purpose or is_blocked_here else AFTER_PARKING
+    pause = 0 if parked.resume_at or parked.purpose or is_blocked_here else settle
     times = {own: max(brief.created_at + pause, not_before)}
     times |= {each: 0 for each in fallback if each.host != parked.own_host}
     return {engine: max(at, brief.held_until) for engine, at in times.items()}

@@ -1,13 +1,18 @@
 """The part of a brief that a model writes: reading it, checking its figures, carrying it on."""
 
 import re
-from dataclasses import asdict, dataclass, replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 
 MAX_REPLY = 20_000
 UNVERIFIED = " (unverified)"
 _MAX_ITEMS = 12
 _MAX_ITEM = 600
 _MAX_CARRIED = 40
+_MAX_HEADINGS = 20
+
+USUAL = ("Progress", "Decisions", "Assumptions", "Dead ends", "Next step")
 
 _SECTIONS = {
     "progress": "progress",
@@ -17,9 +22,9 @@ _SECTIONS = {
     "next step": "next_step",
     "next steps": "next_step",
 }
-_HEADING = re.compile(
-    rf"[#*_ \d.]{{0,12}}({'|'.join(_SECTIONS)})[*_ ]{{0,4}}(?::[*_ ]{{0,4}}(.*))?", re.IGNORECASE
-)
+_ASKED = re.compile(r"^ {0,3}(#{1,6})[ \t]+([^\n{}]{1,100})$(?!\s*(?:\{\{|<))", re.MULTILINE)
+"""A template's heading, unless it stands over the facts or the transcript."""
+_ORNAMENT = re.compile(r"\A[*_ ]*(?:\d+\. [*_ ]*)?|[#*_: ]+\Z")
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)]) +")
 _NOTHING = re.compile(r"\W*(?:none|nothing|n/?a)?\W*", re.IGNORECASE)
 _FIGURE = re.compile(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)*")
@@ -37,22 +42,55 @@ class Narrative:
     assumptions: tuple[str, ...] = ()
     dead_ends: tuple[str, ...] = ()
     next_step: tuple[str, ...] = ()
+    others: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By heading, the sections that the operator's template adds."""
+
+    @property
+    def usual(self) -> dict[str, tuple[str, ...]]:
+        return {name: items for name, items in asdict(self).items() if name != "others"}
 
 
-def parsed(reply: str) -> Narrative | None:
-    """None if the reply is shapeless: it tells of neither progress nor a next step."""
-    sections: dict[str, list[str]] = {}
+def headings_in(template: str) -> tuple[str, ...]:
+    """The sections that it asks for: its headings of the commonest level, which a title is not."""
+    found = _ASKED.findall("\n".join(template.splitlines()))
+    levels = Counter(marks for marks, _ in found)
+    level = max(levels, key=lambda marks: (levels[marks], len(marks)), default="")
+    plain = (_ORNAMENT.sub("", " ".join(text.split())) for marks, text in found if marks == level)
+    return (
+        tuple({each.casefold(): each for each in plain if each}.values())[:_MAX_HEADINGS] or USUAL
+    )
+
+
+def parsed(reply: str, asked: Sequence[str] = USUAL) -> Narrative | None:
+    """None if the reply is shapeless: it has nothing that tells where the work stands."""
+    own = [each for each in asked if each.casefold() not in _SECTIONS]
+    titles = sorted([*_SECTIONS, *own], key=len, reverse=True)
+    either = "|".join(f"({re.escape(each)})" for each in titles)
+    pattern = re.compile(
+        rf"[#*_ \d.]{{0,12}}(?:{either})[*_ ]{{0,4}}(?::[*_ ]{{0,4}}(?P<rest>.*))?", re.IGNORECASE
+    )
+    usual: dict[str, list[str]] = {}
+    others: dict[str, list[str]] = {each: [] for each in own}
     items: list[str] = []
     for line in map(str.strip, reply[:MAX_REPLY].splitlines()):
-        if heading := _HEADING.fullmatch(line):
-            items = sections.setdefault(_SECTIONS[heading[1].casefold()], [])
-            line = heading[2] or ""
+        if heading := pattern.fullmatch(line):
+            title = next(each for each, it in zip(titles, heading.groups(), strict=False) if it)
+            items = others[title] if title in others else usual.setdefault(_SECTIONS[title], [])
+            line = heading["rest"] or ""
         bullet = _BULLET.match(line)
         item = line[bullet.end() :] if bullet else line
         if not (_NOTHING.fullmatch(item) or item.startswith("```")):
             items.append(" ".join(item.split())[:_MAX_ITEM])
-    narrative = Narrative(**{name: tuple(each[:_MAX_ITEMS]) for name, each in sections.items()})
-    return narrative if narrative.progress or narrative.next_step else None
+    narrative = Narrative(**_kept(usual), others=_kept(others))
+    # A template may ask for neither of the two, and then any section will do.
+    telling = {"progress", "next_step"}
+    is_asked = any(_SECTIONS.get(each.casefold()) in telling for each in asked)
+    has_shape = any(each for name, each in usual.items() if name in telling or not is_asked)
+    return narrative if has_shape or narrative.others else None
+
+
+def _kept(sections: dict[str, list[str]]) -> dict[str, tuple[str, ...]]:
+    return {name: tuple(items[:_MAX_ITEMS]) for name, items in sections.items() if items}
 
 
 def checked(narrative: Narrative, evidence: str) -> Narrative:
@@ -62,12 +100,13 @@ def checked(narrative: Narrative, evidence: str) -> Narrative:
     def marked(figure: re.Match[str]) -> str:
         return figure[0] if _plain(figure[1]) in known else figure[0] + UNVERIFIED
 
-    return Narrative(
-        **{
+    def each_marked(sections: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        return {
             name: tuple(_STATED.sub(marked, item) for item in items)
-            for name, items in asdict(narrative).items()
+            for name, items in sections.items()
         }
-    )
+
+    return Narrative(**each_marked(narrative.usual), others=each_marked(narrative.others))
 
 
 def following(earlier: Narrative, later: Narrative) -> Narrative:

@@ -10,6 +10,7 @@ from crewline.core.settings import SETTINGS, Value
 
 TIERS = ("easy", "normal", "hard")
 MODEL = re.compile(r"[A-Za-z0-9][\w.:/@+\[\]-]*")
+HOST_AGENT = re.compile(r"\w[\w .:/-]*")
 ANY_HOST = "any"
 """No worker is started: the task waits for an agent of the persona's role."""
 
@@ -26,6 +27,8 @@ class Engine:
     quota: int | None = None
     """Tasks in 24 hours."""
     account: str = ""
+    agent: str = ""
+    """One of the host's own agents, as which its session runs."""
 
     @classmethod
     def named(cls, checked: str) -> Self:

@@ -162,6 +162,12 @@ SETTINGS = {
             "handoff.ignore_files", [], "Patterns of files that briefs and snapshots leave out"
         ),
         Setting(
+            "handoff.max_unattended",
+            2,
+            "Handoffs in a row with no prompt from you, after which they pause",
+            bounds=(1, 100),
+        ),
+        Setting(
             "handoff.quota_percent",
             90,
             "The share of a quota at which you are told, and new work goes to a fallback",
@@ -274,12 +280,24 @@ SETTINGS = {
             choices=HOSTS,
             names_hosts=True,
         ),
+        Setting(
+            "watch.max_attempts",
+            3,
+            "Workers that may fail at parked work before it waits for you",
+            bounds=(1, 100),
+        ),
         Setting("watch.model_may_start", False, "Let an agent have its own handoff watched"),
         Setting(
             "watch.on_question",
             "park",
             "If a worker asks you: park until you answer, or go on as it recommends",
             choices=("park", "recommended"),
+        ),
+        Setting(
+            "watch.settle_minutes",
+            5,
+            "How long parked work with no reset time is left to agents before a worker starts",
+            bounds=(0, 7 * 24 * 60),
         ),
         Setting("watch.trust_peers", False, "Also start workers for work from other devices"),
         Setting(

@@ -103,6 +103,8 @@ class WorkerSpec:
     """For a command: by host, those that it should use if it starts one."""
     switches: tuple[str, ...] = ()
     """The variables that chose the provider of the session whose work it does."""
+    host_agent: str = ""
+    """One of the host's own agents, as which it runs."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -338,7 +338,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     approvals = Approvals(*base, ApprovalStore(database), roster, workers, other_kinds)
     git_preferences = GitPreferences(settings, places, ApprovalStore(database))
     preferences.follow(git_preferences)
-    toolbox = Toolbox(*base, roster, presence, mailboxes, workers, approvals)
+    toolbox = Toolbox(*base, roster, presence, activity, mailboxes, board, workers, approvals)
     operations.register(WorkerOperations(*base, book, workers), approvals, toolbox)
 
     # Handoffs

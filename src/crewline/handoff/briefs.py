@@ -180,6 +180,9 @@ class Briefs(HubPart):
             timer.cancel()
             writing.cancel()
 
+    async def narrative_headings(self) -> tuple[str, ...]:
+        return await for_hook(templating.narrative_headings, self._places.home)
+
     async def prompt_for_narrative(self, brief: Brief) -> str:
         def fill(known: str) -> str:
             excerpt = transcript.excerpt(self._recall.conversation(brief), _EXCERPT_CHARACTERS)
@@ -195,7 +198,8 @@ class Briefs(HubPart):
         """With a `failure` or a shapeless reply the facts stand alone, and a warning says so."""
 
         def read(known: str) -> Narrative | None:
-            if not (told := narrative.parsed(redacted(storable(reply)))):
+            asked = templating.narrative_headings(self._places.home)
+            if not (told := narrative.parsed(redacted(storable(reply)), asked)):
                 return None
             said = (f"{each.text}\n{each.result}" for each in self._recall.conversation(brief))
             return narrative.checked(told, "\n".join([known, *said]))

@@ -14,9 +14,10 @@ from dataclasses import dataclass, replace
 from crewline.core import context, names
 from crewline.core.agents import Activity, Agent
 from crewline.core.briefs import IN_PLACE, Brief, BriefMove, BriefState, Outcome, Reason
-from crewline.core.context import MAX_UNATTENDED, Gauge
+from crewline.core.context import Gauge
 from crewline.core.errors import Refusal
 from crewline.core.prompts import OURS
+from crewline.core.text import counted
 from crewline.core.views import Need
 from crewline.handoff.briefs import Briefs
 from crewline.handoff.conversation_logs import ConversationLogs
@@ -28,7 +29,6 @@ from crewline.hub.mail import Mailboxes, Waking
 
 NARRATIVE_SECONDS = 60
 STALL_SECONDS = 2 * NARRATIVE_SECONDS
-_PAUSED = f"after {MAX_UNATTENDED} handoffs in a row with no prompt from you"
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,10 +79,10 @@ class Renewal(HubPart):
 
     def ask_for(self, session: Session, title: str, words: str) -> Brief:
         """The agent's own wish for a fresh session."""
-        if self._logs.of(session).unattended >= MAX_UNATTENDED:
+        if self._is_spent(session):
             raise Refusal(
                 "paused",
-                f"There have been {MAX_UNATTENDED} handoffs since the operator's last prompt. "
+                f"You have had {self._so_far(session)} since the operator's last prompt. "
                 'Go on here, or park the work with to="queue".',
             )
         self._abandon(session)
@@ -163,7 +163,7 @@ class Renewal(HubPart):
         for session in self._presence.sessions():
             agent = self._roster.get(session.agent_id)
             if agent.project_id == project_id and self._logs.of(session).is_paused:
-                text = f"Its handoffs are paused, {_PAUSED}. Look at its work, and prompt it."
+                text = f"Its {self._pause(session)} Look at its work, and prompt it."
                 yield Need("handoffs", agent.name, names.SYSTEM, text, "crewline briefs")
 
     def conversation_began(self, session: Session, conversation: str) -> None:
@@ -223,13 +223,26 @@ class Renewal(HubPart):
         is_full = gauge.fill is not None and limit is not None and gauge.fill >= limit
         if not (is_full or would_compact) or journal.has_failed or not self._is_on(session):
             return
-        if journal.unattended < MAX_UNATTENDED:
+        if not self._is_spent(session):
             self._abandon(session)
             sizes = {"tokens": gauge.fill, "window": gauge.window}
             self._begin(session, Reason.CONTEXT, is_driven=True, **sizes)
         elif not journal.is_paused:
             self._logs.change(session, is_paused=True)
-            self._tell(session, f"handoffs are paused, {_PAUSED}. The host compacts.", warn=True)
+            self._tell(session, f"{self._pause(session)} The host compacts.", warn=True)
+
+    def _is_spent(self, session: Session) -> bool:
+        most = self._settings.number("handoff.max_unattended", self._agent(session))
+        return self._logs.of(session).unattended >= most
+
+    def _so_far(self, session: Session) -> str:
+        return counted(self._logs.of(session).unattended, "handoff")
+
+    def _pause(self, session: Session) -> str:
+        return (
+            f"handoffs are paused, after {self._so_far(session)} in a row with no prompt from you "
+            "(handoff.max_unattended)."
+        )
 
     def _measured(self, session: Session, gauge: Gauge, setting: str) -> None:
         """The first size of a conversation that a handoff began."""
@@ -265,6 +278,8 @@ class Renewal(HubPart):
         is_handoff = brief.reason is not Reason.COMPACTION
         unattended = brief.journal.unattended + is_handoff
         self._logs.go_on_from(session, brief, is_fresh=is_handoff, unattended=unattended)
+        if is_handoff and brief.journal.is_paused:  # the operator has raised the limit
+            self._logs.change(session, is_paused=False)
         what = "handed off to a fresh session" if brief.is_driven else "restored its brief"
         where = self._link_to(brief.id) or self._briefs.path(brief.id)
         self._tell(session, f"{what}. The brief is {where}")

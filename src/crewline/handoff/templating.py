@@ -7,9 +7,11 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
+from crewline.core import narrative
 from crewline.core.redaction import redacted
 from crewline.core.text import inert, one_line
 from crewline.handoff import rendering
@@ -46,6 +48,15 @@ def filled(name: str, home: Path, values: Mapping[str, object]) -> tuple[str, st
         line = f", line {error.line}" if isinstance(error, _Unusable) and error.line else ""
         warning = f"{own}{line} was not used: {one_line(str(error))[:200]}. Mend or delete it."
     return _finished(rendering.rendered(default, values)), warning
+
+
+def narrative_headings(home: Path) -> tuple[str, ...]:
+    """A template that can't be read asks for the usual ones, as `filled` will then do."""
+    own = home / "templates/narrative.md"
+    with suppress(_Unusable, OSError, ValueError):
+        if own.is_file():
+            return narrative.headings_in(_read(own))
+    return narrative.USUAL
 
 
 def _read(path: Path) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ _SECTIONS = {
     "decisions": _Section(4, "decisions"),
     "assumptions": _Section(2, "assumptions"),
     "dead_ends": _Section(3, "dead ends"),
+    "sections": _Section(4, "lines of the narrative's other sections"),
     "tasks": _Section(6, "tasks"),
     "leases": _Section(2, "leases"),
     "questions": _Section(3, "open questions"),
@@ -82,6 +84,11 @@ def written(brief: Brief, digest: Sections, room: int, home: Path) -> tuple[Brie
                 f"{home / 'templates/brief.md'} leaves out some of the operator's words. Add the "
                 "variable `said` to it, or delete it."
             )
+        if not (warning or all(_shows(text, each) for each in kept["sections"])):
+            warning = (
+                f"{home / 'templates/brief.md'} leaves out sections that narrative.md asks for. "
+                "Add the variable `sections` to it, or delete it."
+            )
         if warning and warning not in brief.warnings:
             return written(replace(brief, warnings=(*brief.warnings, warning)), digest, room, home)
         if (excess := size_of(text) - room) <= 0:
@@ -98,7 +105,7 @@ def _sections(brief: Brief, digest: Sections) -> Sections:
     """All that may have to give way: the conversation's, and what the hub and git know."""
     survey, findings, in_hand = brief.survey, brief.findings, brief.in_hand
     lines: dict[str, Iterable[str]] = {
-        **asdict(brief.narrative),
+        **brief.narrative.usual,
         "words": [brief.words],
         "last_reply": [findings.last_reply],
         "last_steps": findings.last_steps,
@@ -110,12 +117,14 @@ def _sections(brief: Brief, digest: Sections) -> Sections:
         "commits": (f"{c.id[:12]} {quoted(c.subject)}" for c in (survey.commits if survey else ())),
         "left_out": _left_out(brief),
     }
+    others = brief.narrative.others
     changed = {token(file.path) for file in survey.files} if survey else set()
     return {
         **digest,
         **{name: [Passage(text) for text in texts if text] for name, texts in lines.items()},
         SAID: _with_outcomes(digest[SAID], brief.journal),
         "failures": [Passage(each.output, each.command) for each in findings.failures],
+        "sections": [Passage(item, heading) for heading in others for item in others[heading]],
         "edited": [each for each in digest["edited"] if each.text not in changed],
     }
 
@@ -150,6 +159,10 @@ def _values(
         "said_elsewhere": _messages([each for each in kept[SAID] if each.device], kept["context"]),
         **_requests(log, room // 6),
         "failures": [{"command": each.label, "output": each.text} for each in kept["failures"]],
+        "sections": [
+            {"heading": heading, "lines": [each.text for each in passages]}
+            for heading, passages in groupby(kept["sections"], lambda each: each.label)
+        ],
         "omitted": list(_omissions(losses)),
         "id": brief.id,
         "title": one_line(brief.title),

@@ -19,6 +19,7 @@ _PACKAGES = ("claude", "codex", "opencode", "gemini")
 
 HOSTS: dict[str, Host] = {name: resolve_name(f"crewline.hosts.{name}:HOST") for name in _PACKAGES}
 SETTINGS = {each.key: each for host in HOSTS.values() for each in host.settings} | settings.SETTINGS
+WITH_AGENTS = tuple(name for name, host in HOSTS.items() if host.has_agents)
 GUARDED = tuple(name for host in HOSTS.values() for name in host.guarded)
 
 

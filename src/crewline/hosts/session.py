@@ -366,6 +366,10 @@ class Sessions(HubPart):
     def awaits_narrative(self, session: Session) -> bool:
         return self._brief(session, BriefState.WRITTEN) is not None
 
+    async def narrative_headings(self) -> tuple[str, ...]:
+        """Those of the operator's template, for a host that writes its summary unprompted."""
+        return await self._briefs.narrative_headings()
+
     async def ask_for_narrative(self, session: Session) -> str:
         """The prompt, for a host that can't end a slow request: the brief then goes without."""
         if (brief := self._brief(session, BriefState.WRITTEN)) is None:

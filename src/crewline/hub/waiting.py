@@ -113,7 +113,7 @@ class Waiting(HubPart):
         if task := self._task(watch):
             return self._board.wall(task, agent)
         other = self._roster.lookup(str(watch.target))
-        return other and self._settings.wall(agent, other)
+        return self._settings.wall(agent, other) if other else None
 
     def _task(self, watch: Watch) -> Task | None:
         tasks = self._board.tasks

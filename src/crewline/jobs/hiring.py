@@ -11,7 +11,15 @@ from crewline.accounts.times import moment
 from crewline.core import wording
 from crewline.core.briefs import Brief, BriefState
 from crewline.core.errors import Refusal
-from crewline.core.jobs import CHANGED_HOST, QUOTA_SECONDS, Attempt, Job, Opening, next_opening
+from crewline.core.jobs import (
+    CHANGED_HOST,
+    MAX_FAILURES,
+    QUOTA_SECONDS,
+    Attempt,
+    Job,
+    Opening,
+    next_opening,
+)
 from crewline.core.limits import Block, Trouble
 from crewline.core.personas import Engine, Persona
 from crewline.core.prompts import OURS
@@ -95,12 +103,13 @@ class Hiring(HubPart):
         blocks = {each: block for each in engines if (block := self._quotas.block_of(each))}
         full = [each for each in engines if not self._quotas.has_room(each, job.project_id)]
         now, pressed_at = self._clock.now(), self._ledger.pressed_at(job)
+        most = self._watcher.max_attempts(job) if job.is_watched else MAX_FAILURES
 
         def first(since: float) -> Opening | None:
             held = reserved | {
                 each: block for each, block in blocks.items() if block.since >= since
             }
-            return next_opening(engines, job.retry, job.failures, held, starts, now, full)
+            return next_opening(engines, job.retry, job.failures, held, starts, now, full, most)
 
         # The operator may know better, as after buying more.
         return first(pressed_at) if (opening := first(0)) and opening.block else opening
@@ -196,6 +205,7 @@ class Hiring(HubPart):
             command=str(self._watcher.setting("command", job.project_id)) if is_command else "",
             agent_id=job.agent_id,
             model=engine.model,
+            host_agent=engine.agent,
             permissions=persona.permissions,
             commands=persona.commands,
             lines=job.commands,

@@ -133,7 +133,9 @@ class Oversight(HubPart):
     def _report_loss(self, job: Job, worker: Worker, number: int) -> None:
         news = f"{worker.id}: {worker.cause}"
         if job.is_watched:  # its next attempt is far off, and it is never paused for failing
-            attempt = f"Attempt {number} of {jobs.MAX_FAILURES}, on {worker.order.host}"
+            attempt = (
+                f"Attempt {number} of {self._watcher.max_attempts(job)}, on {worker.order.host}"
+            )
             news = f"{attempt}, did not finish {job.task_id}. {worker.cause}"
             self._ledger.tell(job, f"{news} See `crewline watch status`.")
         self._ledger.record(job, "lost a worker", news)

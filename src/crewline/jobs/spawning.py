@@ -107,8 +107,8 @@ class Spawning(HubPart):
         host = request.host or own[0].host or (parent.host if follows_parent else "")
         if request.model or not own[0].host or request.host:
             fitting = [each for each in own if each.host == host and not request.model]
-            its = next((each.account for each in own if each.host == host), "")
-            engines = tuple(fitting or [Engine(host, request.model or "", account=its)])
+            its = next((each for each in own if each.host == host), Engine(host))
+            engines = tuple(fitting or [replace(its, model=request.model or "", quota=None)])
             if request.account:
                 account = self._book.find(host, request.account).name
                 engines = tuple(replace(each, account=account) for each in engines)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from crewline.accounts.quotas import Quotas
 from crewline.accounts.times import moment
 from crewline.core.briefs import Brief, Reason
-from crewline.core.jobs import MAX_FAILURES, Dismissal, Job, Opening, obstacle_of
+from crewline.core.jobs import Dismissal, Job, Opening, obstacle_of
 from crewline.core.limits import Trouble
 from crewline.core.requests.basic import Request
 from crewline.core.tasks import Task
@@ -68,7 +68,9 @@ class WatchOperations(HubPart):
         reader, board = self._roster.caller(call), self._board
         is_on = bool(self._watcher.setting("auto_resume", reader.project_id))
         work = self._prospects(reader.project_id)
-        return WatchStatus(is_on, [it for it in work if not board.wall(board.tasks[it.task], reader)])
+        return WatchStatus(
+            is_on, [it for it in work if not board.wall(board.tasks[it.task], reader)]
+        )
 
     @operation("watch.start", operator_only=True)
     def start(self, call: Call, request: Request) -> WatchStatus:
@@ -102,7 +104,7 @@ class WatchOperations(HubPart):
                 command = f"crewline worker resume {job.task_id}"
             elif job and job.paused_for:
                 continue
-            elif job and len(job.failures) >= MAX_FAILURES:
+            elif job and len(job.failures) >= self._watcher.max_attempts(job):
                 command = "crewline watch start"
             if (each.limit or not each.at) and not (each.worker or self._asks.on_task(each.task)):
                 text = f"{each.title}\n{each.limit + ' ' if each.limit else ''}{each.outlook}"
@@ -187,7 +189,7 @@ class WatchOperations(HubPart):
             return "Another device had a hand in it, so a worker needs watch.trust_peers."
         if brief.parked.needs_person:
             return "It needs a person, so no worker will take it."
-        if len(job.failures) >= MAX_FAILURES:
+        if len(job.failures) >= self._watcher.max_attempts(job):
             return dead_end(job)
         if self._watcher.setting("auto_resume", task.project_id):
             return f"No worker can run {brief.parked.own_host}. Set watch.fallback."

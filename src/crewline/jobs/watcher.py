@@ -81,9 +81,13 @@ class Watcher(HubPart):
         if has_command:  # it stands in for that host, and so waits for the same reset
             block, own = self._quotas.block_of(own), Engine(COMMAND)
             not_before = block.until + AFTER_RESET if block else 0
-        engines = engines_for_parked(brief, own, fallback, not_before)
+        settle = 60 * self._settings.number("watch.settle_minutes", brief.project_id)
+        engines = engines_for_parked(brief, own, fallback, settle, not_before)
         runnable = {*self._workers.runners, COMMAND if has_command else None}
         return {engine: at for engine, at in engines.items() if engine.host in runnable}
+
+    def max_attempts(self, job: Job) -> int:
+        return self._settings.number("watch.max_attempts", job.project_id)
 
     def setting(self, name: str, project_id: str) -> object:
         return self._settings.value(f"watch.{name}", project_id)

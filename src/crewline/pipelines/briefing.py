@@ -103,7 +103,10 @@ def _how_to_end(run: Run, job: StageRun) -> Iterator[str]:
             "earlier pieces lists their titles in after. tier is easy, normal or hard."
         )
     if stage.holds_on_questions:
-        yield "Add questions=[…] for what only the operator can decide. You will get the answers."
+        yield (
+            "Add questions=[{text, options}] for what only the operator can decide. You will get "
+            "the answers."
+        )
     if stage.checks:
         yield f"It is only done when these pass: {listed(map(quoted, stage.checks))}."
     if stage.send_back:

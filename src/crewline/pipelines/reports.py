@@ -45,13 +45,13 @@ class Reports(Part):
         job.pieces = pieces or job.pieces
         job.criteria = tuple(request.criteria or job.criteria)
         answered = "\n".join(question for question, _ in run.decisions)
-        job.questions = tuple(
-            each for each in request.questions if each.strip() and each not in answered
-        )
-        if not (job.questions and stage.holds_on_questions) or agent.is_operator:
+        asked = [it for it in request.questions if it.text.strip() and it.text not in answered]
+        if not (asked and stage.holds_on_questions) or agent.is_operator:
+            job.questions = tuple(each.in_words for each in asked)  # they are passed on as open
             return ""
+        job.questions = tuple(each.text for each in asked)
         self._board.run(Act(actor(agent), task.id, TaskMove.REPORT, request.in_words))
-        questions = [Question(each) for each in job.questions]
+        questions = [Question(each.text, each.options, each.multiple) for each in asked]
         asking = {"to": names.OPERATOR, "kind": "question", "task_id": task.id}
         message = SendRequest.read({**asking, "text": asks.as_text(questions)})
         self._sending.store(agent, mint("q"), message, questions)

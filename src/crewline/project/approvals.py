@@ -66,7 +66,7 @@ class Approvals(HubPart):
     def __post_init__(self) -> None:
         self._looks: Looks[dict[str, _Found]] = Looks(self._clock, self._events.host_files_found)
         self._kinds: _Kinds = {
-            PERSONAS: lambda source, project_id: self._widenings(read_persona(source), project_id),
+            PERSONAS: lambda source, project_id: self._widenings(self._read(source), project_id),
             PROJECT_FILE: lambda source, _: recipe.asks(recipe.read_recipe(source)),
             **dict(self._other_kinds.items()),
         }
@@ -98,9 +98,13 @@ class Approvals(HubPart):
     def persona(self, project_id: str, checkout: str, name: str) -> Persona:
         """Refused if it allows more than the settings do, and is not approved."""
         source = self.parsed(PERSONAS.find(checkout, name))
-        persona = read_persona(source)
+        persona = self._read(source)
         self.require(project_id, source, self._widenings(persona, project_id))
         return persona
+
+    def _read(self, source: Source) -> Persona:
+        runners = self._workers.runners
+        return read_persona(source, [name for name in runners if runners[name].host.has_agents])
 
     def recipe(self, project_id: str, checkout: str) -> Recipe:
         """That of the checkout, or else of the main one: the file need not have been committed."""

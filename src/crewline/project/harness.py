@@ -17,6 +17,7 @@ MARK = "crewline-result: "
 
 def main() -> None:
     order = json.loads(sys.stdin.buffer.read())
+    os.environ.update(order.get("variables", {}))
     module = sys.modules["project_tool"] = types.ModuleType("project_tool")
     module.__file__ = order["path"]
     try:

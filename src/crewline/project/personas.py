@@ -1,12 +1,13 @@
 """Reading personas, and the limits that they share with pipelines."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from crewline.core import accounts
 from crewline.core.budgets import Limits
 from crewline.core.errors import Refusal
 from crewline.core.hosts import VENDORS
-from crewline.core.personas import ANY_HOST, MODEL, TIERS, Engine, Persona
+from crewline.core.personas import ANY_HOST, HOST_AGENT, MODEL, TIERS, Engine, Persona
 from crewline.core.settings import POLICIES, SETTINGS
 from crewline.core.text import one_line, quoted, suggestion
 from crewline.core.workers import is_plain_command
@@ -16,13 +17,15 @@ from crewline.project.files import Kind, Source
 PERSONAS = Kind("persona", Path(__file__).with_name("built_in"))
 MAX_PROMPT = 20_000
 
-_KEYS = ("prompt", "role", "host", "model", "tools", "policy", "tiers")
+_KEYS = ("prompt", "role", "host", "model", "agent", "tools", "policy", "tiers")
+_OF_A_CHOICE = ("host", "model", "agent", "quota")
 _PERMISSIONS = SETTINGS["workers.permissions"].choices
 
 
-def read_persona(source: Source) -> Persona:
+def read_persona(source: Source, with_agents: Sequence[str] = VENDORS) -> Persona:
+    """`with_agents` are the hosts whose own agents it may name."""
     fields = parse(source).fields(_KEYS, required=["prompt"])
-    engine = _engine(fields, Engine())
+    engine = _engine(fields, Engine(), with_agents)
     permissions, commands = _tools(fields["tools"]) if "tools" in fields else ("", ())
     policy = fields["policy"].fields(POLICIES) if "policy" in fields else {}
     tiers = fields["tiers"].fields(TIERS) if "tiers" in fields else {}
@@ -34,7 +37,7 @@ def read_persona(source: Source) -> Persona:
         permissions,
         commands,
         {name: _policy(name, node) for name, node in policy.items()},
-        {tier: _tier(node, engine) for tier, node in tiers.items()},
+        {tier: _tier(node, engine, with_agents) for tier, node in tiers.items()},
     )
 
 
@@ -45,6 +48,7 @@ def as_written(persona: Persona) -> dict[str, object]:
         return {
             "host": accounts.joined(engine.host, engine.account) or None,
             "model": engine.model or None,
+            "agent": engine.agent or None,
         }
 
     return {
@@ -69,7 +73,7 @@ def read_limits(node: Node) -> Limits:
     )
 
 
-def _engine(fields: dict[str, Node], usual: Engine) -> Engine:
+def _engine(fields: dict[str, Node], usual: Engine, with_agents: Sequence[str]) -> Engine:
     host, account = _host(fields["host"]) if "host" in fields else (usual.host, "")
     account = account or (usual.account if host == usual.host else "")
     model = usual.model if host == usual.host else ""
@@ -80,7 +84,23 @@ def _engine(fields: dict[str, Node], usual: Engine) -> Engine:
         if host not in VENDORS:
             raise node.refusal("A model belongs to a host. Name one with the key host.")
     quota = fields["quota"].whole(0, 100_000) if "quota" in fields else None
-    return Engine(host, model, quota, account)
+    agent = usual.agent if host == usual.host else ""
+    agent = _agent(fields["agent"], host, with_agents) if "agent" in fields else agent
+    return Engine(host, model, quota, account, agent)
+
+
+def _agent(node: Node, host: str, with_agents: Sequence[str]) -> str:
+    name, able = node.text(100), " or ".join(with_agents)
+    if not HOST_AGENT.fullmatch(name):
+        raise node.refusal(f"{quoted(name, 40)} is no agent's name. Write it as its host does.")
+    if host not in VENDORS:
+        raise node.refusal(f"An agent belongs to a host. Name {able} with the key host.")
+    if host not in with_agents:
+        raise node.refusal(
+            f"{host} can't run a session as one of its own agents. Put that agent's instructions "
+            f"in prompt, or use the host {able}."
+        )
+    return name
 
 
 def _host(node: Node) -> tuple[str, str]:
@@ -93,9 +113,9 @@ def _host(node: Node) -> tuple[str, str]:
         raise node.refusal(refusal.reason) from None
 
 
-def _tier(node: Node, usual: Engine) -> tuple[Engine, ...]:
+def _tier(node: Node, usual: Engine, with_agents: Sequence[str]) -> tuple[Engine, ...]:
     items = node.items(10)
-    engines = tuple(_engine(each.fields(("host", "model", "quota")), usual) for each in items)
+    engines = tuple(_engine(each.fields(_OF_A_CHOICE), usual, with_agents) for each in items)
     try:
         accounts.check_one_each((each.host, each.account) for each in engines)
     except Refusal as refusal:

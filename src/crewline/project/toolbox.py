@@ -15,11 +15,22 @@ from typing import Any
 
 from crewline.core.agents import Agent
 from crewline.core.errors import Refusal
+from crewline.core.redaction import redacted
 from crewline.core.requests.basic import Request, Short
-from crewline.core.text import duration, inert, listed, quoted, storable, suggestion
+from crewline.core.text import (
+    abridged,
+    duration,
+    inert,
+    listed,
+    one_line,
+    quoted,
+    storable,
+    suggestion,
+)
 from crewline.core.workers import COMMAND, OUT_OF_TIME, Worker, WorkerSpec, WorkerState
-from crewline.hub.agents import Presence, Roster
+from crewline.hub.agents import ActivityLog, Presence, Roster
 from crewline.hub.base import POLICY, Call, HubPart, Link, operation
+from crewline.hub.board import Board
 from crewline.hub.mail import Mailboxes
 from crewline.project import files, harness
 from crewline.project.approvals import Approvals
@@ -36,6 +47,8 @@ _PURPOSE = "tool:"
 _COMMAND = "exec " + shlex.join([sys.executable, "-I", "-B", "-X", "utf8", harness.__file__])
 _PRINTED = 4000
 _KEPT_CALLS = 8
+_LOGGED = 500
+_MAX_TASKS = 100
 
 
 class ToolRequest(Request):
@@ -48,7 +61,9 @@ class Toolbox(HubPart):
 
     _roster: Roster
     _presence: Presence
+    _activity: ActivityLog
     _mailboxes: Mailboxes
+    _board: Board
     _workers: Workers
     _approvals: Approvals
 
@@ -97,13 +112,29 @@ class Toolbox(HubPart):
             "source": tool.source.text,
             "function": tool.function,
             "arguments": arguments,
+            "variables": self._introduction(agent),
         }
         seconds = self._settings.number("project_tool.timeout_seconds", agent.project_id)
         prompt = storable(json.dumps(call, ensure_ascii=False))
         project_id, cwd, label = agent.project_id, agent.worktree, purpose + tool.name
         order = WorkerSpec(project_id, COMMAND, cwd, prompt, label, seconds, _COMMAND)
         self._forget_old_calls()
+        given = redacted(storable(json.dumps(arguments, ensure_ascii=False))) if arguments else ""
+        self._activity.record(
+            project_id, "tool", agent.id, "ran", tool.name, abridged(given, _LOGGED)
+        )
         return self._workers.launch(order).id
+
+    def _introduction(self, caller: Agent) -> dict[str, str]:
+        """As variables, since a model could forge an argument."""
+        facts = {
+            "": caller.name,
+            "_ID": caller.id,
+            "_HOST": caller.host,
+            "_ROLE": one_line(caller.role),
+            "_TASKS": " ".join(task.id for task in self._board.held_by(caller.id)[:_MAX_TASKS]),
+        }
+        return {f"CREWLINE_CALLER{suffix}": value for suffix, value in facts.items()}
 
     def _forget_old_calls(self) -> None:
         """Or they would crowd real workers out of the record."""
@@ -149,14 +180,18 @@ class Toolbox(HubPart):
 
     def worker_changed(self, worker: Worker) -> None:
         is_ours = worker.order.purpose.startswith(_PURPOSE)
-        if not is_ours or worker.state is not WorkerState.ENDED or worker.id in self._awaited:
+        if not is_ours or worker.state is not WorkerState.ENDED:
             return
-        _, agent_id, name = worker.order.purpose.split(":")
+        agent_id, _, name = worker.order.purpose.removeprefix(_PURPOSE).rpartition(":")
         try:
             news = f"{name} has finished.\n{self._result(worker)}"
+            what, text = "got a result from", ""
         except Refusal as refusal:
             news = refusal.reason
-        if (agent_id := self._roster.latest(agent_id)) in self._roster:
+            what, text = "got an error from", abridged(redacted(news).splitlines()[-1], _LOGGED)
+        self._activity.record(worker.order.project_id, "tool", agent_id, what, name, text)
+        agent_id = self._roster.latest(agent_id)
+        if agent_id in self._roster and worker.id not in self._awaited:
             self._mailboxes.notify(agent_id, news, wakes=True)
 
 

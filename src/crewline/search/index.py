@@ -148,7 +148,11 @@ class Index:
     ) -> tuple[list[Passage], int]:
         """A page of the best matches, and how many come after it. `joint` is AND or OR."""
         match = f" {joint} ".join(f'"{" ".join(phrase)}"' for phrase in wanted)
-        where = (json.dumps(scope.kinds), scope.project_id, *map(json.dumps, (scope.ids, scope.but)))
+        where = (
+            json.dumps(scope.kinds),
+            scope.project_id,
+            *map(json.dumps, (scope.ids, scope.but)),
+        )
         rows = self._connection.execute(_SEARCH, (match, *where, limit, offset)).fetchall()
         page = []
         for text_id, *fields, _ in rows:

@@ -5,7 +5,7 @@ worker, so that a new hub carries on in the middle of a turn.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 from crewline.core.agents import Activity
 from crewline.core.hosts import HostFacts
 from crewline.core.limits import Setback, Window
+from crewline.core.text import listed, quoted, token
 from crewline.core.workers import PermissionRequest, WorkerRecord
 
 Json = Mapping[str, Any]
@@ -149,6 +150,7 @@ class Runner:
         """The worker's own, for a host that tells some things only to a file."""
         self.cwd = run.worker.order.cwd
         self.model = run.worker.order.model
+        self.host_agent = run.worker.order.host_agent
         self.max_dollars = run.worker.order.max_dollars
         self.permissions = run.permissions
         self.memory = run.memory
@@ -168,6 +170,15 @@ class Runner:
     def variables(self, environment: Environment) -> dict[str, str]:
         """What its environment needs in addition."""
         return {}
+
+    def lacking_agent(self, known: Sequence[str]) -> Failed | None:
+        """`known` are the host's own agents. It must not work as another than the one named."""
+        if not self.host_agent or self.host_agent in known:
+            return None
+        return Failed(
+            f"{self.host.name} has no agent {quoted(self.host_agent)} that can lead a session. "
+            f"It has {listed(map(token, known), 20) or 'none'}. Change the persona's agent."
+        )
 
     def greet(self) -> Events:
         raise NotImplementedError

@@ -47,7 +47,7 @@ def _as_word(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     if not isinstance(value, str):
         return value
     if opening := re.match(r"""\s*\[\s*(["'\]])""", value):
@@ -69,13 +69,13 @@ def _sized(text: str) -> str:
 
 
 Word = BeforeValidator(_as_word)
-AsList = BeforeValidator(_as_list)
+AsList = BeforeValidator(as_list)
 Short = Annotated[str, Field(max_length=100)]
 Line = Annotated[str, Field(max_length=500)]
 Paths = Annotated[
     list[Annotated[str, Field(min_length=1, max_length=MAX_PATH)]],
     Field(max_length=MAX_PATHS),
-    BeforeValidator(_as_list),
+    BeforeValidator(as_list),
 ]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 

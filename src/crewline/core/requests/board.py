@@ -2,12 +2,13 @@
 
 import json
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
+from crewline.core.errors import Refusal
 from crewline.core.hosts import HostName
-from crewline.core.requests.basic import AsList, Line, Paths, Request, Seconds, Short, Word
+from crewline.core.requests.basic import AsList, Line, Paths, Request, Seconds, Short, Word, as_list
 from crewline.core.rooms import MAX_MEMBERS
 from crewline.core.text import listed
 
@@ -15,6 +16,7 @@ MAX_TASK_TEXT = 20_000
 MAX_NOTE_TEXT = 20_000
 MAX_NOTES = 500
 MAX_QUESTIONS = 12
+MAX_OPEN_QUESTION = 1000
 MAX_PIECES = 50
 
 _STATES = {
@@ -112,39 +114,10 @@ class PieceRequest(Request):
         return {key: each for key, each in value.items() if each not in (None, "")}
 
 
-class TaskRequest(Request):
-    action: Annotated[
-        Literal["create", "claim", "update", "release", "complete", "fail", "cancel", "send_back"],
-        _one_of(_ACTIONS),
-    ]
-    id: TaskId = Field(None, description="Omit to claim the next")
-    title: Annotated[str | None, Field(max_length=200), _also("title", "subject")] = None
-    text: Annotated[TaskText, _also(*_TEXT)] = Field(
-        "", description="Request, progress, result or reason"
-    )
-    assignee: Annotated[Short | None, _also("assignee", "to", "owner")] = Field(
-        None, description="Name, role:ROLE, human or nobody"
-    )
-    after: Annotated[Ids, _also("after", "depends_on", "blocked_by")] = Field(
-        [], description="Task ids"
-    )
-    blocks: Ids = Field([])
-    shared: bool = Field(False, description="With the team")
-    criteria: Lines | None = None
-    files: Paths | None = None
-    questions: Annotated[Lines, Field(max_length=MAX_QUESTIONS)] = Field([])
-    pieces: Annotated[
-        list[PieceRequest], Field(max_length=MAX_PIECES), BeforeValidator(_as_objects)
-    ] = Field([], description="In pipelines")
-    to_stage: Short = ""
-
-    @property
-    def in_words(self) -> str:
-        """Its text for a task's history, with the lists that came with it."""
-        lines = [self.text, f"Files: {listed(self.files, 100)}" if self.files else ""]
-        lines += (f"Piece: {each.title}. {each.text}".strip()[:400] for each in self.pieces)
-        lines += (f"Question: {each}" for each in self.questions)
-        return "\n".join(filter(None, lines))
+def _as_questions(value: object) -> object:
+    """A list may also come as a text in Python's quotes, which `_as_objects` does not read."""
+    found = _as_objects(value)
+    return as_list(value) if found == [value] and isinstance(value, str) else found
 
 
 def _label(option: object) -> object:
@@ -173,6 +146,60 @@ class Asked(Request):
             "options": options,
             "multiple": value.get("multiple") or value.get("multiSelect") or False,
         }
+
+
+class OpenQuestion(Asked):
+    """One that comes with a result. It joins the task's history, so it is shorter."""
+
+    text: Line
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if len(self.in_words) > MAX_OPEN_QUESTION:
+            reason = f"A question with its options has at most {MAX_OPEN_QUESTION:,} characters."
+            raise Refusal("too_large", f"{reason} Shorten it, or use ask_human.")
+        return self
+
+    @property
+    def in_words(self) -> str:
+        return f"{self.text} Options: {'; '.join(self.options)}" if self.options else self.text
+
+
+class TaskRequest(Request):
+    action: Annotated[
+        Literal["create", "claim", "update", "release", "complete", "fail", "cancel", "send_back"],
+        _one_of(_ACTIONS),
+    ]
+    id: TaskId = Field(None, description="Omit to claim the next")
+    title: Annotated[str | None, Field(max_length=200), _also("title", "subject")] = None
+    text: Annotated[TaskText, _also(*_TEXT)] = Field(
+        "", description="Request, progress, result or reason"
+    )
+    assignee: Annotated[Short | None, _also("assignee", "to", "owner")] = Field(
+        None, description="Name, role:ROLE, human or nobody"
+    )
+    after: Annotated[Ids, _also("after", "depends_on", "blocked_by")] = Field(
+        [], description="Task ids"
+    )
+    blocks: Ids = Field([])
+    shared: bool = Field(False, description="With the team")
+    criteria: Lines | None = None
+    files: Paths | None = None
+    questions: Annotated[
+        list[OpenQuestion], Field(max_length=MAX_QUESTIONS), BeforeValidator(_as_questions)
+    ] = Field([])
+    pieces: Annotated[
+        list[PieceRequest], Field(max_length=MAX_PIECES), BeforeValidator(_as_objects)
+    ] = Field([], description="In pipelines")
+    to_stage: Short = ""
+
+    @property
+    def in_words(self) -> str:
+        """Its text for a task's history, with the lists that came with it."""
+        lines = [self.text, f"Files: {listed(self.files, 100)}" if self.files else ""]
+        lines += (f"Piece: {each.title}. {each.text}".strip()[:400] for each in self.pieces)
+        lines += (f"Question: {each.in_words}" for each in self.questions)
+        return "\n".join(filter(None, lines))
 
 
 class AskHumanRequest(Request):

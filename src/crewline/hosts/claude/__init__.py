@@ -47,6 +47,7 @@ HOST = Host(
         ".claude/commands/**/*.md",
         *(f".claude/skills/*/{each}" for each in _IN_A_SKILL),
     ),
+    has_agents=True,
     settings=(CHANNEL,),
     opening=lambda prompt, resumed: [*(["--resume", resumed] if resumed else []), prompt],
     adapters=("adapter:ClaudeAdapter",),

@@ -6,7 +6,7 @@ from pathlib import Path
 from crewline.core.agents import Activity
 from crewline.core.workers import PermissionRequest
 from crewline.hosts.claude import HOST, limits, plugin
-from crewline.hosts.transcripts import at, text_at, whole
+from crewline.hosts.transcripts import at, objects, text_at, whole
 from crewline.workers import runner
 from crewline.workers.runner import Environment, Events, Json, Runner, Say, spelled_call
 
@@ -33,6 +33,7 @@ class ClaudeRunner(Runner):
             *("--permission-prompt-tool", "stdio", "--permission-mode", *mode),
             *("--disallowedTools", "AskUserQuestion"),  # nobody would see it; there is ask_human
             *(("--model", self.model) if self.model else ()),
+            *(("--agent", self.host_agent) if self.host_agent else ()),
             *(("--max-budget-usd", f"{self.max_dollars:.6f}") if self.max_dollars else ()),
         ]
 
@@ -58,8 +59,7 @@ class ClaudeRunner(Runner):
     def hear(self, message: Json) -> Events:
         match message:
             case {"type": "control_response", "response": {"request_id": "initialize"} as response}:
-                error = response.get("error")
-                yield runner.Failed(f"It refused to start: {error}") if error else runner.Ready()
+                yield self._greeted(response)
             case {"type": "control_request", "request_id": request_id, "request": request}:
                 if request["subtype"] == "can_use_tool":
                     yield _permission_request(request_id, request["tool_name"], request["input"])
@@ -84,6 +84,12 @@ class ClaudeRunner(Runner):
                 yield from _deeds(message)
             case {"type": "result"}:
                 yield from self._result(message)
+
+    def _greeted(self, response: Json) -> runner.Failed | runner.Ready:
+        if error := response.get("error"):
+            return runner.Failed(f"It refused to start: {error}")
+        agents = [text_at(each, "name") for each in objects(at(response, "response", "agents"))]
+        return self.lacking_agent(agents) or runner.Ready()
 
     def _follow(self, conversation: str) -> None:
         """The host counts from nothing after a `/clear`."""

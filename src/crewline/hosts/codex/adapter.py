@@ -126,7 +126,10 @@ class CodexAdapter(TranscriptAdapter):
                 await self._sessions.compacting(session)
             case "PostCompact":
                 path = transcripts.path_of(session)
-                await self._sessions.compacted(session, lambda: compaction.narrative_in(path))
+                asked = await self._sessions.narrative_headings()
+                await self._sessions.compacted(
+                    session, lambda: compaction.narrative_in(path, asked)
+                )
             case "UserPromptSubmit":
                 return await self._prompt(call, session, event)
             case _:
@@ -153,7 +156,7 @@ class CodexAdapter(TranscriptAdapter):
         self._waker.release(session)
         told = await self._sessions.conversation_began(session, session.anchor, keeps_turn=True)
         if self._sessions.setting(session, "handoff.auto"):
-            told += f"\n{compaction.WISH}"
+            told += f"\n{compaction.wish(await self._sessions.narrative_headings())}"
         # After a long brief, mail waits for the next tool's result or the turn's end.
         has_room = len(told.encode()) + _MAIL_BYTES < CONTEXT_BYTES
         is_due = has_room and session.state is State.WORKING

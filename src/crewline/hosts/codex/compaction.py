@@ -1,15 +1,11 @@
 """A handoff by compaction: keep a brief before it, and add Codex's own summary afterwards."""
 
 import re
+from collections.abc import Sequence
 
+from crewline.core.narrative import USUAL
 from crewline.hosts import transcripts
 from crewline.hosts.codex.rollout import read_summary
-
-WISH = (
-    "In a summary for a compaction, use the Markdown headings Progress, Decisions, Assumptions, "
-    "Dead ends and Next step."
-)
-"""Codex's own prompt for the summary is the operator's to set, so the briefing asks."""
 
 _HEADING = re.compile(r"#{1,6} +(.{1,80})|\*\*([^*]{1,80})\*\*:?")
 _MEANINGS = {
@@ -21,16 +17,22 @@ _MEANINGS = {
 }
 
 
-async def narrative_in(transcript: str) -> tuple[str, str] | None:
+def wish(asked: Sequence[str]) -> str:
+    """Codex's own prompt for the summary is the operator's to set, so the briefing asks."""
+    headings = " and ".join(filter(None, [", ".join(asked[:-1]), asked[-1]]))
+    return f"In a summary for a compaction, use the Markdown headings {headings}."
+
+
+async def narrative_in(transcript: str, asked: Sequence[str]) -> tuple[str, str] | None:
     """That of the compaction which has just ended, and why there is none if one was due."""
     await transcripts.until_written(transcript, lambda rows: read_summary(rows) is not None)
     summary = transcripts.read_end(transcript, read_summary)
     if summary == "":  # OpenAI, as the provider, encrypts every summary
         return None
-    return as_narrative(summary or ""), "" if summary else "Codex's summary can't be read"
+    return as_narrative(summary or "", asked), "" if summary else "Codex's summary can't be read"
 
 
-def as_narrative(summary: str) -> str:
+def as_narrative(summary: str, asked: Sequence[str] = USUAL) -> str:
     """The sections that a brief has, under its own headings, whatever the model called them."""
     kept: list[str] = []
     section = None
@@ -38,7 +40,8 @@ def as_narrative(summary: str) -> str:
         if heading := _HEADING.fullmatch(line.strip()):
             title = (heading[1] or heading[2]).casefold()
             meant = (name for name, signs in _MEANINGS.items() if any(s in title for s in signs))
-            if section := next(meant, None):
+            named = (name for name in asked if name.casefold() == title.strip("*_: "))
+            if section := next(named, None) or next(meant, None):
                 kept.append(f"## {section}")
         elif section:
             kept.append(line)

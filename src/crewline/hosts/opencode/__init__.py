@@ -41,6 +41,7 @@ HOST = Host(
         *(f".opencode/{each}" for each in ("opencode.json*", "plugin*/*", "tool*/*")),
         *(f".opencode/{each}*/**/*.md" for each in ("agent", "mode")),
     ),
+    has_agents=True,
     opening=lambda prompt, resumed: ["-s", resumed] if resumed else ["--prompt", prompt],
     adapters=("adapter:OpencodeAdapter", "sidebar:SidebarAdapter"),
     runner="runner:OpencodeRunner",

@@ -9,8 +9,8 @@ from crewline.core.limits import Setback
 from crewline.git import worktrees
 from crewline.hosts.acp import AcpRunner
 from crewline.hosts.opencode import HOST, choice, plugin, setbacks
-from crewline.hosts.transcripts import at
-from crewline.workers.runner import Environment, Events, Json
+from crewline.hosts.transcripts import at, objects, text_at
+from crewline.workers.runner import Environment, Events, Failed, Json, Ready
 
 _CHOICE, _ERROR = "_crewline/choice", "_crewline/error"
 """Notifications that the plugin adds to ACP's."""
@@ -34,7 +34,9 @@ class OpencodeRunner(AcpRunner):
         # It also listens on a loopback port, which any program here could otherwise drive.
         variables = {"OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe()}
         variables["CREWLINE_OPENCODE_MODEL"] = self.model
+        variables["CREWLINE_OPENCODE_AGENT"] = self.host_agent
         asked = ("edit", "bash") if self.permissions == "read" else ()
+        variables["CREWLINE_OPENCODE_ASKS"] = " ".join(asked)
         rules: dict[str, object] = dict.fromkeys(asked, "ask")
         if folders := worktrees.reach_of(self.cwd):
             rules["external_directory"] = {f"{each}/*": "allow" for each in folders}
@@ -58,10 +60,22 @@ class OpencodeRunner(AcpRunner):
         # A plugin from before an upgrade tells nothing, and a named model needs no telling.
         named = {"source": "named", "model": self.model} if self.model else None
         chosen = self.memory.get(_CHOICE, named)
-        if method == "session/new" and (objection := choice.objection(chosen, result)):
+        if method == "session/new" and (objection := self._objection(chosen, result)):
             yield objection
+        elif method == "session/set_mode":
+            yield Ready()
         else:
             yield from super().on_result(method, result)
+
+    def on_session(self) -> Events:
+        """ACP calls opencode's agents modes."""
+        session, agent = self.memory["session"], self.host_agent
+        yield self.call("session/set_mode", sessionId=session, modeId=agent) if agent else Ready()
+
+    def _objection(self, chosen: Json | None, session: Json) -> Failed | None:
+        modes = (each for each in objects(session.get("configOptions")) if each.get("id") == "mode")
+        agents = [text_at(option, "value") for each in modes for option in each["options"]]
+        return self.lacking_agent(agents) or choice.objection(chosen, session)
 
     def prompt(self, text: str) -> Events:
         self.memory.pop(_ERROR, None)

@@ -7,7 +7,7 @@ import { connect } from './bridge.js'
 import { permissionDialogs } from './dialogs.js'
 import { handoffs, limitsOf, manner, measure, PATIENCE } from './handoff.js'
 import { toaster } from './toasts.js'
-import { chooseModel, idOf, tellRunner } from './worker.js'
+import { chooseModel, idOf, keepAsking, tellRunner } from './worker.js'
 
 const PREFIX = 'crew_'
 const GUARDED = ['write', 'edit', 'apply_patch', 'bash']
@@ -25,8 +25,10 @@ const PROCESS = {
   database: ownFile('XDG_DATA_HOME', '.local/share', process.env.OPENCODE_DB || 'opencode.db'),
 }
 
-const config = async (settings) =>
+const config = async (settings) => {
+  keepAsking(settings)
   chooseModel(settings, ownFile('XDG_STATE_HOME', '.local/state', 'model.json'))
+}
 
 // In seconds. `retry-after` may also be a date.
 const waitOf = ({ 'retry-after-ms': ms, 'retry-after': after } = {}) =>

@@ -73,7 +73,7 @@ class LeaseWording(Part):
         return [view(lease) for lease in held]
 
     def _note(self, lease: Lease, reader: Agent) -> str:
-        """A lease holds across a wall, since the thing is shared. Its holder's words stay behind."""
+        """A lease holds across a wall, since the thing is shared. Its note stays behind."""
         holder = None if reader.is_operator else self._roster.lookup(lease.holder_id)
         return "" if holder and self._settings.wall(holder, reader) else lease.note
 

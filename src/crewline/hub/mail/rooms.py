@@ -38,7 +38,7 @@ class Rooms(Part):
         ]
 
     def unheard_by(self, reader: Agent) -> list[str]:
-        """The ids of those whose posts are behind a wall. The operator can read all that is here."""
+        """The ids of those whose posts are behind a wall. The operator reads them all."""
         if reader.is_operator or not self._settings.wall_to_devices(reader):
             return []
         return [each.id for each in self._roster.known(reader.project_id) if each.is_remote]
