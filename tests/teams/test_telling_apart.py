@@ -142,6 +142,29 @@ async def test_a_devices_name_reaches_its_one_live_agent_or_lists_the_choices(pa
     assert await namesake.mail() == ["Four"]
 
 
+async def test_a_wall_holds_for_a_devices_name_and_for_what_is_mentioned(paired):
+    desk, laptop = paired
+    ann, bob = await desk.join("ann"), await laptop.join("bob")
+    cat = await laptop.join("cat", cwd=second_clone(laptop, "private"))
+    await cat.ok("status", summary="Secret merger")
+    await laptop.operator("policy.set", agent="cat", changes={"reach": "machine"})
+    await laptop.operator("team.trust", other="desk", level="inform")
+    await bob.ok("status", summary="Testing")
+
+    shown = await listing(ann, lambda text: "Testing" in text, device="laptop")
+    walled = await desk.peer("cat@laptop")
+    assert (walled.summary, walled.repository, "can't be mailed" in shown) == ("", "", True)
+    assert "Outside this scope: 1 agent on laptop." in await ann.ok("peers")
+    assert "bob@laptop: queued" in await ann.ok("send", to="laptop", text="Hello")
+
+    await laptop.operator("team.trust", other="desk", level="act")
+    await listing(ann, lambda text: "repository" in text, device="laptop")
+    await desk.operator("policy.set", agent="ann", changes={"reach": "machine"})
+    assert "policy reach = machine" in await ann.refused("send", to="laptop", text="Hello")
+    assert await ann.ok("peers") == "No other agent matches."
+    assert not re.search("repository|folder", await ann.ok("peers", device="laptop"))
+
+
 async def test_a_local_name_outlasts_the_devices_own_and_stays_on_this_device(crews, relay):
     desk, laptop = await crews.team(relay.url, "desk", "laptop")
     ann, bob = await desk.join("ann"), await laptop.join("bob")

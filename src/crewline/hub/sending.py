@@ -145,7 +145,7 @@ class Sending(HubPart):
         elif (key := names.name_key(to)) == "all" or key.startswith("role:"):
             return key, self._group(key, sender)
         else:
-            recipient = roster.find(to, sender.project_id)
+            recipient = roster.find(to, sender.project_id, sender)
         if recipient.id == sender.id:
             raise Refusal("invalid", f"{sender.name} is you. Name another agent.")
         return roster.address(recipient.id, sender.project_id), [recipient]
@@ -171,6 +171,7 @@ class Sending(HubPart):
             doubt = self._remotes.doubt()
             raise Refusal("unknown", f"No other agent is online in this project. {doubt}".strip())
         role = key.removeprefix("role:").strip()
+        others = [each for each in others if not self._settings.wall(sender, each)]
         members = [each for each in others if role and names.name_key(each.role) == role]
         if not members:
             roles = {quoted(each.role) for each in others if each.role}
@@ -200,6 +201,8 @@ class Sending(HubPart):
     def _check(self, sender: Agent, recipient: Agent, parent: Message | None) -> None:
         is_reply = parent is not None and parent.sender_id == recipient.id
         self._check_may_start(sender, is_reply=is_reply or recipient.is_operator)
+        if wall := self._settings.wall(sender, recipient):
+            raise wall.refusal()
         if recipient.is_remote:
             self._remotes.check(sender, recipient)
         elif self._settings.policy("talk", recipient) == "off":

@@ -44,7 +44,8 @@ class Origins(Part):
             sooner = f", or sooner on {hosts}" if hosts else ""
             outlook = f"the watcher has a worker go on with it once its host is free{sooner}"
         is_shared = not job and self._settings.value("handoff.share", agent)
-        if is_shared and self._team_tasks.has_team(project_id):
+        is_walled = self._settings.wall_to_devices(agent)
+        if is_shared and not is_walled and self._team_tasks.has_team(project_id):
             outlook += "; it is also offered to the team"
         return outlook
 

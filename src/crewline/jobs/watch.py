@@ -8,7 +8,7 @@ from crewline.core import wording
 from crewline.core.agents import Agent
 from crewline.core.board import is_operators
 from crewline.core.briefs import Brief, BriefState, Reason
-from crewline.core.jobs import MAX_FAILURES, Dismissal, Job, Opening, obstacle_of
+from crewline.core.jobs import Dismissal, Job, Opening, obstacle_of
 from crewline.core.limits import Trouble
 from crewline.core.requests.basic import Request
 from crewline.core.tasks import Task, TaskState
@@ -70,9 +70,12 @@ class WatchOperations(HubPart):
 
     @operation("watch.status")
     def status(self, call: Call, request: Request) -> WatchStatus:
-        project_id = self._roster.caller(call).project_id
-        is_on = bool(self._watcher.setting("auto_resume", project_id))
-        return WatchStatus(is_on, self._prospects(project_id))
+        reader, board = self._roster.caller(call), self._board
+        is_on = bool(self._watcher.setting("auto_resume", reader.project_id))
+        work = self._prospects(reader.project_id)
+        return WatchStatus(
+            is_on, [it for it in work if not board.wall(board.tasks[it.task], reader)]
+        )
 
     @operation("watch.start", operator_only=True)
     def start(self, call: Call, request: Request) -> WatchStatus:
@@ -106,7 +109,7 @@ class WatchOperations(HubPart):
                 command = f"crewline worker resume {job.task_id}"
             elif job and job.paused_for:
                 continue
-            elif job and len(job.failures) >= MAX_FAILURES:
+            elif job and len(job.failures) >= self._watcher.max_attempts(job):
                 command = "crewline watch start"
             if (each.limit or not each.at) and not (each.worker or self._asks.on_task(each.task)):
                 text = f"{each.title}\n{each.limit + ' ' if each.limit else ''}{each.outlook}"
@@ -217,9 +220,11 @@ class WatchOperations(HubPart):
             return "It waits for your answer: see `crewline needs`."
         if (view := self._board.view(task)).needs_person or brief.parked.needs_person:
             return f"It {wording.for_person(view.resume_time)}, so no worker will take it."
+        if wall := self._watcher.wall(brief, task):
+            return f"It is shared with other devices, so no worker will take it. {wall}"
         if self._watcher.distrusts(brief, task):
             return "Another device had a hand in it, so a worker needs watch.trust_peers."
-        if len(job.failures) >= MAX_FAILURES:
+        if len(job.failures) >= self._watcher.max_attempts(job):
             return dead_end(job)
         if self._watcher.setting("auto_resume", task.project_id):
             return f"No worker can run {brief.parked.own_host}. Set watch.fallback."

@@ -8,9 +8,11 @@ from crewline.core.budgets import Spending
 from crewline.core.jobs import EXCUSED, PATIENT, Attempt, Failure, Job, Origin, engines_for_parked
 from crewline.core.limits import AFTER_RESET
 from crewline.core.personas import Engine, Persona
+from crewline.core.reach import Wall
 from crewline.core.tasks import ROLE, Task, TaskState
 from crewline.core.workers import COMMAND, WorkerState
 from crewline.handoff.parking import Parking
+from crewline.hub.agents import Roster
 from crewline.hub.base import HubPart
 from crewline.hub.board import Asks, Board
 from crewline.jobs.ledger import JobLedger
@@ -24,6 +26,7 @@ class Watcher(HubPart):
     """A source of jobs. It makes one for each brief, since a successor takes all its tasks."""
 
     _facts: FactStore
+    _roster: Roster
     _board: Board
     _asks: Asks
     _quotas: Quotas
@@ -50,7 +53,14 @@ class Watcher(HubPart):
     def wants(self, brief: Brief, task: Task) -> bool:
         is_on = brief.parked.is_watched or self.setting("auto_resume", task.project_id)
         waits_for_person = self._asks.on_task(task.id) or self._board.mark_on(task)
-        return bool(is_on) and not (waits_for_person or self.distrusts(brief, task))
+        is_barred = self.distrusts(brief, task) or self.wall(brief, task)
+        return bool(is_on) and not (waits_for_person or is_barred)
+
+    def wall(self, brief: Brief, task: Task) -> Wall | None:
+        """Its worker has the project's reach, and then that of the agent whom it succeeds."""
+        author = self._roster.lookup(brief.agent_id)
+        own = self._board.wall(task, author) if author and not author.is_remote else None
+        return own or self._board.wall(task, task.project_id)
 
     def distrusts(self, brief: Brief, task: Task) -> bool:
         is_own = not (brief.device or self._board.other_devices(task))
@@ -72,9 +82,13 @@ class Watcher(HubPart):
         if has_command:  # it stands in for that host, and so waits for the same reset
             block, own = self._quotas.block_of(own), Engine(COMMAND)
             not_before = block.until + AFTER_RESET if block else 0
-        engines = engines_for_parked(brief, own, fallback, not_before)
+        settle = 60 * self._settings.number("watch.settle_minutes", brief.project_id)
+        engines = engines_for_parked(brief, own, fallback, settle, not_before)
         runnable = {*self._workers.runners, COMMAND if has_command else None}
         return {engine: at for engine, at in engines.items() if engine.host in runnable}
+
+    def max_attempts(self, job: Job) -> int:
+        return self._settings.number("watch.max_attempts", job.project_id)
 
     def setting(self, name: str, project_id: str) -> object:
         return self._settings.value(f"watch.{name}", project_id)

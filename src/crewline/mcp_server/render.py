@@ -185,6 +185,7 @@ def _peer_line(peer: views.Peer, now: float) -> str:
     is_aged = peer.summary_at and age >= SUMMARY_AGES_AFTER
     is_elsewhere = peer.address != peer.name
     facts = {
+        "can't be mailed:": peer.unreachable,
         "project": is_elsewhere and not peer.is_remote and peer.project and quoted(peer.project),
         "repository": peer.is_remote and peer.repository and quoted(peer.repository, 100),
         "folder": is_elsewhere and peer.cwd and quoted(peer.cwd),

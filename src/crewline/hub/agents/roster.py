@@ -153,8 +153,11 @@ class Roster(HubPart):
             return agent.name
         return f"{agent.name}@{self._settings.value('device.name')}"
 
-    def find(self, typed: str, project_id: str) -> Agent:
-        """By name in the project; by `name@device` or id anywhere; or by its device's name."""
+    def find(self, typed: str, project_id: str, reader: Agent | None = None) -> Agent:
+        """By name in the project; by `name@device` or id anywhere; or by its device's name.
+
+        A device stands for an agent within the reach of `reader`, or else of the project.
+        """
         if agent := self.named(typed, project_id):
             return agent
         name, _, device = names.name_key(typed).partition("@")
@@ -170,7 +173,7 @@ class Roster(HubPart):
         prefix = id_prefix("a", self.latest(name)) if name.startswith("a-") else None
         by_id = [each for each in self._by_id.values() if prefix and each.id.startswith(prefix)]
         if not (by_id or device) and self._remotes.is_device(name):
-            return self._only_one_at(name, project_id)
+            return self._only_one_at(name, project_id, reader)
         matches = by_id or self._everywhere(name)
         if len(matches) > 1:
             root = self._places.root
@@ -182,16 +185,22 @@ class Roster(HubPart):
             return matches[0]
         raise self._unknown(typed, project_id, matches)
 
-    def _only_one_at(self, device: str, project_id: str) -> Agent:
-        remotes = self._remotes
-        crew = [each for each in remotes.agents_at(device, project_id) if each.host != PERSON_HOST]
+    def _only_one_at(self, device: str, project_id: str, reader: Agent | None) -> Agent:
+        remotes, asker = self._remotes, reader or self.operator_of(project_id)
+        if wall := self._settings.wall_to_devices(asker):
+            raise wall.refusal(f"{device} is another device.")
+        crew = [
+            agent
+            for agent in remotes.agents_at(device, project_id)
+            if agent.host != PERSON_HOST and not self._settings.wall(asker, agent)
+        ]
         states = {each.id: remotes.state_of(each) for each in crew}
         live = [each for each in crew if states[each.id] not in (State.OFFLINE, State.AWAY)]
         if len(live) == 1:
             return live[0]
 
         def choice(agent: Agent) -> str:
-            facts = (agent.cwd, agent.role, agent.summary)
+            facts = (agent.cwd, agent.role, agent.summary) if reader else ()
             about = ", ".join(quoted(each, 100) for each in facts if each)
             return self.address(agent.id, project_id) + (f" ({about})" if about else "")
 

@@ -31,8 +31,8 @@ class Membership(HubPart):
     async def room(self, call: Call, request: RoomRequest) -> list[RoomInfo]:
 
         def everything() -> list[RoomInfo]:
-            agent = self._roster.caller(call)
-            unread, here = self._digests.unread(agent), self._rooms.all(agent.project_id)
+            reader = self._roster.caller(call)
+            unread, here = self._digests.unread(reader), self._rooms.listed_for(reader)
             return [self._rooms.view(room, unread[room.id]) for room in here]
 
         def changed() -> list[RoomInfo]:
@@ -109,7 +109,7 @@ class Membership(HubPart):
         return self._rooms.save(rooms.with_mode(room, ids, Mode(request.mode)))
 
     def _member(self, typed: str, by: Agent) -> Agent:
-        member = self._roster.find(typed, by.project_id)
+        member = self._roster.find(typed, by.project_id, by)
         if member.project_id != by.project_id:
             raise Refusal("invalid", f"{member.name} is in another project.")
         return member
@@ -137,6 +137,8 @@ class Membership(HubPart):
     def _invite(self, room: Room, by: Agent, invited: list[Agent]) -> Room:
         newcomers = {each.id: each for each in invited if each.id not in room.members}
         for newcomer in newcomers.values():
+            if wall := self._settings.wall(by, newcomer):
+                raise wall.refusal()
             if not newcomer.is_remote and self._settings.policy("rooms", newcomer) == "off":
                 reason = f"{newcomer.name} joins no rooms (policy rooms = off)."
                 raise Refusal("not_allowed", reason)
