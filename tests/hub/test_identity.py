@@ -31,7 +31,12 @@ async def test_status_and_peers_read_as_pinned(crew, ann, bob):
         line,
         "</crewline-peers>",
     ]
-    me, policy, settings, health, unread = (await ann.ok("status")).splitlines()
+    me, *place, policy, settings, health, unread = (await ann.ok("status")).splitlines()
+    assert place == [
+        f"Worktree: {ann.crew.world.project}",
+        "Started by: the operator",
+        "If your work is parked: the watcher is off, so it waits for an agent to claim it",
+    ]
     assert (me, health) == (f"You are {line}", "Health: ok")
     assert policy == "Policy: reach=all, rooms=create, spawn=off, talk=open, tasks=on"
     assert "guard.enabled=true" in settings

@@ -100,7 +100,10 @@ async def test_a_misspelt_or_shared_name_is_refused_with_the_likely_ones(crew, w
 async def test_another_projects_agent_is_reached_only_on_purpose(crew, world, ann):
     far = await crew.join("far", world.repository("other"))
 
-    assert await ann.ok("peers") == "No other agent matches."
+    assert (await ann.ok("peers")).splitlines() == [
+        "No other agent matches.",
+        'Outside this scope: 1 agent in other projects on this device. See them with scope="all".',
+    ]
     assert "far@local (generic, idle)" in await ann.ok("peers", scope="machine")
     assert "Another project has one: far@local" in await ann.refused("send", to="far", text="x")
     await ann.send("far@local", "hello")

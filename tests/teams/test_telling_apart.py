@@ -147,7 +147,7 @@ async def test_a_wall_holds_for_a_devices_name_and_for_what_is_mentioned(paired)
     ann, bob = await desk.join("ann"), await laptop.join("bob")
     cat = await laptop.join("cat", cwd=second_clone(laptop, "private"))
     await cat.ok("status", summary="Secret merger")
-    await laptop.operator("policy.set", agent="cat", changes={"reach": "machine"})
+    await laptop.operator("policy.set", agent="cat@laptop", changes={"reach": "machine"})
     await laptop.operator("team.trust", other="desk", level="inform")
     await bob.ok("status", summary="Testing")
 
