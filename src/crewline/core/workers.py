@@ -138,6 +138,8 @@ class Worker:
     """When it goes on, after a throttle."""
     is_cut_off: bool = False
     """Its supervisor went the way of the hub that began it, as when the machine restarts."""
+    is_hopeless: bool = False
+    """It could not work as it was ordered to, and another with that order could not either."""
 
     @property
     def uncached_tokens(self) -> int:

@@ -108,7 +108,7 @@ class Oversight(HubPart):
         else:
             is_excused = attempt.is_excused or worker.is_cut_off or _was_turned_away(worker)
             if self.work_of(job) and not is_excused:
-                is_lasting = not attempt.has_checked_in
+                is_lasting = worker.is_hopeless or not attempt.has_checked_in
                 failures += (Failure(attempt.engine, now, worker.cause, is_lasting),)
                 self._report_loss(job, worker, len(failures))
             spent = job.earlier + attempt.spent

@@ -287,6 +287,7 @@ class Driver(HubPart):
                 self._change(setback=setback)
                 self.stop(self._block_login(setback))
             case runner.Failed():
+                self._change(is_hopeless=event.is_hopeless)
                 self.stop(event.cause)
 
     def _next_turn(self) -> bool:

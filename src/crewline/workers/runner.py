@@ -116,6 +116,8 @@ class Failed:
     cause: str
     login: Setback | None = None
     """If that is the cause."""
+    is_hopeless: bool = False
+    """The fault is in its order."""
 
 
 INTERRUPTED = Ended(Activity.WAS_STOPPED, "Its turn was interrupted.")
@@ -177,7 +179,8 @@ class Runner:
             return None
         return Failed(
             f"{self.host.name} has no agent {quoted(self.host_agent)} that can lead a session. "
-            f"It has {listed(map(token, known), 20) or 'none'}. Change the persona's agent."
+            f"It has {listed(map(token, known), 20) or 'none'}. Change the persona's agent.",
+            is_hopeless=True,
         )
 
     def greet(self) -> Events:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from crewline.core.agents import Activity
+from crewline.core.text import token
 from crewline.core.workers import PermissionRequest
 from crewline.hosts.claude import HOST, limits, plugin
 from crewline.hosts.transcripts import at, objects, text_at, whole
@@ -13,6 +14,7 @@ from crewline.workers.runner import Environment, Events, Json, Runner, Say, spel
 _INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _MODEL_INPUTS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _NOTHING = (0, 0, 0)
+_CONNECTED = (f"plugin:{plugin.NAME}:{plugin.SERVER}", "connected")
 
 
 class ClaudeRunner(Runner):
@@ -69,9 +71,7 @@ class ClaudeRunner(Runner):
                 yield runner.Withdrew(request_id)
             case {"type": "system", "subtype": "init", "session_id": conversation}:
                 self._follow(conversation)
-                yield runner.Began()
-                if model := text_at(message, "model"):
-                    yield runner.RunsOn(model)
+                yield from self._began(message)
             case {"type": "rate_limit_event", "rate_limit_info": limit}:
                 is_hit = limit["status"] == "rejected"  # it is not said again while it stays so
                 self.memory["resets_at"] = whole(limit.get("resetsAt")) if is_hit else None
@@ -90,6 +90,20 @@ class ClaudeRunner(Runner):
             return runner.Failed(f"It refused to start: {error}")
         agents = [text_at(each, "name") for each in objects(at(response, "response", "agents"))]
         return self.lacking_agent(agents) or runner.Ready()
+
+    def _began(self, init: Json) -> Events:
+        yield runner.Began()
+        if model := text_at(init, "model"):
+            yield runner.RunsOn(model)
+        servers = objects(init.get("mcp_servers"))
+        is_served = any((it.get("name"), it.get("status")) == _CONNECTED for it in servers)
+        has_tools = any(str(each).startswith(plugin.TOOL_PREFIX) for each in init.get("tools", ()))
+        if self.host_agent and is_served and not has_tools:
+            yield runner.Failed(
+                f"The agent {token(self.host_agent)} lists none of Crewline's tools, so it could "
+                f"complete no task. Add {plugin.TOOL_PREFIX}* to the tools in its file.",
+                is_hopeless=True,
+            )
 
     def _follow(self, conversation: str) -> None:
         """The host counts from nothing after a `/clear`."""
