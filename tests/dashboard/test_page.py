@@ -100,6 +100,10 @@ async def a_policy_change_takes_a_tool_away(page, ann):
     await expect(page.locator("#toast")).to_have_text("ann now has rooms = off.")
     assert "room" not in await ann.tools()
     assert (await ann.refused("room")).startswith("not_allowed")
+    await page.get_by_label("Policy for talk").select_option("off")
+    await expect(page.locator(".member")).to_contain_text("be mailed: policy talk = off")
+    await page.get_by_label("Policy for talk").select_option("open")
+    await expect(page.locator(".member")).not_to_contain_text("be mailed")
 
     for label, words in (("Hand off", 'handoff(to="fresh")'), ("Stop", "Stop now")):
         await button(page, label).click()

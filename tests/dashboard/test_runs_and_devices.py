@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from dataclasses import replace
 
 import pytest
 from playwright.async_api import expect
@@ -159,3 +160,17 @@ async def test_the_demo_shows_a_crew_at_work_and_leaves_nothing_behind(world, pa
     assert demo.wait(30) == 0
     eventually(lambda: not world.running("crewline.daemon") + world.running("mcp"))
     assert list(world.home.iterdir()) == list((world.root / "tmp").glob("crewline*")) == []
+
+
+async def test_a_task_behind_a_wall_is_left_to_others_from_the_page(crew, serve, page):
+    ann = await crew.join("ann")
+    task = await ann.create("Theirs", assignee="me")
+    board = crew.hub.board
+    board.table.apply(replace(board.tasks[task], devices=("another",)))
+    await crew.operator("policy.set", agent="ann", changes={"reach": "machine"})
+    await page.goto((await serve(crew))["url"])
+
+    await button(page, "Leave it to others").click()
+
+    await expect(button(page, "Leave it to others")).to_have_count(0)
+    assert (await crew.task(task)).assignee is None

@@ -96,6 +96,9 @@ def test_the_operator_answers_by_choice_or_when_asked_in_a_terminal(world):
 
     assert terminal.process.wait(30) == 0
     assert [mail.text for mail in ann.inbox().messages] == ["Blue", "Q1. Red\nQ2. It is warm."]
+    task = ann.task("create", title="Paint", assignee="me")
+    ann.task("complete", task.id, questions=Question("Gloss?", ["Yes", "No"]))
+    assert "Question: Gloss? Options: Yes; No" in world.cli("task", "show", task.id)
 
 
 def test_the_operator_posts_to_a_room_and_keeps_notes(world):

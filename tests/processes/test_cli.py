@@ -71,6 +71,9 @@ def test_lists_are_json_arrays_and_changes_take_effect(world):
         | {"reach": "all"}
     ]
     assert ann.status().settings["lease.ttl_seconds"] == 77
+    world.operate("policy.set", agent="annie", changes={"talk": "off"})
+    assert "mailed:" in world.cli("peers")
+    world.operate("policy.set", agent="annie", changes={"talk": "inbox"})
     assert [(each["holder"], each["resource"]) for each in world.json("leases")] == [
         ("human", "src/**")
     ]
