@@ -20,6 +20,7 @@ async def paired(crews, relay):
     keys = [(await each.operator("pair.self"))["key"] for each in both]
     await desk.operator("pair.add", other=keys[1], relays=[relay.url])
     await laptop.operator("pair.add", other=keys[0], relays=[relay.url])
+    await until(lambda: desk.hub.devices.named("laptop") and laptop.hub.devices.named("desk"))
     return both
 
 
@@ -54,9 +55,13 @@ async def test_peers_shows_a_remote_agents_repository_folder_and_title(paired):
     await bob.ok("status", summary="Testing")
     assert "cart" not in await listing(ann, lambda text: "Testing" in text, scope="all")
     await laptop.switch_off()
-    await desk.clock.advance(91)
-    away = await desk.peer("bob@laptop")
-    assert (away.state, away.repository, away.cwd) == ("away", "billing", str(folder))
+
+    async def once_away():  # a last pulse may still be on its way
+        await desk.clock.advance(91)
+        return (peer := await desk.peer("bob@laptop")).state == "away" and peer
+
+    away = await until(once_away)
+    assert (away.repository, away.cwd) == ("billing", str(folder))
 
 
 async def test_a_paired_device_at_inform_learns_no_title_and_no_repository(paired):

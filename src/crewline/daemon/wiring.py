@@ -631,7 +631,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         welcome.turn_began,
         check_in.turn_began,
         lambda session, _: dialogs.check(session),
-        titles.look_soon,
+        titles.turn_began,
     )
     events.replied.subscribe(quotas.replied, throttles.replied)
     # At a usage limit a handoff in place is given up, and only then is the work parked.
@@ -643,7 +643,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         renewal.turn_ended,
         parking.turn_ended,
         takeover.turn_ended,
-        titles.look_soon,
+        titles.turn_ended,
     )
     # Its mail is taken back before its brief lists it, and its work is parked before others
     # hear that they need not wait, or are offered any.

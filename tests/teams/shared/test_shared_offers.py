@@ -35,6 +35,7 @@ async def test_it_is_offered_there_and_wakes_only_a_trusted_assignee(desk, lapto
         task = task_id(await ann.ok("handoff", to=to, title=f"For {to}"))
         await fetched(laptop, task)
 
+        await until(lambda wakes=wakes: dan.rings or not wakes)
         assert bool(dan.rings) == wakes
         told = await dan.prompt()
         assert f'{OFFER}. To take it: task(action="claim", id="{task}")' in told
