@@ -9,10 +9,11 @@ from playwright.async_api import expect
 from crewline.core.budgets import Limits
 from crewline.core.views import Need
 from tests.support.browser import button, visit
+from tests.support.delegating import told
 from tests.support.nights import Nightshop
 from tests.support.puppets import Theatre
 from tests.support.relay import Relay
-from tests.support.team import Crews
+from tests.support.team import Crews, until
 from tests.support.waiting import eventually
 from tests.support.world import CREWLINE
 
@@ -144,6 +145,24 @@ async def test_a_knock_is_accepted_and_the_device_shows_with_its_agents(devices,
     await page.get_by_label("Message bob@laptop").fill("Hello")
     await button(page, "Send").click()
     assert await bob.mail(wait_seconds=30) == ["Hello"]
+
+    await a_task_is_delegated_and_its_question_answered(desk, page, bob)
+
+
+async def a_task_is_delegated_and_its_question_answered(desk, page, bob):
+    await visit(page, "Board")
+    await page.get_by_role("link", name="New task").click()
+    await page.get_by_label("Title", exact=True).fill("Store the cart")
+    await page.get_by_label("Assignee").select_option("bob@laptop")
+    await button(page.locator("dialog"), "Create").click()
+    await until(lambda: bob.crew.hub.board.tasks)
+    await bob.ok("task", action="claim")
+    await bob.ok("ask_human", questions=[{"text": "Which?", "options": ["SQLite", "Files"]}])
+
+    await visit(page, "Crew")
+    await expect(page.locator(".need")).to_contain_text("bob@laptop")
+    await button(page, "Files").click()
+    assert 'from="human@desk"' in await told(bob, "\nFiles\n")
 
 
 async def test_the_demo_shows_a_crew_at_work_and_leaves_nothing_behind(world, page):

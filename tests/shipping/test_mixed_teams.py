@@ -13,6 +13,7 @@ from tests.support.installing import build, pip
 from tests.support.relay import Relay
 from tests.support.team import Devices
 from tests.support.waiting import eventually
+from tests.support.world import World
 
 
 def arrives(sender, to, reader, text):
@@ -94,3 +95,28 @@ def test_an_old_device_and_an_old_relay_work_on_through_recoveries(world, monkey
         eventually(lambda: "Won" in bob.call("tasks", id=task).ok)
         assert old.json("hub", "status")["version"] == "0.1.0"
         assert desk.operate("hub.status")["problems"] == []
+
+        it_is_told_to_upgrade_for_delegated_work(relay, desk, old, ann, bob)
+
+
+def it_is_told_to_upgrade_for_delegated_work(relay, desk, old, ann, bob):
+    def old_operator_reads(words, folder):
+        eventually(lambda: words in " ".join(old.cli("inbox", cwd=folder).split()), 90)
+
+    task = task_id(bob.call("task", action="create", title="Ask me", assignee="ann@desk").ok)
+    eventually(lambda: not ann.call("task", action="claim", id=task).is_error)
+    asked = ann.call("ask_human", questions=["Which port?"], task_id=task).ok
+    assert "old must upgrade Crewline for its operator to be asked too" in asked
+    assert kinds_needed(desk) == ["question"]
+    old_operator_reads("its own operator has got. Upgrade Crewline on your device", old.project)
+
+    desk.kill_hub()  # it says so once in a run
+    keys = desk.operate("pair.self")["key"], old.json("pair")["key"]
+    desk.cli("pair", "add", keys[1], "--relay", relay.url)
+    old.cli("pair", "add", keys[0], "--relay", relay.url)
+    unrelated = World.repository(old, "unrelated")
+    old.bridge("dan", cwd=unrelated)
+    desk.sees("dan@old")
+    refusal = ann.call("task", action="create", title="Port it", assignee="dan@old").refusal
+    assert "old runs a Crewline that takes no tasks from a paired device. It must upg" in refusal
+    old_operator_reads("A task for dan could not be assigned. Upgrade Crewline", unrelated)

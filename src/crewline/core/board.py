@@ -172,7 +172,7 @@ def _keys(task: Task) -> Iterator[Hashable]:
     is_waiting = task.state in (TaskState.REVIEW, TaskState.BLOCKED)
     if is_waiting or (task.state not in ENDED and is_operators(task)):
         yield "operator", task.project_id
-    if task.state is TaskState.QUEUED:
+    if task.state is TaskState.QUEUED and not task.delegated_to:
         yield "queued", task.project_id, task.assignee
         if task.author_id and not task.assignee:
             yield "returned", task.project_id

@@ -128,6 +128,10 @@ class Task:
     """The other devices that have had a hand in it."""
     source: str = ""
     """The issue whose title and text it has. They are not its requester's words."""
+    delegated_to: str = ""
+    """The paired device that is doing it now. Meanwhile it is offered to nobody here."""
+    delegated_by: str = ""
+    """The paired device whose task this is a copy of."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,6 +76,8 @@ class Device:
     """With `tag`: the random tags of the latest items to it and from it."""
     notices_forks: bool = False
     """Release 0.1 does not."""
+    delegates: bool = False
+    """It takes a paired device's tasks, and questions on its own. Release 0.1 does not."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,7 @@ from crewline.backups.operations import Backups
 from crewline.cleaning import Cleaning
 from crewline.core import board as board_rules
 from crewline.core import leases as lease_rules
+from crewline.core.delegation import Delegation
 from crewline.core.dialogs import PutDialog
 from crewline.core.jobs import Group, Job
 from crewline.core.jumps import Jump
@@ -48,7 +49,14 @@ from crewline.hosts.probe import ProbeAdapter
 from crewline.hosts.session import Sessions
 from crewline.hub.agents import ActivityLog, Meters, Presence, Remotes, Roster, Waits
 from crewline.hub.agents.adapter import Adapter
-from crewline.hub.agents.sharing import TeamLeases, TeamNotes, TeamRooms, TeamTasks
+from crewline.hub.agents.sharing import (
+    PairTasks,
+    Requesters,
+    TeamLeases,
+    TeamNotes,
+    TeamRooms,
+    TeamTasks,
+)
 from crewline.hub.asking import Asking
 from crewline.hub.base import POLICY, Clock, Events, Places, Settings, Signals, Transactions
 from crewline.hub.base.operations import Operations
@@ -149,6 +157,11 @@ from crewline.store.tasks import TaskStore
 from crewline.store.teams import TeamStore
 from crewline.store.workers import WorkerStore
 from crewline.teams.agents import RemoteAgents
+from crewline.teams.delegation.incoming import Incoming
+from crewline.teams.delegation.items import DelegationItems
+from crewline.teams.delegation.ledger import Ledger
+from crewline.teams.delegation.outgoing import Outgoing
+from crewline.teams.delegation.questions import SharedQuestions
 from crewline.teams.devices import Devices
 from crewline.teams.mail.arrivals import Arrivals
 from crewline.teams.mail.outbox import Outbox
@@ -235,6 +248,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     team_rooms: TeamRooms = later(lambda: room_replica)
     team_notes: TeamNotes = later(lambda: note_replica)
     team_transfers: TeamTransfers = later(lambda: transfers)
+    pair_tasks: PairTasks = later(lambda: outgoing)
+    requesters: Requesters = later(lambda: shared_questions)
     renewals: Renewals = later(lambda: renewal)
     waker: Waker = later(lambda: workers)
     casting: Casting = later(lambda: workers)
@@ -267,7 +282,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     offers = Offers(*base, task_store, mail, team_tasks, roster, presence, mailboxes, waking, board,
                     news)
     asks = Asks(task_store, mail, events, roster, activity, mailboxes, questions, board)
-    tasking = Tasking(*base, team_tasks, roster, presence, waking, guard, board, stages)
+    tasking = Tasking(*base, team_tasks, roster, presence, waking, guard, board, stages, pair_tasks)
     wording = LeaseWording(clock, roster, mailboxes)
     leasing = Leasing(*base, lease_store, team_leases, roster, presence, activity, waits, wording)
     edits = Edits(*base, roster, presence, leasing)
@@ -279,8 +294,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     links = Links(*base, mail, adapters, presence, mailboxes, identity, whereabouts)
     dispatcher = Dispatcher(settings, operations, adapters, roster, mailboxes, identity)
     sending = Sending(*base, mail, remotes, roster, presence, waits, mailboxes, questions, waking,
-                      guard, posts, board, asks)
-    asking = Asking(transactions, mail, roster, mailboxes, questions, board, asks, sending)
+                      guard, posts, board, asks, requesters)
+    asking = Asking(transactions, mail, roster, mailboxes, questions, board, asks, sending,
+                    requesters)
     dialogs = Dialogs(*base, Records(database, "dialogs", PutDialog), mail, adapters, roster,
                       presence, mailboxes, waking, asks, sending)
     waiting = Waiting(*base, roster, presence, waits, mailboxes, waking, board, leasing)
@@ -478,9 +494,19 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     stoppages = Stoppages(teams, devices)
     remote_agents = RemoteAgents(*base, mail, adapters, roster, presence, questions, board, leasing,
                                  teams, devices)
-    outbox = Outbox(*base, mail, team_store, roster, mailboxes, questions, devices, remote_agents)
+    outbox = Outbox(*base, mail, team_store, roster, mailboxes, questions, asks, devices,
+                    remote_agents)
+    delegations = Ledger(clock, Records(database, "delegations", Delegation), roster, board,
+                         devices, remote_agents, outbox)
+    outgoing = Outgoing(*base, history, roster, activity, mailboxes, board, news, parking, jobs,
+                        runs, devices, remote_agents, outbox, delegations)
+    incoming = Incoming(*base, history, roster, activity, board, devices, remote_agents,
+                        delegations)
+    shared_questions = SharedQuestions(*base, mail, remotes, roster, mailboxes, board, asks,
+                                       devices, remote_agents, outbox)
+    items = DelegationItems(mailboxes, devices, outgoing, incoming, shared_questions)
     arrivals = Arrivals(*base, mail, roster, presence, mailboxes, questions, guard, board, asks,
-                        devices, remote_agents, outbox)
+                        devices, remote_agents, outbox, shared_questions, items)
     team_log = TeamLog(*base, team_store, teams, devices, stoppages, network)
     shared = *base, facts, shared_store, roster, mailboxes, teams, devices, remote_agents, team_log
     new_cards = partial(Cards, signals, history, roster, mailboxes, board, devices)
@@ -549,6 +575,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     transactions.mirror(agenda.reload, "notifications")
     transactions.mirror(teams.reload, "teams")
     transactions.mirror(devices.reload, "devices", "facts")
+    transactions.mirror(delegations.reload, "delegations")
     transactions.mirror(task_replica.reload, "shared", "postings")
     transactions.mirror(lease_replica.reload, "shared", "postings", "teams", "agents")
     transactions.mirror(room_replica.reload, "shared")
@@ -584,7 +611,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.tidying.subscribe(guard.tidy, meters.tidy, board.tidy, workers.tidy, logs.tidy)
     events.tidying.subscribe(briefs.tidy, ledger.tidy, setups.tidy, runs.tidy)
     events.tidying.subscribe(team_log.tidy, devices.tidy, task_replica.tidy, search.tidy)
-    events.tidying.subscribe(whereabouts.start)
+    events.tidying.subscribe(delegations.tidy, whereabouts.start)
     # Times are put right first, and then each part looks what is due.
     for timed in (presence, quotas, throttles, workers, ledger, stalls, briefs, leasing, teams):
         transactions.clock_jumped.subscribe(timed.clock_jumped)
@@ -677,12 +704,13 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         lambda _: waiting.review(), partial(offers.at_rest, wants_more=False)
     )
     events.answered.subscribe(workers.answered, runs.answered, dialogs.answered)
+    events.question_closed.subscribe(shared_questions.closed_here)
     events.operator_warned.subscribe(notifier.ring, agenda.operator_warned)
     events.recorded.subscribe(agenda.recorded)
     events.wait_may_be_over.subscribe(waiting.review)
 
     # A parked task is settled before its job is looked at, and a run, which may refuse the
-    # change, reads both.
+    # change, reads both. Sending a task to another device may fail it, so that comes last.
     events.task_saved.subscribe(offers.follow)
     events.task_changed.subscribe(
         news.tell,
@@ -694,7 +722,11 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         runs.task_changed,
         agenda.task_changed,
         submissions.task_changed,
+        shared_questions.task_changed,
+        incoming.task_changed,
+        outgoing.task_changed,
     )
+    events.task_passed_over.subscribe(incoming.passed_over)
     events.board_changed.subscribe(offers.review)
 
     events.worker_changed.subscribe(
@@ -714,9 +746,9 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.approvals_changed.subscribe(oversight.look_again, lambda: signals.fire(POLICY))
     events.host_files_found.subscribe(oversight.look_again)
 
-    devices.links_changed.subscribe(uplink.links_changed)
+    devices.links_changed.subscribe(uplink.links_changed, outgoing.review, incoming.review)
     # Waiting mail fails with its own reason, before its recipients are given up on as away.
-    devices.unlinked.subscribe(outbox.abandon, remote_agents.dismiss)
+    devices.unlinked.subscribe(outbox.abandon, remote_agents.dismiss, shared_questions.unlinked)
     task_replica.parcel_changed.subscribe(transfers.parcel_changed)
     task_replica.parcel_lost.subscribe(transfers.send_again)
 
@@ -736,6 +768,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         runs.needs,
         following.needs,
         task_replica.needs,
+        outgoing.needs,
         needs.stoppages,
         backups.needs,
     )

@@ -15,6 +15,7 @@ from crewline.core.requests.board import MAX_QUESTIONS, AskHumanRequest, TaskTex
 from crewline.core.tasks import Task, TaskMove, TaskState
 from crewline.core.views import Question, Sent
 from crewline.hub.agents import Roster
+from crewline.hub.agents.sharing import Requesters
 from crewline.hub.base import Call, Part, Transactions, operator_acts
 from crewline.hub.board import Asks, Board, actor
 from crewline.hub.mail import Mailboxes, Questions
@@ -44,6 +45,7 @@ class Asking(Part):
     _board: Board
     _asks: Asks
     _sending: Sending
+    _requesters: Requesters
 
     async def ask(self, call: Call, request: AskHumanRequest) -> Sent:
         message, sent = await self._transactions.commit(lambda: self._put(call, request))
@@ -75,9 +77,11 @@ class Asking(Part):
         is_retry = self._mail.with_key(asker.id, call.key) is not None
         if request.task_id and not is_retry:
             self._take_up(asker, self._board.find(request.task_id, asker))
-        asking = {"to": names.OPERATOR, "kind": "question", "task_id": request.task_id}
+        # Models often leave the id out, and nobody may be sitting at this machine.
+        task_id = request.task_id or self._requesters.implied(asker)
+        asking = {"to": names.OPERATOR, "kind": "question", "task_id": task_id}
         message = SendRequest.read({**asking, "text": asks.as_text(questions)})
-        return self._sending.store(asker, call.key, message, questions)
+        return self._sending.store(asker, call.key, message, questions, may_travel=True)
 
     def _take_up(self, asker: Agent, task: Task) -> None:
         """An assignee that asks about a task has begun it. A stranger to it is refused."""

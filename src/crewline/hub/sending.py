@@ -10,6 +10,7 @@ from crewline.core.requests.basic import SendRequest
 from crewline.core.text import listed, quoted, suggestion
 from crewline.core.views import Question, Receipt, Sent
 from crewline.hub.agents import Presence, Remotes, Roster, Waits
+from crewline.hub.agents.sharing import Requesters
 from crewline.hub.base import Call, HubPart, mint, operation
 from crewline.hub.board import Asks, Board
 from crewline.hub.mail import Guard, Mailboxes, Posts, Questions, Waking
@@ -31,13 +32,14 @@ class Sending(HubPart):
     _posts: Posts
     _board: Board
     _asks: Asks
+    _requesters: Requesters
 
     @operation("send", policy="talk")
     async def send(self, call: Call, request: SendRequest) -> Sent:
         if request.to and request.to.find("@") > 0:
             await self._remotes.settled()
         message, sent = await self._transactions.commit(
-            lambda: self.store(self._roster.caller(call), call.key, request)
+            lambda: self.store(self._roster.caller(call), call.key, request, may_travel=True)
         )
         if request.wait_seconds and message.kind == "question":
             return await self._questions.await_answer(call, message, sent, request.wait_seconds)
@@ -49,8 +51,14 @@ class Sending(HubPart):
         call_key: str,
         request: SendRequest,
         questions: list[Question] | None = None,
+        *,
+        may_travel: bool = False,
     ) -> tuple[Message, Sent]:
-        """`questions` is the text in its parts, for a question to the operator that has some."""
+        """`questions` is the text in its parts, for a question to the operator that has some.
+
+        One that `may_travel` goes to the operator of its task's requester too. That is for an
+        agent's own words, and never for a request for permission or a run's question.
+        """
         key = f"key:{request.key}" if request.key else call_key
         if first := self._mail.with_key(sender.id, key):
             return first, self._repeated(first, request, sender)
@@ -103,6 +111,7 @@ class Sending(HubPart):
             message = replace(message, seq=seq)
             if any(each.is_operator for each in recipients):
                 self._asks.asked(message, sender.project_id, questions or [Question(request.text)])
+                receipts += self._requesters.forward(message) if may_travel and not room else []
         return message, Sent(message.id, receipts + refused)
 
     def _repeated(self, first: Message, request: SendRequest, sender: Agent) -> Sent:

@@ -39,7 +39,8 @@ def is_free(task: Task, *, is_named: bool) -> bool:
     """Whether it waits for somebody like a worker. One that does not is passed over in silence."""
     if is_named:
         return task.state in (*_WAITING, *LEFT)
-    return task.state in _WAITING and (not task.assignee or task.assignee.startswith(ROLE))
+    is_for_anyone = not task.assignee or task.assignee.startswith(ROLE)
+    return task.state in _WAITING and is_for_anyone and not task.delegated_to
 
 
 def objection(task: Task, known: Provenance, roles: Mapping[str, str], *, is_named: bool) -> str:

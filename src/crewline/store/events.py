@@ -29,6 +29,11 @@ class EventStore(Store):
             entries[0] = replace(entries[0], actor=author, text=reworded.text)
         return [each for each in entries if each.what != REWORDED]
 
+    def since(self, task_id: str, seq: int, limit: int) -> list[Entry]:
+        """A task's latest entries after that place."""
+        sql = f"{_OF_TASK} AND seq > ? ORDER BY seq DESC LIMIT ?"
+        return [Entry(*row[1:]) for row in self._database.read(sql, (task_id, seq, limit))][::-1]
+
     def first(self, task_id: str, what: str) -> Entry | None:
         rows = self._database.read(f"{_OF_TASK} AND what = ? ORDER BY seq LIMIT 1", (task_id, what))
         return Entry(*rows[0][1:]) if rows else None

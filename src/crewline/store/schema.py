@@ -262,6 +262,9 @@ MIGRATIONS: tuple[str, ...] = (
     -- The permission dialogs that have been put to the operator, by their questions.
     CREATE TABLE dialogs (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
 
+    -- What has been said of each task that is delegated to or from a paired device.
+    CREATE TABLE delegations (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
+
     -- What the services of `notify.urls` are told.
     CREATE TABLE notifications (id TEXT PRIMARY KEY, fields TEXT NOT NULL);
 

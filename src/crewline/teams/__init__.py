@@ -1,8 +1,9 @@
 """Teams and pairs: what a hub shares with other devices, through relays.
 
-`link` is the way to the relays, `mail` carries direct messages, and `shared` keeps what a team has
-in common. Below them are the tables of teams, devices and remote agents. Above them `traffic` keeps
-their loops running, `uplink` answers the hub, and `operations` and `recovery` the operator.
+`link` is the way to the relays, `mail` carries direct messages, `delegation` the work that one
+device does for another, and `shared` keeps what a team has in common. Below them are the tables of
+teams, devices and remote agents. Above them `traffic` keeps their loops running, `uplink` answers
+the hub, and `operations` and `recovery` the operator.
 
 - A relay is trusted with order and time, and never with content or membership.
 - A device speaks only for its own agents. Until it is trusted to act, it wakes nobody here and

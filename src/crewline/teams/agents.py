@@ -130,6 +130,14 @@ class RemoteAgents(HubPart):
         local_id = self._local_id(device_id, card)
         return self._roster.get(local_id) if local_id in self._roster else None
 
+    def operator_of(self, agent: Agent) -> Agent:
+        """Within a step. The person at a remote agent's device, in that agent's project."""
+        card = self.card(agent, agent.device)
+        if card is None:
+            raise Refusal("unknown", f"{agent.name} is on a device that is no longer linked.")
+        person = card.model_copy(update={"id": names.OPERATOR, "name": names.OPERATOR})
+        return self.remote(agent.device, person, agent.project_id, is_news=False)
+
     def in_team(self, team: Team, device_id: str, card: Card) -> Agent:
         """Within a step. It is always an agent of that device, and is added if it is new."""
         if device_id != self._devices.own_id:

@@ -8,12 +8,17 @@ from crewline.core import names
 from crewline.core.errors import Refusal
 from crewline.core.mail import MAX_TEXT_BYTES
 from crewline.core.requests.basic import Line, Short
+from crewline.core.requests.board import MAX_QUESTIONS
+from crewline.core.shared.tasks import Criteria, Files, Text, Title
+from crewline.core.tasks import SOURCE, TaskMove, TaskState
 from crewline.core.teams import MAX_MEMBERS, Json
 from crewline.core.text import one_line
 
 MAX_AGENTS = 200
 MAX_ITEMS = 200
 MAX_LISTED = 10
+MAX_EARLIER = 30
+ON_DELEGATED_WORK = ("assignment", "amendment", "progress", "remark", "closed")
 
 
 def _agent_name(name: str) -> str:
@@ -85,6 +90,14 @@ class Sighting(Card):
     unread: Number = 0
 
 
+class Asked(Payload):
+    """One of the questions in a post."""
+
+    text: Annotated[str, Field(min_length=1, max_length=4000)]
+    options: Annotated[list[Line], Field(max_length=20)] = []
+    multiple: bool = False
+
+
 class Post(Payload):
     """A message, for one recipient."""
 
@@ -103,6 +116,8 @@ class Post(Payload):
     at_idle: bool = False
     progress: Number = 0
     """Changes when the sender has done something that the loop guard counts as progress."""
+    questions: Annotated[list[Asked], Field(min_length=1, max_length=MAX_QUESTIONS)] | None = None
+    """For an operator: the text in its parts, with their options."""
 
 
 class Report(Payload):
@@ -119,6 +134,80 @@ class Again(Payload):
     """Its sender has lost mail that it had confirmed, and asks for all that it has not read."""
 
     type: Literal["again"] = "again"
+
+
+class Closed(Payload):
+    """A question that went to both devices' operators waits for this one no more."""
+
+    type: Literal["closed"] = "closed"
+    id: MessageId
+    why: Short
+    unused: bool = False
+    """This device's operator has answered, and that did not count."""
+
+
+class OnTask(Payload):
+    """Of a task that is delegated to a paired device. Its sender's numbers on that task rise."""
+
+    task_id: TaskId
+    round: Number
+    number: Number = 0
+
+
+class Terms(Payload):
+    title: Title
+    text: Text = ""
+    criteria: Criteria = ()
+    files: Files = ()
+
+
+class Earlier(Payload):
+    """A step of a task's history, on the word of its requester's device."""
+
+    name: Short
+    move: TaskMove
+    text: Text
+
+
+class Assignment(OnTask):
+    """It begins a round."""
+
+    type: Literal["assignment"] = "assignment"
+    requester: Card
+    assignee: Card
+    terms: Terms
+    source: Annotated[str, Field(pattern=f"^{SOURCE}$")] | None = None
+    earlier: Annotated[list[Earlier], Field(max_length=MAX_EARLIER)] = []
+
+
+class Amendment(OnTask):
+    """What has been done to a task on its requester's device."""
+
+    type: Literal["amendment"] = "amendment"
+    move: Literal["reported", "edited", "canceled"]
+    by: Card | None = None
+    text: Text = ""
+    terms: Terms | None = None
+
+
+class Progress(OnTask):
+    """What has been done to the copy, and how it then stands."""
+
+    type: Literal["progress"] = "progress"
+    by: Card
+    move: TaskMove
+    text: Text = ""
+    state: TaskState
+    holder: Card | None = None
+    assignee: Card | None = None
+
+
+class Remark(OnTask):
+    """Why nobody has begun."""
+
+    type: Literal["remark"] = "remark"
+    why: Short
+    code: Short = ""
 
 
 class Batch(Payload):
@@ -146,6 +235,8 @@ class Pulse(Payload):
     """The tag of the item at `have`."""
     confirmed: Number = 0
     is_paired: bool = False
+    delegates: bool = False
+    """Its sender knows the items on delegated work."""
     wants_answer: bool = False
     agents: Annotated[list[Sighting], Field(max_length=MAX_AGENTS)] | None = None
 

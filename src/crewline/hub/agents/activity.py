@@ -21,7 +21,7 @@ class ActivityLog(HubPart):
         subject: str = "",
         text: str = "",
     ) -> None:
-        actor = self._roster.address(actor_id, project_id)
+        actor = self._roster.signature(actor_id, project_id)
         entry = Entry(self._clock.now(), kind, actor, what, subject, text)
         self._history.add(project_id, entry)
         self._events.recorded(project_id, entry)

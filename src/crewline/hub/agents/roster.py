@@ -5,7 +5,7 @@ from random import Random
 from typing import Any
 
 from crewline.core import names
-from crewline.core.agents import OPERATOR_HOST, Agent
+from crewline.core.agents import OPERATOR_HOST, PERSON_HOST, Agent
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.text import listed, one_line, quoted, suggestion
@@ -152,6 +152,12 @@ class Roster(HubPart):
         if agent.is_remote:
             return agent.name
         return f"{agent.name}@{self._settings.value('device.name')}"
+
+    def signature(self, agent_id: str, project_id: str) -> str:
+        """Its address, except that another device's operator never hides behind an id."""
+        agent = self._by_id.get(agent_id)
+        is_person = agent and agent.host == PERSON_HOST
+        return agent.name if agent and is_person else self.address(agent_id, project_id)
 
     def find(self, typed: str, project_id: str) -> Agent:
         """By name in the project; by `name@device` or id anywhere."""

@@ -1,4 +1,4 @@
-"""What the hub asks of a team about the things that they share."""
+"""What the hub asks of teams and paired devices about the things that they share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from crewline.core.leases import Lease
 from crewline.core.mail import Message
 from crewline.core.rooms import Room
 from crewline.core.tasks import Task
-from crewline.core.views import Note
+from crewline.core.views import Note, Receipt
 from crewline.hub.base import Call
 
 
@@ -44,6 +44,19 @@ class TeamTasks(Protocol):
 
     def may_wake(self, task: Task) -> bool:
         """Whether all who had a hand in it are trusted to start a turn here."""
+
+
+class PairTasks(Protocol):
+    def check(self, task: Task, assignee: Agent) -> None:
+        """Refuses a task that can't go to this agent of another device and project."""
+
+
+class Requesters(Protocol):
+    def implied(self, asker: Agent) -> str | None:
+        """The task that it holds, if that is its only one and a trusted device asked for it."""
+
+    def forward(self, question: Message) -> list[Receipt]:
+        """Put an open question on another device's task to that device's operator too."""
 
 
 class TeamLeases(Protocol):

@@ -12,6 +12,7 @@ from crewline.core.board import Change
 from crewline.core.briefs import Brief
 from crewline.core.jobs import Job
 from crewline.core.mail import Delivery, Message
+from crewline.core.tasks import Task
 from crewline.core.views import Entry, Need
 from crewline.core.workers import Worker
 from crewline.hub.base.sessions import Hello, Session
@@ -89,6 +90,8 @@ class Events:
         """The operator of this project has a question, a warning or an error in their mail."""
         self.answered: Event[[Message, str]] = Event()
         """The operator has answered this question with this text."""
+        self.question_closed: Event[[int, bool]] = Event()
+        """The question at this place waits for the operator no more. True if it was answered."""
         self.wait_may_be_over: Event[[]] = Event()
         """A task has ended, a lease is free, or an agent has stopped work."""
 
@@ -96,6 +99,8 @@ class Events:
         """Any change, also one that only follows from another task's."""
         self.task_changed: Event[[Change]] = Event()
         """Somebody has made a move on the task."""
+        self.task_passed_over: Event[[Task, str]] = Event()
+        """This agent has seen the offer, and ended its turn without a claim."""
         self.board_changed: Event[[str]] = Event()
         """All the changes of one command are stored, in this project."""
 

@@ -55,10 +55,22 @@ class Asks(Part):
         if ask is None:
             return
         on_its_task = self.on_task(ask.task_id)
-        self._close(ask)
+        self._close(ask, is_answered=True)
         operator = self._roster.operator_of(ask.project_id)
         self._questions.answered(question, operator)
         self._events.answered(question, text)
+        self._add_to_task(ask, on_its_task, question, operator, text)
+
+    def answered_abroad(self, question: Message, person: Agent, text: str) -> None:
+        """The other operator was first. No `answered` event follows: that may grant things."""
+        ask = self.open[question.seq]
+        on_its_task = self.on_task(ask.task_id)
+        self.drop(ask.seq, f"{person.name} has answered it")
+        self._add_to_task(ask, on_its_task, question, person, text[:MAX_TASK_TEXT])
+
+    def _add_to_task(
+        self, ask: Ask, on_its_task: list[Ask], question: Message, operator: Agent, text: str
+    ) -> None:
         task = self._board.tasks.get(ask.task_id or "")
         if task is None:
             return
@@ -67,9 +79,11 @@ class Asks(Part):
             what = f"{TaskMove.ANSWER} open question {number} of {len(on_its_task)}"
             self._activity.record(task.project_id, "task", operator.id, what, task.id, text)
         else:
-            self._board.run(Act(actor(operator), task.id, TaskMove.ANSWER, text))
+            run = self._board.vouch if operator.is_remote else self._board.run
+            run(Act(actor(operator), task.id, TaskMove.ANSWER, text))
         if task.holder_id not in ("", question.sender_id):
-            news = f'The operator has answered a question on {task.id}. See tasks(id="{task.id}").'
+            who = operator.name if operator.is_remote else "The operator"
+            news = f'{who} has answered a question on {task.id}. See tasks(id="{task.id}").'
             self._mailboxes.notify(task.holder_id, news, wakes=True, task_id=task.id)
 
     def has_open(self, agent_id: str) -> bool:
@@ -83,19 +97,20 @@ class Asks(Part):
             self.drop(ask.seq, "the task has ended")
 
     def drop(self, seq: int, why: str) -> None:
-        self._close(self.open[seq])
+        self._close(self.open[seq], is_answered=False)
         self._mailboxes.withdraw(seq)
         self._questions.drop(seq, f"{_DROPPED}, since {why}")
 
     def why_closed(self, question: Message, operator: Agent) -> str:
         """A clause that begins with a comma, or nothing."""
-        for receipt in self._mailboxes.receipts(question, operator):
+        receipts = self._mailboxes.receipts(question, operator)
+        for receipt in receipts:
             if receipt.detail.startswith(_DROPPED):
                 return receipt.detail.removeprefix(_DROPPED)
-            if receipt.state == DeliveryState.ANSWERED:
-                return ", since it has been answered"
-        return ""
+        is_answered = any(each.state == DeliveryState.ANSWERED for each in receipts)
+        return ", since it has been answered" if is_answered else ""
 
-    def _close(self, ask: Ask) -> None:
+    def _close(self, ask: Ask, *, is_answered: bool) -> None:
         self._store.delete_ask(ask.seq)
         del self.open[ask.seq]
+        self._events.question_closed(ask.seq, is_answered)

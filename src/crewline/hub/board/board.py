@@ -68,6 +68,15 @@ class Board(HubPart):
         self.adopt(changes)
         return changes
 
+    def vouch(self, command: Act) -> None:
+        """For a person on another device. A team's log takes it only in this device's name."""
+        text = f"{self._roster.get(command.actor.id).name} {command.move}: {command.text}"
+        changes = self.decide(ours := replace(command, actor=CREWLINE, text=text))
+        if changes[0].task.is_shared:
+            self._team_tasks.ran(ours, changes)
+        theirs = replace(changes[0], actor_id=command.actor.id, text=command.text)
+        self.adopt([theirs, *changes[1:]])
+
     def submit(self, command: Act | Edit) -> list[Ticket]:
         """For a caller that can wait to hear what the team's log makes of it."""
         tasks = self.tasks
@@ -125,18 +134,21 @@ class Board(HubPart):
         roster = self._roster
 
         def name(who: str) -> str:
-            return who if who.startswith(ROLE) else roster.address(who, task.project_id)
+            return who if who.startswith(ROLE) else roster.signature(who, task.project_id)
 
         is_over = task.state in ENDED or task.state is TaskState.REVIEW
         assignee = task.holder_id or (is_over and task.author_id) or task.assignee
         unmet = self.table.unmet(task) if task.state is TaskState.BLOCKED else []
         worktree = task.worktree or (task.holder_id and roster.get(task.holder_id).worktree)
+        anyone = None
+        if task.delegated_to and roster.is_remote(task.author_id):
+            anyone = f"anyone@{roster.get(task.author_id).name.partition('@')[2]}"
         return TaskInfo(
             id=task.id,
             title=task.title,
             state=task.state.value,
             requester=name(task.requester_id),
-            assignee=name(assignee) if assignee else None,
+            assignee=name(assignee) if assignee else anyone,
             holder=name(task.holder_id) if task.holder_id else None,
             worktree=worktree or None,
             after=list(task.after),

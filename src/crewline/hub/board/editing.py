@@ -55,7 +55,7 @@ class Editing(Part):
             actor(operator),
             task.id,
             request.title and " ".join(request.title.split()),
-            self._tasking.assignee(operator, request.assignee),
+            self._tasking.assignee(operator, request.assignee, or_paired=True),
             None if request.criteria is None else tuple(request.criteria),
             None if request.files is None else tuple(request.files),
             after,
@@ -64,7 +64,7 @@ class Editing(Part):
         )
         if edit == Edit(edit.actor, task.id):
             raise Refusal("invalid", "Give something to change.")
-        if self._roster.is_remote(edit.assignee or "") and not task.is_shared:
+        if self._tasking.must_share(task, edit.assignee):
             self._tasking.share(task)
         board.decide(edit)
         tickets = []

@@ -80,6 +80,7 @@ class Offers(HubPart):
         offer = self._mail.deliveries(seq) if seq else []
         if any(each.state not in UNREAD for each in offer):
             self._news.tell_passed_over(self._board.tasks[task_id], agent_id)
+            self._events.task_passed_over(self._board.tasks[task_id], agent_id)
         self.review(self._roster.get(agent_id).project_id, but="" if wants_more else agent_id)
 
     def reminders(self, agent: Agent) -> Iterator[str]:

@@ -116,7 +116,7 @@ class TaskNews(Part):
 
     def _what_happened(self, change: Change) -> str:
         task = self._board.tasks[change.task.id]
-        who = wording.author(self._roster.address(change.actor_id, task.project_id))
+        who = wording.author(self._roster.signature(change.actor_id, task.project_id))
         news = f"{wording.named(task)} is now {wording.standing(self._board.view(task))}."
         what = "let the claim lapse" if change.move is TaskMove.LAPSE else f"{change.move} it"
         return f"{news}\n{wording.passage(f'{who} {what}', change.text, 2000)}"

@@ -14,7 +14,7 @@ from crewline.core.tasks import ENDED, ROLE, TRANSITIONS, Task, TaskMove, TaskSt
 from crewline.core.text import listed, one_line, quoted
 from crewline.core.views import TaskInfo
 from crewline.hub.agents import Presence, Roster
-from crewline.hub.agents.sharing import TeamTasks, Ticket
+from crewline.hub.agents.sharing import PairTasks, TeamTasks, Ticket
 from crewline.hub.base import Call, HubPart, mint, operation, operator_acts
 from crewline.hub.board.board import Board, actor
 from crewline.hub.mail import Guard, Waking
@@ -78,6 +78,7 @@ class Tasking(HubPart):
     _guard: Guard
     _board: Board
     _stages: Stages
+    _pair_tasks: PairTasks
 
     async def tasks(self, call: Call, request: TasksRequest) -> list[TaskInfo]:
         return await self._transactions.commit(lambda: self._list(call, request))
@@ -165,13 +166,25 @@ class Tasking(HubPart):
     def share(self, task: Task) -> None:
         self._team_tasks.share(task)
 
+    def must_share(self, task: Task, assignee: str | None, *, is_asked: bool = False) -> bool:
+        """Whether it has yet to go to the team. Refuses what can't go to a paired device."""
+        agent = self._roster.get(assignee) if assignee and assignee in self._roster else None
+        if agent is None or agent.project_id == task.project_id:
+            return not task.is_shared and (is_asked or bool(agent and agent.is_remote))
+        if is_asked or task.is_shared:
+            reason = f"{agent.name} is not in this project's team, so it can't have a shared task"
+            raise Refusal("invalid", f"{reason}. Give it one that is not shared.")
+        self._pair_tasks.check(task, agent)
+        return False
+
     def _implied(self, agent: Agent, action: str) -> Task:
         """With no id: the next task that it may claim, or the only one that it holds."""
         table = self._board.table
         if action == "claim":
             for assignee in actor(agent).answers_to:
                 for task in table.queued_for(agent.project_id, assignee):
-                    return task
+                    if not task.delegated_by or self._team_tasks.may_wake(task):
+                        return task
             raise Refusal("unknown", "No task is queued for you.")
         held = table.held_by(agent.id)
         if len(held) != 1 or action in ("cancel", "send_back"):
@@ -189,7 +202,7 @@ class Tasking(HubPart):
             project_id=agent.project_id,
             title=title,
             requester_id=agent.id,
-            assignee=self.assignee(agent, request.assignee) or "",
+            assignee=self.assignee(agent, request.assignee, or_paired=True) or "",
             after=self._ids(agent, request.after),
             criteria=tuple(request.criteria or ()),
             files=tuple(request.files or ()),
@@ -198,7 +211,7 @@ class Tasking(HubPart):
             state = TaskState.BACKLOG if request.backlog else TaskState.QUEUED
             task = replace(task, state=state, needs_review=request.review)
         blocks = self._ids(agent, request.blocks)
-        if not (request.shared or self._roster.is_remote(task.assignee)):
+        if not self.must_share(task, task.assignee, is_asked=request.shared):
             self._board.run(Create(actor(agent), task, request.text, blocks))
             return Submitted(task.id, [])
         self._board.run(Create(actor(agent), task, request.text))
@@ -212,7 +225,7 @@ class Tasking(HubPart):
             actor(agent),
             task.id,
             " ".join((request.title or "").split()) or None,
-            self.assignee(agent, request.assignee),
+            self.assignee(agent, request.assignee, or_paired=True),
             # Some models fill in every argument, so an empty list must not wipe what is there.
             tuple(request.criteria or ()) or None,
             tuple(request.files or ()) or None,
@@ -222,8 +235,7 @@ class Tasking(HubPart):
         is_edit = edit != Edit(edit.actor, task.id)
         if not (request.text or is_edit or request.shared):
             raise Refusal("invalid", "Give text to report, or something to change.")
-        goes_abroad = request.shared or self._roster.is_remote(edit.assignee or "")
-        if goes_abroad and not task.is_shared:
+        if self.must_share(task, edit.assignee, is_asked=request.shared):
             board.run(Edit(edit.actor, task.id))  # whoever may not change it may not share it
             self._team_tasks.share(task)
         if is_edit:  # before the report is written, since undoing that reloads every task
@@ -238,7 +250,8 @@ class Tasking(HubPart):
     def _ids(self, agent: Agent, typed: list[str]) -> tuple[str, ...]:
         return tuple(self._board.find(each, agent).id for each in typed)
 
-    def assignee(self, by: Agent, typed: str | None) -> str | None:
+    def assignee(self, by: Agent, typed: str | None, *, or_paired: bool = False) -> str | None:
+        """With `or_paired` it may be in another device's project, if `must_share` is asked next."""
         if typed is None:
             return None
         key = names.name_key(typed)
@@ -250,7 +263,7 @@ class Tasking(HubPart):
         if key in (*_NOBODY, *_ONESELF) and not self._roster.named(key, by.project_id):
             return by.id if key in _ONESELF else ""
         assignee = self._roster.find(typed, by.project_id)
-        if assignee.project_id != by.project_id:
+        if assignee.project_id != by.project_id and not (or_paired and assignee.is_remote):
             raise Refusal(
                 "invalid", f"{assignee.name} is in another project. Send it mail instead."
             )
@@ -277,6 +290,8 @@ class Tasking(HubPart):
         return replace(board.view(task), outlook=outlook)
 
     def outlook(self, task: Task) -> str:
+        if task.delegated_to and not task.assignee:
+            return "Any agent of its project on the other device may claim it."
         if not task.assignee:
             return "Any agent may claim it; nobody is woken for it."
         if task.assignee.startswith(ROLE):

@@ -216,7 +216,7 @@ class Mailboxes(HubPart):
     def view(
         self, message: Message, reader: Agent, *, repeat: bool = False, receipts: bool = False
     ) -> Mail:
-        sender = self._roster.address(message.sender_id, reader.project_id)
+        sender = self._roster.signature(message.sender_id, reader.project_id)
         source = {names.OPERATOR: "operator", names.SYSTEM: "crewline"}.get(sender, "peer")
         return Mail(
             message.id,
@@ -236,7 +236,7 @@ class Mailboxes(HubPart):
         )
 
     def receipts(self, message: Message, reader: Agent) -> list[Receipt]:
-        address = self._roster.address
+        address = self._roster.signature
         return [
             Receipt(address(each.recipient_id, reader.project_id), each.state.value, each.detail)
             for each in self._mail.deliveries(message.seq)

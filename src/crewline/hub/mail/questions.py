@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from crewline.core import mail
 from crewline.core.agents import Agent, State
-from crewline.core.mail import Delivery, DeliveryMove, Message
+from crewline.core.mail import Delivery, DeliveryMove, DeliveryState, Message
 from crewline.core.text import duration
 from crewline.core.views import Sent
 from crewline.core.wording import frames
@@ -71,7 +71,8 @@ class Questions(HubPart):
     def drop(self, seq: int, why: str) -> None:
         """A question needs no answer any more. Only a call that is blocked on it is told."""
         for delivery in self._mail.deliveries(seq):
-            self._stop_awaiting(delivery, why)
+            if delivery.state is not DeliveryState.ANSWERED:
+                self._stop_awaiting(delivery, why)
         self._signals.fire(self._mail.message(seq).sender_id)
 
     def give_up_on(self, delivery: Delivery, why: str) -> str:

@@ -93,7 +93,9 @@ class Heartbeat(HubPart):
         if not self._devices.check_not_behind(device_id, heartbeat.confirmed):
             return
         is_current = "confirmed" in heartbeat.model_fields_set
-        device = self._devices.update(device_id, notices_forks=is_current)
+        device = self._devices.update(
+            device_id, notices_forks=is_current, delegates=heartbeat.delegates
+        )
         if heartbeat.is_paired and device.pairing is Pairing.ASKED:
             self._devices.pair(device_id)
         if is_linked := self._devices.is_linked(device_id):
@@ -145,6 +147,7 @@ class Heartbeat(HubPart):
                     confirmed=device.confirmed,
                     ahead=0,
                     is_paired=device.pairing is Pairing.PAIRED,
+                    delegates=True,
                     wants_answer=is_asked or (is_news and is_awaited),
                     agents=_fitting(news[1]) if is_news else None,
                 )

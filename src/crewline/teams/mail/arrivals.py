@@ -1,11 +1,14 @@
 """Mail from another device: into a mailbox here, and the reports of what becomes of it."""
 
 from dataclasses import replace
+from enum import Enum, auto
+from typing import Protocol
 
-from crewline.core import mail
+from crewline.core import asks, mail
 from crewline.core.agents import Agent, State
 from crewline.core.errors import Refusal
 from crewline.core.mail import Delivery, DeliveryState, Message
+from crewline.core.tasks import Task
 from crewline.core.teams import Json
 from crewline.core.views import Question
 from crewline.hub.agents import Presence, Roster
@@ -16,7 +19,7 @@ from crewline.store.mail import MailStore
 from crewline.teams.agents import RemoteAgents, wire_id
 from crewline.teams.devices import Devices
 from crewline.teams.mail.outbox import NOT_WOKEN, Outbox
-from crewline.teams.payloads import Post, Report
+from crewline.teams.payloads import ON_DELEGATED_WORK, Post, Report
 
 MAX_OPEN_QUESTIONS = 100
 """With this many before the operator, a question from another device is plain mail."""
@@ -29,6 +32,26 @@ _REPORTED = {
     DeliveryState.REPLACED: "replaced",
     DeliveryState.DISCARDED: "refused",
 }
+
+
+class Reply(Enum):
+    """What a post from another device is to the message that it replies to."""
+
+    ORDINARY = auto()
+    ANSWER = auto()
+    ASIDE = auto()
+    """It is delivered, but not as a reply, which a blocked call would take for the answer."""
+    LATE = auto()
+
+
+class Replies(Protocol):
+    def judge(self, post: Post, sender: Agent) -> Reply: ...
+
+
+class DelegatedWork(Protocol):
+    def receive(self, device_id: str, item: Json) -> None: ...
+
+    def send_again(self, device_id: str) -> None: ...
 
 
 class Arrivals(HubPart):
@@ -45,6 +68,8 @@ class Arrivals(HubPart):
     _devices: Devices
     _agents: RemoteAgents
     _outbox: Outbox
+    _replies: Replies
+    _delegation: DelegatedWork
 
     def __post_init__(self) -> None:
         self._progress: dict[str, int] = {}
@@ -56,10 +81,21 @@ class Arrivals(HubPart):
             return
         if item.get("type") == "again":
             self._outbox.send_again(device_id)
+            self._delegation.send_again(device_id)
+            return
+        if item.get("type") in ON_DELEGATED_WORK:
+            self._delegation.receive(device_id, item)
             return
         post = Post.read(item)
         try:
             sender, recipient = self._parties(device_id, post)
+            reply = self._replies.judge(post, sender)
+            if reply is Reply.LATE:
+                report = Report(id=post.id, recipient=post.recipient.id, state="replaced")
+                self._outbox.queue(device_id, report)
+                return
+            if reply is Reply.ASIDE:
+                post = post.model_copy(update={"reply_to": None})
             message = self._stored(post, sender, recipient, shift)
         except Refusal as refusal:
             to, why = post.recipient.id, refusal.code
@@ -67,7 +103,9 @@ class Arrivals(HubPart):
             self._outbox.queue(device_id, report)
             return
         if all(each.recipient_id != recipient.id for each in self._mail.deliveries(message.seq)):
-            self._deliver(message, sender, recipient, post.progress)
+            self._deliver(message, sender, recipient, post)
+            if reply is Reply.ANSWER and (question := self._mail.with_id(post.reply_to or "")):
+                self._asks.answered_abroad(question, sender, message.text)
 
     def delivery_changed(self, delivery: Delivery) -> None:
         if not self._devices.own_id or not (delivery.state in _REPORTED or delivery.detail):
@@ -113,14 +151,20 @@ class Arrivals(HubPart):
                 raise Refusal("conflict", "Another message has that id.")
             return known
         task = self._board.table.tasks.get(post.task_id or "")
+        is_theirs_too = task and (
+            task.project_id == sender.project_id
+            or (task.project_id == recipient.project_id and _is_between(task, sender.device))
+        )
         message = Message(
-            **post.model_dump(include={"id", "kind", "text", "topic", "level", "at_idle"}),
+            **post.model_dump(include={"id", "kind", "topic", "level", "at_idle"}),
+            # What is shown must be what is answered.
+            text=asks.as_text(_questions(post)) if post.questions else post.text,
             sender_id=sender.id,
             address="all" if post.to_all else recipient.name,
             sent_at=min(now, max(post.sent_at + shift, now - _OLDEST_SECONDS)),
             reply_to=post.reply_to if self._may_reply(post, sender) else None,
             key=_key(post.id),
-            task_id=task.id if task and task.project_id == sender.project_id else None,
+            task_id=task.id if task and is_theirs_too else None,
         )
         return replace(message, seq=self._mail.add_message(message))
 
@@ -134,10 +178,10 @@ class Arrivals(HubPart):
         remote = (self._roster.get(each) for each in parties if self._roster.is_remote(each))
         return any(each.device == sender.device for each in remote)
 
-    def _deliver(self, message: Message, sender: Agent, recipient: Agent, progress: int) -> None:
+    def _deliver(self, message: Message, sender: Agent, recipient: Agent, post: Post) -> None:
         """A pair that the loop guard has paused loses no mail, but is not woken by it."""
-        if self._progress.setdefault(sender.id, 0) != progress:
-            self._progress[sender.id] = progress
+        if self._progress.setdefault(sender.id, 0) != post.progress:
+            self._progress[sender.id] = post.progress
             self._events.made_progress(sender.id)
         is_paused = self._guard.is_paused(sender, recipient)
         wakes = message.kind != "update"
@@ -150,17 +194,32 @@ class Arrivals(HubPart):
         if not is_paused and self._clock.now() - message.sent_at < _BACKLOG_SECONDS:
             self._guard.count(sender, recipient, wakes=wakes)
         if message.kind == "question":
-            self._asked(message, recipient, deliveries[0])
+            self._asked(message, recipient, deliveries[0], _questions(post))
 
-    def _asked(self, question: Message, recipient: Agent, delivery: Delivery) -> None:
+    def _asked(
+        self, question: Message, recipient: Agent, delivery: Delivery, parts: list[Question]
+    ) -> None:
         self._questions.asked([delivery])
         session = self._presence.session_of(recipient.id)
         if recipient.is_operator:
             if len(self._asks.open) < MAX_OPEN_QUESTIONS and question.seq not in self._asks.open:
-                bare = replace(question, task_id=None)  # the team's log moves a shared task
-                self._asks.asked(bare, recipient.project_id, [Question(question.text)])
+                bare = replace(question, task_id=None)  # the asker's device moves its task
+                self._asks.asked(bare, recipient.project_id, parts)
         elif session and session.has_hooks and session.state is State.IDLE and not delivery.wakes:
             self._questions.give_up_on(delivery, NOT_WOKEN)
+
+
+def _questions(post: Post) -> list[Question]:
+    """Each option is one line, so that it can't pass for several."""
+    parts = [
+        Question(each.text, [" ".join(option.split()) for option in each.options], each.multiple)
+        for each in post.questions or ()
+    ]
+    return parts or [Question(post.text)]
+
+
+def _is_between(task: Task, device_id: str) -> bool:
+    return not task.is_shared and device_id in (task.delegated_to, *task.devices)
 
 
 def _key(message_id: str) -> str:

@@ -5,6 +5,7 @@ import json
 import secrets
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from crewline.core import mail
 from crewline.core.agents import Agent
@@ -12,7 +13,8 @@ from crewline.core.errors import Refusal
 from crewline.core.mail import Delivery, DeliveryMove, DeliveryState, Message
 from crewline.core.teams import Json, next_number
 from crewline.hub.agents import Roster
-from crewline.hub.base import HubPart
+from crewline.hub.base import HubPart, mint
+from crewline.hub.board import Asks
 from crewline.hub.mail import Mailboxes, Questions
 from crewline.store.mail import MailStore
 from crewline.store.teams import TeamStore
@@ -63,12 +65,14 @@ class Outbox(HubPart):
     _roster: Roster
     _mailboxes: Mailboxes
     _questions: Questions
+    _asks: Asks
     _devices: Devices
     _agents: RemoteAgents
 
     def __post_init__(self) -> None:
         self._progress: Counter[str] = Counter()
         """How often each agent has made progress, for the loop guards of other devices."""
+        self._asked_to_upgrade: set[str] = set()
 
     def made_progress(self, agent_id: str) -> None:
         if self._devices.own_id:
@@ -93,7 +97,19 @@ class Outbox(HubPart):
             "to_all": message.address == "all",
             "progress": self._progress[sender.id],
         }
+        ask = self._asks.open.get(message.seq)
+        if ask and (len(ask.questions) > 1 or ask.questions[0].options):
+            post["questions"] = [asdict(each) for each in ask.questions]
         self.queue(recipient.device, Post.read(post))
+
+    def ask_to_upgrade(self, sender: Agent, person: Agent, what: str) -> None:
+        """Mail is all that an older device can show its operator. It gets one in a hub's run."""
+        if person.device not in self._asked_to_upgrade:
+            self._asked_to_upgrade.add(person.device)
+            text = f"(Written by Crewline.) {what} Upgrade Crewline on your device for this."
+            now = self._clock.now()
+            word = Message(mint("m"), sender.id, person.name, "message", text, now, level="warn")
+            self.carry(word, person)
 
     def queue(self, device_id: str, item: Payload) -> None:
         if self._devices.is_linked(device_id):

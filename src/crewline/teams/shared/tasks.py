@@ -88,12 +88,23 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
         if self._local_work.starts_workers_for(task.id) or self._note_scopes.note_scope(task.id):
             reason = f"{task.id} belongs to a worker or a run of this device's"
             raise Refusal("not_allowed", f"{reason}, so it can't be shared.")
+        if task.delegated_by:
+            reason = f"{task.id} came from a paired device, so it can't be shared."
+            raise Refusal("not_allowed", f"{reason} Create a task of your own for the team.")
+        if task.delegated_to or self._is_outside(team, task.assignee):
+            reason = f"{task.id} is for a paired device, so it can't be shared."
+            raise Refusal("not_allowed", f"{reason} Take it back first: assign it to yourself.")
+        if self._is_outside(team, task.author_id):
+            task = replace(task, author_id="")
         task = task_orders.fit_to_share(task, self._board.table.tasks)
         log = self._history.history(task.id, rules.MAX_STEPS)
         command = task_orders.sharing(people, task, log, parcel)
         self._post_ahead(team, self.new_order(people, SYSTEM, command=command, ahead=[task.id]))
         before = self._board.table.tasks[task.id]
         self._board.adopt([Change(replace(task, is_shared=True), before, SYSTEM, None)])
+
+    def _is_outside(self, team: Team, who: str) -> bool:
+        return who in self._roster and self._roster.get(who).project_id != team.project_id
 
     def attach(self, team: Team, task_id: str, parcel: Parcel) -> None:
         command = rules.Attach(task_id=task_id, parcel=parcel)
@@ -277,6 +288,8 @@ class TaskReplica(Replica[SharedBoard, TaskOrder]):
         wire = task_orders.spelled(people, task, command, bool(brief and brief.parked.is_for_team))
         # In the log Crewline speaks only for a holder on its own device, and else for the operator.
         is_held_here = task.holder_id and not self._roster.is_remote(task.holder_id)
+        if actor.is_crewline and is_held_here:
+            people.person(task.holder_id)  # whose name the step will have
         by_id = operator_id(team.project_id) if actor.is_crewline and not is_held_here else actor.id
         return self.new_order(people, by_id, role=actor.role, command=wire, ahead=ahead)
 
