@@ -18,7 +18,9 @@ from crewline.protocol.letters import open_letter
 from crewline.teams import payloads
 
 DOCS = Path(__file__).parents[2] / "docs"
-KINDS = {name: getattr(payloads, name.capitalize()) for name in (*payloads.ON_DELEGATED_WORK, "post")}
+KINDS = {
+    name: getattr(payloads, name.capitalize()) for name in (*payloads.ON_DELEGATED_WORK, "post")
+}
 
 
 @given(st.sampled_from(TaskMove), st.sampled_from(TaskState), st.booleans(), st.booleans())

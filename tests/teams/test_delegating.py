@@ -223,6 +223,32 @@ async def test_what_cannot_cross_is_refused_with_the_way_out(scene):
     assert "only to a team" in (await ann.do("update", parked, to="bob@server")).refusal
 
 
+async def test_a_wall_on_either_side_keeps_tasks_and_questions_in(scene):
+    desk, server, ann, bob = scene.desk, scene.server, scene.ann, scene.bob
+    held, first = await begun(scene), await scene.cat.create("First", assignee="me")
+    leaving = await ann.create("Leaves late", assignee="bob@server", after=[first])
+    arriving = await scene.cat.create("Arrives late", assignee="bob@server", after=[first])
+    own = await ann.create("Stays")
+
+    await desk.operator("policy.set", agent="ann", changes={"reach": "machine"})
+    assert "reach = machine" in await ann.refused(
+        "task", action="create", title="X", to="bob@server"
+    )
+    with pytest.raises(Refusal, match="reach = machine"):
+        await desk.operator("task.edit", id=own, assignee="bob@server")
+    await server.operator("policy.set", agent="bob", changes={"reach": "project"})
+    await scene.cat.do("complete", first)
+    for task in (leaving, arriving):
+        await becomes(desk, task, "failed")
+    assert [each.id for each in await server.operator("tasks", all=True)] == [held]
+
+    assert "reach = project" in (await bob.do("update", held, "A secret")).refusal
+    await bob.ok("ask_human", questions=["Another secret?"])
+    await quiet(desk, server)
+    assert await desk.needs() == []
+    assert [kind for kind, _ in await server.needs()] == ["question", "walled"]
+
+
 async def test_a_device_at_inform_wakes_nobody_either_way(scene):
     desk, server, ann, bob = scene.desk, scene.server, scene.ann, scene.bob
     await server.operator("team.trust", other="desk", level="inform")
@@ -262,7 +288,13 @@ async def test_a_device_touches_only_the_tasks_that_are_between_the_two(scene):
     progress = json.loads(server.hub.delegations.get(task, desk.id, is_ours=False).last)
     later = {"round": progress["round"], "number": 2**52}
     parties = {"requester": card(ann, "ann"), "assignee": card(bob, "bob")}
-    assignment = {"type": "assignment", "task_id": task, **later, **parties, "terms": {"title": "X"}}
+    assignment = {
+        "type": "assignment",
+        "task_id": task,
+        **later,
+        **parties,
+        "terms": {"title": "X"},
+    }
     done = {**progress, **later, "by": card(ann, "ann"), "state": "done", "holder": None}
 
     await tell(
@@ -319,7 +351,9 @@ async def test_a_task_on_a_device_that_has_gone_away_is_in_needs(scene):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("mishap", ["desk", "server", "relay", "link"])
-async def test_each_step_arrives_once_whatever_fails_around_it(crews, relay, world, monkeypatch, mishap):
+async def test_each_step_arrives_once_whatever_fails_around_it(
+    crews, relay, world, monkeypatch, mishap
+):
     monkeypatch.setattr(connection, "LONGEST_PAUSE", 0.2)
     monkeypatch.setattr(transport, "RESEND_SECONDS", 0.2)
     own = Relay(world.root / "relay") if mishap == "relay" else contextlib.nullcontext(relay)

@@ -10,6 +10,7 @@ from crewline.core.errors import Refusal
 from crewline.core.hosts import VENDORS
 from crewline.core.leases import MAX_TTL
 from crewline.core.names import checked_name
+from crewline.core.reach import ALL, REACHES
 from crewline.core.text import quoted, suggestion
 from crewline.core.workers import HOSTS
 
@@ -161,6 +162,12 @@ SETTINGS = {
             "handoff.ignore_files", [], "Patterns of files that briefs and snapshots leave out"
         ),
         Setting(
+            "handoff.max_unattended",
+            2,
+            "Handoffs in a row with no prompt from you, after which they pause",
+            bounds=(1, 100),
+        ),
+        Setting(
             "handoff.quota_percent",
             90,
             "The share of a quota at which you are told, and new work goes to a fallback",
@@ -211,6 +218,14 @@ SETTINGS = {
             "",
             "Shell command, such as your tests, for the stages with `check: true`",
             is_command=True,
+        ),
+        Setting(
+            "policy.reach",
+            ALL,
+            "Whom an agent deals with, both ways: its project on this machine, this machine, or "
+            "also other devices. It has no variable",
+            choices=REACHES,
+            has_variable=False,
         ),
         Setting(
             "policy.rooms",
@@ -265,12 +280,24 @@ SETTINGS = {
             choices=HOSTS,
             names_hosts=True,
         ),
+        Setting(
+            "watch.max_attempts",
+            3,
+            "Workers that may fail at parked work before it waits for you",
+            bounds=(1, 100),
+        ),
         Setting("watch.model_may_start", False, "Let an agent have its own handoff watched"),
         Setting(
             "watch.on_question",
             "park",
             "If a worker asks you: park until you answer, or go on as it recommends",
             choices=("park", "recommended"),
+        ),
+        Setting(
+            "watch.settle_minutes",
+            5,
+            "How long parked work with no reset time is left to agents before a worker starts",
+            bounds=(0, 7 * 24 * 60),
         ),
         Setting("watch.trust_peers", False, "Also start workers for work from other devices"),
         Setting(

@@ -283,7 +283,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
                     news)
     asks = Asks(task_store, mail, events, roster, activity, mailboxes, questions, board)
     tasking = Tasking(*base, team_tasks, roster, presence, waking, guard, board, stages, pair_tasks)
-    wording = LeaseWording(clock, roster, mailboxes)
+    wording = LeaseWording(clock, settings, roster, mailboxes)
     leasing = Leasing(*base, lease_store, team_leases, roster, presence, activity, waits, wording)
     edits = Edits(*base, roster, presence, leasing)
     shell = Shell(*base, roster, mailboxes, leasing, edits)
@@ -354,7 +354,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     approvals = Approvals(*base, ApprovalStore(database), roster, workers, other_kinds)
     git_preferences = GitPreferences(settings, places, ApprovalStore(database))
     preferences.follow(git_preferences)
-    toolbox = Toolbox(*base, roster, presence, mailboxes, workers, approvals)
+    toolbox = Toolbox(*base, roster, presence, activity, mailboxes, board, workers, approvals)
     operations.register(WorkerOperations(*base, book, workers), approvals, toolbox)
 
     # Handoffs
@@ -388,7 +388,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     operations.register(search)
 
     # Jobs
-    watcher = Watcher(*base, facts, board, asks, quotas, workers, parking, ledger)
+    watcher = Watcher(*base, facts, roster, board, asks, quotas, workers, parking, ledger)
     ports = Ports(facts)
     setups = Setups(*base, facts, mailboxes, workers, ports)
     hiring = Hiring(*base, facts, team_tasks, roster, presence, board, asks, quotas, workers,
@@ -627,6 +627,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     events.projects_changed.subscribe(oversight.look_again, runs.start)
     events.settings_changed.subscribe(wakefulness.review, pushing.settings_changed)
     events.settings_changed.subscribe(partial(transactions.soon, dialogs.review))
+    events.settings_changed.subscribe(partial(transactions.soon, offers.review_all))
     events.settings_changed.subscribe(oversight.look_again, runs.look_at_nights)
 
     # A session is first matched to its worker, and its log kept, since the rest read both.
@@ -757,6 +758,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
         whereabouts.needs,
         needs.questions,
         needs.tasks,
+        needs.walled_off,
         approvals.needs,
         devices.needs,
         stoppages.needs,

@@ -39,6 +39,7 @@ from crewline.workers.service import Workers
 
 _HOUR = 3600
 _TITLE_FROM_TEXT = 80
+_INHERITED = ("talk", "rooms", "reach")
 
 
 class StartRequest(SpawnRequest):
@@ -106,8 +107,8 @@ class Spawning(HubPart):
         host = request.host or own[0].host or (parent.host if follows_parent else "")
         if request.model or not own[0].host or request.host:
             fitting = [each for each in own if each.host == host and not request.model]
-            its = next((each.account for each in own if each.host == host), "")
-            engines = tuple(fitting or [Engine(host, request.model or "", account=its)])
+            its = next((each for each in own if each.host == host), Engine(host))
+            engines = tuple(fitting or [replace(its, model=request.model or "", quota=None)])
             if request.account:
                 account = self._book.find(host, request.account).name
                 engines = tuple(replace(each, account=account) for each in engines)
@@ -131,7 +132,7 @@ class Spawning(HubPart):
     def _narrowed(self, persona: Persona, parent: Agent, worker: Worker | None) -> Persona:
         """To what its parent may do, which that `worker` plays."""
         usual = {key: self._settings.value(key, parent.project_id) for key in SETTINGS}
-        most = {f"policy.{name}": self._settings.policy(name, parent) for name in ("talk", "rooms")}
+        most = {f"policy.{name}": self._settings.policy(name, parent) for name in _INHERITED}
         if worker:
             most["workers.permissions"] = permissions = self._workers.permissions_of(worker)
             if permissions != "all":

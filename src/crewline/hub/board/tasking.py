@@ -129,8 +129,8 @@ class Tasking(HubPart):
     def _list(self, call: Call, request: TasksRequest) -> list[TaskInfo]:
         board, reader = self._board, self._roster.caller(call)
         if request.id:
-            return [board.in_full(board.find(request.id, reader))]
-        shown = board.in_project(reader.project_id)
+            return [board.in_full(board.find(request.id, reader), reader)]
+        shown = list(board.within_reach(board.in_project(reader.project_id), reader))
         if request.state:
             shown = [task for task in shown if task.state == request.state]
         elif not request.all:
@@ -159,9 +159,10 @@ class Tasking(HubPart):
         return Submitted(task.id, board.submit(act))
 
     def meant(self, agent: Agent, request: TaskRequest) -> Task:
+        lets_go = request.action == "release" and not request.in_words
         if request.id:
-            return self._board.find(request.id, agent)
-        return self._implied(agent, request.action)
+            return self._board.find(request.id, agent, to_let_go=lets_go)
+        return self._board.reached(self._implied(agent, request.action), agent, to_let_go=lets_go)
 
     def share(self, task: Task) -> None:
         self._team_tasks.share(task)
@@ -182,7 +183,8 @@ class Tasking(HubPart):
         table = self._board.table
         if action == "claim":
             for assignee in actor(agent).answers_to:
-                for task in table.queued_for(agent.project_id, assignee):
+                queue = table.queued_for(agent.project_id, assignee)
+                for task in self._board.within_reach(queue, agent):
                     if not task.delegated_by or self._team_tasks.may_wake(task):
                         return task
             raise Refusal("unknown", "No task is queued for you.")
@@ -225,7 +227,9 @@ class Tasking(HubPart):
             actor(agent),
             task.id,
             " ".join((request.title or "").split()) or None,
-            self.assignee(agent, request.assignee, or_paired=True),
+            self.assignee(
+                agent, request.assignee, is_shared=task.is_shared or request.shared, or_paired=True
+            ),
             # Some models fill in every argument, so an empty list must not wipe what is there.
             tuple(request.criteria or ()) or None,
             tuple(request.files or ()) or None,
@@ -237,6 +241,8 @@ class Tasking(HubPart):
             raise Refusal("invalid", "Give text to report, or something to change.")
         if self.must_share(task, edit.assignee, is_asked=request.shared):
             board.run(Edit(edit.actor, task.id))  # whoever may not change it may not share it
+            if wall := self._settings.wall_to_devices(agent):
+                raise wall.refusal("Nothing was shared.")
             self._team_tasks.share(task)
         if is_edit:  # before the report is written, since undoing that reloads every task
             board.decide(edit)
@@ -250,7 +256,9 @@ class Tasking(HubPart):
     def _ids(self, agent: Agent, typed: list[str]) -> tuple[str, ...]:
         return tuple(self._board.find(each, agent).id for each in typed)
 
-    def assignee(self, by: Agent, typed: str | None, *, or_paired: bool = False) -> str | None:
+    def assignee(
+        self, by: Agent, typed: str | None, *, is_shared: bool = False, or_paired: bool = False
+    ) -> str | None:
         """With `or_paired` it may be in another device's project, if `must_share` is asked next."""
         if typed is None:
             return None
@@ -263,6 +271,10 @@ class Tasking(HubPart):
         if key in (*_NOBODY, *_ONESELF) and not self._roster.named(key, by.project_id):
             return by.id if key in _ONESELF else ""
         assignee = self._roster.find(typed, by.project_id)
+        if wall := self._settings.wall(by, assignee):
+            raise wall.refusal()
+        if is_shared and (wall := self._settings.wall_to_devices(assignee)):
+            raise wall.refusal("The task is shared with other devices.")
         if assignee.project_id != by.project_id and not (or_paired and assignee.is_remote):
             raise Refusal(
                 "invalid", f"{assignee.name} is in another project. Send it mail instead."
@@ -297,7 +309,8 @@ class Tasking(HubPart):
         if task.assignee.startswith(ROLE):
             crew = (self._roster.known if task.is_shared else self._roster.all)(task.project_id)
             online = (each for each in crew if self._presence.is_online(each.id))
-            if any(task.assignee in actor(each).answers_to for each in online):
+            able = (each for each in online if not self._board.wall(task, each))
+            if any(task.assignee in actor(each).answers_to for each in able):
                 return "It is offered to an agent of that role when one is free."
             return "No agent of that role is online, so it waits for one."
         assignee = self._roster.get(task.assignee)

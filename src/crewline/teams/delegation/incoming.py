@@ -124,7 +124,10 @@ class Incoming(HubPart):
         for record in self._ledger.all(is_ours=False):
             if record.device != device_id:
                 continue
-            task, last = self._board.tasks[record.task_id], record.last and Progress.read(record.last)
+            task, last = (
+                self._board.tasks[record.task_id],
+                record.last and Progress.read(record.last),
+            )
             if last:
                 self._ledger.send(device_id, last)
             by = self._ledger.card(operator_id(task.project_id), device_id)
@@ -152,6 +155,8 @@ class Incoming(HubPart):
         requester = self._ledger.theirs(device_id, item.requester)
         if "off" in (self._settings.policy(each, assignee) for each in ("tasks", "talk")):
             raise Refusal("not_allowed", "It takes no tasks.")
+        if wall := self._settings.wall_to_devices(assignee):
+            raise wall.refusal()
         if item.task_id in self._board.tasks and not is_known:
             raise Refusal("conflict", "Another task has that id.")
         records = (each for each in self._ledger.all(is_ours=False) if each.device == device_id)

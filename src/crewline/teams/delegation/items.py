@@ -11,7 +11,6 @@ from crewline.teams.devices import Devices
 from crewline.teams.payloads import Amendment, Assignment, Closed, Progress, Remark
 
 
-
 class DelegationItems(Part):
     """What follows from an item wakes somebody only if its device is trusted to act."""
 

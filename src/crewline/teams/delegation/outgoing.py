@@ -60,6 +60,7 @@ class Outgoing(HubPart):
         self._began = self._clock.now()
 
     def check(self, task: Task, assignee: Agent) -> None:
+        self._board.check_may_leave(task)
         if objection := self._objection(task, assignee):
             if self._must_upgrade(assignee.device):
                 # The refusal undoes this step, so the word goes in one of its own.
@@ -150,7 +151,11 @@ class Outgoing(HubPart):
 
     def _objection(self, task: Task, assignee: Agent) -> str:
         device = self._devices[assignee.device]
-        if not device.delegates and self._devices.is_paired(device.id):
+        try:
+            self._board.check_may_leave(task)  # a wall may have gone up while it was blocked
+        except Refusal as refusal:
+            return refusal.reason
+        if self._must_upgrade(device.id):
             return (
                 f"{device.name} runs a Crewline that takes no tasks from a paired device. It must "
                 "upgrade for this, and be online once after that. Until then, send mail."

@@ -43,7 +43,7 @@ class SharedQuestions(HubPart):
     _outbox: Outbox
 
     def implied(self, asker: Agent) -> str | None:
-        held = self._board.held_by(asker.id)
+        held = [] if self._settings.wall_to_devices(asker) else self._board.held_by(asker.id)
         requester = self._requester(held[0]) if len(held) == 1 else None
         return held[0].id if requester and self._devices.may_act(requester.device) else None
 
@@ -53,6 +53,8 @@ class SharedQuestions(HubPart):
         if not (task and requester and self._agents.card(asker, requester.device)):
             return []
         person, device = self._agents.operator_of(requester), self._devices[requester.device]
+        if wall := self._settings.wall(asker, person):
+            return [Receipt(person.name, "refused", f"its project has {wall.policy}")]
         if not device.delegates:
             what = f"{asker.name} has a question on {task.id}, which only its own operator has got."
             self._outbox.ask_to_upgrade(asker, person, what)
