@@ -419,7 +419,8 @@ async def test_a_device_that_is_restored_from_a_backup_catches_up(
     else:
         await becomes(desk, done, "done")
         await becomes(desk, canceled, "canceled")
-        await becomes(server, new, "canceled")
+        assert (await scene.bob.do("claim", new)).ok
+        assert "no longer has this task" in await told(scene.bob, f'{new} "New" is now canceled')
         assert (await history(desk, done))[-1] == ("bob@server", "completed", "Ported.")
 
 

@@ -67,6 +67,7 @@ async def test_the_requesters_operator_is_notified_and_answers_by_an_option(scen
     assert (need.questions, need.text) == (own.questions, own.text)
     await until(lambda: rung.exists() and "2) PostgreSQL" in rung.read_text())
 
+    await becomes(desk, scene.task, "needs_input")
     await desk.operator("answer", id=need.id, answers=["2", "1,2"])
     answer, text = (await blocked).ok, "Q1. PostgreSQL\nQ2. Linux; macOS"
     assert bodies(answer) == [text]
