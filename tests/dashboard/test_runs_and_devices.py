@@ -150,6 +150,7 @@ async def test_a_knock_is_accepted_and_the_device_shows_with_its_agents(devices,
 
 
 async def a_task_is_delegated_and_its_question_answered(desk, page, bob):
+    await page.keyboard.press("Escape")
     await visit(page, "Board")
     await page.get_by_role("link", name="New task").click()
     await page.get_by_label("Title", exact=True).fill("Store the cart")
