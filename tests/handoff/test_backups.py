@@ -109,7 +109,9 @@ async def test_snapshots_go_into_a_new_repository_but_not_into_an_unrelated_one(
     world, other_home = crew.world, crew.world.root / "other"
     made = await crew.operator("backup.create")
     shutil.rmtree(world.project)
-    assert "there is no repository" in restore(other_home, made.file).left_out[0]
+    restored = restore(other_home, made.file)
+    assert "there is no repository" in restored.left_out[0]
+    assert restored.counts["snapshots"] == 0
 
     world.project.mkdir()
     world.git("init")

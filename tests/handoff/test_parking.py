@@ -118,6 +118,32 @@ async def test_a_lease_that_was_lost_meanwhile_and_a_changed_file_are_reported(
     assert "Since it was parked, src/a.py changed." in claimed
 
 
+async def test_work_that_was_wiped_from_its_checkout_comes_back_in_a_new_worktree(
+    crew, world, bob, task
+):
+    await bob.hit_limit(NOTICE)
+    await crew.briefs(1)
+    parked = (world.project / "src/a.py").read_text()
+    world.git("stash", "--include-untracked")
+
+    claimed = (await (await crew.join("cat")).do("claim", task)).ok
+
+    there = Path((await crew.task(task)).worktree)
+    assert f"a new worktree, {there}" in claimed
+    assert (there / "src/a.py").read_text() == parked
+    assert world.git("status", "--porcelain") == ""
+
+
+async def test_work_that_was_committed_meanwhile_goes_on_in_place(crew, world, bob, task):
+    await bob.hit_limit(NOTICE)
+    await crew.briefs(1)
+    (world.project / "src/a.py").write_text("finished\n")
+    world.git("add", "--all")
+    world.git("commit", "--message", "Finish")
+
+    assert "goes on in place" in (await (await crew.join("cat")).do("claim", task)).ok
+
+
 async def test_of_the_host_and_two_agents_one_wins(crew, bob, task):
     cat, dan = await crew.join("cat"), await crew.join("dan")
     await bob.hit_limit(NOTICE)

@@ -10,7 +10,7 @@ import pytest
 
 from crewline import Refusal
 from crewline.backups import salvaging
-from crewline.store.opening import Damaged, open_database
+from crewline.store.opening import Damaged, Unusable, open_database
 from crewline.store.salvage import salvage
 from crewline.store.schema import MIGRATIONS
 from tests.support.storage import PAGE, every_row, overwrite, page_with, query, root_page
@@ -166,3 +166,15 @@ async def test_whichever_page_is_lost_no_loss_goes_unsaid_and_the_hub_works(crew
             await crew.operator(operation)
         await crew.clock.advance(61)
         await cat.leave()
+
+
+def test_an_emptied_database_beside_a_backup_is_not_taken_for_a_new_one(tmp_path):
+    (tmp_path / "crewline.db").touch()
+    (tmp_path / "backups").mkdir()
+    (tmp_path / "backups/daily-2026-01-01.zip").touch()
+
+    with pytest.raises(Unusable, match=r"is empty.*crewline backup --list"):
+        salvaging.open_or_salvage(tmp_path)
+
+    (tmp_path / "crewline.db").unlink()
+    salvaging.open_or_salvage(tmp_path).close()

@@ -22,7 +22,7 @@ async def test_an_answer_that_comes_between_two_turns_gets_its_reply(world, kind
     class AnsweredBetweenTurns(kind):
         async def end_turn(self):
             await super().end_turn()
-            if not (needs := json.loads(stage.run("needs", "--json").stdout)):
+            if not (needs := json.loads(stage.crewline("needs", "--json").stdout)):
                 raise Curtain
             stage.operator("answer", needs[0]["id"], "2", expect="Answered")
 
@@ -33,5 +33,5 @@ async def test_an_answer_that_comes_between_two_turns_gets_its_reply(world, kind
         with contextlib.suppress(Curtain):
             await showroom._work(actor)
 
-    log = stage.run("log").stdout
+    log = stage.crewline("log").stdout
     assert log.count("I am only a script") == 1, log

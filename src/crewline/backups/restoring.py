@@ -71,22 +71,24 @@ def apply(home: Path, staged: Staged) -> Restored:
     """The caller holds the hub's lock."""
     exchange.finish(home)
     Home(str(home)).forget_listing()  # the restored policies may give sessions other tools
-    stopped, left_out = _stop_workers(home), []
+    stopped, left_out, snapshots = _stop_workers(home), [], 0
     moves = _moves_since(home, staged) if staged.repositories else {}
     for number, each in enumerate(staged.repositories):
         root = moves.get(each.root, each.root)
         packed = packing.Packed(each.commits, each.landmarks, [])
         try:
-            left_out += packing.unpack(root, packed, staged.folder / f"{archive.PACKS}/{number}")
+            problems = packing.unpack(root, packed, staged.folder / f"{archive.PACKS}/{number}")
         except Refusal as refusal:
-            left_out.append(f"The snapshots of {token(root)}. {refusal.reason}")
+            problems = [f"The snapshots of {token(root)}. {refusal.reason}"]
+        left_out += problems
+        snapshots += 0 if problems else len(each.commits)
     kept = shelf.unused(shelf.folder(home), "replaced", time.time())
     names = (*exchange.DATABASE_FILES, *(archive.HELD if staged.is_whole_home else ()))
     exchange.exchange(
         home, {each: kept / each for each in names}, {each: staged.folder / each for each in names}
     )
     contents = staged.contents
-    counts = {**contents.counts, "snapshots": sum(len(e.commits) for e in staged.repositories)}
+    counts = {**contents.counts, "snapshots": snapshots}
     where = str(kept) if kept.exists() else None
     return Restored(staged.made_at, counts, where, stopped, left_out, contents.is_linked)
 

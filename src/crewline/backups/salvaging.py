@@ -50,6 +50,8 @@ def open_or_salvage(home: Path) -> sqlite3.Connection:
     """For a hub that starts. Damage that has cost no more than history does not hold it up."""
     exchange.finish(home)
     path = home / archive.DATABASE
+    if path.exists() and not path.stat().st_size and shelf.backups(home):
+        raise Unusable(f"The database {path} is empty, though this home has been used. {BACKUPS}")
     try:
         return open_database(path)
     except Damaged as damage:

@@ -146,7 +146,7 @@ async def _tried(actor: Actor, tool: str, **arguments: object) -> str:
 
 
 def _operate(stage: Stage, *arguments: str) -> str:
-    done = stage.run(*arguments)
+    done = stage.crewline(*arguments)
     if done.returncode:
         raise RuntimeError(f"The demo's crewline {arguments[0]} failed. {done.stderr}")
     return done.stdout

@@ -67,7 +67,7 @@ class Stage:
     def client(self, name: str, host: str = "generic") -> Client:
         """A shell stands in for the host's process, by which some sessions are known."""
         # A session is greeted before a hub that is loading knows it, and others would write to it.
-        self.run("hub", "start", "--keep-env")
+        self.crewline("hub", "start", "--keep-env")
         bridge = [sys.executable, "-P", "-m", "crewline", "mcp", "--name", name, "--host", host]
         shell, *arguments = processes.under_own_parent(bridge)
         env, cwd = self._environment, self.repository
@@ -78,7 +78,7 @@ class Stage:
         async with self.client(name) as client:
             yield ScriptedAgent(self, name, client)
 
-    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+    def crewline(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         command = [sys.executable, "-P", "-m", "crewline", *arguments]
         return subprocess.run(
             command, cwd=self.repository, env=self._environment, capture_output=True, text=True
@@ -86,11 +86,11 @@ class Stage:
 
     def look_up(self, *arguments: str) -> Any:
         """A command's JSON, which is not shown."""
-        return json.loads(self.run(*arguments, "--json").stdout)
+        return json.loads(self.crewline(*arguments, "--json").stdout)
 
     def operator(self, *arguments: str, expect: str) -> str:
         """Run a command as the person would, and show it."""
-        done = self.run(*arguments)
+        done = self.crewline(*arguments)
         self.show("you", f"$ crewline {shlex.join(arguments)}", (done.stdout + done.stderr).strip())
         if expect not in done.stdout:
             raise RuntimeError(f"The demo expected {expect!r} from crewline {arguments[0]}.")

@@ -92,6 +92,16 @@ def differences(snapshot: Snapshot, worktree: str) -> list[str]:
     ]
 
 
+def is_undone(snapshot: Snapshot, worktree: str) -> bool:
+    """Whether the worktree has lost all of the work, as by `git stash` or a fresh clone."""
+    checkout = _checkout(worktree)
+    _fetch(snapshot, checkout)
+    if not snapshot.base or checkout.ask("rev-list", "--max-count=1", f"{snapshot.base}..HEAD"):
+        return False  # a later commit may hold it
+    paths = {entry.path for entry in _changes(snapshot, checkout)}
+    return bool(paths) and paths.isdisjoint(each.path for each in checkout.overview().changes)
+
+
 def restore(snapshot: Snapshot, repository: str, path: str | Path, branch: str) -> None:
     """The worktree is built beside `path` and then renamed, so one that is there is whole."""
     checkout, target = _checkout(repository), Path(os.path.realpath(path))

@@ -53,9 +53,10 @@ def _place(brief: Brief, task_id: str, checkout: str, root: str) -> Placement:
             text = f"The work has been brought into your worktree, {token(checkout)}."
             return Placement(checkout, f"{text} {_lacks(brief)}".strip())
         if _lies_within(brief.worktree, checkout) and _is_on(brief.worktree, snapshot.branch):
-            text = f"The work goes on in place, in {token(brief.worktree)}."
             changed = snapshots.differences(snapshot, brief.worktree)
-            return Placement(brief.worktree, text, changed=changed)
+            if not (changed and snapshots.is_undone(snapshot, brief.worktree)):
+                text = f"The work goes on in place, in {token(brief.worktree)}."
+                return Placement(brief.worktree, text, changed=changed)
         name = _name(brief, task_id)
         make_folder(checkout)
         path, branch = place_for(checkout, name), f"crewline/{name}"
