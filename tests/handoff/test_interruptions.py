@@ -29,7 +29,8 @@ async def test_a_prompt_typed_during_a_handoff_reaches_the_fresh_session(crew, b
     assert "last request (not yet answered):\n> Now add taxes" in told
     assert "unanswered" not in told, "the first was answered"
     assert "- Test." in told
-    assert "Now add taxes" in (await crew.briefs(1))[0].text
+    (brief,) = await crew.briefs(1)
+    await crew.until(lambda found: "Now add taxes" in found[0].text, "briefs", id=brief.id)
 
 
 @pytest.mark.parametrize("source", ["clear", "resume"])

@@ -316,11 +316,11 @@ def test_a_restore_that_died_at_any_step_can_be_repeated(top, monkeypatch):
     write(top, {"a.txt": "new"})
     snapshot, run, left = take(top), running._run, [0]
 
-    def dying(*arguments):
+    def dying(*arguments, **options):
         left[0] -= 1
         if left[0] == 0:
             raise SystemExit
-        return run(*arguments)
+        return run(*arguments, **options)
 
     monkeypatch.setattr(running, "_run", dying)
     restore(snapshot, top, "whole")

@@ -4,7 +4,6 @@ Whoever times out first starts `daemon/rescue.py`, and hands it a lock on a file
 hub counts as silent for exactly as long as that lock is held, so no crash leaves a stale mark.
 """
 
-import _socket
 import os
 import sys
 import time
@@ -26,7 +25,7 @@ class Probe:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._line: _socket.socket | None = None
+        self._line: sockets.Socket | None = None
 
     def is_answered(self, seconds: float) -> bool:
         """It is sent once, so a later look finds an answer that has taken longer."""

@@ -8,10 +8,12 @@ if TYPE_CHECKING:
     import socket
     from collections.abc import Callable
 
+Socket = _socket.socket
+
 _MAX_SOCKET_PATH = 100  # macOS allows 104 bytes and Linux 108
 
 
-def connect(path: str, seconds: float) -> _socket.socket:
+def connect(path: str, seconds: float) -> Socket:
     """`seconds` is the time limit of each use of the connection. With 0 it never blocks."""
     connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     connection.settimeout(seconds)
