@@ -72,7 +72,9 @@ function update(node, description) {
 function set(element, name, value) {
   if (['key', 'after', 'same'].includes(name)) return
   if (name.startsWith('--')) element.style.setProperty(name, value ?? '')
-  else if (name.startsWith('on') || LIVE.has(name)) element[name] = value ?? ''
+  // A handler's result is dropped, since `false` would cancel the event.
+  else if (name.startsWith('on')) element[name] = value ? (event) => void value(event) : null
+  else if (LIVE.has(name)) element[name] = value ?? ''
   else if (value === undefined || value === null || value === false) element.removeAttribute(name)
   else element.setAttribute(name, value === true && !name.startsWith('aria-') ? '' : value)
 }
