@@ -165,7 +165,7 @@ class RunViews(Part):
             return "waiting", self._why_waiting(run, job, at_work)
         if of_task := self._standing_of_task(run, job):
             return of_task
-        if job.conflict:
+        if job.conflict and job.conflict.is_open:
             return "resolving", f"conflicts in {listed(map(token, job.conflict.files), 5)}"
         if job.probe or (job.checks and job.checks[-1].passed is None):
             return "checking", ""
