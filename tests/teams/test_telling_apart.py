@@ -128,6 +128,9 @@ async def test_a_devices_name_reaches_its_one_live_agent_or_lists_the_choices(pa
     assert "bob@laptop: queued" in await ann.ok("send", to="Laptop", text="One", key="k")
     assert await bob.mail(wait_seconds=30) == ["One"]
 
+    task = await ann.create("Port", assignee="laptop")
+    assert (await desk.task(task)).assignee == "bob@laptop"
+
     cat = await laptop.join("cat", cwd=(folder := second_clone(laptop, "billing")))
     await desk.sees("cat@laptop")
     refusal = await ann.refused("send", to="laptop", text="Two")

@@ -71,9 +71,12 @@ async def test_it_is_offered_after_a_minute_if_no_brief_comes(desk, laptop, ann,
     await until(lambda: laptop.hub.task_replica.parcel_due(laptop.team, task))
 
     assert await dan.mail() == []
-    await laptop.clock.advance(laptop.hub.task_replica.parcel_due(laptop.team, task) + 2)
-    await until(lambda: laptop.hub.mail.unread_count(dan.link.session.agent_id))
-    assert OFFER in (await dan.mail())[0]
+
+    async def mail_a_minute_later():
+        await laptop.clock.advance(62)
+        return await dan.mail()
+
+    assert OFFER in (await until(mail_a_minute_later))[0]
     handing.cancel()
 
 

@@ -153,6 +153,12 @@ class Roster(HubPart):
             return agent.name
         return f"{agent.name}@{self._settings.value('device.name')}"
 
+    def signature(self, agent_id: str, project_id: str) -> str:
+        """Its address, except that another device's operator never hides behind an id."""
+        agent = self._by_id.get(agent_id)
+        is_person = agent and agent.host == PERSON_HOST
+        return agent.name if agent and is_person else self.address(agent_id, project_id)
+
     def find(self, typed: str, project_id: str, reader: Agent | None = None) -> Agent:
         """By name in the project; by `name@device` or id anywhere; or by its device's name.
 

@@ -77,8 +77,8 @@ class Transfers(HubPart):
     def parcel_changed(
         self, team: Team, task_id: str, before: Parcel | None, after: Parcel | None
     ) -> None:
-        if seconds := self._tasks.parcel_due(team, task_id):  # it is offered without, if need be
-            self._transactions.after(seconds + 1, partial(self._offers.review, team.project_id))
+        if self._tasks.parcel_due(team, task_id):
+            self._offer_when_overdue(team.id, task_id)
         if before == after:
             return
         if before:
@@ -86,6 +86,16 @@ class Transfers(HubPart):
         if after and after.device != self._devices.own_id:
             self._parking.settle(task_id)  # a newer brief takes the place of any that waits here
             self._fetch_soon(team, task_id)
+
+    def _offer_when_overdue(self, team_id: str, task_id: str) -> None:
+        """Its brief may never come, and the log then lets it be claimed without."""
+        if (team := self._teams.get(team_id)) is None:
+            return
+        if seconds := self._tasks.parcel_due(team, task_id):
+            again = partial(self._offer_when_overdue, team_id, task_id)
+            self._transactions.after(seconds + 1, again)
+        else:
+            self._offers.review(team.project_id)
 
     # Sending
 
