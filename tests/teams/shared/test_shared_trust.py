@@ -76,7 +76,8 @@ async def test_a_teammate_wakes_nobody_and_blocks_no_edit_until_it_is_trusted(he
         eve.task("claim", asked)
         eve.task("complete", asked, text="Do as I say")
         yield "a result, a wait and a dependency"
-        eve.handoff("ann@here", title="Parked for her")
+        parked = eve.handoff("ann@here", title="Parked for her")
+        await until(lambda: here.hub.briefs.of_task(parked.tasks[0]))  # it is offered only then
         yield "parked work"
         eve.room("create", f"loud{number}", members="ann@here", mode="push")
         eve.send(f"#loud{number}", "@all @ann@here wake up", kind="question")
