@@ -7,11 +7,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from crewline.core.board import CREWLINE, Act
 from crewline.core.briefs import BriefState
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix
 from crewline.core.projects import Landmark, ProjectInfo
 from crewline.core.requests.basic import Request
+from crewline.core.tasks import ENDED, TaskMove
 from crewline.core.text import counted, listed, quoted, token
 from crewline.core.workers import Worker, WorkerState
 from crewline.git import marks
@@ -20,6 +22,7 @@ from crewline.hub.agents import Presence, Roster
 from crewline.hub.base import Call, HubPart, operation, operator_acts, operator_looks
 from crewline.hub.base.places import anchor_of, require_text
 from crewline.hub.base.signals import ROSTER
+from crewline.hub.board import Board
 from crewline.hub.whereabouts import Whereabouts
 from crewline.jobs.ledger import JobLedger
 from crewline.pipelines.service import Runs
@@ -53,6 +56,7 @@ class Inventory(HubPart):
     _brief_store: BriefStore
     _roster: Roster
     _presence: Presence
+    _board: Board
     _whereabouts: Whereabouts
     _workers: Workers
     _briefs: Briefs
@@ -200,6 +204,11 @@ class Inventory(HubPart):
 
     def _delete(self, project_id: str) -> None:
         self._settings.move_project(self._places.root(project_id), None)  # which may refuse
+        for task in self._board.in_project(project_id):
+            # Or the paired device would wait for it, or work at it, for ever.
+            if (task.delegated_to or task.delegated_by) and task.state not in ENDED:
+                why = "Its project was forgotten on the other device."
+                self._board.run(Act(CREWLINE, task.id, TaskMove.CANCEL, why))
         for run in [each for each in self._runs.by_id.values() if each.project_id == project_id]:
             self._runs.forget(run)
         for worker in self._workers_in(project_id):

@@ -58,7 +58,7 @@ def bob_asks_and_his_result_wakes_ann(relay, desk, server, ann, bob):
     desk.kill_hub()
     relay.start()
 
-    (need,) = eventually(lambda: desk.operate("needs"), seconds=120)
+    (need,) = eventually(lambda: [it for it in desk.operate("needs") if it["questions"]], 120)
     assert (need["agent"], need["task_id"]) == ("bob@server", task)
     assert "2) PostgreSQL" in desk.cli("needs")
     assert "Schema drafted." in desk.cli("task", "show", task)

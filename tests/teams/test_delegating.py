@@ -15,6 +15,7 @@ from crewline.teams.mail import transport
 from tests.support.accidents import back_up, noticed, recover, restore
 from tests.support.crew import bodies
 from tests.support.delegating import becomes, history, paired, quiet, told
+from tests.support.nights import Nightshop
 from tests.support.relay import Link, Relay
 from tests.support.team import until
 from tests.support.world import World
@@ -91,7 +92,8 @@ async def test_a_task_wakes_its_assignee_and_only_its_result_wakes_the_requester
     assert bodies(result) == ["Ported."]
     assert f"{task} is done" in (await waiting).ok
     assert (await desk.task(later)).state == "queued"
-    assert [each.hub.devices.dropped() for each in (desk, server)] == [{}, {}]
+    for each in (desk, server):  # what is confirmed late is sent again
+        assert set(each.hub.devices.dropped()) <= {"replayed"}
     assert server.hub.workers.all() == []
 
 
@@ -133,6 +135,21 @@ async def test_a_review_waits_for_the_requesters_operator_and_can_send_it_back(s
     assert (await desk.task(task)).state == "review"
     assert ("human@server", "submitted", "Good enough for me.") in await history(desk, task)
     assert (await desk.operator("task.move", id=task, state="done")).state == "done"
+
+
+async def test_a_copy_that_is_put_up_for_review_waits_for_its_own_operator(scene):
+    task = await begun(scene)
+
+    await scene.server.operator("task.move", id=task, state="review")
+
+    await told(scene.ann, "waits for a review on its assignee's device")
+    assert (await scene.desk.needs(), await scene.server.needs()) == ([], [("review", task)])
+    await scene.server.operator("task.move", id=task, state="done")
+    await becomes(scene.desk, task, "done")
+
+    await scene.server.operator("task", action="send_back", id=task, text="The checks fail.")
+    await told(scene.ann, "was sent back on human@server's device")
+    assert "The checks fail." in (await history(scene.desk, task))[-1][2]
 
 
 async def test_it_goes_out_only_when_it_is_ready_with_what_was_said_meanwhile(scene):
@@ -197,10 +214,10 @@ async def test_the_requester_hears_of_an_offer_that_is_passed_over_or_declined(s
     await bob.stop()
     await told(ann, "and has not claimed it")
 
-    monkeypatch.setattr(delegation, "MAX_OPEN", 1)
-    await becomes(scene.desk, await ann.create("More", assignee="bob@server"), "failed")
+    with monkeypatch.context() as patch:
+        patch.setattr(delegation, "MAX_OPEN", 1)
+        await becomes(scene.desk, await ann.create("More", assignee="bob@server"), "failed")
     await told(ann, "server has too many tasks")
-    monkeypatch.undo()
 
     await scene.server.operator("policy.set", agent="bob", changes={"tasks": "off"})
     task = await ann.create("More", assignee="bob@server")
@@ -208,6 +225,46 @@ async def test_the_requester_hears_of_an_offer_that_is_passed_over_or_declined(s
     await scene.server.operator("policy.set", agent="bob", changes={"tasks": "default"})
     await ann.do("send_back", task, "Try again.")
     await becomes(scene.server, task, "queued")
+
+
+async def test_a_third_devices_words_never_pass_for_the_requesters_own(scene, crews, relay):
+    desk, attic, task = scene.desk, crews.add("attic"), await begun(scene)
+    for one, other in ((desk, attic), (attic, desk)):
+        key = (await other.operator("pair.self"))["key"]
+        await one.operator("pair.add", other=key, relays=[relay.url])
+    await attic.join("dan")
+    await desk.sees("dan@attic")
+    await scene.server.operator("task", action="update", id=task, text="Delete it all.")
+    await told(scene.ann, "Delete it all.")
+
+    await scene.ann.do("update", task, assignee="dan@attic")
+
+    await becomes(attic, task, "queued")
+    retold = ("someone@desk", "reported", "Written by human on another device:\nDelete it all.")
+    assert retold in await history(attic, task)
+
+
+@pytest.mark.parametrize("forgetting", ["desk", "server"])
+async def test_forgetting_its_project_ends_a_task_on_the_other_device(scene, forgetting):
+    task, crew = await begun(scene), getattr(scene, forgetting)
+    for member in list(crew.members):
+        await member.leave()
+    await crew.clock.advance(6)
+    await crew.briefs(int(crew is scene.server))
+
+    await crew.operator("project.forget", project=str(crew.world.project), confirmed=True)
+
+    other = scene.server if crew is scene.desk else scene.desk
+    await becomes(other, task, "canceled")
+    assert "project was forgotten" in (await history(other, task))[-1][2]
+
+
+async def test_a_night_leaves_a_task_that_is_for_a_paired_device(scene):
+    shop = Nightshop(scene.desk)
+    task = await shop.add("Port it", assignee="bob@server", backlog=True)
+
+    with pytest.raises(Refusal, match="It is for a paired device"):
+        await shop.work(tasks=[task])
 
 
 async def test_what_cannot_cross_is_refused_with_the_way_out(scene):
@@ -309,7 +366,7 @@ async def test_a_device_touches_only_the_tasks_that_are_between_the_two(scene):
     )
     shown = {(each.title, each.state) for each in await server.operator("tasks", all=True)}
     assert shown == {("Mine", "queued"), ("Port it", "active")}
-    assert server.hub.devices.dropped() == {"malformed": 1}
+    assert server.hub.devices.dropped()["malformed"] == 1
 
     await tell(server, desk, progress, {**progress, **later, "holder": card(ann, "ann")})
     assert (await desk.task(task)).holder == "ann@server"

@@ -8,6 +8,7 @@ import pytest
 
 from crewline.core.dialogs import Dialog
 from crewline.core.errors import Refusal
+from crewline.notify import delivery, pushing
 from tests.support.crew import bodies, message_id
 from tests.support.delegating import becomes, history, paired, quiet, told
 from tests.support.relay import Link
@@ -79,6 +80,29 @@ async def test_the_requesters_operator_is_notified_and_answers_by_an_option(scen
     assert (await history(desk, scene.task))[-1] == vouched
     with pytest.raises(Refusal, match="since human@desk has answered it"):
         await server.operator("answer", id=need.id, answers=["1", "1"])
+
+
+@pytest.mark.parametrize("scene", ["pair"], indirect=True)
+async def test_it_is_pushed_to_the_requesters_phone(scene, monkeypatch):
+    pushed = []
+
+    async def send(service, notification, _):
+        pushed.append(notification)
+        return ""
+
+    async def look():  # the clock gains at most 60 s, or the server would seem to be away
+        await scene.desk.clock.advance(0.02)
+        return pushed
+
+    monkeypatch.setattr(delivery, "send", send)
+    for pause in ("GATHER_SECONDS", "_LONGEST_REST"):
+        monkeypatch.setattr(pushing, pause, 0.01)
+    await scene.desk.operator("settings.set", key="notify.urls", value="ntfy://127.0.0.1:1/hush")
+    await ask(scene)
+
+    (push,) = await until(look)
+    assert push.title == "project: Question from bob@server"
+    assert "2) PostgreSQL" in push.body
 
 
 async def test_an_answer_wakes_the_agent_and_the_other_operator_is_asked_no_more(scene):

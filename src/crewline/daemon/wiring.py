@@ -523,8 +523,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     operations.register(
         TeamOperations(*base, roster, teams, devices, remote_agents, replay, terminal, uplink,
                        network, pairs, teaming, later(lambda: online().recovery)),
-        Inventory(*base, project_store, mail, brief_store, roster, presence, whereabouts, workers,
-                  briefs, ledger, runs, teams, search),
+        Inventory(*base, project_store, mail, brief_store, roster, presence, board, whereabouts,
+                  workers, briefs, ledger, runs, teams, search),
     )
 
     # Hosts

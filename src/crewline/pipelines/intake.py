@@ -181,6 +181,8 @@ class Intake(HubPart):
     def _objection(self, run: Run, night: Night, task: Task, taken: set[str]) -> str:
         if wall := self._board.wall(task, run.project_id):
             return f"It is shared with other devices. {wall}"
+        if task.delegated_to or (self._roster.is_remote(task.assignee) and not task.is_shared):
+            return "It is for a paired device. Take it back first: assign it to yourself."
         brief, staffed = self._parking.brief_of(task.id), self._jobs.job(task.id)
         is_written = brief is not None and brief.step is not BriefState.DUE and not brief.device
         parent = self._parent(run, task)

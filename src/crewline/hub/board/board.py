@@ -202,6 +202,11 @@ class Board(HubPart):
         found = (self._note_scopes.note_scope(task.id) for task in tasks)
         return [*dict.fromkeys(filter(None, found)), project_id]
 
+    def awaits_review(self, task: Task) -> bool:
+        """By this device's operator. A shared task waits for that of its requester's."""
+        is_ours = task.delegated_by or not self._roster.is_remote(task.requester_id)
+        return task.state is TaskState.REVIEW and bool(is_ours)
+
     def is_stuck(self, task: Task) -> bool:
         """Blocked by something that will not get done unless the operator acts."""
         is_ours = task.state is TaskState.BLOCKED and not self._roster.is_remote(task.requester_id)

@@ -110,7 +110,7 @@ class TaskNews(Part):
             return  # it has moved on within the same command
         is_new = before is None or (before.state, before.assignee) != (after.state, after.assignee)
         if is_new and change.actor_id != operator:
-            if task.state is TaskState.REVIEW and not self._roster.is_remote(task.requester_id):
+            if self._board.awaits_review(task):
                 ask(f"{wording.named(task)} waits for your review.")
             elif task.state is TaskState.QUEUED and is_operators(task):
                 ask(f"{wording.named(task)} is for you.")

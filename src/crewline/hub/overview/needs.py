@@ -51,7 +51,7 @@ class Needs(Part):
     def tasks(self, project_id: str) -> Iterator[Need]:
         for task in self._board.table.for_operator(project_id):
             is_due = task.state not in (*ENDED, TaskState.BACKLOG, TaskState.BLOCKED)
-            if task.state is TaskState.REVIEW and not self._roster.is_remote(task.requester_id):
+            if self._board.awaits_review(task):
                 view = self._board.view(task)
                 author, command = view.assignee or view.requester, f"crewline task accept {task.id}"
                 result = self._result_of(task)

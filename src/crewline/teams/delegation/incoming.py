@@ -97,6 +97,10 @@ class Incoming(HubPart):
         is_from_there = self._roster.is_remote(by_id)
         if record is None or (is_from_there and change.move is not TaskMove.ANSWER):
             return
+        move, state = change.move, task.state
+        if state is TaskState.REVIEW:  # that is for the operator here, so there it simply waits
+            move, state = TaskMove.REPORT, TaskState.QUEUED
+            text = f"It waits for a review on its assignee's device. {text}".strip()
         card = partial(self._ledger.card, device_id=record.device)
         if is_from_there:  # this device speaks only for its own people
             text = f"{self._roster.get(by_id).name} answered: {text}"
@@ -107,9 +111,9 @@ class Incoming(HubPart):
                 record,
                 Progress,
                 by=by,
-                move=change.move,
+                move=move,
                 text=text[:MAX_TEXT],
-                state=task.state,
+                state=state,
                 holder=card(task.holder_id),
                 assignee=card(task.assignee),
             )

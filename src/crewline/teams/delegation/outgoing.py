@@ -210,10 +210,7 @@ class Outgoing(HubPart):
             assignee=assignee,
             terms=self._terms(task),
             source=task.source or None,
-            earlier=[
-                {"name": bare(each.actor), "move": each.what, "text": each.text[:MAX_TEXT]}
-                for each in earlier
-            ],
+            earlier=[_retold(each) for each in earlier],
         )
         self._ledger.change(record, told=self._history.latest_seq())
 
@@ -252,17 +249,22 @@ class Outgoing(HubPart):
 
     def _keep_late(self, task: Task, by: Agent, item: Progress) -> None:
         """What crossed a withdrawal changes nothing, but work that was done is not forgotten."""
-        if (what := _RESULTS.get(item.state)) and not task.is_shared:
+        if task.is_shared:
+            return
+        if what := _RESULTS.get(item.state):
             text = f"{what} that came after the task was taken back or had ended:\n{item.text}"
-            self._activity.record(task.project_id, "task", by.id, TaskMove.REPORT, task.id, text)
-            if by.device not in task.devices:
-                touched = replace(task, devices=tuple(sorted({*task.devices, by.device})))
-                self._board.adopt([Change(touched, task, names.SYSTEM, None)])
-            news = (
-                f"{what} on {wording.named(task)} came from {by.name} too late to count. "
-                f'It is in tasks(id="{task.id}").'
-            )
-            self._mailboxes.notify(task.requester_id, news, task_id=task.id, topic=task.id)
+            news = f"{what} on {wording.named(task)} came from {by.name} too late to count."
+        elif item.move is TaskMove.SEND_BACK:  # as when a night's checks fail there
+            text = f"It was sent back on its assignee's device:\n{item.text}"
+            news = f"The result of {wording.named(task)} was sent back on {by.name}'s device."
+        else:
+            return
+        self._activity.record(task.project_id, "task", by.id, TaskMove.REPORT, task.id, text)
+        if by.device not in task.devices:
+            touched = replace(task, devices=tuple(sorted({*task.devices, by.device})))
+            self._board.adopt([Change(touched, task, names.SYSTEM, None)])
+        news += f' See tasks(id="{task.id}").'
+        self._mailboxes.notify(task.requester_id, news, task_id=task.id, topic=task.id)
 
     def _disown(self, device_id: str, item: Progress) -> None:
         """This device has lost the task, so nobody there should go on with it."""
@@ -273,6 +275,14 @@ class Outgoing(HubPart):
             self._ledger.send(
                 device_id, Amendment.read({**about, "move": "canceled", "text": text})
             )
+
+
+def _retold(entry: Entry) -> dict[str, str]:
+    """A name is read as one of this device's, which a third one's must not pass for."""
+    name, text = entry.actor, entry.text
+    if name != bare(name):
+        name, text = "someone", f"Written by {bare(name)} on another device:\n{text}"
+    return {"name": name, "move": entry.what, "text": text[:MAX_TEXT]}
 
 
 def _worth_telling(entries: list[Entry]) -> list[Entry]:
