@@ -78,6 +78,8 @@ class Device:
     """Release 0.1 does not."""
     delegates: bool = False
     """It takes a paired device's tasks, and questions on its own. Release 0.1 does not."""
+    calls_itself: str = ""
+    """Only while `name` is one that the operator here has given it."""
 
 
 @dataclass(frozen=True, slots=True)

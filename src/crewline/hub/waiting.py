@@ -77,7 +77,7 @@ class Waiting(HubPart):
             return task.id
         if request.resource:
             return self._leasing.wanted(call, agent, [request.resource], None)
-        other = self._roster.find(request.agent or "", agent.project_id)
+        other = self._roster.find(request.agent or "", agent.project_id, agent)
         if other.id == agent.id or other.is_operator:
             raise Refusal("invalid", "Name another agent to wait for.")
         if wall := self._settings.wall(agent, other):

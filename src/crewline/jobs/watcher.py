@@ -52,8 +52,9 @@ class Watcher(HubPart):
 
     def wants(self, brief: Brief, task: Task) -> bool:
         is_on = brief.parked.is_watched or self.setting("auto_resume", task.project_id)
+        waits_for_person = self._asks.on_task(task.id) or self._board.mark_on(task)
         is_barred = self.distrusts(brief, task) or self.wall(brief, task)
-        return bool(is_on) and not (self._asks.on_task(task.id) or is_barred)
+        return bool(is_on) and not (waits_for_person or is_barred)
 
     def wall(self, brief: Brief, task: Task) -> Wall | None:
         """Its worker has the project's reach, and then that of the agent whom it succeeds."""

@@ -10,7 +10,7 @@ from crewline.core.board import CREWLINE, Act, Change, Denied, Edit
 from crewline.core.errors import Refusal
 from crewline.core.ids import id_prefix, only_match
 from crewline.core.reach import Wall
-from crewline.core.tasks import ABANDONED, ENDED, ROLE, Actor, Task, TaskMove, TaskState
+from crewline.core.tasks import ABANDONED, ENDED, ROLE, Actor, PersonMark, Task, TaskMove, TaskState
 from crewline.core.text import quoted
 from crewline.core.views import TaskInfo
 from crewline.hub.agents import ActivityLog, Presence, Roster
@@ -21,8 +21,10 @@ from crewline.hub.base.settings import Whose
 from crewline.store.events import EventStore
 from crewline.store.notes import NoteStore
 from crewline.store.tasks import TaskStore
+from crewline.system.local_time import moment
 
 MAX_HISTORY_SHOWN = 200
+_WAITING = (TaskState.QUEUED, TaskState.BLOCKED, TaskState.BACKLOG)
 
 
 def actor(agent: Agent) -> Actor:
@@ -32,6 +34,16 @@ def actor(agent: Agent) -> Actor:
 class NoteScopes(Protocol):
     def note_scope(self, task_id: str) -> str:
         """The id under which this task's holder keeps its notes, if not the project's."""
+
+
+class ParkedWork(Protocol):
+    def mark_on(self, task: Task) -> PersonMark | None:
+        """As the brief that it waits with has it."""
+
+
+class Parcels(Protocol):
+    def is_on_its_way(self, task: Task) -> bool:
+        """Another device has parked it, and its brief has yet to arrive."""
 
 
 class Board(HubPart):
@@ -45,6 +57,8 @@ class Board(HubPart):
     _presence: Presence
     _activity: ActivityLog
     _note_scopes: NoteScopes
+    _parked: ParkedWork
+    _parcels: Parcels
 
     def __post_init__(self) -> None:
         self.table = board.Board()
@@ -155,6 +169,16 @@ class Board(HubPart):
     def in_project(self, project_id: str) -> list[Task]:
         return self.table.in_project(project_id)
 
+    def mark_on(self, task: Task) -> PersonMark | None:
+        if task.state not in _WAITING or not task.author_id:  # whoever parks a task is its author
+            return None
+        return self._parked.mark_on(task) or self._team_tasks.mark_on(task)
+
+    def is_on_offer(self, task: Task) -> bool:
+        """Whether a queued task may go to an agent that has not asked for it by its id."""
+        is_coming = task.is_shared and self._parcels.is_on_its_way(task)
+        return not (is_coming or self.mark_on(task))
+
     def view(self, task: Task) -> TaskInfo:
         roster = self._roster
 
@@ -165,6 +189,8 @@ class Board(HubPart):
         assignee = task.holder_id or (is_over and task.author_id) or task.assignee
         unmet = self.table.unmet(task) if task.state is TaskState.BLOCKED else []
         worktree = task.worktree or (task.holder_id and roster.get(task.holder_id).worktree)
+        mark = self.mark_on(task)
+        resume_at = mark.resume_at if mark else None
         anyone = None
         if task.delegated_to and roster.is_remote(task.author_id):
             anyone = f"anyone@{roster.get(task.author_id).name.partition('@')[2]}"
@@ -185,6 +211,9 @@ class Board(HubPart):
             changed_at=task.changed_at,
             shared=task.is_shared,
             source=task.source or None,
+            needs_person=mark is not None,
+            resume_at=resume_at,
+            resume_time=moment(resume_at) if resume_at else "",
         )
 
     def in_full(self, task: Task, reader: Agent | None = None) -> TaskInfo:

@@ -129,7 +129,8 @@ class Offers(HubPart):
         ]
         shared.append(table.returned(agent.project_id))
         for queue in [own] if table.held_by(agent.id) else [own, *shared]:
-            for task in islice(self._board.within_reach(queue, agent), _LOOKED_AT):
+            on_offer = filter(self._board.is_on_offer, self._board.within_reach(queue, agent))
+            for task in islice(on_offer, _LOOKED_AT):
                 is_new = agent.id not in self._made.get(task.id, ())
                 if is_new and task.id not in self._considering.values():
                     yield task

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from crewline.core import names
+from crewline.core import names, wording
 from crewline.core.agents import Agent, State
-from crewline.core.board import Act, Create, Edit
+from crewline.core.board import Act, Create, Edit, is_operators
 from crewline.core.errors import Refusal
 from crewline.core.requests.basic import Request, Short
 from crewline.core.requests.board import StateName, TaskRequest, TasksRequest, TaskText
@@ -182,17 +182,28 @@ class Tasking(HubPart):
         """With no id: the next task that it may claim, or the only one that it holds."""
         table = self._board.table
         if action == "claim":
-            for assignee in actor(agent).answers_to:
-                queue = table.queued_for(agent.project_id, assignee)
-                for task in self._board.within_reach(queue, agent):
-                    if not task.delegated_by or self._team_tasks.may_wake(task):
-                        return task
-            raise Refusal("unknown", "No task is queued for you.")
+            return self._next_for(agent)
         held = table.held_by(agent.id)
         if len(held) != 1 or action in ("cancel", "send_back"):
             ids = listed(each.id for each in held) or "none"
             raise Refusal("invalid", f"Give the task's id. You hold: {ids}.")
         return held[0]
+
+    def _next_for(self, agent: Agent) -> Task:
+        board, passed_over = self._board, list[str]()
+        for assignee in actor(agent).answers_to:
+            for task in board.within_reach(
+                board.table.queued_for(agent.project_id, assignee), agent
+            ):
+                if task.delegated_by and not self._team_tasks.may_wake(task):
+                    continue
+                if board.is_on_offer(task):
+                    return task
+                view, why = board.view(task), "waits for its brief from another device"
+                why = wording.for_person(view.resume_time) if view.needs_person else why
+                passed_over.append(f"{task.id} {why}")
+        others = f" Passed over: {listed(passed_over, 5)}." if passed_over else ""
+        raise Refusal("unknown", f"No task is queued for you.{others}")
 
     def _create(self, agent: Agent, request: TaskRequest) -> Submitted:
         first_line = request.text.strip().partition("\n")[0]
@@ -270,7 +281,7 @@ class Tasking(HubPart):
             return ROLE + role
         if key in (*_NOBODY, *_ONESELF) and not self._roster.named(key, by.project_id):
             return by.id if key in _ONESELF else ""
-        assignee = self._roster.find(typed, by.project_id)
+        assignee = self._roster.find(typed, by.project_id, by)
         if wall := self._settings.wall(by, assignee):
             raise wall.refusal()
         if is_shared and (wall := self._settings.wall_to_devices(assignee)):
@@ -302,6 +313,8 @@ class Tasking(HubPart):
         return replace(board.view(task), outlook=outlook)
 
     def outlook(self, task: Task) -> str:
+        if self._board.mark_on(task) and not is_operators(task):
+            return "It needs a person, so it is offered to no agent."
         if task.delegated_to and not task.assignee:
             return "Any agent of its project on the other device may claim it."
         if not task.assignee:

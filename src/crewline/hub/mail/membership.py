@@ -32,13 +32,14 @@ class Membership(HubPart):
 
         def everything() -> list[RoomInfo]:
             reader = self._roster.caller(call)
-            return [self._rooms.view(room) for room in self._rooms.listed_for(reader)]
+            unread, here = self._digests.unread(reader), self._rooms.listed_for(reader)
+            return [self._rooms.view(room, unread[room.id]) for room in here]
 
         def changed() -> list[RoomInfo]:
             agent, before = self._roster.caller(call), {room.id: room for room in self._rooms.all()}
             room = self._change(agent, request)
             self._team_rooms.changed(agent, before.get(room.id), room)
-            return [self._rooms.view(room)]
+            return [self._rooms.view(room, self._digests.unread(agent)[room.id])]
 
         if request.action == "list":
             return await self._transactions.commit(everything)
@@ -108,7 +109,7 @@ class Membership(HubPart):
         return self._rooms.save(rooms.with_mode(room, ids, Mode(request.mode)))
 
     def _member(self, typed: str, by: Agent) -> Agent:
-        member = self._roster.find(typed, by.project_id)
+        member = self._roster.find(typed, by.project_id, by)
         if member.project_id != by.project_id:
             raise Refusal("invalid", f"{member.name} is in another project.")
         return member

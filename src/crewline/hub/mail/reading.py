@@ -82,7 +82,9 @@ class Reading(HubPart):
         agent = self._roster.caller(call)
         peer = (request.peer or "").strip()
         room_id = self._rooms.find(peer, agent).id if peer.startswith("#") else None
-        peer_id = self._roster.find(peer, agent.project_id).id if peer and not room_id else None
+        peer_id = (
+            self._roster.find(peer, agent.project_id, agent).id if peer and not room_id else None
+        )
         start = self._start(request.since, agent) if request.since else (None, None)
         unheard = self._rooms.unheard_by(agent)
         search = Search(agent.id, peer_id, request.sent, request.topic, *start, room_id, unheard)

@@ -16,6 +16,7 @@ from crewline.core.briefs import Brief, BriefState, InHand
 from crewline.core.errors import Refusal
 from crewline.core.shared.orders import person
 from crewline.core.shared.tasks import Parcel
+from crewline.core.tasks import Task
 from crewline.core.teams import Team
 from crewline.core.text import inert, listed
 from crewline.core.views import BriefInfo
@@ -26,7 +27,7 @@ from crewline.handoff.parking import Parking
 from crewline.handoff.takeover import Takeover
 from crewline.hub.agents import Roster, Waits, operator_id
 from crewline.hub.base import Call, HubPart, KeyedTasks
-from crewline.hub.board import Board
+from crewline.hub.board import Board, Offers
 from crewline.hub.mail import Mailboxes
 from crewline.teams.devices import Devices
 from crewline.teams.shared import packing
@@ -51,6 +52,7 @@ class Transfers(HubPart):
     _waits: Waits
     _mailboxes: Mailboxes
     _board: Board
+    _offers: Offers
     _briefs: Briefs
     _parking: Parking
     _takeover: Takeover
@@ -75,6 +77,8 @@ class Transfers(HubPart):
     def parcel_changed(
         self, team: Team, task_id: str, before: Parcel | None, after: Parcel | None
     ) -> None:
+        if self._tasks.parcel_due(team, task_id):
+            self._offer_when_overdue(team.id, task_id)
         if before == after:
             return
         if before:
@@ -82,6 +86,16 @@ class Transfers(HubPart):
         if after and after.device != self._devices.own_id:
             self._parking.settle(task_id)  # a newer brief takes the place of any that waits here
             self._fetch_soon(team, task_id)
+
+    def _offer_when_overdue(self, team_id: str, task_id: str) -> None:
+        """Its brief may never come, and the log then lets it be claimed without."""
+        if (team := self._teams.get(team_id)) is None:
+            return
+        if seconds := self._tasks.parcel_due(team, task_id):
+            again = partial(self._offer_when_overdue, team_id, task_id)
+            self._transactions.after(seconds + 1, again)
+        else:
+            self._offers.review(team.project_id)
 
     # Sending
 
@@ -193,6 +207,12 @@ class Transfers(HubPart):
 
     # Fetching
 
+    def is_on_its_way(self, task: Task) -> bool:
+        team = self._teams.of(task.project_id)
+        return bool(
+            team and (self._tasks.parcel_due(team, task.id) or self._missing(team, task.id))
+        )
+
     async def await_fetched(self, call: Call, task_id: str) -> None:
         """So that a task which another device has parked is shown with its brief."""
         team = self._teams.of(self._board.table.tasks[task_id].project_id)
@@ -270,6 +290,7 @@ class Transfers(HubPart):
         )
         self._briefs.take_in(replace(brief, parked=parked), text)
         self._takeover.give(task_id)
+        self._offers.review(brief.project_id)
 
     def _discard(self, team: Team, parcel: Parcel) -> None:
         """Once no task has it. Its blobs are dropped by the device that sent it."""
