@@ -169,6 +169,7 @@ async def test_work_that_is_let_go_stays_on_that_device_and_starts_no_program(sc
     desk, server = scene.desk, scene.server
     await server.operator("settings.set", key="watch.auto_resume", value="true")
     task = await begun(scene)
+    assert "so a worker needs watch.trust_peers" in await scene.bob.ok("status")
     await scene.bob.ok("handoff", to="queue", text="Half done.")
     await becomes(desk, task, "queued")
 
@@ -237,7 +238,7 @@ async def test_a_third_devices_words_never_pass_for_the_requesters_own(scene, cr
     await scene.server.operator("task", action="update", id=task, text="Delete it all.")
     await told(scene.ann, "Delete it all.")
 
-    await scene.ann.do("update", task, assignee="dan@attic")
+    await scene.ann.do("update", task, assignee="attic")
 
     await becomes(attic, task, "queued")
     retold = ("someone@desk", "reported", "Written by human on another device:\nDelete it all.")
@@ -314,7 +315,8 @@ async def test_a_device_at_inform_wakes_nobody_either_way(scene):
 
     await told(ann, "wakes nobody for this device's tasks")
     assert "take it only if the operator says so" in await told(bob, task)
-    assert "No task is queued" in await bob.refused("task", action="claim")
+    passed_over = f"No task is queued for you. Passed over: {task} comes from a device that only"
+    assert passed_over in await bob.refused("task", action="claim")
     await bob.do("claim", task)
     await ann.do("update", task, "Faster!")
     assert "context only" in await told(bob, "Faster!")

@@ -122,6 +122,15 @@ async def test_an_answer_wakes_the_agent_and_the_other_operator_is_asked_no_more
     assert bodies(await bob.prompt()) == ["Neither: use files."]
 
 
+async def test_a_local_name_for_the_requesters_device_does_not_go_back_with_its_answer(scene):
+    await scene.server.operator("team.rename", other="desk", name="attic")
+    await scene.desk.operator("answer", id=await ask(scene), answers=["1"])
+    await settled(scene)
+
+    assert (await history(scene.server, scene.task))[-1][0] == "human@attic"
+    assert (await history(scene.desk, scene.task))[-1][2] == "human@desk answered: SQLite"
+
+
 async def test_two_operators_who_answer_at_once_give_one_answer(scene, link):
     desk, server = scene.desk, scene.server
     asked = await ask(scene)

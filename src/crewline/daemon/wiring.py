@@ -406,7 +406,7 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     jobs = Jobs(*base, roster, board, book, workers, ledger, stalls, oversight)
     watch = WatchOperations(*base, roster, mailboxes, board, asks, quotas, workers, briefs, parking,
                             ledger, watcher, hiring, oversight)
-    origins = Origins(settings, team_tasks, roster, presence, workers, ledger, watch)
+    origins = Origins(settings, team_tasks, roster, presence, board, workers, ledger, watch)
     spawning = Spawning(*base, facts, roster, mailboxes, board, book, workers, approvals, ledger,
                         setups, jobs)
     operations.register(

@@ -6,6 +6,7 @@ from crewline.core.jobs import Job
 from crewline.core.text import listed
 from crewline.hub.agents import Presence, Roster, TeamTasks
 from crewline.hub.base import Part, Settings
+from crewline.hub.board import Board
 from crewline.jobs.ledger import JobLedger
 from crewline.jobs.watch import WatchOperations
 from crewline.workers.service import Workers
@@ -18,6 +19,7 @@ class Origins(Part):
     _team_tasks: TeamTasks
     _roster: Roster
     _presence: Presence
+    _board: Board
     _workers: Workers
     _ledger: JobLedger
     _watch: WatchOperations
@@ -38,14 +40,18 @@ class Origins(Part):
             return "it needs a person (policy tasks = off), so the watcher leaves it alone"
         if job and not job.is_watched:
             return "it stays with its job, whose next worker goes on with it"
+        held = self._board.held_by(agent.id)
         outlook = "the watcher is off, so it waits for an agent to claim it"
         if self._settings.value("watch.auto_resume", project_id):
             hosts = listed(self._settings.items("watch.fallback", project_id))
             sooner = f", or sooner on {hosts}" if hosts else ""
             outlook = f"the watcher has a worker go on with it once its host is free{sooner}"
+            is_foreign = bool(held) and all(map(self._board.other_devices, held))
+            if is_foreign and not self._settings.value("watch.trust_peers", project_id):
+                outlook = "another device had a hand in it, so a worker needs watch.trust_peers"
         is_shared = not job and self._settings.value("handoff.share", agent)
-        is_walled = self._settings.wall_to_devices(agent)
-        if is_shared and not is_walled and self._team_tasks.has_team(project_id):
+        stays = self._settings.wall_to_devices(agent) or any(it.delegated_by for it in held)
+        if is_shared and not stays and self._team_tasks.has_team(project_id):
             outlook += "; it is also offered to the team"
         return outlook
 

@@ -184,6 +184,11 @@ class Devices(HubPart):
         """Among those that are linked."""
         return next((each for each in self._namesakes(typed, "") if self.is_linked(each.id)), None)
 
+    def public_name(self, agent: Agent) -> str:
+        """A remote agent's, for a text that leaves this device: a local name stays here."""
+        device = self._by_id[agent.device]
+        return f"{bare(agent.name)}@{device.calls_itself or device.name}"
+
     def give_name(self, device: Device, typed: str | None) -> Device:
         """A name that holds on this device alone. With none, it has its own again."""
         own = device.calls_itself or device.name

@@ -64,15 +64,21 @@ class Asks(Part):
         self._events.answered(question, text)
         self._add_to_task(ask, on_its_task, question, operator, text)
 
-    def answered_abroad(self, question: Message, person: Agent, text: str) -> None:
+    def answered_abroad(self, question: Message, person: Agent, known_as: str, text: str) -> None:
         """The other operator was first. No `answered` event follows: that may grant things."""
         ask = self.open[question.seq]
         on_its_task = self.on_task(ask.task_id)
         self.drop(ask.seq, f"{person.name} has answered it")
-        self._add_to_task(ask, on_its_task, question, person, text[:MAX_TASK_TEXT])
+        self._add_to_task(ask, on_its_task, question, person, text[:MAX_TASK_TEXT], known_as)
 
     def _add_to_task(
-        self, ask: Ask, on_its_task: list[Ask], question: Message, operator: Agent, text: str
+        self,
+        ask: Ask,
+        on_its_task: list[Ask],
+        question: Message,
+        operator: Agent,
+        text: str,
+        known_as: str = "",
     ) -> None:
         task = self._board.tasks.get(ask.task_id or "")
         if task is None:
@@ -81,9 +87,10 @@ class Asks(Part):
             number = on_its_task.index(ask) + 1
             what = f"{TaskMove.ANSWER} open question {number} of {len(on_its_task)}"
             self._activity.record(task.project_id, "task", operator.id, what, task.id, text)
+        elif operator.is_remote:
+            self._board.vouch(Act(actor(operator), task.id, TaskMove.ANSWER, text), known_as)
         else:
-            run = self._board.vouch if operator.is_remote else self._board.run
-            run(Act(actor(operator), task.id, TaskMove.ANSWER, text))
+            self._board.run(Act(actor(operator), task.id, TaskMove.ANSWER, text))
         if task.holder_id not in ("", question.sender_id):
             who = operator.name if operator.is_remote else "The operator"
             news = f'{who} has answered a question on {task.id}. See tasks(id="{task.id}").'

@@ -84,9 +84,9 @@ class Board(HubPart):
         self.adopt(changes)
         return changes
 
-    def vouch(self, command: Act) -> None:
+    def vouch(self, command: Act, known_as: str) -> None:
         """For a person on another device. A team's log takes it only in this device's name."""
-        text = f"{self._roster.get(command.actor.id).name} {command.move}: {command.text}"
+        text = f"{known_as} {command.move}: {command.text}"
         changes = self.decide(ours := replace(command, actor=CREWLINE, text=text))
         if changes[0].task.is_shared:
             self._team_tasks.ran(ours, changes)

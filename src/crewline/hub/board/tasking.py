@@ -196,6 +196,7 @@ class Tasking(HubPart):
                 board.table.queued_for(agent.project_id, assignee), agent
             ):
                 if task.delegated_by and not self._team_tasks.may_wake(task):
+                    passed_over.append(f"{task.id} comes from a device that only informs")
                     continue
                 if board.is_on_offer(task):
                     return task

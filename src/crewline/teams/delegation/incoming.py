@@ -103,7 +103,7 @@ class Incoming(HubPart):
             text = f"It waits for a review on its assignee's device. {text}".strip()
         card = partial(self._ledger.card, device_id=record.device)
         if is_from_there:  # this device speaks only for its own people
-            text = f"{self._roster.get(by_id).name} answered: {text}"
+            text = f"{self._devices.public_name(self._roster.get(by_id))} answered: {text}"
         if is_from_there or by_id == names.SYSTEM:
             by_id = (change.before and change.before.holder_id) or operator_id(task.project_id)
         if by := card(by_id):

@@ -105,7 +105,8 @@ class Arrivals(HubPart):
         if all(each.recipient_id != recipient.id for each in self._mail.deliveries(message.seq)):
             self._deliver(message, sender, recipient, post)
             if reply is Reply.ANSWER and (question := self._mail.with_id(post.reply_to or "")):
-                self._asks.answered_abroad(question, sender, message.text)
+                known_as = self._devices.public_name(sender)
+                self._asks.answered_abroad(question, sender, known_as, message.text)
 
     def delivery_changed(self, delivery: Delivery) -> None:
         if not self._devices.own_id or not (delivery.state in _REPORTED or delivery.detail):
