@@ -84,9 +84,9 @@ class Board(HubPart):
         self.adopt(changes)
         return changes
 
-    def vouch(self, command: Act) -> None:
+    def vouch(self, command: Act, known_as: str) -> None:
         """For a person on another device. A team's log takes it only in this device's name."""
-        text = f"{self._roster.get(command.actor.id).name} {command.move}: {command.text}"
+        text = f"{known_as} {command.move}: {command.text}"
         changes = self.decide(ours := replace(command, actor=CREWLINE, text=text))
         if changes[0].task.is_shared:
             self._team_tasks.ran(ours, changes)
@@ -230,6 +230,11 @@ class Board(HubPart):
         """The nearest first: a run's notes stand in front of its project's."""
         found = (self._note_scopes.note_scope(task.id) for task in tasks)
         return [*dict.fromkeys(filter(None, found)), project_id]
+
+    def awaits_review(self, task: Task) -> bool:
+        """By this device's operator. A shared task waits for that of its requester's."""
+        is_ours = task.delegated_by or not self._roster.is_remote(task.requester_id)
+        return task.state is TaskState.REVIEW and bool(is_ours)
 
     def is_stuck(self, task: Task) -> bool:
         """Blocked by something that will not get done unless the operator acts."""
