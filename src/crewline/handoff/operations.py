@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from typing import Annotated, Protocol
 
 from pydantic import Field
@@ -25,7 +26,7 @@ from crewline.handoff.renewal import Renewal
 from crewline.handoff.takeover import Takeover
 from crewline.hub.agents import Roster, TeamTasks, operator_id
 from crewline.hub.base import Call, HubPart, operation
-from crewline.hub.board import Board, Tasking
+from crewline.hub.board import Board, Tasking, actor
 
 _LATEST_RESUME = 366 * 86400
 _MAX_HANDOVERS = 3
@@ -210,6 +211,16 @@ class Handoffs(HubPart):
             return found
         await self._transfers.await_fetched(call, found[0].id)
         return [await self._with_briefs(call, found[0])]
+
+    async def before_any_claim(self, call: Call) -> None:
+        """A claim with no id must not miss work whose brief is only a moment behind it."""
+        board, agent = self._board, await self._roster.identify(call)
+        queues = (
+            board.table.queued_for(agent.project_id, each) for each in actor(agent).answers_to
+        )
+        queued = board.within_reach(chain.from_iterable(queues), agent)
+        if task := next((each for each in queued if not board.mark_on(each)), None):
+            await self._transfers.await_fetched(call, task.id)
 
     async def after_claim(self, call: Call, task: TaskInfo) -> TaskInfo:
         """Parked work is put in place for its new holder, and comes with its briefs."""

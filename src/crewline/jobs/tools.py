@@ -53,6 +53,8 @@ class JobTools(HubPart):
             await self._commit_for(agent, held)
             async with self._submissions.handing_in(agent, held):
                 return await self._tasking.task(call, request)
+        if request.action == "claim" and not request.id:
+            await self._handoffs.before_any_claim(call)
         task = await self._tasking.task(call, request)
         return await self._handoffs.after_claim(call, task) if request.action == "claim" else task
 

@@ -43,7 +43,9 @@ async def test_it_is_offered_there_and_wakes_only_a_trusted_assignee(desk, lapto
         await dan.stop()
 
 
-async def test_it_is_offered_only_once_its_brief_is_there(desk, laptop, ann, dan, monkeypatch):
+async def test_an_offer_and_a_claim_with_no_id_wait_for_its_brief(
+    desk, laptop, ann, dan, monkeypatch
+):
     may_arrive, download = asyncio.Event(), Transfers._download
 
     async def late(*arguments):
@@ -55,11 +57,10 @@ async def test_it_is_offered_only_once_its_brief_is_there(desk, laptop, ann, dan
     await agreed(desk, laptop)
 
     assert await dan.mail() == []
-    assert f"{task} waits for its brief" in await dan.refused("task", action="claim")
+    claiming = await dan.blocked_in("task", action="claim")
     may_arrive.set()
-    await fetched(laptop, task)
-    assert OFFER in (await dan.mail())[0]
-    assert f"You hold {task}" in await dan.ok("task", action="claim")
+    assert "<crewline-brief" in (await claiming).ok
+    assert (await laptop.task(task)).holder == "dan"
 
 
 async def test_it_is_offered_after_a_minute_if_no_brief_comes(desk, laptop, ann, dan, monkeypatch):
@@ -71,6 +72,7 @@ async def test_it_is_offered_after_a_minute_if_no_brief_comes(desk, laptop, ann,
     await until(lambda: laptop.hub.task_replica.parcel_due(laptop.team, task))
 
     assert await dan.mail() == []
+    assert f"{task} waits for its brief" in await dan.refused("task", action="claim")
 
     async def mail_a_minute_later():
         await laptop.clock.advance(62)
