@@ -161,14 +161,14 @@ async def a_task_is_delegated_and_its_question_answered(desk, page, bob):
     await visit(page, "Board")
     await page.get_by_role("link", name="New task").click()
     await page.get_by_label("Title", exact=True).fill("Store the cart")
-    await page.get_by_label("Assignee").select_option("bob@laptop")
+    await page.get_by_label("Assignee").select_option("bob@attic")
     await button(page.locator("dialog"), "Create").click()
     await until(lambda: bob.crew.hub.board.tasks)
     await bob.ok("task", action="claim")
     await bob.ok("ask_human", questions=[{"text": "Which?", "options": ["SQLite", "Files"]}])
 
     await visit(page, "Crew")
-    await expect(page.locator(".need")).to_contain_text("bob@laptop")
+    await expect(page.locator(".need")).to_contain_text("bob@attic")
     await button(page, "Files").click()
     assert 'from="human@desk"' in await told(bob, "\nFiles\n")
 
