@@ -215,6 +215,25 @@ async def test_a_local_name_must_be_free_plain_and_the_operators(crews, relay):
     assert "laptop" in await ann.refused("peers", device="attic")
 
 
+async def test_a_mistyped_remote_address_is_refused_with_the_real_ones(paired):
+    desk, laptop = paired
+    ann = await desk.join("ann")
+    await laptop.join("bob")
+    await listing(ann, lambda text: "bob@laptop" in text, scope="all")
+
+    no_agent = await ann.refused("send", to="rob@laptop", text="x")
+
+    assert no_agent.startswith('unknown: No agent on laptop is called "rob". It has ')
+    assert "bob@laptop" in no_agent
+    assert "is linked to laptop." in await ann.refused("send", to="bob@latop", text="x")
+    assert "Did you mean laptop?" in await ann.refused("send", to="latop", text="x")
+
+
+async def test_asking_for_the_team_of_a_paired_device_points_to_its_pairs(paired):
+    with pytest.raises(Refusal, match=r"has no team.*crewline pair list"):
+        await paired[0].operator("team.show")
+
+
 @pytest.mark.slow
 def test_the_terminal_names_a_device_and_tells_its_agents_apart(devices, relay):
     desk, laptop = devices.team(relay.url, "desk", "laptop")

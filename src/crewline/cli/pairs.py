@@ -124,7 +124,9 @@ def _compared(typed: str, among: list[Record], yes: bool, absence: str) -> Recor
         or (len(mark) >= 4 and each["fingerprint"].replace("-", "").startswith(mark))
     ]
     if not found:
-        raise Refusal("unknown", f"No device {quoted(typed, 80)} {absence}.")
+        others = listed(f"{each['name']} ({each['fingerprint']})" for each in among)
+        hint = f" There is {others}." if others else ""
+        raise Refusal("unknown", f"No device {quoted(typed, 80)} {absence}.{hint}")
     if len(found) > 1:
         choices = listed(each["fingerprint"] for each in found)
         raise Refusal("ambiguous", f"{quoted(typed, 80)} may be {choices}. Give the fingerprint.")
@@ -139,6 +141,7 @@ def _compared(typed: str, among: list[Record], yes: bool, absence: str) -> Recor
 def _print_paired(device: Record) -> None:
     say(f"Paired with {device['name']} ({device['fingerprint']}).")
     say("`crewline peers --scope all` lists its agents.", "dim")
+    say("`crewline team rename DEVICE NAME` gives it another name on this device.", "dim")
 
 
 def _end(typed: str, deed: str) -> None:

@@ -187,6 +187,8 @@ class TeamOperations(HubPart):
         if team := self._teams.of((await self._roster.identify(call)).project_id):
             return team
         advice = "See `crewline team create` and `crewline team join`."
+        if self._in_pairing():
+            advice += " `crewline pair list` shows paired devices."
         raise Refusal("unknown", f"This project has no team. {advice}")
 
     def _in_pairing(self) -> list[Device]:

@@ -173,9 +173,7 @@ class Roster(HubPart):
         if device and device != names.name_key(this_device):
             name = f"{name}@{device}"
             if not any(each.endswith(f"@{device}") for _, each in self._by_name):
-                doubt = self._remotes.doubt()
-                reason = f"There is no device {quoted(device, 40)} with agents that you can reach."
-                raise Refusal("unknown", f"{reason} This one is {this_device}. {doubt}".strip())
+                raise self._unknown_device(device, this_device)
         prefix = id_prefix("a", self.latest(name)) if name.startswith("a-") else None
         by_id = [each for each in self._by_id.values() if prefix and each.id.startswith(prefix)]
         if not (by_id or device) and self._remotes.is_device(name):
@@ -218,7 +216,22 @@ class Roster(HubPart):
         way_out = f"Name one, and it waits for them: {choices}." if crew else ""
         raise Refusal("unknown", f"{device} {why}. {way_out or remotes.doubt()}".strip())
 
+    def _other_devices(self) -> list[str]:
+        """The names of the linked devices that have shown their agents."""
+        seen = {each.name.partition("@")[2] for each in self.known() if each.is_remote}
+        return sorted(filter(self._remotes.is_device, seen))
+
+    def _unknown_device(self, typed: str, this_device: str) -> Refusal:
+        reason = f"There is no device {quoted(typed, 40)} with agents that you can reach."
+        others = listed(self._other_devices())
+        own = f"This one is {this_device}" + (f", and is linked to {others}" if others else "")
+        return Refusal("unknown", f"{reason} {own}. {self._remotes.doubt()}".strip())
+
     def _unknown(self, typed: str, project_id: str, elsewhere: list[Agent]) -> Refusal:
+        name, _, device = names.name_key(typed).partition("@")
+        if device and (crew := self._remotes.agents_at(device, project_id)):
+            reason = f"No agent on {device} is called {quoted(name, 40)}."
+            return Refusal("unknown", f"{reason} It has {listed(each.name for each in crew)}.")
         if elsewhere:
             hint = f" Another project has one: {self.address(elsewhere[0].id, project_id)}."
         else:
@@ -229,7 +242,8 @@ class Roster(HubPart):
             hint = (
                 f" On another device there is {listed(namesakes)}."
                 if namesakes
-                else suggestion(typed, known) or f" You can reach {listed(known)}."
+                else suggestion(typed, [*known, *self._other_devices()])
+                or f" You can reach {listed(known)}."
             )
         return Refusal("unknown", f"No agent in this project is called {quoted(typed, 40)}.{hint}")
 
