@@ -89,7 +89,7 @@ async def test_a_night_is_told_as_git_and_the_board_have_it(shop, crew, world, p
         ("Foreign", True)
     ]
     assert (work.kind, work.state, work.branch) == ("night", "at rest", shop.branch)
-    assert project.needs == await crew.operator("needs")
+    assert project.needs == (await crew.operator("needs.all"))[0].needs != []
     assert work.spent == Cost(None, None, None, 0, 5)
     assert len(crew.hub.places.project_ids()) == 1
 

@@ -88,7 +88,7 @@ def test_an_old_device_and_an_old_relay_work_on_through_recoveries(world, monkey
         reads(bob, "from the original")
 
         # The relay is upgraded under both.
-        monkeypatch.undo()
+        monkeypatch.setattr("tests.support.relay.CREWLINE", world.program)
         relay.restart()
         arrives(bob, "ann@desk", ann, "on the new relay")
         assert ann.call("task", action="complete", id=task, text="Won").ok

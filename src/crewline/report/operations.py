@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -62,10 +63,12 @@ class Reporting(HubPart):
 
     def _project(self, project_id: str, since: float, told: list[Need]) -> Project:
         """What concerns the whole device waits in every project, and is named once."""
-        needs = self._events.needs(project_id)
-        own = [need for need in needs if not (need.kind in OF_THE_DEVICE and need in told)]
+        folder = self._places.root(project_id)
+        needs = [replace(need, project=folder) for need in self._events.needs(project_id)]
+        named = {(need.kind, need.id) for need in told if need.kind in OF_THE_DEVICE}
+        own = [need for need in needs if (need.kind, need.id) not in named]
         work = self._outcomes.in_project(project_id, since, needs)
-        return Project(self._places.root(project_id), work, own)
+        return Project(folder, work, own)
 
     async def _incidents(self, since: float) -> list[Incident]:
         """The latest first. The log has no index by time, so it is read back a page to a step."""
