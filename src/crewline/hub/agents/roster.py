@@ -231,7 +231,8 @@ class Roster(HubPart):
         name, _, device = names.name_key(typed).partition("@")
         if device and (crew := self._remotes.agents_at(device, project_id)):
             reason = f"No agent on {device} is called {quoted(name, 40)}."
-            return Refusal("unknown", f"{reason} It has {listed(each.name for each in crew)}.")
+            there = [each.name for each in crew]
+            return Refusal("unknown", f"{reason} It has {listed(there)}.{suggestion(typed, there)}")
         if elsewhere:
             hint = f" Another project has one: {self.address(elsewhere[0].id, project_id)}."
         else:
