@@ -116,7 +116,7 @@ def it_is_told_to_upgrade_for_delegated_work(relay, desk, old, ann, bob):
     eventually(lambda: not ann.call("task", action="claim", id=task).is_error)
     asked = ann.call("ask_human", questions=["Which port?"], task_id=task).ok
     assert "old must upgrade Crewline for its operator to be asked too" in asked
-    assert kinds_needed(desk) == ["question"]
+    assert kinds_needed(desk) == ["question", "parked", "parked"]
     old_operator_reads("its own operator has got. Upgrade Crewline on your device", old.project)
 
     desk.kill_hub()  # it says so once in a run
