@@ -4,8 +4,12 @@ import json
 import re
 import uuid
 
+import pytest
+
 from bench.handoff_scale import SHAPES, grow
 from bench.handoff_session import PROMPTS, RULES, prompt_of
+
+pytestmark = pytest.mark.slow
 
 
 def played(cwd):

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.crew import task_id
 
+pytestmark = pytest.mark.slow
+
 HOUR = 3600
 
 

@@ -10,6 +10,8 @@ from tests.support.crew import task_id
 from tests.support.puppets import Theatre, until
 from tests.support.runs import Shop, set_project
 
+pytestmark = pytest.mark.slow
+
 
 async def reasons(crew, kind):
     found = await crew.operator("clean.preview")

@@ -10,6 +10,8 @@ import pytest
 from crewline.git import holdings, removing, snapshots, worktrees
 from crewline.git.branches import Branches
 
+pytestmark = pytest.mark.slow
+
 
 def put(path, text="only here\n"):
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,6 +12,8 @@ from tests.support.crew import task_id
 from tests.support.puppets import Theatre, until
 from tests.support.runs import Shop
 
+pytestmark = pytest.mark.slow
+
 BUILD, REVIEW = "id: build, persona: dev", "id: review, persona: reviewer"
 
 

@@ -14,6 +14,8 @@ from crewline.hosts.registry import HOSTS
 from crewline.workers import environment
 from tests.support.runs import Shop
 
+pytestmark = pytest.mark.slow
+
 PROGRAMS = {name: shutil.which(name) for name in ("git-lfs", "git-crypt", "ssh-keygen")}
 BUILD = "id: build, persona: dev"
 

@@ -7,6 +7,8 @@ from crewline.core.errors import Refusal
 from crewline.core.personas import Engine, Persona
 from tests.support.puppets import until
 
+pytestmark = pytest.mark.slow
+
 
 async def paused(crew, theatre, name, *workers):
     """Why, once the operator has been told and no process is left."""

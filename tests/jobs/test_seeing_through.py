@@ -10,6 +10,8 @@ import pytest
 from crewline.core.personas import Engine
 from tests.support.puppets import DEV, until
 
+pytestmark = pytest.mark.slow
+
 HOUR = 3600
 
 

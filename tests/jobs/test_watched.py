@@ -9,6 +9,8 @@ from crewline.core.errors import Refusal
 from tests.support.crew import task_id
 from tests.support.puppets import until
 
+pytestmark = pytest.mark.slow
+
 HOUR = 3600
 WATCHING = 'watch.auto_resume = true\nwatch.fallback = ["claude"]\n'
 

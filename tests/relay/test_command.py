@@ -11,6 +11,8 @@ from tests.support.devices import problem_of
 from tests.support.postgres import free_port
 from tests.support.relay import Relay
 
+pytestmark = pytest.mark.slow
+
 
 async def test_it_runs_with_no_options_shows_its_health_and_stops_when_told(world, stack, connect):
     relay = stack.enter_context(Relay(world.home))

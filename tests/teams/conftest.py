@@ -4,6 +4,11 @@ from tests.support.relay import Relay
 from tests.support.team import Crews, Devices
 
 
+def pytest_itemcollected(item):
+    """Each test has several hubs, and a relay's process."""
+    item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="module")
 def relay(tmp_path_factory):
     with Relay(tmp_path_factory.mktemp("relay")) as relay:

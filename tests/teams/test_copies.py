@@ -12,8 +12,6 @@ from tests.support.relay import Link
 from tests.support.sharing import agreed, connected
 from tests.support.team import until
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(params=["team", "pair"])
 async def linked(request, crews, relay):

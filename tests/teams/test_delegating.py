@@ -408,7 +408,6 @@ async def test_a_task_on_a_device_that_has_gone_away_is_in_needs(scene):
     await becomes(scene.server, task, "canceled")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("mishap", ["desk", "server", "relay", "link"])
 async def test_each_step_arrives_once_whatever_fails_around_it(
     crews, relay, world, monkeypatch, mishap
@@ -452,7 +451,6 @@ async def test_each_step_arrives_once_whatever_fails_around_it(
         assert (await ann.mail()).count("Ported.") == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("restored", ["desk", "server"])
 async def test_a_device_that_is_restored_from_a_backup_catches_up(
     crews, relay, monkeypatch, restored

@@ -12,7 +12,6 @@ from tests.support.sharing import agreed, connected
 from tests.support.team import until
 from tests.teams.shared.test_shared_parking import read
 
-pytestmark = pytest.mark.slow
 ON_BOTH_STORES = pytest.mark.parametrize("relay", ["sqlite", "postgres"], indirect=True)
 
 

@@ -26,8 +26,6 @@ from crewline.teams.link.connection import RelayConnection
 from tests.support.relay import Link, Relay
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.slow
-
 DAY = 86400
 
 

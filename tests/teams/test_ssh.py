@@ -102,7 +102,6 @@ async def from_terminal(crew, **variables):
     await crew.operator("relays.use", variables={"PATH": str(crew.world.bin), **variables})
 
 
-@pytest.mark.slow
 async def test_a_pair_waits_out_a_refused_login_until_the_operator_is_back(linked):
     desk, laptop, sshd, ssh = linked
     url = f"ssh://{sshd.user}@127.0.0.1:{sshd.port}"
@@ -124,7 +123,6 @@ async def test_a_pair_waits_out_a_refused_login_until_the_operator_is_back(linke
     assert len(ssh.runs()) == 2
 
 
-@pytest.mark.slow
 async def test_the_relays_own_machine_joins_with_the_line_that_the_invitation_gives(linked):
     desk, laptop, _, ssh = linked
     ssh.config.write_text(f"RequestTTY force\nRemoteCommand tmux\n{ssh.config.read_text()}")
@@ -156,7 +154,6 @@ def test_an_agent_that_has_gone_gives_way_to_the_hubs_own(world, monkeypatch):
     assert chosen["PATH"] == f"/opt/ssh:{world.bin}"
 
 
-@pytest.mark.slow
 async def test_a_relay_on_this_device_is_no_reason_to_switch_it_off(crews, relay):
     (desk,) = await crews.team(relay.url, "desk")
     ann = await desk.join("ann")
@@ -167,7 +164,6 @@ async def test_a_relay_on_this_device_is_no_reason_to_switch_it_off(crews, relay
     assert "switched off" not in told
 
 
-@pytest.mark.slow
 async def test_a_private_authority_is_trusted_once_a_terminal_has_named_it(certificate, crews):
     desk = crews.add("desk")
     flags = "--cert", certificate, "--key", certificate.with_name("key")

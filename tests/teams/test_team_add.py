@@ -73,7 +73,6 @@ def end(processes):
     eventually(lambda: not any(map(is_running, processes)))
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(300)
 def test_one_command_links_two_machines_and_the_link_looks_after_itself(desk, laptop, ssh):
     laptop.operate("hub.status")  # so that this hub has never heard of the agent
@@ -117,7 +116,6 @@ def test_one_command_links_two_machines_and_the_link_looks_after_itself(desk, la
     eventually(lambda: not ssh.processes())
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(300)
 def test_it_finishes_what_is_half_done_and_a_second_repository_shares_the_link(desk, laptop, ssh):
     begun = laptop.json("team", "create", "shop", "--relay", "ssh://desk")

@@ -234,7 +234,6 @@ async def test_asking_for_the_team_of_a_paired_device_points_to_its_pairs(paired
         await paired[0].operator("team.show")
 
 
-@pytest.mark.slow
 def test_the_terminal_names_a_device_and_tells_its_agents_apart(devices, relay):
     desk, laptop = devices.team(relay.url, "desk", "laptop")
     laptop.client("bob")

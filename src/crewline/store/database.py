@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -16,6 +16,8 @@ from crewline.store.opening import BACKUPS, SALVAGE, is_damage
 
 Record = TypeVar("Record")
 Row = tuple[Any, ...]
+
+_codec: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class StorageFailure(Exception):
@@ -119,7 +121,7 @@ class Records(Generic[Record]):
 
     def __init__(self, database: Database, table: str, kind: type[Record], key: str = "id") -> None:
         self._database, self._table, self._key = database, table, key
-        self._codec = TypeAdapter(kind)
+        self._codec: TypeAdapter[Record] = _codec(kind)
 
     def all(self) -> list[Record]:
         rows = self._database.read(f"SELECT fields FROM {self._table}")

@@ -8,8 +8,6 @@ from tests.support.puppets import Theatre, until
 from tests.support.runs import Hand
 from tests.support.sharing import agreed
 
-pytestmark = pytest.mark.slow
-
 FOREIGN = "Another device had a hand in it, and watch.trust_peers is off."
 
 

@@ -14,8 +14,6 @@ from tests.support.relay import Relay
 from tests.support.sharing import board_of
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.slow
-
 DAY = 86400
 IN_TEN_DAYS = f"""
 import time

@@ -11,8 +11,6 @@ from crewline.git import snapshots
 from tests.support.crew import settle
 from tests.support.team import Devices, until
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 async def here(crews):
