@@ -66,7 +66,7 @@ class Cards(Part):
 
     def catch_up(self, before: SharedBoard, after: SharedBoard) -> None:
         """Of all that happened to a task meanwhile, the last thing is news."""
-        changes, speakers = [], set()
+        changes, speakers = [], set[str]()
         for task_id, card in after.rows.items():
             former, shown = before.rows.get(task_id), self._board.table.tasks.get(task_id)
             if card == former or not self._may_show(card):
@@ -76,12 +76,7 @@ class Cards(Part):
             if shown:  # then it has those that were taken here
                 steps = tuple(each for each in steps if each.device != self._people.device)
             self._write(card, steps, is_hearsay=True)
-            change = Change(self._local(card.task.task()), shown, SYSTEM, None)
-            if steps and (last := steps[-1]).device not in (None, self._people.device):
-                speakers.add(last.device)
-                actor_id = self._actor_of(card, last)
-                change = replace(change, actor_id=actor_id, move=last.move, text=last.text)
-            changes.append(change)
+            changes.append(self._news(card, shown, steps, speakers))
         with self._mailboxes.hushed(not all(map(self._devices.may_act, speakers))):
             self._adopt(changes)
         self.mirror([*before.rows, *after.rows])
@@ -89,7 +84,7 @@ class Cards(Part):
     def restore(self, task_ids: Collection[str], ahead: Container[str]) -> None:
         """After a fork, when the count of a card's steps no longer says which are new."""
         changes, is_hearsay = [], self._people.source != self._people.device
-        speakers = set()
+        speakers = set[str]()
         for task_id in task_ids:
             card, shown = self._cards.get(task_id), self._board.table.tasks.get(task_id)
             if card is None or not self._may_show(card):
@@ -97,12 +92,7 @@ class Cards(Part):
             steps = self._unseen(card)
             self._write(card, steps, is_hearsay=is_hearsay)
             if task_id not in ahead and (steps or not (shown and shown.is_shared)):
-                change = Change(self._local(card.task.task()), shown, SYSTEM, None)
-                if steps and (last := steps[-1]).device not in (None, self._people.device):
-                    speakers.add(last.device)
-                    actor_id = self._actor_of(card, last)
-                    change = replace(change, actor_id=actor_id, move=last.move, text=last.text)
-                changes.append(change)
+                changes.append(self._news(card, shown, steps, speakers))
         with self._mailboxes.hushed(not all(map(self._devices.may_act, speakers))):
             self._adopt(changes)
         self.mirror(each for each in (*task_ids, *self._cards) if each not in ahead)
@@ -121,6 +111,17 @@ class Cards(Part):
                 board.run(Act(CREWLINE, task.id, TaskMove.CANCEL, _LEFT))
             elif task.holder_id:
                 board.run(Act(CREWLINE, task.id, TaskMove.RELEASE, _LEFT))
+
+    def _news(
+        self, card: Card, shown: Task | None, steps: Sequence[Step], speakers: set[str]
+    ) -> Change:
+        """If the last step is another device's, it is the news, and that device a speaker."""
+        change = Change(self._local(card.task.task()), shown, SYSTEM, None)
+        if steps and (last := steps[-1]).device and last.device != self._people.device:
+            speakers.add(last.device)
+            actor_id = self._actor_of(card, last)
+            return replace(change, actor_id=actor_id, move=last.move, text=last.text)
+        return change
 
     def _unseen(self, card: Card) -> list[Step]:
         """The steps of its history that the task's history here lacks."""
