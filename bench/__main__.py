@@ -1,9 +1,7 @@
 """Runs Crewline beside hcom, prints a table, and exits with 1 if a target is missed."""
 
 import argparse
-import contextlib
 import sys
-import tempfile
 from pathlib import Path
 from statistics import median
 
@@ -20,7 +18,7 @@ from bench import (
     wake,
 )
 from bench.figures import RUNS, SIZE, Row, middle, percentile, report
-from tests.support.world import World
+from bench.isolation import throwaway_world
 
 
 class Benchmark:
@@ -28,7 +26,7 @@ class Benchmark:
         self.hcom_program, self.n = hcom_program, samples
 
     def ours(self, measure, n):
-        with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:
+        with throwaway_world() as world:
             return measure(world, n)
 
     def theirs(self, measure, n):

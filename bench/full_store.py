@@ -6,16 +6,15 @@ Two hubs run side by side and take their samples in turn, so that both meet the 
 import asyncio
 import contextlib
 import itertools
-import tempfile
 from statistics import median
 from time import perf_counter as now
 
 from bench.crewline import SETTINGS
 from bench.figures import LINE, SIZE
+from bench.isolation import throwaway_world
 from crewline.core.board import MAX_TASKS
 from crewline.hub.base import Call
 from tests.support.crew import Crew, task_id
-from tests.support.world import World
 
 TASKS = min(10_000 * SIZE, MAX_TASKS - 1000)  # with room for those that are measured
 MESSAGES = 100_000 * SIZE
@@ -43,8 +42,7 @@ def rows(n):
 
 
 def _world(stack):
-    root = stack.enter_context(tempfile.TemporaryDirectory())
-    world = stack.enter_context(contextlib.closing(World(root)))
+    world = stack.enter_context(throwaway_world())
     world.write_settings(SETTINGS)
     return world
 

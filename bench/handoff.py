@@ -4,17 +4,15 @@ Prints tables, and exits with 1 if a target is missed.
 """
 
 import argparse
-import contextlib
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 from bench import handoff_crowd, handoff_facts, handoff_scale
 from bench.handoff_session import record
+from bench.isolation import throwaway_world
 from tests.support.claude import Claude
 from tests.support.codex import Codex
-from tests.support.world import World
 
 HOSTS = {"claude": Claude, "codex": Codex}
 """Those whose transcripts both peers read."""
@@ -42,10 +40,10 @@ def main():
     parser.add_argument("--samples", type=int, default=3)
     options, missed = parser.parse_args(), False
     if "crowd" in options.only:
-        with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:
+        with throwaway_world() as world:
             missed |= handoff_crowd.report(world, options.samples)
     for name in options.hosts if {"facts", "scale"} & {*options.only} else ():
-        with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:
+        with throwaway_world() as world:
             missed |= measure(world, HOSTS[name], options)
     return missed
 

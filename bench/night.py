@@ -1,21 +1,19 @@
 """`crewline work` with workers that take a fixed time, against the ideal schedule."""
 
 import argparse
-import contextlib
 import math
 import os
 import shlex
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 from bench.figures import Row, report
 from bench.handoff_scale import peak_bytes
+from bench.isolation import throwaway_world
 from crewline.hosts.claude.plugin import MANIFEST
-from tests.support.world import World
 
 MOST_TIMES_IDEAL, MOST_MEGABYTES = 1.2, 150
 
@@ -47,7 +45,6 @@ def prepare(world, tasks, workers, seconds):
     (world.bin / "python").symlink_to(sys.executable)
     world.git("add", ".")
     world.git("commit", "-m", "Add the check")
-    world.cli("tasks")  # a hub that `operate` starts would have our own environment
     made, apart = [], _WAVES_APART * workers
     for number in range(tasks):
         terms = {"title": f"Part {number}", "text": "Write it. " * 100, "files": [f"part{number}/"]}
@@ -78,7 +75,7 @@ def measure(world, tasks, workers, seconds):
 
 
 def rows(tasks, workers, seconds):
-    with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:
+    with throwaway_world() as world:
         found = measure(world, tasks, workers, seconds)
     ideal = math.ceil(tasks / workers) * seconds
     yield Row("Tasks that landed", found.landed, None, at_least=tasks)

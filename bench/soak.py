@@ -6,12 +6,10 @@ accidents. One hub serves the half between them, since only a hub that lives can
 
 import argparse
 import contextlib
-import os
 import random
 import resource
 import sqlite3
 import sys
-import tempfile
 import threading
 import time
 from collections import Counter
@@ -20,10 +18,10 @@ from statistics import median
 
 from bench.crewline import SETTINGS
 from bench.figures import Row, report
+from bench.isolation import throwaway_world
 from bench.soak_accidents import NAMES, TO_THE_HOME, TO_THE_REST, Accidents, Night, serving
 from bench.soak_agent import TEXT, Agent
 from tests.support.claude import Claude
-from tests.support.world import World
 
 CALLS_A_SECOND = 200
 SAMPLES = 120
@@ -152,9 +150,7 @@ def main():
     parser.add_argument("--accidents", nargs="*", choices=NAMES, default=NAMES, help="but kills")
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (options.handles, options.handles))
-    with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:
-        os.environ.clear()  # after a kill, our own clients may be the first to start a hub
-        os.environ.update(world.env)
+    with throwaway_world() as world:
         return report(rows(world, options))
 
 

@@ -5,7 +5,6 @@ import contextlib
 import itertools
 import os
 import subprocess
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
@@ -14,6 +13,7 @@ from bench import full_store
 from bench.crewline import SETTINGS
 from bench.figures import Row, percentile
 from bench.handoff_scale import peak_bytes, wait_until_idle
+from bench.isolation import throwaway_world
 from crewline.bridge import wire
 from crewline.bridge.connection import Dialer
 from crewline.bridge.home import Home
@@ -22,7 +22,6 @@ from crewline.system import processes
 from tests.support.bridge import MODERN, Bridge, Result
 from tests.support.stored_session import StoredSession
 from tests.support.waiting import eventually
-from tests.support.world import World
 
 MOST_TIMES_USUAL, MOST_MEGABYTES = 50, 200
 AGENTS = 1000
@@ -34,7 +33,7 @@ _OUTPUT = "".join(f"def total_{n}(cart):\n    return cart.price * {n}  # net\n" 
 def rows(operations=None):
     processes.allow_open_files(4 * AGENTS)
     for prepare in operations or (handoffs, transcript, full, peers):
-        with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:
+        with throwaway_world() as world:
             world.write_settings(SETTINGS)
             bystander = None
             for label, heavy in prepare(world):
@@ -142,7 +141,6 @@ class Bystander:
     """Claude Code's hooks before an edit and after a tool, in turn, through a real bridge."""
 
     def __init__(self, world):
-        world.cli("hub", "start")  # a client would start it with this process's environment
         project = world.repository("other")
         world.client("holder", cwd=project).lease("acquire", ["src/b.py"], ttl_seconds=3600)
         # Under this process, every command that it runs would count as the agent's.

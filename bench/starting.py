@@ -8,15 +8,14 @@ import os
 import pty
 import subprocess
 import sys
-import tempfile
 import termios
 import threading
 from statistics import median
 from time import perf_counter as now
 
 from bench.figures import SIZE, Row
+from bench.isolation import throwaway_world
 from tests.support.bridge import USUAL_TOOLS
-from tests.support.world import World
 
 COMMANDS = ("needs", "peers", "tasks", "send", "answer", "inbox", "log", "runs", "leases")
 MOST_FOR_COMMAND, MOST_FOR_TOOLS, MOST_FOR_STATUS_LINE = 10, 15, 3
@@ -104,7 +103,7 @@ def tools(n):
     """From starting a bridge with no hub running, in both protocol eras by turns."""
     first, later = [], []
     for number in range(n):
-        with tempfile.TemporaryDirectory() as root, contextlib.closing(World(root)) as world:
+        with throwaway_world() as world:
             first.append(_to_tools(world, modern=number % 2))
             later.append(_to_tools(world, modern=number % 2))
     for home, samples in (("a new home", first), ("a used home", later)):

@@ -7,7 +7,6 @@ when the scripted model has read the request. Times are in milliseconds.
 import contextlib
 import json
 import random
-import tempfile
 import threading
 import time
 from statistics import median
@@ -15,6 +14,7 @@ from statistics import median
 from bench import hcom
 from bench.crewline import SETTINGS
 from bench.figures import BODY, percentile
+from bench.isolation import throwaway_world
 from tests.support import claude
 from tests.support.claude import Claude
 from tests.support.codex import Codex
@@ -24,7 +24,6 @@ from tests.support.model import Reply, calls
 from tests.support.opencode import Opencode
 from tests.support.terminal import Terminal
 from tests.support.waiting import eventually
-from tests.support.world import World
 
 WARM_UP = 2
 
@@ -124,9 +123,7 @@ def measure(n, *sides):
     with contextlib.ExitStack() as stack:
         times = {}
         for kind, argument in sides:
-            world = World(stack.enter_context(tempfile.TemporaryDirectory()))
-            stack.callback(world.close)
-            recipient = kind(world, argument)
+            recipient = kind(stack.enter_context(throwaway_world()), argument)
             recipient.settle()
             times[recipient] = []
         for number in range(WARM_UP + n):
