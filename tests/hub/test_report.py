@@ -180,6 +180,8 @@ async def test_single_jobs_with_their_time_tokens_and_cost(crew, printed):
     assert "0 landed, 1 done, 1 held. " in text
     await crew.operator("task", action="cancel", id=greedy.id, text="Too dear.")
     assert "0 landed, 1 done, 1 canceled. " in await printed()
+    canceled = await only_work(crew, since=crew.clock.now())
+    assert (canceled.held, [each.detail for each in canceled.canceled]) == ([], ["Too dear."])
 
 
 async def test_a_limit_and_the_change_of_host_outlast_the_limit_and_the_hub(crew, world, printed):

@@ -52,12 +52,11 @@ def report(
 
 def _summary(found: Report) -> str:
     work = [each for project in found.projects for each in project.work]
-    canceled = sum(item.state == "canceled" for each in work for item in each.held)
     counts = {
         "landed": sum(len(each.landed) for each in work),
         "done": sum(len(each.done) for each in work),
-        "held": sum(len(each.held) for each in work) - canceled,
-        "canceled": canceled,
+        "held": sum(len(each.held) for each in work),
+        "canceled": sum(len(each.canceled) for each in work),
         "under way": sum(len(each.under_way) for each in work),
         "not taken": sum(len(each.not_taken) for each in work),
     }
@@ -97,6 +96,8 @@ def _print_work(work: Work, since: float) -> None:
         _print_item(item, "yellow")
     for item in work.under_way:
         _print_item(item, "")
+    for item in work.canceled:
+        _print_item(item, "dim")
     for item in work.not_taken:
         _print_item(replace(item, state="not taken"), "dim")
     say_each((f"  {line(each)}" for each in work.warnings), "yellow")

@@ -117,7 +117,7 @@ class RunViews(Part):
             not_taken=dict(night.passed_over) if night else {},
             failed_at_start={c.command: c.output[-_SHOWN_CHARACTERS:] for c in run.failed_at_start},
             refusal=(night and night.refusal) or None,
-            checked=bool(run.pipeline.commands),
+            with_checks=bool(run.pipeline.commands),
         )
 
     def checks(self, run: Run) -> list[CheckInfo]:

@@ -90,4 +90,4 @@ class RunInfo:
     """Each check that failed in its trial, with the end of its output."""
     refusal: str | None = None
     """Why it was stopped after its trial."""
-    checked: bool = True
+    with_checks: bool = True

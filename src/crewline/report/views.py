@@ -86,6 +86,8 @@ class Work:
     done: list[Item] = field(default_factory=list)
     """A single job's task, which Crewline neither checks nor merges."""
     held: list[Item] = field(default_factory=list)
+    canceled: list[Item] = field(default_factory=list)
+    """A single job's task. In a run, a canceled task holds up its stage."""
     under_way: list[Item] = field(default_factory=list)
     not_taken: list[Item] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -19,7 +19,7 @@ from crewline.store.events import EventStore
 
 _DETAIL_CHARACTERS = 400
 _HELD = {"held", "asking", "in review", "paused", "delayed", "stalled", "skipped", "stopped"}
-_HELD |= {"blocked", "backlog", "failed", "canceled"}
+_HELD |= {"blocked", "backlog", "failed"}
 _WORDS = {
     TaskState.NEEDS_INPUT: "asking",
     TaskState.REVIEW: "in review",
@@ -143,7 +143,8 @@ class Outcomes(Part):
             state = "held"
         spent = self.cost_of(task.id)
         work = Work(task.id, "job", task.title, state, job.branch or None, job.created_at, spent)
-        place = work.done if state == "done" else work.held if state in _HELD else work.under_way
+        unfinished = work.held if state in _HELD else work.under_way
+        place = {"done": work.done, "canceled": work.canceled}.get(state, unfinished)
         place.append(self._item(task.id, task.title, state, detail, needs))
         return work
 

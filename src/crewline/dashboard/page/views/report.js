@@ -48,7 +48,6 @@ export function reportPage() {
 function report({ since, until, projects, incidents, limited, spent, warnings: notes }) {
   const work = projects.flatMap((each) => each.work)
   const count = (name) => work.reduce((sum, each) => sum + each[name].length, 0)
-  const held = work.flatMap((each) => each.held).filter(({ state }) => state !== 'canceled')
   const needs = projects.reduce((sum, each) => sum + each.needs.length, 0)
   const figure = (label, value, detail) => h('div', h('dt', label), h('dd', h('b', value), detail))
   const incident = ({ at, kind, subject, text }, place) =>
@@ -60,7 +59,7 @@ function report({ since, until, projects, incidents, limited, spent, warnings: n
       { 'data-waiting': needs > 0 },
       figure('Needs you', needs, needs > 0 && h('a', { href: to() }, 'See')),
       figure('Landed', count('landed')),
-      figure('Held', held.length),
+      figure('Held', count('held')),
       figure('Under way', count('under_way')),
     ),
     warnings([...limited, ...notes]),
@@ -101,6 +100,7 @@ function ofWork(work, where) {
     ...work.landed.map(row(landed)),
     ...work.done.map(row(() => state('queued', 'done, not checked or merged'))),
     ...work.under_way.map(row((each) => state('active', each.state))),
+    ...work.canceled.map(row(() => state('canceled'))),
     ...work.not_taken.map(row(() => state('canceled', 'not taken'))),
   ]
   const heading = `${capital(work.kind)}: ${work.title}`

@@ -72,7 +72,7 @@ function summary(run, opening) {
     'article.run',
     { key: id, 'aria-label': run.title },
     h('header', h('h2', run.title), h('small.chips', state(standing), details, code(run.branch))),
-    warnings([run.refusal, !run.checked && NO_CHECK, ...red, ...new Set(others)]),
+    warnings([run.refusal, !run.with_checks && NO_CHECK, ...red, ...new Set(others)]),
     graph(run),
     cards.length > 0 &&
       h(
