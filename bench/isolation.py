@@ -10,10 +10,11 @@ from tests.support.world import World
 
 @contextlib.contextmanager
 def throwaway_world():
-    """A world whose environment is also this process's, since any client here may start a hub."""
-    with (
-        tempfile.TemporaryDirectory() as root,
-        contextlib.closing(World(root)) as world,
-        mock.patch.dict(os.environ, world.env, clear=True),
-    ):
-        yield world
+    """A world whose environment is also this process's, since any client here may start a hub.
+
+    Among several worlds at once, the process has the environment of the latest.
+    """
+    with tempfile.TemporaryDirectory() as root:
+        world = World(root)
+        with mock.patch.dict(os.environ, world.env, clear=True), contextlib.closing(world):
+            yield world
