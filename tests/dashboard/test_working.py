@@ -93,6 +93,11 @@ async def test_a_worker_is_started_steered_and_removed(crew, serve, either):
     await expect(page.locator(".member")).to_have_count(0)
     await button(page, "Show 1 ended worker").click()
     await expect(page.locator(".member")).to_contain_text("Offline")
+    await go(page, "report")
+    await expect(page.locator(".item", has_text="Count the stock").first).to_contain_text(
+        "Canceled"
+    )
+    await expect(page.locator(".totals div", has_text="Held").locator("b")).to_have_text("0")
     await go(page, "workers")
     await expect(page.locator(".entry")).to_contain_text("Canceled")
     await audit(page, "workers")
