@@ -9,7 +9,7 @@ from playwright.async_api import expect
 
 from crewline.core.budgets import Limits
 from crewline.core.views import Need
-from tests.support.browser import button, visit
+from tests.support.browser import button, go, visit
 from tests.support.delegating import told
 from tests.support.nights import Nightshop
 from tests.support.puppets import Theatre
@@ -65,6 +65,15 @@ async def test_a_night_that_ran_out_of_time_is_resumed_from_the_page(crew, serve
     await button(page.locator(".run > form"), "Resume").click()  # a card may have one too
 
     await shop.job("Later", "working")
+    night = crew.hub.runs.by_id[shop.id].night
+    assert night.until is None
+
+    await go(page, f"runs/{shop.id}")
+    await page.get_by_text("Change the check, reserve or deadline").click()
+    await page.get_by_label("Pause at").fill("07:00")
+    await button(page, "Go on with that").click()
+    await expect(page.locator("#toast")).to_contain_text("It goes on.")
+    assert 0 < night.until - crew.clock.now() <= 25 * 3600
 
 
 async def a_budget_is_granted_again_and_its_worker_stopped(crew, page):

@@ -244,6 +244,42 @@ async def test_at_its_time_it_pauses_and_a_stop_leaves_the_tasks_for_another_nig
     assert ((await shop.hand("Two")).folder / "src/c.py").exists()
 
 
+@pytest.mark.parametrize("hours_gone", [1, 3], ids=["before the first", "after it"])
+async def test_a_resume_sets_a_new_deadline(shop, crew, hours_gone):
+    await shop.add("Two", after=[await shop.add("One")])
+    await shop.work(until="2h")
+    one = await shop.hand("One")
+    await crew.clock.advance(hours_gone * HOUR)
+
+    for typed, refusal in (("soonish", "is no time"), ("8d", "within the next 7 days")):
+        with pytest.raises(Refusal, match=refusal):
+            await shop.do("resume", until=typed)
+    await shop.do("resume", until="4h")
+    await crew.clock.advance(4 * HOUR - 1)
+    assert not crew.hub.jobs.why_paused(shop.id)
+
+    await crew.clock.advance(1)
+    await one.write("src/c.py", "C = 1\n").complete()
+    assert "Its time was up at" in (await shop.rest()).needs[-1].text
+    assert await shop.states() == {"One": "landed", "Two": "waiting"}
+
+
+async def test_it_refuses_at_once_unless_some_host_is_set_up_for_its_workers(shop, crew, world):
+    shop.save("personas/dev.yml", "host: codex\nprompt: Work.")
+    task = await shop.add("One")
+
+    with pytest.raises(Refusal, match="run `crewline setup codex`, or name another host"):
+        await shop.work()
+    assert await crew.operator("run.list") == []
+    assert world.git("branch", "--list", "crewline/*") == ""
+
+    theatre = Theatre(crew)
+    await crew.operator("settings.set", key="watch.fallback", value="claude")
+    await shop.work()
+    await until(crew, lambda: crew.hub.jobs.job(task))
+    assert (await theatre.next(task)).worker.order.host == "claude"
+
+
 async def test_the_reserve_stops_a_worker_and_the_host_that_tells_too_little_is_named(shop, crew):
     theatre = Theatre(crew)
     shop.save("personas/dev.yml", "prompt: Work.")

@@ -109,6 +109,8 @@ async def test_two_pieces_that_conflict_give_a_task(shop, crew):
     assert "Conflict markers are still in README.md" in (await shop.need()).text
     with pytest.raises(Refusal, match="can be skipped"):
         await shop.do("skip")
+    with pytest.raises(Refusal, match="Only a run of `work` has a deadline"):
+        await shop.do("resume", until="2h")
     fixer.write("README.md", "from a\nfrom b\n")
     await shop.do("resume")
     await shop.ends()

@@ -148,9 +148,10 @@ def resume(
     reserve: Annotated[
         int | None, typer.Option(help="The percent of each quota left to you from now on.")
     ] = None,
+    until: Annotated[str, typer.Option(help="Pause a night then, such as 07:00 or 8h.")] = "",
 ) -> None:
     """Go on after a pause, a stop or a limit, or give what is held one more try."""
-    _steer("run.resume", id=run_id, job=job, checks=check, reserve=reserve)
+    _steer("run.resume", id=run_id, job=job, checks=check, reserve=reserve, until=until)
 
 
 @run_commands.command()

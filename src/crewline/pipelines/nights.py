@@ -9,20 +9,20 @@ from typing import Annotated
 from pydantic import Field
 
 from crewline.accounts.quotas import Quotas
-from crewline.accounts.times import read_time
 from crewline.core import accounts, names
 from crewline.core.agents import Agent
 from crewline.core.budgets import Limits
 from crewline.core.errors import Refusal
 from crewline.core.personas import ANY_HOST, Engine, Persona
 from crewline.core.requests.basic import Request, Short
-from crewline.core.text import listed, quoted
+from crewline.core.text import listed
 from crewline.git import branches
 from crewline.hub.agents import ActivityLog, Roster
 from crewline.hub.base import Call, HubPart, mint, operator_acts
 from crewline.hub.board import Board
 from crewline.jobs.service import Jobs
 from crewline.pipelines import backlog, reading, rules
+from crewline.pipelines.deadlines import read_deadline
 from crewline.pipelines.definition import AT_A_TIME, Pipeline, Stage
 from crewline.pipelines.intake import Intake
 from crewline.pipelines.operations import Command
@@ -34,13 +34,11 @@ from crewline.pipelines.status import RunViews
 from crewline.pipelines.views import RunInfo
 from crewline.project.approvals import Approvals
 from crewline.project.personas import PERSONAS
-from crewline.system.local_time import moment
 from crewline.workers.service import Workers
 
 MAX_WORKERS = 32
 
 _PERSONA = "dev"
-_LONGEST = 7 * 86400
 
 
 class WorkRequest(Request):
@@ -84,12 +82,14 @@ class NightOperations(HubPart):
             self._require_tasks(run, night)
             chosen = self._quotas.book.chosen_by(call.link.hello.env)
             self._require_hosts(self._engines(request.hosts), chosen)
+            engines = self._engines_of(run, chosen)
+            self._require_one_of(engines)
             self._jobs.begin_group(run.id, call.link.hello.env, request.reserve)
             self._jobs.limit(run.id, run.pipeline.limits)
             self._activity.record(run.project_id, "run", operator.id, "started", run.id, run.title)
             self._runs.save(run)
             warnings = ["Your uncommitted changes are not part of this run."] if is_dirty else []
-            warnings += self._doubts(run, request, chosen)
+            warnings += self._doubts(request, engines)
             return replace(self._views.view(run), warnings=warnings)
 
         return await self._transactions.once(call, RunInfo, begin)
@@ -126,7 +126,7 @@ class NightOperations(HubPart):
         in_order = sorted(personas.values(), key=lambda each: each.name == each.role)
         roles = {names.name_key(each.role): each.name for each in in_order}
         named = [self._board.find(each, operator).id for each in request.tasks]
-        night = Night(tuple(dict.fromkeys(named)), roles, self._until(request.until))
+        night = Night(tuple(dict.fromkeys(named)), roles, read_deadline(request.until, now))
         run_id, day = mint("r"), date.fromtimestamp(now)
         branch = request.into or f"crewline/work-{day}-{run_id[2:8]}"
         if rival := next((r for r in self._runs.open_in(project_id) if r.branch == branch), None):
@@ -155,17 +155,6 @@ class NightOperations(HubPart):
         found[_PERSONA] = self._approvals.persona(project_id, checkout, _PERSONA)
         return {name: each.on(engines) for name, each in found.items()}
 
-    def _until(self, typed: str) -> float | None:
-        now = self._clock.now()
-        if not typed.strip():
-            return None
-        if (at := read_time(typed, now)) is None:
-            way_out = "Give one such as 07:00, 7am, 8h or 2027-01-31 07:00."
-            raise Refusal("invalid", f"{quoted(typed, 40)} is no time. {way_out}")
-        if not now < at <= now + _LONGEST:
-            raise Refusal("invalid", f"That is {moment(at)}. Give a time within the next 7 days.")
-        return at
-
     def _left_behind(self, run: Run) -> dict[str, str]:
         """What earlier nights left unfinished is easily taken for waiting work."""
         earlier = (each for each in self._runs.by_id.values() if each.project_id == run.project_id)
@@ -186,6 +175,16 @@ class NightOperations(HubPart):
                     f"run `crewline setup {engine.label}`, or leave it out of --host.",
                 )
 
+    def _require_one_of(self, engines: list[Engine]) -> None:
+        """Or the night would pause at its first task, after the operator has left."""
+        if engines and not any(map(self._workers.can_start, engines)):
+            first = engines[0]
+            raise Refusal(
+                "invalid",
+                f"No worker can start on {first.label}. Put `{first.host}` on your PATH and "
+                f"run `crewline setup {first.label}`, or name another host with --host.",
+            )
+
     def _require_tasks(self, run: Run, night: Night) -> None:
         ours = backlog.by_task(run)
         for task in (self._board.tasks[each] for each in night.named if each not in ours):
@@ -197,19 +196,23 @@ class NightOperations(HubPart):
             way_out = f"{way_out if lines else 'Add some'} with `crewline task import`."
             raise Refusal("invalid", "\n".join(["No task waits for a worker.", *lines, way_out]))
 
-    def _doubts(self, run: Run, request: WorkRequest, chosen: dict[str, str]) -> list[str]:
-        """The hosts that tell too little for the terms to hold."""
-        names_used = {job.piece.persona or _PERSONA for job in run.jobs if job.piece}
+    def _engines_of(self, run: Run, chosen: dict[str, str]) -> list[Engine]:
+        """Those that its tasks' workers may run on, the fallbacks last."""
+        names_used = sorted({job.piece.persona or _PERSONA for job in run.jobs if job.piece})
         engines = [each for name in names_used for each in run.personas[name].engines("normal")]
         usual = self._workers.usual_engine(run.project_id, chosen)
         engines = [each if each.host else usual for each in engines if each.host != ANY_HOST]
         engines += self._quotas.fallbacks(run.project_id, chosen) if engines else []
+        runners = self._workers.runners
+        return [self._quotas.placed(each, chosen) for each in engines if each.host in runners]
+
+    def _doubts(self, request: WorkRequest, engines: list[Engine]) -> list[str]:
+        """The hosts that tell too little for the terms to hold."""
         runners, doubts = self._workers.runners, []
-        placed = [self._quotas.placed(each, chosen) for each in engines if each.host in runners]
-        unpriced = {each.host for each in placed if not runners[each.host].tells_price}
+        unpriced = {each.host for each in engines if not runners[each.host].tells_price}
         if request.dollars and unpriced:
             doubts.append(f"--dollars can't hold on {listed(sorted(unpriced))}: no price is told.")
-        unknown = {each.label for each in placed if not self._quotas.standing_of(each).windows}
+        unknown = {each.label for each in engines if not self._quotas.standing_of(each).windows}
         if request.reserve and unknown:
             doubts.append(
                 f"--reserve holds only once a quota is reported, and {listed(sorted(unknown))} has "

@@ -15,11 +15,12 @@ from crewline.core.tasks import TaskMove
 from crewline.core.text import listed, quoted, token
 from crewline.git import applying, branches, removing
 from crewline.hub.agents import ActivityLog, Roster, Waits
-from crewline.hub.base import ACTIVITY, Call, Part, Transactions, operator_acts, operator_looks
+from crewline.hub.base import ACTIVITY, Call, HubPart, operator_acts, operator_looks
 from crewline.jobs.service import Jobs
 from crewline.pipelines import reading, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks, branches_of
+from crewline.pipelines.deadlines import read_deadline
 from crewline.pipelines.run import Run, RunMove, RunState, StageRun
 from crewline.pipelines.service import Runs
 from crewline.pipelines.starting import Starting, with_checks
@@ -54,12 +55,13 @@ class ResumeRequest(RunRequest):
     checks: Annotated[list[Command], Field(max_length=reading.MAX_CHECKS)] = Field([])
     """In place of the operator's check so far."""
     reserve: Annotated[int, Field(ge=0, le=99)] | None = None
+    until: Short = ""
+    """A night's new deadline."""
 
 
-class RunOperations(Part):
+class RunOperations(HubPart):
     """Starts, steers and shows runs."""
 
-    _transactions: Transactions
     _roster: Roster
     _activity: ActivityLog
     _waits: Waits
@@ -163,6 +165,10 @@ class RunOperations(Part):
         run.state_after(move)
         if run.night and run.night.refusal and not request.checks:
             raise Refusal("conflict", f"{run.night.refusal} Add --check COMMAND.")
+        until = read_deadline(request.until, self._clock.now())
+        if until and not run.night:
+            way_out = "Resume it without --until."
+            raise Refusal("invalid", f"Only a run of `work` has a deadline. {way_out}")
         if request.reserve is not None:
             self._jobs.reserve(run.id, request.reserve)
         jobs = self._stuck(run, request)
@@ -173,8 +179,8 @@ class RunOperations(Part):
             jobs = [job for job in jobs if not job.is_trial and self._steps.is_stuck(job)]
         if night := run.night:  # only now, since a refusal would not undo it
             night.refusal, night.is_at_rest = "", False
-            if night.is_over and request.job is None:
-                night.until, night.is_over = None, False
+            if until or (night.is_over and request.job is None):
+                night.until, night.is_over = until, False
         if request.job is None or run.state is not RunState.RUNNING:
             self._jobs.resume(run.id)
         if run.state is RunState.STOPPED:

@@ -33,6 +33,15 @@ export function clock(at) {
   return isToday ? TIME.format(date) : `${DATE.format(date)}, ${TIME.format(date)}`
 }
 
+// By this browser's clock, since the hub may be in another time zone.
+export function nextAt(time) {
+  if (!time) return ''
+  const date = new Date(now() * 1000)
+  date.setHours(...time.split(':').map(Number), 0, 0)
+  if (date <= now() * 1000) date.setDate(date.getDate() + 1)
+  return date.toISOString()
+}
+
 export const forPerson = ({ resume_at: at }) =>
   at ? `needs a person, may go on at ${clock(at)}` : 'needs a person'
 

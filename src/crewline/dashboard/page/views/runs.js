@@ -21,7 +21,7 @@ import {
   when,
 } from '../parts.js'
 import { panel, to } from '../route.js'
-import { ago, compact, counted, duration, price } from '../words.js'
+import { ago, compact, counted, duration, nextAt, price } from '../words.js'
 import { graph, titled } from './graph.js'
 import { card, cardsAbout } from './needs.js'
 import { skip } from './remedies.js'
@@ -188,16 +188,20 @@ function pullRequest(id, version) {
 }
 
 function changingTerms({ id, night: isNight }) {
-  const submit = ({ check, reserve }) =>
-    act('run.resume', { id, checks: lines(check), reserve }, { done: 'It goes on.' })
-  const lacking = ({ check, reserve }) => (check.trim() || reserve?.trim() ? null : 'check')
+  const submit = ({ check, reserve, until }) => {
+    const changes = { checks: lines(check), reserve, until: nextAt(until) }
+    return act('run.resume', { id, ...changes }, { done: 'It goes on.' })
+  }
+  const lacking = ({ check, reserve, until }) =>
+    check.trim() || reserve?.trim() || until ? null : 'check'
   const terms = { name: `terms ${id}`, about: `A check for ${id}`, look: '.stack', submit, lacking }
   return h(
     'details.extra',
-    h('summary', isNight ? 'Change the check or the reserve' : 'Change the check'),
+    h('summary', isNight ? 'Change the check, reserve or deadline' : 'Change the check'),
     form(terms, () => [
       input('check', 'The new check'),
       isNight && input('reserve', 'Percent of each quota left to you', { inputmode: 'decimal' }),
+      isNight && input('until', 'Pause at', { type: 'time' }),
       h('.row', send('Go on with that')),
     ]),
   )

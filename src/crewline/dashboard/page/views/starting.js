@@ -2,9 +2,10 @@
 
 import { form, input, labelled, lines, menu, passage, send, tick } from '../controls.js'
 import { h } from '../dom.js'
-import { act, choice, look, now } from '../live.js'
+import { act, choice, look } from '../live.js'
 import { title } from '../parts.js'
 import { to } from '../route.js'
+import { nextAt } from '../words.js'
 
 const CANDIDATES = 100
 
@@ -81,13 +82,4 @@ export function nightPanel() {
       h('.row', send('Start', '.primary')),
     ]),
   ]
-}
-
-// By this browser's clock, since the hub may be in another time zone.
-function nextAt(time) {
-  if (!time) return ''
-  const date = new Date(now() * 1000)
-  date.setHours(...time.split(':').map(Number), 0, 0)
-  if (date <= now() * 1000) date.setDate(date.getDate() + 1)
-  return date.toISOString()
 }
