@@ -264,6 +264,63 @@ async def test_a_resume_sets_a_new_deadline(shop, crew, hours_gone):
     assert await shop.states() == {"One": "landed", "Two": "waiting"}
 
 
+@pytest.mark.parametrize("halt", ["pause", "stop"])
+async def test_a_deadline_that_passed_while_it_was_halted_is_dropped(shop, crew, halt):
+    await shop.add("One")
+    await shop.work(until="2h")
+    await shop.hand("One")
+    await shop.do(halt)
+    await crew.clock.advance(3 * HOUR)
+
+    await shop.do("resume")
+
+    assert crew.hub.runs.by_id[shop.id].night.until is None
+    await shop.job("One", "working")
+    assert not crew.hub.jobs.why_paused(shop.id)
+
+
+async def test_a_new_deadline_with_one_held_task_lifts_the_old_ones_pause(shop, crew, world):
+    await shop.add("Two", after=[await shop.add("One")])
+    await shop.work(until="2h", into="next")
+    one = await shop.hand("One")
+    world.git("switch", "next")
+    await one.write("src/c.py", "C = 1\n").complete()
+    await shop.job("One", "held")
+    world.git("switch", "main")
+    await crew.clock.advance(2 * HOUR)
+    await shop.until(lambda info: crew.hub.jobs.why_paused(shop.id))
+
+    await shop.do("resume", job=1, until="4h")
+
+    await shop.land("Two", d="D = 1\n")
+    assert shop.first_parents() == ["One", "Two"]
+
+
+@pytest.mark.parametrize(
+    "persona",
+    ["host: claude:work", "tiers: {normal: [{host: codex}, {host: claude, quota: 0}]}"],
+    ids=["a fallback on the same host", "a quota of 0"],
+)
+async def test_a_host_that_no_worker_would_get_does_not_count_as_set_up(shop, crew, persona):
+    Theatre(crew)
+    await crew.operator("settings.set", key="watch.fallback", value="claude")
+    shop.save("personas/dev.yml", f"{persona}\nprompt: Work.")
+    await shop.add("One")
+
+    with pytest.raises(Refusal, match="No worker can start as dev"):
+        await shop.work()
+
+
+async def test_a_persona_with_no_host_is_named_if_another_can_work(shop):
+    shop.save("personas/writer.yml", "host: codex\nprompt: Write.")
+    await shop.add("One")
+    await shop.add("Two", to="role:writer")
+
+    (warning,) = [each for each in (await shop.work()).warnings if "No worker" in each]
+
+    assert warning.startswith("No worker can start as writer. Put `codex` on your PATH")
+
+
 async def test_it_refuses_at_once_unless_some_host_is_set_up_for_its_workers(shop, crew, world):
     shop.save("personas/dev.yml", "host: codex\nprompt: Work.")
     task = await shop.add("One")

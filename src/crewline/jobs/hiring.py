@@ -133,18 +133,10 @@ class Hiring(HubPart):
         return bool(is_taken or is_due or self._asks.on_task(task.id))
 
     def _engines(self, job: Job) -> dict[Engine, float]:
-        chosen, own = self._ledger.accounts_of(job), []
-        tier = job.persona.engines(job.tier)
-        named = {each.host: each.account for each in tier if each.host}
-        for each in tier:
-            usual = each if each.host else self._workers.usual_engine(job.project_id, chosen)
-            engine = replace(each, host=usual.host, account=named.get(usual.host, usual.account))
-            own.append(self._quotas.placed(engine, chosen))
-        fallback = self._quotas.fallbacks(job.project_id, chosen)
+        tier, chosen = job.persona.engines(job.tier), self._ledger.accounts_of(job)
         is_insisted_on = job.is_host_named and not job.last_worker_id
-        hosts = {each.host for each in own}
-        others = [] if is_insisted_on else [each for each in fallback if each.host not in hosts]
-        return {each: 0 for each in own + others if each.host in self._workers.runners}
+        found = self._workers.engines(tier, job.project_id, chosen, falls_back=not is_insisted_on)
+        return dict.fromkeys(found, 0)
 
     def _is_approved(self, job: Job, host: str) -> bool:
         """A host also looks in the folders above its own, where the main checkout may be."""

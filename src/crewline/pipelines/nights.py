@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 from typing import Annotated
 
 from pydantic import Field
@@ -83,13 +84,13 @@ class NightOperations(HubPart):
             chosen = self._quotas.book.chosen_by(call.link.hello.env)
             self._require_hosts(self._engines(request.hosts), chosen)
             engines = self._engines_of(run, chosen)
-            self._require_one_of(engines)
+            stranded = self._stranded(engines)
             self._jobs.begin_group(run.id, call.link.hello.env, request.reserve)
             self._jobs.limit(run.id, run.pipeline.limits)
             self._activity.record(run.project_id, "run", operator.id, "started", run.id, run.title)
             self._runs.save(run)
             warnings = ["Your uncommitted changes are not part of this run."] if is_dirty else []
-            warnings += self._doubts(request, engines)
+            warnings += stranded + self._doubts(request, [*chain(*engines.values())])
             return replace(self._views.view(run), warnings=warnings)
 
         return await self._transactions.once(call, RunInfo, begin)
@@ -175,15 +176,17 @@ class NightOperations(HubPart):
                     f"run `crewline setup {engine.label}`, or leave it out of --host.",
                 )
 
-    def _require_one_of(self, engines: list[Engine]) -> None:
-        """Or the night would pause at its first task, after the operator has left."""
-        if engines and not any(map(self._workers.can_start, engines)):
-            first = engines[0]
-            raise Refusal(
-                "invalid",
-                f"No worker can start on {first.label}. Put `{first.host}` on your PATH and "
-                f"run `crewline setup {first.label}`, or name another host with --host.",
-            )
+    def _stranded(self, engines: dict[str, list[Engine]]) -> list[str]:
+        """Warnings for the personas with no host that is set up, or a refusal if that is all."""
+        found = [
+            f"No worker can start as {name}. Put `{own[0].host}` on your PATH and "
+            f"run `crewline setup {own[0].label}`, or name another host with --host."
+            for name, own in engines.items()
+            if own and not any(map(self._workers.can_start, own))
+        ]
+        if found and len(found) == len(engines):  # it would pause after the operator has left
+            raise Refusal("invalid", "\n".join(found))
+        return found
 
     def _require_tasks(self, run: Run, night: Night) -> None:
         ours = backlog.by_task(run)
@@ -196,15 +199,15 @@ class NightOperations(HubPart):
             way_out = f"{way_out if lines else 'Add some'} with `crewline task import`."
             raise Refusal("invalid", "\n".join(["No task waits for a worker.", *lines, way_out]))
 
-    def _engines_of(self, run: Run, chosen: dict[str, str]) -> list[Engine]:
-        """Those that its tasks' workers may run on, the fallbacks last."""
-        names_used = sorted({job.piece.persona or _PERSONA for job in run.jobs if job.piece})
-        engines = [each for name in names_used for each in run.personas[name].engines("normal")]
-        usual = self._workers.usual_engine(run.project_id, chosen)
-        engines = [each if each.host else usual for each in engines if each.host != ANY_HOST]
-        engines += self._quotas.fallbacks(run.project_id, chosen) if engines else []
-        runners = self._workers.runners
-        return [self._quotas.placed(each, chosen) for each in engines if each.host in runners]
+    def _engines_of(self, run: Run, chosen: dict[str, str]) -> dict[str, list[Engine]]:
+        """For each persona that has a task. One that live sessions play has none."""
+        found: dict[str, list[Engine]] = {}
+        for name in sorted({job.piece.persona or _PERSONA for job in run.jobs if job.piece}):
+            tier = run.personas[name].engines("normal")
+            engines = self._workers.engines(tier, run.project_id, chosen, falls_back=True)
+            is_live = tier[0].host == ANY_HOST
+            found[name] = [] if is_live else [each for each in engines if each.quota != 0]
+        return found
 
     def _doubts(self, request: WorkRequest, engines: list[Engine]) -> list[str]:
         """The hosts that tell too little for the terms to hold."""

@@ -177,11 +177,13 @@ class RunOperations(HubPart):
         if request.checks:
             self._change_checks(run, request.checks)
             jobs = [job for job in jobs if not job.is_trial and self._steps.is_stuck(job)]
+        lifts_pause = request.job is None or run.state is not RunState.RUNNING
         if night := run.night:  # only now, since a refusal would not undo it
             night.refusal, night.is_at_rest = "", False
-            if until or (night.is_over and request.job is None):
+            lifts_pause |= bool(until and night.is_over)
+            if until or (lifts_pause and night.until and night.until <= self._clock.now()):
                 night.until, night.is_over = until, False
-        if request.job is None or run.state is not RunState.RUNNING:
+        if lifts_pause:
             self._jobs.resume(run.id)
         if run.state is RunState.STOPPED:
             jobs = [job for job in jobs if not job.hold]

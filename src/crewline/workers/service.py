@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import math
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from crewline.accounts.quotas import Quotas
 from crewline.core import workers
@@ -115,6 +116,20 @@ class Workers(HubPart):
             return engine
         usable = (h for h in VENDORS if self.can_start(Engine(h, account=accounts.get(h, ""))))
         return Engine(next(usable, VENDORS[0]))
+
+    def engines(
+        self, tier: Sequence[Engine], project_id: str, accounts: dict[str, str], *, falls_back: bool
+    ) -> list[Engine]:
+        """What a persona's tier may run on here, and then the fallbacks on other hosts."""
+        named, own = {each.host: each.account for each in tier if each.host}, []
+        for each in tier:
+            usual = each if each.host else self.usual_engine(project_id, accounts)
+            engine = replace(each, host=usual.host, account=named.get(usual.host, usual.account))
+            own.append(self._quotas.placed(engine, accounts))
+        hosts = {each.host for each in own}
+        fallbacks = self._quotas.fallbacks(project_id, accounts) if falls_back else []
+        others = [each for each in fallbacks if each.host not in hosts]
+        return [each for each in own + others if each.host in self.runners]
 
     def can_start(self, engine: Engine) -> bool:
         """Whether its host is on the workers' PATH, and Crewline is set up in its account."""
