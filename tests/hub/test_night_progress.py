@@ -5,9 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from crewline.cli import runs
 from crewline.cli.progress import follow
 from crewline.core.budgets import Spending
 from crewline.pipelines.views import JobInfo, RunInfo
+from crewline.system.local_time import moment
 from tests.support.nights import Nightshop
 from tests.support.puppets import Theatre, until
 
@@ -41,3 +43,16 @@ def test_a_line_is_not_repeated_and_names_the_check_only_if_it_has_failed(capsys
     lines = capsys.readouterr().out.splitlines()
     told = [each.partition("t-1 One ")[2].strip() for each in lines if "t-1" in each]
     assert told == ["queued", "checking", "held  `make` failed"]
+
+
+@pytest.mark.slow
+async def test_the_deadline_is_shown(crew, monkeypatch, capsys):
+    shop = Nightshop(crew)
+    await shop.add("One")
+    info = await shop.work(until="2h")
+    monkeypatch.setattr(runs, "call", lambda *_, **__: info)
+
+    runs.show()
+
+    assert info.until == crew.clock.now() + 2 * 3600
+    assert f"deadline {moment(info.until)}" in " ".join(capsys.readouterr().out.split())

@@ -24,6 +24,7 @@ from crewline.cli.worker_env import offer_and_share, share_environment
 from crewline.core.errors import Refusal
 from crewline.core.text import counted, harmless, listed
 from crewline.pipelines.views import RunInfo, cost
+from crewline.system.local_time import moment
 
 if TYPE_CHECKING:
     from crewline.core.checkouts import Preview
@@ -106,6 +107,7 @@ def show(run_id: Id = "", as_json: AsJson = False) -> None:
     }
     if info.night:
         del facts["worktree"]  # only its tasks have one
+        facts["deadline"] = _deadline(info)
     print_table([info.id, info.title], facts.items(), "")
     say("")
     rows: list[list[str | Styled]] = [
@@ -263,10 +265,16 @@ def _steer(operation: str, **arguments: Any) -> None:
             share_environment(operations)
         info = operations.call(operation, RunInfo, **arguments)
     say(f"{info.id} is {info.state}.")
+    if info.night and operation == "run.resume":
+        say(f"Deadline: {_deadline(info)}.")
     left = "skipped" if operation == "run.skip" else "stopped"
     begun = [job.task_id or "" for job in info.jobs if job.state == left and job.agent]
     if info.night and begun and operation in ("run.skip", "run.stop"):
         say(f"Not landed: {listed(begun, 20)}. A later `crewline work` takes them only by name.")
+
+
+def _deadline(info: RunInfo) -> str:
+    return moment(info.until) if info.until else "none"
 
 
 def _print_preview(preview: "Preview") -> None:

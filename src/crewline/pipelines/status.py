@@ -118,6 +118,7 @@ class RunViews(Part):
             failed_at_start={c.command: c.output[-_SHOWN_CHARACTERS:] for c in run.failed_at_start},
             refusal=(night and night.refusal) or None,
             with_checks=bool(run.pipeline.commands),
+            until=night.until if night else None,
         )
 
     def checks(self, run: Run) -> list[CheckInfo]:

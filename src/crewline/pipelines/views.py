@@ -91,3 +91,5 @@ class RunInfo:
     refusal: str | None = None
     """Why it was stopped after its trial."""
     with_checks: bool = True
+    until: float | None = None
+    """When a night's workers are paused."""
