@@ -63,10 +63,14 @@ class Persona:
         """In order of preference."""
         return self.tiers.get(tier) or self.tiers.get("normal") or (self.engine,)
 
+    def is_for_sessions(self, tier: str) -> bool:
+        """Whether its tasks wait for the operator's own sessions, and get no worker."""
+        return self.engines(tier)[0].host == ANY_HOST
+
     def on(self, engines: Sequence[Engine]) -> "Persona":
         """On those hosts and accounts, if any. It keeps its models for a host that it names too."""
         own = self.engines("normal")
-        if not engines or own[0].host == ANY_HOST:
+        if not engines or self.is_for_sessions("normal"):
             return self
         chosen = (
             replace(each, account=engine.account or each.account)

@@ -14,7 +14,7 @@ from crewline.core.agents import Agent
 from crewline.core.board import CREWLINE, Act, Edit
 from crewline.core.budgets import Budget, Limits, Spending
 from crewline.core.jobs import Job, Origin, RetryPolicy
-from crewline.core.personas import ANY_HOST, Persona
+from crewline.core.personas import Persona
 from crewline.core.tasks import ENDED, ROLE, TaskMove, TaskState
 from crewline.core.views import Need
 from crewline.hub.agents import Roster
@@ -59,10 +59,10 @@ class Jobs(HubPart):
         """
         jobs = self._ledger.jobs
         task, earlier = self._board.tasks[task_id], jobs.get(task_id)
-        host = persona.engines(tier)[0].host
-        if host == ANY_HOST:
+        if persona.is_for_sessions(tier):
             agent_id, assignee = "", ROLE + names.name_key(persona.role)
         else:
+            host = persona.engines(tier)[0].host
             agent_id = assignee = self._agent(earlier, persona, cwd, host, task.project_id).id
         job = earlier or Job(task_id, task.project_id, "", persona, cwd, self._clock.now())
         budget = Budget(limits, job.budget.since)

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from crewline.core.board import CREWLINE, Act, Create, Edit
 from crewline.core.names import name_key
-from crewline.core.personas import ANY_HOST
 from crewline.core.tasks import ENDED, ROLE, TRANSITIONS, Task, TaskMove, TaskState
 from crewline.hub.agents import operator_id
 from crewline.hub.base import Part, mint
@@ -50,7 +49,7 @@ class Assignments(Part):
         else:
             job.task_id = job.source_id
             self._try(job.task_id, TaskMove.QUEUE, "")  # the operator has named it in the backlog
-            if run.personas[run.persona_of(job)].engines("normal")[0].host == ANY_HOST:
+            if run.personas[run.persona_of(job)].is_for_sessions("normal"):
                 # A session that claims it gets no worker's instructions.
                 text = briefing.night_text(run, folder)
                 self._board.run(Act(CREWLINE, job.task_id, TaskMove.REPORT, text))

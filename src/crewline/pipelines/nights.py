@@ -14,7 +14,7 @@ from crewline.core import accounts, names
 from crewline.core.agents import Agent
 from crewline.core.budgets import Limits
 from crewline.core.errors import Refusal
-from crewline.core.personas import ANY_HOST, Engine, Persona
+from crewline.core.personas import Engine, Persona
 from crewline.core.requests.basic import Request, Short
 from crewline.core.text import listed
 from crewline.git import branches
@@ -203,10 +203,11 @@ class NightOperations(HubPart):
         """For each persona that has a task. One that live sessions play has none."""
         found: dict[str, list[Engine]] = {}
         for name in sorted({job.piece.persona or _PERSONA for job in run.jobs if job.piece}):
-            tier = run.personas[name].engines("normal")
-            engines = self._workers.engines(tier, run.project_id, chosen, falls_back=True)
-            is_live = tier[0].host == ANY_HOST
-            found[name] = [] if is_live else [each for each in engines if each.quota != 0]
+            persona, found[name] = run.personas[name], []
+            if not persona.is_for_sessions("normal"):
+                tier = persona.engines("normal")
+                engines = self._workers.engines(tier, run.project_id, chosen, falls_back=True)
+                found[name] = [each for each in engines if each.quota != 0]
         return found
 
     def _doubts(self, request: WorkRequest, engines: list[Engine]) -> list[str]:

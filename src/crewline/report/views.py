@@ -27,7 +27,7 @@ class Cost:
 
     @classmethod
     def of(cls, jobs: Iterable["Job"], now: float) -> "Cost":
-        begun = [job for job in jobs if job.last_worker_id or _is_for_sessions(job)]
+        begun = [job for job in jobs if job.last_worker_id or job.persona.is_for_sessions(job.tier)]
         each = [job.spent_at(now) for job in begun]
         spent, unmeasured = sum(each, Spending()), sum(not one.tokens for one in each)
         return cls(
@@ -123,9 +123,3 @@ class Report:
     """Of all the work that is listed."""
     warnings: list[str]
     """What it leaves out, and what is wrong with the hub."""
-
-
-def _is_for_sessions(job: "Job") -> bool:
-    from crewline.core.personas import ANY_HOST
-
-    return job.persona.engines(job.tier)[0].host == ANY_HOST
