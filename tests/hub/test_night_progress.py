@@ -1,5 +1,6 @@
 """The lines with which `crewline work` shows its progress."""
 
+import threading
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ import pytest
 from crewline.cli import runs
 from crewline.cli.progress import follow
 from crewline.core.budgets import Spending
+from crewline.git.branches import Branches
 from crewline.pipelines.views import JobInfo, RunInfo
 from crewline.system.local_time import moment
 from tests.support.nights import Nightshop
@@ -56,3 +58,31 @@ async def test_the_deadline_is_shown(crew, monkeypatch, capsys):
 
     assert info.until == crew.clock.now() + 2 * 3600
     assert f"deadline {moment(info.until)}" in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.slow
+async def test_an_answer_while_a_worktree_is_removed_leaves_it_not_at_rest(crew, monkeypatch):
+    shop, began, may_end = Nightshop(crew), threading.Event(), threading.Event()
+    remove = Branches.clear_up_after
+
+    def remove_slowly(*arguments):
+        began.set()
+        may_end.wait(30)
+        remove(*arguments)
+
+    monkeypatch.setattr(Branches, "clear_up_after", remove_slowly)
+    await shop.add("One")
+    task = await shop.add("Two")
+    await shop.work()
+    asker = await shop.hand("Two")
+    await asker.member.ok("ask_human", questions=["Which?"], task_id=task, wait_seconds=0)
+    await shop.land("One", c="C = 1\n")
+    (need,) = await shop.until(lambda info: began.is_set() and info.needs)
+
+    await crew.operator("answer", id=need.id, answers=["The blue one."])
+    info = await shop.do("show")
+    may_end.set()
+
+    assert (info.jobs[1].state, info.at_rest) == ("working", False)
+    await shop.land("Two", d="D = 1\n")
+    assert (await shop.ends()).all_landed

@@ -307,7 +307,10 @@ class Runs(HubPart):
             self.move(run, RunMove.STOP, names.SYSTEM)
             self._assignments.tell_operator(run, f"is stopped. {night.refusal}", "warn")
             return
-        is_at_rest = self._steps.is_at_rest(run) and not rules.is_finished(run)
+        # A teardown holds up `_drive`, so a rest noted before it would outlast an answer.
+        is_at_rest = self._steps.is_at_rest(run) and not (
+            rules.is_finished(run) or _to_clear_up(run)
+        )
         self._intake.note_rest(run, night, is_at_rest=is_at_rest)
         if not (is_at_rest or self._next_look.is_set) or (night.until and not night.is_over):
             soon = self._clock.now() + LONGEST_SLEEP
