@@ -98,6 +98,7 @@ def test_an_old_device_and_an_old_relay_work_on_through_recoveries(world, monkey
         eventually(lambda: "Won" in bob.call("tasks", id=task).ok)
 
         # It passes over the fields that it doesn't know, and is told apart without them.
+        desk.sees("bob@old")  # mail can overtake the first heartbeat since the recovery
         assert f'repository "project"; folder "{old.project}"' in ann.call("peers").ok
         assert "bob@old" in ann.call("send", to="old", text="by its device's name").ok
         reads(bob, "by its device's name")
