@@ -279,6 +279,30 @@ async def test_a_deadline_that_passed_while_it_was_halted_is_dropped(shop, crew,
     assert not crew.hub.jobs.why_paused(shop.id)
 
 
+@pytest.mark.parametrize("halt", ["", "pause", "stop"])
+@pytest.mark.parametrize("hours_before", [1, 3], ids=["halted in time", "halted after it"])
+async def test_one_held_task_is_resumed_without_dropping_the_deadline(
+    shop, crew, world, halt, hours_before
+):
+    await shop.add("Two", after=[await shop.add("One")])
+    await shop.work(until="2h", into="next")
+    one = await shop.hand("One")
+    world.git("switch", "next")
+    await one.write("src/c.py", "C = 1\n").complete()
+    await shop.job("One", "held")
+    world.git("switch", "main")
+    await crew.clock.advance(hours_before * HOUR)
+    if halt:
+        await shop.do(halt)
+    await crew.clock.advance(2 * HOUR)
+
+    await shop.do("resume", job=1)
+
+    assert "Its time was up at" in crew.hub.jobs.why_paused(shop.id)
+    await shop.rest()
+    assert (await shop.states())["Two"] == "waiting"
+
+
 async def test_a_new_deadline_with_one_held_task_lifts_the_old_ones_pause(shop, crew, world):
     await shop.add("Two", after=[await shop.add("One")])
     await shop.work(until="2h", into="next")
@@ -298,8 +322,12 @@ async def test_a_new_deadline_with_one_held_task_lifts_the_old_ones_pause(shop, 
 
 @pytest.mark.parametrize(
     "persona",
-    ["host: claude:work", "tiers: {normal: [{host: codex}, {host: claude, quota: 0}]}"],
-    ids=["a fallback on the same host", "a quota of 0"],
+    [
+        "host: claude:work",
+        "tiers: {normal: [{host: codex}, {host: claude, quota: 0}]}",
+        "tiers: {normal: [{host: claude, quota: 0}]}",
+    ],
+    ids=["a fallback on the same host", "a quota of 0", "no other quota"],
 )
 async def test_a_host_that_no_worker_would_get_does_not_count_as_set_up(shop, crew, persona):
     Theatre(crew)

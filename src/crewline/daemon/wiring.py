@@ -440,8 +440,8 @@ def assemble(home: Path, database: Database, clock: Clock) -> Hub:
     runs = Runs(*base, Records(database, "runs", Run), note_store, roster, activity, rooms, setups,
                 jobs, assignments, checks, intake, steps, reports, views)
     starting = Starting(*base, note_store, approvals, ledger)
-    run_operations = RunOperations(*base, roster, activity, waits, jobs, assignments, checks, steps,
-                                   runs, views, starting)
+    run_operations = RunOperations(*base, roster, activity, waits, jobs, assignments, checks,
+                                   intake, steps, runs, views, starting)
     descriptions = Descriptions(assignments, views)
     following = Following(*base, assignments, runs, descriptions)
     operations.register(

@@ -84,7 +84,7 @@ class NightOperations(HubPart):
             chosen = self._quotas.book.chosen_by(call.link.hello.env)
             self._require_hosts(self._engines(request.hosts), chosen)
             engines = self._engines_of(run, chosen)
-            stranded = self._stranded(engines)
+            stranded = self._stranded(run, engines)
             self._jobs.begin_group(run.id, call.link.hello.env, request.reserve)
             self._jobs.limit(run.id, run.pipeline.limits)
             self._activity.record(run.project_id, "run", operator.id, "started", run.id, run.title)
@@ -176,13 +176,13 @@ class NightOperations(HubPart):
                     f"run `crewline setup {engine.label}`, or leave it out of --host.",
                 )
 
-    def _stranded(self, engines: dict[str, list[Engine]]) -> list[str]:
+    def _stranded(self, run: Run, engines: dict[str, list[Engine]]) -> list[str]:
         """Warnings for the personas with no host that is set up, or a refusal if that is all."""
         found = [
-            f"No worker can start as {name}. Put `{own[0].host}` on your PATH and "
-            f"run `crewline setup {own[0].label}`, or name another host with --host."
+            f"No worker can start as {name}. {_way_out(own)}, or name another host with --host."
             for name, own in engines.items()
-            if own and not any(map(self._workers.can_start, own))
+            if not run.personas[name].is_for_sessions("normal")
+            and not any(map(self._workers.can_start, own))
         ]
         if found and len(found) == len(engines):  # it would pause after the operator has left
             raise Refusal("invalid", "\n".join(found))
@@ -223,3 +223,9 @@ class NightOperations(HubPart):
                 "reported none. With an API key, or on some hosts, none ever is."
             )
         return doubts
+
+
+def _way_out(engines: list[Engine]) -> str:
+    if not engines:
+        return "Give one of its hosts a quota above 0"
+    return f"Put `{engines[0].host}` on your PATH and run `crewline setup {engines[0].label}`"

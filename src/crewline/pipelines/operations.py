@@ -21,6 +21,7 @@ from crewline.pipelines import reading, rules
 from crewline.pipelines.assignments import Assignments
 from crewline.pipelines.checks import Checks, branches_of
 from crewline.pipelines.deadlines import read_deadline
+from crewline.pipelines.intake import Intake
 from crewline.pipelines.run import Run, RunMove, RunState, StageRun
 from crewline.pipelines.service import Runs
 from crewline.pipelines.starting import Starting, with_checks
@@ -68,6 +69,7 @@ class RunOperations(HubPart):
     _jobs: Jobs
     _assignments: Assignments
     _checks: Checks
+    _intake: Intake
     _steps: Steps
     _runs: Runs
     _views: RunViews
@@ -181,10 +183,13 @@ class RunOperations(HubPart):
         if night := run.night:  # only now, since a refusal would not undo it
             night.refusal, night.is_at_rest = "", False
             lifts_pause |= bool(until and night.is_over)
-            if until or (lifts_pause and night.until and night.until <= self._clock.now()):
-                night.until, night.is_over = until, False
+            if until or (request.job is None and night.until and night.until <= self._clock.now()):
+                night.until = until
         if lifts_pause:
             self._jobs.resume(run.id)
+            if night:  # a deadline that still stands pauses it again, before a worker starts
+                night.is_over = False
+                self._intake.keep_time(run, night)
         if run.state is RunState.STOPPED:
             jobs = [job for job in jobs if not job.hold]
         for job in jobs if run.state is not RunState.PAUSED or request.job else ():
