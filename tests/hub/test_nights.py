@@ -279,18 +279,23 @@ async def test_a_deadline_that_passed_while_it_was_halted_is_dropped(shop, crew,
     assert not crew.hub.jobs.why_paused(shop.id)
 
 
-@pytest.mark.parametrize("halt", ["", "pause", "stop"])
-@pytest.mark.parametrize("hours_before", [1, 3], ids=["halted in time", "halted after it"])
-async def test_one_held_task_is_resumed_without_dropping_the_deadline(
-    shop, crew, world, halt, hours_before
-):
+async def hold_the_first_of_two(shop, world, until):
+    """It can't land while the operator has the night's branch checked out."""
     await shop.add("Two", after=[await shop.add("One")])
-    await shop.work(until="2h", into="next")
+    await shop.work(until=until, into="next")
     one = await shop.hand("One")
     world.git("switch", "next")
     await one.write("src/c.py", "C = 1\n").complete()
     await shop.job("One", "held")
     world.git("switch", "main")
+
+
+@pytest.mark.parametrize("halt", ["", "pause", "stop"])
+@pytest.mark.parametrize("hours_before", [1, 3], ids=["halted in time", "halted after it"])
+async def test_one_held_task_is_resumed_without_dropping_the_deadline(
+    shop, crew, world, halt, hours_before
+):
+    await hold_the_first_of_two(shop, world, until="2h")
     await crew.clock.advance(hours_before * HOUR)
     if halt:
         await shop.do(halt)
@@ -304,13 +309,7 @@ async def test_one_held_task_is_resumed_without_dropping_the_deadline(
 
 
 async def test_a_new_deadline_with_one_held_task_lifts_the_old_ones_pause(shop, crew, world):
-    await shop.add("Two", after=[await shop.add("One")])
-    await shop.work(until="2h", into="next")
-    one = await shop.hand("One")
-    world.git("switch", "next")
-    await one.write("src/c.py", "C = 1\n").complete()
-    await shop.job("One", "held")
-    world.git("switch", "main")
+    await hold_the_first_of_two(shop, world, until="2h")
     await crew.clock.advance(2 * HOUR)
     await shop.until(lambda info: crew.hub.jobs.why_paused(shop.id))
 

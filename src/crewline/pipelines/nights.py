@@ -170,11 +170,8 @@ class NightOperations(HubPart):
     def _require_hosts(self, engines: list[Engine], chosen: dict[str, str]) -> None:
         for engine in (self._quotas.placed(each, chosen) for each in engines):
             if not self._workers.can_start(engine):
-                raise Refusal(
-                    "invalid",
-                    f"No worker can start on {engine.label}. Put `{engine.host}` on your PATH and "
-                    f"run `crewline setup {engine.label}`, or leave it out of --host.",
-                )
+                way_out = f"{_way_out([engine])}, or leave it out of --host."
+                raise Refusal("invalid", f"No worker can start on {engine.label}. {way_out}")
 
     def _stranded(self, run: Run, engines: dict[str, list[Engine]]) -> list[str]:
         """Warnings for the personas with no host that is set up, or a refusal if that is all."""
